@@ -1,0 +1,6 @@
+//! The real binary, driven from outside. One file per topic, all in one executable.
+
+#[path = "../support/mod.rs"]
+pub mod support;
+
+mod harness;

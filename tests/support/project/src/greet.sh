@@ -1,0 +1,4 @@
+# shellcheck shell=bash
+greet() {
+  echo "hello $1"
+}

@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+[ "$(greet world)" = "hello world" ]
