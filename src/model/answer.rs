@@ -1,0 +1,125 @@
+//! What models answer. Doc comments on fields reach the model through the JSON Schema.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Answer {
+    Premise(Premise),
+    Work(Work),
+    Review(Review),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Premise {
+    pub verdict: PremiseVerdict,
+    /// Places in the code that bear the issue out. A pass needs one at least.
+    #[serde(default)]
+    pub citations: Vec<Citation>,
+    /// Observable facts that would prove the work done.
+    #[serde(default)]
+    pub done_when: Vec<String>,
+    pub plan: Option<String>,
+    /// False only when no automated test can show the change.
+    pub testable: Option<bool>,
+    /// Whether the change touches nothing but documentation.
+    pub docs_only: Option<bool>,
+    /// The one question for a person, when the verdict is `question`.
+    pub question: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum PremiseVerdict {
+    Pass,
+    Question,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Citation {
+    /// From the repository's root.
+    pub path: String,
+    /// Where the quote starts, counted from 1.
+    pub line: u32,
+    /// Copied exactly from the file.
+    pub quote: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Work {
+    /// What changed and why, for the person who reviews it.
+    pub summary: Option<String>,
+    /// Stops the task until a person answers.
+    pub question: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Review {
+    pub verdict: ReviewVerdict,
+    #[serde(default)]
+    pub findings: Vec<Finding>,
+    /// What a person should try by hand, because no check covers it.
+    #[serde(default)]
+    pub manual_checks: Vec<String>,
+}
+
+impl Review {
+    pub fn blockers(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.severity == Severity::Blocker)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ReviewVerdict {
+    Pass,
+    Fix,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    #[serde(default)]
+    pub path: String,
+    pub line: Option<u32>,
+    pub kind: FindingKind,
+    pub severity: Severity,
+    pub summary: String,
+    /// The id of the previous round's finding, such as F1, when this is the same fault again.
+    pub repeats: Option<String>,
+}
+
+impl Finding {
+    /// The id under which the finding at this position is shown in the next round.
+    pub fn id(position: usize) -> String {
+        format!("F{}", position + 1)
+    }
+
+    pub fn place(&self) -> String {
+        match self.line {
+            Some(line) => format!("{}:{line}", self.path),
+            None if self.path.is_empty() => "the whole change".into(),
+            None => self.path.clone(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum FindingKind {
+    Bug,
+    Test,
+    Security,
+    Scope,
+    Docs,
+    Style,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Blocker,
+    Note,
+}

@@ -1,0 +1,156 @@
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Answer, Brief, Call, Check, CheckRun, CiRun, Commit, Digest, Incoming, Lane, Origin, PullLink, Remark, Role, Scope,
+    Sha, Stage, Step, TestProof, Time, Verdict, Word,
+};
+
+/// One line of a task's journal.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub at: Time,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    // Transitions, which the engine writes.
+    Claimed(Claim),
+    AttemptStarted {
+        requests: Vec<Remark>,
+        stage: Stage,
+    },
+    StageStarted {
+        stage: Stage,
+    },
+    StageEnded {
+        stage: Stage,
+        millis: u64,
+        ruling: Ruling,
+    },
+    Noticed {
+        incoming: Incoming,
+    },
+    /// What was noticed has been taken in, or turned out to be there already.
+    TookIn {
+        moved: Option<(Commit, Origin)>,
+    },
+    Ended {
+        ending: Ending,
+        reason: String,
+    },
+
+    // Facts, which steps write.
+    StepStarted {
+        step: Step,
+    },
+    StepEnded {
+        step: Step,
+        word: Word,
+    },
+    Briefed {
+        brief: Brief,
+    },
+    CallStarted(Call),
+    CallEnded(CallEnd),
+    Committed {
+        commit: Commit,
+        origin: Origin,
+    },
+    CheckStarted(Check),
+    CheckEnded(CheckRun),
+    BaseRed,
+    TestJudged(TestProof),
+    ScopeChecked(Scope),
+    Published {
+        commit: Sha,
+        pull: PullLink,
+    },
+    CiEnded(CiRun),
+    HandedOff {
+        commit: Sha,
+    },
+    /// The forge shows the view with this digest.
+    Shown {
+        view: Digest,
+    },
+
+    /// A person ran `cancel` or `done`.
+    Requested {
+        ending: Ending,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    pub lane: Lane,
+    pub brief: Brief,
+    pub approved: Time,
+    pub base: String,
+    pub commit: Commit,
+    pub branch: String,
+}
+
+/// What the gate made of a stage's word.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Ruling {
+    /// What the stage's exit code said.
+    pub said: Verdict,
+    #[serde(flatten)]
+    pub word: Word,
+    /// The red check that overruled a pass.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub downgrade: Option<String>,
+    pub next: Next,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Next {
+    Stage(Stage),
+    Round,
+    Blocked,
+    Wait,
+    Pause,
+    /// The base is red, which is no fault of this issue.
+    Requeue,
+    Ready,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Done,
+    Cancelled,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CallEnd {
+    pub role: Role,
+    pub result: CallResult,
+    pub millis: u64,
+    /// Of this call alone. None when the agent reports no cost.
+    pub cost_usd: Option<f64>,
+    pub session: Option<Session>,
+    /// Tools that the agent asked for and did not get.
+    pub refused: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CallResult {
+    Answered(Answer),
+    /// The host did not accept the answer, for this reason.
+    Rejected(String),
+    TimedOut,
+    Failed(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub id: String,
+    /// Agents report a resumed session's cost from its start.
+    pub total_usd: f64,
+}

@@ -1,0 +1,186 @@
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::{Commit, Digest, Exit, Premise, Review, Role, Sha, Stage, Step};
+
+/// All that was established about a task, each piece tied to the commit that it is about.
+#[derive(Debug, Clone, Default)]
+pub struct Evidence {
+    pub premise: Option<(Call, Premise)>,
+    pub test: Option<TestProof>,
+    pub scope: Option<Scope>,
+    /// Every check that ended, oldest first.
+    pub checks: Vec<CheckRun>,
+    pub review: Option<(Call, Review)>,
+    pub ci: Option<CiRun>,
+    pub downgrades: Vec<Downgrade>,
+    pub summaries: Vec<(Role, String)>,
+    /// The steps that ever ran, so that one which a script left out can be disclosed.
+    pub steps: Vec<Step>,
+}
+
+/// One call of a model.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub role: Role,
+    pub attempt: u32,
+    pub input: Sha,
+    /// Of the configuration and the prompts in force.
+    pub configuration: Digest,
+    /// What its files in the task's logs start with.
+    pub log: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Check {
+    pub name: String,
+    pub command: String,
+    pub place: Place,
+    pub commit: Commit,
+}
+
+impl Check {
+    pub fn is_same_check(&self, other: &Check) -> bool {
+        (&self.name, &self.command, self.place) == (&other.name, &other.command, other.place)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    /// The untouched base.
+    Base,
+    /// The commit that holds only the new test, where red is wanted.
+    TestCommit,
+    Worktree,
+    CleanCheckout,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CheckRun {
+    #[serde(flatten)]
+    pub check: Check,
+    /// None until it has finished.
+    pub exit: Option<Exit>,
+    pub millis: u64,
+    /// Its file in the task's logs. None when a green result was remembered.
+    pub log: Option<String>,
+}
+
+impl CheckRun {
+    pub fn is_green(&self) -> bool {
+        self.exit == Some(Exit::SUCCESS)
+    }
+
+    pub fn describe(&self) -> String {
+        let end = self.exit.map_or("started and never finished".into(), |exit| exit.to_string());
+        let place = match self.check.place {
+            Place::Base => " on the base",
+            Place::CleanCheckout => " in a clean checkout",
+            Place::TestCommit | Place::Worktree => "",
+        };
+        format!("check `{}` {end}{place}", self.check.name)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "proof", rename_all = "snake_case")]
+pub enum TestProof {
+    /// The host saw it fail. For an issue that mends a red base, the run is the base's own and there are no spans.
+    Red {
+        run: CheckRun,
+        spans: Vec<Span>,
+    },
+    /// The builder's test proved nothing.
+    Refused {
+        why: String,
+    },
+    Waived {
+        waiver: Waiver,
+    },
+    /// The premise says that no test can show the change. That waives nothing.
+    Untestable,
+}
+
+/// Lines that the test's commit added. Tests are found by line, not by file name, since many sit inside source files.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Span {
+    pub path: String,
+    pub first: u32,
+    pub last: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Waiver {
+    #[strum(to_string = "a person labelled the issue `no-new-test`")]
+    Label,
+    #[strum(to_string = "the configuration has `workspace.require_test = false`")]
+    Configuration,
+    #[strum(to_string = "the diff is only documentation")]
+    Documentation,
+}
+
+/// What the host found in the diff from the merge base.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Scope {
+    pub commit: Sha,
+    pub files: Vec<FileStat>,
+    /// What must never ship.
+    pub faults: Vec<String>,
+    /// What may ship, but a person should see first.
+    pub flags: Vec<Flag>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FileStat {
+    pub path: String,
+    pub added: usize,
+    pub removed: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Flag {
+    pub kind: FlagKind,
+    pub path: String,
+    pub line: Option<u32>,
+}
+
+impl Flag {
+    pub fn place(&self) -> String {
+        self.line.map_or(self.path.clone(), |line| format!("{}:{line}", self.path))
+    }
+}
+
+/// Ordered by how much a reviewer should worry.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FlagKind {
+    #[strum(to_string = "the failing test was changed after the host saw it fail")]
+    ProofChanged,
+    #[strum(to_string = "an existing test was deleted")]
+    TestDeleted,
+    #[strum(to_string = "a test is now skipped")]
+    TestSkipped,
+    #[strum(to_string = "an assertion of an existing test was changed or removed")]
+    AssertionChanged,
+    #[strum(to_string = "this file decides what the checks run, and was changed")]
+    ChecksChanged,
+}
+
+/// CI's finished result for one commit.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CiRun {
+    pub commit: Sha,
+    pub passed: Vec<String>,
+    pub failed: Vec<String>,
+}
+
+/// A pass that a red check turned into a fix.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Downgrade {
+    pub stage: Stage,
+    pub attempt: u32,
+    pub round: u32,
+    pub why: String,
+}

@@ -1,0 +1,231 @@
+//! A task's state is a fold over its journal.
+
+use super::{
+    Answer, CallEnd, CallResult, CheckRun, Downgrade, Ending, Entry, Event, Next, Origin, Place, Role, Ruling, Run,
+    Stage, State, Step, Talk, Task, TestProof, Time, Verdict,
+};
+
+impl Task {
+    pub fn fold<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Option<Task> {
+        entries.into_iter().fold(None, |task: Option<Task>, entry| match (task, &entry.event) {
+            (Some(mut task), _) => {
+                task.apply(entry);
+                Some(task)
+            }
+            (None, Event::Claimed(claim)) => Some(Task::new(claim, entry.at)),
+            (None, _) => None,
+        })
+    }
+
+    pub fn apply(&mut self, entry: &Entry) {
+        let before = (self.state, self.stage, self.round);
+        self.take(&entry.event, entry.at);
+        if before != (self.state, self.stage, self.round) {
+            self.since = entry.at;
+        }
+    }
+
+    fn take(&mut self, event: &Event, at: Time) {
+        match event {
+            Event::Claimed(claim) => {
+                let old = std::mem::replace(self, Task::new(claim, at));
+                if old.brief == self.brief {
+                    self.evidence.premise = old.evidence.premise;
+                }
+                (self.spend, self.talk, self.attempt) = (old.spend, old.talk, old.attempt);
+            }
+            Event::AttemptStarted { requests, stage } => {
+                self.begin_turn(None, *stage);
+                self.attempt += 1;
+                self.round = 0;
+                self.spend.attempt_usd = 0.0;
+                self.heard.extend(requests.iter().map(|request| request.id.clone()));
+                self.talk.extend(requests.iter().cloned().map(Talk::Request));
+            }
+            Event::StageStarted { stage } => {
+                self.stage = *stage;
+                self.run = Run { open: true, ..Run::default() };
+                // A check that a crash cut short is run again, not held against the work.
+                self.turn.checks.retain(|run| run.exit.is_some());
+            }
+            Event::StageEnded { ruling, .. } => self.end_stage(ruling, at),
+            Event::Noticed { incoming } => {
+                self.incoming = Some(*incoming);
+                self.handed_off = None;
+                self.state = State::Working;
+                self.stage = self.stage.min(Stage::Verify);
+            }
+            Event::TookIn { moved } => {
+                let incoming = self.incoming.take();
+                let Some((commit, origin)) = moved else {
+                    self.turn.stale = incoming.map(|incoming| (self.head().clone(), incoming));
+                    return;
+                };
+                self.history.advance(commit, origin);
+                self.waited = None;
+                if !self.history.conflicts.is_empty() {
+                    self.begin_turn(None, self.lane.builds_in());
+                } else if self.stage == Stage::Verify {
+                    self.turn.checks.clear();
+                    self.turn.reviewed = false;
+                    self.turn.returns = 0;
+                }
+            }
+            Event::Ended { ending, reason } => {
+                self.state = if *ending == Ending::Done { State::Done } else { State::Cancelled };
+                self.reason = reason.clone();
+            }
+            Event::StepStarted { step } => {
+                self.run.step = Some(*step);
+                if !self.evidence.steps.contains(step) {
+                    self.evidence.steps.push(*step);
+                }
+            }
+            Event::StepEnded { step, word } => {
+                self.run.step = None;
+                self.run.words.retain(|(other, _)| other != step || *step == Step::Check);
+                self.run.words.push((*step, word.clone()));
+            }
+            Event::Briefed { brief } => self.brief = brief.clone(),
+            Event::CallStarted(call) => {
+                self.spend.calls += 1;
+                if call.role.builds() {
+                    self.history.before_builder.get_or_insert_with(|| self.history.head.clone());
+                }
+                self.open_call = Some(call.clone());
+            }
+            Event::CallEnded(end) => self.end_call(end),
+            Event::Committed { commit, origin } => {
+                self.history.advance(commit, origin);
+                self.implemented &= *origin != Origin::SetAside;
+            }
+            Event::CheckStarted(check) => {
+                self.note_check(CheckRun { check: check.clone(), exit: None, millis: 0, log: None });
+            }
+            Event::CheckEnded(run) => {
+                self.note_check(run.clone());
+                self.evidence.checks.push(run.clone());
+            }
+            Event::BaseRed => self.run.base_red = true,
+            Event::TestJudged(proof) => {
+                match proof {
+                    TestProof::Red { .. } => self.history.judge(true),
+                    TestProof::Refused { why } => {
+                        self.history.judge(false);
+                        self.turn.refused_tests.push(why.clone());
+                    }
+                    TestProof::Waived { .. } | TestProof::Untestable => {}
+                }
+                self.turn.test_work = None;
+                self.evidence.test = Some(proof.clone());
+            }
+            Event::ScopeChecked(scope) => {
+                self.history.judge(scope.faults.is_empty());
+                self.evidence.scope = Some(scope.clone());
+            }
+            Event::Published { commit, pull } => {
+                self.published = Some(commit.clone());
+                self.pull = Some(pull.clone());
+            }
+            Event::CiEnded(run) => self.evidence.ci = Some(run.clone()),
+            Event::HandedOff { commit } => {
+                self.handed_off = Some((commit.clone(), at));
+                self.ever_handed_off = true;
+            }
+            Event::Shown { view } => self.shown = Some(view.clone()),
+            Event::Requested { ending } => self.requested = Some(*ending),
+        }
+    }
+
+    fn note_check(&mut self, run: CheckRun) {
+        if matches!(run.check.place, Place::Worktree | Place::CleanCheckout) {
+            self.turn.checks.retain(|other| !other.check.is_same_check(&run.check));
+            self.turn.checks.push(run);
+        }
+    }
+
+    fn begin_turn(&mut self, reason: Option<String>, stage: Stage) {
+        let old = std::mem::take(&mut self.turn);
+        self.turn.reason = reason;
+        self.turn.failures = old.checks.into_iter().filter(|run| !run.is_green()).collect();
+        self.turn.findings = match &self.evidence.review {
+            Some((_, review)) if old.reviewed => review.blockers().cloned().collect(),
+            _ => old.findings,
+        };
+        self.state = State::Working;
+        self.stage = stage;
+        self.evidence.ci = None;
+        (self.verified, self.handed_off, self.waited, self.breaks) = (None, None, None, 0);
+    }
+
+    fn end_stage(&mut self, ruling: &Ruling, at: Time) {
+        self.run.open = false;
+        self.reason = ruling.word.reason.clone();
+        if let Some(why) = &ruling.downgrade {
+            let (stage, attempt, round) = (self.stage, self.attempt, self.round);
+            self.evidence.downgrades.push(Downgrade { stage, attempt, round, why: why.clone() });
+        }
+        match ruling.word.verdict {
+            Verdict::Broken => self.breaks += 1,
+            Verdict::Pause => {}
+            _ => self.breaks = 0,
+        }
+        self.waited = match ruling.next {
+            Next::Wait => Some((at, self.waited(at))),
+            Next::Pause => self.waited,
+            _ => None,
+        };
+        if !matches!(ruling.next, Next::Ready | Next::Wait | Next::Pause) {
+            self.handed_off = None;
+        }
+        match ruling.next {
+            Next::Stage(next) => {
+                if next <= self.stage {
+                    self.turn.returns += 1;
+                } else if self.stage == Stage::Verify {
+                    self.verified = Some(self.head().clone());
+                }
+                (self.state, self.stage) = (State::Working, next);
+            }
+            Next::Round => {
+                self.begin_turn(Some(ruling.word.reason.clone()), self.lane.builds_in());
+                self.turn.start = Some(self.history.head.tree.clone());
+                self.round += 1;
+                self.spend.rounds += 1;
+            }
+            Next::Blocked => {
+                self.state = State::Blocked;
+                self.talk.push(Talk::Question(self.reason.clone()));
+            }
+            Next::Wait | Next::Pause => self.state = State::Waiting,
+            Next::Requeue => self.state = State::Queued,
+            Next::Ready => self.state = State::Ready,
+        }
+    }
+
+    fn end_call(&mut self, end: &CallEnd) {
+        self.spend.agent_millis += end.millis;
+        if let Some(cost) = end.cost_usd {
+            *self.spend.usd.get_or_insert(0.0) += cost;
+            self.spend.attempt_usd += cost;
+        }
+        if end.role.builds() {
+            self.session = end.session.clone();
+            self.turn.refused.extend_from_slice(&end.refused);
+        }
+        let (Some(call), CallResult::Answered(answer)) = (self.open_call.take(), &end.result) else { return };
+        match answer {
+            Answer::Premise(premise) => self.evidence.premise = Some((call, premise.clone())),
+            Answer::Review(review) => {
+                self.evidence.review = Some((call, review.clone()));
+                self.turn.reviewed = true;
+            }
+            Answer::Work(work) if call.role == Role::Test => self.turn.test_work = Some(work.clone()),
+            Answer::Work(work) => {
+                self.turn.work = Some(work.clone());
+                self.implemented |= work.question.is_none();
+                self.evidence.summaries.extend(work.summary.clone().map(|summary| (call.role, summary)));
+            }
+        }
+    }
+}

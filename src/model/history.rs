@@ -1,0 +1,143 @@
+use serde::{Deserialize, Serialize};
+
+use super::Sha;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Commit {
+    pub sha: Sha,
+    pub tree: Sha,
+}
+
+/// How a task's head came to move.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Builder,
+    /// A stage or a check changed files.
+    Stage,
+    /// Back to before the builder's work, so that a test can be seen to fail without it.
+    SetAside,
+    /// A person's push, taken as it is.
+    Adopted {
+        merge_base: Sha,
+    },
+    Merged {
+        other: Sha,
+        merge_base: Sha,
+        conflicts: Vec<String>,
+        from: Incoming,
+    },
+}
+
+/// Commits that the task has to take in before it goes on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Incoming {
+    /// A person pushed to the task's branch.
+    Branch,
+    /// The pull request conflicts with its base.
+    Base,
+}
+
+/// The host's record of a task's commits. It stands whatever the agent does to git.
+#[derive(Debug, Clone)]
+pub struct History {
+    /// The merge base: the task's diff starts here.
+    pub base: Sha,
+    pub head: Commit,
+    /// Every commit that was ever the head.
+    pub known: Vec<Sha>,
+    /// The head when the builder was first called.
+    pub before_builder: Option<Commit>,
+    pub set_aside: Option<Sha>,
+    /// The newest commit that a person pushed.
+    pub adopted: Option<Sha>,
+    /// Files that a merge left with conflict markers, until the scope is found clean.
+    pub conflicts: Vec<String>,
+    /// The newest commit known to be fit to publish, then whatever was merged in since.
+    sound: Vec<Sha>,
+    unfit: bool,
+}
+
+impl History {
+    pub fn new(base: Commit) -> Self {
+        Self {
+            base: base.sha.clone(),
+            known: vec![base.sha.clone()],
+            sound: vec![base.sha.clone()],
+            head: base,
+            before_builder: None,
+            set_aside: None,
+            adopted: None,
+            conflicts: Vec::new(),
+            unfit: false,
+        }
+    }
+
+    /// Unpublished commits that must never ship are replaced by the next one, not built upon.
+    pub fn parents(&self) -> Vec<Sha> {
+        if self.unfit { self.sound.clone() } else { vec![self.head.sha.clone()] }
+    }
+
+    pub(super) fn judge(&mut self, fit: bool) {
+        self.unfit = !fit;
+        if fit {
+            self.sound = vec![self.head.sha.clone()];
+            self.conflicts.clear();
+        }
+    }
+
+    pub(super) fn advance(&mut self, commit: &Commit, origin: &Origin) {
+        let previous = std::mem::replace(&mut self.head, commit.clone());
+        self.known.push(commit.sha.clone());
+        match origin {
+            Origin::Builder | Origin::Stage => {}
+            Origin::SetAside => {
+                self.set_aside = Some(previous.sha);
+                self.judge(true);
+            }
+            Origin::Adopted { merge_base } => {
+                self.base = merge_base.clone();
+                self.adopted = Some(commit.sha.clone());
+                self.judge(true);
+            }
+            Origin::Merged { other, merge_base, conflicts, from } => {
+                self.base = merge_base.clone();
+                self.known.push(other.clone());
+                self.sound.push(other.clone());
+                self.conflicts.extend_from_slice(conflicts);
+                self.unfit |= !conflicts.is_empty();
+                if *from == Incoming::Branch {
+                    self.adopted = Some(other.clone());
+                }
+            }
+        }
+    }
+}
+
+/// One file of a diff without context lines.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Change {
+    pub path: String,
+    pub deleted: bool,
+    pub hunks: Vec<Hunk>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Hunk {
+    /// The first removed line or, when none is removed, the line after which the others are added.
+    pub old_line: u32,
+    pub new_line: u32,
+    pub removed: Vec<String>,
+    pub added: Vec<String>,
+}
+
+impl Change {
+    pub fn added(&self) -> impl Iterator<Item = &String> {
+        self.hunks.iter().flat_map(|hunk| &hunk.added)
+    }
+
+    pub fn removed(&self) -> impl Iterator<Item = &String> {
+        self.hunks.iter().flat_map(|hunk| &hunk.removed)
+    }
+}

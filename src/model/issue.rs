@@ -1,0 +1,113 @@
+use serde::{Deserialize, Serialize};
+
+use super::{IssueNumber, Time};
+
+/// The labels whose names are fixed.
+pub mod label {
+    pub const WORKING: &str = "agent:working";
+    pub const NEEDS_INFO: &str = "needs-info";
+    pub const FOR_HUMAN: &str = "ready-for-human";
+    pub const NO_NEW_TEST: &str = "no-new-test";
+    pub const FIXES_BASE: &str = "fixes-base";
+    pub const ORIGIN: &str = "origin:dispatch";
+    pub const HUMAN_REVIEW: &str = "human-review:ready";
+}
+
+/// Labels and logins match in any letter case, whatever space surrounds them.
+pub fn same_name(one: &str, other: &str) -> bool {
+    one.trim().to_lowercase() == other.trim().to_lowercase()
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Names(pub Vec<String>);
+
+impl Names {
+    pub fn find(&self, name: &str) -> Option<&str> {
+        self.0.iter().map(String::as_str).find(|other| same_name(other, name))
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.find(name).is_some()
+    }
+}
+
+/// An issue as a list shows it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Issue {
+    pub number: IssueNumber,
+    pub title: String,
+    pub body: String,
+    pub url: Option<String>,
+    pub open: bool,
+    pub created: Time,
+    pub labels: Names,
+    pub assignees: Names,
+    /// The open blockers that the forge itself links, named as people would write them.
+    pub blockers: Vec<String>,
+}
+
+/// An issue with who did what to it.
+#[derive(Debug, Clone)]
+pub struct IssueRecord {
+    pub issue: Issue,
+    /// Each time a label was added, oldest first.
+    pub labelled: Vec<(String, Act)>,
+    pub assigned: Vec<(String, Act)>,
+    /// Changes to the title or the body.
+    pub edits: Vec<Act>,
+    pub comments: Vec<Comment>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Act {
+    pub by: String,
+    pub trusted: bool,
+    pub at: Time,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CommentId(pub String);
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Comment {
+    pub id: CommentId,
+    pub act: Act,
+    pub body: String,
+}
+
+impl Comment {
+    /// The bot and the person often share a login, so our comments end in a marker. Only the last line
+    /// counts, since a person may quote the rest.
+    pub fn marked(body: &str, key: &str) -> String {
+        format!("{}\n\n<!-- dispatch:{key} -->", body.trim_end())
+    }
+
+    /// The key of our marker, if this comment is ours.
+    pub fn marker(&self) -> Option<&str> {
+        let last = self.body.trim_end().lines().next_back().filter(|_| self.act.trusted)?;
+        last.strip_prefix("<!-- dispatch:")?.strip_suffix(" -->")
+    }
+
+    pub fn is_from_a_trusted_person(&self) -> bool {
+        self.act.trusted && self.marker().is_none()
+    }
+}
+
+/// What a task knows of its issue: only what trusted people wrote or approved.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Brief {
+    pub number: IssueNumber,
+    pub title: String,
+    pub body: String,
+    pub url: Option<String>,
+    /// Those labels that change the rules.
+    pub labels: Names,
+    pub comments: Vec<Remark>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Remark {
+    pub id: CommentId,
+    pub author: String,
+    pub text: String,
+}

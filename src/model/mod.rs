@@ -1,0 +1,26 @@
+//! The words of the product, as types. Nothing here does I/O or imports another layer.
+
+mod answer;
+mod event;
+mod evidence;
+mod fault;
+mod fold;
+mod history;
+mod ids;
+mod issue;
+mod outcome;
+mod pull;
+mod stage;
+mod task;
+
+pub use answer::*;
+pub use event::*;
+pub use evidence::*;
+pub use fault::*;
+pub use history::*;
+pub use ids::*;
+pub use issue::*;
+pub use outcome::*;
+pub use pull::*;
+pub use stage::*;
+pub use task::*;

@@ -1,0 +1,61 @@
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::{Sha, Time};
+
+/// What came of one tick.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Outcome {
+    Ready,
+    Blocked,
+    Waiting,
+    Idle,
+    Throttled,
+    Busy,
+    Paused,
+}
+
+impl Outcome {
+    /// The code under `--exit-code`.
+    pub fn code(self) -> u8 {
+        match self {
+            Outcome::Ready => 0,
+            Outcome::Blocked => 20,
+            Outcome::Waiting => 75,
+            Outcome::Idle | Outcome::Throttled | Outcome::Busy => 3,
+            Outcome::Paused => 69,
+        }
+    }
+
+    pub fn is_healthy(self) -> bool {
+        self.code() != 69
+    }
+}
+
+/// One line of the tick log.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Tick {
+    pub at: Time,
+    pub outcome: Outcome,
+    pub reason: String,
+}
+
+/// What a lane remembers between ticks, besides its tasks.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LaneState {
+    pub pause: Option<Pause>,
+    /// Stops new claims only.
+    pub red_base: Option<(Sha, Pause)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Pause {
+    pub reason: String,
+    pub since: Time,
+    pub until: Time,
+    /// Pauses in a row, with no healthy tick between them.
+    pub count: u32,
+}

@@ -1,0 +1,194 @@
+use chrono::TimeDelta;
+use strum::Display;
+
+use super::{
+    Brief, Call, CheckRun, Claim, CommentId, Digest, Ending, Evidence, Finding, History, Incoming, IssueNumber, Lane,
+    PullLink, Remark, Session, Sha, Stage, Step, Time, Word, Work,
+};
+
+/// A longer gap between two looks is the machine asleep or cron stopped, not time spent waiting.
+const LONGEST_COUNTED_GAP: TimeDelta = TimeDelta::minutes(20);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum State {
+    Working,
+    Waiting,
+    /// Returned to the queue by a red base. The journal stays, so that its premise is not bought twice.
+    #[strum(to_string = "waiting")]
+    Queued,
+    Ready,
+    Blocked,
+    Done,
+    Cancelled,
+}
+
+impl State {
+    pub fn can_move(self) -> bool {
+        matches!(self, State::Working | State::Waiting)
+    }
+
+    pub fn is_finished(self) -> bool {
+        matches!(self, State::Done | State::Cancelled)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Task {
+    pub lane: Lane,
+    pub brief: Brief,
+    pub approved: Time,
+    pub claimed: Time,
+    pub base: String,
+    pub branch: String,
+    pub state: State,
+    /// When the state or the stage last changed.
+    pub since: Time,
+    /// The last reason given: the question, while blocked.
+    pub reason: String,
+    pub stage: Stage,
+    /// Counted from 1.
+    pub attempt: u32,
+    /// This attempt's fix rounds, counted from 0.
+    pub round: u32,
+    pub history: History,
+    pub evidence: Evidence,
+    pub turn: Turn,
+    pub run: Run,
+    pub spend: Spend,
+    /// Every question asked and every request made, oldest first.
+    pub talk: Vec<Talk>,
+    /// The comments that can no longer start an attempt.
+    pub heard: Vec<CommentId>,
+    pub open_call: Option<Call>,
+    pub session: Option<Session>,
+    pub implemented: bool,
+    pub verified: Option<Sha>,
+    pub published: Option<Sha>,
+    pub pull: Option<PullLink>,
+    /// The commit that now stands before people, and since when.
+    pub handed_off: Option<(Sha, Time)>,
+    pub ever_handed_off: bool,
+    pub incoming: Option<Incoming>,
+    pub requested: Option<Ending>,
+    pub shown: Option<Digest>,
+    /// Broken stages in a row.
+    pub breaks: u32,
+    pub(super) waited: Option<(Time, TimeDelta)>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Talk {
+    Question(String),
+    Request(Remark),
+}
+
+/// One pass from the builder onward: what it was handed, and what is forgotten when the next begins.
+#[derive(Debug, Clone, Default)]
+pub struct Turn {
+    /// Why the work came back, when it did.
+    pub reason: Option<String>,
+    pub findings: Vec<Finding>,
+    pub failures: Vec<CheckRun>,
+    /// The tree that a fix round started from.
+    pub start: Option<Sha>,
+    /// The builder's answer to the test turn, until the host has judged that test.
+    pub test_work: Option<Work>,
+    pub work: Option<Work>,
+    pub refused: Vec<String>,
+    pub refused_tests: Vec<String>,
+    /// The latest run of each check on the work.
+    pub checks: Vec<CheckRun>,
+    pub reviewed: bool,
+    /// How often a moved commit was sent back to VERIFY.
+    pub returns: u32,
+    /// The head and the kind of a notice that turned out to be stale, so that it is not taken up again.
+    pub stale: Option<(Sha, Incoming)>,
+}
+
+/// One run of one stage.
+#[derive(Debug, Clone, Default)]
+pub struct Run {
+    /// Started and not ended: either it runs now, or it was killed.
+    pub open: bool,
+    pub step: Option<Step>,
+    /// The latest word of each step.
+    pub words: Vec<(Step, Word)>,
+    pub base_red: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Spend {
+    pub calls: u32,
+    pub rounds: u32,
+    pub usd: Option<f64>,
+    pub attempt_usd: f64,
+    pub agent_millis: u64,
+}
+
+impl Task {
+    pub fn new(claim: &Claim, at: Time) -> Self {
+        Self {
+            lane: claim.lane,
+            brief: claim.brief.clone(),
+            approved: claim.approved,
+            claimed: at,
+            base: claim.base.clone(),
+            branch: claim.branch.clone(),
+            state: State::Working,
+            since: at,
+            reason: String::new(),
+            stage: claim.lane.stages()[0],
+            attempt: 1,
+            round: 0,
+            history: History::new(claim.commit.clone()),
+            evidence: Evidence::default(),
+            turn: Turn::default(),
+            run: Run::default(),
+            spend: Spend::default(),
+            talk: Vec::new(),
+            heard: claim.brief.comments.iter().map(|remark| remark.id.clone()).collect(),
+            open_call: None,
+            session: None,
+            implemented: false,
+            verified: None,
+            published: None,
+            pull: None,
+            handed_off: None,
+            ever_handed_off: false,
+            incoming: None,
+            requested: None,
+            shown: None,
+            breaks: 0,
+            waited: None,
+        }
+    }
+
+    pub fn issue(&self) -> IssueNumber {
+        self.brief.number
+    }
+
+    pub fn head(&self) -> &Sha {
+        &self.history.head.sha
+    }
+
+    pub fn question(&self) -> Option<&str> {
+        (self.state == State::Blocked).then_some(&self.reason)
+    }
+
+    /// True from the `handoff` step on, while the stage around it may still be running.
+    pub fn stands_before_people(&self) -> bool {
+        self.handed_off.is_some() && !self.state.is_finished()
+    }
+
+    /// Names this attempt's question among our comments.
+    pub fn question_key(&self) -> String {
+        format!("question-{}-{}", self.claimed.timestamp_millis(), self.attempt)
+    }
+
+    /// How long the current stage has been waiting, not counting sleep.
+    pub fn waited(&self, now: Time) -> TimeDelta {
+        self.waited
+            .map_or(TimeDelta::zero(), |(last, sum)| sum + (now - last).clamp(TimeDelta::zero(), LONGEST_COUNTED_GAP))
+    }
+}
