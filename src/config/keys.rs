@@ -1,0 +1,181 @@
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::Duration;
+use crate::model::Role;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// The branch that pull requests start from and go into. By default, the default branch.
+    pub base: Option<String>,
+    pub forge: Forge,
+    pub queue: Queue,
+    pub agent: AgentKeys,
+    /// Takes the keys of `[agent]`, and inherits them within one kind.
+    pub reviewer: AgentKeys,
+    /// Bash command lines. Every key is one check, and `test` is required.
+    pub checks: BTreeMap<String, String>,
+    pub workspace: Workspace,
+    pub ci: Ci,
+    pub limits: Limits,
+}
+
+impl Config {
+    /// Each check's name and command, `test` first.
+    pub fn checks(&self) -> Vec<(&str, &str)> {
+        let mut checks: Vec<_> = self.checks.iter().map(|(name, command)| (name.as_str(), command.as_str())).collect();
+        checks.sort_by_key(|(name, _)| *name != "test");
+        checks
+    }
+
+    pub fn agent_for(&self, role: Role) -> Agent {
+        let none = AgentKeys::default();
+        let builder_kind = self.agent.kind.unwrap_or(AgentKind::Claude);
+        let own = if role == Role::Review { &self.reviewer } else { &self.agent };
+        let kind = own.kind.unwrap_or(builder_kind);
+        let inherited = if kind == builder_kind { &self.agent } else { &none };
+        let program = || (kind != AgentKind::Command).then(|| vec![kind.to_string()]);
+        Agent {
+            kind,
+            command: own.command.clone().or(inherited.command.clone()).or_else(program).unwrap_or_default(),
+            model: own.model.clone().or(inherited.model.clone()),
+            env: own.env.clone().or(inherited.env.clone()).unwrap_or_default(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Forge {
+    /// By default, from the remote; `local` without one.
+    pub kind: Option<ForgeKind>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum ForgeKind {
+    Local,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Queue {
+    /// A trusted person approves an issue by adding this label.
+    pub label: String,
+    /// Assigning this login also approves.
+    pub assignee: Option<String>,
+    /// Labels, the most urgent first.
+    pub priorities: Vec<String>,
+    /// No task starts while this many agent pull requests are open or on their way.
+    pub review_limit: usize,
+    /// No task starts while this many questions are unanswered.
+    pub question_limit: usize,
+    /// Tasks that may run at once, one per `once` process.
+    pub parallel: usize,
+}
+
+impl Default for Queue {
+    fn default() -> Self {
+        Self {
+            label: "ready-for-agent".into(),
+            assignee: None,
+            priorities: ["P0", "P1", "P2", "P3"].map(String::from).into(),
+            review_limit: 1,
+            question_limit: 3,
+            parallel: 1,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentKeys {
+    /// By default, `claude`.
+    pub kind: Option<AgentKind>,
+    /// The program and its first arguments.
+    pub command: Option<Vec<String>>,
+    pub model: Option<String>,
+    /// Like `workspace.env`, but for the agent alone: the place for a model's key.
+    pub env: Option<Vec<String>>,
+}
+
+/// The agent of one role, with inheritance worked out.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Agent {
+    pub kind: AgentKind,
+    pub command: Vec<String>,
+    pub model: Option<String>,
+    pub env: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum AgentKind {
+    Claude,
+    Command,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Workspace {
+    /// A bash command line that readies a fresh checkout.
+    pub setup: Option<String>,
+    /// Ignored files to copy from the checkout. They are never committed.
+    pub copy: Vec<String>,
+    /// `NAME` passes a variable to agents, setup and checks; `NAME=value` sets it.
+    pub env: Vec<String>,
+    /// Paths that an agent's change may not touch, besides the built-in ones.
+    pub protected: Vec<String>,
+    /// Whether a change needs a test that the host saw fail.
+    pub require_test: bool,
+}
+
+impl Default for Workspace {
+    fn default() -> Self {
+        Self { setup: None, copy: Vec::new(), env: Vec::new(), protected: Vec::new(), require_test: true }
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Ci {
+    pub mode: Option<CiMode>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CiMode {
+    Local,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    /// Fix rounds in one attempt.
+    pub rounds: u32,
+    /// For one model call.
+    pub agent_time: Duration,
+    /// For one check, and for setup.
+    pub check_time: Duration,
+    /// For one run of one stage.
+    pub stage_time: Duration,
+    /// How long a stage may keep saying "wait" before the task blocks.
+    pub wait_time: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            rounds: 3,
+            agent_time: Duration::minutes(45),
+            check_time: Duration::minutes(30),
+            stage_time: Duration::minutes(4 * 60),
+            wait_time: Duration::minutes(2 * 60),
+        }
+    }
+}

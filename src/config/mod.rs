@@ -1,0 +1,9 @@
+//! The configuration: its keys, their defaults and their validation.
+
+mod duration;
+mod keys;
+mod validate;
+
+pub use duration::Duration;
+pub use keys::*;
+pub use validate::{parse, path_patterns};

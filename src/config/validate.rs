@@ -1,0 +1,150 @@
+use std::path::{Component, Path};
+
+use anyhow::Result;
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use toml::de::DeTable;
+
+use super::Config;
+use crate::model::{Blame, Role, label, same_name};
+
+/// A value that parses but makes no sense.
+struct Nonsense {
+    key: String,
+    fact: String,
+    remedy: String,
+}
+
+fn require(holds: bool, key: &str, fact: &str, remedy: &str) -> Result<(), Nonsense> {
+    if holds { Ok(()) } else { Err(Nonsense { key: key.into(), fact: fact.into(), remedy: remedy.into() }) }
+}
+
+/// `file` names the text in errors.
+pub fn parse(text: &str, file: &str) -> Result<Config> {
+    let text = text.trim_start_matches('\u{feff}');
+    let fault = |offset: Option<usize>, fact: &str, remedy: &str| {
+        let Some(before) = offset.and_then(|offset| text.get(..offset)) else {
+            return Blame::Configuration.fault(format!("{file}: {fact}"), remedy);
+        };
+        let index = before.matches('\n').count();
+        let line: String = text.lines().nth(index).unwrap_or_default().chars().take(120).collect();
+        Blame::Configuration.fault(format!("{file}, line {0}: {fact}\n  {0} | {line}", index + 1), remedy)
+    };
+    let config: Config = toml::from_str(text).map_err(|error| {
+        let message =
+            error.message().replace("unknown field", "unknown key").replace("unknown variant", "unknown value");
+        let remedy = if message.contains("expected a sequence") {
+            "write a list, such as [\"one\", \"two\"]"
+        } else {
+            "mend or remove that line; docs/configuration.md lists every key"
+        };
+        fault(error.span().map(|span| span.start), &message, remedy)
+    })?;
+    validate(&config).map_err(|wrong| {
+        fault(offset_of(text, &wrong.key), &format!("`{}` {}", wrong.key, wrong.fact), &wrong.remedy)
+    })?;
+    Ok(config)
+}
+
+/// Where the dotted key is set or, failing that, its table.
+fn offset_of(text: &str, key: &str) -> Option<usize> {
+    let document = DeTable::parse(text).ok()?;
+    let mut table = Some(document.get_ref());
+    let mut offset = None;
+    for part in key.splitn(2, '.') {
+        let Some((name, value)) = table.and_then(|table| table.get_key_value(part)) else { break };
+        offset = Some(name.span().start);
+        table = value.get_ref().as_table();
+    }
+    offset
+}
+
+fn validate(config: &Config) -> Result<(), Nonsense> {
+    let add_test = "name the command that runs your tests under [checks], such as: test = \"cargo test\"";
+    require(config.checks.contains_key("test"), "checks.test", "is missing", add_test)?;
+    for (name, command) in &config.checks {
+        let key = format!("checks.{name}");
+        require(!command.trim().is_empty(), &key, "is empty, so it could never fail", "give it a command")?;
+        require(name != "setup", &key, "is the name under which `workspace.setup` runs", "rename the check")?;
+    }
+    let base = config.base.as_deref();
+    require(base.is_none_or(is_branch_name), "base", "is not a branch name", "write it as in: base = \"main\"")?;
+
+    let queue = &config.queue;
+    let counts =
+        [("review_limit", queue.review_limit), ("question_limit", queue.question_limit), ("parallel", queue.parallel)];
+    for (key, count) in counts {
+        require(count > 0, &format!("queue.{key}"), "is 0, so no task could ever start", "set it to 1 or more")?;
+    }
+    let taken =
+        ["", label::WORKING, label::NEEDS_INFO, label::FOR_HUMAN].iter().any(|name| same_name(name, &queue.label));
+    require(!taken, "queue.label", "is empty or has another meaning", "use a label such as \"ready-for-agent\"")?;
+
+    for (table, role) in [("agent", Role::Implement), ("reviewer", Role::Review)] {
+        let agent = config.agent_for(role);
+        let named = agent.command.first().is_some_and(|program| !program.trim().is_empty());
+        let remedy = "give the program and its arguments, such as: command = [\"my-agent\", \"--quiet\"]";
+        require(named, &format!("{table}.command"), "names no program", remedy)?;
+        validate_variables(&format!("{table}.env"), &agent.env)?;
+    }
+
+    let workspace = &config.workspace;
+    validate_variables("workspace.env", &workspace.env)?;
+    for path in &workspace.copy {
+        let mut parts = Path::new(path).components().filter(|part| *part != Component::CurDir).peekable();
+        let inside =
+            parts.peek().is_some() && parts.all(|part| matches!(part, Component::Normal(name) if name != ".git"));
+        let remedy = "give a path from the repository's root, such as \".env.test\"";
+        require(inside, "workspace.copy", &format!("has {path:?}, which is not a path inside the checkout"), remedy)?;
+    }
+    if let Err(error) = path_patterns(&workspace.protected) {
+        require(false, "workspace.protected", &format!("has a bad pattern: {error}"), "write it as in .gitignore")?;
+    }
+
+    let limits = &config.limits;
+    require(limits.rounds <= 100, "limits.rounds", "is more than 100", "set a cap that you would pay for")?;
+    let times = [("agent", limits.agent_time), ("check", limits.check_time), ("stage", limits.stage_time)];
+    for (name, time) in times {
+        require(
+            !time.0.is_zero(),
+            &format!("limits.{name}_time"),
+            "leaves no time",
+            "set it to a time such as \"30m\"",
+        )?;
+    }
+    Ok(())
+}
+
+fn validate_variables(key: &str, entries: &[String]) -> Result<(), Nonsense> {
+    entries.iter().try_for_each(|entry| {
+        let name = entry.split('=').next().unwrap_or_default().trim();
+        let valid = !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+        require(
+            valid,
+            key,
+            &format!("has {name:?}, which is not a variable's name"),
+            "write \"NAME\" or \"NAME=value\"",
+        )
+    })
+}
+
+fn is_branch_name(name: &str) -> bool {
+    !name.is_empty()
+        && !name.starts_with(['-', '/'])
+        && !name.contains("..")
+        && !name.contains(|letter: char| letter.is_whitespace() || letter.is_control() || "~^:?*[\\".contains(letter))
+}
+
+/// Patterns as in `.gitignore`: a name with no slash matches at any depth, and a folder covers all below it.
+/// Letter case is ignored, because some file systems ignore it.
+pub fn path_patterns(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Result<GlobSet, globset::Error> {
+    let mut set = GlobSetBuilder::new();
+    for pattern in patterns {
+        let pattern = pattern.as_ref().trim().trim_end_matches('/');
+        let depth = if pattern.contains('/') { "" } else { "**/" };
+        let pattern = pattern.trim_start_matches("./").trim_start_matches('/').trim_end_matches("/**");
+        for glob in [format!("{depth}{pattern}"), format!("{depth}{pattern}/**")] {
+            set.add(GlobBuilder::new(&glob).literal_separator(true).case_insensitive(true).build()?);
+        }
+    }
+    set.build()
+}
