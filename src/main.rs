@@ -1,4 +1,5 @@
 mod config;
 mod model;
+mod rules;
 
 fn main() {}

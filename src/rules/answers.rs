@@ -1,0 +1,125 @@
+//! Reads a model's answer, and refuses one that is unreadable or contradicts itself.
+
+use serde::de::DeserializeOwned;
+use serde_json::{Deserializer, Map, Value};
+
+use crate::model::{Answer, Citation, Premise, PremiseVerdict, Review, ReviewVerdict, Role, Work};
+
+pub type Object = Map<String, Value>;
+
+/// An answer comes last, so only this much of the end of the output is searched.
+const SEARCHED_BYTES: usize = 1 << 20;
+/// Models miscount lines by a little; the quote settles which line is meant.
+const LINE_SLACK: usize = 3;
+
+/// The JSON objects in a text, whether bare, fenced or among prose, and whether the text ends inside one.
+pub fn objects(text: &str) -> (Vec<Object>, bool) {
+    let mut rest = &text[text.ceil_char_boundary(text.len().saturating_sub(SEARCHED_BYTES))..];
+    let mut found = Vec::new();
+    while let Some(start) = rest.find('{') {
+        let mut stream = Deserializer::from_str(&rest[start..]).into_iter::<Object>();
+        let length = match stream.next() {
+            Some(Ok(object)) => {
+                found.push(object);
+                stream.byte_offset()
+            }
+            Some(Err(error)) if error.is_eof() && rest[start..].contains('"') => return (found, true),
+            _ => 1,
+        };
+        rest = &rest[start + length..];
+    }
+    (found, false)
+}
+
+pub fn is_answer(object: &Object, role: Role) -> bool {
+    let keys: &[&str] = if role.builds() { &["summary", "question"] } else { &["verdict"] };
+    keys.iter().any(|key| object.contains_key(*key))
+}
+
+/// The error says what is wrong, in words that the model can act on.
+pub fn read(text: &str, role: Role) -> Result<Answer, String> {
+    let (mut answers, cut_short) = objects(text);
+    answers.retain(|object| is_answer(object, role));
+    let mut answers: Vec<Value> = answers.into_iter().map(|object| tidy(Value::Object(object))).collect();
+    if role.builds() {
+        let text = |key| answers.last()?.get(key).map(|value| value.as_str().map_or(value.to_string(), str::to_owned));
+        let question = text("question").filter(|question| question != "false");
+        return Ok(Answer::Work(Work { summary: text("summary"), question }));
+    }
+    if cut_short {
+        return Err("the answer was cut short".into());
+    }
+    let last = answers.pop().ok_or("the output holds no JSON object with a `verdict`")?;
+    if answers.iter().any(|other| other["verdict"] != last["verdict"]) {
+        return Err("the output holds two answers with different verdicts".into());
+    }
+    match role {
+        Role::Premise => premise(typed(last)?).map(Answer::Premise),
+        _ => review(typed(last)?).map(Answer::Review),
+    }
+}
+
+fn typed<T: DeserializeOwned>(value: Value) -> Result<T, String> {
+    serde_json::from_value(value).map_err(|error| format!("the answer does not fit the schema: {error}"))
+}
+
+/// Evens out spellings that leave no doubt: null or "" for absent, `PASS`, a line in quotes, a plan as a list.
+fn tidy(value: Value) -> Value {
+    let object = match value {
+        Value::Array(items) => return items.into_iter().map(tidy).collect(),
+        Value::Object(object) => object,
+        other => return other,
+    };
+    let fields = object.into_iter().filter_map(|(key, value)| {
+        let value = match (key.as_str(), value) {
+            (_, Value::Null) | ("repeats", Value::Bool(_)) => return None,
+            (_, Value::String(text)) if text.trim().is_empty() => return None,
+            ("verdict" | "kind" | "severity", Value::String(text)) => text.trim().to_lowercase().into(),
+            ("line", Value::String(text)) => text.trim().parse::<u32>().map_or(text.into(), Value::from),
+            ("repeats", Value::Number(number)) => format!("F{number}").into(),
+            ("plan", Value::Array(steps)) => {
+                steps.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("\n").into()
+            }
+            (_, other) => tidy(other),
+        };
+        Some((key, value))
+    });
+    Value::Object(fields.collect())
+}
+
+fn premise(premise: Premise) -> Result<Premise, String> {
+    match (premise.verdict, &premise.question) {
+        (PremiseVerdict::Pass, Some(_)) => Err("the verdict is `pass`, yet the answer asks a question".into()),
+        (PremiseVerdict::Pass, None) if premise.citations.is_empty() => {
+            Err("a pass needs at least one citation".into())
+        }
+        (PremiseVerdict::Question, None) => Err("the verdict is `question`, yet no question is asked".into()),
+        _ => Ok(premise),
+    }
+}
+
+fn review(review: Review) -> Result<Review, String> {
+    if review.verdict == ReviewVerdict::Fix && review.findings.is_empty() {
+        return Err("the verdict is `fix`, yet there is no finding".into());
+    }
+    Ok(review)
+}
+
+/// The line of `file` at which the citation's quote really starts. Runs of white space are all alike.
+pub fn locate(citation: &Citation, file: Option<&str>) -> Result<u32, String> {
+    let Citation { path, line, quote } = citation;
+    let lines: Vec<&str> = file.ok_or(format!("the cited file {path} is not in the repository"))?.lines().collect();
+    let cited = *line as usize;
+    if !(1..=lines.len()).contains(&cited) {
+        return Err(format!("{path} has no line {line}"));
+    }
+    let squeeze = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let (height, wanted) = (quote.trim().lines().count(), squeeze(quote));
+    let starts_at = |start: &usize| {
+        let window = squeeze(&lines[start - 1..lines.len().min(start - 1 + height)].join("\n"));
+        !wanted.is_empty() && window.contains(&wanted)
+    };
+    let near = cited.saturating_sub(LINE_SLACK).max(1)..=lines.len().min(cited + LINE_SLACK);
+    let found = near.filter(starts_at).min_by_key(|start| start.abs_diff(cited));
+    found.map(|start| start as u32).ok_or(format!("the quote cited at {path}:{line} is not there"))
+}

@@ -1,0 +1,215 @@
+//! Scripts order the work; the journal decides. This holds a stage's word against the record.
+
+use super::{findings, scope};
+use crate::config::Config;
+use crate::model::{Next, Place, Review, Ruling, Stage, Step, Task, Time, Verdict, Word};
+
+const BREAKS_THAT_BLOCK: u32 = 3;
+const MOST_RETURNS: u32 = 3;
+
+/// Why the record does not allow a pass.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Objection {
+    /// A machine check is red, or started and never finished.
+    Red(String),
+    Blockers(String),
+    /// Only a person can lift it.
+    Question(String),
+    /// The evidence is about another commit.
+    Moved,
+    Missing(Step),
+}
+
+impl Objection {
+    /// What a step says when this stops it from acting.
+    pub fn word(&self) -> Word {
+        match self {
+            Objection::Red(why) | Objection::Blockers(why) => Verdict::Fix.because(why),
+            Objection::Question(question) => Verdict::Block.because(question),
+            Objection::Moved => Verdict::Wait.because("the commit moved after it was verified"),
+            Objection::Missing(step) => Verdict::Broken.because(format!("step `{step}` has no result for this commit")),
+        }
+    }
+}
+
+/// What stands against the task's head having passed every stage up to and including `stage`.
+pub fn objection(task: &Task, config: &Config, stage: Stage) -> Option<Objection> {
+    let red = red(task, stage);
+    if !red.is_empty() {
+        return Some(Objection::Red(red.join("; ")));
+    }
+    if stage < Stage::Verify {
+        return None;
+    }
+    if let Some(question) = scope::unwaived_test(task, config) {
+        return Some(Objection::Question(question));
+    }
+    if let Some(blockers) = review(task).and_then(findings::describe_blockers) {
+        return Some(Objection::Blockers(blockers));
+    }
+    if has_moved(task, stage) {
+        return Some(Objection::Moved);
+    }
+    let stages = task.lane.stages().iter().filter(|earlier| **earlier <= stage);
+    stages
+        .flat_map(|stage| stage.required())
+        .find(|step| !has_result(task, config, **step))
+        .copied()
+        .map(Objection::Missing)
+}
+
+/// What stands against publishing, or any later act that relies on the stages before `stage`.
+pub fn objection_to_acting(task: &Task, config: &Config, passed: Stage) -> Option<Objection> {
+    objection(task, config, passed)
+        .or_else(|| (task.verified.as_ref() != Some(task.head())).then_some(Objection::Moved))
+}
+
+fn red(task: &Task, stage: Stage) -> Vec<String> {
+    let mut red: Vec<String> =
+        task.turn.checks.iter().filter(|run| !run.is_green()).map(|run| run.describe()).collect();
+    if let Some(scope) =
+        task.evidence.scope.as_ref().filter(|scope| stage >= Stage::Verify && scope.commit == *task.head())
+    {
+        red.extend(scope::objections(scope));
+    }
+    if let Some(ci) = task.evidence.ci.as_ref().filter(|ci| red.is_empty() && ci.commit == *task.head()) {
+        red.extend(ci.failed.iter().map(|name| format!("CI check `{name}` failed")));
+    }
+    red
+}
+
+/// This turn's review, if it is of the head.
+pub fn review(task: &Task) -> Option<&Review> {
+    let (call, review) = task.evidence.review.as_ref()?;
+    (task.turn.reviewed && call.input == *task.head()).then_some(review)
+}
+
+fn has_moved(task: &Task, stage: Stage) -> bool {
+    let unverified = stage > Stage::Verify && task.verified.as_ref() != Some(task.head());
+    unverified || (task.turn.reviewed && review(task).is_none())
+}
+
+pub fn has_result(task: &Task, config: &Config, step: Step) -> bool {
+    let head = task.head();
+    match step {
+        Step::Scope => task.evidence.scope.as_ref().is_some_and(|scope| scope.commit == *head),
+        Step::Checks => config.checks().into_iter().all(|(name, command)| {
+            task.turn.checks.iter().map(|run| &run.check).any(|check| {
+                (check.name.as_str(), check.command.as_str(), check.place) == (name, command, Place::Worktree)
+                    && check.commit.tree == task.history.head.tree
+            })
+        }),
+        Step::Publish => task.published.as_ref() == Some(head),
+        Step::Ci => task.evidence.ci.as_ref().is_some_and(|ci| ci.commit == *head),
+        Step::Handoff => task.handed_off.as_ref().is_some_and(|(commit, _)| commit == head),
+        _ => true,
+    }
+}
+
+/// The required step to run now for a stage that said pass, if the pass hangs on nothing else.
+pub fn step_to_run(task: &Task, config: &Config) -> Option<Step> {
+    match (unheeded_word(task), objection(task, config, task.stage)) {
+        (None, Some(Objection::Missing(step))) if task.stage.required().contains(&step) => Some(step),
+        _ => None,
+    }
+}
+
+/// A step's word that its script went past. A script can make a verdict stricter, never kinder.
+fn unheeded_word(task: &Task) -> Option<&Word> {
+    [Verdict::Pause, Verdict::Block, Verdict::Wait, Verdict::Fix]
+        .into_iter()
+        .find_map(|verdict| {
+            // A red check or a blocker is judged from the record, where a later run may have replaced it.
+            let judged =
+                |step| verdict == Verdict::Fix && !matches!(step, Step::Setup | Step::FailingTest | Step::Implement);
+            task.run.words.iter().find(|(step, word)| word.verdict == verdict && !judged(*step))
+        })
+        .map(|(_, word)| word)
+}
+
+/// Decides what follows the stage that just ended with `said`.
+pub fn rule(task: &Task, config: &Config, said: Word, now: Time) -> Ruling {
+    let objection = objection(task, config, task.stage);
+    let mut ruling = Ruling { said: said.verdict, word: said, downgrade: None, next: Next::Wait };
+    if ruling.said == Verdict::Pass {
+        if let Some(word) = unheeded_word(task) {
+            ruling.word = word.clone();
+        } else if let Some(objection) = &objection {
+            ruling.word = objection.word();
+            if let Objection::Red(why) = objection {
+                ruling.downgrade = Some(why.clone());
+            }
+        }
+    }
+    let reason = &ruling.word.reason;
+    // Evidence is also missing when the rules gained a check after VERIFY passed.
+    let outdated = match &objection {
+        Some(Objection::Moved) => ruling.word.verdict == Verdict::Wait,
+        Some(Objection::Missing(step)) => task.stage > Stage::Verify && Stage::Verify.required().contains(step),
+        _ => false,
+    };
+    let next = match ruling.word.verdict {
+        Verdict::Wait | Verdict::Broken if outdated && task.turn.returns >= MOST_RETURNS => Err(format!(
+            "The {} stage changes files every time it runs, so no commit stays verified. \
+             Should git ignore those files, or should the stage stop changing them?",
+            task.stage.title()
+        )),
+        Verdict::Wait | Verdict::Broken if outdated => {
+            ruling.word = Objection::Moved.word();
+            Ok(Next::Stage(Stage::Verify))
+        }
+        Verdict::Pass => Ok(task.lane.after(task.stage).map_or(Next::Ready, Next::Stage)),
+        Verdict::Fix => after_fix(task, config, reason),
+        Verdict::Block => Ok(Next::Blocked),
+        Verdict::Wait if task.waited(now) > config.limits.wait_time.delta() => Err(format!(
+            "The {} stage has waited for more than {} ({reason}). What should happen?",
+            task.stage.title(),
+            config.limits.wait_time
+        )),
+        Verdict::Wait => Ok(Next::Wait),
+        Verdict::Pause if task.run.base_red => Ok(Next::Requeue),
+        Verdict::Broken if task.breaks + 1 >= BREAKS_THAT_BLOCK => Err(format!(
+            "A stage broke {BREAKS_THAT_BLOCK} times in a row ({reason}). What should change before it runs again?"
+        )),
+        Verdict::Pause | Verdict::Broken => Ok(Next::Pause),
+    };
+    ruling.next = next.unwrap_or_else(|question| {
+        ruling.word.reason = question;
+        Next::Blocked
+    });
+    ruling
+}
+
+/// Another round, or the question that stops the circling.
+fn after_fix(task: &Task, config: &Config, reason: &str) -> Result<Next, String> {
+    let review = review(task).filter(|review| review.blockers().next().is_some());
+    if let Some(finding) =
+        review.filter(|_| task.round > 0).and_then(|review| findings::repeated(&task.turn.findings, review))
+    {
+        return Err(format!(
+            "The reviewer raised the same finding twice in a row, at {}: \"{}\" (a model's words). \
+             Is the reviewer right, and if so, how should it be mended?",
+            finding.place(),
+            finding.summary
+        ));
+    }
+    let still_red = review.is_none() || !red(task, task.stage).is_empty();
+    if still_red && task.turn.start.as_ref() == Some(&task.history.head.tree) {
+        return Err(format!("A fix round changed nothing ({reason}).{} How should it go on?", refusals(task)));
+    }
+    if task.round >= config.limits.rounds {
+        let rounds = config.limits.rounds;
+        return Err(format!(
+            "The work still fails after the limit of {rounds} fix rounds ({reason}). How should it go on?"
+        ));
+    }
+    Ok(Next::Round)
+}
+
+/// A sentence on the tools that the builder did not get, which is often why it did nothing.
+pub fn refusals(task: &Task) -> String {
+    let mut tools = task.turn.refused.clone();
+    tools.sort();
+    tools.dedup();
+    if tools.is_empty() { String::new() } else { format!(" The agent was refused: {}.", tools.join(", ")) }
+}

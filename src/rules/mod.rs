@@ -1,0 +1,12 @@
+//! Every decision of the product, as pure functions.
+
+pub mod answers;
+pub mod findings;
+pub mod gate;
+pub mod pause;
+pub mod plan;
+pub mod queue;
+pub mod scope;
+pub mod settle;
+pub mod trusted_text;
+pub mod weakened_tests;

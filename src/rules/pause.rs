@@ -1,0 +1,25 @@
+//! A pause ends by itself: at the reset time where one is known, else on the next tick, then after growing gaps.
+
+use chrono::TimeDelta;
+
+use crate::model::{Pause, Time};
+
+const GAP_MINUTES: [i64; 4] = [0, 15, 30, 60];
+/// No account's limit is further away than this, so a later time is a wrong one.
+const LONGEST: TimeDelta = TimeDelta::days(8);
+
+pub fn begin(previous: Option<&Pause>, reason: &str, reset: Option<Time>, now: Time) -> Pause {
+    let count = previous.map_or(0, |pause| pause.count);
+    let gap = TimeDelta::minutes(GAP_MINUTES[(count as usize).min(GAP_MINUTES.len() - 1)]);
+    Pause {
+        reason: reason.into(),
+        since: previous.map_or(now, |pause| pause.since),
+        until: reset.filter(|reset| (now..now + LONGEST).contains(reset)).unwrap_or(now + gap),
+        count: count + 1,
+    }
+}
+
+pub fn describe(pause: &Pause) -> String {
+    let until = pause.until.format("%Y-%m-%d %H:%M UTC");
+    format!("{} (paused until {until}; `dispatch resume` ends the pause now)", pause.reason)
+}

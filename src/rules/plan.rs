@@ -1,0 +1,143 @@
+//! What a tick does next. `once` and `status` both ask here.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::queue::{self, Skip};
+use crate::config::Queue;
+use crate::model::{Issue, IssueNumber, LaneState, Outcome, Overview, State, Task, Time, label};
+
+/// All that the decision rests on.
+#[derive(Debug, Clone, Default)]
+pub struct Survey {
+    pub overview: Overview,
+    /// Every task that is not finished.
+    pub tasks: Vec<Task>,
+    /// The tasks that other ticks are running now.
+    pub running: BTreeSet<IssueNumber>,
+    pub lane: LaneState,
+    /// What a closer look at an issue found against it.
+    pub skipped: BTreeMap<IssueNumber, Skip>,
+    /// The tasks that this tick has already run.
+    pub tried: BTreeSet<IssueNumber>,
+    /// `--issue N`.
+    pub only: Option<IssueNumber>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Plan {
+    Continue(IssueNumber),
+    /// Provided that it still holds when the issue is read again.
+    Claim(IssueNumber),
+    Rest(Outcome, String),
+}
+
+pub fn next(survey: &Survey, settings: &Queue, now: Time) -> Plan {
+    if let Some(pause) = survey.lane.pause.as_ref().filter(|pause| pause.until > now) {
+        return Plan::Rest(Outcome::Paused, super::pause::describe(pause));
+    }
+    let wanted = |number: IssueNumber| survey.only.is_none_or(|only| only == number);
+    let busy =
+        || Plan::Rest(Outcome::Busy, format!("another tick is running {}", list(survey.running.iter().copied())));
+    if survey.running.len() >= settings.parallel {
+        return busy();
+    }
+    let free = |number| wanted(number) && !survey.running.contains(&number) && !survey.tried.contains(&number);
+    // The one that has gone longest without moving comes first, so that none starves.
+    let movable = survey
+        .tasks
+        .iter()
+        .filter(|task| task.state.can_move() && free(task.issue()) && !survey.skipped.contains_key(&task.issue()));
+    if let Some(task) = movable.min_by_key(|task| (task.breaks, task.since)) {
+        return Plan::Continue(task.issue());
+    }
+
+    let mut queued = queue(survey, settings);
+    queued.retain(|(issue, _)| wanted(issue.number) && !survey.tried.contains(&issue.number));
+    let mut takeable = queued.iter().filter(|(_, skip)| skip.is_none()).map(|(issue, _)| *issue);
+    if let Some((_, pause)) = &survey.lane.red_base {
+        let mending =
+            survey.tasks.iter().any(|task| task.state != State::Queued && task.brief.labels.has(label::FIXES_BASE));
+        if let Some(issue) = takeable.clone().find(|issue| !mending && issue.labels.has(label::FIXES_BASE)) {
+            return Plan::Claim(issue.number);
+        }
+        if pause.until > now && takeable.clone().next().is_some() {
+            return Plan::Rest(Outcome::Paused, super::pause::describe(pause));
+        }
+    }
+    match (takeable.next(), throttle(survey, settings)) {
+        (Some(issue), None) => Plan::Claim(issue.number),
+        (Some(_), Some(reason)) => Plan::Rest(Outcome::Throttled, reason),
+        (None, _) if survey.running.iter().any(|number| wanted(*number)) => busy(),
+        (None, _) => Plan::Rest(Outcome::Idle, idle_reason(survey, settings, &queued)),
+    }
+}
+
+/// The marked issues that have no task, best first, each with the reason why it cannot be taken, if any.
+pub fn queue<'a>(survey: &'a Survey, settings: &Queue) -> Vec<(&'a Issue, Option<Skip>)> {
+    let listed: BTreeSet<IssueNumber> = survey.overview.issues.iter().map(|issue| issue.number).collect();
+    let tasks = survey.tasks.iter().filter(|task| task.state != State::Queued).map(Task::issue);
+    let taken: BTreeSet<IssueNumber> =
+        tasks.chain(survey.overview.pulls.iter().filter_map(|pull| pull.issue())).collect();
+    let mut issues: Vec<&Issue> =
+        survey.overview.issues.iter().filter(|issue| !taken.contains(&issue.number)).collect();
+    issues.sort_by_cached_key(|issue| queue::rank(issue, settings));
+    let skip = |issue: &Issue| {
+        let is_open = |number| listed.contains(&number) || taken.contains(&number);
+        queue::skip(issue, settings, is_open).or_else(|| survey.skipped.get(&issue.number).cloned())
+    };
+    issues.into_iter().map(|issue| (issue, skip(issue))).collect()
+}
+
+/// Why no new task may start, if people are behind.
+pub fn throttle(survey: &Survey, settings: &Queue) -> Option<String> {
+    let pulls = &survey.overview.pulls;
+    // A list may lag behind a pull request that was just opened, so our own record counts too.
+    let listed = |task: &Task| pulls.iter().any(|pull| pull.branch == task.branch);
+    let coming = survey.tasks.iter().filter(|task| (task.state.can_move() || task.pull.is_some()) && !listed(task));
+    let held: Vec<String> = pulls
+        .iter()
+        .map(|pull| format!("PR {}", pull.link.number))
+        .chain(coming.map(|task| format!("the task for #{}", task.issue())))
+        .collect();
+    if held.len() >= settings.review_limit {
+        return Some(format!(
+            "{} must be merged or closed first (review_limit is {})",
+            held.join(", "),
+            settings.review_limit
+        ));
+    }
+    let blocked: Vec<_> = survey.tasks.iter().filter(|task| task.state == State::Blocked).map(Task::issue).collect();
+    (blocked.len() >= settings.question_limit).then(|| {
+        format!(
+            "the questions on {} must be answered first (question_limit is {})",
+            list(blocked),
+            settings.question_limit
+        )
+    })
+}
+
+fn idle_reason(survey: &Survey, settings: &Queue, queued: &[(&Issue, Option<Skip>)]) -> String {
+    const SHOWN: usize = 5;
+    let wanted = |task: &&Task| survey.only.is_none_or(|only| only == task.issue());
+    let tasks = survey.tasks.iter().filter(wanted).filter_map(|task| match task.state {
+        State::Ready => Some(format!("#{} waits for review", task.issue())),
+        State::Blocked => Some(format!("#{} waits for an answer", task.issue())),
+        _ => None,
+    });
+    let skips =
+        queued.iter().filter_map(|(issue, skip)| Some(format!("#{} is skipped: {}", issue.number, skip.as_ref()?)));
+    let mut reasons: Vec<String> = tasks.chain(skips).collect();
+    if reasons.len() > SHOWN {
+        let more = reasons.split_off(SHOWN).len();
+        reasons.push(format!("and {more} more"));
+    }
+    match (reasons.is_empty(), survey.only) {
+        (true, Some(number)) => format!("#{number} is not an open issue with the label `{}`", settings.label),
+        (true, None) => format!("no open issue has the label `{}`", settings.label),
+        (false, _) => format!("nothing to take; {}", reasons.join("; ")),
+    }
+}
+
+fn list(numbers: impl IntoIterator<Item = IssueNumber>) -> String {
+    numbers.into_iter().map(|number| format!("#{number}")).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,123 @@
+//! Which issues may be taken, and in what order.
+
+use std::fmt;
+
+use crate::config::Queue;
+use crate::model::{Act, Issue, IssueNumber, IssueRecord, Time, label, same_name};
+
+/// An issue's title and body together. Forges allow a quarter of this.
+pub const LONGEST_ISSUE: usize = 1 << 20;
+
+/// Why an issue is not taken.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Skip {
+    Closed,
+    NotApproved,
+    Labelled(&'static str),
+    BlockedBy(String),
+    UntrustedApprover(String),
+    EditedAfterApproval(Act),
+    TooLong,
+    /// Its task cannot be read or settled, for this reason.
+    Damaged(String),
+}
+
+impl fmt::Display for Skip {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Skip::Closed => write!(formatter, "it is closed"),
+            Skip::NotApproved => write!(formatter, "it is not approved"),
+            Skip::Labelled(label) => write!(formatter, "it is labelled `{label}`"),
+            Skip::BlockedBy(blocker) => write!(formatter, "it is blocked by {blocker}"),
+            Skip::UntrustedApprover(login) => write!(formatter, "it was approved by {login}, who has no write access"),
+            Skip::EditedAfterApproval(act) => write!(formatter, "{} edited it after it was approved", act.by),
+            Skip::TooLong => write!(formatter, "its text is longer than 1 MiB"),
+            Skip::Damaged(why) => why.fmt(formatter),
+        }
+    }
+}
+
+pub fn is_marked(issue: &Issue, queue: &Queue) -> bool {
+    issue.labels.has(&queue.label) || queue.assignee.as_ref().is_some_and(|login| issue.assignees.has(login))
+}
+
+/// What a list of issues can already tell. `is_open` answers for the blockers that the body names.
+pub fn skip(issue: &Issue, queue: &Queue, is_open: impl Fn(IssueNumber) -> bool) -> Option<Skip> {
+    let held = [label::FOR_HUMAN, label::NEEDS_INFO].into_iter().find(|name| issue.labels.has(name));
+    if !issue.open {
+        Some(Skip::Closed)
+    } else if !is_marked(issue, queue) {
+        Some(Skip::NotApproved)
+    } else if issue.title.len() + issue.body.len() > LONGEST_ISSUE {
+        Some(Skip::TooLong)
+    } else if let Some(label) = held {
+        Some(Skip::Labelled(label))
+    } else {
+        let written =
+            || written_blockers(issue).into_iter().find(|number| is_open(*number)).map(|number| format!("#{number}"));
+        issue.blockers.first().cloned().or_else(written).map(Skip::BlockedBy)
+    }
+}
+
+/// Lowest first.
+pub fn rank(issue: &Issue, queue: &Queue) -> (usize, Time, IssueNumber) {
+    let priority = queue.priorities.iter().position(|label| issue.labels.has(label));
+    (priority.unwrap_or(queue.priorities.len()), issue.created, issue.number)
+}
+
+/// Who last added the label, if the issue still has it.
+pub fn labelled_by<'a>(record: &'a IssueRecord, label: &str) -> Option<&'a Act> {
+    latest(&record.labelled, label).filter(|_| record.issue.labels.has(label))
+}
+
+fn latest<'a>(acts: &'a [(String, Act)], name: &str) -> Option<&'a Act> {
+    acts.iter().rev().find(|(other, _)| same_name(other, name)).map(|(_, act)| act)
+}
+
+/// When a trusted person approved the text that the issue has now.
+pub fn approval(record: &IssueRecord, queue: &Queue) -> Result<Time, Skip> {
+    let assignee = queue.assignee.as_ref().filter(|login| record.issue.assignees.has(login));
+    let assigned = assignee.and_then(|login| latest(&record.assigned, login));
+    let acts = labelled_by(record, &queue.label).into_iter().chain(assigned);
+    let act = acts.max_by_key(|act| (act.trusted, act.at)).ok_or(Skip::NotApproved)?;
+    if !act.trusted {
+        return Err(Skip::UntrustedApprover(act.by.clone()));
+    }
+    match record.edits.iter().filter(|edit| !edit.trusted && edit.at >= act.at).max_by_key(|edit| edit.at) {
+        Some(edit) => Err(Skip::EditedAfterApproval(edit.clone())),
+        None => Ok(act.at),
+    }
+}
+
+/// The issues that the body names after "blocked by" or "depends on", as in `Blocked by: #3, #4 and #5` or a list
+/// under such a heading.
+pub fn written_blockers(issue: &Issue) -> Vec<IssueNumber> {
+    let body = issue.body.to_lowercase();
+    let words: Vec<&str> = body
+        .split(|letter: char| !letter.is_alphanumeric() && !"#/".contains(letter))
+        .filter(|word| !word.is_empty())
+        .collect();
+    let mut blockers = Vec::new();
+    for (position, pair) in words.windows(2).enumerate() {
+        let negated = position > 0 && matches!(words[position - 1], "not" | "longer");
+        if negated || !matches!(pair, ["blocked", "by"] | ["depends", "on"]) {
+            continue;
+        }
+        let listed = words[position + 2..].iter().filter(|word| !matches!(**word, "and" | "issue" | "issues" | "x"));
+        blockers.extend(listed.map_while(|word| word.strip_prefix('#')?.parse::<IssueNumber>().ok()));
+    }
+    blockers.retain(|number| *number != issue.number);
+    blockers
+}
+
+/// `agent/N-slug`, valid whatever the title holds.
+pub fn branch_name(number: IssueNumber, title: &str) -> String {
+    let mut slug = String::new();
+    for word in title.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
+        if slug.len() + word.len() > 40 {
+            break;
+        }
+        slug = format!("{slug}-{}", word.to_ascii_lowercase());
+    }
+    format!("agent/{number}{}", if slug.is_empty() { "-task" } else { &slug })
+}

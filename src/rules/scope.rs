@@ -1,0 +1,172 @@
+//! What a diff may touch, and when it needs no failing test.
+
+use crate::config::{Config, path_patterns};
+use crate::model::{Change, FileStat, Flag, FlagKind, Scope, Task, TestProof, Waiver, label};
+
+/// Our own rules, CI definitions and agent settings. A trailing slash marks a folder at the root; any other name
+/// is protected at every depth.
+pub const PROTECTED: &[&str] = &[
+    ".dispatch/",
+    ".github/workflows/",
+    ".github/actions/",
+    ".gitea/workflows/",
+    ".forgejo/workflows/",
+    ".circleci/",
+    ".buildkite/",
+    ".woodpecker/",
+    ".ci/",
+    ".gitlab-ci.yml",
+    ".woodpecker.yml",
+    ".drone.yml",
+    ".travis.yml",
+    "azure-pipelines.yml",
+    "Jenkinsfile",
+    ".claude",
+    ".codex",
+    ".agents",
+    ".cursor",
+    ".mcp.json",
+    "AGENTS.md",
+    "CLAUDE.md",
+];
+
+/// Files that test runners and linters take their orders from.
+const RUNNER_FILES: &[&str] = &[
+    "makefile",
+    "gnumakefile",
+    "justfile",
+    "package.json",
+    "cargo.toml",
+    "build.rs",
+    "pyproject.toml",
+    "setup.cfg",
+    "tox.ini",
+    "pytest.ini",
+    "conftest.py",
+    "noxfile.py",
+    "clippy.toml",
+    "ruff.toml",
+    "tsconfig.json",
+    ".npmrc",
+    ".mocharc",
+    ".eslintrc",
+    "eslint.config.",
+    "jest.config.",
+    "vitest.config.",
+    "nextest.toml",
+    ".golangci.",
+];
+
+fn file_name(path: &str) -> String {
+    path.rsplit('/').next().unwrap_or(path).to_lowercase()
+}
+
+/// The paths of `changes` that are protected. A rename counts as a deletion, so old names are covered.
+pub fn protected<'a>(changes: &'a [Change], config: &Config) -> anyhow::Result<Vec<&'a str>> {
+    let configured = path_patterns(&config.workspace.protected)?;
+    let built_in = |path: &str| {
+        PROTECTED.iter().any(|name| match name.ends_with('/') {
+            // The slash also catches a link put in the folder's place, or in its parent's.
+            true => format!("{}/", path.to_lowercase()).starts_with(name) || name.starts_with(&format!("{path}/")),
+            false => path.split('/').any(|part| part.eq_ignore_ascii_case(name)),
+        })
+    };
+    Ok(changes
+        .iter()
+        .map(|change| change.path.as_str())
+        .filter(|path| built_in(path) || configured.is_match(path))
+        .collect())
+}
+
+pub fn protected_fault(paths: &[&str]) -> Option<String> {
+    (!paths.is_empty())
+        .then(|| format!("the change touches protected paths, which must be put back: {}", paths.join(", ")))
+}
+
+/// The files among `conflicts` in which a marker is left.
+pub fn conflict_fault(changes: &[Change], conflicts: &[String]) -> Option<String> {
+    let marked =
+        |change: &&Change| change.added().any(|line| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> "));
+    let paths: Vec<&str> = changes
+        .iter()
+        .filter(|change| conflicts.contains(&change.path))
+        .filter(marked)
+        .map(|change| &*change.path)
+        .collect();
+    (!paths.is_empty()).then(|| format!("conflict markers are left in {}", paths.join(", ")))
+}
+
+pub fn objections(scope: &Scope) -> Vec<String> {
+    let empty = scope.files.is_empty().then(|| "the diff from the base is empty".to_owned());
+    scope.faults.iter().cloned().chain(empty).collect()
+}
+
+pub fn stats(changes: &[Change]) -> Vec<FileStat> {
+    let stat = |change: &Change| FileStat {
+        path: change.path.clone(),
+        added: change.added().count(),
+        removed: change.removed().count(),
+    };
+    changes.iter().map(stat).collect()
+}
+
+/// Changed files that a check's command names, or that its tools are known to read.
+pub fn changed_checks(changes: &[Change], config: &Config) -> Vec<Flag> {
+    let commands = config.checks.values().chain(&config.workspace.setup);
+    let named: Vec<&str> = commands
+        .flat_map(|command| command.split(|letter: char| letter.is_whitespace() || "\"';&|()<>=".contains(letter)))
+        .map(|word| word.trim_start_matches("./"))
+        .collect();
+    let steers = |path: &str| {
+        named.contains(&path)
+            || path.starts_with(".cargo/")
+            || RUNNER_FILES.iter().any(|name| file_name(path).starts_with(name))
+    };
+    let flag = |change: &Change| Flag { kind: FlagKind::ChecksChanged, path: change.path.clone(), line: None };
+    changes.iter().filter(|change| steers(&change.path)).map(flag).collect()
+}
+
+pub fn is_documentation(path: &str) -> bool {
+    let name = file_name(path);
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
+    let in_docs = path.to_lowercase().split('/').any(|part| matches!(part, "doc" | "docs"));
+    match extension {
+        "md" | "markdown" | "rst" | "adoc" => true,
+        "" | "txt" if ["readme", "license", "licence", "changelog", "changes", "notice", "authors"].contains(&stem) => {
+            true
+        }
+        "txt" => in_docs && !stem.contains("requirements") && stem != "cmakelists",
+        "png" | "jpg" | "jpeg" | "gif" | "svg" => in_docs,
+        _ => false,
+    }
+}
+
+/// The only three ways to do without a failing test.
+pub fn waiver(task: &Task, config: &Config) -> Option<Waiver> {
+    let files = task.evidence.scope.as_ref().filter(|scope| scope.commit == *task.head()).map(|scope| &scope.files);
+    if task.brief.labels.has(label::NO_NEW_TEST) {
+        Some(Waiver::Label)
+    } else if !config.workspace.require_test {
+        Some(Waiver::Configuration)
+    } else {
+        let documentation =
+            files.is_some_and(|files| !files.is_empty() && files.iter().all(|file| is_documentation(&file.path)));
+        documentation.then_some(Waiver::Documentation)
+    }
+}
+
+/// The question to ask when the head has neither a failing test nor a waiver.
+pub fn unwaived_test(task: &Task, config: &Config) -> Option<String> {
+    let unproven = task.evidence.test.as_ref().is_some_and(|proof| !matches!(proof, TestProof::Red { .. }));
+    let diff_known = task.evidence.scope.as_ref().is_some_and(|scope| scope.commit == *task.head());
+    (unproven && diff_known && waiver(task, config).is_none())
+        .then(|| ask_for_waiver(task, "No test was seen to fail for this change, and it is more than documentation."))
+}
+
+pub fn ask_for_waiver(task: &Task, fact: &str) -> String {
+    format!(
+        "{fact} How can it be tested? To do without a test, add the label `{0}` (`dispatch label {1} {0}`) before you answer.",
+        label::NO_NEW_TEST,
+        task.issue()
+    )
+}

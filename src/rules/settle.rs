@@ -1,0 +1,107 @@
+//! What people's acts on the forge mean for a task.
+
+use super::queue::{self, Skip};
+use super::trusted_text::{self, after_command};
+use crate::config::Queue;
+use crate::model::{
+    Brief, Comment, Ending, Event, Incoming, IssueRecord, Mergeable, PullRecord, PullState, Remark, Stage, State, Task,
+    TestProof, label,
+};
+
+/// A task's issue and pull request, freshly read.
+#[derive(Debug, Clone)]
+pub struct Sight {
+    pub issue: IssueRecord,
+    pub pull: Option<PullRecord>,
+}
+
+/// The transition that people have caused, if any.
+pub fn transition(task: &Task, sight: Option<&Sight>, settings: &Queue) -> Option<Event> {
+    if task.state.is_finished() {
+        return None;
+    }
+    let Some(sight) = sight else {
+        return Some(Event::Ended { ending: Ending::Cancelled, reason: "the issue was deleted".into() });
+    };
+    if let Some((ending, reason)) = ending(task, sight, settings) {
+        return Some(Event::Ended { ending, reason });
+    }
+    let requests = requests(task, sight);
+    if !requests.is_empty() && task.state != State::Queued {
+        return Some(Event::AttemptStarted { requests, stage: restart_stage(task, sight) });
+    }
+    incoming(task, sight).map(|incoming| Event::Noticed { incoming })
+}
+
+fn ending(task: &Task, sight: &Sight, settings: &Queue) -> Option<(Ending, String)> {
+    let issue = &sight.issue.issue;
+    let pull = sight.pull.as_ref().map(|record| (record.pull.state, record.pull.link.number));
+    let cancelled = |reason: &str| Some((Ending::Cancelled, reason.to_owned()));
+    match (pull, task.requested) {
+        (Some((PullState::Merged, number)), _) => {
+            Some((Ending::Done, format!("PR {number} was merged into {}", task.base)))
+        }
+        (_, Some(Ending::Done)) => Some((Ending::Done, "a person ran `dispatch done`".into())),
+        (_, Some(Ending::Cancelled)) => cancelled("a person ran `dispatch cancel`"),
+        (Some((PullState::Closed, number)), _) => cancelled(&format!("PR {number} was closed without a merge")),
+        // A finished pull request is the person's to merge or close, whatever became of its issue.
+        _ if !issue.open && task.state != State::Ready => cancelled("the issue was closed"),
+        // Handoff itself takes the issue out of the queue.
+        _ if task.ever_handed_off => None,
+        _ if !queue::is_marked(issue, settings) => cancelled("its approval was withdrawn"),
+        _ if issue.labels.has(label::FOR_HUMAN) => cancelled("a person took it over"),
+        _ => None,
+    }
+}
+
+/// Any trusted comment after our question answers it. Otherwise only `/dispatch` starts work.
+fn requests(task: &Task, sight: &Sight) -> Vec<Remark> {
+    let comments = &sight.issue.comments;
+    let key = task.question_key();
+    let question = comments.iter().position(|comment| task.state == State::Blocked && comment.marker() == Some(&key));
+    let is_command = |comment: &Comment| after_command(&comment.body).is_some();
+    let on_issue = comments
+        .iter()
+        .enumerate()
+        .filter(|(position, comment)| question.is_some_and(|question| *position > question) || is_command(comment))
+        .map(|(_, comment)| comment);
+    let on_pull = sight.pull.iter().flat_map(|record| &record.comments).filter(|comment| is_command(comment));
+    on_issue
+        .chain(on_pull)
+        .filter(|comment| comment.is_from_a_trusted_person() && !task.heard.contains(&comment.id))
+        .map(trusted_text::remark)
+        .collect()
+}
+
+fn restart_stage(task: &Task, sight: &Sight) -> Stage {
+    let waived = trusted_text::brief(&sight.issue).labels.has(label::NO_NEW_TEST);
+    // The answer may say how to test it, and only the premise can take back "untestable".
+    let untestable = task.evidence.test == Some(TestProof::Untestable) && !waived && task.published.is_none();
+    if task.stage == Stage::Ready || untestable { Stage::Ready } else { task.lane.builds_in() }
+}
+
+fn incoming(task: &Task, sight: &Sight) -> Option<Incoming> {
+    let pull = &sight.pull.as_ref().filter(|_| task.state != State::Blocked && task.incoming.is_none())?.pull;
+    // A forge may go on showing our previous commit for a moment after a push.
+    let pushed = match task.state {
+        State::Ready => pull.head != *task.head(),
+        _ => !task.history.known.contains(&pull.head),
+    };
+    let conflicts = pull.mergeable == Mergeable::Conflicting && pull.head == *task.head() && task.stage > Stage::Verify;
+    let incoming = if pushed { Incoming::Branch } else { conflicts.then_some(Incoming::Base)? };
+    (task.turn.stale != Some((task.head().clone(), incoming))).then_some(incoming)
+}
+
+/// The task's brief as the issue stands now, if that differs. After an outsider's edit the approved text stays.
+pub fn new_brief(task: &Task, sight: &Sight, settings: &Queue) -> Option<Brief> {
+    let mut brief = trusted_text::brief(&sight.issue);
+    let approved = match queue::approval(&sight.issue, settings) {
+        Ok(_) => true,
+        Err(Skip::EditedAfterApproval(_)) => false,
+        Err(_) => !sight.issue.edits.iter().any(|edit| !edit.trusted && edit.at >= task.approved),
+    };
+    if !approved {
+        (brief.title, brief.body) = (task.brief.title.clone(), task.brief.body.clone());
+    }
+    (brief != task.brief).then_some(brief)
+}

@@ -1,0 +1,64 @@
+//! Which of people's words may reach a prompt.
+
+use pulldown_cmark::{Event, Parser, Tag};
+
+use super::queue;
+use crate::model::{Brief, Comment, IssueRecord, Names, Remark, label};
+
+pub const COMMAND: &str = "/dispatch";
+
+pub fn brief(record: &IssueRecord) -> Brief {
+    let issue = &record.issue;
+    let labels = [label::NO_NEW_TEST, label::FIXES_BASE].into_iter();
+    Brief {
+        number: issue.number,
+        title: visible(&issue.title).split_whitespace().collect::<Vec<_>>().join(" "),
+        body: visible(&issue.body),
+        url: issue.url.clone(),
+        labels: Names(
+            labels
+                .filter(|name| queue::labelled_by(record, name).is_some_and(|act| act.trusted))
+                .map(Into::into)
+                .collect(),
+        ),
+        comments: record.comments.iter().filter(|comment| comment.is_from_a_trusted_person()).map(remark).collect(),
+    }
+}
+
+pub fn remark(comment: &Comment) -> Remark {
+    let text = after_command(&comment.body).unwrap_or(&comment.body);
+    Remark { id: comment.id.clone(), author: comment.act.by.clone(), text: visible(text) }
+}
+
+/// What follows `/dispatch`, if the comment starts with that word.
+pub fn after_command(body: &str) -> Option<&str> {
+    let (word, rest) = body.trim_start().split_at_checked(COMMAND.len())?;
+    let ends = !rest.starts_with(|letter: char| letter.is_alphanumeric() || "-_/".contains(letter));
+    (word.eq_ignore_ascii_case(COMMAND) && ends).then(|| rest.trim_start_matches([':', ',']))
+}
+
+/// The text as the approver saw it: without HTML comments, and without characters that draw nothing.
+pub fn visible(markdown: &str) -> String {
+    let hidden = |letter: &char| {
+        matches!(letter, '\u{e0000}'..='\u{e007f}' | '\u{200b}' | '\u{feff}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+            || (letter.is_control() && !matches!(letter, '\n' | '\t'))
+    };
+    let text: String = markdown.chars().filter(|letter| !hidden(letter)).collect();
+    let mut kept = String::new();
+    let mut position = 0;
+    // The parser knows where a comment is code, which people can see.
+    for (event, range) in Parser::new(&text).into_offset_iter() {
+        if !matches!(event, Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_)) {
+            continue;
+        }
+        let mut from = range.start.max(position);
+        while let Some(start) = text.get(from..range.end).and_then(|html| html.find("<!--")).map(|offset| from + offset)
+        {
+            kept.push_str(&text[position..start]);
+            position = text[start..].find("-->").map_or(text.len(), |offset| start + offset + 3);
+            from = position;
+        }
+    }
+    kept.push_str(&text[position..]);
+    kept.trim().to_owned()
+}
