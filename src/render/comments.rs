@@ -1,0 +1,105 @@
+//! What dispatch says on issues, and in commits.
+
+use super::Logs;
+use super::pull_text::list;
+use super::text::{self, code, inline};
+use crate::model::{Act, State, Task, TestProof};
+use crate::rules::gate;
+
+pub const BUILDER_ASKS: &str = "The builder (a model) asks: ";
+pub const PREMISE_ASKS: &str = "A model read the issue against the code, and asks: ";
+
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Test,
+    Change,
+    Fix,
+    Leftovers,
+    Merge,
+}
+
+pub fn commit_message(task: &Task, purpose: Purpose) -> String {
+    let start = match purpose {
+        Purpose::Test => "Test: ",
+        Purpose::Change => "",
+        Purpose::Fix => "Follow up: ",
+        Purpose::Leftovers => "Add what the checks and stages changed: ",
+        Purpose::Merge => "Merge newer commits: ",
+    };
+    format!("{start}{}\n\nRefs #{}\n", inline(&task.brief.title, 200), task.issue())
+}
+
+pub fn pull_name(task: &Task) -> String {
+    let name = |link: &crate::model::PullLink| {
+        link.url.clone().unwrap_or(format!("PR {} (branch `{}`)", link.number, task.branch))
+    };
+    task.pull.as_ref().map_or(format!("branch `{}`", task.branch), name)
+}
+
+pub fn how_to_review(task: &Task) -> String {
+    let answer = format!("`dispatch answer {} \"…\"`", task.issue());
+    match task.pull.as_ref().and_then(|link| link.url.as_ref()) {
+        Some(_) => format!("To send it back, request changes, start a comment with `/dispatch`, or run {answer}."),
+        None => format!(
+            "To take it: `git merge {}`. To send it back: {answer}. To drop it: `dispatch cancel {}`.",
+            task.branch,
+            task.issue()
+        ),
+    }
+}
+
+/// The one comment that is edited as the task moves.
+pub fn status(task: &Task) -> String {
+    let reason = inline(&task.reason, 2000);
+    let state = match task.state {
+        _ if task.stands_before_people() => format!("ready for review in {}", pull_name(task)),
+        State::Working | State::Waiting | State::Ready => {
+            let place = if task.pull.is_some() { format!(" in {}", pull_name(task)) } else { String::new() };
+            format!("working on this{place} (attempt {}, round {})", task.attempt, task.round)
+        }
+        State::Queued => format!("back in the queue: {reason}"),
+        State::Blocked => "waiting for an answer to the question below".into(),
+        State::Done => {
+            let files = task.evidence.scope.iter().flat_map(|scope| &scope.files);
+            let files = list(files.map(|file| format!("{} +{} −{}", code(&file.path), file.added, file.removed)));
+            format!("done: {reason}. What shipped, from {} at `{}`:\n\n{files}", pull_name(task), task.head().short())
+        }
+        State::Cancelled => format!("stopped, because {reason}. Approve the issue again for a new start"),
+    };
+    format!("**dispatch**: {state}{}", if task.state == State::Done { "" } else { "." })
+}
+
+pub fn question(task: &Task, logs: Logs) -> String {
+    let number = task.issue();
+    let mut parts = vec!["**dispatch has a question.**".into(), text::quoted(&task.reason, 8000)];
+    let blockers = gate::review(task).into_iter().flat_map(|review| review.blockers());
+    let blockers =
+        list(blockers.map(|finding| {
+            format!("{} ({}): {}", code(&finding.place()), finding.kind, inline(&finding.summary, 600))
+        }));
+    if !blockers.is_empty() {
+        parts.push(format!("The reviewer's open findings (a model's words):\n\n{blockers}"));
+    }
+    for run in task.turn.checks.iter().filter(|run| !run.is_green()).take(3) {
+        let output = logs(run.log.as_ref()).filter(|output| !output.trim().is_empty());
+        let output = output.map(|output| format!(":\n\n{}", text::fenced(&text::inert(&text::end(&output, 2000)))));
+        parts.push(format!("The {}{}", inline(&run.describe(), 200), output.unwrap_or(".".into())));
+    }
+    let has_work = *task.head() != task.history.base && !matches!(task.evidence.test, Some(TestProof::Refused { .. }));
+    let kept =
+        if has_work { format!(" The work so far is kept at commit `{}`.", task.head().short()) } else { String::new() };
+    let by_comment = if task.brief.url.is_some() { "comment here, or " } else { "" };
+    parts.push(format!(
+        "To answer, {by_comment}run `dispatch answer {number} \"…\"`. To drop the task, run `dispatch cancel {number}`.{kept} \
+         `dispatch log {number}` leads to the whole logs."
+    ));
+    parts.join("\n\n")
+}
+
+pub fn approval_void(edit: &Act) -> String {
+    format!(
+        "**dispatch** will not take this issue: {} edited it after it was approved, and has no write access. \
+         If the new text is right, take the approval off and give it again.",
+        code(&edit.by)
+    )
+}

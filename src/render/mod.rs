@@ -1,0 +1,12 @@
+//! All that people and models read.
+
+pub mod comments;
+pub mod progress;
+pub mod prompt;
+pub mod pull_text;
+pub mod status;
+pub mod text;
+pub mod view;
+
+/// Reads one of a task's logs by name. None when it is gone.
+pub type Logs<'a> = &'a dyn Fn(Option<&String>) -> Option<String>;

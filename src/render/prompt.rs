@@ -1,0 +1,167 @@
+//! Fills in a role's prompt. Issue text and program output are values here, never template.
+
+use anyhow::Result;
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{AutoEscape, Environment, UndefinedBehavior};
+use serde_json::{Value, json};
+
+use super::{Logs, text};
+use crate::config::Config;
+use crate::model::{CheckRun, CommentId, Finding, Role, Talk, Task, TestProof};
+use crate::rules::scope;
+
+const PARTS: &[(&str, &str)] = &[
+    ("builder", include_str!("../../prompts/parts/builder.md")),
+    ("issue", include_str!("../../prompts/parts/issue.md")),
+    ("premise", include_str!("../../prompts/parts/premise.md")),
+    ("rejected", include_str!("../../prompts/parts/rejected.md")),
+    ("returned", include_str!("../../prompts/parts/returned.md")),
+];
+const VARIABLES: &[&str] = &[
+    "agent_time",
+    "base",
+    "base_commit",
+    "checks",
+    "comments",
+    "conflicts",
+    "diff",
+    "failures",
+    "findings",
+    "flags",
+    "instructions",
+    "issue",
+    "premise",
+    "protected",
+    "reason",
+    "rejected",
+    "results",
+    "role",
+    "round",
+    "rounds",
+    "set_aside",
+    "talk",
+    "test",
+];
+const LONGEST_DIFF: usize = 500_000;
+const LONGEST_OUTPUT: usize = 12_000;
+
+pub fn default(role: Role) -> &'static str {
+    match role {
+        Role::Premise => include_str!("../../prompts/premise.md"),
+        Role::Test => include_str!("../../prompts/test.md"),
+        Role::Implement => include_str!("../../prompts/implement.md"),
+        Role::Fix => include_str!("../../prompts/fix.md"),
+        Role::Review => include_str!("../../prompts/review.md"),
+    }
+}
+
+/// What a prompt needs besides the task.
+pub struct Material<'a> {
+    /// The base's instruction files, by name.
+    pub instructions: Vec<(&'a str, String)>,
+    pub diff: String,
+    /// Why the previous answer was not accepted.
+    pub rejected: Option<&'a str>,
+    pub logs: Logs<'a>,
+}
+
+fn environment() -> Result<Environment<'static>, minijinja::Error> {
+    let mut environment = Environment::new();
+    environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?);
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_auto_escape_callback(|_| AutoEscape::None);
+    environment.add_filter("fenced", |value: String| text::fenced(&value));
+    PARTS.iter().try_for_each(|(name, source)| environment.add_template(name, source))?;
+    Ok(environment)
+}
+
+pub fn validate(template: &str) -> Result<()> {
+    let environment = environment()?;
+    let mut names =
+        environment.template_from_named_str("the prompt", template)?.undeclared_variables(false).into_iter();
+    match names
+        .find(|name| !VARIABLES.contains(&name.as_str()) && environment.globals().all(|(global, _)| global != name))
+    {
+        Some(name) => anyhow::bail!("there is no variable `{name}`"),
+        None => Ok(()),
+    }
+}
+
+pub fn render(template: &str, role: Role, task: &Task, config: &Config, material: &Material) -> Result<String> {
+    Ok(environment()?.render_named_str("the prompt", template, Serde(&values(role, task, config, material)))?)
+}
+
+/// The open findings, each under the id by which the next review can name it.
+pub fn findings(task: &Task) -> Value {
+    let shown = |(position, finding): (usize, &Finding)| {
+        let mut value = json!(finding);
+        (value["id"], value["place"]) = (Finding::id(position).into(), finding.place().into());
+        value
+    };
+    task.turn.findings.iter().enumerate().map(shown).collect()
+}
+
+/// The builder's summaries are left out on purpose: the reviewer must never see its reasoning.
+fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Value {
+    let check = |run: &CheckRun| {
+        let output = || {
+            (material.logs)(run.log.as_ref()).unwrap_or("(The output is not on this machine. Run the command.)".into())
+        };
+        let output = (!run.is_green()).then(|| text::end(&output(), LONGEST_OUTPUT));
+        json!({ "command": run.check.command, "result": run.describe(), "commit": run.check.commit.sha.short(), "output": output })
+    };
+    let talk = task.talk.iter().map(|talk| match talk {
+        Talk::Question(question) if role == Role::Review && question.starts_with(super::comments::BUILDER_ASKS) => {
+            json!({ "author": "dispatch asked", "text": "(a question from the builder)" })
+        }
+        Talk::Question(question) => json!({ "author": "dispatch asked", "text": question }),
+        Talk::Request(remark) => json!({ "author": format!("{} wrote", remark.author), "text": remark.text }),
+    });
+    let in_talk =
+        |id: &CommentId| task.talk.iter().any(|talk| matches!(talk, Talk::Request(remark) if remark.id == *id));
+    let flags = task
+        .evidence
+        .scope
+        .iter()
+        .flat_map(|scope| &scope.flags)
+        .map(|flag| format!("{}: {}", flag.place(), flag.kind));
+    let diff = match material.diff.len() > LONGEST_DIFF {
+        true => format!(
+            "{}\n[cut; read the rest with `git diff {} HEAD`]",
+            text::start(&material.diff, LONGEST_DIFF),
+            task.history.base
+        ),
+        false => material.diff.clone(),
+    };
+    let test = match &task.evidence.test {
+        Some(TestProof::Red { run, .. }) => Some(check(run)),
+        _ => None,
+    };
+    let protected = scope::PROTECTED.iter().copied().chain(config.workspace.protected.iter().map(String::as_str));
+    json!({
+        "role": role,
+        "issue": { "number": task.issue(), "title": task.brief.title, "body": task.brief.body },
+        "comments": task.brief.comments.iter().filter(|remark| !in_talk(&remark.id)).collect::<Vec<_>>(),
+        "talk": talk.collect::<Value>(),
+        "instructions": material.instructions.iter().map(|(name, text)| json!({ "name": name, "text": text })).collect::<Value>(),
+        "base": task.base,
+        "base_commit": task.history.base,
+        "round": task.round,
+        "rounds": config.limits.rounds,
+        "agent_time": config.limits.agent_time.to_string(),
+        "checks": config.checks().iter().map(|(name, command)| json!({ "name": name, "command": command })).collect::<Value>(),
+        "protected": protected.collect::<Value>(),
+        "premise": task.evidence.premise.as_ref().map(|(_, premise)| premise),
+        "test": test,
+        "set_aside": task.history.set_aside,
+        "reason": task.turn.reason,
+        "conflicts": task.history.conflicts,
+        "findings": findings(task),
+        "failures": task.turn.failures.iter().map(check).collect::<Value>(),
+        "results": task.turn.checks.iter().map(check).collect::<Value>(),
+        "flags": flags.collect::<Value>(),
+        "diff": diff,
+        "rejected": material.rejected,
+    })
+}

@@ -1,0 +1,242 @@
+//! The pull request's text. Review is the bottleneck, so it opens with what changed and where to look.
+//!
+//! Every part has a bound of its own, so that the Test Plan at the end always fits.
+
+use super::Logs;
+use super::text::{self, code, count, inline, quoted};
+use crate::config::Config;
+use crate::model::{CheckRun, Place, Role, Scope, Step, Task, TestProof};
+use crate::rules::{gate, scope};
+
+/// Forges refuse a text of 65,536 characters.
+pub const LONGEST: usize = 59_000;
+const LONGEST_LIST: usize = 4_000;
+
+pub fn title(task: &Task) -> String {
+    inline(&task.brief.title, 200)
+}
+
+pub fn draft(task: &Task) -> String {
+    format!(
+        "For #{}. **Not ready for review:** dispatch has not finished checking this work. The issue says where it stands.\n",
+        task.issue()
+    )
+}
+
+pub fn ready(task: &Task, config: &Config, logs: Logs) -> String {
+    let scope = task.evidence.scope.as_ref();
+    let flags =
+        scope.iter().flat_map(|scope| &scope.flags).map(|flag| format!("{}: {}", code(&flag.place()), flag.kind));
+    let sections = [
+        ("Look here first", list(flags)),
+        ("What changed", what_changed(task, scope)),
+        ("Why", premise(task)),
+        ("Evidence", format!("{}\n\n{}", failing_test(task, config, logs), checks(task))),
+        ("Worth knowing", list(disclosures(task, config))),
+        ("Review", review(task)),
+        ("Test Plan", test_plan(task)),
+    ];
+    let sections =
+        sections.iter().filter(|(_, body)| !body.is_empty()).map(|(name, body)| format!("## {name}\n\n{body}\n\n"));
+    text::start(
+        &format!("Closes #{}.\n\n{}---\n\n{}\n", task.issue(), sections.collect::<String>(), footer(task)),
+        LONGEST,
+    )
+}
+
+pub fn list(items: impl IntoIterator<Item = String>) -> String {
+    let mut length = 0;
+    let (shown, hidden): (Vec<_>, Vec<_>) = items.into_iter().map(|item| format!("- {item}")).partition(|item| {
+        length += item.len();
+        length <= LONGEST_LIST
+    });
+    let more = (!hidden.is_empty()).then(|| format!("- and {} more", hidden.len()));
+    shown.into_iter().chain(more).collect::<Vec<_>>().join("\n")
+}
+
+fn what_changed(task: &Task, scope: Option<&Scope>) -> String {
+    let summaries = &task.evidence.summaries;
+    let first = summaries.iter().rposition(|(role, _)| *role == Role::Implement).unwrap_or(0);
+    let mut parts = Vec::new();
+    if let Some(((_, summary), later)) = summaries[first..].split_first() {
+        parts.push(format!("In the builder's words (a model):\n\n{}", quoted(summary, 1500)));
+        let fixes = later.iter().rev().take(3).rev().map(|(_, summary)| format!(">\n> Then: {}", inline(summary, 500)));
+        parts[0] = parts.iter().cloned().chain(fixes).collect::<Vec<_>>().join("\n");
+    }
+    let mut files: Vec<_> = scope.iter().flat_map(|scope| &scope.files).collect();
+    let test_lines = |path: &str| match &task.evidence.test {
+        Some(TestProof::Red { spans, .. }) => {
+            spans.iter().filter(|span| span.path == path).map(|span| (span.last + 1 - span.first) as usize).sum()
+        }
+        _ => 0,
+    };
+    // The code that changed most comes first; the new test, documentation and lock files come last.
+    files.sort_by_key(|file| {
+        let secondary = scope::is_documentation(&file.path) || file.path.contains("lock");
+        (secondary, std::cmp::Reverse((file.added + file.removed).saturating_sub(test_lines(&file.path))))
+    });
+    let rows = files.iter().enumerate().map(|(position, file)| {
+        let start = if position == 0 && files.len() > 1 { " (start here)" } else { "" };
+        let test = if test_lines(&file.path) > 0 { " (has the new test)" } else { "" };
+        format!("{} +{} −{}{start}{test}", code(&file.path), file.added, file.removed)
+    });
+    parts.push(list(rows));
+    parts.join("\n\n")
+}
+
+fn premise(task: &Task) -> String {
+    let Some((call, premise)) = &task.evidence.premise else { return String::new() };
+    let citations = premise
+        .citations
+        .iter()
+        .map(|cited| format!("{}: {}", code(&format!("{}:{}", cited.path, cited.line)), code(&cited.quote)));
+    let mut text = format!(
+        "A model cited these lines, and the host found each at `{}`:\n\n{}",
+        call.input.short(),
+        list(citations)
+    );
+    if !premise.done_when.is_empty() {
+        let items = list(premise.done_when.iter().map(|item| inline(item, 400)));
+        text += &format!("\n\nDone when (a model's words):\n\n{items}");
+    }
+    text
+}
+
+fn failing_test(task: &Task, config: &Config, logs: Logs) -> String {
+    let Some(TestProof::Red { run, .. }) = &task.evidence.test else {
+        return match scope::waiver(task, config) {
+            Some(waiver) => format!("**No test was seen to fail.** That is waived, because {waiver}."),
+            None => "**No test was seen to fail**, because the `failing-test` step did not run.".into(),
+        };
+    };
+    let when = if run.check.place == Place::Base { "the base itself" } else { "which adds the test" };
+    let output =
+        logs(run.log.as_ref()).map_or("(The log is gone.)".into(), |output| text::inert(&text::end(&output, 3000)));
+    format!(
+        "{} is **red** at `{}` ({when}; it {}) and **green** at `{}` (the head).\n\n\
+         <details><summary>The end of the red output</summary>\n\n{}\n\n`dispatch log {}` leads to the whole log.\n\n</details>",
+        code(&run.check.command),
+        run.check.commit.sha.short(),
+        run.exit.map(|exit| exit.to_string()).unwrap_or_default(),
+        task.head().short(),
+        text::fenced(&output),
+        task.issue(),
+    )
+}
+
+/// Only what ran on the very files of the head.
+fn head_checks(task: &Task) -> impl Iterator<Item = &CheckRun> {
+    task.turn.checks.iter().filter(|run| run.check.commit.tree == task.history.head.tree)
+}
+
+fn checks(task: &Task) -> String {
+    let rows = head_checks(task).take(30).map(|run| {
+        let place = if run.check.place == Place::CleanCheckout { "clean checkout" } else { "worktree" };
+        let time = if run.log.is_some() { text::duration(run.millis) } else { "remembered for this tree".into() };
+        let exit = run.exit.map(|exit| exit.to_string().replace("exited", "exit")).unwrap_or_default();
+        let cells = [inline(&run.check.name, 60), code(&text::line(&run.check.command, 150)), place.into(), exit, time];
+        format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "))
+    });
+    format!(
+        "| Check at `{}` | Command | Where | Result | Time |\n|---|---|---|---|---|\n{}",
+        task.head().short(),
+        rows.collect::<String>().trim_end()
+    )
+}
+
+fn disclosures(task: &Task, config: &Config) -> Vec<String> {
+    let mut notes = Vec::new();
+    let left_out = [
+        (task.evidence.premise.is_none(), Step::Premise, "no model checked the issue against the code"),
+        (
+            task.evidence.test.is_none() && scope::waiver(task, config).is_none(),
+            Step::FailingTest,
+            "no test was seen to fail",
+        ),
+        (!task.evidence.steps.contains(&Step::Implement), Step::Implement, "the change is not the builder's"),
+        (gate::review(task).is_none(), Step::Review, "no model reviewed this commit"),
+    ];
+    for (_, step, meaning) in left_out.into_iter().filter(|(missing, ..)| *missing) {
+        notes.push(format!("**Left out:** the `{step}` step did not run, or gave no answer, so {meaning}."));
+    }
+    let runs = &task.evidence.checks;
+    for (position, red) in runs.iter().enumerate().filter(|(_, run)| !run.is_green()) {
+        let clean = |run: &CheckRun| run.check.place == Place::CleanCheckout;
+        let same = |run: &CheckRun| {
+            (&run.check.command, &run.check.commit.tree, clean(run))
+                == (&red.check.command, &red.check.commit.tree, clean(red))
+        };
+        let note = format!(
+            "**Flaky:** {} was red and later green on the same files (`{}`).",
+            code(&red.check.name),
+            red.check.commit.sha.short()
+        );
+        if runs[position..].iter().any(|later| later.is_green() && same(later)) && !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+    for downgrade in &task.evidence.downgrades {
+        let attempt = if task.attempt > 1 { format!("attempt {}, ", downgrade.attempt) } else { String::new() };
+        let (stage, round, why) = (downgrade.stage.title(), downgrade.round, inline(&downgrade.why, 300));
+        notes.push(format!(
+            "**Downgrade** in {attempt}round {round}: {stage} said pass, but {why}. The pass was downgraded to a fix."
+        ));
+    }
+    if let Some(commit) = &task.history.adopted {
+        notes.push(format!(
+            "A person pushed to this branch (up to `{}`). Their commits were checked with the rest.",
+            commit.short()
+        ));
+    }
+    notes
+}
+
+fn review(task: &Task) -> String {
+    let Some(review) = gate::review(task) else { return String::new() };
+    let verdict = "A fresh reviewer (a model) tried to refute this commit, and found no blocker.";
+    let notes = review
+        .findings
+        .iter()
+        .map(|note| format!("{} ({}): {}", code(&note.place()), note.kind, inline(&note.summary, 500)));
+    if review.findings.is_empty() {
+        verdict.into()
+    } else {
+        format!("{verdict} Its notes, in its own words:\n\n{}", list(notes))
+    }
+}
+
+/// Only what the host ran is ticked.
+fn test_plan(task: &Task) -> String {
+    let head = task.head().short();
+    let mut ran = Vec::new();
+    if let Some(TestProof::Red { run, .. }) = &task.evidence.test {
+        ran.push(format!(
+            "[x] {} fails at `{}`, without the change",
+            code(&run.check.name),
+            run.check.commit.sha.short()
+        ));
+    }
+    for run in head_checks(task).filter(|run| run.check.place == Place::Worktree) {
+        ran.push(format!("[x] {} passes at `{head}`", code(&run.check.name)));
+    }
+    if head_checks(task).any(|run| run.check.place == Place::CleanCheckout) {
+        ran.push(format!("[x] The configured checks pass in a clean checkout of `{head}`"));
+    }
+    let done_when = task.evidence.premise.iter().flat_map(|(_, premise)| &premise.done_when);
+    let manual = done_when.chain(gate::review(task).into_iter().flat_map(|review| &review.manual_checks));
+    let manual = manual.map(|item| format!("[ ] Manual (a model's words): {}", inline(item, 400)));
+    format!("{}\n{}", list(ran), list(manual)).trim().into()
+}
+
+fn footer(task: &Task) -> String {
+    let spend = &task.spend;
+    let cost = spend.usd.map_or("cost not reported".into(), |usd| format!("${usd:.2}"));
+    let elapsed = text::between(task.claimed, task.handed_off.as_ref().map_or(task.since, |(_, at)| *at));
+    format!(
+        "{} · {} · {elapsed} in all, {} of it in models · {cost}\n\n{}",
+        count(spend.rounds as usize, "fix round"),
+        count(spend.calls as usize, "model call"),
+        text::duration(spend.agent_millis),
+        super::comments::how_to_review(task),
+    )
+}

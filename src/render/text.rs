@@ -1,0 +1,112 @@
+//! Keeps other people's and models' words as text, wherever they are shown.
+
+/// Draws nothing, and breaks the syntax that it is put into.
+const JOINER: char = '\u{2060}';
+
+/// Without terminal escapes, control characters or direction overrides.
+pub fn plain(text: &str) -> String {
+    let mut kept = String::with_capacity(text.len());
+    let mut letters = text.chars().peekable();
+    while let Some(letter) = letters.next() {
+        match letter {
+            '\x1b' if letters.next_if_eq(&'[').is_some() => {
+                while letters.next().is_some_and(|end| end < '@' && end != '\n') {}
+            }
+            '\r' if letters.peek() != Some(&'\n') => kept.push('\n'),
+            '\n' | '\t' => kept.push(letter),
+            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {}
+            _ if letter.is_control() => {}
+            _ => kept.push(letter),
+        }
+    }
+    kept
+}
+
+/// One line of at most about `bytes`.
+pub fn line(text: &str, bytes: usize) -> String {
+    start(&plain(text).split_whitespace().collect::<Vec<_>>().join(" "), bytes)
+}
+
+pub fn start(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
+}
+
+/// The end of a program's output, where its verdict usually is.
+pub fn end(output: &str, bytes: usize) -> String {
+    let tail = &output[output.ceil_char_boundary(output.len().saturating_sub(bytes))..];
+    let cut = if tail.len() < output.len() { "[…]\n" } else { "" };
+    format!("{cut}{}", plain(tail).trim_end())
+}
+
+/// So that it closes no issue, mentions nobody, ticks no box, loads no image and holds no HTML.
+pub fn inert(text: &str) -> String {
+    let text = plain(text);
+    let mut kept = String::with_capacity(text.len());
+    let mut previous = ' ';
+    for (position, letter) in text.char_indices() {
+        let after = |word: &str| {
+            text.get(position.saturating_sub(word.len())..position).is_some_and(|end| end.eq_ignore_ascii_case(word))
+        };
+        let breaks = match (previous, letter) {
+            ('#' | '!', '0'..='9') | (']', '(' | '[' | ':') | ('!', '[') => true,
+            ('[', 'x' | 'X' | ' ') => text[position + 1..].starts_with(']'),
+            ('@', _) => letter.is_alphanumeric(),
+            ('<', _) => letter.is_alphabetic() || "!/?".contains(letter),
+            (_, '0'..='9') => after("issues/") || after("gh-"),
+            _ => false,
+        };
+        kept.extend(breaks.then_some(JOINER));
+        kept.push(letter);
+        previous = letter;
+    }
+    kept
+}
+
+/// For a sentence or a list item of ours.
+pub fn inline(text: &str, bytes: usize) -> String {
+    let text = inert(&line(text, bytes));
+    if text.starts_with("```") || text.starts_with("~~~") { format!("{JOINER}{text}") } else { text }
+}
+
+pub fn quoted(text: &str, bytes: usize) -> String {
+    inert(&start(text.trim(), bytes))
+        .lines()
+        .map(|line| format!("> {line}").trim_end().to_owned())
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn backticks(text: &str, least: usize) -> String {
+    let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(least.max(longest + 1))
+}
+
+pub fn code(text: &str) -> String {
+    let text = inert(&line(text, 300));
+    let (ticks, pad) = (backticks(&text, 1), if text.contains('`') { " " } else { "" });
+    format!("{ticks}{pad}{text}{pad}{ticks}")
+}
+
+/// In a fence that the text cannot close.
+pub fn fenced(text: &str) -> String {
+    let fence = backticks(text, 3);
+    format!("{fence}\n{}\n{fence}", text.trim_end())
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn duration(millis: u64) -> String {
+    match millis / 1000 {
+        0..10 => format!("{:.1}s", millis as f64 / 1000.0),
+        seconds @ 10..60 => format!("{seconds}s"),
+        seconds @ 60..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
+        seconds @ 3600..172_800 => format!("{}h {}m", seconds / 3600, seconds / 60 % 60),
+        seconds => format!("{} days", seconds / 86_400),
+    }
+}
+
+pub fn between(earlier: crate::model::Time, later: crate::model::Time) -> String {
+    duration((later - earlier).num_milliseconds().max(0) as u64)
+}

@@ -1,0 +1,64 @@
+//! What the forge should show for a task. Applying a view twice changes nothing.
+
+use super::{Logs, comments, pull_text};
+use crate::config::Config;
+use crate::model::{Comment, Digest, State, Task, label};
+
+#[derive(Debug)]
+pub struct View {
+    /// Each label, and whether the issue should have it. Others are left alone.
+    pub labels: Vec<(&'static str, bool)>,
+    pub leaves_queue: bool,
+    pub closes_issue: bool,
+    /// Each by the key of its marker.
+    pub comments: Vec<(String, String)>,
+    pub pull: PullView,
+}
+
+#[derive(Debug)]
+pub enum PullView {
+    Open {
+        title: String,
+        body: String,
+        draft: bool,
+        labels: Vec<(&'static str, bool)>,
+    },
+    /// Unless it is merged or closed already.
+    Closed,
+}
+
+impl View {
+    pub fn of(task: &Task, config: &Config, logs: Logs) -> Self {
+        let ready = task.stands_before_people();
+        let mut labels =
+            vec![(label::WORKING, task.state.can_move() && !ready), (label::NEEDS_INFO, task.state == State::Blocked)];
+        // Before handoff, this label can only be a person's.
+        labels.extend(task.ever_handed_off.then_some((label::FOR_HUMAN, ready)));
+        let mut texts = vec![("status".to_owned(), comments::status(task))];
+        texts.extend(task.question().map(|_| (task.question_key(), comments::question(task, logs))));
+        let pull = match task.state.is_finished() {
+            true => PullView::Closed,
+            false => PullView::Open {
+                title: pull_text::title(task),
+                body: if ready { pull_text::ready(task, config, logs) } else { pull_text::draft(task) },
+                draft: !ready,
+                labels: vec![(label::ORIGIN, true), (label::HUMAN_REVIEW, ready)],
+            },
+        };
+        Self {
+            labels,
+            leaves_queue: ready || task.state.is_finished(),
+            closes_issue: task.state == State::Done,
+            comments: texts.into_iter().map(|(key, body)| (key.clone(), Comment::marked(&body, &key))).collect(),
+            pull,
+        }
+    }
+
+    /// Changes whenever the view must. It leaves out what only changes the wording, such as logs that have gone or
+    /// a newer configuration, so that a pull request is never rewritten under a person who is ticking its boxes.
+    pub fn key(task: &Task) -> Digest {
+        let ready = task.stands_before_people();
+        let state = if ready || task.state.can_move() { None } else { Some(task.state) };
+        Digest::of([format!("{:?}", (state, ready.then(|| task.head()), task.attempt, task.round, &task.pull))])
+    }
+}
