@@ -1,4 +1,5 @@
 mod config;
+mod host;
 mod model;
 mod render;
 mod rules;

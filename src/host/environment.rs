@@ -1,0 +1,118 @@
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+
+/// What a calling git hook sets, and what would point our git at another repository.
+const REPOSITORY_VARIABLES: &[&str] = &[
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_NAMESPACE",
+    "GIT_PREFIX",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_GRAFT_FILE",
+    "GIT_SHALLOW_FILE",
+    "GIT_CONFIG",
+    "GIT_CONFIG_PARAMETERS",
+    "GIT_QUARANTINE_PATH",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_EXTERNAL_DIFF",
+    "GIT_DIFF_OPTS",
+    "GIT_AUTHOR_DATE",
+    "GIT_COMMITTER_DATE",
+];
+
+/// What untrusted code gets: enough for toolchains to work, and no credential. A trailing `*` matches any ending.
+const ALLOWED: &[&str] = &[
+    "PATH",
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "LANG",
+    "LANGUAGE",
+    "LC_*",
+    "TZ",
+    "TMPDIR",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "PIP_CERT",
+    "CARGO_HTTP_CAINFO",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "no_proxy",
+    "CARGO_HOME",
+    "RUSTUP_HOME",
+    "GOPATH",
+    "GOROOT",
+    "JAVA_HOME",
+    "NVM_DIR",
+    "VOLTA_HOME",
+    "PNPM_HOME",
+    "PYENV_ROOT",
+    "RBENV_ROOT",
+    "ASDF_DIR",
+    "ASDF_DATA_DIR",
+    "MISE_DATA_DIR",
+    "SDKROOT",
+    "DEVELOPER_DIR",
+];
+
+/// The whole environment of a child.
+#[derive(Clone, Default)]
+pub struct Environment(BTreeMap<OsString, OsString>);
+
+impl Environment {
+    /// Ours, for git and for the owner's own scripts.
+    pub fn trusted() -> Self {
+        Self(std::env::vars_os().filter(|(name, _)| !REPOSITORY_VARIABLES.iter().any(|other| name == other)).collect())
+    }
+
+    /// For agents, and for the commands that run their code.
+    pub fn untrusted() -> Self {
+        Self::default().pass(ALLOWED)
+    }
+
+    /// Lets in those of our variables that match.
+    pub fn pass(mut self, patterns: &[&str]) -> Self {
+        let matches = |name: &str| {
+            patterns
+                .iter()
+                .any(|pattern| pattern.strip_suffix('*').map_or(name == *pattern, |start| name.starts_with(start)))
+        };
+        self.0.extend(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(matches)));
+        self
+    }
+
+    /// Applies `NAME` and `NAME=value` entries from the configuration.
+    pub fn configured(self, entries: &[String]) -> Self {
+        entries.iter().fold(self, |environment, entry| match entry.split_once('=') {
+            Some((name, value)) => environment.with(name.trim(), value),
+            None => environment.pass(&[entry.trim()]),
+        })
+    }
+
+    pub fn with(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.0.insert(name.into(), value.as_ref().into());
+        self
+    }
+
+    pub fn get(&self, name: &str) -> Option<&OsStr> {
+        self.0.get(OsStr::new(name)).map(OsString::as_os_str)
+    }
+
+    pub fn variables(&self) -> &BTreeMap<OsString, OsString> {
+        &self.0
+    }
+}

@@ -1,0 +1,98 @@
+use std::fs::{self, DirBuilder};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::model::Blame;
+
+/// Makes the folder and its parents, for their owner alone.
+pub fn private_folder(path: &Path) -> Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path).with_context(|| cannot("create", path))
+}
+
+pub fn cannot(verb: &str, path: &Path) -> String {
+    format!("cannot {verb} {}", path.display())
+}
+
+/// None when there is no such file. Any other failure stays a failure.
+pub fn if_present<T>(result: std::io::Result<T>, path: &Path) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some).with_context(|| cannot("use", path)),
+    }
+}
+
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    Ok(if_present(fs::read(path), path)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let Some(text) = read_text(path)? else { return Ok(None) };
+    serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        .map(Some)
+        .map_err(|error| Blame::Machine.fault(format!("{}: {error}", cannot("read", path)), "mend or remove that file"))
+}
+
+pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    path.parent().map_or(Ok(()), private_folder)?;
+    fs::write(path, content).with_context(|| cannot("write", path))
+}
+
+pub fn write_executable(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    write(path, content)?;
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).with_context(|| cannot("write", path))
+}
+
+/// Durably, and whole or not at all.
+pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let folder = path.parent().context("a file needs a folder")?;
+    private_folder(folder)?;
+    let write = || {
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(content.as_ref())?;
+        file.as_file().sync_data()?;
+        file.persist(path)?;
+        std::io::Result::Ok(())
+    };
+    write().with_context(|| cannot("write", path))
+}
+
+pub fn replace_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    replace(path, serde_json::to_string_pretty(value)? + "\n")
+}
+
+/// The entries of a folder, sorted. A folder that does not exist has none.
+pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = if_present(fs::read_dir(folder), folder)?.into_iter().flatten();
+    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
+/// Removes a file, a link or a whole folder, if it is there.
+pub fn remove(path: &Path) -> Result<()> {
+    let Some(metadata) = if_present(path.symlink_metadata(), path)? else { return Ok(()) };
+    if !metadata.is_dir() {
+        return fs::remove_file(path).with_context(|| cannot("remove", path));
+    }
+    if fs::remove_dir_all(path).is_err() {
+        // Package caches make their folders read-only.
+        fs::set_permissions(path, fs::Permissions::from_mode(0o700)).with_context(|| cannot("remove", path))?;
+        list(path)?.iter().try_for_each(|entry| remove(entry))?;
+        fs::remove_dir(path).with_context(|| cannot("remove", path))?;
+    }
+    Ok(())
+}
+
+/// Copies a file or a whole folder.
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    if from.is_dir() {
+        return list(from)?.iter().try_for_each(|entry| copy(entry, &to.join(entry.file_name().unwrap_or_default())));
+    }
+    to.parent().map_or(Ok(()), private_folder)?;
+    fs::copy(from, to).map(drop).with_context(|| cannot("copy", from))
+}

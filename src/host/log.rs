@@ -1,0 +1,67 @@
+//! A child's output, kept to a bounded size: its start, and its end.
+
+use std::fs::{File, OpenOptions};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::files;
+
+const HEAD: u64 = 256 << 10;
+const TAIL: u64 = 3 << 20;
+
+pub struct Log {
+    path: PathBuf,
+    pub file: File,
+}
+
+impl Log {
+    pub fn create(path: PathBuf) -> Result<Self> {
+        files::write(&path, "")?;
+        let file =
+            OpenOptions::new().read(true).append(true).open(&path).with_context(|| files::cannot("write", &path))?;
+        Ok(Self { path, file })
+    }
+
+    pub fn len(&self) -> u64 {
+        self.file.metadata().map_or(0, |metadata| metadata.len())
+    }
+
+    /// Gives the middle back to the disk while the child still writes. Where that fails, `finish` does it.
+    pub fn bound(&self) {
+        #[cfg(target_os = "linux")]
+        if let Some(excess) = self.len().checked_sub(HEAD + TAIL).filter(|excess| *excess > 0) {
+            use rustix::fs::{FallocateFlags, fallocate};
+            let _ = fallocate(&self.file, FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, HEAD, excess);
+        }
+    }
+
+    /// Leaves the bounded log in place, and returns it.
+    pub fn finish(self) -> Result<String> {
+        let text = bounded(&self.file)?;
+        if self.len() > HEAD + TAIL {
+            files::replace(&self.path, &text)?;
+        }
+        Ok(text)
+    }
+}
+
+pub fn read(path: &Path) -> Result<Option<String>> {
+    files::if_present(File::open(path), path)?.map(|file| bounded(&file)).transpose()
+}
+
+fn bounded(file: &File) -> Result<String> {
+    let length = file.metadata()?.len();
+    if length <= HEAD + TAIL {
+        return part(file, 0, length);
+    }
+    let cut = length - HEAD - TAIL;
+    Ok(format!("{}\n[{cut} bytes cut]\n{}", part(file, 0, HEAD)?, part(file, length - TAIL, TAIL)?))
+}
+
+pub fn part(file: &File, start: u64, length: u64) -> Result<String> {
+    let mut bytes = vec![0; length as usize];
+    file.read_exact_at(&mut bytes, start)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}

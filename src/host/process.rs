@@ -1,0 +1,140 @@
+//! The one place that starts children. It owns their deadlines and their clean-up.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use rustix::process::{Pid, Signal, kill_process_group};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::environment::Environment;
+use super::survivors::{self, Mark};
+use crate::model::{Blame, Exit, Interrupted};
+
+/// How often a wait looks up. A child's exit ends it at once.
+const GLANCE: Duration = Duration::from_millis(100);
+/// A glance that took longer than this was a sleeping or frozen machine, which no deadline counts.
+const LONGEST_GLANCE: Duration = Duration::from_secs(1);
+
+static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
+
+/// From here on, Ctrl-C and SIGTERM end the running child and come back as an [`Interrupted`] error.
+pub fn supervise() -> Result<()> {
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        signal_hook::flag::register_usize(signal, Arc::clone(&SIGNAL), signal as usize)?;
+    }
+    survivors::adopt_orphans();
+    Ok(())
+}
+
+pub fn check_interrupt() -> Result<()> {
+    match SIGNAL.load(Ordering::SeqCst) {
+        0 => Ok(()),
+        signal => Err(Interrupted(signal as u8).into()),
+    }
+}
+
+pub fn sleep(duration: Duration) -> Result<()> {
+    let start = Instant::now();
+    while let Some(left) = duration.checked_sub(start.elapsed()) {
+        check_interrupt()?;
+        std::thread::sleep(left.min(GLANCE));
+    }
+    Ok(())
+}
+
+/// Finds a program as a child with this environment would. A relative path starts at `folder`.
+pub fn find(program: &str, environment: &Environment, folder: &Path) -> Result<PathBuf> {
+    let path = environment.get("PATH");
+    which::which_in(program, path, folder).map_err(|_| {
+        let path = path.unwrap_or_default().to_string_lossy();
+        let fact = match program.contains('/') {
+            true => format!("`{program}` does not exist or is not executable"),
+            false => format!("`{program}` is not installed, or not on PATH ({path})"),
+        };
+        Blame::Machine.fault(fact, "install it, or add its folder to PATH where dispatch runs")
+    })
+}
+
+/// Output goes to files, never pipes: no child can block on us, and none can keep us waiting for an end of file.
+pub struct Child<'a> {
+    pub arguments: Vec<OsString>,
+    pub folder: &'a Path,
+    pub environment: &'a Environment,
+    pub stdin: Option<File>,
+    pub stdout: &'a File,
+    pub stderr: &'a File,
+    pub limit: Duration,
+    /// With a mark, whatever the child leaves running is ended with it.
+    pub mark: Option<Mark>,
+}
+
+/// What a caller that looks at a running child wants.
+#[derive(PartialEq)]
+pub enum Glance {
+    Continue,
+    /// It has done its work and only fails to exit.
+    Finished,
+}
+
+impl Child<'_> {
+    pub fn run(self) -> Result<Exit> {
+        self.watch(|| Glance::Continue)
+    }
+
+    pub fn watch(self, mut glance: impl FnMut() -> Glance) -> Result<Exit> {
+        check_interrupt()?;
+        let (program, arguments) = self.arguments.split_first().context("a command needs a program")?;
+        let environment = self.mark.iter().fold(self.environment.clone(), |environment, mark| mark.put_on(environment));
+        let command = duct::cmd(program, arguments)
+            .dir(self.folder)
+            .full_env(environment.variables())
+            .stdout_file(self.stdout.try_clone()?)
+            .stderr_file(self.stderr.try_clone()?)
+            .unchecked()
+            .before_spawn(|command| {
+                command.process_group(0);
+                Ok(())
+            });
+        let command = self.stdin.map_or(command.stdin_null(), |file| command.stdin_file(file));
+        let handle = command.start().with_context(|| format!("cannot start `{}`", program.to_string_lossy()))?;
+
+        let mut awake = Duration::ZERO;
+        let exit = loop {
+            let start = Instant::now();
+            if let Some(output) = handle.wait_timeout(GLANCE)? {
+                let status = output.status;
+                break status.code().map_or(Exit::Signal(status.signal().unwrap_or_default()), Exit::Code);
+            }
+            let finished = glance() == Glance::Finished;
+            awake += start.elapsed().min(LONGEST_GLANCE);
+            if finished || awake >= self.limit || check_interrupt().is_err() {
+                stop(&handle)?;
+                break if finished { Exit::SUCCESS } else { Exit::TimedOut };
+            }
+        };
+        if let Some(mark) = &self.mark {
+            survivors::end_after_child(mark)?;
+        }
+        check_interrupt()?;
+        Ok(exit)
+    }
+}
+
+/// The group's leader is not reaped yet, so its id cannot have passed to a stranger.
+fn stop(handle: &duct::Handle) -> Result<()> {
+    let group = handle.pids().first().and_then(|id| Pid::from_raw(*id as i32)).context("a child has no process id")?;
+    for signal in [Signal::TERM, Signal::KILL] {
+        // It may have just ended by itself.
+        let _ = kill_process_group(group, signal);
+        if handle.wait_timeout(survivors::GRACE)?.is_some() {
+            break;
+        }
+    }
+    Ok(())
+}
