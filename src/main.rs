@@ -3,5 +3,6 @@ mod host;
 mod model;
 mod render;
 mod rules;
+mod store;
 
 fn main() {}

@@ -1,0 +1,83 @@
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use chrono::Utc;
+
+use super::{TaskFolder, lines};
+use crate::model::{Claim, Entry, Event, Task};
+
+/// A task's journal, and the state that it folds to.
+pub struct Journal {
+    path: PathBuf,
+    /// Is kept out of the journal, which must make sense on another machine.
+    folder: String,
+    offset: u64,
+    entries: Vec<Entry>,
+    /// How many entries are no longer news.
+    told: usize,
+    task: Task,
+}
+
+impl Journal {
+    /// None when the folder holds no task.
+    pub fn open(folder: &TaskFolder) -> Result<Option<Self>> {
+        let path = folder.journal();
+        let (entries, offset) = lines::read(&path, 0)?;
+        let folder = format!("{}/", folder.path.display());
+        Ok(Task::fold(&entries).map(|task| Self { path, folder, offset, told: entries.len(), entries, task }))
+    }
+
+    pub fn claim(folder: &TaskFolder, claim: Claim) -> Result<Self> {
+        let entry = Entry { at: Utc::now(), event: Event::Claimed(claim) };
+        lines::append(&folder.journal(), &lines::encode(&entry)?)?.sync_all()?;
+        let journal = Self::open(folder)?.context("a claim was written and cannot be read back")?;
+        Ok(Self { told: journal.told - 1, ..journal })
+    }
+
+    pub fn task(&self) -> &Task {
+        &self.task
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// The entries added since the journal was opened, or since this was last asked.
+    pub fn take_news(&mut self) -> std::ops::Range<usize> {
+        std::mem::replace(&mut self.told, self.entries.len())..self.entries.len()
+    }
+
+    /// Takes in what other processes have appended.
+    pub fn refresh(&mut self) -> Result<()> {
+        let (entries, offset) = lines::read::<Entry>(&self.path, self.offset)?;
+        entries.iter().for_each(|entry| self.task.apply(entry));
+        self.entries.extend(entries);
+        self.offset = offset;
+        Ok(())
+    }
+
+    pub fn append(&mut self, event: Event) -> Result<()> {
+        // Any other line that a power cut takes is worked out again for free, or reaches the disk with the next of these.
+        let costly = matches!(
+            event,
+            Event::CallStarted(_)
+                | Event::CallEnded(_)
+                | Event::Published { .. }
+                | Event::HandedOff { .. }
+                | Event::AttemptStarted { .. }
+                | Event::Requested { .. }
+                | Event::Ended { .. }
+        );
+        let line = lines::encode(&Entry { at: Utc::now(), event })?;
+        let file = lines::append(&self.path, &line.replace(&self.folder, ""))?;
+        if costly {
+            file.sync_data()?;
+        }
+        self.refresh()
+    }
+
+    /// The journal as it is stored.
+    pub fn to_lines(&self) -> Result<String> {
+        self.entries.iter().map(lines::encode).collect()
+    }
+}

@@ -1,0 +1,83 @@
+//! Versioned, append-only JSON Lines. A line counts once its newline is written.
+
+use std::fs::{File, OpenOptions};
+use std::io::Write;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::host::files;
+use crate::model::Blame;
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Line<T> {
+    v: u32,
+    #[serde(flatten)]
+    value: T,
+}
+
+pub fn encode(value: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string(&Line { v: VERSION, value })? + "\n")
+}
+
+/// The whole lines from `offset` on, and the offset after them.
+pub fn read<T: DeserializeOwned>(path: &Path, offset: u64) -> Result<(Vec<T>, u64)> {
+    let Some(file) = files::if_present(File::open(path), path)? else { return Ok((Vec::new(), offset)) };
+    let mut bytes = vec![0; whole_length(&file)?.saturating_sub(offset) as usize];
+    file.read_exact_at(&mut bytes, offset).with_context(|| files::cannot("read", path))?;
+    let lines = bytes.split(|byte| *byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
+    let values = lines.enumerate().map(|(index, line)| decode(line, index, path)).collect::<Result<_>>()?;
+    Ok((values, offset + bytes.len() as u64))
+}
+
+fn decode<T: DeserializeOwned>(line: &[u8], index: usize, path: &Path) -> Result<T> {
+    let known = serde_json::from_slice::<Line<T>>(line);
+    let version = known
+        .as_ref()
+        .map(|line| line.v)
+        .or_else(|_| serde_json::from_slice::<Line<serde_json::Value>>(line).map(|line| line.v));
+    if version.is_ok_and(|version| version > VERSION) {
+        return Err(
+            Blame::Machine.fault(format!("{} was written by a newer dispatch", path.display()), "upgrade dispatch")
+        );
+    }
+    let damaged =
+        |error| anyhow!("line {} of {} is damaged ({error}); mend or delete that line", index + 1, path.display());
+    known.map(|line| line.value).map_err(damaged)
+}
+
+/// The file's length, less a last line that a crash tore.
+fn whole_length(file: &File) -> Result<u64> {
+    let mut end = file.metadata()?.len();
+    let mut block = [0; 4096];
+    while end > 0 {
+        let start = end.saturating_sub(block.len() as u64);
+        let read = file.read_at(&mut block[..(end - start) as usize], start)?;
+        if let Some(position) = block[..read].iter().rposition(|byte| *byte == b'\n') {
+            return Ok(start + position as u64 + 1);
+        }
+        end = start;
+    }
+    Ok(0)
+}
+
+/// Returns the file, so that the caller can choose to sync it.
+pub fn append(path: &Path, line: &str) -> Result<File> {
+    let append = || {
+        let mut file = OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)?;
+        file.lock()?;
+        let whole = whole_length(&file)?;
+        if whole < file.metadata()?.len() {
+            file.set_len(whole)?;
+        }
+        file.write_all(line.as_bytes())?;
+        file.unlock()?;
+        anyhow::Ok(file)
+    };
+    append().with_context(|| files::cannot("write", path))
+}

@@ -1,0 +1,12 @@
+//! What dispatch keeps, outside the checkout: per repository, and within that per lane.
+
+mod journal;
+mod lines;
+mod lock;
+mod state;
+mod task_folder;
+
+pub use journal::Journal;
+pub use lock::Lock;
+pub use state::{LaneLock, Store};
+pub use task_folder::{TaskFolder, TaskLock};

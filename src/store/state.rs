@@ -1,0 +1,113 @@
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use etcetera::BaseStrategy;
+
+use super::{Lock, TaskFolder, TaskLock, lines};
+use crate::host::files;
+use crate::model::{Blame, Digest, IssueNumber, Lane, LaneState, Task, Tick};
+
+/// One lane's state in one repository.
+#[derive(Debug, Clone)]
+pub struct Store {
+    pub repository: PathBuf,
+    lane: PathBuf,
+}
+
+/// The right to settle, to claim and to change the lane's state.
+pub struct LaneLock {
+    _lock: Lock,
+}
+
+impl Store {
+    /// The folder that holds every repository's state.
+    pub fn root() -> Result<PathBuf> {
+        if let Some(folder) = std::env::var_os("DISPATCH_STATE").filter(|folder| !folder.is_empty()) {
+            return Ok(std::path::absolute(folder)?);
+        }
+        let folder = etcetera::choose_base_strategy().ok().and_then(|folders| folders.state_dir());
+        let fault = || Blame::Machine.fault("there is no home folder to keep state in", "set HOME or DISPATCH_STATE");
+        Ok(folder.ok_or_else(fault)?.join("dispatch"))
+    }
+
+    pub fn at(repository: PathBuf, lane: Lane) -> Self {
+        Self { lane: repository.join(lane.to_string()), repository }
+    }
+
+    /// None if another tick holds it for much longer than settling takes.
+    pub fn lock(&self) -> Result<Option<LaneLock>> {
+        Ok(Lock::take_within(&self.lane.join("lock"), Duration::from_secs(60))?.map(|lock| LaneLock { _lock: lock }))
+    }
+
+    pub fn task(&self, issue: IssueNumber) -> TaskFolder {
+        TaskFolder { path: self.lane.join("tasks").join(issue.to_string()) }
+    }
+
+    pub fn open_tasks(&self) -> Result<Vec<IssueNumber>> {
+        let mut issues: Vec<IssueNumber> = numbered(&self.lane.join("tasks"))?.map(IssueNumber).collect();
+        issues.sort();
+        Ok(issues)
+    }
+
+    /// The issue's open task or, failing that, its last finished one.
+    pub fn latest_task(&self, issue: IssueNumber) -> Result<TaskFolder> {
+        let open = self.task(issue);
+        let finished = files::list(&self.finished(issue))?.pop().filter(|_| !open.journal().exists());
+        Ok(finished.map_or(open, |path| TaskFolder { path }))
+    }
+
+    fn finished(&self, issue: IssueNumber) -> PathBuf {
+        self.lane.join("finished").join(issue.to_string())
+    }
+
+    /// Moves a finished task out of every later tick's way.
+    pub fn archive(&self, task: &Task, _lane: &LaneLock, _task: TaskLock) -> Result<()> {
+        let (from, finished) = (self.task(task.issue()).path, self.finished(task.issue()));
+        files::private_folder(&finished)?;
+        let to = finished.join(task.claimed.format("%Y%m%dT%H%M%S%.3f").to_string());
+        std::fs::rename(&from, to).with_context(|| files::cannot("move", &from))
+    }
+
+    pub fn lane_state(&self) -> Result<LaneState> {
+        Ok(files::read_json(&self.lane.join("lane.json"))?.unwrap_or_default())
+    }
+
+    pub fn change_lane_state<T>(&self, change: impl FnOnce(&mut LaneState) -> T) -> Result<T> {
+        let _lock = Lock::take(&self.lane.join("lane-lock"))?;
+        let before = self.lane_state()?;
+        let mut state = before.clone();
+        let result = change(&mut state);
+        if state != before {
+            files::replace_json(&self.lane.join("lane.json"), &state)?;
+        }
+        Ok(result)
+    }
+
+    pub fn record_tick(&self, tick: &Tick) -> Result<()> {
+        let folder = self.lane.join("ticks");
+        files::private_folder(&folder)?;
+        lines::append(&folder.join(format!("{}.jsonl", tick.at.date_naive())), &lines::encode(tick)?).map(drop)
+    }
+
+    pub fn last_tick(&self) -> Result<Option<Tick>> {
+        let Some(path) = files::list(&self.lane.join("ticks"))?.pop() else { return Ok(None) };
+        Ok(lines::read(&path, 0)?.0.pop())
+    }
+
+    fn green(&self, check: &Digest) -> PathBuf {
+        self.repository.join("green").join(check.as_str())
+    }
+
+    pub fn is_green(&self, check: &Digest) -> bool {
+        self.green(check).exists()
+    }
+
+    pub fn remember(&self, check: &Digest, green: bool) -> Result<()> {
+        if green { files::write(&self.green(check), "") } else { files::remove(&self.green(check)) }
+    }
+}
+
+fn numbered(folder: &Path) -> Result<impl Iterator<Item = u64> + use<>> {
+    Ok(files::list(folder)?.into_iter().filter_map(|path| path.file_name()?.to_str()?.parse().ok()))
+}

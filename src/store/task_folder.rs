@@ -1,0 +1,68 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::{LaneLock, Lock};
+use crate::host::survivors::Mark;
+
+/// All that is kept for one task. Only the journal matters; the rest can be made again or done without.
+#[derive(Debug, Clone)]
+pub struct TaskFolder {
+    pub path: PathBuf,
+}
+
+/// The right to run a task or to change its state.
+pub struct TaskLock {
+    _lock: Lock,
+}
+
+impl TaskFolder {
+    pub fn journal(&self) -> PathBuf {
+        self.path.join("journal.jsonl")
+    }
+
+    pub fn log(&self, name: &str) -> PathBuf {
+        self.path.join("logs").join(name)
+    }
+
+    /// What `DISPATCH_TASK` names.
+    pub fn task_file(&self) -> PathBuf {
+        self.path.join("task.json")
+    }
+
+    /// What the running tick resolved for its steps.
+    pub fn tick(&self) -> PathBuf {
+        self.path.join("tick")
+    }
+
+    pub fn work(&self) -> PathBuf {
+        self.path.join("work")
+    }
+
+    pub fn clean_checkout(&self) -> PathBuf {
+        self.path.join("clean")
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark::of_folder(&self.path)
+    }
+
+    /// None while another tick runs the task. The lane's lock keeps the folder from being archived meanwhile.
+    pub fn lock(&self, _lane: &LaneLock) -> Result<Option<TaskLock>> {
+        if self.is_running() {
+            return Ok(None);
+        }
+        // Only a look by `is_running` can be in the way now.
+        Ok(Lock::take_within(&self.path.join("lock"), Duration::from_secs(1))?.map(|lock| TaskLock { _lock: lock }))
+    }
+
+    pub fn is_running(&self) -> bool {
+        Lock::is_held(&self.path.join("lock"))
+    }
+
+    /// Steps share one worktree, so those that a script starts together take turns.
+    pub fn lock_for_step(&self) -> Result<Lock> {
+        Lock::take(&self.path.join("step-lock"))
+    }
+}
