@@ -1,0 +1,125 @@
+//! Claude Code, run with `-p` and read from its stream of JSON lines.
+
+use std::time::Duration;
+
+use chrono::DateTime;
+use serde_json::{Value, json};
+
+use super::{Kind, Printed, Reply, Request, Trouble, schema};
+use crate::model::{Exit, Role, Session};
+use crate::rules::answers;
+
+const BUILDER_TOOLS: &str = "Read,Grep,Glob,Bash,Edit,Write";
+/// With no allow rule, Bash runs only what Claude Code knows to be read-only, such as `git log`.
+const READER_TOOLS: &str = "Read,Grep,Glob,Bash";
+
+pub struct Claude;
+
+impl Kind for Claude {
+    fn arguments(&self, request: &Request) -> Vec<String> {
+        let schema = schema::of(request.role);
+        let mut arguments = vec!["-p", "--output-format", "stream-json", "--verbose", "--permission-mode", "dontAsk"];
+        // Without these, the repository's own hooks and MCP servers would run.
+        arguments.extend(["--setting-sources", "", "--strict-mcp-config"]);
+        arguments.extend(request.agent.model.iter().flat_map(|model| ["--model", model]));
+        if request.role.builds() {
+            arguments.extend(["--tools", BUILDER_TOOLS, "--allowedTools", BUILDER_TOOLS]);
+            arguments.extend(request.session.iter().flat_map(|session| ["--resume", &session.id]));
+        } else {
+            arguments.extend(["--tools", READER_TOOLS, "--no-session-persistence", "--json-schema", &schema]);
+        }
+        arguments.into_iter().map(String::from).collect()
+    }
+
+    /// Not all of `CLAUDE_CODE_*`: a Claude Code session that runs us sets others, which would tie the agent to it.
+    fn variables(&self) -> &'static [&'static str] {
+        &[
+            "ANTHROPIC_*",
+            "CLAUDE_CONFIG_DIR",
+            "CLAUDE_CODE_OAUTH_TOKEN",
+            "CLAUDE_CODE_USE_*",
+            "CLAUDE_CODE_MAX_*",
+            "CLAUDE_CODE_DISABLE_*",
+            "API_TIMEOUT_MS",
+            "DISABLE_*",
+        ]
+    }
+
+    fn has_finished(&self, stdout: &str, _role: Role) -> bool {
+        events(stdout).next().is_some_and(|event| event["type"] == "result")
+    }
+
+    fn grace(&self) -> Duration {
+        Duration::from_secs(3)
+    }
+
+    fn read(&self, printed: &Printed, request: &Request) -> Reply {
+        let last = |kind: &str| events(printed.stdout).find(|event| event["type"] == kind).unwrap_or_default();
+        let result = last("result");
+        let total = result["total_cost_usd"].as_f64();
+        let before = request.session.as_ref().map_or(0.0, |session| session.total_usd);
+        let id = events(printed.stdout).find_map(|event| event["session_id"].as_str().map(String::from));
+        // An API failure has the subtype "success", and an interrupt exits 0.
+        let succeeded = printed.exit == Exit::SUCCESS && result["is_error"] == false;
+        Reply {
+            text: answer(&result, request.role),
+            trouble: (!succeeded)
+                .then(|| trouble(printed, &result, &last("assistant"), &last("rate_limit_event"), request)),
+            cost_usd: total.map(|total| if total >= before { total - before } else { total }),
+            session: id
+                .filter(|id| !id.starts_with('-'))
+                .map(|id| Session { id, total_usd: total.unwrap_or(before).max(0.0) }),
+            refused: result["permission_denials"].as_array().into_iter().flatten().filter_map(refusal).collect(),
+        }
+    }
+}
+
+/// Newest first.
+fn events(stdout: &str) -> impl Iterator<Item = Value> {
+    stdout.lines().rev().filter_map(|line| serde_json::from_str(line).ok())
+}
+
+fn answer(result: &Value, role: Role) -> String {
+    let text = result["result"].as_str().unwrap_or_default();
+    if result["structured_output"].is_object() {
+        result["structured_output"].to_string()
+    } else if role.builds() && !answers::objects(text).0.iter().any(|object| answers::is_answer(object, role)) {
+        json!({ "summary": text }).to_string()
+    } else {
+        text.into()
+    }
+}
+
+fn refusal(denial: &Value) -> Option<String> {
+    let tool = denial["tool_name"].as_str()?;
+    let command = denial["tool_input"]["command"].as_str().map(|command| command.chars().take(80).collect::<String>());
+    Some(command.map_or(tool.into(), |command| format!("{tool} (`{command}`)")))
+}
+
+/// Goes by structured fields alone. A transcript may quote any message.
+fn trouble(printed: &Printed, result: &Value, assistant: &Value, limit: &Value, request: &Request) -> Trouble {
+    let said = result["result"].as_str().or(result["errors"][0].as_str());
+    let said =
+        said.unwrap_or(if printed.stderr.trim().is_empty() { "it gave no result" } else { printed.last_words() });
+    let account = |what: &str, until| Trouble::Account { reason: format!("claude {what}: {said}"), until };
+    let limit = &limit["rate_limit_info"];
+    let (error, status) = (assistant["error"].as_str().unwrap_or_default(), result["api_error_status"].as_u64());
+    match (error, status) {
+        ("rate_limit", _) | (_, Some(429) | None) if limit["status"] == "rejected" => account(
+            "has reached its usage limit",
+            limit["resetsAt"].as_i64().and_then(|time| DateTime::from_timestamp(time, 0)),
+        ),
+        ("authentication_failed", _) | (_, Some(401 | 403)) => {
+            account("is not logged in (run `claude auth login`)", None)
+        }
+        ("billing_error", _) | (_, Some(402)) => account("is out of credit", None),
+        ("rate_limit", _) | (_, Some(429)) => account("is rate limited", None),
+        ("model_not_found", _) => account("does not know the model (see `agent.model`)", None),
+        ("server_error", _) | (_, Some(500..)) => account("finds its service failing or overloaded", None),
+        ("unknown", None) => account("cannot reach its service", None),
+        _ if request.session.is_some() && result["subtype"] == "error_during_execution" && assistant.is_null() => {
+            Trouble::SessionLost
+        }
+        _ => Trouble::Failed(format!("claude {}: {said}", printed.exit)),
+    }
+}

@@ -1,0 +1,45 @@
+//! Any program: the prompt on stdin, the answer as JSON on stdout.
+
+use std::time::Duration;
+
+use super::{Kind, Printed, Reply, Request, Trouble};
+use crate::model::{Exit, Role};
+use crate::rules::answers;
+
+pub struct Command;
+
+impl Kind for Command {
+    fn arguments(&self, _request: &Request) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn variables(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    fn has_finished(&self, stdout: &str, role: Role) -> bool {
+        let (objects, cut_short) = answers::objects(stdout);
+        let ends_there = stdout.trim_end().trim_end_matches('`').trim_end().ends_with('}');
+        ends_there && !cut_short && objects.last().is_some_and(|object| answers::is_answer(object, role))
+    }
+
+    /// Longer than for a known agent, since its output has no mark for "the end".
+    fn grace(&self) -> Duration {
+        Duration::from_secs(10)
+    }
+
+    fn read(&self, printed: &Printed, _request: &Request) -> Reply {
+        let (objects, _) = answers::objects(printed.stdout);
+        let cost_usd =
+            objects.iter().rev().find_map(|object| object.get("cost_usd")?.as_f64()).filter(|cost| *cost >= 0.0);
+        let trouble = match printed.exit {
+            Exit::SUCCESS => None,
+            Exit::PAUSE => Some(Trouble::Account {
+                reason: format!("the agent asks for a pause: {}", printed.last_words()),
+                until: None,
+            }),
+            exit => Some(Trouble::Failed(format!("the agent {exit}: {}", printed.last_words()))),
+        };
+        Reply { text: printed.stdout.into(), trouble, cost_usd, ..Reply::default() }
+    }
+}

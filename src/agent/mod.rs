@@ -1,0 +1,71 @@
+//! One runner. Each kind of agent only builds a command line and reads the output.
+
+mod claude;
+mod command;
+mod runner;
+mod schema;
+
+use std::time::Duration;
+
+pub use runner::{Request, adopt, environment, program, run};
+
+use crate::config::AgentKind;
+use crate::model::{Exit, Role, Session, Time};
+
+/// What came of one call.
+#[derive(Debug, Default)]
+pub struct Reply {
+    /// The agent's last words, in which the answer is looked for.
+    pub text: String,
+    pub trouble: Option<Trouble>,
+    pub cost_usd: Option<f64>,
+    pub session: Option<Session>,
+    pub refused: Vec<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Trouble {
+    /// A login, credit, a usage limit or an overload: no fault of the task.
+    Account {
+        reason: String,
+        until: Option<Time>,
+    },
+    /// The session to resume is not on this machine.
+    SessionLost,
+    TimedOut,
+    Failed(String),
+}
+
+struct Printed<'a> {
+    stdout: &'a str,
+    stderr: &'a str,
+    exit: Exit,
+}
+
+impl Printed<'_> {
+    fn last_words(&self) -> &str {
+        [self.stderr, self.stdout]
+            .into_iter()
+            .find_map(|text| text.trim().lines().next_back())
+            .unwrap_or("it printed nothing")
+    }
+}
+
+trait Kind {
+    /// What follows the configured command.
+    fn arguments(&self, request: &Request) -> Vec<String>;
+    /// The variables that it needs to reach its model. A trailing `*` matches any ending.
+    fn variables(&self) -> &'static [&'static str];
+    /// Whether the output ends in a finished answer.
+    fn has_finished(&self, stdout: &str, role: Role) -> bool;
+    /// How long it may stay, silent, after that.
+    fn grace(&self) -> Duration;
+    fn read(&self, printed: &Printed, request: &Request) -> Reply;
+}
+
+fn kind(kind: AgentKind) -> &'static dyn Kind {
+    match kind {
+        AgentKind::Claude => &claude::Claude,
+        AgentKind::Command => &command::Command,
+    }
+}
