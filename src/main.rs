@@ -1,5 +1,6 @@
 mod agent;
 mod config;
+mod forge;
 mod host;
 mod model;
 mod render;

@@ -1,0 +1,188 @@
+//! The local forge's files: `issues/N.json` and `pulls/N.json`. Closed ones move to `closed/`, so that history
+//! costs a tick nothing.
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use chrono::Utc;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::host::files;
+use crate::model::{Act, Blame, Comment, CommentId, Mergeable, Names, PullState, Sha, Time, same_name};
+use crate::store::Lock;
+
+pub const VERSION: u32 = 1;
+
+/// What issues and pull requests have in common.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Page {
+    pub version: u32,
+    pub title: String,
+    pub body: String,
+    pub created: Time,
+    pub labels: Names,
+    /// When each label was added. One that is missing here dates from the start.
+    #[serde(default)]
+    pub labelled: BTreeMap<String, Time>,
+    #[serde(default)]
+    pub comments: Vec<StoredComment>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StoredComment {
+    pub id: CommentId,
+    pub at: Time,
+    pub body: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StoredIssue {
+    pub open: bool,
+    #[serde(default)]
+    pub assignees: Names,
+    #[serde(flatten)]
+    pub page: Page,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StoredPull {
+    pub state: PullState,
+    pub draft: bool,
+    pub branch: String,
+    pub base: String,
+    /// The two heads at the last look, and what git said of them.
+    pub head: Sha,
+    pub base_head: Sha,
+    pub mergeable: Mergeable,
+    #[serde(flatten)]
+    pub page: Page,
+}
+
+/// Whoever can write these files can write the repository, so every act here is a trusted one.
+pub fn act(at: Time) -> Act {
+    Act { by: "owner".into(), trusted: true, at }
+}
+
+impl Page {
+    pub fn new(title: &str, body: &str, labels: &[String]) -> Self {
+        let (title, body, labels) = (title.into(), body.into(), Names(labels.to_vec()));
+        Self {
+            version: VERSION,
+            title,
+            body,
+            created: Utc::now(),
+            labels,
+            labelled: BTreeMap::new(),
+            comments: Vec::new(),
+        }
+    }
+
+    pub fn add_label(&mut self, label: &str) {
+        if !self.labels.has(label) {
+            self.labels.0.push(label.into());
+            self.labelled.insert(label.into(), Utc::now());
+        }
+    }
+
+    pub fn remove_label(&mut self, label: &str) {
+        self.labels.0.retain(|other| !same_name(other, label));
+        self.labelled.retain(|other, _| !same_name(other, label));
+    }
+
+    pub fn comments(&self) -> Vec<Comment> {
+        let comment =
+            |stored: &StoredComment| Comment { id: stored.id.clone(), act: act(stored.at), body: stored.body.clone() };
+        self.comments.iter().map(comment).collect()
+    }
+}
+
+pub trait Stored: Clone + PartialEq + Serialize + DeserializeOwned {
+    fn is_open(&self) -> bool;
+    fn page(&mut self) -> &mut Page;
+}
+
+impl Stored for StoredIssue {
+    fn is_open(&self) -> bool {
+        self.open
+    }
+
+    fn page(&mut self) -> &mut Page {
+        &mut self.page
+    }
+}
+
+impl Stored for StoredPull {
+    fn is_open(&self) -> bool {
+        self.state == PullState::Open
+    }
+
+    fn page(&mut self) -> &mut Page {
+        &mut self.page
+    }
+}
+
+/// Numbered files of one kind.
+pub struct Shelf<T> {
+    folder: PathBuf,
+    kind: PhantomData<T>,
+}
+
+impl<T: Stored> Shelf<T> {
+    pub fn at(folder: PathBuf) -> Self {
+        Self { folder, kind: PhantomData }
+    }
+
+    fn path(&self, number: u64, open: bool) -> PathBuf {
+        self.folder.join(if open { format!("{number}.json") } else { format!("closed/{number}.json") })
+    }
+
+    pub fn get(&self, number: u64) -> Result<Option<T>> {
+        for path in [self.path(number, true), self.path(number, false)] {
+            let Some(mut stored) = files::read_json::<T>(&path)? else { continue };
+            if stored.page().version > VERSION {
+                let fact = format!("{} was written by a newer dispatch", path.display());
+                return Err(Blame::Machine.fault(fact, "upgrade dispatch"));
+            }
+            return Ok(Some(stored));
+        }
+        Ok(None)
+    }
+
+    pub fn open(&self) -> Result<Vec<(u64, T)>> {
+        let paths = files::list(&self.folder)?;
+        let numbers = paths.iter().filter_map(|path| path.file_name()?.to_str()?.strip_suffix(".json")?.parse().ok());
+        let mut open = Vec::new();
+        for number in numbers {
+            open.extend(self.get(number)?.filter(T::is_open).map(|stored| (number, stored)));
+        }
+        open.sort_by_key(|(number, _)| *number);
+        Ok(open)
+    }
+
+    pub fn create(&self, stored: &T) -> Result<u64> {
+        let _lock = Lock::take(&self.folder.join("lock"))?;
+        // The counter only saves a search, so losing it does no harm.
+        let counter = self.folder.join("last");
+        let last: u64 = files::read_text(&counter)?.and_then(|text| text.trim().parse().ok()).unwrap_or(0);
+        let is_free = |number: &u64| !self.path(*number, true).exists() && !self.path(*number, false).exists();
+        let number = (last.saturating_add(1)..u64::MAX).find(is_free).context("no number is free")?;
+        files::replace_json(&self.path(number, true), stored)?;
+        files::write(&counter, number.to_string())?;
+        Ok(number)
+    }
+
+    pub fn change(&self, number: u64, change: impl FnOnce(&mut T)) -> Result<()> {
+        let _lock = Lock::take(&self.folder.join("lock"))?;
+        let before = self.get(number)?.with_context(|| format!("{} is gone", self.path(number, true).display()))?;
+        let mut stored = before.clone();
+        change(&mut stored);
+        if stored != before {
+            files::replace_json(&self.path(number, stored.is_open()), &stored)?;
+            files::remove(&self.path(number, !stored.is_open()))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,228 @@
+//! A forge that needs no account: plain files beside the repository's git data, and branches in the repository.
+
+mod files;
+mod merges;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use chrono::Utc;
+use files::{Page, Shelf, Stored, StoredComment, StoredIssue, StoredPull, act};
+
+use super::{Forge, NewPull, Push};
+use crate::config::Queue;
+use crate::host::git::Git;
+use crate::model::{
+    CommentId, Issue, IssueNumber, IssueRecord, Mergeable, Names, Overview, Pull, PullLink, PullNumber, PullRecord,
+    PullState, Sha, Target, label, same_name,
+};
+use crate::rules::queue;
+
+pub struct Local {
+    git: Git,
+    queue: Queue,
+    issues: Shelf<StoredIssue>,
+    pulls: Shelf<StoredPull>,
+}
+
+impl Local {
+    pub fn new(git: Git, git_folder: &Path, queue: Queue) -> Self {
+        let folder = git_folder.join("dispatch");
+        Self { git, queue, issues: Shelf::at(folder.join("issues")), pulls: Shelf::at(folder.join("pulls")) }
+    }
+
+    fn change_page(&self, target: Target, change: impl FnOnce(&mut Page)) -> Result<()> {
+        match target {
+            Target::Issue(number) => self.issues.change(number.0, |issue| change(issue.page())),
+            Target::Pull(number) => self.pulls.change(number.0, |pull| change(pull.page())),
+        }
+    }
+
+    /// The heads of two branches, in one call.
+    fn heads(&self, branches: [&str; 2]) -> Result<[Option<Sha>; 2]> {
+        let names = branches.map(|branch| format!("refs/heads/{branch}"));
+        let listed = self.git.run(&["for-each-ref", "--format=%(refname) %(objectname)", &names[0], &names[1]])?;
+        Ok(names.map(|name| listed.lines().find_map(|line| line.strip_prefix(&name)?.strip_prefix(' ')?.parse().ok())))
+    }
+
+    /// Brings a pull request up to date with what people did in git. Deleting its branch unmerged closes it.
+    fn look(&self, number: u64, mut pull: StoredPull) -> Result<StoredPull> {
+        if pull.state != PullState::Open {
+            return Ok(pull);
+        }
+        let [branch, base] = self.heads([&pull.branch, &pull.base])?;
+        let base = base.with_context(|| format!("the base branch `{}` is gone", pull.base))?;
+        if branch.as_ref() == Some(&pull.head) && base == pull.base_head && pull.mergeable != Mergeable::Unknown {
+            return Ok(pull);
+        }
+        let head = branch.clone().unwrap_or(pull.head);
+        if merges::is_merged(&self.git, &head, &base, &pull.base_head)? {
+            pull.state = PullState::Merged;
+        } else if branch.is_none() {
+            pull.state = PullState::Closed;
+        } else {
+            pull.mergeable = merges::mergeable(&self.git, &head, &base)?;
+        }
+        (pull.head, pull.base_head) = (head, base);
+        self.pulls.change(number, |stored| {
+            if stored.state == PullState::Open {
+                (stored.state, stored.mergeable) = (pull.state, pull.mergeable);
+                (stored.head, stored.base_head) = (pull.head.clone(), pull.base_head.clone());
+            }
+        })?;
+        Ok(pull)
+    }
+}
+
+fn to_issue(number: u64, stored: &StoredIssue) -> Issue {
+    let page = &stored.page;
+    Issue {
+        number: IssueNumber(number),
+        title: page.title.clone(),
+        body: page.body.clone(),
+        url: None,
+        open: stored.open,
+        created: page.created,
+        labels: page.labels.clone(),
+        assignees: stored.assignees.clone(),
+        blockers: Vec::new(),
+    }
+}
+
+fn link(number: u64) -> PullLink {
+    PullLink { number: PullNumber(number), url: None }
+}
+
+fn to_pull(number: u64, stored: &StoredPull) -> Pull {
+    Pull {
+        link: link(number),
+        state: stored.state,
+        branch: stored.branch.clone(),
+        head: stored.head.clone(),
+        draft: stored.draft,
+        labels: stored.page.labels.clone(),
+        mergeable: stored.mergeable,
+    }
+}
+
+impl Forge for Local {
+    fn overview(&self) -> Result<Overview> {
+        let mut issues: Vec<Issue> =
+            self.issues.open()?.iter().map(|(number, stored)| to_issue(*number, stored)).collect();
+        issues.retain(|issue| queue::is_marked(issue, &self.queue));
+        let mut pulls = Vec::new();
+        for (number, stored) in self.pulls.open()? {
+            pulls.push(to_pull(number, &self.look(number, stored)?));
+        }
+        pulls.retain(|pull| pull.state == PullState::Open);
+        Ok(Overview { issues, pulls })
+    }
+
+    fn issue(&self, number: IssueNumber) -> Result<Option<IssueRecord>> {
+        let Some(stored) = self.issues.get(number.0)? else { return Ok(None) };
+        let page = &stored.page;
+        let acts = |names: &Names| {
+            names.0.iter().map(|name| (name.clone(), act(*page.labelled.get(name).unwrap_or(&page.created)))).collect()
+        };
+        Ok(Some(IssueRecord {
+            issue: to_issue(number.0, &stored),
+            labelled: acts(&page.labels),
+            assigned: acts(&stored.assignees),
+            edits: Vec::new(),
+            comments: page.comments(),
+        }))
+    }
+
+    fn pull(&self, number: PullNumber) -> Result<PullRecord> {
+        let stored = self.pulls.get(number.0)?.with_context(|| format!("the file of PR {number} is gone"))?;
+        let stored = self.look(number.0, stored)?;
+        let comments = stored.page.comments();
+        Ok(PullRecord { pull: to_pull(number.0, &stored), title: stored.page.title, body: stored.page.body, comments })
+    }
+
+    fn pull_from(&self, branch: &str) -> Result<Option<PullLink>> {
+        Ok(self.pulls.open()?.into_iter().rfind(|(_, pull)| pull.branch == branch).map(|(number, _)| link(number)))
+    }
+
+    fn create_issue(&self, title: &str, body: &str, labels: &[String]) -> Result<IssueNumber> {
+        let issue = StoredIssue { open: true, assignees: Names::default(), page: Page::new(title, body, labels) };
+        self.issues.create(&issue).map(IssueNumber)
+    }
+
+    fn close_issue(&self, number: IssueNumber) -> Result<()> {
+        self.issues.change(number.0, |issue| issue.open = false)
+    }
+
+    fn unassign(&self, number: IssueNumber, login: &str) -> Result<()> {
+        self.issues.change(number.0, |issue| issue.assignees.0.retain(|other| !same_name(other, login)))
+    }
+
+    fn add_labels(&self, target: Target, labels: &[String]) -> Result<()> {
+        self.change_page(target, |page| labels.iter().for_each(|label| page.add_label(label)))
+    }
+
+    fn remove_label(&self, target: Target, label: &str) -> Result<()> {
+        self.change_page(target, |page| page.remove_label(label))
+    }
+
+    fn comment(&self, target: Target, body: &str) -> Result<()> {
+        let id = CommentId(format!("{:012x}", fastrand::u64(..1 << 48)));
+        self.change_page(target, |page| page.comments.push(StoredComment { id, at: Utc::now(), body: body.into() }))
+    }
+
+    fn edit_comment(&self, target: Target, id: &CommentId, body: &str) -> Result<()> {
+        self.change_page(target, |page| {
+            page.comments.iter_mut().filter(|comment| comment.id == *id).for_each(|comment| comment.body = body.into());
+        })
+    }
+
+    fn create_pull(&self, pull: &NewPull) -> Result<PullLink> {
+        let [head, base_head] = self.heads([pull.branch, pull.base])?;
+        let stored = StoredPull {
+            state: PullState::Open,
+            draft: true,
+            branch: pull.branch.into(),
+            base: pull.base.into(),
+            head: head.context("the branch is gone")?,
+            base_head: base_head.context("the base branch is gone")?,
+            mergeable: Mergeable::Unknown,
+            page: Page::new(pull.title, pull.body, &[label::ORIGIN.into()]),
+        };
+        self.pulls.create(&stored).map(link)
+    }
+
+    fn edit_pull(&self, number: PullNumber, title: &str, body: &str) -> Result<()> {
+        self.change_page(Target::Pull(number), |page| (page.title, page.body) = (title.into(), body.into()))
+    }
+
+    fn set_draft(&self, number: PullNumber, draft: bool) -> Result<()> {
+        self.pulls.change(number.0, |pull| pull.draft = draft)
+    }
+
+    fn close_pull(&self, number: PullNumber) -> Result<()> {
+        self.pulls.change(number.0, |pull| pull.state = PullState::Closed)
+    }
+
+    fn fetch(&self, branch: &str) -> Result<Option<Sha>> {
+        self.git.resolve(&format!("refs/heads/{branch}"))
+    }
+
+    fn push(&self, commit: &Sha, branch: &str) -> Result<Push> {
+        let name = format!("refs/heads/{branch}");
+        let listed = self.git.run(&["for-each-ref", "--format=%(objectname) %(worktreepath)", &name])?;
+        let (old, checkout) = listed.trim_end_matches('\n').split_once(' ').unwrap_or_default();
+        if old == commit.as_str() {
+            return Ok(Push::Done);
+        }
+        if !old.is_empty() && !self.git.is_ancestor(&old.parse()?, commit)? {
+            return Ok(Push::Behind);
+        }
+        if !checkout.is_empty() {
+            let why =
+                format!("`{branch}` is checked out, and moving it would change your HEAD; switch to another branch");
+            return Ok(Push::Later(why));
+        }
+        self.git.run(&["update-ref", &name, commit.as_str(), old])?;
+        Ok(Push::Done)
+    }
+}
