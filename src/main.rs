@@ -3,6 +3,7 @@ mod config;
 mod forge;
 mod host;
 mod model;
+mod project;
 mod render;
 mod rules;
 mod store;

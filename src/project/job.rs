@@ -1,0 +1,102 @@
+use anyhow::Result;
+
+use super::Project;
+use crate::host::log;
+use crate::host::worktree::Worktree;
+use crate::model::{Commit, Event, Origin, Sha, Task};
+use crate::render::comments;
+use crate::rules::settle::Sight;
+use crate::store::{Journal, TaskFolder};
+
+/// One task, with all that it takes to work on it.
+pub struct Job<'a> {
+    pub project: &'a Project,
+    pub folder: TaskFolder,
+    pub journal: Journal,
+    pub worktree: Worktree,
+}
+
+impl<'a> Job<'a> {
+    pub fn open(project: &'a Project, folder: TaskFolder) -> Result<Option<Self>> {
+        Ok(Journal::open(&folder)?.map(|journal| Self::new(project, folder, journal)))
+    }
+
+    pub fn new(project: &'a Project, folder: TaskFolder, journal: Journal) -> Self {
+        let worktree = worktree(project, &folder, folder.work());
+        Self { project, folder, journal, worktree }
+    }
+
+    pub fn task(&self) -> &Task {
+        self.journal.task()
+    }
+
+    pub fn record(&mut self, event: Event) -> Result<()> {
+        self.journal.append(event)
+    }
+
+    pub fn clean_checkout(&self) -> Worktree {
+        worktree(self.project, &self.folder, self.folder.clean_checkout())
+    }
+
+    pub fn check_out(&self, worktree: &Worktree) -> Result<()> {
+        let task = self.task();
+        worktree.create(&task.history.head, &task.base, &task.history.base, &self.project.setting.checkout)
+    }
+
+    /// A name in the task's logs that sorts by time.
+    pub fn log_name(&self, what: &str) -> String {
+        let what: String =
+            what.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '-' }).take(40).collect();
+        format!("{:03}-{what}", self.journal.entries().len())
+    }
+
+    /// None once the logs have gone: they are disposable.
+    pub fn read_log(&self, name: Option<&String>) -> Option<String> {
+        log::read(&self.folder.log(name?)).ok().flatten()
+    }
+
+    /// The private ref that holds the task's commits.
+    pub fn reference(&self) -> String {
+        let task = self.task();
+        format!("refs/dispatch/{}/{}-{}", task.lane, task.issue(), task.claimed.timestamp_millis())
+    }
+
+    /// Commits the worktree's files if they differ from the head, and says whether they did.
+    pub fn commit(&mut self, origin: Origin, purpose: comments::Purpose) -> Result<bool> {
+        let tree = self.worktree.snapshot()?;
+        if tree == self.task().history.head.tree {
+            return Ok(false);
+        }
+        let commit = self.make_commit(&tree, &self.task().history.parents(), purpose)?;
+        self.record(Event::Committed { commit: commit.clone(), origin })?;
+        self.worktree.present(&commit.sha)?;
+        Ok(true)
+    }
+
+    /// Commits what a stage or a check changed.
+    pub fn commit_leftovers(&mut self) -> Result<bool> {
+        self.commit(Origin::Stage, comments::Purpose::Leftovers)
+    }
+
+    pub fn make_commit(&self, tree: &Sha, parents: &[Sha], purpose: comments::Purpose) -> Result<Commit> {
+        let message = comments::commit_message(self.task(), purpose);
+        let commit = self.project.git.commit(tree, parents, &message)?;
+        self.hold(&commit.sha)?;
+        Ok(commit)
+    }
+
+    pub fn hold(&self, commit: &Sha) -> Result<()> {
+        self.project.git.run(&["update-ref", &self.reference(), commit.as_str()]).map(drop)
+    }
+
+    /// Reads the task's issue and pull request afresh. None when the issue was deleted.
+    pub fn look(&self) -> Result<Option<Sight>> {
+        let (forge, task) = (&self.project.forge, self.task());
+        let Some(issue) = forge.issue(task.issue())? else { return Ok(None) };
+        Ok(Some(Sight { issue, pull: task.pull.as_ref().map(|link| forge.pull(link.number)).transpose()? }))
+    }
+}
+
+fn worktree(project: &Project, folder: &TaskFolder, at: std::path::PathBuf) -> Worktree {
+    Worktree::at(at, &project.git, &project.setting.git_folder, &folder.mark(), &project.config.workspace.copy)
+}
