@@ -6,6 +6,7 @@ mod model;
 mod project;
 mod render;
 mod rules;
+mod steps;
 mod store;
 
 fn main() {}

@@ -1,0 +1,150 @@
+//! One question to a model: the prompt, the call, and the host's judgement of the answer.
+
+use std::time::Instant;
+
+use anyhow::{Result, bail};
+
+use super::look::look;
+use crate::agent::{self, Reply, Request, Trouble};
+use crate::model::{Answer, Call, CallEnd, CallResult, Event, Origin, Role, Verdict, Word};
+use crate::project::Job;
+use crate::render::comments::Purpose;
+use crate::render::prompt::{self, Material};
+use crate::rules::answers;
+
+const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
+
+/// Whether an answer on record still answers the same question.
+pub fn still_holds(job: &Job, call: &Call) -> bool {
+    let task = job.task();
+    (call.attempt, &call.configuration) == (task.attempt, &job.project.rulebook.digest())
+        && (call.role.builds() || call.input == *task.head())
+}
+
+/// Records an accepted answer, or ends the step. `rejected` is why an earlier try was not good enough.
+pub fn ask(job: &mut Job, role: Role, mut rejected: Option<String>) -> Result<()> {
+    let mut asked_again = false;
+    loop {
+        let start = Instant::now();
+        let reply = match adopt(job, role)? {
+            Some(reply) => reply,
+            None => call(job, role, rejected.as_deref())?,
+        };
+        let millis = start.elapsed().as_millis() as u64;
+        let meddled = secure_files(job, role)?;
+        let result = match &reply.trouble {
+            None if meddled => CallResult::Rejected("this role is read-only, yet files were changed".into()),
+            None => judge(job, role, &reply.text)?.map_or_else(CallResult::Rejected, CallResult::Answered),
+            Some(Trouble::TimedOut) => CallResult::TimedOut,
+            Some(Trouble::SessionLost) => CallResult::Failed("its session is not on this machine".into()),
+            Some(Trouble::Failed(reason) | Trouble::Account { reason, .. }) => CallResult::Failed(reason.clone()),
+        };
+        let session = reply.session.filter(|_| reply.trouble != Some(Trouble::SessionLost));
+        let end =
+            CallEnd { role, result: result.clone(), millis, cost_usd: reply.cost_usd, session, refused: reply.refused };
+        job.record(Event::CallEnded(end))?;
+        let late = format!("the `{role}` call ran out of time after {}", job.project.config.limits.agent_time);
+        match (result, reply.trouble) {
+            (CallResult::Answered(_), _) => return Ok(()),
+            // Prompts are self-contained, so a fresh session loses nothing.
+            (_, Some(Trouble::SessionLost)) => {}
+            (_, Some(Trouble::Account { reason, until })) => bail!(Word { until, ..Verdict::Pause.because(reason) }),
+            (CallResult::Rejected(why), _) if !asked_again => (asked_again, rejected) = (true, Some(why)),
+            (CallResult::Rejected(why), _) => {
+                bail!(Verdict::Broken.because(format!("the `{role}` answer was refused twice: {why}")))
+            }
+            (CallResult::TimedOut, _) if role.builds() => bail!(Verdict::Fix.because(late)),
+            (CallResult::TimedOut, _) => bail!(Verdict::Broken.because(late)),
+            (CallResult::Failed(why), _) => bail!(Verdict::Broken.because(why)),
+        }
+    }
+}
+
+fn request<'a>(job: &'a Job, call: &Call) -> Request<'a> {
+    let (project, task) = (job.project, job.task());
+    Request {
+        agent: project.config.agent_for(call.role),
+        config: &project.config,
+        role: call.role,
+        issue: task.issue(),
+        round: task.round,
+        session: task.session.clone().filter(|_| call.role.builds()),
+        checkout: &project.setting.checkout,
+        worktree: &job.worktree.path,
+        files: job.folder.log(&call.log),
+        mark: job.folder.mark(),
+    }
+}
+
+/// A finished call is never paid for twice, even when we were killed before we could record it.
+fn adopt(job: &Job, role: Role) -> Result<Option<Reply>> {
+    match job.task().open_call.as_ref().filter(|call| call.role == role && still_holds(job, call)) {
+        Some(call) => agent::adopt(&request(job, call)),
+        None => Ok(None),
+    }
+}
+
+fn call(job: &mut Job, role: Role, rejected: Option<&str>) -> Result<Reply> {
+    look(job)?;
+    // What an interrupted builder left is part of its turn.
+    if job.task().open_call.as_ref().is_none_or(|call| !call.role.builds() || !role.builds()) {
+        job.commit_leftovers()?;
+    }
+    let (project, task) = (job.project, job.task());
+    let mut instructions: Vec<(&str, String)> = INSTRUCTION_FILES
+        .into_iter()
+        .zip(project.git.read_texts(&task.history.base, &INSTRUCTION_FILES)?)
+        .filter_map(|(name, text)| Some((name, text?)))
+        .collect();
+    instructions.dedup_by(|one, other| one.1 == other.1);
+    let diff = if role == Role::Review { project.git.diff(&task.history.base, task.head())? } else { String::new() };
+    let material = Material { instructions, diff, rejected, logs: &|name| job.read_log(name) };
+    let prompt = prompt::render(project.rulebook.prompt(role)?, role, task, &project.config, &material)?;
+    let call = Call {
+        role,
+        attempt: task.attempt,
+        input: task.head().clone(),
+        configuration: project.rulebook.digest(),
+        log: job.log_name(&role.to_string()),
+    };
+    job.record(Event::CallStarted(call.clone()))?;
+    agent::run(&request(job, &call), &prompt)
+}
+
+/// Commits a builder's edits, however its call ended. Undoes anyone else's, and says whether there were any.
+fn secure_files(job: &mut Job, role: Role) -> Result<bool> {
+    let purpose = match role {
+        Role::Premise | Role::Review => return job.worktree.restore(&job.task().history.head),
+        Role::Test => Purpose::Test,
+        Role::Implement => Purpose::Change,
+        Role::Fix => Purpose::Fix,
+    };
+    if !job.commit(Origin::Builder, purpose)? {
+        job.worktree.present(job.task().head())?;
+    }
+    Ok(false)
+}
+
+fn judge(job: &Job, role: Role, text: &str) -> Result<Result<Answer, String>> {
+    let mut answer = answers::read(text, role);
+    if let Ok(Answer::Premise(premise)) = &mut answer {
+        let root = format!("{}/", job.worktree.path.display());
+        for citation in &mut premise.citations {
+            citation.path = citation.path.trim().trim_start_matches(&root).trim_start_matches("./").into();
+        }
+        // Read from the commit, so that no path can lead outside the repository.
+        let paths: Vec<&str> = premise
+            .citations
+            .iter()
+            .map(|cited| if cited.path.starts_with("../") { "" } else { &*cited.path })
+            .collect();
+        let files = job.project.git.read_texts(job.task().head(), &paths)?;
+        for (citation, file) in premise.citations.iter_mut().zip(files) {
+            match answers::locate(citation, file.as_deref()) {
+                Ok(line) => citation.line = line,
+                Err(why) => return Ok(Err(why)),
+            }
+        }
+    }
+    Ok(answer)
+}

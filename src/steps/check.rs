@@ -1,0 +1,79 @@
+//! Runs one machine check, or remembers that it need not.
+
+use std::time::Instant;
+
+use anyhow::{Result, bail};
+
+use crate::host::environment::Environment;
+use crate::host::log::Log;
+use crate::host::process::{self, Child, Glance};
+use crate::model::{Check, CheckRun, Digest, Event, Exit, Place, Verdict};
+use crate::project::Job;
+use crate::render::text;
+
+pub fn at_head(job: &Job, name: &str, command: &str, place: Place) -> Check {
+    Check { name: name.into(), command: command.into(), place, commit: job.task().history.head.clone() }
+}
+
+/// Green is remembered by command and tree. Red is remembered for its round, so that running a stage again cannot
+/// overrule it. A clean checkout trusts no memory.
+pub fn run_or_remember(job: &mut Job, check: Check) -> Result<CheckRun> {
+    let same = |run: &&CheckRun| run.check.is_same_check(&check) && run.check.commit.tree == check.commit.tree;
+    if let Some(run) = job.task().turn.checks.iter().find(same) {
+        return Ok(run.clone());
+    }
+    let (store, workspace) = (&job.project.store, &job.project.config.workspace);
+    let surroundings = workspace.setup.iter().chain(&workspace.env).chain(&workspace.copy).map(String::as_str);
+    let key = Digest::of([check.command.as_str(), check.commit.tree.as_str()].into_iter().chain(surroundings));
+    if check.place != Place::CleanCheckout && store.is_green(&key) {
+        let run = CheckRun { check, exit: Some(Exit::SUCCESS), millis: 0, log: None };
+        job.record(Event::CheckEnded(run.clone()))?;
+        return Ok(run);
+    }
+    let run = run(job, check)?;
+    store.remember(&key, run.is_green())?;
+    Ok(run)
+}
+
+/// The command runs the agent's code, so it gets the allow-listed environment.
+pub fn run(job: &mut Job, check: Check) -> Result<CheckRun> {
+    let config = &job.project.config;
+    let environment = Environment::untrusted().configured(&config.workspace.env);
+    let bash = process::find("bash", &Environment::trusted(), &job.project.setting.checkout)?;
+    let name = job.log_name(&format!("check-{}", check.name)) + ".log";
+    job.record(Event::CheckStarted(check.clone()))?;
+
+    let clean = job.clean_checkout();
+    let worktree = if check.place == Place::CleanCheckout { &clean } else { &job.worktree };
+    let (log, start) = (Log::create(job.folder.log(&name))?, Instant::now());
+    let child = Child {
+        arguments: vec![bash.into(), "-c".into(), (&check.command).into()],
+        folder: &worktree.path,
+        environment: &environment,
+        stdin: None,
+        stdout: &log.file,
+        stderr: &log.file,
+        limit: config.limits.check_time.0,
+        mark: Some(job.folder.mark().for_child()),
+    };
+    let exit = child.watch(|| {
+        log.bound();
+        Glance::Continue
+    })?;
+    let output = log.finish()?;
+    worktree.present(&check.commit.sha)?;
+    if exit == Exit::PAUSE {
+        bail!(Verdict::Pause.because(format!(
+            "check `{}` asks for a pause (exit 69): {}",
+            check.name,
+            last_line(&output)
+        )));
+    }
+    let run = CheckRun { check, exit: Some(exit), millis: start.elapsed().as_millis() as u64, log: Some(name) };
+    job.record(Event::CheckEnded(run.clone()))?;
+    Ok(run)
+}
+
+pub fn last_line(output: &str) -> String {
+    text::line(output.trim().lines().next_back().unwrap_or("it printed nothing"), 300)
+}

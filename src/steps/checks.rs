@@ -1,0 +1,60 @@
+use anyhow::{Result, bail};
+
+use super::{check, setup};
+use crate::model::{CheckRun, Place, Verdict, Word};
+use crate::project::Job;
+use crate::render::text;
+
+/// A formatter or a lock file settles after one pass.
+const PASSES: usize = 4;
+
+pub fn configured(job: &mut Job, keep_going: bool) -> Result<Word> {
+    run_all(job, &job.project.config.checks(), keep_going)
+}
+
+/// `dispatch step check NAME -- COMMAND…`
+pub fn extra(job: &mut Job, name: &str, command: &[String], keep_going: bool) -> Result<Word> {
+    if name == setup::NAME
+        || job.project.config.checks.keys().any(|configured| crate::model::same_name(configured, name))
+    {
+        bail!("`step check` cannot replace the configured check `{name}`; give it another name");
+    }
+    run_all(job, &[(name, &shlex::try_join(command.iter().map(String::as_str))?)], keep_going)
+}
+
+/// Evidence belongs to one tree, so when a check changes files they are committed, and the checks start again.
+fn run_all(job: &mut Job, checks: &[(&str, &str)], keep_going: bool) -> Result<Word> {
+    setup::run(job)?;
+    job.commit_leftovers()?;
+    let first = job.task().head().clone();
+    'pass: for _ in 0..PASSES {
+        let mut red = Vec::new();
+        for (name, command) in checks {
+            let run = check::run_or_remember(job, check::at_head(job, name, command, Place::Worktree))?;
+            let moved = run.log.is_some() && job.commit_leftovers()?;
+            if !run.is_green() {
+                red.push(run);
+            }
+            if !red.is_empty() && !keep_going {
+                break;
+            } else if moved && red.is_empty() {
+                continue 'pass;
+            }
+        }
+        return Ok(word(checks.len(), &red, keep_going));
+    }
+    let changes = job.project.git.changes(&first, job.task().head())?;
+    let paths: Vec<&str> = changes.iter().take(10).map(|change| change.path.as_str()).collect();
+    Ok(Verdict::Block.because(format!(
+        "The checks change files every time they run ({}), so no commit can be checked. Should git ignore those files?",
+        paths.join(", ")
+    )))
+}
+
+fn word(count: usize, red: &[CheckRun], keep_going: bool) -> Word {
+    if red.is_empty() {
+        return Verdict::Pass.because(format!("{} green", text::count(count, "check")));
+    }
+    let reason = red.iter().map(CheckRun::describe).collect::<Vec<_>>().join("; ");
+    if keep_going { Verdict::Pass.because(format!("red: {reason}")) } else { Verdict::Fix.because(reason) }
+}

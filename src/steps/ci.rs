@@ -1,0 +1,36 @@
+use anyhow::Result;
+
+use super::{check, publish, setup};
+use crate::model::{CiRun, Event, Place, Stage, Step, Verdict, Word};
+use crate::project::Job;
+use crate::rules::gate;
+
+pub fn run(job: &mut Job) -> Result<Word> {
+    publish::run(job)?;
+    if !gate::has_result(job.task(), &job.project.config, Step::Ci) {
+        let run = in_clean_checkout(job)?;
+        job.record(Event::CiEnded(run))?;
+    }
+    Ok(match gate::objection(job.task(), &job.project.config, Stage::Ci) {
+        Some(objection) => objection.word(),
+        None => Verdict::Pass.because(format!("green on {}", job.task().head().short())),
+    })
+}
+
+/// Finds work that only passes thanks to a file that git ignores.
+fn in_clean_checkout(job: &mut Job) -> Result<CiRun> {
+    let (config, clean) = (&job.project.config, job.clean_checkout());
+    job.check_out(&clean)?;
+    let mut result = CiRun { commit: job.task().head().clone(), passed: Vec::new(), failed: Vec::new() };
+    let setup = config.workspace.setup.iter().map(|command| (setup::NAME, command.as_str()));
+    for (name, command) in setup.chain(config.checks()) {
+        let check = check::at_head(job, name, command, Place::CleanCheckout);
+        if !check::run(job, check)?.is_green() {
+            result.failed.push(name.into());
+            break;
+        }
+        result.passed.push(name.into());
+    }
+    clean.remove()?;
+    Ok(result)
+}

@@ -1,0 +1,19 @@
+use anyhow::Result;
+
+use super::ask::ask;
+use crate::model::{Role, Verdict, Word};
+use crate::project::Job;
+use crate::render::comments::BUILDER_ASKS;
+
+pub fn run(job: &mut Job) -> Result<Word> {
+    let task = job.task();
+    if task.turn.work.is_none() {
+        let role = if task.round > 0 || task.implemented { Role::Fix } else { Role::Implement };
+        ask(job, role, None)?;
+    }
+    let task = job.task();
+    Ok(match task.turn.work.as_ref().and_then(|work| work.question.as_ref()) {
+        Some(question) => Verdict::Block.because(format!("{BUILDER_ASKS}{question}")),
+        None => Verdict::Pass.because(format!("the builder has finished; the work is at {}", task.head().short())),
+    })
+}

@@ -1,0 +1,48 @@
+use anyhow::{Result, bail};
+
+use super::look::look;
+use crate::forge::{NewPull, Push};
+use crate::model::{Event, Incoming, Stage, Step, Verdict, Word};
+use crate::project::Job;
+use crate::render::pull_text;
+use crate::rules::gate;
+
+/// Ends the step unless the head, with nothing left uncommitted, has passed every stage up to `passed`.
+pub fn consult_gate(job: &mut Job, passed: Stage) -> Result<()> {
+    job.commit_leftovers()?;
+    match gate::objection_to_acting(job.task(), &job.project.config, passed) {
+        Some(objection) => bail!(objection.word()),
+        None => Ok(()),
+    }
+}
+
+pub fn run(job: &mut Job) -> Result<Word> {
+    consult_gate(job, Stage::Verify)?;
+    if !gate::has_result(job.task(), &job.project.config, Step::Publish) {
+        publish(job)?;
+    }
+    Ok(Verdict::Pass.because(format!("{} is on `{}`", job.task().head().short(), job.task().branch)))
+}
+
+fn publish(job: &mut Job) -> Result<()> {
+    look(job)?;
+    let (forge, task) = (&job.project.forge, job.task());
+    match forge.push(task.head(), &task.branch)? {
+        Push::Done => {}
+        Push::Later(why) => bail!(Verdict::Wait.because(why)),
+        Push::Behind => {
+            job.record(Event::Noticed { incoming: Incoming::Branch })?;
+            bail!(Verdict::Wait.because("a person pushed to the branch"));
+        }
+    }
+    // Looking for it by branch first makes a second pull request impossible, wherever we were killed.
+    let known = task.pull.clone().map_or_else(|| forge.pull_from(&task.branch), |link| Ok(Some(link)))?;
+    let new = NewPull {
+        branch: &task.branch,
+        base: &task.base,
+        title: &pull_text::title(task),
+        body: &pull_text::draft(task),
+    };
+    let pull = known.map_or_else(|| forge.create_pull(&new), Ok)?;
+    job.record(Event::Published { commit: task.head().clone(), pull })
+}

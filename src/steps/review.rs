@@ -1,0 +1,23 @@
+use anyhow::{Context, Result};
+
+use super::ask::{ask, still_holds};
+use crate::model::{Role, Verdict, Word};
+use crate::project::Job;
+use crate::render::text;
+use crate::rules::{findings, gate};
+
+pub fn run(job: &mut Job) -> Result<Word> {
+    job.commit_leftovers()?;
+    // The reviewer must hear of weakened tests, even from a script that left `scope` for later.
+    super::scope::record(job)?;
+    let task = job.task();
+    if !(task.turn.reviewed && task.evidence.review.as_ref().is_some_and(|(call, _)| still_holds(job, call))) {
+        ask(job, Role::Review, None)?;
+    }
+    let review = gate::review(job.task()).context("the review is not on record")?;
+    Ok(match findings::describe_blockers(review) {
+        Some(blockers) => Verdict::Fix.because(blockers),
+        None => Verdict::Pass
+            .because(format!("the reviewer says pass, with {}", text::count(review.findings.len(), "note"))),
+    })
+}
