@@ -1,0 +1,41 @@
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::output::say;
+use super::{Global, find_issue, find_job};
+use crate::model::{Blame, IssueNumber, State, Target};
+use crate::rules::trusted_text::COMMAND;
+
+/// Answer an issue's question, or send its pull request back with what to change
+#[derive(Args)]
+#[command(after_help = "Example:\n  dispatch answer 12 \"Round half up, as the invoices do.\"")]
+pub struct Answer {
+    #[arg(value_name = "N")]
+    issue: IssueNumber,
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+}
+
+impl Answer {
+    pub fn run(self, global: &Global) -> Result<ExitCode> {
+        let number = self.issue;
+        if self.text.trim().is_empty() {
+            return Err(Blame::Usage.fault("the answer is empty", "say what should happen"));
+        }
+        let project = global.project()?;
+        if !find_issue(&project, number)?.issue.open {
+            return Err(Blame::Usage.fault(format!("issue #{number} is closed"), "file a new one with `dispatch add`"));
+        }
+        project.forge.comment(Target::Issue(number), &format!("{COMMAND} {}", self.text.trim()))?;
+        say(match find_job(&project, number)?.map(|job| job.task().state) {
+            Some(State::Blocked) => format!("Answered. The next tick goes on with #{number}."),
+            Some(State::Ready) => format!("Sent back. The next tick starts a new attempt at #{number}."),
+            Some(State::Working | State::Waiting) => {
+                format!("Noted. #{number} starts a new attempt with it, before its next model call.")
+            }
+            _ => format!("Noted on #{number}. No task for it is open here; one that starts will read it."),
+        })
+    }
+}

@@ -1,0 +1,51 @@
+//! `cancel` and `done`.
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Args;
+
+use super::output::say;
+use super::progress::Progress;
+use super::{Global, find_issue};
+use crate::engine::settle;
+use crate::model::{Ending, Event, IssueNumber};
+use crate::project::{Job, Project};
+use crate::steps::mirror;
+
+#[derive(Args)]
+pub struct End {
+    #[arg(value_name = "N")]
+    issue: IssueNumber,
+}
+
+impl End {
+    pub fn run(self, global: &Global, ending: Ending) -> Result<ExitCode> {
+        let (project, number) = (global.enrolled_project()?, self.issue);
+        let lane = project.store.lock()?.context("another tick has held the lane for a minute; try again")?;
+        let Some(mut job) = Job::open(&project, project.store.task(number))? else {
+            return without_task(&project, number, ending);
+        };
+        job.record(Event::Requested { ending })?;
+        say(match settle::one(&project, number, &lane, &mut Progress::default())? {
+            Some(task) if *task.head() == task.history.base || ending == Ending::Done => {
+                format!("#{number} is {}.", task.state)
+            }
+            Some(task) => format!("#{number} is {}. Its work is kept at commit {}.", task.state, task.head().short()),
+            None => format!("#{number} is running. It ends before its next model call, push or handoff."),
+        })
+    }
+}
+
+/// The issue is only queued, or its task's state is not on this machine.
+fn without_task(project: &Project, number: IssueNumber, ending: Ending) -> Result<ExitCode> {
+    let (forge, record) = (&*project.forge, find_issue(project, number)?);
+    mirror::withdraw_approval(forge, &record, &project.config.queue)?;
+    for pull in forge.overview()?.pulls.iter().filter(|pull| pull.issue() == Some(number)) {
+        forge.close_pull(pull.link.number)?;
+    }
+    if ending == Ending::Done && record.issue.open {
+        forge.close_issue(number)?;
+    }
+    say(format!("#{number} is {}.", if ending == Ending::Done { "closed" } else { "out of the queue" }))
+}

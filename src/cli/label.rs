@@ -1,0 +1,40 @@
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::output::say;
+use super::{Global, find_issue};
+use crate::model::{IssueNumber, Target};
+
+/// Add labels to an issue, or take them off; this is how a draft is approved
+#[derive(Args)]
+#[command(after_help = "Example:\n  dispatch label 12 ready-for-agent no-new-test")]
+pub struct Label {
+    #[arg(value_name = "N")]
+    issue: IssueNumber,
+    #[arg(value_name = "LABEL", required = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    labels: Vec<String>,
+    /// Take them off
+    #[arg(long)]
+    remove: bool,
+}
+
+impl Label {
+    pub fn run(self, global: &Global) -> Result<ExitCode> {
+        let (project, target) = (global.project()?, Target::Issue(self.issue));
+        let has = find_issue(&project, self.issue)?.issue.labels;
+        if self.remove {
+            self.labels
+                .iter()
+                .filter_map(|label| has.find(label))
+                .try_for_each(|label| project.forge.remove_label(target, label))?;
+        } else {
+            project
+                .forge
+                .add_labels(target, &self.labels.iter().map(|label| label.trim().into()).collect::<Vec<_>>())?;
+        }
+        let labels = find_issue(&project, self.issue)?.issue.labels.0;
+        say(format!("#{} has {}", self.issue, if labels.is_empty() { "no label".into() } else { labels.join(", ") }))
+    }
+}

@@ -1,0 +1,124 @@
+//! One file per command: parse, call, print.
+
+mod add;
+mod answer;
+mod end;
+mod label;
+mod log;
+mod once;
+mod output;
+mod progress;
+mod resume;
+mod show;
+mod status;
+mod step;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+
+use crate::model::{Blame, Ending, IssueNumber, IssueRecord, Lane};
+use crate::project::{Job, Project, Repository};
+
+/// Carries an approved issue to a pull request with evidence, or to one question.
+#[derive(Parser)]
+#[command(name = "dispatch", version, max_term_width = 100)]
+#[command(after_help = "Example:\n  dispatch add \"Totals ignore refunds\" && dispatch once")]
+struct Cli {
+    #[command(flatten)]
+    global: Global,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+struct Global {
+    /// Run as if started in DIR
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    folder: Option<PathBuf>,
+    /// Read the rules from this folder as it is on disk, not from the default branch
+    #[arg(long, value_name = "DIR", env = "DISPATCH_CONFIG", global = true)]
+    config: Option<PathBuf>,
+    /// Which lane to act on
+    #[arg(long, default_value = "issue", global = true)]
+    lane: Lane,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Once(once::Once),
+    Add(add::Add),
+    Answer(answer::Answer),
+    Label(label::Label),
+    /// Stop an issue's task, close its pull request, and take its approval off
+    #[command(after_help = "Example:\n  dispatch cancel 12")]
+    Cancel(end::End),
+    /// Record a merge that git cannot show, and close the issue
+    #[command(after_help = "Example:\n  dispatch done 12")]
+    Done(end::End),
+    Resume(resume::Resume),
+    Status(status::Status),
+    Show(show::Show),
+    Log(log::Log),
+    Step(step::Step),
+}
+
+pub fn main() -> ExitCode {
+    let Cli { global, command } = Cli::parse();
+    let run = || {
+        if let Some(folder) = &global.folder {
+            let fault =
+                |error| Blame::Usage.fault(format!("cannot go to {}: {error}", folder.display()), "give `-C` a folder");
+            std::env::set_current_dir(folder).map_err(fault)?;
+        }
+        crate::host::process::supervise()?;
+        match command {
+            Command::Once(once) => once.run(&global),
+            Command::Add(add) => add.run(&global),
+            Command::Answer(answer) => answer.run(&global),
+            Command::Label(label) => label.run(&global),
+            Command::Cancel(end) => end.run(&global, Ending::Cancelled),
+            Command::Done(end) => end.run(&global, Ending::Done),
+            Command::Resume(resume) => resume.run(&global),
+            Command::Status(status) => status.run(&global),
+            Command::Show(show) => show.run(&global),
+            Command::Log(log) => log.run(&global),
+            Command::Step(step) => step.run(),
+        }
+    };
+    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)) {
+        Ok(result) => result.unwrap_or_else(|error| output::failure(&error)),
+        Err(_) => ExitCode::from(output::OUR_BUG),
+    }
+}
+
+impl Global {
+    fn repository(&self) -> Result<Repository> {
+        Repository::find(&std::env::current_dir()?)
+    }
+
+    /// For a command that only looks.
+    fn project(&self) -> Result<Project> {
+        Project::open(&self.repository()?, self.config.as_deref(), self.lane)
+    }
+
+    /// For a command that keeps state.
+    fn enrolled_project(&self) -> Result<Project> {
+        let repository = self.repository()?;
+        repository.enrol()?;
+        Project::open(&repository, self.config.as_deref(), self.lane)
+    }
+}
+
+fn find_issue(project: &Project, number: IssueNumber) -> Result<IssueRecord> {
+    let fault = || Blame::Usage.fault(format!("there is no issue #{number}"), "`dispatch status` lists the open ones");
+    project.forge.issue(number)?.ok_or_else(fault)
+}
+
+/// The issue's open task or, failing that, its last finished one.
+fn find_job(project: &Project, number: IssueNumber) -> Result<Option<Job<'_>>> {
+    Job::open(project, project.store.latest_task(number)?)
+}

@@ -1,0 +1,41 @@
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::output::say;
+use super::{Global, find_issue, find_job};
+use crate::model::{IssueNumber, State};
+use crate::render::comments;
+
+/// Print an issue's question, or its pull request's text
+#[derive(Args)]
+#[command(after_help = "Example:\n  dispatch show 12")]
+pub struct Show {
+    #[arg(value_name = "N")]
+    issue: IssueNumber,
+}
+
+impl Show {
+    pub fn run(self, global: &Global) -> Result<ExitCode> {
+        let project = global.project()?;
+        let job = find_job(&project, self.issue)?;
+        if let Some(job) = job.as_ref().filter(|job| job.task().state == State::Blocked) {
+            let task = job.task();
+            return say(format!("# {}\n\n{}", task.brief.title, comments::question(task, &|name| job.read_log(name))));
+        }
+        let task = job.as_ref().map(|job| job.task());
+        let status = task
+            .filter(|task| task.state != State::Ready)
+            .map(|task| comments::status(task) + "\n\n")
+            .unwrap_or_default();
+        if let Some(link) = task.and_then(|task| task.pull.as_ref()) {
+            let record = project.forge.pull(link.number)?;
+            return say(format!("# {}\n\n{status}{}", record.title, record.body.trim_end()));
+        }
+        let issue = find_issue(&project, self.issue)?.issue;
+        let state = if issue.open { "Open" } else { "Closed" };
+        say(format!("# {}\n\n{status}{state}. Labels: {}\n\n{}", issue.title, issue.labels.0.join(", "), issue.body)
+            .trim_end())
+    }
+}

@@ -1,0 +1,70 @@
+use anyhow::{Context, Result};
+
+use super::survey::look_closer;
+use crate::agent;
+use crate::host::environment::Environment;
+use crate::host::process;
+use crate::model::{Claim, Comment, Commit, IssueNumber, Role, Target};
+use crate::project::{Job, Project};
+use crate::render::comments;
+use crate::rules::queue::{self, Skip};
+use crate::rules::trusted_text;
+use crate::steps::mirror;
+use crate::store::{Journal, LaneLock, TaskLock};
+
+pub fn claim<'a>(
+    project: &'a Project,
+    number: IssueNumber,
+    lane: &LaneLock,
+) -> Result<Result<(Job<'a>, TaskLock), Skip>> {
+    let (record, approved) = match look_closer(project, number)? {
+        Ok(found) => found,
+        Err(skip) => return say_why(project, number, &skip).map(|()| Err(skip)),
+    };
+    let commit = project.git.commit_at(&project.fetch_base()?)?;
+    preflight(project, &commit)?;
+    let brief = trusted_text::brief(&record);
+    let claim = Claim {
+        lane: project.setting.lane,
+        branch: free_branch(project, &queue::branch_name(number, &brief.title))?,
+        brief,
+        approved,
+        base: project.setting.base.clone(),
+        commit,
+    };
+    let folder = project.store.task(number);
+    let lock = folder.lock(lane)?.with_context(|| format!("another tick holds #{number}"))?;
+    let journal = Journal::claim(&folder, claim)?;
+    Ok(Ok((Job::new(project, folder, journal), lock)))
+}
+
+/// Finds a missing program, or a git that cannot commit, before any model call is paid for.
+pub fn preflight(project: &Project, commit: &Commit) -> Result<()> {
+    let checkout = &project.setting.checkout;
+    process::find("bash", &Environment::trusted(), checkout)?;
+    for role in [Role::Implement, Role::Review] {
+        let agent = project.config.agent_for(role);
+        agent::program(&agent, &agent::environment(&agent, &project.config), checkout)?;
+    }
+    project.git.commit(&commit.tree, &[], "A trial of identity and signing").map(drop)
+}
+
+/// An earlier task's branch is never built upon, and never overwritten.
+fn free_branch(project: &Project, name: &str) -> Result<String> {
+    for branch in std::iter::once(name.to_owned()).chain((2..100).map(|count| format!("{name}-{count}"))) {
+        if project.forge.fetch(&branch)?.is_none() {
+            return Ok(branch);
+        }
+    }
+    anyhow::bail!("there are too many branches named `{name}-N`; delete the old ones")
+}
+
+fn say_why(project: &Project, number: IssueNumber, skip: &Skip) -> Result<()> {
+    let Skip::EditedAfterApproval(edit) = skip else { return Ok(()) };
+    let Some(record) = project.forge.issue(number)? else { return Ok(()) };
+    let approval =
+        record.labelled.iter().chain(&record.assigned).filter(|(_, act)| act.trusted).map(|(_, act)| act.at).max();
+    let key = format!("edited-{}", approval.unwrap_or(edit.at).timestamp());
+    let body = Comment::marked(&comments::approval_void(edit), &key);
+    mirror::put_comment(&*project.forge, Target::Issue(number), &record.comments, &key, &body)
+}

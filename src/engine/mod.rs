@@ -1,0 +1,28 @@
+//! The tick, and the runner of stages.
+
+mod claim;
+mod runner;
+pub mod settle;
+mod stage;
+pub mod survey;
+mod tick;
+mod workspace;
+
+pub use tick::tick;
+
+use crate::model::{Entry, Task};
+use crate::project::Job;
+
+/// Hears of a tick's work as it happens.
+pub trait Observer {
+    /// `task` is the state after `entry`, or later.
+    fn entry(&mut self, task: &Task, entry: &Entry);
+    fn notice(&mut self, text: &str);
+}
+
+/// Tells the observer what was added to the job's journal since it was last told.
+fn tell(job: &mut Job, observer: &mut dyn Observer) {
+    for index in job.journal.take_news() {
+        observer.entry(job.task(), &job.journal.entries()[index]);
+    }
+}

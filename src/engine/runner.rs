@@ -1,0 +1,41 @@
+//! Runs a task's stages until it is ready, is blocked, or has to wait.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use chrono::Utc;
+
+use super::{Observer, settle, stage, tell, workspace};
+use crate::model::{Event, Next, Ruling, State};
+use crate::project::Job;
+use crate::rules::gate;
+use crate::steps::{self, mirror};
+use crate::store::TaskLock;
+
+/// Returns the last ruling.
+pub fn run(job: &mut Job, _lock: &TaskLock, observer: &mut dyn Observer) -> Result<Ruling> {
+    job.project.hand_down(&job.folder)?;
+    loop {
+        mirror::show(job)?;
+        let ruling = run_stage(job, observer)?;
+        let stepped_in = ruling.next == Next::Wait && (settle::transitions(job)? || job.task().incoming.is_some());
+        tell(job, observer);
+        let state = job.task().state;
+        if !(state == State::Working || stepped_in && state.can_move()) {
+            return Ok(ruling);
+        }
+    }
+}
+
+fn run_stage(job: &mut Job, observer: &mut dyn Observer) -> Result<Ruling> {
+    let start = Instant::now();
+    // Taking in commits can change the stage. A failure to get ready counts against that stage.
+    let prepared = workspace::prepare(job);
+    let stage = job.task().stage;
+    job.record(Event::StageStarted { stage })?;
+    tell(job, observer);
+    let said = prepared.and_then(|()| stage::run(job, observer)).or_else(steps::word_for)?;
+    let ruling = gate::rule(job.task(), &job.project.config, said, Utc::now());
+    job.record(Event::StageEnded { stage, millis: start.elapsed().as_millis() as u64, ruling: ruling.clone() })?;
+    Ok(ruling)
+}

@@ -1,0 +1,113 @@
+//! Runs one stage's program, and reads its word from how it ended.
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Observer, tell};
+use crate::host::environment::Environment;
+use crate::host::files;
+use crate::host::log::Log;
+use crate::host::process::{Child, Glance};
+use crate::model::{Verdict, Word};
+use crate::project::Job;
+use crate::render::{prompt, text};
+use crate::rules::gate;
+use crate::steps::LONGEST_REASON;
+
+pub fn run(job: &mut Job, observer: &mut dyn Observer) -> Result<Word> {
+    write_task_file(job)?;
+    let script = job.folder.tick().join(format!("stages/{}", job.task().stage));
+    let word = run_program(job, vec![script.into()], observer)?;
+    if word.verdict != Verdict::Pass {
+        return Ok(word);
+    }
+    job.commit_leftovers()?;
+    // Each may run twice, since `checks` can move the commit that `scope` has judged.
+    for _ in 0..2 * job.task().stage.required().len() {
+        let Some(step) = gate::step_to_run(job.task(), &job.project.config) else { break };
+        let arguments = vec![job.folder.tick().join("bin/dispatch").into(), "step".into(), step.to_string().into()];
+        let required = run_program(job, arguments, observer)?;
+        // What the step found is on record, where the gate holds it against the stage's pass.
+        if required.verdict == Verdict::Broken {
+            return Ok(required);
+        }
+    }
+    Ok(word)
+}
+
+fn write_task_file(job: &Job) -> Result<()> {
+    let task = job.task();
+    let content = json!({
+        "issue": task.issue(),
+        "title": task.brief.title,
+        "body": task.brief.body,
+        "comments": task.brief.comments,
+        "attempt": task.attempt,
+        "round": task.round,
+        "base_commit": task.history.base,
+        "reason": task.turn.reason,
+        "findings": prompt::findings(task),
+    });
+    files::write(&job.folder.task_file(), serde_json::to_vec_pretty(&content)?)
+}
+
+fn environment(job: &Job) -> Result<Environment> {
+    let (task, own) = (job.task(), Environment::trusted());
+    let path = std::iter::once(job.folder.tick().join("bin"))
+        .chain(std::env::split_paths(own.get("PATH").unwrap_or_default()));
+    let path = std::env::join_paths(path)?;
+    Ok(own
+        .with("PATH", path)
+        .with("DISPATCH_ISSUE", task.issue().to_string())
+        .with("DISPATCH_PR", task.pull.as_ref().map(|link| link.number.to_string()).unwrap_or_default())
+        .with("DISPATCH_LANE", task.lane.to_string())
+        .with("DISPATCH_STAGE", task.stage.to_string())
+        .with("DISPATCH_ROUND", task.round.to_string())
+        .with("DISPATCH_BASE", &task.base)
+        .with("DISPATCH_BRANCH", &task.branch)
+        .with("DISPATCH_WORKTREE", &job.worktree.path)
+        .with("DISPATCH_TASK", job.folder.task_file()))
+}
+
+fn run_program(job: &mut Job, arguments: Vec<OsString>, observer: &mut dyn Observer) -> Result<Word> {
+    let stage = job.task().stage;
+    let name = job.log_name(&format!("stage-{stage}"));
+    let (stdout, stderr) =
+        (Log::create(job.folder.log(&format!("{name}.out")))?, Log::create(job.folder.log(&format!("{name}.err")))?);
+    let child = Child {
+        arguments,
+        folder: &job.worktree.path.clone(),
+        environment: &environment(job)?,
+        stdin: None,
+        stdout: &stdout.file,
+        stderr: &stderr.file,
+        limit: job.project.config.limits.stage_time.0,
+        mark: Some(job.folder.mark().for_child()),
+    };
+    let exit = child.watch(|| {
+        stdout.bound();
+        stderr.bound();
+        // A journal that cannot be read fails below.
+        if job.journal.refresh().is_ok() {
+            tell(job, observer);
+        }
+        Glance::Continue
+    })?;
+    job.journal.refresh()?;
+    job.worktree.unlock()?;
+
+    let last_line =
+        |output: String| output.lines().map(|line| text::line(line, LONGEST_REASON + 3)).rfind(|line| !line.is_empty());
+    let (said, complaint) = (last_line(stdout.finish()?), last_line(stderr.finish()?));
+    let verdict = Verdict::of(exit);
+    let ended = format!("the {} stage {exit}", stage.title());
+    let reason = match (verdict, complaint.or(said.clone())) {
+        (Verdict::Broken, Some(last_words)) => format!("{ended}: {last_words}"),
+        _ => said.unwrap_or(format!("{ended} and gave no reason")),
+    };
+    let until =
+        job.task().run.words.iter().rev().find_map(|(_, word)| word.until).filter(|_| verdict == Verdict::Pause);
+    Ok(Word { verdict, reason, until })
+}

@@ -1,0 +1,56 @@
+//! Reads what a decision rests on, and changes nothing.
+
+use anyhow::Result;
+
+use crate::model::{IssueNumber, IssueRecord, Overview, Time};
+use crate::project::Project;
+use crate::rules::plan::{self, Survey};
+use crate::rules::queue::{self, Skip};
+use crate::store::Journal;
+
+pub fn survey(project: &Project, overview: Overview) -> Result<Survey> {
+    let mut survey = Survey { overview, lane: project.store.lane_state()?, ..Survey::default() };
+    for number in project.store.open_tasks()? {
+        let folder = project.store.task(number);
+        match Journal::open(&folder) {
+            Ok(journal) => survey
+                .tasks
+                .extend(journal.map(|journal| journal.task().clone()).filter(|task| !task.state.is_finished())),
+            Err(error) => drop(survey.skipped.insert(number, Skip::Damaged(format!("{error:#}")))),
+        }
+        if folder.is_running() {
+            survey.running.insert(number);
+        }
+    }
+    Ok(survey)
+}
+
+/// Reads the issue again by its number, since a list may be stale and cannot tell who approved.
+/// Returns it with the time of its approval.
+pub fn look_closer(project: &Project, number: IssueNumber) -> Result<Result<(IssueRecord, Time), Skip>> {
+    let Some(record) = project.forge.issue(number)? else { return Ok(Err(Skip::Closed)) };
+    let settings = &project.config.queue;
+    if let Some(skip) = queue::skip(&record.issue, settings, |_| false) {
+        return Ok(Err(skip));
+    }
+    for blocker in queue::written_blockers(&record.issue) {
+        match project.forge.issue(blocker)? {
+            Some(other) if !other.issue.open => {}
+            Some(_) => return Ok(Err(Skip::BlockedBy(format!("#{blocker}")))),
+            None => return Ok(Err(Skip::BlockedBy(format!("#{blocker}, which does not exist")))),
+        }
+    }
+    Ok(queue::approval(&record, settings).map(|approved| (record, approved)))
+}
+
+/// Looks closer at the head of the queue, as a tick would, until an issue holds up.
+pub fn look_ahead(project: &Project, survey: &mut Survey) -> Result<()> {
+    let queued = plan::queue(survey, &project.config.queue);
+    let takeable: Vec<IssueNumber> =
+        queued.iter().filter(|(_, skip)| skip.is_none()).map(|(issue, _)| issue.number).collect();
+    for number in takeable {
+        let Err(skip) = look_closer(project, number)? else { break };
+        survey.skipped.insert(number, skip);
+    }
+    Ok(())
+}
