@@ -10,3 +10,6 @@ pub mod scope;
 pub mod settle;
 pub mod trusted_text;
 pub mod weakened_tests;
+
+#[cfg(test)]
+pub mod tests;

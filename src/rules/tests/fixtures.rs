@@ -1,0 +1,89 @@
+//! The only place where unit tests build the model's records, so that a new field costs one edit.
+
+use crate::config::{self, Config};
+use crate::model::*;
+
+pub fn time(minutes: i64) -> Time {
+    Time::UNIX_EPOCH + chrono::TimeDelta::minutes(minutes)
+}
+
+pub fn sha(number: u64) -> Sha {
+    format!("{number:040x}").parse().unwrap()
+}
+
+pub fn commit(number: u64, tree: u64) -> Commit {
+    Commit { sha: sha(number), tree: sha(tree) }
+}
+
+/// `more` continues the `[checks]` table.
+pub fn config(more: &str) -> Config {
+    config::parse(&format!("[checks]\ntest = \"bash test.sh\"\n{more}"), "config.toml").unwrap()
+}
+
+pub fn names(names: &[&str]) -> Names {
+    Names(names.iter().map(|name| name.to_string()).collect())
+}
+
+pub fn act(trusted: bool, minutes: i64) -> Act {
+    Act { by: if trusted { "owner" } else { "outsider" }.into(), trusted, at: time(minutes) }
+}
+
+/// Open and marked for the queue. A higher number is younger.
+pub fn issue(number: u64, labels: &[&str]) -> Issue {
+    Issue {
+        number: IssueNumber(number),
+        title: "Title".into(),
+        body: String::new(),
+        url: None,
+        open: true,
+        created: time(number as i64),
+        labels: names(&[&["ready-for-agent"], labels].concat()),
+        assignees: Names::default(),
+        blockers: Vec::new(),
+    }
+}
+
+/// The owner added each label at minute 10.
+pub fn record(issue: Issue) -> IssueRecord {
+    let labelled = issue.labels.0.iter().map(|label| (label.clone(), act(true, 10))).collect();
+    IssueRecord { issue, labelled, assigned: Vec::new(), edits: Vec::new(), comments: Vec::new() }
+}
+
+pub fn link(number: u64) -> PullLink {
+    PullLink { number: PullNumber(number), url: None }
+}
+
+pub fn claim(number: u64) -> Claim {
+    Claim {
+        lane: Lane::Issue,
+        brief: crate::rules::trusted_text::brief(&record(issue(number, &[]))),
+        approved: time(10),
+        base: "main".into(),
+        commit: commit(0, 0),
+        branch: format!("agent/{number}-title"),
+    }
+}
+
+pub fn blocker(path: &str, kind: FindingKind, summary: &str) -> Finding {
+    Finding {
+        path: path.into(),
+        line: Some(1),
+        kind,
+        severity: Severity::Blocker,
+        summary: summary.into(),
+        repeats: None,
+    }
+}
+
+pub fn review(findings: Vec<Finding>) -> Review {
+    Review { verdict: ReviewVerdict::Pass, findings, manual_checks: Vec::new() }
+}
+
+pub fn call(role: Role, input: &Sha) -> Call {
+    Call { role, attempt: 1, input: input.clone(), configuration: Digest::default(), log: String::new() }
+}
+
+pub fn answered(role: Role, answer: Answer) -> Event {
+    let result = CallResult::Answered(answer);
+    Event::CallEnded(CallEnd { role, result, millis: 0, cost_usd: None, session: None, refused: Vec::new() })
+}

@@ -1,0 +1,4 @@
+//! A file per rule.
+
+pub mod fixtures;
+mod gate;
