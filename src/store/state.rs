@@ -62,7 +62,7 @@ impl Store {
     }
 
     /// Moves a finished task out of every later tick's way.
-    pub fn archive(&self, task: &Task, _lane: &LaneLock, _task: TaskLock) -> Result<()> {
+    pub fn archive(&self, task: &Task, _lane: &LaneLock, _lock: TaskLock) -> Result<()> {
         let (from, finished) = (self.task(task.issue()).path, self.finished(task.issue()));
         files::private_folder(&finished)?;
         let to = finished.join(task.claimed.format("%Y%m%dT%H%M%S%.3f").to_string());
