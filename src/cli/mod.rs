@@ -2,6 +2,7 @@
 
 mod add;
 mod answer;
+mod demo;
 mod end;
 mod label;
 mod log;
@@ -63,6 +64,7 @@ enum Command {
     Status(status::Status),
     Show(show::Show),
     Log(log::Log),
+    Demo(demo::Demo),
     Step(step::Step),
 }
 
@@ -86,6 +88,7 @@ pub fn main() -> ExitCode {
             Command::Status(status) => status.run(&global),
             Command::Show(show) => show.run(&global),
             Command::Log(log) => log.run(&global),
+            Command::Demo(demo) => demo.run(),
             Command::Step(step) => step.run(),
         }
     };

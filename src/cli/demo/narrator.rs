@@ -1,0 +1,91 @@
+//! One line for each run of a stage, made only of what the journal recorded during it.
+
+use crate::cli::output::{say, tell};
+use crate::engine::Observer;
+use crate::model::{Answer, CallEnd, CallResult, Entry, Event, Next, Place, Role, Ruling, Task, TestProof, Verdict};
+use crate::render::{progress, text};
+
+const WIDTH: usize = 80;
+
+#[derive(Default)]
+pub struct Narrator {
+    /// Of the stage that is running.
+    facts: Vec<String>,
+}
+
+impl Observer for Narrator {
+    fn entry(&mut self, task: &Task, entry: &Entry) {
+        let line = match &entry.event {
+            Event::Claimed(claim) => Some(format!("#{} {}", task.issue(), claim.brief.title)),
+            Event::Ended { .. } => progress::headline(&entry.event).map(|line| format!("#{} {line}", task.issue())),
+            Event::StageEnded { stage, ruling, .. } => {
+                let facts = std::mem::take(&mut self.facts).join("; ");
+                Some(paragraph(&format!("  {:8}", stage.title()), &with_ruling(facts, ruling)))
+            }
+            event => {
+                self.facts.extend(fact(event));
+                None
+            }
+        };
+        // A stdout that fails ends the demo at the story's next line.
+        let _ = line.map(say);
+    }
+
+    fn notice(&mut self, text: &str) {
+        tell(format!("note: {text}"));
+    }
+}
+
+fn fact(event: &Event) -> Option<String> {
+    Some(match event {
+        Event::CallEnded(CallEnd { role, result: CallResult::Answered(answer), .. }) => return said(*role, answer),
+        Event::TestJudged(TestProof::Red { run, .. }) => {
+            format!("the host saw a new test fail at {}", run.check.commit.sha.short())
+        }
+        Event::CheckEnded(run) if run.check.place == Place::Worktree => {
+            format!("`{}` is {}", run.check.name, if run.is_green() { "green" } else { "RED" })
+        }
+        Event::Published { commit, pull } => format!("pushed {} to draft PR {}", commit.short(), pull.number),
+        Event::CiEnded(run) if run.failed.is_empty() => "green in a clean checkout".into(),
+        Event::HandedOff { commit } => format!("the PR has its evidence for {}", commit.short()),
+        _ => return None,
+    })
+}
+
+fn said(role: Role, answer: &Answer) -> Option<String> {
+    Some(match answer {
+        Answer::Premise(premise) => {
+            let cited = premise.citations.first()?;
+            format!("the agent cites {}:{}, and the host finds the quote there", cited.path, cited.line)
+        }
+        Answer::Work(_) if role == Role::Test => return None,
+        Answer::Work(work) => format!("{role}: \"{}\"", text::line(work.summary.as_ref()?, 120)),
+        Answer::Review(review) => match review.blockers().next() {
+            Some(finding) => format!("reviewer: \"{}\"", text::line(&finding.summary, 120)),
+            None => "the reviewer says pass".into(),
+        },
+    })
+}
+
+fn with_ruling(facts: String, ruling: &Ruling) -> String {
+    let verdict = match (&ruling.downgrade, ruling.next, ruling.word.verdict) {
+        (_, Next::Blocked, _) => "block".into(),
+        (Some(_), ..) => "DOWNGRADED to fix".into(),
+        (None, _, Verdict::Pass) if !facts.is_empty() => return facts,
+        (None, _, verdict) => verdict.to_string(),
+    };
+    format!("{facts} -> {verdict}")
+}
+
+/// Wrapped at spaces, and indented as far as `lead` is long.
+pub fn paragraph(lead: &str, words: &str) -> String {
+    let room = WIDTH - lead.len();
+    let mut lines: Vec<String> = Vec::new();
+    for word in words.split_whitespace() {
+        match lines.last_mut().filter(|line| line.chars().count() + 1 + word.chars().count() <= room) {
+            Some(line) => line.extend([" ", word]),
+            None => lines.push(word.into()),
+        }
+    }
+    format!("{lead}{}", lines.join(&format!("\n{}", " ".repeat(lead.len()))))
+}

@@ -1,0 +1,65 @@
+//! Three ticks and a merge. With the script, each must go as the story needs; a model may take it anywhere.
+
+use anyhow::Result;
+
+use super::Agent;
+use super::narrator::{Narrator, paragraph};
+use crate::cli::output::say;
+use crate::engine;
+use crate::host::git::Git;
+use crate::model::{Blame, Outcome, State, Task};
+use crate::project::Project;
+use crate::rules::{findings, gate};
+
+struct Story<'a> {
+    project: &'a Project,
+    agent: Agent,
+    /// Of the latest tick.
+    outcome: Option<Outcome>,
+    touched: Vec<Task>,
+}
+
+/// Returns the task that the story ends on.
+pub fn play(project: &Project, agent: Agent) -> Result<Option<Task>> {
+    let mut story = Story { project, agent, outcome: None, touched: Vec::new() };
+    story.tick(Outcome::Ready)?;
+    let Some(first) = story.touched.iter().find(|task| task.state == State::Ready).cloned() else {
+        return Ok(story.touched.pop());
+    };
+    story.need(!first.evidence.downgrades.is_empty(), "a pass to be downgraded")?;
+
+    story.tick(Outcome::Throttled)?;
+
+    say(format!("\n$ git merge --ff-only {}    # the demo plays the person", first.branch))?;
+    Git::in_folder(&project.setting.checkout)?.run(&["merge", "--ff-only", &first.branch])?;
+
+    story.tick(Outcome::Blocked)?;
+    story.need(story.touched.iter().any(|task| task.state == State::Done), "the merge to be seen")?;
+    story.need(story.touched.iter().any(has_repeated_finding), "a finding to repeat")?;
+    Ok(story.touched.pop())
+}
+
+fn has_repeated_finding(task: &Task) -> bool {
+    gate::review(task).is_some_and(|review| findings::repeated(&task.turn.findings, review).is_some())
+}
+
+impl Story<'_> {
+    fn tick(&mut self, wanted: Outcome) -> Result<()> {
+        // The merge shares a paragraph with the tick that sees it.
+        say(if self.outcome == Some(Outcome::Throttled) { "$ dispatch once" } else { "\n$ dispatch once" })?;
+        let report = engine::tick(self.project, None, &mut Narrator::default())?;
+        say(paragraph(&format!("{}: ", report.outcome), &report.reason))?;
+        (self.outcome, self.touched) = (Some(report.outcome), report.tasks);
+        self.need(report.outcome == wanted, &format!("the outcome `{wanted}`, not `{}`", report.outcome))
+    }
+
+    fn need(&self, happened: bool, what: &str) -> Result<()> {
+        if happened || self.agent == Agent::Claude {
+            return Ok(());
+        }
+        let folder = super::quoted(&self.project.setting.checkout)?;
+        let look = self.touched.last().map_or("status".into(), |task| format!("log {}", task.issue()));
+        Err(Blame::Machine
+            .fault(format!("the demo went wrong: it needed {what}"), format!("see `dispatch -C {folder} {look}`")))
+    }
+}
