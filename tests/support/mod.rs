@@ -9,6 +9,9 @@
 
 mod agent;
 mod builder;
+pub mod conformance;
+pub mod hosted;
+pub mod local;
 mod process;
 mod text;
 mod world;
