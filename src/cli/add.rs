@@ -9,6 +9,7 @@ use clap::Args;
 
 use super::Global;
 use super::output::say;
+use crate::forge::Unsure;
 use crate::model::Blame;
 use crate::rules::queue::LONGEST_ISSUE;
 
@@ -47,7 +48,14 @@ impl Add {
         let approval = (!self.draft).then_some(&project.config.queue.label);
         let labels: Vec<String> = self.labels.iter().chain(approval).map(|label| label.trim().into()).collect();
         let body = body.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        say(project.forge.create_issue(&title, &body, &labels)?.to_string())
+        // Never sent twice: a draft is in no list that could tell whether the first try went through.
+        let number =
+            project.forge.create_issue(&title, &body, &labels).map_err(|error| match error.downcast::<Unsure>() {
+                Ok(unsure) => Blame::Machine
+                    .fault(format!("{unsure}, so the issue may or may not exist"), "look before you file it again"),
+                Err(other) => other,
+            })?;
+        say(number.to_string())
     }
 }
 

@@ -5,6 +5,7 @@ use clap::Args;
 
 use super::output::say;
 use super::{Global, find_issue, find_job};
+use crate::forge::reading_before_retry;
 use crate::model::{Blame, IssueNumber, State, Target};
 use crate::rules::trusted_text::COMMAND;
 
@@ -25,10 +26,19 @@ impl Answer {
             return Err(Blame::Usage.fault("the answer is empty", "say what should happen"));
         }
         let project = global.project()?;
-        if !find_issue(&project, number)?.issue.open {
+        let before = find_issue(&project, number)?;
+        if !before.issue.open {
             return Err(Blame::Usage.fault(format!("issue #{number} is closed"), "file a new one with `dispatch add`"));
         }
-        project.forge.comment(Target::Issue(number), &format!("{COMMAND} {}", self.text.trim()))?;
+        let body = format!("{COMMAND} {}", self.text.trim());
+        reading_before_retry(|| {
+            let posted = find_issue(&project, number)?
+                .comments
+                .iter()
+                .skip(before.comments.len())
+                .any(|comment| comment.body == body);
+            if posted { Ok(()) } else { project.forge.comment(Target::Issue(number), &body) }
+        })?;
         say(match find_job(&project, number)?.map(|job| job.task().state) {
             Some(State::Blocked) => format!("Answered. The next tick goes on with #{number}."),
             Some(State::Ready) => format!("Sent back. The next tick starts a new attempt at #{number}."),

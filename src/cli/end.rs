@@ -27,7 +27,7 @@ impl End {
             return without_task(&project, number, ending);
         };
         job.record(Event::Requested { ending })?;
-        say(match settle::one(&project, number, &lane, &mut Progress::default())? {
+        say(match settle::one(&project, number, None, &lane, &mut Progress::default())? {
             Some(task) if *task.head() == task.history.base || ending == Ending::Done => {
                 format!("#{number} is {}.", task.state)
             }

@@ -14,7 +14,8 @@ mod show;
 mod status;
 mod step;
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -42,7 +43,7 @@ struct Global {
     folder: Option<PathBuf>,
     /// Read the rules from this folder as it is on disk, not from the default branch
     #[arg(long, value_name = "DIR", env = "DISPATCH_CONFIG", global = true)]
-    config: Option<PathBuf>,
+    config: Option<OsString>,
     /// Which lane to act on
     #[arg(long, default_value = "issue", global = true)]
     lane: Lane,
@@ -99,20 +100,25 @@ pub fn main() -> ExitCode {
 }
 
 impl Global {
+    /// An empty `DISPATCH_CONFIG` is an unset one.
+    fn config(&self) -> Option<&Path> {
+        self.config.as_ref().filter(|folder| !folder.is_empty()).map(Path::new)
+    }
+
     fn repository(&self) -> Result<Repository> {
         Repository::find(&std::env::current_dir()?)
     }
 
     /// For a command that only looks.
     fn project(&self) -> Result<Project> {
-        Project::open(&self.repository()?, self.config.as_deref(), self.lane)
+        Project::open(&self.repository()?, self.config(), self.lane)
     }
 
     /// For a command that keeps state.
     fn enrolled_project(&self) -> Result<Project> {
         let repository = self.repository()?;
         repository.enrol()?;
-        Project::open(&repository, self.config.as_deref(), self.lane)
+        Project::open(&repository, self.config(), self.lane)
     }
 }
 

@@ -4,10 +4,11 @@ use anyhow::Result;
 use clap::Args;
 
 use super::Global;
-use super::output::{say, tell};
+use super::output::say;
 use super::progress::Progress;
 use crate::engine;
 use crate::model::IssueNumber;
+use crate::project::Project;
 use crate::render::status;
 
 /// Run one tick: settle what people did, then take one issue as far as it can go
@@ -27,8 +28,9 @@ pub struct Once {
 
 impl Once {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        let project = global.enrolled_project()?;
-        project.rulebook.notice.iter().for_each(|notice| tell(format!("note: {notice}")));
+        let repository = global.repository()?;
+        repository.enrol()?;
+        let project = Project::open_or_catch_up(&repository, global.config(), global.lane)?;
         let report = engine::tick(&project, self.issue, &mut Progress::default())?;
         if self.json {
             say(status::json(Some(report.outcome), &report.reason, &report.tasks).to_string())?;

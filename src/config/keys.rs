@@ -47,17 +47,42 @@ impl Config {
     }
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Forge {
     /// By default, from the remote; `local` without one.
     pub kind: Option<ForgeKind>,
+    pub remote: String,
+    /// As `owner/name`. By default, from the remote.
+    pub repo: Option<String>,
+    /// By default, from the remote. For Gitea it ends in `/api/v1`.
+    pub api_url: Option<String>,
+    /// A bash command line that prints the token. Tried after GH_TOKEN, GITHUB_TOKEN or GITEA_TOKEN.
+    pub token_command: Option<String>,
+    /// Logins trusted besides those with write access.
+    pub trusted: Vec<String>,
+}
+
+impl Default for Forge {
+    fn default() -> Self {
+        Self {
+            kind: None,
+            remote: "origin".into(),
+            repo: None,
+            api_url: None,
+            token_command: None,
+            trusted: Vec::new(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum ForgeKind {
+    Github,
+    #[serde(alias = "forgejo")]
+    Gitea,
     Local,
 }
 
@@ -76,6 +101,8 @@ pub struct Queue {
     pub question_limit: usize,
     /// Tasks that may run at once, one per `once` process.
     pub parallel: usize,
+    /// When an issue is closed, approve each trusted person's issue whose last blocker that was.
+    pub promote: bool,
 }
 
 impl Default for Queue {
@@ -87,6 +114,7 @@ impl Default for Queue {
             review_limit: 1,
             question_limit: 3,
             parallel: 1,
+            promote: false,
         }
     }
 }
@@ -141,15 +169,30 @@ impl Default for Workspace {
     }
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Ci {
+    /// By default `forge`; the local forge has only `local`.
     pub mode: Option<CiMode>,
+    /// Checks that must appear, besides those that the base branch's protection asks for.
+    pub required: Vec<String>,
+    /// How long the forge's set of checks must stay the same.
+    pub settle: Duration,
+    /// How long one tick keeps looking before it says "waiting".
+    pub watch: Duration,
+}
+
+impl Default for Ci {
+    fn default() -> Self {
+        Self { mode: None, required: Vec::new(), settle: Duration::minutes(1), watch: Duration::minutes(5) }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CiMode {
+    Forge,
+    /// Setup and the checks afresh, in a clean checkout.
     Local,
 }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use toml::de::DeTable;
 
-use super::Config;
+use super::{CiMode, Config, ForgeKind};
 use crate::model::{Blame, Role, label, same_name};
 
 /// A value that parses but makes no sense.
@@ -68,6 +68,26 @@ fn validate(config: &Config) -> Result<(), Nonsense> {
     }
     let base = config.base.as_deref();
     require(base.is_none_or(is_branch_name), "base", "is not a branch name", "write it as in: base = \"main\"")?;
+
+    let forge = &config.forge;
+    let is_name = |part: &str| {
+        !matches!(part, "" | "." | "..")
+            && part.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter))
+    };
+    let named = |repo: &str| repo.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name));
+    require(
+        forge.repo.as_deref().is_none_or(named),
+        "forge.repo",
+        "is not a repository's name",
+        "write it as \"owner/name\"",
+    )?;
+    let is_address = |api: &str| {
+        url::Url::parse(api).is_ok_and(|url| url.scheme().starts_with("http") && !url.authority().contains('@'))
+    };
+    let remedy = "write it as in \"https://git.example.org/api/v1\", with no login in it";
+    require(forge.api_url.as_deref().is_none_or(is_address), "forge.api_url", "is not a web address", remedy)?;
+    let has_ci = forge.kind != Some(ForgeKind::Local) || config.ci.mode != Some(CiMode::Forge);
+    require(has_ci, "ci.mode", "is \"forge\", but the local forge has no CI", "remove the line")?;
 
     let queue = &config.queue;
     let counts =

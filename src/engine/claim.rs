@@ -2,9 +2,10 @@ use anyhow::{Context, Result};
 
 use super::survey::look_closer;
 use crate::agent;
+use crate::forge::reading_before_retry;
 use crate::host::environment::Environment;
 use crate::host::process;
-use crate::model::{Claim, Comment, Commit, IssueNumber, Role, Target};
+use crate::model::{Claim, Comment, Commit, IssueNumber, Role, Target, same_name};
 use crate::project::{Job, Project};
 use crate::render::comments;
 use crate::rules::queue::{self, Skip};
@@ -34,7 +35,7 @@ pub fn claim<'a>(
     };
     let folder = project.store.task(number);
     let lock = folder.lock(lane)?.with_context(|| format!("another tick holds #{number}"))?;
-    let journal = Journal::claim(&folder, claim)?;
+    let journal = Journal::claim(&folder, claim, None)?;
     Ok(Ok((Job::new(project, folder, journal), lock)))
 }
 
@@ -61,10 +62,15 @@ fn free_branch(project: &Project, name: &str) -> Result<String> {
 
 fn say_why(project: &Project, number: IssueNumber, skip: &Skip) -> Result<()> {
     let Skip::EditedAfterApproval(edit) = skip else { return Ok(()) };
-    let Some(record) = project.forge.issue(number)? else { return Ok(()) };
-    let approval =
-        record.labelled.iter().chain(&record.assigned).filter(|(_, act)| act.trusted).map(|(_, act)| act.at).max();
-    let key = format!("edited-{}", approval.unwrap_or(edit.at).timestamp());
-    let body = Comment::marked(&comments::approval_void(edit), &key);
-    mirror::put_comment(&*project.forge, Target::Issue(number), &record.comments, &key, &body)
+    reading_before_retry(|| {
+        let Some(record) = project.forge.issue(number)? else { return Ok(()) };
+        let acts = record
+            .labelled
+            .iter()
+            .filter(|(label, _)| same_name(label, &project.config.queue.label))
+            .chain(&record.assigned);
+        let key = format!("edited-{}", acts.map(|(_, act)| act.at).max().unwrap_or(edit.at).timestamp());
+        let body = Comment::marked(&comments::approval_void(edit), &key);
+        mirror::put_comment(&*project.forge, Target::Issue(number), &record.comments, &key, &body)
+    })
 }

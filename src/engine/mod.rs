@@ -1,6 +1,8 @@
 //! The tick, and the runner of stages.
 
+mod adopt;
 mod claim;
+mod promote;
 mod runner;
 pub mod settle;
 mod stage;

@@ -1,9 +1,11 @@
 //! Carries out what people did.
 
 use anyhow::Result;
+use chrono::Utc;
 
-use super::{Observer, tell, workspace};
-use crate::model::{Event, IssueNumber, Task};
+use super::{Observer, promote, tell, workspace};
+use crate::host::files;
+use crate::model::{Digest, Event, IssueNumber, State, Task};
 use crate::project::{Job, Project};
 use crate::rules::settle;
 use crate::steps::mirror;
@@ -18,22 +20,47 @@ pub fn take<'a>(project: &'a Project, number: IssueNumber, lane: &LaneLock) -> R
     Ok(Some((job, lock)))
 }
 
-/// Settles one task that is not running. Returns it if that changed it.
+/// Settles one task that is not running, and returns it if that changed it. `stamp` is the overview's.
 pub fn one(
     project: &Project,
     number: IssueNumber,
+    stamp: Option<&Digest>,
     lane: &LaneLock,
     observer: &mut dyn Observer,
 ) -> Result<Option<Task>> {
     let Some((mut job, lock)) = take(project, number, lane)? else { return Ok(None) };
+    let settled = stamp.map(|stamp| settled_mark(&job, stamp));
+    if settled.is_some() && settled == files::read_text(&job.folder.settled())? {
+        return Ok(None);
+    }
     let changed = transitions(&mut job)?;
     tell(&mut job, observer);
     mirror::show(&mut job)?;
     if job.task().state.is_finished() {
+        if job.task().state == State::Done {
+            promote::promote(project, number)?;
+        }
         workspace::clear(&job)?;
         project.store.archive(job.task(), lane, lock)?;
+    } else if let Some(settled) = settled {
+        files::write(&job.folder.settled(), settled)?;
     }
     Ok(changed.then(|| job.task().clone()))
+}
+
+/// While neither the forge nor the journal has changed, a task need not be read again. The hour is part of it, so that
+/// a change which the stamp missed is late, not lost.
+fn settled_mark(job: &Job, stamp: &Digest) -> String {
+    format!("{stamp} {} {}", job.journal.entries().len(), Utc::now().format("%F %H"))
+}
+
+/// After a task's run, so that the ticks which only find it waiting for a person cost one request each.
+pub fn note_if_settled(job: &Job) -> Result<()> {
+    let Some(stamp) = job.project.forge.overview()?.stamp else { return Ok(()) };
+    if settle::transition(job.task(), job.look()?.as_ref(), &job.project.config.queue).is_none() {
+        files::write(&job.folder.settled(), settled_mark(job, &stamp))?;
+    }
+    Ok(())
 }
 
 /// Records every transition that people have caused, and says whether there was one.

@@ -49,6 +49,7 @@ fn write_task_file(job: &Job) -> Result<()> {
         "base_commit": task.history.base,
         "reason": task.turn.reason,
         "findings": prompt::findings(task),
+        "threads": prompt::threads(task),
     });
     files::write(&job.folder.task_file(), serde_json::to_vec_pretty(&content)?)
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::model::{IssueNumber, IssueRecord, Overview, Time};
+use crate::model::{Issue, IssueNumber, IssueRecord, Overview, Time};
 use crate::project::Project;
 use crate::rules::plan::{self, Survey};
 use crate::rules::queue::{self, Skip};
@@ -33,14 +33,22 @@ pub fn look_closer(project: &Project, number: IssueNumber) -> Result<Result<(Iss
     if let Some(skip) = queue::skip(&record.issue, settings, |_| false) {
         return Ok(Err(skip));
     }
-    for blocker in queue::written_blockers(&record.issue) {
-        match project.forge.issue(blocker)? {
-            Some(other) if !other.issue.open => {}
-            Some(_) => return Ok(Err(Skip::BlockedBy(format!("#{blocker}")))),
-            None => return Ok(Err(Skip::BlockedBy(format!("#{blocker}, which does not exist")))),
-        }
+    if let Some(blocker) = open_blocker(project, &record.issue)? {
+        return Ok(Err(Skip::BlockedBy(blocker)));
     }
     Ok(queue::approval(&record, settings).map(|approved| (record, approved)))
+}
+
+/// Of those that the issue's body names.
+pub fn open_blocker(project: &Project, issue: &Issue) -> Result<Option<String>> {
+    for blocker in queue::written_blockers(issue) {
+        match project.forge.is_open(blocker)? {
+            Some(false) => {}
+            Some(true) => return Ok(Some(format!("#{blocker}"))),
+            None => return Ok(Some(format!("#{blocker}, which does not exist"))),
+        }
+    }
+    Ok(None)
 }
 
 /// Looks closer at the head of the queue, as a tick would, until an issue holds up.

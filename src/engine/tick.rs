@@ -6,8 +6,11 @@ use anyhow::Result;
 use chrono::Utc;
 
 use super::survey::survey;
-use super::{Observer, claim, runner, settle};
-use crate::model::{Blame, Fault, Interrupted, IssueNumber, Next, Outcome, Ruling, State, Task, Tick, Word, label};
+use super::{Observer, adopt, claim, runner, settle};
+use crate::forge::reading_before_retry;
+use crate::model::{
+    Blame, Fault, Interrupted, IssueNumber, Next, Outcome, Overview, Pull, Ruling, State, Task, Tick, Word, label,
+};
 use crate::project::{Job, Project};
 use crate::render::comments;
 use crate::rules::pause;
@@ -29,6 +32,8 @@ struct Ticking<'a> {
     observer: &'a mut dyn Observer,
     touched: BTreeMap<IssueNumber, Task>,
     tried: BTreeSet<IssueNumber>,
+    /// The one that the tick began with, until it is used.
+    overview: Option<Overview>,
 }
 
 enum Taken<'a> {
@@ -37,8 +42,16 @@ enum Taken<'a> {
 }
 
 pub fn tick(project: &Project, only: Option<IssueNumber>, observer: &mut dyn Observer) -> Result<Report> {
-    let mut ticking = Ticking { project, only, observer, touched: BTreeMap::new(), tried: BTreeSet::new() };
-    let (outcome, reason) = match ticking.work() {
+    let begun = begin(project);
+    let (caught_up, overview) = match begun {
+        Ok((caught_up, overview)) => (caught_up, Ok(overview)),
+        Err(error) => (None, Err(error)),
+    };
+    let project = caught_up.as_ref().unwrap_or(project);
+    project.rulebook.notice.iter().for_each(|notice| observer.notice(notice));
+    let mut ticking =
+        Ticking { project, only, observer, touched: BTreeMap::new(), tried: BTreeSet::new(), overview: None };
+    let (outcome, reason) = match overview.and_then(|overview| ticking.work(overview)) {
         Ok(result) => result,
         Err(error) if error.downcast_ref::<Fault>().is_some_and(|fault| fault.blame != Blame::Machine) => {
             return Err(error);
@@ -50,6 +63,19 @@ pub fn tick(project: &Project, only: Option<IssueNumber>, observer: &mut dyn Obs
     }
     project.store.record_tick(&Tick { at: Utc::now(), outcome, reason: reason.clone() })?;
     Ok(Report { outcome, reason, tasks: ticking.touched.into_values().collect() })
+}
+
+/// Reads the forge. If its default branch has moved, the rules may have too, so the project is opened anew.
+fn begin(project: &Project) -> Result<(Option<Project>, Overview)> {
+    let overview = project.forge.overview()?;
+    let Some((name, _)) = overview.default_branch.as_ref().filter(|branch| **branch != project.setting.default_branch)
+    else {
+        return Ok((None, overview));
+    };
+    let caught_up = project.catch_up(name)?;
+    let same_rules = caught_up.rulebook.config_text() == project.rulebook.config_text();
+    let overview = if same_rules { overview } else { caught_up.forge.overview()? };
+    Ok((Some(caught_up), overview))
 }
 
 fn pause_lane(project: &Project, word: &Word) -> Result<(Outcome, String)> {
@@ -65,7 +91,8 @@ fn pause_lane(project: &Project, word: &Word) -> Result<(Outcome, String)> {
 }
 
 impl<'a> Ticking<'a> {
-    fn work(&mut self) -> Result<(Outcome, String)> {
+    fn work(&mut self, overview: Overview) -> Result<(Outcome, String)> {
+        self.overview = Some(overview);
         let mut waiting = None;
         loop {
             let (mut job, lock) = match self.take()? {
@@ -80,6 +107,10 @@ impl<'a> Ticking<'a> {
             self.touched.insert(number, job.task().clone());
             let ruling = ruling?;
             mirror::show(&mut job)?;
+            if self.project.setting.location.is_some() && matches!(job.task().state, State::Ready | State::Blocked) {
+                // Only a saving, so a failure here must not spoil the outcome.
+                let _ = settle::note_if_settled(&job);
+            }
             match self.conclude(job.task(), &ruling)? {
                 // A task that only goes on waiting must not hold up the others.
                 Some(result @ (Outcome::Waiting, _)) if before == (State::Waiting, job.task().spend.calls) => {
@@ -120,8 +151,20 @@ impl<'a> Ticking<'a> {
         let Some(lane) = project.store.lock()? else {
             return Ok(Taken::Nothing(Outcome::Busy, "another tick has held the lane for a minute".into()));
         };
-        let damaged = self.settle(&lane)?;
-        let mut survey = survey(project, project.forge.overview()?)?;
+        let mut overview = self.overview.take().map_or_else(|| project.forge.overview(), Ok)?;
+        if overview.lacks_label {
+            let labels: Vec<String> =
+                label::ALL.iter().copied().chain([&*project.config.queue.label]).map(String::from).collect();
+            reading_before_retry(|| project.forge.create_labels(&labels))?;
+        }
+        let before = project.store.open_tasks()?;
+        let damaged = self.settle(&overview, &lane)?;
+        // A task that ended frees its place, and may have unblocked others.
+        let after = project.store.open_tasks()?;
+        if before.iter().any(|number| !after.contains(number)) {
+            overview = project.forge.overview()?;
+        }
+        let mut survey = survey(project, overview)?;
         survey.skipped.extend(damaged);
         (survey.only, survey.tried) = (self.only, self.tried.clone());
         if let Some((commit, _)) = &survey.lane.red_base
@@ -149,10 +192,18 @@ impl<'a> Ticking<'a> {
     }
 
     /// Returns the tasks that could not be settled: a fault of one task never stops the others.
-    fn settle(&mut self, lane: &LaneLock) -> Result<Vec<(IssueNumber, Skip)>> {
-        let mut damaged = Vec::new();
-        for number in self.project.store.open_tasks()? {
-            match settle::one(self.project, number, lane, self.observer) {
+    fn settle(&mut self, overview: &Overview, lane: &LaneLock) -> Result<Vec<(IssueNumber, Skip)>> {
+        let (project, mut damaged) = (self.project, Vec::new());
+        let pull_of = |number| overview.pulls.iter().find(|pull| pull.issue() == Some(number));
+        let numbers: BTreeSet<_> =
+            project.store.open_tasks()?.into_iter().chain(overview.pulls.iter().filter_map(Pull::issue)).collect();
+        for number in numbers {
+            let lost = pull_of(number).filter(|_| !project.store.task(number).journal().exists());
+            let mut settle = || match lost {
+                Some(pull) if !adopt::adopt(project, pull, number, lane)? => Ok(None),
+                _ => settle::one(project, number, overview.stamp.as_ref(), lane, self.observer),
+            };
+            match settle() {
                 Ok(task) => self.touched.extend(task.map(|task| (number, task))),
                 Err(error) if error.is::<Fault>() || error.is::<Interrupted>() => return Err(error),
                 Err(error) => {

@@ -1,11 +1,48 @@
 //! Where issues and pull requests live. A read that fails is an error, never an empty list.
 
+mod github;
+mod http;
+mod labels;
 mod local;
+pub mod location;
+mod remote;
+mod token;
+mod trust;
+mod unsure;
+
+use std::path::Path;
+use std::rc::Rc;
 
 use anyhow::Result;
-pub use local::Local;
+pub use location::Location;
+pub use unsure::{Unsure, reading_before_retry};
 
-use crate::model::{CommentId, IssueNumber, IssueRecord, Overview, PullLink, PullNumber, PullRecord, Sha, Target};
+use crate::config::Config;
+use crate::host::git::Git;
+use crate::model::{
+    CiCheck, CiSight, CommentId, IssueNumber, IssueRecord, Overview, PullLink, PullNumber, PullRecord, Sha, Target,
+    Thread,
+};
+
+/// The folders that a forge works with.
+pub struct Folders<'a> {
+    pub checkout: &'a Path,
+    pub git: &'a Path,
+    /// The repository's state.
+    pub state: &'a Path,
+}
+
+/// With no location, the local forge. Nothing is asked of the network until it is needed.
+pub fn open(location: Option<&Location>, config: &Config, git: &Git, folders: &Folders) -> Box<dyn Forge> {
+    let Some(location) = location else {
+        return Box::new(local::Local::new(git.clone(), folders.git, config.queue.clone()));
+    };
+    let token = Rc::new(token::Token::new(location, config.forge.token_command.as_ref(), folders.checkout.into()));
+    let http = http::Http::new(location, Rc::clone(&token), folders.state.join("rate-limit"));
+    let remote = remote::Remote::new(git.clone(), folders.git.into(), location.clone(), token);
+    let trust = trust::Trust::new(&config.forge.trusted);
+    Box::new(github::GitHub::new(location.clone(), http, remote, trust, config.queue.clone()))
+}
 
 pub struct NewPull<'a> {
     pub branch: &'a str,
@@ -21,29 +58,46 @@ pub enum Push {
     Behind,
     /// Not now, for this reason.
     Later(String),
+    /// For good, by a rule of the forge, in its own words.
+    Refused(String),
 }
 
+/// A write whose outcome is unknown fails with [`Unsure`]; see [`reading_before_retry`].
 pub trait Forge {
     fn overview(&self) -> Result<Overview>;
     /// None when the forge says that there is no such issue.
     fn issue(&self, number: IssueNumber) -> Result<Option<IssueRecord>>;
+    /// For a number that an issue names as its blocker, which may be a pull request's.
+    fn is_open(&self, number: IssueNumber) -> Result<Option<bool>>;
+    /// The open issues that name this one as a blocker, by a link or in their body.
+    fn dependants(&self, blocker: IssueNumber) -> Result<Vec<IssueNumber>>;
     fn pull(&self, number: PullNumber) -> Result<PullRecord>;
-    /// The newest pull request from this branch, open or not.
+    /// The open pull request from this branch.
     fn pull_from(&self, branch: &str) -> Result<Option<PullLink>>;
 
     fn create_issue(&self, title: &str, body: &str, labels: &[String]) -> Result<IssueNumber>;
     fn close_issue(&self, number: IssueNumber) -> Result<()>;
     fn unassign(&self, number: IssueNumber, login: &str) -> Result<()>;
+    /// Those that do not exist yet.
+    fn create_labels(&self, labels: &[String]) -> Result<()>;
+    /// Creates them first, where that is needed.
     fn add_labels(&self, target: Target, labels: &[String]) -> Result<()>;
     fn remove_label(&self, target: Target, label: &str) -> Result<()>;
     fn comment(&self, target: Target, body: &str) -> Result<()>;
     fn edit_comment(&self, target: Target, id: &CommentId, body: &str) -> Result<()>;
+    fn reply(&self, pull: PullNumber, thread: &Thread, body: &str) -> Result<()>;
 
     /// As a draft.
     fn create_pull(&self, pull: &NewPull) -> Result<PullLink>;
     fn edit_pull(&self, number: PullNumber, title: &str, body: &str) -> Result<()>;
     fn set_draft(&self, number: PullNumber, draft: bool) -> Result<()>;
     fn close_pull(&self, number: PullNumber) -> Result<()>;
+
+    fn ci(&self, pull: PullNumber) -> Result<CiSight>;
+    /// None where the forge has no log for it.
+    fn ci_log(&self, check: &CiCheck) -> Result<Option<String>>;
+    /// Starts a workflow run's unsuccessful jobs again, and says whether the forge agreed.
+    fn rerun(&self, run: u64) -> Result<bool>;
 
     /// Brings the branch's commits into the repository, and returns its head.
     fn fetch(&self, branch: &str) -> Result<Option<Sha>>;

@@ -108,6 +108,15 @@ impl Environment {
         self
     }
 
+    /// Adds to git's configuration, with nothing on a command line.
+    pub fn with_git_settings(self, settings: &[(String, String)]) -> Self {
+        let first: usize = self.get("GIT_CONFIG_COUNT").and_then(|count| count.to_str()?.parse().ok()).unwrap_or(0);
+        let counted = self.with("GIT_CONFIG_COUNT", (first + settings.len()).to_string());
+        settings.iter().zip(first..).fold(counted, |environment, ((key, value), index)| {
+            environment.with(&format!("GIT_CONFIG_KEY_{index}"), key).with(&format!("GIT_CONFIG_VALUE_{index}"), value)
+        })
+    }
+
     pub fn get(&self, name: &str) -> Option<&OsStr> {
         self.0.get(OsStr::new(name)).map(OsString::as_os_str)
     }

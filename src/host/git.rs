@@ -1,14 +1,13 @@
 //! Runs git for the host: on a named git folder, with no hook, no prompt and a deadline.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 
 use super::environment::Environment;
-use super::process::{self, Child};
+use super::process::{self, Output};
 use super::survivors::Mark;
 use crate::model::{Blame, Exit, Sha};
 
@@ -29,7 +28,6 @@ const SETTINGS: &[&str] = &[
     "core.fsync=loose-object,reference",
     "core.fsyncMethod=batch",
 ];
-const LONGEST_OUTPUT: u64 = 64 << 20;
 
 #[derive(Clone)]
 pub struct Git {
@@ -37,18 +35,6 @@ pub struct Git {
     folder: PathBuf,
     environment: Environment,
     limit: Duration,
-}
-
-pub struct Output {
-    pub exit: Exit,
-    pub stdout: Vec<u8>,
-    pub stderr: String,
-}
-
-impl Output {
-    pub fn text(&self) -> String {
-        String::from_utf8_lossy(&self.stdout).into_owned()
-    }
 }
 
 impl Git {
@@ -77,42 +63,24 @@ impl Git {
             .with("GIT_INDEX_FILE", index)
     }
 
+    pub fn configured(&self, settings: &[(String, String)]) -> Self {
+        Self { environment: self.environment.clone().with_git_settings(settings), ..self.clone() }
+    }
+
     pub fn within(&self, limit: Duration) -> Self {
         Self { limit, ..self.clone() }
     }
 
     /// Leaves it to the caller what a failure means.
     pub fn attempt(&self, arguments: &[&str], input: &[u8]) -> Result<Output> {
-        let (mut stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-        let stdin = (!input.is_empty()).then(|| {
-            let mut file = tempfile::tempfile()?;
-            file.write_all(input)?;
-            file.rewind().map(|()| file)
-        });
         let settings = SETTINGS.iter().flat_map(|setting| ["-c", setting]);
         let words = settings.chain(arguments.iter().copied()).map(OsString::from);
-        let child = Child {
-            arguments: std::iter::once(self.program.clone().into()).chain(words).collect(),
-            folder: &self.folder,
-            environment: &self.environment,
-            stdin: stdin.transpose()?,
-            stdout: &stdout,
-            stderr: &stderr,
-            limit: self.limit,
-            mark: None,
-        };
-        let exit = child.run()?;
-        if stdout.metadata()?.len() > LONGEST_OUTPUT {
-            bail!("`git {}` printed more than the limit of 64 MiB", arguments[0]);
-        }
-        let mut bytes = Vec::new();
-        stdout.rewind()?;
-        stdout.read_to_end(&mut bytes)?;
-        let stderr = super::log::part(&stderr, 0, stderr.metadata()?.len().min(16 << 10))?.trim().to_owned();
-        if stderr.contains("No space left on device") || stderr.contains("Disk quota exceeded") {
+        let arguments = std::iter::once(self.program.clone().into()).chain(words).collect();
+        let output = process::feed(arguments, input, &self.environment, &self.folder, self.limit)?;
+        if output.stderr.contains("No space left on device") || output.stderr.contains("Disk quota exceeded") {
             return Err(Blame::Machine.fault("the disk is full", "free some space"));
         }
-        Ok(Output { exit, stdout: bytes, stderr })
+        Ok(output)
     }
 
     pub fn feed(&self, arguments: &[&str], input: &[u8]) -> Result<Output> {

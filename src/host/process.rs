@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
+use std::io::{Read, Seek, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -20,6 +21,8 @@ use crate::model::{Blame, Exit, Interrupted};
 const GLANCE: Duration = Duration::from_millis(100);
 /// A glance that took longer than this was a sleeping or frozen machine, which no deadline counts.
 const LONGEST_GLANCE: Duration = Duration::from_secs(1);
+
+const LONGEST_OUTPUT: u64 = 64 << 20;
 
 static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
@@ -59,6 +62,61 @@ pub fn find(program: &str, environment: &Environment, folder: &Path) -> Result<P
         };
         Blame::Machine.fault(fact, "install it, or add its folder to PATH where dispatch runs")
     })
+}
+
+pub struct Output {
+    pub exit: Exit,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+impl Output {
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.stdout).into_owned()
+    }
+}
+
+/// Runs a trusted program for its output.
+pub fn capture(words: &[&str], environment: &Environment, folder: &Path, limit: Duration) -> Result<Output> {
+    let program = find(words[0], environment, folder)?;
+    let arguments = std::iter::once(program.into()).chain(words[1..].iter().map(OsString::from)).collect();
+    feed(arguments, b"", environment, folder, limit)
+}
+
+/// The same, with `input` on its stdin.
+pub fn feed(
+    arguments: Vec<OsString>,
+    input: &[u8],
+    environment: &Environment,
+    folder: &Path,
+    limit: Duration,
+) -> Result<Output> {
+    let (mut stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let stdin = (!input.is_empty()).then(|| {
+        let mut file = tempfile::tempfile()?;
+        file.write_all(input)?;
+        file.rewind().map(|()| file)
+    });
+    let program = arguments.first().cloned().unwrap_or_default();
+    let child = Child {
+        arguments,
+        folder,
+        environment,
+        stdin: stdin.transpose()?,
+        stdout: &stdout,
+        stderr: &stderr,
+        limit,
+        mark: None,
+    };
+    let exit = child.run()?;
+    if stdout.metadata()?.len() > LONGEST_OUTPUT {
+        anyhow::bail!("{} printed more than the limit of 64 MiB", program.display());
+    }
+    let mut bytes = Vec::new();
+    stdout.rewind()?;
+    stdout.read_to_end(&mut bytes)?;
+    let stderr = super::log::part(&stderr, 0, stderr.metadata()?.len().min(16 << 10))?.trim().to_owned();
+    Ok(Output { exit, stdout: bytes, stderr })
 }
 
 /// Output goes to files, never pipes: no child can block on us, and none can keep us waiting for an end of file.

@@ -53,6 +53,27 @@ pub struct Work {
     pub summary: Option<String>,
     /// Stops the task until a person answers.
     pub question: Option<String>,
+    /// One for each review thread that the prompt lists.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub threads: Vec<ThreadAnswer>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ThreadAnswer {
+    /// As the prompt gives it, such as T1.
+    pub id: String,
+    pub outcome: ThreadOutcome,
+    /// What was changed, or why nothing should be.
+    #[serde(default)]
+    pub reply: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ThreadOutcome {
+    Fixed,
+    #[serde(alias = "not applicable", alias = "not-applicable")]
+    NotApplicable,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

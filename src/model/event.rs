@@ -1,8 +1,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Answer, Brief, Call, Check, CheckRun, CiRun, Commit, Digest, Incoming, Lane, Origin, PullLink, Remark, Role, Scope,
-    Sha, Stage, Step, TestProof, Time, Verdict, Word,
+    Answer, Brief, Call, Check, CheckRun, CiRun, CommentId, Commit, Digest, Incoming, Lane, OpenThread, Origin,
+    PullLink, Remark, Role, Scope, Sha, Stage, Step, TestProof, Time, Verdict, Word,
 };
 
 /// One line of a task's journal.
@@ -18,8 +18,17 @@ pub struct Entry {
 pub enum Event {
     // Transitions, which the engine writes.
     Claimed(Claim),
+    /// Follows a claim, for an open pull request whose journal was lost.
+    Adopted {
+        pull: PullLink,
+        commit: Commit,
+        standing: Standing,
+        heard: Vec<CommentId>,
+    },
     AttemptStarted {
         requests: Vec<Remark>,
+        #[serde(default)]
+        threads: Vec<OpenThread>,
         stage: Stage,
     },
     StageStarted {
@@ -68,6 +77,13 @@ pub enum Event {
         commit: Sha,
         pull: PullLink,
     },
+    /// The forge's checks came to look like this.
+    CiSeen {
+        checks: Digest,
+    },
+    CiRerun {
+        run: u64,
+    },
     CiEnded(CiRun),
     HandedOff {
         commit: Sha,
@@ -91,6 +107,15 @@ pub struct Claim {
     pub base: String,
     pub commit: Commit,
     pub branch: String,
+}
+
+/// Where an adopted pull request stood.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Ready,
+    Asking,
+    Unfinished,
 }
 
 /// What the gate made of a stage's word.

@@ -54,6 +54,8 @@ pub enum Place {
     TestCommit,
     Worktree,
     CleanCheckout,
+    /// The forge's CI. Such a check has no command, and its exit only tells green from red.
+    Forge,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -78,6 +80,9 @@ impl CheckRun {
             Place::Base => " on the base",
             Place::CleanCheckout => " in a clean checkout",
             Place::TestCommit | Place::Worktree => "",
+            Place::Forge => {
+                return format!("CI check `{}` {}", self.check.name, if self.is_green() { "passed" } else { "failed" });
+            }
         };
         format!("check `{}` {end}{place}", self.check.name)
     }

@@ -2,7 +2,7 @@
 
 use super::{
     Answer, CallEnd, CallResult, CheckRun, Downgrade, Ending, Entry, Event, Next, Origin, Place, Role, Ruling, Run,
-    Stage, State, Step, Talk, Task, TestProof, Time, Verdict,
+    Stage, Standing, State, Step, Talk, Task, TestProof, Threads, Time, Verdict,
 };
 
 impl Task {
@@ -34,7 +34,22 @@ impl Task {
                 }
                 (self.spend, self.talk, self.attempt) = (old.spend, old.talk, old.attempt);
             }
-            Event::AttemptStarted { requests, stage } => {
+            Event::Adopted { pull, commit, standing, heard } => {
+                self.history.advance(commit, &Origin::Builder);
+                self.history.judge(true);
+                (self.pull, self.published) = (Some(pull.clone()), Some(commit.sha.clone()));
+                (self.adopted, self.implemented, self.ever_handed_off) = (true, true, true);
+                self.heard = heard.clone();
+                (self.state, self.stage) = match standing {
+                    Standing::Ready => (State::Ready, Stage::Handoff),
+                    Standing::Asking => (State::Blocked, Stage::Verify),
+                    Standing::Unfinished => (State::Working, Stage::Verify),
+                };
+                self.handed_off = (*standing == Standing::Ready).then(|| (commit.sha.clone(), at));
+                self.reason = "This task's record was lost, and its last question on the issue is still open. What is the answer?".into();
+            }
+            Event::AttemptStarted { requests, threads, stage } => {
+                self.threads = Threads { open: threads.clone(), since: Some(self.head().clone()), answers: Vec::new() };
                 self.begin_turn(None, *stage);
                 self.attempt += 1;
                 self.round = 0;
@@ -126,7 +141,10 @@ impl Task {
             Event::Published { commit, pull } => {
                 self.published = Some(commit.clone());
                 self.pull = Some(pull.clone());
+                (self.turn.ci_seen, self.turn.reruns) = (None, Vec::new());
             }
+            Event::CiSeen { checks } => self.turn.ci_seen = Some((checks.clone(), at)),
+            Event::CiRerun { run } => self.turn.reruns.push(*run),
             Event::CiEnded(run) => self.evidence.ci = Some(run.clone()),
             Event::HandedOff { commit } => {
                 self.handed_off = Some((commit.clone(), at));
@@ -138,7 +156,7 @@ impl Task {
     }
 
     fn note_check(&mut self, run: CheckRun) {
-        if matches!(run.check.place, Place::Worktree | Place::CleanCheckout) {
+        if matches!(run.check.place, Place::Worktree | Place::CleanCheckout | Place::Forge) {
             self.turn.checks.retain(|other| !other.check.is_same_check(&run.check));
             self.turn.checks.push(run);
         }
@@ -223,6 +241,7 @@ impl Task {
             Answer::Work(work) if call.role == Role::Test => self.turn.test_work = Some(work.clone()),
             Answer::Work(work) => {
                 self.turn.work = Some(work.clone());
+                self.threads.answers.extend_from_slice(&work.threads);
                 self.implemented |= work.question.is_none();
                 self.evidence.summaries.extend(work.summary.clone().map(|summary| (call.role, summary)));
             }

@@ -11,6 +11,8 @@ pub mod label {
     pub const FIXES_BASE: &str = "fixes-base";
     pub const ORIGIN: &str = "origin:dispatch";
     pub const HUMAN_REVIEW: &str = "human-review:ready";
+
+    pub const ALL: &[&str] = &[WORKING, NEEDS_INFO, FOR_HUMAN, NO_NEW_TEST, FIXES_BASE, ORIGIN, HUMAN_REVIEW];
 }
 
 /// Labels and logins match in any letter case, whatever space surrounds them.
@@ -50,6 +52,7 @@ pub struct Issue {
 #[derive(Debug, Clone)]
 pub struct IssueRecord {
     pub issue: Issue,
+    pub author: Act,
     /// Each time a label was added, oldest first.
     pub labelled: Vec<(String, Act)>,
     pub assigned: Vec<(String, Act)>,

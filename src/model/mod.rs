@@ -1,6 +1,7 @@
 //! The words of the product, as types. Nothing here does I/O or imports another layer.
 
 mod answer;
+mod ci;
 mod event;
 mod evidence;
 mod fault;
@@ -14,6 +15,7 @@ mod stage;
 mod task;
 
 pub use answer::*;
+pub use ci::*;
 pub use event::*;
 pub use evidence::*;
 pub use fault::*;

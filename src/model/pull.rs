@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Comment, Issue, IssueNumber, Names, PullNumber, Sha};
+use super::{Comment, CommentId, Digest, Issue, IssueNumber, Names, PullNumber, Remark, Sha};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Pull {
@@ -49,6 +49,54 @@ pub struct PullRecord {
     pub title: String,
     pub body: String,
     pub comments: Vec<Comment>,
+    /// Oldest first.
+    pub reviews: Vec<PullReview>,
+    pub threads: Vec<Thread>,
+}
+
+#[derive(Debug, Clone)]
+pub struct PullReview {
+    pub stance: Stance,
+    pub comment: Comment,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stance {
+    Approves,
+    RequestsChanges,
+    Comments,
+    Dismissed,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ThreadId(pub String);
+
+/// A conversation on one line of a pull request.
+#[derive(Debug, Clone)]
+pub struct Thread {
+    pub id: ThreadId,
+    pub resolved: bool,
+    pub path: String,
+    pub line: Option<u32>,
+    pub comments: Vec<Comment>,
+}
+
+/// A thread as the builder is asked to answer it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct OpenThread {
+    pub thread: ThreadId,
+    /// The comment that our reply answers.
+    pub last: CommentId,
+    pub path: String,
+    pub line: Option<u32>,
+    pub remarks: Vec<Remark>,
+}
+
+impl OpenThread {
+    /// The id under which the thread at this position is shown to the builder.
+    pub fn id(position: usize) -> String {
+        format!("T{}", position + 1)
+    }
 }
 
 /// What one tick needs to know of the forge.
@@ -58,6 +106,12 @@ pub struct Overview {
     pub issues: Vec<Issue>,
     /// Open agent pull requests, drafts too.
     pub pulls: Vec<Pull>,
+    /// A hosted forge's default branch, and its head.
+    pub default_branch: Option<(String, Sha)>,
+    /// Where a forge can tell: changes whenever an issue or an agent pull request does.
+    pub stamp: Option<Digest>,
+    /// The queue's label does not exist, so nobody could pick it.
+    pub lacks_label: bool,
 }
 
 /// Issues and pull requests both take labels and comments.
@@ -65,4 +119,14 @@ pub struct Overview {
 pub enum Target {
     Issue(IssueNumber),
     Pull(PullNumber),
+}
+
+impl Target {
+    /// Hosted forges number both in one series.
+    pub fn number(self) -> u64 {
+        match self {
+            Target::Issue(number) => number.0,
+            Target::Pull(number) => number.0,
+        }
+    }
 }

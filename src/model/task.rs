@@ -3,7 +3,7 @@ use strum::Display;
 
 use super::{
     Brief, Call, CheckRun, Claim, CommentId, Digest, Ending, Evidence, Finding, History, Incoming, IssueNumber, Lane,
-    PullLink, Remark, Session, Sha, Stage, Step, Time, Word, Work,
+    OpenThread, PullLink, Remark, Session, Sha, Stage, Step, ThreadAnswer, Time, Word, Work,
 };
 
 /// A longer gap between two looks is the machine asleep or cron stopped, not time spent waiting.
@@ -60,6 +60,10 @@ pub struct Task {
     pub talk: Vec<Talk>,
     /// The comments that can no longer start an attempt.
     pub heard: Vec<CommentId>,
+    /// The review threads that this attempt has to answer.
+    pub threads: Threads,
+    /// Its earlier journal was lost, and the earlier evidence with it.
+    pub adopted: bool,
     pub open_call: Option<Call>,
     pub session: Option<Session>,
     pub implemented: bool,
@@ -104,6 +108,18 @@ pub struct Turn {
     pub returns: u32,
     /// The head and the kind of a notice that turned out to be stale, so that it is not taken up again.
     pub stale: Option<(Sha, Incoming)>,
+    /// How the forge's checks have looked for the head, and since when.
+    pub ci_seen: Option<(Digest, Time)>,
+    pub reruns: Vec<u64>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Threads {
+    pub open: Vec<OpenThread>,
+    /// The head when they were taken up.
+    pub since: Option<Sha>,
+    /// Oldest first.
+    pub answers: Vec<ThreadAnswer>,
 }
 
 /// One run of one stage.
@@ -148,6 +164,8 @@ impl Task {
             spend: Spend::default(),
             talk: Vec::new(),
             heard: claim.brief.comments.iter().map(|remark| remark.id.clone()).collect(),
+            threads: Threads::default(),
+            adopted: false,
             open_call: None,
             session: None,
             implemented: false,

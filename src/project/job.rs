@@ -52,7 +52,13 @@ impl<'a> Job<'a> {
 
     /// None once the logs have gone: they are disposable.
     pub fn read_log(&self, name: Option<&String>) -> Option<String> {
-        log::read(&self.folder.log(name?)).ok().flatten()
+        let output = log::read(&self.folder.log(name?)).ok().flatten()?;
+        // It may be published, and where this machine keeps its files is nobody's business.
+        let output = [&self.worktree, &self.clean_checkout()]
+            .iter()
+            .fold(output, |output, worktree| output.replace(&*worktree.path.to_string_lossy(), "."));
+        let home = std::env::var("HOME").ok().filter(|home| home.len() > 1);
+        Some(home.map_or(output.clone(), |home| output.replace(&format!("{home}/"), "~/")))
     }
 
     /// The private ref that holds the task's commits.

@@ -1,5 +1,6 @@
 //! A repository as one tick sees it: the rules in force, its state and its forge, resolved once.
 
+mod branches;
 mod job;
 mod repository;
 mod rulebook;
@@ -7,26 +8,34 @@ mod rulebook;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use branches::{Branch, Branches};
 pub use job::Job;
 pub use repository::Repository;
 pub use rulebook::Rulebook;
 use serde::{Deserialize, Serialize};
 
-use crate::config::Config;
-use crate::forge::{Forge, Local};
+use crate::config::{CiMode, Config, ForgeKind};
+use crate::forge::{self, Folders, Forge, Location, location};
 use crate::host::files;
 use crate::host::git::Git;
 use crate::model::{Blame, Lane, Sha};
 use crate::store::{Store, TaskFolder};
+
+const LAST_GOOD: &str = "last-good-config.toml";
 
 /// What a tick works out once and hands to its steps.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Setting {
     pub checkout: PathBuf,
     pub git_folder: PathBuf,
+    pub config_folder: Option<PathBuf>,
     pub state: PathBuf,
     pub lane: Lane,
     pub base: String,
+    /// Where the rules were read.
+    pub default_branch: Branch,
+    /// None for the local forge.
+    pub location: Option<Location>,
 }
 
 pub struct Project {
@@ -41,26 +50,92 @@ pub struct Project {
 impl Project {
     /// `folder` is `--config`.
     pub fn open(repository: &Repository, folder: Option<&Path>, lane: Lane) -> Result<Self> {
-        let (default_branch, commit) = repository.default_branch()?;
-        let rulebook = match folder {
-            Some(folder) => Rulebook::from_folder(folder)?,
-            None => Rulebook::in_force(repository, &default_branch, &commit)?,
+        let (git, branches) = (&repository.git, Branches::read(&repository.git)?);
+        let local = branches.local_default()?;
+        let own = folder.map_or_else(|| Rulebook::from_commit(git, &local.0, &local.1), Rulebook::from_folder)?;
+        // Which default branch holds the rules depends on the forge, and the forge on the rules. The local copy starts.
+        let hint = if own.is_empty() {
+            Rulebook::from_folder(&repository.checkout.join(".dispatch"))?.config()
+        } else {
+            own.config()
         };
+        let hint = hint.unwrap_or_default().forge;
+        let remote = branches.remote_default(&hint.remote).filter(|_| hint.kind != Some(ForgeKind::Local));
+        let published = remote.as_ref().filter(|(_, commit)| folder.is_none() && *commit != local.1);
+        let published =
+            published.map(|(name, commit)| Rulebook::from_commit(git, &format!("{}/{name}", hint.remote), commit));
+        let published = published.transpose()?.filter(|book| !book.is_empty());
+        let published = published
+            .filter(|book| book.config().map_or(true, |config| !matches!(locate(repository, &config), Ok(None))));
+        let rulebook = if folder.is_some() { own } else { published.unwrap_or(own).in_force(repository)? };
+
         let config = rulebook.validate()?;
+        let location = locate(repository, &config)?;
+        let default_branch = remote.filter(|_| location.is_some()).unwrap_or(local);
         let setting = Setting {
             checkout: repository.checkout.clone(),
             git_folder: repository.git_folder.clone(),
+            config_folder: folder.map(PathBuf::from),
             state: repository.state()?,
             lane,
-            base: config.base.clone().unwrap_or(default_branch),
+            base: config.base.clone().unwrap_or(default_branch.0.clone()),
+            default_branch,
+            location,
         };
-        Ok(Self::assemble(setting, rulebook, config, repository.git.clone()))
+        Ok(Self::assemble(setting, rulebook, config, git.clone()))
+    }
+
+    /// For a tick. Rules that are wrong here may already be mended on the remote, so it looks there before it gives up.
+    pub fn open_or_catch_up(repository: &Repository, folder: Option<&Path>, lane: Lane) -> Result<Self> {
+        let last_good = repository.state()?.join(LAST_GOOD);
+        let project = Self::open(repository, folder, lane).or_else(|error| {
+            let fetch = || {
+                let config = Self::last_good_config(repository).unwrap_or_default();
+                let location = locate(repository, &config)?
+                    .filter(|_| folder.is_none())
+                    .context("there is nowhere else to look")?;
+                let folders = Folders {
+                    checkout: &repository.checkout,
+                    git: &repository.git_folder,
+                    state: &repository.state()?,
+                };
+                let forge = forge::open(Some(&location), &config, &repository.git, &folders);
+                fetch_default(
+                    &*forge,
+                    &repository.git,
+                    &forge.overview()?.default_branch.context("the forge names no default branch")?.0,
+                )
+            };
+            fetch().map_err(|_| error).and_then(|()| Self::open(repository, folder, lane))
+        })?;
+        if std::fs::read(&last_good).ok().as_deref() != Some(project.rulebook.config_text()) {
+            files::replace(&last_good, project.rulebook.config_text())?;
+        }
+        Ok(project)
+    }
+
+    /// The configuration of the last tick that had a valid one.
+    pub fn last_good_config(repository: &Repository) -> Option<Config> {
+        let text = files::read_text(&repository.state().ok()?.join(LAST_GOOD)).ok()??;
+        crate::config::parse(&text, LAST_GOOD).ok()
+    }
+
+    /// The project under the rules that the remote's default branch has now.
+    pub fn catch_up(&self, default_branch: &str) -> Result<Self> {
+        fetch_default(&*self.forge, &self.git, default_branch)?;
+        let setting = &self.setting;
+        Self::open_or_catch_up(&Repository::find(&setting.checkout)?, setting.config_folder.as_deref(), setting.lane)
     }
 
     fn assemble(setting: Setting, rulebook: Rulebook, config: Config, git: Git) -> Self {
         let store = Store::at(setting.state.clone(), setting.lane);
-        let forge = Box::new(Local::new(git.clone(), &setting.git_folder, config.queue.clone()));
+        let folders = Folders { checkout: &setting.checkout, git: &setting.git_folder, state: &setting.state };
+        let forge = forge::open(setting.location.as_ref(), &config, &git, &folders);
         Self { setting, rulebook, config, git, store, forge }
+    }
+
+    pub fn ci_mode(&self) -> CiMode {
+        self.config.ci.mode.unwrap_or(if self.setting.location.is_some() { CiMode::Forge } else { CiMode::Local })
     }
 
     /// Leaves in the task's folder all that its stages and steps need, so that the rules cannot change under them.
@@ -91,4 +166,20 @@ impl Project {
         };
         self.forge.fetch(base)?.ok_or_else(fault)
     }
+}
+
+fn locate(repository: &Repository, config: &Config) -> Result<Option<Location>> {
+    let address =
+        if config.forge.kind == Some(ForgeKind::Local) { None } else { repository.address(&config.forge.remote)? };
+    let location = location::locate(&config.forge, address.as_ref(), location::ssh_host)?;
+    if location.is_none() && config.ci.mode == Some(CiMode::Forge) {
+        let fact = "`ci.mode` is \"forge\", but with no remote the forge is the local one, which has no CI";
+        return Err(Blame::Configuration.fault(fact, "remove that line, or add the remote"));
+    }
+    Ok(location)
+}
+
+fn fetch_default(forge: &dyn Forge, git: &Git, name: &str) -> Result<()> {
+    let commit = forge.fetch(name)?.with_context(|| format!("the default branch `{name}` is gone"))?;
+    Branches::read(git)?.record_default(git, &(name.into(), commit))
 }

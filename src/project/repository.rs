@@ -2,9 +2,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::forge::location::Address;
 use crate::host::files;
 use crate::host::git::Git;
-use crate::model::{Blame, Digest, Exit, Sha};
+use crate::model::{Blame, Digest, Exit};
 use crate::store::{Lock, Store};
 
 /// The user's git repository.
@@ -33,24 +34,25 @@ impl Repository {
         Ok(Self { checkout: checkout.into(), git_folder: git_folder.into(), git })
     }
 
-    /// Its name and its head. What the user has checked out counts only when nothing else tells.
-    pub fn default_branch(&self) -> Result<(String, Sha)> {
-        let format = "--format=%(refname) %(objectname) %(symref) %(HEAD)";
-        let listed = self.git.run(&["for-each-ref", format, "refs/heads/*", "refs/remotes/origin/HEAD"])?;
-        let references: Vec<Vec<&str>> = listed.lines().map(|line| line.splitn(4, ' ').collect()).collect();
-        let branches = || references.iter().filter_map(|fields| Some((fields[0].strip_prefix("refs/heads/")?, fields)));
-        let of_remote = references.iter().find_map(|fields| fields.get(2)?.strip_prefix("refs/remotes/origin/"));
-        let usual = of_remote.into_iter().chain(["main", "master", "trunk", "develop"]);
-        let found = usual
-            .filter_map(|name| branches().find(|(branch, _)| *branch == name))
-            .chain(branches().filter(|(_, fields)| fields.last() == Some(&"*")))
-            .chain(branches())
-            .next();
-        let (name, fields) = found.ok_or_else(|| {
-            Blame::Configuration
-                .fault("this repository has no commits on a branch yet", "make one: git add -A && git commit")
-        })?;
-        Ok((name.into(), fields[1].parse()?))
+    /// None when there is no such remote.
+    pub fn address(&self, remote: &str) -> Result<Option<Address>> {
+        let listed = self
+            .git
+            .ask(&["config", "-z", "--get-regexp", r"^(remote\..*\.url|url\..*\.insteadof)$"])?
+            .unwrap_or_default();
+        let settings = || listed.split('\0').filter_map(|setting| setting.split_once('\n'));
+        let Some((_, written)) = settings().find(|(key, _)| *key == format!("remote.{remote}.url")) else {
+            return Ok(None);
+        };
+        let rules = settings().filter_map(|(key, start)| {
+            Some((key.strip_prefix("url.")?.strip_suffix(".insteadof")?, written.strip_prefix(start)?))
+        });
+        let effective =
+            rules.min_by_key(|(_, rest)| rest.len()).map_or(written.into(), |(start, rest)| format!("{start}{rest}"));
+        // Our git does not run in the checkout, where a relative path starts.
+        let effective =
+            if effective.starts_with('.') { self.checkout.join(effective).display().to_string() } else { effective };
+        Ok(Some(Address { written: written.into(), effective }))
     }
 
     fn id_file(&self) -> PathBuf {

@@ -56,7 +56,7 @@ impl Rulebook {
         Ok(book)
     }
 
-    fn from_commit(git: &Git, branch: &str, commit: &Sha) -> Result<Self> {
+    pub fn from_commit(git: &Git, branch: &str, commit: &Sha) -> Result<Self> {
         let mut book =
             Self { files: BTreeMap::new(), folder: ".dispatch".into(), branch: Some(branch.into()), notice: None };
         let wanted = [".dispatch/config.toml", ".dispatch/stages", ".dispatch/prompts"];
@@ -76,9 +76,13 @@ impl Rulebook {
         self.files.insert(path, text.map_or_else(|error| error.into_bytes(), String::into_bytes));
     }
 
-    /// The default branch's copy, so that neither an agent nor what the user has checked out changes the rules.
-    pub fn in_force(repository: &Repository, branch: &str, commit: &Sha) -> Result<Self> {
-        let mut committed = Self::from_commit(&repository.git, branch, commit)?;
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
+    /// The default branch's copy, which this is, so that neither an agent nor what the user has checked out changes the rules.
+    pub fn in_force(self, repository: &Repository) -> Result<Self> {
+        let (branch, mut committed) = (self.branch.clone().unwrap_or_default(), self);
         let on_disk = Self { folder: ".dispatch".into(), ..Self::from_folder(&repository.checkout.join(".dispatch"))? };
         if !committed.files.is_empty() || on_disk.files.is_empty() {
             if !on_disk.files.is_empty() && on_disk.files != committed.files {
@@ -153,6 +157,10 @@ impl Rulebook {
             }
         }
         self.config()
+    }
+
+    pub fn config_text(&self) -> &[u8] {
+        self.files.get(CONFIG).map_or(&[], Vec::as_slice)
     }
 
     pub fn prompt(&self, role: Role) -> Result<&str> {

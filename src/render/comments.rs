@@ -1,10 +1,10 @@
 //! What dispatch says on issues, and in commits.
 
-use super::Logs;
 use super::pull_text::list;
 use super::text::{self, code, inline};
-use crate::model::{Act, State, Task, TestProof};
-use crate::rules::gate;
+use super::{Logs, excerpt};
+use crate::model::{Act, State, Task, TestProof, ThreadOutcome};
+use crate::rules::{gate, threads};
 
 pub const BUILDER_ASKS: &str = "The builder (a model) asks: ";
 pub const PREMISE_ASKS: &str = "A model read the issue against the code, and asks: ";
@@ -82,7 +82,8 @@ pub fn question(task: &Task, logs: Logs) -> String {
     }
     for run in task.turn.checks.iter().filter(|run| !run.is_green()).take(3) {
         let output = logs(run.log.as_ref()).filter(|output| !output.trim().is_empty());
-        let output = output.map(|output| format!(":\n\n{}", text::fenced(&text::inert(&text::end(&output, 2000)))));
+        let output =
+            output.map(|output| format!(":\n\n{}", text::fenced(&text::inert(&excerpt::of_failure(&output, 2000)))));
         parts.push(format!("The {}{}", inline(&run.describe(), 200), output.unwrap_or(".".into())));
     }
     let has_work = *task.head() != task.history.base && !matches!(task.evidence.test, Some(TestProof::Refused { .. }));
@@ -94,6 +95,23 @@ pub fn question(task: &Task, logs: Logs) -> String {
          `dispatch log {number}` leads to the whole logs."
     ));
     parts.join("\n\n")
+}
+
+/// "Fixed" is said only when a commit came of it.
+pub fn thread_reply(task: &Task, position: usize) -> String {
+    let (head, changed) = (task.head().short(), threads::brought_commit(task));
+    let Some(answer) = threads::answer(task, position) else {
+        let work = if changed { format!("The work since is in {head}") } else { "Nothing was changed".into() };
+        return format!(
+            "**dispatch**: the builder was shown this thread and did not answer it. {work}; please check for yourself."
+        );
+    };
+    let verdict = match answer.outcome {
+        ThreadOutcome::Fixed if changed => format!("the builder (a model) says that this is fixed in {head}"),
+        ThreadOutcome::Fixed => "the builder (a model) says that this is fixed, but it changed nothing".into(),
+        ThreadOutcome::NotApplicable => "the builder (a model) says that this does not apply".into(),
+    };
+    format!("**dispatch**: {verdict}.\n\n{}", text::quoted(&answer.reply, 3000))
 }
 
 pub fn approval_void(edit: &Act) -> String {

@@ -1,6 +1,7 @@
 //! All that people and models read.
 
 pub mod comments;
+pub mod excerpt;
 pub mod progress;
 pub mod prompt;
 pub mod pull_text;

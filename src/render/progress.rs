@@ -35,6 +35,8 @@ fn stage_end(stage: Stage, millis: u64, ruling: &Ruling) -> String {
         (None, Next::Blocked) => "blocked".into(),
         (None, Next::Stage(next)) if next <= stage => format!("back to {}: {reason}", next.title()),
         _ if ruling.word.verdict == Verdict::Pass => "pass".into(),
+        // The tick's own last line gives the reason.
+        (None, Next::Pause | Next::Requeue) => ruling.word.verdict.to_string(),
         _ => format!("{}: {reason}", ruling.word.verdict),
     };
     format!("{} ({}): {verdict}", stage.title(), text::duration(millis))
@@ -64,6 +66,9 @@ pub fn detail(event: &Event) -> Option<(String, Vec<String>)> {
         }
         Event::StageEnded { ruling, .. } if ruling.next == Next::Blocked => {
             (format!("asked: {}", ruling.word.reason), Vec::new())
+        }
+        Event::StageEnded { ruling, .. } if matches!(ruling.next, Next::Pause | Next::Requeue) => {
+            (ruling.word.reason.clone(), Vec::new())
         }
         _ => return None,
     };

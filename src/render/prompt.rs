@@ -6,9 +6,9 @@ use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use serde_json::{Value, json};
 
-use super::{Logs, text};
+use super::{Logs, excerpt, text};
 use crate::config::Config;
-use crate::model::{CheckRun, CommentId, Finding, Role, Talk, Task, TestProof};
+use crate::model::{CheckRun, CommentId, Finding, OpenThread, Role, Talk, Task, TestProof};
 use crate::rules::scope;
 
 const PARTS: &[(&str, &str)] = &[
@@ -41,6 +41,7 @@ const VARIABLES: &[&str] = &[
     "rounds",
     "set_aside",
     "talk",
+    "threads",
     "test",
 ];
 const LONGEST_DIFF: usize = 500_000;
@@ -102,13 +103,24 @@ pub fn findings(task: &Task) -> Value {
     task.turn.findings.iter().enumerate().map(shown).collect()
 }
 
+/// The review threads to answer, each under the id by which the builder names it.
+pub fn threads(task: &Task) -> Value {
+    let shown = |(position, thread): (usize, &OpenThread)| {
+        let remarks = thread.remarks.iter().map(|remark| format!("{}: {}", remark.author, remark.text));
+        let place = thread.line.map_or(thread.path.clone(), |line| format!("{}:{line}", thread.path));
+        let summary = remarks.collect::<Vec<_>>().join("\n\n");
+        json!({ "id": OpenThread::id(position), "path": thread.path, "line": thread.line, "place": place, "summary": summary })
+    };
+    task.threads.open.iter().enumerate().map(shown).collect()
+}
+
 /// The builder's summaries are left out on purpose: the reviewer must never see its reasoning.
 fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Value {
     let check = |run: &CheckRun| {
         let output = || {
             (material.logs)(run.log.as_ref()).unwrap_or("(The output is not on this machine. Run the command.)".into())
         };
-        let output = (!run.is_green()).then(|| text::end(&output(), LONGEST_OUTPUT));
+        let output = (!run.is_green()).then(|| excerpt::of_failure(&output(), LONGEST_OUTPUT));
         json!({ "command": run.check.command, "result": run.describe(), "commit": run.check.commit.sha.short(), "output": output })
     };
     let talk = task.talk.iter().map(|talk| match talk {
@@ -158,6 +170,7 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
         "reason": task.turn.reason,
         "conflicts": task.history.conflicts,
         "findings": findings(task),
+        "threads": threads(task),
         "failures": task.turn.failures.iter().map(check).collect::<Value>(),
         "results": task.turn.checks.iter().map(check).collect::<Value>(),
         "flags": flags.collect::<Value>(),

@@ -2,8 +2,8 @@
 //!
 //! Every part has a bound of its own, so that the Test Plan at the end always fits.
 
-use super::Logs;
 use super::text::{self, code, count, inline, quoted};
+use super::{Logs, excerpt};
 use crate::config::Config;
 use crate::model::{CheckRun, Place, Role, Scope, Step, Task, TestProof};
 use crate::rules::{gate, scope};
@@ -106,15 +106,16 @@ fn failing_test(task: &Task, config: &Config, logs: Logs) -> String {
     let Some(TestProof::Red { run, .. }) = &task.evidence.test else {
         return match scope::waiver(task, config) {
             Some(waiver) => format!("**No test was seen to fail.** That is waived, because {waiver}."),
+            None if task.adopted => "**No test was seen to fail** since this pull request was adopted.".into(),
             None => "**No test was seen to fail**, because the `failing-test` step did not run.".into(),
         };
     };
     let when = if run.check.place == Place::Base { "the base itself" } else { "which adds the test" };
-    let output =
-        logs(run.log.as_ref()).map_or("(The log is gone.)".into(), |output| text::inert(&text::end(&output, 3000)));
+    let output = logs(run.log.as_ref())
+        .map_or("(The log is gone.)".into(), |output| text::inert(&excerpt::of_failure(&output, 3000)));
     format!(
         "{} is **red** at `{}` ({when}; it {}) and **green** at `{}` (the head).\n\n\
-         <details><summary>The end of the red output</summary>\n\n{}\n\n`dispatch log {}` leads to the whole log.\n\n</details>",
+         <details><summary>The red output</summary>\n\n{}\n\n`dispatch log {}` leads to the whole log.\n\n</details>",
         code(&run.check.command),
         run.check.commit.sha.short(),
         run.exit.map(|exit| exit.to_string()).unwrap_or_default(),
@@ -130,7 +131,7 @@ fn head_checks(task: &Task) -> impl Iterator<Item = &CheckRun> {
 }
 
 fn checks(task: &Task) -> String {
-    let rows = head_checks(task).take(30).map(|run| {
+    let rows = head_checks(task).filter(|run| run.check.place != Place::Forge).take(30).map(|run| {
         let place = if run.check.place == Place::CleanCheckout { "clean checkout" } else { "worktree" };
         let time = if run.log.is_some() { text::duration(run.millis) } else { "remembered for this tree".into() };
         let exit = run.exit.map(|exit| exit.to_string().replace("exited", "exit")).unwrap_or_default();
@@ -159,12 +160,16 @@ fn disclosures(task: &Task, config: &Config) -> Vec<String> {
     for (_, step, meaning) in left_out.into_iter().filter(|(missing, ..)| *missing) {
         notes.push(format!("**Left out:** the `{step}` step did not run, or gave no answer, so {meaning}."));
     }
+    if task.adopted {
+        notes = vec!["**Adopted:** this task's record was lost, and its premise and failing test with it. All here was checked anew.".into()];
+    }
     let runs = &task.evidence.checks;
     for (position, red) in runs.iter().enumerate().filter(|(_, run)| !run.is_green()) {
-        let clean = |run: &CheckRun| run.check.place == Place::CleanCheckout;
+        // The worktree may hold ignored files, so its green says nothing about a clean checkout's red.
+        let clean = |run: &CheckRun| matches!(run.check.place, Place::CleanCheckout | Place::Forge);
         let same = |run: &CheckRun| {
-            (&run.check.command, &run.check.commit.tree, clean(run))
-                == (&red.check.command, &red.check.commit.tree, clean(red))
+            (&run.check.name, &run.check.command, &run.check.commit.tree, clean(run))
+                == (&red.check.name, &red.check.command, &red.check.commit.tree, clean(red))
         };
         let note = format!(
             "**Flaky:** {} was red and later green on the same files (`{}`).",
@@ -221,6 +226,10 @@ fn test_plan(task: &Task) -> String {
     }
     if head_checks(task).any(|run| run.check.place == Place::CleanCheckout) {
         ran.push(format!("[x] The configured checks pass in a clean checkout of `{head}`"));
+    }
+    if let Some(ci) = task.evidence.ci.as_ref().filter(|_| head_checks(task).any(|run| run.check.place == Place::Forge))
+    {
+        ran.push(format!("[x] The forge's CI is green on `{head}`: {}", inline(&ci.passed.join(", "), 1500)));
     }
     let done_when = task.evidence.premise.iter().flat_map(|(_, premise)| &premise.done_when);
     let manual = done_when.chain(gate::review(task).into_iter().flat_map(|review| &review.manual_checks));

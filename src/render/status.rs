@@ -70,6 +70,9 @@ pub fn page(survey: &Survey, settings: &Queue, last: Option<&Tick>, now: Time) -
     }
     let queued = plan::queue(survey, settings);
     let hold = match plan::next(survey, settings, now) {
+        Plan::Claim(_) if survey.lane.red_base.is_some() => {
+            Some("the base was red; the next tick checks it again".into())
+        }
         Plan::Claim(_) => None,
         Plan::Continue(number) => Some(format!("after the task for #{number}")),
         Plan::Rest(outcome, reason) => Some(format!("{outcome}: {reason}")),
@@ -98,5 +101,10 @@ pub fn page(survey: &Survey, settings: &Queue, last: Option<&Tick>, now: Time) -
     let tick = |tick: &Tick| {
         format!("Last tick, {} ago: {}: {}", between(tick.at, now), tick.outcome, text::line(&tick.reason, 600))
     };
-    page + &last.map_or("No tick has run yet. To run one: dispatch once".into(), tick)
+    let first = if survey.running.is_empty() {
+        "No tick has run yet. To run one: dispatch once"
+    } else {
+        "The first tick is running."
+    };
+    page + &last.map_or(first.into(), tick)
 }

@@ -2,7 +2,7 @@
 
 use super::{Logs, comments, pull_text};
 use crate::config::Config;
-use crate::model::{Comment, Digest, State, Task, label};
+use crate::model::{Comment, Digest, OpenThread, State, Task, ThreadId, label};
 
 #[derive(Debug)]
 pub struct View {
@@ -22,9 +22,26 @@ pub enum PullView {
         body: String,
         draft: bool,
         labels: Vec<(&'static str, bool)>,
+        replies: Vec<Reply>,
     },
     /// Unless it is merged or closed already.
     Closed,
+}
+
+/// Our answer in a review thread.
+#[derive(Debug)]
+pub struct Reply {
+    pub thread: ThreadId,
+    pub key: String,
+    pub body: String,
+}
+
+fn replies(task: &Task) -> Vec<Reply> {
+    let reply = |(position, open): (usize, &OpenThread)| {
+        let key = format!("reply-{}", Digest::of([&open.last.0]));
+        Reply { thread: open.thread.clone(), body: Comment::marked(&comments::thread_reply(task, position), &key), key }
+    };
+    task.threads.open.iter().enumerate().map(reply).collect()
 }
 
 impl View {
@@ -43,6 +60,7 @@ impl View {
                 body: if ready { pull_text::ready(task, config, logs) } else { pull_text::draft(task) },
                 draft: !ready,
                 labels: vec![(label::ORIGIN, true), (label::HUMAN_REVIEW, ready)],
+                replies: if ready { replies(task) } else { Vec::new() },
             },
         };
         Self {

@@ -32,7 +32,7 @@ pub fn objects(text: &str) -> (Vec<Object>, bool) {
 }
 
 pub fn is_answer(object: &Object, role: Role) -> bool {
-    let keys: &[&str] = if role.builds() { &["summary", "question"] } else { &["verdict"] };
+    let keys: &[&str] = if role.builds() { &["summary", "question", "threads"] } else { &["verdict"] };
     keys.iter().any(|key| object.contains_key(*key))
 }
 
@@ -44,7 +44,9 @@ pub fn read(text: &str, role: Role) -> Result<Answer, String> {
     if role.builds() {
         let text = |key| answers.last()?.get(key).map(|value| value.as_str().map_or(value.to_string(), str::to_owned));
         let question = text("question").filter(|question| question != "false");
-        return Ok(Answer::Work(Work { summary: text("summary"), question }));
+        let threads = answers.last().and_then(|answer| answer["threads"].as_array()).into_iter().flatten();
+        let threads = threads.filter_map(|thread| typed(thread.clone()).ok()).collect();
+        return Ok(Answer::Work(Work { summary: text("summary"), question, threads }));
     }
     if cut_short {
         return Err("the answer was cut short".into());
@@ -74,7 +76,7 @@ fn tidy(value: Value) -> Value {
         let value = match (key.as_str(), value) {
             (_, Value::Null) | ("repeats", Value::Bool(_)) => return None,
             (_, Value::String(text)) if text.trim().is_empty() => return None,
-            ("verdict" | "kind" | "severity", Value::String(text)) => text.trim().to_lowercase().into(),
+            ("verdict" | "kind" | "severity" | "outcome", Value::String(text)) => text.trim().to_lowercase().into(),
             ("line", Value::String(text)) => text.trim().parse::<u32>().map_or(text.into(), Value::from),
             ("repeats", Value::Number(number)) => format!("F{number}").into(),
             ("plan", Value::Array(steps)) => {

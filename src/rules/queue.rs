@@ -89,6 +89,16 @@ pub fn approval(record: &IssueRecord, queue: &Queue) -> Result<Time, Skip> {
     }
 }
 
+/// Whether the issue may be approved without a person, once no blocker that its body names is open.
+pub fn may_promote(record: &IssueRecord, queue: &Queue) -> bool {
+    let issue = &record.issue;
+    let held = [label::FOR_HUMAN, label::NEEDS_INFO].iter().any(|name| issue.labels.has(name));
+    // An approval that was given and taken off again is a person's "no".
+    let was_approved = is_marked(issue, queue) || latest(&record.labelled, &queue.label).is_some();
+    let trusted = record.author.trusted && record.edits.iter().all(|edit| edit.trusted);
+    issue.open && issue.blockers.is_empty() && trusted && !held && !was_approved
+}
+
 /// The issues that the body names after "blocked by" or "depends on", as in `Blocked by: #3, #4 and #5` or a list
 /// under such a heading.
 pub fn written_blockers(issue: &Issue) -> Vec<IssueNumber> {

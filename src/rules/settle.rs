@@ -1,11 +1,12 @@
 //! What people's acts on the forge mean for a task.
 
 use super::queue::{self, Skip};
+use super::threads;
 use super::trusted_text::{self, after_command};
 use crate::config::Queue;
 use crate::model::{
-    Brief, Comment, Ending, Event, Incoming, IssueRecord, Mergeable, PullRecord, PullState, Remark, Stage, State, Task,
-    TestProof, label,
+    Brief, Comment, Ending, Event, Incoming, IssueRecord, Mergeable, PullRecord, PullState, Remark, Stage, Stance,
+    State, Task, TestProof, label,
 };
 
 /// A task's issue and pull request, freshly read.
@@ -28,7 +29,8 @@ pub fn transition(task: &Task, sight: Option<&Sight>, settings: &Queue) -> Optio
     }
     let requests = requests(task, sight);
     if !requests.is_empty() && task.state != State::Queued {
-        return Some(Event::AttemptStarted { requests, stage: restart_stage(task, sight) });
+        let threads = sight.pull.as_ref().map(|record| threads::unanswered(&record.threads)).unwrap_or_default();
+        return Some(Event::AttemptStarted { requests, threads, stage: restart_stage(task, sight) });
     }
     incoming(task, sight).map(|incoming| Event::Noticed { incoming })
 }
@@ -54,7 +56,7 @@ fn ending(task: &Task, sight: &Sight, settings: &Queue) -> Option<(Ending, Strin
     }
 }
 
-/// Any trusted comment after our question answers it. Otherwise only `/dispatch` starts work.
+/// Any trusted comment after our question answers it. Otherwise only `/dispatch` and a request for changes start work.
 fn requests(task: &Task, sight: &Sight) -> Vec<Remark> {
     let comments = &sight.issue.comments;
     let key = task.question_key();
@@ -65,12 +67,34 @@ fn requests(task: &Task, sight: &Sight) -> Vec<Remark> {
         .enumerate()
         .filter(|(position, comment)| question.is_some_and(|question| *position > question) || is_command(comment))
         .map(|(_, comment)| comment);
-    let on_pull = sight.pull.iter().flat_map(|record| &record.comments).filter(|comment| is_command(comment));
+    let on_pull = sight.pull.iter().flat_map(|record| {
+        let standing = standing_requests(record);
+        said_on(record).filter(move |comment| is_command(comment) || standing.contains(comment))
+    });
     on_issue
         .chain(on_pull)
         .filter(|comment| comment.is_from_a_trusted_person() && !task.heard.contains(&comment.id))
         .map(trusted_text::remark)
         .collect()
+}
+
+/// Every comment, review and comment in a thread.
+pub fn said_on(record: &PullRecord) -> impl Iterator<Item = &Comment> {
+    let reviews = record.reviews.iter().map(|review| &review.comment);
+    record.comments.iter().chain(reviews).chain(record.threads.iter().flat_map(|thread| &thread.comments))
+}
+
+/// The requests for changes that their authors have not since taken back.
+pub fn standing_requests(record: &PullRecord) -> Vec<&Comment> {
+    let mut standing: Vec<&Comment> = Vec::new();
+    for review in &record.reviews {
+        match review.stance {
+            Stance::RequestsChanges => standing.push(&review.comment),
+            Stance::Approves => standing.retain(|request| request.act.by != review.comment.act.by),
+            Stance::Comments | Stance::Dismissed => {}
+        }
+    }
+    standing
 }
 
 fn restart_stage(task: &Task, sight: &Sight) -> Stage {

@@ -3,6 +3,7 @@ use anyhow::Result;
 use super::{check, setup};
 use crate::model::{Event, Place, TestProof, Verdict, Word, label};
 use crate::project::Job;
+use crate::render::excerpt;
 
 pub fn run(job: &mut Job) -> Result<Word> {
     if job.task().history.before_builder.is_some() || job.task().round > 0 || job.task().implemented {
@@ -23,11 +24,11 @@ pub fn run(job: &mut Job) -> Result<Word> {
             job.record(Event::TestJudged(TestProof::Red { run, spans: Vec::new() }))?;
             return Ok(Verdict::Pass.because(format!("{failure}, which is what this issue mends")));
         }
-        let last_line = check::last_line(&job.read_log(run.log.as_ref()).unwrap_or_default());
+        let why = excerpt::headline(&job.read_log(run.log.as_ref()).unwrap_or_default());
         job.record(Event::BaseRed)?;
         let task = job.task();
         return Ok(Verdict::Pause.because(format!(
-            "the base is red, so no new task starts: {failure} `{}` at {} ({last_line}); see `dispatch log {}`, then mend it, \
+            "the base is red, so no new task starts: {failure} `{}` at {} ({why}); see `dispatch log {}`, then mend it, \
              or approve an issue labelled `{}`",
             task.base,
             task.history.base.short(),

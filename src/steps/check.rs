@@ -9,7 +9,7 @@ use crate::host::log::Log;
 use crate::host::process::{self, Child, Glance};
 use crate::model::{Check, CheckRun, Digest, Event, Exit, Place, Verdict};
 use crate::project::Job;
-use crate::render::text;
+use crate::render::excerpt;
 
 pub fn at_head(job: &Job, name: &str, command: &str, place: Place) -> Check {
     Check { name: name.into(), command: command.into(), place, commit: job.task().history.head.clone() }
@@ -66,14 +66,10 @@ pub fn run(job: &mut Job, check: Check) -> Result<CheckRun> {
         bail!(Verdict::Pause.because(format!(
             "check `{}` asks for a pause (exit 69): {}",
             check.name,
-            last_line(&output)
+            excerpt::headline(&output)
         )));
     }
     let run = CheckRun { check, exit: Some(exit), millis: start.elapsed().as_millis() as u64, log: Some(name) };
     job.record(Event::CheckEnded(run.clone()))?;
     Ok(run)
-}
-
-pub fn last_line(output: &str) -> String {
-    text::line(output.trim().lines().next_back().unwrap_or("it printed nothing"), 300)
 }

@@ -3,7 +3,6 @@ use anyhow::{Result, bail};
 use super::{check, setup};
 use crate::model::{CheckRun, Place, Verdict, Word};
 use crate::project::Job;
-use crate::render::text;
 
 /// A formatter or a lock file settles after one pass.
 const PASSES: usize = 4;
@@ -41,7 +40,7 @@ fn run_all(job: &mut Job, checks: &[(&str, &str)], keep_going: bool) -> Result<W
                 continue 'pass;
             }
         }
-        return Ok(word(checks.len(), &red, keep_going));
+        return Ok(word(checks, &red, keep_going));
     }
     let changes = job.project.git.changes(&first, job.task().head())?;
     let paths: Vec<&str> = changes.iter().take(10).map(|change| change.path.as_str()).collect();
@@ -51,9 +50,10 @@ fn run_all(job: &mut Job, checks: &[(&str, &str)], keep_going: bool) -> Result<W
     )))
 }
 
-fn word(count: usize, red: &[CheckRun], keep_going: bool) -> Word {
+fn word(checks: &[(&str, &str)], red: &[CheckRun], keep_going: bool) -> Word {
     if red.is_empty() {
-        return Verdict::Pass.because(format!("{} green", text::count(count, "check")));
+        let names: Vec<&str> = checks.iter().map(|(name, _)| *name).collect();
+        return Verdict::Pass.because(format!("green: {}", names.join(", ")));
     }
     let reason = red.iter().map(CheckRun::describe).collect::<Vec<_>>().join("; ");
     if keep_going { Verdict::Pass.because(format!("red: {reason}")) } else { Verdict::Fix.because(reason) }

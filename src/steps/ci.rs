@@ -1,13 +1,16 @@
 use anyhow::Result;
 
-use super::{check, publish, setup};
+use super::{check, forge_ci, publish, setup};
+use crate::config::CiMode;
 use crate::model::{CiRun, Event, Place, Stage, Step, Verdict, Word};
 use crate::project::Job;
 use crate::rules::gate;
 
 pub fn run(job: &mut Job) -> Result<Word> {
     publish::run(job)?;
-    if !gate::has_result(job.task(), &job.project.config, Step::Ci) {
+    if job.project.ci_mode() == CiMode::Forge {
+        forge_ci::follow(job, job.project.config.ci.watch.0)?;
+    } else if !gate::has_result(job.task(), &job.project.config, Step::Ci) {
         let run = in_clean_checkout(job)?;
         job.record(Event::CiEnded(run))?;
     }

@@ -1,7 +1,8 @@
 use anyhow::Result;
 
 use super::look::look;
-use super::{mirror, publish};
+use super::{forge_ci, mirror, publish};
+use crate::config::CiMode;
 use crate::model::{Event, Mergeable, Stage, Step, Verdict, Word};
 use crate::project::Job;
 use crate::render::comments;
@@ -14,6 +15,11 @@ pub fn run(job: &mut Job) -> Result<Word> {
         let commit = job.task().head().clone();
         if !pull.is_some_and(|pull| pull.head == commit && pull.mergeable == Mergeable::Yes) {
             return Ok(Verdict::Wait.because("the forge does not yet show the checked commit as mergeable"));
+        }
+        // What the forge said earlier is never taken on trust.
+        if job.project.ci_mode() == CiMode::Forge {
+            forge_ci::follow(job, job.project.config.ci.watch.0)?;
+            publish::consult_gate(job, Stage::Ci)?;
         }
         job.record(Event::HandedOff { commit })?;
     }

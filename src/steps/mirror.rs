@@ -3,38 +3,43 @@
 use anyhow::Result;
 
 use crate::config::Queue;
-use crate::forge::Forge;
-use crate::model::{Comment, Event, IssueRecord, Names, PullRecord, PullState, State, Target};
+use crate::forge::{Forge, reading_before_retry};
+use crate::model::{Comment, Event, IssueRecord, Names, PullRecord, PullState, State, Target, Thread};
 use crate::project::Job;
 use crate::render::view::{PullView, View};
 use crate::rules::queue;
+use crate::rules::settle::Sight;
 
 pub fn show(job: &mut Job) -> Result<()> {
-    let (project, task) = (job.project, job.task());
-    let key = View::key(task);
-    if task.shown.as_ref() == Some(&key) {
+    let key = View::key(job.task());
+    if job.task().shown.as_ref() == Some(&key) {
         return Ok(());
     }
-    if let Some(sight) = job.look()? {
-        let (forge, view) = (&*project.forge, View::of(task, &project.config, &|name| job.read_log(name)));
-        if let Some(record) = &sight.pull {
-            show_pull(forge, record, &view.pull)?;
-        }
-        let (issue, target) = (&sight.issue.issue, Target::Issue(task.issue()));
-        for (key, body) in &view.comments {
-            put_comment(forge, target, &sight.issue.comments, key, body)?;
-        }
-        set_labels(forge, target, &issue.labels, &view.labels)?;
-        // An approval given since this task's is a fresh one, and asks for a new start.
-        let renewed = queue::approval(&sight.issue, &project.config.queue).is_ok_and(|at| at > task.approved);
-        if view.leaves_queue && !(renewed && task.state == State::Cancelled && task.requested.is_none()) {
-            withdraw_approval(forge, &sight.issue, &project.config.queue)?;
-        }
-        if view.closes_issue && issue.open {
-            forge.close_issue(issue.number)?;
-        }
-    }
+    let view = View::of(job.task(), &job.project.config, &|name| job.read_log(name));
+    reading_before_retry(|| job.look()?.map_or(Ok(()), |sight| apply(job, &view, &sight)))?;
     job.record(Event::Shown { view: key })
+}
+
+fn apply(job: &Job, view: &View, sight: &Sight) -> Result<()> {
+    let (forge, settings, task) = (&*job.project.forge, &job.project.config.queue, job.task());
+    if let Some(record) = &sight.pull {
+        show_pull(forge, record, &view.pull)?;
+    }
+    let (issue, target) = (&sight.issue.issue, Target::Issue(task.issue()));
+    for (key, body) in &view.comments {
+        put_comment(forge, target, &sight.issue.comments, key, body)?;
+    }
+    set_labels(forge, target, &issue.labels, &view.labels)?;
+    // An approval given since this task's is a fresh one, and asks for a new start.
+    let renewed = queue::approval(&sight.issue, settings)
+        .is_ok_and(|at| at > task.approved || task.ever_handed_off && !task.adopted);
+    if view.leaves_queue && !(renewed && task.state == State::Cancelled && task.requested.is_none()) {
+        withdraw_approval(forge, &sight.issue, settings)?;
+    }
+    if view.closes_issue && issue.open {
+        forge.close_issue(issue.number)?;
+    }
+    Ok(())
 }
 
 fn show_pull(forge: &dyn Forge, record: &PullRecord, view: &PullView) -> Result<()> {
@@ -42,9 +47,15 @@ fn show_pull(forge: &dyn Forge, record: &PullRecord, view: &PullView) -> Result<
     if pull.state != PullState::Open {
         return Ok(());
     }
-    let PullView::Open { title, body, draft, labels } = view else { return forge.close_pull(number) };
+    let PullView::Open { title, body, draft, labels, replies } = view else { return forge.close_pull(number) };
     if (title, body.trim()) != (&record.title, record.body.trim()) {
         forge.edit_pull(number, title, body)?;
+    }
+    for reply in replies {
+        let unanswered = |thread: &&Thread| {
+            thread.id == reply.thread && thread.comments.iter().all(|comment| comment.marker() != Some(&reply.key))
+        };
+        record.threads.iter().filter(unanswered).try_for_each(|thread| forge.reply(number, thread, &reply.body))?;
     }
     if *draft != pull.draft {
         forge.set_draft(number, *draft)?;

@@ -6,6 +6,7 @@ mod check;
 mod checks;
 mod ci;
 mod failing_test;
+mod forge_ci;
 mod handoff;
 mod implement;
 mod look;
@@ -18,6 +19,7 @@ mod setup;
 
 use anyhow::Result;
 
+use crate::forge::Unsure;
 use crate::model::{Event, Fault, Interrupted, Step, Verdict, Word};
 use crate::project::Job;
 use crate::render::text;
@@ -68,6 +70,7 @@ pub fn run(job: &mut Job, order: &Order) -> Result<Word> {
 
 /// A known fault of the machine pauses. An unknown error may be this task's own, so it counts as a break.
 pub fn word_for(error: anyhow::Error) -> Result<Word> {
+    let error = Unsure::settled(error);
     let disk_full = |cause: &(dyn std::error::Error + 'static)| {
         use std::io::ErrorKind::{QuotaExceeded, StorageFull};
         cause.downcast_ref::<std::io::Error>().is_some_and(|error| matches!(error.kind(), StorageFull | QuotaExceeded))

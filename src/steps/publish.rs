@@ -1,7 +1,7 @@
 use anyhow::{Result, bail};
 
 use super::look::look;
-use crate::forge::{NewPull, Push};
+use crate::forge::{NewPull, Push, reading_before_retry};
 use crate::model::{Event, Incoming, Stage, Step, Verdict, Word};
 use crate::project::Job;
 use crate::render::pull_text;
@@ -30,19 +30,27 @@ fn publish(job: &mut Job) -> Result<()> {
     match forge.push(task.head(), &task.branch)? {
         Push::Done => {}
         Push::Later(why) => bail!(Verdict::Wait.because(why)),
+        Push::Refused(why) => {
+            bail!(
+                Verdict::Block
+                    .because(format!("The forge refuses the push: {why}. The commits are kept. What should happen?"))
+            )
+        }
         Push::Behind => {
             job.record(Event::Noticed { incoming: Incoming::Branch })?;
             bail!(Verdict::Wait.because("a person pushed to the branch"));
         }
     }
     // Looking for it by branch first makes a second pull request impossible, wherever we were killed.
-    let known = task.pull.clone().map_or_else(|| forge.pull_from(&task.branch), |link| Ok(Some(link)))?;
     let new = NewPull {
         branch: &task.branch,
         base: &task.base,
         title: &pull_text::title(task),
         body: &pull_text::draft(task),
     };
-    let pull = known.map_or_else(|| forge.create_pull(&new), Ok)?;
-    job.record(Event::Published { commit: task.head().clone(), pull })
+    let find_or_create = || forge.pull_from(&task.branch)?.map_or_else(|| forge.create_pull(&new), Ok);
+    let pull = task.pull.clone().map_or_else(|| reading_before_retry(find_or_create), Ok)?;
+    job.record(Event::Published { commit: task.head().clone(), pull })?;
+    // The label on it is how the throttle finds it.
+    super::mirror::show(job)
 }

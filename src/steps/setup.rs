@@ -4,6 +4,7 @@ use super::check;
 use crate::host::files;
 use crate::model::{Event, Place, Verdict, Word};
 use crate::project::Job;
+use crate::render::excerpt;
 
 pub const NAME: &str = "setup";
 
@@ -20,7 +21,7 @@ pub fn run(job: &mut Job) -> Result<Word> {
     if let Some(exit) = run.exit.filter(|_| !run.is_green()) {
         let failure = format!(
             "`workspace.setup` {exit}: {}",
-            check::last_line(&job.read_log(run.log.as_ref()).unwrap_or_default())
+            excerpt::headline(&job.read_log(run.log.as_ref()).unwrap_or_default())
         );
         if job.task().history.before_builder.is_some() {
             bail!(Verdict::Broken.because(failure));

@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use chrono::Utc;
 
 use super::{TaskFolder, lines};
+use crate::host::files;
 use crate::model::{Claim, Entry, Event, Task};
 
 /// A task's journal, and the state that it folds to.
@@ -27,9 +28,12 @@ impl Journal {
         Ok(Task::fold(&entries).map(|task| Self { path, folder, offset, told: entries.len(), entries, task }))
     }
 
-    pub fn claim(folder: &TaskFolder, claim: Claim) -> Result<Self> {
-        let entry = Entry { at: Utc::now(), event: Event::Claimed(claim) };
-        lines::append(&folder.journal(), &lines::encode(&entry)?)?.sync_all()?;
+    /// `then` is written with the claim, so that no kill can part them.
+    pub fn claim(folder: &TaskFolder, claim: Claim, then: Option<Event>) -> Result<Self> {
+        files::private_folder(&folder.path)?;
+        let entries = std::iter::once(Event::Claimed(claim)).chain(then).map(|event| Entry { at: Utc::now(), event });
+        lines::append(&folder.journal(), &entries.map(|entry| lines::encode(&entry)).collect::<Result<String>>()?)?
+            .sync_all()?;
         let journal = Self::open(folder)?.context("a claim was written and cannot be read back")?;
         Ok(Self { told: journal.told - 1, ..journal })
     }

@@ -36,6 +36,11 @@ impl TaskFolder {
         self.path.join("tick")
     }
 
+    /// Says how the forge looked when the task was last settled.
+    pub fn settled(&self) -> PathBuf {
+        self.path.join("settled")
+    }
+
     pub fn work(&self) -> PathBuf {
         self.path.join("work")
     }

@@ -5,7 +5,7 @@ mod merges;
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use chrono::Utc;
 use files::{Page, Shelf, Stored, StoredComment, StoredIssue, StoredPull, act};
 
@@ -13,8 +13,8 @@ use super::{Forge, NewPull, Push};
 use crate::config::Queue;
 use crate::host::git::Git;
 use crate::model::{
-    CommentId, Issue, IssueNumber, IssueRecord, Mergeable, Names, Overview, Pull, PullLink, PullNumber, PullRecord,
-    PullState, Sha, Target, label, same_name,
+    CiCheck, CiSight, CommentId, Issue, IssueNumber, IssueRecord, Mergeable, Names, Overview, Pull, PullLink,
+    PullNumber, PullRecord, PullState, Sha, Target, Thread, label, same_name,
 };
 use crate::rules::queue;
 
@@ -115,7 +115,7 @@ impl Forge for Local {
             pulls.push(to_pull(number, &self.look(number, stored)?));
         }
         pulls.retain(|pull| pull.state == PullState::Open);
-        Ok(Overview { issues, pulls })
+        Ok(Overview { issues, pulls, ..Overview::default() })
     }
 
     fn issue(&self, number: IssueNumber) -> Result<Option<IssueRecord>> {
@@ -126,6 +126,7 @@ impl Forge for Local {
         };
         Ok(Some(IssueRecord {
             issue: to_issue(number.0, &stored),
+            author: act(page.created),
             labelled: acts(&page.labels),
             assigned: acts(&stored.assignees),
             edits: Vec::new(),
@@ -133,11 +134,27 @@ impl Forge for Local {
         }))
     }
 
+    fn is_open(&self, number: IssueNumber) -> Result<Option<bool>> {
+        Ok(self.issues.get(number.0)?.map(|issue| issue.open))
+    }
+
+    fn dependants(&self, blocker: IssueNumber) -> Result<Vec<IssueNumber>> {
+        let issues = self.issues.open()?.into_iter().map(|(number, stored)| to_issue(number, &stored));
+        Ok(issues.filter(|issue| queue::written_blockers(issue).contains(&blocker)).map(|issue| issue.number).collect())
+    }
+
     fn pull(&self, number: PullNumber) -> Result<PullRecord> {
         let stored = self.pulls.get(number.0)?.with_context(|| format!("the file of PR {number} is gone"))?;
         let stored = self.look(number.0, stored)?;
         let comments = stored.page.comments();
-        Ok(PullRecord { pull: to_pull(number.0, &stored), title: stored.page.title, body: stored.page.body, comments })
+        Ok(PullRecord {
+            pull: to_pull(number.0, &stored),
+            title: stored.page.title,
+            body: stored.page.body,
+            comments,
+            reviews: Vec::new(),
+            threads: Vec::new(),
+        })
     }
 
     fn pull_from(&self, branch: &str) -> Result<Option<PullLink>> {
@@ -157,6 +174,11 @@ impl Forge for Local {
         self.issues.change(number.0, |issue| issue.assignees.0.retain(|other| !same_name(other, login)))
     }
 
+    /// Any word is a label here.
+    fn create_labels(&self, _labels: &[String]) -> Result<()> {
+        Ok(())
+    }
+
     fn add_labels(&self, target: Target, labels: &[String]) -> Result<()> {
         self.change_page(target, |page| labels.iter().for_each(|label| page.add_label(label)))
     }
@@ -174,6 +196,10 @@ impl Forge for Local {
         self.change_page(target, |page| {
             page.comments.iter_mut().filter(|comment| comment.id == *id).for_each(|comment| comment.body = body.into());
         })
+    }
+
+    fn reply(&self, _pull: PullNumber, _thread: &Thread, _body: &str) -> Result<()> {
+        bail!("the local forge has no review threads")
     }
 
     fn create_pull(&self, pull: &NewPull) -> Result<PullLink> {
@@ -201,6 +227,18 @@ impl Forge for Local {
 
     fn close_pull(&self, number: PullNumber) -> Result<()> {
         self.pulls.change(number.0, |pull| pull.state = PullState::Closed)
+    }
+
+    fn ci(&self, _pull: PullNumber) -> Result<CiSight> {
+        bail!("the local forge has no CI")
+    }
+
+    fn ci_log(&self, _check: &CiCheck) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    fn rerun(&self, _run: u64) -> Result<bool> {
+        Ok(false)
     }
 
     fn fetch(&self, branch: &str) -> Result<Option<Sha>> {

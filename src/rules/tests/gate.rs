@@ -272,7 +272,11 @@ impl Trial {
     fn person(&mut self) {
         (self.truth.extra_red, self.truth.refuted) = (false, None);
         if self.task.state == State::Blocked || self.random.bool() {
-            return self.record(Event::AttemptStarted { requests: Vec::new(), stage: Stage::Build });
+            return self.record(Event::AttemptStarted {
+                requests: Vec::new(),
+                threads: Vec::new(),
+                stage: Stage::Build,
+            });
         }
         self.record(Event::Noticed { incoming: Incoming::Branch });
         let moved = Some((self.new_head(), Origin::Adopted { merge_base: fixtures::sha(0) }));

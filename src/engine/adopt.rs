@@ -1,0 +1,62 @@
+//! Takes up an open agent pull request whose journal is gone.
+
+use anyhow::{Context, Result};
+use chrono::DateTime;
+
+use crate::model::{Claim, Comment, Event, IssueNumber, Pull, PullState, Standing, label};
+use crate::project::{Job, Project};
+use crate::render::view::View;
+use crate::rules::{queue, settle, trusted_text};
+use crate::store::{Journal, LaneLock};
+
+/// Says whether it did. The list that named the pull request may be stale, so it is read again.
+pub fn adopt(project: &Project, listed: &Pull, number: IssueNumber, _lane: &LaneLock) -> Result<bool> {
+    let (git, forge) = (&project.git, &project.forge);
+    let record = forge.pull(listed.link.number)?;
+    let pull = &record.pull;
+    let Some(issue) = forge.issue(number)?.filter(|_| pull.state == PullState::Open) else { return Ok(false) };
+    let head = forge.fetch(&pull.branch)?.with_context(|| format!("the branch `{}` is gone", pull.branch))?;
+    let committed = git.run(&["log", "-1", "--format=%ct", "--no-show-signature", head.as_str()])?;
+    let committed = DateTime::from_timestamp(committed.trim().parse()?, 0).context("the commit has no time")?;
+
+    let last_word = issue.comments.iter().rfind(|comment| comment.act.trusted && comment.marker() != Some("status"));
+    let standing = if pull.labels.has(label::HUMAN_REVIEW) && !pull.draft {
+        Standing::Ready
+    } else if last_word.and_then(Comment::marker).is_some_and(|key| key.starts_with("question")) {
+        Standing::Asking
+    } else {
+        Standing::Unfinished
+    };
+    // What was asked for before the last commit is taken to have been done.
+    let said = issue.comments.iter().chain(settle::said_on(&record));
+    let heard = said.filter(|comment| comment.act.at < committed).map(|comment| comment.id.clone()).collect();
+
+    let approved =
+        issue.labelled.iter().chain(&issue.assigned).filter(|(_, act)| act.trusted).map(|(_, act)| act.at).min();
+    let approved = queue::approval(&issue, &project.config.queue).ok().or(approved).unwrap_or(committed);
+    let mut brief = trusted_text::brief(&issue);
+    if issue.edits.iter().any(|edit| !edit.trusted && edit.at >= approved) {
+        (brief.title, brief.body) =
+            (record.title.clone(), "(An outsider edited the issue's text, so it is left out.)".into());
+    }
+    let commit = git.commit_at(&git.merge_base(&head, &project.fetch_base()?)?)?;
+    let claim = Claim {
+        lane: project.setting.lane,
+        brief,
+        approved,
+        base: project.setting.base.clone(),
+        commit,
+        branch: pull.branch.clone(),
+    };
+    let adopted = Event::Adopted { pull: pull.link.clone(), commit: git.commit_at(&head)?, standing, heard };
+
+    let folder = project.store.task(number);
+    let journal = Journal::claim(&folder, claim, Some(adopted))?;
+    let mut job = Job::new(project, folder, journal);
+    job.hold(&head)?;
+    // Its text holds evidence that we no longer have, and must stay as it is.
+    if standing == Standing::Ready {
+        job.record(Event::Shown { view: View::key(job.task()) })?;
+    }
+    Ok(true)
+}

@@ -1,0 +1,106 @@
+//! GitHub's GraphQL: every page of every list, and never part of an answer.
+
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
+use ureq::http::Method;
+
+use super::GitHub;
+use crate::forge::http::Reply;
+use crate::model::Blame;
+
+macro_rules! document {
+    ($($name:literal),+) => { concat!($(include_str!(concat!("queries/", $name, ".graphql"))),+) };
+}
+
+pub const TICK: &str = document!("tick", "listed", "listed_pull");
+pub const OPEN_ISSUES: &str = document!("open_issues", "listed");
+pub const ISSUE: &str = document!("issue", "listed", "said");
+pub const PULL: &str = document!("pull", "listed_pull", "said");
+pub const CHECKS: &str = document!("checks");
+pub const READY: &str = document!("ready");
+pub const DRAFT: &str = document!("draft");
+pub const REPLY: &str = document!("reply");
+
+const MOST_PAGES: usize = 2000;
+
+impl GitHub {
+    fn graphql_url(&self) -> String {
+        format!("{}/graphql", self.location.api.strip_suffix("/v3").unwrap_or(&self.location.api))
+    }
+
+    /// Each of `lists` points at a connection, whose cursor is the variable named after it, as in `commentsAfter`.
+    pub(super) fn query(&self, document: &str, mut variables: Value, lists: &[&str]) -> Result<Value> {
+        let (owner, name) = self.location.repository.split_once('/').unwrap_or_default();
+        (variables["owner"], variables["name"]) = (owner.into(), name.into());
+        let mut all = self.page(document, &variables)?;
+        let mut last = all.clone();
+        for _ in 0..MOST_PAGES {
+            let mut unfinished = Vec::new();
+            for (list, info) in lists.iter().filter_map(|list| Some((*list, &last.pointer(list)?["pageInfo"]))) {
+                if info["endCursor"].is_string() {
+                    variables[format!("{}After", list.rsplit('/').next().unwrap_or(list))] = info["endCursor"].clone();
+                }
+                unfinished.extend((info["hasNextPage"] == true).then_some(format!("{list}/nodes")));
+            }
+            if unfinished.is_empty() {
+                return Ok(all);
+            }
+            last = self.page(document, &variables)?;
+            for nodes in unfinished {
+                match (all.pointer_mut(&nodes), last.pointer(&nodes)) {
+                    (Some(Value::Array(all)), Some(Value::Array(more))) => all.extend_from_slice(more),
+                    _ => return Err(partial("a later page is missing")),
+                }
+            }
+        }
+        bail!("a list on GitHub has more than {MOST_PAGES} pages")
+    }
+
+    fn page(&self, document: &str, variables: &Value) -> Result<Value> {
+        let lines = document.lines().filter(|line| self.has_dependencies.get() || !line.contains("blockedBy"));
+        let body = json!({ "query": lines.collect::<Vec<_>>().join("\n"), "variables": variables });
+        let reply = self.http.read(Method::POST, &self.graphql_url(), Some(&body))?;
+        // Enterprise Server before 3.19 has no issue dependencies.
+        if reply.message().contains("'blockedBy' doesn't exist") && self.has_dependencies.replace(false) {
+            return self.page(document, variables);
+        }
+        self.data(reply)
+    }
+
+    pub(super) fn mutate(&self, document: &str, variables: Value) -> Result<()> {
+        let body = json!({ "query": document, "variables": variables });
+        self.data(self.http.send(Method::POST, &self.graphql_url(), Some(&body))?).map(drop)
+    }
+
+    fn data(&self, reply: Reply) -> Result<Value> {
+        let mut body: Value = reply.read()?;
+        for error in body["errors"].as_array().into_iter().flatten() {
+            let (kind, message) =
+                (error["type"].as_str().unwrap_or_default(), error["message"].as_str().unwrap_or("no message"));
+            let path =
+                error["path"].as_array().into_iter().flatten().filter_map(Value::as_str).collect::<Vec<_>>().join(".");
+            let fault = |fact: String, remedy: &str| Err(Blame::Machine.fault(format!("{fact} ({message})"), remedy));
+            return match kind {
+                "NOT_FOUND" if path == "repository.issue" => continue,
+                "NOT_FOUND" if path == "repository" => fault(
+                    format!("the repository {} does not exist, or the token cannot see it", self.location.repository),
+                    "check the remote or `forge.repo`, and the token's rights",
+                ),
+                "FORBIDDEN" if path.contains("statusCheckRollup") || path.contains("checkSuites") => fault(
+                    "the token cannot read checks, so CI cannot be judged".into(),
+                    "use `gh auth login`, a classic token or an App's, or set `ci.mode = \"local\"`",
+                ),
+                "FORBIDDEN" | "INSUFFICIENT_SCOPES" => {
+                    fault("the token lacks a right".into(), "docs/forges.md lists what it needs")
+                }
+                "UNPROCESSABLE" => bail!("GitHub refuses: {message}"),
+                _ => Err(partial(message)),
+            };
+        }
+        Some(body["data"].take()).filter(Value::is_object).ok_or_else(|| partial("it holds no data"))
+    }
+}
+
+pub fn partial(cause: &str) -> anyhow::Error {
+    Blame::Machine.fault(format!("GitHub gave only a partial answer ({cause})"), "the next tick asks again")
+}

@@ -1,0 +1,171 @@
+//! Issues and pull requests, with who may be trusted.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::shapes::{Actor, ListedIssue, ListedPull, Nodes, Said, WholeIssue, WholePull};
+use super::{GitHub, graphql};
+use crate::forge::http::{escaped, shaped};
+use crate::model::{
+    Act, Blame, Comment, CommentId, Digest, IssueNumber, IssueRecord, Overview, Pull, PullNumber, PullRecord,
+    PullReview, Stance, Thread, ThreadId, Time, label, same_name,
+};
+use crate::rules::queue;
+
+impl GitHub {
+    pub(super) fn read_overview(&self) -> Result<Overview> {
+        let variables = json!({
+            "pullLabel": label::ORIGIN,
+            "label": self.queue.label,
+            "assignee": self.queue.assignee.as_deref().unwrap_or("none"),
+            "byAssignee": self.queue.assignee.is_some(),
+        });
+        let lists = ["/repository/pulls", "/repository/labelled", "/repository/assigned"];
+        let mut repository = self.query(graphql::TICK, variables, &lists)?["repository"].take();
+        self.check_repository(&repository)?;
+        let stamp = Digest::of([repository["recent"].to_string(), repository["pulls"].to_string()]);
+        let default = &repository["defaultBranchRef"];
+        let default_branch = shaped(json!([default["name"], default["target"]["oid"]]), "Tick")?;
+
+        let mut listed = shaped::<Nodes<ListedIssue>>(repository["labelled"].take(), "Tick")?.nodes;
+        if self.queue.assignee.is_some() {
+            listed.extend(shaped::<Nodes<ListedIssue>>(repository["assigned"].take(), "Tick")?.nodes);
+        }
+        let mut issues: Vec<_> = listed.into_iter().map(|issue| issue.into_issue(&self.location.repository)).collect();
+        issues.sort_by_key(|issue| issue.number);
+        issues.dedup_by_key(|issue| issue.number);
+        let pulls = shaped::<Nodes<ListedPull>>(repository["pulls"].take(), "Tick")?.nodes;
+        Ok(Overview {
+            issues,
+            pulls: pulls.into_iter().filter(|pull| !pull.is_cross_repository).map(Pull::from).collect(),
+            default_branch: Some(default_branch),
+            stamp: Some(stamp),
+            lacks_label: repository["label"].is_null(),
+        })
+    }
+
+    fn check_repository(&self, repository: &Value) -> Result<()> {
+        let name = &self.location.repository;
+        let fault = |fact: String, remedy: &str| Err(Blame::Machine.fault(fact, remedy));
+        let actual = repository["nameWithOwner"].as_str().ok_or_else(|| graphql::partial("it holds no repository"))?;
+        if !same_name(actual, name) {
+            fault(
+                format!("the repository {name} was renamed to {actual}"),
+                "run `git remote set-url` with its new address, or mend `forge.repo`",
+            )
+        } else if repository["isArchived"] == true {
+            fault(format!("the repository {name} is archived"), "unarchive it, or take dispatch off its schedule")
+        } else if repository["hasIssuesEnabled"] == false {
+            fault(format!("the repository {name} has issues turned off"), "turn them on in its settings")
+        } else if matches!(repository["viewerPermission"].as_str(), Some("READ" | "TRIAGE")) {
+            fault(format!("the token has no write access to {name}"), "use the token of an account that has")
+        } else if repository["defaultBranchRef"].is_null() {
+            fault(format!("the repository {name} has no commits"), "push its default branch")
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(super) fn read_issue(&self, number: IssueNumber) -> Result<Option<IssueRecord>> {
+        // GraphQL's numbers have 32 bits.
+        let Ok(number) = i32::try_from(number.0) else { return Ok(None) };
+        let lists = ["/repository/issue/comments", "/repository/issue/timeline", "/repository/issue/edits"];
+        let mut data = self.query(graphql::ISSUE, json!({ "number": number }), &lists)?;
+        if let Some(viewer) = data["viewer"]["login"].as_str() {
+            self.trust.grant(viewer);
+        }
+        let issue = data.pointer_mut("/repository/issue").ok_or_else(|| graphql::partial("it holds no repository"))?;
+        let Some(whole) = shaped::<Option<WholeIssue>>(issue.take(), "Issue")? else { return Ok(None) };
+        let issue = whole.listed.into_issue(&self.location.repository);
+        let mut record = IssueRecord {
+            author: self.act(whole.author, issue.created)?,
+            issue,
+            labelled: Vec::new(),
+            assigned: Vec::new(),
+            edits: whole
+                .edits
+                .nodes
+                .into_iter()
+                .map(|edit| self.act(edit.editor, edit.edited_at))
+                .collect::<Result<_>>()?,
+            comments: self.comments(whole.comments)?,
+        };
+        for happening in whole.timeline.nodes {
+            let (act, name) =
+                (self.act(happening.actor, happening.created_at)?, happening.subject.map(|subject| subject.name));
+            match happening.kind.as_str() {
+                "LabeledEvent" => record.labelled.extend(name.map(|name| (name, act))),
+                "AssignedEvent" => record.assigned.extend(name.map(|name| (name, act))),
+                _ => record.edits.push(act),
+            }
+        }
+        Ok(Some(record))
+    }
+
+    pub(super) fn read_pull(&self, number: PullNumber) -> Result<PullRecord> {
+        let lists = ["comments", "reviews", "threads"].map(|list| format!("/repository/pullRequest/{list}"));
+        let mut data = self.query(graphql::PULL, json!({ "number": number }), &lists.each_ref().map(String::as_str))?;
+        let whole: WholePull = shaped(data["repository"]["pullRequest"].take(), "Pull")?;
+        let mut reviews = Vec::new();
+        for review in whole.reviews.nodes {
+            let stance = match review.state.as_str() {
+                "PENDING" => continue,
+                "APPROVED" => Stance::Approves,
+                "CHANGES_REQUESTED" => Stance::RequestsChanges,
+                "DISMISSED" => Stance::Dismissed,
+                _ => Stance::Comments,
+            };
+            reviews.push(PullReview { stance, comment: self.said(review)? });
+        }
+        let mut threads = Vec::new();
+        for thread in whole.threads.nodes {
+            let (id, resolved, path, line) =
+                (ThreadId(thread.id), thread.is_resolved, thread.path, thread.line.or(thread.original_line));
+            threads.push(Thread { id, resolved, path, line, comments: self.comments(thread.comments)? });
+        }
+        let comments = self.comments(whole.comments)?;
+        Ok(PullRecord { pull: whole.listed.into(), title: whole.title, body: whole.body, comments, reviews, threads })
+    }
+
+    pub(super) fn read_dependants(&self, blocker: IssueNumber) -> Result<Vec<IssueNumber>> {
+        let mut data = self.query(graphql::OPEN_ISSUES, json!({}), &["/repository/issues"])?;
+        let listed = shaped::<Nodes<ListedIssue>>(data["repository"]["issues"].take(), "OpenIssues")?.nodes;
+        let dependant = |listed: ListedIssue| {
+            let linked = listed.is_linked_to(blocker, &self.location.repository);
+            let issue = listed.into_issue(&self.location.repository);
+            (linked || queue::written_blockers(&issue).contains(&blocker)).then_some(issue.number)
+        };
+        Ok(listed.into_iter().filter_map(dependant).collect())
+    }
+
+    fn comments(&self, list: Nodes<Said>) -> Result<Vec<Comment>> {
+        list.nodes.into_iter().filter(|said| said.state != "PENDING").map(|said| self.said(said)).collect()
+    }
+
+    fn said(&self, said: Said) -> Result<Comment> {
+        if let Some(author) = said.author.as_ref().filter(|_| said.viewer_did_author) {
+            self.trust.grant(&login(author));
+        }
+        Ok(Comment { id: CommentId(said.id), act: self.act(said.author, said.created_at)?, body: said.body })
+    }
+
+    /// A label is no proof of trust, since issue forms add labels too. Only the actor's permission is.
+    fn act(&self, actor: Option<Actor>, at: Time) -> Result<Act> {
+        let Some(actor) = actor else { return Ok(Act { by: "a deleted account".into(), trusted: false, at }) };
+        let by = login(&actor);
+        let trusted = self.trust.of(&by, || {
+            if actor.kind != "User" {
+                return Ok(false);
+            }
+            let answer: Option<Value> =
+                self.http.get(&self.path(&format!("collaborators/{}/permission", escaped(&by))))?.found()?;
+            Ok(answer.is_some_and(|answer| matches!(answer["permission"].as_str(), Some("admin" | "write"))))
+        })?;
+        Ok(Act { by, trusted, at })
+    }
+}
+
+/// A bot's login as people see it. Without the ending, a user of the same name could pass for it.
+fn login(actor: &Actor) -> String {
+    if actor.kind == "Bot" { format!("{}[bot]", actor.login.trim_end_matches("[bot]")) } else { actor.login.clone() }
+}

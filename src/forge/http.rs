@@ -1,0 +1,246 @@
+//! The one HTTP client. It follows no redirect, so the token reaches no other host and a write never turns into a read.
+
+use std::io::Read;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use ureq::http::{Method, Request, Response};
+use ureq::tls::{RootCerts, TlsConfig};
+use ureq::{Agent, Body};
+
+use super::Unsure;
+use super::location::Location;
+use super::token::Token;
+use crate::config::ForgeKind;
+use crate::host::{files, process};
+use crate::model::{Blame, Fault, Time};
+use crate::render::text;
+
+const RETRY_GAPS: [Duration; 2] = [Duration::from_millis(300), Duration::from_millis(1500)];
+const LARGEST_ANSWER: u64 = 64 << 20;
+const MOST_PAGES: usize = 2000;
+const LOG_TAIL: u64 = 4 << 20;
+
+pub struct Http {
+    agent: Agent,
+    api: String,
+    kind: ForgeKind,
+    token: Rc<Token>,
+    /// Holds the end of a rate limit, so that no process of ours asks again before then.
+    hold: PathBuf,
+}
+
+pub struct Reply {
+    pub status: u16,
+    pub body: Value,
+    /// The method and path, for messages.
+    request: String,
+    headers: ureq::http::HeaderMap,
+}
+
+impl Reply {
+    fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    pub fn message(&self) -> String {
+        let details =
+            self.body["errors"].as_array().into_iter().flatten().filter_map(|error| error["message"].as_str());
+        text::line(&self.body["message"].as_str().into_iter().chain(details).collect::<Vec<_>>().join("; "), 400)
+    }
+
+    /// The body of a success, in the shape that we rely on.
+    pub fn read<T: DeserializeOwned>(self) -> Result<T> {
+        let (status, request, message) = (self.status, &self.request, self.message());
+        match status {
+            200..300 => shaped(self.body, request),
+            403 | 404 => Err(Blame::Machine.fault(
+                format!("the token may not {request} ({status} {message})"),
+                "check `forge.repo`, and give the token the rights that docs/forges.md lists",
+            )),
+            // About this one request, so it must not pause the other tasks for ever.
+            _ => bail!("the forge answered {status} to {request}: {message}"),
+        }
+    }
+
+    /// The same, where "not found" is an answer.
+    pub fn found<T: DeserializeOwned>(self) -> Result<Option<T>> {
+        if matches!(self.status, 404 | 410) { Ok(None) } else { self.read().map(Some) }
+    }
+
+    pub fn done(self) -> Result<()> {
+        self.read::<Value>().map(drop)
+    }
+}
+
+pub fn shaped<T: DeserializeOwned>(value: Value, request: &str) -> Result<T> {
+    serde_json::from_value(value).map_err(|error| {
+        Blame::Machine.fault(
+            format!("the forge's answer to {request} is incomplete ({error})"),
+            "check `forge.api_url` and `forge.kind`",
+        )
+    })
+}
+
+/// For one segment of a path, or one value of a query.
+pub fn escaped(text: &str) -> String {
+    url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
+}
+
+impl Http {
+    pub fn new(location: &Location, token: Rc<Token>, hold: PathBuf) -> Self {
+        let config = Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .timeout_connect(Some(Duration::from_secs(15)))
+            .timeout_global(Some(Duration::from_secs(60)))
+            .user_agent(concat!("dispatch/", env!("CARGO_PKG_VERSION")))
+            // The system's roots, since a company's own forge often has a certificate of its own.
+            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
+        Self { agent: config.build().into(), api: location.api.clone(), kind: location.kind, token, hold }
+    }
+
+    pub fn get(&self, path: &str) -> Result<Reply> {
+        self.read(Method::GET, &format!("{}{path}", self.api), None)
+    }
+
+    /// Every page. The next page is asked for by number, never at an address that the answer names.
+    pub fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        let separator = if path.contains('?') { '&' } else { '?' };
+        let size = if self.kind == ForgeKind::Gitea { "limit=50" } else { "per_page=100" };
+        let mut items = Vec::new();
+        for page in 1..=MOST_PAGES {
+            let reply = self.get(&format!("{path}{separator}{size}&page={page}"))?;
+            let linked = reply.header("link").is_some_and(|link| link.contains("rel=\"next\""));
+            let total = reply.header("x-total-count").and_then(|total| total.parse().ok()).unwrap_or(0);
+            let new: Vec<T> = reply.read::<Option<_>>()?.unwrap_or_default();
+            let exhausted = new.is_empty();
+            items.extend(new);
+            if exhausted || !linked && items.len() >= total {
+                return Ok(items);
+            }
+        }
+        bail!("{path} has more than {MOST_PAGES} pages")
+    }
+
+    /// For a request that changes nothing, and so may be repeated.
+    pub fn read(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Reply> {
+        for gap in RETRY_GAPS {
+            match self.send(method.clone(), url, body) {
+                Err(error) if error.is::<Unsure>() => process::sleep(gap)?,
+                result => return result,
+            }
+        }
+        self.send(method, url, body).map_err(Unsure::settled)
+    }
+
+    /// Sent once. When its outcome is unknown the error is [`Unsure`], and the caller reads before it tries again.
+    pub fn write(&self, method: Method, path: &str, body: Option<Value>) -> Result<Reply> {
+        self.send(method, &format!("{}{path}", self.api), body.as_ref())
+    }
+
+    pub fn send(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Reply> {
+        let request = format!("{method} {}", url.strip_prefix(&self.api).unwrap_or(url));
+        let mut response = self.exchange(method, url, body)?;
+        let bytes = response
+            .body_mut()
+            .with_config()
+            .limit(LARGEST_ANSWER)
+            .read_to_vec()
+            .map_err(|error| self.unreachable(error))?;
+        let parsed = if bytes.is_empty() { Ok(Value::Null) } else { serde_json::from_slice(&bytes) };
+        let (status, is_json) = (response.status().as_u16(), parsed.is_ok());
+        let reply =
+            Reply { status, body: parsed.unwrap_or_default(), request, headers: response.into_parts().0.headers };
+        let fault = |fact: String, remedy: &str| Err(Blame::Machine.fault(fact, remedy));
+        let request = &reply.request;
+        if let Some(until) = rate_limit(&reply) {
+            files::write(&self.hold, until.to_rfc3339())?;
+            return Err(rate_limited(until));
+        }
+        match status {
+            401 => fault(
+                format!("the forge refuses the token as wrong or expired (401 {})", reply.message()),
+                &self.token.remedy(),
+            ),
+            301 | 307 | 308 => fault(
+                format!("the forge redirects {request} ({status}), so the repository was renamed or moved"),
+                "run `git remote set-url` with its new address, or mend `forge.repo`",
+            ),
+            500.. => Err(Unsure::about(format!("the forge answered {status} to {request}"))),
+            _ if !is_json || status / 100 == 3 => fault(
+                format!("the forge answered {request} with HTML or other text, not JSON (status {status})"),
+                "check `forge.api_url`, and whether a proxy or a login page is in the way",
+            ),
+            _ => Ok(reply),
+        }
+    }
+
+    fn exchange(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Response<Body>> {
+        process::check_interrupt()?;
+        let hold = files::read_text(&self.hold)?.and_then(|text| text.parse::<Time>().ok());
+        if let Some(until) = hold.filter(|until| *until > Utc::now()) {
+            return Err(rate_limited(until));
+        }
+        let request = Request::builder().method(method).uri(url);
+        let request = match self.kind {
+            ForgeKind::Gitea => request.header("Authorization", format!("token {}", self.token.get()?)),
+            _ => request
+                .header("Authorization", format!("Bearer {}", self.token.get()?))
+                .header("Accept", "application/vnd.github+json")
+                .header("X-GitHub-Api-Version", "2022-11-28"),
+        };
+        let response = match body {
+            Some(body) => self.agent.run(request.header("Content-Type", "application/json").body(body.to_string())?),
+            None => self.agent.run(request.body(())?),
+        };
+        response.map_err(|error| self.unreachable(error))
+    }
+
+    fn unreachable(&self, error: impl std::fmt::Display) -> anyhow::Error {
+        Unsure::about(format!("the forge at {} cannot be reached ({error})", self.api))
+    }
+
+    /// The end of a log, which may sit behind a redirect to another host. None when the forge no longer has it.
+    pub fn log(&self, path: &str) -> Result<Option<String>> {
+        let mut response = self.exchange(Method::GET, &format!("{}{path}", self.api), None)?;
+        if let Some(location) = response.headers().get("location").filter(|_| response.status().is_redirection()) {
+            response = self.agent.get(location.to_str()?).call().map_err(|error| self.unreachable(error))?;
+        }
+        if !response.status().is_success() {
+            return Ok(None);
+        }
+        let (mut reader, mut tail) = (response.into_body().into_reader(), Vec::new());
+        while (&mut reader).take(LOG_TAIL).read_to_end(&mut tail).map_err(|error| self.unreachable(error))? > 0 {
+            tail.drain(..tail.len().saturating_sub(LOG_TAIL as usize));
+        }
+        Ok(Some(String::from_utf8_lossy(&tail).into_owned()))
+    }
+}
+
+/// When the limit ends, if this reply is one. GraphQL reports it with the status 200.
+fn rate_limit(reply: &Reply) -> Option<Time> {
+    let seconds = |name| reply.header(name)?.trim().parse::<i64>().ok();
+    let errors = reply.body["errors"].as_array().into_iter().flatten();
+    let typed = errors.filter_map(|error| error["type"].as_str()).any(|kind| kind.starts_with("RATE_LIMIT"));
+    let spent = seconds("x-ratelimit-remaining") == Some(0);
+    let limited = match reply.status {
+        429 => true,
+        403 => typed || spent || seconds("retry-after").is_some() || reply.message().contains("rate limit"),
+        _ => typed || spent && reply.body["errors"].is_array(),
+    };
+    let now = Utc::now();
+    let after = seconds("retry-after").map(|seconds| now + TimeDelta::seconds(seconds.clamp(0, 86_400)));
+    let reset = seconds("x-ratelimit-reset").filter(|_| spent).and_then(|time| DateTime::from_timestamp(time, 0));
+    limited.then(|| after.or(reset).unwrap_or(now + TimeDelta::minutes(1)).min(now + TimeDelta::days(1)))
+}
+
+fn rate_limited(until: Time) -> anyhow::Error {
+    let (fact, remedy) = ("the forge's rate limit is reached".into(), "the pause ends when the limit does".into());
+    Fault { blame: Blame::Machine, fact, remedy, until: Some(until) }.into()
+}

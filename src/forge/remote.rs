@@ -1,0 +1,101 @@
+//! Fetches from and pushes to a hosted forge, with the token alone.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::Push;
+use super::location::Location;
+use super::token::Token;
+use crate::host::files;
+use crate::host::git::Git;
+use crate::host::process::Output;
+use crate::model::{Blame, Exit, Sha};
+use crate::render::text;
+use crate::store::Lock;
+
+/// Our own copies of the remote's branches. The user's remote-tracking branches are left alone.
+const FETCHED: &str = "refs/dispatch/remote";
+
+pub struct Remote {
+    git: Git,
+    git_folder: PathBuf,
+    location: Location,
+    token: Rc<Token>,
+}
+
+impl Remote {
+    pub fn new(git: Git, git_folder: PathBuf, location: Location, token: Rc<Token>) -> Self {
+        Self { git, git_folder, location, token }
+    }
+
+    /// The token goes in the environment, never on a command line, and only for this one address.
+    fn transport(&self) -> Result<Git> {
+        let url = &self.location.git;
+        let mut settings = vec![
+            // The longest match wins, so these keep the user's own rules from turning the address back into SSH.
+            (format!("url.{url}.insteadOf"), url.clone()),
+            (format!("url.{url}.pushInsteadOf"), url.clone()),
+            ("http.lowSpeedLimit".into(), "1".into()),
+            ("http.lowSpeedTime".into(), "120".into()),
+        ];
+        if self.location.git_takes_token {
+            let credentials = BASE64_STANDARD.encode(format!("x-access-token:{}", self.token.get()?));
+            settings.extend([
+                (format!("http.{url}.followRedirects"), "false".into()),
+                ("credential.helper".into(), String::new()),
+                // An empty value drops a header that is configured already, as a CI checkout leaves one.
+                (format!("http.{url}.extraHeader"), String::new()),
+                (format!("http.{url}.extraHeader"), format!("Authorization: Basic {credentials}")),
+            ]);
+        }
+        Ok(self.git.configured(&settings).with("GIT_ASKPASS", "true"))
+    }
+
+    fn failure(&self, verb: &str, output: &Output) -> anyhow::Error {
+        let fact = format!("git cannot {verb} {}: {}", self.location.repository, text::line(&output.stderr, 600));
+        Blame::Machine.fault(fact, "check the network, and that the token may read and write the repository's contents")
+    }
+
+    pub fn fetch(&self, branch: &str) -> Result<Option<Sha>> {
+        // With the lock held, a lock on the ref can only be a killed fetch's.
+        let _lock = Lock::take(&self.git_folder.join("dispatch/fetch-lock"))?;
+        // Flat, so that a branch `a` can follow a branch `a/b`.
+        let own = format!("{FETCHED}/{}", super::http::escaped(branch));
+        files::remove(&self.git_folder.join(format!("{own}.lock")))?;
+        let refspec = format!("+refs/heads/{branch}:{own}");
+        let options =
+            ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune", "--"];
+        let output = self.transport()?.attempt(&[&options[..], &[&self.location.git, &refspec]].concat(), b"")?;
+        if output.exit == Exit::SUCCESS {
+            self.git.resolve(&own)?.context("git fetched nothing").map(Some)
+        } else if output.stderr.contains("couldn't find remote ref") {
+            Ok(None)
+        } else {
+            Err(self.failure("fetch from", &output))
+        }
+    }
+
+    pub fn push(&self, commit: &Sha, branch: &str) -> Result<Push> {
+        let refspec = format!("{commit}:refs/heads/{branch}");
+        let options = ["push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--"];
+        let output = self.transport()?.attempt(&[&options[..], &[&self.location.git, &refspec]].concat(), b"")?;
+        let report = output.text();
+        let refusal = report.lines().find_map(|line| line.strip_prefix("!\t")?.split('\t').nth(1)).unwrap_or_default();
+        let passing = ["failed to", "unpacker error", "Internal Server Error", "cannot lock"]
+            .iter()
+            .any(|cause| refusal.contains(cause));
+        if output.exit == Exit::SUCCESS {
+            Ok(Push::Done)
+        } else if refusal.starts_with("[rejected]") {
+            Ok(Push::Behind)
+        } else if refusal.starts_with("[remote rejected]") && !passing {
+            let said = output.stderr.lines().filter_map(|line| line.strip_prefix("remote:"));
+            Ok(Push::Refused(said.chain([refusal]).collect::<Vec<_>>().join("\n")))
+        } else {
+            Err(self.failure("push to", &output))
+        }
+    }
+}

@@ -1,0 +1,70 @@
+use std::cell::OnceCell;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::location::{Location, site_of};
+use crate::config::ForgeKind;
+use crate::host::environment::Environment;
+use crate::host::process;
+use crate::model::{Blame, Exit};
+
+/// The forge's token, found when it is first needed. It has no `Debug`, so that it cannot be printed by accident.
+pub struct Token {
+    variables: &'static [&'static str],
+    command: Option<String>,
+    folder: PathBuf,
+    value: OnceCell<String>,
+}
+
+impl Token {
+    pub fn new(location: &Location, command: Option<&String>, folder: PathBuf) -> Self {
+        let site = site_of(&location.api);
+        let host = shlex::try_quote(site.rsplit("://").next().unwrap_or_default()).unwrap_or_default();
+        let (variables, usual): (&[&str], _) = match location.kind {
+            ForgeKind::Gitea => (&["GITEA_TOKEN"], None),
+            _ if host == "github.com" => {
+                (&["GH_TOKEN", "GITHUB_TOKEN"], Some(format!("gh auth token --hostname {host}")))
+            }
+            _ => {
+                (&["GH_ENTERPRISE_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"], Some(format!("gh auth token --hostname {host}")))
+            }
+        };
+        Self { variables, command: command.cloned().or(usual), folder, value: OnceCell::new() }
+    }
+
+    pub fn remedy(&self) -> String {
+        let login = if self.variables.contains(&"GH_TOKEN") { "run `gh auth login`, " } else { "" };
+        format!("{login}set {}, or set `forge.token_command`", self.variables.join(" or "))
+    }
+
+    pub fn get(&self) -> Result<&str> {
+        if let Some(value) = self.value.get() {
+            return Ok(value);
+        }
+        let set =
+            self.variables.iter().filter_map(|name| std::env::var(name).ok()).find(|value| !value.trim().is_empty());
+        let value = set.map_or_else(|| self.ask_command(), Ok)?.trim().to_owned();
+        if value.is_empty() || !value.chars().all(|letter| letter.is_ascii_graphic()) {
+            return Err(Blame::Machine.fault("the forge's token is empty, or is not a single word", self.remedy()));
+        }
+        Ok(self.value.get_or_init(|| value))
+    }
+
+    fn ask_command(&self) -> Result<String> {
+        let fault =
+            |cause: String| Blame::Machine.fault(format!("there is no token for the forge{cause}"), self.remedy());
+        let command = self.command.as_ref().ok_or_else(|| fault(String::new()))?;
+        let output =
+            process::capture(&["bash", "-c", command], &Environment::trusted(), &self.folder, Duration::from_secs(30))?;
+        match output.exit {
+            Exit::SUCCESS => Ok(output.text()),
+            // The command itself is not shown, since it may hold the token.
+            exit => Err(fault(format!(
+                ": the token command {exit} ({})",
+                output.stderr.lines().next().unwrap_or("no message")
+            ))),
+        }
+    }
+}

@@ -1,0 +1,31 @@
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+/// Who has write access, asked once for each login and forgotten when the process ends.
+pub struct Trust(RefCell<HashMap<String, bool>>);
+
+impl Trust {
+    /// `trusted` is `forge.trusted`.
+    pub fn new(trusted: &[String]) -> Self {
+        let trust = Self(RefCell::default());
+        trusted.iter().for_each(|login| trust.grant(login));
+        trust
+    }
+
+    pub fn grant(&self, login: &str) {
+        self.0.borrow_mut().insert(key(login), true);
+    }
+
+    pub fn of(&self, login: &str, ask: impl FnOnce() -> Result<bool>) -> Result<bool> {
+        let known = self.0.borrow().get(&key(login)).copied();
+        let trusted = known.map_or_else(ask, Ok)?;
+        self.0.borrow_mut().insert(key(login), trusted);
+        Ok(trusted)
+    }
+}
+
+fn key(login: &str) -> String {
+    login.trim().trim_start_matches('@').to_lowercase()
+}

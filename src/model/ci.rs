@@ -1,0 +1,52 @@
+use super::{Mergeable, Sha};
+
+/// One look at the CI of a pull request's head.
+#[derive(Debug, Clone)]
+pub struct CiSight {
+    /// The commit that the checks are about. None while the forge disagrees with itself on that.
+    pub commit: Option<Sha>,
+    pub mergeable: Mergeable,
+    pub checks: Vec<CiCheck>,
+    /// The names that the base branch's protection asks for.
+    pub required: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct CiCheck {
+    pub name: String,
+    pub kind: CiKind,
+    /// The app, workflow and event. Two workflows may give a job the same name.
+    pub source: String,
+    /// The workflow run that it belongs to. A higher one supersedes a lower one of the same source.
+    pub run: Option<u64>,
+    /// Likewise within one run and name.
+    pub id: u64,
+    pub state: CiState,
+    pub url: Option<String>,
+    pub summary: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CiKind {
+    /// A workflow run as a whole, which can be unfinished or held while no job of it shows.
+    Workflow,
+    /// A job of the forge's own CI, which has a log.
+    Job,
+    /// Another app's check, or a commit status.
+    Outside,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CiState {
+    Passed,
+    /// Skipped or neutral: it blocks nothing, and proves nothing.
+    Neutral,
+    /// Also any state that we do not know.
+    Pending,
+    Failed,
+    /// It failed before any step ran.
+    NeverRan,
+    Cancelled,
+    /// It is held for approval, or its workflow cannot start.
+    NeedsPerson,
+}

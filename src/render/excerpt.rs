@@ -1,0 +1,39 @@
+//! The part of a red check's output that tells why.
+
+use super::text;
+
+const FAILURE_STARTS: &[&str] =
+    &["not ok", "error:", "error[", "fail", "--- fail", "e   ", "traceback", "✖", "✗", "●", "thread '"];
+const LINES_BEFORE: usize = 2;
+
+fn tells_of_failure(line: &str) -> bool {
+    let line = text::plain(line).trim().to_lowercase();
+    FAILURE_STARTS.iter().any(|start| line.starts_with(start))
+        || line.ends_with("... failed")
+        || line.contains("assertionerror")
+}
+
+/// About `bytes` of it: from the first line that tells of a failure, and the end, where the count usually is.
+pub fn of_failure(output: &str, bytes: usize) -> String {
+    if output.len() <= bytes {
+        return text::end(output, bytes);
+    }
+    let lines: Vec<&str> = output.split_inclusive('\n').collect();
+    let Some(first) = lines.iter().position(|line| tells_of_failure(line)) else { return text::end(output, bytes) };
+    let from = first.saturating_sub(LINES_BEFORE);
+    let (cut, rest) = (if from > 0 { "[…]\n" } else { "" }, lines[from..].concat());
+    if rest.len() <= bytes {
+        return format!("{cut}{}", text::end(&rest, bytes));
+    }
+    let start = &rest[..rest.floor_char_boundary(bytes * 2 / 3)];
+    let start = start.rsplit_once('\n').map_or(start, |(whole_lines, _)| whole_lines);
+    let end = &rest[rest.ceil_char_boundary(rest.len() - bytes / 3)..];
+    let end = end.trim_end().split_once('\n').map_or(end, |(_, whole_lines)| whole_lines);
+    text::plain(&format!("{cut}{start}\n[…]\n{}", end.trim_end()))
+}
+
+/// The one line that best tells why.
+pub fn headline(output: &str) -> String {
+    let line = output.lines().find(|line| tells_of_failure(line)).or(output.trim().lines().next_back());
+    text::line(line.unwrap_or("it printed nothing"), 300)
+}

@@ -1,0 +1,117 @@
+//! Waits for the forge's CI on the task's head.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use chrono::Utc;
+
+use super::check;
+use crate::host::{files, process};
+use crate::model::{CheckRun, CiCheck, CiRun, Event, Exit, Place, Verdict};
+use crate::project::Job;
+use crate::render::text;
+use crate::rules::ci::{self, Judgement};
+
+const LONGEST_GAP: Duration = Duration::from_secs(15);
+const MOST_LOGS: usize = 5;
+
+/// Records the result once there is one. Until then, and for `watch` at most, it keeps looking.
+pub fn follow(job: &mut Job, watch: Duration) -> Result<()> {
+    let (start, mut gap) = (Instant::now(), Duration::from_millis(250));
+    loop {
+        let Some(why) = look(job)? else { return Ok(()) };
+        let Some(left) = watch.checked_sub(start.elapsed()) else { bail!(Verdict::Wait.because(why)) };
+        process::sleep(gap.min(left))?;
+        gap = LONGEST_GAP.min(gap * 2);
+        super::look::look(job)?;
+    }
+}
+
+/// Why there is no result yet, if there is none.
+fn look(job: &mut Job) -> Result<Option<String>> {
+    let (project, settings) = (job.project, &job.project.config.ci);
+    let sight = project.forge.ci(job.task().pull.as_ref().context("there is no pull request")?.number)?;
+    let (checks, seen) = (ci::fingerprint(&sight), job.task().turn.ci_seen.clone());
+    let since = seen.filter(|(before, _)| *before == checks).map(|(_, since)| since);
+    if since.is_none() {
+        job.record(Event::CiSeen { checks })?;
+    }
+    match ci::judge(&sight, job.task().head(), &settings.required) {
+        Judgement::Green(passed) if since.is_some_and(|since| Utc::now() - since >= settings.settle.delta()) => {
+            record(job, &passed, &[])?
+        }
+        Judgement::Green(_) if settings.settle.0.is_zero() && since.is_none() => return second_look(job),
+        Judgement::Green(_) => return Ok(Some(format!("CI is green, and has to stay so for {}", settings.settle))),
+        Judgement::Red(failed) => record(job, &[], &failed)?,
+        Judgement::Pending(why) => return Ok(Some(why)),
+        Judgement::Conflict => bail!(Verdict::Wait.because("the pull request conflicts with its base")),
+        Judgement::Question(question) => bail!(Verdict::Block.because(question)),
+        Judgement::Cancelled(cancelled) => {
+            let names = ci::names(&cancelled);
+            if rerun(job, &cancelled, true)? {
+                return Ok(Some(format!("CI was cancelled, and was started again: {names}")));
+            }
+            // The forge may take a moment to show the new run.
+            if since.is_some_and(|since| Utc::now() - since < settings.settle.delta())
+                && !job.task().turn.reruns.is_empty()
+            {
+                return Ok(Some(format!("waiting for CI to start again: {names}")));
+            }
+            bail!(Verdict::Block.because(format!(
+                "CI was cancelled, and starting it once more did not help: {names}. Can you get it to run?"
+            )));
+        }
+        Judgement::Outage(never_ran) => {
+            // So that the tick after the pause finds a fresh result.
+            rerun(job, &never_ran, false)?;
+            let names = ci::names(&never_ran);
+            bail!(
+                Verdict::Pause
+                    .because(format!("CI failed before any step ran ({names}); check the forge's billing and status"))
+            );
+        }
+    }
+    Ok(None)
+}
+
+/// Even with no time to settle, green takes two looks.
+fn second_look(job: &mut Job) -> Result<Option<String>> {
+    process::sleep(Duration::from_millis(100))?;
+    look(job)
+}
+
+/// Says whether any run was started again.
+fn rerun(job: &mut Job, checks: &[CiCheck], only_once: bool) -> Result<bool> {
+    let mut runs: Vec<u64> = checks.iter().filter_map(|check| check.run).collect();
+    runs.sort();
+    runs.dedup();
+    runs.retain(|run| !only_once || !job.task().turn.reruns.contains(run));
+    let mut started = false;
+    for run in runs {
+        if only_once {
+            job.record(Event::CiRerun { run })?;
+        }
+        started |= job.project.forge.rerun(run)?;
+    }
+    Ok(started)
+}
+
+fn record(job: &mut Job, passed: &[CiCheck], failed: &[CiCheck]) -> Result<()> {
+    let names = |checks: &[CiCheck]| checks.iter().map(|check| check.name.clone()).collect();
+    let result = CiRun { commit: job.task().head().clone(), passed: names(passed), failed: names(failed) };
+    if job.task().evidence.ci.as_ref() == Some(&result) {
+        return Ok(());
+    }
+    for (position, found) in failed.iter().chain(passed).enumerate() {
+        let is_red = position < failed.len();
+        let log = is_red.then(|| job.log_name(&format!("ci-{}", found.name)) + ".log");
+        if let Some(name) = &log {
+            let whole = if position < MOST_LOGS { job.project.forge.ci_log(found)? } else { None };
+            let parts = [found.url.clone(), Some(text::start(&found.summary, 4000)), whole.as_deref().map(ci::excerpt)];
+            files::write(&job.folder.log(name), parts.into_iter().flatten().collect::<Vec<_>>().join("\n"))?;
+        }
+        let check = check::at_head(job, &found.name, "", Place::Forge);
+        job.record(Event::CheckEnded(CheckRun { check, exit: Some(Exit::Code(is_red.into())), millis: 0, log }))?;
+    }
+    job.record(Event::CiEnded(result))
+}
