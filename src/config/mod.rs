@@ -7,3 +7,6 @@ mod validate;
 pub use duration::Duration;
 pub use keys::*;
 pub use validate::{parse, path_patterns};
+
+#[cfg(test)]
+mod tests;

@@ -11,3 +11,6 @@ pub mod view;
 
 /// Reads one of a task's logs by name. None when it is gone.
 pub type Logs<'a> = &'a dyn Fn(Option<&String>) -> Option<String>;
+
+#[cfg(test)]
+mod tests;

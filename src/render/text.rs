@@ -10,8 +10,12 @@ pub fn plain(text: &str) -> String {
     while let Some(letter) = letters.next() {
         match letter {
             '\x1b' if letters.next_if_eq(&'[').is_some() => {
-                while letters.next().is_some_and(|end| end < '@' && end != '\n') {}
+                while letters.next_if(|end| *end != '\n').is_some_and(|end| end < '@') {}
             }
+            // A title or a link, up to a bell or the next escape.
+            '\x1b' if letters.next_if_eq(&']').is_some() => while letters.next_if(|end| !end.is_control()).is_some() {},
+            '\x1b' if letters.next_if_eq(&'(').is_some() => drop(letters.next_if(char::is_ascii_alphanumeric)),
+            '\x1b' => drop(letters.next_if_eq(&'\\')),
             '\r' if letters.peek() != Some(&'\n') => kept.push('\n'),
             '\n' | '\t' => kept.push(letter),
             '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {}
@@ -50,9 +54,14 @@ pub fn inert(text: &str) -> String {
         let breaks = match (previous, letter) {
             ('#' | '!', '0'..='9') | (']', '(' | '[' | ':') | ('!', '[') => true,
             ('[', 'x' | 'X' | ' ') => text[position + 1..].starts_with(']'),
+            ('&', '#') => true,
             ('@', _) => letter.is_alphanumeric(),
             ('<', _) => letter.is_alphabetic() || "!/?".contains(letter),
-            (_, '0'..='9') => after("issues/") || after("gh-"),
+            (_, '0'..='9') => after("issues/") || after("pull/") || after("pulls/") || after("gh-"),
+            // An entity such as `&commat;` turns into the character that it names.
+            ('&', 'a'..='z' | 'A'..='Z') => {
+                text[position..].bytes().find(|byte| !byte.is_ascii_alphanumeric()) == Some(b';')
+            }
             _ => false,
         };
         kept.extend(breaks.then_some(JOINER));

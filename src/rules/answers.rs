@@ -1,5 +1,6 @@
 //! Reads a model's answer, and refuses one that is unreadable or contradicts itself.
 
+use regex::Regex;
 use serde::de::DeserializeOwned;
 use serde_json::{Deserializer, Map, Value};
 
@@ -43,7 +44,7 @@ pub fn read(text: &str, role: Role) -> Result<Answer, String> {
     let mut answers: Vec<Value> = answers.into_iter().map(|object| tidy(Value::Object(object))).collect();
     if role.builds() {
         let text = |key| answers.last()?.get(key).map(|value| value.as_str().map_or(value.to_string(), str::to_owned));
-        let question = text("question").filter(|question| question != "false");
+        let question = text("question").filter(|question| !matches!(&**question, "false" | "[]" | "{}"));
         let threads = answers.last().and_then(|answer| answer["threads"].as_array()).into_iter().flatten();
         let threads = threads.filter_map(|thread| typed(thread.clone()).ok()).collect();
         return Ok(Answer::Work(Work { summary: text("summary"), question, threads }));
@@ -55,10 +56,22 @@ pub fn read(text: &str, role: Role) -> Result<Answer, String> {
     if answers.iter().any(|other| other["verdict"] != last["verdict"]) {
         return Err("the output holds two answers with different verdicts".into());
     }
+    if last["verdict"] == "pass" && contradicts(text, &last) {
+        return Err("the output holds a pass, and also another verdict or a blocker that the pass leaves out".into());
+    }
     match role {
         Role::Premise => premise(typed(last)?).map(Answer::Premise),
         _ => review(typed(last)?).map(Answer::Review),
     }
+}
+
+/// Goes by the raw text, since a stricter answer may hide in malformed JSON, a repeated key or an earlier object.
+fn contradicts(text: &str, pass: &Value) -> bool {
+    let says = |text: &str, key: &str, values: &str| {
+        Regex::new(&format!(r#"(?i)"{key}"\s*:\s*"\s*({values})\s*""#)).is_ok_and(|pair| pair.is_match(text))
+    };
+    says(text, "verdict", "fix|question")
+        || says(text, "severity", "blocker") && !says(&pass.to_string(), "severity", "blocker")
 }
 
 fn typed<T: DeserializeOwned>(value: Value) -> Result<T, String> {

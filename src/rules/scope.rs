@@ -27,7 +27,9 @@ pub const PROTECTED: &[&str] = &[
     ".cursor",
     ".mcp.json",
     "AGENTS.md",
+    "AGENTS.override.md",
     "CLAUDE.md",
+    "CLAUDE.local.md",
 ];
 
 /// Files that test runners and linters take their orders from.
@@ -65,9 +67,10 @@ fn file_name(path: &str) -> String {
 pub fn protected<'a>(changes: &'a [Change], config: &Config) -> anyhow::Result<Vec<&'a str>> {
     let configured = path_patterns(&config.workspace.protected)?;
     let built_in = |path: &str| {
+        let folder = format!("{}/", path.to_lowercase());
         PROTECTED.iter().any(|name| match name.ends_with('/') {
             // The slash also catches a link put in the folder's place, or in its parent's.
-            true => format!("{}/", path.to_lowercase()).starts_with(name) || name.starts_with(&format!("{path}/")),
+            true => folder.starts_with(name) || name.starts_with(&folder),
             false => path.split('/').any(|part| part.eq_ignore_ascii_case(name)),
         })
     };
@@ -129,8 +132,11 @@ pub fn changed_checks(changes: &[Change], config: &Config) -> Vec<Flag> {
 pub fn is_documentation(path: &str) -> bool {
     let name = file_name(path);
     let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
-    let in_docs = path.to_lowercase().split('/').any(|part| matches!(part, "doc" | "docs"));
+    let is_in = |folders: &[&str]| path.to_lowercase().split('/').any(|part| folders.contains(&part));
+    let in_docs = is_in(&["doc", "docs"]);
     match extension {
+        // Programs, and what tests compare against, whatever their names.
+        _ if !in_docs && name != "readme.md" && is_in(&["bin", "test", "tests", "testdata", "fixtures"]) => false,
         "md" | "markdown" | "rst" | "adoc" => true,
         "" | "txt" if ["readme", "license", "licence", "changelog", "changes", "notice", "authors"].contains(&stem) => {
             true

@@ -12,7 +12,8 @@ pub fn brief(record: &IssueRecord) -> Brief {
     let labels = [label::NO_NEW_TEST, label::FIXES_BASE].into_iter();
     Brief {
         number: issue.number,
-        title: visible(&issue.title).split_whitespace().collect::<Vec<_>>().join(" "),
+        // A title is not Markdown, so it hides nothing in comments.
+        title: drawn(&issue.title).split_whitespace().collect::<Vec<_>>().join(" "),
         body: visible(&issue.body),
         url: issue.url.clone(),
         labels: Names(
@@ -37,17 +38,47 @@ pub fn after_command(body: &str) -> Option<&str> {
     (word.eq_ignore_ascii_case(COMMAND) && ends).then(|| rest.trim_start_matches([':', ',']))
 }
 
-/// The text as the approver saw it: without HTML comments, and without characters that draw nothing.
+/// The text as the approver saw it.
 pub fn visible(markdown: &str) -> String {
-    let hidden = |letter: &char| {
-        matches!(letter, '\u{e0000}'..='\u{e007f}' | '\u{200b}' | '\u{feff}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-            || (letter.is_control() && !matches!(letter, '\n' | '\t'))
+    without_unused_definitions(&without_comments(&drawn(markdown))).trim().to_owned()
+}
+
+/// Without characters that draw nothing.
+fn drawn(text: &str) -> String {
+    let hidden = |letter: &char| match letter {
+        '\u{e0000}'..='\u{e01ef}' | '\u{200b}' | '\u{feff}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' => true,
+        '\n' | '\t' => false,
+        _ => letter.is_control(),
     };
-    let text: String = markdown.chars().filter(|letter| !hidden(letter)).collect();
+    text.chars().filter(|letter| !hidden(letter)).collect()
+}
+
+/// `[//]: # (words)` is Markdown's own comment: a link's definition, which lies between blocks and shows nothing.
+fn without_unused_definitions(text: &str) -> String {
+    let mut events = Parser::new(text).into_offset_iter();
+    let mut shown = vec![(text.len(), text.len())];
+    while let Some((event, range)) = events.next() {
+        shown.push((range.start, range.end));
+        if let Event::Start(Tag::Link { id, .. } | Tag::Image { id, .. }) = event {
+            shown.extend(events.reference_definitions().get(&id).map(|used| (used.span.start, used.span.end)));
+        }
+    }
+    shown.sort();
+    let (mut kept, mut position) = (String::new(), 0);
+    for (start, end) in shown {
+        let (start, end) = (start.max(position), end.max(position));
+        kept.extend(text[position..start].chars().filter(|letter| letter.is_whitespace()));
+        kept.push_str(&text[start..end]);
+        position = end;
+    }
+    kept
+}
+
+fn without_comments(text: &str) -> String {
     let mut kept = String::new();
     let mut position = 0;
     // The parser knows where a comment is code, which people can see.
-    for (event, range) in Parser::new(&text).into_offset_iter() {
+    for (event, range) in Parser::new(text).into_offset_iter() {
         if !matches!(event, Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_)) {
             continue;
         }
@@ -60,5 +91,5 @@ pub fn visible(markdown: &str) -> String {
         }
     }
     kept.push_str(&text[position..]);
-    kept.trim().to_owned()
+    kept
 }

@@ -52,6 +52,16 @@ fn starts_with_any(line: &str, starts: &[&str]) -> bool {
     starts.iter().any(|start| line.trim_start().starts_with(start))
 }
 
+/// Only at the start of a word: `split.skip(1)` is not `it.skip`.
+fn skips(line: &str) -> bool {
+    let starts_word = |(at, _): (usize, &str)| !line[..at].ends_with(char::is_alphanumeric);
+    SKIPS.iter().any(|skip| line.match_indices(skip).any(starts_word)) || starts_with_any(line, SKIPS_AT_START)
+}
+
+fn is_assertion(line: &str, path: &str) -> bool {
+    starts_with_any(line, ASSERTIONS) || starts_with_any(line, &["[ ", "[[ "]) && is_test_file(path)
+}
+
 fn is_test_file(path: &str) -> bool {
     let lower = path.to_lowercase();
     lower.split(['/', '.', '_', '-']).any(|word| matches!(word, "test" | "tests" | "spec" | "specs"))
@@ -110,16 +120,17 @@ pub fn weakened(changes: &[Change]) -> Vec<Flag> {
                 _ => !line.trim().is_empty(),
             };
             let lost: Vec<&String> = hunk.removed.iter().filter(&mut gone).collect();
-            let skips =
-                |line: &String| SKIPS.iter().any(|skip| line.contains(skip)) || starts_with_any(line, SKIPS_AT_START);
+            // A `#[test]` that goes without its function has not moved, even though a new test brings one.
+            let declares = |line: &String| starts_with_any(line, DECLARATIONS);
+            let undeclared = matches!(&hunk.removed[..], [line] if declares(line)) && !hunk.added.iter().any(declares);
             let whole_file = change.deleted && is_test_file(&change.path) && !lost.is_empty();
             if let Some(offset) =
-                hunk.added.iter().position(skips).filter(|_| !super::scope::is_documentation(&change.path))
+                hunk.added.iter().position(|line| skips(line)).filter(|_| !super::scope::is_documentation(&change.path))
             {
                 flag(FlagKind::TestSkipped, hunk.new_line + offset as u32);
-            } else if whole_file || lost.iter().any(|line| starts_with_any(line, DECLARATIONS)) {
+            } else if whole_file || undeclared || lost.iter().copied().any(declares) {
                 flag(FlagKind::TestDeleted, hunk.new_line);
-            } else if lost.iter().any(|line| starts_with_any(line, ASSERTIONS)) {
+            } else if lost.iter().any(|line| is_assertion(line, &change.path)) {
                 // A new test's `#[test]` can stand in for a deleted one's above, but not for its assertions.
                 let kind = if hunk.added.is_empty() { FlagKind::TestDeleted } else { FlagKind::AssertionChanged };
                 flag(kind, hunk.new_line);

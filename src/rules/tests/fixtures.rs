@@ -1,5 +1,7 @@
 //! The only place where unit tests build the model's records, so that a new field costs one edit.
 
+use std::fmt::Debug;
+
 use crate::config::{self, Config};
 use crate::model::*;
 
@@ -86,4 +88,51 @@ pub fn call(role: Role, input: &Sha) -> Call {
 pub fn answered(role: Role, answer: Answer) -> Event {
     let result = CallResult::Answered(answer);
     Event::CallEnded(CallEnd { role, result, millis: 0, cost_usd: None, session: None, refused: Vec::new() })
+}
+
+pub fn task(number: u64, state: State) -> Task {
+    let mut task = Task::new(&claim(number), time(20));
+    task.state = state;
+    task
+}
+
+/// An open draft for the issue of the same number.
+pub fn pull(number: u64) -> Pull {
+    Pull {
+        link: link(number),
+        state: PullState::Open,
+        branch: claim(number).branch,
+        head: sha(1),
+        draft: true,
+        labels: Names::default(),
+        mergeable: Mergeable::Yes,
+    }
+}
+
+pub fn comment(trusted: bool, body: &str) -> Comment {
+    Comment { id: CommentId(body.into()), act: act(trusted, 15), body: body.into() }
+}
+
+/// One hunk at line 10.
+pub fn change(path: &str, removed: &str, added: &str) -> Change {
+    let lines = |text: &str| text.lines().map(String::from).collect();
+    let hunk = Hunk { old_line: 10, new_line: 10, removed: lines(removed), added: lines(added) };
+    Change { path: path.into(), deleted: false, hunks: vec![hunk] }
+}
+
+/// Texts made of these pieces, the same ones on every run.
+pub fn jumbles(pieces: &[&str]) -> Vec<String> {
+    let mut random = fastrand::Rng::with_seed(1);
+    (0..3000).map(|_| (0..random.usize(..16)).map(|_| *random.choice(pieces).unwrap()).collect()).collect()
+}
+
+/// Fails with every row that came out wrong, not only the first.
+#[track_caller]
+pub fn table<Input: Debug, Output: Debug + PartialEq>(rows: &[(Input, Output)], rule: impl Fn(&Input) -> Output) {
+    let wrong = rows.iter().filter_map(|(input, wanted)| {
+        let found = rule(input);
+        (found != *wanted).then(|| format!("\n{input:?} gave {found:?}, not {wanted:?}"))
+    });
+    let wrong: String = wrong.collect();
+    assert!(wrong.is_empty(), "{wrong}");
 }

@@ -1,4 +1,12 @@
 //! A file per rule.
 
+mod answers;
+mod findings;
 pub mod fixtures;
 mod gate;
+mod pause;
+mod plan;
+mod queue;
+mod scope;
+mod trusted_text;
+mod weakened_tests;

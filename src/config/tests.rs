@@ -1,0 +1,65 @@
+use super::{Config, parse};
+use crate::model::{Blame, Fault, Role};
+
+fn with(more: &str) -> anyhow::Result<Config> {
+    parse(&format!("[checks]\ntest = \"true\"\n{more}\n"), "config.toml")
+}
+
+#[test]
+fn a_wrong_value_is_named_with_its_line_however_the_file_was_saved() {
+    let rows = [
+        ("lint = \" \"", "could never fail"),
+        ("lint = 1", "string"),
+        ("test = \"false\"", "duplicate"),
+        ("lint = \"unclosed", "string"),
+        ("[quue]", "unknown key `quue`"),
+        ("[queue]\nreview_limt = 2", "review_limit"),
+        ("[queue]\nreview_limit = 0", "1 or more"),
+        ("[queue]\nquestion_limit = -1", "-1"),
+        ("[queue]\nparallel = 0", "1 or more"),
+        ("[queue]\nlabel = \"Needs-Info\"", "another meaning"),
+        ("[queue]\npriorities = \"P0\"", "write a list"),
+        ("[agent]\nkind = \"gpt\"", "claude"),
+        ("[agent]\ncommand = []", "names no program"),
+        ("[reviewer]\ncommand = [\" \"]", "names no program"),
+        ("[workspace]\nenv = [\"A B=1\"]", "variable"),
+        ("[workspace]\ncopy = [\"../secret\"]", "inside the checkout"),
+        ("[workspace]\ncopy = [\"/secret\"]", "inside the checkout"),
+        ("[workspace]\ncopy = [\".\"]", "inside the checkout"),
+        ("[workspace]\nprotected = [\"[a\"]", "pattern"),
+        ("[limits]\nrounds = 4000000000", "100"),
+        ("[limits]\nagent_time = 45", "45m"),
+        ("[limits]\nagent_time = \"45M\"", "months"),
+        ("[limits]\nagent_time = \"99999999999999999999h\"", "45m"),
+        ("[limits]\ncheck_time = \"0s\"", "no time"),
+    ];
+    for (more, words) in rows {
+        let text = format!("# é\n[checks]\ntest = \"true\"\n{more}\n");
+        for saved in [text.clone(), format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
+            let fault: Fault = parse(&saved, "config.toml").expect_err(more).downcast().unwrap();
+            let (message, line) = (fault.to_string(), format!("line {}:", text.lines().count()));
+            assert!(
+                fault.blame == Blame::Configuration && message.contains(&line) && message.contains(words),
+                "{message}"
+            );
+        }
+    }
+}
+
+#[test]
+fn only_the_test_check_is_required_and_it_runs_first() {
+    assert!(parse("", "config.toml").unwrap_err().to_string().contains("checks.test"));
+    let config = with("audit = \"a\"").unwrap();
+    assert_eq!(config.checks(), [("test", "true"), ("audit", "a")]);
+    assert_eq!((config.queue.review_limit, config.queue.question_limit, config.limits.rounds), (1, 3, 3));
+    assert_eq!(config.agent_for(Role::Review).command, ["claude"]);
+}
+
+#[test]
+fn the_reviewer_inherits_only_within_one_kind() {
+    let builder = "[agent]\nkind = \"command\"\ncommand = [\"mine\"]\nmodel = \"big\"\nenv = [\"KEY\"]\n[reviewer]\n";
+    let reviewer = |keys: &str| with(&format!("{builder}{keys}")).unwrap().agent_for(Role::Review);
+    let (same, other) = (reviewer("model = \"small\""), reviewer("kind = \"claude\""));
+    assert_eq!((same.command, same.model, same.env), (vec!["mine".into()], Some("small".into()), vec!["KEY".into()]));
+    assert_eq!((other.command, other.model, other.env), (vec!["claude".into()], None, vec![]));
+}

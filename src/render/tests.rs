@@ -1,0 +1,117 @@
+use pulldown_cmark::{Event as Markdown, Options, Parser, Tag};
+
+use super::{comments, pull_text, text};
+use crate::model::*;
+use crate::rules::tests::fixtures::{self, jumbles, table};
+
+#[test]
+fn plain_text_cannot_steer_a_terminal() {
+    let rows = [
+        ("\x1b[1;31mred\x1b(B\x1b[m", "red"),
+        ("\x1b]8;;https://example.org\x1b\\link\x1b]8;;\x07", "link"),
+        ("one\r\ntwo\rthree", "one\ntwo\nthree"),
+        ("a\0\x07\u{9b}\u{202e}\té", "a\té"),
+        ("cut\x1b[1\nnext\x1b]0;cut\nlast\x1b", "cut\nnext\nlast"),
+    ];
+    table(&rows.map(|(raw, plain)| (raw, plain.to_owned())), |raw| text::plain(raw));
+}
+
+/// What a forge would act on, once it has parsed the text.
+fn live_parts(markdown: &str) -> Vec<String> {
+    let (mut live, mut words) = (Vec::new(), String::new());
+    for event in Parser::new_ext(markdown, Options::ENABLE_TASKLISTS) {
+        match event {
+            Markdown::Text(text) => words += &text,
+            Markdown::Html(_)
+            | Markdown::InlineHtml(_)
+            | Markdown::TaskListMarker(_)
+            | Markdown::Start(Tag::Image { .. } | Tag::Link { .. }) => live.push(format!("{event:?}")),
+            _ => words.push(' '),
+        }
+    }
+    let references = ["#7", "@everyone", "GH-7", "issues/7", "pull/7"];
+    live.extend(references.into_iter().filter(|reference| words.contains(reference)).map(String::from));
+    live
+}
+
+#[test]
+fn a_models_words_do_nothing_on_a_forge() {
+    let texts = [
+        "Closes #7",
+        "Fixes GH-7",
+        "Closes https://example.org/o/r/issues/7",
+        "Closes https://example.org/o/r/pull/7",
+        "Closes &num;7 and &#35;7, &commat;everyone",
+        "Closes #&#55;",
+        "@everyone",
+        "- [x] done",
+        "![a](https://example.org/a.png)",
+        "[a]\n\n[a]: https://example.org",
+        "<!-- dispatch:status -->",
+        "</details><img src=x>",
+    ];
+    table(&texts.map(|text| (text, true)), |text| !live_parts(text).is_empty());
+    table(&texts.map(|text| (text, vec![])), |text| live_parts(&text::inert(text)));
+    let pieces =
+        ["#", "7", "@", "everyone", "- ", "[", "x", "]", "(a)", "<", "!--", "b>", "\\", "\n", "\0", "\x1b[m", "é"];
+    for jumble in jumbles(&pieces) {
+        assert_eq!(live_parts(&text::quoted(&jumble, 20)), [""; 0], "{jumble:?}");
+    }
+}
+
+#[test]
+fn a_text_cannot_leave_its_fence_or_code_span() {
+    for jumble in jumbles(&["`", "```", "~~~", "\n", " ", "a", "\\"]) {
+        for wrapped in [text::fenced(&jumble), text::code(&format!("a{jumble}")), text::quoted(&jumble, 99)] {
+            let page = format!("{wrapped}\n\n- [ ] ours");
+            assert_eq!(live_parts(&page), ["TaskListMarker(false)"], "{page:?}");
+        }
+    }
+}
+
+/// Every text that a model, a check or an issue can fill is `huge`, and every list is long.
+fn swollen_task(huge: &str) -> Task {
+    let mut task = fixtures::task(1, State::Ready);
+    let (head, many) = (task.history.head.clone(), || std::iter::repeat_n(huge.to_owned(), 40));
+    let run = |command: String| {
+        let check = Check { name: command.clone(), command, place: Place::Worktree, commit: head.clone() };
+        CheckRun { check, exit: Some(Exit::Code(1)), millis: 1, log: Some("log".into()) }
+    };
+    let citations: Vec<_> = many().map(|text| serde_json::json!({"path": text, "line": 1, "quote": text})).collect();
+    let premise = serde_json::json!({"verdict": "pass", "citations": citations, "done_when": Vec::from_iter(many())});
+    let mut review = fixtures::review(many().map(|text| fixtures::blocker(&text, FindingKind::Bug, &text)).collect());
+    review.manual_checks.extend(many());
+    (task.brief.title, task.reason, task.turn.reviewed) = (huge.into(), huge.into(), true);
+    task.turn.checks.extend(many().map(run));
+    let evidence = &mut task.evidence;
+    evidence.premise = Some((fixtures::call(Role::Premise, &head.sha), serde_json::from_value(premise).unwrap()));
+    evidence.review = Some((fixtures::call(Role::Review, &head.sha), review));
+    evidence.test = Some(TestProof::Red { run: run(huge.into()), spans: Vec::new() });
+    evidence.summaries.extend(many().map(|text| (Role::Fix, text)));
+    evidence.downgrades.extend(many().map(|why| Downgrade { stage: Stage::Verify, attempt: 1, round: 0, why }));
+    evidence.scope = Some(Scope {
+        commit: head.sha.clone(),
+        files: many().map(|path| FileStat { path, added: 1, removed: 1 }).collect(),
+        faults: Vec::new(),
+        flags: many().map(|path| Flag { kind: FlagKind::TestDeleted, path, line: None }).collect(),
+    });
+    task
+}
+
+#[test]
+fn forge_texts_stay_under_the_limit_and_keep_their_endings() {
+    for piece in ["é🦀語", "`", "@a", "a\n"] {
+        let huge = piece.repeat(9000 / piece.len());
+        let (task, log) = (swollen_task(&huge), piece.repeat(500_000));
+        let logs = |_: Option<&String>| Some(log.clone());
+        let texts = [
+            (pull_text::ready(&task, &fixtures::config(""), &logs), "dispatch answer 1"),
+            (comments::question(&task, &logs), "dispatch log 1"),
+        ];
+        for (text, ending) in texts {
+            assert!(text.len() < 60_000, "{piece:?} gave {} bytes", text.len());
+            // Backticks triple in their fences, and only the last cut holds them.
+            assert!(piece == "`" || text.contains(ending), "{piece:?} pushed the ending out");
+        }
+    }
+}

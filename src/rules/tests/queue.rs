@@ -1,0 +1,81 @@
+use super::fixtures::{act, config, issue, names, record, table};
+use crate::model::{Issue, IssueNumber};
+use crate::rules::queue::{self, Skip};
+
+#[test]
+fn the_queue_goes_by_priority_in_any_case_and_then_by_age() {
+    let mut issues =
+        [issue(1, &[]), issue(5, &["p1"]), issue(2, &["P3"]), issue(6, &["P3", " P0 "]), issue(4, &["P1"])];
+    issues.sort_by_key(|issue| queue::rank(issue, &config("").queue));
+    assert_eq!(issues.map(|issue| issue.number.0), [6, 4, 5, 2, 1]);
+}
+
+#[test]
+fn held_closed_and_blocked_issues_are_skipped() {
+    let written = |body: &str| Issue { body: body.into(), ..issue(1, &[]) };
+    let rows = [
+        (Issue { labels: names(&["Ready-For-Agent"]), ..issue(1, &[]) }, None),
+        (Issue { labels: names(&[]), assignees: names(&["Bot"]), ..issue(1, &[]) }, None),
+        (Issue { labels: names(&["ready"]), ..issue(1, &[]) }, Some(Skip::NotApproved)),
+        (Issue { open: false, ..issue(1, &[]) }, Some(Skip::Closed)),
+        (issue(1, &["Needs-Info"]), Some(Skip::Labelled("needs-info"))),
+        (issue(1, &["ready-for-human"]), Some(Skip::Labelled("ready-for-human"))),
+        (Issue { blockers: vec!["#7".into()], ..issue(1, &[]) }, Some(Skip::BlockedBy("#7".into()))),
+        (written("Blocked by #2"), None),
+        (written("Blocked by #2 and #3"), Some(Skip::BlockedBy("#3".into()))),
+    ];
+    let settings = config("[queue]\nassignee = \"bot\"").queue;
+    table(&rows, |issue| queue::skip(issue, &settings, |number| number.0 == 3));
+}
+
+fn blockers(body: &&str) -> Vec<u64> {
+    queue::written_blockers(&Issue { body: body.to_string(), ..issue(1, &[]) }).iter().map(|number| number.0).collect()
+}
+
+#[test]
+fn blockers_are_read_as_people_write_them() {
+    let rows = [
+        ("DEPENDS ON #3.", vec![3]),
+        ("**Blocked by:** #3, #4 and #5", vec![3, 4, 5]),
+        ("## Blocked by\r\n\r\n- [ ] #3\r\n- [x] #4\r\n\r\nSee #5", vec![3, 4]),
+        ("blocked-by: issue #3; it also depends on #4", vec![3, 4]),
+        ("No longer blocked by #3, and not blocked by #4", vec![]),
+        ("The colour depends on the theme, see #3", vec![]),
+        ("Unblocked by #3", vec![]),
+        ("Blocked by #1", vec![]),
+        ("Blocked by #99999999999999999999999", vec![]),
+        ("blocked by", vec![]),
+    ];
+    table(&rows, blockers);
+}
+
+#[test]
+fn approval_needs_a_trusted_hand_and_no_outsiders_edit_since() {
+    let rows = [
+        ((true, None), true),
+        ((false, None), false),
+        ((true, Some(act(false, 9))), true),
+        ((true, Some(act(true, 11))), true),
+        ((true, Some(act(false, 10))), false),
+        ((true, Some(act(false, 11))), false),
+    ];
+    table(&rows, |(trusted, edit)| {
+        let mut record = record(issue(1, &[]));
+        record.labelled = [act(true, 5), act(*trusted, 10)].map(|act| ("ready-for-agent".into(), act)).into();
+        record.edits.extend(edit.clone());
+        queue::approval(&record, &config("").queue).is_ok()
+    });
+}
+
+#[test]
+fn a_branch_name_is_valid_whatever_the_title() {
+    let rows = [
+        ("Totals ignore refunds", "agent/7-totals-ignore-refunds"),
+        ("--force ../x.lock @{1} $(y)", "agent/7-force-x-lock-1-y"),
+        ("🦀", "agent/7-task"),
+        ("", "agent/7-task"),
+        (&"a".repeat(300), "agent/7-task"),
+        (&"abcdefghi ".repeat(30), "agent/7-abcdefghi-abcdefghi-abcdefghi-abcdefghi"),
+    ];
+    table(&rows.map(|(title, name)| (title, name.to_owned())), |title| queue::branch_name(IssueNumber(7), title));
+}

@@ -1,0 +1,50 @@
+use super::fixtures::{change, config, table};
+use crate::rules::scope;
+
+#[test]
+fn protected_paths_match_in_any_case_and_no_further_than_they_say() {
+    let config =
+        config("[workspace]\nprotected = [\"*.pem\", \"/LICENSE\", \"vendor/\", \"./db/*.sql\", \" keys/** \"]");
+    let protected = ".dispatch/config.toml .Dispatch/stages/ci .dispatch .github/workflows/ci.yml .github .GitHub \
+        .gitlab-ci.yml app/.claude/settings.json app/agents.md CLAUDE.local.md AGENTS.override.md .mcp.json \
+        a/b/key.PEM LICENSE vendor/a/b app/vendor/a vendor db/one.sql keys/a/b";
+    let free = ".dispatcher/a src/dispatch/a .github/CODE.md docs/ci.md my-CLAUDE.md key.pem.rs app/LICENSE \
+        vendored/a db/old/one.sql app/db/one.sql app/keys/a";
+    let rows = protected.split(' ').map(|path| (path, true)).chain(free.split(' ').map(|path| (path, false)));
+    table(&rows.collect::<Vec<_>>(), |path| !scope::protected(&[change(path, "", "x")], &config).unwrap().is_empty());
+}
+
+#[test]
+fn documentation_is_what_no_program_runs() {
+    let documentation = "README README.MD docs/guide.rst docs/notes.txt Docs/shot.png CHANGELOG.txt LICENSE";
+    let code = "docs/conf.py docs/requirements.txt docs/CMakeLists.txt readme.rs notes.txt assets/logo.svg docs/Makefile \
+        md src/a.md.rs bin/changes tests/expected/table.md testdata/readme.txt";
+    let rows = documentation.split(' ').map(|path| (path, true)).chain(code.split(' ').map(|path| (path, false)));
+    table(&rows.collect::<Vec<_>>(), |path| scope::is_documentation(path));
+}
+
+#[test]
+fn a_change_to_what_the_checks_run_is_flagged() {
+    let config = config("lint = \"cd . && './tools/lint.sh' --config=lint.yml\"");
+    let rows = [
+        ("test.sh", true),
+        ("tools/lint.sh", true),
+        ("lint.yml", true),
+        ("app/package.json", true),
+        ("Makefile", true),
+        (".cargo/config.toml", true),
+        ("src/test.sh", false),
+    ];
+    table(&rows, |path| !scope::changed_checks(&[change(path, "a", "b")], &config).is_empty());
+}
+
+#[test]
+fn a_conflict_marker_is_a_fault_only_in_a_file_that_conflicted() {
+    let rows = [
+        (("a", "<<<<<<< ours"), true),
+        (("a", ">>>>>>> 1f"), true),
+        (("a", "======="), false),
+        (("b", "<<<<<<< x"), false),
+    ];
+    table(&rows, |(path, line)| scope::conflict_fault(&[change(path, "", line)], &["a".into()]).is_some());
+}
