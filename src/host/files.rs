@@ -88,10 +88,19 @@ pub fn remove(path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Copies a file or a whole folder.
+/// Copies a file or a whole folder. Links within a folder stay links, and none is written through.
 pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    if to.is_symlink() {
+        remove(to)?;
+    }
     if from.is_dir() {
-        return list(from)?.iter().try_for_each(|entry| copy(entry, &to.join(entry.file_name().unwrap_or_default())));
+        private_folder(to)?;
+        return list(from)?.iter().try_for_each(|entry| {
+            let to = to.join(entry.file_name().unwrap_or_default());
+            let Ok(target) = fs::read_link(entry) else { return copy(entry, &to) };
+            remove(&to)?;
+            std::os::unix::fs::symlink(target, &to).with_context(|| cannot("copy", entry))
+        });
     }
     to.parent().map_or(Ok(()), private_folder)?;
     fs::copy(from, to).map(drop).with_context(|| cannot("copy", from))

@@ -123,14 +123,22 @@ impl Worktree {
         let paths =
             listed.split(|byte| *byte == 0).filter(|path| !path.is_empty() && !path.ends_with(b"/") && !is_copy(path));
         // Backwards, so that what is gone leaves the index before something new takes its name.
-        let input: Vec<u8> = paths.rev().flat_map(|path| path.iter().copied().chain([0])).collect();
+        let paths: Vec<&[u8]> = paths.rev().collect();
         if let Some(tree) =
-            files::read_text(&self.note("tree"))?.filter(|_| input.is_empty()).and_then(|tree| tree.parse().ok())
+            files::read_text(&self.note("tree"))?.filter(|_| paths.is_empty()).and_then(|tree| tree.parse().ok())
         {
             return Ok(tree);
         }
         files::remove(&self.note("tree"))?;
-        self.git.feed(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &input)?;
+        // Git refuses to look at a path whose folder has become a link.
+        let (gone, changed): (Vec<&[u8]>, Vec<&[u8]>) = paths.iter().partition(|path| {
+            let mut folders = Path::new(OsStr::from_bytes(path)).ancestors().skip(1);
+            folders.any(|folder| folder != "" && self.path.join(folder).is_symlink())
+        });
+        if !gone.is_empty() {
+            self.git.feed(&["update-index", "--force-remove", "-z", "--stdin"], &gone.join(&0))?;
+        }
+        self.git.feed(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &changed.join(&0))?;
         let tree: Sha = self.git.run(&["write-tree"])?.parse()?;
         files::write(&self.note("tree"), tree.as_str())?;
         Ok(tree)
@@ -166,7 +174,14 @@ impl Worktree {
         if output.exit != Exit::SUCCESS && paths.is_empty() {
             bail!("git cannot merge {}: {}", other.short(), output.stderr);
         }
-        self.git.feed(&["update-index", "--add", "--remove", "-z", "--stdin"], paths.join("\0").as_bytes())?;
+        // Where a file met a folder, git has put the file aside under another name, and the folder stays.
+        let is_submodule =
+            |path: &str| unmerged.split('\0').any(|entry| entry.starts_with("160000") && entry.ends_with(path));
+        let (folders, files): (Vec<&str>, Vec<&str>) = paths.iter().map(String::as_str).partition(|path| {
+            self.path.join(path).symlink_metadata().is_ok_and(|found| found.is_dir()) && !is_submodule(path)
+        });
+        self.git.feed(&["update-index", "--force-remove", "-z", "--stdin"], folders.join("\0").as_bytes())?;
+        self.git.feed(&["update-index", "--add", "--remove", "-z", "--stdin"], files.join("\0").as_bytes())?;
         Ok(paths)
     }
 }

@@ -38,8 +38,18 @@ pub fn mergeable(git: &Git, head: &Sha, base: &Sha) -> Result<Mergeable> {
         // Before git 2.38 there is only this form.
         _ => {
             let fork = git.merge_base(head, base)?;
-            git.run(&["merge-tree", fork.as_str(), base.as_str(), head.as_str()])?.contains("\n+<<<<<<< .our")
+            shows_conflict(&git.run(&["merge-tree", fork.as_str(), base.as_str(), head.as_str()])?)
         }
     };
     Ok(if conflicts { Mergeable::Conflicting } else { Mergeable::Yes })
+}
+
+/// A file that one side removed and the other changed has no markers, only two versions that differ.
+fn shows_conflict(report: &str) -> bool {
+    let removed_and_changed = |section: &str| {
+        let mut versions = section.lines().skip(1).map(|line| line.split_whitespace().nth(2));
+        versions.next() != versions.next()
+    };
+    let report = format!("\n{report}");
+    report.contains("\n+<<<<<<< .our") || report.split("\nremoved in ").skip(1).any(removed_and_changed)
 }
