@@ -3,6 +3,12 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod commands;
+mod configuration;
 mod conformance;
 mod demo;
+mod git;
 mod harness;
+mod imports;
+mod people;
+mod queue;
