@@ -73,12 +73,13 @@ pub fn inert(text: &str) -> String {
 
 /// For a sentence or a list item of ours.
 pub fn inline(text: &str, bytes: usize) -> String {
-    let text = inert(&line(text, bytes));
+    // Cut again, since making it inert makes it longer.
+    let text = start(&inert(&line(text, bytes)), bytes);
     if text.starts_with("```") || text.starts_with("~~~") { format!("{JOINER}{text}") } else { text }
 }
 
 pub fn quoted(text: &str, bytes: usize) -> String {
-    inert(&start(text.trim(), bytes))
+    start(&inert(&start(text.trim(), bytes)), bytes)
         .lines()
         .map(|line| format!("> {line}").trim_end().to_owned())
         .collect::<Vec<_>>()
@@ -91,7 +92,7 @@ fn backticks(text: &str, least: usize) -> String {
 }
 
 pub fn code(text: &str) -> String {
-    let text = inert(&line(text, 300));
+    let text = start(&inert(&line(text, 300)), 300);
     let (ticks, pad) = (backticks(&text, 1), if text.contains('`') { " " } else { "" });
     format!("{ticks}{pad}{text}{pad}{ticks}")
 }

@@ -94,7 +94,8 @@ fn every_way_to_write_an_import_is_seen() {
     for (file, code, names) in rows {
         assert_eq!(imported(Path::new(file), code), names, "{code}");
     }
+    let io = Regex::new(IO).unwrap();
     for code in ["use std::{fmt, fs};", "std::env::var(name)", "Utc::now()", "eprintln!()", "path.exists()"] {
-        assert!(Regex::new(IO).unwrap().is_match(code), "{code}");
+        assert!(io.is_match(code), "{code}");
     }
 }
