@@ -3,3 +3,7 @@
 mod local {
     crate::conformance!(crate::support::local::Local);
 }
+
+mod github {
+    crate::conformance!(crate::support::github::GitHub, served);
+}

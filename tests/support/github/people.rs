@@ -1,0 +1,135 @@
+//! Starts the stand-in, and lets people act on it.
+
+use std::sync::{Arc, Mutex};
+
+use super::origin::Origin;
+use super::server::{self, Listener};
+use super::{BOT, Checks, GitHub, OUTSIDER, OWNER, REPOSITORY, State, TOKEN};
+use crate::support::hosted::{Ci, Hosted, Issue, Pull, QUICK_CI, Served, Who};
+use crate::support::{Builder, World};
+
+fn login(who: Who) -> &'static str {
+    match who {
+        Who::Owner => OWNER,
+        Who::Outsider => OUTSIDER,
+    }
+}
+
+impl GitHub {
+    /// `adjust` comes after the forge's own configuration, and is given the stand-in's URL.
+    pub fn start_with(builder: Builder, adjust: impl FnOnce(Builder, &str) -> Builder) -> Self {
+        let (api, storage) = (Listener::bind(), Listener::bind());
+        let forge = format!("[forge]\nkind = 'github'\nrepo = '{REPOSITORY}'\napi_url = '{}'", api.url());
+        let world = adjust(builder.config(&forge).config(QUICK_CI).env("GH_TOKEN", TOKEN), &api.url()).build();
+        let state = Arc::new(Mutex::new(State {
+            viewer: BOT.into(),
+            roles: [(OWNER.into(), "admin".into()), (BOT.into(), "write".into())].into(),
+            default_branch: "main".into(),
+            origin: Origin::create(&world),
+            url: api.url(),
+            storage_url: storage.url(),
+            ..State::default()
+        }));
+        let (for_api, for_storage) = (state.clone(), state.clone());
+        api.serve(move |request| server::api(&mut for_api.lock().unwrap(), request));
+        storage.serve(move |request| server::storage(&mut for_storage.lock().unwrap(), request));
+        Self { world, state, api, _storage: storage }
+    }
+
+    /// With this configuration, and CI that passes every commit.
+    pub fn green(config: &str) -> Self {
+        let github = Self::start_with(World::builder(), |builder, _| builder.config(config));
+        github.state().ci.usual = Checks::green();
+        github
+    }
+}
+
+impl Hosted for GitHub {
+    fn start(builder: Builder) -> Self {
+        Self::start_with(builder, |builder, _| builder)
+    }
+
+    fn world(&self) -> &World {
+        &self.world
+    }
+
+    fn clone_url(&self) -> String {
+        self.world.path("origin.git").display().to_string()
+    }
+
+    fn file(&self, who: Who, title: &str, body: &str) -> u64 {
+        self.state().file(login(who), title, body)
+    }
+
+    fn label(&self, issue: u64, label: &str) {
+        self.state().label(OWNER, issue, label);
+    }
+
+    fn unlabel(&self, issue: u64, label: &str) {
+        self.state().unlabel(OWNER, issue, label);
+    }
+
+    fn edit(&self, who: Who, issue: u64, body: &str) {
+        self.state().edit(login(who), issue, body);
+    }
+
+    fn comment(&self, who: Who, issue: u64, body: &str) {
+        self.state().comment(login(who), issue, body);
+    }
+
+    fn set_open(&self, issue: u64, open: bool) {
+        self.state().touch(issue).open = open;
+    }
+
+    fn issue(&self, number: u64) -> Issue {
+        let item = self.state().items[&number].clone();
+        Issue {
+            open: item.open,
+            labels: item.labels,
+            comments: item.comments.into_iter().map(|said| said.body).collect(),
+        }
+    }
+
+    fn pulls(&self) -> Vec<Pull> {
+        let items = self.state().items.clone();
+        let pulls = items.into_values().filter_map(|item| {
+            let (state, number, pull) = (item.pull_state(), item.number, item.pull?);
+            let (body, labels) = (item.body, item.labels);
+            Some(Pull { number, state, draft: pull.draft, branch: pull.branch, head: pull.head, body, labels })
+        });
+        pulls.collect()
+    }
+
+    fn comment_on_pull(&self, who: Who, pull: u64, body: &str) {
+        self.comment(who, pull, body);
+    }
+
+    fn report_ci(&self, commit: &str, state: Ci) {
+        let state = match state {
+            Ci::Pending => "IN_PROGRESS",
+            Ci::Green => "SUCCESS",
+            Ci::Red => "FAILURE",
+        };
+        self.state().ci.by_commit.insert(commit.into(), Checks::build(state));
+    }
+
+    fn squash_merge(&self, pull: u64) {
+        self.state().squash_merge(pull);
+    }
+
+    fn close_pull(&self, pull: u64) {
+        self.set_open(pull, false);
+    }
+}
+
+impl Served for GitHub {
+    fn request_changes(&self, who: Who, pull: u64, body: &str, threads: &[(&str, &str)]) {
+        self.state().review(login(who), pull, "CHANGES_REQUESTED", body, threads);
+    }
+
+    fn replies(&self, pull: u64, path: &str) -> Vec<String> {
+        let threads = self.state().items[&pull].pull.clone().unwrap().threads;
+        let comments = threads.into_iter().filter(|thread| thread.path == path).flat_map(|thread| thread.comments);
+        comments.filter(|(said, _)| said.author == BOT).map(|(said, _)| said.body).collect()
+    }
+}
