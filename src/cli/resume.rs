@@ -6,6 +6,8 @@ use clap::Args;
 
 use super::Global;
 use super::output::say;
+use crate::forge;
+use crate::host::files;
 
 /// End a pause now
 #[derive(Args)]
@@ -14,7 +16,9 @@ pub struct Resume;
 
 impl Resume {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        let was_paused = global.enrolled_project()?.store.change_lane_state(|lane| {
+        let project = global.enrolled_project()?;
+        files::remove(&forge::rate_limit_file(&project.setting.state))?;
+        let was_paused = project.store.change_lane_state(|lane| {
             let pauses = lane.pause.iter_mut().chain(lane.red_base.iter_mut().map(|(_, pause)| pause));
             // The pause stays on record until a tick goes well, which is what tells a recovery.
             pauses.map(|pause| (pause.until, pause.count) = (Utc::now(), 0)).count() > 0

@@ -10,7 +10,7 @@ mod token;
 mod trust;
 mod unsure;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -38,10 +38,15 @@ pub fn open(location: Option<&Location>, config: &Config, git: &Git, folders: &F
         return Box::new(local::Local::new(git.clone(), folders.git, config.queue.clone()));
     };
     let token = Rc::new(token::Token::new(location, config.forge.token_command.as_ref(), folders.checkout.into()));
-    let http = http::Http::new(location, Rc::clone(&token), folders.state.join("rate-limit"));
+    let http = http::Http::new(location, Rc::clone(&token), rate_limit_file(folders.state));
     let remote = remote::Remote::new(git.clone(), folders.git.into(), location.clone(), token);
     let trust = trust::Trust::new(&config.forge.trusted);
     Box::new(github::GitHub::new(location.clone(), http, remote, trust, config.queue.clone()))
+}
+
+/// While the time in it has not passed, nothing is asked of the forge.
+pub fn rate_limit_file(state: &Path) -> PathBuf {
+    state.join("rate-limit")
 }
 
 pub struct NewPull<'a> {
