@@ -88,10 +88,10 @@ fn rerun(job: &mut Job, checks: &[CiCheck], only_once: bool) -> Result<bool> {
     runs.retain(|run| !only_once || !job.task().turn.reruns.contains(run));
     let mut started = false;
     for run in runs {
+        started |= job.project.forge.rerun(run)?;
         if only_once {
             job.record(Event::CiRerun { run })?;
         }
-        started |= job.project.forge.rerun(run)?;
     }
     Ok(started)
 }
