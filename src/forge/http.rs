@@ -130,13 +130,7 @@ impl Http {
 
     /// For a request that changes nothing, and so may be repeated.
     pub fn read(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Reply> {
-        for gap in RETRY_GAPS {
-            match self.send(method.clone(), url, body) {
-                Err(error) if error.is::<Unsure>() => process::sleep(gap)?,
-                result => return result,
-            }
-        }
-        self.send(method, url, body).map_err(Unsure::settled)
+        retrying(|| self.send(method.clone(), url, body))
     }
 
     /// Sent once. When its outcome is unknown the error is [`Unsure`], and the caller reads before it tries again.
@@ -146,7 +140,10 @@ impl Http {
 
     pub fn send(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Reply> {
         let request = format!("{method} {}", url.strip_prefix(&self.api).unwrap_or(url));
-        let mut response = self.exchange(method, url, body)?;
+        self.reply(request, self.exchange(method, url, body)?)
+    }
+
+    fn reply(&self, request: String, mut response: Response<Body>) -> Result<Reply> {
         let bytes = response
             .body_mut()
             .with_config()
@@ -208,12 +205,24 @@ impl Http {
 
     /// The end of a log, which may sit behind a redirect to another host. None when the forge no longer has it.
     pub fn log(&self, path: &str) -> Result<Option<String>> {
+        retrying(|| self.download(path))
+    }
+
+    fn download(&self, path: &str) -> Result<Option<String>> {
         let mut response = self.exchange(Method::GET, &format!("{}{path}", self.api), None)?;
         if let Some(location) = response.headers().get("location").filter(|_| response.status().is_redirection()) {
-            response = self.agent.get(location.to_str()?).call().map_err(|error| self.unreachable(error))?;
+            // The address is signed, so it stays out of messages.
+            let failed =
+                |cause: String| Unsure::about(format!("the host that stores the forge's CI logs fails ({cause})"));
+            response = self.agent.get(location.to_str()?).call().map_err(|error| failed(error.to_string()))?;
+            if !matches!(response.status().as_u16(), 200..300 | 404 | 410) {
+                return Err(failed(response.status().to_string()));
+            }
         }
-        if !response.status().is_success() {
-            return Ok(None);
+        match response.status().as_u16() {
+            200..300 => {}
+            404 | 410 => return Ok(None),
+            _ => return self.reply(format!("GET {path}"), response)?.done().map(|()| None),
         }
         let (mut reader, mut tail) = (response.into_body().into_reader(), Vec::new());
         while (&mut reader).take(LOG_TAIL).read_to_end(&mut tail).map_err(|error| self.unreachable(error))? > 0 {
@@ -221,6 +230,16 @@ impl Http {
         }
         Ok(Some(String::from_utf8_lossy(&tail).into_owned()))
     }
+}
+
+fn retrying<T>(read: impl Fn() -> Result<T>) -> Result<T> {
+    for gap in RETRY_GAPS {
+        match read() {
+            Err(error) if error.is::<Unsure>() => process::sleep(gap)?,
+            result => return result,
+        }
+    }
+    read().map_err(Unsure::settled)
 }
 
 /// When the limit ends, if this reply is one. GraphQL reports it with the status 200.

@@ -82,6 +82,8 @@ impl GitHub {
             let fault = |fact: String, remedy: &str| Err(Blame::Machine.fault(format!("{fact} ({message})"), remedy));
             return match kind {
                 "NOT_FOUND" if path == "repository.issue" => continue,
+                // A blocker that the token cannot read is null, which holds back only the issue that it blocks.
+                "NOT_FOUND" | "FORBIDDEN" if path.ends_with("blockedBy.nodes") => continue,
                 "NOT_FOUND" if path == "repository" => fault(
                     format!("the repository {} does not exist, or the token cannot see it", self.location.repository),
                     "check the remote or `forge.repo`, and the token's rights",
@@ -97,8 +99,13 @@ impl GitHub {
                 _ => Err(partial(message)),
             };
         }
-        Some(body["data"].take()).filter(Value::is_object).ok_or_else(|| partial("it holds no data"))
+        Some(take(&mut body, "/data")).filter(Value::is_object).ok_or_else(|| partial("it holds no data"))
     }
+}
+
+/// Null where the answer has no such part. Indexing would panic on one of another shape.
+pub fn take(answer: &mut Value, pointer: &str) -> Value {
+    answer.pointer_mut(pointer).map(Value::take).unwrap_or_default()
 }
 
 pub fn partial(cause: &str) -> anyhow::Error {

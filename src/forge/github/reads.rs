@@ -3,8 +3,9 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::shapes::{Actor, ListedIssue, ListedPull, Nodes, Said, WholeIssue, WholePull};
-use super::{GitHub, graphql};
+use super::GitHub;
+use super::graphql::{self, take};
+use super::shapes::{Access, Actor, ListedIssue, ListedPull, Nodes, Said, WholeIssue, WholePull};
 use crate::forge::http::{escaped, shaped};
 use crate::model::{
     Act, Blame, Comment, CommentId, Digest, IssueNumber, IssueRecord, Overview, Pull, PullNumber, PullRecord,
@@ -21,20 +22,20 @@ impl GitHub {
             "byAssignee": self.queue.assignee.is_some(),
         });
         let lists = ["/repository/pulls", "/repository/labelled", "/repository/assigned"];
-        let mut repository = self.query(graphql::TICK, variables, &lists)?["repository"].take();
+        let mut repository = take(&mut self.query(graphql::TICK, variables, &lists)?, "/repository");
         self.check_repository(&repository)?;
         let stamp = Digest::of([repository["recent"].to_string(), repository["pulls"].to_string()]);
         let default = &repository["defaultBranchRef"];
         let default_branch = shaped(json!([default["name"], default["target"]["oid"]]), "Tick")?;
 
-        let mut listed = shaped::<Nodes<ListedIssue>>(repository["labelled"].take(), "Tick")?.nodes;
+        let mut listed = shaped::<Nodes<ListedIssue>>(take(&mut repository, "/labelled"), "Tick")?.nodes;
         if self.queue.assignee.is_some() {
-            listed.extend(shaped::<Nodes<ListedIssue>>(repository["assigned"].take(), "Tick")?.nodes);
+            listed.extend(shaped::<Nodes<ListedIssue>>(take(&mut repository, "/assigned"), "Tick")?.nodes);
         }
         let mut issues: Vec<_> = listed.into_iter().map(|issue| issue.into_issue(&self.location.repository)).collect();
         issues.sort_by_key(|issue| issue.number);
         issues.dedup_by_key(|issue| issue.number);
-        let pulls = shaped::<Nodes<ListedPull>>(repository["pulls"].take(), "Tick")?.nodes;
+        let pulls = shaped::<Nodes<ListedPull>>(take(&mut repository, "/pulls"), "Tick")?.nodes;
         Ok(Overview {
             issues,
             pulls: pulls.into_iter().filter(|pull| !pull.is_cross_repository).map(Pull::from).collect(),
@@ -105,7 +106,7 @@ impl GitHub {
     pub(super) fn read_pull(&self, number: PullNumber) -> Result<PullRecord> {
         let lists = ["comments", "reviews", "threads"].map(|list| format!("/repository/pullRequest/{list}"));
         let mut data = self.query(graphql::PULL, json!({ "number": number }), &lists.each_ref().map(String::as_str))?;
-        let whole: WholePull = shaped(data["repository"]["pullRequest"].take(), "Pull")?;
+        let whole: WholePull = shaped(take(&mut data, "/repository/pullRequest"), "Pull")?;
         let mut reviews = Vec::new();
         for review in whole.reviews.nodes {
             let stance = match review.state.as_str() {
@@ -129,7 +130,7 @@ impl GitHub {
 
     pub(super) fn read_dependants(&self, blocker: IssueNumber) -> Result<Vec<IssueNumber>> {
         let mut data = self.query(graphql::OPEN_ISSUES, json!({}), &["/repository/issues"])?;
-        let listed = shaped::<Nodes<ListedIssue>>(data["repository"]["issues"].take(), "OpenIssues")?.nodes;
+        let listed = shaped::<Nodes<ListedIssue>>(take(&mut data, "/repository/issues"), "OpenIssues")?.nodes;
         let dependant = |listed: ListedIssue| {
             let linked = listed.is_linked_to(blocker, &self.location.repository);
             let issue = listed.into_issue(&self.location.repository);
@@ -157,9 +158,9 @@ impl GitHub {
             if actor.kind != "User" {
                 return Ok(false);
             }
-            let answer: Option<Value> =
+            let answer: Option<Access> =
                 self.http.get(&self.path(&format!("collaborators/{}/permission", escaped(&by))))?.found()?;
-            Ok(answer.is_some_and(|answer| matches!(answer["permission"].as_str(), Some("admin" | "write"))))
+            Ok(answer.is_some_and(|answer| matches!(answer.permission.as_str(), "admin" | "write")))
         })?;
         Ok(Act { by, trusted, at })
     }

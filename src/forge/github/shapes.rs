@@ -23,6 +23,11 @@ fn names(list: Nodes<Named>) -> Names {
 }
 
 #[derive(Deserialize)]
+pub struct Access {
+    pub permission: String,
+}
+
+#[derive(Deserialize)]
 pub struct Actor {
     #[serde(rename = "__typename")]
     pub kind: String,
