@@ -122,3 +122,6 @@ pub fn locate(
     };
     Ok(Some(Location { kind, repository, api, git, git_takes_token }))
 }
+
+#[cfg(test)]
+mod tests;

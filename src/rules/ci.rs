@@ -41,7 +41,7 @@ pub fn judge(sight: &CiSight, commit: &Sha, configured: &[String]) -> Judgement 
     let absent: Vec<&str> =
         configured.iter().chain(&sight.required).filter(|name| !is_there(name)).map(String::as_str).collect();
     if !failed.is_empty() {
-        Judgement::Red(failed)
+        Judgement::Red(told_apart(failed))
     } else if !held.is_empty() {
         Judgement::Question(format!(
             "CI is held for a person's approval, or cannot start: {}. Can you let it run?",
@@ -85,6 +85,17 @@ fn current(checks: &[CiCheck]) -> Vec<&CiCheck> {
         }
     };
     live.iter().filter(|check| check.kind != CiKind::Workflow || !says_nothing_new(check)).copied().collect()
+}
+
+/// Results are kept by name, and two workflows may give a job the same one.
+fn told_apart(mut checks: Vec<CiCheck>) -> Vec<CiCheck> {
+    for position in (0..checks.len()).rev() {
+        let before = checks[..position].iter().filter(|other| other.name == checks[position].name).count();
+        if before > 0 {
+            checks[position].name += &format!(" ({})", before + 1);
+        }
+    }
+    checks
 }
 
 pub fn names(checks: &[CiCheck]) -> String {

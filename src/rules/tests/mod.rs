@@ -1,6 +1,7 @@
 //! A file per rule.
 
 mod answers;
+mod ci;
 mod findings;
 pub mod fixtures;
 mod gate;

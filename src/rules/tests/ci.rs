@@ -1,0 +1,117 @@
+use proptest::prelude::*;
+
+use crate::model::CiState::{Cancelled, Failed, NeedsPerson, Neutral, NeverRan, Passed, Pending};
+use crate::model::{CiCheck, CiKind, CiSight, CiState, Mergeable, Sha};
+use crate::rules::ci::{self, Judgement};
+
+fn sha(digit: &str) -> Sha {
+    digit.repeat(40).parse().unwrap()
+}
+
+fn job(source: &str, run: u64, name: &str, state: CiState) -> CiCheck {
+    let (name, source) = (name.into(), source.into());
+    CiCheck { name, kind: CiKind::Job, source, run: Some(run), id: 1, state, url: None, summary: String::new() }
+}
+
+fn workflow(source: &str, run: u64, state: CiState) -> CiCheck {
+    CiCheck { kind: CiKind::Workflow, ..job(source, run, source, state) }
+}
+
+fn status(id: u64, name: &str, state: CiState) -> CiCheck {
+    CiCheck { kind: CiKind::Outside, run: None, id, ..job("status", 0, name, state) }
+}
+
+fn sight(checks: Vec<CiCheck>) -> CiSight {
+    CiSight { commit: Some(sha("a")), mergeable: Mergeable::Yes, checks, required: Vec::new() }
+}
+
+fn judged(sight: &CiSight, required: &[&str]) -> String {
+    match ci::judge(sight, &sha("a"), &required.iter().map(|name| name.to_string()).collect::<Vec<_>>()) {
+        Judgement::Green(checks) => format!("green: {}", ci::names(&checks)),
+        Judgement::Red(checks) => format!("red: {}", ci::names(&checks)),
+        Judgement::Cancelled(checks) => format!("cancelled: {}", ci::names(&checks)),
+        Judgement::Outage(checks) => format!("outage: {}", ci::names(&checks)),
+        Judgement::Pending(_) => "pending".into(),
+        Judgement::Question(_) => "question".into(),
+        Judgement::Conflict => "conflict".into(),
+    }
+}
+
+#[test]
+fn sets_of_checks() {
+    let build = |state| job("ci", 2, "build", state);
+    for (checks, expected) in [
+        (vec![], "pending"),
+        (vec![build(Neutral)], "pending"),
+        (vec![workflow("ci", 2, Passed), build(Neutral)], "pending"),
+        (vec![workflow("ci", 2, Passed), build(Passed), job("ci", 2, "docs", Neutral)], "green: build"),
+        (vec![workflow("ci", 2, Pending), build(Passed)], "pending"),
+        (vec![workflow("ci", 2, Failed), build(Passed)], "red: ci"),
+        (vec![workflow("ci", 2, Failed), build(Failed), job("ci", 2, "docs", Cancelled)], "red: build"),
+        (vec![workflow("ci", 2, Failed), build(NeverRan)], "outage: build"),
+        (vec![workflow("ci", 2, Cancelled), build(Cancelled)], "cancelled: build"),
+        (vec![workflow("ci", 2, Pending), build(Cancelled)], "pending"),
+        (vec![build(Passed), workflow("held", 3, NeedsPerson)], "question"),
+        (vec![build(Failed), status(1, "slow", Pending)], "red: build"),
+        // Only the same workflow and event supersedes.
+        (vec![job("ci", 1, "build", Failed), build(Passed)], "green: build"),
+        (vec![job("ci", 1, "build", Passed), workflow("ci", 2, Pending)], "pending"),
+        (vec![job("other", 1, "build", Failed), build(Passed)], "red: build"),
+        (vec![job("other", 1, "build", Failed), build(Failed)], "red: build, build (2)"),
+        (vec![build(Failed), CiCheck { id: 2, ..build(Passed) }], "green: build"),
+        (vec![status(9, "build", Failed), build(Passed)], "red: build"),
+        (vec![status(1, "Lint", Failed), status(2, "lint", Passed)], "green: lint"),
+        (vec![status(1, "lint", Passed), status(2, "lint", Pending)], "pending"),
+    ] {
+        assert_eq!(judged(&sight(checks.clone()), &[]), expected, "{checks:#?}");
+    }
+}
+
+#[test]
+fn a_required_name_must_be_a_current_check() {
+    let checks = vec![job("ci", 1, "old", Passed), workflow("ci", 2, Passed), job("ci", 2, "build", Passed)];
+    for (name, expected) in [("Build", "green: build"), ("old", "pending"), ("ci", "pending"), ("absent", "pending")] {
+        assert_eq!(judged(&sight(checks.clone()), &[name]), expected, "{name}");
+        assert_eq!(judged(&CiSight { required: vec![name.into()], ..sight(checks.clone()) }, &[]), expected, "{name}");
+    }
+}
+
+#[test]
+fn green_checks_count_only_on_our_commit_when_it_merges() {
+    let green = || sight(vec![status(1, "build", Passed)]);
+    assert_eq!(judged(&CiSight { commit: Some(sha("b")), ..green() }, &[]), "pending");
+    assert_eq!(judged(&CiSight { commit: None, ..green() }, &[]), "pending");
+    assert_eq!(judged(&CiSight { mergeable: Mergeable::Unknown, ..green() }, &[]), "pending");
+    assert_eq!(judged(&CiSight { mergeable: Mergeable::Conflicting, ..green() }, &[]), "conflict");
+}
+
+#[test]
+fn an_excerpt_ends_at_the_first_failed_step() {
+    let stamp = "2030-01-01T00:00:00.0000000Z";
+    let log =
+        format!("\u{feff}{stamp} one\r\n{stamp} ##[error]Process completed\n{stamp} two\n##[error]Process completed");
+    assert_eq!(ci::excerpt(&log), "one\n##[error]Process completed");
+    assert_eq!(ci::excerpt("one\n##[error]Timed out\nclean-up"), "one\n##[error]Timed out");
+    assert_eq!(ci::excerpt(&"line\n".repeat(1000)).lines().count(), 150);
+    assert_eq!(ci::excerpt(""), "");
+}
+
+fn any_state() -> impl Strategy<Value = CiState> {
+    prop::sample::select(vec![Passed, Passed, Passed, Neutral, Pending, Failed, NeverRan, Cancelled, NeedsPerson])
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: prop::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn green_needs_a_passed_job_and_nothing_else_open(whole in any_state(), jobs in prop::collection::vec(any_state(), 0..4)) {
+        let checks = jobs.iter().enumerate().map(|(name, state)| job("ci", 1, &name.to_string(), *state));
+        let is_green = judged(&sight(checks.chain([workflow("ci", 1, whole)]).collect()), &[]).starts_with("green");
+        let all_fine = jobs.iter().chain([&whole]).all(|state| matches!(state, Passed | Neutral));
+        prop_assert_eq!(is_green, all_fine && jobs.contains(&Passed));
+    }
+}
