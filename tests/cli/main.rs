@@ -8,6 +8,7 @@ mod configuration;
 mod conformance;
 mod demo;
 mod git;
+mod github;
 mod harness;
 mod imports;
 mod people;

@@ -1,7 +1,7 @@
 //! One suite for every forge. `conformance!(Forge)` makes its tests, and `conformance!(Forge, served)` adds those
 //! that need outsiders, CI and reviews.
 
-use super::hosted::{APPROVED, Ci, Hosted, PullState, Served, Who};
+use super::hosted::{APPROVED, Ci, Hosted, PullState, Served, Who, next_second};
 use super::{Text, World};
 
 #[macro_export]
@@ -332,9 +332,7 @@ pub fn an_outsiders_edit_needs_approving_again<F: Served>() {
     assert_eq!(comments_with(&forge, issue, "edited it after it was approved").len(), 1);
     assert!(forge.world().agent.calls().is_empty());
 
-    // Forges count in whole seconds, and an edit in the second of the approval voids it.
-    let edited = chrono::Utc::now().timestamp();
-    super::wait_until("the next second", || chrono::Utc::now().timestamp() > edited);
+    next_second();
     forge.unlabel(issue, APPROVED);
     forge.label(issue, APPROVED);
     forge.run().is("ready");

@@ -47,6 +47,12 @@ pub struct Pull {
     pub labels: Vec<String>,
 }
 
+/// Forges count in whole seconds, so only this puts one act clearly after another.
+pub fn next_second() {
+    let now = chrono::Utc::now().timestamp();
+    super::wait_until("the next second", || chrono::Utc::now().timestamp() > now);
+}
+
 /// A world whose repository is on a forge. The owner acts, unless a method asks who does.
 pub trait Hosted: Sized {
     /// Builds the world, with its first commit on the forge as `main`. On a server, `dispatch` has a login of its own.
