@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::DateTime;
 use serde_json::{Value, json};
 
-use super::{Kind, Printed, Reply, Request, Trouble, schema};
+use super::{Home, Kind, Printed, Reply, Request, Trouble, schema};
 use crate::model::{Exit, Role, Session};
 use crate::rules::answers;
 
@@ -43,6 +43,16 @@ impl Kind for Claude {
             "API_TIMEOUT_MS",
             "DISABLE_*",
         ]
+    }
+
+    fn home(&self) -> Option<Home> {
+        Some(Home {
+            variable: "CLAUDE_CONFIG_DIR",
+            usual: ".claude",
+            login: ".credentials.json",
+            settings: None,
+            sessions: "projects",
+        })
     }
 
     fn has_finished(&self, stdout: &str, _role: Role) -> bool {

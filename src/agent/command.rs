@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Kind, Printed, Reply, Request, Trouble};
+use super::{Home, Kind, Printed, Reply, Request, Trouble};
 use crate::model::{Exit, Role};
 use crate::rules::answers;
 
@@ -15,6 +15,10 @@ impl Kind for Command {
 
     fn variables(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    fn home(&self) -> Option<Home> {
+        None
     }
 
     fn has_finished(&self, stdout: &str, role: Role) -> bool {

@@ -5,11 +5,13 @@ mod command;
 mod runner;
 mod schema;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-pub use runner::{Request, adopt, environment, program, run};
+pub use runner::{Request, adopt, equip, program, run};
 
 use crate::config::AgentKind;
+use crate::host::environment::Environment;
 use crate::model::{Exit, Role, Session, Time};
 
 /// What came of one call.
@@ -51,11 +53,29 @@ impl Printed<'_> {
     }
 }
 
+/// The folder in which an agent keeps its own things.
+struct Home {
+    /// Moves it from `usual`, which is in the user's home folder.
+    variable: &'static str,
+    usual: &'static str,
+    /// Written when a token is renewed.
+    login: &'static str,
+    settings: Option<&'static str>,
+    sessions: &'static str,
+}
+
+impl Home {
+    fn folder(&self, environment: &Environment) -> PathBuf {
+        environment.get(self.variable).map_or(std::env::home_dir().unwrap_or_default().join(self.usual), PathBuf::from)
+    }
+}
+
 trait Kind {
     /// What follows the configured command.
     fn arguments(&self, request: &Request) -> Vec<String>;
     /// The variables that it needs to reach its model. A trailing `*` matches any ending.
     fn variables(&self) -> &'static [&'static str];
+    fn home(&self) -> Option<Home>;
     /// Whether the output ends in a finished answer.
     fn has_finished(&self, stdout: &str, role: Role) -> bool;
     /// How long it may stay, silent, after that.

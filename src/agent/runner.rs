@@ -7,12 +7,13 @@ use anyhow::Result;
 
 use super::{Printed, Reply, Trouble, kind, schema};
 use crate::config::{Agent, Config};
-use crate::host::environment::Environment;
 use crate::host::files;
 use crate::host::log::{self, Log};
-use crate::host::process::{self, Child, Glance};
+use crate::host::process::{Child, Glance};
+use crate::host::sandbox::{Confined, Confinement, Mount};
+use crate::host::secrets;
 use crate::host::survivors::Mark;
-use crate::model::{Blame, Exit, IssueNumber, Role, Session};
+use crate::model::{Blame, Exit, Fault, IssueNumber, Role, Session};
 
 /// The exit code reaches the disk even if we are killed meanwhile, so that the next tick can adopt the answer.
 const RECORD_EXIT: &str = r#""$@"; code=$?; echo "$code" >"$0"; exit "$code""#;
@@ -24,8 +25,7 @@ pub struct Request<'a> {
     pub issue: IssueNumber,
     pub round: u32,
     pub session: Option<Session>,
-    pub checkout: &'a Path,
-    pub worktree: &'a Path,
+    pub confinement: Confinement,
     /// The call's files are this path with an ending each.
     pub files: PathBuf,
     pub mark: Mark,
@@ -37,38 +37,60 @@ impl Request<'_> {
     }
 }
 
-pub fn environment(agent: &Agent, config: &Config) -> Environment {
-    Environment::untrusted().pass(kind(agent.kind).variables()).configured(&config.workspace.env).configured(&agent.env)
-}
-
 /// A relative path is taken from the user's checkout, never from the worktree, which the agent can write.
-pub fn program(agent: &Agent, environment: &Environment, checkout: &Path) -> Result<PathBuf> {
+pub fn program(agent: &Agent, confinement: &Confinement) -> Result<PathBuf> {
     let name = agent.command.first().map_or("", String::as_str);
-    process::find(name, environment, checkout).map_err(|error| match error.downcast::<crate::model::Fault>() {
+    confinement.find(name).map_err(|error| match error.downcast::<Fault>() {
         Ok(fault) => Blame::Machine
             .fault(format!("the agent {}", fault.fact), "install it, or give its full path as `agent.command`"),
         Err(other) => other,
     })
 }
 
+/// Adds what the agent needs to reach its model, and what no check gets: its variables and its login.
+pub fn equip(agent: &Agent, mut confinement: Confinement) -> Confinement {
+    let kind = kind(agent.kind);
+    confinement.environment = confinement.environment.pass(kind.variables()).configured(&agent.env);
+    let scripts = agent.command.iter().skip(1).map(Path::new).filter(|path| path.is_absolute() && path.is_file());
+    confinement.mounts.extend(scripts.map(Mount::readable));
+    if let Some(home) = kind.home() {
+        // The rest of its folder is empty inside, so it can plant nothing that the user's own runs would load.
+        let folder = home.folder(&confinement.environment);
+        confinement.mounts.push(Mount::writable(folder.join(home.login)));
+        confinement.mounts.extend(home.settings.map(|name| Mount::readable(folder.join(name))));
+    }
+    confinement
+}
+
 pub fn run(request: &Request, prompt: &str) -> Result<Reply> {
     let kind = kind(request.agent.kind);
-    files::write(&request.file("prompt.md"), prompt)?;
+    files::write(&request.file("prompt.md"), secrets::mask(prompt))?;
     files::write(&request.file("schema.json"), schema::of(request.role))?;
-    let environment = environment(&request.agent, request.config)
-        .with("DISPATCH_ROLE", request.role.to_string())
+    let mut confinement = equip(&request.agent, request.confinement.clone());
+    confinement.environment = confinement
+        .environment
         .with("DISPATCH_ISSUE", request.issue.to_string())
         .with("DISPATCH_ROUND", request.round.to_string())
         .with("DISPATCH_SCHEMA", request.file("schema.json"));
+    confinement.mounts.push(Mount::readable(request.file("schema.json")));
+    // Only builders get the sessions, so that a reviewer cannot read their reasoning there.
+    if let Some(home) = kind.home().filter(|_| request.role.builds()) {
+        let (outside, inside) =
+            (confinement.scratch.join("sessions"), home.folder(&confinement.environment).join(home.sessions));
+        files::private_folder(&outside)?;
+        confinement.mounts.push(Mount { outside, inside, writable: true });
+    }
+    let words = request.agent.command.iter().skip(1).cloned().chain(kind.arguments(request)).collect();
+    let Confined { arguments: command, environment } =
+        confinement.confine(program(&request.agent, &confinement)?, words)?;
     let mut arguments: Vec<OsString> =
         vec!["/bin/sh".into(), "-c".into(), RECORD_EXIT.into(), request.file("exit").into()];
-    arguments.push(program(&request.agent, &environment, request.checkout)?.into());
-    arguments.extend(request.agent.command.iter().skip(1).cloned().chain(kind.arguments(request)).map(OsString::from));
+    arguments.extend(command);
 
     let (stdout, stderr) = (Log::create(request.file("out"))?, Log::create(request.file("err"))?);
     let child = Child {
         arguments,
-        folder: request.worktree,
+        folder: &confinement.worktree,
         environment: &environment,
         stdin: Some(File::open(request.file("prompt.md"))?),
         stdout: &stdout.file,

@@ -13,6 +13,7 @@ mod resume;
 mod show;
 mod status;
 mod step;
+mod stop;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -61,6 +62,7 @@ enum Command {
     /// Record a merge that git cannot show, and close the issue
     #[command(after_help = "Example:\n  dispatch done 12")]
     Done(end::End),
+    Stop(stop::Stop),
     Resume(resume::Resume),
     Status(status::Status),
     Show(show::Show),
@@ -85,6 +87,7 @@ pub fn main() -> ExitCode {
             Command::Label(label) => label.run(&global),
             Command::Cancel(end) => end.run(&global, Ending::Cancelled),
             Command::Done(end) => end.run(&global, Ending::Done),
+            Command::Stop(stop) => stop.run(&global),
             Command::Resume(resume) => resume.run(&global),
             Command::Status(status) => status.run(&global),
             Command::Show(show) => show.run(&global),

@@ -1,18 +1,23 @@
-//! The one place that prints. Whatever passes through here cannot steer the terminal.
+//! The one place that prints. Whatever passes through here shows no secret, and cannot steer the terminal.
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
 
+use crate::host::secrets;
 use crate::model::{Blame, Fault, Interrupted};
 use crate::render::text;
 
 pub const OUR_BUG: u8 = 70;
 
+fn clean(line: &str) -> String {
+    secrets::mask(&text::plain(line))
+}
+
 /// A line on stdout. A reader that has gone is no error.
 pub fn say(line: impl AsRef<str>) -> Result<ExitCode> {
-    match writeln!(std::io::stdout(), "{}", text::plain(line.as_ref())) {
+    match writeln!(std::io::stdout(), "{}", clean(line.as_ref())) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(ExitCode::SUCCESS),
     }
@@ -20,7 +25,7 @@ pub fn say(line: impl AsRef<str>) -> Result<ExitCode> {
 
 /// A line on stderr. If that fails there is nowhere left to say so.
 pub fn tell(line: impl AsRef<str>) {
-    let _ = writeln!(std::io::stderr(), "{}", text::plain(line.as_ref()));
+    let _ = writeln!(std::io::stderr(), "{}", clean(line.as_ref()));
 }
 
 pub fn failure(error: &anyhow::Error) -> ExitCode {

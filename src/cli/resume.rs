@@ -9,7 +9,7 @@ use super::output::say;
 use crate::forge;
 use crate::host::files;
 
-/// End a pause now
+/// End a pause or a stop now
 #[derive(Args)]
 #[command(after_help = "Example:\n  dispatch resume")]
 pub struct Resume;
@@ -21,8 +21,9 @@ impl Resume {
         let was_paused = project.store.change_lane_state(|lane| {
             let pauses = lane.pause.iter_mut().chain(lane.red_base.iter_mut().map(|(_, pause)| pause));
             // The pause stays on record until a tick goes well, which is what tells a recovery.
-            pauses.map(|pause| (pause.until, pause.count) = (Utc::now(), 0)).count() > 0
+            pauses.map(|pause| (pause.until, pause.count) = (Utc::now(), 0)).count() + lane.stop.take().iter().count()
+                > 0
         })?;
-        say(if was_paused { "Resumed. The next tick tries again." } else { "Nothing is paused." })
+        say(if was_paused { "Resumed. The next tick tries again." } else { "Nothing is paused or stopped." })
     }
 }

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::Duration;
+use super::{Duration, Sandbox};
 use crate::model::Role;
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -157,6 +157,12 @@ pub struct Workspace {
     pub copy: Vec<String>,
     /// `NAME` passes a variable to agents, setup and checks; `NAME=value` sets it.
     pub env: Vec<String>,
+    /// "none", "bubblewrap", or a wrapper as a list of arguments, to which the command is added.
+    pub sandbox: Sandbox,
+    /// More paths that the sandbox may write, such as a build cache.
+    pub writable: Vec<String>,
+    /// More paths that the sandbox may read, such as a toolchain in an unusual place.
+    pub readable: Vec<String>,
     /// Paths that an agent's change may not touch, besides the built-in ones.
     pub protected: Vec<String>,
     /// Whether a change needs a test that the host saw fail.
@@ -165,7 +171,16 @@ pub struct Workspace {
 
 impl Default for Workspace {
     fn default() -> Self {
-        Self { setup: None, copy: Vec::new(), env: Vec::new(), protected: Vec::new(), require_test: true }
+        Self {
+            setup: None,
+            copy: Vec::new(),
+            env: Vec::new(),
+            sandbox: Sandbox::None,
+            writable: Vec::new(),
+            readable: Vec::new(),
+            protected: Vec::new(),
+            require_test: true,
+        }
     }
 }
 

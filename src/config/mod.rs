@@ -2,10 +2,12 @@
 
 mod duration;
 mod keys;
+mod sandbox;
 mod validate;
 
 pub use duration::Duration;
 pub use keys::*;
+pub use sandbox::Sandbox;
 pub use validate::{parse, path_patterns};
 
 #[cfg(test)]

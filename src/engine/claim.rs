@@ -39,13 +39,15 @@ pub fn claim<'a>(
     Ok(Ok((Job::new(project, folder, journal), lock)))
 }
 
-/// Finds a missing program, or a git that cannot commit, before any model call is paid for.
+/// Finds a missing program, a sandbox that cannot start, or a git that cannot commit, before any model call is paid for.
 pub fn preflight(project: &Project, commit: &Commit) -> Result<()> {
     let checkout = &project.setting.checkout;
     process::find("bash", &Environment::trusted(), checkout)?;
+    let confinement = project.confinement_without_task()?;
+    confinement.probe()?;
     for role in [Role::Implement, Role::Review] {
         let agent = project.config.agent_for(role);
-        agent::program(&agent, &agent::environment(&agent, &project.config), checkout)?;
+        agent::program(&agent, &agent::equip(&agent, confinement.clone()))?;
     }
     project.git.commit(&commit.tree, &[], "A trial of identity and signing").map(drop)
 }

@@ -14,6 +14,7 @@ use crate::store::TaskLock;
 
 /// Returns the last ruling.
 pub fn run(job: &mut Job, _lock: &TaskLock, observer: &mut dyn Observer) -> Result<Ruling> {
+    job.project.learn_secrets()?;
     job.project.hand_down(&job.folder)?;
     loop {
         mirror::show(job)?;

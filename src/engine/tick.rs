@@ -8,6 +8,7 @@ use chrono::Utc;
 use super::survey::survey;
 use super::{Observer, adopt, claim, runner, settle};
 use crate::forge::reading_before_retry;
+use crate::host::secrets;
 use crate::model::{
     Blame, Fault, Interrupted, IssueNumber, Next, Outcome, Overview, Pull, Ruling, State, Task, Tick, Word, label,
 };
@@ -58,9 +59,10 @@ pub fn tick(project: &Project, only: Option<IssueNumber>, observer: &mut dyn Obs
         }
         Err(error) => pause_lane(project, &steps::word_for(error)?)?,
     };
-    if outcome.is_healthy() && outcome != Outcome::Busy {
+    if outcome.is_healthy() && !matches!(outcome, Outcome::Busy | Outcome::Stopped) {
         project.store.change_lane_state(|lane| lane.pause = None)?;
     }
+    let reason = secrets::mask(&reason);
     project.store.record_tick(&Tick { at: Utc::now(), outcome, reason: reason.clone() })?;
     Ok(Report { outcome, reason, tasks: ticking.touched.into_values().collect() })
 }
@@ -133,6 +135,10 @@ impl<'a> Ticking<'a> {
                 lane.red_base.take_if(|(commit, _)| *commit == task.history.base);
             }
         })?;
+        let stop = store.lane_state()?.stop.filter(|_| task.state.can_move());
+        if let Some(stop) = stop {
+            return Ok(Some((Outcome::Stopped, stop.reason)));
+        }
         Ok(Some(match task.state {
             State::Done | State::Cancelled => return Ok(None),
             State::Ready => (Outcome::Ready, format!("#{number} is ready for review in {}", comments::pull_name(task))),

@@ -49,6 +49,11 @@ pub fn rate_limit_file(state: &Path) -> PathBuf {
     state.join("rate-limit")
 }
 
+/// So that it is masked even by a step that never asks the forge.
+pub fn learn_token(location: &Location, config: &Config, checkout: &Path) -> Result<()> {
+    token::Token::new(location, config.forge.token_command.as_ref(), checkout.into()).get().map(drop)
+}
+
 pub struct NewPull<'a> {
     pub branch: &'a str,
     pub base: &'a str,

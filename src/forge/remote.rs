@@ -79,6 +79,13 @@ impl Remote {
     }
 
     pub fn push(&self, commit: &Sha, branch: &str) -> Result<Push> {
+        // Large files go up through the `pre-push` hook, and the host runs no hooks.
+        if self.git_folder.join("lfs/objects").exists() {
+            let output = self.transport()?.attempt(&["lfs", "push", &self.location.git, commit.as_str()], b"")?;
+            if output.exit != Exit::SUCCESS {
+                return Err(self.failure("push large files to", &output));
+            }
+        }
         let refspec = format!("{commit}:refs/heads/{branch}");
         let options = ["push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--"];
         let output = self.transport()?.attempt(&[&options[..], &[&self.location.git, &refspec]].concat(), b"")?;

@@ -1,4 +1,5 @@
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -7,8 +8,13 @@ use anyhow::Result;
 use super::location::{Location, site_of};
 use crate::config::ForgeKind;
 use crate::host::environment::Environment;
-use crate::host::process;
+use crate::host::{process, secrets};
 use crate::model::{Blame, Exit};
+
+thread_local! {
+    /// What each token command printed, so that one process runs it once.
+    static PRINTED: RefCell<HashMap<String, String>> = RefCell::default();
+}
 
 /// The forge's token, found when it is first needed. It has no `Debug`, so that it cannot be printed by accident.
 pub struct Token {
@@ -49,6 +55,7 @@ impl Token {
         if value.is_empty() || !value.chars().all(|letter| letter.is_ascii_graphic()) {
             return Err(Blame::Machine.fault("the forge's token is empty, or is not a single word", self.remedy()));
         }
+        secrets::learn(&value);
         Ok(self.value.get_or_init(|| value))
     }
 
@@ -56,10 +63,16 @@ impl Token {
         let fault =
             |cause: String| Blame::Machine.fault(format!("there is no token for the forge{cause}"), self.remedy());
         let command = self.command.as_ref().ok_or_else(|| fault(String::new()))?;
+        if let Some(printed) = PRINTED.with_borrow(|printed| printed.get(command).cloned()) {
+            return Ok(printed);
+        }
         let output =
             process::capture(&["bash", "-c", command], &Environment::trusted(), &self.folder, Duration::from_secs(30))?;
         match output.exit {
-            Exit::SUCCESS => Ok(output.text()),
+            Exit::SUCCESS => {
+                PRINTED.with_borrow_mut(|printed| printed.insert(command.clone(), output.text()));
+                Ok(output.text())
+            }
             // The command itself is not shown, since it may hold the token.
             exit => Err(fault(format!(
                 ": the token command {exit} ({})",

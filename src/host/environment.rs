@@ -117,6 +117,20 @@ impl Environment {
         })
     }
 
+    pub fn without(mut self, names: &[&str]) -> Self {
+        self.0.retain(|name, _| !names.iter().any(|other| name == other));
+        self
+    }
+
+    /// The names of those variables that do not describe this machine, and so make sense in a container.
+    pub fn portable_names(&self) -> impl Iterator<Item = &str> {
+        let of_this_machine = Self::untrusted();
+        self.0
+            .iter()
+            .filter(move |(name, value)| of_this_machine.0.get(*name) != Some(value))
+            .filter_map(|(name, _)| name.to_str())
+    }
+
     pub fn get(&self, name: &str) -> Option<&OsStr> {
         self.0.get(OsStr::new(name)).map(OsString::as_os_str)
     }

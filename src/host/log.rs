@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::files;
+use super::{files, secrets};
 
 const HEAD: u64 = 256 << 10;
 const TAIL: u64 = 3 << 20;
@@ -37,11 +37,12 @@ impl Log {
         }
     }
 
-    /// Leaves the bounded log in place, and returns it.
+    /// Leaves the log in place, bounded and masked. Returns it unmasked.
     pub fn finish(self) -> Result<String> {
         let text = bounded(&self.file)?;
-        if self.len() > HEAD + TAIL {
-            files::replace(&self.path, &text)?;
+        let masked = secrets::mask(&text);
+        if self.len() > HEAD + TAIL || masked != text {
+            files::replace(&self.path, &masked)?;
         }
         Ok(text)
     }

@@ -1,10 +1,13 @@
 //! The machine: processes, git and files.
 
+mod bubblewrap;
 pub mod environment;
 pub mod files;
 pub mod git;
 pub mod history;
 pub mod log;
 pub mod process;
+pub mod sandbox;
+pub mod secrets;
 pub mod survivors;
 pub mod worktree;

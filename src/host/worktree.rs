@@ -15,6 +15,7 @@ use super::files;
 use super::git::Git;
 use super::survivors::Mark;
 use crate::model::{Commit, Exit, Sha};
+use crate::rules::audit::AGENT_ADDRESS;
 
 pub struct Worktree {
     pub path: PathBuf,
@@ -97,7 +98,7 @@ impl Worktree {
         let format = if head.as_str().len() == 64 { "sha256" } else { "sha1" };
         let config = format!(
             "[core]\nrepositoryformatversion = 1\nbare = false\n[extensions]\nobjectformat = {format}\n\
-             [user]\nname = dispatch\nemail = dispatch@localhost\n[commit]\ngpgsign = false\n"
+             [user]\nname = dispatch\nemail = {AGENT_ADDRESS}\n[commit]\ngpgsign = false\n"
         );
         let references = [files::read_text(&self.note("branches"))?, files::read_text(&self.note("tags"))?];
         files::write(&private.join("objects/info/alternates"), self.repository.join("objects").as_os_str().as_bytes())?;

@@ -71,6 +71,11 @@ pub enum Event {
     CheckStarted(Check),
     CheckEnded(CheckRun),
     BaseRed,
+    /// The audit stopped the lane.
+    Alarm {
+        reason: String,
+        commits: Vec<Sha>,
+    },
     TestJudged(TestProof),
     ScopeChecked(Scope),
     Published {

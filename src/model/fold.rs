@@ -39,7 +39,7 @@ impl Task {
                 self.history.judge(true);
                 (self.pull, self.published) = (Some(pull.clone()), Some(commit.sha.clone()));
                 (self.adopted, self.implemented, self.ever_handed_off) = (true, true, true);
-                self.heard = heard.clone();
+                (self.heard, self.shared_commits) = (heard.clone(), self.history.made.len());
                 (self.state, self.stage) = match standing {
                     Standing::Ready => (State::Ready, Stage::Handoff),
                     Standing::Asking => (State::Blocked, Stage::Verify),
@@ -104,6 +104,7 @@ impl Task {
             Event::Briefed { brief } => self.brief = brief.clone(),
             Event::CallStarted(call) => {
                 self.spend.calls += 1;
+                self.run.calls += 1;
                 if call.role.builds() {
                     self.history.before_builder.get_or_insert_with(|| self.history.head.clone());
                 }
@@ -121,6 +122,7 @@ impl Task {
                 self.note_check(run.clone());
                 self.evidence.checks.push(run.clone());
             }
+            Event::Alarm { commits, .. } => self.alarms.extend_from_slice(commits),
             Event::BaseRed => self.run.base_red = true,
             Event::TestJudged(proof) => {
                 match proof {
@@ -149,6 +151,7 @@ impl Task {
             Event::HandedOff { commit } => {
                 self.handed_off = Some((commit.clone(), at));
                 self.ever_handed_off = true;
+                self.shared_commits = self.history.made.len();
             }
             Event::Shown { view } => self.shown = Some(view.clone()),
             Event::Requested { ending } => self.requested = Some(*ending),
@@ -213,6 +216,7 @@ impl Task {
             }
             Next::Blocked => {
                 self.state = State::Blocked;
+                self.shared_commits = self.history.made.len();
                 self.talk.push(Talk::Question(self.reason.clone()));
             }
             Next::Wait | Next::Pause => self.state = State::Waiting,

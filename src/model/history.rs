@@ -15,6 +15,8 @@ pub enum Origin {
     Builder,
     /// A stage or a check changed files.
     Stage,
+    /// Stands in for several commits, with the same files as the last of them.
+    Squashed,
     /// Back to before the builder's work, so that a test can be seen to fail without it.
     SetAside,
     /// A person's push, taken as it is.
@@ -47,6 +49,8 @@ pub struct History {
     pub head: Commit,
     /// Every commit that was ever the head.
     pub known: Vec<Sha>,
+    /// Those that hold the builder's work.
+    pub made: Vec<Commit>,
     /// The head when the builder was first called.
     pub before_builder: Option<Commit>,
     pub set_aside: Option<Sha>,
@@ -57,6 +61,8 @@ pub struct History {
     /// The newest commit known to be fit to publish, then whatever was merged in since.
     sound: Vec<Sha>,
     unfit: bool,
+    /// How many commits lie between the sound one and the head.
+    unjudged: u32,
 }
 
 impl History {
@@ -71,6 +77,8 @@ impl History {
             adopted: None,
             conflicts: Vec::new(),
             unfit: false,
+            unjudged: 0,
+            made: Vec::new(),
         }
     }
 
@@ -79,19 +87,26 @@ impl History {
         if self.unfit { self.sound.clone() } else { vec![self.head.sha.clone()] }
     }
 
+    pub fn parents_for_squash(&self) -> Option<&[Sha]> {
+        (self.unjudged > 1).then_some(&self.sound)
+    }
+
     pub(super) fn judge(&mut self, fit: bool) {
         self.unfit = !fit;
         if fit {
             self.sound = vec![self.head.sha.clone()];
             self.conflicts.clear();
+            self.unjudged = 0;
         }
     }
 
     pub(super) fn advance(&mut self, commit: &Commit, origin: &Origin) {
         let previous = std::mem::replace(&mut self.head, commit.clone());
         self.known.push(commit.sha.clone());
+        self.unjudged = if self.unfit || *origin == Origin::Squashed { 1 } else { self.unjudged + 1 };
         match origin {
-            Origin::Builder | Origin::Stage => {}
+            Origin::Builder | Origin::Squashed => self.made.push(commit.clone()),
+            Origin::Stage => {}
             Origin::SetAside => {
                 self.set_aside = Some(previous.sha);
                 self.judge(true);

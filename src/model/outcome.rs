@@ -14,6 +14,7 @@ pub enum Outcome {
     Idle,
     Throttled,
     Busy,
+    Stopped,
     Paused,
 }
 
@@ -24,7 +25,7 @@ impl Outcome {
             Outcome::Ready => 0,
             Outcome::Blocked => 20,
             Outcome::Waiting => 75,
-            Outcome::Idle | Outcome::Throttled | Outcome::Busy => 3,
+            Outcome::Idle | Outcome::Throttled | Outcome::Busy | Outcome::Stopped => 3,
             Outcome::Paused => 69,
         }
     }
@@ -46,6 +47,7 @@ pub struct Tick {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct LaneState {
+    pub stop: Option<Stop>,
     pub pause: Option<Pause>,
     /// Stops new claims only.
     pub red_base: Option<(Sha, Pause)>,
@@ -58,4 +60,12 @@ pub struct Pause {
     pub until: Time,
     /// Pauses in a row, with no healthy tick between them.
     pub count: u32,
+}
+
+/// Unlike a pause, only a person ends it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Stop {
+    pub reason: String,
+    /// The audit threw the switch, not a person.
+    pub alarm: bool,
 }

@@ -64,6 +64,10 @@ pub struct Task {
     pub threads: Threads,
     /// Its earlier journal was lost, and the earlier evidence with it.
     pub adopted: bool,
+    /// How many of the builder's commits a person has been given, by a handoff or in a question.
+    pub shared_commits: usize,
+    /// The commits that the audit has reported already.
+    pub alarms: Vec<Sha>,
     pub open_call: Option<Call>,
     pub session: Option<Session>,
     pub implemented: bool,
@@ -131,6 +135,8 @@ pub struct Run {
     /// The latest word of each step.
     pub words: Vec<(Step, Word)>,
     pub base_red: bool,
+    /// Model calls started.
+    pub calls: u32,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -166,6 +172,8 @@ impl Task {
             heard: claim.brief.comments.iter().map(|remark| remark.id.clone()).collect(),
             threads: Threads::default(),
             adopted: false,
+            shared_commits: 0,
+            alarms: Vec::new(),
             open_call: None,
             session: None,
             implemented: false,

@@ -1,8 +1,8 @@
 use anyhow::Result;
 
 use super::Project;
-use crate::host::log;
 use crate::host::worktree::Worktree;
+use crate::host::{log, secrets};
 use crate::model::{Commit, Event, Origin, Sha, Task};
 use crate::render::comments;
 use crate::rules::settle::Sight;
@@ -52,7 +52,7 @@ impl<'a> Job<'a> {
 
     /// None once the logs have gone: they are disposable.
     pub fn read_log(&self, name: Option<&String>) -> Option<String> {
-        let output = log::read(&self.folder.log(name?)).ok().flatten()?;
+        let output = secrets::mask(&log::read(&self.folder.log(name?)).ok().flatten()?);
         // It may be published, and where this machine keeps its files is nobody's business.
         let output = [&self.worktree, &self.clean_checkout()]
             .iter()
@@ -82,6 +82,15 @@ impl<'a> Job<'a> {
     /// Commits what a stage or a check changed.
     pub fn commit_leftovers(&mut self) -> Result<bool> {
         self.commit(Origin::Stage, comments::Purpose::Leftovers)
+    }
+
+    /// Makes one commit of those that nobody has judged, so that what one added and the next removed cannot ship.
+    pub fn squash(&mut self, purpose: comments::Purpose) -> Result<()> {
+        let history = &self.task().history;
+        let Some(parents) = history.parents_for_squash() else { return Ok(()) };
+        let commit = self.make_commit(&history.head.tree, parents, purpose)?;
+        self.record(Event::Committed { commit: commit.clone(), origin: Origin::Squashed })?;
+        self.worktree.present(&commit.sha)
     }
 
     pub fn make_commit(&self, tree: &Sha, parents: &[Sha], purpose: comments::Purpose) -> Result<Commit> {

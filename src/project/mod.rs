@@ -1,6 +1,7 @@
 //! A repository as one tick sees it: the rules in force, its state and its forge, resolved once.
 
 mod branches;
+mod confinement;
 mod job;
 mod repository;
 mod rulebook;
@@ -16,8 +17,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{CiMode, Config, ForgeKind};
 use crate::forge::{self, Folders, Forge, Location, location};
-use crate::host::files;
 use crate::host::git::Git;
+use crate::host::{files, secrets};
 use crate::model::{Blame, Lane, Sha};
 use crate::store::{Store, TaskFolder};
 
@@ -132,6 +133,21 @@ impl Project {
         let folders = Folders { checkout: &setting.checkout, git: &setting.git_folder, state: &setting.state };
         let forge = forge::open(setting.location.as_ref(), &config, &git, &folders);
         Self { setting, rulebook, config, git, store, forge }
+    }
+
+    /// Before anything is logged or prompted: the forge's token, the agents' keys, and what the copied files hold.
+    pub fn learn_secrets(&self) -> Result<()> {
+        let agents = [&self.config.agent, &self.config.reviewer];
+        secrets::learn_from_assignments(agents.iter().flat_map(|agent| agent.env.iter().flatten()).map(String::as_str));
+        for path in self.config.workspace.copy.iter().map(|copy| self.setting.checkout.join(copy)) {
+            if path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() < 1 << 20) {
+                secrets::learn_from_assignments(files::read_text(&path)?.unwrap_or_default().lines());
+            }
+        }
+        self.setting
+            .location
+            .as_ref()
+            .map_or(Ok(()), |location| forge::learn_token(location, &self.config, &self.setting.checkout))
     }
 
     pub fn ci_mode(&self) -> CiMode {

@@ -19,6 +19,7 @@ pub fn headline(event: &Event) -> Option<String> {
         Event::StageEnded { stage, millis, ruling } => stage_end(*stage, *millis, ruling),
         Event::Noticed { incoming: Incoming::Branch } => "a person pushed to the branch".into(),
         Event::Noticed { incoming: Incoming::Base } => "the pull request conflicts with its base".into(),
+        Event::Alarm { reason, .. } => format!("ALARM: {reason}"),
         Event::Ended { ending: Ending::Done, reason } => format!("done: {reason}"),
         Event::Ended { ending: Ending::Cancelled, reason } => format!("cancelled: {reason}"),
         _ => return None,
@@ -58,6 +59,7 @@ pub fn detail(event: &Event) -> Option<(String, Vec<String>)> {
             let what = match origin {
                 Origin::Builder => "committed the builder's files as",
                 Origin::Stage => "committed what a stage or check changed as",
+                Origin::Squashed => "made one commit of the unchecked ones:",
                 Origin::SetAside => "set the earlier work aside, and went back to",
                 Origin::Adopted { .. } => "adopted",
                 Origin::Merged { .. } => "merged newer commits in, as",

@@ -3,6 +3,7 @@
 use super::{Logs, comments, pull_text};
 use crate::config::Config;
 use crate::model::{Comment, Digest, OpenThread, State, Task, ThreadId, label};
+use crate::rules::secrets;
 
 #[derive(Debug)]
 pub struct View {
@@ -70,6 +71,15 @@ impl View {
             comments: texts.into_iter().map(|(key, body)| (key.clone(), Comment::marked(&body, &key))).collect(),
             pull,
         }
+    }
+
+    pub fn masked(mut self, known: &[String]) -> Self {
+        let mut texts: Vec<&mut String> = self.comments.iter_mut().map(|(_, body)| body).collect();
+        if let PullView::Open { title, body, replies, .. } = &mut self.pull {
+            texts.extend([title, body].into_iter().chain(replies.iter_mut().map(|reply| &mut reply.body)));
+        }
+        texts.into_iter().for_each(|text| *text = secrets::mask(text, known).into_owned());
+        self
     }
 
     /// Changes whenever the view must. It leaves out what only changes the wording, such as logs that have gone or

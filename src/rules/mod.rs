@@ -1,6 +1,7 @@
 //! Every decision of the product, as pure functions.
 
 pub mod answers;
+pub mod audit;
 pub mod ci;
 pub mod findings;
 pub mod gate;
@@ -8,6 +9,7 @@ pub mod pause;
 pub mod plan;
 pub mod queue;
 pub mod scope;
+pub mod secrets;
 pub mod settle;
 pub mod threads;
 pub mod trusted_text;

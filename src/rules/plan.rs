@@ -32,6 +32,9 @@ pub enum Plan {
 }
 
 pub fn next(survey: &Survey, settings: &Queue, now: Time) -> Plan {
+    if let Some(stop) = &survey.lane.stop {
+        return Plan::Rest(Outcome::Stopped, stop.reason.clone());
+    }
     if let Some(pause) = survey.lane.pause.as_ref().filter(|pause| pause.until > now) {
         return Plan::Rest(Outcome::Paused, super::pause::describe(pause));
     }

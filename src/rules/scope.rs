@@ -86,6 +86,25 @@ pub fn protected_fault(paths: &[&str]) -> Option<String> {
         .then(|| format!("the change touches protected paths, which must be put back: {}", paths.join(", ")))
 }
 
+/// The paths to which `changes` add a secret. One that only moved is not new.
+pub fn leaking<'a>(changes: &'a [Change], known: &[String]) -> Vec<&'a str> {
+    let removed = changes.iter().flat_map(Change::removed).map(String::as_str).collect::<Vec<_>>().join("\n");
+    let added = |change: &Change| {
+        std::iter::once(&change.path).chain(change.added()).map(String::as_str).collect::<Vec<_>>().join("\n")
+    };
+    changes
+        .iter()
+        .filter(|change| super::secrets::is_added(&added(change), &removed, known))
+        .map(|change| &*change.path)
+        .collect()
+}
+
+pub fn leak_fault(paths: &[&str]) -> Option<String> {
+    (!paths.is_empty()).then(|| {
+        format!("the change adds a secret, or text shaped like a token, so its push is refused: {}", paths.join(", "))
+    })
+}
+
 /// The files among `conflicts` in which a marker is left.
 pub fn conflict_fault(changes: &[Change], conflicts: &[String]) -> Option<String> {
     let marked =

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 
+use super::audit;
 use super::look::look;
 use crate::agent::{self, Reply, Request, Trouble};
 use crate::model::{Answer, Call, CallEnd, CallResult, Event, Origin, Role, Verdict, Word};
@@ -31,6 +32,7 @@ pub fn ask(job: &mut Job, role: Role, mut rejected: Option<String>) -> Result<()
             None => call(job, role, rejected.as_deref())?,
         };
         let millis = start.elapsed().as_millis() as u64;
+        audit::settings(job, "the agent")?;
         let meddled = secure_files(job, role)?;
         let result = match &reply.trouble {
             None if meddled => CallResult::Rejected("this role is read-only, yet files were changed".into()),
@@ -43,6 +45,7 @@ pub fn ask(job: &mut Job, role: Role, mut rejected: Option<String>) -> Result<()
         let end =
             CallEnd { role, result: result.clone(), millis, cost_usd: reply.cost_usd, session, refused: reply.refused };
         job.record(Event::CallEnded(end))?;
+        audit::branches(job)?;
         let late = format!("the `{role}` call ran out of time after {}", job.project.config.limits.agent_time);
         match (result, reply.trouble) {
             (CallResult::Answered(_), _) => return Ok(()),
@@ -60,26 +63,25 @@ pub fn ask(job: &mut Job, role: Role, mut rejected: Option<String>) -> Result<()
     }
 }
 
-fn request<'a>(job: &'a Job, call: &Call) -> Request<'a> {
+fn request<'a>(job: &'a Job, call: &Call) -> Result<Request<'a>> {
     let (project, task) = (job.project, job.task());
-    Request {
+    Ok(Request {
         agent: project.config.agent_for(call.role),
         config: &project.config,
         role: call.role,
         issue: task.issue(),
         round: task.round,
         session: task.session.clone().filter(|_| call.role.builds()),
-        checkout: &project.setting.checkout,
-        worktree: &job.worktree.path,
+        confinement: job.confinement(&job.worktree, &call.role.to_string())?,
         files: job.folder.log(&call.log),
         mark: job.folder.mark(),
-    }
+    })
 }
 
 /// A finished call is never paid for twice, even when we were killed before we could record it.
 fn adopt(job: &Job, role: Role) -> Result<Option<Reply>> {
     match job.task().open_call.as_ref().filter(|call| call.role == role && still_holds(job, call)) {
-        Some(call) => agent::adopt(&request(job, call)),
+        Some(call) => agent::adopt(&request(job, call)?),
         None => Ok(None),
     }
 }
@@ -108,7 +110,13 @@ fn call(job: &mut Job, role: Role, rejected: Option<&str>) -> Result<Reply> {
         log: job.log_name(&role.to_string()),
     };
     job.record(Event::CallStarted(call.clone()))?;
-    agent::run(&request(job, &call), &prompt)
+    audit::before(job)?;
+    let request = request(job, &call)?;
+    let reply = agent::run(&request, &prompt)?;
+    if reply.trouble.is_some() {
+        request.confinement.probe()?;
+    }
+    Ok(reply)
 }
 
 /// Commits a builder's edits, however its call ended. Undoes anyone else's, and says whether there were any.

@@ -4,9 +4,11 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 
-use crate::host::environment::Environment;
+use super::audit;
 use crate::host::log::Log;
-use crate::host::process::{self, Child, Glance};
+use crate::host::process::{Child, Glance};
+use crate::host::sandbox::{Confined, Mount};
+use crate::host::secrets;
 use crate::model::{Check, CheckRun, Digest, Event, Exit, Place, Verdict};
 use crate::project::Job;
 use crate::render::excerpt;
@@ -35,19 +37,29 @@ pub fn run_or_remember(job: &mut Job, check: Check) -> Result<CheckRun> {
     Ok(run)
 }
 
-/// The command runs the agent's code, so it gets the allow-listed environment.
-pub fn run(job: &mut Job, check: Check) -> Result<CheckRun> {
+/// The command runs the agent's code, so it is confined like the agent, and gets less.
+pub fn run(job: &mut Job, mut check: Check) -> Result<CheckRun> {
     let config = &job.project.config;
-    let environment = Environment::untrusted().configured(&config.workspace.env);
-    let bash = process::find("bash", &Environment::trusted(), &job.project.setting.checkout)?;
+    let command = check.command.clone();
+    if !config.checks.values().chain(&config.workspace.setup).any(|configured| *configured == command) {
+        check.command = secrets::mask(&command);
+    }
     let name = job.log_name(&format!("check-{}", check.name)) + ".log";
     job.record(Event::CheckStarted(check.clone()))?;
 
     let clean = job.clean_checkout();
     let worktree = if check.place == Place::CleanCheckout { &clean } else { &job.worktree };
+    let mut confinement = job.confinement(worktree, "check")?;
+    if check.name == super::setup::NAME {
+        // Submodules and hook managers write there. It is the throwaway one.
+        confinement.mounts.push(Mount::writable(worktree.private_git()));
+    }
+    let Confined { arguments, environment } =
+        confinement.confine(confinement.find("bash")?, vec!["-c".into(), command])?;
+    audit::before(job)?;
     let (log, start) = (Log::create(job.folder.log(&name))?, Instant::now());
     let child = Child {
-        arguments: vec![bash.into(), "-c".into(), (&check.command).into()],
+        arguments,
         folder: &worktree.path,
         environment: &environment,
         stdin: None,
@@ -62,6 +74,10 @@ pub fn run(job: &mut Job, check: Check) -> Result<CheckRun> {
     })?;
     let output = log.finish()?;
     worktree.present(&check.commit.sha)?;
+    audit::settings(job, &format!("check `{}`", check.name))?;
+    if exit != Exit::SUCCESS {
+        confinement.probe()?;
+    }
     if exit == Exit::PAUSE {
         bail!(Verdict::Pause.because(format!(
             "check `{}` asks for a pause (exit 69): {}",

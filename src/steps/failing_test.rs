@@ -4,7 +4,7 @@ use super::ask::ask;
 use super::{check, setup};
 use crate::model::{Event, Origin, Place, Role, TestProof, Verdict, Waiver, Word};
 use crate::project::Job;
-use crate::render::comments::BUILDER_ASKS;
+use crate::render::comments::{BUILDER_ASKS, Purpose};
 use crate::rules::{gate, scope, weakened_tests};
 
 const TRIES: usize = 2;
@@ -70,6 +70,7 @@ fn set_earlier_work_aside(job: &mut Job) -> Result<()> {
 
 /// The proof is the run itself, so it holds wherever a language keeps its tests.
 fn prove(job: &mut Job) -> Result<TestProof> {
+    job.squash(Purpose::Test)?;
     let (project, task) = (job.project, job.task());
     let start = task.history.before_builder.as_ref().context("the builder has not been called")?;
     let changes = project.git.changes(&start.sha, task.head())?;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use chrono::Utc;
 
 use super::check;
-use crate::host::{files, process};
+use crate::host::{files, process, secrets};
 use crate::model::{CheckRun, CiCheck, CiRun, Event, Exit, Place, Verdict};
 use crate::project::Job;
 use crate::render::text;
@@ -108,7 +108,10 @@ fn record(job: &mut Job, passed: &[CiCheck], failed: &[CiCheck]) -> Result<()> {
         if let Some(name) = &log {
             let whole = if position < MOST_LOGS { job.project.forge.ci_log(found)? } else { None };
             let parts = [found.url.clone(), Some(text::start(&found.summary, 4000)), whole.as_deref().map(ci::excerpt)];
-            files::write(&job.folder.log(name), parts.into_iter().flatten().collect::<Vec<_>>().join("\n"))?;
+            files::write(
+                &job.folder.log(name),
+                secrets::mask(&parts.into_iter().flatten().collect::<Vec<_>>().join("\n")),
+            )?;
         }
         let check = check::at_head(job, &found.name, "", Place::Forge);
         job.record(Event::CheckEnded(CheckRun { check, exit: Some(Exit::Code(is_red.into())), millis: 0, log }))?;

@@ -4,9 +4,12 @@ use crate::model::{Event, Verdict};
 use crate::project::Job;
 use crate::rules::settle::{self, Sight};
 
-/// Comes before each model call, push and handoff. If people did something meanwhile, the step ends with "wait",
+/// Comes before each model call, push and handoff. If the lane was stopped or people did something, the step ends with "wait",
 /// and the engine settles it.
 pub fn look(job: &mut Job) -> Result<Sight> {
+    if let Some(stop) = job.project.store.lane_state()?.stop {
+        bail!(Verdict::Wait.because(stop.reason));
+    }
     job.journal.refresh()?;
     let (sight, settings) = (job.look()?, &job.project.config.queue);
     let unsettled = job.task().incoming.is_some() || settle::transition(job.task(), sight.as_ref(), settings).is_some();

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::config::Queue;
 use crate::forge::{Forge, reading_before_retry};
+use crate::host::secrets;
 use crate::model::{Comment, Event, IssueRecord, Names, PullRecord, PullState, State, Target, Thread};
 use crate::project::Job;
 use crate::render::view::{PullView, View};
@@ -15,7 +16,7 @@ pub fn show(job: &mut Job) -> Result<()> {
     if job.task().shown.as_ref() == Some(&key) {
         return Ok(());
     }
-    let view = View::of(job.task(), &job.project.config, &|name| job.read_log(name));
+    let view = View::of(job.task(), &job.project.config, &|name| job.read_log(name)).masked(&secrets::known());
     reading_before_retry(|| job.look()?.map_or(Ok(()), |sight| apply(job, &view, &sight)))?;
     job.record(Event::Shown { view: key })
 }

@@ -1,6 +1,7 @@
 //! The steps that stage scripts are made of. Each writes facts to the journal, and is safe to run twice.
 
 mod ask;
+mod audit;
 mod baseline;
 mod check;
 mod checks;
@@ -20,6 +21,7 @@ mod setup;
 use anyhow::Result;
 
 use crate::forge::Unsure;
+use crate::host::secrets;
 use crate::model::{Event, Fault, Interrupted, Step, Verdict, Word};
 use crate::project::Job;
 use crate::render::text;
@@ -62,8 +64,8 @@ pub fn run(job: &mut Job, order: &Order) -> Result<Word> {
         Order::Handoff => (Step::Handoff, &handoff::run),
     };
     job.record(Event::StepStarted { step })?;
-    let mut word = work(job).or_else(word_for)?;
-    word.reason = text::line(&word.reason, LONGEST_REASON);
+    let mut word = job.project.learn_secrets().and_then(|()| work(job)).or_else(word_for)?;
+    word.reason = text::line(&secrets::mask(&word.reason), LONGEST_REASON);
     job.record(Event::StepEnded { step, word: word.clone() })?;
     Ok(word)
 }

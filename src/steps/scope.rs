@@ -1,7 +1,9 @@
 use anyhow::{Context, Result};
 
+use crate::host::secrets;
 use crate::model::{Change, Event, Scope, Step, TestProof, Verdict, Word};
 use crate::project::Job;
+use crate::render::comments::Purpose;
 use crate::render::text;
 use crate::rules::{gate, scope, weakened_tests};
 
@@ -22,10 +24,14 @@ pub fn run(job: &mut Job) -> Result<Word> {
 
 /// Makes sure that the head's scope is on record.
 pub fn record(job: &mut Job) -> Result<()> {
-    let (project, task) = (job.project, job.task());
-    if gate::has_result(task, &project.config, Step::Scope) {
+    if gate::has_result(job.task(), &job.project.config, Step::Scope) {
         return Ok(());
     }
+    // A commit that was reviewed must stay the one that ships.
+    if !job.task().turn.reviewed {
+        job.squash(if job.task().evidence.scope.is_some() { Purpose::Fix } else { Purpose::Change })?;
+    }
+    let (project, task) = (job.project, job.task());
     let changes = project.git.changes(&task.history.base, task.head())?;
     let mut flags = weakened_tests::weakened(&changes);
     flags.extend(scope::changed_checks(&changes, &project.config));
@@ -41,14 +47,18 @@ pub fn record(job: &mut Job) -> Result<()> {
 /// What in these changes must never ship.
 pub fn faults(job: &Job, changes: &[Change]) -> Result<Vec<String>> {
     let (project, task) = (job.project, job.task());
-    let mut protected = scope::protected(changes, &project.config)?;
+    let known = secrets::known();
+    let (mut protected, mut leaking) = (scope::protected(changes, &project.config)?, scope::leaking(changes, &known));
     // What a person pushed is theirs to decide.
-    if let Some(adopted) = task.history.adopted.as_ref().filter(|_| !protected.is_empty()) {
+    if let Some(adopted) = task.history.adopted.as_ref().filter(|_| !protected.is_empty() || !leaking.is_empty()) {
         let since = project.git.changes(adopted, task.head())?;
         protected.retain(|path| since.iter().any(|change| change.path == *path));
+        leaking.retain(|path| scope::leaking(&since, &known).contains(path));
     }
-    Ok(scope::protected_fault(&protected)
-        .into_iter()
-        .chain(scope::conflict_fault(changes, &task.history.conflicts))
-        .collect())
+    let faults = [
+        scope::protected_fault(&protected),
+        scope::leak_fault(&leaking),
+        scope::conflict_fault(changes, &task.history.conflicts),
+    ];
+    Ok(faults.into_iter().flatten().collect())
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use chrono::Utc;
 
 use super::{TaskFolder, lines};
-use crate::host::files;
+use crate::host::{files, secrets};
 use crate::model::{Claim, Entry, Event, Task};
 
 /// A task's journal, and the state that it folds to.
@@ -31,9 +31,8 @@ impl Journal {
     /// `then` is written with the claim, so that no kill can part them.
     pub fn claim(folder: &TaskFolder, claim: Claim, then: Option<Event>) -> Result<Self> {
         files::private_folder(&folder.path)?;
-        let entries = std::iter::once(Event::Claimed(claim)).chain(then).map(|event| Entry { at: Utc::now(), event });
-        lines::append(&folder.journal(), &entries.map(|entry| lines::encode(&entry)).collect::<Result<String>>()?)?
-            .sync_all()?;
+        let entries = std::iter::once(Event::Claimed(claim)).chain(then);
+        lines::append(&folder.journal(), &entries.map(encode).collect::<Result<String>>()?)?.sync_all()?;
         let journal = Self::open(folder)?.context("a claim was written and cannot be read back")?;
         Ok(Self { told: journal.told - 1, ..journal })
     }
@@ -72,7 +71,7 @@ impl Journal {
                 | Event::Requested { .. }
                 | Event::Ended { .. }
         );
-        let line = lines::encode(&Entry { at: Utc::now(), event })?;
+        let line = encode(event)?;
         let file = lines::append(&self.path, &line.replace(&self.folder, ""))?;
         if costly {
             file.sync_data()?;
@@ -84,4 +83,30 @@ impl Journal {
     pub fn to_lines(&self) -> Result<String> {
         self.entries.iter().map(lines::encode).collect()
     }
+}
+
+fn encode(event: Event) -> Result<String> {
+    // Names that the fold compares must stay as they are. A check's command is masked where it is not a configured one.
+    const KEPT: &[&str] = &[
+        "event",
+        "at",
+        "sha",
+        "tree",
+        "commit",
+        "input",
+        "other",
+        "merge_base",
+        "base",
+        "branch",
+        "id",
+        "log",
+        "name",
+        "command",
+        "place",
+        "origin",
+    ];
+    let entry = Entry { at: Utc::now(), event };
+    let mut masked = serde_json::to_value(&entry)?;
+    secrets::mask_json(&mut masked, KEPT);
+    lines::encode(&serde_json::from_value::<Entry>(masked)?)
 }

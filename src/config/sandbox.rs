@@ -1,0 +1,23 @@
+use serde::Deserialize;
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub enum Sandbox {
+    None,
+    Bubblewrap,
+    /// Never empty.
+    Wrapper(Vec<String>),
+}
+
+impl TryFrom<toml::Value> for Sandbox {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        match (value.as_str(), value.clone().try_into::<Vec<String>>()) {
+            (Some("none"), _) => Ok(Sandbox::None),
+            (Some("bubblewrap"), _) => Ok(Sandbox::Bubblewrap),
+            (_, Ok(words)) if words.first().is_some_and(|program| !program.is_empty()) => Ok(Sandbox::Wrapper(words)),
+            _ => Err("`sandbox` must be \"none\", \"bubblewrap\", or a wrapper's program and arguments as a list"),
+        }
+    }
+}
