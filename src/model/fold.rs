@@ -82,6 +82,7 @@ impl Task {
                     self.begin_turn(None, self.lane.builds_in());
                 } else if self.stage == Stage::Verify {
                     self.turn.checks.clear();
+                    self.turn.reds.clear();
                     self.turn.reviewed = false;
                     self.turn.returns = 0;
                 }
@@ -113,6 +114,9 @@ impl Task {
             Event::CallEnded(end) => self.end_call(end),
             Event::Committed { commit, origin } => {
                 self.history.advance(commit, origin);
+                for run in self.turn.reds.clone().into_iter().filter(|run| run.check.commit.tree == commit.tree) {
+                    self.note_check(run);
+                }
                 self.implemented &= *origin != Origin::SetAside;
             }
             Event::CheckStarted(check) => {
@@ -120,6 +124,7 @@ impl Task {
             }
             Event::CheckEnded(run) => {
                 self.note_check(run.clone());
+                self.turn.reds.extend((run.check.place == Place::Worktree && !run.is_green()).then(|| run.clone()));
                 self.evidence.checks.push(run.clone());
             }
             Event::Alarm { commits, .. } => self.alarms.extend_from_slice(commits),

@@ -107,6 +107,8 @@ pub struct Turn {
     pub refused_tests: Vec<String>,
     /// The latest run of each check on the work.
     pub checks: Vec<CheckRun>,
+    /// Every red run in the worktree. Each counts again if the head returns to its tree.
+    pub(super) reds: Vec<CheckRun>,
     pub reviewed: bool,
     /// How often a moved commit was sent back to VERIFY.
     pub returns: u32,

@@ -33,7 +33,8 @@ fn is_same(old: &Finding, new: &Finding) -> bool {
     path(old) == path(new)
         && old.kind == new.kind
         && !name_other_things(&old.summary, &new.summary)
-        && strsim::sorensen_dice(&letters(&old.summary), &letters(&new.summary)) >= ALIKE
+        && !want_other_things(&old.summary, &new.summary)
+        && likeness(&old.summary, &new.summary) >= ALIKE
 }
 
 fn letters(summary: &str) -> String {
@@ -44,5 +45,26 @@ fn letters(summary: &str) -> String {
 fn name_other_things(one: &str, other: &str) -> bool {
     let names = |summary| str::split(summary, '`').skip(1).step_by(2).map(letters).collect::<BTreeSet<_>>();
     let (one, other) = (names(one), names(other));
-    !one.is_empty() && !other.is_empty() && one.is_disjoint(&other)
+    !one.is_subset(&other) && !other.is_subset(&one)
+}
+
+/// A reviewer may give "no test for X" and "no docs for X" the same kind.
+fn want_other_things(one: &str, other: &str) -> bool {
+    let topics = |summary: &str| {
+        ["test", "doc"].map(|topic| summary.split_whitespace().any(|word| letters(word).starts_with(topic)))
+    };
+    matches!((topics(one), topics(other)), ([true, false], [false, true]) | ([false, true], [true, false]))
+}
+
+/// The share of letter pairs that the two have in common, in any script.
+fn likeness(one: &str, other: &str) -> f64 {
+    let pairs = |summary| {
+        let letters: Vec<char> = letters(summary).chars().collect();
+        letters.windows(2).map(|pair| (pair[0], pair[1])).collect::<Vec<_>>()
+    };
+    let (one, mut other) = (pairs(one), pairs(other));
+    let all = one.len() + other.len();
+    let shared =
+        one.iter().filter_map(|pair| other.iter().position(|its| its == pair).map(|at| other.swap_remove(at))).count();
+    2.0 * shared as f64 / all.max(1) as f64
 }

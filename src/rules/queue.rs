@@ -1,6 +1,9 @@
 //! Which issues may be taken, and in what order.
 
 use std::fmt;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::config::Queue;
 use crate::model::{Act, Issue, IssueNumber, IssueRecord, Time, label, same_name};
@@ -102,7 +105,11 @@ pub fn may_promote(record: &IssueRecord, queue: &Queue) -> bool {
 /// The issues that the body names after "blocked by" or "depends on", as in `Blocked by: #3, #4 and #5` or a list
 /// under such a heading.
 pub fn written_blockers(issue: &Issue) -> Vec<IssueNumber> {
-    let body = issue.body.to_lowercase();
+    // What is said about an issue, in brackets or after it in a list, does not end the list.
+    static ASIDE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)(#\d+) *\([^()#]*\)|^[ \t]*[-*+] (?:\[.\] )?(#\d+)[^#\n]*$").expect("a fixed pattern")
+    });
+    let body = ASIDE.replace_all(&super::trusted_text::visible(&issue.body), "$1$2").to_lowercase();
     let words: Vec<&str> = body
         .split(|letter: char| !letter.is_alphanumeric() && !"#/".contains(letter))
         .filter(|word| !word.is_empty())

@@ -237,3 +237,11 @@ fn a_conflict_without_markers_is_mended_too_also_by_a_git_without_write_tree() {
         world.git(&["merge", "--ff-only", BRANCH]);
     }
 }
+
+#[test]
+fn a_branch_that_is_reset_to_a_newer_base_is_not_merged() {
+    let world = ready();
+    world.git(&["commit", "--allow-empty", "--message", "Move on"]);
+    world.git(&["branch", "--force", BRANCH, "main"]);
+    assert_eq!(world.once()["state"], "cancelled");
+}

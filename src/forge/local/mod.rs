@@ -55,10 +55,12 @@ impl Local {
         if branch.as_ref() == Some(&pull.head) && base == pull.base_head && pull.mergeable != Mergeable::Unknown {
             return Ok(pull);
         }
-        let head = branch.clone().unwrap_or(pull.head);
-        if merges::is_merged(&self.git, &head, &base, &pull.base_head)? {
+        let head = branch.clone().unwrap_or(pull.head.clone());
+        let merged = |head| merges::is_merged(&self.git, head, &base, &pull.base_head);
+        let emptied = head != pull.head && self.git.is_ancestor(&head, &base)? && !merged(&pull.head)?;
+        if !emptied && merged(&head)? {
             pull.state = PullState::Merged;
-        } else if branch.is_none() {
+        } else if emptied || branch.is_none() {
             pull.state = PullState::Closed;
         } else {
             pull.mergeable = merges::mergeable(&self.git, &head, &base)?;

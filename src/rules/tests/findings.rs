@@ -39,6 +39,9 @@ fn a_rewording_repeats_and_another_fault_in_like_words_does_not() {
         ),
         (("`total` panics on an empty cart", "Total panics on an EMPTY cart!"), true),
         (("The total ignores refunds", "A negative price is accepted"), false),
+        (("Итог не учитывает возвраты в корзине", "Итог не учитывает возвраты в этой корзине"), true),
+        (("There is no test for the new refund option", "There is no docs for the new refund option"), false),
+        (("`parse` has no test for the `None` case", "`print` has no test for the `None` case"), false),
         (("no test for X", "no docs for X"), false),
         (("There is no test for the error path of `parse`", "There is no test for the error path of `print`"), false),
     ];

@@ -29,7 +29,7 @@ struct Truth {
     published: Option<u64>,
     handed_off: Option<u64>,
     /// These two are forgotten when the builder or a person has had a turn.
-    extra_red: bool,
+    extra_red: BTreeSet<u64>,
     refuted: Option<u64>,
 }
 
@@ -39,7 +39,7 @@ impl Truth {
         for name in CONFIGURED {
             assert_eq!(self.worktree.get(&(name, tree)), Some(&true), "seed {seed}: `{name}` is red or missing");
         }
-        assert!(!self.extra_red, "seed {seed}: the script's own check is red");
+        assert!(!self.extra_red.contains(&tree), "seed {seed}: the script's own check is red");
         assert!(self.in_scope.contains(&commit), "seed {seed}: the scope is at fault or unchecked");
         assert_ne!(self.refuted, Some(commit), "seed {seed}: the reviewer has a blocker");
     }
@@ -121,7 +121,7 @@ impl Trial {
         let exit = if self.goes_wrong() { self.random.choice(red).unwrap() } else { Some(Exit::Code(0)) };
         let (green, (commit, tree)) = (exit == Some(Exit::Code(0)), self.truth.head);
         match place {
-            _ if name == EXTRA => self.truth.extra_red = !green && exit.is_some(),
+            _ if name == EXTRA => self.truth.extra_red.extend((!green && exit.is_some()).then_some(tree)),
             Place::Worktree => drop(self.truth.worktree.insert((name, tree), green)),
             _ => drop(self.truth.clean.insert((name, commit), green)),
         }
@@ -262,7 +262,7 @@ impl Trial {
         let goes_on = matches!(ruling.next, Next::Ready) || matches!(ruling.next, Next::Stage(next) if next > stage);
         assert!(said == Verdict::Pass || !goes_on, "seed {}: the gate was kinder than the stage", self.seed);
         if ruling.next == Next::Round {
-            (self.truth.extra_red, self.truth.refuted) = (false, None);
+            (self.truth.extra_red, self.truth.refuted) = (BTreeSet::new(), None);
         }
         self.record(Event::StageEnded { stage, millis: 0, ruling });
         assert!(self.task.round <= self.config.limits.rounds, "seed {}: past the round cap", self.seed);
@@ -270,7 +270,7 @@ impl Trial {
 
     /// A person answers, sends the work back, or pushes.
     fn person(&mut self) {
-        (self.truth.extra_red, self.truth.refuted) = (false, None);
+        (self.truth.extra_red, self.truth.refuted) = (BTreeSet::new(), None);
         if self.task.state == State::Blocked || self.random.bool() {
             return self.record(Event::AttemptStarted {
                 requests: Vec::new(),
