@@ -26,7 +26,7 @@ pub fn commit_message(task: &Task, purpose: Purpose) -> String {
         Purpose::Leftovers => "Add what the checks and stages changed: ",
         Purpose::Merge => "Merge newer commits: ",
     };
-    format!("{start}{}\n\nRefs #{}\n", inline(&task.brief.title, 200), task.issue())
+    format!("{start}{}\n\nRefs #{}\n", text::title(&task.brief.title), task.issue())
 }
 
 pub fn pull_name(task: &Task) -> String {

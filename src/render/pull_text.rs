@@ -13,7 +13,7 @@ pub const LONGEST: usize = 59_000;
 const LONGEST_LIST: usize = 4_000;
 
 pub fn title(task: &Task) -> String {
-    inline(&task.brief.title, 200)
+    text::title(&task.brief.title)
 }
 
 pub fn draft(task: &Task) -> String {

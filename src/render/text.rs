@@ -78,6 +78,13 @@ pub fn inline(text: &str, bytes: usize) -> String {
     if text.starts_with("```") || text.starts_with("~~~") { format!("{JOINER}{text}") } else { text }
 }
 
+/// For a title or a commit's subject. Neither is Markdown, so it stays as it is unless it could close another issue.
+pub fn title(text: &str) -> String {
+    let (title, lower) = (line(text, 200), text.to_lowercase());
+    let refers = ["#", "gh-", "/issues/"].iter().any(|mark| lower.contains(mark));
+    if refers && ["clos", "fix", "resolv"].iter().any(|verb| lower.contains(verb)) { inert(&title) } else { title }
+}
+
 pub fn quoted(text: &str, bytes: usize) -> String {
     start(&inert(&start(text.trim(), bytes)), bytes)
         .lines()
