@@ -1,0 +1,12 @@
+//! Tests against real components. `tests/real/run` installs them and runs this.
+
+#[path = "../support/mod.rs"]
+pub mod support;
+
+mod claude;
+mod model_server;
+
+/// The path of a component, from the variable that `tests/real/run` sets.
+fn component(variable: &str) -> String {
+    std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set; run these tests with tests/real/run"))
+}
