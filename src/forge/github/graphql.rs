@@ -15,6 +15,7 @@ macro_rules! document {
 pub const TICK: &str = document!("tick", "listed", "listed_pull");
 pub const OPEN_ISSUES: &str = document!("open_issues", "listed");
 pub const ISSUE: &str = document!("issue", "listed", "said");
+pub const IS_OPEN: &str = document!("is_open");
 pub const PULL: &str = document!("pull", "listed_pull", "said");
 pub const CHECKS: &str = document!("checks");
 pub const READY: &str = document!("ready");
@@ -81,7 +82,7 @@ impl GitHub {
                 error["path"].as_array().into_iter().flatten().filter_map(Value::as_str).collect::<Vec<_>>().join(".");
             let fault = |fact: String, remedy: &str| Err(Blame::Machine.fault(format!("{fact} ({message})"), remedy));
             return match kind {
-                "NOT_FOUND" if path == "repository.issue" => continue,
+                "NOT_FOUND" if matches!(&*path, "repository.issue" | "repository.issueOrPullRequest") => continue,
                 // A blocker that the token cannot read is null, which holds back only the issue that it blocks.
                 "NOT_FOUND" | "FORBIDDEN" if path.ends_with("blockedBy.nodes") => continue,
                 "NOT_FOUND" if path == "repository" => fault(

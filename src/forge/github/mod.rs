@@ -67,8 +67,7 @@ impl Forge for GitHub {
     }
 
     fn is_open(&self, number: IssueNumber) -> Result<Option<bool>> {
-        let issue: Option<Value> = self.http.get(&self.path(&format!("issues/{number}")))?.found()?;
-        Ok(issue.map(|issue| issue["state"] != "closed"))
+        self.read_is_open(number)
     }
 
     fn dependants(&self, blocker: IssueNumber) -> Result<Vec<IssueNumber>> {

@@ -103,6 +103,13 @@ impl GitHub {
         Ok(Some(record))
     }
 
+    /// Not by REST, which redirects for an issue that was transferred, just as for a repository that was renamed.
+    pub(super) fn read_is_open(&self, number: IssueNumber) -> Result<Option<bool>> {
+        let Ok(number) = i32::try_from(number.0) else { return Ok(None) };
+        let mut data = self.query(graphql::IS_OPEN, json!({ "number": number }), &[])?;
+        Ok(take(&mut data, "/repository/issueOrPullRequest/closed").as_bool().map(|closed| !closed))
+    }
+
     pub(super) fn read_pull(&self, number: PullNumber) -> Result<PullRecord> {
         let lists = ["comments", "reviews", "threads"].map(|list| format!("/repository/pullRequest/{list}"));
         let mut data = self.query(graphql::PULL, json!({ "number": number }), &lists.each_ref().map(String::as_str))?;

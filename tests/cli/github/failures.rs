@@ -1,7 +1,7 @@
 //! A forge that fails midway.
 
 use super::{approved, handed_off};
-use crate::support::github::{Failure, GitHub, OWNER, Reply};
+use crate::support::github::{Checks, Failure, GitHub, OWNER, Reply};
 use crate::support::hosted::{APPROVED, Hosted, Served, Who};
 use crate::support::{Text, World};
 
@@ -68,7 +68,9 @@ fn a_read_is_tried_again_a_few_times_and_then_nothing_starts() {
 
 #[test]
 fn an_outage_mid_task_costs_no_round_and_no_second_model_call() {
-    for words in ["POST /repos/owner/greet/pulls", "statusCheckRollup", "/rules/branches", "mutation"] {
+    for words in
+        ["POST /repos/owner/greet/pulls", "/issues/2/labels", "statusCheckRollup", "/rules/branches", "mutation"]
+    {
         let github = approved("");
         github.fail(words, Failure::always(Reply::error(503, "Service Unavailable")));
         github.world.once().is("paused").reason().has("503");
@@ -144,4 +146,34 @@ fn an_old_enterprise_server_works_without_issue_dependencies() {
 
     let requests = github.requests("");
     assert!(requests.iter().all(|request| request.url == "/api/graphql" || request.url.starts_with("/api/v3/repos/")));
+}
+
+#[test]
+fn a_merge_is_settled_in_full_after_an_outage() {
+    for words in ["query Pull", "PATCH /repos/owner/greet/issues/comments", "query OpenIssues", "/issues/3/labels"] {
+        let github = handed_off("[queue]\npromote = true");
+        let next = github.file(Who::Owner, "Add another", "Blocked by #1");
+        github.squash_merge(2);
+        github.fail(words, Failure::always(Reply::error(503, "Service Unavailable")));
+        github.world.once().is("paused").reason().has("503");
+
+        github.mend();
+
+        assert_eq!(github.world.once().is("ready").task(next)["state"], "ready", "after an outage of {words}");
+        github.issue(1).comments[0].has("what shipped");
+    }
+}
+
+#[test]
+fn a_deleted_issue_ends_its_task() {
+    let github = approved("");
+    github.state().ci.usual = Checks::default();
+    github.world.once().is("waiting");
+    github.state().items.remove(&1);
+    github.approved("Add another");
+
+    assert_eq!(github.world.once().task(1)["state"], "cancelled");
+
+    github.close_pull(2);
+    github.run().is("ready");
 }

@@ -242,3 +242,21 @@ fn the_rules_come_from_the_remotes_default_branch() {
     github.push("main", ".dispatch/config.toml", &raised);
     github.world.once().is("ready");
 }
+
+#[test]
+fn a_written_blocker_that_was_transferred_or_never_was_holds_back_only_its_own_issue() {
+    let github = GitHub::green("");
+    github.state().transferred.push(77);
+    for body in ["Blocked by #77", "Blocked by #404", "Blocked by #99999999999"] {
+        github.label(github.file(Who::Owner, "Add a feature", body), APPROVED);
+    }
+    let free = github.approved("Add another");
+    assert_eq!(github.world.once().is("ready")["issue"], free);
+}
+
+#[test]
+fn status_writes_nothing() {
+    let github = approved("");
+    github.world.dispatch(&["status"]).ok();
+    assert!(github.requests("").iter().all(|request| request.method == "GET" || request.has("\"query\":\"query ")));
+}

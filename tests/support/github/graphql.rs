@@ -283,7 +283,7 @@ fn is_a(kind: &str, condition: &str) -> bool {
     match condition {
         "Node" => true,
         "Actor" => ["User", "Bot"].contains(&kind),
-        "Assignable" | "Labelable" => ["Issue", "PullRequest"].contains(&kind),
+        "Assignable" | "Closable" | "Labelable" => ["Issue", "PullRequest"].contains(&kind),
         "Comment" => kind.starts_with("Issue") || kind.starts_with("PullRequest"),
         _ => kind == condition || (kind == "Connection" && condition.ends_with(kind)),
     }

@@ -51,16 +51,17 @@ fn repository(state: &State) -> Node<'_> {
         "hasIssuesEnabled": !state.switches.issues_disabled, "viewerPermission": state.role(&state.viewer).to_uppercase(),
     });
     object("Repository", scalars, move |field, args| {
-        let numbered = |is_pull: bool, what: &str| {
+        let numbered = |is_pull: &[bool], what: &str| {
             let found = args["number"].as_u64().and_then(|number| state.items.get(&number));
-            let found = found.filter(|found| found.pull.is_some() == is_pull).map(|found| item(state, found));
+            let found = found.filter(|found| is_pull.contains(&found.pull.is_some())).map(|found| item(state, found));
             found.unwrap_or_else(|| not_found(&format!("{what} with the number of {}", args["number"])))
         };
         Some(match field {
             "defaultBranchRef" => reference(state, &state.default_branch),
             "label" => state.find_label(args["name"].as_str()?).map_or_else(null, label),
-            "issue" => numbered(false, "an Issue"),
-            "pullRequest" => numbered(true, "a PullRequest"),
+            "issue" => numbered(&[false], "an Issue"),
+            "pullRequest" => numbered(&[true], "a PullRequest"),
+            "issueOrPullRequest" => numbered(&[false, true], "an issue or pull request"),
             "issues" => listed(state, false, args),
             "pullRequests" => listed(state, true, args),
             _ => return None,
@@ -101,7 +102,7 @@ fn item<'a>(state: &'a State, item: &'a Item) -> Node<'a> {
     let scalars = json!({
         "id": format!("{prefix}_{}", item.number), "number": item.number, "title": item.title, "body": item.body,
         "url": state.page_url(item), "state": state_of(item), "createdAt": item.created, "updatedAt": item.updated,
-        "lastEditedAt": item.edits.last().map(|(_, at)| at),
+        "closed": !item.open, "lastEditedAt": item.edits.last().map(|(_, at)| at),
     });
     object(kind, scalars, move |field, args| {
         Some(match field {

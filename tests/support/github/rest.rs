@@ -67,6 +67,9 @@ fn route(state: &mut State, request: &Request, path: &[&str]) -> Option<Reply> {
             found.body = body["body"].as_str()?.into();
             Reply::json(200, comment(found))
         }
+        (_, ["issues", number, ..]) if state.transferred.contains(&number.parse().ok()?) => {
+            Reply::error(301, "Moved Permanently").with("location", format!("{}/repos/owner/other/issues/1", state.url))
+        }
         (_, ["issues", number, rest @ ..]) => {
             let number = state.items.get(&number.parse().ok()?)?.number;
             on_issue(state, method, number, rest, &body)?

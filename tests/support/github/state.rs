@@ -28,6 +28,8 @@ pub struct State {
     pub labels: Vec<String>,
     /// Issues and pull requests share their numbers.
     pub items: BTreeMap<u64, Item>,
+    /// The numbers of issues that were moved to another repository.
+    pub transferred: Vec<u64>,
     pub ci: Reports,
     pub switches: Switches,
     pub exchanges: Vec<Exchange>,
