@@ -4,6 +4,8 @@
 pub mod support;
 
 mod claude;
+#[cfg(feature = "schema-check")]
+mod github_schema;
 mod model_server;
 
 /// The path of a component, from the variable that `tests/real/run` sets.
