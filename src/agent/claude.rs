@@ -22,6 +22,10 @@ impl Kind for Claude {
         // Without these, the repository's own hooks and MCP servers would run.
         arguments.extend(["--setting-sources", "", "--strict-mcp-config"]);
         arguments.extend(request.agent.model.iter().flat_map(|model| ["--model", model]));
+        // Checked after each reply, against what may be the whole session's cost.
+        let cap =
+            format!("{:.4}", request.budget_usd + request.session.as_ref().map_or(0.0, |session| session.total_usd));
+        arguments.extend(["--max-budget-usd", &cap]);
         if request.role.builds() {
             arguments.extend(["--tools", BUILDER_TOOLS, "--allowedTools", BUILDER_TOOLS]);
             arguments.extend(request.session.iter().flat_map(|session| ["--resume", &session.id]));

@@ -8,7 +8,7 @@ mod schema;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use runner::{Request, adopt, equip, program, run};
+pub use runner::{Request, adopt, billed_to, equip, program, run};
 
 use crate::config::AgentKind;
 use crate::host::environment::Environment;

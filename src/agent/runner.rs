@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Printed, Reply, Trouble, kind, schema};
-use crate::config::{Agent, Config};
+use crate::config::{Agent, AgentKind, Config};
+use crate::host::environment::Environment;
 use crate::host::files;
 use crate::host::log::{self, Log};
 use crate::host::process::{Child, Glance};
@@ -24,6 +25,8 @@ pub struct Request<'a> {
     pub role: Role,
     pub issue: IssueNumber,
     pub round: u32,
+    /// What this call may cost.
+    pub budget_usd: f64,
     pub session: Option<Session>,
     pub confinement: Confinement,
     /// The call's files are this path with an ending each.
@@ -60,6 +63,26 @@ pub fn equip(agent: &Agent, mut confinement: Confinement) -> Confinement {
         confinement.mounts.extend(home.settings.map(|name| Mount::readable(folder.join(name))));
     }
     confinement
+}
+
+/// Who pays for its calls, where the environment can change that.
+pub fn billed_to(agent: &Agent, config: &Config) -> Option<String> {
+    let variables: &[&str] = match agent.kind {
+        AgentKind::Command => return None,
+        AgentKind::Claude => &[
+            "CLAUDE_CODE_USE_BEDROCK",
+            "CLAUDE_CODE_USE_VERTEX",
+            "ANTHROPIC_AUTH_TOKEN",
+            "ANTHROPIC_API_KEY",
+            "CLAUDE_CODE_OAUTH_TOKEN",
+        ],
+    };
+    let environment = Environment::default().pass(variables).configured(&config.workspace.env).configured(&agent.env);
+    Some(match variables.iter().find(|name| environment.get(name).is_some_and(|value| !value.is_empty())) {
+        Some(name) if name.ends_with("API_KEY") => format!("the API key in {name}, not to a subscription"),
+        Some(name) => format!("the account that {name} selects"),
+        None => format!("the account that {} is logged in to", agent.kind),
+    })
 }
 
 pub fn run(request: &Request, prompt: &str) -> Result<Reply> {

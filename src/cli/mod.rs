@@ -14,6 +14,7 @@ mod show;
 mod status;
 mod step;
 mod stop;
+mod watch;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -53,6 +54,7 @@ struct Global {
 #[derive(Subcommand)]
 enum Command {
     Once(once::Once),
+    Watch(watch::Watch),
     Add(add::Add),
     Answer(answer::Answer),
     Label(label::Label),
@@ -82,6 +84,7 @@ pub fn main() -> ExitCode {
         crate::host::process::supervise()?;
         match command {
             Command::Once(once) => once.run(&global),
+            Command::Watch(watch) => watch.run(&global),
             Command::Add(add) => add.run(&global),
             Command::Answer(answer) => answer.run(&global),
             Command::Label(label) => label.run(&global),

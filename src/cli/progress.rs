@@ -13,9 +13,14 @@ use crate::render::progress;
 pub struct Progress {
     /// Started with the first stage, so that an idle tick draws nothing.
     spinner: Option<ProgressBar>,
+    quiet: bool,
 }
 
 impl Progress {
+    pub fn new(quiet: bool) -> Self {
+        Self { spinner: None, quiet }
+    }
+
     fn live(&mut self, message: String) {
         let spinner = self.spinner.get_or_insert_with(|| {
             let style =
@@ -40,6 +45,9 @@ impl Progress {
 
 impl Observer for Progress {
     fn entry(&mut self, task: &Task, entry: &Entry) {
+        if self.quiet {
+            return;
+        }
         if let Some(line) = progress::headline(&entry.event) {
             self.line(format!("#{} {line}", task.issue()));
         }
@@ -51,6 +59,8 @@ impl Observer for Progress {
     }
 
     fn notice(&mut self, text: &str) {
-        self.line(format!("note: {text}"));
+        if !self.quiet {
+            self.line(format!("note: {text}"));
+        }
     }
 }

@@ -21,6 +21,7 @@ pub struct Config {
     pub workspace: Workspace,
     pub ci: Ci,
     pub limits: Limits,
+    pub alerts: Alerts,
 }
 
 impl Config {
@@ -224,6 +225,14 @@ pub struct Limits {
     pub stage_time: Duration,
     /// How long a stage may keep saying "wait" before the task blocks.
     pub wait_time: Duration,
+    /// For one attempt. Reaching it blocks the task.
+    pub task_usd: f64,
+    /// For one day in UTC, over all lanes. Reaching it pauses.
+    pub day_usd: f64,
+    /// Likewise; the only cap for an agent that reports no cost.
+    pub day_calls: u32,
+    /// No task starts with less free. By default 1024, or a twentieth of a small disk.
+    pub free_disk_mb: Option<u64>,
 }
 
 impl Default for Limits {
@@ -234,6 +243,29 @@ impl Default for Limits {
             check_time: Duration::minutes(30),
             stage_time: Duration::minutes(4 * 60),
             wait_time: Duration::minutes(2 * 60),
+            task_usd: 20.0,
+            day_usd: 100.0,
+            day_calls: 200,
+            free_disk_mb: None,
         }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Alerts {
+    /// A bash command line, run once for each event. It gets DISPATCH_MESSAGE, and the event as JSON on stdin.
+    pub command: Option<String>,
+    /// A bash command line, run after every healthy tick, so that an outside monitor notices when ticks stop.
+    pub heartbeat: Option<String>,
+    /// How long work that could move may stand still.
+    pub stall: Duration,
+    /// How long work may wait for a person before each reminder.
+    pub reminder: Duration,
+}
+
+impl Default for Alerts {
+    fn default() -> Self {
+        Self { command: None, heartbeat: None, stall: Duration::minutes(2 * 60), reminder: Duration::minutes(24 * 60) }
     }
 }

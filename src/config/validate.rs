@@ -122,16 +122,26 @@ fn validate(config: &Config) -> Result<(), Nonsense> {
 
     let limits = &config.limits;
     require(limits.rounds <= 100, "limits.rounds", "is more than 100", "set a cap that you would pay for")?;
-    let times = [("agent", limits.agent_time), ("check", limits.check_time), ("stage", limits.stage_time)];
-    for (name, time) in times {
+    for (key, amount) in
+        [("task_usd", limits.task_usd), ("day_usd", limits.day_usd), ("day_calls", limits.day_calls.into())]
+    {
         require(
-            !time.0.is_zero(),
-            &format!("limits.{name}_time"),
-            "leaves no time",
-            "set it to a time such as \"30m\"",
+            amount > 0.0 && amount.is_finite(),
+            &format!("limits.{key}"),
+            "allows no model call",
+            "set it to more than 0",
         )?;
     }
-    Ok(())
+    let times = [
+        ("limits.agent_time", limits.agent_time),
+        ("limits.check_time", limits.check_time),
+        ("limits.stage_time", limits.stage_time),
+        ("alerts.stall", config.alerts.stall),
+        ("alerts.reminder", config.alerts.reminder),
+    ];
+    times.iter().try_for_each(|(key, time)| {
+        require(!time.0.is_zero(), key, "leaves no time", "set it to a time such as \"30m\"")
+    })
 }
 
 fn validate_variables(key: &str, entries: &[String]) -> Result<(), Nonsense> {

@@ -1,4 +1,5 @@
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use chrono::Utc;
 
 use super::survey::look_closer;
 use crate::agent;
@@ -9,7 +10,7 @@ use crate::model::{Claim, Comment, Commit, IssueNumber, Role, Target, same_name}
 use crate::project::{Job, Project};
 use crate::render::comments;
 use crate::rules::queue::{self, Skip};
-use crate::rules::trusted_text;
+use crate::rules::{budget, trusted_text};
 use crate::steps::mirror;
 use crate::store::{Journal, LaneLock, TaskLock};
 
@@ -22,6 +23,10 @@ pub fn claim<'a>(
         Ok(found) => found,
         Err(skip) => return say_why(project, number, &skip).map(|()| Err(skip)),
     };
+    project.store.require_free_disk(project.config.limits.free_disk_mb)?;
+    if let Some(word) = budget::day_is_spent(project.store.spent_today()?, &project.config.limits, Utc::now()) {
+        bail!(word);
+    }
     let commit = project.git.commit_at(&project.fetch_base()?)?;
     preflight(project, &commit)?;
     let brief = trusted_text::brief(&record);
@@ -59,7 +64,7 @@ fn free_branch(project: &Project, name: &str) -> Result<String> {
             return Ok(branch);
         }
     }
-    anyhow::bail!("there are too many branches named `{name}-N`; delete the old ones")
+    bail!("there are too many branches named `{name}-N`; delete the old ones")
 }
 
 fn say_why(project: &Project, number: IssueNumber, skip: &Skip) -> Result<()> {

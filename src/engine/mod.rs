@@ -1,8 +1,10 @@
 //! The tick, and the runner of stages.
 
 mod adopt;
+mod alerts;
 mod claim;
 mod promote;
+mod report;
 mod runner;
 pub mod settle;
 mod stage;
@@ -10,6 +12,7 @@ pub mod survey;
 mod tick;
 mod workspace;
 
+pub use report::{Report, cannot_start};
 pub use tick::tick;
 
 use crate::model::{Entry, Task};

@@ -8,7 +8,7 @@ use chrono::Utc;
 use super::{Observer, settle, stage, tell, workspace};
 use crate::model::{Event, Next, Ruling, State};
 use crate::project::Job;
-use crate::rules::gate;
+use crate::rules::{gate, lane};
 use crate::steps::{self, mirror};
 use crate::store::TaskLock;
 
@@ -36,7 +36,8 @@ fn run_stage(job: &mut Job, observer: &mut dyn Observer) -> Result<Ruling> {
     job.record(Event::StageStarted { stage })?;
     tell(job, observer);
     let said = prepared.and_then(|()| stage::run(job, observer)).or_else(steps::word_for)?;
-    let ruling = gate::rule(job.task(), &job.project.config, said, Utc::now());
+    let mut ruling = gate::rule(job.task(), &job.project.config, said.clone(), Utc::now());
+    job.project.store.change_lane_state(|state| lane::blame_machine(state, job.task(), &said, &mut ruling))?;
     job.record(Event::StageEnded { stage, millis: start.elapsed().as_millis() as u64, ruling: ruling.clone() })?;
     Ok(ruling)
 }

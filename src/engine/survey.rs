@@ -10,6 +10,13 @@ use crate::store::Journal;
 
 pub fn survey(project: &Project, overview: Overview) -> Result<Survey> {
     let mut survey = Survey { overview, lane: project.store.lane_state()?, ..Survey::default() };
+    read_tasks(project, &mut survey)?;
+    Ok(survey)
+}
+
+pub fn read_tasks(project: &Project, survey: &mut Survey) -> Result<()> {
+    survey.tasks.clear();
+    survey.running.clear();
     for number in project.store.open_tasks()? {
         let folder = project.store.task(number);
         match Journal::open(&folder) {
@@ -22,7 +29,7 @@ pub fn survey(project: &Project, overview: Overview) -> Result<Survey> {
             survey.running.insert(number);
         }
     }
-    Ok(survey)
+    Ok(())
 }
 
 /// Reads the issue again by its number, since a list may be stale and cannot tell who approved.

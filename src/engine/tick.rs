@@ -1,31 +1,21 @@
 //! One tick: settle what people did, take up one task, run it, and record why it ended as it did.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use chrono::Utc;
 
 use super::survey::survey;
-use super::{Observer, adopt, claim, runner, settle};
+use super::{Observer, Report, adopt, claim, report, runner, settle};
 use crate::forge::reading_before_retry;
-use crate::host::secrets;
-use crate::model::{
-    Blame, Fault, Interrupted, IssueNumber, Next, Outcome, Overview, Pull, Ruling, State, Task, Tick, Word, label,
-};
+use crate::model::{Blame, Fault, Interrupted, IssueNumber, Outcome, Overview, Pull, State, Task, label};
 use crate::project::{Job, Project};
-use crate::render::comments;
-use crate::rules::pause;
-use crate::rules::plan::{self, Plan};
+use crate::rules::lane;
+use crate::rules::plan::{self, Plan, Survey};
 use crate::rules::queue::Skip;
 use crate::steps::{self, mirror};
 use crate::store::{LaneLock, TaskLock};
-
-pub struct Report {
-    pub outcome: Outcome,
-    pub reason: String,
-    /// Those that the tick touched.
-    pub tasks: Vec<Task>,
-}
 
 struct Ticking<'a> {
     project: &'a Project,
@@ -35,6 +25,8 @@ struct Ticking<'a> {
     tried: BTreeSet<IssueNumber>,
     /// The one that the tick began with, until it is used.
     overview: Option<Overview>,
+    /// The latest, for the watchdog.
+    seen: Option<Survey>,
 }
 
 enum Taken<'a> {
@@ -50,21 +42,31 @@ pub fn tick(project: &Project, only: Option<IssueNumber>, observer: &mut dyn Obs
     };
     let project = caught_up.as_ref().unwrap_or(project);
     project.rulebook.notice.iter().for_each(|notice| observer.notice(notice));
-    let mut ticking =
-        Ticking { project, only, observer, touched: BTreeMap::new(), tried: BTreeSet::new(), overview: None };
-    let (outcome, reason) = match overview.and_then(|overview| ticking.work(overview)) {
-        Ok(result) => result,
-        Err(error) if error.downcast_ref::<Fault>().is_some_and(|fault| fault.blame != Blame::Machine) => {
-            return Err(error);
-        }
-        Err(error) => pause_lane(project, &steps::word_for(error)?)?,
+    let mut ticking = Ticking {
+        project,
+        only,
+        observer,
+        touched: BTreeMap::new(),
+        tried: BTreeSet::new(),
+        overview: None,
+        seen: None,
     };
-    if outcome.is_healthy() && !matches!(outcome, Outcome::Busy | Outcome::Stopped) {
-        project.store.change_lane_state(|lane| lane.pause = None)?;
-    }
-    let reason = secrets::mask(&reason);
-    project.store.record_tick(&Tick { at: Utc::now(), outcome, reason: reason.clone() })?;
-    Ok(Report { outcome, reason, tasks: ticking.touched.into_values().collect() })
+    // Even a bug of ours must end in a record and an alert.
+    let worked = catch_unwind(AssertUnwindSafe(|| overview.and_then(|overview| ticking.work(overview))));
+    let our_bug = worked.is_err();
+    let (outcome, reason) =
+        match worked.unwrap_or_else(|_| Err(anyhow!("dispatch has a bug, and panicked; please report it"))) {
+            Ok(result) => result,
+            Err(error) if error.downcast_ref::<Fault>().is_some_and(|fault| fault.blame != Blame::Machine) => {
+                return Err(error);
+            }
+            Err(error) => {
+                let word = steps::word_for(error)?;
+                (Outcome::Paused, project.store.change_lane_state(|state| lane::pause(state, &word, Utc::now()))?)
+            }
+        };
+    let tasks = ticking.touched.into_values().collect();
+    Ok(Report { our_bug, ..report::finish(project, ticking.seen, outcome, &reason, tasks) })
 }
 
 /// Reads the forge. If its default branch has moved, the rules may have too, so the project is opened anew.
@@ -78,18 +80,6 @@ fn begin(project: &Project) -> Result<(Option<Project>, Overview)> {
     let same_rules = caught_up.rulebook.config_text() == project.rulebook.config_text();
     let overview = if same_rules { overview } else { caught_up.forge.overview()? };
     Ok((Some(caught_up), overview))
-}
-
-fn pause_lane(project: &Project, word: &Word) -> Result<(Outcome, String)> {
-    let now = Utc::now();
-    project.store.change_lane_state(|lane| {
-        // Failing to settle during a pause does not make it longer.
-        if lane.pause.as_ref().is_none_or(|pause| pause.until <= now) {
-            lane.pause = Some(pause::begin(lane.pause.as_ref(), &word.reason, word.until, now));
-        }
-        let lasting = lane.pause.as_ref().filter(|pause| pause.until > now);
-        (Outcome::Paused, lasting.map_or(word.reason.clone(), pause::describe))
-    })
 }
 
 impl<'a> Ticking<'a> {
@@ -113,7 +103,11 @@ impl<'a> Ticking<'a> {
                 // Only a saving, so a failure here must not spoil the outcome.
                 let _ = settle::note_if_settled(&job);
             }
-            match self.conclude(job.task(), &ruling)? {
+            match self
+                .project
+                .store
+                .change_lane_state(|state| lane::after_run(state, job.task(), &ruling, Utc::now()))?
+            {
                 // A task that only goes on waiting must not hold up the others.
                 Some(result @ (Outcome::Waiting, _)) if before == (State::Waiting, job.task().spend.calls) => {
                     waiting = Some(result)
@@ -122,33 +116,6 @@ impl<'a> Ticking<'a> {
                 None => {}
             }
         }
-    }
-
-    /// None when a person ended the task, which frees the tick for another.
-    fn conclude(&self, task: &Task, ruling: &Ruling) -> Result<Option<(Outcome, String)>> {
-        let (store, number, reason) = (&self.project.store, task.issue(), &ruling.word.reason);
-        store.change_lane_state(|lane| {
-            if task.state == State::Queued {
-                let pause = pause::begin(lane.red_base.as_ref().map(|(_, pause)| pause), reason, None, Utc::now());
-                lane.red_base = Some((task.history.base.clone(), pause));
-            } else if task.history.before_builder.is_some() && !task.brief.labels.has(label::FIXES_BASE) {
-                lane.red_base.take_if(|(commit, _)| *commit == task.history.base);
-            }
-        })?;
-        let stop = store.lane_state()?.stop.filter(|_| task.state.can_move());
-        if let Some(stop) = stop {
-            return Ok(Some((Outcome::Stopped, stop.reason)));
-        }
-        Ok(Some(match task.state {
-            State::Done | State::Cancelled => return Ok(None),
-            State::Ready => (Outcome::Ready, format!("#{number} is ready for review in {}", comments::pull_name(task))),
-            State::Blocked => (Outcome::Blocked, format!("#{number} has a question: {reason}")),
-            State::Queued => (Outcome::Paused, reason.clone()),
-            _ if ruling.next == Next::Pause => pause_lane(self.project, &ruling.word)?,
-            State::Working | State::Waiting => {
-                (Outcome::Waiting, format!("#{number} waits in {}: {reason}", task.stage.title()))
-            }
-        }))
     }
 
     /// Holds the lane's lock only for this, so that a long build does not keep other ticks from settling.
@@ -170,7 +137,7 @@ impl<'a> Ticking<'a> {
         if before.iter().any(|number| !after.contains(number)) {
             overview = project.forge.overview()?;
         }
-        let mut survey = survey(project, overview)?;
+        let survey = self.seen.insert(survey(project, overview)?);
         survey.skipped.extend(damaged);
         (survey.only, survey.tried) = (self.only, self.tried.clone());
         if let Some((commit, _)) = &survey.lane.red_base
@@ -180,7 +147,7 @@ impl<'a> Ticking<'a> {
             project.store.change_lane_state(|lane| lane.red_base = None)?;
         }
         loop {
-            match plan::next(&survey, &project.config.queue, Utc::now()) {
+            match plan::next(survey, &project.config.queue, Utc::now()) {
                 Plan::Rest(outcome, reason) => return Ok(Taken::Nothing(outcome, reason)),
                 Plan::Continue(number) => {
                     if let Some((job, lock)) = settle::take(project, number, &lane)? {

@@ -15,6 +15,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 pub use location::Location;
+pub use token::forget_tokens;
 pub use unsure::{Unsure, reading_before_retry};
 
 use crate::config::Config;

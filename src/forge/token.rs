@@ -16,6 +16,11 @@ thread_local! {
     static PRINTED: RefCell<HashMap<String, String>> = RefCell::default();
 }
 
+/// For a process that runs many ticks, since tokens expire.
+pub fn forget_tokens() {
+    PRINTED.take();
+}
+
 /// The forge's token, found when it is first needed. It has no `Debug`, so that it cannot be printed by accident.
 pub struct Token {
     variables: &'static [&'static str],

@@ -62,6 +62,10 @@ pub enum Event {
     Briefed {
         brief: Brief,
     },
+    /// Before a task's first call, since a key in the environment silently replaces a subscription.
+    Billed {
+        to: String,
+    },
     CallStarted(Call),
     CallEnded(CallEnd),
     Committed {

@@ -23,6 +23,15 @@ impl Task {
         if before != (self.state, self.stage, self.round) {
             self.since = entry.at;
         }
+        let got_further = match &entry.event {
+            Event::StageEnded { ruling, .. } => !matches!(ruling.next, Next::Wait | Next::Pause | Next::Requeue),
+            Event::CallEnded(end) => matches!(end.result, CallResult::Answered(_)),
+            Event::CheckEnded(run) => run.log.is_some() && run.check.place != Place::Base,
+            event => matches!(event, Event::AttemptStarted { .. } | Event::Noticed { .. }),
+        };
+        if got_further {
+            self.moved = entry.at;
+        }
     }
 
     fn take(&mut self, event: &Event, at: Time) {
@@ -128,6 +137,7 @@ impl Task {
                 self.evidence.checks.push(run.clone());
             }
             Event::Alarm { commits, .. } => self.alarms.extend_from_slice(commits),
+            Event::Billed { .. } => {}
             Event::BaseRed => self.run.base_red = true,
             Event::TestJudged(proof) => {
                 match proof {

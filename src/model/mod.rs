@@ -1,5 +1,6 @@
 //! The words of the product, as types. Nothing here does I/O or imports another layer.
 
+mod alert;
 mod answer;
 mod ci;
 mod event;
@@ -9,11 +10,13 @@ mod fold;
 mod history;
 mod ids;
 mod issue;
+mod ledger;
 mod outcome;
 mod pull;
 mod stage;
 mod task;
 
+pub use alert::*;
 pub use answer::*;
 pub use ci::*;
 pub use event::*;
@@ -22,6 +25,7 @@ pub use fault::*;
 pub use history::*;
 pub use ids::*;
 pub use issue::*;
+pub use ledger::*;
 pub use outcome::*;
 pub use pull::*;
 pub use stage::*;

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::{Sha, Time};
+use super::{Digest, IssueNumber, Sha, Stage, Time, Watch};
 
 /// What came of one tick.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
@@ -16,6 +16,7 @@ pub enum Outcome {
     Busy,
     Stopped,
     Paused,
+    Stalled,
 }
 
 impl Outcome {
@@ -26,7 +27,7 @@ impl Outcome {
             Outcome::Blocked => 20,
             Outcome::Waiting => 75,
             Outcome::Idle | Outcome::Throttled | Outcome::Busy | Outcome::Stopped => 3,
-            Outcome::Paused => 69,
+            Outcome::Paused | Outcome::Stalled => 69,
         }
     }
 
@@ -41,6 +42,9 @@ pub struct Tick {
     pub at: Time,
     pub outcome: Outcome,
     pub reason: String,
+    /// Cron may see another PATH and other credentials than a person does.
+    #[serde(default)]
+    pub scheduled: bool,
 }
 
 /// What a lane remembers between ticks, besides its tasks.
@@ -51,6 +55,16 @@ pub struct LaneState {
     pub pause: Option<Pause>,
     /// Stops new claims only.
     pub red_base: Option<(Sha, Pause)>,
+    /// The break that last blocked a task, until that stage passes again.
+    pub broke: Option<Break>,
+    pub watch: Watch,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Break {
+    pub issue: IssueNumber,
+    pub stage: Stage,
+    pub how: Digest,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

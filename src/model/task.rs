@@ -44,6 +44,8 @@ pub struct Task {
     pub state: State,
     /// When the state or the stage last changed.
     pub since: Time,
+    /// When the work last got any further. Breaking, pausing and waiting do not count.
+    pub moved: Time,
     /// The last reason given: the question, while blocked.
     pub reason: String,
     pub stage: Stage,
@@ -161,6 +163,7 @@ impl Task {
             branch: claim.branch.clone(),
             state: State::Working,
             since: at,
+            moved: at,
             reason: String::new(),
             stage: claim.lane.stages()[0],
             attempt: 1,
@@ -202,6 +205,12 @@ impl Task {
 
     pub fn question(&self) -> Option<&str> {
         (self.state == State::Blocked).then_some(&self.reason)
+    }
+
+    pub fn pull_name(&self) -> String {
+        let name =
+            |link: &PullLink| link.url.clone().unwrap_or(format!("PR {} (branch `{}`)", link.number, self.branch));
+        self.pull.as_ref().map_or(format!("branch `{}`", self.branch), name)
     }
 
     /// True from the `handoff` step on, while the stage around it may still be running.

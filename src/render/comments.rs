@@ -29,13 +29,6 @@ pub fn commit_message(task: &Task, purpose: Purpose) -> String {
     format!("{start}{}\n\nRefs #{}\n", text::title(&task.brief.title), task.issue())
 }
 
-pub fn pull_name(task: &Task) -> String {
-    let name = |link: &crate::model::PullLink| {
-        link.url.clone().unwrap_or(format!("PR {} (branch `{}`)", link.number, task.branch))
-    };
-    task.pull.as_ref().map_or(format!("branch `{}`", task.branch), name)
-}
-
 pub fn how_to_review(task: &Task) -> String {
     let answer = format!("`dispatch answer {} \"…\"`", task.issue());
     match task.pull.as_ref().and_then(|link| link.url.as_ref()) {
@@ -52,9 +45,9 @@ pub fn how_to_review(task: &Task) -> String {
 pub fn status(task: &Task) -> String {
     let reason = inline(&task.reason, 2000);
     let state = match task.state {
-        _ if task.stands_before_people() => format!("ready for review in {}", pull_name(task)),
+        _ if task.stands_before_people() => format!("ready for review in {}", task.pull_name()),
         State::Working | State::Waiting | State::Ready => {
-            let place = if task.pull.is_some() { format!(" in {}", pull_name(task)) } else { String::new() };
+            let place = if task.pull.is_some() { format!(" in {}", task.pull_name()) } else { String::new() };
             format!("working on this{place} (attempt {}, round {})", task.attempt, task.round)
         }
         State::Queued => format!("back in the queue: {reason}"),
@@ -62,7 +55,7 @@ pub fn status(task: &Task) -> String {
         State::Done => {
             let files = task.evidence.scope.iter().flat_map(|scope| &scope.files);
             let files = list(files.map(|file| format!("{} +{} −{}", code(&file.path), file.added, file.removed)));
-            format!("done: {reason}. What shipped, from {} at `{}`:\n\n{files}", pull_name(task), task.head().short())
+            format!("done: {reason}. What shipped, from {} at `{}`:\n\n{files}", task.pull_name(), task.head().short())
         }
         State::Cancelled => format!("stopped, because {reason}. Approve the issue again for a new start"),
     };

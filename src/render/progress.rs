@@ -19,6 +19,7 @@ pub fn headline(event: &Event) -> Option<String> {
         Event::StageEnded { stage, millis, ruling } => stage_end(*stage, *millis, ruling),
         Event::Noticed { incoming: Incoming::Branch } => "a person pushed to the branch".into(),
         Event::Noticed { incoming: Incoming::Base } => "the pull request conflicts with its base".into(),
+        Event::Billed { to } => format!("  model calls are billed to {to}"),
         Event::Alarm { reason, .. } => format!("ALARM: {reason}"),
         Event::Ended { ending: Ending::Done, reason } => format!("done: {reason}"),
         Event::Ended { ending: Ending::Cancelled, reason } => format!("cancelled: {reason}"),

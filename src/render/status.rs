@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::text::{self, between, line};
-use crate::config::Queue;
-use crate::model::{Outcome, State, Task, Tick, Time};
+use crate::config::{Limits, Queue};
+use crate::model::{DaySpend, Outcome, State, Task, Tick, Time};
 use crate::rules::plan::{self, Plan, Survey};
 
 const SHOWN_OF_QUEUE: usize = 20;
@@ -43,7 +43,7 @@ pub fn next_steps(task: &Task) -> Vec<String> {
     }
 }
 
-pub fn page(survey: &Survey, settings: &Queue, last: Option<&Tick>, now: Time) -> String {
+pub fn page(survey: &Survey, settings: &Queue, now: Time) -> String {
     let heading = |task: &Task| format!("  #{} {}", task.issue(), line(&task.brief.title, 70));
     let indented = |text: String| format!("      {text}");
     let (mut waits, mut runs) = (Vec::new(), Vec::new());
@@ -95,16 +95,34 @@ pub fn page(survey: &Survey, settings: &Queue, last: Option<&Tick>, now: Time) -
         .filter(|(_, lines)| !lines.is_empty())
         .map(|(name, lines)| format!("{name}\n{}\n\n", lines.join("\n")))
         .collect();
-    if page.is_empty() {
+    if page.is_empty() && !survey.forge_unread {
         page = "Nothing waits, runs or is queued. To file an issue: dispatch add \"TITLE\"\n\n".into();
     }
-    let tick = |tick: &Tick| {
-        format!("Last tick, {} ago: {}: {}", between(tick.at, now), tick.outcome, text::line(&tick.reason, 600))
-    };
-    let first = if survey.running.is_empty() {
-        "No tick has run yet. To run one: dispatch once"
-    } else {
-        "The first tick is running."
-    };
-    page + &last.map_or(first.into(), tick)
+    page
+}
+
+/// Today's spend, and what the last ticks saw.
+pub fn footer(ticks: &[Tick], today: DaySpend, limits: &Limits, ailment: Option<&str>, now: Time) -> String {
+    let mut lines = vec![format!(
+        "Today: {} of {} model calls, ${:.2} of ${}",
+        today.calls, limits.day_calls, today.usd, limits.day_usd
+    )];
+    let scheduled = ticks.iter().rposition(|tick| tick.scheduled).filter(|position| position + 1 < ticks.len());
+    for tick in ticks.last().into_iter().chain(scheduled.map(|position| &ticks[position])) {
+        let kind = if tick.scheduled { "scheduled tick" } else { "tick" };
+        lines.push(format!(
+            "Last {kind}, {} ago: {}: {}",
+            between(tick.at, now),
+            tick.outcome,
+            text::line(&tick.reason, 600)
+        ));
+    }
+    match ailment {
+        Some(ailment) if ticks.is_empty() && ailment.starts_with("no tick") => {
+            lines.push("No tick has run yet. To run one: dispatch once".into())
+        }
+        Some(ailment) => lines.push(format!("Problem: {ailment}")),
+        None => {}
+    }
+    lines.join("\n")
 }

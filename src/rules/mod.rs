@@ -2,9 +2,11 @@
 
 pub mod answers;
 pub mod audit;
+pub mod budget;
 pub mod ci;
 pub mod findings;
 pub mod gate;
+pub mod lane;
 pub mod pause;
 pub mod plan;
 pub mod queue;
@@ -13,6 +15,7 @@ pub mod secrets;
 pub mod settle;
 pub mod threads;
 pub mod trusted_text;
+pub mod watchdog;
 pub mod weakened_tests;
 
 #[cfg(test)]

@@ -10,6 +10,8 @@ use crate::model::{Issue, IssueNumber, LaneState, Outcome, Overview, State, Task
 #[derive(Debug, Clone, Default)]
 pub struct Survey {
     pub overview: Overview,
+    /// The overview is empty because reading it failed, so there may be work.
+    pub forge_unread: bool,
     /// Every task that is not finished.
     pub tasks: Vec<Task>,
     /// The tasks that other ticks are running now.

@@ -3,15 +3,16 @@
 use std::time::Instant;
 
 use anyhow::{Result, bail};
+use chrono::Utc;
 
 use super::audit;
 use super::look::look;
 use crate::agent::{self, Reply, Request, Trouble};
-use crate::model::{Answer, Call, CallEnd, CallResult, Event, Origin, Role, Verdict, Word};
+use crate::model::{Answer, Call, CallEnd, CallResult, Charge, Event, Origin, Role, Verdict, Word};
 use crate::project::Job;
 use crate::render::comments::Purpose;
 use crate::render::prompt::{self, Material};
-use crate::rules::answers;
+use crate::rules::{answers, budget};
 
 const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 
@@ -32,6 +33,9 @@ pub fn ask(job: &mut Job, role: Role, mut rejected: Option<String>) -> Result<()
             None => call(job, role, rejected.as_deref())?,
         };
         let millis = start.elapsed().as_millis() as u64;
+        if let Some(call) = job.task().open_call.as_ref().filter(|_| reply.cost_usd.is_some()) {
+            job.project.store.ledger()?.charge(&charge(job, call, reply.cost_usd))?;
+        }
         audit::settings(job, "the agent")?;
         let meddled = secure_files(job, role)?;
         let result = match &reply.trouble {
@@ -58,9 +62,24 @@ pub fn ask(job: &mut Job, role: Role, mut rejected: Option<String>) -> Result<()
             }
             (CallResult::TimedOut, _) if role.builds() => bail!(Verdict::Fix.because(late)),
             (CallResult::TimedOut, _) => bail!(Verdict::Broken.because(late)),
-            (CallResult::Failed(why), _) => bail!(Verdict::Broken.because(why)),
+            (CallResult::Failed(why), _) => {
+                // An agent that stopped itself at the budget is not broken.
+                refuse_over_budget(job)?;
+                bail!(Verdict::Broken.because(why))
+            }
         }
     }
+}
+
+fn refuse_over_budget(job: &Job) -> Result<()> {
+    let refusal = budget::refusal(job.task(), job.project.store.spent_today()?, &job.project.config.limits, Utc::now());
+    refusal.map_or(Ok(()), |word| Err(word.into()))
+}
+
+fn charge(job: &Job, call: &Call, cost_usd: Option<f64>) -> Charge {
+    let task = job.task();
+    let name = format!("{}-{}", task.claimed.timestamp_millis(), call.log);
+    Charge { at: Utc::now(), lane: task.lane, issue: task.issue(), role: call.role, call: name, cost_usd }
 }
 
 fn request<'a>(job: &'a Job, call: &Call) -> Result<Request<'a>> {
@@ -71,6 +90,7 @@ fn request<'a>(job: &'a Job, call: &Call) -> Result<Request<'a>> {
         role: call.role,
         issue: task.issue(),
         round: task.round,
+        budget_usd: budget::left(task, project.store.spent_today()?, &project.config.limits),
         session: task.session.clone().filter(|_| call.role.builds()),
         confinement: job.confinement(&job.worktree, &call.role.to_string())?,
         files: job.folder.log(&call.log),
@@ -109,6 +129,15 @@ fn call(job: &mut Job, role: Role, rejected: Option<&str>) -> Result<Reply> {
         configuration: project.rulebook.digest(),
         log: job.log_name(&role.to_string()),
     };
+    let ledger = project.store.ledger()?;
+    refuse_over_budget(job)?;
+    ledger.charge(&charge(job, &call, None))?;
+    drop(ledger);
+    let billed =
+        (task.spend.calls == 0).then(|| agent::billed_to(&project.config.agent_for(role), &project.config)).flatten();
+    if let Some(to) = billed {
+        job.record(Event::Billed { to })?;
+    }
     job.record(Event::CallStarted(call.clone()))?;
     audit::before(job)?;
     let request = request(job, &call)?;

@@ -5,7 +5,6 @@ use super::{forge_ci, mirror, publish};
 use crate::config::CiMode;
 use crate::model::{Event, Mergeable, Stage, Step, Verdict, Word};
 use crate::project::Job;
-use crate::render::comments;
 use crate::rules::gate;
 
 pub fn run(job: &mut Job) -> Result<Word> {
@@ -24,5 +23,5 @@ pub fn run(job: &mut Job) -> Result<Word> {
         job.record(Event::HandedOff { commit })?;
     }
     mirror::show(job)?;
-    Ok(Verdict::Pass.because(format!("{} is ready for review", comments::pull_name(job.task()))))
+    Ok(Verdict::Pass.because(format!("{} is ready for review", job.task().pull_name())))
 }

@@ -1,10 +1,13 @@
 //! What dispatch keeps, outside the checkout: per repository, and within that per lane.
 
+mod housekeeping;
 mod journal;
+mod ledger;
 mod lines;
 mod lock;
 mod state;
 mod task_folder;
+mod ticks;
 
 pub use journal::Journal;
 pub use lock::Lock;

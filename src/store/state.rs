@@ -6,13 +6,13 @@ use etcetera::BaseStrategy;
 
 use super::{Lock, TaskFolder, TaskLock, lines};
 use crate::host::files;
-use crate::model::{Blame, Digest, IssueNumber, Lane, LaneState, Task, Tick};
+use crate::model::{Blame, Digest, IssueNumber, Lane, LaneState, Task};
 
 /// One lane's state in one repository.
 #[derive(Debug, Clone)]
 pub struct Store {
     pub repository: PathBuf,
-    lane: PathBuf,
+    pub(super) lane: PathBuf,
 }
 
 /// The right to settle, to claim and to change the lane's state.
@@ -65,7 +65,11 @@ impl Store {
     pub fn archive(&self, task: &Task, _lane: &LaneLock, _lock: TaskLock) -> Result<()> {
         let (from, finished) = (self.task(task.issue()).path, self.finished(task.issue()));
         files::private_folder(&finished)?;
-        let to = finished.join(task.claimed.format("%Y%m%dT%H%M%S%.3f").to_string());
+        let name = task.claimed.format("%Y%m%dT%H%M%S%.3f").to_string();
+        let (to, line) = (finished.join(&name), format!("{}/{name}\n", task.issue()));
+        let index = self.lane.join("finished-by-day");
+        files::private_folder(&index)?;
+        lines::append(&index.join(chrono::Utc::now().date_naive().to_string()), &line)?;
         std::fs::rename(&from, to).with_context(|| files::cannot("move", &from))
     }
 
@@ -84,15 +88,8 @@ impl Store {
         Ok(result)
     }
 
-    pub fn record_tick(&self, tick: &Tick) -> Result<()> {
-        let folder = self.lane.join("ticks");
-        files::private_folder(&folder)?;
-        lines::append(&folder.join(format!("{}.jsonl", tick.at.date_naive())), &lines::encode(tick)?).map(drop)
-    }
-
-    pub fn last_tick(&self) -> Result<Option<Tick>> {
-        let Some(path) = files::list(&self.lane.join("ticks"))?.pop() else { return Ok(None) };
-        Ok(lines::read(&path, 0)?.0.pop())
+    pub fn lock_outbox(&self) -> Result<Lock> {
+        Lock::take(&self.lane.join("outbox-lock"))
     }
 
     fn green(&self, check: &Digest) -> PathBuf {

@@ -1,0 +1,47 @@
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::once::Once;
+use super::{Global, output};
+use crate::forge;
+use crate::host::process;
+use crate::model::{Interrupted, Outcome};
+
+/// Run ticks in the foreground until Ctrl-C
+#[derive(Args)]
+#[command(after_help = "Example:\n  dispatch watch --every 1m")]
+pub struct Watch {
+    /// The time between ticks; after one that finished a task, the next starts at once
+    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = gap)]
+    every: Duration,
+    /// Print only when a person must act
+    #[arg(long, short)]
+    quiet: bool,
+}
+
+fn gap(text: &str) -> Result<Duration, &'static str> {
+    let sensible = |gap: &Duration| !gap.is_zero() && gap.as_secs() <= 86_400;
+    humantime::parse_duration(text).ok().filter(sensible).ok_or("expected a time of a day at most, such as 30s or 10m")
+}
+
+impl Watch {
+    pub fn run(self, global: &Global) -> Result<ExitCode> {
+        // Wrong rules at the start end it. Later ones may be mended while it runs.
+        global.project()?;
+        let mut once = Once::default();
+        once.quiet = self.quiet;
+        loop {
+            forge::forget_tokens();
+            match once.tick(global) {
+                Ok(report) if matches!(report.outcome, Outcome::Ready | Outcome::Blocked) => continue,
+                Ok(_) => {}
+                Err(error) if error.is::<Interrupted>() => return Err(error),
+                Err(error) => _ = output::failure(&error),
+            }
+            process::sleep(self.every)?;
+        }
+    }
+}

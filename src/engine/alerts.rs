@@ -1,0 +1,76 @@
+//! Runs `alerts.command` and `alerts.heartbeat`.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use crate::config::Alerts;
+use crate::host::environment::Environment;
+use crate::host::{process, secrets};
+use crate::model::{Alert, Exit, Lane};
+use crate::render::text;
+use crate::store::Store;
+
+const LIMIT: Duration = Duration::from_secs(60);
+
+pub struct Sender<'a> {
+    pub settings: &'a Alerts,
+    pub checkout: &'a Path,
+    pub lane: Lane,
+}
+
+impl Sender<'_> {
+    /// In order. One that fails stays in the outbox, with those behind it, for the next tick.
+    pub fn empty_outbox(&self, store: &Store) -> Result<()> {
+        if store.lane_state()?.watch.outbox.is_empty() {
+            return Ok(());
+        }
+        let _one_sender = store.lock_outbox()?;
+        while let Some(alert) = store.lane_state()?.watch.outbox.into_iter().next() {
+            self.send(&alert)?;
+            store.change_lane_state(|lane| lane.watch.outbox.retain(|other| *other != alert))?;
+        }
+        Ok(())
+    }
+
+    pub fn send(&self, alert: &Alert) -> Result<()> {
+        let Some(command) = &self.settings.command else { return Ok(()) };
+        let repository = self.checkout.file_name().unwrap_or_default().to_string_lossy();
+        let message = format!("{repository}: {}", text::line(&secrets::mask(&alert.message), 2000));
+        let mut event = json!(alert);
+        (event["message"], event["repository"], event["lane"]) =
+            (message.clone().into(), repository.into(), json!(self.lane));
+        let environment = Environment::trusted()
+            .with("DISPATCH_EVENT", alert.event.to_string())
+            .with("DISPATCH_MESSAGE", message)
+            .with("DISPATCH_ISSUE", alert.issue.map(|issue| issue.to_string()).unwrap_or_default())
+            .with("DISPATCH_URL", alert.url.as_deref().unwrap_or_default())
+            .with("DISPATCH_LANE", self.lane.to_string());
+        self.run("alerts.command", command, &format!("{event}\n"), &environment)
+    }
+
+    pub fn heartbeat(&self) -> Result<()> {
+        let environment = || Environment::trusted().with("DISPATCH_LANE", self.lane.to_string());
+        self.settings.heartbeat.iter().try_for_each(|command| self.run("alerts.heartbeat", command, "", &environment()))
+    }
+
+    fn run(&self, key: &str, command: &str, input: &str, environment: &Environment) -> Result<()> {
+        let bash = process::find("bash", environment, self.checkout)?;
+        let output = process::feed(
+            vec![bash.into(), "-c".into(), command.into()],
+            input.as_bytes(),
+            environment,
+            self.checkout,
+            LIMIT,
+        )?;
+        ensure!(
+            output.exit == Exit::SUCCESS,
+            "`{key}` {} {}; the next tick tries again",
+            output.exit,
+            text::line(&output.stderr, 300)
+        );
+        Ok(())
+    }
+}

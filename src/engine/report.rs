@@ -1,0 +1,97 @@
+//! How a tick ends: on record, under the watchdog's eye, and with its alerts sent.
+
+use anyhow::Result;
+use chrono::Utc;
+
+use super::alerts::Sender;
+use super::survey;
+use crate::host::secrets;
+use crate::model::{Alert, Lane, Outcome, Task, Tick};
+use crate::project::{Project, Repository};
+use crate::rules::plan::Survey;
+use crate::rules::{lane, watchdog};
+use crate::store::Store;
+
+pub struct Report {
+    pub outcome: Outcome,
+    pub reason: String,
+    /// Those that the tick touched.
+    pub tasks: Vec<Task>,
+    /// Those that this tick raised.
+    pub alerts: Vec<Alert>,
+    /// What went wrong in recording or alerting. It never changes the outcome.
+    pub complaints: Vec<String>,
+    /// A panic ended the work.
+    pub our_bug: bool,
+}
+
+/// `schedule` sets the variable. A line written by hand is known by having no terminal and asking for quiet.
+pub fn is_scheduled() -> bool {
+    use std::io::IsTerminal;
+    let quiet = std::env::args_os().any(|argument| argument == "--quiet" || argument == "-q");
+    std::env::var_os("DISPATCH_SCHEDULED").is_some_and(|value| !value.is_empty())
+        || quiet && !std::io::stderr().is_terminal()
+}
+
+fn tick_now(outcome: Outcome, reason: &str) -> Tick {
+    Tick { at: Utc::now(), outcome, reason: secrets::mask(reason), scheduled: is_scheduled() }
+}
+
+/// `seen` is the tick's last survey, if it got to read the forge.
+pub fn finish(project: &Project, seen: Option<Survey>, outcome: Outcome, reason: &str, tasks: Vec<Task>) -> Report {
+    let (store, mut tick) = (&project.store, tick_now(outcome, reason));
+    let mut seen = seen.unwrap_or(Survey { forge_unread: true, ..Survey::default() });
+    let mut alerts = Vec::new();
+    let watched = store.change_lane_state(|state| {
+        lane::after_tick(state, outcome);
+        // Read under this lock, so that a tick which ends at the same moment cannot raise the same alert.
+        survey::read_tasks(project, &mut seen)?;
+        alerts = watchdog::review(state, &seen, &project.config, &mut tick);
+        anyhow::Ok(())
+    });
+    let sender =
+        Sender { settings: &project.config.alerts, checkout: &project.setting.checkout, lane: project.setting.lane };
+    let mut results = deliver(store, &sender, &tick, watched.flatten(), &alerts);
+    if tick.outcome.is_healthy() && !store.lane_state().is_ok_and(|lane| lane.stop.is_some_and(|stop| stop.alarm)) {
+        results.push(sender.heartbeat());
+    }
+    Report {
+        outcome: tick.outcome,
+        reason: tick.reason,
+        tasks,
+        alerts,
+        complaints: complaints(results),
+        our_bug: false,
+    }
+}
+
+fn deliver(store: &Store, sender: &Sender, tick: &Tick, watched: Result<()>, alerts: &[Alert]) -> Vec<Result<()>> {
+    let recorded =
+        store.record_tick(tick).and_then(|first_today| if first_today { store.keep_house() } else { Ok(()) });
+    // On a full disk there is no outbox, and an alert on every tick is better than none.
+    let sent = if watched.is_ok() {
+        sender.empty_outbox(store)
+    } else {
+        alerts.iter().try_for_each(|alert| sender.send(alert))
+    };
+    vec![watched, recorded, sent]
+}
+
+fn complaints(results: Vec<Result<()>>) -> Vec<String> {
+    results.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")).collect()
+}
+
+/// For a tick that has no valid configuration to work under. The last valid one says where the alert goes.
+pub fn cannot_start(repository: &Repository, lane: Lane, error: &anyhow::Error) -> Result<Vec<String>> {
+    let (store, tick) = (Store::at(repository.state()?, lane), tick_now(Outcome::Paused, &format!("{error:#}")));
+    let mut alerts = Vec::new();
+    let watched = store.change_lane_state(|state| alerts = watchdog::review_failure(&mut state.watch, &tick));
+    let settings = Project::last_good_config(repository).unwrap_or_default().alerts;
+    Ok(complaints(deliver(
+        &store,
+        &Sender { settings: &settings, checkout: &repository.checkout, lane },
+        &tick,
+        watched,
+        &alerts,
+    )))
+}

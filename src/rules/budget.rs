@@ -1,0 +1,42 @@
+//! When no more may be spent. Days are UTC.
+
+use std::collections::BTreeMap;
+
+use chrono::{Days, NaiveTime};
+
+use crate::config::Limits;
+use crate::model::{Charge, DaySpend, Task, Time, Verdict, Word};
+
+pub fn total(charges: &[Charge]) -> DaySpend {
+    let calls: BTreeMap<_, _> = charges.iter().map(|charge| ((charge.issue, &charge.call), charge.cost_usd)).collect();
+    DaySpend { calls: calls.len() as u32, usd: calls.values().flatten().fold(0.0, |sum, cost| sum + cost) }
+}
+
+/// The pause that the day's spend calls for, if it does.
+pub fn day_is_spent(today: DaySpend, limits: &Limits, now: Time) -> Option<Word> {
+    let reason = if today.usd >= limits.day_usd {
+        format!("today's budget is spent: ${:.2} of `limits.day_usd` = {}", today.usd, limits.day_usd)
+    } else if today.calls >= limits.day_calls {
+        format!("today's budget is spent: {} model calls of `limits.day_calls` = {}", today.calls, limits.day_calls)
+    } else {
+        return None;
+    };
+    let midnight = (now + Days::new(1)).with_time(NaiveTime::MIN).single();
+    Some(Word { until: midnight, ..Verdict::Pause.because(reason) })
+}
+
+/// Why this task may not start another call, if it may not.
+pub fn refusal(task: &Task, today: DaySpend, limits: &Limits, now: Time) -> Option<Word> {
+    let question = || {
+        Verdict::Block.because(format!(
+            "This attempt has cost ${:.2}, which reaches its budget (`limits.task_usd` = {}). Should it go on? An answer renews the budget.",
+            task.spend.attempt_usd, limits.task_usd
+        ))
+    };
+    (task.spend.attempt_usd >= limits.task_usd).then(question).or_else(|| day_is_spent(today, limits, now))
+}
+
+/// What one call may cost, for an agent that can stop itself.
+pub fn left(task: &Task, today: DaySpend, limits: &Limits) -> f64 {
+    (limits.task_usd - task.spend.attempt_usd).min(limits.day_usd - today.usd).max(0.01)
+}

@@ -1,0 +1,68 @@
+//! What a task's run means for its lane.
+
+use super::pause;
+use crate::model::{Break, Digest, LaneState, Next, Outcome, Ruling, State, Task, Time, Verdict, Word, label};
+
+/// Starts a pause, and returns what the tick says of it.
+pub fn pause(lane: &mut LaneState, word: &Word, now: Time) -> String {
+    // Failing to settle during a pause does not make it longer.
+    if lane.pause.as_ref().is_none_or(|pause| pause.until <= now) {
+        lane.pause = Some(pause::begin(lane.pause.as_ref(), &word.reason, word.until, now));
+    }
+    lane.pause.as_ref().filter(|pause| pause.until > now).map_or(word.reason.clone(), pause::describe)
+}
+
+/// A stage that breaks the same way on one task after another is the machine's fault. The first task blocks, since
+/// nothing can tell yet; the next ones pause. `said` is the stage's own word.
+pub fn blame_machine(lane: &mut LaneState, task: &Task, said: &Word, ruling: &mut Ruling) {
+    // Issue numbers, commits and times differ from task to task.
+    let words = said.reason.split_whitespace().filter(|word| !word.contains(|letter: char| letter.is_ascii_digit()));
+    let broke = Break { issue: task.issue(), stage: task.stage, how: Digest::of(words) };
+    if ruling.word.verdict == Verdict::Pass {
+        lane.broke.take_if(|earlier| earlier.stage == task.stage);
+    } else if (ruling.word.verdict, ruling.next) == (Verdict::Broken, Next::Blocked) {
+        match lane.broke.as_ref().filter(|earlier| {
+            earlier.issue != broke.issue && (earlier.stage, &earlier.how) == (broke.stage, &broke.how)
+        }) {
+            Some(earlier) => {
+                let reason = format!(
+                    "{}; #{} broke the same way, so the machine is likely at fault",
+                    said.reason, earlier.issue
+                );
+                (ruling.word.reason, ruling.next) = (reason, Next::Pause);
+            }
+            None => lane.broke = Some(broke),
+        }
+    }
+}
+
+/// The tick's outcome once the task has run. None when a person ended the task, which frees the tick for another.
+pub fn after_run(lane: &mut LaneState, task: &Task, ruling: &Ruling, now: Time) -> Option<(Outcome, String)> {
+    let (number, reason) = (task.issue(), &ruling.word.reason);
+    if task.state == State::Queued {
+        let pause = pause::begin(lane.red_base.as_ref().map(|(_, pause)| pause), reason, None, now);
+        lane.red_base = Some((task.history.base.clone(), pause));
+    } else if task.history.before_builder.is_some() && !task.brief.labels.has(label::FIXES_BASE) {
+        lane.red_base.take_if(|(commit, _)| *commit == task.history.base);
+    }
+    if let Some(stop) = lane.stop.as_ref().filter(|stop| stop.alarm || task.state.can_move()) {
+        return Some((Outcome::Stopped, stop.reason.clone()));
+    }
+    Some(match task.state {
+        State::Done | State::Cancelled => return None,
+        State::Ready => (Outcome::Ready, format!("#{number} is ready for review in {}", task.pull_name())),
+        State::Blocked => (Outcome::Blocked, format!("#{number} has a question: {reason}")),
+        State::Queued => (Outcome::Paused, reason.clone()),
+        _ if ruling.next == Next::Pause => (Outcome::Paused, pause(lane, &ruling.word, now)),
+        State::Working | State::Waiting => {
+            (Outcome::Waiting, format!("#{number} waits in {}: {reason}", task.stage.title()))
+        }
+    })
+}
+
+/// A tick that went well ends the pause. One that tried nothing proves nothing.
+pub fn after_tick(lane: &mut LaneState, outcome: Outcome) {
+    if outcome.is_healthy() && !matches!(outcome, Outcome::Busy | Outcome::Stopped) {
+        lane.pause = None;
+    }
+}

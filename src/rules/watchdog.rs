@@ -1,0 +1,160 @@
+//! Doing nothing is never silent. Alerts come from comparing what holds now with what was raised already, so each
+//! event raises one, however many ticks see it and wherever a tick was killed.
+
+use chrono::TimeDelta;
+
+use super::plan::{self, Survey};
+use super::queue::Skip;
+use crate::config::Config;
+use crate::model::{Alert, AlertKind, LaneState, Outcome, State, Task, Tick, Time, Watch};
+
+const LONGEST_OUTBOX: usize = 100;
+const USUAL_GAP: TimeDelta = TimeDelta::minutes(10);
+const MISSED_TICKS: i32 = 3;
+
+/// Something that holds now, under a key that stays the same for as long as it does.
+struct Condition {
+    key: String,
+    alert: Alert,
+}
+
+fn condition(event: AlertKind, key: String, message: String, task: Option<&Task>, at: Time) -> Condition {
+    let pull = task.filter(|task| task.state == State::Ready).and_then(|task| task.pull.as_ref()?.url.clone());
+    let url = pull.or(task.and_then(|task| task.brief.url.clone()));
+    Condition { key, alert: Alert { event, message, issue: task.map(Task::issue), url, at } }
+}
+
+/// Turns the tick into `stalled` if it is, and returns the alerts that are new.
+pub fn review(lane: &mut LaneState, survey: &Survey, config: &Config, tick: &mut Tick) -> Vec<Alert> {
+    let now = tick.at;
+    let queued = plan::queue(survey, &config.queue);
+    let tasks = || survey.tasks.iter().filter(|task| task.state != State::Queued);
+    // Worked out afresh, and not taken from the tick's own outcome, so that a fault of ours cannot hide a stall.
+    let takeable = queued.iter().any(|(_, skip)| skip.is_none()) && plan::throttle(survey, &config.queue).is_none();
+    let damaged = survey.skipped.values().any(|skip| matches!(skip, Skip::Damaged(_)));
+    let movable = lane.stop.is_none()
+        && (survey.forge_unread || takeable || damaged || tasks().any(|task| task.state.can_move()));
+    let held = lane.stop.is_some() || !movable && tasks().next().is_none() && !queued.is_empty();
+    let watch = &mut lane.watch;
+    watch.movable_since =
+        movable.then(|| watch.movable_since.into_iter().chain(tasks().map(|task| task.moved)).max().unwrap_or(now));
+    watch.held_since = held.then(|| watch.held_since.unwrap_or(now));
+
+    let mut conditions: Vec<Condition> = tasks().flat_map(|task| of_task(task, config, now)).collect();
+    let mut of_lane = |event, key: String, message: String| conditions.push(condition(event, key, message, None, now));
+    let red_base = lane.red_base.iter().map(|(_, pause)| pause);
+    for pause in lane.pause.iter().chain(red_base) {
+        of_lane(AlertKind::Paused, pause.since.to_string(), format!("Paused: {}", pause.reason));
+    }
+    if let Some(stop) = lane.stop.as_ref().filter(|stop| stop.alarm) {
+        of_lane(AlertKind::Paused, stop.reason.clone(), format!("Stopped: {}", stop.reason));
+    }
+    if let Some((since, count)) = watch.held_since.and_then(|since| Some((since, reminders(since, config, now)?))) {
+        of_lane(
+            AlertKind::Reminder,
+            format!("{since} {count}"),
+            format!("Nothing has moved for {}: {}", age(since, now), tick.reason),
+        );
+    }
+    let went_on = matches!(tick.outcome, Outcome::Ready | Outcome::Blocked);
+    if let Some(since) = watch.movable_since.filter(|since| !went_on && now - *since >= config.alerts.stall.delta()) {
+        tick.reason = format!(
+            "work could move and has not for {}; the tick was {}: {}",
+            age(since, now),
+            tick.outcome,
+            tick.reason
+        );
+        tick.outcome = Outcome::Stalled;
+        of_lane(AlertKind::Stalled, since.to_string(), format!("Stalled: {}", tick.reason));
+    }
+    raise(watch, conditions, tick)
+}
+
+fn of_task(task: &Task, config: &Config, now: Time) -> Vec<Condition> {
+    let name = format!("#{} \"{}\"", task.issue(), task.brief.title);
+    let (event, waits, message) = match task.state {
+        State::Ready => (AlertKind::Ready, "review", format!("is ready for review in {}", task.pull_name())),
+        State::Blocked => (AlertKind::Blocked, "an answer", format!("has a question: {}", task.reason)),
+        _ => return Vec::new(),
+    };
+    let key = format!("{} {}", task.issue(), task.since);
+    let reminder = reminders(task.since, config, now).map(|count| {
+        let message = format!("{name} has waited {} for {waits}. It {message}", age(task.since, now));
+        condition(AlertKind::Reminder, format!("{key} {count}"), message, Some(task), now)
+    });
+    std::iter::once(condition(event, key, format!("{name} {message}"), Some(task), now)).chain(reminder).collect()
+}
+
+/// How many reminders are due, if any is.
+fn reminders(since: Time, config: &Config, now: Time) -> Option<i64> {
+    (now - since)
+        .num_milliseconds()
+        .checked_div(config.alerts.reminder.delta().num_milliseconds())
+        .filter(|count| *count > 0)
+}
+
+fn age(since: Time, now: Time) -> String {
+    let seconds = (now - since).num_seconds().max(0) as u64;
+    humantime::format_duration(std::time::Duration::from_secs(if seconds < 60 { seconds } else { seconds / 60 * 60 }))
+        .to_string()
+}
+
+fn raise(watch: &mut Watch, conditions: Vec<Condition>, tick: &Tick) -> Vec<Alert> {
+    let is_trouble = |(event, _): &(AlertKind, String)| matches!(event, AlertKind::Paused | AlertKind::Stalled);
+    let keys = conditions.iter().map(|condition| (condition.alert.event, condition.key.clone())).collect();
+    let before = std::mem::replace(&mut watch.raised, keys);
+    let mut alerts = Vec::new();
+    if before.iter().any(is_trouble) && !watch.raised.iter().any(is_trouble) {
+        let message = format!("Running again; the tick was {}: {}", tick.outcome, tick.reason);
+        alerts.push(condition(AlertKind::Recovered, String::new(), message, None, tick.at).alert);
+    }
+    let new =
+        conditions.into_iter().filter(|condition| !before.contains(&(condition.alert.event, condition.key.clone())));
+    alerts.extend(new.map(|condition| condition.alert));
+    post(watch, &alerts);
+    alerts
+}
+
+fn post(watch: &mut Watch, alerts: &[Alert]) {
+    watch.outbox.extend_from_slice(alerts);
+    watch.outbox.drain(..watch.outbox.len().saturating_sub(LONGEST_OUTBOX));
+}
+
+/// For a tick that could not even start, such as under a configuration that no longer parses. What was raised stays.
+pub fn review_failure(watch: &mut Watch, tick: &Tick) -> Vec<Alert> {
+    let key = (AlertKind::Paused, tick.reason.clone());
+    if watch.raised.contains(&key) {
+        return Vec::new();
+    }
+    watch.raised.push(key);
+    let alerts =
+        vec![condition(AlertKind::Paused, String::new(), format!("Paused: {}", tick.reason), None, tick.at).alert];
+    post(watch, &alerts);
+    alerts
+}
+
+/// What is wrong with the lane, for `status`. `ticks` are the latest ones, oldest first.
+pub fn ailment(ticks: &[Tick], survey: &Survey, config: &Config, now: Time) -> Option<String> {
+    let running = !survey.running.is_empty();
+    let Some(last) = ticks.last() else { return (!running).then(|| "no tick has run yet".into()) };
+    let scheduled: Vec<Time> = ticks.iter().filter(|tick| tick.scheduled).map(|tick| tick.at).collect();
+    // The shortest, since a longer one may have been sleep.
+    let gap = scheduled.windows(2).map(|pair| pair[1] - pair[0]).min().unwrap_or(USUAL_GAP).max(USUAL_GAP);
+    let latest = scheduled.last().copied().unwrap_or(last.at);
+    let unhealthy = |tick: &&Tick| !tick.outcome.is_healthy();
+    if let Some(stop) = &survey.lane.stop {
+        Some(stop.reason.clone())
+    } else if !running && now - latest > (gap * MISSED_TICKS).min(config.alerts.stall.delta()) {
+        Some(format!(
+            "ticks have stopped: the last {}one was {} ago",
+            if scheduled.is_empty() { "" } else { "scheduled " },
+            age(latest, now)
+        ))
+    } else if let Some(tick) =
+        Some(last).filter(unhealthy).or(ticks.iter().rfind(|tick| tick.scheduled).filter(unhealthy))
+    {
+        Some(format!("the last {}tick was {}", if tick.scheduled { "scheduled " } else { "" }, tick.outcome))
+    } else {
+        (!survey.lane.watch.outbox.is_empty()).then(|| "`alerts.command` fails, so alerts reach nobody".into())
+    }
+}

@@ -1,0 +1,74 @@
+//! Keeps what is disposable bounded in size and age. Journals and the ledger stay for good.
+
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result};
+use chrono::{NaiveDate, Utc};
+
+use super::{Store, TaskFolder};
+use crate::host::files;
+use crate::model::Blame;
+
+const KEPT_DAYS: u64 = 30;
+const MOST_LOG_BYTES: u64 = 1 << 30;
+const MEGABYTE: u64 = 1 << 20;
+
+impl Store {
+    /// The tasks that finished on or after this day, newest first. An index by day spares a walk through all history.
+    pub fn finished_since(&self, first: NaiveDate) -> Result<Vec<TaskFolder>> {
+        let mut folders = Vec::new();
+        for index in files::list(&self.lane.join("finished-by-day"))?
+            .iter()
+            .rev()
+            .take_while(|index| day_of(index) >= Some(first))
+        {
+            let names = files::read_text(index)?.unwrap_or_default();
+            folders.extend(names.lines().rev().map(|name| TaskFolder { path: self.lane.join("finished").join(name) }));
+        }
+        Ok(folders)
+    }
+
+    /// Once a day.
+    pub fn keep_house(&self) -> Result<()> {
+        let oldest = Utc::now().date_naive() - chrono::Days::new(KEPT_DAYS);
+        let swept = self.lane.join("swept-until");
+        let from = files::read_text(&swept)?.and_then(|day| day.parse().ok()).unwrap_or(NaiveDate::MIN);
+        let (recent, mut bytes) = (self.finished_since(oldest)?.len(), 0);
+        for (position, folder) in self.finished_since(from.min(oldest))?.iter().enumerate() {
+            let logs = folder.path.join("logs");
+            bytes += files::list(&logs)?.iter().filter_map(|log| log.metadata().ok()).map(|log| log.len()).sum::<u64>();
+            if position >= recent || bytes > MOST_LOG_BYTES {
+                files::remove(&logs)?;
+            }
+        }
+        files::write(&swept, oldest.to_string())?;
+        let old_ticks = files::list(&self.lane.join("ticks"))?
+            .into_iter()
+            .filter(|path| day_of(path).is_some_and(|day| day < oldest));
+        let long_ago = SystemTime::now() - Duration::from_secs(KEPT_DAYS * 86_400);
+        let is_old =
+            |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).is_ok_and(|time| time < long_ago);
+        let old_greens = files::list(&self.repository.join("green"))?.into_iter().filter(|path| is_old(path));
+        old_ticks.chain(old_greens).try_for_each(|path| files::remove(&path))
+    }
+
+    /// Without a configured least, a gigabyte, or a twentieth of a small disk.
+    pub fn require_free_disk(&self, least_megabytes: Option<u64>) -> Result<()> {
+        let disk = rustix::fs::statvfs(&self.repository).with_context(|| files::cannot("measure", &self.repository))?;
+        let (free, size) = (disk.f_bavail * disk.f_frsize / MEGABYTE, disk.f_blocks * disk.f_frsize / MEGABYTE);
+        let least = least_megabytes.unwrap_or((size / 20).min(1024));
+        if free >= least {
+            return Ok(());
+        }
+        let fact = format!(
+            "the disk is nearly full: {free} MB are free under {}, and a task needs {least} MB",
+            self.repository.display()
+        );
+        Err(Blame::Machine.fault(fact, "free some space, or lower `limits.free_disk_mb`"))
+    }
+}
+
+fn day_of(path: &Path) -> Option<NaiveDate> {
+    path.file_stem()?.to_str()?.parse().ok()
+}

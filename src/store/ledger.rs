@@ -1,0 +1,36 @@
+//! What every lane has spent in one repository, a file a day.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use chrono::Utc;
+
+use super::{Lock, Store, lines};
+use crate::model::{Charge, DaySpend, Time};
+use crate::rules::budget;
+
+/// Held from reading the total to writing the charge, so that two tasks cannot both take the last call.
+pub struct Ledger<'a> {
+    store: &'a Store,
+    _lock: Lock,
+}
+
+impl Store {
+    pub fn ledger(&self) -> Result<Ledger<'_>> {
+        Ok(Ledger { store: self, _lock: Lock::take(&self.repository.join("ledger/lock"))? })
+    }
+
+    fn ledger_day(&self, time: Time) -> PathBuf {
+        self.repository.join(format!("ledger/{}.jsonl", time.date_naive()))
+    }
+
+    pub fn spent_today(&self) -> Result<DaySpend> {
+        Ok(budget::total(&lines::read(&self.ledger_day(Utc::now()), 0)?.0))
+    }
+}
+
+impl Ledger<'_> {
+    pub fn charge(&self, charge: &Charge) -> Result<()> {
+        Ok(lines::append(&self.store.ledger_day(charge.at), &lines::encode(charge)?)?.sync_data()?)
+    }
+}

@@ -1,0 +1,30 @@
+//! Why each tick did what it did, a file a day.
+
+use anyhow::Result;
+
+use super::{Store, lines};
+use crate::host::files;
+use crate::model::Tick;
+
+impl Store {
+    /// Says whether it was the day's first.
+    pub fn record_tick(&self, tick: &Tick) -> Result<bool> {
+        let path = self.lane.join(format!("ticks/{}.jsonl", tick.at.date_naive()));
+        let first = !path.exists();
+        if first {
+            files::private_folder(&self.lane.join("ticks"))?;
+        }
+        lines::append(&path, &lines::encode(tick)?)?;
+        Ok(first)
+    }
+
+    /// Those of the last so many days on which there were any, oldest first.
+    pub fn ticks(&self, days: usize) -> Result<Vec<Tick>> {
+        let paths = files::list(&self.lane.join("ticks"))?;
+        let mut ticks = Vec::new();
+        for path in &paths[paths.len().saturating_sub(days)..] {
+            ticks.extend(lines::read::<Tick>(path, 0)?.0);
+        }
+        Ok(ticks)
+    }
+}
