@@ -116,7 +116,7 @@ pub fn step_to_run(task: &Task, config: &Config) -> Option<Step> {
 
 /// A step's word that its script went past. A script can make a verdict stricter, never kinder.
 fn unheeded_word(task: &Task) -> Option<&Word> {
-    [Verdict::Pause, Verdict::Block, Verdict::Wait, Verdict::Fix]
+    [Verdict::Pause, Verdict::Block, Verdict::Wait, Verdict::Broken, Verdict::Fix]
         .into_iter()
         .find_map(|verdict| {
             // A red check or a blocker is judged from the record, where a later run may have replaced it.
