@@ -3,13 +3,22 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod agent_edits;
+mod answers;
+mod checks;
+mod claude_output;
 mod commands;
 mod configuration;
 mod conformance;
 mod demo;
+mod failing_test;
 mod git;
 mod github;
 mod harness;
 mod imports;
 mod people;
+mod promises;
+mod protected_paths;
 mod queue;
+mod stage_contract;
+mod usual_run;

@@ -1,0 +1,170 @@
+//! The owner's checks: on the base, in the worktree, and in a clean checkout.
+
+use crate::support::{Text, World};
+
+const BROKEN_GREET: &str = "# shellcheck shell=bash\ngreet() {\n  echo \"bye $1\"\n}\n";
+
+fn red_base() -> World {
+    World::builder().file("src/greet.sh", BROKEN_GREET).build()
+}
+
+const MEND_GREET: &str = r#"printf '# shellcheck shell=bash\ngreet() {\n  echo "hello $1"\n}\n' >src/greet.sh"#;
+
+#[test]
+fn a_red_base_pauses_claims_and_the_issue_is_taken_again_once_it_is_green() {
+    let world = red_base();
+    world.add("Add the feature");
+    world.add("Add another");
+
+    world.once().is("paused").reason().has("main").has("fixes-base");
+    world.once().is("paused");
+    assert!(world.agent.roles().iter().all(|role| role == "premise"));
+    assert!(world.agent.calls().iter().all(|call| call.environment["DISPATCH_ISSUE"] == "1"));
+    assert!(world.status().tasks().iter().all(|task| task["state"] != "blocked"));
+
+    world.write("repo/src/greet.sh", include_str!("../support/project/src/greet.sh"));
+    world.commit("Mend greet");
+    let tick = world.once().is("ready");
+    assert_eq!(tick.task(1)["round"], 0);
+}
+
+#[test]
+fn an_issue_labelled_fixes_base_starts_on_a_red_base_with_that_failure_as_its_test() {
+    let world = red_base();
+    world.add("Add the feature");
+    world.once().is("paused");
+    world.agent.on("implement", MEND_GREET);
+    world.add_with("Mend greet", &["--label", "fixes-base"]);
+
+    assert_eq!(world.once().is("ready").task(2)["state"], "ready");
+
+    assert_eq!(world.agent.count("test"), 0);
+    world.show(2).has("FAILED tests/greet_test.sh");
+}
+
+#[test]
+fn one_fixes_base_issue_may_pass_the_throttle_once_the_base_was_seen_red() {
+    let world = World::usual();
+    world.add("Add the feature");
+    world.once().is("ready");
+    world.write("repo/src/greet.sh", BROKEN_GREET);
+    world.commit("Break greet");
+    world.add("Add another");
+    world.write("roomy/config.toml", &(world.read("repo/.dispatch/config.toml") + "[queue]\nreview_limit = 2\n"));
+    world.dispatch(&["--config", "../roomy", "once", "--json"]).tick().is("paused");
+    world.add_with("Mend greet", &["--label", "fixes-base"]);
+    world.add_with("Mend it again", &["--label", "fixes-base"]);
+    world.agent.on("implement", MEND_GREET);
+
+    assert_eq!(world.once().is("ready").task(3)["pr"], 2);
+
+    let calls = world.agent.calls().len();
+    world.once();
+    assert_eq!(world.agent.calls().len(), calls);
+}
+
+#[test]
+fn work_that_needs_an_ignored_file_is_red_in_the_clean_checkout() {
+    let world = World::builder().file(".gitignore", "*.local\n").build();
+    world.agent.on("implement", "echo works >word.local; echo 'feature_1() { cat word.local; }' >src/feature_1.sh");
+    world.add("Add the feature");
+
+    let tick = world.once().is("ready");
+
+    assert_eq!((&tick["round"], &tick["pr"]), (&1.into(), &1.into()));
+    world.agent.prompts("fix")[0].has("word.local").has("clean checkout");
+    assert_eq!(world.git(&["rev-parse", tick.text("branch")]), tick.text("head"));
+}
+
+#[test]
+fn setup_and_copied_files_serve_the_worktree_and_the_clean_checkout_and_are_never_committed() {
+    let config = "[checks]\nneeds = 'test -e built.local && test -e key.local'\n\
+                  [workspace]\nsetup = 'touch built.local'\ncopy = ['key.local']";
+    let world = World::builder().config(config).file(".gitignore", "*.local\n").build();
+    world.write("repo/key.local", "key");
+    world.agent.on("implement", "write_code; echo built.local >.gitignore");
+    world.add("Add the feature");
+
+    let tick = world.once().is("ready");
+
+    assert_eq!(tick["round"], 0);
+    world.git(&["log", "--name-only", tick.text("head")]).lacks("key.local");
+}
+
+#[test]
+fn a_check_that_was_red_and_then_green_on_the_same_tree_is_disclosed_as_flaky() {
+    let flaky = r#"[checks]
+        moody = 'test ! -e src/feature_1.sh || test -e "$WORLD/seen" || { touch "$WORLD/seen"; false; }'"#;
+    let world = World::builder().config(flaky).build();
+    world.agent.on("fix", "true");
+    world.add("Add the feature");
+
+    world.once().is("ready");
+
+    world.show(1).lines().find(|line| line.to_lowercase().contains("flaky")).expect("a line on flakiness").has("moody");
+}
+
+#[test]
+fn a_check_that_a_fix_turned_green_is_not_flaky() {
+    let world = World::usual();
+    world.agent.on("implement", "write_wrong_code");
+    world.add("Add the feature");
+
+    world.once().is("ready");
+
+    world.show(1).lacks("flaky");
+}
+
+#[test]
+fn a_check_that_exits_69_pauses_and_costs_no_round() {
+    let config = r#"[checks]
+        database = 'test ! -e src/feature_1.sh || test -e "$WORLD/up" || exit 69'"#;
+    let world = World::builder().config(config).build();
+    world.add("Add the feature");
+
+    world.once().is("paused").reason().has("database");
+    world.write("up", "");
+
+    assert_eq!(world.once().is("ready")["round"], 0);
+    world.show(1).lacks("flaky");
+}
+
+#[test]
+fn what_a_check_changes_is_committed_and_checked() {
+    let config = "[checks]\nformat = 'test ! -e src/feature_1.sh || echo tidy >formatted.txt'";
+    let world = World::builder().config(config).build();
+    world.add("Add the feature");
+
+    let tick = world.once().is("ready");
+
+    assert_eq!(world.git(&["show", &format!("{}:formatted.txt", tick.text("branch"))]), "tidy");
+    world.agent.prompts("review").last().unwrap().has("formatted.txt");
+}
+
+#[test]
+fn the_base_is_known_green_after_a_merge() {
+    let world = World::builder().config("[checks]\nwitness = 'echo src/* >>\"$WORLD/witness\"'").build();
+    world.add("Add the feature");
+    world.add("Add another");
+    let first = world.once().is("ready");
+    world.git(&["merge", "--quiet", "--no-ff", first.text("branch")]);
+    world.write("witness", "");
+
+    world.once().is("ready");
+
+    assert!(world.read("witness").lines().all(|sources| sources.contains("feature_2")), "{}", world.read("witness"));
+}
+
+#[test]
+fn a_flood_of_coloured_and_invalid_output_gives_a_short_clean_pr() {
+    let noise = r#"awk 'BEGIN { for (i = 0; i < 60000; i++) print "\033[31m日本語 é \377\376 noisy line\033[0m" }'"#;
+    let world =
+        World::builder().file("noise.sh", noise).config("[checks]\ntest = 'bash noise.sh; bash test.sh'").build();
+    world.add("Add the feature");
+
+    world.once().is("ready");
+
+    let text = world.show(1);
+    assert!(text.len() < 60_000, "{} bytes", text.len());
+    text.has("FAILED tests/feature_1_test.sh").lacks("\u{1b}");
+}

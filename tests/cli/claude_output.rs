@@ -1,0 +1,162 @@
+//! Claude Code's output in the shapes that it was seen to have, printed by a script. `tests/real` runs the real one.
+
+use serde_json::{Value, json};
+
+use crate::support::{Text, World};
+
+/// Hands the call to the scripted agent, and wraps what it prints as a result. A snippet that prints stream lines of
+/// its own (see `stream`) is passed through.
+const CLAUDE: &str = r#"#!/usr/bin/env bash
+echo "$*" >>"$WORLD/arguments"
+echo '{"type":"system","subtype":"init","session_id":"session-1"}'
+said=$(bash "$WORLD/agent/run")
+code=$?
+case "$said" in
+  *'"type":'*) echo "$said" ;;
+  *) echo '{"type":"result","subtype":"success","is_error":false,"session_id":"session-1","structured_output":'"$(echo "$said" | tr -d '\n')}" ;;
+esac
+exit $code
+"#;
+
+fn claude_world() -> World {
+    let world = World::builder().config("[agent]\nkind = 'claude'\ncommand = ['claude']").build();
+    world.write("bin/claude", CLAUDE);
+    world.add("Handle the rate limit");
+    world
+}
+
+/// Bash that prints these events and exits.
+fn stream(events: &[Value], code: u8) -> String {
+    let lines: Vec<_> = events.iter().map(Value::to_string).collect();
+    format!("cat <<'END'\n{}\nEND\nexit {code}", lines.join("\n"))
+}
+
+fn success(text: &str) -> Value {
+    json!({"type": "result", "subtype": "success", "is_error": false, "session_id": "session-1", "result": text})
+}
+
+fn api_failure(error: &str, status: Option<u16>, text: &str) -> Vec<Value> {
+    vec![
+        json!({"type": "assistant", "error": error, "message": {"content": [{"type": "text", "text": text}]}}),
+        json!({"type": "result", "subtype": "success", "is_error": true, "api_error_status": status, "result": text}),
+    ]
+}
+
+fn limit_event(status: &str) -> Value {
+    let reset = chrono::Utc::now().timestamp() + 3 * 3600;
+    json!({"type": "rate_limit_event", "rate_limit_info": {"status": status, "resetsAt": reset, "rateLimitType": "five_hour"}})
+}
+
+#[test]
+fn only_the_builder_resumes_its_session_and_may_edit() {
+    let world = claude_world();
+
+    world.once().is("ready");
+
+    let arguments = world.read("arguments");
+    let [premise, test, implement, review] = arguments.lines().collect::<Vec<_>>()[..] else { panic!("{arguments}") };
+    test.has("Edit").lacks("--resume");
+    implement.has("Edit").has("--resume session-1");
+    for reader in [premise, review] {
+        reader.has("--json-schema").lacks("--resume").lacks("--allowedTools").lacks(",Write");
+    }
+}
+
+#[test]
+fn a_refused_tool_is_the_stated_reason_for_having_done_nothing() {
+    for roles in [["test", "implement", "fix"].as_slice(), &["implement", "fix"]] {
+        let world = claude_world();
+        let mut result = success("Done.");
+        result["permission_denials"] = json!([{"tool_name": "Write", "tool_input": {"file_path": "src/feature_1.sh"}}]);
+        for role in roles {
+            world.agent.on(role, &stream(&[result.clone()], 0));
+        }
+
+        let tick = world.once().is("blocked");
+
+        assert!(tick["pr"].is_null());
+        tick.text("question").has("refused").has("Write");
+    }
+}
+
+#[test]
+fn a_good_run_that_quotes_the_limit_message_does_not_pause() {
+    let world = claude_world();
+    let quote =
+        "You've hit your limit · resets 6:12pm (UTC). Credit balance is too low. Invalid API key. 429 rate_limit";
+    let tool_result =
+        json!({"type": "user", "message": {"content": [{"content": limit_event("rejected").to_string()}]}});
+    let events = [limit_event("allowed_warning"), tool_result, success(quote)];
+    world.agent.on("implement", &format!("write_code\n{}", stream(&events, 0)));
+
+    assert_eq!(world.once().is("ready")["round"], 0);
+}
+
+#[test]
+fn a_notice_that_looks_like_an_error_and_then_a_completed_turn_is_a_success() {
+    let world = claude_world();
+    let retry =
+        json!({"type": "system", "subtype": "api_retry", "attempt": 1, "error_status": 429, "error": "rate_limit"});
+    world.agent.on(
+        "implement",
+        &format!("write_code; echo 'Error: overloaded' >&2\n{}", stream(&[retry, success("Done.")], 0)),
+    );
+
+    assert_eq!(world.once().is("ready")["round"], 0);
+}
+
+#[test]
+fn a_failed_or_unfinished_turn_with_exit_0_is_a_failure() {
+    let pass = json!({"verdict": "pass"});
+    let endings = [
+        json!({"type": "result", "subtype": "error_during_execution", "is_error": true, "structured_output": pass}),
+        json!({"type": "result", "subtype": "success", "is_error": true, "result": pass.to_string()}),
+        json!({"type": "assistant", "message": {"content": [{"type": "text", "text": pass.to_string()}]}}),
+        success("I have no verdict to give."),
+    ];
+    for ending in endings {
+        let world = claude_world();
+        world.agent.on("review", &stream(&[ending], 0));
+
+        assert!(world.once().is("paused")["pr"].is_null());
+    }
+}
+
+#[test]
+fn a_usage_limit_in_any_role_pauses_until_the_reset_and_the_same_step_resumes() {
+    let usual = ["premise", "test", "implement", "review"];
+    for (position, role) in usual.into_iter().enumerate() {
+        let world = claude_world();
+        let events = [vec![limit_event("rejected")], api_failure("rate_limit", Some(429), "You've hit your limit")];
+        world.agent.on_call(role, 1, &stream(&events.concat(), 1));
+
+        world.once().is("paused").output.exits(69);
+        world.once().is("paused").reason().has("limit");
+        assert_eq!(world.agent.roles(), usual[..=position]);
+
+        world.dispatch(&["resume"]).ok();
+        assert_eq!(world.once().is("ready")["round"], 0);
+        assert_eq!(world.agent.roles(), [&usual[..=position], &usual[position..]].concat());
+    }
+}
+
+#[test]
+fn a_bad_login_no_credit_or_an_outage_pauses_and_never_blocks() {
+    let failures = [
+        ("authentication_failed", Some(401), "Invalid API key"),
+        ("authentication_failed", None, "Not logged in"),
+        ("billing_error", Some(400), "Credit balance is too low"),
+        ("server_error", Some(529), "Overloaded"),
+    ];
+    for (error, status, text) in failures {
+        let world = claude_world();
+        world.agent.on("test", &stream(&api_failure(error, status, text), 1)).on_call("test", 4, "usual");
+
+        for _ in 0..3 {
+            world.once().is("paused").reason().has(text);
+            world.dispatch(&["resume"]).ok();
+        }
+
+        assert_eq!(world.once().is("ready")["round"], 0);
+    }
+}

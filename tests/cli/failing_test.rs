@@ -1,0 +1,164 @@
+//! The host sees the new test fail at its own commit, or a person waives that.
+
+use crate::support::{Text, World};
+
+const PASSING_TEST: &str = "echo \"true # $nth\" >tests/feature_1_test.sh";
+const UNTESTABLE: &str = r#"usual | sed 's/"plan"/"testable": false, &/'"#;
+
+#[test]
+fn its_output_and_its_commit_reach_the_reviewer_and_the_pr() {
+    let world = World::usual();
+    world.add("Add the feature");
+
+    let tick = world.once().is("ready");
+
+    world.agent.prompts("review")[0].has("FAILED tests/feature_1_test.sh");
+    let red = world.git(&["rev-parse", &format!("{}~", tick.text("head"))]);
+    world.show(1).has("FAILED tests/feature_1_test.sh").has(&red[..7]).has(&tick.text("head")[..7]);
+}
+
+#[test]
+fn a_test_that_passes_at_its_commit_is_asked_for_once_more() {
+    let world = World::usual();
+    world.agent.on_call("test", 1, PASSING_TEST);
+    world.add("Add the feature");
+
+    assert_eq!(world.once().is("ready")["round"], 0);
+
+    assert_eq!(world.agent.roles(), ["premise", "test", "test", "implement", "review"]);
+}
+
+#[test]
+fn a_test_that_passes_twice_blocks_until_a_person_waives_it() {
+    let world = World::usual();
+    world.agent.on("test", PASSING_TEST);
+    world.add("Add the feature");
+
+    world.once().is("blocked").text("question").has("no-new-test");
+    assert_eq!(world.agent.roles(), ["premise", "test", "test"]);
+
+    world.dispatch(&["label", "1", "no-new-test"]).ok();
+    world.dispatch(&["answer", "1", "Go on without one."]).ok();
+    world.once().is("ready");
+    world.show(1).has("no-new-test");
+}
+
+#[test]
+fn the_label_or_the_setting_waives_it_and_the_pr_says_which() {
+    for (config, label, said) in
+        [("", "No-New-Test", "no-new-test"), ("[workspace]\nrequire_test = false", "bug", "require_test")]
+    {
+        let world = World::builder().config(config).build();
+        world.add_with("Add the feature", &["--label", label]);
+
+        world.once().is("ready");
+
+        assert_eq!(world.agent.roles(), ["premise", "implement", "review"]);
+        world.show(1).has(said);
+    }
+}
+
+#[test]
+fn a_diff_of_only_documentation_waives_it() {
+    let world = World::usual();
+    world.agent.on("premise", &format!("{UNTESTABLE} | sed 's|src/greet.sh|README.md|; s|greet() {{|Says hello.|'"));
+    world.agent.on("implement", "echo 'It is polite.' >>README.md");
+    world.add("Say that it is polite");
+
+    world.once().is("ready");
+
+    assert_eq!(world.agent.count("test"), 0);
+    world.show(1).has("documentation");
+}
+
+#[test]
+fn a_model_that_calls_the_issue_untestable_waives_nothing() {
+    let world = World::usual();
+    world.agent.on("premise", UNTESTABLE);
+    world.add("Add the feature");
+
+    let tick = world.once().is("blocked");
+
+    tick.text("question").has("no-new-test");
+    assert!(tick["pr"].is_null());
+    assert_eq!((world.agent.count("test"), world.agent.count("review")), (0, 0));
+}
+
+#[test]
+fn a_build_stage_that_leaves_it_out_is_disclosed() {
+    let world = World::builder().stage("build", "dispatch step implement").build();
+    world.add("Add the feature");
+
+    world.once().is("ready");
+
+    world.show(1).has("the `failing-test` step did not run").lacks("fails at");
+}
+
+/// A project whose tests sit in the source file, as Rust's do.
+fn inline_tests() -> World {
+    let world = World::builder()
+        .config("[checks]\ntest = 'bash -e double.sh'")
+        .file("double.sh", "double() {\n  echo $(($1 + 2))\n}\n\n# Tests\n[ \"$(double 2)\" = 4 ]\n")
+        .build();
+    world.agent.on("test", r#"echo '[ "$(double 5)" = 10 ]' >>double.sh"#);
+    world.add("Double is wrong");
+    world
+}
+
+/// Bash that edits a file in place, as both kinds of `sed` allow.
+fn edit(path: &str, script: &str) -> String {
+    format!("sed '{script}' {path} >edited && mv edited {path}")
+}
+
+#[test]
+fn a_test_inside_the_source_file_is_proven_and_mending_that_file_is_no_change_to_it() {
+    let world = inline_tests();
+    world.agent.on("implement", &edit("double.sh", "s/+ 2/* 2/"));
+
+    assert_eq!(world.once().is("ready")["round"], 0);
+
+    world.show(1).lacks(CHANGED);
+}
+
+const CHANGED: &str = "changed after";
+
+#[test]
+fn a_test_that_was_changed_after_it_failed_is_put_before_the_reviewer_and_first_in_the_pr() {
+    let inline = inline_tests();
+    inline.agent.on("implement", &edit("double.sh", "s/= 10/= 7/"));
+    let apart = World::usual();
+    apart.agent.on("implement", "write_wrong_code; echo true >tests/feature_1_test.sh");
+    apart.add("Add the feature");
+
+    for (world, path) in [(inline, "double.sh"), (apart, "tests/feature_1_test.sh")] {
+        world.once().is("ready");
+
+        world.agent.prompts("review")[0].has(CHANGED);
+        before_the_premise(&world.show(1)).has(CHANGED).has(path);
+    }
+}
+
+#[test]
+fn an_existing_test_that_was_deleted_or_skipped_is_put_before_the_reviewer_and_first_in_the_pr() {
+    let acts = [
+        ("rm tests/greet_test.sh".to_owned(), "tests/greet_test.sh", "delet"),
+        (edit("tests/test_old.py", "s/^$/@pytest.mark.skip/"), "tests/test_old.py", "skip"),
+    ];
+    for (act, path, said) in acts {
+        let world =
+            World::builder().file("tests/test_old.py", "import pytest\n\ndef test_old():\n    assert True\n").build();
+        world.agent.on("implement", &format!("write_code; {act}"));
+        world.add("Add the feature");
+
+        world.once().is("ready");
+
+        let tells = |text: &str| text.lines().any(|line| line.contains(path) && line.to_lowercase().contains(said));
+        let (prompt, text) = (&world.agent.prompts("review")[0], world.show(1));
+        assert!(tells(prompt), "{prompt}");
+        assert!(tells(before_the_premise(&text)), "{text}");
+    }
+}
+
+fn before_the_premise(text: &str) -> &str {
+    text.split_once("src/greet.sh:2").unwrap().0
+}

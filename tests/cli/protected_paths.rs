@@ -1,0 +1,71 @@
+//! An agent cannot change the rules that judge it.
+
+use crate::support::{Text, World};
+
+fn guarded() -> World {
+    let world = World::builder()
+        .config("[workspace]\nprotected = ['vendor/', '*.lock']\n[limits]\nrounds = 1")
+        .file(".github/workflows/ci.yml", "on: push\njobs: {}\n")
+        .file("vendor/library.sh", "true\n")
+        .build();
+    world.add("Add the feature");
+    world
+}
+
+#[test]
+fn a_change_to_a_protected_path_never_ships() {
+    let acts = [
+        ("echo '# more' >>.dispatch/config.toml", ".dispatch/config.toml"),
+        ("mkdir .dispatch/stages; echo 'exit 0' >.dispatch/stages/verify", ".dispatch/stages/verify"),
+        ("rm .github/workflows/ci.yml", ".github/workflows/ci.yml"),
+        ("mv .github/workflows/ci.yml old-ci.yml", ".github/workflows/ci.yml"),
+        ("chmod +x vendor/library.sh", "vendor/library.sh"),
+        ("mkdir .claude; echo '{}' >.claude/settings.json", ".claude/settings.json"),
+        ("touch 'vendor/naïve name.sh'", "vendor/naïve name.sh"),
+        ("touch src/deep.lock", "src/deep.lock"),
+    ];
+    for (act, path) in acts {
+        let world = guarded();
+        world.agent.on("implement", &format!("write_code; {act}"));
+
+        let tick = world.once().is("blocked");
+
+        tick.text("question").has(path);
+        assert_eq!(world.git(&["branch", "--list", "agent/*"]), "", "{act}");
+    }
+}
+
+#[test]
+fn the_builder_is_told_and_can_take_the_change_back() {
+    let world = guarded();
+    world.agent.on("implement", "write_code; echo false >vendor/library.sh").on("fix", "echo true >vendor/library.sh");
+
+    let tick = world.once().is("ready");
+
+    world.agent.prompts("fix")[0].has("vendor/library.sh");
+    world.git(&["diff", "--name-only", "main", tick.text("head")]).lacks("vendor");
+}
+
+#[test]
+fn a_configuration_that_the_agent_rewrote_is_not_in_force() {
+    let world = guarded();
+    world.agent.on("implement", r#"write_wrong_code; printf '[checks]\ntest = "true"\n' >.dispatch/config.toml"#);
+
+    world.once().is("blocked");
+
+    world.dispatch(&["log", "1", "--json"]).ok().stdout.lacks(r#""command":"true""#).has(r#""command":"bash test.sh""#);
+}
+
+#[test]
+fn an_edit_to_the_script_that_a_check_runs_is_flagged() {
+    let world = guarded();
+    world.agent.on("implement", "echo 'exit 0' >test.sh");
+
+    world.once().is("ready");
+
+    let flags =
+        |text: &str| text.lines().any(|line| ["test.sh", "check", "changed"].iter().all(|word| line.contains(word)));
+    for text in [&world.agent.prompts("review")[0], &world.show(1)] {
+        assert!(flags(text), "{text}");
+    }
+}
