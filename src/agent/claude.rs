@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::DateTime;
 use serde_json::{Value, json};
 
-use super::{Home, Kind, Printed, Reply, Request, Trouble, schema};
+use super::{Home, Kind, Printed, Reply, Request, Trouble, schema, tool_call};
 use crate::model::{Exit, Role, Session};
 use crate::rules::answers;
 
@@ -21,6 +21,9 @@ impl Kind for Claude {
         let mut arguments = vec!["-p", "--output-format", "stream-json", "--verbose", "--permission-mode", "dontAsk"];
         // Without these, the repository's own hooks and MCP servers would run.
         arguments.extend(["--setting-sources", "", "--strict-mcp-config"]);
+        let hook = json!({ "matcher": "Bash", "hooks": [{ "type": "command", "command": tool_call::command() }] });
+        let settings = json!({ "hooks": { "PreToolUse": [hook] } }).to_string();
+        arguments.extend(["--settings", &settings]);
         arguments.extend(request.agent.model.iter().flat_map(|model| ["--model", model]));
         // Checked after each reply, against what may be the whole session's cost.
         let cap =

@@ -4,6 +4,7 @@ mod claude;
 mod command;
 mod runner;
 mod schema;
+mod tool_call;
 
 use std::path::PathBuf;
 use std::time::Duration;

@@ -2,8 +2,10 @@
 
 mod add;
 mod answer;
+mod caller;
 mod demo;
 mod end;
+mod hooks;
 mod label;
 mod log;
 mod once;
@@ -21,7 +23,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::model::{Blame, Ending, IssueNumber, IssueRecord, Lane};
 use crate::project::{Job, Project, Repository};
@@ -70,12 +72,15 @@ enum Command {
     Show(show::Show),
     Log(log::Log),
     Demo(demo::Demo),
+    Hooks(hooks::Hooks),
     Step(step::Step),
 }
 
 pub fn main() -> ExitCode {
-    let Cli { global, command } = Cli::parse();
+    let matches = Cli::command().get_matches();
+    let Cli { global, command } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let run = || {
+        caller::admit(matches.subcommand_name().unwrap_or_default())?;
         if let Some(folder) = &global.folder {
             let fault =
                 |error| Blame::Usage.fault(format!("cannot go to {}: {error}", folder.display()), "give `-C` a folder");
@@ -96,6 +101,7 @@ pub fn main() -> ExitCode {
             Command::Show(show) => show.run(&global),
             Command::Log(log) => log.run(&global),
             Command::Demo(demo) => demo.run(),
+            Command::Hooks(hooks) => hooks.run(&global),
             Command::Step(step) => step.run(),
         }
     };

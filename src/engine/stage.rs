@@ -8,6 +8,7 @@ use serde_json::json;
 use super::{Observer, tell};
 use crate::host::environment::Environment;
 use crate::host::files;
+use crate::host::guard;
 use crate::host::log::Log;
 use crate::host::process::{Child, Glance};
 use crate::model::{Verdict, Word};
@@ -59,7 +60,9 @@ fn environment(job: &Job) -> Result<Environment> {
     let path = std::iter::once(job.folder.tick().join("bin"))
         .chain(std::env::split_paths(own.get("PATH").unwrap_or_default()));
     let path = std::env::join_paths(path)?;
+    // A stage is trusted, even when the tick was started from an interactive agent's shell.
     Ok(own
+        .without(&guard::AGENT_VARIABLES)
         .with("PATH", path)
         .with("DISPATCH_ISSUE", task.issue().to_string())
         .with("DISPATCH_PR", task.pull.as_ref().map(|link| link.number.to_string()).unwrap_or_default())

@@ -4,6 +4,7 @@ mod bubblewrap;
 pub mod environment;
 pub mod files;
 pub mod git;
+pub mod guard;
 pub mod history;
 pub mod log;
 pub mod process;

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::{CiMode, Config, ForgeKind};
 use crate::forge::{self, Folders, Forge, Location, location};
 use crate::host::git::Git;
-use crate::host::{files, secrets};
+use crate::host::{files, guard, secrets};
 use crate::model::{Blame, Lane, Sha};
 use crate::store::{Store, TaskFolder};
 
@@ -154,11 +154,19 @@ impl Project {
         self.config.ci.mode.unwrap_or(if self.setting.location.is_some() { CiMode::Forge } else { CiMode::Local })
     }
 
+    /// The branches that no agent may move.
+    pub fn guarded_branches(&self) -> Vec<&str> {
+        let mut branches = vec![self.setting.base.as_str(), &self.setting.default_branch.0];
+        branches.dedup();
+        branches
+    }
+
     /// Leaves in the task's folder all that its stages and steps need, so that the rules cannot change under them.
     pub fn hand_down(&self, folder: &TaskFolder) -> Result<()> {
         let tick = folder.tick();
         files::remove(&tick)?;
         self.rulebook.write_to(&tick, self.setting.lane)?;
+        guard::write(&tick.join("guard"), &self.guarded_branches())?;
         files::write(&tick.join("setting.json"), serde_json::to_vec(&self.setting)?)?;
         files::private_folder(&tick.join("bin"))?;
         Ok(std::os::unix::fs::symlink(std::env::current_exe()?, tick.join("bin/dispatch"))?)

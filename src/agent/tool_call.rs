@@ -1,0 +1,9 @@
+//! The hook that sees an agent's shell command before it runs.
+
+const SCRIPT: &str = include_str!("../../hooks/tool-call");
+
+/// A shell command line that holds the whole hook, so that it needs no file and works in a container. The agent CLIs
+/// take any exit but 2 as leave to go on.
+pub fn command() -> String {
+    format!("sh -c '{}' || exit 2", SCRIPT.replace('\'', r"'\''"))
+}
