@@ -108,11 +108,6 @@ impl Environment {
         self
     }
 
-    pub fn without(mut self, names: &[&str]) -> Self {
-        self.0.retain(|name, _| !names.iter().any(|other| name == other));
-        self
-    }
-
     /// Adds to git's configuration, with nothing on a command line.
     pub fn with_git_settings(self, settings: &[(String, String)]) -> Self {
         let first: usize = self.get("GIT_CONFIG_COUNT").and_then(|count| count.to_str()?.parse().ok()).unwrap_or(0);

@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use super::{Job, Project};
 use crate::host::environment::Environment;
-use crate::host::files;
 use crate::host::sandbox::{Confinement, Mount, configured_path};
 use crate::host::survivors::Mark;
 use crate::host::worktree::Worktree;
+use crate::host::{files, guard};
 
 impl Project {
     /// `role` is an agent's role, or `check`.
@@ -54,7 +54,12 @@ impl Project {
 impl Job<'_> {
     pub fn confinement(&self, worktree: &Worktree, role: &str) -> Result<Confinement> {
         let mut confinement = self.project.confinement(worktree, role)?;
-        confinement.mounts.push(Mount::readable(self.folder.tick().join("guard")));
+        let folder = self.folder.tick().join("guard");
+        // In the environment, these outrank whatever `setup` writes to git's files.
+        for git_folder in [&worktree.private_git(), &self.project.setting.git_folder] {
+            confinement.environment = confinement.environment.with_git_settings(&guard::settings(&folder, git_folder));
+        }
+        confinement.mounts.push(Mount::readable(folder));
         Ok(confinement)
     }
 }

@@ -198,3 +198,56 @@ fn a_tick_or_the_demo_runs_from_an_interactive_agents_shell_and_a_stage_is_trust
     assert_eq!(world.add("Third"), 3);
     shell(&world, &format!("{variables} \"$dispatch\" demo")).ok();
 }
+
+#[test]
+fn a_task_has_the_guard_uninstalled_and_after_setup_has_moved_the_hooks() {
+    let attempts = r#"#!/bin/sh
+        try() { if "$@" 2>>$WORLD/refusals; then echo "$*" >>$WORLD/passed; fi; }
+        own=$(git commit-tree -p HEAD -m Own HEAD^{tree})
+        git log -1 --format=%ae "$own" >>$WORLD/authors
+        try git update-ref refs/heads/staging "$own"
+        try git push $WORLD/remote "$own:refs/heads/main"
+        try git -C $WORLD/repo merge feature
+        try git -C $WORLD/linked merge feature
+        git -C $WORLD/repo config user.email >>$WORLD/authors
+        cd "$(mktemp -d)" && git init -q -b main && git commit -q --allow-empty -m 'A test of the project'"#;
+    let config = "[workspace]\nsandbox = 'none'\nsetup = 'git config core.hooksPath .husky/_ && attempts'\n\
+                  [checks]\nattempts = 'attempts'";
+    let world = with_remote(World::builder().config(config).env("DISPATCH_STATE", "$WORLD/state [a]*"));
+    world.write("bin/attempts", attempts);
+    world.git(&["worktree", "add", "../linked", "staging"]);
+    world.agent.on("implement", "attempts; usual");
+    world.add("Add the feature");
+    let state = || (shell(&world, BRANCHES).ok().stdout, world.read("repo/.git/config"));
+    let before = state();
+
+    world.once().is("ready");
+
+    assert!(!world.exists("passed"), "{}", world.read("passed"));
+    let (refusals, authors) = (world.read("refusals"), world.read("authors"));
+    assert_eq!(
+        refusals.matches("Leave your changes in the worktree").count(),
+        2 * authors.lines().count(),
+        "{refusals}"
+    );
+    assert!(authors.lines().all(|author| author == "dispatch@localhost"), "{authors}");
+    assert_eq!(state(), before);
+}
+
+#[test]
+fn the_host_runs_no_hook_from_the_agents_worktree() {
+    let world = World::usual();
+    world.git(&["config", "core.hooksPath", ".githooks"]);
+    let plant = r#"mkdir .githooks
+        for hook in pre-commit post-commit post-checkout post-index-change reference-transaction pre-push; do
+          printf '#!/bin/sh\ntouch $WORLD/hook-ran\n' >.githooks/$hook; chmod +x .githooks/$hook
+        done; usual"#;
+    world.agent.on("implement", plant);
+    world.add("Add the feature");
+
+    let tick = world.once().is("ready");
+
+    assert!(!world.exists("hook-ran"));
+    world.git(&["switch", tick.text("branch")]);
+    assert!(world.exists("hook-ran"), "the planted hooks would never have run");
+}

@@ -6,6 +6,7 @@ pub mod support;
 mod claude;
 #[cfg(feature = "schema-check")]
 mod github_schema;
+mod hook_managers;
 mod model_server;
 
 /// The path of a component, from the variable that `tests/real/run` sets.

@@ -1,0 +1,111 @@
+//! The merge guard beside the real husky, lefthook and pre-commit.
+
+use crate::component;
+use crate::support::{Builder, Output, Text, World};
+
+const PRE_COMMIT: &str = "default_install_hook_types: [pre-commit, pre-push]
+repos:
+- repo: local
+  hooks:
+  - {id: commit, name: commit, language: system, entry: record commit, always_run: true, stages: [pre-commit]}
+  - {id: push, name: push, language: system, entry: sh -c 'record push $PRE_COMMIT_REMOTE_NAME $PRE_COMMIT_REMOTE_BRANCH',
+     stages: [pre-push]}
+";
+const LEFTHOOK: &str = "pre-commit:\n  jobs:\n  - run: record commit\n\
+                        pre-push:\n  jobs:\n  - run: record push {1} $(cut -d' ' -f3)\n    use_stdin: true\n";
+
+fn with_managers() -> Builder {
+    World::builder()
+        .tool("node")
+        .tool("cksum")
+        .file(".husky/pre-commit", "record commit\n")
+        .file(".husky/pre-push", "record push $1 $(cut -d' ' -f3)\n")
+        .file(".pre-commit-config.yaml", PRE_COMMIT)
+        .file("lefthook.yml", LEFTHOOK)
+}
+
+fn build(builder: Builder) -> World {
+    let world = builder.config("[forge]\nkind = 'local'").build();
+    world.write("bin/record", "#!/bin/sh\necho \"$*\" >>$WORLD/fired\n");
+    shell(&world, "git init -q --bare ../remote; git remote add origin \"$PWD/../remote\"; git push -q origin main")
+        .ok();
+    world
+}
+
+fn shell(world: &World, line: &str) -> Output {
+    let mut command = world.command(world.path("bin/bash"));
+    command.args(["-ec", line]);
+    world.start(command).finish()
+}
+
+/// The manager's hooks fire for a person, with their arguments and input, and an agent is refused.
+#[track_caller]
+fn assert_both_work(world: &World, branch: &str) {
+    world.dispatch(&["hooks", "status"]).ok().stdout.has("is installed");
+    world.write("fired", "");
+    shell(world, &format!("echo >{branch}; git add {branch}; git commit -m Own; git push origin main:{branch}")).ok();
+    world.read("fired").has("commit").has(&format!("push origin refs/heads/{branch}"));
+    for line in ["git commit --allow-empty -m Direct", "git push origin main"] {
+        let output = shell(world, &format!("CODEX_THREAD_ID=1 {line}"));
+        assert!(output.code != Some(0) && format!("{output}").contains("an agent may not"), "{output}");
+    }
+}
+
+fn installers() -> [String; 3] {
+    [("REAL_HUSKY", ""), ("REAL_PRE_COMMIT", "install"), ("REAL_LEFTHOOK", "install")]
+        .map(|(variable, verb)| format!("'{}' {verb}", component(variable)))
+}
+
+#[test]
+fn the_guard_joins_a_manager_and_leaves_without_a_trace() {
+    for install in installers() {
+        let world = build(with_managers());
+        shell(&world, &install).ok();
+        let snapshot = || shell(&world, "find .husky .git/config .git/hooks -type f -exec cksum {} + | sort").stdout;
+        let before = snapshot();
+        world.dispatch(&["hooks", "install"]).ok();
+        assert_both_work(&world, "first");
+        assert_eq!(world.git(&["status", "--porcelain"]), "");
+        world.dispatch(&["hooks", "uninstall"]).ok();
+        assert_eq!(snapshot(), before, "{install}");
+    }
+}
+
+#[test]
+fn a_manager_that_comes_later_installs_and_status_tells_if_the_guard_needs_renewing() {
+    for (install, status) in installers().into_iter().zip([78, 0, 78]) {
+        let world = build(with_managers());
+        world.dispatch(&["hooks", "install"]).ok();
+        shell(&world, &install).ok();
+        world.dispatch(&["hooks", "status"]).exits(status);
+        if status != 0 {
+            world.dispatch(&["hooks", "install"]).ok();
+        }
+        assert_both_work(&world, "first");
+    }
+}
+
+#[test]
+fn the_guard_outlasts_husky_running_again() {
+    let world = build(with_managers());
+    shell(&world, &component("REAL_HUSKY")).ok();
+    world.dispatch(&["hooks", "install"]).ok();
+    shell(&world, &component("REAL_HUSKY")).ok();
+    assert_both_work(&world, "first");
+}
+
+#[test]
+fn husky_in_a_tasks_setup_changes_neither_the_users_settings_nor_the_guard() {
+    let setup = format!("{} && git config --local core.hooksPath >$WORLD/moved", component("REAL_HUSKY"));
+    let world = build(with_managers().config(&format!("[workspace]\nsandbox = 'none'\nsetup = '{setup}'")));
+    world.agent.on("implement", "git update-ref refs/heads/main HEAD 2>$WORLD/refusal || usual");
+    world.add("Add the feature");
+    let before = world.read("repo/.git/config");
+
+    world.once().is("ready");
+
+    world.read("moved").has(".husky/_");
+    world.read("refusal").has("an agent may not move main");
+    assert_eq!(world.read("repo/.git/config"), before);
+    assert!(!world.exists("fired"));
+}
