@@ -120,6 +120,9 @@ fn it_refuses_merges_approvals_and_pushes_and_no_ordinary_work() {
         .exits(2)
         .stderr
         .has("not push");
+    let decision: Value = serde_json::from_str(&hook.judge("git push").stdout).unwrap();
+    assert_eq!(decision["hookSpecificOutput"]["permissionDecision"], "deny");
+    decision["hookSpecificOutput"]["permissionDecisionReason"].as_str().unwrap().has("not push");
     let long = format!("cat >long <<EOF\n{}EOF\n", "a line of a long file\n".repeat(5000));
     hook.judge(&long).ok();
     hook.judge(&(long + "git push")).exits(2).stderr.has("not push");

@@ -2,7 +2,7 @@
 //!
 //! Where its two names are free in git's own hooks folder, it takes them, and needs no setting. Otherwise an included
 //! file points `core.hooksPath` at a folder of ours, whose hooks hand over to theirs. That is the second choice because
-//! pre-commit and lefthook decline to install while `core.hooksPath` is set.
+//! pre-commit declines to install while `core.hooksPath` is set.
 
 use std::fs;
 use std::path::{Path, PathBuf};
