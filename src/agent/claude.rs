@@ -29,11 +29,15 @@ impl Kind for Claude {
         let cap =
             format!("{:.4}", request.budget_usd + request.session.as_ref().map_or(0.0, |session| session.total_usd));
         arguments.extend(["--max-budget-usd", &cap]);
+        let more = request.tools.iter().filter_map(|rule| rule.split('(').next());
+        let (reader_tools, allowed) =
+            (std::iter::once(READER_TOOLS).chain(more).collect::<Vec<_>>().join(","), request.tools.join(","));
+        arguments.extend((!allowed.is_empty()).then_some(["--allowedTools", &allowed]).into_iter().flatten());
         if request.role.builds() {
             arguments.extend(["--tools", BUILDER_TOOLS, "--allowedTools", BUILDER_TOOLS]);
             arguments.extend(request.session.iter().flat_map(|session| ["--resume", &session.id]));
         } else {
-            arguments.extend(["--tools", READER_TOOLS, "--no-session-persistence", "--json-schema", &schema]);
+            arguments.extend(["--tools", &reader_tools, "--no-session-persistence", "--json-schema", &schema]);
         }
         arguments.into_iter().map(String::from).collect()
     }

@@ -27,6 +27,8 @@ pub struct Request<'a> {
     pub round: u32,
     /// What this call may cost.
     pub budget_usd: f64,
+    /// Allowed besides those of its role.
+    pub tools: &'a [String],
     pub session: Option<Session>,
     pub confinement: Confinement,
     /// The call's files are this path with an ending each.
@@ -94,6 +96,7 @@ pub fn run(request: &Request, prompt: &str) -> Result<Reply> {
         .environment
         .with("DISPATCH_ISSUE", request.issue.to_string())
         .with("DISPATCH_ROUND", request.round.to_string())
+        .with("DISPATCH_TOOLS", request.tools.join("\n"))
         .with("DISPATCH_SCHEMA", request.file("schema.json"));
     confinement.mounts.push(Mount::readable(request.file("schema.json")));
     // Only builders get the sessions, so that a reviewer cannot read their reasoning there.

@@ -6,7 +6,7 @@ use clap::Args;
 use super::output::say;
 use super::{Global, find_issue, find_job};
 use crate::forge::reading_before_retry;
-use crate::model::{Blame, IssueNumber, State, Target};
+use crate::model::{Blame, IssueNumber, Lane, PullNumber, State, Target};
 use crate::rules::trusted_text::COMMAND;
 
 /// Answer an issue's question, or send its pull request back with what to change
@@ -26,11 +26,15 @@ impl Answer {
             return Err(Blame::Usage.fault("the answer is empty", "say what should happen"));
         }
         let project = global.project()?;
+        let body = format!("{COMMAND} {}", self.text.trim());
+        if global.lane == Lane::Land {
+            project.forge.comment(Target::Pull(PullNumber(number.0)), &body)?;
+            return say(format!("Said on PR {number}. If the lane has it, the next tick starts a new attempt."));
+        }
         let before = find_issue(&project, number)?;
         if !before.issue.open {
             return Err(Blame::Usage.fault(format!("issue #{number} is closed"), "file a new one with `dispatch add`"));
         }
-        let body = format!("{COMMAND} {}", self.text.trim());
         reading_before_retry(|| {
             let posted = find_issue(&project, number)?
                 .comments

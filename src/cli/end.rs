@@ -9,7 +9,7 @@ use super::output::say;
 use super::progress::Progress;
 use super::{Global, find_issue};
 use crate::engine::settle;
-use crate::model::{Ending, Event, IssueNumber};
+use crate::model::{Blame, Ending, Event, IssueNumber, Lane};
 use crate::project::{Job, Project};
 use crate::steps::mirror;
 
@@ -39,6 +39,12 @@ impl End {
 
 /// The issue is only queued, or its task's state is not on this machine.
 fn without_task(project: &Project, number: IssueNumber, ending: Ending) -> Result<ExitCode> {
+    if project.setting.lane == Lane::Land {
+        return Err(Blame::Usage.fault(
+            format!("the second lane has no task for PR {number}"),
+            "take its `agent-review:needed` label off",
+        ));
+    }
     let (forge, record) = (&*project.forge, find_issue(project, number)?);
     mirror::withdraw_approval(forge, &record, &project.config.queue)?;
     for pull in forge.overview()?.pulls.iter().filter(|pull| pull.issue() == Some(number)) {

@@ -48,7 +48,7 @@ struct Global {
     /// Read the rules from this folder as it is on disk, not from the default branch
     #[arg(long, value_name = "DIR", env = "DISPATCH_CONFIG", global = true)]
     config: Option<OsString>,
-    /// Which lane to act on
+    /// Which lane to act on: issue, or land, where N is a pull request's number
     #[arg(long, default_value = "issue", global = true)]
     lane: Lane,
 }

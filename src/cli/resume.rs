@@ -8,8 +8,10 @@ use super::Global;
 use super::output::say;
 use crate::forge;
 use crate::host::files;
+use crate::model::{Ending, Event};
+use crate::project::Job;
 
-/// End a pause or a stop now
+/// End a pause, a stop, or the second lane's hold after a failed deploy
 #[derive(Args)]
 #[command(after_help = "Example:\n  dispatch resume")]
 pub struct Resume;
@@ -24,6 +26,19 @@ impl Resume {
             pauses.map(|pause| (pause.until, pause.count) = (Utc::now(), 0)).count() + lane.stop.take().iter().count()
                 > 0
         })?;
-        say(if was_paused { "Resumed. The next tick tries again." } else { "Nothing is paused or stopped." })
+        let mut released = false;
+        for number in project.store.open_tasks()? {
+            if let Some(mut job) =
+                Job::open(&project, project.store.task(number)).ok().flatten().filter(|job| job.task().holds_merges())
+            {
+                job.record(Event::Requested { ending: Ending::Done })?;
+                released = true;
+            }
+        }
+        say(if was_paused || released {
+            "Resumed. The next tick tries again."
+        } else {
+            "Nothing is paused or stopped."
+        })
     }
 }

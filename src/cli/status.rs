@@ -42,7 +42,7 @@ impl Status {
         } else {
             // What is known here is worth showing even when the forge cannot be read.
             let queue = project.forge.overview().and_then(|overview| {
-                survey.overview = overview;
+                survey = survey::survey_with_queue(&project, overview)?;
                 survey::look_ahead(&project, &mut survey)
             });
             if let Err(error) = queue {

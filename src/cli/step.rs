@@ -51,6 +51,20 @@ enum Name {
     Ci,
     /// Give the pull request its evidence, and make it ready
     Handoff,
+    /// Second lane: merge the base in, and take up the open threads
+    Sync,
+    /// Second lane: have the builder resolve conflicts, and answer findings and threads
+    Respond,
+    /// Second lane: post the answers, and see that no thread is left open
+    Threads,
+    /// Second lane: squash the checked commit, or leave it to a person
+    Merge,
+    /// Second lane: wait for the deployment, and run land.deploy_check
+    Deploy,
+    /// Second lane: have a model try the manual Test Plan items
+    Smoke,
+    /// Second lane: diagnose a failed deploy and file its issue; the dispatcher runs this
+    FollowUp,
 }
 
 impl Step {
@@ -83,6 +97,13 @@ impl Step {
             Name::Publish => Order::Publish,
             Name::Ci => Order::Ci,
             Name::Handoff => Order::Handoff,
+            Name::Sync => Order::Sync,
+            Name::Respond => Order::Respond,
+            Name::Threads => Order::Threads,
+            Name::Merge => Order::Merge,
+            Name::Deploy => Order::Deploy,
+            Name::Smoke => Order::Smoke,
+            Name::FollowUp => Order::FollowUp,
         }
     }
 }

@@ -36,7 +36,7 @@ impl Watch {
         loop {
             forge::forget_tokens();
             match once.tick(global) {
-                Ok(report) if matches!(report.outcome, Outcome::Ready | Outcome::Blocked) => continue,
+                Ok(report) if matches!(report.outcome, Outcome::Ready | Outcome::Merged | Outcome::Blocked) => continue,
                 Ok(_) => {}
                 Err(error) if error.is::<Interrupted>() => return Err(error),
                 Err(error) => _ = output::failure(&error),

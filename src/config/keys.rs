@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::{Duration, Sandbox};
-use crate::model::Role;
+use crate::model::{Role, label};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -22,6 +22,8 @@ pub struct Config {
     pub ci: Ci,
     pub limits: Limits,
     pub alerts: Alerts,
+    /// The second lane. Off when absent.
+    pub land: Option<Land>,
 }
 
 impl Config {
@@ -35,7 +37,8 @@ impl Config {
     pub fn agent_for(&self, role: Role) -> Agent {
         let none = AgentKeys::default();
         let builder_kind = self.agent.kind.unwrap_or(AgentKind::Claude);
-        let own = if role == Role::Review { &self.reviewer } else { &self.agent };
+        let own =
+            if matches!(role, Role::Review | Role::Smoke | Role::Diagnose) { &self.reviewer } else { &self.agent };
         let kind = own.kind.unwrap_or(builder_kind);
         let inherited = if kind == builder_kind { &self.agent } else { &none };
         let program = || (kind != AgentKind::Command).then(|| vec![kind.to_string()]);
@@ -267,5 +270,41 @@ pub struct Alerts {
 impl Default for Alerts {
     fn default() -> Self {
         Self { command: None, heartbeat: None, stall: Duration::minutes(2 * 60), reminder: Duration::minutes(24 * 60) }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Land {
+    /// A pull request is taken only with exactly one of these labels.
+    pub origins: Vec<String>,
+    /// Whether the host merges. Without it, a person does.
+    pub merge: bool,
+    /// Allows `merge` when the base is the default branch.
+    pub into_default: bool,
+    /// The environment whose deployment of the merge commit is waited for. On Gitea, the commit status of that name.
+    pub deploy_environment: Option<String>,
+    /// The deployed address. By default, the one that the deployment names.
+    pub deploy_url: Option<String>,
+    /// A bash command line that is run once it is deployed. It may exit 75 to wait.
+    pub deploy_check: Option<String>,
+    /// Like `workspace.env`, but for `deploy_check` alone.
+    pub env: Vec<String>,
+    /// The tools with which a model may try the manual Test Plan items, such as "WebFetch(domain:staging.example.org)".
+    pub tools: Vec<String>,
+}
+
+impl Default for Land {
+    fn default() -> Self {
+        Self {
+            origins: vec![label::ORIGIN.into()],
+            merge: false,
+            into_default: false,
+            deploy_environment: None,
+            deploy_url: None,
+            deploy_check: None,
+            env: Vec::new(),
+            tools: Vec::new(),
+        }
     }
 }

@@ -8,7 +8,7 @@ mod validate;
 pub use duration::Duration;
 pub use keys::*;
 pub use sandbox::Sandbox;
-pub use validate::{parse, path_patterns};
+pub use validate::{parse, path_patterns, refuse};
 
 #[cfg(test)]
 mod tests;

@@ -45,6 +45,13 @@ pub fn parse(text: &str, file: &str) -> Result<Config> {
     Ok(config)
 }
 
+/// For what can be judged only once the repository is known.
+pub fn refuse(text: &str, file: &str, key: &str, fact: &str, remedy: &str) -> anyhow::Error {
+    let before = offset_of(text, key).and_then(|offset| text.get(..offset));
+    let line = before.map(|before| format!(", line {}", before.matches('\n').count() + 1)).unwrap_or_default();
+    Blame::Configuration.fault(format!("{file}{line}: `{key}` {fact}"), remedy)
+}
+
 /// Where the dotted key is set or, failing that, its table.
 fn offset_of(text: &str, key: &str) -> Option<usize> {
     let document = DeTable::parse(text).ok()?;
@@ -118,6 +125,16 @@ fn validate(config: &Config) -> Result<(), Nonsense> {
     }
     if let Err(error) = path_patterns(&workspace.protected) {
         require(false, "workspace.protected", &format!("has a bad pattern: {error}"), "write it as in .gitignore")?;
+    }
+
+    if let Some(land) = &config.land {
+        require(
+            !land.origins.is_empty(),
+            "land.origins",
+            "is empty, so no pull request could be taken",
+            "list \"origin:dispatch\"",
+        )?;
+        validate_variables("land.env", &land.env)?;
     }
 
     let limits = &config.limits;

@@ -6,7 +6,7 @@ use chrono::DateTime;
 use crate::model::{Claim, Comment, Event, IssueNumber, Pull, PullState, Standing, label};
 use crate::project::{Job, Project};
 use crate::render::view::View;
-use crate::rules::{queue, settle, trusted_text};
+use crate::rules::{land, queue, settle, trusted_text};
 use crate::store::{Journal, LaneLock};
 
 /// Says whether it did. The list that named the pull request may be stale, so it is read again.
@@ -20,13 +20,14 @@ pub fn adopt(project: &Project, listed: &Pull, number: IssueNumber, _lane: &Lane
     let committed = DateTime::from_timestamp(committed.trim().parse()?, 0).context("the commit has no time")?;
 
     let last_word = issue.comments.iter().rfind(|comment| comment.act.trusted && comment.marker() != Some("status"));
-    let standing = if pull.labels.has(label::HUMAN_REVIEW) && !pull.draft {
-        Standing::Ready
-    } else if last_word.and_then(Comment::marker).is_some_and(|key| key.starts_with("question")) {
-        Standing::Asking
-    } else {
-        Standing::Unfinished
-    };
+    let standing =
+        if (pull.labels.has(label::HUMAN_REVIEW) || !land::lane_labels(&pull.labels).is_empty()) && !pull.draft {
+            Standing::Ready
+        } else if last_word.and_then(Comment::marker).is_some_and(|key| key.starts_with("question")) {
+            Standing::Asking
+        } else {
+            Standing::Unfinished
+        };
     // What was asked for before the last commit is taken to have been done.
     let said = issue.comments.iter().chain(settle::said_on(&record));
     let heard = said.filter(|comment| comment.act.at < committed).map(|comment| comment.id.clone()).collect();

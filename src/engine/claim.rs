@@ -6,7 +6,7 @@ use crate::agent;
 use crate::forge::reading_before_retry;
 use crate::host::environment::Environment;
 use crate::host::process;
-use crate::model::{Claim, Comment, Commit, IssueNumber, Role, Target, same_name};
+use crate::model::{Claim, Comment, Commit, IssueNumber, Lane, Role, Target, same_name};
 use crate::project::{Job, Project};
 use crate::render::comments;
 use crate::rules::queue::{self, Skip};
@@ -19,16 +19,15 @@ pub fn claim<'a>(
     number: IssueNumber,
     lane: &LaneLock,
 ) -> Result<Result<(Job<'a>, TaskLock), Skip>> {
+    if project.setting.lane == Lane::Land {
+        return super::land::claim(project, number, lane);
+    }
     let (record, approved) = match look_closer(project, number)? {
         Ok(found) => found,
         Err(skip) => return say_why(project, number, &skip).map(|()| Err(skip)),
     };
-    project.store.require_free_disk(project.config.limits.free_disk_mb)?;
-    if let Some(word) = budget::day_is_spent(project.store.spent_today()?, &project.config.limits, Utc::now()) {
-        bail!(word);
-    }
     let commit = project.git.commit_at(&project.fetch_base()?)?;
-    preflight(project, &commit)?;
+    preflight_claim(project, &commit)?;
     let brief = trusted_text::brief(&record);
     let claim = Claim {
         lane: project.setting.lane,
@@ -42,6 +41,15 @@ pub fn claim<'a>(
     let lock = folder.lock(lane)?.with_context(|| format!("another tick holds #{number}"))?;
     let journal = Journal::claim(&folder, claim, None)?;
     Ok(Ok((Job::new(project, folder, journal), lock)))
+}
+
+/// No task starts that the disk or the day's budget would stop.
+pub fn preflight_claim(project: &Project, commit: &Commit) -> Result<()> {
+    project.store.require_free_disk(project.config.limits.free_disk_mb)?;
+    if let Some(word) = budget::day_is_spent(project.store.spent_today()?, &project.config.limits, Utc::now()) {
+        bail!(word);
+    }
+    preflight(project, commit)
 }
 
 /// Finds a missing program, a sandbox that cannot start, or a git that cannot commit, before any model call is paid for.

@@ -3,6 +3,7 @@
 mod adopt;
 mod alerts;
 mod claim;
+mod land;
 mod promote;
 mod report;
 mod runner;

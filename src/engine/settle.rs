@@ -5,9 +5,9 @@ use chrono::Utc;
 
 use super::{Observer, promote, tell, workspace};
 use crate::host::files;
-use crate::model::{Digest, Event, IssueNumber, State, Task};
+use crate::model::{Digest, Event, IssueNumber, Lane, State, Task};
 use crate::project::{Job, Project};
-use crate::rules::settle;
+use crate::rules::{land, settle};
 use crate::steps::mirror;
 use crate::store::{LaneLock, TaskLock};
 
@@ -38,7 +38,8 @@ pub fn one(
     mirror::show(&mut job)?;
     if job.task().state.is_finished() {
         if job.task().state == State::Done {
-            promote::promote(project, number)?;
+            let issues = if job.task().lane == Lane::Land { &job.task().landing.closes[..] } else { &[number] };
+            issues.iter().try_for_each(|issue| promote::promote(project, *issue))?;
         }
         workspace::clear(&job)?;
         project.store.archive(job.task(), lane, lock)?;
@@ -65,8 +66,17 @@ pub fn note_if_settled(job: &Job) -> Result<()> {
 
 /// Records every transition that people have caused, and says whether there was one.
 pub fn transitions(job: &mut Job) -> Result<bool> {
-    let (sight, settings) = (job.look()?, &job.project.config.queue);
     let mut changed = false;
+    if job.task().lane == Lane::Land {
+        let sight = job.look_at_pull()?;
+        // Labels are a person's word only while they were read under the view that we last showed.
+        while let Some(event) = land::transition(job.task(), &sight, !changed && mirror::is_shown(job.task())) {
+            job.record(event)?;
+            changed = true;
+        }
+        return Ok(changed);
+    }
+    let (sight, settings) = (job.look()?, &job.project.config.queue);
     while let Some(event) = settle::transition(job.task(), sight.as_ref(), settings) {
         if let Some(brief) = sight.as_ref().and_then(|sight| settle::new_brief(job.task(), sight, settings)) {
             job.record(Event::Briefed { brief })?;

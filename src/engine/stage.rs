@@ -11,13 +11,26 @@ use crate::host::files;
 use crate::host::guard;
 use crate::host::log::Log;
 use crate::host::process::{Child, Glance};
-use crate::model::{Verdict, Word};
+use crate::model::{LandingEvent, Step, Verdict, Word};
 use crate::project::Job;
 use crate::render::{prompt, text};
 use crate::rules::gate;
 use crate::steps::LONGEST_REASON;
 
 pub fn run(job: &mut Job, observer: &mut dyn Observer) -> Result<Word> {
+    let word = run_script(job, observer)?;
+    let Some(why) = gate::deploy_failure(job.task(), &job.project.config, &word) else { return Ok(word) };
+    job.record(LandingEvent::DeployFailed { why }.into())?;
+    let followed_up = run_step(job, Step::FollowUp, observer)?;
+    Ok(if followed_up.verdict == Verdict::Pass { word } else { followed_up })
+}
+
+fn run_step(job: &mut Job, step: Step, observer: &mut dyn Observer) -> Result<Word> {
+    let arguments = vec![job.folder.tick().join("bin/dispatch").into(), "step".into(), step.to_string().into()];
+    run_program(job, arguments, observer)
+}
+
+fn run_script(job: &mut Job, observer: &mut dyn Observer) -> Result<Word> {
     write_task_file(job)?;
     let script = job.folder.tick().join(format!("stages/{}", job.task().stage));
     let word = run_program(job, vec![script.into()], observer)?;
@@ -28,8 +41,7 @@ pub fn run(job: &mut Job, observer: &mut dyn Observer) -> Result<Word> {
     // Each may run twice, since `checks` can move the commit that `scope` has judged.
     for _ in 0..2 * job.task().stage.required().len() {
         let Some(step) = gate::step_to_run(job.task(), &job.project.config) else { break };
-        let arguments = vec![job.folder.tick().join("bin/dispatch").into(), "step".into(), step.to_string().into()];
-        let required = run_program(job, arguments, observer)?;
+        let required = run_step(job, step, observer)?;
         // What the step found is on record, where the gate holds it against the stage's pass.
         if required.verdict == Verdict::Broken {
             return Ok(required);
@@ -41,7 +53,8 @@ pub fn run(job: &mut Job, observer: &mut dyn Observer) -> Result<Word> {
 fn write_task_file(job: &Job) -> Result<()> {
     let task = job.task();
     let content = json!({
-        "issue": task.issue(),
+        "issue": task.linked_issue(),
+        "pr": task.pull.as_ref().map(|link| link.number),
         "title": task.brief.title,
         "body": task.brief.body,
         "comments": task.brief.comments,
@@ -64,7 +77,8 @@ fn environment(job: &Job) -> Result<Environment> {
     Ok(own
         .without(&guard::AGENT_VARIABLES)
         .with("PATH", path)
-        .with("DISPATCH_ISSUE", task.issue().to_string())
+        .with("DISPATCH_ISSUE", task.linked_issue().map(|issue| issue.to_string()).unwrap_or_default())
+        .with("DISPATCH_DEPLOY_URL", task.landing.deploy.url.as_deref().unwrap_or_default())
         .with("DISPATCH_PR", task.pull.as_ref().map(|link| link.number.to_string()).unwrap_or_default())
         .with("DISPATCH_LANE", task.lane.to_string())
         .with("DISPATCH_STAGE", task.stage.to_string())

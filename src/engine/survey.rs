@@ -2,15 +2,25 @@
 
 use anyhow::Result;
 
-use crate::model::{Issue, IssueNumber, IssueRecord, Overview, Time};
+use crate::model::{Issue, IssueNumber, IssueRecord, Lane, Overview, Time};
 use crate::project::Project;
 use crate::rules::plan::{self, Survey};
 use crate::rules::queue::{self, Skip};
 use crate::store::Journal;
 
 pub fn survey(project: &Project, overview: Overview) -> Result<Survey> {
-    let mut survey = Survey { overview, lane: project.store.lane_state()?, ..Survey::default() };
+    let mut survey =
+        Survey { of: project.setting.lane, overview, lane: project.store.lane_state()?, ..Survey::default() };
     read_tasks(project, &mut survey)?;
+    Ok(survey)
+}
+
+/// The same, with the lane's queue. For the second lane, that takes another read of the forge.
+pub fn survey_with_queue(project: &Project, overview: Overview) -> Result<Survey> {
+    let mut survey = survey(project, overview)?;
+    if survey.of == Lane::Land {
+        super::land::list_queue(project, &mut survey)?;
+    }
     Ok(survey)
 }
 
@@ -64,7 +74,12 @@ pub fn look_ahead(project: &Project, survey: &mut Survey) -> Result<()> {
     let takeable: Vec<IssueNumber> =
         queued.iter().filter(|(_, skip)| skip.is_none()).map(|(issue, _)| issue.number).collect();
     for number in takeable {
-        let Err(skip) = look_closer(project, number)? else { break };
+        let skip = if survey.of == Lane::Land {
+            super::land::look_closer(project, number)?.err()
+        } else {
+            look_closer(project, number)?.err()
+        };
+        let Some(skip) = skip else { break };
         survey.skipped.insert(number, skip);
     }
     Ok(())

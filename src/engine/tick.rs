@@ -6,10 +6,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use anyhow::{Result, anyhow};
 use chrono::Utc;
 
-use super::survey::survey;
+use super::survey::survey_with_queue;
 use super::{Observer, Report, adopt, claim, report, runner, settle};
 use crate::forge::reading_before_retry;
-use crate::model::{Blame, Fault, Interrupted, IssueNumber, Outcome, Overview, Pull, State, Task, label};
+use crate::model::{Blame, Fault, Interrupted, IssueNumber, Lane, Outcome, Overview, Pull, State, Task, label};
 use crate::project::{Job, Project};
 use crate::rules::lane;
 use crate::rules::plan::{self, Plan, Survey};
@@ -99,7 +99,10 @@ impl<'a> Ticking<'a> {
             self.touched.insert(number, job.task().clone());
             let ruling = ruling?;
             mirror::show(&mut job)?;
-            if self.project.setting.location.is_some() && matches!(job.task().state, State::Ready | State::Blocked) {
+            if self.project.setting.location.is_some()
+                && job.task().lane == Lane::Issue
+                && matches!(job.task().state, State::Ready | State::Blocked)
+            {
                 // Only a saving, so a failure here must not spoil the outcome.
                 let _ = settle::note_if_settled(&job);
             }
@@ -111,6 +114,15 @@ impl<'a> Ticking<'a> {
                 // A task that only goes on waiting must not hold up the others.
                 Some(result @ (Outcome::Waiting, _)) if before == (State::Waiting, job.task().spend.calls) => {
                     waiting = Some(result)
+                }
+                Some(result @ (Outcome::Merged, _)) => {
+                    drop(lock);
+                    self.project
+                        .store
+                        .lock()?
+                        .map(|lane| settle::one(self.project, number, None, &lane, self.observer))
+                        .transpose()?;
+                    return Ok(result);
                 }
                 Some(result) => return Ok(result),
                 None => {}
@@ -126,8 +138,13 @@ impl<'a> Ticking<'a> {
         };
         let mut overview = self.overview.take().map_or_else(|| project.forge.overview(), Ok)?;
         if overview.lacks_label {
-            let labels: Vec<String> =
-                label::ALL.iter().copied().chain([&*project.config.queue.label]).map(String::from).collect();
+            let labels: Vec<String> = label::ALL
+                .iter()
+                .chain(label::OF_LANDING.iter().filter(|_| project.config.land.is_some()))
+                .copied()
+                .chain([&*project.config.queue.label])
+                .map(String::from)
+                .collect();
             reading_before_retry(|| project.forge.create_labels(&labels))?;
         }
         let before = project.store.open_tasks()?;
@@ -137,7 +154,7 @@ impl<'a> Ticking<'a> {
         if before.iter().any(|number| !after.contains(number)) {
             overview = project.forge.overview()?;
         }
-        let survey = self.seen.insert(survey(project, overview)?);
+        let survey = self.seen.insert(survey_with_queue(project, overview)?);
         survey.skipped.extend(damaged);
         (survey.only, survey.tried) = (self.only, self.tried.clone());
         if let Some((commit, _)) = &survey.lane.red_base
@@ -167,6 +184,8 @@ impl<'a> Ticking<'a> {
     /// Returns the tasks that could not be settled: a fault of one task never stops the others.
     fn settle(&mut self, overview: &Overview, lane: &LaneLock) -> Result<Vec<(IssueNumber, Skip)>> {
         let (project, mut damaged) = (self.project, Vec::new());
+        // The overview is the first lane's: its pull requests are not the second's to adopt, nor its stamp to go by.
+        let overview = if project.setting.lane == Lane::Issue { overview } else { &Overview::default() };
         let pull_of = |number| overview.pulls.iter().find(|pull| pull.issue() == Some(number));
         let numbers: BTreeSet<_> =
             project.store.open_tasks()?.into_iter().chain(overview.pulls.iter().filter_map(Pull::issue)).collect();

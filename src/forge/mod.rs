@@ -3,6 +3,7 @@
 mod github;
 mod http;
 mod labels;
+mod landing;
 mod local;
 pub mod location;
 mod remote;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
+pub use landing::{Landing, Merge};
 pub use location::Location;
 pub use token::forget_tokens;
 pub use unsure::{Unsure, reading_before_retry};
@@ -21,8 +23,8 @@ pub use unsure::{Unsure, reading_before_retry};
 use crate::config::Config;
 use crate::host::git::Git;
 use crate::model::{
-    CiCheck, CiSight, CommentId, IssueNumber, IssueRecord, Overview, PullLink, PullNumber, PullRecord, Sha, Target,
-    Thread,
+    CiCheck, CiSight, CommentId, IssueNumber, IssueRecord, Lane, Overview, PullLink, PullNumber, PullRecord, Sha,
+    Target, Thread,
 };
 
 /// The folders that a forge works with.
@@ -31,6 +33,7 @@ pub struct Folders<'a> {
     pub git: &'a Path,
     /// The repository's state.
     pub state: &'a Path,
+    pub lane: Lane,
 }
 
 /// With no location, the local forge. Nothing is asked of the network until it is needed.
@@ -40,7 +43,7 @@ pub fn open(location: Option<&Location>, config: &Config, git: &Git, folders: &F
     };
     let token = Rc::new(token::Token::new(location, config.forge.token_command.as_ref(), folders.checkout.into()));
     let http = http::Http::new(location, Rc::clone(&token), rate_limit_file(folders.state));
-    let remote = remote::Remote::new(git.clone(), folders.git.into(), location.clone(), token);
+    let remote = remote::Remote::new(git.clone(), folders.git.into(), folders.lane, location.clone(), token);
     let trust = trust::Trust::new(&config.forge.trusted);
     Box::new(github::GitHub::new(location.clone(), http, remote, trust, config.queue.clone()))
 }
@@ -109,6 +112,11 @@ pub trait Forge {
     fn ci_log(&self, check: &CiCheck) -> Result<Option<String>>;
     /// Starts a workflow run's unsuccessful jobs again, and says whether the forge agreed.
     fn rerun(&self, run: u64) -> Result<bool>;
+
+    /// None on a forge where the second lane cannot run.
+    fn landing(&self) -> Option<&dyn Landing> {
+        None
+    }
 
     /// Brings the branch's commits into the repository, and returns its head.
     fn fetch(&self, branch: &str) -> Result<Option<Sha>>;

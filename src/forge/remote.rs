@@ -12,7 +12,7 @@ use super::token::Token;
 use crate::host::files;
 use crate::host::git::Git;
 use crate::host::process::Output;
-use crate::model::{Blame, Exit, Sha};
+use crate::model::{Blame, Exit, Lane, Sha};
 use crate::render::text;
 use crate::store::Lock;
 
@@ -22,13 +22,15 @@ const FETCHED: &str = "refs/dispatch/remote";
 pub struct Remote {
     git: Git,
     git_folder: PathBuf,
+    /// Each lane fetches for itself, so that one which hangs cannot hold the other up.
+    lane: Lane,
     location: Location,
     token: Rc<Token>,
 }
 
 impl Remote {
-    pub fn new(git: Git, git_folder: PathBuf, location: Location, token: Rc<Token>) -> Self {
-        Self { git, git_folder, location, token }
+    pub fn new(git: Git, git_folder: PathBuf, lane: Lane, location: Location, token: Rc<Token>) -> Self {
+        Self { git, git_folder, lane, location, token }
     }
 
     /// The token goes in the environment, never on a command line, and only for this one address.
@@ -61,9 +63,9 @@ impl Remote {
 
     pub fn fetch(&self, branch: &str) -> Result<Option<Sha>> {
         // With the lock held, a lock on the ref can only be a killed fetch's.
-        let _lock = Lock::take(&self.git_folder.join("dispatch/fetch-lock"))?;
+        let _lock = Lock::take(&self.git_folder.join(format!("dispatch/fetch-lock-{}", self.lane)))?;
         // Flat, so that a branch `a` can follow a branch `a/b`.
-        let own = format!("{FETCHED}/{}", super::http::escaped(branch));
+        let own = format!("{FETCHED}/{}/{}", self.lane, super::http::escaped(branch));
         files::remove(&self.git_folder.join(format!("{own}.lock")))?;
         let refspec = format!("+refs/heads/{branch}:{own}");
         let options =

@@ -10,6 +10,8 @@ pub enum Answer {
     Premise(Premise),
     Work(Work),
     Review(Review),
+    Trials(super::Trials),
+    Diagnosis(super::Diagnosis),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -56,6 +58,12 @@ pub struct Work {
     /// One for each review thread that the prompt lists.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub threads: Vec<ThreadAnswer>,
+    /// Only where the prompt asks: a new title for the pull request, when its own is no longer true.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// Likewise for its description.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,8 +1,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Answer, Brief, Call, Check, CheckRun, CiRun, CommentId, Commit, Digest, Incoming, Lane, OpenThread, Origin,
-    PullLink, Remark, Role, Scope, Sha, Stage, Step, TestProof, Time, Verdict, Word,
+    Answer, Brief, Call, Check, CheckRun, CiRun, CommentId, Commit, Digest, Incoming, LandingEvent, Lane, OpenThread,
+    Origin, PullLink, Remark, Role, Scope, Sha, Stage, Step, TestProof, Time, Verdict, Word,
 };
 
 /// One line of a task's journal.
@@ -96,11 +96,16 @@ pub enum Event {
     CiEnded(CiRun),
     HandedOff {
         commit: Sha,
+        /// To the second lane, not to a person.
+        #[serde(default)]
+        to_lane: bool,
     },
     /// The forge shows the view with this digest.
     Shown {
         view: Digest,
     },
+
+    Landing(LandingEvent),
 
     /// A person ran `cancel` or `done`.
     Requested {
@@ -151,6 +156,8 @@ pub enum Next {
     /// The base is red, which is no fault of this issue.
     Requeue,
     Ready,
+    /// Merged, and its deploy has passed.
+    Landed,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -187,4 +194,10 @@ pub struct Session {
     pub id: String,
     /// Agents report a resumed session's cost from its start.
     pub total_usd: f64,
+}
+
+impl From<LandingEvent> for Event {
+    fn from(event: LandingEvent) -> Self {
+        Event::Landing(event)
+    }
 }

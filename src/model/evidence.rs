@@ -56,6 +56,8 @@ pub enum Place {
     CleanCheckout,
     /// The forge's CI. Such a check has no command, and its exit only tells green from red.
     Forge,
+    /// Against the deployment of the merge commit.
+    Deployed,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -79,7 +81,7 @@ impl CheckRun {
         let place = match self.check.place {
             Place::Base => " on the base",
             Place::CleanCheckout => " in a clean checkout",
-            Place::TestCommit | Place::Worktree => "",
+            Place::TestCommit | Place::Worktree | Place::Deployed => "",
             Place::Forge => {
                 return format!("CI check `{}` {}", self.check.name, if self.is_green() { "passed" } else { "failed" });
             }

@@ -1,8 +1,8 @@
 //! A task's state is a fold over its journal.
 
 use super::{
-    Answer, CallEnd, CallResult, CheckRun, Downgrade, Ending, Entry, Event, Next, Origin, Place, Role, Ruling, Run,
-    Stage, Standing, State, Step, Talk, Task, TestProof, Threads, Time, Verdict,
+    Answer, CallEnd, CallResult, CheckRun, Downgrade, Ending, Entry, Event, LandingEvent, Lane, Next, Origin, Place,
+    Role, Ruling, Run, Stage, Standing, State, Step, Talk, Task, TestProof, Threads, Time, Verdict,
 };
 
 impl Task {
@@ -27,6 +27,7 @@ impl Task {
             Event::StageEnded { ruling, .. } => !matches!(ruling.next, Next::Wait | Next::Pause | Next::Requeue),
             Event::CallEnded(end) => matches!(end.result, CallResult::Answered(_)),
             Event::CheckEnded(run) => run.log.is_some() && run.check.place != Place::Base,
+            Event::Landing(event) => matches!(event, LandingEvent::Merged { .. } | LandingEvent::SawMerge { .. }),
             event => matches!(event, Event::AttemptStarted { .. } | Event::Noticed { .. }),
         };
         if got_further {
@@ -58,8 +59,13 @@ impl Task {
                 self.reason = "This task's record was lost, and its last question on the issue is still open. What is the answer?".into();
             }
             Event::AttemptStarted { requests, threads, stage } => {
-                self.threads = Threads { open: threads.clone(), since: Some(self.head().clone()), answers: Vec::new() };
+                if self.lane == Lane::Issue {
+                    self.threads =
+                        Threads { open: threads.clone(), since: Some(self.head().clone()), ..Threads::default() };
+                }
+                self.landing.renew();
                 self.begin_turn(None, *stage);
+                self.turn.asked = !requests.is_empty();
                 self.attempt += 1;
                 self.round = 0;
                 self.spend.attempt_usd = 0.0;
@@ -87,7 +93,8 @@ impl Task {
                 };
                 self.history.advance(commit, origin);
                 self.waited = None;
-                if !self.history.conflicts.is_empty() {
+                let builder_is_next = self.stage == self.lane.builds_in() && self.turn.work.is_none();
+                if !self.history.conflicts.is_empty() && !builder_is_next {
                     self.begin_turn(None, self.lane.builds_in());
                 } else if self.stage == Stage::Verify {
                     self.turn.checks.clear();
@@ -138,6 +145,7 @@ impl Task {
             }
             Event::Alarm { commits, .. } => self.alarms.extend_from_slice(commits),
             Event::Billed { .. } => {}
+            Event::Landing(event) => self.take_landing(event),
             Event::BaseRed => self.run.base_red = true,
             Event::TestJudged(proof) => {
                 match proof {
@@ -159,11 +167,15 @@ impl Task {
                 self.published = Some(commit.clone());
                 self.pull = Some(pull.clone());
                 (self.turn.ci_seen, self.turn.reruns) = (None, Vec::new());
+                if self.lane == Lane::Land {
+                    self.shared_commits = self.history.made.len();
+                }
             }
             Event::CiSeen { checks } => self.turn.ci_seen = Some((checks.clone(), at)),
             Event::CiRerun { run } => self.turn.reruns.push(*run),
             Event::CiEnded(run) => self.evidence.ci = Some(run.clone()),
-            Event::HandedOff { commit } => {
+            Event::HandedOff { commit, to_lane } => {
+                self.with_second_lane = *to_lane;
                 self.handed_off = Some((commit.clone(), at));
                 self.ever_handed_off = true;
                 self.shared_commits = self.history.made.len();
@@ -174,7 +186,7 @@ impl Task {
     }
 
     fn note_check(&mut self, run: CheckRun) {
-        if matches!(run.check.place, Place::Worktree | Place::CleanCheckout | Place::Forge) {
+        if matches!(run.check.place, Place::Worktree | Place::CleanCheckout | Place::Forge | Place::Deployed) {
             self.turn.checks.retain(|other| !other.check.is_same_check(&run.check));
             self.turn.checks.push(run);
         }
@@ -216,7 +228,10 @@ impl Task {
         }
         match ruling.next {
             Next::Stage(next) => {
-                if next <= self.stage {
+                if next == Stage::Sync {
+                    // For a passing review's suggestions. It is no round, and the review stands if nothing changes.
+                    (self.landing.suggested, self.turn.asked, self.turn.work) = (true, true, None);
+                } else if next <= self.stage {
                     self.turn.returns += 1;
                 } else if self.stage == Stage::Verify {
                     self.verified = Some(self.head().clone());
@@ -237,6 +252,7 @@ impl Task {
             Next::Wait | Next::Pause => self.state = State::Waiting,
             Next::Requeue => self.state = State::Queued,
             Next::Ready => self.state = State::Ready,
+            Next::Landed => self.state = State::Done,
         }
     }
 
@@ -253,6 +269,8 @@ impl Task {
         let (Some(call), CallResult::Answered(answer)) = (self.open_call.take(), &end.result) else { return };
         match answer {
             Answer::Premise(premise) => self.evidence.premise = Some((call, premise.clone())),
+            Answer::Trials(trials) => self.landing.deploy.trials = Some(trials.clone()),
+            Answer::Diagnosis(found) => self.landing.deploy.diagnosis = Some(found.diagnosis.clone()),
             Answer::Review(review) => {
                 self.evidence.review = Some((call, review.clone()));
                 self.turn.reviewed = true;
@@ -261,6 +279,10 @@ impl Task {
             Answer::Work(work) => {
                 self.turn.work = Some(work.clone());
                 self.threads.answers.extend_from_slice(&work.threads);
+                let changed = call.input != *self.head();
+                self.threads.committed.extend(work.threads.iter().filter(|_| changed).map(|answer| answer.id.clone()));
+                self.landing.title = work.title.clone().or(self.landing.title.take());
+                self.landing.description = work.description.clone().or(self.landing.description.take());
                 self.implemented |= work.question.is_none();
                 self.evidence.summaries.extend(work.summary.clone().map(|summary| (call.role, summary)));
             }

@@ -19,6 +19,8 @@ pub enum Origin {
     Squashed,
     /// Back to before the builder's work, so that a test can be seen to fail without it.
     SetAside,
+    /// The commit that the merge made on the base.
+    Landed,
     /// A person's push, taken as it is.
     Adopted {
         merge_base: Sha,
@@ -107,6 +109,7 @@ impl History {
         match origin {
             Origin::Builder | Origin::Squashed => self.made.push(commit.clone()),
             Origin::Stage => {}
+            Origin::Landed => self.judge(true),
             Origin::SetAside => {
                 self.set_aside = Some(previous.sha);
                 self.judge(true);

@@ -12,7 +12,27 @@ pub mod label {
     pub const ORIGIN: &str = "origin:dispatch";
     pub const HUMAN_REVIEW: &str = "human-review:ready";
 
+    pub const FIXES_DEPLOY: &str = "fixes-deploy";
+    pub const REVIEW_NEEDED: &str = "agent-review:needed";
+    pub const REVIEW_IN_PROGRESS: &str = "agent-review:in-progress";
+    pub const REVIEW_COMPLETE: &str = "agent-review:complete";
+    pub const REVIEW_BLOCKED: &str = "agent-review:blocked";
+    pub const MERGE_NEEDED: &str = "agent-merge:needed";
+    pub const MERGE_IN_PROGRESS: &str = "agent-merge:in-progress";
+    pub const MERGE_COMPLETE: &str = "agent-merge:complete";
+    pub const MERGE_BLOCKED: &str = "agent-merge:blocked";
+
     pub const ALL: &[&str] = &[WORKING, NEEDS_INFO, FOR_HUMAN, NO_NEW_TEST, FIXES_BASE, ORIGIN, HUMAN_REVIEW];
+    pub const OF_LANDING: &[&str] = &[
+        REVIEW_NEEDED,
+        REVIEW_IN_PROGRESS,
+        REVIEW_COMPLETE,
+        REVIEW_BLOCKED,
+        MERGE_NEEDED,
+        MERGE_IN_PROGRESS,
+        MERGE_COMPLETE,
+        MERGE_BLOCKED,
+    ];
 }
 
 /// Labels and logins match in any letter case, whatever space surrounds them.

@@ -9,6 +9,7 @@ use super::{Digest, IssueNumber, Sha, Stage, Time, Watch};
 #[strum(serialize_all = "lowercase")]
 pub enum Outcome {
     Ready,
+    Merged,
     Blocked,
     Waiting,
     Idle,
@@ -23,7 +24,7 @@ impl Outcome {
     /// The code under `--exit-code`.
     pub fn code(self) -> u8 {
         match self {
-            Outcome::Ready => 0,
+            Outcome::Ready | Outcome::Merged => 0,
             Outcome::Blocked => 20,
             Outcome::Waiting => 75,
             Outcome::Idle | Outcome::Throttled | Outcome::Busy | Outcome::Stopped => 3,

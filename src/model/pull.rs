@@ -75,6 +75,7 @@ pub struct ThreadId(pub String);
 #[derive(Debug, Clone)]
 pub struct Thread {
     pub id: ThreadId,
+    pub url: Option<String>,
     pub resolved: bool,
     pub path: String,
     pub line: Option<u32>,

@@ -3,17 +3,20 @@ use strum::{Display, EnumString, VariantArray};
 
 use super::Time;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString, VariantArray, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Display, EnumString, VariantArray, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Lane {
+    #[default]
     Issue,
+    Land,
 }
 
 impl Lane {
     pub fn stages(self) -> &'static [Stage] {
         match self {
             Lane::Issue => &[Stage::Ready, Stage::Build, Stage::Verify, Stage::Ci, Stage::Handoff],
+            Lane::Land => &[Stage::Sync, Stage::Verify, Stage::Ci, Stage::Threads, Stage::Merge, Stage::Deploy],
         }
     }
 
@@ -21,6 +24,7 @@ impl Lane {
     pub fn builds_in(self) -> Stage {
         match self {
             Lane::Issue => Stage::Build,
+            Lane::Land => Stage::Sync,
         }
     }
 
@@ -38,9 +42,13 @@ impl Lane {
 pub enum Stage {
     Ready,
     Build,
+    Sync,
     Verify,
     Ci,
     Handoff,
+    Threads,
+    Merge,
+    Deploy,
 }
 
 impl Stage {
@@ -51,6 +59,10 @@ impl Stage {
             Stage::Verify => &[Step::Scope, Step::Checks],
             Stage::Ci => &[Step::Publish, Step::Ci],
             Stage::Handoff => &[Step::Handoff],
+            Stage::Sync => &[Step::Sync],
+            Stage::Threads => &[Step::Threads],
+            Stage::Merge => &[Step::Merge],
+            Stage::Deploy => &[Step::Deploy],
         }
     }
 
@@ -75,6 +87,26 @@ pub enum Step {
     Publish,
     Ci,
     Handoff,
+    Sync,
+    Respond,
+    Threads,
+    Merge,
+    Deploy,
+    Smoke,
+    FollowUp,
+}
+
+impl Step {
+    /// None for a step of both lanes.
+    pub fn lane(self) -> Option<Lane> {
+        match self {
+            Step::Premise | Step::Baseline | Step::FailingTest | Step::Implement | Step::Handoff => Some(Lane::Issue),
+            Step::Setup | Step::Scope | Step::Checks | Step::Check | Step::Review | Step::Publish | Step::Ci => None,
+            Step::Sync | Step::Respond | Step::Threads | Step::Merge | Step::Deploy | Step::Smoke | Step::FollowUp => {
+                Some(Lane::Land)
+            }
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
@@ -142,6 +174,7 @@ pub enum Exit {
 
 impl Exit {
     pub const SUCCESS: Exit = Exit::Code(0);
+    pub const WAIT: Exit = Exit::Code(75);
     pub const PAUSE: Exit = Exit::Code(69);
 }
 
@@ -164,6 +197,8 @@ pub enum Role {
     Implement,
     Fix,
     Review,
+    Smoke,
+    Diagnose,
 }
 
 impl Role {

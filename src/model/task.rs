@@ -2,8 +2,8 @@ use chrono::TimeDelta;
 use strum::Display;
 
 use super::{
-    Brief, Call, CheckRun, Claim, CommentId, Digest, Ending, Evidence, Finding, History, Incoming, IssueNumber, Lane,
-    OpenThread, PullLink, Remark, Session, Sha, Stage, Step, ThreadAnswer, Time, Word, Work,
+    Brief, Call, CheckRun, Claim, CommentId, Digest, Ending, Evidence, Finding, History, Incoming, IssueNumber,
+    Landing, Lane, OpenThread, PullLink, Remark, Session, Sha, Stage, Step, ThreadAnswer, Time, Word, Work,
 };
 
 /// A longer gap between two looks is the machine asleep or cron stopped, not time spent waiting.
@@ -70,6 +70,9 @@ pub struct Task {
     pub shared_commits: usize,
     /// The commits that the audit has reported already.
     pub alarms: Vec<Sha>,
+    /// Handed off to the second lane, so it does not wait for a person.
+    pub with_second_lane: bool,
+    pub landing: Landing,
     pub open_call: Option<Call>,
     pub session: Option<Session>,
     pub implemented: bool,
@@ -118,6 +121,10 @@ pub struct Turn {
     pub stale: Option<(Sha, Incoming)>,
     /// How the forge's checks have looked for the head, and since when.
     pub ci_seen: Option<(Digest, Time)>,
+    /// In the second lane: whether the base has been merged in.
+    pub synced: bool,
+    /// A person or a reviewer has asked the builder for something, though nothing is red.
+    pub asked: bool,
     pub reruns: Vec<u64>,
 }
 
@@ -128,6 +135,8 @@ pub struct Threads {
     pub since: Option<Sha>,
     /// Oldest first.
     pub answers: Vec<ThreadAnswer>,
+    /// The ids that were answered by a call which also changed files.
+    pub committed: Vec<String>,
 }
 
 /// One run of one stage.
@@ -179,6 +188,8 @@ impl Task {
             adopted: false,
             shared_commits: 0,
             alarms: Vec::new(),
+            with_second_lane: false,
+            landing: Landing::default(),
             open_call: None,
             session: None,
             implemented: false,

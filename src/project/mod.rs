@@ -3,6 +3,7 @@
 mod branches;
 mod confinement;
 mod job;
+mod landing;
 mod repository;
 mod rulebook;
 
@@ -83,7 +84,9 @@ impl Project {
             default_branch,
             location,
         };
-        Ok(Self::assemble(setting, rulebook, config, git.clone()))
+        let project = Self::assemble(setting, rulebook, config, git.clone());
+        project.validate_land()?;
+        Ok(project)
     }
 
     /// For a tick. Rules that are wrong here may already be mended on the remote, so it looks there before it gives up.
@@ -99,6 +102,7 @@ impl Project {
                     checkout: &repository.checkout,
                     git: &repository.git_folder,
                     state: &repository.state()?,
+                    lane,
                 };
                 let forge = forge::open(Some(&location), &config, &repository.git, &folders);
                 fetch_default(
@@ -130,7 +134,12 @@ impl Project {
 
     fn assemble(setting: Setting, rulebook: Rulebook, config: Config, git: Git) -> Self {
         let store = Store::at(setting.state.clone(), setting.lane);
-        let folders = Folders { checkout: &setting.checkout, git: &setting.git_folder, state: &setting.state };
+        let folders = Folders {
+            checkout: &setting.checkout,
+            git: &setting.git_folder,
+            state: &setting.state,
+            lane: setting.lane,
+        };
         let forge = forge::open(setting.location.as_ref(), &config, &git, &folders);
         Self { setting, rulebook, config, git, store, forge }
     }

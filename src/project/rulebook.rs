@@ -23,6 +23,10 @@ pub fn default_stage(stage: Stage) -> &'static str {
         Stage::Verify => include_str!("../../stages/verify"),
         Stage::Ci => include_str!("../../stages/ci"),
         Stage::Handoff => include_str!("../../stages/handoff"),
+        Stage::Sync => include_str!("../../stages/sync"),
+        Stage::Threads => include_str!("../../stages/threads"),
+        Stage::Merge => include_str!("../../stages/merge"),
+        Stage::Deploy => include_str!("../../stages/deploy"),
     }
 }
 
@@ -157,6 +161,10 @@ impl Rulebook {
             }
         }
         self.config()
+    }
+
+    pub fn refuse(&self, key: &str, fact: &str, remedy: &str) -> anyhow::Error {
+        config::refuse(&String::from_utf8_lossy(self.config_text()), &self.name(CONFIG), key, fact, remedy)
     }
 
     pub fn config_text(&self) -> &[u8] {

@@ -3,7 +3,7 @@
 use super::pull_text::list;
 use super::text::{self, code, inline};
 use super::{Logs, excerpt};
-use crate::model::{Act, State, Task, TestProof, ThreadOutcome};
+use crate::model::{Act, Lane, Stage, State, Task, TestProof, ThreadOutcome, label};
 use crate::rules::{gate, threads};
 
 pub const BUILDER_ASKS: &str = "The builder (a model) asks: ";
@@ -26,7 +26,7 @@ pub fn commit_message(task: &Task, purpose: Purpose) -> String {
         Purpose::Leftovers => "Add what the checks and stages changed: ",
         Purpose::Merge => "Merge newer commits: ",
     };
-    format!("{start}{}\n\nRefs #{}\n", text::title(&task.brief.title), task.issue())
+    format!("{start}{}\n\nRefs #{}\n", text::title(&task.brief.title), task.linked_issue().unwrap_or(task.issue()))
 }
 
 pub fn how_to_review(task: &Task) -> String {
@@ -78,6 +78,18 @@ pub fn question(task: &Task, logs: Logs) -> String {
         let output =
             output.map(|output| format!(":\n\n{}", text::fenced(&text::inert(&excerpt::of_failure(&output, 2000)))));
         parts.push(format!("The {}{}", inline(&run.describe(), 200), output.unwrap_or(".".into())));
+    }
+    if task.lane == Lane::Land {
+        let (blocked, needed) = if task.stage >= Stage::Merge {
+            (label::MERGE_BLOCKED, label::MERGE_NEEDED)
+        } else {
+            (label::REVIEW_BLOCKED, label::REVIEW_NEEDED)
+        };
+        parts.push(format!(
+            "To retry, take `{blocked}` off and put `{needed}` on. To say what should change, start a comment with `/dispatch`. \
+             `dispatch --lane land log {number}` leads to the whole logs."
+        ));
+        return parts.join("\n\n");
     }
     let has_work = *task.head() != task.history.base && !matches!(task.evidence.test, Some(TestProof::Refused { .. }));
     let kept =

@@ -2,6 +2,7 @@
 
 pub mod comments;
 pub mod excerpt;
+pub mod land_text;
 pub mod progress;
 pub mod prompt;
 pub mod pull_text;

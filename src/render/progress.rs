@@ -1,7 +1,9 @@
 //! A journal, one line an event.
 
 use super::text;
-use crate::model::{Answer, CallEnd, CallResult, Ending, Event, Incoming, Next, Origin, Ruling, Stage, Verdict};
+use crate::model::{
+    Answer, CallEnd, CallResult, Ending, Event, Incoming, LandingEvent, Next, Origin, Ruling, Stage, Verdict,
+};
 
 /// For the events that someone who watches a tick wants to see.
 pub fn headline(event: &Event) -> Option<String> {
@@ -20,6 +22,7 @@ pub fn headline(event: &Event) -> Option<String> {
         Event::Noticed { incoming: Incoming::Branch } => "a person pushed to the branch".into(),
         Event::Noticed { incoming: Incoming::Base } => "the pull request conflicts with its base".into(),
         Event::Billed { to } => format!("  model calls are billed to {to}"),
+        Event::Landing(LandingEvent::SawMerge { commit }) => format!("merged, as {}", commit.short()),
         Event::Alarm { reason, .. } => format!("ALARM: {reason}"),
         Event::Ended { ending: Ending::Done, reason } => format!("done: {reason}"),
         Event::Ended { ending: Ending::Cancelled, reason } => format!("cancelled: {reason}"),
@@ -35,6 +38,7 @@ fn stage_end(stage: Stage, millis: u64, ruling: &Ruling) -> String {
         (Some(why), Next::Blocked) => format!("pass downgraded to fix, since {why}; blocked"),
         (Some(why), _) => format!("pass downgraded to fix, since {why}"),
         (None, Next::Blocked) => "blocked".into(),
+        (None, Next::Stage(Stage::Sync)) => "pass; the builder gets the suggestions".into(),
         (None, Next::Stage(next)) if next <= stage => format!("back to {}: {reason}", next.title()),
         _ if ruling.word.verdict == Verdict::Pass => "pass".into(),
         // The tick's own last line gives the reason.
@@ -61,6 +65,7 @@ pub fn detail(event: &Event) -> Option<(String, Vec<String>)> {
                 Origin::Builder => "committed the builder's files as",
                 Origin::Stage => "committed what a stage or check changed as",
                 Origin::Squashed => "made one commit of the unchecked ones:",
+                Origin::Landed => "checked out the merge commit",
                 Origin::SetAside => "set the earlier work aside, and went back to",
                 Origin::Adopted { .. } => "adopted",
                 Origin::Merged { .. } => "merged newer commits in, as",

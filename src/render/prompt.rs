@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Logs, excerpt, text};
 use crate::config::Config;
-use crate::model::{CheckRun, CommentId, Finding, OpenThread, Role, Talk, Task, TestProof};
+use crate::model::{CheckRun, CommentId, Finding, Lane, OpenThread, Role, Severity, Talk, Task, TestProof};
 use crate::rules::scope;
 
 const PARTS: &[(&str, &str)] = &[
@@ -25,12 +25,15 @@ const VARIABLES: &[&str] = &[
     "checks",
     "comments",
     "conflicts",
+    "deploy",
+    "description",
     "diff",
     "failures",
     "findings",
     "flags",
     "instructions",
     "issue",
+    "lane",
     "premise",
     "protected",
     "reason",
@@ -40,6 +43,7 @@ const VARIABLES: &[&str] = &[
     "round",
     "rounds",
     "set_aside",
+    "suggestions",
     "talk",
     "threads",
     "test",
@@ -54,6 +58,8 @@ pub fn default(role: Role) -> &'static str {
         Role::Implement => include_str!("../../prompts/implement.md"),
         Role::Fix => include_str!("../../prompts/fix.md"),
         Role::Review => include_str!("../../prompts/review.md"),
+        Role::Smoke => include_str!("../../prompts/smoke.md"),
+        Role::Diagnose => include_str!("../../prompts/diagnose.md"),
     }
 }
 
@@ -151,9 +157,16 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
         _ => None,
     };
     let protected = scope::PROTECTED.iter().copied().chain(config.workspace.protected.iter().map(String::as_str));
+    let (deploy, reviewed) = (&task.landing.deploy, task.evidence.review.iter().filter(|_| task.lane == Lane::Land));
+    let suggestions =
+        reviewed.flat_map(|(_, review)| &review.findings).filter(|finding| finding.severity == Severity::Note);
     json!({
         "role": role,
-        "issue": { "number": task.issue(), "title": task.brief.title, "body": task.brief.body },
+        "lane": task.lane,
+        "description": task.landing.description.as_ref().filter(|_| task.landing.text.is_some()).or(task.landing.text.as_ref()),
+        "suggestions": suggestions.map(|note| json!({ "place": note.place(), "kind": note.kind, "summary": note.summary })).collect::<Value>(),
+        "deploy": { "url": deploy.url, "items": deploy.manual_items, "failure": deploy.failure },
+        "issue": { "number": task.issue(), "title": task.landing.title.as_ref().unwrap_or(&task.brief.title), "body": task.brief.body },
         "comments": task.brief.comments.iter().filter(|remark| !in_talk(&remark.id)).collect::<Vec<_>>(),
         "talk": talk.collect::<Value>(),
         "instructions": material.instructions.iter().map(|(name, text)| json!({ "name": name, "text": text })).collect::<Value>(),

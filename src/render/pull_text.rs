@@ -5,11 +5,12 @@
 use super::text::{self, code, count, inline, quoted};
 use super::{Logs, excerpt};
 use crate::config::Config;
-use crate::model::{CheckRun, Place, Role, Scope, Step, Task, TestProof};
+use crate::model::{CheckRun, Lane, Place, Role, Scope, Step, Task, TestProof};
 use crate::rules::{gate, scope};
 
 /// Forges refuse a text of 65,536 characters.
 pub const LONGEST: usize = 59_000;
+pub const MANUAL: &str = "Manual (a model's words): ";
 const LONGEST_LIST: usize = 4_000;
 
 pub fn title(task: &Task) -> String {
@@ -25,10 +26,8 @@ pub fn draft(task: &Task) -> String {
 
 pub fn ready(task: &Task, config: &Config, logs: Logs) -> String {
     let scope = task.evidence.scope.as_ref();
-    let flags =
-        scope.iter().flat_map(|scope| &scope.flags).map(|flag| format!("{}: {}", code(&flag.place()), flag.kind));
     let sections = [
-        ("Look here first", list(flags)),
+        ("Look here first", flags(task)),
         ("What changed", what_changed(task, scope)),
         ("Why", premise(task)),
         ("Evidence", format!("{}\n\n{}", failing_test(task, config, logs), checks(task))),
@@ -42,6 +41,19 @@ pub fn ready(task: &Task, config: &Config, logs: Logs) -> String {
         &format!("Closes #{}.\n\n{}---\n\n{}\n", task.issue(), sections.collect::<String>(), footer(task)),
         LONGEST,
     )
+}
+
+/// What the second lane adds to a pull request's text.
+pub fn second_look(task: &Task, config: &Config) -> impl Iterator<Item = String> {
+    let plan = format!("### Test Plan\n\n{}", test_plan(task));
+    [flags(task), checks(task), list(disclosures(task, config)), review(task), plan]
+        .into_iter()
+        .filter(|part| !part.is_empty())
+}
+
+fn flags(task: &Task) -> String {
+    let flags = task.evidence.scope.iter().flat_map(|scope| &scope.flags);
+    list(flags.map(|flag| format!("{}: {}", code(&flag.place()), flag.kind)))
 }
 
 pub fn list(items: impl IntoIterator<Item = String>) -> String {
@@ -157,7 +169,10 @@ fn disclosures(task: &Task, config: &Config) -> Vec<String> {
         (!task.evidence.steps.contains(&Step::Implement), Step::Implement, "the change is not the builder's"),
         (gate::review(task).is_none(), Step::Review, "no model reviewed this commit"),
     ];
-    for (_, step, meaning) in left_out.into_iter().filter(|(missing, ..)| *missing) {
+    for (_, step, meaning) in left_out
+        .into_iter()
+        .filter(|(missing, step, _)| *missing && (task.lane == Lane::Issue || *step == Step::Review))
+    {
         notes.push(format!("**Left out:** the `{step}` step did not run, or gave no answer, so {meaning}."));
     }
     if task.adopted {
@@ -187,7 +202,7 @@ fn disclosures(task: &Task, config: &Config) -> Vec<String> {
             "**Downgrade** in {attempt}round {round}: {stage} said pass, but {why}. The pass was downgraded to a fix."
         ));
     }
-    if let Some(commit) = &task.history.adopted {
+    if let Some(commit) = task.history.adopted.as_ref().filter(|commit| task.landing.arrived.as_ref() != Some(commit)) {
         notes.push(format!(
             "A person pushed to this branch (up to `{}`). Their commits were checked with the rest.",
             commit.short()
@@ -233,7 +248,7 @@ fn test_plan(task: &Task) -> String {
     }
     let done_when = task.evidence.premise.iter().flat_map(|(_, premise)| &premise.done_when);
     let manual = done_when.chain(gate::review(task).into_iter().flat_map(|review| &review.manual_checks));
-    let manual = manual.map(|item| format!("[ ] Manual (a model's words): {}", inline(item, 400)));
+    let manual = manual.map(|item| format!("[ ] {MANUAL}{}", inline(item, 400)));
     format!("{}\n{}", list(ran), list(manual)).trim().into()
 }
 

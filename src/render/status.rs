@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::text::{self, between, line};
 use crate::config::{Limits, Queue};
-use crate::model::{DaySpend, Outcome, State, Task, Tick, Time};
+use crate::model::{DaySpend, Lane, Outcome, State, Task, Tick, Time};
 use crate::rules::plan::{self, Plan, Survey};
 
 const SHOWN_OF_QUEUE: usize = 20;
@@ -13,7 +13,7 @@ const SHOWN_OF_QUEUE: usize = 20;
 pub fn json(outcome: Option<Outcome>, reason: &str, tasks: &[Task]) -> Value {
     let task = |task: &Task| {
         json!({
-            "issue": task.issue(),
+            "issue": task.linked_issue(),
             "title": task.brief.title,
             "state": task.state.to_string(),
             "stage": task.stage,
@@ -31,6 +31,8 @@ pub fn json(outcome: Option<Outcome>, reason: &str, tasks: &[Task]) -> Value {
 pub fn next_steps(task: &Task) -> Vec<String> {
     let number = task.issue();
     match (task.state, task.pull.as_ref().and_then(|link| link.url.as_ref())) {
+        (State::Ready, _) if task.with_second_lane => Vec::new(),
+        (State::Blocked, Some(url)) if task.lane == Lane::Land => vec![format!("read:   {url}")],
         (State::Ready, Some(url)) => vec![format!("review: {url}")],
         (State::Ready, None) => {
             vec![format!("read:   dispatch show {number}"), format!("merge:  git merge {}", task.branch)]
@@ -60,6 +62,8 @@ pub fn page(survey: &Survey, settings: &Queue, now: Time) -> String {
                 heading(task),
                 indented(format!("{}, round {}, for {age}; {doing}", task.stage.title(), task.round)),
             ]);
+        } else if task.state == State::Ready && task.with_second_lane {
+            runs.extend([heading(task), indented(format!("with the second lane for {age}: {}", task.pull_name()))]);
         } else if matches!(task.state, State::Ready | State::Blocked) {
             let what = task.question().map_or(format!("ready for review, for {age}"), |question| {
                 format!("asked {age} ago: {}", line(question, 600))

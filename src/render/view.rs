@@ -2,8 +2,8 @@
 
 use super::{Logs, comments, pull_text};
 use crate::config::Config;
-use crate::model::{Comment, Digest, OpenThread, State, Task, ThreadId, label};
-use crate::rules::secrets;
+use crate::model::{Comment, Digest, Lane, OpenThread, Stage, State, Task, ThreadId, label};
+use crate::rules::{land, secrets};
 
 #[derive(Debug)]
 pub struct View {
@@ -51,7 +51,8 @@ impl View {
         let mut labels =
             vec![(label::WORKING, task.state.can_move() && !ready), (label::NEEDS_INFO, task.state == State::Blocked)];
         // Before handoff, this label can only be a person's.
-        labels.extend(task.ever_handed_off.then_some((label::FOR_HUMAN, ready)));
+        let for_person = ready && !task.with_second_lane;
+        labels.extend(task.ever_handed_off.then_some((label::FOR_HUMAN, for_person)));
         let mut texts = vec![("status".to_owned(), comments::status(task))];
         texts.extend(task.question().map(|_| (task.question_key(), comments::question(task, logs))));
         let pull = match task.state.is_finished() {
@@ -60,7 +61,14 @@ impl View {
                 title: pull_text::title(task),
                 body: if ready { pull_text::ready(task, config, logs) } else { pull_text::draft(task) },
                 draft: !ready,
-                labels: vec![(label::ORIGIN, true), (label::HUMAN_REVIEW, ready)],
+                labels: [(label::ORIGIN, true), (label::HUMAN_REVIEW, for_person)]
+                    .into_iter()
+                    .chain(
+                        label::OF_LANDING
+                            .iter()
+                            .map(|name| (*name, *name == label::REVIEW_NEEDED && ready && task.with_second_lane)),
+                    )
+                    .collect(),
                 replies: if ready { replies(task) } else { Vec::new() },
             },
         };
@@ -85,6 +93,14 @@ impl View {
     /// Changes whenever the view must. It leaves out what only changes the wording, such as logs that have gone or
     /// a newer configuration, so that a pull request is never rewritten under a person who is ticking its boxes.
     pub fn key(task: &Task) -> Digest {
+        if task.lane == Lane::Land {
+            let (review, checked) =
+                (task.evidence.review.as_ref().map(|(call, _)| &call.log), task.stage >= Stage::Threads);
+            return Digest::of([format!(
+                "{:?}",
+                (land::labels(task), task.attempt, review, checked.then_some(&task.published))
+            )]);
+        }
         let ready = task.stands_before_people();
         let state = if ready || task.state.can_move() { None } else { Some(task.state) };
         Digest::of([format!("{:?}", (state, ready.then(|| task.head()), task.attempt, task.round, &task.pull))])

@@ -33,7 +33,12 @@ pub fn objects(text: &str) -> (Vec<Object>, bool) {
 }
 
 pub fn is_answer(object: &Object, role: Role) -> bool {
-    let keys: &[&str] = if role.builds() { &["summary", "question", "threads"] } else { &["verdict"] };
+    let keys: &[&str] = match role {
+        Role::Test | Role::Implement | Role::Fix => &["summary", "question", "threads"],
+        Role::Premise | Role::Review => &["verdict"],
+        Role::Smoke => &["results"],
+        Role::Diagnose => &["diagnosis"],
+    };
     keys.iter().any(|key| object.contains_key(*key))
 }
 
@@ -47,10 +52,20 @@ pub fn read(text: &str, role: Role) -> Result<Answer, String> {
         let question = text("question").filter(|question| !matches!(&**question, "false" | "[]" | "{}"));
         let threads = answers.last().and_then(|answer| answer["threads"].as_array()).into_iter().flatten();
         let threads = threads.filter_map(|thread| typed(thread.clone()).ok()).collect();
-        return Ok(Answer::Work(Work { summary: text("summary"), question, threads }));
+        return Ok(Answer::Work(Work {
+            summary: text("summary"),
+            question,
+            threads,
+            title: text("title"),
+            description: text("description"),
+        }));
     }
     if cut_short {
         return Err("the answer was cut short".into());
+    }
+    if matches!(role, Role::Smoke | Role::Diagnose) {
+        let last = answers.pop().ok_or("the output holds no JSON object of the shape that was asked for")?;
+        return if role == Role::Smoke { typed(last).map(Answer::Trials) } else { typed(last).map(Answer::Diagnosis) };
     }
     let last = answers.pop().ok_or("the output holds no JSON object with a `verdict`")?;
     if answers.iter().any(|other| other["verdict"] != last["verdict"]) {

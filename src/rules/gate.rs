@@ -2,7 +2,7 @@
 
 use super::{findings, scope};
 use crate::config::Config;
-use crate::model::{Next, Place, Review, Ruling, Stage, Step, Task, Time, Verdict, Word};
+use crate::model::{Lane, Next, Place, Review, Ruling, Stage, Step, Task, Time, Verdict, Word};
 
 const BREAKS_THAT_BLOCK: u32 = 3;
 const MOST_RETURNS: u32 = 3;
@@ -38,8 +38,10 @@ pub fn objection(task: &Task, config: &Config, stage: Stage) -> Option<Objection
     if !red.is_empty() {
         return Some(Objection::Red(red.join("; ")));
     }
-    if stage < Stage::Verify {
-        return None;
+    let merged = task.landing.merged.is_some();
+    if stage < Stage::Verify || merged {
+        let unmet = stage.required().iter().find(|step| !has_result(task, config, **step));
+        return unmet.copied().map(Objection::Missing);
     }
     if let Some(question) = scope::unwaived_test(task, config) {
         return Some(Objection::Question(question));
@@ -67,6 +69,10 @@ pub fn objection_to_acting(task: &Task, config: &Config, passed: Stage) -> Optio
 fn red(task: &Task, stage: Stage) -> Vec<String> {
     let mut red: Vec<String> =
         task.turn.checks.iter().filter(|run| !run.is_green()).map(|run| run.describe()).collect();
+    if task.landing.merged.is_some() {
+        red.extend(task.landing.deploy.failure.clone().filter(|_| red.is_empty()));
+        return red;
+    }
     if let Some(scope) =
         task.evidence.scope.as_ref().filter(|scope| stage >= Stage::Verify && scope.commit == *task.head())
     {
@@ -102,6 +108,14 @@ pub fn has_result(task: &Task, config: &Config, step: Step) -> bool {
         Step::Publish => task.published.as_ref() == Some(head),
         Step::Ci => task.evidence.ci.as_ref().is_some_and(|ci| ci.commit == *head),
         Step::Handoff => task.handed_off.as_ref().is_some_and(|(commit, _)| commit == head),
+        Step::Sync => task.turn.synced,
+        Step::Threads => task.landing.threads_clear.as_ref() == Some(head),
+        Step::Merge => task.landing.merged.is_some() || task.landing.left_to_person,
+        Step::Deploy => {
+            let unchecked = config.land.as_ref().is_none_or(|land| land.deploy_check.is_none());
+            task.landing.deploy.live
+                && (unchecked || task.turn.checks.iter().any(|run| run.check.place == Place::Deployed))
+        }
         _ => true,
     }
 }
@@ -120,8 +134,10 @@ fn unheeded_word(task: &Task) -> Option<&Word> {
         .into_iter()
         .find_map(|verdict| {
             // A red check or a blocker is judged from the record, where a later run may have replaced it.
-            let judged =
-                |step| verdict == Verdict::Fix && !matches!(step, Step::Setup | Step::FailingTest | Step::Implement);
+            let judged = |step| {
+                verdict == Verdict::Fix
+                    && !matches!(step, Step::Setup | Step::FailingTest | Step::Implement | Step::Respond)
+            };
             task.run.words.iter().find(|(step, word)| word.verdict == verdict && !judged(*step))
         })
         .map(|(_, word)| word)
@@ -158,7 +174,8 @@ pub fn rule(task: &Task, config: &Config, said: Word, now: Time) -> Ruling {
             ruling.word = Objection::Moved.word();
             Ok(Next::Stage(Stage::Verify))
         }
-        Verdict::Pass => Ok(task.lane.after(task.stage).map_or(Next::Ready, Next::Stage)),
+        Verdict::Pass => Ok(after_pass(task)),
+        Verdict::Fix if task.landing.merged.is_some() => Err(after_failed_deploy(task, reason)),
         Verdict::Fix => after_fix(task, config, reason),
         Verdict::Block => Ok(Next::Blocked),
         Verdict::Wait if task.waited(now) > config.limits.wait_time.delta() => Err(format!(
@@ -178,6 +195,39 @@ pub fn rule(task: &Task, config: &Config, said: Word, now: Time) -> Ruling {
         Next::Blocked
     });
     ruling
+}
+
+fn after_pass(task: &Task) -> Next {
+    let has_suggestions = review(task).is_some_and(|review| !review.findings.is_empty()) && !task.landing.suggested;
+    match (task.lane, task.stage) {
+        (Lane::Land, Stage::Verify) if has_suggestions => Next::Stage(Stage::Sync),
+        (Lane::Land, Stage::Merge) if task.landing.merged.is_none() => Next::Ready,
+        (Lane::Land, Stage::Deploy) => Next::Landed,
+        (lane, stage) => lane.after(stage).map_or(Next::Ready, Next::Stage),
+    }
+}
+
+/// What is merged cannot go back for a round.
+fn after_failed_deploy(task: &Task, reason: &str) -> String {
+    let resume = "a person runs `dispatch --lane land resume`";
+    match task.landing.follow_up {
+        Some(issue) => format!(
+            "Its deploy failed ({reason}). #{issue} is filed to mend it, and merges are held until that lands or {resume}. Is that right?"
+        ),
+        None => format!(
+            "Its deploy failed ({reason}), and no follow-up is filed for it. Merges are held until {resume}. How should it be mended?"
+        ),
+    }
+}
+
+/// Why the deploy has failed, when a stage that said this has to be followed up.
+pub fn deploy_failure(task: &Task, config: &Config, said: &Word) -> Option<String> {
+    task.landing.merged.as_ref()?;
+    match (said.verdict, objection(task, config, task.stage)) {
+        (Verdict::Fix, _) => Some(said.reason.clone()),
+        (Verdict::Pass, Some(Objection::Red(why))) if unheeded_word(task).is_none() => Some(why),
+        _ => None,
+    }
 }
 
 /// Another round, or the question that stops the circling.

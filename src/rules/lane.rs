@@ -49,6 +49,9 @@ pub fn after_run(lane: &mut LaneState, task: &Task, ruling: &Ruling, now: Time) 
         return Some((Outcome::Stopped, stop.reason.clone()));
     }
     Some(match task.state {
+        State::Done if ruling.next == Next::Landed => {
+            (Outcome::Merged, format!("{} has landed on `{}`", task.pull_name(), task.base))
+        }
         State::Done | State::Cancelled => return None,
         State::Ready => (Outcome::Ready, format!("#{number} is ready for review in {}", task.pull_name())),
         State::Blocked => (Outcome::Blocked, format!("#{number} has a question: {reason}")),

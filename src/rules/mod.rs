@@ -6,6 +6,7 @@ pub mod budget;
 pub mod ci;
 pub mod findings;
 pub mod gate;
+pub mod land;
 pub mod lane;
 pub mod pause;
 pub mod plan;

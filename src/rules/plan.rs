@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::queue::{self, Skip};
 use crate::config::Queue;
-use crate::model::{Issue, IssueNumber, LaneState, Outcome, Overview, State, Task, Time, label};
+use crate::model::{Issue, IssueNumber, Lane, LaneState, Outcome, Overview, State, Task, Time, label};
 
 /// All that the decision rests on.
 #[derive(Debug, Clone, Default)]
 pub struct Survey {
+    pub of: Lane,
     pub overview: Overview,
     /// The overview is empty because reading it failed, so there may be work.
     pub forge_unread: bool,
@@ -43,7 +44,7 @@ pub fn next(survey: &Survey, settings: &Queue, now: Time) -> Plan {
     let wanted = |number: IssueNumber| survey.only.is_none_or(|only| only == number);
     let busy =
         || Plan::Rest(Outcome::Busy, format!("another tick is running {}", list(survey.running.iter().copied())));
-    if survey.running.len() >= settings.parallel {
+    if survey.running.len() >= if survey.of == Lane::Land { 1 } else { settings.parallel } {
         return busy();
     }
     let free = |number| wanted(number) && !survey.running.contains(&number) && !survey.tried.contains(&number);
@@ -52,6 +53,9 @@ pub fn next(survey: &Survey, settings: &Queue, now: Time) -> Plan {
         .tasks
         .iter()
         .filter(|task| task.state.can_move() && free(task.issue()) && !survey.skipped.contains_key(&task.issue()));
+    // While one merge waits for its deploy, no other is made.
+    let deploying = survey.tasks.iter().any(|task| task.state.can_move() && task.landing.merged.is_some());
+    let movable = movable.filter(|task| !deploying || task.landing.merged.is_some());
     if let Some(task) = movable.min_by_key(|task| (task.breaks, task.since)) {
         return Plan::Continue(task.issue());
     }
@@ -59,10 +63,17 @@ pub fn next(survey: &Survey, settings: &Queue, now: Time) -> Plan {
     let mut queued = queue(survey, settings);
     queued.retain(|(issue, _)| wanted(issue.number) && !survey.tried.contains(&issue.number));
     let mut takeable = queued.iter().filter(|(_, skip)| skip.is_none()).map(|(issue, _)| *issue);
+    let mending = |label| survey.tasks.iter().any(|task| task.state != State::Queued && task.brief.labels.has(label));
+    let follow_up =
+        takeable.clone().find(|issue| issue.labels.has(label::FIXES_DEPLOY) && !mending(label::FIXES_DEPLOY));
+    if let Some(issue) = follow_up.filter(|_| survey.lane.red_base.as_ref().is_none_or(|(_, pause)| pause.until <= now))
+    {
+        return Plan::Claim(issue.number);
+    }
     if let Some((_, pause)) = &survey.lane.red_base {
-        let mending =
-            survey.tasks.iter().any(|task| task.state != State::Queued && task.brief.labels.has(label::FIXES_BASE));
-        if let Some(issue) = takeable.clone().find(|issue| !mending && issue.labels.has(label::FIXES_BASE)) {
+        if let Some(issue) =
+            takeable.clone().find(|issue| !mending(label::FIXES_BASE) && issue.labels.has(label::FIXES_BASE))
+        {
             return Plan::Claim(issue.number);
         }
         if pause.until > now && takeable.clone().next().is_some() {
@@ -95,6 +106,10 @@ pub fn queue<'a>(survey: &'a Survey, settings: &Queue) -> Vec<(&'a Issue, Option
 
 /// Why no new task may start, if people are behind.
 pub fn throttle(survey: &Survey, settings: &Queue) -> Option<String> {
+    if survey.of == Lane::Land {
+        let busy = survey.tasks.iter().find(|task| task.state.can_move());
+        return busy.map(|task| format!("PR {} is not through yet, and the lane takes one at a time", task.issue()));
+    }
     let pulls = &survey.overview.pulls;
     // A list may lag behind a pull request that was just opened, so our own record counts too.
     let listed = |task: &Task| pulls.iter().any(|pull| pull.branch == task.branch);
@@ -137,6 +152,9 @@ fn idle_reason(survey: &Survey, settings: &Queue, queued: &[(&Issue, Option<Skip
         reasons.push(format!("and {more} more"));
     }
     match (reasons.is_empty(), survey.only) {
+        (true, _) if survey.of == Lane::Land => {
+            format!("no open pull request has the label `{}`", label::REVIEW_NEEDED)
+        }
         (true, Some(number)) => format!("#{number} is not an open issue with the label `{}`", settings.label),
         (true, None) => format!("no open issue has the label `{}`", settings.label),
         (false, _) => format!("nothing to take; {}", reasons.join("; ")),

@@ -23,6 +23,8 @@ pub enum Skip {
     TooLong,
     /// Its task cannot be read or settled, for this reason.
     Damaged(String),
+    /// Why the second lane leaves a pull request.
+    Other(String),
 }
 
 impl fmt::Display for Skip {
@@ -35,7 +37,7 @@ impl fmt::Display for Skip {
             Skip::UntrustedApprover(login) => write!(formatter, "it was approved by {login}, who has no write access"),
             Skip::EditedAfterApproval(act) => write!(formatter, "{} edited it after it was approved", act.by),
             Skip::TooLong => write!(formatter, "its text is longer than 1 MiB"),
-            Skip::Damaged(why) => why.fmt(formatter),
+            Skip::Damaged(why) | Skip::Other(why) => why.fmt(formatter),
         }
     }
 }
@@ -90,6 +92,14 @@ pub fn approval(record: &IssueRecord, queue: &Queue) -> Result<Time, Skip> {
         Some(edit) => Err(Skip::EditedAfterApproval(edit.clone())),
         None => Ok(act.at),
     }
+}
+
+/// Whether a trusted person wrote or once approved the text that the issue has now.
+pub fn was_vouched_for(record: &IssueRecord, queue: &Queue) -> bool {
+    let assigned = queue.assignee.as_ref().and_then(|login| latest(&record.assigned, login));
+    let acts = latest(&record.labelled, &queue.label).into_iter().chain(assigned).chain([&record.author]);
+    let vouched = acts.filter(|act| act.trusted).map(|act| act.at).max();
+    vouched.is_some_and(|at| record.edits.iter().all(|edit| edit.trusted || edit.at < at))
 }
 
 /// Whether the issue may be approved without a person, once no blocker that its body names is open.

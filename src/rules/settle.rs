@@ -1,8 +1,8 @@
 //! What people's acts on the forge mean for a task.
 
 use super::queue::{self, Skip};
-use super::threads;
 use super::trusted_text::{self, after_command};
+use super::{land, threads};
 use crate::config::Queue;
 use crate::model::{
     Brief, Comment, Ending, Event, Incoming, IssueRecord, Mergeable, PullRecord, PullState, Remark, Stage, Stance,
@@ -27,12 +27,19 @@ pub fn transition(task: &Task, sight: Option<&Sight>, settings: &Queue) -> Optio
     if let Some((ending, reason)) = ending(task, sight, settings) {
         return Some(Event::Ended { ending, reason });
     }
+    let pull = sight.pull.as_ref().map(|record| &record.pull);
+    let reviewed = pull.filter(|pull| task.state == State::Ready && !land::lane_labels(&pull.labels).is_empty());
+    if reviewed.is_some_and(|pull| !pull.labels.has(label::HUMAN_REVIEW)) {
+        return None;
+    }
     let requests = requests(task, sight);
     if !requests.is_empty() && task.state != State::Queued {
         let threads = sight.pull.as_ref().map(|record| threads::unanswered(&record.threads)).unwrap_or_default();
         return Some(Event::AttemptStarted { requests, threads, stage: restart_stage(task, sight) });
     }
-    incoming(task, sight).map(|incoming| Event::Noticed { incoming })
+    // The second lane has checked its own commits. Checking them here would only hand them back to it.
+    let needs_work = reviewed.is_none_or(|pull| pull.mergeable == Mergeable::Conflicting);
+    incoming(task, sight).filter(|_| needs_work).map(|incoming| Event::Noticed { incoming })
 }
 
 fn ending(task: &Task, sight: &Sight, settings: &Queue) -> Option<(Ending, String)> {

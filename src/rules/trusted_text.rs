@@ -9,7 +9,7 @@ pub const COMMAND: &str = "/dispatch";
 
 pub fn brief(record: &IssueRecord) -> Brief {
     let issue = &record.issue;
-    let labels = [label::NO_NEW_TEST, label::FIXES_BASE].into_iter();
+    let labels = [label::NO_NEW_TEST, label::FIXES_BASE, label::FIXES_DEPLOY].into_iter();
     Brief {
         number: issue.number,
         // A title is not Markdown, so it hides nothing in comments.

@@ -56,7 +56,7 @@ pub fn review(lane: &mut LaneState, survey: &Survey, config: &Config, tick: &mut
             format!("Nothing has moved for {}: {}", age(since, now), tick.reason),
         );
     }
-    let went_on = matches!(tick.outcome, Outcome::Ready | Outcome::Blocked);
+    let went_on = matches!(tick.outcome, Outcome::Ready | Outcome::Merged | Outcome::Blocked);
     if let Some(since) = watch.movable_since.filter(|since| !went_on && now - *since >= config.alerts.stall.delta()) {
         tick.reason = format!(
             "work could move and has not for {}; the tick was {}: {}",
@@ -82,7 +82,12 @@ fn of_task(task: &Task, config: &Config, now: Time) -> Vec<Condition> {
         let message = format!("{name} has waited {} for {waits}. It {message}", age(task.since, now));
         condition(AlertKind::Reminder, format!("{key} {count}"), message, Some(task), now)
     });
-    std::iter::once(condition(event, key, format!("{name} {message}"), Some(task), now)).chain(reminder).collect()
+    let for_a_person = task.state == State::Blocked || !task.with_second_lane;
+    for_a_person
+        .then(|| condition(event, key, format!("{name} {message}"), Some(task), now))
+        .into_iter()
+        .chain(reminder)
+        .collect()
 }
 
 /// How many reminders are due, if any is.

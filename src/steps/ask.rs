@@ -71,6 +71,20 @@ pub fn ask(job: &mut Job, role: Role, mut rejected: Option<String>) -> Result<()
     }
 }
 
+/// For an answer that the task can do without. A pause still pauses, but a model that fails holds nothing up.
+pub fn ask_if_able(job: &mut Job, role: Role) -> Result<()> {
+    match ask(job, role, None) {
+        Err(error)
+            if error
+                .downcast_ref::<Word>()
+                .is_some_and(|word| matches!(word.verdict, Verdict::Broken | Verdict::Block)) =>
+        {
+            Ok(())
+        }
+        result => result,
+    }
+}
+
 fn refuse_over_budget(job: &Job) -> Result<()> {
     let refusal = budget::refusal(job.task(), job.project.store.spent_today()?, &job.project.config.limits, Utc::now());
     refusal.map_or(Ok(()), |word| Err(word.into()))
@@ -88,7 +102,8 @@ fn request<'a>(job: &'a Job, call: &Call) -> Result<Request<'a>> {
         agent: project.config.agent_for(call.role),
         config: &project.config,
         role: call.role,
-        issue: task.issue(),
+        issue: task.linked_issue().unwrap_or(task.issue()),
+        tools: project.config.land.as_ref().filter(|_| call.role == Role::Smoke).map_or(&[], |land| &land.tools),
         round: task.round,
         budget_usd: budget::left(task, project.store.spent_today()?, &project.config.limits),
         session: task.session.clone().filter(|_| call.role.builds()),
@@ -119,7 +134,14 @@ fn call(job: &mut Job, role: Role, rejected: Option<&str>) -> Result<Reply> {
         .filter_map(|(name, text)| Some((name, text?)))
         .collect();
     instructions.dedup_by(|one, other| one.1 == other.1);
-    let diff = if role == Role::Review { project.git.diff(&task.history.base, task.head())? } else { String::new() };
+    let diff = if matches!(role, Role::Review | Role::Diagnose) {
+        project.git.diff(
+            &task.history.base,
+            task.published.as_ref().filter(|_| role == Role::Diagnose).unwrap_or(task.head()),
+        )?
+    } else {
+        String::new()
+    };
     let material = Material { instructions, diff, rejected, logs: &|name| job.read_log(name) };
     let prompt = prompt::render(project.rulebook.prompt(role)?, role, task, &project.config, &material)?;
     let call = Call {
@@ -151,7 +173,9 @@ fn call(job: &mut Job, role: Role, rejected: Option<&str>) -> Result<Reply> {
 /// Commits a builder's edits, however its call ended. Undoes anyone else's, and says whether there were any.
 fn secure_files(job: &mut Job, role: Role) -> Result<bool> {
     let purpose = match role {
-        Role::Premise | Role::Review => return job.worktree.restore(&job.task().history.head),
+        Role::Premise | Role::Review | Role::Smoke | Role::Diagnose => {
+            return job.worktree.restore(&job.task().history.head);
+        }
         Role::Test => Purpose::Test,
         Role::Implement => Purpose::Change,
         Role::Fix => Purpose::Fix,

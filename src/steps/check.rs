@@ -54,6 +54,11 @@ pub fn run(job: &mut Job, mut check: Check) -> Result<CheckRun> {
         // Submodules and hook managers write there. It is the throwaway one.
         confinement.mounts.push(Mount::writable(worktree.private_git()));
     }
+    if let Some(land) = config.land.as_ref().filter(|_| check.place == Place::Deployed) {
+        let url = job.task().landing.deploy.url.clone().unwrap_or_default();
+        let environment = confinement.environment.configured(&land.env).with("DISPATCH_DEPLOY_URL", url);
+        confinement.environment = environment.with("DISPATCH_MERGE_COMMIT", check.commit.sha.as_str());
+    }
     let Confined { arguments, environment } =
         confinement.confine(confinement.find("bash")?, vec!["-c".into(), command])?;
     audit::before(job)?;
@@ -77,6 +82,9 @@ pub fn run(job: &mut Job, mut check: Check) -> Result<CheckRun> {
     audit::settings(job, &format!("check `{}`", check.name))?;
     if exit != Exit::SUCCESS {
         confinement.probe()?;
+    }
+    if exit == Exit::WAIT && check.place == Place::Deployed {
+        bail!(Verdict::Wait.because(format!("`land.deploy_check` asks to wait: {}", excerpt::headline(&output))));
     }
     if exit == Exit::PAUSE {
         bail!(Verdict::Pause.because(format!(

@@ -10,7 +10,7 @@ use crate::rules::gate;
 pub fn run(job: &mut Job) -> Result<Word> {
     publish::consult_gate(job, Stage::Ci)?;
     if !gate::has_result(job.task(), &job.project.config, Step::Handoff) {
-        let pull = look(job)?.pull.map(|record| record.pull);
+        let pull = look(job)?.map(|record| record.pull);
         let commit = job.task().head().clone();
         if !pull.is_some_and(|pull| pull.head == commit && pull.mergeable == Mergeable::Yes) {
             return Ok(Verdict::Wait.because("the forge does not yet show the checked commit as mergeable"));
@@ -20,7 +20,7 @@ pub fn run(job: &mut Job) -> Result<Word> {
             forge_ci::follow(job, job.project.config.ci.watch.0)?;
             publish::consult_gate(job, Stage::Ci)?;
         }
-        job.record(Event::HandedOff { commit })?;
+        job.record(Event::HandedOff { commit, to_lane: job.project.config.land.is_some() })?;
     }
     mirror::show(job)?;
     Ok(Verdict::Pass.because(format!("{} is ready for review", job.task().pull_name())))

@@ -1,23 +1,33 @@
 use anyhow::{Result, bail};
 
-use crate::model::{Event, Verdict};
+use super::mirror;
+use crate::model::{Event, Lane, PullRecord, Verdict};
 use crate::project::Job;
-use crate::rules::settle::{self, Sight};
+use crate::rules::{land, settle};
 
 /// Comes before each model call, push and handoff. If the lane was stopped or people did something, the step ends with "wait",
 /// and the engine settles it.
-pub fn look(job: &mut Job) -> Result<Sight> {
+pub fn look(job: &mut Job) -> Result<Option<PullRecord>> {
     if let Some(stop) = job.project.store.lane_state()?.stop {
         bail!(Verdict::Wait.because(stop.reason));
     }
     job.journal.refresh()?;
-    let (sight, settings) = (job.look()?, &job.project.config.queue);
-    let unsettled = job.task().incoming.is_some() || settle::transition(job.task(), sight.as_ref(), settings).is_some();
-    let Some(sight) = sight.filter(|_| !unsettled) else {
-        bail!(Verdict::Wait.because("something changed on the forge"));
-    };
-    if let Some(brief) = settle::new_brief(job.task(), &sight, settings) {
+    let changed = Verdict::Wait.because("something changed on the forge");
+    let (task, settings) = (job.task(), &job.project.config.queue);
+    if task.incoming.is_some() {
+        bail!(changed);
+    }
+    if task.lane == Lane::Land {
+        let sight = job.look_at_pull()?;
+        return if land::transition(task, &sight, mirror::is_shown(task)).is_some() {
+            Err(changed.into())
+        } else {
+            Ok(Some(sight.record))
+        };
+    }
+    let sight = job.look()?.filter(|sight| settle::transition(task, Some(sight), settings).is_none()).ok_or(changed)?;
+    if let Some(brief) = settle::new_brief(task, &sight, settings) {
         job.record(Event::Briefed { brief })?;
     }
-    Ok(sight)
+    Ok(sight.pull)
 }

@@ -5,20 +5,40 @@ use anyhow::Result;
 use crate::config::Queue;
 use crate::forge::{Forge, reading_before_retry};
 use crate::host::secrets;
-use crate::model::{Comment, Event, IssueRecord, Names, PullRecord, PullState, State, Target, Thread};
+use crate::model::{
+    Candidate, Comment, Event, IssueNumber, IssueRecord, Lane, Names, PullRecord, PullState, State, Target, Task,
+    Thread,
+};
 use crate::project::Job;
 use crate::render::view::{PullView, View};
-use crate::rules::queue;
 use crate::rules::settle::Sight;
+use crate::rules::{land, queue};
+
+pub fn is_shown(task: &Task) -> bool {
+    task.shown == Some(View::key(task))
+}
 
 pub fn show(job: &mut Job) -> Result<()> {
-    let key = View::key(job.task());
-    if job.task().shown.as_ref() == Some(&key) {
+    if is_shown(job.task()) {
         return Ok(());
     }
-    let view = View::of(job.task(), &job.project.config, &|name| job.read_log(name)).masked(&secrets::known());
-    reading_before_retry(|| job.look()?.map_or(Ok(()), |sight| apply(job, &view, &sight)))?;
-    job.record(Event::Shown { view: key })
+    if job.task().lane == Lane::Land {
+        reading_before_retry(|| super::land::mirror::apply(job))?;
+    } else {
+        let view = View::of(job.task(), &job.project.config, &|name| job.read_log(name)).masked(&secrets::known());
+        reading_before_retry(|| job.look()?.map_or(Ok(()), |sight| apply(job, &view, &sight)))?;
+    }
+    job.record(Event::Shown { view: View::key(job.task()) })
+}
+
+/// Whether no other pull request for the issue is still open.
+pub fn is_fully_merged(job: &Job, issue: IssueNumber) -> Result<bool> {
+    let Some(forge) = job.project.forge.landing().filter(|_| job.project.config.land.is_some()) else {
+        return Ok(true);
+    };
+    let own = job.task().pull.as_ref().map(|link| link.number);
+    let is_for_it = |other: &Candidate| !other.from_fork && land::closes(&other.pull, &other.body).contains(&issue);
+    Ok(!forge.open_pulls()?.iter().any(|other| Some(other.pull.link.number) != own && is_for_it(other)))
 }
 
 fn apply(job: &Job, view: &View, sight: &Sight) -> Result<()> {
@@ -37,7 +57,7 @@ fn apply(job: &Job, view: &View, sight: &Sight) -> Result<()> {
     if view.leaves_queue && !(renewed && task.state == State::Cancelled && task.requested.is_none()) {
         withdraw_approval(forge, &sight.issue, settings)?;
     }
-    if view.closes_issue && issue.open {
+    if view.closes_issue && issue.open && (task.requested.is_some() || is_fully_merged(job, issue.number)?) {
         forge.close_issue(issue.number)?;
     }
     Ok(())
@@ -73,7 +93,7 @@ pub fn put_comment(forge: &dyn Forge, target: Target, comments: &[Comment], key:
     }
 }
 
-fn set_labels(forge: &dyn Forge, target: Target, has: &Names, wanted: &[(&str, bool)]) -> Result<()> {
+pub fn set_labels(forge: &dyn Forge, target: Target, has: &Names, wanted: &[(&str, bool)]) -> Result<()> {
     let missing: Vec<String> =
         wanted.iter().filter(|(name, on)| *on && !has.has(name)).map(|(name, _)| name.to_string()).collect();
     if !missing.is_empty() {

@@ -10,6 +10,7 @@ mod failing_test;
 mod forge_ci;
 mod handoff;
 mod implement;
+mod land;
 mod look;
 pub mod mirror;
 mod premise;
@@ -17,6 +18,7 @@ mod publish;
 mod review;
 mod scope;
 mod setup;
+pub mod take_in;
 
 use anyhow::Result;
 
@@ -43,6 +45,13 @@ pub enum Order {
     Publish,
     Ci,
     Handoff,
+    Sync,
+    Respond,
+    Threads,
+    Merge,
+    Deploy,
+    Smoke,
+    FollowUp,
 }
 
 pub fn run(job: &mut Job, order: &Order) -> Result<Word> {
@@ -62,7 +71,16 @@ pub fn run(job: &mut Job, order: &Order) -> Result<Word> {
         Order::Publish => (Step::Publish, &publish::run),
         Order::Ci => (Step::Ci, &ci::run),
         Order::Handoff => (Step::Handoff, &handoff::run),
+        Order::Sync => (Step::Sync, &land::sync::run),
+        Order::Respond => (Step::Respond, &land::respond::run),
+        Order::Threads => (Step::Threads, &land::threads::run),
+        Order::Merge => (Step::Merge, &land::merge::run),
+        Order::Deploy => (Step::Deploy, &land::deploy::run),
+        Order::Smoke => (Step::Smoke, &land::smoke::run),
+        Order::FollowUp => (Step::FollowUp, &land::follow_up::run),
     };
+    let lane = job.task().lane;
+    anyhow::ensure!(step.lane().is_none_or(|own| own == lane), "step `{step}` does not belong in the {lane} lane");
     job.record(Event::StepStarted { step })?;
     let mut word = job.project.learn_secrets().and_then(|()| work(job)).or_else(word_for)?;
     word.reason = text::line(&secrets::mask(&word.reason), LONGEST_REASON);

@@ -23,7 +23,7 @@ pub fn run(job: &mut Job) -> Result<Word> {
             "`workspace.setup` {exit}: {}",
             excerpt::headline(&job.read_log(run.log.as_ref()).unwrap_or_default())
         );
-        if job.task().history.before_builder.is_some() {
+        if job.task().history.before_builder.is_some() || job.task().implemented {
             bail!(Verdict::Broken.because(failure));
         }
         job.record(Event::BaseRed)?;

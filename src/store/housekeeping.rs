@@ -49,7 +49,7 @@ impl Store {
         let long_ago = SystemTime::now() - Duration::from_secs(KEPT_DAYS * 86_400);
         let is_old =
             |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).is_ok_and(|time| time < long_ago);
-        let old_greens = files::list(&self.repository.join("green"))?.into_iter().filter(|path| is_old(path));
+        let old_greens = files::list(&self.lane.join("green"))?.into_iter().filter(|path| is_old(path));
         old_ticks.chain(old_greens).try_for_each(|path| files::remove(&path))
     }
 

@@ -92,8 +92,9 @@ impl Store {
         Lock::take(&self.lane.join("outbox-lock"))
     }
 
+    /// Each lane has its own memory, so that the second one checks for itself.
     fn green(&self, check: &Digest) -> PathBuf {
-        self.repository.join("green").join(check.as_str())
+        self.lane.join("green").join(check.as_str())
     }
 
     pub fn is_green(&self, check: &Digest) -> bool {

@@ -47,7 +47,7 @@ fn fact(event: &Event) -> Option<String> {
         }
         Event::Published { commit, pull } => format!("pushed {} to draft PR {}", commit.short(), pull.number),
         Event::CiEnded(run) if run.failed.is_empty() => "green in a clean checkout".into(),
-        Event::HandedOff { commit } => format!("the PR has its evidence for {}", commit.short()),
+        Event::HandedOff { commit, .. } => format!("the PR has its evidence for {}", commit.short()),
         _ => return None,
     })
 }
@@ -59,6 +59,7 @@ fn said(role: Role, answer: &Answer) -> Option<String> {
             format!("the agent cites {}:{}, and the host finds the quote there", cited.path, cited.line)
         }
         Answer::Work(_) if role == Role::Test => return None,
+        Answer::Trials(_) | Answer::Diagnosis(_) => return None,
         Answer::Work(work) => format!("{role}: \"{}\"", text::line(work.summary.as_ref()?, 120)),
         Answer::Review(review) => match review.blockers().next() {
             Some(finding) => format!("reviewer: \"{}\"", text::line(&finding.summary, 120)),

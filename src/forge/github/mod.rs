@@ -2,6 +2,7 @@
 
 mod checks;
 mod graphql;
+mod landing;
 mod reads;
 mod shapes;
 
@@ -15,7 +16,7 @@ use ureq::http::Method;
 use super::http::{Http, escaped};
 use super::remote::Remote;
 use super::trust::Trust;
-use super::{Forge, Location, NewPull, Push, Unsure, labels};
+use super::{Forge, Landing, Location, NewPull, Push, Unsure, labels};
 use crate::config::Queue;
 use crate::model::{
     CiCheck, CiKind, CiSight, CommentId, IssueNumber, IssueRecord, Names, Overview, PullLink, PullNumber, PullRecord,
@@ -191,6 +192,10 @@ impl Forge for GitHub {
             Some(json!({})),
         )?;
         Ok(reply.status == 201)
+    }
+
+    fn landing(&self) -> Option<&dyn Landing> {
+        Some(self)
     }
 
     fn fetch(&self, branch: &str) -> Result<Option<Sha>> {

@@ -129,7 +129,8 @@ impl GitHub {
         for thread in whole.threads.nodes {
             let (id, resolved, path, line) =
                 (ThreadId(thread.id), thread.is_resolved, thread.path, thread.line.or(thread.original_line));
-            threads.push(Thread { id, resolved, path, line, comments: self.comments(thread.comments)? });
+            let url = thread.comments.nodes.first().and_then(|said| said.url.clone());
+            threads.push(Thread { id, url, resolved, path, line, comments: self.comments(thread.comments)? });
         }
         let comments = self.comments(whole.comments)?;
         Ok(PullRecord { pull: whole.listed.into(), title: whole.title, body: whole.body, comments, reviews, threads })
@@ -158,7 +159,7 @@ impl GitHub {
     }
 
     /// A label is no proof of trust, since issue forms add labels too. Only the actor's permission is.
-    fn act(&self, actor: Option<Actor>, at: Time) -> Result<Act> {
+    pub(super) fn act(&self, actor: Option<Actor>, at: Time) -> Result<Act> {
         let Some(actor) = actor else { return Ok(Act { by: "a deleted account".into(), trusted: false, at }) };
         let by = login(&actor);
         let trusted = self.trust.of(&by, || {

@@ -134,6 +134,7 @@ pub struct Said {
     pub state: String,
     pub body: String,
     pub created_at: Time,
+    pub url: Option<String>,
     pub viewer_did_author: bool,
     pub author: Option<Actor>,
 }

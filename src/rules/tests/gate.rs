@@ -175,7 +175,7 @@ impl Trial {
         if step == Step::Handoff {
             self.truth.assert_fit_for_people(self.seed);
             self.truth.handed_off = Some(self.truth.head.0);
-            self.record(Event::HandedOff { commit });
+            self.record(Event::HandedOff { commit, to_lane: false });
             return Some(Verdict::Pass);
         }
         self.truth.assert_verified(self.seed);
@@ -218,11 +218,10 @@ impl Trial {
     /// The default script, with steps left out, others put in, failures passed over, and any exit code.
     fn script(&mut self) -> Verdict {
         let mut steps = match self.task.stage {
-            Stage::Ready => vec![],
             Stage::Build => vec![Step::Implement],
             Stage::Verify => vec![Step::Scope, Step::Checks, Step::Check, Step::Review],
             Stage::Ci => vec![Step::Publish, Step::Ci],
-            Stage::Handoff => vec![Step::Handoff],
+            other => other.required().to_vec(),
         };
         steps.retain(|_| !self.goes_wrong());
         while self.goes_wrong() {

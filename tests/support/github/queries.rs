@@ -161,6 +161,7 @@ fn comment<'a>(
 ) -> Node<'a> {
     let scalars = json!({
         "id": format!("C_{}", comment.id), "fullDatabaseId": comment.id.to_string(), "body": comment.body,
+        "url": format!("https://github.example/comments/{}", comment.id),
         "createdAt": comment.at, "viewerDidAuthor": comment.author == state.viewer,
     });
     object(

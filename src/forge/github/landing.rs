@@ -1,0 +1,146 @@
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use ureq::http::Method;
+
+use super::shapes::{Happening, ListedPull, Nodes};
+use super::{GitHub, graphql};
+use crate::forge::http::{escaped, shaped};
+use crate::forge::{Landing, Merge, Unsure};
+use crate::model::{Candidate, Deployment, Fault, Hindrance, PullNumber, Sha, Terms, Thread, Time};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct OpenPull {
+    #[serde(flatten)]
+    listed: ListedPull,
+    title: String,
+    body: String,
+    base_ref_name: String,
+    created_at: Time,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PullTerms {
+    id: String,
+    state: String,
+    base_ref_name: String,
+    is_cross_repository: bool,
+    review_decision: Option<String>,
+    merge_state_status: String,
+    is_merge_queue_enabled: bool,
+    is_in_merge_queue: bool,
+    merge_commit: Option<Value>,
+    timeline: Nodes<Happening>,
+}
+
+impl PullTerms {
+    /// An administrator's token could merge past these, so they are held to here.
+    fn hindrance(&self) -> Option<Hindrance> {
+        let rule = |why: &str| Some(Hindrance::Rule(why.into()));
+        match (self.review_decision.as_deref(), self.merge_state_status.as_str()) {
+            _ if self.is_in_merge_queue => Some(Hindrance::Queued),
+            (Some(decision), _) if decision != "APPROVED" => rule("the branch requires an approving review"),
+            // The queue holds every other rule itself.
+            _ if self.is_merge_queue_enabled => None,
+            (_, "CLEAN" | "HAS_HOOKS" | "UNSTABLE") => None,
+            (_, "BEHIND") => Some(Hindrance::Behind),
+            (_, "BLOCKED") => rule("a rule of the branch is not met"),
+            (_, status) => rule(&format!("GitHub gives its merge state as {status}")),
+        }
+    }
+}
+
+impl GitHub {
+    fn pull_terms(&self, number: PullNumber) -> Result<PullTerms> {
+        let mut data =
+            self.query(graphql::TERMS, json!({ "number": number }), &["/repository/pullRequest/timeline"])?;
+        data["viewer"]["login"].as_str().inspect(|viewer| self.trust.grant(viewer));
+        shaped(data["repository"]["pullRequest"].take(), "Terms")
+    }
+}
+
+impl Landing for GitHub {
+    fn open_pulls(&self) -> Result<Vec<Candidate>> {
+        let mut data = self.query(graphql::OPEN_PULLS, json!({}), &["/repository/pulls"])?;
+        let candidate = |open: OpenPull| Candidate {
+            from_fork: open.listed.is_cross_repository,
+            pull: open.listed.into(),
+            title: open.title,
+            body: open.body,
+            base: open.base_ref_name,
+            created: open.created_at,
+        };
+        Ok(shaped::<Nodes<OpenPull>>(data["repository"]["pulls"].take(), "OpenPulls")?
+            .nodes
+            .into_iter()
+            .map(candidate)
+            .collect())
+    }
+
+    fn terms(&self, number: PullNumber) -> Result<Terms> {
+        let pull = self.pull_terms(number)?;
+        let hindrance = pull.hindrance();
+        let merged =
+            (pull.state == "MERGED").then(|| shaped(pull.merge_commit.unwrap_or_default()["oid"].take(), "Terms"));
+        let mut labelled = Vec::new();
+        for event in pull.timeline.nodes {
+            let act = self.act(event.actor, event.created_at)?;
+            labelled.extend(event.subject.map(|label| (label.name, act)));
+        }
+        Ok(Terms {
+            base: pull.base_ref_name,
+            from_fork: pull.is_cross_repository,
+            labelled,
+            merge_commit: merged.transpose()?,
+            hindrance,
+        })
+    }
+
+    fn resolve(&self, thread: &Thread) -> Result<bool> {
+        self.mutate(graphql::RESOLVE, json!({ "id": thread.id })).map(|()| true)
+    }
+
+    fn merge(&self, number: PullNumber, head: &Sha, title: &str, message: &str) -> Result<Merge> {
+        let pull = self.pull_terms(number)?;
+        if pull.is_merge_queue_enabled {
+            return match self.mutate(graphql::ENQUEUE, json!({ "id": pull.id, "head": head })) {
+                Ok(()) => Ok(Merge::Queued),
+                Err(error) if error.is::<Fault>() || error.is::<Unsure>() => Err(error),
+                Err(error) => Ok(Merge::Refused(error.to_string())),
+            };
+        }
+        let body = json!({ "merge_method": "squash", "sha": head, "commit_title": title, "commit_message": message });
+        let reply = self.http.write(Method::PUT, &self.path(&format!("pulls/{number}/merge")), Some(body))?;
+        if matches!(reply.status, 405 | 409 | 422) {
+            Ok(Merge::Refused(reply.message()))
+        } else {
+            reply.done().map(|()| Merge::Merged)
+        }
+    }
+
+    fn deployment(&self, commit: &Sha, environment: &str) -> Result<Deployment> {
+        let deployments: Vec<Value> =
+            self.http.list(&self.path(&format!("deployments?sha={commit}&environment={}", escaped(environment))))?;
+        let Some(newest) = deployments.iter().filter_map(|deployment| deployment["id"].as_u64()).max() else {
+            return Ok(Deployment::Pending);
+        };
+        let statuses: Vec<Value> = self.http.list(&self.path(&format!("deployments/{newest}/statuses")))?;
+        // A later deployment makes this one inactive, which takes nothing from what it had reached.
+        let last =
+            statuses.iter().filter(|status| status["state"] != "inactive").max_by_key(|status| status["id"].as_u64());
+        let text = |key: &str| last.and_then(|status| status[key].as_str()).filter(|text| !text.is_empty());
+        Ok(match text("state") {
+            Some("success") => Deployment::Succeeded { url: text("environment_url").map(String::from) },
+            Some(state @ ("failure" | "error")) => Deployment::Failed {
+                why: [Some(state), text("description"), text("log_url")]
+                    .into_iter()
+                    .flatten()
+                    .collect::<Vec<_>>()
+                    .join(": "),
+            },
+            _ => Deployment::Pending,
+        })
+    }
+}

@@ -1,0 +1,23 @@
+use anyhow::Result;
+
+use crate::model::{Candidate, Deployment, PullNumber, Sha, Terms, Thread};
+
+#[derive(Debug, PartialEq)]
+pub enum Merge {
+    Merged,
+    Queued,
+    /// The head moved, or a rule of the forge is not met; in its own words.
+    Refused(String),
+}
+
+/// What the second lane needs of a hosted forge.
+pub trait Landing {
+    /// Everyone's.
+    fn open_pulls(&self) -> Result<Vec<Candidate>>;
+    fn terms(&self, number: PullNumber) -> Result<Terms>;
+    /// False where the forge has no way to.
+    fn resolve(&self, thread: &Thread) -> Result<bool>;
+    /// Squashes exactly `head`, through the merge queue where there is one, and never with an override.
+    fn merge(&self, number: PullNumber, head: &Sha, title: &str, message: &str) -> Result<Merge>;
+    fn deployment(&self, commit: &Sha, environment: &str) -> Result<Deployment>;
+}

@@ -1,0 +1,208 @@
+//! The second lane's words. Its task is one pull request, and goes by that pull request's number.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Act, Commit, IssueNumber, OpenThread, Origin, Pull, PullLink, Sha, Stage, State, Task, Time, Turn};
+
+/// An open pull request from anyone, as a list shows it.
+#[derive(Debug, Clone)]
+pub struct Candidate {
+    pub pull: Pull,
+    pub title: String,
+    pub body: String,
+    pub base: String,
+    pub from_fork: bool,
+    pub created: Time,
+}
+
+/// What decides whether a pull request may be taken, and merged.
+#[derive(Debug, Clone)]
+pub struct Terms {
+    pub base: String,
+    pub from_fork: bool,
+    /// Each time a label was added, oldest first.
+    pub labelled: Vec<(String, Act)>,
+    pub merge_commit: Option<Sha>,
+    /// The forge's own word, which our gate respects even where the token could override it.
+    pub hindrance: Option<Hindrance>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Hindrance {
+    /// A rule of the branch is not met, such as a required review.
+    Rule(String),
+    /// The branch must hold the base's head.
+    Behind,
+    /// In the merge queue, which is not merged.
+    Queued,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Deployment {
+    /// Also when there is none yet.
+    Pending,
+    Succeeded {
+        url: Option<String>,
+    },
+    Failed {
+        why: String,
+    },
+}
+
+/// A model's report on the Test Plan's manual items.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Trials {
+    /// One for each item that the prompt lists.
+    pub results: Vec<Trial>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Trial {
+    /// As the prompt gives it, counted from 1.
+    pub item: usize,
+    pub outcome: TrialOutcome,
+    /// What was done and seen, or why it could not be run.
+    #[serde(default)]
+    pub note: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TrialOutcome {
+    Passed,
+    Failed,
+    NotRun,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Diagnosis {
+    /// The likely cause, with file and line, and the smallest change that would mend it.
+    pub diagnosis: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "landing", rename_all = "snake_case")]
+pub enum LandingEvent {
+    /// Follows the claim. `text` is the description of a pull request that another tool opened.
+    Taken {
+        pull: PullLink,
+        commit: Commit,
+        closes: Vec<IssueNumber>,
+        text: Option<String>,
+    },
+    /// The base is merged in. These threads are new since the last look.
+    Synced {
+        threads: Vec<OpenThread>,
+    },
+    /// Our reply with this key is posted. It `clears` the thread where that is left unresolved on purpose.
+    Replied {
+        key: String,
+        clears: bool,
+    },
+    ThreadsClear {
+        commit: Sha,
+    },
+    LeftToPerson,
+    Enqueued,
+    Merged {
+        commit: Sha,
+    },
+    /// Found between stages: a person or the merge queue did it, or we did and were killed.
+    SawMerge {
+        commit: Sha,
+    },
+    Deployed {
+        url: Option<String>,
+    },
+    DeployFailed {
+        why: String,
+    },
+    ManualItems {
+        items: Vec<String>,
+    },
+    FollowedUp {
+        issue: IssueNumber,
+    },
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Landing {
+    pub closes: Vec<IssueNumber>,
+    pub text: Option<String>,
+    /// The head as it was when the lane took it.
+    pub arrived: Option<Sha>,
+    /// Whether this attempt's builder has been shown a passing review's notes.
+    pub suggested: bool,
+    pub replies: Vec<(String, bool)>,
+    pub threads_clear: Option<Sha>,
+    pub left_to_person: bool,
+    pub enqueued: bool,
+    pub merged: Option<Sha>,
+    pub deploy: Deploy,
+    pub follow_up: Option<IssueNumber>,
+    pub title: Option<String>,
+    pub description: Option<String>,
+}
+
+/// One attempt at the DEPLOY stage.
+#[derive(Debug, Clone, Default)]
+pub struct Deploy {
+    pub live: bool,
+    pub url: Option<String>,
+    pub failure: Option<String>,
+    pub manual_items: Vec<String>,
+    pub trials: Option<Trials>,
+    pub diagnosis: Option<String>,
+}
+
+impl Task {
+    /// The issue that the work is for. A pull request from another tool may name none.
+    pub fn linked_issue(&self) -> Option<IssueNumber> {
+        if self.lane == super::Lane::Land { self.landing.closes.first().copied() } else { Some(self.issue()) }
+    }
+
+    /// Merged, and not seen to work where it was deployed. No other pull request is merged meanwhile.
+    pub fn holds_merges(&self) -> bool {
+        self.state == State::Blocked && self.landing.merged.is_some()
+    }
+
+    pub(super) fn take_landing(&mut self, event: &LandingEvent) {
+        let landing = &mut self.landing;
+        match event {
+            LandingEvent::Taken { pull, commit, closes, text } => {
+                (landing.closes, landing.text, landing.arrived) =
+                    (closes.clone(), text.clone(), Some(commit.sha.clone()));
+                self.history.advance(commit, &Origin::Adopted { merge_base: self.history.base.clone() });
+                (self.pull, self.published, self.implemented) = (Some(pull.clone()), Some(commit.sha.clone()), true);
+            }
+            LandingEvent::Synced { threads } => {
+                self.turn.synced = true;
+                self.threads.open.extend_from_slice(threads);
+            }
+            LandingEvent::Replied { key, clears } => landing.replies.push((key.clone(), *clears)),
+            LandingEvent::ThreadsClear { commit } => landing.threads_clear = Some(commit.clone()),
+            LandingEvent::LeftToPerson => landing.left_to_person = true,
+            LandingEvent::Enqueued => landing.enqueued = true,
+            LandingEvent::Merged { commit } | LandingEvent::SawMerge { commit } => {
+                landing.merged = Some(commit.clone());
+                (self.turn, self.incoming, self.shared_commits) = (Turn::default(), None, self.history.made.len());
+                if matches!(event, LandingEvent::SawMerge { .. }) {
+                    (self.state, self.stage, self.waited) = (State::Working, Stage::Deploy, None);
+                }
+            }
+            LandingEvent::Deployed { url } => (landing.deploy.live, landing.deploy.url) = (true, url.clone()),
+            LandingEvent::DeployFailed { why } => landing.deploy.failure = Some(why.clone()),
+            LandingEvent::ManualItems { items } => landing.deploy.manual_items = items.clone(),
+            LandingEvent::FollowedUp { issue } => landing.follow_up = Some(*issue),
+        }
+    }
+}
+
+impl Landing {
+    /// A retry passes every gate again.
+    pub(super) fn renew(&mut self) {
+        (self.suggested, self.left_to_person, self.enqueued) = (false, false, false);
+        (self.threads_clear, self.deploy) = (None, Deploy::default());
+    }
+}

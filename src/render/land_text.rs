@@ -1,0 +1,184 @@
+//! What the second lane writes on pull requests and issues.
+
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
+use super::pull_text::{self, list};
+use super::text::{self, code, inline, quoted};
+use super::{Logs, excerpt};
+use crate::config::Config;
+use crate::model::{Review, Severity, State, Task, TrialOutcome};
+
+const START: &str = "<!-- dispatch:land -->";
+const END: &str = "<!-- dispatch:land-end -->";
+
+/// The description without the section that the lane wrote into it.
+pub fn without_section(body: &str) -> String {
+    let parts = body.split_once(START).and_then(|(before, rest)| Some((before, rest.split_once(END)?.1)));
+    parts.map_or(body.into(), |(before, after)| format!("{before}{after}")).trim().into()
+}
+
+/// Each box of the text: where it is, whether it is ticked, and its words.
+fn boxes(markdown: &str) -> Vec<(std::ops::Range<usize>, bool, String)> {
+    let (mut boxes, mut open) = (Vec::new(), false);
+    for (event, range) in Parser::new_ext(markdown, Options::ENABLE_TASKLISTS).into_offset_iter() {
+        match (event, boxes.last_mut().filter(|_| open)) {
+            (Event::TaskListMarker(ticked), _) => {
+                boxes.push((range, ticked, String::new()));
+                open = true;
+            }
+            (Event::Text(words) | Event::Code(words), Some((_, _, text))) => text.push_str(&words),
+            (Event::SoftBreak, Some((_, _, text))) => text.push(' '),
+            (Event::Start(Tag::List(_)) | Event::End(TagEnd::Item), _) => open = false,
+            _ => {}
+        }
+    }
+    boxes
+}
+
+fn test_plan_start(body: &str) -> Option<usize> {
+    let headings =
+        Parser::new(body).into_offset_iter().filter(|(event, _)| matches!(event, Event::Start(Tag::Heading { .. })));
+    headings
+        .map(|(_, range)| range)
+        .find(|range| body[range.clone()].to_lowercase().contains("test plan"))
+        .map(|range| range.start)
+}
+
+/// The Test Plan's items that nobody has ticked.
+pub fn manual_items(body: &str) -> Vec<String> {
+    let mut items = Vec::new();
+    for (_, _, words) in
+        boxes(&body[test_plan_start(body).unwrap_or(body.len())..]).into_iter().filter(|(_, ticked, _)| !ticked)
+    {
+        let item = text::line(words.trim_start_matches(pull_text::MANUAL), 400);
+        items.extend((!items.contains(&item)).then_some(item));
+    }
+    items.truncate(30);
+    items
+}
+
+/// The pull request's text as it stands, with the lane's evidence on top and what that outdates put right.
+pub fn body(task: &Task, config: &Config, current: &str) -> String {
+    let (landing, head) = (&task.landing, task.head().short());
+    let mut rest = without_section(current);
+    let moved = landing.arrived.as_ref() != Some(task.head());
+    // Our own ticks name their commit, so they stay true. Another tool's were about files that have changed since.
+    if moved && landing.text.is_some() {
+        for (range, ..) in boxes(&rest).into_iter().filter(|(_, ticked, _)| *ticked).rev() {
+            rest.replace_range(range, "[ ]");
+        }
+    }
+    let mut parts = vec![format!("## Second lane: checked at `{head}`")];
+    if let Some(description) = landing.description.as_ref().filter(|_| landing.text.is_some()) {
+        parts.push(format!("What this does now, in the builder's words (a model):\n\n{}", quoted(description, 4000)));
+        let closes: String = landing.closes.iter().map(|issue| format!("Closes #{issue}.\n")).collect();
+        rest = format!("{closes}\n{}", &rest[test_plan_start(&rest).unwrap_or(rest.len())..]);
+    }
+    if let Some(arrived) = landing.arrived.as_ref().filter(|_| moved) {
+        let summaries = list(task.evidence.summaries.iter().map(|(_, summary)| inline(summary, 600)));
+        let said = if summaries.is_empty() {
+            String::new()
+        } else {
+            format!(" In the builder's words (a model):\n\n{summaries}")
+        };
+        parts.push(format!("The text further down is about `{}`; the branch has moved since.{said}", arrived.short()));
+    }
+    parts.extend(pull_text::second_look(task, config));
+    let section = text::start(&parts.join("\n\n"), pull_text::LONGEST / 2);
+    format!("{START}\n{section}\n\n---\n{END}\n\n{}", text::start(rest.trim(), pull_text::LONGEST - section.len()))
+}
+
+pub fn review(task: &Task, commit: &str, review: &Review) -> String {
+    let rows = review.findings.iter().map(|finding| {
+        let weight = if finding.severity == Severity::Blocker { "**blocker**" } else { "suggestion" };
+        format!("{weight} at {} ({}): {}", code(&finding.place()), finding.kind, inline(&finding.summary, 600))
+    });
+    let found = if review.findings.is_empty() {
+        " found nothing.".into()
+    } else {
+        format!(" found, in its own words:\n\n{}", list(rows))
+    };
+    format!(
+        "**dispatch**: a fresh reviewer (a model) tried to refute `{commit}` in attempt {}, and{found}",
+        task.attempt
+    )
+}
+
+/// What became of the merge, on the pull request and on its issues.
+pub fn landed(task: &Task, config: &Config) -> String {
+    let (landing, land) = (&task.landing, config.land.as_ref());
+    let commit = landing.merged.as_ref().map_or("", |commit| commit.short());
+    let files = task.evidence.scope.iter().flat_map(|scope| &scope.files);
+    let files = list(files.map(|file| format!("{} +{} −{}", code(&file.path), file.added, file.removed)));
+    let mut parts = vec![
+        format!(
+            "**dispatch**: #{} ({}) landed on {} as {commit}.",
+            task.issue(),
+            code(&task.brief.title),
+            code(&task.base)
+        ),
+        files,
+    ];
+
+    let mut ran = Vec::new();
+    if let Some(environment) = land.and_then(|land| land.deploy_environment.as_ref()) {
+        ran.push(format!("[{}] Deployed to {}", if landing.deploy.live { 'x' } else { ' ' }, code(environment)));
+    }
+    ran.extend(
+        task.turn
+            .checks
+            .iter()
+            .map(|run| format!("[{}] {}", if run.is_green() { 'x' } else { ' ' }, inline(&run.describe(), 200))),
+    );
+    parts.push(list(ran));
+    let items = landing.deploy.manual_items.iter().enumerate().map(|(position, item)| {
+        let trial =
+            landing.deploy.trials.iter().flat_map(|trials| &trials.results).find(|trial| trial.item == position + 1);
+        let (tick, result) = match trial.map(|trial| trial.outcome) {
+            Some(TrialOutcome::Passed) => ('x', "passed, a model reports"),
+            Some(TrialOutcome::Failed) => (' ', "**failed**, a model reports"),
+            Some(TrialOutcome::NotRun) | None => (' ', "not run"),
+        };
+        let note = trial.filter(|trial| !trial.note.is_empty()).map(|trial| format!(": {}", inline(&trial.note, 300)));
+        format!("[{tick}] {} ({result}{})", inline(item, 300), note.unwrap_or_default())
+    });
+    if !landing.deploy.manual_items.is_empty() {
+        parts.push(format!(
+            "The Test Plan's manual items. This is a model's report, which the host did not check:\n\n{}",
+            list(items)
+        ));
+    }
+    if task.state == State::Done && (landing.follow_up.is_some() || task.requested.is_some()) {
+        parts.push(format!("Its deploy did not pass at first; {}.", inline(&task.reason, 300)));
+    }
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n\n")
+}
+
+/// The title and the body of the issue that is filed for a failed deploy.
+pub fn follow_up(task: &Task, failure: &str, logs: Logs) -> (String, String) {
+    let commit = task.landing.merged.as_ref().map_or("", |commit| commit.short());
+    let mut parts = vec![format!(
+        "#{} ({}) landed on {} as {commit}, and its deploy failed: {}. Mend that. No other pull request is merged until this one lands.",
+        task.issue(),
+        code(&task.brief.title),
+        code(&task.base),
+        inline(failure, 1000)
+    )];
+    for run in task.turn.checks.iter().filter(|run| !run.is_green()).take(3) {
+        let output = text::inert(&excerpt::of_failure(&logs(run.log.as_ref()).unwrap_or_default(), 4000));
+        parts.push(format!("The output of {}:\n\n{}", code(&run.check.command), text::fenced(&output)));
+    }
+    parts.push(match &task.landing.deploy.diagnosis {
+        Some(diagnosis) => {
+            format!("A read-only diagnosis (a model's words, which may be wrong):\n\n{}", quoted(diagnosis, 6000))
+        }
+        None => "No diagnosis could be had.".into(),
+    });
+    parts.push(follow_up_marker(task));
+    (format!("The deploy of PR {} failed", task.issue()), parts.join("\n\n"))
+}
+
+pub fn follow_up_marker(task: &Task) -> String {
+    format!("<!-- dispatch:follow-up-{} -->", task.issue())
+}

@@ -1,0 +1,201 @@
+//! The second lane: which pull requests it takes, and what people's labels mean for them.
+
+use super::queue::Skip;
+use super::trusted_text::{self, after_command};
+use crate::config::{Config, Land};
+use crate::model::{
+    Act, Candidate, Ending, Event, Incoming, Issue, IssueNumber, LandingEvent, Mergeable, Names, Pull, PullRecord,
+    PullState, Stage, State, Task, Terms, Time, label, same_name,
+};
+
+/// A task's pull request, freshly read.
+#[derive(Debug, Clone)]
+pub struct Sight {
+    pub record: PullRecord,
+    pub terms: Terms,
+    pub follow_up_closed: bool,
+}
+
+/// The review and merge labels that the pull request has.
+pub fn lane_labels(labels: &Names) -> Vec<&'static str> {
+    label::OF_LANDING.iter().copied().filter(|name| labels.has(name)).collect()
+}
+
+/// The label that asks for the lane, if the labels ask for it and say nothing else.
+fn trigger(labels: &Names) -> Option<&'static str> {
+    match lane_labels(labels)[..] {
+        [label::REVIEW_NEEDED] => Some(label::REVIEW_NEEDED),
+        [label::REVIEW_COMPLETE, label::MERGE_NEEDED] => Some(label::MERGE_NEEDED),
+        _ => None,
+    }
+}
+
+/// Why the pull request is not taken, as far as a list can tell.
+pub fn skip(pull: &Pull, base: &str, from_fork: bool, land: &Land, own_base: &str) -> Option<Skip> {
+    let origins: Vec<&str> = land.origins.iter().filter_map(|origin| pull.labels.find(origin)).collect();
+    let why = if pull.state != PullState::Open {
+        "it is not open".into()
+    } else if from_fork {
+        "it comes from a fork".into()
+    } else if base != own_base {
+        format!("it goes into `{base}`, not `{own_base}`")
+    } else if origins.is_empty() {
+        format!("it has none of the labels in `land.origins` ({})", land.origins.join(", "))
+    } else if origins.len() > 1 {
+        format!("it has more than one origin label ({})", origins.join(", "))
+    } else if pull.labels.has(label::HUMAN_REVIEW) {
+        format!("it is labelled `{}`", label::HUMAN_REVIEW)
+    } else if trigger(&pull.labels).is_none() {
+        format!(
+            "it is labelled {}; to have it taken, leave only `{}`",
+            lane_labels(&pull.labels).join(" and "),
+            label::REVIEW_NEEDED
+        )
+    } else if pull.draft {
+        "it is a draft".into()
+    } else {
+        return None;
+    };
+    Some(Skip::Other(why))
+}
+
+/// Who asked for the lane, if the labels do.
+fn asker(sight: &Sight) -> Option<&Act> {
+    let trigger = trigger(&sight.record.pull.labels)?;
+    sight.terms.labelled.iter().rfind(|(name, _)| same_name(name, trigger)).map(|(_, act)| act)
+}
+
+/// When a trusted hand asked for the lane.
+pub fn approval(sight: &Sight, land: &Land, own_base: &str) -> Result<Time, Skip> {
+    if let Some(skip) = skip(&sight.record.pull, &sight.terms.base, sight.terms.from_fork, land, own_base) {
+        return Err(skip);
+    }
+    let act = asker(sight).ok_or(Skip::NotApproved)?;
+    if act.trusted { Ok(act.at) } else { Err(Skip::UntrustedApprover(act.by.clone())) }
+}
+
+/// A pull request that is, or seems to be, meant for the lane, as an entry in its queue. Both lanes then share one plan.
+pub fn queue_entry(
+    candidate: &Candidate,
+    tasks: &[Task],
+    config: &Config,
+    land: &Land,
+    own_base: &str,
+) -> Option<(Issue, Option<Skip>)> {
+    let pull = &candidate.pull;
+    let waiting = [label::REVIEW_NEEDED, label::REVIEW_IN_PROGRESS, label::MERGE_NEEDED, label::MERGE_IN_PROGRESS];
+    waiting.iter().find(|name| pull.labels.has(name))?;
+    let priorities = config.queue.priorities.iter().filter(|name| pull.labels.has(name));
+    let entry = Issue {
+        number: IssueNumber(pull.link.number.0),
+        title: candidate.title.clone(),
+        body: String::new(),
+        url: pull.link.url.clone(),
+        open: true,
+        created: candidate.created,
+        labels: Names(priorities.chain([&config.queue.label]).cloned().collect()),
+        assignees: Names::default(),
+        blockers: Vec::new(),
+    };
+    let skip = skip(pull, &candidate.base, candidate.from_fork, land, own_base);
+    Some((entry, skip.or_else(|| hold(tasks, &closes(pull, &candidate.body)).map(Skip::Other))))
+}
+
+/// Why work for these issues may not be merged now. Only a failed deploy's own follow-up gets past it.
+pub fn hold(tasks: &[Task], closes: &[IssueNumber]) -> Option<String> {
+    let mends = |task: &&Task| task.landing.follow_up.is_some_and(|issue| closes.contains(&issue));
+    let holding = tasks.iter().filter(|task| task.holds_merges());
+    let task = holding.clone().next().filter(|_| !holding.clone().any(|task| mends(&task)))?;
+    let follow_up = task.landing.follow_up.map(|issue| format!("#{issue} lands or ")).unwrap_or_default();
+    Some(format!(
+        "the deploy of PR {} has not passed, so merges are held until {follow_up}a person runs `dispatch --lane land resume`",
+        task.issue()
+    ))
+}
+
+/// The issues that a pull request resolves: by its branch's name, or by a closing keyword.
+pub fn closes(pull: &Pull, body: &str) -> Vec<IssueNumber> {
+    const KEYWORDS: [&str; 9] =
+        ["close", "closes", "closed", "fix", "fixes", "fixed", "resolve", "resolves", "resolved"];
+    let body = trusted_text::visible(body).to_lowercase();
+    let words: Vec<&str> =
+        body.split_whitespace().map(|word| word.trim_matches(['*', '_', '(', ')', ':', ',', '.', ';'])).collect();
+    let named = words
+        .windows(2)
+        .filter(|pair| KEYWORDS.contains(&pair[0]))
+        .filter_map(|pair| pair[1].strip_prefix('#')?.parse().ok());
+    let mut issues = Vec::new();
+    for issue in pull.issue().into_iter().chain(named) {
+        issues.extend((!issues.contains(&issue)).then_some(issue));
+    }
+    issues
+}
+
+/// The review and merge labels that show the task's state.
+pub fn labels(task: &Task) -> &'static [&'static str] {
+    let merging = task.stage >= Stage::Merge;
+    match task.state {
+        State::Cancelled => &[],
+        State::Done => &[label::REVIEW_COMPLETE, label::MERGE_COMPLETE],
+        State::Blocked if merging => &[label::REVIEW_COMPLETE, label::MERGE_BLOCKED],
+        State::Blocked => &[label::REVIEW_BLOCKED],
+        State::Ready => &[label::REVIEW_COMPLETE, label::HUMAN_REVIEW],
+        _ if merging => &[label::REVIEW_COMPLETE, label::MERGE_IN_PROGRESS],
+        _ => &[label::REVIEW_IN_PROGRESS],
+    }
+}
+
+/// The transition that people have caused, if any. Labels can be read as their word only once ours are `shown`.
+pub fn transition(task: &Task, sight: &Sight, shown: bool) -> Option<Event> {
+    let (pull, merged) = (&sight.record.pull, task.landing.merged.is_some());
+    let ended = |ending, reason: &str| Some(Event::Ended { ending, reason: reason.into() });
+    if task.state.is_finished() {
+        return None;
+    } else if let Some(commit) = sight.terms.merge_commit.clone().filter(|_| !merged) {
+        return Some(Event::Landing(LandingEvent::SawMerge { commit }));
+    } else if task.requested.is_some() {
+        return if merged {
+            ended(Ending::Done, "a person accepted its deploy")
+        } else {
+            ended(Ending::Cancelled, "a person took it out of the lane")
+        };
+    } else if task.holds_merges() && sight.follow_up_closed {
+        return ended(Ending::Done, "the follow-up of its failed deploy is closed");
+    } else if pull.state == PullState::Closed {
+        return ended(Ending::Cancelled, "it was closed without a merge");
+    } else if !merged && sight.terms.base != task.base {
+        return ended(Ending::Cancelled, "its base was changed");
+    }
+
+    let said = super::settle::said_on(&sight.record)
+        .filter(|comment| comment.is_from_a_trusted_person() && !task.heard.contains(&comment.id));
+    let requests: Vec<_> =
+        said.filter(|comment| after_command(&comment.body).is_some()).map(trusted_text::remark).collect();
+    let relabelled = shown
+        && task.state == State::Blocked
+        && !pull.labels.has(label::HUMAN_REVIEW)
+        && asker(sight).is_some_and(|act| act.trusted);
+    // Once it is left to a person, a comment is for the first lane.
+    if relabelled || !requests.is_empty() && task.state != State::Ready {
+        return Some(Event::AttemptStarted {
+            requests,
+            threads: Vec::new(),
+            stage: if merged { Stage::Deploy } else { Stage::Sync },
+        });
+    }
+    let mut now = lane_labels(&pull.labels);
+    now.extend(pull.labels.has(label::HUMAN_REVIEW).then_some(label::HUMAN_REVIEW));
+    // Between taking `blocked` off and putting `needed` on, a blocked one has neither.
+    let taken_over =
+        if task.state == State::Blocked { pull.labels.has(label::HUMAN_REVIEW) } else { now != labels(task) };
+    if shown && !merged && taken_over {
+        return ended(Ending::Cancelled, "its labels were changed");
+    }
+    if merged || !task.state.can_move() || task.incoming.is_some() {
+        return None;
+    }
+    let conflicts = pull.mergeable == Mergeable::Conflicting && pull.head == *task.head() && task.stage > Stage::Verify;
+    let incoming =
+        if task.history.known.contains(&pull.head) { conflicts.then_some(Incoming::Base)? } else { Incoming::Branch };
+    (task.turn.stale != Some((task.head().clone(), incoming))).then_some(Event::Noticed { incoming })
+}

@@ -1,0 +1,107 @@
+use anyhow::{Result, bail};
+
+use super::threads::require_clear;
+use crate::config::CiMode;
+use crate::forge::{Merge, reading_before_retry};
+use crate::model::{Change, Event, Hindrance, Incoming, LandingEvent, Mergeable, Stage, Verdict, Word};
+use crate::project::Job;
+use crate::render::text;
+use crate::rules::{land, scope};
+use crate::steps::forge_ci;
+use crate::steps::look::look;
+use crate::steps::publish::consult_gate;
+use crate::store::Journal;
+
+pub fn run(job: &mut Job) -> Result<Word> {
+    if job.task().landing.merged.is_none() {
+        consult_gate(job, Stage::Threads)?;
+        if !job.project.land()?.merge {
+            job.record(LandingEvent::LeftToPerson.into())?;
+            return Ok(Verdict::Pass.because("a person merges, since `land.merge` is off"));
+        }
+        refuse_protected(job)?;
+        reading_before_retry(|| merge(job))?;
+    }
+    Ok(Verdict::Pass.because(format!("merged into `{}`", job.task().base)))
+}
+
+/// The scope lets through what the pull request came with, since that may be a person's. Then a person merges it.
+fn refuse_protected(job: &Job) -> Result<()> {
+    let files = job.task().evidence.scope.iter().flat_map(|scope| &scope.files);
+    let changes: Vec<Change> = files.map(|file| Change { path: file.path.clone(), ..Change::default() }).collect();
+    let protected = scope::protected(&changes, &job.project.config)?;
+    if !protected.is_empty() {
+        bail!(Verdict::Block.because(format!(
+            "It changes protected paths ({}), which dispatch never merges. Will you?",
+            protected.join(", ")
+        )));
+    }
+    Ok(())
+}
+
+fn require_no_hold(job: &Job) -> Result<()> {
+    let (store, mut tasks) = (&job.project.store, Vec::new());
+    for number in store.open_tasks()? {
+        tasks.extend(Journal::open(&store.task(number))?.map(|journal| journal.task().clone()));
+    }
+    land::hold(&tasks, &job.task().landing.closes).map_or(Ok(()), |why| Err(Verdict::Wait.because(why).into()))
+}
+
+/// Reads every gate again, the quickest to change last, and then merges the checked commit and no other.
+fn merge(job: &mut Job) -> Result<()> {
+    let project = job.project;
+    if note_merge(job)? {
+        return Ok(());
+    }
+    require_no_hold(job)?;
+    if project.ci_mode() == CiMode::Forge {
+        forge_ci::follow(job, project.config.ci.watch.0)?;
+        consult_gate(job, Stage::Threads)?;
+    }
+    look(job)?;
+    let (sight, task) = (job.look_at_pull()?, job.task());
+    let pull = &sight.record.pull;
+    require_clear(job, &sight.record)?;
+    match &sight.terms.hindrance {
+        Some(Hindrance::Queued) => {
+            if !task.landing.enqueued {
+                job.record(LandingEvent::Enqueued.into())?;
+            }
+            bail!(Verdict::Wait.because("it is in the merge queue"));
+        }
+        _ if task.landing.enqueued => bail!(Verdict::Block.because("The merge queue dropped it. Will you see why?")),
+        _ if pull.head != *task.head() || pull.mergeable != Mergeable::Yes => {
+            bail!(Verdict::Wait.because("the forge does not show the checked commit as mergeable"))
+        }
+        Some(Hindrance::Behind) => {
+            if task.turn.stale != Some((task.head().clone(), Incoming::Base)) {
+                job.record(Event::Noticed { incoming: Incoming::Base })?;
+            }
+            bail!(Verdict::Wait.because("the branch has to hold the newest base"));
+        }
+        Some(Hindrance::Rule(why)) => bail!(Verdict::Wait.because(why)),
+        None => {}
+    }
+    let title = format!("{} (#{})", text::title(&sight.record.title), pull.link.number);
+    // Not the branch's own messages, where a closing keyword could sit.
+    let message: String = task.landing.closes.iter().map(|issue| format!("Refs #{issue}\n")).collect();
+    match project.landing()?.merge(
+        pull.link.number,
+        task.head(),
+        &title,
+        &format!("{message}Checked at {}.", task.head()),
+    )? {
+        Merge::Merged if note_merge(job)? => Ok(()),
+        Merge::Merged => bail!(Verdict::Wait.because("the forge does not show the merge yet")),
+        Merge::Queued => {
+            job.record(LandingEvent::Enqueued.into())?;
+            bail!(Verdict::Wait.because("it is in the merge queue"))
+        }
+        Merge::Refused(why) => bail!(Verdict::Wait.because(format!("the forge does not merge it: {why}"))),
+    }
+}
+
+fn note_merge(job: &mut Job) -> Result<bool> {
+    let Some(commit) = job.look_at_pull()?.terms.merge_commit else { return Ok(false) };
+    job.record(LandingEvent::Merged { commit }.into()).map(|()| true)
+}

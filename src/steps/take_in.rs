@@ -1,0 +1,38 @@
+use anyhow::{Context, Result};
+
+use crate::model::{Commit, Event, Incoming, Origin};
+use crate::project::Job;
+use crate::render::comments::Purpose;
+
+/// A person's commits are adopted, and a base that conflicts is merged in. Nothing published is ever rewritten.
+pub fn take_in(job: &Job, incoming: Incoming) -> Result<Option<(Commit, Origin)>> {
+    let (git, forge, task) = (&job.project.git, &job.project.forge, job.task());
+    let base = forge.fetch(&task.base)?.with_context(|| format!("the base branch `{}` is gone", task.base))?;
+    let other = match incoming {
+        Incoming::Base => Some(base.clone()),
+        Incoming::Branch => forge.fetch(&task.branch)?,
+    };
+    let Some(other) = other.filter(|other| other != task.head()) else { return Ok(None) };
+    let nothing_unpublished = task.published.as_ref() == Some(task.head());
+    if incoming == Incoming::Branch && (nothing_unpublished || git.is_ancestor(task.head(), &other)?) {
+        let commit = git.commit_at(&other)?;
+        job.hold(&other)?;
+        job.worktree.restore(&commit)?;
+        return Ok(Some((commit, Origin::Adopted { merge_base: git.merge_base(&other, &base)? })));
+    }
+    if git.is_ancestor(&other, task.head())? {
+        return Ok(None);
+    }
+    job.worktree.restore(&task.history.head)?;
+    let conflicts = job.worktree.merge(task.head(), &other)?;
+    let parents = [task.history.parents(), vec![other.clone()]].concat();
+    let commit = job.make_commit(&job.worktree.snapshot()?, &parents, Purpose::Merge)?;
+    let merge_base = git.merge_base(&commit.sha, &base)?;
+    Ok(Some((commit, Origin::Merged { other, merge_base, conflicts, from: incoming })))
+}
+
+pub fn record(job: &mut Job, moved: Option<(Commit, Origin)>) -> Result<()> {
+    job.record(Event::TookIn { moved })?;
+    job.worktree.set_base(&job.task().base, &job.task().history.base)?;
+    job.worktree.present(job.task().head())
+}
