@@ -3,15 +3,24 @@
 mod add;
 mod answer;
 mod caller;
+mod completions;
 mod demo;
+mod doctor;
+mod eject;
 mod end;
 mod hooks;
+mod init;
 mod label;
 mod log;
+mod manual;
 mod once;
 mod output;
 mod progress;
+mod recheck;
+mod report;
 mod resume;
+mod schedule;
+mod schema;
 mod show;
 mod status;
 mod step;
@@ -71,6 +80,15 @@ enum Command {
     Status(status::Status),
     Show(show::Show),
     Log(log::Log),
+    Report(report::Report),
+    Recheck(recheck::Recheck),
+    Init(init::Init),
+    Doctor(doctor::Doctor),
+    Schedule(schedule::Schedule),
+    Eject(eject::Eject),
+    Completions(completions::Completions),
+    Manual(manual::Manual),
+    Schema(schema::Schema),
     Demo(demo::Demo),
     Hooks(hooks::Hooks),
     Step(step::Step),
@@ -100,6 +118,15 @@ pub fn main() -> ExitCode {
             Command::Status(status) => status.run(&global),
             Command::Show(show) => show.run(&global),
             Command::Log(log) => log.run(&global),
+            Command::Report(report) => report.run(&global),
+            Command::Recheck(recheck) => recheck.run(&global),
+            Command::Init(init) => init.run(&global),
+            Command::Doctor(doctor) => doctor.run(&global),
+            Command::Schedule(schedule) => schedule.run(&global),
+            Command::Eject(eject) => eject.run(&global),
+            Command::Completions(completions) => completions.run(&global),
+            Command::Manual(manual) => manual.run(&global),
+            Command::Schema(schema) => schema.run(&global),
             Command::Demo(demo) => demo.run(),
             Command::Hooks(hooks) => hooks.run(&global),
             Command::Step(step) => step.run(),

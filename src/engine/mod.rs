@@ -3,8 +3,10 @@
 mod adopt;
 mod alerts;
 mod claim;
+pub mod doctor;
 mod land;
 mod promote;
+pub mod recheck;
 mod report;
 mod runner;
 pub mod settle;

@@ -9,6 +9,7 @@ pub mod history;
 pub mod log;
 pub mod process;
 pub mod sandbox;
+pub mod scheduler;
 pub mod secrets;
 pub mod survivors;
 pub mod worktree;

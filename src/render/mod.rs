@@ -6,8 +6,12 @@ pub mod land_text;
 pub mod progress;
 pub mod prompt;
 pub mod pull_text;
+pub mod report;
+pub mod schedule;
+pub mod starter;
 pub mod status;
 pub mod text;
+pub mod timeline;
 pub mod view;
 
 /// Reads one of a task's logs by name. None when it is gone.

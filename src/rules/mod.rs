@@ -4,6 +4,8 @@ pub mod answers;
 pub mod audit;
 pub mod budget;
 pub mod ci;
+pub mod detect;
+pub mod figures;
 pub mod findings;
 pub mod gate;
 pub mod land;

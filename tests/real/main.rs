@@ -3,11 +3,16 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod account_faults;
 mod claude;
+mod codex;
 #[cfg(feature = "schema-check")]
 mod github_schema;
 mod hook_managers;
 mod model_server;
+mod new_user;
+mod report;
+mod sandbox;
 
 /// The path of a component, from the variable that `tests/real/run` sets.
 fn component(variable: &str) -> String {
