@@ -65,6 +65,10 @@ pub struct Forge {
     pub token_command: Option<String>,
     /// Logins trusted besides those with write access.
     pub trusted: Vec<String>,
+    /// Keep tasks, the ledger and the switches in refs on the remote, so that several machines can share the work.
+    pub shared_state: bool,
+    /// With `shared_state`: how long a runner that has gone silent keeps its task.
+    pub lease: Duration,
 }
 
 impl Default for Forge {
@@ -76,6 +80,8 @@ impl Default for Forge {
             api_url: None,
             token_command: None,
             trusted: Vec::new(),
+            shared_state: false,
+            lease: Duration::minutes(10),
         }
     }
 }

@@ -96,6 +96,13 @@ fn validate(config: &Config) -> Result<(), Nonsense> {
     let has_ci = forge.kind != Some(ForgeKind::Local) || config.ci.mode != Some(CiMode::Forge);
     require(has_ci, "ci.mode", "is \"forge\", but the local forge has no CI", "remove the line")?;
 
+    require(
+        forge.lease.0.as_secs() >= 3,
+        "forge.lease",
+        "is too short to be renewed",
+        "set it to a time such as \"10m\"",
+    )?;
+
     let queue = &config.queue;
     let counts =
         [("review_limit", queue.review_limit), ("question_limit", queue.question_limit), ("parallel", queue.parallel)];
