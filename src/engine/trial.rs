@@ -1,0 +1,1 @@
+//! Setup and the checks, tried on the base as a task would run them.
