@@ -12,6 +12,7 @@ mod hook_managers;
 mod model_server;
 mod new_user;
 mod report;
+mod runners;
 mod sandbox;
 
 /// The path of a component, from the variable that `tests/real/run` sets.
