@@ -165,6 +165,8 @@ pub struct Workspace {
     pub setup: Option<String>,
     /// Ignored files to copy from the checkout. They are never committed.
     pub copy: Vec<String>,
+    /// What setup and the checks leave behind, as `.gitignore` patterns. It is never committed.
+    pub ignore: Vec<String>,
     /// `NAME` passes a variable to agents, setup and checks; `NAME=value` sets it.
     pub env: Vec<String>,
     /// "none", "bubblewrap", or a wrapper as a list of arguments, to which the command is added.
@@ -184,6 +186,7 @@ impl Default for Workspace {
         Self {
             setup: None,
             copy: Vec::new(),
+            ignore: Vec::new(),
             env: Vec::new(),
             sandbox: Sandbox::None,
             writable: Vec::new(),

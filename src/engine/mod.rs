@@ -4,6 +4,7 @@ mod adopt;
 mod alerts;
 mod claim;
 pub mod doctor;
+pub mod init;
 mod land;
 mod promote;
 pub mod recheck;
@@ -13,6 +14,7 @@ pub mod settle;
 mod stage;
 pub mod survey;
 mod tick;
+pub mod trial;
 mod workspace;
 
 pub use report::{Report, cannot_start};

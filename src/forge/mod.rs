@@ -1,5 +1,6 @@
 //! Where issues and pull requests live. A read that fails is an error, never an empty list.
 
+mod access;
 mod github;
 mod http;
 mod labels;
@@ -14,6 +15,7 @@ mod unsure;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+pub use access::{Access, Protection};
 use anyhow::Result;
 pub use landing::{Landing, Merge};
 pub use location::Location;
@@ -115,6 +117,11 @@ pub trait Forge {
 
     /// None on a forge where the second lane cannot run.
     fn landing(&self) -> Option<&dyn Landing> {
+        None
+    }
+
+    /// None on the local forge, which has no token.
+    fn access(&self) -> Option<&dyn Access> {
         None
     }
 

@@ -80,6 +80,14 @@ impl Remote {
         }
     }
 
+    /// Gets as far as the forge's leave to push, and sends nothing.
+    pub fn try_push(&self, commit: &Sha) -> Result<()> {
+        let refspec = format!("{commit}:refs/heads/agent/0-trial");
+        let options = ["push", "--dry-run", "--no-follow-tags", "--recurse-submodules=no", "--"];
+        let output = self.transport()?.attempt(&[&options[..], &[&self.location.git, &refspec]].concat(), b"")?;
+        if output.exit == Exit::SUCCESS { Ok(()) } else { Err(self.failure("push to", &output)) }
+    }
+
     pub fn push(&self, commit: &Sha, branch: &str) -> Result<Push> {
         // Large files go up through the `pre-push` hook, and the host runs no hooks.
         if self.git_folder.join("lfs/objects").exists() {

@@ -25,6 +25,8 @@ pub struct Worktree {
     git: Git,
     /// Files from the user's checkout, which are never committed.
     copies: Vec<PathBuf>,
+    /// Patterns that count as if `.gitignore` had them.
+    ignored: Vec<String>,
 }
 
 impl Worktree {
@@ -33,7 +35,11 @@ impl Worktree {
         let git = git.on_worktree(&path, &folder.join("index"), mark);
         let copies =
             copies.iter().map(|copy| Path::new(copy).components().filter(|part| *part != Component::CurDir).collect());
-        Self { path, folder, repository: repository.into(), git, copies: copies.collect() }
+        Self { path, folder, repository: repository.into(), git, copies: copies.collect(), ignored: Vec::new() }
+    }
+
+    pub fn ignoring(self, patterns: &[String]) -> Self {
+        Self { ignored: patterns.iter().map(|pattern| pattern.trim().into()).collect(), ..self }
     }
 
     pub fn private_git(&self) -> PathBuf {
@@ -109,6 +115,10 @@ impl Worktree {
         for name in ["shallow", "info/exclude"].into_iter().filter(|name| self.repository.join(name).exists()) {
             files::copy(&self.repository.join(name), &private.join(name))?;
         }
+        if !self.ignored.is_empty() {
+            let own = files::read_text(&private.join("info/exclude"))?.unwrap_or_default();
+            files::write(&private.join("info/exclude"), format!("{own}\n{}\n", self.ignored.join("\n")))?;
+        }
         // Git tells a file that changed within the second by the index's own time.
         files::copy(&self.note("index"), &private.join("index"))?;
         fs::File::open(private.join("index"))?.set_modified(self.note("index").metadata()?.modified()?)?;
@@ -119,7 +129,9 @@ impl Worktree {
     /// The tree of the files as they are now, less the ignored and the copied ones. This uses plumbing, because
     /// `git add` would run git inside a nested repository, under settings that the agent wrote.
     pub fn snapshot(&self) -> Result<Sha> {
-        let listed = self.git.feed(&["ls-files", "-z", "--modified", "--others", "--exclude-standard"], b"")?.stdout;
+        let mut arguments = vec!["ls-files", "-z", "--modified", "--others", "--exclude-standard"];
+        arguments.extend(self.ignored.iter().flat_map(|pattern| ["--exclude", pattern]));
+        let listed = self.git.feed(&arguments, b"")?.stdout;
         let is_copy = |path: &[u8]| self.copies.iter().any(|copy| Path::new(OsStr::from_bytes(path)).starts_with(copy));
         let paths =
             listed.split(|byte| *byte == 0).filter(|path| !path.is_empty() && !path.ends_with(b"/") && !is_copy(path));

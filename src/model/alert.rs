@@ -22,6 +22,8 @@ pub enum AlertKind {
     Recovered,
     Stalled,
     Reminder,
+    /// From `doctor`.
+    Test,
 }
 
 /// What the watchdog remembers between ticks.

@@ -113,5 +113,7 @@ impl<'a> Job<'a> {
 }
 
 fn worktree(project: &Project, folder: &TaskFolder, at: std::path::PathBuf) -> Worktree {
-    Worktree::at(at, &project.git, &project.setting.git_folder, &folder.mark(), &project.config.workspace.copy)
+    let workspace = &project.config.workspace;
+    Worktree::at(at, &project.git, &project.setting.git_folder, &folder.mark(), &workspace.copy)
+        .ignoring(&workspace.ignore)
 }

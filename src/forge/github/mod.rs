@@ -1,5 +1,6 @@
 //! GitHub and GitHub Enterprise Server: GraphQL to read, REST to write.
 
+mod access;
 mod checks;
 mod graphql;
 mod landing;
@@ -16,7 +17,7 @@ use ureq::http::Method;
 use super::http::{Http, escaped};
 use super::remote::Remote;
 use super::trust::Trust;
-use super::{Forge, Landing, Location, NewPull, Push, Unsure, labels};
+use super::{Access, Forge, Landing, Location, NewPull, Push, Unsure, labels};
 use crate::config::Queue;
 use crate::model::{
     CiCheck, CiKind, CiSight, CommentId, IssueNumber, IssueRecord, Names, Overview, PullLink, PullNumber, PullRecord,
@@ -195,6 +196,10 @@ impl Forge for GitHub {
     }
 
     fn landing(&self) -> Option<&dyn Landing> {
+        Some(self)
+    }
+
+    fn access(&self) -> Option<&dyn Access> {
         Some(self)
     }
 
