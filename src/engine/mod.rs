@@ -11,6 +11,8 @@ pub mod recheck;
 mod report;
 mod runner;
 pub mod settle;
+#[cfg(test)]
+mod simulation;
 mod stage;
 pub mod survey;
 mod tick;

@@ -4,7 +4,7 @@ mod answers;
 mod ci;
 mod findings;
 pub mod fixtures;
-mod gate;
+pub mod gate;
 mod pause;
 mod plan;
 mod queue;
