@@ -9,6 +9,7 @@
 
 mod checks;
 mod graphql;
+mod merging;
 mod mutations;
 mod origin;
 mod people;
@@ -21,8 +22,9 @@ mod wire;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 pub use checks::{Checks, Run, Suite};
+pub use merging::DEPLOYED_AT;
 pub use state::{BOT, OUTSIDER, OWNER, State};
-pub use wire::{Exchange, Failure, Reply, Request};
+pub use wire::{Exchange, Failure, Moment, Reply, Request};
 
 use super::World;
 
@@ -56,6 +58,12 @@ impl GitHub {
     /// Answers the requests whose `METHOD path body` holds these words.
     pub fn fail(&self, words: &str, failure: Failure) {
         self.state().switches.failures.push((words.into(), failure));
+    }
+
+    /// Runs just before and just after each request that writes, while its sender waits; a push counts only after
+    /// `serve_git`. When it gives false the sender gets a 502, and a request that was not yet carried out is lost.
+    pub fn around_writes(&self, callback: impl FnMut(Moment, &Request, &mut State) -> bool + Send + 'static) {
+        self.state().switches.around_writes = Some(Box::new(callback));
     }
 
     /// Takes back every switch.

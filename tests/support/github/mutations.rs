@@ -19,6 +19,9 @@ pub fn root(state: &mut State) -> Node<'_> {
             "markPullRequestReadyForReview" => set_draft(state, input, false),
             "convertPullRequestToDraft" => set_draft(state, input, true),
             "addPullRequestReviewThreadReply" => reply(state, input),
+            "resolveReviewThread" => resolve(state, input),
+            "enqueuePullRequest" => enqueue(state, input),
+            "dequeuePullRequest" => dequeue(state, input),
             _ => return None,
         };
         Some(payload.unwrap_or_else(|| not_found("a node with that global id")))
@@ -53,4 +56,33 @@ fn reply<'a>(state: &mut State, input: &Value) -> Option<Node<'a>> {
     let thread = id(&input["pullRequestReviewThreadId"], "PRRT_")?;
     let comment = state.reply(&state.viewer.clone(), thread, input["body"].as_str()?)?;
     Some(payload("comment", "PullRequestReviewComment", json!({"id": format!("C_{}", comment.id)})))
+}
+
+fn resolve<'a>(state: &mut State, input: &Value) -> Option<Node<'a>> {
+    state.thread(id(&input["threadId"], "PRRT_")?)?.resolved = true;
+    Some(payload("thread", "PullRequestReviewThread", json!({"isResolved": true})))
+}
+
+fn enqueue<'a>(state: &mut State, input: &Value) -> Option<Node<'a>> {
+    let number = id(&input["pullRequestId"], "PR_")?;
+    let pull = state.items.get(&number)?.pull.as_ref()?;
+    let moved = input["expectedHeadOid"].as_str().is_some_and(|expected| expected != pull.head);
+    if moved || !state.rules.merge_queue || pull.queued || pull.draft || state.merge_state(pull) != "CLEAN" {
+        return Some(Node::Failed("UNPROCESSABLE", "Pull request is not in a state to be queued".into()));
+    }
+    state.pull(number).queued = true;
+    Some(queue_entry(number))
+}
+
+fn dequeue<'a>(state: &mut State, input: &Value) -> Option<Node<'a>> {
+    let number = id(&input["id"], "PR_")?;
+    if !state.items.get(&number)?.pull.as_ref()?.queued {
+        return Some(Node::Failed("UNPROCESSABLE", "Pull request is not in the queue".into()));
+    }
+    state.pull(number).queued = false;
+    Some(queue_entry(number))
+}
+
+fn queue_entry<'a>(number: u64) -> Node<'a> {
+    payload("mergeQueueEntry", "MergeQueueEntry", json!({"id": format!("MQE_{number}")}))
 }

@@ -59,11 +59,12 @@ impl Origin {
         self.git("origin-merges", &["write-tree"])
     }
 
-    pub fn squash(&self, branch: &str, head: &str, subject: &str) {
+    pub fn squash(&self, branch: &str, head: &str, message: &str) -> String {
         let base = &self.heads()[branch];
         let tree = self.merged_tree(base, head).expect("the pull request conflicts");
-        let commit = self.git("origin.git", &["commit-tree", "-p", base, "-m", subject, &tree]).unwrap();
+        let commit = self.git("origin.git", &["commit-tree", "-p", base, "-m", message, &tree]).unwrap();
         self.git("origin.git", &["update-ref", &format!("refs/heads/{branch}"), &commit]).unwrap();
+        commit
     }
 
     /// Smart HTTP, through git's own CGI program.

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use super::origin::Origin;
 use super::server::{self, Listener};
 use super::{BOT, Checks, GitHub, OUTSIDER, OWNER, REPOSITORY, State, TOKEN};
+use crate::support::hosted::lanes::{self, Staged};
 use crate::support::hosted::{Ci, Hosted, Issue, Pull, QUICK_CI, Served, Who};
 use crate::support::{Builder, World};
 
@@ -40,6 +41,19 @@ impl GitHub {
     pub fn green(config: &str) -> Self {
         let github = Self::start_with(World::builder(), |builder, _| builder.config(config));
         github.state().ci.usual = Checks::green();
+        github
+    }
+
+    /// Both lanes (see `lanes::builder`) with this configuration on top. Every commit passes CI, and every merge is
+    /// deployed at once.
+    pub fn with_lanes(config: &str) -> Self {
+        Self::with_lanes_from(lanes::builder().config(config))
+    }
+
+    pub fn with_lanes_from(builder: Builder) -> Self {
+        let github = Self::staged(builder);
+        github.state().ci.usual = Checks::green();
+        github.state().deployments.usual = Some("success");
         github
     }
 }
@@ -131,5 +145,29 @@ impl Served for GitHub {
         let threads = self.state().items[&pull].pull.clone().unwrap().threads;
         let comments = threads.into_iter().filter(|thread| thread.path == path).flat_map(|thread| thread.comments);
         comments.filter(|(said, _)| said.author == BOT).map(|(said, _)| said.body).collect()
+    }
+}
+
+impl Staged for GitHub {
+    fn open_pull(&self, branch: &str, base: &str, title: &str, body: &str) -> u64 {
+        self.state().open_pull(OWNER, title, body, branch, base)
+    }
+
+    fn link_blocker(&self, issue: u64, blocker: u64) {
+        self.state().touch(issue).blocked_by.push(blocker);
+    }
+
+    /// GitHub keeps threads apart whatever their line, so all stand on the first.
+    fn open_thread(&self, who: Who, pull: u64, path: &str, _line: u32, text: &str) {
+        self.state().review(login(who), pull, "COMMENTED", "", &[(path, text)]);
+    }
+
+    fn report_deployment(&self, commit: &str, environment: &str, state: Ci) {
+        let state = match state {
+            Ci::Pending => "in_progress",
+            Ci::Green => "success",
+            Ci::Red => "failure",
+        };
+        self.state().deployments.report(commit, environment, state);
     }
 }

@@ -185,6 +185,11 @@ fn pull_field<'a>(state: &'a State, item: &Item, pull: &'a Pull, field: &str, ar
         "baseRef" => reference(state, &pull.base),
         "mergeable" if state.switches.mergeability_unknown || !item.open => scalar("UNKNOWN"),
         "mergeable" => scalar(if pull.conflicts { "CONFLICTING" } else { "MERGEABLE" }),
+        "mergeStateStatus" => scalar(state.merge_state(pull)),
+        "reviewDecision" => scalar(state.review_decision(pull)),
+        "isMergeQueueEnabled" => scalar(state.rules.merge_queue),
+        "isInMergeQueue" => scalar(pull.queued),
+        "mergeCommit" => pull.merge_commit.as_ref().map_or_else(null, |id| commit(state, id)),
         "reviews" => {
             let reviews = pull.reviews.iter().filter(|found| admits(&args["states"], |name| name == found.state));
             connection(args, reviews, |found| review(state, found))

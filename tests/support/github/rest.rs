@@ -81,6 +81,11 @@ fn route(state: &mut State, request: &Request, path: &[&str]) -> Option<Reply> {
             update(state, number, &body);
             Reply::json(200, pull(state, &state.items[&number]))
         }
+        ("PUT", ["pulls", number, "merge"]) => state.merge_by_request(number.parse().ok()?, &body)?,
+        ("GET", ["deployments"]) => {
+            page(state, request, state.deployments.list(request.parameter("sha"), request.parameter("environment")))
+        }
+        ("GET", ["deployments", id, "statuses"]) => page(state, request, state.deployments.statuses(id.parse().ok()?)?),
         ("GET", ["rules", "branches", ..]) => {
             let checks: Vec<Value> = state.ci.ruleset.iter().map(|name| json!({"context": name})).collect();
             let parameters = json!({"strict_required_status_checks_policy": false, "required_status_checks": checks});

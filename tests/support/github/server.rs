@@ -5,7 +5,7 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tiny_http::{Header, Response, Server};
 
-use super::{Exchange, REPOSITORY, Reply, Request, State, TOKEN, mutations, queries, rest};
+use super::{Exchange, Moment, REPOSITORY, Reply, Request, State, TOKEN, mutations, queries, rest};
 
 pub struct Listener(Arc<Server>);
 
@@ -49,20 +49,28 @@ impl Drop for Listener {
 }
 
 pub fn api(state: &mut State, request: Request) -> Reply {
+    let reply = goes_on(state, Moment::Before, &request).then(|| route_or_fail(state, &request));
+    let reply = reply.filter(|_| goes_on(state, Moment::After, &request)).unwrap_or(Reply::error(502, "Bad Gateway"));
+    state.exchanges.push(Exchange { request, reply: reply.clone() });
+    reply
+}
+
+fn goes_on(state: &mut State, moment: Moment, request: &Request) -> bool {
+    let Some(mut callback) = state.switches.around_writes.take_if(|_| request.writes()) else { return true };
+    let goes_on = callback(moment, request, state);
+    state.switches.around_writes = Some(callback);
+    goes_on
+}
+
+fn route_or_fail(state: &mut State, request: &Request) -> Reply {
     state.follow_git();
     let failure = state.switches.failures.iter_mut().find(|(words, failure)| failure.times > 0 && request.has(words));
-    let reply = match failure {
-        Some((_, failure)) => {
-            failure.times -= 1;
-            let reply = failure.reply.clone();
-            if failure.writes {
-                route(state, &request);
-            }
-            reply
-        }
-        None => route(state, &request),
-    };
-    state.exchanges.push(Exchange { request, reply: reply.clone() });
+    let Some((_, failure)) = failure else { return route(state, request) };
+    failure.times -= 1;
+    let reply = failure.reply.clone();
+    if failure.writes {
+        route(state, request);
+    }
     reply
 }
 

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use chrono::{SecondsFormat, Utc};
 
 use super::checks::{LARGE, Reports};
+use super::merging::{Deployments, Rules};
 use super::origin::Origin;
+use super::wire::Callback;
 use super::{Exchange, Failure, REPOSITORY, Request};
 use crate::support::hosted::PullState;
 
@@ -31,6 +33,8 @@ pub struct State {
     /// The numbers of issues that were moved to another repository.
     pub transferred: Vec<u64>,
     pub ci: Reports,
+    pub rules: Rules,
+    pub deployments: Deployments,
     pub switches: Switches,
     pub exchanges: Vec<Exchange>,
     pub storage_requests: Vec<Request>,
@@ -44,6 +48,7 @@ pub struct State {
 #[derive(Default)]
 pub struct Switches {
     pub(super) failures: Vec<(String, Failure)>,
+    pub(super) around_writes: Option<Callback>,
     pub renamed_to: Option<String>,
     pub archived: bool,
     pub issues_disabled: bool,
@@ -104,7 +109,8 @@ pub struct Pull {
     pub base_head: String,
     pub conflicts: bool,
     pub draft: bool,
-    pub merged: bool,
+    pub merge_commit: Option<String>,
+    pub queued: bool,
     pub from_a_fork: bool,
     pub reviews: Vec<Review>,
     pub threads: Vec<Thread>,
@@ -134,7 +140,7 @@ impl Item {
     pub fn pull_state(&self) -> PullState {
         match &self.pull {
             _ if self.open => PullState::Open,
-            Some(pull) if pull.merged => PullState::Merged,
+            Some(pull) if pull.merge_commit.is_some() => PullState::Merged,
             _ => PullState::Closed,
         }
     }
@@ -182,7 +188,7 @@ impl State {
                 continue;
             };
             if *head != pull.head {
-                item.updated = now();
+                (item.updated, pull.queued) = (now(), false);
             }
             if (head, base) != (&pull.head, &pull.base_head) {
                 pull.conflicts = self.origin.merged_tree(base, head).is_none();
@@ -292,6 +298,11 @@ impl State {
         review
     }
 
+    pub fn thread(&mut self, id: u64) -> Option<&mut Thread> {
+        let pulls = self.items.values_mut().filter_map(|item| item.pull.as_mut());
+        pulls.flat_map(|pull| &mut pull.threads).find(|thread| thread.id == id)
+    }
+
     /// A reply comes in a review of its own, with no text.
     pub fn reply(&mut self, by: &str, thread: u64, body: &str) -> Option<Comment> {
         let position = |item: &Item| item.pull.as_ref()?.threads.iter().position(|other| other.id == thread);
@@ -299,21 +310,5 @@ impl State {
         let (review, comment) = (self.review(by, number, "COMMENTED", "", &[]), self.new_comment(by, body));
         self.pull(number).threads[position].comments.push((comment.clone(), review));
         Some(comment)
-    }
-
-    /// Closing keywords act only on a merge into the default branch.
-    pub fn squash_merge(&mut self, number: u64) {
-        let (item, pull) = (self.items[&number].clone(), self.pull(number).clone());
-        assert!(item.open && !pull.draft, "#{number} is closed or a draft");
-        self.origin.squash(&pull.base, &pull.head, &format!("{} (#{number})", item.title));
-        self.pull(number).merged = true;
-        self.touch(number).open = false;
-        let keyword = regex::Regex::new(r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#([0-9]+)").unwrap();
-        for found in keyword.captures_iter(&item.body) {
-            let issue = found[1].parse().unwrap();
-            if pull.base == self.default_branch && self.items.contains_key(&issue) {
-                self.touch(issue).open = false;
-            }
-        }
     }
 }

@@ -19,6 +19,13 @@ impl Request {
         format!("{} {} {}", self.method, self.url, String::from_utf8_lossy(&self.body)).contains(words)
     }
 
+    pub fn writes(&self) -> bool {
+        match self.json()["query"].as_str() {
+            Some(document) => document.starts_with("mutation"),
+            None => self.method != "GET" && !self.path().ends_with("git-upload-pack"),
+        }
+    }
+
     pub fn path(&self) -> &str {
         self.url.split('?').next().unwrap()
     }
@@ -80,6 +87,14 @@ pub struct Exchange {
     pub request: Request,
     pub reply: Reply,
 }
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Moment {
+    Before,
+    After,
+}
+
+pub(super) type Callback = Box<dyn FnMut(Moment, &Request, &mut super::State) -> bool + Send>;
 
 pub struct Failure {
     pub(super) reply: Reply,

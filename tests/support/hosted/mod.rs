@@ -1,5 +1,8 @@
 //! What people do on a forge, so that one suite (`conformance.rs`) can run on all of them.
 
+pub mod landing;
+pub mod lanes;
+
 use super::{Builder, Tick, World};
 
 pub const APPROVED: &str = "ready-for-agent";
