@@ -5,9 +5,8 @@ use std::time::Duration;
 use chrono::DateTime;
 use serde_json::{Value, json};
 
-use super::{Home, Kind, Printed, Reply, Request, Trouble, schema, tool_call};
+use super::{Home, Kind, Printed, Reply, Request, Trouble, events, in_own_words, schema, tool_call};
 use crate::model::{Exit, Role, Session};
-use crate::rules::answers;
 
 const BUILDER_TOOLS: &str = "Read,Grep,Glob,Bash,Edit,Write";
 /// With no allow rule, Bash runs only what Claude Code knows to be read-only, such as `git log`.
@@ -56,14 +55,18 @@ impl Kind for Claude {
         ]
     }
 
+    fn accounts(&self) -> &'static [&'static str] {
+        &[
+            "CLAUDE_CODE_USE_BEDROCK",
+            "CLAUDE_CODE_USE_VERTEX",
+            "ANTHROPIC_AUTH_TOKEN",
+            "ANTHROPIC_API_KEY",
+            "CLAUDE_CODE_OAUTH_TOKEN",
+        ]
+    }
+
     fn home(&self) -> Option<Home> {
-        Some(Home {
-            variable: "CLAUDE_CONFIG_DIR",
-            usual: ".claude",
-            login: ".credentials.json",
-            settings: None,
-            sessions: "projects",
-        })
+        Some(Home { variable: "CLAUDE_CONFIG_DIR", usual: ".claude", login: ".credentials.json", sessions: "projects" })
     }
 
     fn has_finished(&self, stdout: &str, _role: Role) -> bool {
@@ -95,19 +98,10 @@ impl Kind for Claude {
     }
 }
 
-/// Newest first.
-fn events(stdout: &str) -> impl Iterator<Item = Value> {
-    stdout.lines().rev().filter_map(|line| serde_json::from_str(line).ok())
-}
-
 fn answer(result: &Value, role: Role) -> String {
-    let text = result["result"].as_str().unwrap_or_default();
-    if result["structured_output"].is_object() {
-        result["structured_output"].to_string()
-    } else if role.builds() && !answers::objects(text).0.iter().any(|object| answers::is_answer(object, role)) {
-        json!({ "summary": text }).to_string()
-    } else {
-        text.into()
+    match &result["structured_output"] {
+        structured @ Value::Object(_) => structured.to_string(),
+        _ => in_own_words(result["result"].as_str().unwrap_or_default(), role),
     }
 }
 

@@ -1,6 +1,7 @@
 //! One runner. Each kind of agent only builds a command line and reads the output.
 
 mod claude;
+mod codex;
 mod command;
 mod runner;
 mod schema;
@@ -10,10 +11,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use runner::{Request, adopt, billed_to, equip, program, run};
+use serde_json::{Value, json};
 
 use crate::config::AgentKind;
 use crate::host::environment::Environment;
 use crate::model::{Exit, Role, Session, Time};
+use crate::rules::answers;
 
 /// What came of one call.
 #[derive(Debug, Default)]
@@ -54,6 +57,17 @@ impl Printed<'_> {
     }
 }
 
+/// The lines of a stream of JSON, newest first.
+fn events(stdout: &str) -> impl Iterator<Item = Value> {
+    stdout.lines().rev().filter_map(|line| serde_json::from_str(line).ok())
+}
+
+/// A builder's last words are its summary, unless they hold an answer.
+fn in_own_words(text: &str, role: Role) -> String {
+    let is_prose = role.builds() && !answers::objects(text).0.iter().any(|object| answers::is_answer(object, role));
+    if is_prose { json!({ "summary": text }).to_string() } else { text.into() }
+}
+
 /// The folder in which an agent keeps its own things.
 struct Home {
     /// Moves it from `usual`, which is in the user's home folder.
@@ -61,7 +75,6 @@ struct Home {
     usual: &'static str,
     /// Written when a token is renewed.
     login: &'static str,
-    settings: Option<&'static str>,
     sessions: &'static str,
 }
 
@@ -74,8 +87,19 @@ impl Home {
 trait Kind {
     /// What follows the configured command.
     fn arguments(&self, request: &Request) -> Vec<String>;
+    fn schema(&self, role: Role) -> String {
+        schema::of(role)
+    }
     /// The variables that it needs to reach its model. A trailing `*` matches any ending.
     fn variables(&self) -> &'static [&'static str];
+    /// Those that it needs with one value.
+    fn fixed_variables(&self) -> &'static [(&'static str, &'static str)] {
+        &[]
+    }
+    /// Those that select who pays in place of its login, the strongest first.
+    fn accounts(&self) -> &'static [&'static str] {
+        &[]
+    }
     fn home(&self) -> Option<Home>;
     /// Whether the output ends in a finished answer.
     fn has_finished(&self, stdout: &str, role: Role) -> bool;
@@ -87,6 +111,7 @@ trait Kind {
 fn kind(kind: AgentKind) -> &'static dyn Kind {
     match kind {
         AgentKind::Claude => &claude::Claude,
+        AgentKind::Codex => &codex::Codex,
         AgentKind::Command => &command::Command,
     }
 }

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{Printed, Reply, Trouble, kind, schema};
-use crate::config::{Agent, AgentKind, Config};
+use super::{Printed, Reply, Trouble, kind};
+use crate::config::{Agent, Config};
 use crate::host::environment::Environment;
 use crate::host::files;
 use crate::host::log::{self, Log};
@@ -56,29 +56,25 @@ pub fn program(agent: &Agent, confinement: &Confinement) -> Result<PathBuf> {
 pub fn equip(agent: &Agent, mut confinement: Confinement) -> Confinement {
     let kind = kind(agent.kind);
     confinement.environment = confinement.environment.pass(kind.variables()).configured(&agent.env);
+    for (name, value) in kind.fixed_variables() {
+        confinement.environment = confinement.environment.with(name, value);
+    }
     let scripts = agent.command.iter().skip(1).map(Path::new).filter(|path| path.is_absolute() && path.is_file());
     confinement.mounts.extend(scripts.map(Mount::readable));
     if let Some(home) = kind.home() {
         // The rest of its folder is empty inside, so it can plant nothing that the user's own runs would load.
         let folder = home.folder(&confinement.environment);
         confinement.mounts.push(Mount::writable(folder.join(home.login)));
-        confinement.mounts.extend(home.settings.map(|name| Mount::readable(folder.join(name))));
     }
     confinement
 }
 
 /// Who pays for its calls, where the environment can change that.
 pub fn billed_to(agent: &Agent, config: &Config) -> Option<String> {
-    let variables: &[&str] = match agent.kind {
-        AgentKind::Command => return None,
-        AgentKind::Claude => &[
-            "CLAUDE_CODE_USE_BEDROCK",
-            "CLAUDE_CODE_USE_VERTEX",
-            "ANTHROPIC_AUTH_TOKEN",
-            "ANTHROPIC_API_KEY",
-            "CLAUDE_CODE_OAUTH_TOKEN",
-        ],
-    };
+    let variables = Some(kind(agent.kind).accounts()).filter(|variables| !variables.is_empty())?;
+    if agent.command.iter().any(|word| word.contains("model_provider=")) {
+        return Some("the provider that `agent.command` names".into());
+    }
     let environment = Environment::default().pass(variables).configured(&config.workspace.env).configured(&agent.env);
     Some(match variables.iter().find(|name| environment.get(name).is_some_and(|value| !value.is_empty())) {
         Some(name) if name.ends_with("API_KEY") => format!("the API key in {name}, not to a subscription"),
@@ -90,7 +86,7 @@ pub fn billed_to(agent: &Agent, config: &Config) -> Option<String> {
 pub fn run(request: &Request, prompt: &str) -> Result<Reply> {
     let kind = kind(request.agent.kind);
     files::write(&request.file("prompt.md"), secrets::mask(prompt))?;
-    files::write(&request.file("schema.json"), schema::of(request.role))?;
+    files::write(&request.file("schema.json"), kind.schema(request.role))?;
     let mut confinement = equip(&request.agent, request.confinement.clone());
     confinement.environment = confinement
         .environment

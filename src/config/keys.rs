@@ -155,6 +155,7 @@ pub struct Agent {
 #[strum(serialize_all = "lowercase")]
 pub enum AgentKind {
     Claude,
+    Codex,
     Command,
 }
 

@@ -155,8 +155,9 @@ fn call(job: &mut Job, role: Role, rejected: Option<&str>) -> Result<Reply> {
     refuse_over_budget(job)?;
     ledger.charge(&charge(job, &call, None))?;
     drop(ledger);
-    let billed =
-        (task.spend.calls == 0).then(|| agent::billed_to(&project.config.agent_for(role), &project.config)).flatten();
+    let payer = |role| agent::billed_to(&project.config.agent_for(role), &project.config);
+    let is_news = task.spend.calls == 0 || role == Role::Review && task.round == 0 && payer(role) != payer(Role::Fix);
+    let billed = is_news.then(|| payer(role)).flatten();
     if let Some(to) = billed {
         job.record(Event::Billed { to })?;
     }

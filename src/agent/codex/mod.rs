@@ -1,0 +1,158 @@
+//! Codex, run with `exec --json` and read from its stream of JSON lines.
+
+mod faults;
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::{Home, Kind, Printed, Reply, Request, events, in_own_words, schema, tool_call};
+use crate::config::Sandbox;
+use crate::model::{Exit, Role, Session};
+
+const KEYS: &[&str] = &["CODEX_API_KEY", "CODEX_ACCESS_TOKEN"];
+const SETTINGS: &[&str] = &[
+    r#"approval_policy="never""#,
+    // A login shell would reset PATH.
+    "allow_login_shell=false",
+    // With these retries, a call to a dead server never ends.
+    "features.unbounded_connection_retries=false",
+    // An app or a plugin can hold a login to the forge.
+    "features.apps=false",
+    "features.plugins=false",
+    r#"web_search="disabled""#,
+    // Instructions come from the base commit, in the prompt, never from the worktree.
+    "project_doc_max_bytes=0",
+    "skills.include_instructions=false",
+    // The user's own file, which may say so, is not read.
+    "analytics.enabled=false",
+];
+const BLOCKED: &str = "Command blocked by PreToolUse hook: ";
+
+pub struct Codex;
+
+impl Kind for Codex {
+    fn arguments(&self, request: &Request) -> Vec<String> {
+        let mut arguments = vec!["exec", "--json", "--ignore-user-config", "--ignore-rules"];
+        // Without this flag our hook is skipped in silence. The repository's stay off, because it is untrusted.
+        arguments.push("--dangerously-bypass-hook-trust");
+        let worktree = quoted(&request.confinement.worktree.to_string_lossy());
+        let hook = format!(r#"{{type="command",command={}}}"#, quoted(&tool_call::command()));
+        let own = [
+            format!(r#"projects={{{worktree}={{trust_level="untrusted"}}}}"#),
+            format!(r#"hooks.PreToolUse=[{{matcher="Bash",hooks=[{hook}]}}]"#),
+            shell_environment(request),
+        ];
+        arguments.extend(SETTINGS.iter().copied().chain(own.iter().map(String::as_str)).flat_map(|one| ["-c", one]));
+        arguments.extend(request.agent.model.iter().flat_map(|model| ["--model", model]));
+        arguments.extend(sandbox_mode(request).into_iter().flat_map(|mode| ["--sandbox", mode]));
+        let schema = request.files.with_extension("schema.json").display().to_string();
+        if request.role.builds() {
+            arguments.extend(request.session.iter().flat_map(|session| ["resume", &session.id]));
+        } else {
+            arguments.extend(["--ephemeral", "--output-schema", &schema]);
+        }
+        arguments.into_iter().chain(["-"]).map(String::from).collect()
+    }
+
+    fn schema(&self, role: Role) -> String {
+        schema::strict(role)
+    }
+
+    /// Not all of `CODEX_*`: a Codex session that runs us sets others, which would tie the agent to it.
+    fn variables(&self) -> &'static [&'static str] {
+        &[
+            "CODEX_API_KEY",
+            "CODEX_ACCESS_TOKEN",
+            "CODEX_HOME",
+            "CODEX_CA_CERTIFICATE",
+            "OPENAI_ORGANIZATION",
+            "OPENAI_PROJECT",
+        ]
+    }
+
+    /// It gives a limit's reset in local time, and names no zone.
+    fn fixed_variables(&self) -> &'static [(&'static str, &'static str)] {
+        &[("TZ", "UTC")]
+    }
+
+    fn accounts(&self) -> &'static [&'static str] {
+        KEYS
+    }
+
+    fn home(&self) -> Option<Home> {
+        Some(Home { variable: "CODEX_HOME", usual: ".codex", login: "auth.json", sessions: "sessions" })
+    }
+
+    fn has_finished(&self, stdout: &str, _role: Role) -> bool {
+        events(stdout).next().is_some_and(|event| ends_turn(&event))
+    }
+
+    fn grace(&self) -> Duration {
+        Duration::from_secs(3)
+    }
+
+    fn read(&self, printed: &Printed, request: &Request) -> Reply {
+        let end = events(printed.stdout).find(ends_turn).unwrap_or_default();
+        let said = items(printed.stdout, "agent_message").next().unwrap_or_default();
+        let thread = events(printed.stdout).find_map(|event| event["thread_id"].as_str().map(String::from));
+        let failure = end["error"]["message"].as_str();
+        let trouble = match printed.exit == Exit::SUCCESS && end["type"] == "turn.completed" {
+            true => faults::blindness(printed.stdout).filter(|_| sandbox_mode(request) != Some(FULL_ACCESS)),
+            false => Some(faults::trouble(printed, failure, request.session.is_some() && thread.is_none())),
+        };
+        Reply {
+            text: in_own_words(said["text"].as_str().unwrap_or_default(), request.role),
+            trouble,
+            // It reports tokens, and no price.
+            cost_usd: None,
+            session: thread
+                .filter(|id| !id.starts_with('-') && !failure.is_some_and(faults::is_full))
+                .map(|id| Session { id, total_usd: 0.0 }),
+            refused: printed.stderr.lines().filter_map(refusal).collect(),
+        }
+    }
+}
+
+const FULL_ACCESS: &str = "danger-full-access";
+
+/// Codex's own sandbox would keep a builder from its package caches, and would be no boundary, since the checks run the
+/// builder's code outside it. It cannot start in a usual container, where the host's undoing of changes has to do.
+fn sandbox_mode(request: &Request) -> Option<&'static str> {
+    let chosen = request.agent.command.iter().any(|word| word == "--sandbox" || word.starts_with("--sandbox="));
+    let in_container = matches!(request.confinement.sandbox, Sandbox::Wrapper(_));
+    let needs_more = request.role.builds() || !request.tools.is_empty() || in_container;
+    (!chosen).then_some(if needs_more { FULL_ACCESS } else { "read-only" })
+}
+
+/// Its commands get what a check gets: the user's time zone, git's `GIT_CONFIG_KEY_n`, and none of the agent's keys.
+fn shell_environment(request: &Request) -> String {
+    let of_checks = &request.confinement.environment;
+    let own = request.agent.env.iter().filter_map(|entry| entry.split('=').next()).map(str::trim);
+    let hidden = own.chain(KEYS.iter().copied()).filter(|name| of_checks.get(name).is_none());
+    let hidden: Vec<String> = hidden.chain(["TZ"]).map(quoted).collect();
+    let zone = of_checks.get("TZ").map(|zone| format!("TZ={}", quoted(&zone.to_string_lossy()))).unwrap_or_default();
+    format!("shell_environment_policy={{ignore_default_excludes=true,exclude=[{}],set={{{zone}}}}}", hidden.join(","))
+}
+
+/// As a TOML string on one line, which a JSON string is.
+fn quoted(text: &str) -> String {
+    Value::from(text).to_string()
+}
+
+fn ends_turn(event: &Value) -> bool {
+    event["type"] == "turn.completed" || event["type"] == "turn.failed"
+}
+
+/// The finished items of one type, newest first.
+fn items(stdout: &str, kind: &str) -> impl Iterator<Item = Value> {
+    events(stdout)
+        .filter(move |event| event["type"] == "item.completed" && event["item"]["type"] == kind)
+        .map(|mut event| event["item"].take())
+}
+
+/// A blocked command is not in the stream.
+fn refusal(line: &str) -> Option<String> {
+    let (_, reason) = line.split_once(BLOCKED)?;
+    Some(format!("a command ({})", reason.split(". ").next()?.trim_start_matches("dispatch: ")))
+}
