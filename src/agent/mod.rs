@@ -84,6 +84,26 @@ impl Home {
     }
 }
 
+/// How a runner gets an agent, and logs it in.
+pub struct Package {
+    /// At the version that the tests run.
+    pub npm: &'static str,
+    pub key: &'static str,
+}
+
+pub fn package(kind: AgentKind) -> Option<Package> {
+    match kind {
+        AgentKind::Claude => Some(Package { npm: "@anthropic-ai/claude-code@2.1.358", key: "ANTHROPIC_API_KEY" }),
+        AgentKind::Codex => Some(Package { npm: "@openai/codex@0.177.3", key: "CODEX_API_KEY" }),
+        AgentKind::Command => None,
+    }
+}
+
+/// Those of our variables that this kind gets, as patterns.
+pub fn variables(agent: AgentKind) -> &'static [&'static str] {
+    kind(agent).variables()
+}
+
 trait Kind {
     /// What follows the configured command.
     fn arguments(&self, request: &Request) -> Vec<String>;

@@ -1,0 +1,113 @@
+//! What a scheduled tick needs of this shell, so that it finds the same tools, logins and state.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::agent;
+use crate::host::environment::Environment;
+use crate::host::{process, scheduler};
+use crate::model::{Blame, Lane, Role};
+use crate::project::Project;
+use crate::render::schedule::Entry;
+
+/// Places, besides those that checks get. None is secret.
+const PLACES: &[&str] = &[
+    "XDG_STATE_HOME",
+    "GH_CONFIG_DIR",
+    "GIT_CONFIG_GLOBAL",
+    "GNUPGHOME",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "CODEX_CA_CERTIFICATE",
+];
+/// The scheduler sets these, or they last only as long as this login.
+const NOT_CARRIED: &[&str] = &["PATH", "HOME", "SHELL", "TMPDIR"];
+const LOCALE: &[&str] = &["LANG", "LC_ALL"];
+const TOKENS: &[&str] = &["GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_TOKEN", "GITEA_TOKEN"];
+/// A proxy's address can hold a password.
+const PROXIES: &[&str] = &["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
+/// The same for every scheduler, so that the file has one syntax.
+const READ_FILE: &str = r#"set -a; . "$0"; exec "$@""#;
+
+pub fn for_each_lane(project: &Project, env_file: Option<&Path>) -> Result<Vec<Entry>> {
+    let (setting, variables) = (&project.setting, variables()?);
+    let checkout = literal(&setting.checkout)?;
+    let mut words: Vec<String> = Vec::new();
+    if let Some(file) = env_file {
+        if !file.is_file() {
+            let remedy = "write it, with one NAME=value on each line, and `chmod 600` it";
+            return Err(Blame::Usage.fault(format!("there is no file {}", file.display()), remedy));
+        }
+        words.extend(["/bin/sh".into(), "-c".into(), READ_FILE.into(), absolute(file)?]);
+    }
+    words.extend([literal(program()?)?, "-C".into(), checkout.clone()]);
+    if let Some(folder) = &setting.config_folder {
+        words.extend(["--config".into(), absolute(folder)?]);
+    }
+    let entry = |lane: Lane| {
+        let choice = (lane != Lane::default()).then(|| ["--lane".into(), lane.to_string()]).into_iter().flatten();
+        Entry {
+            name: scheduler::name(&setting.git_folder, lane),
+            lane,
+            checkout: checkout.clone(),
+            variables: variables.clone(),
+            words: words.iter().cloned().chain(choice).chain(["once".into(), "--quiet".into()]).collect(),
+        }
+    };
+    Ok(super::lanes(&project.config).into_iter().map(entry).collect())
+}
+
+/// By its name on `PATH` where that is us: a package manager's link outlives the version behind it.
+fn program() -> Result<PathBuf> {
+    let own = std::env::current_exe()?.canonicalize()?;
+    let on_path = process::find("dispatch", &Environment::trusted(), Path::new("/")).ok();
+    Ok(on_path.filter(|path| path.is_absolute() && path.canonicalize().is_ok_and(|real| real == own)).unwrap_or(own))
+}
+
+fn variables() -> Result<Vec<(String, String)>> {
+    let mut folders: Vec<String> = Vec::new();
+    for folder in std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()) {
+        // A relative one would find programs in the agent's worktree.
+        if folder.is_absolute() && folder.is_dir() && !folders.contains(&literal(&folder)?) {
+            folders.push(literal(&folder)?);
+        }
+    }
+    let mut variables = vec![("PATH".into(), folders.join(":"))];
+    for (name, value) in Environment::untrusted().pass(PLACES).without(NOT_CARRIED).variables() {
+        if Path::new(value).is_absolute() || LOCALE.iter().any(|locale| name == locale) {
+            variables.push((literal(name)?, literal(value)?));
+        }
+    }
+    if let Some(folder) = std::env::var_os("DISPATCH_STATE").filter(|folder| !folder.is_empty()) {
+        variables.push(("DISPATCH_STATE".into(), absolute(Path::new(&folder))?));
+    }
+    variables.push(("DISPATCH_SCHEDULED".into(), "1".into()));
+    Ok(variables)
+}
+
+/// The variables that a tick from this shell would use, and a scheduled one will lack.
+pub fn left_behind(project: &Project, entries: &[Entry]) -> Vec<String> {
+    let mut names = super::runner::passed_variables(&project.config);
+    names.extend(project.setting.location.iter().flat_map(|_| TOKENS).chain(PROXIES).map(|name| name.to_string()));
+    for role in [Role::Implement, Role::Review] {
+        names.extend(agent::variables(project.config.agent_for(role).kind).iter().map(|name| name.to_string()));
+    }
+    let used = Environment::default().pass(&names.iter().map(String::as_str).collect::<Vec<_>>());
+    let set = used.variables().iter().filter(|(_, value)| !value.is_empty());
+    let is_carried = |name: &String| entries.iter().flat_map(|entry| &entry.variables).any(|(other, _)| other == name);
+    set.map(|(name, _)| name.to_string_lossy().into()).filter(|name| !is_carried(name)).collect()
+}
+
+fn absolute(path: &Path) -> Result<String> {
+    literal(std::path::absolute(path)?)
+}
+
+fn literal(text: impl AsRef<OsStr>) -> Result<String> {
+    let text = text.as_ref();
+    text.to_str().filter(|text| !text.contains(char::is_control)).map(String::from).ok_or_else(|| {
+        let fact = format!("{text:?} is not UTF-8 or has a control character, which a scheduler's entry cannot hold");
+        Blame::Usage.fault(fact, "rename that folder, or unset the variable that holds it")
+    })
+}

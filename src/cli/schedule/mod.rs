@@ -1,0 +1,132 @@
+mod entry;
+mod runner;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use strum::VariantArray;
+
+use super::Global;
+use super::output::{say, tell};
+use crate::config::Config;
+use crate::host::scheduler::{self, Scheduler};
+use crate::model::{Blame, Lane};
+use crate::project::Project;
+use crate::render::schedule::Entry;
+use crate::render::schedule::runners::Service;
+
+/// Print or install what runs a tick every ten minutes, for each lane
+#[derive(Args)]
+#[command(after_help = "Example:\n  dispatch schedule --install")]
+pub struct Schedule {
+    /// Which scheduler [default: cron, or launchd on macOS]
+    #[arg(long = "for", value_name = "SCHEDULER")]
+    target: Option<Target>,
+    /// Add this repository's entries, or renew them; no other is touched
+    #[arg(long, conflicts_with = "remove")]
+    install: bool,
+    /// Take them out again
+    #[arg(long)]
+    remove: bool,
+    /// Have each tick read this file of NAME=value lines, the place for tokens and keys
+    #[arg(long, value_name = "FILE", conflicts_with = "remove")]
+    env_file: Option<PathBuf>,
+    /// For kubernetes: the image that holds dispatch, git, bash, the agent and your toolchains
+    #[arg(long)]
+    image: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Target {
+    Cron,
+    Systemd,
+    Launchd,
+    GithubActions,
+    Kubernetes,
+}
+
+impl Schedule {
+    pub fn run(self, global: &Global) -> Result<ExitCode> {
+        if self.image.is_some() && self.target != Some(Target::Kubernetes) {
+            return Err(Blame::Usage.fault("only a CronJob has an image", "add `--for kubernetes`"));
+        }
+        let chosen = match self.target {
+            None => None,
+            Some(Target::Cron) => Some(Scheduler::Cron),
+            Some(Target::Systemd) => Some(Scheduler::Systemd),
+            Some(Target::Launchd) => Some(Scheduler::Launchd),
+            Some(Target::GithubActions) => return self.define(Service::GithubActions, global),
+            Some(Target::Kubernetes) => return self.define(Service::Kubernetes, global),
+        };
+        if self.remove {
+            return remove(chosen, global);
+        }
+        let (scheduler, project) = (chosen.unwrap_or(Scheduler::USUAL), global.project()?);
+        let entries = entry::for_each_lane(&project, self.env_file.as_deref())?;
+        // All are made first, so that none is installed unless all can be.
+        let texts = entries.iter().map(|entry| scheduler.texts(entry)).collect::<Result<Vec<_>>>()?.concat();
+        if self.install {
+            install(scheduler, &project, &entries)?;
+        } else {
+            for (path, text) in texts {
+                say(path.map(|path| format!("==> {} <==\n", path.display())).unwrap_or_default() + &text)?;
+            }
+        }
+        let left_behind = entry::left_behind(&project, &entries).join(", ");
+        if self.env_file.is_none() && !left_behind.is_empty() {
+            tell(format!(
+                "warning: set in this shell, but not in the entry, which holds no secret: {left_behind}\n\
+                 hint: if ticks need them, put them in a file that only you can read, and add `--env-file FILE`"
+            ));
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn define(self, service: Service, global: &Global) -> Result<ExitCode> {
+        if self.install || self.remove || self.env_file.is_some() {
+            let remedy = format!("leave out `--install`, `--remove` and `--env-file`, and {}", service.next_step());
+            return Err(Blame::Usage.fault(format!("a definition for {service} is only printed"), remedy));
+        }
+        runner::print(service, &global.project()?, self.image)
+    }
+}
+
+fn lanes(config: &Config) -> Vec<Lane> {
+    std::iter::once(Lane::Issue).chain(config.land.as_ref().map(|_| Lane::Land)).collect()
+}
+
+fn install(scheduler: Scheduler, project: &Project, entries: &[Entry]) -> Result<()> {
+    let git_folder = &project.setting.git_folder;
+    for entry in entries {
+        scheduler.install(entry)?;
+        say(format!("The {} lane now ticks every ten minutes, under {scheduler}.", entry.lane))?;
+    }
+    if project.config.land.is_none() && scheduler.remove(&scheduler::name(git_folder, Lane::Land))? {
+        say("The land lane is no longer configured, so its entry is removed.")?;
+    }
+    if scheduler == Scheduler::Systemd {
+        say("To keep it going while you are logged out, run `loginctl enable-linger`.")?;
+    }
+    // Only for a warning, so another scheduler that cannot be read spoils nothing.
+    for other in scheduler::installed(git_folder, Lane::Issue).into_iter().flatten().filter(|other| *other != scheduler)
+    {
+        tell(format!("warning: {other} runs it too\nhint: run `dispatch schedule --for {other} --remove`"));
+    }
+    say("In ten minutes, `dispatch status` shows what the first scheduled tick saw.").map(drop)
+}
+
+/// It reads no configuration, so that a broken one cannot keep an entry in place.
+fn remove(chosen: Option<Scheduler>, global: &Global) -> Result<ExitCode> {
+    let (git_folder, mut removed) = (global.repository()?.git_folder, false);
+    for scheduler in Scheduler::VARIANTS.iter().filter(|scheduler| chosen.is_none_or(|chosen| chosen == **scheduler)) {
+        for lane in Lane::VARIANTS {
+            if scheduler.remove(&scheduler::name(&git_folder, *lane))? {
+                removed = true;
+                say(format!("The {lane} lane's entry is removed from {scheduler}."))?;
+            }
+        }
+    }
+    if removed { Ok(ExitCode::SUCCESS) } else { say("No entry is installed for this repository.") }
+}

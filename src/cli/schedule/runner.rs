@@ -1,0 +1,108 @@
+//! A definition for runners that start with an empty disk.
+
+use std::collections::BTreeSet;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use crate::agent;
+use crate::cli::output::{say, tell};
+use crate::config::{Config, ForgeKind, Sandbox};
+use crate::forge::Location;
+use crate::model::{Blame, Role};
+use crate::project::Project;
+use crate::render::schedule::runners::{self, Runner, Service};
+
+pub fn print(service: Service, project: &Project, image: Option<String>) -> Result<ExitCode> {
+    let (config, location) = (&project.config, reachable(service, project)?);
+    let agents = [Role::Implement, Role::Review].map(|role| config.agent_for(role));
+    let mut secrets = passed_variables(config);
+    // An agent whose `env` names a variable has said where its key is.
+    let keyless = agents.iter().filter(|agent| by_name(&agent.env).next().is_none());
+    secrets.extend(keyless.filter_map(|agent| agent::package(agent.kind)).map(|package| package.key.into()));
+    let token = if location.kind == ForgeKind::Gitea { "GITEA_TOKEN" } else { "GH_TOKEN" };
+    let is_own = |name: &str| [token, "PATH", "HOME"].contains(&name) || name.starts_with("DISPATCH_");
+    let identity = |key: &str| {
+        let value = project.git.ask(&["config", key])?.filter(|value| !value.trim().is_empty());
+        let remedy = format!("run `git config {key} …`; the runner commits under your identity");
+        value.ok_or_else(|| Blame::Configuration.fault(format!("git has no `{key}`"), remedy))
+    };
+    let runner = Runner {
+        repository: location.repository.clone(),
+        address: location.git.clone(),
+        remote: config.forge.remote.clone(),
+        lanes: super::lanes(config),
+        author: identity("user.name")?,
+        email: identity("user.email")?,
+        token,
+        secrets: secrets.into_iter().filter(|name| !is_own(name)).collect(),
+        packages: agents.iter().filter_map(|agent| Some(agent::package(agent.kind)?.npm)).collect(),
+        bubblewrap: config.workspace.sandbox == Sandbox::Bubblewrap,
+        image: image.unwrap_or(format!("dispatch-runner:{}", env!("CARGO_PKG_VERSION"))),
+    };
+    say(runners::definition(service, &runner)?.trim_end())?;
+    let signs = project.git.ask(&["config", "--type=bool", "commit.gpgsign"])?.is_some_and(|value| value == "true");
+    let warnings = [
+        (
+            config.workspace.sandbox == Sandbox::None,
+            "with no `workspace.sandbox`, the agent's code can read the runner's token",
+        ),
+        (
+            !config.workspace.copy.is_empty(),
+            "a runner's clone lacks the files of `workspace.copy`; add a command that writes them",
+        ),
+        (signs, "you sign your commits, and a runner has no key; add one, or its commits are unsigned"),
+    ];
+    warnings.iter().filter(|(holds, _)| *holds).for_each(|(_, warning)| tell(format!("warning: {warning}")));
+    Ok(ExitCode::SUCCESS)
+}
+
+/// All that a runner knows, it must find on the forge.
+fn reachable(service: Service, project: &Project) -> Result<&Location> {
+    let (setting, refuse) =
+        (&project.setting, |fact: &str, remedy: &str| Err(Blame::Configuration.fault(fact, remedy)));
+    let Some(location) = &setting.location else {
+        return refuse(
+            &format!("{service} cannot reach the local forge"),
+            "add a remote on GitHub or Gitea, or use `--for cron`",
+        );
+    };
+    let (branch, commit) = &setting.default_branch;
+    if service == Service::GithubActions && location.kind != ForgeKind::Github {
+        refuse("this repository is not on GitHub", "use `--for kubernetes`")
+    } else if !project.config.forge.shared_state {
+        refuse(
+            "a runner starts with an empty disk, so without shared state it would forget every task",
+            &format!("set `shared_state = true` under [forge] in .dispatch/config.toml, and push that to `{branch}`"),
+        )
+    } else if setting.config_folder.is_some()
+        || project.git.resolve(&format!("{commit}:.dispatch/config.toml"))?.is_none()
+    {
+        refuse(
+            "a runner has no rules but those in its clone",
+            &format!("push .dispatch/ to `{branch}`, and leave out `--config`"),
+        )
+    } else if service == Service::Kubernetes && !(location.git_takes_token && location.git.starts_with("http")) {
+        refuse(
+            &format!("a pod could not clone from `{}` with the forge's token", project.config.forge.remote),
+            "point that remote at the forge itself",
+        )
+    } else {
+        Ok(location)
+    }
+}
+
+/// Those that the configuration takes from the environment.
+pub fn passed_variables(config: &Config) -> BTreeSet<String> {
+    let lists = [
+        config.agent.env.as_ref(),
+        config.reviewer.env.as_ref(),
+        Some(&config.workspace.env),
+        config.land.as_ref().map(|land| &land.env),
+    ];
+    lists.into_iter().flatten().flat_map(|list| by_name(list)).collect()
+}
+
+fn by_name(entries: &[String]) -> impl Iterator<Item = String> {
+    entries.iter().filter(|entry| !entry.contains('=')).map(|name| name.trim().into())
+}
