@@ -6,6 +6,7 @@ mod caller;
 mod completions;
 mod demo;
 mod doctor;
+mod dry_run;
 mod eject;
 mod end;
 mod hooks;

@@ -115,6 +115,11 @@ pub trait Forge {
     /// Starts a workflow run's unsuccessful jobs again, and says whether the forge agreed.
     fn rerun(&self, run: u64) -> Result<bool>;
 
+    /// From now on a read leaves nothing behind, not even a note that would save the next one some work.
+    fn leave_no_trace(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// None on a forge where the second lane cannot run.
     fn landing(&self) -> Option<&dyn Landing> {
         None

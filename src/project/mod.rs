@@ -21,7 +21,7 @@ use crate::forge::{self, Folders, Forge, Location, location};
 use crate::host::git::Git;
 use crate::host::{files, guard, secrets};
 use crate::model::{Blame, Lane, Sha};
-use crate::store::{Store, TaskFolder};
+use crate::store::{Enrolment, Store, TaskFolder};
 
 const LAST_GOOD: &str = "last-good-config.toml";
 
@@ -115,6 +115,10 @@ impl Project {
         })?;
         if std::fs::read(&last_good).ok().as_deref() != Some(project.rulebook.config_text()) {
             files::replace(&last_good, project.rulebook.config_text())?;
+        }
+        if Enrolment::file(&project.setting.state).exists() {
+            let config_folder = folder.map(std::path::absolute).transpose()?;
+            let _ = Enrolment { checkout: repository.checkout.clone(), config_folder }.keep(&project.setting.state);
         }
         Ok(project)
     }

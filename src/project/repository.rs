@@ -6,7 +6,7 @@ use crate::forge::location::Address;
 use crate::host::files;
 use crate::host::git::Git;
 use crate::model::{Blame, Digest, Exit};
-use crate::store::{Lock, Store};
+use crate::store::{Enrolment, Lock, Store};
 
 /// The user's git repository.
 pub struct Repository {
@@ -67,6 +67,12 @@ impl Repository {
                 files::replace(&self.id_file(), format!("{:016x}\n", fastrand::u64(..)))?;
             }
         }
+        let state = self.state()?;
+        if Enrolment::file(&state).exists() {
+            return Ok(());
+        }
+        // Only `--all` reads it, and a tick on a full disk must still get as far as its alert.
+        let _ = Enrolment { checkout: self.checkout.clone(), config_folder: None }.keep(&state);
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 mod ask;
 mod audit;
 mod baseline;
-mod check;
+pub mod check;
 mod checks;
 mod ci;
 mod failing_test;
@@ -17,7 +17,7 @@ mod premise;
 mod publish;
 mod review;
 mod scope;
-mod setup;
+pub mod setup;
 pub mod take_in;
 
 use anyhow::Result;

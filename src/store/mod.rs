@@ -1,5 +1,6 @@
 //! What dispatch keeps, outside the checkout: per repository, and within that per lane.
 
+mod enrolment;
 mod housekeeping;
 mod journal;
 mod ledger;
@@ -9,6 +10,7 @@ mod state;
 mod task_folder;
 mod ticks;
 
+pub use enrolment::Enrolment;
 pub use journal::Journal;
 pub use lock::Lock;
 pub use state::{LaneLock, Store};

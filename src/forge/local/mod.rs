@@ -23,12 +23,15 @@ pub struct Local {
     queue: Queue,
     issues: Shelf<StoredIssue>,
     pulls: Shelf<StoredPull>,
+    /// Set when reads must leave no trace. It takes the objects of trial merges.
+    scratch: Option<tempfile::TempDir>,
 }
 
 impl Local {
     pub fn new(git: Git, git_folder: &Path, queue: Queue) -> Self {
         let folder = git_folder.join("dispatch");
-        Self { git, queue, issues: Shelf::at(folder.join("issues")), pulls: Shelf::at(folder.join("pulls")) }
+        let (issues, pulls) = (Shelf::at(folder.join("issues")), Shelf::at(folder.join("pulls")));
+        Self { git, queue, issues, pulls, scratch: None }
     }
 
     fn change_page(&self, target: Target, change: impl FnOnce(&mut Page)) -> Result<()> {
@@ -66,6 +69,9 @@ impl Local {
             pull.mergeable = merges::mergeable(&self.git, &head, &base)?;
         }
         (pull.head, pull.base_head) = (head, base);
+        if self.scratch.is_some() {
+            return Ok(pull);
+        }
         self.pulls.change(number, |stored| {
             if stored.state == PullState::Open {
                 (stored.state, stored.mergeable) = (pull.state, pull.mergeable);
@@ -241,6 +247,14 @@ impl Forge for Local {
 
     fn rerun(&self, _run: u64) -> Result<bool> {
         Ok(false)
+    }
+
+    fn leave_no_trace(&mut self) -> Result<()> {
+        let objects = self.git.run(&["rev-parse", "--path-format=absolute", "--git-path", "objects"])?;
+        let scratch = self.scratch.insert(tempfile::tempdir()?).path();
+        crate::host::files::write(&scratch.join("info/alternates"), objects)?;
+        self.git = self.git.clone().with("GIT_OBJECT_DIRECTORY", scratch);
+        Ok(())
     }
 
     fn fetch(&self, branch: &str) -> Result<Option<Sha>> {

@@ -1,0 +1,1 @@
+//! `once --dry-run`.

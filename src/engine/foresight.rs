@@ -1,0 +1,1 @@
+//! What the next tick would do.

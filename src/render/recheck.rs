@@ -1,0 +1,1 @@
+//! What `recheck` expects and says.

@@ -1,0 +1,27 @@
+//! Which repository a state folder belongs to, so that `--all` can find its way back.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::host::files;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Enrolment {
+    pub checkout: PathBuf,
+    /// The `--config` of its last tick.
+    pub config_folder: Option<PathBuf>,
+}
+
+impl Enrolment {
+    pub fn file(state: &Path) -> PathBuf {
+        state.join("repository.json")
+    }
+
+    /// Writes only what differs, since every tick comes here.
+    pub fn keep(&self, state: &Path) -> Result<()> {
+        let (file, text) = (Self::file(state), serde_json::to_string(self)? + "\n");
+        if files::read_text(&file)?.as_ref() == Some(&text) { Ok(()) } else { files::replace(&file, text) }
+    }
+}
