@@ -1,15 +1,28 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Args;
+use clap::{Args, CommandFactory};
+use clap_complete::Shell;
 
-use super::Global;
+use super::output::say;
+use super::{Cli, Global};
 
+/// Print the script that completes commands and options in a shell
 #[derive(Args)]
-pub struct Completions;
+#[command(after_help = "Examples:
+  dispatch completions bash > ~/.local/share/bash-completion/completions/dispatch
+  dispatch completions zsh > \"${fpath[1]}/_dispatch\"
+  dispatch completions fish > ~/.config/fish/completions/dispatch.fish")]
+pub struct Completions {
+    /// The shell
+    #[arg(ignore_case = true)]
+    shell: Shell,
+}
 
 impl Completions {
     pub fn run(self, _global: &Global) -> Result<ExitCode> {
-        anyhow::bail!("`dispatch completions` is not built yet")
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Cli::command(), "dispatch", &mut script);
+        say(String::from_utf8(script)?.trim_end())
     }
 }

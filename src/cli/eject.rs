@@ -1,15 +1,44 @@
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
 
 use super::Global;
+use super::init::{create, rules_file};
+use super::output::say;
+use crate::model::Blame;
+use crate::project::Rulebook;
 
+/// Copy a built-in stage or prompt into .dispatch/, where it replaces that one
 #[derive(Args)]
-pub struct Eject;
+#[command(after_help = format!("{}\n\nExample:\n  dispatch eject verify", names()))]
+pub struct Eject {
+    /// A stage, or the role of a prompt
+    name: String,
+}
+
+fn stem(path: &str) -> String {
+    Path::new(path.trim()).file_stem().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+fn names() -> String {
+    let under = |folder: &str| {
+        let paths = Rulebook::built_in().map(|(path, _)| path).filter(|path| path.starts_with(folder));
+        paths.map(|path| stem(&path)).collect::<Vec<_>>().join(", ")
+    };
+    format!("Stages: {}\nPrompts: {}", under("stages/"), under("prompts/"))
+}
 
 impl Eject {
-    pub fn run(self, _global: &Global) -> Result<ExitCode> {
-        anyhow::bail!("`dispatch eject` is not built yet")
+    pub fn run(self, global: &Global) -> Result<ExitCode> {
+        let Some((file, text)) = Rulebook::built_in().find(|(path, _)| stem(path) == stem(&self.name)) else {
+            let fact = format!("there is no stage or prompt named `{}`", self.name);
+            return Err(Blame::Usage.fault(fact, format!("name one of these\n{}", names())));
+        };
+        let (path, name) = rules_file(global, &global.repository()?, &file);
+        create(&path, &name, text, if file.starts_with("stages/") { 0o777 } else { 0o666 })?;
+        let commit = if global.config().is_none() { ", and commit it to the default branch" } else { "" };
+        say(format!("Wrote {name}. Edit it{commit}.\nRemove it to go back to the built-in one."))
     }
 }

@@ -4,12 +4,15 @@ use anyhow::Result;
 use clap::Args;
 
 use super::Global;
+use super::output::say;
 
+/// Print the JSON Schema of .dispatch/config.toml, for an editor
 #[derive(Args)]
+#[command(after_help = "Example:\n  dispatch schema > .dispatch/config.schema.json")]
 pub struct Schema;
 
 impl Schema {
     pub fn run(self, _global: &Global) -> Result<ExitCode> {
-        anyhow::bail!("`dispatch schema` is not built yet")
+        say(format!("{:#}", crate::config::schema()))
     }
 }

@@ -1,10 +1,13 @@
 use std::fmt;
 
-use serde::{Deserialize, Deserializer, de};
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// A length of time, written as in `"45m"`.
-#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
-pub struct Duration(pub std::time::Duration);
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd, JsonSchema)]
+pub struct Duration(
+    #[schemars(with = "String", regex(pattern = r"^\s*([0-9.]+\s*[a-zA-Z]+\s*)+$"))] pub std::time::Duration,
+);
 
 /// Also catches `5M`, which reads as five months.
 const LONGEST: Duration = Duration::minutes(30 * 24 * 60);
@@ -22,6 +25,12 @@ impl Duration {
 impl fmt::Display for Duration {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         humantime::format_duration(self.0).fmt(formatter)
+    }
+}
+
+impl Serialize for Duration {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 

@@ -1,26 +1,34 @@
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::{Duration, Sandbox};
 use crate::model::{Role, label};
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     /// The branch that pull requests start from and go into. By default, the default branch.
     pub base: Option<String>,
+    /// Where issues and pull requests live.
     pub forge: Forge,
+    /// Which issues are taken, and how many at once.
     pub queue: Queue,
+    /// The agent that plans and builds.
     pub agent: AgentKeys,
     /// Takes the keys of `[agent]`, and inherits them within one kind.
     pub reviewer: AgentKeys,
     /// Bash command lines. Every key is one check, and `test` is required.
     pub checks: BTreeMap<String, String>,
+    /// A task's checkout, and what the code in it may reach.
     pub workspace: Workspace,
+    /// How a pushed commit is judged.
     pub ci: Ci,
+    /// Caps on rounds, time and money.
     pub limits: Limits,
+    /// How you hear that you are needed.
     pub alerts: Alerts,
     /// The second lane. Off when absent.
     pub land: Option<Land>,
@@ -51,11 +59,13 @@ impl Config {
     }
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Forge {
     /// By default, from the remote; `local` without one.
+    #[schemars(with = "Option<String>", extend("enum" = ["github", "gitea", "forgejo", "local"]))]
     pub kind: Option<ForgeKind>,
+    /// The git remote that is the forge.
     pub remote: String,
     /// As `owner/name`. By default, from the remote.
     pub repo: Option<String>,
@@ -96,7 +106,7 @@ pub enum ForgeKind {
     Local,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Queue {
     /// A trusted person approves an issue by adding this label.
@@ -106,10 +116,13 @@ pub struct Queue {
     /// Labels, the most urgent first.
     pub priorities: Vec<String>,
     /// No task starts while this many agent pull requests are open or on their way.
+    #[schemars(range(min = 1))]
     pub review_limit: usize,
     /// No task starts while this many questions are unanswered.
+    #[schemars(range(min = 1))]
     pub question_limit: usize,
     /// Tasks that may run at once, one per `once` process.
+    #[schemars(range(min = 1))]
     pub parallel: usize,
     /// When an issue is closed, approve each trusted person's issue whose last blocker that was.
     pub promote: bool,
@@ -129,13 +142,14 @@ impl Default for Queue {
     }
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentKeys {
     /// By default, `claude`.
     pub kind: Option<AgentKind>,
     /// The program and its first arguments.
     pub command: Option<Vec<String>>,
+    /// For `claude` and `codex`. By default, the agent's own.
     pub model: Option<String>,
     /// Like `workspace.env`, but for the agent alone: the place for a model's key.
     pub env: Option<Vec<String>>,
@@ -150,7 +164,7 @@ pub struct Agent {
     pub env: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum AgentKind {
@@ -159,7 +173,7 @@ pub enum AgentKind {
     Command,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Workspace {
     /// A bash command line that readies a fresh checkout.
@@ -171,6 +185,7 @@ pub struct Workspace {
     /// `NAME` passes a variable to agents, setup and checks; `NAME=value` sets it.
     pub env: Vec<String>,
     /// "none", "bubblewrap", or a wrapper as a list of arguments, to which the command is added.
+    #[schemars(extend("default" = "none"))]
     pub sandbox: Sandbox,
     /// More paths that the sandbox may write, such as a build cache.
     pub writable: Vec<String>,
@@ -198,10 +213,10 @@ impl Default for Workspace {
     }
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Ci {
-    /// By default `forge`; the local forge has only `local`.
+    /// By default `forge`. `local` is setup and the checks afresh, in a clean checkout; the local forge has only that.
     pub mode: Option<CiMode>,
     /// Checks that must appear, besides those that the base branch's protection asks for.
     pub required: Vec<String>,
@@ -217,18 +232,18 @@ impl Default for Ci {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum CiMode {
     Forge,
-    /// Setup and the checks afresh, in a clean checkout.
     Local,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     /// Fix rounds in one attempt.
+    #[schemars(range(max = 100))]
     pub rounds: u32,
     /// For one model call.
     pub agent_time: Duration,
@@ -264,7 +279,7 @@ impl Default for Limits {
     }
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Alerts {
     /// A bash command line, run once for each event. It gets DISPATCH_MESSAGE, and the event as JSON on stdin.
@@ -283,7 +298,7 @@ impl Default for Alerts {
     }
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Land {
     /// A pull request is taken only with exactly one of these labels.

@@ -1,3 +1,6 @@
+use std::borrow::Cow;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -19,5 +22,15 @@ impl TryFrom<toml::Value> for Sandbox {
             (_, Ok(words)) if words.first().is_some_and(|program| !program.is_empty()) => Ok(Sandbox::Wrapper(words)),
             _ => Err("`sandbox` must be \"none\", \"bubblewrap\", or a wrapper's program and arguments as a list"),
         }
+    }
+}
+
+impl JsonSchema for Sandbox {
+    fn schema_name() -> Cow<'static, str> {
+        "Sandbox".into()
+    }
+
+    fn json_schema(_generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({"anyOf": [{"enum": ["none", "bubblewrap"]}, {"type": "array", "items": {"type": "string"}, "minItems": 1}]})
     }
 }

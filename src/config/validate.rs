@@ -134,6 +134,14 @@ fn validate(config: &Config) -> Result<(), Nonsense> {
         require(false, "workspace.protected", &format!("has a bad pattern: {error}"), "write it as in .gitignore")?;
     }
 
+    let is_pattern = |pattern: &String| !pattern.trim().is_empty() && !pattern.contains(char::is_control);
+    require(
+        workspace.ignore.iter().all(is_pattern),
+        "workspace.ignore",
+        "has a pattern that is empty or not one line",
+        "write each as in .gitignore",
+    )?;
+
     if let Some(land) = &config.land {
         require(
             !land.origins.is_empty(),

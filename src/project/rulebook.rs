@@ -42,6 +42,12 @@ pub struct Rulebook {
 }
 
 impl Rulebook {
+    /// Each stage and prompt that can be replaced: its path within the folder, and its text.
+    pub fn built_in() -> impl Iterator<Item = (String, &'static str)> {
+        let stages = Stage::VARIANTS.iter().map(|stage| (format!("stages/{stage}"), default_stage(*stage)));
+        stages.chain(Role::VARIANTS.iter().map(|role| (format!("prompts/{role}.md"), prompt::default(*role))))
+    }
+
     pub fn from_folder(folder: &Path) -> Result<Self> {
         let mut book =
             Self { files: BTreeMap::new(), folder: folder.display().to_string(), branch: None, notice: None };
@@ -113,6 +119,16 @@ impl Rulebook {
         format!("{}/{path}{branch}", self.folder)
     }
 
+    /// Where the configuration in force was read.
+    pub fn origin(&self) -> String {
+        self.name(CONFIG)
+    }
+
+    /// The stages and prompts that replace built-in ones.
+    pub fn replacements(&self) -> Vec<&str> {
+        self.files.keys().map(String::as_str).filter(|path| Self::built_in().any(|(known, _)| known == *path)).collect()
+    }
+
     fn text(&self, path: &str) -> Result<Option<&str>> {
         let fault =
             |_| Blame::Configuration.fault(format!("{} is not UTF-8 text", self.name(path)), "save it as UTF-8");
@@ -121,10 +137,9 @@ impl Rulebook {
 
     pub fn config(&self) -> Result<Config> {
         let Some(text) = self.text(CONFIG)? else {
-            return Err(Blame::Configuration.fault(
-                format!("there is no {}/{CONFIG}", self.folder),
-                "create it with two lines: `[checks]` and `test = \"YOUR TEST COMMAND\"`",
-            ));
+            return Err(
+                Blame::Configuration.fault(format!("there is no {}/{CONFIG}", self.folder), "run `dispatch init`")
+            );
         };
         if text.len() > LARGEST_CONFIG {
             return Err(Blame::Configuration.fault(format!("{} is larger than 1 MiB", self.name(CONFIG)), "shorten it"));
@@ -134,8 +149,7 @@ impl Rulebook {
 
     /// Finds what is wrong with any of the files now, not in the middle of a task.
     pub fn validate(&self) -> Result<Config> {
-        let stages = Stage::VARIANTS.iter().map(|stage| format!("stages/{stage}"));
-        let known: Vec<String> = stages.chain(Role::VARIANTS.iter().map(|role| format!("prompts/{role}.md"))).collect();
+        let known: Vec<String> = Self::built_in().map(|(path, _)| path).collect();
         let stem = |path: &str| path.split('.').next().unwrap_or_default().trim().to_lowercase();
         for (path, content) in &self.files {
             let fault = |fact: &str, remedy: &str| {

@@ -1,0 +1,128 @@
+//! Tries all that a task needs, with no model call. Each part is asked the way a tick would ask it.
+
+mod agent;
+mod forge;
+mod machine;
+mod unattended;
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Serialize;
+use strum::Display;
+
+use crate::model::{Blame, Fault, Interrupted, Lane};
+use crate::project::{Project, Repository};
+
+#[derive(Debug, Clone, Copy, PartialEq, Display, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Status {
+    Ok,
+    /// Tasks can run, but the owner should know.
+    Warn,
+    Fail,
+    /// It rests on something that failed.
+    Skip,
+}
+
+pub struct Diagnosis {
+    pub status: Status,
+    pub message: String,
+    pub remedy: Option<String>,
+    /// Of a failure.
+    pub blame: Blame,
+}
+
+impl Diagnosis {
+    fn new(status: Status, message: impl Into<String>, remedy: Option<String>) -> Self {
+        Self { status, message: message.into(), remedy, blame: Blame::Machine }
+    }
+
+    fn of_error(error: anyhow::Error) -> Result<Self> {
+        match error.downcast::<Fault>() {
+            Ok(fault) => Ok(Self { blame: fault.blame, ..fail(fault.fact, fault.remedy) }),
+            Err(error) if error.is::<Interrupted>() => Err(error),
+            Err(error) => Ok(fail(format!("{error:#}"), "mend that, and run `dispatch doctor` again")),
+        }
+    }
+}
+
+fn ok(message: impl Into<String>) -> Diagnosis {
+    Diagnosis::new(Status::Ok, message, None)
+}
+
+fn warn(message: impl Into<String>, remedy: impl Into<String>) -> Diagnosis {
+    Diagnosis::new(Status::Warn, message, Some(remedy.into()))
+}
+
+fn fail(message: impl Into<String>, remedy: impl Into<String>) -> Diagnosis {
+    Diagnosis::new(Status::Fail, message, Some(remedy.into()))
+}
+
+fn skip(failed: &str) -> Diagnosis {
+    Diagnosis::new(Status::Skip, format!("not tried, since {failed} fails"), None)
+}
+
+/// Hears each check by name as soon as it is done, since some take minutes.
+pub struct Chart<'a>(pub &'a mut dyn FnMut(&str, Diagnosis) -> Result<()>);
+
+impl Chart<'_> {
+    /// An error fails this check alone. Says whether those that rest on it can be tried.
+    fn note(&mut self, name: &str, result: Result<Diagnosis>) -> Result<bool> {
+        let diagnosis = result.or_else(Diagnosis::of_error)?;
+        let holds = matches!(diagnosis.status, Status::Ok | Status::Warn);
+        (self.0)(name, diagnosis).map(|()| holds)
+    }
+}
+
+pub fn examine(repository: Result<Repository>, folder: Option<&Path>, lane: Lane, chart: &mut Chart) -> Result<()> {
+    let project = repository.and_then(|repository| {
+        repository.enrol()?;
+        Project::open_or_catch_up(&repository, folder, lane)
+    });
+    let (project, forge) = match project.and_then(caught_up) {
+        Ok(both) => both,
+        Err(error) => return chart.note("configuration", Err(error)).map(drop),
+    };
+    // Without a token there is none to mask, and the forge's own check says so.
+    let _ = project.learn_secrets();
+    chart.note("configuration", Ok(configuration(&project)))?;
+    chart.note("git", machine::git(&project))?;
+    let base = forge::examine(&project, forge, chart)?;
+    let sandbox_works = chart.note("sandbox", machine::sandbox(&project))?;
+    agent::examine(&project, sandbox_works, chart)?;
+    chart.note("disk", machine::disk(&project))?;
+    chart.note("hooks", machine::hooks(&project))?;
+    unattended::examine(&project, chart)?;
+    machine::checks(
+        &project,
+        base.as_ref().ok_or("the forge").and_then(|base| sandbox_works.then_some(base).ok_or("the sandbox")),
+        chart,
+    )
+}
+
+/// The project under the rules that the next tick will find, and whether the forge could be read.
+fn caught_up(project: Project) -> Result<(Project, Result<()>)> {
+    let default_branch = match project.forge.overview() {
+        Ok(overview) => overview.default_branch.filter(|branch| *branch != project.setting.default_branch),
+        Err(error) => return Ok((project, Err(error))),
+    };
+    match default_branch.map(|(name, _)| project.catch_up(&name)) {
+        Some(Err(error)) if error.downcast_ref::<Fault>().is_some_and(|fault| fault.blame == Blame::Configuration) => {
+            Err(error)
+        }
+        Some(Err(error)) => Ok((project, Err(error))),
+        Some(Ok(newer)) => Ok((newer, Ok(()))),
+        None => Ok((project, Ok(()))),
+    }
+}
+
+fn configuration(project: &Project) -> Diagnosis {
+    let (book, replacements) = (&project.rulebook, project.rulebook.replacements());
+    let with = if replacements.is_empty() { String::new() } else { format!(", with {}", replacements.join(", ")) };
+    match book.notice.as_deref().map(|notice| notice.rsplit_once("; ").unwrap_or((notice, "commit it"))) {
+        Some((fact, remedy)) => warn(fact, remedy),
+        None => ok(book.origin() + &with),
+    }
+}
