@@ -6,6 +6,7 @@ pub mod support;
 mod account_faults;
 mod claude;
 mod codex;
+mod full_disk;
 #[cfg(feature = "schema-check")]
 mod github_schema;
 mod hook_managers;
