@@ -85,7 +85,8 @@ fn say_why(project: &Project, number: IssueNumber, skip: &Skip) -> Result<()> {
             .filter(|(label, _)| same_name(label, &project.config.queue.label))
             .chain(&record.assigned);
         let key = format!("edited-{}", acts.map(|(_, act)| act.at).max().unwrap_or(edit.at).timestamp());
-        let body = Comment::marked(&comments::approval_void(edit), &key);
+        let forge = project.setting.location.as_ref().map(|location| location.kind);
+        let body = Comment::marked(&comments::approval_void(edit, forge), &key);
         mirror::put_comment(&*project.forge, Target::Issue(number), &record.comments, &key, &body)
     })
 }

@@ -119,9 +119,10 @@ impl Http {
             let linked = reply.header("link").is_some_and(|link| link.contains("rel=\"next\""));
             let total = reply.header("x-total-count").and_then(|total| total.parse().ok()).unwrap_or(0);
             let new: Vec<T> = reply.read::<Option<_>>()?.unwrap_or_default();
-            let exhausted = new.is_empty();
+            // Some of Gitea's lists give neither a link nor a total.
+            let (exhausted, full) = (new.is_empty(), self.kind == ForgeKind::Gitea && new.len() == 50);
             items.extend(new);
-            if exhausted || !linked && items.len() >= total {
+            if exhausted || !linked && !full && items.len() >= total {
                 return Ok(items);
             }
         }

@@ -1,12 +1,14 @@
 //! Where issues and pull requests live. A read that fails is an error, never an empty list.
 
 mod access;
+mod gitea;
 mod github;
 mod http;
 mod labels;
 mod landing;
 mod local;
 pub mod location;
+mod merges;
 mod remote;
 mod token;
 mod trust;
@@ -22,7 +24,7 @@ pub use location::Location;
 pub use token::forget_tokens;
 pub use unsure::{Unsure, reading_before_retry};
 
-use crate::config::Config;
+use crate::config::{Config, ForgeKind};
 use crate::host::git::Git;
 use crate::model::{
     CiCheck, CiSight, CommentId, IssueNumber, IssueRecord, Lane, Overview, PullLink, PullNumber, PullRecord, Sha,
@@ -47,7 +49,11 @@ pub fn open(location: Option<&Location>, config: &Config, git: &Git, folders: &F
     let http = http::Http::new(location, Rc::clone(&token), rate_limit_file(folders.state));
     let remote = remote::Remote::new(git.clone(), folders.git.into(), folders.lane, location.clone(), token);
     let trust = trust::Trust::new(&config.forge.trusted);
-    Box::new(github::GitHub::new(location.clone(), http, remote, trust, config.queue.clone()))
+    let (location, queue) = (location.clone(), config.queue.clone());
+    match location.kind {
+        ForgeKind::Gitea => Box::new(gitea::Gitea::new(location, http, remote, trust, queue, folders.state)),
+        _ => Box::new(github::GitHub::new(location, http, remote, trust, queue)),
+    }
 }
 
 /// While the time in it has not passed, nothing is asked of the forge.

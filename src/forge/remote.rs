@@ -12,7 +12,7 @@ use super::token::Token;
 use crate::host::files;
 use crate::host::git::Git;
 use crate::host::process::Output;
-use crate::model::{Blame, Exit, Lane, Sha};
+use crate::model::{Blame, Exit, Lane, Mergeable, Sha};
 use crate::render::text;
 use crate::store::Lock;
 
@@ -86,6 +86,17 @@ impl Remote {
         let options = ["push", "--dry-run", "--no-follow-tags", "--recurse-submodules=no", "--"];
         let output = self.transport()?.attempt(&[&options[..], &[&self.location.git, &refspec]].concat(), b"")?;
         if output.exit == Exit::SUCCESS { Ok(()) } else { Err(self.failure("push to", &output)) }
+    }
+
+    /// Whether the two commits merge. Each comes with its branch, which is fetched only if the commit is not here.
+    pub fn mergeable(&self, head: (&str, &Sha), base: (&str, &Sha)) -> Result<Mergeable> {
+        for (branch, commit) in [head, base] {
+            let is_here = || self.git.resolve(&format!("{commit}^{{commit}}")).map(|found| found.is_some());
+            if !is_here()? && (self.fetch(branch)?.is_none() || !is_here()?) {
+                return Ok(Mergeable::Unknown);
+            }
+        }
+        super::merges::mergeable(&self.git, head.1, base.1)
     }
 
     pub fn push(&self, commit: &Sha, branch: &str) -> Result<Push> {

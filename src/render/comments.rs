@@ -3,6 +3,7 @@
 use super::pull_text::list;
 use super::text::{self, code, inline};
 use super::{Logs, excerpt};
+use crate::config::ForgeKind;
 use crate::model::{Act, Lane, Stage, State, Task, TestProof, ThreadOutcome, label};
 use crate::rules::{gate, threads};
 
@@ -119,10 +120,12 @@ pub fn thread_reply(task: &Task, position: usize) -> String {
     format!("**dispatch**: {verdict}.\n\n{}", text::quoted(&answer.reply, 3000))
 }
 
-pub fn approval_void(edit: &Act) -> String {
+pub fn approval_void(edit: &Act, forge: Option<ForgeKind>) -> String {
+    let doubt = " Gitea does not say when a text was edited, so another change may have looked like that.";
     format!(
-        "**dispatch** will not take this issue: {} edited it after it was approved, and has no write access. \
+        "**dispatch** will not take this issue: {} edited it after it was approved, and has no write access.{} \
          If the new text is right, take the approval off and give it again.",
-        code(&edit.by)
+        code(&edit.by),
+        if forge == Some(ForgeKind::Gitea) { doubt } else { "" }
     )
 }

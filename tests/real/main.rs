@@ -7,6 +7,7 @@ mod account_faults;
 mod claude;
 mod codex;
 mod full_disk;
+mod gitea;
 #[cfg(feature = "schema-check")]
 mod github_schema;
 mod hook_managers;

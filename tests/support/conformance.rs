@@ -325,6 +325,7 @@ pub fn an_outsiders_edit_needs_approving_again<F: Served>() {
     let forge = F::start(World::builder());
     let issue = forge.file(Who::Outsider, "Add the feature", "The first text.");
     forge.label(issue, APPROVED);
+    next_second();
     forge.edit(Who::Outsider, issue, "The second text.");
 
     forge.run().is("idle");

@@ -1,7 +1,6 @@
 //! A forge that needs no account: plain files beside the repository's git data, and branches in the repository.
 
 mod files;
-mod merges;
 
 use std::path::Path;
 
@@ -9,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use chrono::Utc;
 use files::{Page, Shelf, Stored, StoredComment, StoredIssue, StoredPull, act};
 
-use super::{Forge, NewPull, Push};
+use super::{Forge, NewPull, Push, merges};
 use crate::config::Queue;
 use crate::host::git::Git;
 use crate::model::{

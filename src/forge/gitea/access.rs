@@ -1,0 +1,35 @@
+//! The token's rights, and how far branch protection holds against it.
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::Gitea;
+use super::shapes::{Repository, User};
+use crate::forge::http::escaped;
+use crate::forge::{Access, Protection};
+use crate::model::Sha;
+
+impl Access for Gitea {
+    fn login(&self) -> Result<Option<String>> {
+        Ok(Some(self.http.get("/user")?.read::<User>()?.login))
+    }
+
+    fn try_rights(&self, commit: &Sha, ci: bool) -> Result<()> {
+        self.remote.try_push(commit)?;
+        if ci { self.statuses(commit).map(drop) } else { Ok(()) }
+    }
+
+    fn protection(&self, name: &str) -> Result<Protection> {
+        let branch = self.branch(name)?;
+        if !branch.protected {
+            return Ok(Protection::Absent);
+        } else if branch.user_can_push {
+            return Ok(Protection::Overridable);
+        } else if !self.read::<Repository>("")?.permissions.admin {
+            return Ok(Protection::Binding);
+        }
+        let rule: Value =
+            self.read(&format!("branch_protections/{}", escaped(&branch.effective_branch_protection_name)))?;
+        Ok(if rule["block_admin_merge_override"] == true { Protection::Binding } else { Protection::Overridable })
+    }
+}

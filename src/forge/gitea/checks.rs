@@ -1,0 +1,65 @@
+//! CI on Gitea is commit statuses alone. Its own Actions report that way too.
+
+use anyhow::Result;
+use globset::Glob;
+use serde_json::Value;
+
+use super::Gitea;
+use super::shapes::Status;
+use crate::model::{CiCheck, CiKind, CiSight, CiState, PullNumber, Sha};
+
+impl Gitea {
+    pub(super) fn statuses(&self, commit: &Sha) -> Result<Vec<Status>> {
+        self.list(&format!("commits/{commit}/statuses?sort=oldest"))
+    }
+
+    pub(super) fn read_ci(&self, number: PullNumber) -> Result<CiSight> {
+        let found = self.find_pull(number)?;
+        let (pull, base) = (self.with_mergeability(&found)?, self.branch(&found.base.label)?);
+        let checks: Vec<CiCheck> = self.statuses(&pull.head)?.into_iter().map(check).collect();
+        // The branch's required checks are patterns. One that nothing matches yet stands for a check that is to come.
+        let is_met = |pattern: &String| {
+            Glob::new(pattern).is_ok_and(|glob| checks.iter().any(|check| glob.compile_matcher().is_match(&check.name)))
+        };
+        let patterns = base.status_check_contexts.into_iter().flatten().filter(|_| base.enable_status_check);
+        let required = patterns.filter(|pattern| !is_met(pattern)).collect();
+        Ok(CiSight { commit: Some(pull.head), mergeable: pull.mergeable, checks, required })
+    }
+
+    /// A status names its job only by the page that shows it. Jobs are listed to the repository's owner alone.
+    pub(super) fn read_log(&self, check: &CiCheck) -> Result<Option<String>> {
+        let Some(page) = check.url.as_ref().filter(|_| check.kind == CiKind::Job) else { return Ok(None) };
+        for number in 1.. {
+            let listed =
+                self.http.get(&self.path(&format!("actions/jobs?status=failure&limit=50&page={number}")))?.body;
+            let Some(jobs) = listed["jobs"].as_array().filter(|jobs| !jobs.is_empty()) else { break };
+            let is_it = |job: &&Value| job["html_url"].as_str().is_some_and(|url| url.ends_with(page));
+            if let Some(job) = jobs.iter().find(is_it) {
+                return self.http.log(&self.path(&format!("actions/jobs/{}/logs", job["id"])));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn check(status: Status) -> CiCheck {
+    let is_job = status.target_url.contains("/actions/runs/");
+    CiCheck {
+        state: match (status.status.as_str(), status.description.as_str()) {
+            // Actions have only these words to say so.
+            ("failure", "Has been cancelled") if is_job => CiState::Cancelled,
+            ("success", "Has been skipped") if is_job => CiState::Neutral,
+            ("success", _) => CiState::Passed,
+            ("failure" | "error", _) => CiState::Failed,
+            ("warning" | "skipped", _) => CiState::Neutral,
+            _ => CiState::Pending,
+        },
+        name: status.context,
+        kind: if is_job { CiKind::Job } else { CiKind::Outside },
+        source: "status".into(),
+        run: None,
+        id: status.id,
+        url: Some(status.target_url).filter(|url| !url.is_empty()),
+        summary: status.description,
+    }
+}

@@ -1,0 +1,81 @@
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde_json::json;
+use ureq::http::Method;
+
+use super::shapes::{Happening, Pull};
+use super::{Gitea, pulls};
+use crate::forge::{Landing, Merge};
+use crate::model::{Candidate, Deployment, Hindrance, PullNumber, Sha, Terms, Thread, same_name};
+
+impl Gitea {
+    /// Gitea holds every rule itself at the merge, unless it is asked to override. This one is worth naming early.
+    fn hindrance(&self, number: PullNumber, pull: &Pull) -> Result<Option<Hindrance>> {
+        let required = if pull.merged { 0 } else { self.branch(&pull.base.label)?.required_approvals };
+        if required == 0 {
+            return Ok(None);
+        }
+        let counted = self.reviews(number)?.into_iter().filter(|review| review.official && !review.dismissed);
+        let latest: BTreeMap<_, _> = counted.filter_map(|review| Some((review.user?.login, review.state))).collect();
+        let approvals = latest.values().filter(|state| *state == "APPROVED").count();
+        Ok((approvals < required).then(|| Hindrance::Rule("the branch requires an approving review".into())))
+    }
+}
+
+impl Landing for Gitea {
+    fn open_pulls(&self) -> Result<Vec<Candidate>> {
+        let candidate = |pull: Pull| {
+            Ok(Candidate {
+                pull: pull.listed()?,
+                from_fork: pull.is_from_fork(),
+                title: pulls::title(&pull.title, false),
+                body: pull.body,
+                base: pull.base.label,
+                created: pull.created_at,
+            })
+        };
+        self.list_pulls()?.into_iter().map(candidate).collect()
+    }
+
+    fn terms(&self, number: PullNumber) -> Result<Terms> {
+        let pull = self.find_pull(number)?;
+        Ok(Terms {
+            from_fork: pull.is_from_fork(),
+            labelled: self.acts(&self.timeline(number.0)?, Happening::added_label)?,
+            hindrance: self.hindrance(number, &pull)?,
+            merge_commit: pull.merge_commit_sha.filter(|_| pull.merged).map(|sha| sha.parse()).transpose()?,
+            base: pull.base.label,
+        })
+    }
+
+    fn resolve(&self, _thread: &Thread) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn merge(&self, number: PullNumber, head: &Sha, title: &str, message: &str) -> Result<Merge> {
+        let body =
+            json!({ "Do": "squash", "head_commit_id": head, "MergeTitleField": title, "MergeMessageField": message });
+        let reply = self.http.write(Method::POST, &self.path(&format!("pulls/{number}/merge")), Some(body))?;
+        if matches!(reply.status, 405 | 409 | 422) {
+            Ok(Merge::Refused(reply.message()))
+        } else {
+            reply.done().map(|()| Merge::Merged)
+        }
+    }
+
+    /// Gitea has no deployments, so the commit status with the environment's name stands for one.
+    fn deployment(&self, commit: &Sha, environment: &str) -> Result<Deployment> {
+        let named = self.statuses(commit)?.into_iter().filter(|status| same_name(&status.context, environment));
+        let Some(last) = named.max_by_key(|status| status.id) else { return Ok(Deployment::Pending) };
+        let url = Some(last.target_url).filter(|url| !url.is_empty());
+        Ok(match last.status.as_str() {
+            "success" => Deployment::Succeeded { url: url.filter(|url| !url.contains("/actions/runs/")) },
+            "failure" | "error" => {
+                let parts = [last.status, last.description].into_iter().chain(url).filter(|part| !part.is_empty());
+                Deployment::Failed { why: parts.collect::<Vec<_>>().join(": ") }
+            }
+            _ => Deployment::Pending,
+        })
+    }
+}

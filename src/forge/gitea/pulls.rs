@@ -1,0 +1,123 @@
+//! Pull requests. Gitea has no drafts but titles that start with `WIP:`, and no threads but comments on one line.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+use serde_json::json;
+use ureq::http::Method;
+
+use super::Gitea;
+use super::shapes::{LineComment, Pull, Review};
+use crate::model::{
+    self, Comment, CommentId, Mergeable, PullNumber, PullRecord, PullReview, PullState, Stance, Thread, ThreadId,
+};
+
+/// Ends the id of a thread on a line that the change removed.
+const OLD_SIDE: &str = ":old";
+
+pub fn title(title: &str, draft: bool) -> String {
+    static MARK: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)^(\s*(wip:|\[wip\]))+\s*").expect("a fixed pattern"));
+    format!("{}{}", if draft { "WIP: " } else { "" }, MARK.replace(title, ""))
+}
+
+impl Gitea {
+    pub(super) fn list_pulls(&self) -> Result<Vec<Pull>> {
+        self.list("pulls?state=open&sort=oldest")
+    }
+
+    pub(super) fn find_pull(&self, number: PullNumber) -> Result<Pull> {
+        self.read(&format!("pulls/{number}"))
+    }
+
+    /// Gitea's "not mergeable" does not tell a conflict from a draft, so git is asked.
+    pub(super) fn with_mergeability(&self, found: &Pull) -> Result<model::Pull> {
+        let mut pull = found.listed()?;
+        if pull.mergeable != Mergeable::Yes && pull.state == PullState::Open && !found.is_from_fork() {
+            pull.mergeable =
+                self.remote.mergeable((&pull.branch, &pull.head), (&found.base.label, &found.base.sha.parse()?))?;
+        }
+        Ok(pull)
+    }
+
+    /// Those that were submitted, oldest first.
+    pub(super) fn reviews(&self, number: PullNumber) -> Result<Vec<Review>> {
+        let mut reviews: Vec<Review> = self.list(&format!("pulls/{number}/reviews"))?;
+        reviews.retain(|review| !matches!(review.state.as_str(), "PENDING" | "REQUEST_REVIEW"));
+        reviews.sort_by_key(|review| (review.submitted_at, review.id));
+        Ok(reviews)
+    }
+
+    pub(super) fn read_pull(&self, number: PullNumber) -> Result<PullRecord> {
+        let found = self.find_pull(number)?;
+        let (pull, comments) = (self.with_mergeability(&found)?, self.comments(number.0)?);
+        let reviews = self.reviews(number)?;
+        Ok(PullRecord {
+            pull,
+            title: title(&found.title, false),
+            body: found.body,
+            comments,
+            threads: self.threads(number, &reviews)?,
+            reviews: reviews.into_iter().map(|review| self.review(review)).collect::<Result<_>>()?,
+        })
+    }
+
+    fn review(&self, review: Review) -> Result<PullReview> {
+        let stance = match review.state.as_str() {
+            _ if review.dismissed => Stance::Dismissed,
+            "APPROVED" => Stance::Approves,
+            "REQUEST_CHANGES" => Stance::RequestsChanges,
+            _ => Stance::Comments,
+        };
+        let act = self.act(review.user.as_ref(), review.submitted_at)?;
+        Ok(PullReview {
+            stance,
+            comment: Comment { id: CommentId(format!("review-{}", review.id)), act, body: review.body },
+        })
+    }
+
+    /// All that was said on one line is one thread. People resolve each review's part of it by itself.
+    fn threads(&self, number: PullNumber, reviews: &[Review]) -> Result<Vec<Thread>> {
+        let mut threads: BTreeMap<String, Thread> = BTreeMap::new();
+        for review in reviews.iter().filter(|review| review.comments_count > 0) {
+            let mut lines: Vec<LineComment> = self.read(&format!("pulls/{number}/reviews/{}/comments", review.id))?;
+            lines.sort_by_key(|said| said.comment.id);
+            let mut opened = Vec::new();
+            for said in lines {
+                let line = said.position.max(said.original_position);
+                let id = format!("{}:{line}{}", said.path, if said.position == 0 { OLD_SIDE } else { "" });
+                let (comment, resolved) = (self.said(&said.comment)?, said.resolver.is_some());
+                let thread = threads.entry(id.clone()).or_insert(Thread {
+                    id: ThreadId(id.clone()),
+                    url: Some(said.html_url),
+                    resolved,
+                    path: said.path,
+                    line: Some(line),
+                    comments: Vec::new(),
+                });
+                // Our reply is a review of its own, which nobody should have to resolve.
+                if !opened.contains(&id) && comment.marker().is_none() {
+                    thread.resolved &= resolved;
+                }
+                opened.push(id);
+                thread.comments.push(comment);
+            }
+        }
+        let mut threads: Vec<Thread> = threads.into_values().collect();
+        for thread in &mut threads {
+            // A reply on the page joins the review that it answers, so the reviews' order is not that of the comments.
+            thread.comments.sort_by_key(|comment| comment.id.0.parse::<u64>().ok());
+        }
+        Ok(threads)
+    }
+
+    /// There is no call that replies, so this is a new review with one comment on the same line.
+    pub(super) fn comment_on_line(&self, number: PullNumber, thread: &Thread, body: &str) -> Result<()> {
+        let side = if thread.id.0.ends_with(OLD_SIDE) { "old_position" } else { "new_position" };
+        let review =
+            json!({ "event": "COMMENT", "comments": [{ "path": thread.path, side: thread.line, "body": body }] });
+        self.change(Method::POST, &format!("pulls/{number}/reviews"), review)
+    }
+}

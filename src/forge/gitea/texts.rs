@@ -1,0 +1,64 @@
+//! When an issue's text was edited. Gitea keeps no time of that, only of the last change of any kind, so we note each
+//! text that we see.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+
+use super::shapes::Issue;
+use crate::host::files;
+use crate::model::{Digest, IssueNumber, IssueRecord, Time};
+
+/// A person who approves an issue may go on to give it a priority.
+const ONE_SITTING: TimeDelta = TimeDelta::minutes(1);
+
+/// Each time is that of the issue's last change, as Gitea gave it then.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Sighting {
+    text: Digest,
+    first: Time,
+    last: Time,
+    last_of_earlier_text: Option<Time>,
+}
+
+type Seen = BTreeMap<IssueNumber, Sighting>;
+
+/// Losing it costs nothing but that an outsider's issue may need approving again.
+pub struct Texts(PathBuf);
+
+impl Texts {
+    pub fn under(state: &Path) -> Self {
+        Self(state.join("issue-texts.json"))
+    }
+
+    /// A change that a trusted person's labelling does not account for is taken for an edit.
+    pub fn last_edit(&self, issue: &Issue, record: &IssueRecord) -> Result<Time> {
+        let seen = sighting(&self.read()?, issue);
+        let mut acts = record.labelled.iter().chain(&record.assigned);
+        let accounted = acts.any(|(_, act)| act.trusted && act.at == seen.first);
+        let guess = if accounted { seen.first - ONE_SITTING } else { seen.first };
+        Ok(seen.last_of_earlier_text.map_or(guess, |earlier| earlier.max(guess)))
+    }
+
+    /// `open` are all the open issues.
+    pub fn note(&self, open: &[Issue]) -> Result<()> {
+        let before = self.read()?;
+        let now: Seen = open.iter().map(|issue| (issue.number, sighting(&before, issue))).collect();
+        if now == before { Ok(()) } else { files::replace_json(&self.0, &now) }
+    }
+
+    fn read(&self) -> Result<Seen> {
+        Ok(files::read_json(&self.0)?.unwrap_or_default())
+    }
+}
+
+fn sighting(seen: &Seen, issue: &Issue) -> Sighting {
+    let (text, last) = (Digest::of([&issue.title, &issue.body]), issue.updated_at);
+    match seen.get(&issue.number) {
+        Some(known) if known.text == text => Sighting { last, ..known.clone() },
+        earlier => Sighting { text, first: last, last, last_of_earlier_text: earlier.map(|earlier| earlier.last) },
+    }
+}

@@ -1,0 +1,83 @@
+//! Who has write access. Gitea tells that only to an administrator, so others must piece it together.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Gitea;
+use super::shapes::{self, User};
+use crate::forge::http::escaped;
+use crate::model::{Act, Comment, CommentId, Names, Time, same_name};
+
+pub struct Roster {
+    /// All who can write, and in an organisation also the members of teams that only read.
+    assignable: Names,
+    teams: Vec<Team>,
+}
+
+#[derive(Deserialize)]
+struct Team {
+    id: u64,
+    units_map: BTreeMap<String, String>,
+}
+
+impl Team {
+    fn writes(&self) -> bool {
+        self.units_map.get("repo.code").is_some_and(|level| is_write(level))
+    }
+}
+
+fn is_write(level: &str) -> bool {
+    matches!(level, "write" | "admin" | "owner")
+}
+
+impl Gitea {
+    pub(super) fn act(&self, user: Option<&User>, at: Time) -> Result<Act> {
+        let Some(User { login }) = user else { return Ok(Act { by: "a deleted account".into(), trusted: false, at }) };
+        Ok(Act { by: login.clone(), trusted: self.trust.of(login, || self.can_write(login))?, at })
+    }
+
+    pub(super) fn said(&self, said: &shapes::Comment) -> Result<Comment> {
+        let act = self.act(said.user.as_ref(), said.created_at)?;
+        Ok(Comment { id: CommentId(said.id.to_string()), act, body: said.body.clone() })
+    }
+
+    /// These come whole, never in pages.
+    pub(super) fn comments(&self, number: u64) -> Result<Vec<Comment>> {
+        self.read::<Vec<_>>(&format!("issues/{number}/comments"))?.iter().map(|said| self.said(said)).collect()
+    }
+
+    /// Where it cannot be shown, the answer is no, and `forge.trusted` has to say otherwise.
+    fn can_write(&self, login: &str) -> Result<bool> {
+        let roster = self.roster()?;
+        if !roster.assignable.has(login) {
+            return Ok(false);
+        } else if roster.teams.iter().all(Team::writes) {
+            return Ok(true);
+        }
+        let permission = self.http.get(&self.path(&format!("collaborators/{}/permission", escaped(login))))?;
+        if permission.body["permission"].as_str().is_some_and(is_write) {
+            return Ok(true);
+        }
+        for team in roster.teams.iter().filter(|team| team.writes()) {
+            if self.http.get(&format!("/teams/{}/members/{}", team.id, escaped(login)))?.status == 200 {
+                return Ok(true);
+            }
+        }
+        // Our own comments must count as ours, and each tick sees that the token can write.
+        Ok(same_name(&self.http.get("/user")?.read::<User>()?.login, login))
+    }
+
+    fn roster(&self) -> Result<&Roster> {
+        if let Some(roster) = self.roster.get() {
+            return Ok(roster);
+        }
+        let assignable = Names(self.read::<Vec<User>>("assignees")?.into_iter().map(|user| user.login).collect());
+        let teams = self.http.get(&self.path("teams"))?;
+        // A person's repository has none.
+        let teams = if teams.status == 405 || teams.body == Value::Null { Vec::new() } else { teams.read()? };
+        Ok(self.roster.get_or_init(|| Roster { assignable, teams }))
+    }
+}

@@ -1,0 +1,3 @@
+# shellcheck shell=bash disable=SC2154
+conda_package gitea 1.25.5
+export REAL_GITEA="$installed"

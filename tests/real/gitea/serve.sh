@@ -1,0 +1,48 @@
+#!/usr/bin/env bash
+# serve.sh GITEA PORT: runs a fresh Gitea on loopback, prints its owner's token, and ends when stdin does.
+set -euo pipefail
+folder=$(mktemp -d)
+trap 'kill "${server:-}" 2>/dev/null; wait; rm -rf "$folder"' EXIT
+cp "$1" "$folder/gitea"
+cat >"$folder/app.ini" <<END
+RUN_USER = nobody
+RUN_MODE = prod
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = $2
+ROOT_URL = http://127.0.0.1:$2/
+DISABLE_SSH = true
+OFFLINE_MODE = true
+LFS_START_SERVER = false
+[database]
+DB_TYPE = sqlite3
+SQLITE_JOURNAL_MODE = WAL
+SQLITE_TIMEOUT = 60000
+[security]
+INSTALL_LOCK = true
+[cron.update_checker]
+ENABLED = false
+[picture]
+DISABLE_GRAVATAR = true
+[log]
+LEVEL = Error
+END
+
+# Gitea refuses to run as root. In a namespace where only root exists, another one gives it a different number.
+unprivileged=()
+if [ "$(id -u)" = 0 ] && chown -R 65534:65534 "$folder" 2>/dev/null; then
+  unprivileged=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+elif [ "$(id -u)" = 0 ]; then
+  unprivileged=(unshare --user --map-user=65534 --map-group=65534)
+fi
+gitea=(${unprivileged[@]+"${unprivileged[@]}"} env -i "HOME=$folder" USER=nobody "PATH=$PATH" "$folder/gitea"
+  --work-path "$folder" --config "$folder/app.ini")
+
+cd "$folder"
+"${gitea[@]}" migrate >/dev/null
+"${gitea[@]}" admin user create --username owner --password dummy-password --email owner@example.org --admin \
+  --must-change-password=false >/dev/null
+"${gitea[@]}" admin user generate-access-token --username owner --scopes all --raw
+"${gitea[@]}" web >"$folder/log" 2>&1 </dev/null &
+server=$!
+read -r _ || true
