@@ -1,18 +1,17 @@
 //! The secret values that this process knows of. Whatever is logged, prompted or published is masked with them.
 
+use std::path::Path;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
+use anyhow::Result;
+
+use super::files;
 use crate::rules::secrets;
 
 static KNOWN: LazyLock<RwLock<Vec<String>>> = LazyLock::new(|| {
     let variables =
         std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    RwLock::new(
-        variables
-            .filter(|(name, value)| secrets::is_secret(name, value.trim()))
-            .map(|(_, value)| value.trim().into())
-            .collect(),
-    )
+    RwLock::new(variables.filter_map(|(name, value)| secrets::in_variable(&name, &value).map(String::from)).collect())
 });
 
 pub fn learn(value: &str) {
@@ -24,12 +23,21 @@ pub fn learn(value: &str) {
 
 /// From `NAME=value` lines, as in a `.env` file.
 pub fn learn_from_assignments<'a>(lines: impl IntoIterator<Item = &'a str>) {
-    for (name, value) in lines.into_iter().filter_map(|line| line.split_once('=')) {
-        let value = value.trim().trim_matches(['"', '\'']);
-        if secrets::is_secret(name.trim(), value) {
-            learn(value);
-        }
+    lines.into_iter().filter_map(secrets::in_assignment).for_each(learn);
+}
+
+/// From a copied file, or from the `.env` files in a copied folder. That may be all of `node_modules`, so not deeper.
+pub fn learn_from_copy(path: &Path) -> Result<()> {
+    let mut paths = vec![path.to_owned()];
+    if path.is_dir() {
+        paths = files::list(path)?;
+        paths.retain(|path| path.file_name().is_some_and(|name| name.to_string_lossy().contains(".env")));
     }
+    for path in paths.iter().filter(|path| path.metadata().is_ok_and(|found| found.is_file() && found.len() < 1 << 20))
+    {
+        learn_from_assignments(files::read_text(path)?.unwrap_or_default().lines());
+    }
+    Ok(())
 }
 
 /// The longest first, so that one which holds another is masked whole.

@@ -21,10 +21,13 @@ const SHAPES: &[(&[&str], &str)] = &[
 /// A key's header alone is ordinary in code that reads keys, so a body must follow. It may sit in a JSON string.
 const PRIVATE_KEY: &str = r"PRIVATE KEY-----(?:[ \r\n+]|\\[rn])+[A-Za-z0-9+/=]{32,}(?:[A-Za-z0-9+/=\r\n]|\\[rn])*";
 
+/// A token starts a word, or follows an escape or a colour code, which end in a letter.
+const BEFORE: &str = r"(?-u:\b)|\\[nrt]|\[[0-9;]*m";
+
 static ANY_SHAPE: LazyLock<Regex> = LazyLock::new(|| {
-    let shapes = SHAPES.iter().map(|(starts, rest)| format!(r"(?-u:\b)(?:{}){rest}", starts.join("|")));
-    Regex::new(&shapes.chain([PRIVATE_KEY.into()]).collect::<Vec<_>>().join("|"))
-        .expect("the shapes are valid patterns")
+    let shapes = SHAPES.iter().map(|(starts, rest)| format!("(?:{}){rest}", starts.join("|")));
+    let shapes = shapes.chain([PRIVATE_KEY.into()]).collect::<Vec<_>>().join("|");
+    Regex::new(&format!("(?<before>{BEFORE})(?<secret>{shapes})")).expect("the shapes are valid patterns")
 });
 
 /// Most texts hold no secret, and then no step pays for compiling the patterns.
@@ -32,21 +35,34 @@ fn may_hold_shape(text: &str) -> bool {
     SHAPES.iter().flat_map(|(starts, _)| *starts).chain([&"PRIVATE KEY"]).any(|start| text.contains(start))
 }
 
-/// Whether a variable holds a secret. A short or plain value such as `postgres` would mask ordinary words.
-pub fn is_secret(name: &str, value: &str) -> bool {
-    let name = name.to_uppercase();
+/// The secret in a variable: its value if its name says so, or else the password in an address.
+pub fn in_variable<'a>(name: &str, value: &'a str) -> Option<&'a str> {
+    let (name, value) = (name.to_uppercase(), value.trim());
     let named =
         ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIAL", "APIKEY"].iter().any(|word| name.contains(word))
             || name.split('_').any(|word| matches!(word, "KEY" | "PAT" | "PASS"));
-    let mixed = value.contains(|letter: char| letter.is_ascii_digit()) && value.contains(char::is_alphabetic);
     let is_setting = name.starts_with("GIT_CONFIG_KEY") || value.starts_with(['/', '~']);
-    named && !is_setting && (value.len() >= 12 || value.len() >= 8 && mixed)
+    let password = || Some(value.split_once("://")?.1.split('/').next()?.rsplit_once('@')?.0.split_once(':')?.1);
+    // A short or plain value such as `postgres` would mask ordinary words.
+    let stands_out = |value: &&str| {
+        let mixed = value.contains(|letter: char| letter.is_ascii_digit()) && value.contains(char::is_alphabetic);
+        value.len() >= 12 || value.len() >= 8 && mixed
+    };
+    password().or((named && !is_setting).then_some(value)).filter(stands_out)
+}
+
+/// The secret in a `NAME=value` line, as a `.env` file has them.
+pub fn in_assignment(line: &str) -> Option<&str> {
+    let (name, value) = line.split_once('=')?;
+    let value = value.trim();
+    let quoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.split(quote).next());
+    in_variable(name.split_whitespace().last()?.trim_start_matches('\u{feff}'), quoted.or(value.split(" #").next())?)
 }
 
 /// Each secret in the text.
 pub fn find<'a>(text: &'a str, known: &'a [String]) -> Vec<&'a str> {
-    let shaped =
-        may_hold_shape(text).then(|| ANY_SHAPE.find_iter(text).map(|found| found.as_str())).into_iter().flatten();
+    let shaped = may_hold_shape(text).then(|| ANY_SHAPE.captures_iter(text)).into_iter().flatten();
+    let shaped = shaped.filter_map(|found| Some(found.name("secret")?.as_str()));
     known.iter().map(String::as_str).filter(|value| text.contains(value)).chain(shaped).collect()
 }
 
@@ -57,10 +73,61 @@ pub fn mask<'a>(text: &'a str, known: &[String]) -> Cow<'a, str> {
             text = text.replace(value, MASK).into();
         }
     }
-    if may_hold_shape(&text) { ANY_SHAPE.replace_all(&text, MASK).into_owned().into() } else { text }
+    if may_hold_shape(&text) {
+        ANY_SHAPE.replace_all(&text, format!("${{before}}{MASK}")).into_owned().into()
+    } else {
+        text
+    }
 }
 
 /// Whether the added text brings a secret that the removed text did not already have.
 pub fn is_added(added: &str, removed: &str, known: &[String]) -> bool {
     find(added, known).iter().any(|secret| !removed.contains(secret))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_shape_is_masked_wherever_it_stands() {
+        for (starts, rest) in SHAPES {
+            let length = [("{16}", 16), ("{35}", 35)].iter().find(|(count, _)| rest.contains(count));
+            for start in *starts {
+                let token = format!("{start}{}", "A".repeat(length.map_or(40, |(_, length)| *length)));
+                for before in ["", "é=", "\"", "\\n", "\x1b[1;31m"] {
+                    let text = format!("{before}{token} more");
+                    assert_eq!(mask(&text, &[]), format!("{before}{MASK} more"));
+                    assert_eq!(find(&text, &[]), [&token]);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn ordinary_text_is_left_alone() {
+        let commit = "0123456789abcdef0123456789abcdef01234567";
+        let texts = ["task-ant-colony-optimisation-notes", "starts_with(\"-----BEGIN PRIVATE KEY-----\")", "ghp_xxx"];
+        for text in texts.map(String::from).into_iter().chain([format!("task-{commit}")]) {
+            assert_eq!(mask(&text, &[]), text);
+        }
+    }
+
+    #[test]
+    fn an_assignment_holds_a_secret_by_its_name_or_in_an_address() {
+        for (line, secret) in [
+            ("API_TOKEN=dummy123", Some("dummy123")),
+            ("\u{feff}key = 'dummy #123' # why\r", Some("dummy #123")),
+            ("export PAT=dummy123 # why", Some("dummy123")),
+            ("DATABASE_URL=postgres://app:dummy@123@db/app", Some("dummy@123")),
+            ("DATABASE_URL=postgres://postgres:postgres@db/app", None),
+            ("HOME_PAGE=https://example.org:8443/a1234567@b", None),
+            ("DB_PASSWORD=postgres", None),
+            ("KEY_FILE=/etc/keys/number1", None),
+            ("MONKEY=dummy123", None),
+            ("=", None),
+        ] {
+            assert_eq!(in_assignment(line), secret, "{line}");
+        }
+    }
 }

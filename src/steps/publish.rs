@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail};
 
 use super::audit;
@@ -79,15 +81,16 @@ fn refuse_secrets(job: &Job) -> Result<()> {
     ];
     arguments.extend(range.iter().map(String::as_str).chain(["--"]));
     let patches = job.project.git.run(&arguments)?;
-    let side = |sign| patches.lines().filter_map(|line| line.strip_prefix(sign)).collect::<Vec<_>>().join("\n");
-    let found: Vec<String> =
-        rules::secrets::find(&side('+'), &secrets::known()).into_iter().map(String::from).collect();
+    // An empty file's name is only in its header.
+    let added = patches.lines().filter_map(|line| line.strip_prefix('+').or(line.strip_prefix("diff --git ")));
+    let (added, known) = (added.collect::<Vec<_>>().join("\n"), secrets::known());
+    let found: BTreeSet<&str> = rules::secrets::find(&added, &known).into_iter().collect();
     for secret in found {
         // One that the base holds already is no leak of ours. It goes on stdin, to stay off the command line.
-        let on_base = job
-            .project
-            .git
-            .attempt(&["grep", "-qF", "-f", "-", task.history.base.as_str()], secret.trim().as_bytes())?;
+        let on_base = job.project.git.attempt(
+            &["grep", "-qF", "--all-match", "-f", "-", task.history.base.as_str()],
+            secret.trim().as_bytes(),
+        )?;
         if on_base.exit != Exit::SUCCESS {
             bail!(Verdict::Block.because(format!(
                 "The push is refused, because a commit adds a secret, or text shaped like a token (see `git log -p {}`). \
