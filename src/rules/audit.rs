@@ -13,7 +13,8 @@ fn is_everyday(key: &str, remote: &str) -> bool {
     match section {
         "branch" | "gui" | "color" | "advice" | "pull" | "rerere" | "maintenance" => true,
         "remote" => {
-            name == "gh-resolved" || !key.starts_with(&format!("remote.{remote}.")) && matches!(name, "url" | "fetch")
+            matches!(name, "gh-resolved" | "tagopt" | "prune")
+                || !key.starts_with(&format!("remote.{remote}.")) && matches!(name, "url" | "fetch")
         }
         "submodule" => matches!(name, "active" | "url"),
         "lfs" => matches!(name, "access" | "repositoryformatversion" | "locksverify"),
@@ -21,11 +22,26 @@ fn is_everyday(key: &str, remote: &str) -> bool {
     }
 }
 
+/// What `git lfs install` adds.
+const LARGE_FILES: [&str; 4] = [
+    "filter.lfs.clean\ngit-lfs clean -- %f",
+    "filter.lfs.smudge\ngit-lfs smudge -- %f",
+    "filter.lfs.process\ngit-lfs filter-process",
+    "filter.lfs.required\ntrue",
+];
+
+/// The files that an output of `git config --list -z` includes, under any condition.
+pub fn includes(list: &str) -> impl Iterator<Item = &str> {
+    let entries = list.split('\0').filter_map(|entry| entry.split_once('\n'));
+    entries.filter(|(key, _)| key.starts_with("include") && key.ends_with(".path")).map(|(_, path)| path)
+}
+
 /// The keys that differ between two outputs of `git config --list -z`.
 pub fn changed_settings(before: &str, after: &str, remote: &str) -> Vec<String> {
     let entries = |list| str::split_terminator(list, '\0').collect::<BTreeSet<_>>();
     let (before, after) = (entries(before), entries(after));
-    let keys = before.symmetric_difference(&after).filter_map(|entry| entry.split('\n').next());
+    let added = after.difference(&before).filter(|entry| !LARGE_FILES.contains(entry));
+    let keys = before.difference(&after).chain(added).filter_map(|entry| entry.split('\n').next());
     keys.filter(|key| !is_everyday(key, remote)).map(String::from).collect()
 }
 

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use crate::host::files;
-use crate::model::{Digest, Event, Exit, Sha, Stop, Verdict};
+use crate::host::sandbox::configured_path;
+use crate::host::{files, guard};
+use crate::model::{Digest, Event, Exit, Sha, Stop, Verdict, Word};
 use crate::project::Job;
 use crate::rules::audit;
 
@@ -18,15 +19,41 @@ struct Watched {
     programs: BTreeMap<PathBuf, Digest>,
 }
 
-fn watched(job: &Job) -> Result<Watched> {
-    let git_folder = &job.project.setting.git_folder;
-    let in_home =
-        [".gitconfig", ".config/git/config"].into_iter().filter_map(|name| Some(std::env::home_dir()?.join(name)));
-    let mut watched = Watched { settings: BTreeMap::new(), programs: BTreeMap::new() };
-    for path in ["config", "config.worktree"].map(|name| git_folder.join(name)).into_iter().chain(in_home) {
-        watched.settings.insert(path.clone(), files::read_text(&path)?.unwrap_or_default());
+/// Git gives up far earlier on files that include each other.
+const MOST_SETTINGS_FILES: usize = 64;
+
+/// The repository's and the user's, with those that they include, whether or not they exist yet.
+fn settings_files(job: &Job) -> Result<Vec<PathBuf>> {
+    let (home, variable) = (std::env::home_dir().unwrap_or_default(), |name| std::env::var_os(name).map(PathBuf::from));
+    let mut paths = ["config", "config.worktree"].map(|name| job.project.setting.git_folder.join(name)).to_vec();
+    paths.extend([
+        home.join(".gitconfig"),
+        variable("XDG_CONFIG_HOME").unwrap_or(home.join(".config")).join("git/config"),
+    ]);
+    paths.extend(variable("GIT_CONFIG_GLOBAL"));
+    for index in 0..MOST_SETTINGS_FILES {
+        let Some(path) = paths.get(index) else { break };
+        let text = read_settings(path);
+        if text.to_lowercase().contains("[include") {
+            let folder = path.parent().unwrap_or(path).to_owned();
+            paths.extend(audit::includes(&list(job, &text)?).map(|path| configured_path(path, &folder)));
+        }
     }
-    let mut paths = vec![git_folder.join("hooks"), git_folder.join("info/attributes"), job.folder.tick()];
+    Ok(paths)
+}
+
+/// What cannot be read holds no setting for git either.
+fn read_settings(path: &Path) -> String {
+    files::read_text(path).ok().flatten().unwrap_or_default()
+}
+
+fn watched(job: &Job, settings_files: Vec<PathBuf>) -> Result<Watched> {
+    let settings = settings_files.into_iter().map(|path| (path.clone(), read_settings(&path))).collect();
+    let mut watched = Watched { settings, programs: BTreeMap::new() };
+    let mut paths = ["hooks", "info/attributes", guard::guest::FOLDER]
+        .map(|name| job.project.setting.git_folder.join(name))
+        .to_vec();
+    paths.push(job.folder.tick());
     while let Some(path) = paths.pop() {
         let Some(metadata) = files::if_present(path.symlink_metadata(), &path)? else { continue };
         if metadata.is_dir() {
@@ -44,23 +71,26 @@ fn note(job: &Job) -> PathBuf {
     job.folder.path.join("audit.json")
 }
 
-/// Kept on disk, so that an answer which is adopted after a kill is audited too.
+/// Kept on disk, so that a run which a kill cut short is audited too.
 pub fn before(job: &Job) -> Result<()> {
-    files::write(&note(job), serde_json::to_vec(&watched(job)?)?)
+    files::write(&note(job), serde_json::to_vec(&watched(job, settings_files(job)?)?)?)
 }
 
 /// Comes before the host runs git again, since git would obey what was planted.
 pub fn settings(job: &mut Job, who: &str) -> Result<()> {
-    let Ok(Some(mut before)) = files::read_json::<Watched>(&note(job)) else { return Ok(()) };
-    files::remove(&note(job))?;
-    let mut now = watched(job)?;
-    if job.task().open_call.is_some() && job.task().run.calls == 0 {
-        // An adopted call's tick is gone, and its files with it.
-        [&mut before, &mut now]
-            .into_iter()
-            .for_each(|side| side.programs.retain(|path, _| !path.starts_with(job.folder.tick())));
-    }
-    let paths = before.programs.keys().chain(now.programs.keys());
+    compare(job, who, |_| true)
+}
+
+/// Makes up for an audit that a kill or a failure prevented. That tick may be gone, and its files with it.
+pub fn overdue(job: &mut Job) -> Result<()> {
+    let tick = job.folder.tick();
+    compare(job, "an interrupted agent or check", |path| !path.starts_with(&tick))
+}
+
+fn compare(job: &mut Job, who: &str, counts: impl Fn(&Path) -> bool) -> Result<()> {
+    let Ok(Some(before)) = files::read_json::<Watched>(&note(job)) else { return Ok(()) };
+    let now = watched(job, before.settings.keys().cloned().collect())?;
+    let paths = before.programs.keys().chain(now.programs.keys()).filter(|path| counts(path));
     let mut changed: Vec<String> =
         paths.filter(|path| before.programs.get(*path) != now.programs.get(*path)).map(|path| short(path)).collect();
     for (path, text) in now.settings.iter().filter(|(path, text)| before.settings.get(*path) != Some(text)) {
@@ -69,11 +99,11 @@ pub fn settings(job: &mut Job, who: &str) -> Result<()> {
     }
     changed.sort();
     changed.dedup();
-    if changed.is_empty() {
-        return Ok(());
-    }
     let fact = format!("git's settings, a hook or the guard changed while {who} ran: {}", changed.join(", "));
-    alarm(job, &fact, Vec::new())
+    let alarm = (!changed.is_empty()).then(|| alarm(job, &fact, Vec::new())).transpose()?;
+    // Only now, so that a kill cannot lose the alarm.
+    files::remove(&note(job))?;
+    alarm.map_or(Ok(()), |word| Err(word.into()))
 }
 
 fn short(path: &Path) -> String {
@@ -90,8 +120,7 @@ fn list(job: &Job, settings: &str) -> Result<String> {
 /// Whether the agent's commits have appeared on the base or the default branch, here or on the forge.
 pub fn branches(job: &mut Job) -> Result<()> {
     let (project, task) = (job.project, job.task());
-    let mut guarded = vec![task.base.as_str(), project.setting.default_branch.0.as_str()];
-    guarded.dedup();
+    let guarded = project.guarded_branches();
     let mut tips: Vec<String> = guarded.iter().map(|branch| format!("refs/heads/{branch}")).collect();
     for branch in guarded.iter().filter(|_| project.setting.location.is_some()) {
         tips.extend(project.forge.fetch(branch)?.map(|tip| tip.to_string()));
@@ -103,15 +132,15 @@ pub fn branches(job: &mut Job) -> Result<()> {
     let commits = audit::agents_commits(&project.git.run(&arguments)?, task);
     let Some(first) = commits.first() else { return Ok(()) };
     let fact = format!("the agent's commit {} has appeared on `{}`", first.short(), guarded.join("` or `"));
-    alarm(job, &fact, commits)
+    bail!(alarm(job, &fact, commits)?)
 }
 
-fn alarm(job: &mut Job, fact: &str, commits: Vec<Sha>) -> Result<()> {
+fn alarm(job: &mut Job, fact: &str, commits: Vec<Sha>) -> Result<Word> {
     let reason = format!(
         "the audit of #{} stopped the lane: {fact}; undo that or accept it, then run `dispatch resume`",
         job.task().issue()
     );
     job.project.store.change_lane_state(|lane| lane.stop = Some(Stop { reason: reason.clone(), alarm: true }))?;
     job.record(Event::Alarm { reason: reason.clone(), commits })?;
-    bail!(Verdict::Wait.because(reason))
+    Ok(Verdict::Wait.because(reason))
 }

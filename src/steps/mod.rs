@@ -82,7 +82,8 @@ pub fn run(job: &mut Job, order: &Order) -> Result<Word> {
     let lane = job.task().lane;
     anyhow::ensure!(step.lane().is_none_or(|own| own == lane), "step `{step}` does not belong in the {lane} lane");
     job.record(Event::StepStarted { step })?;
-    let mut word = job.project.learn_secrets().and_then(|()| work(job)).or_else(word_for)?;
+    let mut word =
+        job.project.learn_secrets().and_then(|()| audit::overdue(job)).and_then(|()| work(job)).or_else(word_for)?;
     word.reason = text::line(&secrets::mask(&word.reason), LONGEST_REASON);
     job.record(Event::StepEnded { step, word: word.clone() })?;
     Ok(word)

@@ -17,7 +17,8 @@ const RELAY: &str = include_str!("../../../hooks/relay");
 const SHEBANG: &str = "#!/bin/sh\n";
 const BEGIN: &str = "# dispatch merge guard: begin\n";
 const END: &str = "# dispatch merge guard: end\n";
-const FOLDER: &str = "dispatch/guard";
+/// In the git folder.
+pub const FOLDER: &str = "dispatch/guard";
 const RELAYED: &str = "applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg \
     commit-msg post-commit pre-rebase post-checkout post-merge pre-receive update post-receive post-update pre-auto-gc \
     post-rewrite sendemail-validate p4-changelist p4-prepare-changelist p4-post-changelist p4-pre-submit";
