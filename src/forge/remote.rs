@@ -102,7 +102,10 @@ impl Remote {
     pub fn push(&self, commit: &Sha, branch: &str) -> Result<Push> {
         // Large files go up through the `pre-push` hook, and the host runs no hooks.
         if self.git_folder.join("lfs/objects").exists() {
-            let output = self.transport()?.attempt(&["lfs", "push", &self.location.git, commit.as_str()], b"")?;
+            // Unlike git, it does not take a bare path.
+            let scheme = if self.location.git.starts_with('/') { "file://" } else { "" };
+            let address = format!("{scheme}{}", self.location.git);
+            let output = self.transport()?.attempt(&["lfs", "push", &address, commit.as_str()], b"")?;
             if output.exit != Exit::SUCCESS {
                 return Err(self.failure("push large files to", &output));
             }
