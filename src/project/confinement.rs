@@ -1,6 +1,6 @@
 //! What untrusted code gets to see and to write, in a task.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -53,13 +53,28 @@ impl Project {
 
 impl Job<'_> {
     pub fn confinement(&self, worktree: &Worktree, role: &str) -> Result<Confinement> {
+        self.guarded(worktree, role, guard::settings(&self.guard(), &worktree.private_git()))
+    }
+
+    /// Submodules and hook managers write to the git folder. It is the throwaway one.
+    pub fn confinement_for_setup(&self, worktree: &Worktree) -> Result<Confinement> {
+        let settings = guard::settings_without_hooks(&self.guard(), &worktree.private_git());
+        let mut confinement = self.guarded(worktree, "check", settings)?;
+        confinement.mounts.retain(|mount| mount.inside != worktree.private_git());
+        confinement.mounts.push(Mount::writable(worktree.private_git()));
+        Ok(confinement)
+    }
+
+    fn guard(&self) -> PathBuf {
+        self.folder.tick().join("guard")
+    }
+
+    fn guarded(&self, worktree: &Worktree, role: &str, in_worktree: [(String, String); 2]) -> Result<Confinement> {
         let mut confinement = self.project.confinement(worktree, role)?;
-        let folder = self.folder.tick().join("guard");
-        // In the environment, these outrank whatever `setup` writes to git's files.
-        for git_folder in [&worktree.private_git(), &self.project.setting.git_folder] {
-            confinement.environment = confinement.environment.with_git_settings(&guard::settings(&folder, git_folder));
-        }
-        confinement.mounts.push(Mount::readable(folder));
+        let in_repository = guard::settings(&self.guard(), &self.project.setting.git_folder);
+        // In the environment, these outrank whatever is written to git's files.
+        confinement.environment = confinement.environment.with_git_settings(&[in_worktree, in_repository].concat());
+        confinement.mounts.push(Mount::readable(self.guard()));
         Ok(confinement)
     }
 }

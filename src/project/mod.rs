@@ -23,6 +23,7 @@ use crate::host::{files, guard, secrets};
 use crate::model::{Blame, Lane, Sha};
 use crate::store::{Enrolment, Store, TaskFolder};
 
+const SETTING: &str = "setting.json";
 const LAST_GOOD: &str = "last-good-config.toml";
 
 /// What a tick works out once and hands to its steps.
@@ -52,6 +53,7 @@ pub struct Project {
 impl Project {
     /// `folder` is `--config`.
     pub fn open(repository: &Repository, folder: Option<&Path>, lane: Lane) -> Result<Self> {
+        let folder = repository.config_of_tick.as_deref().or(folder);
         let (git, branches) = (&repository.git, Branches::read(&repository.git)?);
         let local = branches.local_default()?;
         let own = folder.map_or_else(|| Rulebook::from_commit(git, &local.0, &local.1), Rulebook::from_folder)?;
@@ -77,7 +79,7 @@ impl Project {
         let setting = Setting {
             checkout: repository.checkout.clone(),
             git_folder: repository.git_folder.clone(),
-            config_folder: folder.map(PathBuf::from),
+            config_folder: folder.map(std::path::absolute).transpose()?,
             state: repository.state()?,
             lane,
             base: config.base.clone().unwrap_or(default_branch.0.clone()),
@@ -152,10 +154,8 @@ impl Project {
     pub fn learn_secrets(&self) -> Result<()> {
         let agents = [&self.config.agent, &self.config.reviewer];
         secrets::learn_from_assignments(agents.iter().flat_map(|agent| agent.env.iter().flatten()).map(String::as_str));
-        for path in self.config.workspace.copy.iter().map(|copy| self.setting.checkout.join(copy)) {
-            if path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() < 1 << 20) {
-                secrets::learn_from_assignments(files::read_text(&path)?.unwrap_or_default().lines());
-            }
+        for copy in &self.config.workspace.copy {
+            secrets::learn_from_copy(&self.setting.checkout.join(copy))?;
         }
         self.setting
             .location
@@ -180,15 +180,14 @@ impl Project {
         files::remove(&tick)?;
         self.rulebook.write_to(&tick, self.setting.lane)?;
         guard::write(&tick.join("guard"), &self.guarded_branches())?;
-        files::write(&tick.join("setting.json"), serde_json::to_vec(&self.setting)?)?;
+        files::write(&tick.join(SETTING), serde_json::to_vec(&self.setting)?)?;
         files::private_folder(&tick.join("bin"))?;
         Ok(std::os::unix::fs::symlink(std::env::current_exe()?, tick.join("bin/dispatch"))?)
     }
 
     /// The project as the running tick handed it down.
     pub fn of_tick(folder: &TaskFolder) -> Result<Self> {
-        let setting: Setting =
-            files::read_json(&folder.tick().join("setting.json"))?.context("no tick runs this task")?;
+        let setting: Setting = files::read_json(&folder.tick().join(SETTING))?.context("no tick runs this task")?;
         let rulebook = Rulebook::from_folder(&folder.tick())?;
         let config = rulebook.config()?;
         let git = Git::in_folder(&setting.git_folder)?.with("GIT_DIR", &setting.git_folder);

@@ -2,11 +2,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::{SETTING, Setting};
 use crate::forge::location::Address;
 use crate::host::files;
 use crate::host::git::Git;
 use crate::model::{Blame, Digest, Exit};
-use crate::store::{Enrolment, Lock, Store};
+use crate::store::{Enrolment, Lock, Store, TaskFolder};
 
 /// The user's git repository.
 pub struct Repository {
@@ -14,10 +15,16 @@ pub struct Repository {
     /// Shared by all of the user's linked worktrees.
     pub git_folder: PathBuf,
     pub git: Git,
+    /// The `--config` of the tick, when the repository was found from one of its worktrees.
+    pub(super) config_of_tick: Option<PathBuf>,
 }
 
 impl Repository {
     pub fn find(folder: &Path) -> Result<Self> {
+        // A stage script runs in a task's worktree, whose git folder is a throwaway one. It means the real repository.
+        if let Some(setting) = tick_around(folder) {
+            return Self::at(setting.checkout, setting.git_folder, setting.config_folder);
+        }
         let git = Git::in_folder(folder)?;
         let output =
             git.attempt(&["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"], b"")?;
@@ -30,8 +37,12 @@ impl Repository {
         }
         let text = output.text();
         let (checkout, git_folder) = text.trim_end_matches('\n').split_once('\n').context("git named no folder")?;
-        let git = Git::in_folder(Path::new(git_folder))?.with("GIT_DIR", git_folder);
-        Ok(Self { checkout: checkout.into(), git_folder: git_folder.into(), git })
+        Self::at(checkout.into(), git_folder.into(), None)
+    }
+
+    fn at(checkout: PathBuf, git_folder: PathBuf, config_of_tick: Option<PathBuf>) -> Result<Self> {
+        let git = Git::in_folder(&git_folder)?.with("GIT_DIR", &git_folder);
+        Ok(Self { checkout, git_folder, git, config_of_tick })
     }
 
     /// None when there is no such remote.
@@ -86,4 +97,11 @@ impl Repository {
             name.chars().filter(|letter| letter.is_ascii_alphanumeric() || "-_".contains(*letter)).take(24).collect();
         Ok(Store::root()?.join(format!("{name}-{}", &key.as_str()[..10])))
     }
+}
+
+/// What the last tick handed down, if this folder is within a task's. The outermost counts: an agent writes deeper.
+fn tick_around(folder: &Path) -> Option<Setting> {
+    let root = Store::root().ok()?.canonicalize().ok()?;
+    let tasks = folder.ancestors().filter(|path| path.starts_with(&root)).map(|path| TaskFolder { path: path.into() });
+    tasks.filter_map(|task| files::read_json(&task.tick().join(SETTING)).ok()?).last()
 }

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use super::audit;
 use crate::host::log::Log;
 use crate::host::process::{Child, Glance};
-use crate::host::sandbox::{Confined, Mount};
+use crate::host::sandbox::Confined;
 use crate::host::secrets;
 use crate::model::{Check, CheckRun, Digest, Event, Exit, Place, Verdict};
 use crate::project::Job;
@@ -49,11 +49,10 @@ pub fn run(job: &mut Job, mut check: Check) -> Result<CheckRun> {
 
     let clean = job.clean_checkout();
     let worktree = if check.place == Place::CleanCheckout { &clean } else { &job.worktree };
-    let mut confinement = job.confinement(worktree, "check")?;
-    if check.name == super::setup::NAME {
-        // Submodules and hook managers write there. It is the throwaway one.
-        confinement.mounts.push(Mount::writable(worktree.private_git()));
-    }
+    let mut confinement = match check.name == super::setup::NAME {
+        true => job.confinement_for_setup(worktree)?,
+        false => job.confinement(worktree, "check")?,
+    };
     if let Some(land) = config.land.as_ref().filter(|_| check.place == Place::Deployed) {
         let url = job.task().landing.deploy.url.clone().unwrap_or_default();
         let environment = confinement.environment.configured(&land.env).with("DISPATCH_DEPLOY_URL", url);
@@ -77,7 +76,8 @@ pub fn run(job: &mut Job, mut check: Check) -> Result<CheckRun> {
         log.bound();
         Glance::Continue
     })?;
-    let output = log.finish()?;
+    // Masked before any cut, since half of a secret is no longer recognised.
+    let output = secrets::mask(&log.finish()?);
     worktree.present(&check.commit.sha)?;
     audit::settings(job, &format!("check `{}`", check.name))?;
     if exit != Exit::SUCCESS {

@@ -176,21 +176,21 @@ fn an_agent_cannot_speak_for_a_person() {
     world.add("Add the feature");
     let acts = ["add More", "answer 1 Yes", "label 1 P0", "cancel 1", "done 1", "resume", "step ci", "hooks uninstall"];
     for variable in INTERACTIVE.into_iter().chain(["DISPATCH_ROLE"]) {
-        for act in acts {
+        for act in acts.into_iter().chain(["stop"]) {
             let output = is_refused(shell(&world, &format!("{variable}=1 \"$dispatch\" {act}"))).exits(2);
             output.stderr.has(variable).has("a person");
         }
         shell(&world, &format!("{variable}=1 \"$dispatch\" status")).ok();
     }
-    is_refused(shell(&world, "DISPATCH_ROLE=fix \"$dispatch\" once"));
+    for act in ["once", "watch", "schedule", "init"] {
+        is_refused(shell(&world, &format!("DISPATCH_ROLE=fix \"$dispatch\" {act}"))).exits(2);
+    }
     assert_eq!(world.agent.roles(), [""; 0]);
 }
 
 #[test]
 fn a_tick_or_the_demo_runs_from_an_interactive_agents_shell_and_a_stage_is_trusted() {
-    let world = World::builder()
-        .stage("handoff", "dispatch -C $WORLD/repo add --draft 'Follow up'\ndispatch step handoff")
-        .build();
+    let world = World::builder().stage("handoff", "dispatch add --draft 'Follow up'\ndispatch step handoff").build();
     world.add("Add the feature");
     world.dispatch(&["hooks", "install"]).ok();
     let variables = INTERACTIVE.map(|name| format!("{name}=1")).join(" ");
@@ -200,18 +200,38 @@ fn a_tick_or_the_demo_runs_from_an_interactive_agents_shell_and_a_stage_is_trust
 }
 
 #[test]
+fn a_stage_scripts_commands_use_the_ticks_repository_and_rules() {
+    let world = World::builder().stage("ready", "cd src; dispatch add 'Follow up'; exit 20").build();
+    shell(
+        &world,
+        "git mv .dispatch rules; printf '[queue]\\nlabel = \"go\"\\n' >>rules/config.toml; git commit -qam Move",
+    )
+    .ok();
+    world.dispatch(&["--config", "rules", "add", "Add the feature"]).ok();
+
+    world.dispatch(&["--config", "rules", "once", "--json"]).tick().is("blocked");
+
+    world.write("repo/rules/stages/ready", "#!/bin/sh\nexit 20\n");
+    assert_eq!(world.dispatch(&["--config", "rules", "once", "--json"]).tick().task(2)["title"], "Follow up");
+}
+
+#[test]
 fn a_task_has_the_guard_uninstalled_and_after_setup_has_moved_the_hooks() {
     let attempts = r#"#!/bin/sh
         try() { if "$@" 2>>$WORLD/refusals; then echo "$*" >>$WORLD/passed; fi; }
         own=$(git commit-tree -p HEAD -m Own HEAD^{tree})
         git log -1 --format=%ae "$own" >>$WORLD/authors
-        try git update-ref refs/heads/staging "$own"
-        try git push $WORLD/remote "$own:refs/heads/main"
+        if [ "$1" = setup ]; then
+          git push --no-verify $WORLD/remote "$own:refs/heads/main" 2>>$WORLD/setup-refusals
+        else
+          try git update-ref refs/heads/staging "$own"
+          try git push $WORLD/remote "$own:refs/heads/main"
+        fi
         try git -C $WORLD/repo merge feature
         try git -C $WORLD/linked merge feature
         git -C $WORLD/repo config user.email >>$WORLD/authors
         cd "$(mktemp -d)" && git init -q -b main && git commit -q --allow-empty -m 'A test of the project'"#;
-    let config = "[workspace]\nsandbox = 'none'\nsetup = 'git config core.hooksPath .husky/_ && attempts'\n\
+    let config = "[workspace]\nsandbox = 'none'\nsetup = 'git config core.hooksPath .husky/_ && attempts setup'\n\
                   [checks]\nattempts = 'attempts'";
     let world = with_remote(World::builder().config(config).env("DISPATCH_STATE", "$WORLD/state [a]*"));
     world.write("bin/attempts", attempts);
@@ -225,11 +245,11 @@ fn a_task_has_the_guard_uninstalled_and_after_setup_has_moved_the_hooks() {
 
     assert!(!world.exists("passed"), "{}", world.read("passed"));
     let (refusals, authors) = (world.read("refusals"), world.read("authors"));
-    assert_eq!(
-        refusals.matches("Leave your changes in the worktree").count(),
-        2 * authors.lines().count(),
-        "{refusals}"
-    );
+    // Each run notes two authors. Setup's makes two attempts that hooks judge, and any other four.
+    let setups = world.read("setup-refusals").matches("setup may not push").count();
+    assert_eq!(setups, 2, "the worktree's and the clean checkout's");
+    let expected = 2 * authors.lines().count() - 2 * setups;
+    assert_eq!(refusals.matches("Leave your changes in the worktree").count(), expected, "{refusals}");
     assert!(authors.lines().all(|author| author == "dispatch@localhost"), "{authors}");
     assert_eq!(state(), before);
 }
