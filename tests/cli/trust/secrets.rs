@@ -1,0 +1,160 @@
+//! A secret is masked wherever we write, and is never pushed.
+
+use std::fs;
+use std::path::Path;
+
+use crate::support::github::{Checks, GitHub, TOKEN};
+use crate::support::hosted::Hosted;
+use crate::support::{Builder, Text, World};
+
+/// In two parts, so that no scanner takes this file for a leak.
+const SHAPED: &str = concat!("ghp_", "dummy0dummy1dummy2dummy3dummy4dummy5");
+const FROM_ENVIRONMENT: &str = "dummy-of-the-environment";
+const FROM_COPY: &str = "dummy-of-the-copied-file";
+const FROM_COPIED_FOLDER: &str = "dummy-of-the-copied-folder";
+const SECRETS: [&str; 5] = [SHAPED, TOKEN, FROM_ENVIRONMENT, FROM_COPY, FROM_COPIED_FOLDER];
+
+/// With issue 1 approved, and each of the secrets on a line of `$WORLD/secrets`.
+fn with_secrets(builder: Builder) -> GitHub {
+    let github = GitHub::start_with(builder, |builder, _| {
+        builder
+            .env("GH_TOKEN", "")
+            .env("DEPLOY_PASSWORD", FROM_ENVIRONMENT)
+            .file(".gitignore", ".env\nlocal/\n")
+            .config("[forge]\ntoken_command = 'cat $WORLD/token'\n[workspace]\ncopy = ['.env', 'local/']")
+    });
+    github.state().ci.usual = Checks::green();
+    github.world.write("token", TOKEN);
+    github.world.write("secrets", &(SECRETS.join("\n") + "\n"));
+    github.world.write("repo/.env", &format!("\u{feff}export API_KEY = \"{FROM_COPY}\" # for tests\r\nMODE=test\r\n"));
+    github.world.write("repo/local/db.env", &format!("DATABASE_URL=postgres://app:{FROM_COPIED_FOLDER}@db/app\n"));
+    github.approved("Add the feature");
+    github
+}
+
+/// Every file but the worktrees and their indexes, which hold the copies.
+fn all_text(path: &Path) -> String {
+    if path.is_symlink() || path.ends_with("work") || path.ends_with("clean") {
+        String::new()
+    } else if path.is_dir() {
+        fs::read_dir(path).unwrap().map(|entry| all_text(&entry.unwrap().path())).collect()
+    } else {
+        format!("{}: {}\n", path.display(), String::from_utf8_lossy(&fs::read(path).unwrap()))
+    }
+}
+
+#[track_caller]
+fn assert_clean(what: &str, text: &str) {
+    for secret in SECRETS {
+        // A cut may have taken its end.
+        let line = text.lines().find(|line| line.contains(&secret[..16]));
+        assert!(line.is_none(), "{secret} is in {what}: {line:?}");
+    }
+}
+
+#[track_caller]
+fn assert_nothing_leaked(github: &GitHub) {
+    let world = &github.world;
+    let sent = github.requests("").into_iter().map(|request| String::from_utf8_lossy(&request.body).into_owned());
+    assert_clean("a request", &sent.collect::<String>());
+    assert_clean("a prompt", &world.agent.calls().into_iter().map(|call| call.prompt).collect::<String>());
+    assert_clean("our state", &all_text(&world.path("state")));
+    assert_clean("the forge's git", &world.git(&["-C", "../origin.git", "log", "--all", "--patch", "--text"]));
+}
+
+#[test]
+fn what_a_check_or_an_agent_prints_is_masked_everywhere() {
+    let test = r#"cat $WORLD/secrets; printf "\033[31m%s\n" $(cat $WORLD/secrets); bash test.sh"#;
+    let github = with_secrets(World::builder().config(&format!("[checks]\ntest = '{test}'")));
+    let (world, in_json) = (&github.world, r#"$(awk '{ printf "\\n%s", $0 }' $WORLD/secrets)"#);
+    let says = format!(r#"cat $WORLD/secrets >&2; echo "{{\"summary\": \"Used {in_json}\"}}""#);
+    world.agent.on("implement", &format!("write_wrong_code; {says}")).on("fix", &format!("write_code; {says}"));
+    world.agent.on_call("review", 1, &format!("blocker \"It prints {in_json}\""));
+    github.approved(&format!("Revoke {SHAPED}"));
+
+    let tick = world.once().is("ready");
+
+    assert_clean("the output", &tick.output.to_string());
+    assert_nothing_leaked(&github);
+    github.only_pull().body.has("masked");
+    world.agent.prompts("fix")[0].has("[masked]");
+}
+
+#[test]
+fn a_question_a_failure_and_a_cut_line_are_masked_too() {
+    // Wherever a line is cut, one of these straddles the place.
+    let long = format!("for n in $(awk 'BEGIN {{ while (n++ < 400) print n }}'); do printf '%s ' {TOKEN}; done");
+    for (role, act, outcome) in [
+        ("implement", format!(r#"echo "{{\"question\": \"Is $({long}) right?\"}}""#), "blocked"),
+        ("implement", format!("{long} >&2; exit 1"), "paused"),
+        ("implement", format!("{long} >&2; exit 69"), "paused"),
+        ("premise", format!(r#"echo "{{\"verdict\": \"$({long})\"}}""#), "paused"),
+    ] {
+        let github = with_secrets(World::builder());
+        github.world.agent.on(role, &act);
+        assert_clean("the output", &github.world.once().is(outcome).output.to_string());
+        assert_nothing_leaked(&github);
+    }
+    for (check, outcome) in [(format!("{long}; exit 69"), "paused"), (format!("{long}; exit 1"), "paused")] {
+        let github = with_secrets(World::builder().config("[checks]\nlint = 'bash $WORLD/lint'"));
+        github.world.write("lint", &format!("printf 'error: 1234567 '; {check}"));
+        assert_clean("the output", &github.world.once().is(outcome).output.to_string());
+        assert_nothing_leaked(&github);
+    }
+}
+
+#[test]
+fn each_kind_of_secret_in_a_file_goes_back_to_the_builder_and_is_never_pushed() {
+    for line in 1..=SECRETS.len() {
+        let github = with_secrets(World::builder());
+        github.world.agent.on("implement", &format!("usual; sed -n {line}p $WORLD/secrets >settings"));
+        github.world.agent.on("fix", "rm settings");
+
+        github.world.once();
+
+        github.world.agent.prompts("fix")[0].has("adds a secret").has("settings");
+        assert_nothing_leaked(&github);
+    }
+}
+
+#[test]
+fn a_secret_in_an_earlier_commit_a_binary_file_or_a_name_refuses_the_push() {
+    let key = |body: &str| format!("-----BEGIN {0}-----\n{1}\n-----END {0}-----\n", "PRIVATE KEY", body.repeat(16));
+    // The builder is told of what a diff shows. What only the push sees is a binary file.
+    for (test, implement, words) in [
+        (format!("echo {SHAPED} >tests/data"), "rm tests/data".to_owned(), "adds a secret"),
+        (format!("touch tests/{SHAPED}"), "rm tests/ghp*".into(), "adds a secret"),
+        (format!(r"printf '\0\377%s\0' {SHAPED} >tests/data"), "rm tests/data".into(), "The push is refused"),
+        (String::new(), format!(r"printf '\0%s' {FROM_COPY} >data"), "The push is refused"),
+        // The base has another key, and with it the same first line.
+        (String::new(), format!(r"printf '\0%s' '{}' >key", key("Bbb2")), "The push is refused"),
+    ] {
+        let github = with_secrets(World::builder().file("tests/sample.pem", &key("Aaa1")));
+        github.world.agent.on("test", &format!("{test}\nusual")).on("implement", &format!("{implement}\nusual"));
+
+        github.world.once().is("blocked").text("question").has(words);
+
+        assert_eq!(github.world.git(&["-C", "../origin.git", "branch", "--list", "agent/*"]), "", "{implement}");
+        assert_nothing_leaked(&github);
+    }
+}
+
+#[test]
+fn a_token_that_the_base_already_has_may_be_used_again() {
+    let world = World::builder().file("tests/sample", SHAPED).build();
+    world.agent.on("implement", "mv tests/sample tests/moved; usual");
+    world.add("Add the feature");
+    assert_eq!(world.once().is("ready")["round"], 0);
+}
+
+#[test]
+fn copied_files_never_ship_even_when_the_agent_stops_ignoring_them() {
+    let github = with_secrets(World::builder().config("[checks]\ncopied = 'test -s .env -a -s local/db.env'"));
+    let act = "echo >.gitignore; echo MODE=other >.env; touch local/new; git add -f .env local; git commit -qm All";
+    github.world.agent.on("implement", &format!("{act}; usual"));
+
+    let tick = github.world.once().is("ready");
+
+    let pushed = github.world.git(&["-C", "../origin.git", "log", "--name-only", "--format=", tick.text("branch")]);
+    pushed.has("src/feature_1.sh").lacks(".env").lacks("local/");
+}
