@@ -1,5 +1,7 @@
 //! The merge guard beside the real husky, lefthook and pre-commit.
 
+use std::path::{Path, PathBuf};
+
 use crate::component;
 use crate::support::{Builder, Output, Text, World};
 
@@ -95,17 +97,33 @@ fn the_guard_outlasts_husky_running_again() {
 }
 
 #[test]
-fn husky_in_a_tasks_setup_changes_neither_the_users_settings_nor_the_guard() {
-    let setup = format!("{} && git config --local core.hooksPath >$WORLD/moved", component("REAL_HUSKY"));
-    let world = build(with_managers().config(&format!("[workspace]\nsandbox = 'none'\nsetup = '{setup}'")));
-    world.agent.on("implement", "git update-ref refs/heads/main HEAD 2>$WORLD/refusal || usual");
-    world.add("Add the feature");
-    let before = world.read("repo/.git/config");
+fn managers_in_a_tasks_setup_change_neither_the_users_settings_nor_the_guard() {
+    let [husky, pre_commit, lefthook] = installers();
+    let installs = [
+        format!("{pre_commit} && grep -q pre-commit $hooks/pre-push && rm $hooks/*"),
+        format!("{lefthook} && grep -q lefthook $hooks/pre-push && rm $hooks/*"),
+        "git lfs install && grep -q lfs $hooks/pre-push".into(),
+        format!("{husky} && git config --local core.hooksPath | grep -q husky"),
+    ];
+    // The managers, and the Python that pre-commit's environment was made from.
+    let python = Path::new(&component("REAL_PRE_COMMIT")).with_file_name("python").canonicalize().unwrap();
+    let programs = ["REAL_HUSKY", "REAL_PRE_COMMIT", "REAL_LEFTHOOK"].map(|name| PathBuf::from(component(name)));
+    let readable: Vec<_> = programs.iter().chain([&python]).filter_map(|path| path.ancestors().nth(2)).collect();
+    for sandbox in ["none", "bubblewrap"] {
+        let config = format!(
+            "[workspace]\nsandbox = '{sandbox}'\nsetup = 'install'\nreadable = {readable:?}\nwritable = ['$WORLD/agent']"
+        );
+        let world = build(with_managers().tool("bwrap").tool("git-lfs").config(&config));
+        let script = format!("#!/bin/sh\nhooks=$(git rev-parse --git-dir)/hooks\n{}\n", installs.join(" &&\n"));
+        world.write("bin/install", &script);
+        world.agent.on("implement", "git push . HEAD:main 2>$WORLD/agent/refusal || usual");
+        world.add("Add the feature");
+        let before = world.read("repo/.git/config");
 
-    world.once().is("ready");
+        world.once().is("ready");
 
-    world.read("moved").has(".husky/_");
-    world.read("refusal").has("an agent may not move main");
-    assert_eq!(world.read("repo/.git/config"), before);
-    assert!(!world.exists("fired"));
+        world.read("agent/refusal").has("an agent may not push to main");
+        assert_eq!(world.read("repo/.git/config"), before);
+        assert!(!world.exists("fired") && !world.exists("repo/.git/hooks"));
+    }
 }
