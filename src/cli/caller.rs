@@ -7,9 +7,10 @@ use anyhow::Result;
 use crate::host::guard::{AGENT_VARIABLES, AMBIGUOUS_VARIABLE};
 use crate::model::Blame;
 
-const NOT_FOR_AGENTS: &[&str] = &["add", "answer", "label", "cancel", "done", "stop", "resume", "step", "hooks"];
+const NOT_FOR_AGENTS: &[&str] =
+    &["add", "answer", "label", "cancel", "done", "stop", "resume", "step", "hooks", "schedule"];
 /// A person may have an interactive agent set the loop up or start a tick, but a task does neither.
-const NOT_FOR_TASKS: &[&str] = &["once", "watch", "schedule", "init", "eject"];
+const NOT_FOR_TASKS: &[&str] = &["once", "watch", "init", "eject"];
 
 /// `DISPATCH_OWNER` does not count: a stage script has it too, and is trusted.
 pub fn admit(command: &str) -> Result<()> {

@@ -176,13 +176,13 @@ fn an_agent_cannot_speak_for_a_person() {
     world.add("Add the feature");
     let acts = ["add More", "answer 1 Yes", "label 1 P0", "cancel 1", "done 1", "resume", "step ci", "hooks uninstall"];
     for variable in INTERACTIVE.into_iter().chain(["DISPATCH_ROLE"]) {
-        for act in acts.into_iter().chain(["stop"]) {
+        for act in acts.into_iter().chain(["stop", "schedule", "schedule --install", "schedule --remove"]) {
             let output = is_refused(shell(&world, &format!("{variable}=1 \"$dispatch\" {act}"))).exits(2);
             output.stderr.has(variable).has("a person");
         }
         shell(&world, &format!("{variable}=1 \"$dispatch\" status")).ok();
     }
-    for act in ["once", "watch", "schedule", "init"] {
+    for act in ["once", "watch", "init", "eject verify"] {
         is_refused(shell(&world, &format!("DISPATCH_ROLE=fix \"$dispatch\" {act}"))).exits(2);
     }
     assert_eq!(world.agent.roles(), [""; 0]);
