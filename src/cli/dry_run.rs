@@ -1,1 +1,42 @@
 //! `once --dry-run`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Global;
+use super::output::{draw, say, tell};
+use crate::engine::foresight;
+use crate::model::IssueNumber;
+use crate::render::screen::Tone;
+use crate::render::status;
+use crate::rules::plan::Plan;
+
+/// Under `exit_code`, 0 means that a tick would work on a task.
+pub fn run(global: &Global, only: Option<IssueNumber>, json: bool, exit_code: bool) -> Result<ExitCode> {
+    let mut project = global.project()?;
+    project.forge.leave_no_trace()?;
+    let outlook = foresight::foresee(&project, only)?;
+    project.rulebook.notice.iter().for_each(|notice| tell(format!("note: {notice}")));
+    if let Some(default) = &outlook.survey.overview.default_branch
+        && project.setting.config_folder.is_none()
+        && *default != project.setting.default_branch
+    {
+        tell(format!("note: `{}` has moved on the forge; a tick would fetch it, and read the rules there", default.0));
+    }
+    let said = status::rehearsal(&outlook, &project.config.queue);
+    let (would, issue, outcome) = match outlook.plan {
+        Plan::Claim(number) => ("take", Some(number), None),
+        Plan::Continue(number) => ("continue", Some(number), None),
+        Plan::Rest(outcome, _) => ("rest", None, Some(outcome)),
+    };
+    if json {
+        let mut object = status::json(outcome, &said.join("; "), &[]);
+        object["dry_run"] = json!({ "would": would, "issue": issue });
+        say(object.to_string())?;
+    } else {
+        draw(&said.into_iter().map(|sentence| Tone::Plain.line(sentence)).collect::<Vec<_>>())?;
+    }
+    Ok(outcome.filter(|_| exit_code).map_or(ExitCode::SUCCESS, |outcome| outcome.code().into()))
+}

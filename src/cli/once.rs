@@ -3,9 +3,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 
-use super::Global;
 use super::output::{OUR_BUG, say, tell};
 use super::progress::Progress;
+use super::{Global, dry_run};
 use crate::engine::{self, Report};
 use crate::model::{AlertKind, Interrupted, IssueNumber};
 use crate::project::Project;
@@ -13,11 +13,14 @@ use crate::render::status;
 
 /// Run one tick: settle what people did, then take one issue as far as it can go
 #[derive(Args, Default)]
-#[command(after_help = "Example:\n  dispatch once --json --exit-code")]
+#[command(after_help = "Examples:\n  dispatch once --dry-run\n  dispatch once --json --exit-code")]
 pub struct Once {
     /// Take no issue but this one
     #[arg(long, value_name = "N")]
     issue: Option<IssueNumber>,
+    /// Say what a tick would take and why, and write nothing
+    #[arg(long, conflicts_with = "quiet")]
+    dry_run: bool,
     /// Print only when a person must act, and each such thing once
     #[arg(long, short)]
     pub quiet: bool,
@@ -31,6 +34,9 @@ pub struct Once {
 
 impl Once {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
+        if self.dry_run {
+            return dry_run::run(global, self.issue, self.json, self.exit_code);
+        }
         let report = self.tick(global)?;
         Ok(match report.outcome.code() {
             _ if report.our_bug => OUR_BUG.into(),

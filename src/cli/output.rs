@@ -4,23 +4,55 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use console::Term;
 
 use crate::host::secrets;
 use crate::model::{Blame, Fault, Interrupted};
+use crate::render::screen::{Line, Screen, Tone};
 use crate::render::text;
 
 pub const OUR_BUG: u8 = 70;
+
+/// Whether anyone still reads stdout. One who has gone is no error.
+#[derive(PartialEq)]
+pub enum Reader {
+    There,
+    Gone,
+}
 
 fn clean(line: &str) -> String {
     secrets::mask(&text::plain(line))
 }
 
-/// A line on stdout. A reader that has gone is no error.
-pub fn say(line: impl AsRef<str>) -> Result<ExitCode> {
-    match writeln!(std::io::stdout(), "{}", clean(line.as_ref())) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(ExitCode::SUCCESS),
+fn print(text: &str) -> Result<Reader> {
+    match writeln!(std::io::stdout(), "{text}") {
+        Ok(()) => Ok(Reader::There),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(Reader::Gone),
+        Err(error) => Err(error.into()),
     }
+}
+
+/// A line on stdout.
+pub fn say(line: impl AsRef<str>) -> Result<ExitCode> {
+    offer(line.as_ref()).map(|_| ExitCode::SUCCESS)
+}
+
+/// The same, for a command that would otherwise go on for ever.
+pub fn offer(line: &str) -> Result<Reader> {
+    print(&clean(line))
+}
+
+/// Lines on stdout, coloured and wrapped where that is a terminal.
+pub fn draw(lines: &[Line]) -> Result<Reader> {
+    let width = Term::stdout().size_checked().map(|(_, columns)| columns.into());
+    let screen = Screen { width, colour: console::colors_enabled() && may_colour() };
+    let drawn: Vec<String> = lines.iter().map(|line| line.draw(screen, clean)).collect();
+    if drawn.is_empty() { Ok(Reader::There) } else { print(&drawn.join("\n")) }
+}
+
+/// `NO_COLOR` outranks even `CLICOLOR_FORCE`, as it does for the help text.
+fn may_colour() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
 /// A line on stderr. If that fails there is nowhere left to say so.
@@ -28,11 +60,22 @@ pub fn tell(line: impl AsRef<str>) {
     let _ = writeln!(std::io::stderr(), "{}", clean(line.as_ref()));
 }
 
+fn tell_after(tone: Tone, label: &str, text: &str) {
+    let screen = Screen { width: None, colour: console::colors_enabled_stderr() && may_colour() };
+    let _ = writeln!(std::io::stderr(), "{} {}", tone.line(label).draw(screen, clean), clean(text));
+}
+
 pub fn failure(error: &anyhow::Error) -> ExitCode {
     if let Some(fault) = error.downcast_ref::<Fault>() {
-        tell(format!("error: {}\nhint: {}", fault.fact, fault.remedy));
+        tell_after(Tone::Bad, "error:", &fault.fact);
+        tell_after(Tone::Strong, "hint:", &fault.remedy);
         return fault.blame.code().into();
     }
-    tell(format!("error: {error:#}"));
+    tell_after(Tone::Bad, "error:", &format!("{error:#}"));
     error.downcast_ref::<Interrupted>().map_or(Blame::Machine.code(), |interrupted| 128 + interrupted.0).into()
+}
+
+/// For a command that only looks: Ctrl-C is how it is meant to be left, and no tick has to go on from there.
+pub fn quiet_if_interrupted(result: Result<ExitCode>) -> Result<ExitCode> {
+    result.or_else(|error| error.downcast::<Interrupted>().map(|interrupted| (128 + interrupted.0).into()))
 }

@@ -1,1 +1,122 @@
-//! What the next tick would do.
+//! What the next tick would do, worked out with the tick's own rules and without a write.
+
+use anyhow::{Context, Result};
+use chrono::Utc;
+
+use super::{land, survey};
+use crate::model::{Entry, Event, Fault, Interrupted, IssueNumber, Lane, Outcome, Sha, State, Task};
+use crate::project::{Job, Project};
+use crate::render::status::{Outlook, SHOWN_OF_QUEUE};
+use crate::rules::plan::{self, Plan, Survey};
+use crate::rules::queue::Skip;
+use crate::rules::{self, budget, settle};
+use crate::steps::mirror;
+
+/// `only` is `--issue N`.
+pub fn foresee(project: &Project, only: Option<IssueNumber>) -> Result<Outlook> {
+    let mut survey = Survey { only, ..survey::survey(project, project.forge.overview()?)? };
+    let settled = settle_in_mind(project, &mut survey)?;
+    if survey.of == Lane::Land {
+        land::list_queue(project, &mut survey)?;
+    }
+    for (task, _) in settled.iter().filter(|(task, _)| task.state.is_finished()) {
+        // Handoff took the approval off, so one that is there now is a fresh one.
+        let renewed = task.state == State::Cancelled && task.requested.is_none() && task.ever_handed_off;
+        survey.overview.issues.retain(|issue| issue.number != task.issue() || renewed);
+        survey.overview.pulls.retain(|pull| pull.branch != task.branch);
+    }
+    if survey.lane.red_base.is_some()
+        && let Some(head) = base_head(project, &survey)?
+    {
+        survey.lane.red_base.take_if(|(commit, _)| *commit != head);
+    }
+    let plan = decide(project, &mut survey, &closing(&settled))?;
+    Ok(Outlook { survey, settled, plan })
+}
+
+/// From this machine's records alone.
+pub fn recall(project: &Project) -> Result<Outlook> {
+    let survey = survey::survey(project, Default::default())?;
+    Ok(Outlook { plan: plan::next(&survey, &project.config.queue, Utc::now()), survey, settled: Vec::new() })
+}
+
+/// Finds what holds back the issues further down the queue, which a tick has no need to know. Who approved an issue
+/// costs a read of its own, so that is asked only until one holds up.
+pub fn explain_queue(project: &Project, outlook: &mut Outlook) -> Result<()> {
+    let (closing, survey) = (closing(&outlook.settled), &mut outlook.survey);
+    let (mut skips, mut one_holds) = (Vec::new(), matches!(outlook.plan, Plan::Claim(_)));
+    let shown = plan::queue(survey, &project.config.queue).into_iter().take(SHOWN_OF_QUEUE);
+    for (issue, _) in shown.filter(|(_, skip)| skip.is_none()) {
+        let skip = match (one_holds, survey.of) {
+            (false, _) => look_closer(project, issue.number, &closing)?,
+            (true, Lane::Issue) => survey::open_blocker_once_closed(project, issue, &closing)?.map(Skip::BlockedBy),
+            (true, Lane::Land) => None,
+        };
+        one_holds |= skip.is_none();
+        skips.extend(skip.map(|skip| (issue.number, skip)));
+    }
+    survey.skipped.extend(skips);
+    Ok(())
+}
+
+/// Returns each task that people's acts would change, as it would be then, with the last of those changes.
+fn settle_in_mind(project: &Project, survey: &mut Survey) -> Result<Vec<(Task, Event)>> {
+    let mut settled = Vec::new();
+    for task in survey.tasks.iter_mut().filter(|task| !survey.running.contains(&task.issue())) {
+        match transitions(project, task) {
+            Ok(event) => settled.extend(event.map(|event| (task.clone(), event))),
+            Err(error) if error.is::<Fault>() || error.is::<Interrupted>() => return Err(error),
+            Err(error) => drop(survey.skipped.insert(task.issue(), Skip::Damaged(format!("{error:#}")))),
+        }
+    }
+    survey.tasks.retain(|task| !task.state.is_finished());
+    Ok(settled)
+}
+
+fn transitions(project: &Project, task: &mut Task) -> Result<Option<Event>> {
+    let Some(job) = Job::open(project, project.store.latest_task(task.issue())?)? else { return Ok(None) };
+    let pull = (task.lane == Lane::Land).then(|| job.look_at_pull()).transpose()?;
+    let sight = if pull.is_none() { job.look()? } else { None };
+    let mut last = None;
+    loop {
+        let event = match &pull {
+            Some(pull) => rules::land::transition(task, pull, last.is_none() && mirror::is_shown(task)),
+            None => settle::transition(task, sight.as_ref(), &project.config.queue),
+        };
+        let Some(event) = event else { return Ok(last) };
+        task.apply(&Entry { at: Utc::now(), event: event.clone() });
+        last = Some(event);
+    }
+}
+
+fn closing(settled: &[(Task, Event)]) -> Vec<IssueNumber> {
+    settled.iter().filter(|(task, _)| task.state == State::Done).filter_map(|(task, _)| task.linked_issue()).collect()
+}
+
+/// None where only a fetch could tell.
+fn base_head(project: &Project, survey: &Survey) -> Result<Option<Sha>> {
+    let base = &project.setting.base;
+    match &survey.overview.default_branch {
+        Some((name, head)) => Ok((name == base).then(|| head.clone())),
+        None => project.git.resolve(&format!("refs/heads/{base}")).context("the base branch cannot be read"),
+    }
+}
+
+fn decide(project: &Project, survey: &mut Survey, closing: &[IssueNumber]) -> Result<Plan> {
+    loop {
+        let plan = plan::next(survey, &project.config.queue, Utc::now());
+        let Plan::Claim(number) = plan else { return Ok(plan) };
+        let Some(skip) = look_closer(project, number, closing)? else {
+            let spent = budget::day_is_spent(project.store.spent_today()?, &project.config.limits, Utc::now());
+            return Ok(spent.map_or(plan, |word| Plan::Rest(Outcome::Paused, word.reason)));
+        };
+        survey.skipped.insert(number, skip);
+    }
+}
+
+fn look_closer(project: &Project, number: IssueNumber, closing: &[IssueNumber]) -> Result<Option<Skip>> {
+    Ok(match project.setting.lane {
+        Lane::Issue => survey::look_closer_once_closed(project, number, closing)?.err(),
+        Lane::Land => land::look_closer(project, number)?.err(),
+    })
+}

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::model::{Issue, IssueNumber, IssueRecord, Lane, Overview, Time};
 use crate::project::Project;
-use crate::rules::plan::{self, Survey};
+use crate::rules::plan::Survey;
 use crate::rules::queue::{self, Skip};
 use crate::store::Journal;
 
@@ -45,12 +45,21 @@ pub fn read_tasks(project: &Project, survey: &mut Survey) -> Result<()> {
 /// Reads the issue again by its number, since a list may be stale and cannot tell who approved.
 /// Returns it with the time of its approval.
 pub fn look_closer(project: &Project, number: IssueNumber) -> Result<Result<(IssueRecord, Time), Skip>> {
+    look_closer_once_closed(project, number, &[])
+}
+
+/// The same, as it will be when the issues in `closing` have been closed.
+pub fn look_closer_once_closed(
+    project: &Project,
+    number: IssueNumber,
+    closing: &[IssueNumber],
+) -> Result<Result<(IssueRecord, Time), Skip>> {
     let Some(record) = project.forge.issue(number)? else { return Ok(Err(Skip::Closed)) };
     let settings = &project.config.queue;
     if let Some(skip) = queue::skip(&record.issue, settings, |_| false) {
         return Ok(Err(skip));
     }
-    if let Some(blocker) = open_blocker(project, &record.issue)? {
+    if let Some(blocker) = open_blocker_once_closed(project, &record.issue, closing)? {
         return Ok(Err(Skip::BlockedBy(blocker)));
     }
     Ok(queue::approval(&record, settings).map(|approved| (record, approved)))
@@ -58,7 +67,11 @@ pub fn look_closer(project: &Project, number: IssueNumber) -> Result<Result<(Iss
 
 /// Of those that the issue's body names.
 pub fn open_blocker(project: &Project, issue: &Issue) -> Result<Option<String>> {
-    for blocker in queue::written_blockers(issue) {
+    open_blocker_once_closed(project, issue, &[])
+}
+
+pub fn open_blocker_once_closed(project: &Project, issue: &Issue, closing: &[IssueNumber]) -> Result<Option<String>> {
+    for blocker in queue::written_blockers(issue).into_iter().filter(|blocker| !closing.contains(blocker)) {
         match project.forge.is_open(blocker)? {
             Some(false) => {}
             Some(true) => return Ok(Some(format!("#{blocker}"))),
@@ -66,21 +79,4 @@ pub fn open_blocker(project: &Project, issue: &Issue) -> Result<Option<String>> 
         }
     }
     Ok(None)
-}
-
-/// Looks closer at the head of the queue, as a tick would, until an issue holds up.
-pub fn look_ahead(project: &Project, survey: &mut Survey) -> Result<()> {
-    let queued = plan::queue(survey, &project.config.queue);
-    let takeable: Vec<IssueNumber> =
-        queued.iter().filter(|(_, skip)| skip.is_none()).map(|(issue, _)| issue.number).collect();
-    for number in takeable {
-        let skip = if survey.of == Lane::Land {
-            super::land::look_closer(project, number)?.err()
-        } else {
-            look_closer(project, number)?.err()
-        };
-        let Some(skip) = skip else { break };
-        survey.skipped.insert(number, skip);
-    }
-    Ok(())
 }

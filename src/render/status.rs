@@ -2,12 +2,33 @@
 
 use serde_json::{Value, json};
 
+use super::screen::{Line, Tone};
 use super::text::{self, between, line};
 use crate::config::{Limits, Queue};
-use crate::model::{DaySpend, Lane, Outcome, State, Task, Tick, Time};
+use crate::model::{DaySpend, Event, Incoming, IssueNumber, Lane, Outcome, Pull, State, Task, Tick, Time, label};
 use crate::rules::plan::{self, Plan, Survey};
+use crate::rules::queue::Skip;
 
-const SHOWN_OF_QUEUE: usize = 20;
+pub const SHOWN_OF_QUEUE: usize = 20;
+
+/// The lane as the next tick will find it, once it has settled what people did.
+pub struct Outlook {
+    pub survey: Survey,
+    /// Each task that settling changes, as it will be then, with the change.
+    pub settled: Vec<(Task, Event)>,
+    pub plan: Plan,
+}
+
+impl Outlook {
+    /// The open agent pull requests of which this machine has no record.
+    fn unknown_pulls(&self) -> impl Iterator<Item = (IssueNumber, &Pull)> {
+        let survey = &self.survey;
+        let pulls = survey.overview.pulls.iter().filter_map(|pull| Some((pull.issue()?, pull)));
+        pulls.filter(|(number, _)| {
+            survey.tasks.iter().all(|task| task.issue() != *number) && !survey.skipped.contains_key(number)
+        })
+    }
+}
 
 /// The object that `--json` prints. Before the first tick there is no outcome.
 pub fn json(outcome: Option<Outcome>, reason: &str, tasks: &[Task]) -> Value {
@@ -29,104 +50,214 @@ pub fn json(outcome: Option<Outcome>, reason: &str, tasks: &[Task]) -> Value {
 
 /// What a person should do about the task, one line each.
 pub fn next_steps(task: &Task) -> Vec<String> {
-    let number = task.issue();
-    match (task.state, task.pull.as_ref().and_then(|link| link.url.as_ref())) {
+    actions(task, None).into_iter().map(|(verb, how)| format!("{:8}{how}", format!("{verb}:"))).collect()
+}
+
+/// Each verb with its link or command. With a `folder`, the commands work from anywhere.
+pub fn actions(task: &Task, folder: Option<&str>) -> Vec<(&'static str, String)> {
+    let (number, at) = (task.issue(), folder.map(|folder| format!(" -C {}", text::word(folder))).unwrap_or_default());
+    let (show, recheck) = (format!("dispatch{at} show {number}"), format!("dispatch{at} recheck {number}"));
+    match (task.state, task.pull.as_ref().and_then(|link| link.url.clone())) {
         (State::Ready, _) if task.with_second_lane => Vec::new(),
-        (State::Blocked, Some(url)) if task.lane == Lane::Land => vec![format!("read:   {url}")],
-        (State::Ready, Some(url)) => vec![format!("review: {url}")],
+        (State::Blocked, Some(url)) if task.lane == Lane::Land => vec![("read", url)],
+        (State::Ready, Some(url)) => vec![("review", url), ("check", recheck)],
         (State::Ready, None) => {
-            vec![format!("read:   dispatch show {number}"), format!("merge:  git merge {}", task.branch)]
+            vec![("read", show), ("check", recheck), ("merge", format!("git{at} merge {}", text::word(&task.branch)))]
         }
-        (State::Blocked, _) => {
-            let read = task.brief.url.clone().unwrap_or(format!("dispatch show {number}"));
-            vec![format!("read:   {read}"), format!("answer: dispatch answer {number} \"...\"")]
-        }
+        (State::Blocked, _) => vec![
+            ("read", task.brief.url.clone().unwrap_or(show)),
+            ("answer", format!("dispatch{at} answer {number} \"...\"")),
+        ],
         _ => Vec::new(),
     }
 }
 
-pub fn page(survey: &Survey, settings: &Queue, now: Time) -> String {
-    let heading = |task: &Task| format!("  #{} {}", task.issue(), line(&task.brief.title, 70));
-    let indented = |text: String| format!("      {text}");
-    let (mut waits, mut runs) = (Vec::new(), Vec::new());
-    for task in &survey.tasks {
-        let age = between(task.since, now);
-        if task.state.can_move() {
-            let doing = match (survey.running.contains(&task.issue()), task.run.step) {
-                (true, Some(step)) => format!("running `{step}`"),
-                (true, None) => "running".into(),
-                (false, _) if task.state == State::Waiting => format!("waiting: {}", line(&task.reason, 300)),
-                (false, _) => "the next tick goes on with it".into(),
-            };
-            runs.extend([
-                heading(task),
-                indented(format!("{}, round {}, for {age}; {doing}", task.stage.title(), task.round)),
-            ]);
-        } else if task.state == State::Ready && task.with_second_lane {
-            runs.extend([heading(task), indented(format!("with the second lane for {age}: {}", task.pull_name()))]);
-        } else if matches!(task.state, State::Ready | State::Blocked) {
-            let what = task.question().map_or(format!("ready for review, for {age}"), |question| {
-                format!("asked {age} ago: {}", line(question, 600))
-            });
-            waits.push(heading(task));
-            waits.extend(std::iter::once(what).chain(next_steps(task)).map(indented));
-        }
+/// What a person did, in a few words.
+fn act(event: &Event) -> String {
+    match event {
+        Event::Ended { reason, .. } => line(reason, 300),
+        Event::AttemptStarted { .. } => "a person has replied".into(),
+        Event::Noticed { incoming: Incoming::Branch } => "a person pushed to its branch".into(),
+        Event::Noticed { incoming: Incoming::Base } => "its pull request conflicts with the base".into(),
+        _ => "it has changed on the forge".into(),
     }
-    let queued = plan::queue(survey, settings);
-    let hold = match plan::next(survey, settings, now) {
-        Plan::Claim(_) if survey.lane.red_base.is_some() => {
-            Some("the base was red; the next tick checks it again".into())
-        }
-        Plan::Claim(_) => None,
-        Plan::Continue(number) => Some(format!("after the task for #{number}")),
-        Plan::Rest(outcome, reason) => Some(format!("{outcome}: {reason}")),
-    };
-    let first = queued.iter().position(|(_, skip)| skip.is_none());
-    let mut queue = Vec::new();
-    for (position, (issue, skip)) in queued.iter().enumerate().take(SHOWN_OF_QUEUE) {
-        queue.push(format!("  #{} {}", issue.number, line(&issue.title, 70)));
-        let next = (first == Some(position)).then(|| hold.clone().unwrap_or("the next tick takes it".into()));
-        queue
-            .extend(skip.as_ref().map(|skip| format!("skipped: {skip}")).or(next).map(|why| indented(line(&why, 400))));
-    }
-    queue.extend(
-        queued.len().checked_sub(SHOWN_OF_QUEUE).filter(|more| *more > 0).map(|more| format!("  and {more} more")),
-    );
+}
 
-    let sections = [("Waiting for you", waits), ("In progress", runs), ("Queue", queue)];
-    let mut page: String = sections
-        .iter()
-        .filter(|(_, lines)| !lines.is_empty())
-        .map(|(name, lines)| format!("{name}\n{}\n\n", lines.join("\n")))
-        .collect();
-    if page.is_empty() && !survey.forge_unread {
-        page = "Nothing waits, runs or is queued. To file an issue: dispatch add \"TITLE\"\n\n".into();
+fn item(number: IssueNumber, title: &str, details: impl IntoIterator<Item = Line>) -> Vec<Line> {
+    let lead = format!("  #{number} ");
+    let details = details.into_iter().map(|detail| detail.indented(lead.len()));
+    std::iter::once(Tone::Plain.line(line(title, 200)).after(Tone::Strong, &lead)).chain(details).collect()
+}
+
+fn action((verb, how): (&str, String)) -> Line {
+    Tone::Literal.line(how).after(Tone::Faint, format!("{:8}", format!("{verb}:")))
+}
+
+pub fn page(outlook: &Outlook, settings: &Queue, folder: Option<&str>, now: Time) -> Vec<Line> {
+    let sections = [
+        ("Waiting for you", waiting(outlook, folder, now)),
+        ("In progress", in_progress(outlook, now)),
+        ("Queue", queue(outlook, settings)),
+    ];
+    let mut page = Vec::new();
+    for (name, lines) in sections.into_iter().filter(|(_, lines)| !lines.is_empty()) {
+        page.extend([Tone::Strong.line(name)].into_iter().chain(lines).chain([Line::default()]));
+    }
+    if page.is_empty() && !outlook.survey.forge_unread {
+        let how = match outlook.survey.of == Lane::Issue && folder.is_none() {
+            true => " To file an issue: dispatch add \"TITLE\"",
+            false => "",
+        };
+        page = vec![Tone::Plain.line(format!("Nothing waits, runs or is queued.{how}")), Line::default()];
     }
     page
 }
 
+fn waiting(outlook: &Outlook, folder: Option<&str>, now: Time) -> Vec<Line> {
+    let (survey, mut lines) = (&outlook.survey, Vec::new());
+    for task in &survey.tasks {
+        let age = between(task.since, now);
+        let what = match task.question() {
+            Some(question) => Tone::Warning.line(format!("asked {age} ago: {}", line(question, 600))),
+            None if task.state == State::Ready && !task.with_second_lane => {
+                Tone::Good.line(format!("ready for review, for {age}"))
+            }
+            None => continue,
+        };
+        let details = std::iter::once(what).chain(actions(task, folder).into_iter().map(action));
+        lines.extend(item(task.issue(), &task.brief.title, details));
+    }
+    for (number, pull) in outlook.unknown_pulls().filter(|(_, pull)| pull.labels.has(label::HUMAN_REVIEW)) {
+        let what = Tone::Good.line("ready for review; its record is not on this machine");
+        let details = std::iter::once(what).chain(pull.link.url.clone().map(|url| action(("review", url))));
+        lines.extend(item(number, &format!("PR {}, from `{}`", pull.link.number, pull.branch), details));
+    }
+    for (number, skip) in survey.skipped.iter().filter(|(_, skip)| matches!(skip, Skip::Damaged(_))) {
+        lines.extend(item(*number, "cannot go on", [Tone::Bad.line(line(&skip.to_string(), 600))]));
+    }
+    lines
+}
+
+fn in_progress(outlook: &Outlook, now: Time) -> Vec<Line> {
+    let (survey, mut lines) = (&outlook.survey, Vec::new());
+    let next = match &outlook.plan {
+        Plan::Rest(outcome @ (Outcome::Stopped | Outcome::Paused), _) => format!("the lane is {outcome}"),
+        _ => "the next tick goes on with it".into(),
+    };
+    for task in &survey.tasks {
+        let age = between(task.since, now);
+        let at = format!("{}, round {}, for {age}", task.stage.title(), task.round);
+        let settled = outlook.settled.iter().find(|(other, _)| other.issue() == task.issue());
+        let what = match (task.state, settled, task.run.step) {
+            (State::Ready, ..) if task.with_second_lane => {
+                format!("with the second lane for {age}: {}", task.pull_name())
+            }
+            (state, ..) if !state.can_move() => continue,
+            (_, Some((_, event)), _) => format!("{}; {next}", act(event)),
+            (.., Some(step)) if survey.running.contains(&task.issue()) => format!("{at}; running `{step}`"),
+            _ if survey.running.contains(&task.issue()) => format!("{at}; running"),
+            (State::Waiting, ..) => format!("{at}; waiting: {}", line(&task.reason, 300)),
+            _ => format!("{at}; {next}"),
+        };
+        lines.extend(item(task.issue(), &task.brief.title, [Tone::Faint.line(what)]));
+    }
+    for (task, event) in outlook.settled.iter().filter(|(task, _)| task.state.is_finished()) {
+        let what = format!("{}; the next tick ends the task", act(event));
+        lines.extend(item(task.issue(), &task.brief.title, [Tone::Faint.line(what)]));
+    }
+    for (number, pull) in outlook.unknown_pulls().filter(|(_, pull)| !pull.labels.has(label::HUMAN_REVIEW)) {
+        let what = Tone::Faint.line("not handed to a person yet; its record is not on this machine");
+        lines.extend(item(number, &format!("PR {}, from `{}`", pull.link.number, pull.branch), [what]));
+    }
+    lines
+}
+
+fn queue(outlook: &Outlook, settings: &Queue) -> Vec<Line> {
+    let (survey, mut lines) = (&outlook.survey, Vec::new());
+    let queued = plan::queue(survey, settings);
+    let mut ahead = match outlook.plan {
+        Plan::Claim(number) => Some(number),
+        _ => None,
+    };
+    for (issue, skip) in queued.iter().take(SHOWN_OF_QUEUE) {
+        let (tone, why) = match (skip, &outlook.plan, ahead) {
+            (Some(skip), ..) => (Tone::Warning, format!("skipped: {skip}")),
+            (_, Plan::Claim(number), _) if *number == issue.number => match survey.lane.red_base {
+                Some(_) => (Tone::Faint, "the base was red; the next tick checks it again".into()),
+                None => (Tone::Faint, "the next tick takes it".into()),
+            },
+            (.., Some(ahead)) => (Tone::Faint, format!("after #{ahead}")),
+            (_, Plan::Rest(outcome, reason), None) => (Tone::Warning, format!("{outcome}: {reason}")),
+            (_, Plan::Continue(number) | Plan::Claim(number), None) => {
+                (Tone::Faint, format!("after the task for #{number}"))
+            }
+        };
+        ahead = if skip.is_none() { Some(issue.number) } else { ahead };
+        lines.extend(item(issue.number, &issue.title, [tone.line(line(&why, 400))]));
+    }
+    let more = queued.len().saturating_sub(SHOWN_OF_QUEUE);
+    lines.extend((more > 0).then(|| Tone::Faint.line(format!("and {more} more")).indented(2)));
+    lines
+}
+
 /// Today's spend, and what the last ticks saw.
-pub fn footer(ticks: &[Tick], today: DaySpend, limits: &Limits, ailment: Option<&str>, now: Time) -> String {
-    let mut lines = vec![format!(
-        "Today: {} of {} model calls, ${:.2} of ${}",
-        today.calls, limits.day_calls, today.usd, limits.day_usd
-    )];
+pub fn footer(ticks: &[Tick], today: DaySpend, limits: &Limits, ailment: Option<&str>, now: Time) -> Vec<Line> {
+    let spend =
+        format!("{} of {} model calls, ${:.2} of ${}", today.calls, limits.day_calls, today.usd, limits.day_usd);
+    let mut lines = vec![Tone::Plain.line(spend).after(Tone::Strong, "Today: ")];
     let scheduled = ticks.iter().rposition(|tick| tick.scheduled).filter(|position| position + 1 < ticks.len());
     for tick in ticks.last().into_iter().chain(scheduled.map(|position| &ticks[position])) {
         let kind = if tick.scheduled { "scheduled tick" } else { "tick" };
-        lines.push(format!(
-            "Last {kind}, {} ago: {}: {}",
-            between(tick.at, now),
-            tick.outcome,
-            text::line(&tick.reason, 600)
-        ));
+        let (age, reason) = (between(tick.at, now), line(&tick.reason, 600));
+        lines.push(Tone::Faint.line(format!("Last {kind}, {age} ago: {}: {reason}", tick.outcome)));
     }
-    match ailment {
-        Some(ailment) if ticks.is_empty() && ailment.starts_with("no tick") => {
-            lines.push("No tick has run yet. To run one: dispatch once".into())
+    lines.extend(ailment.map(|ailment| match ticks.is_empty() && ailment.starts_with("no tick") {
+        true => Tone::Plain.line("No tick has run yet. To run one: dispatch once"),
+        false => problem(ailment),
+    }));
+    lines
+}
+
+pub fn problem(text: &str) -> Line {
+    Tone::Plain.line(text).after(Tone::Bad, "Problem: ")
+}
+
+/// What `once --dry-run` says, in order. The last sentence is the decision.
+pub fn rehearsal(outlook: &Outlook, settings: &Queue) -> Vec<String> {
+    let survey = &outlook.survey;
+    let adopted = outlook.unknown_pulls().map(|(number, pull)| {
+        format!("would adopt PR {} for #{number}, whose record is not on this machine", pull.link.number)
+    });
+    let settled = outlook.settled.iter().map(|(task, event)| {
+        let verb = if task.state.is_finished() { "end the task for" } else { "take up again" };
+        format!("would {verb} #{}: {}", task.issue(), act(event))
+    });
+    let mut said: Vec<String> = adopted.chain(settled).collect();
+    let queued = plan::queue(survey, settings);
+    let decision = match &outlook.plan {
+        Plan::Rest(outcome, reason) => format!("would take nothing; {outcome}: {reason}"),
+        Plan::Continue(number) => {
+            let task = survey.tasks.iter().find(|task| task.issue() == *number);
+            let at = task.map(|task| format!(" \"{}\" in {}", line(&task.brief.title, 200), task.stage.title()));
+            format!("would continue #{number}{}: unfinished work comes before new work", at.unwrap_or_default())
         }
-        Some(ailment) => lines.push(format!("Problem: {ailment}")),
-        None => {}
-    }
-    lines.join("\n")
+        Plan::Claim(number) => {
+            let before = queued.iter().take_while(|(issue, _)| issue.number != *number).take(SHOWN_OF_QUEUE);
+            let skips =
+                before.filter_map(|(issue, skip)| Some(format!("would skip #{}: {}", issue.number, skip.as_ref()?)));
+            said.extend(skips.filter(|_| survey.only.is_none()));
+            let Some((issue, _)) = queued.iter().find(|(issue, _)| issue.number == *number) else { return said };
+            let urgent =
+                [label::FIXES_DEPLOY].into_iter().chain(survey.lane.red_base.as_ref().map(|_| label::FIXES_BASE));
+            let rank = urgent.chain(settings.priorities.iter().map(String::as_str)).find(|name| issue.labels.has(name));
+            let why = match (survey.only, rank) {
+                (Some(_), _) => "it is approved, and `--issue` names it".into(),
+                (None, Some(rank)) => format!("it is the oldest approved one with the label `{rank}`"),
+                (None, None) => "it is the oldest approved one that nothing holds back".into(),
+            };
+            format!("would take #{number} \"{}\": {why}", line(&issue.title, 200))
+        }
+    };
+    said.push(decision);
+    said
 }

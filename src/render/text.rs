@@ -127,3 +127,12 @@ pub fn duration(millis: u64) -> String {
 pub fn between(earlier: crate::model::Time, later: crate::model::Time) -> String {
     duration((later - earlier).num_milliseconds().max(0) as u64)
 }
+
+/// As one word of a shell command.
+pub fn word(text: &str) -> String {
+    shlex::try_quote(&plain(text)).map(String::from).unwrap_or_default()
+}
+
+pub fn zone(zone: chrono::FixedOffset) -> String {
+    if zone.local_minus_utc() == 0 { "UTC".into() } else { format!("UTC{zone}") }
+}
