@@ -1,19 +1,32 @@
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Result;
+use chrono::Local;
 use clap::Args;
 
-use super::output::say;
+use super::output::{Reader, draw, offer, quiet_if_interrupted, say, tell};
 use super::{Global, find_job};
-use crate::model::{Blame, Entry, IssueNumber};
-use crate::render::progress;
+use crate::host::{files, process};
+use crate::model::{Blame, IssueNumber, Lane};
+use crate::project::{Job, Project};
+use crate::render::screen::{Line, Tone};
+use crate::render::timeline::{self, Timeline};
 
-/// Print a task's journal, with the way to each prompt, answer and check output
+const GLANCE: Duration = Duration::from_millis(200);
+
+/// Show a task's timeline, or one of its prompts, answers and check outputs
 #[derive(Args)]
-#[command(after_help = "Example:\n  dispatch log 12")]
+#[command(after_help = "Examples:\n  dispatch log 12 --follow\n  dispatch log 12 031-check-test.log")]
 pub struct Log {
     #[arg(value_name = "N")]
     issue: IssueNumber,
+    /// Print the task's files whose names hold this, in place of the timeline
+    #[arg(value_name = "FILE", conflicts_with_all = ["json", "follow"])]
+    file: Option<String>,
+    /// Go on printing until the task is ready, blocked or finished
+    #[arg(long, short)]
+    follow: bool,
     /// Print the journal as it is stored: one JSON object a line
     #[arg(long)]
     json: bool,
@@ -22,25 +35,84 @@ pub struct Log {
 impl Log {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         let project = global.project()?;
-        let fault = || {
-            Blame::Usage.fault(format!("no task for #{} has run here", self.issue), "`dispatch status` lists the tasks")
-        };
-        let job = find_job(&project, self.issue)?.ok_or_else(fault)?;
-        if self.json {
-            return say(job.journal.to_lines()?.trim_end());
+        let job = self.job(&project)?;
+        match &self.file {
+            Some(name) => self.print_files(&job, name),
+            None => quiet_if_interrupted(self.print_timeline(job).map(|()| ExitCode::SUCCESS)),
         }
-        let timeline: Vec<String> = job.journal.entries().iter().flat_map(lines).collect();
-        let logs = job.folder.log("");
-        say(format!("{}\n\nTimes are UTC. The files in brackets are in {}", timeline.join("\n"), logs.display()))
     }
-}
 
-fn lines(entry: &Entry) -> impl Iterator<Item = String> {
-    let detail = progress::detail(&entry.event);
-    let detail =
-        detail.map(|(line, logs)| if logs.is_empty() { line } else { format!("{line} [{}]", logs.join(", ")) });
-    progress::headline(&entry.event)
-        .into_iter()
-        .chain(detail)
-        .map(|line| format!("{} {line}", entry.at.format("%m-%d %H:%M:%S")))
+    fn job<'a>(&self, project: &'a Project) -> Result<Job<'a>> {
+        let fact = format!("no task for #{} has run here", self.issue);
+        find_job(project, self.issue)?.ok_or_else(|| Blame::Usage.fault(fact, "`dispatch status` lists the tasks"))
+    }
+
+    fn print_timeline(&self, mut job: Job) -> Result<()> {
+        let (mut timeline, mut shown, mut told) = (Timeline::new(*Local::now().offset()), 0, false);
+        if !self.json {
+            draw(&[timeline::heading(job.task())])?;
+        }
+        loop {
+            let news = job.journal.entries().get(shown..).unwrap_or_default();
+            let reader = match self.json && !news.is_empty() {
+                true => offer(&job.journal.to_lines()?.lines().skip(shown).collect::<Vec<_>>().join("\n"))?,
+                false => draw(&news.iter().flat_map(|entry| timeline.lines(entry)).collect::<Vec<_>>())?,
+            };
+            shown += news.len();
+            if reader == Reader::Gone {
+                return Ok(());
+            } else if !self.follow || !job.task().state.can_move() {
+                break;
+            }
+            let idle = !job.folder.is_running();
+            if idle && !told {
+                tell("note: no tick is running it; waiting for the next one (Ctrl-C to stop)");
+            }
+            (timeline.live, told) = (true, idle);
+            process::sleep(GLANCE)?;
+            job.journal.refresh()?;
+            // A finished task's folder moves.
+            if !job.folder.journal().exists() {
+                job = self.job(job.project)?;
+            }
+        }
+        if self.json { Ok(()) } else { draw(&self.footer(&job)).map(drop) }
+    }
+
+    fn footer(&self, job: &Job) -> Vec<Line> {
+        let (logs, mut lines) = (job.folder.log(""), vec![Line::default(), timeline::summary(job.task())]);
+        let lane = if job.task().lane == Lane::Land { " --lane land" } else { "" };
+        if logs.is_dir() {
+            let command = format!("dispatch{lane} log {} FILE", self.issue);
+            lines.push(Tone::Literal.line(command).after(Tone::Faint, "To print a file: "));
+            lines.push(Tone::Faint.line("All of them, with each stage's own output, are in"));
+            lines.push(Tone::Literal.line(logs.display().to_string()));
+        } else {
+            lines.push(Tone::Faint.line("Its files are not on this machine, or no longer."));
+        }
+        lines
+    }
+
+    /// A name is only ever compared with those in the folder, so it cannot lead out of it.
+    fn print_files(&self, job: &Job, wanted: &str) -> Result<ExitCode> {
+        // A running child's log is not masked yet. Without a token, the other secrets are still learnt.
+        let _ = job.project.learn_secrets();
+        let paths = files::list(&job.folder.log(""))?;
+        let names = paths.iter().filter_map(|path| Some(path.file_name()?.to_str()?.to_owned()));
+        let names: Vec<String> = names.filter(|name| name.contains(wanted.trim())).collect();
+        if names.is_empty() {
+            let fact = format!("the task for #{} has no file with `{wanted}` in its name", self.issue);
+            return Err(Blame::Usage.fault(fact, format!("`dispatch log {}` names its files", self.issue)));
+        }
+        for name in &names {
+            let content = job.read_log(Some(name)).unwrap_or_default();
+            if names.len() == 1 {
+                say(content.trim_end())?;
+            } else if !content.trim().is_empty() {
+                draw(&[Tone::Strong.line(name).after(Tone::Faint, "== ")])?;
+                say(format!("{}\n", content.trim_end()))?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
 }

@@ -1,9 +1,7 @@
 //! A journal, one line an event.
 
 use super::text;
-use crate::model::{
-    Answer, CallEnd, CallResult, Ending, Event, Incoming, LandingEvent, Next, Origin, Ruling, Stage, Verdict,
-};
+use crate::model::{Ending, Event, Incoming, LandingEvent, Next, Ruling, Stage, Verdict};
 
 /// For the events that someone who watches a tick wants to see.
 pub fn headline(event: &Event) -> Option<String> {
@@ -46,53 +44,4 @@ fn stage_end(stage: Stage, millis: u64, ruling: &Ruling) -> String {
         _ => format!("{}: {reason}", ruling.word.verdict),
     };
     format!("{} ({}): {verdict}", stage.title(), text::duration(millis))
-}
-
-/// The finer events, each with the logs that belong to it.
-pub fn detail(event: &Event) -> Option<(String, Vec<String>)> {
-    let (line, logs) = match event {
-        Event::CallStarted(call) => (
-            format!("calling the agent as `{}`", call.role),
-            vec![format!("{}.prompt.md", call.log), format!("{}.out", call.log)],
-        ),
-        Event::CallEnded(end) => (call_end(end), Vec::new()),
-        Event::CheckEnded(run) => {
-            let how = if run.log.is_some() { text::duration(run.millis) } else { "remembered".into() };
-            (format!("{} ({how})", run.describe()), run.log.iter().cloned().collect())
-        }
-        Event::Committed { commit, origin } | Event::TookIn { moved: Some((commit, origin)) } => {
-            let what = match origin {
-                Origin::Builder => "committed the builder's files as",
-                Origin::Stage => "committed what a stage or check changed as",
-                Origin::Squashed => "made one commit of the unchecked ones:",
-                Origin::Landed => "checked out the merge commit",
-                Origin::SetAside => "set the earlier work aside, and went back to",
-                Origin::Adopted { .. } => "adopted",
-                Origin::Merged { .. } => "merged newer commits in, as",
-            };
-            (format!("{what} {}", commit.sha.short()), Vec::new())
-        }
-        Event::StageEnded { ruling, .. } if ruling.next == Next::Blocked => {
-            (format!("asked: {}", ruling.word.reason), Vec::new())
-        }
-        Event::StageEnded { ruling, .. } if matches!(ruling.next, Next::Pause | Next::Requeue) => {
-            (ruling.word.reason.clone(), Vec::new())
-        }
-        _ => return None,
-    };
-    Some((format!("    {}", text::line(&line, 400)), logs))
-}
-
-fn call_end(end: &CallEnd) -> String {
-    let result = match &end.result {
-        CallResult::Answered(Answer::Review(review)) => {
-            format!("answered with {}", text::count(review.findings.len(), "finding"))
-        }
-        CallResult::Answered(_) => "answered".into(),
-        CallResult::Rejected(why) => format!("was not accepted: {why}"),
-        CallResult::TimedOut => "timed out".into(),
-        CallResult::Failed(why) => format!("failed: {why}"),
-    };
-    let cost = end.cost_usd.map(|usd| format!(", ${usd:.2}")).unwrap_or_default();
-    format!("`{}` {result} ({}{cost})", end.role, text::duration(end.millis))
 }
