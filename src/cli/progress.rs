@@ -21,7 +21,7 @@ impl Progress {
         Self { spinner: None, quiet }
     }
 
-    fn live(&mut self, message: String) {
+    pub fn live(&mut self, message: String) {
         let spinner = self.spinner.get_or_insert_with(|| {
             let style =
                 ProgressStyle::with_template("{spinner} {msg} {elapsed}").unwrap_or(ProgressStyle::default_spinner());

@@ -4,12 +4,82 @@ use anyhow::Result;
 use clap::Args;
 
 use super::Global;
+use super::output::{draw, quiet_if_interrupted, tell};
+use super::progress::Progress;
+use crate::config::Sandbox;
+use crate::engine::recheck::{self, Witness};
+use crate::host::files;
+use crate::model::{IssueNumber, Sha};
+use crate::render::recheck::Sighting;
+use crate::render::screen::{Line, Tone};
+use crate::render::text;
 
+/// Repeat a pull request's evidence in a clean checkout: the test red at its commit, the checks green at the head
 #[derive(Args)]
-pub struct Recheck;
+#[command(after_help = "Example:\n  dispatch recheck 12")]
+pub struct Recheck {
+    /// The issue's number, as the pull request's text gives it; on a hosted forge, also the pull request's own
+    #[arg(value_name = "N")]
+    issue: IssueNumber,
+}
+
+#[derive(Default)]
+struct Tally {
+    progress: Progress,
+    differences: usize,
+    not_repeated: usize,
+}
+
+impl Witness for Tally {
+    fn started(&mut self, check: &str, commit: &Sha) {
+        self.progress.live(format!("running `{}` at {}", text::line(check, 40), commit.short()));
+    }
+
+    fn saw(&mut self, sighting: Sighting) -> Result<()> {
+        self.progress = Progress::default();
+        self.differences += usize::from(sighting.differs());
+        self.not_repeated += usize::from(matches!(sighting, Sighting::NotConfigured { .. }));
+        draw(&sighting.lines()).map(drop)
+    }
+}
 
 impl Recheck {
-    pub fn run(self, _global: &Global) -> Result<ExitCode> {
-        anyhow::bail!("`dispatch recheck` is not built yet")
+    pub fn run(self, global: &Global) -> Result<ExitCode> {
+        quiet_if_interrupted(self.repeat(global))
+    }
+
+    fn repeat(self, global: &Global) -> Result<ExitCode> {
+        let mut project = global.project()?;
+        let overview = project.forge.overview()?;
+        // A teammate's clone may be weeks old, and its rules with it.
+        if let Some((name, _)) = overview.default_branch.as_ref().filter(|now| **now != project.setting.default_branch)
+        {
+            project = project.catch_up(name)?;
+        }
+        project.rulebook.notice.iter().for_each(|notice| tell(format!("note: {notice}")));
+        let record = recheck::find_pull(&project, &overview, self.issue)?;
+        let (number, claims) = (record.pull.link.number, recheck::claims(&record)?);
+        if project.config.workspace.sandbox == Sandbox::None {
+            tell("note: `workspace.sandbox` is \"none\", so this code can read and write your files");
+        }
+        draw(&[Tone::Strong.line(text::line(&record.title, 200)).after(Tone::Strong, format!("PR {number}: "))])?;
+
+        let mut tally = Tally::default();
+        recheck::recheck(&project, &record, &claims, &mut tally)?;
+        let folder = recheck::folder(&project, number);
+        if tally.differences == 0 {
+            files::remove(&folder.path)?;
+            let but = format!(", but for {} not repeated", text::count(tally.not_repeated, "check"));
+            let verdict = format!("The evidence holds{}.", if tally.not_repeated > 0 { &but } else { "" });
+            return draw(&[Line::default(), Tone::Good.line(verdict)]).map(|_| ExitCode::SUCCESS);
+        }
+        let verdict = format!("The evidence does not hold: {}.", text::count(tally.differences, "difference"));
+        draw(&[
+            Line::default(),
+            Tone::Bad.line(verdict),
+            Tone::Faint.line("The whole output is in"),
+            Tone::Literal.line(folder.log("").display().to_string()),
+        ])?;
+        Ok(ExitCode::FAILURE)
     }
 }

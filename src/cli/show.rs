@@ -6,7 +6,7 @@ use clap::Args;
 use super::output::say;
 use super::{Global, find_issue, find_job};
 use crate::model::{IssueNumber, State};
-use crate::render::comments;
+use crate::render::{comments, recheck};
 
 /// Print an issue's question, or its pull request's text
 #[derive(Args)]
@@ -31,7 +31,7 @@ impl Show {
             .unwrap_or_default();
         if let Some(link) = task.and_then(|task| task.pull.as_ref()) {
             let record = project.forge.pull(link.number)?;
-            return say(format!("# {}\n\n{status}{}", record.title, record.body.trim_end()));
+            return say(format!("# {}\n\n{status}{}", record.title, recheck::without_markers(&record.body)));
         }
         let issue = find_issue(&project, self.issue)?.issue;
         let state = if issue.open { "Open" } else { "Closed" };

@@ -2,6 +2,7 @@
 //!
 //! Every part has a bound of its own, so that the Test Plan at the end always fits.
 
+use super::recheck::Claims;
 use super::text::{self, code, count, inline, quoted};
 use super::{Logs, excerpt};
 use crate::config::Config;
@@ -30,7 +31,7 @@ pub fn ready(task: &Task, config: &Config, logs: Logs) -> String {
         ("Look here first", flags(task)),
         ("What changed", what_changed(task, scope)),
         ("Why", premise(task)),
-        ("Evidence", format!("{}\n\n{}", failing_test(task, config, logs), checks(task))),
+        ("Evidence", [failing_test(task, config, logs), checks(task), recheck(task)].join("\n\n")),
         ("Worth knowing", list(disclosures(task, config))),
         ("Review", review(task)),
         ("Test Plan", test_plan(task)),
@@ -46,7 +47,7 @@ pub fn ready(task: &Task, config: &Config, logs: Logs) -> String {
 /// What the second lane adds to a pull request's text.
 pub fn second_look(task: &Task, config: &Config) -> impl Iterator<Item = String> {
     let plan = format!("### Test Plan\n\n{}", test_plan(task));
-    [flags(task), checks(task), list(disclosures(task, config)), review(task), plan]
+    [flags(task), checks(task), recheck(task), list(disclosures(task, config)), review(task), plan]
         .into_iter()
         .filter(|part| !part.is_empty())
 }
@@ -138,7 +139,7 @@ fn failing_test(task: &Task, config: &Config, logs: Logs) -> String {
 }
 
 /// Only what ran on the very files of the head.
-fn head_checks(task: &Task) -> impl Iterator<Item = &CheckRun> {
+pub(super) fn head_checks(task: &Task) -> impl Iterator<Item = &CheckRun> {
     task.turn.checks.iter().filter(|run| run.check.commit.tree == task.history.head.tree)
 }
 
@@ -154,6 +155,14 @@ fn checks(task: &Task) -> String {
         "| Check at `{}` | Command | Where | Result | Time |\n|---|---|---|---|---|\n{}",
         task.head().short(),
         rows.collect::<String>().trim_end()
+    )
+}
+
+fn recheck(task: &Task) -> String {
+    format!(
+        "To see it for yourself, in a clean checkout: `dispatch recheck {}`.\n\n{}",
+        task.issue(),
+        Claims::of(task).marker()
     )
 }
 

@@ -1,1 +1,176 @@
-//! What `recheck` expects and says.
+//! What a pull request's text claims, in a form that `recheck` can read back; and what `recheck` says of it.
+
+use serde::{Deserialize, Serialize};
+
+use super::screen::{Line, Tone};
+use super::{pull_text, text};
+use crate::model::{Check, CheckRun, Digest, Exit, Place, Sha, Task, TestProof};
+
+/// No model's or stranger's words can start a line like this, since all of them are made inert.
+const START: &str = "<!-- dispatch:evidence ";
+const END: &str = " -->";
+const MOST_CHECKS: usize = 20;
+
+/// It holds no command: the text of a pull request never decides what is run.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claims {
+    pub head: Sha,
+    pub green: Vec<Named>,
+    pub red: Option<Red>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Named {
+    pub name: String,
+    pub command: Digest,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Red {
+    #[serde(flatten)]
+    pub check: Named,
+    pub commit: Sha,
+    pub exit: Exit,
+}
+
+impl Named {
+    fn of(check: &Check) -> Self {
+        Self { name: text::start(&check.name, 60), command: Digest::of([&check.command]) }
+    }
+}
+
+impl Claims {
+    pub fn of(task: &Task) -> Self {
+        let runs = pull_text::head_checks(task).filter(|run| run.check.place == Place::Worktree);
+        let red = match &task.evidence.test {
+            Some(TestProof::Red { run, .. }) => {
+                run.exit.map(|exit| Red { check: Named::of(&run.check), commit: run.check.commit.sha.clone(), exit })
+            }
+            _ => None,
+        };
+        Self {
+            head: task.head().clone(),
+            green: runs.take(MOST_CHECKS).map(|run| Named::of(&run.check)).collect(),
+            red,
+        }
+    }
+
+    pub fn marker(&self) -> String {
+        let json = serde_json::to_string(self).unwrap_or_default();
+        format!("{START}{}{END}", json.replace('<', "\\u003c").replace('>', "\\u003e"))
+    }
+
+    /// The second lane's claims stand above the first's, and are about a later head. Only the first lane sees a test fail.
+    pub fn read(body: &str) -> Option<Self> {
+        let markers = body.lines().filter_map(|line| line.trim().strip_prefix(START));
+        let all: Option<Vec<Self>> = markers.map(|rest| serde_json::from_str(rest.strip_suffix(END)?).ok()).collect();
+        all?.into_iter().reduce(|newer, older| Self { red: newer.red.or(older.red), ..newer })
+    }
+}
+
+/// For a terminal, where nothing would hide them.
+pub fn without_markers(body: &str) -> String {
+    let paragraphs: Vec<&str> = body.trim_end().split("\n\n").filter(|part| !part.starts_with(START)).collect();
+    paragraphs.join("\n\n")
+}
+
+/// One thing that `recheck` saw.
+pub enum Sighting {
+    /// A check ended. `why` is the line of its output that best tells why it is red.
+    Ran {
+        run: CheckRun,
+        expected: Exit,
+        why: String,
+    },
+    Moved {
+        claimed: Sha,
+        head: Sha,
+    },
+    /// The commit at which the test is said to fail is not in the pull request's history.
+    Foreign(Sha),
+    NoFailingTest,
+    /// `needed` when the failing test was this check's.
+    NotConfigured {
+        name: String,
+        needed: bool,
+    },
+    OtherCommand(String),
+}
+
+impl Sighting {
+    pub fn differs(&self) -> bool {
+        match self {
+            Sighting::Ran { run, expected, .. } => run.exit != Some(*expected),
+            Sighting::Moved { .. } | Sighting::Foreign(_) => true,
+            Sighting::NotConfigured { needed, .. } => *needed,
+            Sighting::NoFailingTest | Sighting::OtherCommand(_) => false,
+        }
+    }
+
+    pub fn lines(&self) -> Vec<Line> {
+        let (words, why) = match self {
+            Sighting::Ran { run, expected, why } => (ran(run, *expected), (!run.is_green()).then_some(why)),
+            Sighting::Moved { claimed, head } => {
+                (format!("the evidence is for {}, but the head is now {}", claimed.short(), head.short()), None)
+            }
+            Sighting::Foreign(commit) => {
+                (format!("the test is said to fail at {}, which does not come before the head", commit.short()), None)
+            }
+            Sighting::NoFailingTest => ("the pull request claims no failing test".into(), None),
+            Sighting::NotConfigured { name, .. } => {
+                (format!("`{name}` was not run: it is not a configured check"), None)
+            }
+            Sighting::OtherCommand(name) => {
+                (format!("`{name}` had another command then; the configured one runs"), None)
+            }
+        };
+        let (tone, mark) = match self {
+            _ if self.differs() => (Tone::Bad, "✗ "),
+            Sighting::Ran { .. } => (Tone::Good, "✓ "),
+            _ => (Tone::Warning, "- "),
+        };
+        let why = why.map(|why| Tone::Faint.line(why).indented(4));
+        [Tone::Plain.line(text::line(&words, 400)).after(tone, mark)].into_iter().chain(why).collect()
+    }
+}
+
+fn ran(run: &CheckRun, expected: Exit) -> String {
+    let colour = |exit: Exit| if exit == Exit::SUCCESS { "green".into() } else { format!("red (it {exit})") };
+    let seen = run.exit.map_or("unfinished".into(), colour);
+    let but = if run.exit == Some(expected) { String::new() } else { format!("; it should be {}", colour(expected)) };
+    format!(
+        "`{}` is {seen} at {}, in {}{but}",
+        run.check.name,
+        run.check.commit.sha.short(),
+        text::duration(run.millis)
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::tests::fixtures::sha;
+
+    fn claims(head: u64, red: Option<u64>) -> Claims {
+        let named = || Named { name: "a --> <b>\n".into(), command: Digest::default() };
+        let red = red.map(|commit| Red { check: named(), commit: sha(commit), exit: Exit::Code(1) });
+        Claims { head: sha(head), green: vec![named()], red }
+    }
+
+    #[test]
+    fn claims_are_read_back_however_the_text_was_saved_and_only_from_our_own_marker() {
+        let (first, second) = (claims(2, Some(1)).marker(), claims(3, None).marker());
+        assert_eq!(first.matches(['<', '>', '\n']).count(), 2, "{first}");
+        let rows = [
+            (format!("Text\r\n\r\n{first} \r\nMore"), Some(claims(2, Some(1)))),
+            (format!("{second}\n\n{first}"), Some(claims(3, Some(1)))),
+            (format!("{}\n{first}", text::fenced(&text::inert(&second))), Some(claims(2, Some(1)))),
+            (format!("{}\n{first}", second.replace("head", "hat")), None),
+            (first.replace(sha(1).as_str(), "--upload-pack=x"), None),
+            ("No marker".into(), None),
+        ];
+        for (body, expected) in rows {
+            assert_eq!(Claims::read(&body), expected, "{body}");
+        }
+    }
+}
