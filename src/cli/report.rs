@@ -1,15 +1,97 @@
-use std::process::ExitCode;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
 
 use anyhow::Result;
+use chrono::{Local, TimeDelta, Utc};
 use clap::Args;
 
 use super::Global;
+use super::output::{say, tell};
+use crate::engine::history;
+use crate::host::{files, secrets};
+use crate::model::Blame;
+use crate::render::report::{self, Frame};
+use crate::rules::figures::Period;
+use crate::store::Store;
 
+const LONGEST_PERIOD: TimeDelta = TimeDelta::days(3660);
+const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+
+/// Write one self-contained HTML page of what happened, and print its path
 #[derive(Args)]
-pub struct Report;
+#[command(after_help = "Examples:\n  dispatch report --open\n  dispatch report --all --since 7d --output week.html")]
+pub struct Report {
+    /// How far back to look, such as 12h or 7d
+    #[arg(long, value_name = "TIME", default_value = "24h", value_parser = length)]
+    since: TimeDelta,
+    /// Write it here, not into the state folder; `-` is stdout
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Show it in $BROWSER, or in the system's own
+    #[arg(long)]
+    open: bool,
+    /// Cover every repository that you run
+    #[arg(long)]
+    all: bool,
+}
+
+fn length(text: &str) -> Result<TimeDelta, &'static str> {
+    let length =
+        humantime::parse_duration(&text.trim().to_lowercase()).ok().and_then(|length| TimeDelta::from_std(length).ok());
+    let sensible = |length: &TimeDelta| (TimeDelta::seconds(1)..=LONGEST_PERIOD).contains(length);
+    length
+        .filter(sensible)
+        .ok_or("expected a time between a second and ten years, with its unit, such as 90m, 12h or 7d")
+}
 
 impl Report {
-    pub fn run(self, _global: &Global) -> Result<ExitCode> {
-        anyhow::bail!("`dispatch report` is not built yet")
+    pub fn run(self, global: &Global) -> Result<ExitCode> {
+        let to_stdout = self.output.as_deref() == Some(Path::new("-"));
+        if to_stdout && self.open {
+            return Err(Blame::Usage.fault("a page on stdout cannot be opened", "leave out `--open`, or name a file"));
+        }
+        let now = Utc::now();
+        let period = Period { from: now - self.since, to: now };
+        let (lanes, state) = if self.all {
+            (history::of_all(period)?, Store::root()?)
+        } else {
+            let repository = global.repository()?;
+            (history::of_repository(&repository, global.config(), period)?, repository.state()?)
+        };
+        for lane in lanes.iter().filter(|_| self.all) {
+            lane.problems.iter().for_each(|problem| tell(format!("warning: {}: {problem}", lane.name)));
+        }
+        let mut content = report::content(&lanes, &Frame { period, zone: *Local::now().offset(), all: self.all });
+        secrets::mask_json(&mut content, &[]);
+        let page = report::page(&content)?;
+        if to_stdout {
+            return say(page);
+        }
+        let path = std::path::absolute(self.output.clone().unwrap_or(state.join("report.html")))?;
+        if self.output.is_some() {
+            let fault = |error| {
+                Blame::Usage.fault(
+                    format!("cannot write {}: {error}", path.display()),
+                    "give `--output` a file in a folder that exists",
+                )
+            };
+            std::fs::write(&path, page).map_err(fault)?;
+        } else {
+            files::replace(&path, page)?;
+        }
+        say(path.display().to_string())?;
+        if self.open { Err(open(&path)) } else { Ok(ExitCode::SUCCESS) }
     }
+}
+
+/// Becomes the browser, and returns only if it cannot. As our child, a browser would be ended with us.
+fn open(page: &Path) -> anyhow::Error {
+    let words = std::env::var("BROWSER").ok().and_then(|browser| shlex::split(&browser)).unwrap_or_default();
+    let program = words.first().map_or(OPENER, String::as_str);
+    let error = Command::new(program).args(words.iter().skip(1)).arg(page).exec();
+    Blame::Machine.fault(
+        format!("the page is written, but `{program}` cannot be started: {error}"),
+        "open it yourself, or set BROWSER",
+    )
 }

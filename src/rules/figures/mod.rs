@@ -1,0 +1,150 @@
+//! What a period's journals and ticks add up to.
+
+mod legs;
+mod ticks;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use legs::{Activity, Leg, Part, Span, legs};
+pub use ticks::{gaps, pauses};
+
+use crate::model::{Answer, CallResult, Entry, Event, Lane, Stage, State, Task, Tick, Time, Verdict};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Period {
+    pub from: Time,
+    pub to: Time,
+}
+
+impl Period {
+    pub fn millis(self) -> u64 {
+        (self.to - self.from).num_milliseconds().max(0) as u64
+    }
+
+    /// None when the two do not even touch.
+    pub fn within(self, other: Period) -> Option<Period> {
+        Some(Period { from: self.from.max(other.from), to: self.to.min(other.to) }).filter(|both| both.from <= both.to)
+    }
+
+    pub fn holds(self, time: Time) -> bool {
+        (self.from..=self.to).contains(&time)
+    }
+}
+
+/// What one lane of one repository has on record.
+#[derive(Debug, Default)]
+pub struct LaneRecord {
+    pub name: String,
+    pub folder: String,
+    pub lane: Lane,
+    /// The open ones, and those that ended in the period.
+    pub tasks: Vec<TaskRecord>,
+    /// Oldest first, from before the period on.
+    pub ticks: Vec<Tick>,
+    pub problems: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct TaskRecord {
+    pub task: Task,
+    pub entries: Vec<Entry>,
+    pub legs: Vec<Leg>,
+}
+
+impl TaskRecord {
+    pub fn spans(&self) -> impl Iterator<Item = &Span> {
+        self.legs.iter().flat_map(|leg| &leg.spans)
+    }
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Spent {
+    pub calls: usize,
+    /// How many of them reported a cost.
+    pub priced: usize,
+    pub usd: f64,
+}
+
+impl Spent {
+    pub fn on<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Self {
+        let mut spent = Self::default();
+        for entry in entries {
+            match &entry.event {
+                // A killed call counts too, and its cost is unknown.
+                Event::CallStarted(_) => spent.calls += 1,
+                Event::CallEnded(end) => {
+                    spent.priced += usize::from(end.cost_usd.is_some());
+                    spent.usd += end.cost_usd.unwrap_or(0.0);
+                }
+                _ => {}
+            }
+        }
+        spent
+    }
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Figures {
+    pub merged: usize,
+    pub dropped: usize,
+    pub spent: Spent,
+    /// All that the tasks which ended in the period ever cost, the dropped ones too.
+    pub spent_on_ended: Spent,
+    /// Reviews that found no blocker, and those of them after which a check or CI sent the work back.
+    pub passes: usize,
+    pub overruled: usize,
+    /// Summed over tasks.
+    pub millis: BTreeMap<Activity, u64>,
+}
+
+pub fn of(lanes: &[LaneRecord], period: Period) -> Figures {
+    let tasks = || lanes.iter().flat_map(|lane| lane.tasks.iter().map(move |record| (&lane.folder, record)));
+    let ended = || tasks().filter(|(_, record)| record.task.state.is_finished() && period.holds(record.task.since));
+    // Both lanes have a task for the same pull request.
+    let merged: BTreeSet<_> = ended()
+        .filter(|(_, record)| record.task.state == State::Done)
+        .filter_map(|(folder, record)| Some((folder, record.task.pull.as_ref()?.number)))
+        .collect();
+    let mut figures = Figures {
+        merged: merged.len(),
+        dropped: ended().filter(|(_, record)| record.task.state == State::Cancelled).count(),
+        spent: Spent::on(tasks().flat_map(|(_, record)| &record.entries).filter(|entry| period.holds(entry.at))),
+        spent_on_ended: Spent::on(ended().flat_map(|(_, record)| &record.entries)),
+        ..Figures::default()
+    };
+    for (_, record) in tasks() {
+        for (_, overruled) in passes(&record.entries).into_iter().filter(|(at, _)| period.holds(*at)) {
+            figures.passes += 1;
+            figures.overruled += usize::from(overruled);
+        }
+        // The second lane's own task accounts for its time.
+        for span in record.spans().filter(|span| span.activity != Activity::SecondLane) {
+            *figures.millis.entry(span.activity).or_default() += span.period.within(period).map_or(0, Period::millis);
+        }
+    }
+    figures
+}
+
+/// When the reviewer passed the work, and whether a machine then refused it.
+fn passes(entries: &[Entry]) -> Vec<(Time, bool)> {
+    let (mut passes, mut standing) = (Vec::new(), false);
+    for entry in entries {
+        match &entry.event {
+            Event::CallEnded(end) => {
+                standing = matches!(&end.result, CallResult::Answered(Answer::Review(review)) if review.blockers().next().is_none());
+                passes.extend(standing.then_some((entry.at, false)));
+            }
+            Event::StageEnded { stage, ruling, .. } if standing => {
+                let red = ruling.downgrade.is_some() || *stage >= Stage::Verify && ruling.said == Verdict::Fix;
+                if let Some((_, overruled)) = passes.last_mut() {
+                    *overruled |= red;
+                }
+            }
+            _ => {}
+        }
+    }
+    passes
+}
+
+#[cfg(test)]
+mod tests;
