@@ -99,7 +99,7 @@ fn the_forge_the_agent_and_ci_are_found() {
     world.write("bin/codex", "#!/bin/sh\nexit 70\n");
     world.write("bin/bwrap", "#!/bin/sh\necho 'no namespaces here' >&2; exit 1\n");
     // `init` asks no forge anything, so nothing listens at these.
-    let rows: [(&str, &[&str], &str, Option<&str>, bool); 4] = [
+    let rows: [(_, &[&str], _, _, _); 4] = [
         ("http://127.0.0.1:1/a/b.git", &[], "local", Some("local"), false),
         ("http://127.0.0.1:1/a/b.git", &["--forge", "github"], "github: a/b", Some("github"), true),
         ("http://127.0.0.1:1/a/b.git", &["--forge", "gitea"], "gitea: a/b", Some("gitea"), false),

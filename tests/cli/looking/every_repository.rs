@@ -1,0 +1,46 @@
+//! `status --all` and `report --all`.
+
+use std::fs;
+
+use serde_json::Value;
+
+use super::{ASK, in_order};
+use crate::support::{Text, World};
+
+fn repositories(world: &World, code: i32) -> Vec<Value> {
+    let json = world.dispatch(&["-C", "../home", "status", "--all", "--json"]).exits(code).tick().json;
+    json["repositories"].as_array().unwrap().clone()
+}
+
+#[test]
+fn each_is_shown_from_anywhere_and_one_that_is_broken_or_gone_hides_no_other() {
+    let world = World::usual();
+    world.dispatch(&["status", "--all"]).ok().stdout.has("no repository yet");
+    world.agent.on("premise", ASK);
+    for name in ["a shop", "broken", "gone"] {
+        let folder = format!("../{name}");
+        world.git(&["clone", "--quiet", "--template=", ".", &folder]);
+        world.git(&["-C", &folder, "remote", "remove", "origin"]);
+        world.dispatch(&["-C", &folder, "add", &format!("Work in {name}")]).ok();
+    }
+    world.dispatch(&["-C", "../a shop", "once"]).ok();
+    let all = repositories(&world, 0);
+    assert_eq!(all.iter().map(|one| one["outcome"].as_str()).collect::<Vec<_>>(), [Some("blocked"), None, None]);
+
+    fs::remove_dir_all(world.path("gone")).unwrap();
+    world.dispatch(&["status", "--all"]).ok().stdout.has("Work in broken").has("it is gone");
+    world.dispatch(&["status", "--all", "--exit-code"]).exits(69);
+    world.write("broken/.dispatch/config.toml", "[checks]\ntest = 1\n");
+    world.git(&["-C", "../broken", "commit", "--quiet", "--all", "--message", "Break the rules"]);
+
+    let status = world.dispatch(&["-C", "../home", "status", "--all"]).exits(69).stdout;
+    let answer = format!("dispatch -C '{}' answer 1", world.path("a shop").display());
+    in_order(&status, &["/a shop\n", "Which greeting?", &answer, "/broken\n", "config.toml", "/gone\n", "it is gone"]);
+    let all = repositories(&world, 69);
+    assert_eq!(all.iter().map(|one| one["error"].as_str()).collect::<Vec<_>>(), [None, Some("broken"), Some("gone")]);
+    assert!(all[1].get("tasks").is_none(), "a failed read is not an empty list");
+
+    let page = world.dispatch(&["-C", "../home", "report", "--all", "--output", "-"]).ok();
+    page.stdout.has("3 repositories").has("Which greeting?").has("config.toml").has("it is gone");
+    page.stderr.has("warning: broken").has("warning: gone");
+}

@@ -1,0 +1,54 @@
+use super::in_order;
+use crate::support::{Text, World, wait_until};
+
+#[test]
+fn the_timeline_leads_to_each_prompt_answer_and_output_even_after_the_merge() {
+    let world = World::usual();
+    world.agent.on("implement", "write_wrong_code");
+    world.add("Add the feature");
+    let tick = world.once().is("ready");
+    world.git(&["merge", "--quiet", tick.text("branch")]);
+    world.once().is("idle");
+
+    let log = world.dispatch(&["log", "1"]).ok().stdout;
+
+    let story = ["#1 Add the feature", "READY", "BUILD", "VERIFY", "downgraded", "BUILD, round 1", "HANDOFF", "merged"];
+    in_order(&log, &[&story[..], &["1 fix round, 6 model calls"]].concat());
+    let files = |what: &str| -> Vec<String> {
+        let names = log.lines().filter_map(|line| line.trim().strip_prefix(what));
+        names.map(|name| world.dispatch(&["log", "1", name]).ok().stdout).collect()
+    };
+    let sent: Vec<String> = world.agent.calls().iter().map(|call| format!("{}\n", call.prompt.trim_end())).collect();
+    assert_eq!(files("prompt "), sent);
+    files("answer ")[0].has("Add the function beside greet.");
+    files("output ").concat().has("FAILED tests/feature_1_test.sh").has("ok tests/feature_1_test.sh");
+    world.dispatch(&["log", "1", "../journal.jsonl"]).exits(2).stderr.has("no file");
+}
+
+#[test]
+fn following_prints_each_event_once_as_it_happens_and_ends_with_the_task() {
+    let world = World::usual();
+    world.agent.on("implement", "hold build; usual");
+    world.add("Add the feature");
+    let tick = world.once_until("build");
+    let follow = |name: &str, options: &[&str]| {
+        let mut command = world.command(world.path("bin/bash"));
+        command.args(["-c", r#"exec "$@" >"../$0""#, name, env!("CARGO_BIN_EXE_dispatch"), "log", "1", "--follow"]);
+        command.args(options);
+        let running = world.start(command);
+        wait_until("the past is printed", || world.exists(name) && world.read(name).contains("implement"));
+        running
+    };
+    let followers = [follow("timeline", &[]), follow("journal", &["--json"])];
+    world.read("timeline").lacks("VERIFY");
+
+    world.release("build");
+    tick.finish().tick().is("ready");
+    followers.into_iter().for_each(|follower| drop(follower.finish().ok()));
+
+    let timeline = world.read("timeline");
+    in_order(&timeline, &["`implement`", "VERIFY", "HANDOFF", "ready: "]);
+    assert_eq!(timeline.matches("claimed").count(), 1);
+    let (followed, whole) = (world.read("journal"), world.dispatch(&["log", "1", "--json"]).ok().stdout);
+    assert!(whole.starts_with(followed.has("handoff")), "{followed}");
+}
