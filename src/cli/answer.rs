@@ -35,6 +35,14 @@ impl Answer {
         if !before.issue.open {
             return Err(Blame::Usage.fault(format!("issue #{number} is closed"), "file a new one with `dispatch add`"));
         }
+        // The second lane reads only the pull request.
+        let task = find_job(&project, number)?.map(|job| job.task().clone());
+        if let Some(pull) =
+            task.filter(|task| task.state == State::Ready && task.with_second_lane).and_then(|task| task.pull)
+        {
+            project.forge.comment(Target::Pull(pull.number), &body)?;
+            return say(format!("Said on PR {}, which is with the second lane. It starts a new attempt.", pull.number));
+        }
         reading_before_retry(|| {
             let posted = find_issue(&project, number)?
                 .comments

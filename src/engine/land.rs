@@ -31,6 +31,10 @@ pub fn list_queue(project: &Project, survey: &mut Survey) -> Result<()> {
 
 pub fn look_closer(project: &Project, number: IssueNumber) -> Result<Result<(land::Sight, Time), Skip>> {
     let sight = project.look_at_pull(PullNumber(number.0), None)?;
+    // The lane pushes to the branch, which must never be a way onto this one.
+    if sight.record.pull.branch == project.setting.default_branch.0 {
+        return Ok(Err(Skip::Other("it comes from the default branch".into())));
+    }
     Ok(land::approval(&sight, project.land()?, &project.setting.base).map(|approved| (sight, approved)))
 }
 
@@ -59,7 +63,7 @@ pub fn claim<'a>(
         url: record.pull.link.url.clone(),
         labels: Names::default(),
         comments: settle::said_on(record)
-            .filter(|comment| comment.is_from_a_trusted_person())
+            .filter(|comment| comment.is_from_a_trusted_person() && !land::is_open_request(record, comment, approved))
             .map(trusted_text::remark)
             .collect(),
     };

@@ -69,8 +69,7 @@ pub fn transitions(job: &mut Job) -> Result<bool> {
     let mut changed = false;
     if job.task().lane == Lane::Land {
         let sight = job.look_at_pull()?;
-        // Labels are a person's word only while they were read under the view that we last showed.
-        while let Some(event) = land::transition(job.task(), &sight, !changed && mirror::is_shown(job.task())) {
+        while let Some(event) = land::transition(job.task(), &sight) {
             job.record(event)?;
             changed = true;
         }

@@ -19,5 +19,9 @@ pub trait Landing {
     fn resolve(&self, thread: &Thread) -> Result<bool>;
     /// Squashes exactly `head`, through the merge queue where there is one, and never with an override.
     fn merge(&self, number: PullNumber, head: &Sha, title: &str, message: &str) -> Result<Merge>;
+    /// Only a forge whose `merge` can answer `Queued` has anything to do.
+    fn leave_queue(&self, _number: PullNumber) -> Result<()> {
+        Ok(())
+    }
     fn deployment(&self, commit: &Sha, environment: &str) -> Result<Deployment>;
 }

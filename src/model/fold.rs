@@ -2,7 +2,7 @@
 
 use super::{
     Answer, CallEnd, CallResult, CheckRun, Downgrade, Ending, Entry, Event, LandingEvent, Lane, Next, Origin, Place,
-    Role, Ruling, Run, Stage, Standing, State, Step, Talk, Task, TestProof, Threads, Time, Verdict,
+    Role, Ruling, Run, Stage, Standing, State, Step, Talk, Task, TestProof, ThreadOutcome, Threads, Time, Verdict,
 };
 
 impl Task {
@@ -231,6 +231,7 @@ impl Task {
                 if next == Stage::Sync {
                     // For a passing review's suggestions. It is no round, and the review stands if nothing changes.
                     (self.landing.suggested, self.turn.asked, self.turn.work) = (true, true, None);
+                    (self.turn.reason, self.turn.findings, self.turn.failures) = (None, Vec::new(), Vec::new());
                 } else if next <= self.stage {
                     self.turn.returns += 1;
                 } else if self.stage == Stage::Verify {
@@ -280,7 +281,8 @@ impl Task {
                 self.turn.work = Some(work.clone());
                 self.threads.answers.extend_from_slice(&work.threads);
                 let changed = call.input != *self.head();
-                self.threads.committed.extend(work.threads.iter().filter(|_| changed).map(|answer| answer.id.clone()));
+                let fixed = work.threads.iter().filter(|answer| changed && answer.outcome == ThreadOutcome::Fixed);
+                self.threads.committed.extend(fixed.map(|answer| answer.id.clone()));
                 self.landing.title = work.title.clone().or(self.landing.title.take());
                 self.landing.description = work.description.clone().or(self.landing.description.take());
                 self.implemented |= work.question.is_none();

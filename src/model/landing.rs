@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Act, Commit, IssueNumber, OpenThread, Origin, Pull, PullLink, Sha, Stage, State, Task, Time, Turn};
+use super::{Act, Commit, IssueNumber, OpenThread, Origin, Pull, PullLink, Sha, Stage, State, Task, Time, Turn, label};
 
 /// An open pull request from anyone, as a list shows it.
 #[derive(Debug, Clone)]
@@ -100,11 +100,19 @@ pub enum LandingEvent {
         key: String,
         clears: bool,
     },
+    /// Until `Labelled`, the pull request may have some of the old labels beside the new.
+    Relabelling,
+    Labelled {
+        labels: Vec<String>,
+    },
     ThreadsClear {
         commit: Sha,
     },
     LeftToPerson,
+    /// In the first lane's journal: a person took the pull request out of the second lane, or kept it out.
+    Withheld,
     Enqueued,
+    Dequeued,
     Merged {
         commit: Sha,
     },
@@ -132,11 +140,16 @@ pub struct Landing {
     pub text: Option<String>,
     /// The head as it was when the lane took it.
     pub arrived: Option<Sha>,
+    /// The review and merge labels as we last left them. Any difference is a person's word, unless we are `relabelling`.
+    pub labels: Vec<String>,
+    pub relabelling: bool,
     /// Whether this attempt's builder has been shown a passing review's notes.
     pub suggested: bool,
     pub replies: Vec<(String, bool)>,
     pub threads_clear: Option<Sha>,
     pub left_to_person: bool,
+    /// Every later handoff goes to a person.
+    pub withheld: bool,
     pub enqueued: bool,
     pub merged: Option<Sha>,
     pub deploy: Deploy,
@@ -162,6 +175,10 @@ impl Task {
         if self.lane == super::Lane::Land { self.landing.closes.first().copied() } else { Some(self.issue()) }
     }
 
+    pub fn is_deploying(&self) -> bool {
+        self.state.can_move() && self.landing.merged.is_some()
+    }
+
     /// Merged, and not seen to work where it was deployed. No other pull request is merged meanwhile.
     pub fn holds_merges(&self) -> bool {
         self.state == State::Blocked && self.landing.merged.is_some()
@@ -173,6 +190,7 @@ impl Task {
             LandingEvent::Taken { pull, commit, closes, text } => {
                 (landing.closes, landing.text, landing.arrived) =
                     (closes.clone(), text.clone(), Some(commit.sha.clone()));
+                landing.labels = vec![label::REVIEW_NEEDED.into()];
                 self.history.advance(commit, &Origin::Adopted { merge_base: self.history.base.clone() });
                 (self.pull, self.published, self.implemented) = (Some(pull.clone()), Some(commit.sha.clone()), true);
             }
@@ -181,11 +199,15 @@ impl Task {
                 self.threads.open.extend_from_slice(threads);
             }
             LandingEvent::Replied { key, clears } => landing.replies.push((key.clone(), *clears)),
+            LandingEvent::Relabelling => landing.relabelling = true,
+            LandingEvent::Labelled { labels } => (landing.labels, landing.relabelling) = (labels.clone(), false),
             LandingEvent::ThreadsClear { commit } => landing.threads_clear = Some(commit.clone()),
             LandingEvent::LeftToPerson => landing.left_to_person = true,
+            LandingEvent::Withheld => (landing.withheld, self.with_second_lane) = (true, false),
             LandingEvent::Enqueued => landing.enqueued = true,
+            LandingEvent::Dequeued => landing.enqueued = false,
             LandingEvent::Merged { commit } | LandingEvent::SawMerge { commit } => {
-                landing.merged = Some(commit.clone());
+                (landing.merged, landing.enqueued) = (Some(commit.clone()), false);
                 (self.turn, self.incoming, self.shared_commits) = (Turn::default(), None, self.history.made.len());
                 if matches!(event, LandingEvent::SawMerge { .. }) {
                     (self.state, self.stage, self.waited) = (State::Working, Stage::Deploy, None);
@@ -202,7 +224,7 @@ impl Task {
 impl Landing {
     /// A retry passes every gate again.
     pub(super) fn renew(&mut self) {
-        (self.suggested, self.left_to_person, self.enqueued) = (false, false, false);
+        (self.suggested, self.left_to_person, self.relabelling) = (false, false, true);
         (self.threads_clear, self.deploy) = (None, Deploy::default());
     }
 }

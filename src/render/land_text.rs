@@ -1,12 +1,14 @@
 //! What the second lane writes on pull requests and issues.
 
+use std::ops::Range;
+
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::pull_text::{self, list};
 use super::text::{self, code, inline, quoted};
 use super::{Logs, excerpt};
 use crate::config::Config;
-use crate::model::{Review, Severity, State, Task, TrialOutcome};
+use crate::model::{Call, Remark, Review, Severity, State, Task, TrialOutcome};
 
 const START: &str = "<!-- dispatch:land -->";
 const END: &str = "<!-- dispatch:land-end -->";
@@ -17,44 +19,50 @@ pub fn without_section(body: &str) -> String {
     parts.map_or(body.into(), |(before, after)| format!("{before}{after}")).trim().into()
 }
 
-/// Each box of the text: where it is, whether it is ticked, and its words.
-fn boxes(markdown: &str) -> Vec<(std::ops::Range<usize>, bool, String)> {
-    let (mut boxes, mut open) = (Vec::new(), false);
+/// A box under a "Test Plan" heading.
+struct Item {
+    tick: Range<usize>,
+    ticked: bool,
+    words: String,
+}
+
+/// Where the first Test Plan starts, and the items of all. One ends at a rule, or at a heading as high as its own.
+fn test_plans(markdown: &str) -> (Option<usize>, Vec<Item>) {
+    let (mut start, mut items, mut plan, mut open) = (None, Vec::<Item>::new(), None, false);
     for (event, range) in Parser::new_ext(markdown, Options::ENABLE_TASKLISTS).into_offset_iter() {
-        match (event, boxes.last_mut().filter(|_| open)) {
-            (Event::TaskListMarker(ticked), _) => {
-                boxes.push((range, ticked, String::new()));
+        match (event, items.last_mut().filter(|_| open)) {
+            (Event::Start(Tag::Heading { level, .. }), _) => {
+                let is_plan = markdown[range.clone()].to_lowercase().contains("test plan");
+                plan = plan.filter(|own| *own < level).or(is_plan.then_some(level));
+                start = start.or(is_plan.then_some(range.start));
+            }
+            (Event::Rule, _) => plan = None,
+            (Event::TaskListMarker(ticked), _) if plan.is_some() => {
+                items.push(Item { tick: range, ticked, words: String::new() });
                 open = true;
             }
-            (Event::Text(words) | Event::Code(words), Some((_, _, text))) => text.push_str(&words),
-            (Event::SoftBreak, Some((_, _, text))) => text.push(' '),
+            (Event::Text(words) | Event::Code(words), Some(item)) => item.words.push_str(&words),
+            (Event::SoftBreak, Some(item)) => item.words.push(' '),
             (Event::Start(Tag::List(_)) | Event::End(TagEnd::Item), _) => open = false,
             _ => {}
         }
     }
-    boxes
-}
-
-fn test_plan_start(body: &str) -> Option<usize> {
-    let headings =
-        Parser::new(body).into_offset_iter().filter(|(event, _)| matches!(event, Event::Start(Tag::Heading { .. })));
-    headings
-        .map(|(_, range)| range)
-        .find(|range| body[range.clone()].to_lowercase().contains("test plan"))
-        .map(|range| range.start)
+    (start, items)
 }
 
 /// The Test Plan's items that nobody has ticked.
 pub fn manual_items(body: &str) -> Vec<String> {
     let mut items = Vec::new();
-    for (_, _, words) in
-        boxes(&body[test_plan_start(body).unwrap_or(body.len())..]).into_iter().filter(|(_, ticked, _)| !ticked)
-    {
-        let item = text::line(words.trim_start_matches(pull_text::MANUAL), 400);
-        items.extend((!items.contains(&item)).then_some(item));
+    for item in test_plans(body).1.into_iter().filter(|item| !item.ticked) {
+        let item = text::line(item.words.trim_start_matches(pull_text::MANUAL), 400);
+        items.extend((!item.is_empty() && !items.contains(&item)).then_some(item));
     }
-    items.truncate(30);
     items
+}
+
+/// Is in the text once the lane has written its section for this commit.
+pub fn stamp(task: &Task) -> String {
+    format!("<!-- dispatch:checked-{}-{} -->", task.head(), task.attempt)
 }
 
 /// The pull request's text as it stands, with the lane's evidence on top and what that outdates put right.
@@ -64,15 +72,15 @@ pub fn body(task: &Task, config: &Config, current: &str) -> String {
     let moved = landing.arrived.as_ref() != Some(task.head());
     // Our own ticks name their commit, so they stay true. Another tool's were about files that have changed since.
     if moved && landing.text.is_some() {
-        for (range, ..) in boxes(&rest).into_iter().filter(|(_, ticked, _)| *ticked).rev() {
-            rest.replace_range(range, "[ ]");
+        for item in test_plans(&rest).1.into_iter().filter(|item| item.ticked).rev() {
+            rest.replace_range(item.tick, "[ ]");
         }
     }
-    let mut parts = vec![format!("## Second lane: checked at `{head}`")];
+    let mut parts = vec![format!("{}\n## Second lane: checked at `{head}`", stamp(task))];
     if let Some(description) = landing.description.as_ref().filter(|_| landing.text.is_some()) {
         parts.push(format!("What this does now, in the builder's words (a model):\n\n{}", quoted(description, 4000)));
         let closes: String = landing.closes.iter().map(|issue| format!("Closes #{issue}.\n")).collect();
-        rest = format!("{closes}\n{}", &rest[test_plan_start(&rest).unwrap_or(rest.len())..]);
+        rest = format!("{closes}\n{}", &rest[test_plans(&rest).0.unwrap_or(rest.len())..]);
     }
     if let Some(arrived) = landing.arrived.as_ref().filter(|_| moved) {
         let summaries = list(task.evidence.summaries.iter().map(|(_, summary)| inline(summary, 600)));
@@ -88,7 +96,15 @@ pub fn body(task: &Task, config: &Config, current: &str) -> String {
     format!("{START}\n{section}\n\n---\n{END}\n\n{}", text::start(rest.trim(), pull_text::LONGEST - section.len()))
 }
 
-pub fn review(task: &Task, commit: &str, review: &Review) -> String {
+pub fn receipt(request: &Remark) -> String {
+    format!(
+        "**dispatch**: the second lane has taken up this from {}:\n\n{}",
+        code(&request.author),
+        quoted(&request.text, 300)
+    )
+}
+
+pub fn review(call: &Call, review: &Review) -> String {
     let rows = review.findings.iter().map(|finding| {
         let weight = if finding.severity == Severity::Blocker { "**blocker**" } else { "suggestion" };
         format!("{weight} at {} ({}): {}", code(&finding.place()), finding.kind, inline(&finding.summary, 600))
@@ -99,8 +115,9 @@ pub fn review(task: &Task, commit: &str, review: &Review) -> String {
         format!(" found, in its own words:\n\n{}", list(rows))
     };
     format!(
-        "**dispatch**: a fresh reviewer (a model) tried to refute `{commit}` in attempt {}, and{found}",
-        task.attempt
+        "**dispatch**: a fresh reviewer (a model) tried to refute `{}` in attempt {}, and{found}",
+        call.input.short(),
+        call.attempt
     )
 }
 
@@ -175,10 +192,30 @@ pub fn follow_up(task: &Task, failure: &str, logs: Logs) -> (String, String) {
         }
         None => "No diagnosis could be had.".into(),
     });
+    parts.push(format!("Depends on #{}, which is merged.", task.issue()));
     parts.push(follow_up_marker(task));
     (format!("The deploy of PR {} failed", task.issue()), parts.join("\n\n"))
 }
 
+/// Tells the follow-up from the other issues that depend on the pull request.
 pub fn follow_up_marker(task: &Task) -> String {
     format!("<!-- dispatch:follow-up-{} -->", task.issue())
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::rules::tests::fixtures::table;
+
+    #[test]
+    fn the_manual_items_are_the_unticked_boxes_of_test_plans() {
+        let rows = [
+            ("- [ ] outside", vec![]),
+            ("## TEST PLAN\r\n- [x] done\r\n- [ ] open `/a`\r\n  twice\r\n- [ ]\r\n", vec!["open /a twice"]),
+            ("## Test plan\n### By hand\n- [ ] a\n## Checklist\n- [ ] I read the guide", vec!["a"]),
+            ("### Test Plan\n- [ ] a\n\n---\n- [ ] to do\n# Test plan\n- [ ] a\n- [ ] b", vec!["a", "b"]),
+            ("## Test Plan\n```\n- [ ] code\n```", vec![]),
+        ];
+        let rows = rows.map(|(body, items)| (body, items.into_iter().map(String::from).collect::<Vec<_>>()));
+        table(&rows, |body| super::manual_items(body));
+    }
 }

@@ -34,7 +34,7 @@ pub fn objects(text: &str) -> (Vec<Object>, bool) {
 
 pub fn is_answer(object: &Object, role: Role) -> bool {
     let keys: &[&str] = match role {
-        Role::Test | Role::Implement | Role::Fix => &["summary", "question", "threads"],
+        Role::Test | Role::Implement | Role::Fix => &["summary", "question", "threads", "title", "description"],
         Role::Premise | Role::Review => &["verdict"],
         Role::Smoke => &["results"],
         Role::Diagnose => &["diagnosis"],

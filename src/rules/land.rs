@@ -1,11 +1,14 @@
 //! The second lane: which pull requests it takes, and what people's labels mean for them.
 
+#[cfg(test)]
+mod tests;
+
 use super::queue::Skip;
 use super::trusted_text::{self, after_command};
 use crate::config::{Config, Land};
 use crate::model::{
-    Act, Candidate, Ending, Event, Incoming, Issue, IssueNumber, LandingEvent, Mergeable, Names, Pull, PullRecord,
-    PullState, Stage, State, Task, Terms, Time, label, same_name,
+    Act, Candidate, Comment, CommentId, Digest, Ending, Event, Incoming, Issue, IssueNumber, LandingEvent, Mergeable,
+    Names, Pull, PullRecord, PullState, Stage, State, Task, Terms, Time, label, same_name,
 };
 
 /// A task's pull request, freshly read.
@@ -21,18 +24,13 @@ pub fn lane_labels(labels: &Names) -> Vec<&'static str> {
     label::OF_LANDING.iter().copied().filter(|name| labels.has(name)).collect()
 }
 
-/// The label that asks for the lane, if the labels ask for it and say nothing else.
-fn trigger(labels: &Names) -> Option<&'static str> {
-    match lane_labels(labels)[..] {
-        [label::REVIEW_NEEDED] => Some(label::REVIEW_NEEDED),
-        [label::REVIEW_COMPLETE, label::MERGE_NEEDED] => Some(label::MERGE_NEEDED),
-        _ => None,
-    }
+fn takes(land: &Land, origin: &str) -> bool {
+    land.origins.iter().any(|other| same_name(other, origin))
 }
 
 /// Why the pull request is not taken, as far as a list can tell.
 pub fn skip(pull: &Pull, base: &str, from_fork: bool, land: &Land, own_base: &str) -> Option<Skip> {
-    let origins: Vec<&str> = land.origins.iter().filter_map(|origin| pull.labels.find(origin)).collect();
+    let origins: Vec<&str> = pull.labels.0.iter().map(String::as_str).filter(|name| takes(land, name)).collect();
     let why = if pull.state != PullState::Open {
         "it is not open".into()
     } else if from_fork {
@@ -45,7 +43,9 @@ pub fn skip(pull: &Pull, base: &str, from_fork: bool, land: &Land, own_base: &st
         format!("it has more than one origin label ({})", origins.join(", "))
     } else if pull.labels.has(label::HUMAN_REVIEW) {
         format!("it is labelled `{}`", label::HUMAN_REVIEW)
-    } else if trigger(&pull.labels).is_none() {
+    } else if lane_labels(&pull.labels).is_empty() {
+        format!("it is not labelled `{}`", label::REVIEW_NEEDED)
+    } else if lane_labels(&pull.labels) != [label::REVIEW_NEEDED] {
         format!(
             "it is labelled {}; to have it taken, leave only `{}`",
             lane_labels(&pull.labels).join(" and "),
@@ -59,10 +59,10 @@ pub fn skip(pull: &Pull, base: &str, from_fork: bool, land: &Land, own_base: &st
     Some(Skip::Other(why))
 }
 
-/// Who asked for the lane, if the labels do.
-fn asker(sight: &Sight) -> Option<&Act> {
-    let trigger = trigger(&sight.record.pull.labels)?;
-    sight.terms.labelled.iter().rfind(|(name, _)| same_name(name, trigger)).map(|(_, act)| act)
+/// Who last added the label, if the pull request still has it.
+fn labeller<'a>(sight: &'a Sight, label: &str) -> Option<&'a Act> {
+    let (_, act) = sight.terms.labelled.iter().rfind(|(name, _)| same_name(name, label))?;
+    sight.record.pull.labels.has(label).then_some(act)
 }
 
 /// When a trusted hand asked for the lane.
@@ -70,7 +70,7 @@ pub fn approval(sight: &Sight, land: &Land, own_base: &str) -> Result<Time, Skip
     if let Some(skip) = skip(&sight.record.pull, &sight.terms.base, sight.terms.from_fork, land, own_base) {
         return Err(skip);
     }
-    let act = asker(sight).ok_or(Skip::NotApproved)?;
+    let act = labeller(sight, label::REVIEW_NEEDED).ok_or(Skip::NotApproved)?;
     if act.trusted { Ok(act.at) } else { Err(Skip::UntrustedApprover(act.by.clone())) }
 }
 
@@ -86,6 +86,9 @@ pub fn queue_entry(
     let waiting = [label::REVIEW_NEEDED, label::REVIEW_IN_PROGRESS, label::MERGE_NEEDED, label::MERGE_IN_PROGRESS];
     waiting.iter().find(|name| pull.labels.has(name))?;
     let priorities = config.queue.priorities.iter().filter(|name| pull.labels.has(name));
+    let closes = closes(pull, &candidate.body);
+    // As in the first lane, this label passes the throttle: what waits for the hold to end must not keep it out.
+    let mends = mends_a_deploy(tasks, &closes).then(|| label::FIXES_DEPLOY.into());
     let entry = Issue {
         number: IssueNumber(pull.link.number.0),
         title: candidate.title.clone(),
@@ -93,19 +96,21 @@ pub fn queue_entry(
         url: pull.link.url.clone(),
         open: true,
         created: candidate.created,
-        labels: Names(priorities.chain([&config.queue.label]).cloned().collect()),
+        labels: Names(priorities.chain([&config.queue.label]).cloned().chain(mends).collect()),
         assignees: Names::default(),
         blockers: Vec::new(),
     };
     let skip = skip(pull, &candidate.base, candidate.from_fork, land, own_base);
-    Some((entry, skip.or_else(|| hold(tasks, &closes(pull, &candidate.body)).map(Skip::Other))))
+    Some((entry, skip.or_else(|| hold(tasks, &closes).map(Skip::Other))))
+}
+
+fn mends_a_deploy(tasks: &[Task], closes: &[IssueNumber]) -> bool {
+    tasks.iter().any(|task| task.holds_merges() && task.landing.follow_up.is_some_and(|issue| closes.contains(&issue)))
 }
 
 /// Why work for these issues may not be merged now. Only a failed deploy's own follow-up gets past it.
 pub fn hold(tasks: &[Task], closes: &[IssueNumber]) -> Option<String> {
-    let mends = |task: &&Task| task.landing.follow_up.is_some_and(|issue| closes.contains(&issue));
-    let holding = tasks.iter().filter(|task| task.holds_merges());
-    let task = holding.clone().next().filter(|_| !holding.clone().any(|task| mends(&task)))?;
+    let task = tasks.iter().find(|task| task.holds_merges()).filter(|_| !mends_a_deploy(tasks, closes))?;
     let follow_up = task.landing.follow_up.map(|issue| format!("#{issue} lands or ")).unwrap_or_default();
     Some(format!(
         "the deploy of PR {} has not passed, so merges are held until {follow_up}a person runs `dispatch --lane land resume`",
@@ -145,8 +150,60 @@ pub fn labels(task: &Task) -> &'static [&'static str] {
     }
 }
 
-/// The transition that people have caused, if any. Labels can be read as their word only once ours are `shown`.
-pub fn transition(task: &Task, sight: &Sight, shown: bool) -> Option<Event> {
+/// Whether a person has changed the labels so as to take the pull request from the lane.
+pub fn is_taken_over(task: &Task, labels: &Names) -> bool {
+    let (ours, mut now) = (&task.landing.labels, lane_labels(labels));
+    now.extend(labels.has(label::HUMAN_REVIEW).then_some(label::HUMAN_REVIEW));
+    let was_for_person = task.state == State::Ready || ours.iter().any(|name| name == label::HUMAN_REVIEW);
+    let for_person = labels.has(label::HUMAN_REVIEW) && !was_for_person;
+    if task.landing.merged.is_some() {
+        false
+    } else if task.state == State::Blocked && (task.landing.relabelling || ours == self::labels(task)) {
+        // Between taking `blocked` off and putting `needed` on, it has neither.
+        for_person
+    } else if task.landing.relabelling {
+        for_person || now.is_empty()
+    } else {
+        now != *ours
+    }
+}
+
+/// Whether a trusted hand has taken `blocked` off, and put either `needed` on.
+fn is_retried(task: &Task, sight: &Sight) -> bool {
+    let holds = [label::REVIEW_BLOCKED, label::MERGE_BLOCKED, label::HUMAN_REVIEW];
+    let mut asked = [label::REVIEW_NEEDED, label::MERGE_NEEDED].into_iter().filter_map(|name| labeller(sight, name));
+    task.state == State::Blocked
+        && !holds.iter().any(|name| sight.record.pull.labels.has(name))
+        && asked.any(|act| act.trusted)
+}
+
+/// Whether the first lane's next handoff goes to the second.
+pub fn hands_to_lane(task: &Task, config: &Config) -> bool {
+    !task.landing.withheld && config.land.as_ref().is_some_and(|land| takes(land, label::ORIGIN))
+}
+
+/// Whether a pull request that was handed to the second lane is a person's now, and not by that lane's doing.
+pub fn is_withheld(labels: &Names) -> bool {
+    let lane = lane_labels(labels);
+    lane.is_empty() || labels.has(label::HUMAN_REVIEW) && lane != [label::REVIEW_COMPLETE]
+}
+
+/// The key of the comment by which the lane says that it took up a request. The lanes share no journal.
+pub fn receipt_key(request: &CommentId) -> String {
+    format!("heard-{}", Digest::of([&request.0]))
+}
+
+pub fn has_receipt(record: &PullRecord, request: &Comment) -> bool {
+    record.comments.iter().any(|comment| comment.marker() == Some(&receipt_key(&request.id)))
+}
+
+/// Whether the comment asks for work, and came too late for whoever asked for the lane at `approved`.
+pub fn is_open_request(record: &PullRecord, comment: &Comment, approved: Time) -> bool {
+    after_command(&comment.body).is_some() && comment.act.at >= approved && !has_receipt(record, comment)
+}
+
+/// The transition that people have caused, if any.
+pub fn transition(task: &Task, sight: &Sight) -> Option<Event> {
     let (pull, merged) = (&sight.record.pull, task.landing.merged.is_some());
     let ended = |ending, reason: &str| Some(Event::Ended { ending, reason: reason.into() });
     if task.state.is_finished() {
@@ -171,30 +228,21 @@ pub fn transition(task: &Task, sight: &Sight, shown: bool) -> Option<Event> {
         .filter(|comment| comment.is_from_a_trusted_person() && !task.heard.contains(&comment.id));
     let requests: Vec<_> =
         said.filter(|comment| after_command(&comment.body).is_some()).map(trusted_text::remark).collect();
-    let relabelled = shown
-        && task.state == State::Blocked
-        && !pull.labels.has(label::HUMAN_REVIEW)
-        && asker(sight).is_some_and(|act| act.trusted);
-    // Once it is left to a person, a comment is for the first lane.
-    if relabelled || !requests.is_empty() && task.state != State::Ready {
-        return Some(Event::AttemptStarted {
-            requests,
-            threads: Vec::new(),
-            stage: if merged { Stage::Deploy } else { Stage::Sync },
-        });
-    }
-    let mut now = lane_labels(&pull.labels);
-    now.extend(pull.labels.has(label::HUMAN_REVIEW).then_some(label::HUMAN_REVIEW));
-    // Between taking `blocked` off and putting `needed` on, a blocked one has neither.
-    let taken_over =
-        if task.state == State::Blocked { pull.labels.has(label::HUMAN_REVIEW) } else { now != labels(task) };
-    if shown && !merged && taken_over {
+    let retried = is_retried(task, sight);
+    if !retried && is_taken_over(task, &pull.labels) {
         return ended(Ending::Cancelled, "its labels were changed");
     }
-    if merged || !task.state.can_move() || task.incoming.is_some() {
+    // Once the first lane's own is left to a person, a comment is for that lane.
+    let is_left = task.state == State::Ready;
+    if retried || !requests.is_empty() && !(is_left && task.landing.text.is_none()) {
+        let stage = if merged { Stage::Deploy } else { Stage::Sync };
+        return Some(Event::AttemptStarted { requests, threads: Vec::new(), stage });
+    }
+    if merged || task.state == State::Blocked || task.incoming.is_some() {
         return None;
     }
-    let conflicts = pull.mergeable == Mergeable::Conflicting && pull.head == *task.head() && task.stage > Stage::Verify;
+    let conflicts =
+        pull.mergeable == Mergeable::Conflicting && pull.head == *task.head() && task.stage > Stage::Verify && !is_left;
     let incoming =
         if task.history.known.contains(&pull.head) { conflicts.then_some(Incoming::Base)? } else { Incoming::Branch };
     (task.turn.stale != Some((task.head().clone(), incoming))).then_some(Event::Noticed { incoming })

@@ -5,8 +5,8 @@ use super::trusted_text::{self, after_command};
 use super::{land, threads};
 use crate::config::Queue;
 use crate::model::{
-    Brief, Comment, Ending, Event, Incoming, IssueRecord, Mergeable, PullRecord, PullState, Remark, Stage, Stance,
-    State, Task, TestProof, label,
+    Brief, Comment, Ending, Event, Incoming, IssueRecord, LandingEvent, Mergeable, PullRecord, PullState, Remark,
+    Stage, Stance, State, Task, TestProof, label,
 };
 
 /// A task's issue and pull request, freshly read.
@@ -28,6 +28,9 @@ pub fn transition(task: &Task, sight: Option<&Sight>, settings: &Queue) -> Optio
         return Some(Event::Ended { ending, reason });
     }
     let pull = sight.pull.as_ref().map(|record| &record.pull);
+    if task.state == State::Ready && task.with_second_lane && pull.is_some_and(|pull| land::is_withheld(&pull.labels)) {
+        return Some(LandingEvent::Withheld.into());
+    }
     let reviewed = pull.filter(|pull| task.state == State::Ready && !land::lane_labels(&pull.labels).is_empty());
     if reviewed.is_some_and(|pull| !pull.labels.has(label::HUMAN_REVIEW)) {
         return None;
@@ -76,7 +79,8 @@ fn requests(task: &Task, sight: &Sight) -> Vec<Remark> {
         .map(|(_, comment)| comment);
     let on_pull = sight.pull.iter().flat_map(|record| {
         let standing = standing_requests(record);
-        said_on(record).filter(move |comment| is_command(comment) || standing.contains(comment))
+        let asks = move |comment: &&Comment| is_command(comment) || standing.contains(comment);
+        said_on(record).filter(asks).filter(|comment| !land::has_receipt(record, comment))
     });
     on_issue
         .chain(on_pull)

@@ -1,7 +1,7 @@
 //! Review threads: which of them the builder has to answer.
 
 use super::trusted_text;
-use crate::model::{Comment, Digest, OpenThread, PullRecord, Task, Thread, ThreadAnswer, ThreadOutcome, same_name};
+use crate::model::{Digest, OpenThread, PullRecord, Task, Thread, ThreadAnswer, ThreadOutcome, same_name};
 
 /// The open threads in which a trusted person has the last word, with only trusted people's words.
 pub fn unanswered(threads: &[Thread]) -> Vec<OpenThread> {
@@ -48,24 +48,31 @@ pub fn new_to(task: &Task, threads: &[Thread]) -> Vec<OpenThread> {
     open.filter(|thread| task.threads.open.iter().all(|known| known.last != thread.last)).collect()
 }
 
-/// The thread gate: all that keeps the pull request from a merge, each with its link. A thread passes when the forge
-/// says that it is resolved, or when its last comment is a reply that our own journal says clears it.
+/// The thread as the forge shows it now, if it is open and no trusted person has added to it since it was taken up.
+pub fn unchanged<'a>(open: &OpenThread, threads: &'a [Thread]) -> Option<&'a Thread> {
+    let thread = threads.iter().find(|thread| thread.id == open.thread && !thread.resolved)?;
+    (as_open(thread)?.last == open.last).then_some(thread)
+}
+
+/// Whether a thread that is still open has no answer that the host can stand behind.
+pub fn need_the_builder(task: &Task, threads: &[Thread]) -> bool {
+    let mut taken_up = task.threads.open.iter().enumerate();
+    taken_up.any(|(position, open)| unchanged(open, threads).is_some() && sound_answer(task, position).is_none())
+}
+
+/// Whether the thread ends in our one reply to its last trusted remark, and our own journal says that this clears it.
+fn is_cleared(task: &Task, thread: &Thread) -> bool {
+    let Some(key) = as_open(thread).map(|open| reply_key(task, &open)) else { return false };
+    let reply = thread.comments.iter().position(|comment| comment.marker() == Some(&key));
+    reply == Some(thread.comments.len() - 1) && task.landing.replies.contains(&(key, true))
+}
+
+/// The thread gate: all that keeps the pull request from a merge, each with its link. Whoever raised it, trusted or not.
 pub fn obstacles(task: &Task, record: &PullRecord) -> Vec<String> {
     let link = record.pull.link.url.clone().unwrap_or_default();
-    let cleared = |thread: &Thread| {
-        let marker = thread.comments.last().and_then(Comment::marker);
-        let ours = |open: &OpenThread| open.thread == thread.id && marker == Some(&reply_key(task, open));
-        task.threads.open.iter().any(ours)
-            && task.landing.replies.iter().any(|(key, clears)| *clears && marker == Some(key))
-    };
-    let open = record.threads.iter().filter(|thread| !thread.resolved && !cleared(thread));
-    let requests = super::settle::standing_requests(record).into_iter().filter(|request| request.act.trusted);
-    requests
-        .map(|request| format!("{} has requested changes ({link})", request.act.by))
-        .chain(
-            open.map(|thread| {
-                format!("the thread on {} is open ({})", thread.path, thread.url.as_ref().unwrap_or(&link))
-            }),
-        )
-        .collect()
+    let open = record.threads.iter().filter(|thread| !thread.resolved && !is_cleared(task, thread));
+    let open =
+        open.map(|thread| format!("the thread on {} is open ({})", thread.path, thread.url.as_ref().unwrap_or(&link)));
+    let requests = super::settle::standing_requests(record).into_iter();
+    requests.map(|request| format!("{} has requested changes ({link})", request.act.by)).chain(open).collect()
 }

@@ -5,7 +5,7 @@ use super::{forge_ci, mirror, publish};
 use crate::config::CiMode;
 use crate::model::{Event, Mergeable, Stage, Step, Verdict, Word};
 use crate::project::Job;
-use crate::rules::gate;
+use crate::rules::{gate, land};
 
 pub fn run(job: &mut Job) -> Result<Word> {
     publish::consult_gate(job, Stage::Ci)?;
@@ -20,7 +20,7 @@ pub fn run(job: &mut Job) -> Result<Word> {
             forge_ci::follow(job, job.project.config.ci.watch.0)?;
             publish::consult_gate(job, Stage::Ci)?;
         }
-        job.record(Event::HandedOff { commit, to_lane: job.project.config.land.is_some() })?;
+        job.record(Event::HandedOff { commit, to_lane: land::hands_to_lane(job.task(), &job.project.config) })?;
     }
     mirror::show(job)?;
     Ok(Verdict::Pass.because(format!("{} is ready for review", job.task().pull_name())))

@@ -1,6 +1,5 @@
 use anyhow::{Result, bail};
 
-use super::mirror;
 use crate::model::{Event, Lane, PullRecord, Verdict};
 use crate::project::Job;
 use crate::rules::{land, settle};
@@ -19,11 +18,7 @@ pub fn look(job: &mut Job) -> Result<Option<PullRecord>> {
     }
     if task.lane == Lane::Land {
         let sight = job.look_at_pull()?;
-        return if land::transition(task, &sight, mirror::is_shown(task)).is_some() {
-            Err(changed.into())
-        } else {
-            Ok(Some(sight.record))
-        };
+        return if land::transition(task, &sight).is_some() { Err(changed.into()) } else { Ok(Some(sight.record)) };
     }
     let sight = job.look()?.filter(|sight| settle::transition(task, Some(sight), settings).is_none()).ok_or(changed)?;
     if let Some(brief) = settle::new_brief(task, &sight, settings) {

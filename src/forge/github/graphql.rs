@@ -22,6 +22,7 @@ pub const OPEN_PULLS: &str = document!("open_pulls", "listed_pull");
 pub const TERMS: &str = document!("terms");
 pub const RESOLVE: &str = document!("resolve");
 pub const ENQUEUE: &str = document!("enqueue");
+pub const DEQUEUE: &str = document!("dequeue");
 pub const READY: &str = document!("ready");
 pub const DRAFT: &str = document!("draft");
 pub const REPLY: &str = document!("reply");

@@ -120,6 +120,10 @@ impl Landing for GitHub {
         }
     }
 
+    fn leave_queue(&self, number: PullNumber) -> Result<()> {
+        self.mutate(graphql::DEQUEUE, json!({ "id": self.pull_terms(number)?.id }))
+    }
+
     fn deployment(&self, commit: &Sha, environment: &str) -> Result<Deployment> {
         let deployments: Vec<Value> =
             self.http.list(&self.path(&format!("deployments?sha={commit}&environment={}", escaped(environment))))?;

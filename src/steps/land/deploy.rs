@@ -43,7 +43,7 @@ pub fn run(job: &mut Job) -> Result<Word> {
 /// From here on, the task's head is the commit that landed.
 pub fn check_out_merge(job: &mut Job) -> Result<Sha> {
     let merged = job.task().landing.merged.clone().context("the pull request is not merged")?;
-    if !job.task().history.known.contains(&merged) {
+    if *job.task().head() != merged {
         job.project.fetch_base()?;
         let commit = job.project.git.commit_at(&merged)?;
         job.worktree.restore(&commit)?;

@@ -3,7 +3,7 @@ use anyhow::{Context, Result};
 use super::deploy;
 use crate::forge::reading_before_retry;
 use crate::host::secrets;
-use crate::model::{LandingEvent, Role, Verdict, Word, label};
+use crate::model::{IssueRecord, LandingEvent, Role, Verdict, Word, label};
 use crate::project::Job;
 use crate::render::land_text;
 use crate::steps::ask::ask_if_able;
@@ -26,12 +26,16 @@ pub fn run(job: &mut Job) -> Result<Word> {
     let labels: Vec<String> =
         [&queue.label, &label::FIXES_DEPLOY.into()].into_iter().chain(queue.priorities.first()).cloned().collect();
     let issue = reading_before_retry(|| {
-        let filed = forge
-            .overview()?
-            .issues
-            .into_iter()
-            .find(|issue| issue.body.trim_end().ends_with(&land_text::follow_up_marker(task)));
-        filed.map_or_else(|| forge.create_issue(&title, &secrets::mask(&body), &labels), |issue| Ok(issue.number))
+        // Not from the queue, which the first lane may have taken it out of since we were killed.
+        for number in forge.dependants(task.issue())? {
+            let is_it = |record: IssueRecord| {
+                record.author.trusted && record.issue.body.trim_end().ends_with(&land_text::follow_up_marker(task))
+            };
+            if forge.issue(number)?.is_some_and(is_it) {
+                return Ok(number);
+            }
+        }
+        forge.create_issue(&title, &secrets::mask(&body), &labels)
     })?;
     job.record(LandingEvent::FollowedUp { issue }.into())?;
     Ok(Verdict::Pass.because(format!("#{issue} follows it up")))

@@ -44,6 +44,9 @@ fn require_no_hold(job: &Job) -> Result<()> {
     for number in store.open_tasks()? {
         tasks.extend(Journal::open(&store.task(number))?.map(|journal| journal.task().clone()));
     }
+    if let Some(other) = tasks.iter().find(|task| task.is_deploying()) {
+        bail!(Verdict::Wait.because(format!("the deploy of PR {} comes first", other.issue())));
+    }
     land::hold(&tasks, &job.task().landing.closes).map_or(Ok(()), |why| Err(Verdict::Wait.because(why).into()))
 }
 
@@ -61,6 +64,9 @@ fn merge(job: &mut Job) -> Result<()> {
     look(job)?;
     let (sight, task) = (job.look_at_pull()?, job.task());
     let pull = &sight.record.pull;
+    if land::transition(task, &sight).is_some() {
+        bail!(Verdict::Wait.because("something changed on the forge"));
+    }
     require_clear(job, &sight.record)?;
     match &sight.terms.hindrance {
         Some(Hindrance::Queued) => {
@@ -70,6 +76,7 @@ fn merge(job: &mut Job) -> Result<()> {
             bail!(Verdict::Wait.because("it is in the merge queue"));
         }
         _ if task.landing.enqueued => bail!(Verdict::Block.because("The merge queue dropped it. Will you see why?")),
+        _ if pull.draft => bail!(Verdict::Wait.because("it is a draft")),
         _ if pull.head != *task.head() || pull.mergeable != Mergeable::Yes => {
             bail!(Verdict::Wait.because("the forge does not show the checked commit as mergeable"))
         }

@@ -3,62 +3,86 @@
 use anyhow::Result;
 
 use crate::host::secrets;
-use crate::model::{Comment, IssueNumber, PullState, Stage, State, Target, label};
+use crate::model::{
+    Comment, Hindrance, IssueNumber, LandingEvent, Pull, PullRecord, PullState, Stage, State, Talk, Target, label,
+};
 use crate::project::Job;
 use crate::render::{comments, land_text, text};
-use crate::rules::land;
+use crate::rules::land::{self, Sight};
 use crate::steps::mirror::{is_fully_merged, put_comment, set_labels, withdraw_approval};
 
-pub fn apply(job: &Job) -> Result<()> {
-    let (forge, config, task) = (&*job.project.forge, &job.project.config, job.task());
-    let record = job.look_at_pull()?.record;
-    let (pull, target) = (&record.pull, Target::Pull(record.pull.link.number));
-    let mut texts = Vec::new();
-    if let Some((call, review)) = &task.evidence.review {
-        let key = format!("review-{}-{}", task.claimed.timestamp_millis(), call.log);
-        texts.extend(
-            record
-                .comments
-                .iter()
-                .all(|comment| comment.marker() != Some(&key))
-                .then(|| (key, land_text::review(task, call.input.short(), review))),
-        );
-    }
-    if task.landing.merged.is_some() && !task.state.can_move() {
-        texts.push(("landed".into(), land_text::landed(task, config)));
-    }
-    texts.extend(task.question().map(|_| (task.question_key(), comments::question(task, &|name| job.read_log(name)))));
-    for (key, body) in texts {
-        put_comment(forge, target, &record.comments, &key, &Comment::marked(&secrets::mask(&body), &key))?;
-    }
-
-    // As soon as the commit that was checked is the one on the branch and CI has passed it.
-    if pull.state == PullState::Open
-        && task.stage >= Stage::Threads
-        && !task.state.is_finished()
-        && task.landing.merged.is_none()
-    {
-        let title = task.landing.title.as_deref().map_or(record.title.clone(), text::title);
-        let body = secrets::mask(&land_text::body(task, config, &record.body));
-        if (&title, body.trim()) != (&record.title, record.body.trim()) {
-            forge.edit_pull(pull.link.number, &secrets::mask(&title), &body)?;
-        }
-    }
-    // When a person's labels ended the task, those stay.
-    let managed = if task.state == State::Cancelled {
-        &[label::REVIEW_IN_PROGRESS, label::MERGE_IN_PROGRESS]
-    } else {
-        label::OF_LANDING
-    };
-    let mut wanted: Vec<(&str, bool)> = managed.iter().map(|name| (*name, land::labels(task).contains(name))).collect();
-    if task.state == State::Ready || task.landing.merged.is_some() {
-        wanted.push((label::HUMAN_REVIEW, task.state == State::Ready));
-    }
-    set_labels(forge, target, &pull.labels, &wanted)?;
-    if task.state == State::Done {
-        task.landing.closes.iter().try_for_each(|issue| report_on(job, *issue))?;
+pub fn apply(job: &mut Job) -> Result<()> {
+    let sight = job.look_at_pull()?;
+    leave_queue(job, &sight)?;
+    show_comments(job, &sight.record)?;
+    show_text(job, &sight.record)?;
+    show_labels(job, &sight.record.pull)?;
+    if job.task().state == State::Done {
+        job.task().landing.closes.iter().try_for_each(|issue| report_on(job, *issue))?;
     }
     Ok(())
+}
+
+/// Or the queue would merge what has since been blocked, sent back or taken over.
+fn leave_queue(job: &mut Job, sight: &Sight) -> Result<()> {
+    let task = job.task();
+    if !task.landing.enqueued || task.state.can_move() && task.stage == Stage::Merge {
+        return Ok(());
+    }
+    if sight.terms.hindrance == Some(Hindrance::Queued) {
+        job.project.landing()?.leave_queue(sight.record.pull.link.number)?;
+    }
+    job.record(LandingEvent::Dequeued.into())
+}
+
+fn show_comments(job: &Job, record: &PullRecord) -> Result<()> {
+    let (task, mut texts) = (job.task(), Vec::new());
+    for talk in &task.talk {
+        let Talk::Request(request) = talk else { continue };
+        texts.push((land::receipt_key(&request.id), land_text::receipt(request)));
+    }
+    if let Some((call, review)) = &task.evidence.review {
+        let key = format!("review-{}-{}", task.claimed.timestamp_millis(), call.log);
+        texts.push((key, land_text::review(call, review)));
+    }
+    if task.landing.merged.is_some() && !task.state.can_move() {
+        texts.push(("landed".into(), land_text::landed(task, &job.project.config)));
+    }
+    texts.extend(task.question().map(|_| (task.question_key(), comments::question(task, &|name| job.read_log(name)))));
+    texts.into_iter().try_for_each(|(key, body)| {
+        let (target, body) = (Target::Pull(record.pull.link.number), Comment::marked(&secrets::mask(&body), &key));
+        put_comment(&*job.project.forge, target, &record.comments, &key, &body)
+    })
+}
+
+/// As soon as CI has passed the checked commit, and only once for it: a person may tick its boxes.
+fn show_text(job: &Job, record: &PullRecord) -> Result<()> {
+    let task = job.task();
+    let is_checked = task.stage >= Stage::Threads && !task.state.is_finished() && task.landing.merged.is_none();
+    if record.pull.state != PullState::Open || !is_checked || record.body.contains(&land_text::stamp(task)) {
+        return Ok(());
+    }
+    let title = task.landing.title.as_deref().map_or(record.title.clone(), text::title);
+    let body = land_text::body(task, &job.project.config, &record.body);
+    job.project.forge.edit_pull(record.pull.link.number, &secrets::mask(&title), &secrets::mask(&body))
+}
+
+/// A person's change is never written over: the next look settles it.
+fn show_labels(job: &mut Job, pull: &Pull) -> Result<()> {
+    let (forge, task, target) = (&*job.project.forge, job.task(), Target::Pull(pull.link.number));
+    if task.state == State::Cancelled {
+        let ours = [label::REVIEW_IN_PROGRESS, label::REVIEW_COMPLETE, label::MERGE_IN_PROGRESS];
+        let gone = ours.into_iter().chain(task.requested.map(|_| label::REVIEW_NEEDED));
+        return set_labels(forge, target, &pull.labels, &gone.map(|name| (name, false)).collect::<Vec<_>>());
+    }
+    let labels = land::labels(task);
+    if task.landing.labels == labels && !task.landing.relabelling || land::is_taken_over(task, &pull.labels) {
+        return Ok(());
+    }
+    let managed = label::OF_LANDING.iter().chain([&label::HUMAN_REVIEW]);
+    job.record(LandingEvent::Relabelling.into())?;
+    set_labels(forge, target, &pull.labels, &managed.map(|name| (*name, labels.contains(name))).collect::<Vec<_>>())?;
+    job.record(LandingEvent::Labelled { labels: labels.iter().map(|name| name.to_string()).collect() }.into())
 }
 
 /// Each pull request leaves a comment on what it shipped, and the last one closes the issue.

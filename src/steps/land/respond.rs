@@ -12,7 +12,8 @@ pub fn run(job: &mut Job) -> Result<Word> {
         sync::run(job)?;
     }
     let (task, turn) = (job.task(), &job.task().turn);
-    let unanswered = (0..task.threads.open.len()).any(|position| threads::sound_answer(task, position).is_none());
+    let unanswered =
+        !task.threads.open.is_empty() && threads::need_the_builder(task, &job.look_at_pull()?.record.threads);
     let came_back = turn.reason.is_some() || turn.asked || !turn.findings.is_empty() || !turn.failures.is_empty();
     if !unanswered && !came_back && task.history.conflicts.is_empty() && turn.work.is_none() {
         return Ok(Verdict::Pass.because("there is nothing for the builder to do"));

@@ -35,13 +35,9 @@ fn post_answers(job: &mut Job) -> Result<()> {
     for (position, open) in job.task().threads.open.clone().iter().enumerate() {
         let (task, key) = (job.task(), threads::reply_key(job.task(), open));
         let Some(answer) = threads::sound_answer(task, position) else { continue };
-        let Some(thread) = record.threads.iter().find(|thread| thread.id == open.thread && !thread.resolved) else {
-            continue;
-        };
-        let last = thread.comments.iter().rfind(|comment| comment.is_from_a_trusted_person());
         // An answer is to the thread as the builder saw it, and a person who reopens one has the last word.
-        if last.is_none_or(|last| last.id != open.last) || task.landing.replies.iter().any(|(posted, _)| *posted == key)
-        {
+        let Some(thread) = threads::unchanged(open, &record.threads) else { continue };
+        if task.landing.replies.iter().any(|(posted, _)| *posted == key) {
             continue;
         }
         if thread.comments.iter().all(|comment| comment.marker() != Some(&key)) {

@@ -1,5 +1,11 @@
 //! The second lane, against the stand-in for GitHub.
 
+mod deploy;
+mod labels;
+mod merge;
+mod review;
+mod two_lanes;
+
 mod on_github {
     crate::landing_conformance!(crate::support::github::GitHub);
 }
@@ -8,6 +14,31 @@ use crate::support::Text;
 use crate::support::github::GitHub;
 use crate::support::hosted::Hosted;
 use crate::support::hosted::lanes::{NEEDED, Staged};
+
+/// Another tool's pull request 1 waits for the lane.
+fn offered(config: &str) -> GitHub {
+    let github = GitHub::with_lanes(config);
+    github.offered();
+    github
+}
+
+/// Issue 1 is handed to the lane in pull request 2.
+fn handed_off(config: &str) -> GitHub {
+    let github = GitHub::with_lanes(config);
+    github.approved("Add the feature");
+    github.world.once().is("ready");
+    github
+}
+
+fn swap(github: &GitHub, pull: u64, off: &str, on: &str) {
+    github.unlabel(pull, off);
+    github.label(pull, on);
+}
+
+/// All the comments on an issue or a pull request.
+fn said(github: &GitHub, number: u64) -> String {
+    github.issue(number).comments.join("\n")
+}
 
 #[test]
 fn an_issue_goes_through_both_lanes() {

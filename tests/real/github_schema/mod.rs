@@ -12,9 +12,11 @@ use serde_json::{Value, json};
 use crate::component;
 use crate::support::Text;
 use crate::support::github::{BOT, Checks, Exchange, GitHub, OWNER, Run, Suite};
+use crate::support::hosted::landing::answering;
+use crate::support::hosted::lanes::{NOTES, Staged};
 use crate::support::hosted::{APPROVED, Hosted, Served, Who};
 
-const ENDPOINTS: [&str; 16] = [
+const ENDPOINTS: [&str; 19] = [
     "actions/download-job-logs-for-workflow-run",
     "actions/re-run-workflow-failed-jobs",
     "issues/add-labels",
@@ -28,12 +30,15 @@ const ENDPOINTS: [&str; 16] = [
     "issues/update-comment",
     "pulls/create",
     "pulls/list",
+    "pulls/merge",
     "pulls/update",
     "repos/get-branch-rules",
     "repos/get-collaborator-permission-level",
+    "repos/list-deployment-statuses",
+    "repos/list-deployments",
 ];
 
-/// Two tasks, which between them use every document and endpoint.
+/// Two tasks, which between them use every document and endpoint of the first lane.
 fn exchanges() -> Vec<Exchange> {
     let github = GitHub::green("[queue]\nassignee = 'bot'\npromote = true");
     let world = &github.world;
@@ -72,6 +77,24 @@ fn exchanges() -> Vec<Exchange> {
     github.exchanges()
 }
 
+/// A pull request that meets each of the second lane's gates, and whose deploy fails.
+fn landing_exchanges() -> Vec<Exchange> {
+    let github = GitHub::with_lanes("");
+    let pull = github.offered();
+    let mut state = github.state();
+    (state.rules.needs_approval, state.rules.merge_queue, state.deployments.usual) = (true, true, Some("failure"));
+    drop(state);
+    github.land().is("waiting");
+    github.state().review(OWNER, pull, "APPROVED", "", &[]);
+    github.land().is("waiting");
+
+    github.open_thread(Who::Owner, pull, NOTES, 1, "/dispatch Add a heading.");
+    github.world.agent.on("fix", &format!("echo Heading >>{NOTES}; {}", answering([1], "fixed")));
+    github.state().rules.merge_queue = false;
+    github.land().is("blocked").reason().has("deploy failed");
+    github.exchanges()
+}
+
 /// The names of the operations that the client's source holds.
 fn documents() -> BTreeSet<String> {
     let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/forge/github/queries")).unwrap();
@@ -105,7 +128,7 @@ fn every_request_and_answer_fits_githubs_schemas_and_a_misspelt_one_does_not() {
         "/graphql" => schema.check(exchange),
         _ => description.check(exchange),
     };
-    let exchanges = exchanges();
+    let exchanges = [exchanges(), landing_exchanges()].concat();
 
     let (mut used, mut faults) = (BTreeSet::new(), BTreeSet::new());
     for exchange in &exchanges {
@@ -130,6 +153,8 @@ fn every_request_and_answer_fits_githubs_schemas_and_a_misspelt_one_does_not() {
         (respelt(create, "\"base\":\"main\",", ""), "base"),
         (respelt(find("state_reason"), "completed", "done"), "state_reason"),
         (respelt(find("pulls?"), "head=", "branch="), "branch"),
+        (respelt(find("PUT "), "squash", "squish"), "merge_method"),
+        (respelt(find("mutation Enqueue"), "expectedHeadOid", "expectedHead"), "expectedHead"),
         (answered(create, 200, json!({})), "200"),
         (answered(create, 201, json!({"number": "1"})), "number"),
         (answered(create, 201, json!({"head": {"branch": "main"}})), "branch"),

@@ -1,0 +1,236 @@
+use super::*;
+use crate::model::{PullReview, Stance, Thread, ThreadId};
+use crate::rules::tests::fixtures::{self, act, comment, names, sha, table};
+use crate::rules::threads;
+
+/// Labels as words: `r:` stands for `agent-review:`, `m:` for `agent-merge:`, and `human` for `human-review:ready`.
+fn spelt(words: &str) -> Names {
+    let whole =
+        words.replace("r:", "agent-review:").replace("m:", "agent-merge:").replace("human", label::HUMAN_REVIEW);
+    names(&whole.split_whitespace().collect::<Vec<_>>())
+}
+
+/// The owner added each label.
+fn sight(labels: &str) -> Sight {
+    let pull = Pull { draft: false, head: sha(0), labels: spelt(labels), ..fixtures::pull(7) };
+    let labelled = pull.labels.0.iter().map(|name| (name.clone(), act(true, 10))).collect();
+    let (title, body, comments, reviews, threads) = Default::default();
+    Sight {
+        record: PullRecord { pull, title, body, comments, reviews, threads },
+        terms: Terms { base: "main".into(), from_fork: false, labelled, merge_commit: None, hindrance: None },
+        follow_up_closed: false,
+    }
+}
+
+/// With its own labels on the forge.
+fn task(state: State, stage: Stage) -> Task {
+    let mut task = fixtures::task(7, state);
+    (task.lane, task.stage) = (crate::model::Lane::Land, stage);
+    task.landing.merged = (stage == Stage::Deploy).then(|| sha(9));
+    task.landing.labels = labels(&task).iter().map(|name| name.to_string()).collect();
+    task
+}
+
+fn verdict(task: &Task, sight: &Sight) -> String {
+    match transition(task, sight) {
+        None => "nothing".into(),
+        Some(Event::AttemptStarted { stage, .. }) => format!("retry {stage}"),
+        Some(Event::Ended { ending, .. }) => format!("{ending:?}").to_lowercase(),
+        Some(Event::Noticed { incoming }) => format!("take in {incoming:?}").to_lowercase(),
+        Some(other) => format!("{other:?}"),
+    }
+}
+
+fn selection(sight: &Sight) -> String {
+    let land = Land { origins: spelt("origin:a origin:b ORIGIN:B").0, ..Land::default() };
+    approval(sight, &land, "main").map_or_else(|skip| skip.to_string(), |_| "taken".into())
+}
+
+#[test]
+fn the_labels_select() {
+    let leave = |labels: &str| format!("it is labelled {labels}; to have it taken, leave only `agent-review:needed`");
+    let rows = [
+        ("origin:a r:needed", "taken".into()),
+        ("Origin:b AGENT-REVIEW:NEEDED bug origin:other", "taken".into()),
+        ("origin:other r:needed", "it has none of the labels in `land.origins` (origin:a, origin:b, ORIGIN:B)".into()),
+        ("origin:a origin:b r:needed", "it has more than one origin label (origin:a, origin:b)".into()),
+        ("origin:a r:needed human", "it is labelled `human-review:ready`".into()),
+        ("origin:a", "it is not labelled `agent-review:needed`".into()),
+        ("origin:a r:in-progress", leave("agent-review:in-progress")),
+        ("origin:a r:needed r:blocked", leave("agent-review:needed and agent-review:blocked")),
+        ("origin:a r:needed m:complete", leave("agent-review:needed and agent-merge:complete")),
+        ("origin:a r:complete m:needed", leave("agent-review:complete and agent-merge:needed")),
+    ];
+    table(&rows, |labels| selection(&sight(labels)));
+}
+
+#[test]
+fn only_an_open_pull_request_from_here_into_the_base_by_a_trusted_hand_is_taken() {
+    let rows: [(fn(&mut Sight), &str); 6] = [
+        (|sight| sight.terms.from_fork = true, "it comes from a fork"),
+        (|sight| sight.terms.base = "release".into(), "it goes into `release`, not `main`"),
+        (|sight| sight.record.pull.draft = true, "it is a draft"),
+        (|sight| sight.record.pull.state = PullState::Closed, "it is not open"),
+        (|sight| sight.terms.labelled.clear(), "it is not approved"),
+        (
+            |sight| sight.terms.labelled.push((label::REVIEW_NEEDED.into(), act(false, 11))),
+            "it was approved by outsider, who has no write access",
+        ),
+    ];
+    for (change, why) in rows {
+        let mut sight = sight("origin:a r:needed");
+        change(&mut sight);
+        assert_eq!(selection(&sight), why);
+    }
+}
+
+#[test]
+fn a_persons_labels_retry_a_task_or_take_it_over() {
+    use Stage::{Deploy, Merge, Verify};
+    use State::{Blocked, Ready, Working};
+    let rows = [
+        ((Working, Verify, "r:in-progress bug"), "nothing"),
+        ((Working, Verify, ""), "cancelled"),
+        ((Working, Verify, "r:in-progress human"), "cancelled"),
+        ((Working, Verify, "r:blocked"), "cancelled"),
+        ((Working, Merge, "r:complete m:in-progress"), "nothing"),
+        ((Working, Merge, "r:complete"), "cancelled"),
+        ((Working, Deploy, "human"), "nothing"),
+        ((Blocked, Verify, "r:blocked"), "nothing"),
+        ((Blocked, Verify, ""), "nothing"),
+        ((Blocked, Verify, "r:blocked r:needed"), "nothing"),
+        ((Blocked, Verify, "r:needed"), "retry sync"),
+        ((Blocked, Verify, "r:needed human"), "cancelled"),
+        ((Blocked, Merge, "r:complete m:needed"), "retry sync"),
+        ((Blocked, Merge, "r:complete r:needed"), "retry sync"),
+        ((Blocked, Deploy, "r:complete m:needed"), "retry deploy"),
+        ((Ready, Merge, "r:complete human"), "nothing"),
+        ((Ready, Merge, "r:needed"), "cancelled"),
+    ];
+    table(&rows.map(|(input, verdict)| (input, verdict.into())), |(state, stage, labels)| {
+        verdict(&task(*state, *stage), &sight(labels))
+    });
+
+    let mut by_an_outsider = sight("r:needed");
+    by_an_outsider.terms.labelled[0].1 = act(false, 30);
+    assert_eq!(verdict(&task(Blocked, Verify), &by_an_outsider), "nothing");
+}
+
+#[test]
+fn labels_that_a_crash_left_half_written_are_not_a_persons() {
+    let rows = [
+        ("r:in-progress", "nothing"),
+        ("r:in-progress r:complete m:in-progress", "nothing"),
+        ("r:in-progress human", "cancelled"),
+        ("", "cancelled"),
+    ];
+    let mut task = task(State::Working, Stage::Merge);
+    (task.landing.labels, task.landing.relabelling) = (spelt("r:in-progress").0, true);
+    table(&rows.map(|(labels, verdict)| (labels, verdict.into())), |labels| verdict(&task, &sight(labels)));
+}
+
+#[test]
+fn a_push_is_taken_in_unless_the_task_is_blocked_or_merged() {
+    let rows = [
+        ((State::Waiting, Stage::Merge), "take in branch"),
+        ((State::Ready, Stage::Merge), "take in branch"),
+        ((State::Blocked, Stage::Merge), "nothing"),
+        ((State::Waiting, Stage::Deploy), "nothing"),
+    ];
+    table(&rows.map(|(input, verdict)| (input, verdict.into())), |(state, stage)| {
+        let (task, mut sight) = (task(*state, *stage), sight(""));
+        (sight.record.pull.labels, sight.record.pull.head) = (names(labels(&task)), sha(5));
+        verdict(&task, &sight)
+    });
+}
+
+#[test]
+fn the_first_lane_tells_a_persons_taking_over_from_the_second_lanes_own_states() {
+    let rows = [
+        ("r:needed", false),
+        ("r:blocked", false),
+        ("r:complete m:in-progress", false),
+        ("r:complete human", false),
+        ("", true),
+        ("human", true),
+        ("r:needed human", true),
+    ];
+    table(&rows, |labels| is_withheld(&spelt(labels)));
+}
+
+#[test]
+fn a_pull_request_resolves_its_branchs_issue_and_those_after_a_keyword() {
+    let rows = [
+        (("agent/7-title", "Closes #7."), vec![7]),
+        (("tool/x", "**Fixes:** #3, resolves #4\r\nCLOSED #3"), vec![3, 4]),
+        (("tool/x", "See #3. Fixes other/repo#4. Prefixes #5 <!-- closes #6 -->"), vec![]),
+    ];
+    table(&rows, |(branch, body)| {
+        let pull = Pull { branch: branch.to_string(), ..fixtures::pull(7) };
+        closes(&pull, body).into_iter().map(|issue| issue.0).collect::<Vec<_>>()
+    });
+}
+
+#[test]
+fn only_the_follow_up_passes_a_hold() {
+    let mut failed = task(State::Blocked, Stage::Deploy);
+    failed.landing.follow_up = Some(IssueNumber(8));
+    let tasks = [task(State::Blocked, Stage::Merge), failed];
+    table(&[((1, 3), false), ((2, 3), true), ((2, 8), false)], |(count, issue)| {
+        hold(&tasks[..*count], &[IssueNumber(*issue)]).is_some()
+    });
+}
+
+/// Each word is a comment: by the `owner`, by an `outsider`, `ours`, or one of these two with our marker `copied`.
+fn thread_of(task: &Task, words: &str) -> (Thread, String) {
+    let (id, path) = (ThreadId("1".into()), "file".into());
+    let mut thread =
+        Thread { id, url: None, resolved: false, path, line: None, comments: vec![comment(true, "first")] };
+    let key = threads::reply_key(task, &threads::new_to(task, std::slice::from_ref(&thread))[0]);
+    for word in words.split_whitespace() {
+        let body = if word == "ours" || word.ends_with("copied") { Comment::marked(word, &key) } else { word.into() };
+        thread.comments.push(comment(!word.starts_with("outsider"), &body));
+    }
+    (thread, key)
+}
+
+#[test]
+fn a_thread_is_cleared_only_by_our_own_reply_to_its_last_word() {
+    let rows = [
+        (("ours", Some(true)), true),
+        (("outsider ours", Some(true)), true),
+        (("", Some(true)), false),
+        // The journal has no such reply, or has it as one that was resolved and has been reopened.
+        (("owner-copied", None), false),
+        (("ours", Some(false)), false),
+        (("outsider-copied", Some(true)), false),
+        (("ours owner", Some(true)), false),
+        (("ours outsider", Some(true)), false),
+        (("ours owner-copied", Some(true)), false),
+        (("owner ours", Some(true)), false),
+    ];
+    table(&rows, |(words, clears)| {
+        let (mut task, mut record) = (task(State::Working, Stage::Threads), sight("").record);
+        let (thread, key) = thread_of(&task, words);
+        task.landing.replies.extend(clears.map(|clears| (key, clears)));
+        record.threads.push(thread);
+        threads::obstacles(&task, &record).is_empty()
+    });
+}
+
+#[test]
+fn a_request_for_changes_stands_until_its_own_author_approves() {
+    use Stance::{Approves, Comments, Dismissed, RequestsChanges};
+    let rows = [
+        (vec![(true, RequestsChanges), (true, Comments)], 1),
+        (vec![(false, RequestsChanges), (true, Approves)], 1),
+        (vec![(true, RequestsChanges), (true, Approves)], 0),
+        (vec![(true, Dismissed)], 0),
+    ];
+    table(&rows, |reviews| {
+        let review =
+            |(trusted, stance): &(bool, Stance)| PullReview { stance: *stance, comment: comment(*trusted, "") };
+        let record = PullRecord { reviews: reviews.iter().map(review).collect(), ..sight("").record };
+        threads::obstacles(&task(State::Working, Stage::Threads), &record).len()
+    });
+}
