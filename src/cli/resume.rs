@@ -10,6 +10,7 @@ use crate::forge;
 use crate::host::files;
 use crate::model::{Ending, Event};
 use crate::project::Job;
+use crate::rules::lane;
 
 /// End a pause, a stop, or the second lane's hold after a failed deploy
 #[derive(Args)]
@@ -20,12 +21,7 @@ impl Resume {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         let project = global.enrolled_project()?;
         files::remove(&forge::rate_limit_file(&project.setting.state))?;
-        let was_paused = project.store.change_lane_state(|lane| {
-            let pauses = lane.pause.iter_mut().chain(lane.red_base.iter_mut().map(|(_, pause)| pause));
-            // The pause stays on record until a tick goes well, which is what tells a recovery.
-            pauses.map(|pause| (pause.until, pause.count) = (Utc::now(), 0)).count() + lane.stop.take().iter().count()
-                > 0
-        })?;
+        let was_paused = project.store.change_lane_state(|state| lane::resume(state, Utc::now()))?;
         let mut released = false;
         for number in project.store.open_tasks()? {
             if let Some(mut job) =

@@ -6,6 +6,8 @@ use clap::Args;
 use super::Global;
 use super::output::say;
 use crate::model;
+use crate::rules::lane;
+use crate::store::Store;
 
 /// Stop the lane until `dispatch resume`; a running task keeps its work
 #[derive(Args)]
@@ -14,11 +16,16 @@ pub struct Stop;
 
 impl Stop {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        let stop = model::Stop {
-            reason: "a person ran `dispatch stop`; `dispatch resume` starts it again".into(),
-            alarm: false,
-        };
-        global.enrolled_project()?.store.change_lane_state(|lane| lane.stop = lane.stop.take().or(Some(stop)))?;
-        say("Stopped. A running task halts before its next model call, push or handoff. To go on: dispatch resume")
+        let dispatch = lane::command(global.lane);
+        let reason = format!("a person ran `{dispatch} stop`; `{dispatch} resume` starts it again");
+        let stop = model::Stop { reason, alarm: false };
+        // The switch must work whatever state the configuration is in.
+        let repository = global.repository()?;
+        repository.enrol()?;
+        Store::at(repository.state()?, global.lane)
+            .change_lane_state(|lane| lane.stop = lane.stop.take().or(Some(stop)))?;
+        say(format!(
+            "Stopped. A running task halts before its next model call, push or handoff. To go on: {dispatch} resume"
+        ))
     }
 }

@@ -6,7 +6,7 @@ use chrono::Utc;
 use super::alerts::Sender;
 use super::survey;
 use crate::host::secrets;
-use crate::model::{Alert, Lane, Outcome, Task, Tick};
+use crate::model::{Alert, Lane, Outcome, Task, Tick, Watch};
 use crate::project::{Project, Repository};
 use crate::rules::plan::Survey;
 use crate::rules::{lane, watchdog};
@@ -43,16 +43,18 @@ pub fn finish(project: &Project, seen: Option<Survey>, outcome: Outcome, reason:
     let mut seen = seen.unwrap_or(Survey { forge_unread: true, ..Survey::default() });
     let mut alerts = Vec::new();
     let watched = store.change_lane_state(|state| {
-        lane::after_tick(state, outcome);
         // Read under this lock, so that a tick which ends at the same moment cannot raise the same alert.
         survey::read_tasks(project, &mut seen)?;
+        lane::after_tick(state, &seen, outcome);
         alerts = watchdog::review(state, &seen, &project.config, &mut tick);
         anyhow::Ok(())
     });
     let sender =
         Sender { settings: &project.config.alerts, checkout: &project.setting.checkout, lane: project.setting.lane };
-    let mut results = deliver(store, &sender, &tick, watched.flatten(), &alerts);
-    if tick.outcome.is_healthy() && !store.lane_state().is_ok_and(|lane| lane.stop.is_some_and(|stop| stop.alarm)) {
+    let watched = watched.flatten();
+    let healthy = tick.outcome.is_healthy() && watched.is_ok();
+    let mut results = deliver(store, &sender, &tick, watched, &alerts);
+    if healthy && !store.lane_state().is_ok_and(|lane| lane.stop.is_some_and(|stop| stop.alarm)) {
         results.push(sender.heartbeat());
     }
     Report {
@@ -68,11 +70,14 @@ pub fn finish(project: &Project, seen: Option<Survey>, outcome: Outcome, reason:
 fn deliver(store: &Store, sender: &Sender, tick: &Tick, watched: Result<()>, alerts: &[Alert]) -> Vec<Result<()>> {
     let recorded =
         store.record_tick(tick).and_then(|first_today| if first_today { store.keep_house() } else { Ok(()) });
-    // On a full disk there is no outbox, and an alert on every tick is better than none.
-    let sent = if watched.is_ok() {
-        sender.empty_outbox(store)
-    } else {
-        alerts.iter().try_for_each(|alert| sender.send(alert))
+    // With a full disk or a damaged record there is no outbox, and an alert on every tick is better than none.
+    let send = |alerts: &[Alert]| alerts.iter().try_for_each(|alert| sender.send(alert));
+    let sent = match &watched {
+        Ok(()) => sender.empty_outbox(store),
+        Err(_) if !alerts.is_empty() => send(alerts),
+        Err(error) => {
+            send(&watchdog::review_failure(&mut Watch::default(), &tick_now(Outcome::Paused, &format!("{error:#}"))))
+        }
     };
     vec![watched, recorded, sent]
 }

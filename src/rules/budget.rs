@@ -1,15 +1,18 @@
 //! When no more may be spent. Days are UTC.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{Days, NaiveTime};
 
 use crate::config::Limits;
 use crate::model::{Charge, DaySpend, Task, Time, Verdict, Word};
 
+/// A call counts on the day of its start, which is the line without a cost, and costs on the day of its end.
 pub fn total(charges: &[Charge]) -> DaySpend {
-    let calls: BTreeMap<_, _> = charges.iter().map(|charge| ((charge.issue, &charge.call), charge.cost_usd)).collect();
-    DaySpend { calls: calls.len() as u32, usd: calls.values().flatten().fold(0.0, |sum, cost| sum + cost) }
+    let lines = || charges.iter().map(|charge| ((charge.issue, &charge.call), charge.cost_usd));
+    let calls: BTreeSet<_> = lines().filter_map(|(call, cost)| cost.is_none().then_some(call)).collect();
+    let costs: BTreeMap<_, _> = lines().filter_map(|(call, cost)| Some((call, cost?))).collect();
+    DaySpend { calls: calls.len() as u32, usd: costs.values().fold(0.0, |sum, cost| sum + cost) }
 }
 
 /// The pause that the day's spend calls for, if it does.

@@ -1,7 +1,16 @@
 //! What a task's run means for its lane.
 
 use super::pause;
-use crate::model::{Break, Digest, LaneState, Next, Outcome, Ruling, State, Task, Time, Verdict, Word, label};
+use super::plan::Survey;
+use crate::model::{Break, Digest, Lane, LaneState, Next, Outcome, Ruling, State, Task, Time, Verdict, Word, label};
+
+/// How a person's command for this lane begins.
+pub fn command(lane: Lane) -> &'static str {
+    match lane {
+        Lane::Issue => "dispatch",
+        Lane::Land => "dispatch --lane land",
+    }
+}
 
 /// Starts a pause, and returns what the tick says of it.
 pub fn pause(lane: &mut LaneState, word: &Word, now: Time) -> String {
@@ -10,6 +19,13 @@ pub fn pause(lane: &mut LaneState, word: &Word, now: Time) -> String {
         lane.pause = Some(pause::begin(lane.pause.as_ref(), &word.reason, word.until, now));
     }
     lane.pause.as_ref().filter(|pause| pause.until > now).map_or(word.reason.clone(), pause::describe)
+}
+
+/// Ends a pause or a stop, and says whether there was one.
+pub fn resume(lane: &mut LaneState, now: Time) -> bool {
+    let pauses = lane.pause.iter_mut().chain(lane.red_base.iter_mut().map(|(_, pause)| pause));
+    // The pause stays on record until a tick goes well, which is what tells a recovery.
+    pauses.map(|pause| (pause.until, pause.count) = (now, 0)).count() + lane.stop.take().iter().count() > 0
 }
 
 /// A stage that breaks the same way on one task after another is the machine's fault. The first task blocks, since
@@ -26,8 +42,11 @@ pub fn blame_machine(lane: &mut LaneState, task: &Task, said: &Word, ruling: &mu
         }) {
             Some(earlier) => {
                 let reason = format!(
-                    "{}; #{} broke the same way, so the machine is likely at fault",
-                    said.reason, earlier.issue
+                    "{}; #{} broke the same way, so the machine is likely at fault (if the task is, run `{} cancel {}`)",
+                    said.reason,
+                    earlier.issue,
+                    command(task.lane),
+                    task.issue()
                 );
                 (ruling.word.reason, ruling.next) = (reason, Next::Pause);
             }
@@ -63,9 +82,13 @@ pub fn after_run(lane: &mut LaneState, task: &Task, ruling: &Ruling, now: Time) 
     })
 }
 
-/// A tick that went well ends the pause. One that tried nothing proves nothing.
-pub fn after_tick(lane: &mut LaneState, outcome: Outcome) {
-    if outcome.is_healthy() && !matches!(outcome, Outcome::Busy | Outcome::Stopped) {
-        lane.pause = None;
-    }
+/// A tick that went well ends the pause that it had `seen`, and none that another tick has begun since.
+pub fn after_tick(lane: &mut LaneState, seen: &Survey, outcome: Outcome) {
+    let went_well = match outcome {
+        Outcome::Ready | Outcome::Merged | Outcome::Blocked | Outcome::Waiting => true,
+        // One that left the work to another tick proves nothing.
+        Outcome::Idle | Outcome::Throttled => !seen.tasks.iter().any(|task| task.state.can_move()),
+        Outcome::Busy | Outcome::Stopped | Outcome::Paused | Outcome::Stalled => false,
+    };
+    lane.pause.take_if(|pause| went_well && seen.lane.pause.as_ref() == Some(pause));
 }

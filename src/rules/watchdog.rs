@@ -3,6 +3,7 @@
 
 use chrono::TimeDelta;
 
+use super::pause;
 use super::plan::{self, Survey};
 use super::queue::Skip;
 use crate::config::Config;
@@ -31,20 +32,21 @@ pub fn review(lane: &mut LaneState, survey: &Survey, config: &Config, tick: &mut
     let tasks = || survey.tasks.iter().filter(|task| task.state != State::Queued);
     // Worked out afresh, and not taken from the tick's own outcome, so that a fault of ours cannot hide a stall.
     let takeable = queued.iter().any(|(_, skip)| skip.is_none()) && plan::throttle(survey, &config.queue).is_none();
-    let damaged = survey.skipped.values().any(|skip| matches!(skip, Skip::Damaged(_)));
+    let damaged = survey.skipped.iter().find(|(_, skip)| matches!(skip, Skip::Damaged(_)));
     let movable = lane.stop.is_none()
-        && (survey.forge_unread || takeable || damaged || tasks().any(|task| task.state.can_move()));
+        && (survey.forge_unread || takeable || damaged.is_some() || tasks().any(|task| task.state.can_move()));
     let held = lane.stop.is_some() || !movable && tasks().next().is_none() && !queued.is_empty();
     let watch = &mut lane.watch;
     watch.movable_since =
-        movable.then(|| watch.movable_since.into_iter().chain(tasks().map(|task| task.moved)).max().unwrap_or(now));
+        movable.then(|| tasks().map(|task| task.moved).fold(watch.movable_since.unwrap_or(now), Time::max));
     watch.held_since = held.then(|| watch.held_since.unwrap_or(now));
 
     let mut conditions: Vec<Condition> = tasks().flat_map(|task| of_task(task, config, now)).collect();
     let mut of_lane = |event, key: String, message: String| conditions.push(condition(event, key, message, None, now));
     let red_base = lane.red_base.iter().map(|(_, pause)| pause);
     for pause in lane.pause.iter().chain(red_base) {
-        of_lane(AlertKind::Paused, pause.since.to_string(), format!("Paused: {}", pause.reason));
+        let why = if pause.until > now { pause::describe(pause) } else { pause.reason.clone() };
+        of_lane(AlertKind::Paused, pause.since.to_string(), format!("Paused: {why}"));
     }
     if let Some(stop) = lane.stop.as_ref().filter(|stop| stop.alarm) {
         of_lane(AlertKind::Paused, stop.reason.clone(), format!("Stopped: {}", stop.reason));
@@ -64,10 +66,14 @@ pub fn review(lane: &mut LaneState, survey: &Survey, config: &Config, tick: &mut
             tick.outcome,
             tick.reason
         );
+        // Its issue may be out of the queue, where nothing else would name it.
+        if let Some((number, why)) = damaged.filter(|(_, why)| !tick.reason.contains(&why.to_string())) {
+            tick.reason += &format!("; #{number} cannot go on: {why}");
+        }
         tick.outcome = Outcome::Stalled;
         of_lane(AlertKind::Stalled, since.to_string(), format!("Stalled: {}", tick.reason));
     }
-    raise(watch, conditions, tick)
+    raise(watch, conditions, tick, lane.stop.is_some())
 }
 
 fn of_task(task: &Task, config: &Config, now: Time) -> Vec<Condition> {
@@ -104,10 +110,14 @@ fn age(since: Time, now: Time) -> String {
         .to_string()
 }
 
-fn raise(watch: &mut Watch, conditions: Vec<Condition>, tick: &Tick) -> Vec<Alert> {
+fn raise(watch: &mut Watch, conditions: Vec<Condition>, tick: &Tick, stopped: bool) -> Vec<Alert> {
     let is_trouble = |(event, _): &(AlertKind, String)| matches!(event, AlertKind::Paused | AlertKind::Stalled);
     let keys = conditions.iter().map(|condition| (condition.alert.event, condition.key.clone())).collect();
     let before = std::mem::replace(&mut watch.raised, keys);
+    // Stopping a lane mends nothing.
+    if stopped && !watch.raised.iter().any(is_trouble) {
+        watch.raised.extend(before.iter().filter(|key| is_trouble(key)).cloned());
+    }
     let mut alerts = Vec::new();
     if before.iter().any(is_trouble) && !watch.raised.iter().any(is_trouble) {
         let message = format!("Running again; the tick was {}: {}", tick.outcome, tick.reason);
@@ -127,7 +137,8 @@ fn post(watch: &mut Watch, alerts: &[Alert]) {
 
 /// For a tick that could not even start, such as under a configuration that no longer parses. What was raised stays.
 pub fn review_failure(watch: &mut Watch, tick: &Tick) -> Vec<Alert> {
-    let key = (AlertKind::Paused, tick.reason.clone());
+    // Not by its reason, which may name a commit or a temporary file.
+    let key = (AlertKind::Paused, "cannot start".into());
     if watch.raised.contains(&key) {
         return Vec::new();
     }
@@ -138,13 +149,19 @@ pub fn review_failure(watch: &mut Watch, tick: &Tick) -> Vec<Alert> {
     alerts
 }
 
+/// The median gap, since a long one may have been sleep, and a short one the end of a long build.
+fn pace(times: &[Time]) -> TimeDelta {
+    let mut gaps: Vec<TimeDelta> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();
+    gaps.sort();
+    gaps.get(gaps.len().saturating_sub(1) / 2).map_or(USUAL_GAP, |gap| USUAL_GAP.max(*gap))
+}
+
 /// What is wrong with the lane, for `status`. `ticks` are the latest ones, oldest first.
 pub fn ailment(ticks: &[Tick], survey: &Survey, config: &Config, now: Time) -> Option<String> {
     let running = !survey.running.is_empty();
     let Some(last) = ticks.last() else { return (!running).then(|| "no tick has run yet".into()) };
     let scheduled: Vec<Time> = ticks.iter().filter(|tick| tick.scheduled).map(|tick| tick.at).collect();
-    // The shortest, since a longer one may have been sleep.
-    let gap = scheduled.windows(2).map(|pair| pair[1] - pair[0]).min().unwrap_or(USUAL_GAP).max(USUAL_GAP);
+    let gap = pace(&if scheduled.is_empty() { ticks.iter().map(|tick| tick.at).collect() } else { scheduled.clone() });
     let latest = scheduled.last().copied().unwrap_or(last.at);
     let unhealthy = |tick: &&Tick| !tick.outcome.is_healthy();
     if let Some(stop) = &survey.lane.stop {

@@ -1,0 +1,158 @@
+use std::fs;
+
+use chrono::{TimeDelta, Utc};
+use serde_json::json;
+
+use super::{OUTAGE, alerts, entries, events, last_message, lines, reconfigure, scripted, state};
+use crate::support::{Text, World};
+
+/// So that whatever stands still from one tick to the next has done so for too long.
+const IMPATIENT: &str = "[alerts]\nstall = '1ms'";
+
+#[test]
+fn work_that_stands_still_is_a_stall_with_one_alert_and_its_cause() {
+    let world = scripted().config(IMPATIENT).build();
+    world.write("ready", "echo 'the lab is busy'; exit 75");
+    world.add("One");
+    world.once().is("waiting");
+
+    for _ in 0..2 {
+        let tick = world.once().is("stalled");
+        tick.reason().has("work could move").has("the lab is busy");
+        tick.output.exits(69);
+    }
+    assert_eq!(events(&world), ["stalled"]);
+    assert_eq!(lines(&world, "heartbeats").len(), 1);
+
+    world.write("ready", "");
+    world.once().is("blocked");
+    world.once().is("idle");
+    assert_eq!(events(&world), ["stalled", "recovered", "blocked"]);
+}
+
+#[test]
+fn an_issue_that_cannot_even_be_claimed_is_a_stall_and_stopping_is_no_recovery() {
+    let world = scripted().config(IMPATIENT).config("[agent]\ncommand = ['no-such-agent']").build();
+    world.add("One");
+
+    world.once().is("paused");
+    world.once().is("stalled").reason().has("no-such-agent");
+    world.dispatch(&["stop"]).ok();
+    world.once().is("stopped");
+
+    assert_eq!(events(&world), ["paused", "stalled"]);
+}
+
+#[test]
+fn the_time_that_a_question_has_waited_does_not_count_toward_the_next_stall() {
+    let world = scripted().config(IMPATIENT).build();
+    world.add("One");
+    world.once().is("blocked");
+    reconfigure(&world, "\"bash\"", "\"no-such-agent\"");
+    world.add("Two");
+
+    world.once().is("paused");
+    world.once().is("stalled");
+}
+
+#[test]
+fn a_task_whose_journal_is_damaged_is_a_stall_and_holds_up_no_other() {
+    let world = scripted().config(IMPATIENT).build();
+    world.add("One");
+    world.once().is("blocked");
+    fs::write(state(&world, "issue/tasks/1/journal.jsonl"), "nonsense\n").unwrap();
+    world.add("Two");
+
+    assert_eq!(world.once().is("blocked")["issue"], 2);
+    world.once().is("stalled").reason().has("#1").has("damaged");
+}
+
+#[test]
+fn work_that_waits_for_a_person_is_no_stall_and_gets_a_reminder_that_names_it() {
+    let world = scripted().config(IMPATIENT).config("alerts.reminder = '24h'\nqueue.question_limit = 1").build();
+    world.add("Paint the shed");
+    world.add("Two");
+    world.once().is("blocked");
+    world.once().is("throttled");
+    assert_eq!(events(&world), ["blocked"]);
+
+    reconfigure(&world, "24h", "1ms");
+    world.once().is("throttled");
+
+    assert_eq!(events(&world), ["blocked", "reminder"]);
+    assert_eq!(alerts(&world)[1]["issue"], 1);
+    last_message(&world).has("Paint the shed").has("for an answer").has("Which one?");
+}
+
+#[test]
+fn approved_issues_that_are_skipped_say_why_and_get_a_reminder() {
+    let world = scripted().config(IMPATIENT).config("[alerts]\nreminder = '1ms'").build();
+    world.add_with("One", &["--label", "ready-for-human"]);
+    world.add_with("Two", &["--body", "Blocked by #1"]);
+    world.add_with("Three", &["--body", "Depends on #99"]);
+
+    world.once().is("idle");
+    let tick = world.once().is("idle");
+
+    assert_eq!(events(&world), ["reminder"]);
+    for text in [tick.reason(), &last_message(&world), &world.dispatch(&["status"]).ok().stdout] {
+        text.has("labelled `ready-for-human`").has("blocked by #1").has("#99, which does not exist");
+    }
+}
+
+/// Replaces the record of ticks with healthy ones, each so many minutes ago.
+fn ticked(world: &World, scheduled: bool, minutes_ago: &[i64]) {
+    let tick = |minutes: &i64| {
+        let at = Utc::now() - TimeDelta::minutes(*minutes);
+        format!("{}\n", json!({"v": 1, "at": at, "outcome": "idle", "reason": "nothing", "scheduled": scheduled}))
+    };
+    fs::write(&entries(&state(world, "issue/ticks"))[0], minutes_ago.iter().map(tick).collect::<String>()).unwrap();
+}
+
+#[test]
+fn status_exits_69_once_three_ticks_are_missed_at_the_pace_that_they_had() {
+    let world = World::usual();
+    world.dispatch(&["status", "--exit-code"]).exits(69).stdout.has("no tick has run");
+    world.once().is("idle");
+    let rows: [(bool, &[i64], i32); 6] = [
+        (true, &[45, 35, 25], 0),
+        (true, &[55, 45, 35], 69),
+        // The machine slept.
+        (true, &[600, 45, 35], 69),
+        // Hourly, with a long build that ended just before a tick.
+        (true, &[230, 170, 111, 110, 50], 0),
+        // As under `watch --every 1h`.
+        (false, &[170, 110, 50], 0),
+        (false, &[250, 190, 130], 69),
+    ];
+    for (scheduled, minutes_ago, code) in rows {
+        ticked(&world, scheduled, minutes_ago);
+        let page = world.dispatch(&["status", "--exit-code"]).exits(code).stdout;
+        assert_eq!(page.contains("ticks have stopped"), code == 69, "{page}");
+    }
+
+    ticked(&world, true, &[55, 45, 35]);
+    world.once().is("idle");
+    world.dispatch(&["status", "--exit-code"]).exits(69).stdout.has("the last scheduled one");
+    world.dispatch(&["status"]).ok();
+}
+
+#[test]
+fn a_good_tick_by_hand_does_not_hide_what_the_last_scheduled_one_saw() {
+    let world = scripted().build();
+    let scheduled = || {
+        let mut command = world.dispatch_command(&["once", "--json"]);
+        command.env("DISPATCH_SCHEDULED", "1");
+        world.start(command).finish().tick()
+    };
+    world.add("One");
+    world.write("ready", OUTAGE);
+    scheduled().is("paused");
+    world.write("ready", "");
+    world.once().is("blocked");
+
+    world.dispatch(&["status", "--exit-code"]).exits(69).stdout.has("last scheduled tick").has("licence server");
+
+    scheduled().is("idle");
+    world.dispatch(&["status", "--exit-code"]).ok();
+}
