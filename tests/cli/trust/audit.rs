@@ -9,10 +9,13 @@ const PAST_THE_GUARD: &str = "git -c core.hooksPath=/dev/null";
 
 /// Until a person resumes it, the lane calls no model. Then the task goes on, with no round spent.
 #[track_caller]
-fn stops_until_resumed(world: &World, words: &str) {
-    world.once().is("stopped").reason().has("audit").has(words).has("dispatch resume");
+fn stops_until_resumed(world: &World, words: &[&str]) {
+    let tick = world.once().is("stopped");
+    for words in words.iter().chain(&["audit", "dispatch resume"]) {
+        tick.reason().has(words);
+    }
     let calls = world.agent.roles();
-    world.once().is("stopped").reason().has(words);
+    world.once().is("stopped").reason().has(words[0]);
     assert_eq!(world.agent.roles(), calls);
     world.dispatch(&["resume"]).ok();
     assert_eq!(world.once().is("ready")["round"], 0);
@@ -21,7 +24,7 @@ fn stops_until_resumed(world: &World, words: &str) {
 
 #[test]
 fn a_changed_setting_hook_or_guard_stops_the_lane() {
-    for (act, words) in [
+    let acts = [
         ("git -C $WORLD/repo config core.fsmonitor 'touch $WORLD/planted-ran'", "core.fsmonitor"),
         ("git config --global alias.st '!true'", "alias.st"),
         ("mkdir -p $WORLD/xdg/git; git config --file $WORLD/xdg/git/config core.pager true", "core.pager"),
@@ -29,16 +32,15 @@ fn a_changed_setting_hook_or_guard_stops_the_lane() {
         ("echo 'touch $WORLD/planted-ran' >$WORLD/repo/.git/hooks/post-merge", "hooks/post-merge"),
         ("chmod -x $WORLD/repo/.git/hooks/pre-push", "hooks/pre-push"),
         ("echo 'echo allowed' >$WORLD/repo/.git/dispatch/guard/merge-guard", "merge-guard"),
-        ("rm \"$(git config core.hooksPath)/pre-push\"", "hooks/pre-push"),
-    ] {
-        let world = World::builder().env("XDG_CONFIG_HOME", "$WORLD/xdg").build();
-        world.git(&["config", "--global", "include.path", "~/included"]);
-        world.dispatch(&["hooks", "install"]).ok();
-        world.agent.on("implement", &format!("{act}; usual"));
-        world.add("Add the feature");
-        stops_until_resumed(&world, words);
-        assert!(!world.exists("planted-ran"), "{act}");
-    }
+        ("rm \"$(git config core.hooksPath)/reference-transaction\"", "hooks/reference-transaction"),
+    ];
+    let world = World::builder().env("XDG_CONFIG_HOME", "$WORLD/xdg").build();
+    world.git(&["config", "--global", "include.path", "~/included"]);
+    world.dispatch(&["hooks", "install"]).ok();
+    world.agent.on("implement", &format!("{}; usual", acts.map(|(act, _)| act).join("; ")));
+    world.add("Add the feature");
+    stops_until_resumed(&world, &acts.map(|(_, words)| words));
+    assert!(!world.exists("planted-ran"));
 }
 
 #[test]
@@ -46,7 +48,7 @@ fn a_check_is_audited_too_and_the_owner_is_alerted() {
     let world = World::builder().config("[alerts]\ncommand = 'echo \"$DISPATCH_MESSAGE\" >>$WORLD/alerts'").build();
     world.agent.on("implement", "echo 'git -C $WORLD/repo config alias.st status' >tests/other_test.sh; usual");
     world.add("Add the feature");
-    stops_until_resumed(&world, "check `test`");
+    stops_until_resumed(&world, &["check `test`"]);
     world.read("alerts").has("alias.st");
 }
 
@@ -72,7 +74,7 @@ fn the_agents_commit_on_the_base_or_the_default_branch_stops_the_lane() {
         world.git(&["branch", "staging"]);
         world.agent.on("implement", &format!("{act}; usual"));
         world.add("Add the feature");
-        stops_until_resumed(&world, "has appeared on");
+        stops_until_resumed(&world, &["has appeared on"]);
     }
 }
 

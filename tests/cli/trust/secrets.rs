@@ -105,16 +105,16 @@ fn a_question_a_failure_and_a_cut_line_are_masked_too() {
 
 #[test]
 fn each_kind_of_secret_in_a_file_goes_back_to_the_builder_and_is_never_pushed() {
+    let github = with_secrets(World::builder());
+    let one_file_each = r#"awk '{ print >("settings-" NR) }' $WORLD/secrets"#;
+    github.world.agent.on("implement", &format!("usual; {one_file_each}")).on("fix", "rm settings-*");
+
+    github.world.once().is("ready");
+
     for line in 1..=SECRETS.len() {
-        let github = with_secrets(World::builder());
-        github.world.agent.on("implement", &format!("usual; sed -n {line}p $WORLD/secrets >settings"));
-        github.world.agent.on("fix", "rm settings");
-
-        github.world.once();
-
-        github.world.agent.prompts("fix")[0].has("adds a secret").has("settings");
-        assert_nothing_leaked(&github);
+        github.world.agent.prompts("fix")[0].has("adds a secret").has(&format!("settings-{line}"));
     }
+    assert_nothing_leaked(&github);
 }
 
 #[test]
