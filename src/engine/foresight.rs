@@ -10,7 +10,6 @@ use crate::render::status::{Outlook, SHOWN_OF_QUEUE};
 use crate::rules::plan::{self, Plan, Survey};
 use crate::rules::queue::Skip;
 use crate::rules::{self, budget, settle};
-use crate::steps::mirror;
 
 /// `only` is `--issue N`.
 pub fn foresee(project: &Project, only: Option<IssueNumber>) -> Result<Outlook> {
@@ -80,7 +79,7 @@ fn transitions(project: &Project, task: &mut Task) -> Result<Option<Event>> {
     let mut last = None;
     loop {
         let event = match &pull {
-            Some(pull) => rules::land::transition(task, pull, last.is_none() && mirror::is_shown(task)),
+            Some(pull) => rules::land::transition(task, pull),
             None => settle::transition(task, sight.as_ref(), &project.config.queue),
         };
         let Some(event) = event else { return Ok(last) };
