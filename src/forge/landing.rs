@@ -6,6 +6,8 @@ use crate::model::{Candidate, Deployment, PullNumber, Sha, Terms, Thread};
 pub enum Merge {
     Merged,
     Queued,
+    /// The branch must hold the base's head, which the forge did not say beforehand.
+    Behind,
     /// The head moved, or a rule of the forge is not met; in its own words.
     Refused(String),
 }

@@ -3,6 +3,8 @@
 #[cfg(test)]
 mod tests;
 
+use regex::Regex;
+
 use super::queue::Skip;
 use super::trusted_text::{self, after_command};
 use crate::config::{Config, Land};
@@ -118,16 +120,27 @@ pub fn hold(tasks: &[Task], closes: &[IssueNumber]) -> Option<String> {
     ))
 }
 
+/// A forge closes the issue after one of these by itself, when the pull request merges.
+const CLOSING_WORDS: [&str; 9] =
+    ["close", "closes", "closed", "fix", "fixes", "fixed", "resolve", "resolves", "resolved"];
+/// Means the same to us, and nothing to a forge.
+const DELIVERS: &str = "Delivers";
+
+/// The text, worded so that it still names the issue but no forge closes it.
+pub fn without_closing(text: &str, issue: IssueNumber) -> String {
+    let pattern = format!(r"(?i)(^|[\W_])(?:{})([*_:\s]+#{issue})\b", CLOSING_WORDS.join("|"));
+    let closing = Regex::new(&pattern).expect("fixed words and a number");
+    closing.replace_all(text, format!("${{1}}{DELIVERS}${{2}}")).into()
+}
+
 /// The issues that a pull request resolves: by its branch's name, or by a closing keyword.
 pub fn closes(pull: &Pull, body: &str) -> Vec<IssueNumber> {
-    const KEYWORDS: [&str; 9] =
-        ["close", "closes", "closed", "fix", "fixes", "fixed", "resolve", "resolves", "resolved"];
     let body = trusted_text::visible(body).to_lowercase();
     let words: Vec<&str> =
         body.split_whitespace().map(|word| word.trim_matches(['*', '_', '(', ')', ':', ',', '.', ';'])).collect();
     let named = words
         .windows(2)
-        .filter(|pair| KEYWORDS.contains(&pair[0]))
+        .filter(|pair| CLOSING_WORDS.contains(&pair[0]) || same_name(pair[0], DELIVERS))
         .filter_map(|pair| pair[1].strip_prefix('#')?.parse().ok());
     let mut issues = Vec::new();
     for issue in pull.issue().into_iter().chain(named) {

@@ -57,10 +57,11 @@ impl Landing for Gitea {
         let body =
             json!({ "Do": "squash", "head_commit_id": head, "MergeTitleField": title, "MergeMessageField": message });
         let reply = self.http.write(Method::POST, &self.path(&format!("pulls/{number}/merge")), Some(body))?;
-        if matches!(reply.status, 405 | 409 | 422) {
-            Ok(Merge::Refused(reply.message()))
-        } else {
-            reply.done().map(|()| Merge::Merged)
+        match reply.status {
+            // Only an administrator may read this rule, so the refusal has to tell.
+            405 if reply.message().contains("behind the base branch") => Ok(Merge::Behind),
+            405 | 409 | 422 => Ok(Merge::Refused(reply.message())),
+            _ => reply.done().map(|()| Merge::Merged),
         }
     }
 

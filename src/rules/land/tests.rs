@@ -163,12 +163,23 @@ fn a_pull_request_resolves_its_branchs_issue_and_those_after_a_keyword() {
     let rows = [
         (("agent/7-title", "Closes #7."), vec![7]),
         (("tool/x", "**Fixes:** #3, resolves #4\r\nCLOSED #3"), vec![3, 4]),
+        (("tool/x", "Delivers #3."), vec![3]),
         (("tool/x", "See #3. Fixes other/repo#4. Prefixes #5 <!-- closes #6 -->"), vec![]),
     ];
     table(&rows, |(branch, body)| {
         let pull = Pull { branch: branch.to_string(), ..fixtures::pull(7) };
         closes(&pull, body).into_iter().map(|issue| issue.0).collect::<Vec<_>>()
     });
+}
+
+#[test]
+fn only_the_closing_words_before_the_one_issue_are_replaced() {
+    let rows = [
+        ("Closes #3.", "Delivers #3."),
+        ("**FIXES:** #3, resolves #4\r\n_closed #3", "**Delivers:** #3, resolves #4\r\n_Delivers #3"),
+        ("See #3. Fixes #31. Prefixes #3. Fixes other/repo#3", "See #3. Fixes #31. Prefixes #3. Fixes other/repo#3"),
+    ];
+    table(&rows.map(|(text, worded)| (text, worded.to_owned())), |text| without_closing(text, IssueNumber(3)));
 }
 
 #[test]

@@ -9,12 +9,14 @@ use crate::render::text;
 use crate::rules::{land, scope};
 use crate::steps::forge_ci;
 use crate::steps::look::look;
+use crate::steps::mirror::is_fully_merged;
 use crate::steps::publish::consult_gate;
 use crate::store::Journal;
 
 pub fn run(job: &mut Job) -> Result<Word> {
     if job.task().landing.merged.is_none() {
         consult_gate(job, Stage::Threads)?;
+        reading_before_retry(|| keep_issues_open(job))?;
         if !job.project.land()?.merge {
             job.record(LandingEvent::LeftToPerson.into())?;
             return Ok(Verdict::Pass.because("a person merges, since `land.merge` is off"));
@@ -23,6 +25,25 @@ pub fn run(job: &mut Job) -> Result<Word> {
         reading_before_retry(|| merge(job))?;
     }
     Ok(Verdict::Pass.because(format!("merged into `{}`", job.task().base)))
+}
+
+/// The forge would close an issue at this merge, though another pull request for it is still open.
+fn keep_issues_open(job: &Job) -> Result<()> {
+    let mut unfinished = Vec::new();
+    for issue in &job.task().landing.closes {
+        unfinished.extend((!is_fully_merged(job, *issue)?).then_some(*issue));
+    }
+    if unfinished.is_empty() {
+        return Ok(());
+    }
+    let record = job.look_at_pull()?.record;
+    let reword =
+        |text: &str| unfinished.iter().fold(text.into(), |text: String, issue| land::without_closing(&text, *issue));
+    let (title, body) = (reword(&record.title), reword(&record.body));
+    if (&title, &body) != (&record.title, &record.body) {
+        job.project.forge.edit_pull(record.pull.link.number, &title, &body)?;
+    }
+    Ok(())
 }
 
 /// The scope lets through what the pull request came with, since that may be a person's. Then a person merges it.
@@ -80,12 +101,7 @@ fn merge(job: &mut Job) -> Result<()> {
         _ if pull.head != *task.head() || pull.mergeable != Mergeable::Yes => {
             bail!(Verdict::Wait.because("the forge does not show the checked commit as mergeable"))
         }
-        Some(Hindrance::Behind) => {
-            if task.turn.stale != Some((task.head().clone(), Incoming::Base)) {
-                job.record(Event::Noticed { incoming: Incoming::Base })?;
-            }
-            bail!(Verdict::Wait.because("the branch has to hold the newest base"));
-        }
+        Some(Hindrance::Behind) => return wait_for_base(job),
         Some(Hindrance::Rule(why)) => bail!(Verdict::Wait.because(why)),
         None => {}
     }
@@ -104,8 +120,16 @@ fn merge(job: &mut Job) -> Result<()> {
             job.record(LandingEvent::Enqueued.into())?;
             bail!(Verdict::Wait.because("it is in the merge queue"))
         }
+        Merge::Behind => wait_for_base(job),
         Merge::Refused(why) => bail!(Verdict::Wait.because(format!("the forge does not merge it: {why}"))),
     }
+}
+
+fn wait_for_base(job: &mut Job) -> Result<()> {
+    if job.task().turn.stale != Some((job.task().head().clone(), Incoming::Base)) {
+        job.record(Event::Noticed { incoming: Incoming::Base })?;
+    }
+    bail!(Verdict::Wait.because("the branch has to hold the newest base"))
 }
 
 fn note_merge(job: &mut Job) -> Result<bool> {

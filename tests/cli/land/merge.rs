@@ -128,6 +128,7 @@ fn an_issue_is_closed_and_promotes_only_when_all_its_pull_requests_have_merged()
     assert_eq!(github.land().is("merged")["pr"], 2);
     github.world.once().is("idle");
     assert!(github.issue(1).open && !approved(next));
+    github.pull(2).body.has("Delivers #1.").lacks("Closes");
 
     assert_eq!(github.land().is("merged")["pr"], other);
     assert!(!github.issue(1).open && approved(next) && !approved(outsiders));
