@@ -146,8 +146,13 @@ pub fn run(request: &Request, prompt: &str) -> Result<Reply> {
 pub fn adopt(request: &Request) -> Result<Option<Reply>> {
     let kind = kind(request.agent.kind);
     let Some(stdout) = log::read(&request.file("out"))? else { return Ok(None) };
-    let exited = files::read_text(&request.file("exit"))?.is_some_and(|code| code.trim() == "0");
-    let finished = exited || kind.has_finished(&stdout, request.role);
+    let code = files::read_text(&request.file("exit"))?.and_then(|code| code.trim().parse::<u8>().ok());
+    let finished = match code {
+        Some(0) => true,
+        Some(1..128) => false,
+        // A signal ended it, most likely ours.
+        _ => kind.has_finished(&stdout, request.role),
+    };
     let reply = finished.then(|| kind.read(&Printed { stdout: &stdout, stderr: "", exit: Exit::SUCCESS }, request));
     Ok(reply.filter(|reply| reply.trouble.is_none()))
 }

@@ -3,43 +3,61 @@
 use anyhow::Result;
 
 use crate::host::{files, survivors};
-use crate::model::{Stage, State};
+use crate::model::{Event, Origin, Place, Stage, State, Step};
 use crate::project::Job;
+use crate::render::comments::Purpose;
 use crate::steps::take_in;
 
-/// The caller holds the task's lock, so a stage that has not ended belongs to a tick that was killed.
+/// The caller holds the task's lock, so whatever still runs for the task belongs to a tick that was killed.
 pub fn end_survivors(job: &mut Job) -> Result<()> {
-    if job.task().run.open {
+    // Git also works on the files between two stages.
+    if job.task().run.open || job.task().state == State::Working {
         survivors::end(&job.folder.mark())?;
         job.journal.refresh()?;
     }
     job.worktree.unlock()?;
-    files::remove(&job.project.setting.git_folder.join(job.reference() + ".lock"))
+    let (setting, task) = (&job.project.setting, job.task());
+    // On the local forge people move the branch too, so its lock is ours only if we were killed while publishing.
+    let publishing = setting.location.is_none() && matches!(task.run.step, Some(Step::Publish | Step::Ci));
+    let branch = publishing.then(|| format!("refs/heads/{}", task.branch));
+    let mut references = [job.reference(), job.reference() + "-aside"].into_iter().chain(branch);
+    references.try_for_each(|reference| files::remove(&setting.git_folder.join(reference + ".lock")))
 }
 
 pub fn prepare(job: &mut Job) -> Result<()> {
     let task = job.task();
     let fresh_claim = task.stage == Stage::Ready && task.evidence.steps.is_empty();
-    let made_anew = !job.worktree.exists() || fresh_claim;
-    if made_anew {
-        job.check_out(&job.worktree)?;
-    }
-    // A killed call's answer is worth adopting only with the files as the call should have left them.
-    if let Some(call) = &task.open_call {
-        let spoilt = if call.role.builds() {
-            made_anew && call.input == *task.head()
-        } else {
-            job.worktree.restore(&task.history.head)?
-        };
-        if spoilt {
-            files::remove(&job.folder.log(&format!("{}.out", call.log)))?;
+    let open_builder = task.open_call.as_ref().filter(|call| call.role.builds());
+    let only_read = task.open_call.is_some() && open_builder.is_none();
+    if !job.worktree.exists() || fresh_claim {
+        if open_builder.is_some_and(|call| call.input == *task.head()) {
+            job.folder.void_open_call(task)?;
         }
+        job.check_out(&job.worktree)?;
+    } else if only_read || !job.worktree.stands_on(task.head())? || check_has_littered(job) {
+        job.worktree.undo_edits(&task.history.head, || job.folder.void_open_call(task))?;
     }
     if let Some(incoming) = task.incoming {
+        if open_builder.is_some() {
+            // Or the merge would drop the edits of an answer that is still to be adopted.
+            job.commit(Origin::Builder, Purpose::Fix)?;
+        }
         let moved = take_in::take_in(job, incoming)?;
         take_in::record(job, moved)?;
     }
     Ok(())
+}
+
+/// Whether a kill came during a check, or before the changes of one that may keep none were undone.
+fn check_has_littered(job: &Job) -> bool {
+    let setup = job.project.config.workspace.setup.as_ref();
+    let last = job.journal.entries().iter().rev().find_map(|entry| match &entry.event {
+        Event::CheckStarted(_) => Some(true),
+        Event::CheckEnded(run) => Some(run.check.place != Place::Worktree && Some(&run.check.command) != setup),
+        Event::StageStarted { .. } | Event::StepEnded { .. } | Event::CallStarted(_) => Some(false),
+        _ => None,
+    });
+    last.unwrap_or(false)
 }
 
 /// A finished task's files go. Its commits go too, but only once they are merged: unpublished work is never dropped.

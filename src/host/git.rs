@@ -67,6 +67,10 @@ impl Git {
         Self { environment: self.environment.clone().with_git_settings(settings), ..self.clone() }
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     pub fn within(&self, limit: Duration) -> Self {
         Self { limit, ..self.clone() }
     }

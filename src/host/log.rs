@@ -7,9 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::{files, secrets};
+use crate::model::Blame;
 
 const HEAD: u64 = 256 << 10;
 const TAIL: u64 = 3 << 20;
+/// A program that has hit a full disk often gives a little back as it ends.
+const LEAST_ROOM: u64 = 4 << 20;
 
 pub struct Log {
     path: PathBuf,
@@ -39,12 +42,24 @@ impl Log {
 
     /// Leaves the log in place, bounded and masked. Returns it unmasked.
     pub fn finish(self) -> Result<String> {
+        require_room(&self.file)?;
         let text = bounded(&self.file)?;
         let masked = secrets::mask(&text);
         if self.len() > HEAD + TAIL || masked != text {
             files::replace(&self.path, &masked)?;
         }
         Ok(text)
+    }
+}
+
+/// On a full disk, neither a child's output nor its failure says anything about the work.
+pub fn require_room(output: &File) -> Result<()> {
+    match rustix::fs::fstatvfs(output) {
+        // Some file systems tell no size at all.
+        Ok(disk) if disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < LEAST_ROOM => {
+            Err(Blame::Machine.fault("the disk is full", "free some space"))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{Read, Seek, Write};
+use std::io::{IsTerminal, Read, Seek, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, RwLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -25,14 +25,29 @@ const LONGEST_GLANCE: Duration = Duration::from_secs(1);
 const LONGEST_OUTPUT: u64 = 64 << 20;
 
 static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
+/// Is read-locked while a child runs or is being cleaned up after.
+static CHILDREN: RwLock<()> = RwLock::new(());
 
 /// From here on, Ctrl-C and SIGTERM end the running child and come back as an [`Interrupted`] error.
 pub fn supervise() -> Result<()> {
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
+    // Only a terminal hangs up, and a handler would undo `nohup`.
+    let hangup = std::io::stderr().is_terminal().then_some(SIGHUP);
+    for signal in [SIGINT, SIGTERM].into_iter().chain(hangup) {
         signal_hook::flag::register_usize(signal, Arc::clone(&SIGNAL), signal as usize)?;
     }
     survivors::adopt_orphans();
+    std::thread::Builder::new().spawn(exit_if_deaf)?;
     Ok(())
+}
+
+/// A wait for the network, a lock or stdin does not look up. Leaving it is as safe as a kill, once no child runs.
+fn exit_if_deaf() {
+    while check_interrupt().is_ok() {
+        std::thread::sleep(LONGEST_GLANCE);
+    }
+    drop(CHILDREN.write());
+    std::thread::sleep(survivors::GRACE);
+    std::process::exit(128 + SIGNAL.load(Ordering::SeqCst) as i32);
 }
 
 pub fn check_interrupt() -> Result<()> {
@@ -109,6 +124,9 @@ pub fn feed(
         mark: None,
     };
     let exit = child.run()?;
+    if exit != Exit::SUCCESS {
+        super::log::require_room(&stdout)?;
+    }
     if stdout.metadata()?.len() > LONGEST_OUTPUT {
         anyhow::bail!("{} printed more than the limit of 64 MiB", program.display());
     }
@@ -146,6 +164,7 @@ impl Child<'_> {
     }
 
     pub fn watch(self, mut glance: impl FnMut() -> Glance) -> Result<Exit> {
+        let _running = CHILDREN.read();
         check_interrupt()?;
         let (program, arguments) = self.arguments.split_first().context("a command needs a program")?;
         let environment = self.mark.iter().fold(self.environment.clone(), |environment, mark| mark.put_on(environment));

@@ -95,8 +95,17 @@ impl Worktree {
         files::remove(&self.note("index.lock"))
     }
 
+    /// Whether the files are this commit's, plus edits. They are not when a kill cut a restore or a merge short, or
+    /// came before the journal heard of it.
+    pub fn stands_on(&self, commit: &Sha) -> Result<bool> {
+        Ok(files::read_text(&self.note("head"))?.is_some_and(|head| head == commit.as_str()))
+    }
+
     /// Makes the git folder that is seen from inside anew, with `head` checked out.
     pub fn present(&self, head: &Sha) -> Result<()> {
+        if !self.stands_on(head)? {
+            files::write(&self.note("head"), head.as_str())?;
+        }
         let private = self.private_git();
         // Submodules and large files are costly to fetch again.
         let kept = |path: &PathBuf| path.ends_with("modules") || path.ends_with("lfs");
@@ -162,7 +171,7 @@ impl Worktree {
         let mut differed = false;
         // Twice at most: putting `.gitignore` back can bring more files to light.
         while self.snapshot()? != commit.tree {
-            files::remove(&self.note("tree"))?;
+            self.forget_files()?;
             self.git.run(&["read-tree", "--reset", "-u", commit.sha.as_str()])?;
             if std::mem::replace(&mut differed, true) {
                 break;
@@ -172,10 +181,25 @@ impl Worktree {
         Ok(differed)
     }
 
+    /// The same, and calls `first` if any differ, since after a kill nothing would tell that they did.
+    pub fn undo_edits(&self, commit: &Commit, first: impl FnOnce() -> Result<()>) -> Result<bool> {
+        if self.snapshot()? == commit.tree {
+            return self.present(&commit.sha).map(|()| false);
+        }
+        first()?;
+        self.restore(commit)
+    }
+
+    /// Comes before git changes them.
+    fn forget_files(&self) -> Result<()> {
+        files::remove(&self.note("head"))?;
+        files::remove(&self.note("tree"))
+    }
+
     /// Merges `other` into the files, which must be at `head`. Returns the paths left in conflict.
     pub fn merge(&self, head: &Sha, other: &Sha) -> Result<Vec<String>> {
         let bases = self.git.run(&["merge-base", "--all", head.as_str(), other.as_str()])?;
-        files::remove(&self.note("tree"))?;
+        self.forget_files()?;
         self.git.attempt(&["update-index", "-q", "--refresh"], b"")?;
         let mut arguments = vec!["merge-recursive"];
         arguments.extend(bases.lines().chain(["--", head.as_str(), other.as_str()]));

@@ -2,8 +2,10 @@
 
 use anyhow::Result;
 
+use crate::host::files;
 use crate::host::git::Git;
 use crate::model::{Blame, Sha};
+use crate::store::Lock;
 
 /// Holds the remote's default branch as a tick last fetched it.
 const FETCHED_DEFAULT: &str = "refs/dispatch/default/";
@@ -71,9 +73,15 @@ impl Branches {
     }
 
     pub fn record_default(&self, git: &Git, (name, commit): &Branch) -> Result<()> {
-        if let Some((renamed, _)) = self.fetched_default().filter(|(old, _)| old != name) {
-            git.run(&["update-ref", "-d", &format!("{FETCHED_DEFAULT}{renamed}")])?;
+        // With this lock held, a lock on the ref can only be a killed git's.
+        let _lock = Lock::take(&git.folder().join("dispatch/default-lock"))?;
+        let unlocked = |name| {
+            let reference = format!("{FETCHED_DEFAULT}{name}");
+            files::remove(&git.folder().join(format!("{reference}.lock"))).map(|()| reference)
+        };
+        if let Some((renamed, _)) = &self.fetched_default().filter(|(old, _)| old != name) {
+            git.run(&["update-ref", "-d", &unlocked(renamed.clone())?])?;
         }
-        git.run(&["update-ref", &format!("{FETCHED_DEFAULT}{name}"), commit.as_str()]).map(drop)
+        git.run(&["update-ref", &unlocked(name.clone())?, commit.as_str()]).map(drop)
     }
 }

@@ -116,8 +116,8 @@ fn request<'a>(job: &'a Job, call: &Call) -> Result<Request<'a>> {
 /// A finished call is never paid for twice, even when we were killed before we could record it.
 fn adopt(job: &Job, role: Role) -> Result<Option<Reply>> {
     match job.task().open_call.as_ref().filter(|call| call.role == role && still_holds(job, call)) {
-        Some(call) => agent::adopt(&request(job, call)?),
-        None => Ok(None),
+        Some(call) if !job.folder.is_void(call) => agent::adopt(&request(job, call)?),
+        _ => Ok(None),
     }
 }
 
@@ -175,7 +175,7 @@ fn call(job: &mut Job, role: Role, rejected: Option<&str>) -> Result<Reply> {
 fn secure_files(job: &mut Job, role: Role) -> Result<bool> {
     let purpose = match role {
         Role::Premise | Role::Review | Role::Smoke | Role::Diagnose => {
-            return job.worktree.restore(&job.task().history.head);
+            return job.worktree.undo_edits(&job.task().history.head, || job.folder.void_open_call(job.task()));
         }
         Role::Test => Purpose::Test,
         Role::Implement => Purpose::Change,

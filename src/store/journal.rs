@@ -30,9 +30,12 @@ impl Journal {
 
     /// `then` is written with the claim, so that no kill can part them.
     pub fn claim(folder: &TaskFolder, claim: Claim, then: Option<Event>) -> Result<Self> {
-        files::private_folder(&folder.path)?;
         let entries = std::iter::once(Event::Claimed(claim)).chain(then);
-        lines::append(&folder.journal(), &entries.map(encode).collect::<Result<String>>()?)?.sync_all()?;
+        let text = entries.map(encode).collect::<Result<String>>()?;
+        match Self::open(folder)? {
+            Some(_) => lines::append(&folder.journal(), &text)?.sync_all()?,
+            None => files::replace(&folder.journal(), text)?,
+        }
         let journal = Self::open(folder)?.context("a claim was written and cannot be read back")?;
         Ok(Self { told: journal.told - 1, ..journal })
     }

@@ -4,7 +4,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{LaneLock, Lock};
+use crate::host::files;
 use crate::host::survivors::Mark;
+use crate::model::{Call, Task};
 
 /// All that is kept for one task. Only the journal matters; the rest can be made again or done without.
 #[derive(Debug, Clone)]
@@ -24,6 +26,19 @@ impl TaskFolder {
 
     pub fn log(&self, name: &str) -> PathBuf {
         self.path.join("logs").join(name)
+    }
+
+    fn void_note(&self, call: &Call) -> PathBuf {
+        self.log(&format!("{}.void", call.log))
+    }
+
+    /// Keeps its answer from being adopted, for when its edits are undone or lost.
+    pub fn void_open_call(&self, task: &Task) -> Result<()> {
+        task.open_call.iter().try_for_each(|call| files::write(&self.void_note(call), ""))
+    }
+
+    pub fn is_void(&self, call: &Call) -> bool {
+        self.void_note(call).exists()
     }
 
     /// What `DISPATCH_TASK` names.
