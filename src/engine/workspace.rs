@@ -29,7 +29,7 @@ pub fn prepare(job: &mut Job) -> Result<()> {
     let fresh_claim = task.stage == Stage::Ready && task.evidence.steps.is_empty();
     let open_builder = task.open_call.as_ref().filter(|call| call.role.builds());
     let only_read = task.open_call.is_some() && open_builder.is_none();
-    if !job.worktree.exists() || fresh_claim {
+    if !job.worktree.exists() || fresh_claim || task.open_call.is_none() && power_was_cut(job) {
         if open_builder.is_some_and(|call| call.input == *task.head()) {
             job.folder.void_open_call(task)?;
         }
@@ -46,6 +46,12 @@ pub fn prepare(job: &mut Job) -> Result<()> {
         take_in::record(job, moved)?;
     }
     Ok(())
+}
+
+/// Whether the machine went down during the task's work. Files that had not reached the disk then may now be empty.
+fn power_was_cut(job: &Job) -> bool {
+    let started = job.journal.entries().iter().rfind(|entry| matches!(entry.event, Event::StageStarted { .. }));
+    job.task().run.open && started.zip(survivors::boot_time()).is_some_and(|(started, boot)| started.at < boot)
 }
 
 /// Whether a kill came during a check, or before the changes of one that may keep none were undone.

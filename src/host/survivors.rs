@@ -13,7 +13,7 @@ use rustix::process::{WaitOptions, wait};
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System, UpdateKind};
 
 use super::environment::Environment;
-use crate::model::{Blame, Digest};
+use crate::model::{Blame, Digest, Time};
 
 /// Between SIGTERM and SIGKILL.
 pub const GRACE: Duration = Duration::from_secs(2);
@@ -45,6 +45,11 @@ impl Mark {
         let start = format!("{VARIABLE}={}", self.0);
         process.environ().iter().any(|entry| entry.as_encoded_bytes().starts_with(start.as_bytes()))
     }
+}
+
+/// No process from before this is left.
+pub fn boot_time() -> Option<Time> {
+    Time::from_timestamp(System::boot_time().ok()?.try_into().ok()?, 0)
 }
 
 /// Has orphans handed to us, which finds even one that cleared its environment. A shell that `exec`s us can leave

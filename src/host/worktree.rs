@@ -52,7 +52,9 @@ impl Worktree {
     }
 
     pub fn exists(&self) -> bool {
-        self.path.is_dir() && self.note("created").exists() && self.note("index").exists()
+        // A power cut can leave the index empty, which git refuses to read.
+        let has_index = self.note("index").metadata().is_ok_and(|index| index.len() > 0);
+        self.path.is_dir() && self.note("created").exists() && has_index
     }
 
     /// Inside, the branch `base` stands at `base_commit`.

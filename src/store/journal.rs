@@ -68,6 +68,7 @@ impl Journal {
             event,
             Event::CallStarted(_)
                 | Event::CallEnded(_)
+                | Event::CheckStarted(_)
                 | Event::Published { .. }
                 | Event::HandedOff { .. }
                 | Event::AttemptStarted { .. }
