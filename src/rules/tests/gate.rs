@@ -3,38 +3,75 @@
 //! `Trial` plays the engine and the steps around the real fold and gate. It is judged by `Truth`, a record of what
 //! really happened that shares no code with them.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
+use chrono::TimeDelta;
 use fastrand::Rng;
 
-use super::fixtures::{self, commit, time};
+use super::fixtures::{self, commit};
 use crate::config::Config;
 use crate::model::*;
-use crate::rules::gate;
+use crate::rules::{gate, land};
 
 const TRIALS: u64 = 1500;
-const CONFIGURED: [&str; 2] = ["test", "lint"];
+pub const CONFIGURED: [&str; 2] = ["test", "lint"];
 const EXTRA: &str = "audit";
 const SCRIPTED: [Step; 8] =
     [Step::Implement, Step::Scope, Step::Checks, Step::Check, Step::Review, Step::Publish, Step::Ci, Step::Handoff];
 
+/// What trials on one machine share.
 #[derive(Default)]
-struct Truth {
+pub struct Machine {
+    pub now: Cell<Time>,
+    /// How many more effects happen before the tick is killed. Zero is never.
+    pub fuse: Cell<u32>,
+    commits: Cell<u64>,
+}
+
+/// What a kill unwinds with.
+pub struct Killed;
+
+impl Machine {
+    pub fn pass(&self, time: TimeDelta) {
+        self.now.set(self.now.get() + time);
+    }
+
+    pub fn new_commit(&self) -> u64 {
+        self.commits.replace(self.commits.get() + 1) + 1
+    }
+
+    /// Follows each change that outlives the tick.
+    pub fn effect(&self) {
+        self.pass(TimeDelta::seconds(1));
+        if self.fuse.replace(self.fuse.get().saturating_sub(1)) == 1 {
+            std::panic::resume_unwind(Box::new(Killed));
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Truth {
     /// The commit's number and its tree's. There are few trees, so that a commit often returns to an earlier one.
-    head: (u64, u64),
+    pub head: (u64, u64),
     /// Whether the last run of a check was green: by tree in the worktree, by commit in a clean checkout.
-    worktree: BTreeMap<(&'static str, u64), bool>,
-    clean: BTreeMap<(&'static str, u64), bool>,
+    pub worktree: BTreeMap<(&'static str, u64), bool>,
+    pub clean: BTreeMap<(&'static str, u64), bool>,
     in_scope: BTreeSet<u64>,
     published: Option<u64>,
-    handed_off: Option<u64>,
+    pub handed_off: Option<u64>,
     /// These two are forgotten when the builder or a person has had a turn.
     extra_red: BTreeSet<u64>,
-    refuted: Option<u64>,
+    pub refuted: Option<u64>,
 }
 
 impl Truth {
-    fn assert_verified(&self, seed: u64) {
+    pub fn begin_turn(&mut self) {
+        (self.extra_red, self.refuted) = (BTreeSet::new(), None);
+    }
+
+    pub fn assert_verified(&self, seed: u64) {
         let (commit, tree) = self.head;
         for name in CONFIGURED {
             assert_eq!(self.worktree.get(&(name, tree)), Some(&true), "seed {seed}: `{name}` is red or missing");
@@ -56,45 +93,51 @@ impl Truth {
 /// A step's verdict, or None when it was killed.
 type Ended = Option<Verdict>;
 
-struct Trial {
+pub struct Trial {
+    machine: Rc<Machine>,
     seed: u64,
     random: Rng,
     /// How often, in a hundred, each thing goes wrong.
-    mischief: u8,
+    pub mischief: u8,
     config: Config,
-    journal: Vec<Entry>,
-    task: Task,
-    truth: Truth,
+    pub journal: Vec<Entry>,
+    pub task: Task,
+    pub truth: Truth,
 }
 
 impl Trial {
-    fn new(seed: u64, config: &Config) -> Self {
+    pub fn new(seed: u64, config: &Config, claim: Claim, machine: Rc<Machine>) -> Self {
         let mut random = Rng::with_seed(seed);
-        let journal = vec![Entry { at: time(0), event: Event::Claimed(fixtures::claim(1)) }];
+        let journal = vec![Entry { at: machine.now.get(), event: Event::Claimed(claim) }];
         let (mischief, task) = (random.u8(2..30), Task::fold(&journal).unwrap());
-        Self { seed, random, mischief, config: config.clone(), journal, task, truth: Truth::default() }
+        Self { machine, seed, random, mischief, config: config.clone(), journal, task, truth: Truth::default() }
     }
 
-    fn goes_wrong(&mut self) -> bool {
+    pub fn goes_wrong(&mut self) -> bool {
         self.random.u8(..100) < self.mischief
     }
 
-    fn record(&mut self, event: Event) {
-        let entry = Entry { at: time(self.journal.len() as i64), event };
+    pub fn record(&mut self, event: Event) {
+        let entry = Entry { at: self.machine.now.get(), event };
         self.task.apply(&entry);
         self.journal.push(entry);
+        self.machine.effect();
     }
 
     fn head(&self) -> Commit {
         commit(self.truth.head.0, self.truth.head.1)
     }
 
-    fn new_head(&mut self) -> Commit {
-        self.truth.head = (self.truth.head.0 + 1, self.random.u64(1..5));
+    pub fn new_head(&mut self) -> Commit {
+        self.move_to(self.machine.new_commit())
+    }
+
+    pub fn move_to(&mut self, commit: u64) -> Commit {
+        self.truth.head = (commit, self.random.u64(1..5));
         self.head()
     }
 
-    fn commit(&mut self, origin: Origin) {
+    pub fn commit(&mut self, origin: Origin) {
         let commit = self.new_head();
         self.record(Event::Committed { commit, origin });
     }
@@ -105,7 +148,7 @@ impl Trial {
         }
     }
 
-    fn lacks(&self, step: Step) -> bool {
+    pub fn lacks(&self, step: Step) -> bool {
         !gate::has_result(&self.task, &self.config, step)
     }
 
@@ -141,7 +184,7 @@ impl Trial {
         Some(Verdict::Pass)
     }
 
-    fn scope(&mut self) -> Ended {
+    pub fn scope(&mut self) -> Ended {
         if self.lacks(Step::Scope) {
             let (empty, protected) = (self.truth.head.1 == 0, self.goes_wrong() && self.random.bool());
             let files = Vec::from_iter((!empty).then(|| FileStat { path: "code".into(), added: 1, removed: 0 }));
@@ -175,12 +218,12 @@ impl Trial {
         if step == Step::Handoff {
             self.truth.assert_fit_for_people(self.seed);
             self.truth.handed_off = Some(self.truth.head.0);
-            self.record(Event::HandedOff { commit, to_lane: false });
+            self.record(Event::HandedOff { commit, to_lane: land::hands_to_lane(&self.task, &self.config) });
             return Some(Verdict::Pass);
         }
         self.truth.assert_verified(self.seed);
         self.truth.published = Some(self.truth.head.0);
-        self.record(Event::Published { commit: commit.clone(), pull: fixtures::link(1) });
+        self.record(Event::Published { commit: commit.clone(), pull: fixtures::link(self.task.issue().0) });
         if step == Step::Ci && self.lacks(Step::Ci) {
             let mut failed = Vec::new();
             for name in CONFIGURED {
@@ -193,13 +236,8 @@ impl Trial {
         Some(Verdict::Pass)
     }
 
-    fn step(&mut self, step: Step) -> Verdict {
-        self.record(Event::StepStarted { step });
-        self.leftovers();
-        let ended = match step {
-            _ if self.goes_wrong() && self.random.bool() => {
-                self.random.choice([None, Some(Verdict::Broken), Some(Verdict::Wait), Some(Verdict::Pause)]).unwrap()
-            }
+    pub fn perform(&mut self, step: Step) -> Ended {
+        match step {
             Step::Implement => {
                 self.commit(Origin::Builder);
                 Some(Verdict::Pass)
@@ -209,6 +247,16 @@ impl Trial {
             Step::Check => self.checks(&[EXTRA]),
             Step::Review => self.review(),
             _ => self.act(step),
+        }
+    }
+
+    fn step(&mut self, step: Step) -> Verdict {
+        self.record(Event::StepStarted { step });
+        self.leftovers();
+        let ended = if self.goes_wrong() && self.random.bool() {
+            self.random.choice([None, Some(Verdict::Broken), Some(Verdict::Wait), Some(Verdict::Pause)]).unwrap()
+        } else {
+            self.perform(step)
         };
         let Some(verdict) = ended else { return Verdict::Broken };
         self.record(Event::StepEnded { step, word: verdict.because("a step's reason") });
@@ -216,19 +264,13 @@ impl Trial {
     }
 
     /// The default script, with steps left out, others put in, failures passed over, and any exit code.
-    fn script(&mut self) -> Verdict {
-        let mut steps = match self.task.stage {
-            Stage::Build => vec![Step::Implement],
-            Stage::Verify => vec![Step::Scope, Step::Checks, Step::Check, Step::Review],
-            Stage::Ci => vec![Step::Publish, Step::Ci],
-            other => other.required().to_vec(),
-        };
+    fn script(&mut self, mut steps: Vec<Step>, run: &mut impl FnMut(&mut Self, Step) -> Verdict) -> Verdict {
         steps.retain(|_| !self.goes_wrong());
         while self.goes_wrong() {
             steps.insert(self.random.usize(..=steps.len()), self.random.choice(SCRIPTED).unwrap());
         }
         let heeds = self.random.bool();
-        let mut verdicts = steps.into_iter().map(|step| self.step(step));
+        let mut verdicts = steps.into_iter().map(|step| run(self, step));
         let verdict = verdicts.find(|verdict| heeds && *verdict != Verdict::Pass).unwrap_or(Verdict::Pass);
         if !self.goes_wrong() {
             return verdict;
@@ -237,31 +279,43 @@ impl Trial {
         Verdict::of(self.random.choice([&codes[..], &[Exit::Signal(9), Exit::TimedOut]].concat()).unwrap())
     }
 
-    fn stage(&mut self) {
+    /// Runs the stage's script and then its required steps, each by `run`. Returns what the stage said.
+    pub fn play(&mut self, steps: Vec<Step>, mut run: impl FnMut(&mut Self, Step) -> Verdict) -> Verdict {
         let stage = self.task.stage;
         self.record(Event::StageStarted { stage });
-        let mut said = self.script();
+        let mut said = self.script(steps, &mut run);
         if said == Verdict::Pass {
             self.leftovers();
             for _ in 0..2 * stage.required().len() {
                 let Some(step) = gate::step_to_run(&self.task, &self.config) else { break };
-                if self.step(step) == Verdict::Broken {
+                if run(self, step) == Verdict::Broken {
                     said = Verdict::Broken;
                     break;
                 }
             }
         }
+        said
+    }
+
+    fn stage(&mut self) {
+        let stage = self.task.stage;
+        let steps = match self.task.stage {
+            Stage::Build => vec![Step::Implement],
+            Stage::Verify => vec![Step::Scope, Step::Checks, Step::Check, Step::Review],
+            other => other.required().to_vec(),
+        };
+        let said = self.play(steps, Self::step);
         // The tick itself is killed, and the next one knows only the journal.
         if self.goes_wrong() && self.random.bool() {
             self.task = Task::fold(&self.journal).unwrap();
             return;
         }
-        let now = time(self.journal.len() as i64);
+        let now = self.machine.now.get();
         let ruling = gate::rule(&self.task, &self.config, said.because("the stage's reason"), now);
         let goes_on = matches!(ruling.next, Next::Ready) || matches!(ruling.next, Next::Stage(next) if next > stage);
         assert!(said == Verdict::Pass || !goes_on, "seed {}: the gate was kinder than the stage", self.seed);
         if ruling.next == Next::Round {
-            (self.truth.extra_red, self.truth.refuted) = (BTreeSet::new(), None);
+            self.truth.begin_turn();
         }
         self.record(Event::StageEnded { stage, millis: 0, ruling });
         assert!(self.task.round <= self.config.limits.rounds, "seed {}: past the round cap", self.seed);
@@ -269,7 +323,7 @@ impl Trial {
 
     /// A person answers, sends the work back, or pushes.
     fn person(&mut self) {
-        (self.truth.extra_red, self.truth.refuted) = (BTreeSet::new(), None);
+        self.truth.begin_turn();
         if self.task.state == State::Blocked || self.random.bool() {
             return self.record(Event::AttemptStarted {
                 requests: Vec::new(),
@@ -304,7 +358,7 @@ fn no_run_of_stages_reaches_ready_with_a_red_or_missing_check() {
     let config = fixtures::config("lint = \"bash lint.sh\"");
     let (mut ready, mut after_a_downgrade) = (0, 0);
     for seed in 0..TRIALS {
-        let mut trial = Trial::new(seed, &config);
+        let mut trial = Trial::new(seed, &config, fixtures::claim(1), Rc::default());
         if trial.reaches_ready() {
             ready += 1;
             after_a_downgrade += u64::from(!trial.task.evidence.downgrades.is_empty());

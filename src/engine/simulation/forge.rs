@@ -1,0 +1,143 @@
+//! The forge. An issue, its pull request and their tasks in both lanes all have one number.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::world::{Trouble, World};
+use crate::model::*;
+use crate::rules::tests::fixtures;
+use crate::rules::{land, settle};
+
+/// A pull request, and what is true of it.
+pub struct Proposal {
+    pub record: PullRecord,
+    pub terms: Terms,
+    pub ci: BTreeMap<Sha, CiState>,
+    /// The comments in threads that the owner has settled, or that the builder has answered in truth.
+    pub dealt_with: Vec<CommentId>,
+    pub deployment: Deployment,
+    /// The host merged it, and neither a good deploy nor a person has vouched for that.
+    pub unproven: bool,
+    pub follow_up: Option<IssueNumber>,
+}
+
+impl Proposal {
+    pub fn new(number: IssueNumber) -> Self {
+        let (title, body, comments, reviews, threads) = Default::default();
+        Self {
+            record: PullRecord { pull: fixtures::pull(number.0), title, body, comments, reviews, threads },
+            terms: Terms {
+                base: "main".into(),
+                from_fork: false,
+                labelled: Vec::new(),
+                merge_commit: None,
+                hindrance: None,
+            },
+            ci: BTreeMap::new(),
+            dealt_with: Vec::new(),
+            deployment: Deployment::Pending,
+            unproven: false,
+            follow_up: None,
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.record.pull.state == PullState::Open
+    }
+
+    pub fn has(&self, label: &str) -> bool {
+        has(&self.record.pull.labels, label)
+    }
+
+    /// Says whether that changed anything.
+    pub fn set_label(&mut self, name: &str, on: bool, trusted: bool) -> bool {
+        let changed = set(&mut self.record.pull.labels, name, on);
+        self.terms.labelled.extend((changed && on).then(|| (name.into(), fixtures::act(trusted, 15))));
+        changed
+    }
+
+    pub fn labelled_by_a_trusted_hand(&self) -> bool {
+        self.terms.labelled.iter().rfind(|(name, _)| name.ends_with(":needed")).is_some_and(|(_, act)| act.trusted)
+    }
+}
+
+pub fn has(labels: &Names, name: &str) -> bool {
+    labels.0.iter().any(|label| label == name)
+}
+
+/// Says whether that changed anything.
+pub fn set(labels: &mut Names, name: &str, on: bool) -> bool {
+    let had = labels.0.extract_if(.., |label| label == name).count() > 0;
+    labels.0.extend(on.then(|| name.to_owned()));
+    had != on
+}
+
+pub fn number_of(commit: &Sha) -> u64 {
+    u64::from_str_radix(commit.as_str(), 16).unwrap()
+}
+
+pub fn is_question(comment: &Comment) -> bool {
+    comment.marker().is_some_and(|key| key.starts_with("question"))
+}
+
+impl World {
+    pub fn reach_forge(&self) -> Result<(), Word> {
+        self.has(Trouble::Forge).map_or(Ok(()), |_| Err(Verdict::Pause.because("the forge does not answer")))
+    }
+
+    pub fn issue(&mut self, number: IssueNumber) -> &mut IssueRecord {
+        self.issues.get_mut(&number).unwrap()
+    }
+
+    pub fn pull(&mut self, number: IssueNumber) -> &mut Proposal {
+        self.pulls.get_mut(&number).unwrap()
+    }
+
+    pub fn open_pulls(&self) -> BTreeSet<IssueNumber> {
+        self.pulls.iter().filter(|(_, proposal)| proposal.is_open()).map(|(number, _)| *number).collect()
+    }
+
+    pub fn marked_issues(&self) -> impl Iterator<Item = &Issue> {
+        let issues = self.issues.values().map(|record| &record.issue);
+        issues.filter(|issue| issue.open && has(&issue.labels, &self.config.queue.label))
+    }
+
+    pub fn overview(&self) -> Result<Overview, Word> {
+        self.reach_forge()?;
+        let pulls = self.open_pulls().iter().map(|number| self.pulls[number].record.pull.clone()).collect();
+        Ok(Overview { issues: self.marked_issues().cloned().collect(), pulls, ..Overview::default() })
+    }
+
+    pub fn sight(&self, number: IssueNumber) -> Result<settle::Sight, Word> {
+        self.reach_forge()?;
+        let pull = self.pulls.get(&number).map(|proposal| proposal.record.clone());
+        Ok(settle::Sight { issue: self.issues[&number].clone(), pull })
+    }
+
+    pub fn sight_of_pull(&self, number: IssueNumber, follow_up: Option<IssueNumber>) -> Result<land::Sight, Word> {
+        self.reach_forge()?;
+        let Proposal { record, terms, .. } = &self.pulls[&number];
+        let follow_up_closed = follow_up.is_some_and(|issue| !self.issues[&issue].issue.open);
+        Ok(land::Sight { record: record.clone(), terms: terms.clone(), follow_up_closed })
+    }
+
+    pub fn new_comment(&mut self, trusted: bool, body: &str) -> Comment {
+        self.comments += 1;
+        Comment { id: CommentId(self.comments.to_string()), ..fixtures::comment(trusted, body) }
+    }
+
+    pub fn comments_on(&mut self, lane: Lane, number: IssueNumber) -> &mut Vec<Comment> {
+        if lane == Lane::Land { &mut self.pull(number).record.comments } else { &mut self.issue(number).comments }
+    }
+
+    /// On the issue, or for the second lane on the pull request.
+    pub fn comment(&mut self, lane: Lane, number: IssueNumber, trusted: bool, body: &str) {
+        let comment = self.new_comment(trusted, body);
+        self.comments_on(lane, number).push(comment);
+    }
+
+    pub fn merge(&mut self, number: IssueNumber) {
+        let commit = fixtures::sha(self.machine.new_commit());
+        let proposal = self.pull(number);
+        (proposal.record.pull.state, proposal.terms.merge_commit) = (PullState::Merged, Some(commit));
+    }
+}

@@ -1,0 +1,129 @@
+//! P4 and P9: what people are told, and when.
+
+use chrono::TimeDelta;
+
+use super::Judge;
+use crate::engine::simulation::forge::is_question;
+use crate::engine::simulation::tick::Desk;
+use crate::engine::simulation::world::{Trouble, World};
+use crate::model::*;
+
+/// The judge notes a thing a few effects before the journal does.
+const SLACK: TimeDelta = TimeDelta::seconds(30);
+
+impl Judge {
+    pub fn tick_begins(&mut self, now: Time) {
+        self.unwatched_since.get_or_insert(now);
+        self.interrupted = false;
+    }
+
+    pub fn tick_ends(&mut self, world: &mut World, desk: &Desk, tick: &Tick, alerts: &[Alert], unread: bool) {
+        world.count(&format!("tick {}", tick.outcome));
+        alerts.iter().for_each(|alert| world.count(&format!("alert {}", alert.event)));
+        self.holds("P3", !unread || !tick.outcome.is_healthy(), "a failed read passes for an empty queue");
+        self.holds("P9", !tick.reason.is_empty(), "a tick gives no reason");
+        for task in desk.tasks() {
+            self.reaches_a_person(world, task, alerts, unread);
+        }
+        self.stall(world, desk, tick, unread);
+        self.trouble_is_told_once(desk, tick, alerts);
+    }
+
+    fn reaches_a_person(&mut self, world: &mut World, task: &Task, alerts: &[Alert], unread: bool) {
+        let count =
+            |event| alerts.iter().filter(|alert| (alert.event, alert.issue) == (event, Some(task.issue()))).count();
+        let (ready, blocked) = (task.state == State::Ready, task.state == State::Blocked);
+        let hands_on = self.lane == Lane::Issue && world.config.land.is_some();
+        let notes = self.of(task);
+        let for_the_lane = ready && hands_on && !notes.withheld;
+        let (questions, resting) = (notes.questions, &mut notes.resting);
+        let Some((since, told, reminded)) = resting else {
+            return self.holds("P4", !ready && !blocked, "a task waits for a person without evidence or a question");
+        };
+        *told += count(if ready { AlertKind::Ready } else { AlertKind::Blocked });
+        *reminded += count(AlertKind::Reminder) as i64;
+        let periods =
+            |slack| (world.now() - *since + slack).num_seconds() / world.config.alerts.reminder.delta().num_seconds();
+        let (told, reminded) = (*told, (periods(-SLACK)..=periods(SLACK)).contains(reminded));
+        self.holds("P4", ready || blocked, "a task that is ready or blocked does not wait");
+        self.holds(
+            "P9",
+            told == usize::from(!for_the_lane),
+            "a task that waits for a person raised no alert, or several",
+        );
+        self.holds("P9", reminded, "there is not one reminder for each period");
+        let asked = world.comments_on(self.lane, task.issue()).iter().filter(|comment| is_question(comment));
+        let (asked, last) = (asked.clone().count(), asked.clone().next_back());
+        self.holds("P10", asked <= questions, "a question was posted twice");
+        let word = task.reason.split(|letter: char| !letter.is_alphabetic()).max_by_key(|word| word.len()).unwrap();
+        let asks = !word.is_empty() && last.is_some_and(|comment| comment.body.contains(word));
+        if !unread && !self.interrupted && world.has(Trouble::Forge).is_none() {
+            let shown =
+                if ready { self.lane == Lane::Land || !world.pulls[&task.issue()].record.pull.draft } else { asks };
+            self.holds("P4", shown, "the forge does not show what a person must do");
+        }
+    }
+
+    /// Whether the lane surely has something to take, and whether it may have.
+    fn queued(&self, world: &World, tasks: &[(IssueNumber, State)]) -> (bool, bool) {
+        let is_new = |number: &IssueNumber| tasks.iter().all(|(other, _)| other != number);
+        if self.lane == Lane::Issue {
+            let queued: Vec<_> = world.marked_issues().map(|issue| issue.number).filter(is_new).collect();
+            return (queued.iter().any(|number| world.vetted.contains(number)), !queued.is_empty());
+        }
+        let pulls: Vec<_> = world.open_pulls().into_iter().filter(is_new).map(|number| &world.pulls[&number]).collect();
+        let held = tasks.iter().any(|(number, _)| !world.pulls[number].is_open());
+        let asks = pulls.iter().any(|it| {
+            let pull = &it.record.pull;
+            !pull.draft && pull.labels.0.len() == 2 && it.has(label::REVIEW_NEEDED) && it.labelled_by_a_trusted_hand()
+        });
+        (asks && !held, !pulls.is_empty())
+    }
+
+    /// A stall is never missed, and never made up.
+    fn stall(&mut self, world: &World, desk: &Desk, tick: &Tick, unread: bool) {
+        let mut tasks = desk.states();
+        tasks.retain(|(_, state)| *state != State::Queued);
+        let (runs, room, queued) =
+            (desk.state.stop.is_none(), self.has_room(world, &tasks), self.queued(world, &tasks));
+        let unfinished = tasks.iter().any(|(_, state)| matches!(state, State::Working | State::Waiting));
+        let surely = runs && (unfinished || room && queued.0);
+        let maybe = runs && (surely || unread || room && queued.1);
+        let progress = tasks.iter().map(|(number, _)| self.notes[number].progress).max().unwrap_or_default();
+        let began = if desk.running.is_some() { self.unwatched_since } else { self.unwatched_since.take() };
+        self.stuck_since = surely.then(|| self.stuck_since.unwrap_or(tick.at).max(progress));
+        self.maybe_stuck_since = maybe.then(|| self.maybe_stuck_since.or(began).unwrap().max(progress));
+        let lasted = |since: Option<Time>, slack| {
+            since.is_some_and(|since| tick.at - since + slack >= world.config.alerts.stall.delta())
+        };
+        if tick.outcome == Outcome::Stalled {
+            self.holds("P9", lasted(self.maybe_stuck_since, SLACK), "a stall is reported that is none");
+        } else if !matches!(tick.outcome, Outcome::Ready | Outcome::Merged | Outcome::Blocked) {
+            self.holds("P9", !lasted(self.stuck_since, -SLACK), "work stands still in silence");
+        }
+    }
+
+    fn trouble_is_told_once(&mut self, desk: &Desk, tick: &Tick, alerts: &[Alert]) {
+        let running = tick.outcome.is_healthy() && desk.state.stop.is_none();
+        // A task that was running may get through after the lane is stopped, which ends the trouble too.
+        let over = running || matches!(tick.outcome, Outcome::Ready | Outcome::Merged | Outcome::Blocked);
+        if tick.outcome != Outcome::Stalled {
+            self.told.retain(|told| !over && told == "paused");
+        } else if !tick.reason.contains("the tick was paused") {
+            // The pause has ended, though the stall has not.
+            self.told.remove("paused");
+        }
+        for alert in alerts {
+            if alert.event == AlertKind::Recovered {
+                let was_in_trouble = std::mem::take(&mut self.in_trouble);
+                self.holds("P9", was_in_trouble && running, "a recovery is reported that is none");
+            } else if matches!(alert.event, AlertKind::Paused | AlertKind::Stalled) {
+                self.in_trouble = true;
+                // Each red commit of the base is news.
+                let news = alert.message.contains("base is red") || self.told.insert(alert.event.to_string());
+                self.holds("P9", news, "the same trouble raised a second alert");
+            }
+        }
+        self.holds("P9", tick.outcome.is_healthy() || self.in_trouble, "a pause or a stall raised no alert");
+    }
+}

@@ -1,0 +1,322 @@
+//! The tick, the runner and the report, as `src/engine` has them, with the world in place of I/O.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use super::calls::Reply;
+use super::forge::number_of;
+use super::judge::Judge;
+use super::world::World;
+use crate::model::*;
+use crate::rules::plan::{self, Plan, Survey};
+use crate::rules::queue::Skip;
+use crate::rules::tests::fixtures;
+use crate::rules::tests::gate::{Killed, Trial};
+use crate::rules::{budget, gate, land, lane, queue, settle, trusted_text, watchdog};
+
+/// All that is one lane's own.
+pub struct Desk {
+    pub lane: Lane,
+    pub state: LaneState,
+    /// The open tasks that no tick holds.
+    pub trials: BTreeMap<IssueNumber, Trial>,
+    /// The task of a tick that another tick overlaps.
+    pub running: Option<Task>,
+    /// What each task's last call left on disk, until it is on record.
+    pub replies: BTreeMap<IssueNumber, Reply>,
+    pub judge: Judge,
+    seed: u64,
+    ticks: Vec<Tick>,
+}
+
+impl Desk {
+    pub fn new(lane: Lane, seed: u64) -> Self {
+        let (state, trials, running, replies) = Default::default();
+        Self { lane, state, trials, running, replies, judge: Judge::new(lane, seed), seed, ticks: Vec::new() }
+    }
+
+    pub fn tasks(&self) -> impl Iterator<Item = &Task> {
+        self.trials.values().map(|trial| &trial.task).chain(&self.running).filter(|task| !task.state.is_finished())
+    }
+
+    pub fn states(&self) -> Vec<(IssueNumber, State)> {
+        self.tasks().map(|task| (task.issue(), task.state)).collect()
+    }
+
+    pub fn stop(&mut self) {
+        self.state.stop = Some(Stop { reason: "a person stopped it".into(), alarm: false });
+    }
+
+    /// The only times at which a rule or the judge can decide otherwise on the same facts.
+    pub fn deadlines(&self, world: &World) -> Vec<Time> {
+        let (alerts, watch) = (&world.config.alerts, &self.state.watch);
+        let pauses = self.state.pause.iter().chain(self.state.red_base.iter().map(|(_, pause)| pause));
+        let stalls = watch.movable_since.into_iter().chain(self.judge.stuck_since);
+        let period = alerts.reminder.delta();
+        let reminder =
+            |since: Time| since + period * ((world.now() - since).num_seconds() / period.num_seconds() + 1) as i32;
+        let reminders = self.tasks().map(|task| task.since).chain(watch.held_since).map(reminder);
+        let stalls = stalls.map(|since| since + alerts.stall.delta());
+        pauses.map(|pause| pause.until).chain(stalls).chain(reminders).collect()
+    }
+}
+
+impl Drop for Desk {
+    /// Tells how a broken promise came about.
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            return;
+        }
+        let ticks = self.ticks[self.ticks.len().saturating_sub(15)..].iter().map(|tick| format!("{tick:?}"));
+        let entries = self.trials.iter().flat_map(|(number, trial)| {
+            let last = &trial.journal[trial.journal.len().saturating_sub(60)..];
+            last.iter().map(move |entry| format!("#{number} {:.300}", serde_json::to_string(entry).unwrap()))
+        });
+        ticks.chain(entries).for_each(|line| println!("seed {} {} {line}", self.seed, self.lane));
+    }
+}
+
+pub struct Ticking<'a> {
+    pub world: &'a mut World,
+    pub desk: &'a mut Desk,
+}
+
+type Said = (Outcome, String);
+
+impl Ticking<'_> {
+    pub fn tick(&mut self) {
+        self.desk.judge.tick_begins(self.world.now());
+        match catch_unwind(AssertUnwindSafe(|| self.work_and_report())) {
+            Err(payload) if payload.is::<Killed>() => {
+                self.world.count("kill");
+                self.desk.judge.interrupted = true;
+                self.world.light_fuse();
+            }
+            Err(payload) => resume_unwind(payload),
+            Ok(()) => {}
+        }
+    }
+
+    fn change<T>(&mut self, change: impl FnOnce(&mut LaneState, Time) -> T) -> T {
+        let before = self.desk.state.clone();
+        let result = change(&mut self.desk.state, self.world.now());
+        if self.desk.state != before {
+            self.world.machine.effect();
+        }
+        result
+    }
+
+    fn work_and_report(&mut self) {
+        let (mut seen, mut tried) = (None, BTreeSet::new());
+        let (outcome, reason) = self
+            .work(&mut seen, &mut tried)
+            .unwrap_or_else(|word| (Outcome::Paused, self.change(|state, now| lane::pause(state, &word, now))));
+        let mut seen = seen.unwrap_or(Survey { forge_unread: true, ..Survey::default() });
+        let mut tick = Tick { at: self.world.now(), outcome, reason, scheduled: true };
+        let before = self.desk.state.clone();
+        // The tasks are as they were surveyed, unless the tick ran one.
+        if !tried.is_empty() || seen.forge_unread {
+            seen.tasks = self.desk.tasks().cloned().collect();
+        }
+        lane::after_tick(&mut self.desk.state, &seen, outcome);
+        watchdog::review(&mut self.desk.state, &seen, &self.world.config, &mut tick);
+        let alerts = std::mem::take(&mut self.desk.state.watch.outbox);
+        self.desk.ticks.push(tick.clone());
+        let mut judge = std::mem::take(&mut self.desk.judge);
+        judge.tick_ends(self.world, self.desk, &tick, &alerts, seen.forge_unread);
+        self.desk.judge = judge;
+        if self.desk.state != before {
+            self.world.machine.effect();
+        }
+    }
+
+    fn work(&mut self, seen: &mut Option<Survey>, tried: &mut BTreeSet<IssueNumber>) -> Result<Said, Word> {
+        let mut waiting = None;
+        loop {
+            let number = match self.choose(seen, tried)? {
+                Ok(number) => number,
+                Err((outcome, reason)) => {
+                    return Ok(waiting.filter(|_| outcome.is_healthy()).unwrap_or((outcome, reason)));
+                }
+            };
+            tried.insert(number);
+            let (said, stood_still) = self.hold(number, |ticking, trial| {
+                let before = (trial.task.state, trial.task.spend.calls);
+                let ruling = ticking.run(trial)?;
+                ticking.world.show(trial)?;
+                let said = ticking.change(|state, now| lane::after_run(state, &trial.task, &ruling, now));
+                Ok::<_, Word>((said, before == (State::Waiting, trial.task.spend.calls)))
+            })?;
+            match said {
+                Some(said @ (Outcome::Waiting, _)) if stood_still => waiting = Some(said),
+                Some(said) => return Ok(said),
+                None => {}
+            }
+        }
+    }
+
+    /// The task's lock. After a kill, only the journal is left of the task.
+    fn hold<T>(&mut self, number: IssueNumber, work: impl FnOnce(&mut Self, &mut Trial) -> T) -> T {
+        let mut trial = self.desk.trials.remove(&number).unwrap();
+        let result = catch_unwind(AssertUnwindSafe(|| work(self, &mut trial)));
+        if result.is_err() {
+            trial.task = Task::fold(&trial.journal).unwrap();
+        }
+        self.desk.trials.insert(number, trial);
+        result.unwrap_or_else(|payload| resume_unwind(payload))
+    }
+
+    fn choose(
+        &mut self,
+        seen: &mut Option<Survey>,
+        tried: &BTreeSet<IssueNumber>,
+    ) -> Result<Result<IssueNumber, Said>, Word> {
+        for number in self.desk.trials.keys().copied().collect::<Vec<_>>() {
+            let state = self.hold(number, |ticking, trial| {
+                ticking.transitions(trial)?;
+                ticking.world.show(trial).map(|()| trial.task.state)
+            })?;
+            if state.is_finished() {
+                self.world.count(&state.to_string());
+                self.desk.trials.remove(&number);
+                self.desk.replies.remove(&number);
+            }
+        }
+        let overview = self.world.overview()?;
+        if self.desk.lane == Lane::Issue && std::mem::take(&mut self.world.base_moved) {
+            self.change(|state, _| state.red_base = None);
+        }
+        let survey = seen.insert(Survey {
+            of: self.desk.lane,
+            overview,
+            tasks: self.desk.tasks().cloned().collect(),
+            running: self.desk.running.iter().map(Task::issue).collect(),
+            lane: self.desk.state.clone(),
+            tried: tried.clone(),
+            ..Survey::default()
+        });
+        if survey.of == Lane::Land {
+            self.list_pulls(survey);
+        }
+        loop {
+            match plan::next(survey, &self.world.config.queue, self.world.now()) {
+                Plan::Rest(outcome, reason) => return Ok(Err((outcome, reason))),
+                Plan::Continue(number) => return Ok(Ok(number)),
+                Plan::Claim(number) => match self.approval(number)? {
+                    Ok(approved) => return self.claim(number, approved).map(|()| Ok(number)),
+                    Err(skip) => drop(survey.skipped.insert(number, skip)),
+                },
+            }
+        }
+    }
+
+    fn approval(&self, number: IssueNumber) -> Result<Result<Time, Skip>, Word> {
+        match self.desk.lane {
+            Lane::Issue => Ok(queue::approval(&self.world.issues[&number], &self.world.config.queue)),
+            Lane::Land => self.approval_of_pull(number),
+        }
+    }
+
+    fn claim(&mut self, number: IssueNumber, approved: Time) -> Result<(), Word> {
+        let world = &mut *self.world;
+        if let Some(word) = budget::day_is_spent(world.spent_today(), &world.config.limits, world.now()) {
+            world.count("day budget");
+            return Err(word);
+        }
+        let others = self.desk.states();
+        self.desk.judge.claimed(world, number, &others);
+        let mut brief = trusted_text::brief(&world.issues[&number]);
+        if self.desk.lane == Lane::Land {
+            let record = &world.pulls[&number].record;
+            let said = settle::said_on(record).filter(|comment| comment.is_from_a_trusted_person());
+            let old = said.filter(|comment| !land::is_open_request(record, comment, approved));
+            brief.comments.extend(old.map(trusted_text::remark));
+        }
+        let claim = Claim { lane: self.desk.lane, brief, ..fixtures::claim(number.0) };
+        if let Some(trial) = self.desk.trials.get_mut(&number).filter(|trial| trial.task.state == State::Queued) {
+            trial.truth = Default::default();
+            trial.record(Event::Claimed(claim));
+        } else {
+            let mut trial = Trial::new(world.seed * 1000 + number.0, &world.config, claim, world.machine.clone());
+            if self.desk.lane == Lane::Land {
+                self.take_pull(&mut trial);
+            }
+            self.desk.trials.insert(number, trial);
+            self.world.machine.effect();
+        }
+        Ok(())
+    }
+
+    /// What people have caused.
+    pub fn transition(&self, task: &Task) -> Result<Option<Event>, Word> {
+        let (world, number) = (&*self.world, task.issue());
+        Ok(match task.lane {
+            Lane::Issue => settle::transition(task, Some(&world.sight(number)?), &world.config.queue),
+            Lane::Land => land::transition(task, &world.sight_of_pull(number, task.landing.follow_up)?),
+        })
+    }
+
+    fn transitions(&mut self, trial: &mut Trial) -> Result<bool, Word> {
+        let mut changed = false;
+        while let Some(event) = self.transition(&trial.task)? {
+            self.desk.judge.settled(self.world, &trial.task, &event);
+            if matches!(event, Event::AttemptStarted { .. }) {
+                trial.truth.begin_turn();
+            }
+            trial.record(event);
+            changed = true;
+        }
+        Ok(changed)
+    }
+
+    fn run(&mut self, trial: &mut Trial) -> Result<Ruling, Word> {
+        loop {
+            self.world.show(trial)?;
+            let ruling = self.run_stage(trial);
+            let stepped_in = ruling.next == Next::Wait && (self.transitions(trial)? || trial.task.incoming.is_some());
+            let state = trial.task.state;
+            if !(state == State::Working || stepped_in && state.can_move()) {
+                return Ok(ruling);
+            }
+        }
+    }
+
+    fn run_stage(&mut self, trial: &mut Trial) -> Ruling {
+        self.take_in(trial);
+        let (stage, (said, met_fault)) = (trial.task.stage, self.stage(trial));
+        let mut ruling = gate::rule(&trial.task, &self.world.config, said.clone(), self.world.now());
+        let before = self.desk.state.clone();
+        lane::blame_machine(&mut self.desk.state, &trial.task, &said, &mut ruling);
+        self.desk.judge.blamed(&trial.task, &said, &ruling);
+        if self.desk.state != before {
+            self.world.machine.effect();
+        }
+        self.desk.judge.ruled(self.world, trial, &said, &ruling, met_fault);
+        if ruling.next == Next::Round {
+            trial.truth.begin_turn();
+        }
+        trial.record(Event::StageEnded { stage, millis: 0, ruling: ruling.clone() });
+        ruling
+    }
+
+    fn take_in(&mut self, trial: &mut Trial) {
+        let Some(from) = trial.task.incoming else { return };
+        let (other, merge_base) = (self.world.pull(trial.task.issue()).record.pull.head.clone(), fixtures::sha(0));
+        self.world.count("push taken in");
+        if other == *trial.task.head() {
+            trial.record(Event::TookIn { moved: None });
+        } else if trial.task.published.as_ref() == Some(trial.task.head()) {
+            self.take(trial, Some(number_of(&other)), Origin::Adopted { merge_base });
+        } else {
+            self.take(trial, None, Origin::Merged { other, merge_base, conflicts: Vec::new(), from });
+        }
+    }
+
+    /// Moves the head to this commit, or to a new one.
+    pub fn take(&mut self, trial: &mut Trial, commit: Option<u64>, origin: Origin) {
+        self.desk.judge.took_in(&trial.task, &origin);
+        trial.truth.begin_turn();
+        let commit = trial.move_to(commit.unwrap_or_else(|| self.world.machine.new_commit()));
+        trial.record(Event::TookIn { moved: Some((commit, origin)) });
+    }
+}
