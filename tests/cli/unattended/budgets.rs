@@ -4,6 +4,9 @@ use chrono::{Days, NaiveTime, Utc};
 use serde_json::{Value, json};
 
 use super::{alerting, events, keep_clear_of_midnight, lines, sit_out_the_pause, state, with_claude};
+use crate::support::github::GitHub;
+use crate::support::hosted::Hosted;
+use crate::support::hosted::lanes::Staged;
 use crate::support::{Text, World};
 
 fn today(world: &World) -> Value {
@@ -55,6 +58,18 @@ fn either_cap_of_the_day_pauses_until_midnight_and_costs_the_task_nothing() {
         assert_eq!(today(&world), json!({"calls": 1, "usd": 1.0}));
         assert_eq!(events(&world), ["paused", "recovered", "ready"]);
     }
+}
+
+#[test]
+fn both_lanes_draw_on_one_budget_and_each_pauses_alone() {
+    keep_clear_of_midnight();
+    let github = GitHub::with_lanes("[limits]\nday_calls = 4");
+    github.approved("Add the feature");
+    github.world.once().is("ready");
+
+    github.land().is("paused").reason().has("4 model calls");
+
+    github.world.once().is("idle");
 }
 
 #[test]
