@@ -25,7 +25,7 @@ impl Answer {
         if self.text.trim().is_empty() {
             return Err(Blame::Usage.fault("the answer is empty", "say what should happen"));
         }
-        let project = global.project()?;
+        let project = super::up_to_date(global.project()?);
         let body = format!("{COMMAND} {}", self.text.trim());
         if global.lane == Lane::Land {
             project.forge.comment(Target::Pull(PullNumber(number.0)), &body)?;

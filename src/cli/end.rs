@@ -9,7 +9,7 @@ use super::output::say;
 use super::progress::Progress;
 use super::{Global, find_issue};
 use crate::engine::settle;
-use crate::model::{Blame, Ending, Event, IssueNumber, Lane};
+use crate::model::{Blame, Ending, IssueNumber, Lane};
 use crate::project::{Job, Project};
 use crate::steps::mirror;
 
@@ -23,10 +23,11 @@ impl End {
     pub fn run(self, global: &Global, ending: Ending) -> Result<ExitCode> {
         let (project, number) = (global.enrolled_project()?, self.issue);
         let lane = project.store.lock()?.context("another tick has held the lane for a minute; try again")?;
+        project.pull()?;
         let Some(mut job) = Job::open(&project, project.store.task(number))? else {
             return without_task(&project, number, ending);
         };
-        job.record(Event::Requested { ending })?;
+        job.request(ending)?;
         say(match settle::one(&project, number, None, &lane, &mut Progress::default())? {
             Some(task) if *task.head() == task.history.base || ending == Ending::Done => {
                 format!("#{number} is {}.", task.state)

@@ -162,6 +162,14 @@ impl Global {
     }
 }
 
+/// For a command that looks at tasks. With shared state out of reach, it shows what was last seen.
+fn up_to_date(project: Project) -> Project {
+    if let Err(error) = project.pull() {
+        output::tell(format!("warning: what other runners did is not known: {error:#}"));
+    }
+    project
+}
+
 fn find_issue(project: &Project, number: IssueNumber) -> Result<IssueRecord> {
     let fault = || Blame::Usage.fault(format!("there is no issue #{number}"), "`dispatch status` lists the open ones");
     project.forge.issue(number)?.ok_or_else(fault)

@@ -8,7 +8,7 @@ use super::Global;
 use super::output::say;
 use crate::forge;
 use crate::host::files;
-use crate::model::{Ending, Event};
+use crate::model::{Ending, LaneState};
 use crate::project::Job;
 use crate::rules::lane;
 
@@ -21,13 +21,16 @@ impl Resume {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         let project = global.enrolled_project()?;
         files::remove(&forge::rate_limit_file(&project.setting.state))?;
-        let was_paused = project.store.change_lane_state(|state| lane::resume(state, Utc::now()))?;
+        project.pull()?;
+        let resume = |state: &mut LaneState| lane::resume(state, Utc::now());
+        let shared = project.change_shared_lane(|lane| Ok(resume(&mut lane.state)));
+        let was_paused = shared.unwrap_or_else(|| project.store.change_lane_state(resume))?;
         let mut released = false;
         for number in project.store.open_tasks()? {
             if let Some(mut job) =
                 Job::open(&project, project.store.task(number)).ok().flatten().filter(|job| job.task().holds_merges())
             {
-                job.record(Event::Requested { ending: Ending::Done })?;
+                job.request(Ending::Done)?;
                 released = true;
             }
         }

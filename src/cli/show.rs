@@ -18,7 +18,7 @@ pub struct Show {
 
 impl Show {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        let project = global.project()?;
+        let project = super::up_to_date(global.project()?);
         let job = find_job(&project, self.issue)?;
         if let Some(job) = job.as_ref().filter(|job| job.task().state == State::Blocked) {
             let task = job.task();

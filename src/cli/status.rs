@@ -57,7 +57,7 @@ impl Status {
     }
 
     fn of_one(&self, global: &Global) -> Result<Health> {
-        let project = global.project()?;
+        let project = super::up_to_date(global.project()?);
         project.rulebook.notice.iter().for_each(|notice| tell(format!("note: {notice}")));
         let look = self.look(&project, None)?;
         if self.json { say(look.json.to_string()).map(drop) } else { draw(&look.lines).map(drop) }?;
@@ -97,7 +97,7 @@ impl Status {
         while let Some(lane) = next.take() {
             let look = Project::open(&repository, enrolled.config_folder.as_deref(), lane).and_then(|project| {
                 next = (lane == Lane::Issue && project.config.land.is_some()).then_some(Lane::Land);
-                self.look(&project, Some(folder))
+                self.look(&super::up_to_date(project), Some(folder))
             });
             looks.push((lane, enrolled::caught(look)?.unwrap_or_else(|absence| absent(&absence))));
         }

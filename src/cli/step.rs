@@ -73,7 +73,7 @@ impl Step {
         let task_file = std::env::var_os("DISPATCH_TASK").map(PathBuf::from);
         let folder = task_file.and_then(|file| Some(TaskFolder { path: file.parent()?.into() }));
         // This also stops a stage that has outlived its tick from spending more.
-        let folder = folder.filter(TaskFolder::is_running).ok_or_else(outside)?;
+        let folder = folder.filter(TaskFolder::is_locked).ok_or_else(outside)?;
         let _turn = folder.lock_for_step()?;
         let project = Project::of_tick(&folder)?;
         let mut job = Job::open(&project, folder)?.filter(|job| job.task().run.open).ok_or_else(outside)?;

@@ -4,8 +4,9 @@ use anyhow::Result;
 use clap::Args;
 
 use super::Global;
-use super::output::say;
+use super::output::{say, tell};
 use crate::model;
+use crate::project::Project;
 use crate::rules::lane;
 use crate::store::Store;
 
@@ -24,6 +25,10 @@ impl Stop {
         repository.enrol()?;
         Store::at(repository.state()?, global.lane)
             .change_lane_state(|lane| lane.stop = lane.stop.take().or(Some(stop)))?;
+        if let Ok(project) = Project::open(&repository, global.config(), global.lane) {
+            let shared = project.pull().and_then(|()| project.change_shared_lane(|_| Ok(())).unwrap_or(Ok(())));
+            shared.inspect_err(|_| tell("It is stopped on this machine, but the other runners cannot be told."))?;
+        }
         say(format!(
             "Stopped. A running task halts before its next model call, push or handoff. To go on: {dispatch} resume"
         ))

@@ -7,10 +7,10 @@ use crate::model::{Claim, Comment, Event, IssueNumber, Pull, PullState, Standing
 use crate::project::{Job, Project};
 use crate::render::view::View;
 use crate::rules::{land, queue, settle, trusted_text};
-use crate::store::{Journal, LaneLock};
+use crate::store::LaneLock;
 
 /// Says whether it did. The list that named the pull request may be stale, so it is read again.
-pub fn adopt(project: &Project, listed: &Pull, number: IssueNumber, _lane: &LaneLock) -> Result<bool> {
+pub fn adopt(project: &Project, listed: &Pull, number: IssueNumber, lane: &LaneLock) -> Result<bool> {
     let (git, forge) = (&project.git, &project.forge);
     let record = forge.pull(listed.link.number)?;
     let pull = &record.pull;
@@ -52,12 +52,12 @@ pub fn adopt(project: &Project, listed: &Pull, number: IssueNumber, _lane: &Lane
     let adopted = Event::Adopted { pull: pull.link.clone(), commit: git.commit_at(&head)?, standing, heard };
 
     let folder = project.store.task(number);
-    let journal = Journal::claim(&folder, claim, Some(adopted))?;
-    let mut job = Job::new(project, folder, journal);
+    let Some(_lock) = folder.lock(lane)? else { return Ok(false) };
+    let mut job = Job::claim(project, folder, claim, Some(adopted))?;
     job.hold(&head)?;
     // Its text holds evidence that we no longer have, and must stay as it is.
     if standing == Standing::Ready {
         job.record(Event::Shown { view: View::key(job.task()) })?;
     }
-    Ok(true)
+    job.release().map(|()| true)
 }

@@ -22,15 +22,15 @@ pub struct Sender<'a> {
 }
 
 impl Sender<'_> {
-    /// In order. One that fails stays in the outbox, with those behind it, for the next tick.
-    pub fn empty_outbox(&self, store: &Store) -> Result<()> {
+    /// In order. One that fails stays in the outbox, with those behind it, for the next tick. `strike` takes one out.
+    pub fn empty_outbox(&self, store: &Store, strike: impl Fn(&Alert) -> Result<()>) -> Result<()> {
         if store.lane_state()?.watch.outbox.is_empty() {
             return Ok(());
         }
         let _one_sender = store.lock_outbox()?;
         while let Some(alert) = store.lane_state()?.watch.outbox.into_iter().next() {
             self.send(&alert)?;
-            store.change_lane_state(|lane| lane.watch.outbox.retain(|other| *other != alert))?;
+            strike(&alert)?;
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use crate::render::comments;
 use crate::rules::queue::{self, Skip};
 use crate::rules::{budget, trusted_text};
 use crate::steps::mirror;
-use crate::store::{Journal, LaneLock, TaskLock};
+use crate::store::{LaneLock, TaskLock};
 
 pub fn claim<'a>(
     project: &'a Project,
@@ -39,8 +39,7 @@ pub fn claim<'a>(
     };
     let folder = project.store.task(number);
     let lock = folder.lock(lane)?.with_context(|| format!("another tick holds #{number}"))?;
-    let journal = Journal::claim(&folder, claim, None)?;
-    Ok(Ok((Job::new(project, folder, journal), lock)))
+    Ok(Ok((Job::claim(project, folder, claim, None)?, lock)))
 }
 
 /// No task starts that the disk or the day's budget would stop.

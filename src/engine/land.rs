@@ -9,7 +9,7 @@ use crate::render::land_text;
 use crate::rules::plan::Survey;
 use crate::rules::queue::{self, Skip};
 use crate::rules::{land, settle, trusted_text};
-use crate::store::{Journal, LaneLock, TaskLock};
+use crate::store::{LaneLock, TaskLock};
 
 /// Puts the pull requests that wait for the lane where the first lane's survey has issues.
 pub fn list_queue(project: &Project, survey: &mut Survey) -> Result<()> {
@@ -82,8 +82,7 @@ pub fn claim<'a>(
 
     let folder = project.store.task(number);
     let lock = folder.lock(lane)?.with_context(|| format!("another tick holds PR {number}"))?;
-    let journal = Journal::claim(&folder, claim, Some(taken.into()))?;
-    let job = Job::new(project, folder, journal);
+    let job = Job::claim(project, folder, claim, Some(taken.into()))?;
     job.hold(&head)?;
     Ok(Ok((job, lock)))
 }

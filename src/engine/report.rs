@@ -6,7 +6,7 @@ use chrono::Utc;
 use super::alerts::Sender;
 use super::survey;
 use crate::host::secrets;
-use crate::model::{Alert, Lane, Outcome, Task, Tick, Watch};
+use crate::model::{Alert, Lane, LaneState, Outcome, Task, Tick, Watch};
 use crate::project::{Project, Repository};
 use crate::rules::plan::Survey;
 use crate::rules::{lane, watchdog};
@@ -42,18 +42,19 @@ pub fn finish(project: &Project, seen: Option<Survey>, outcome: Outcome, reason:
     let (store, mut tick) = (&project.store, tick_now(outcome, reason));
     let mut seen = seen.unwrap_or(Survey { forge_unread: true, ..Survey::default() });
     let mut alerts = Vec::new();
-    let watched = store.change_lane_state(|state| {
+    let unreviewed = tick.clone();
+    let watched = project.close_tick(|state| {
+        tick = unreviewed.clone();
         // Read under this lock, so that a tick which ends at the same moment cannot raise the same alert.
         survey::read_tasks(project, &mut seen)?;
         lane::after_tick(state, &seen, outcome);
         alerts = watchdog::review(state, &seen, &project.config, &mut tick);
-        anyhow::Ok(())
+        Ok(tick.clone())
     });
     let sender =
         Sender { settings: &project.config.alerts, checkout: &project.setting.checkout, lane: project.setting.lane };
-    let watched = watched.flatten();
     let healthy = tick.outcome.is_healthy() && watched.is_ok();
-    let mut results = deliver(store, &sender, &tick, watched, &alerts);
+    let mut results = deliver(store, &sender, &tick, watched, &alerts, Some(project));
     if healthy && !store.lane_state().is_ok_and(|lane| lane.stop.is_some_and(|stop| stop.alarm)) {
         results.push(sender.heartbeat());
     }
@@ -67,19 +68,32 @@ pub fn finish(project: &Project, seen: Option<Survey>, outcome: Outcome, reason:
     }
 }
 
-fn deliver(store: &Store, sender: &Sender, tick: &Tick, watched: Result<()>, alerts: &[Alert]) -> Vec<Result<()>> {
+/// `watched` says whether the outbox is this tick's to send.
+fn deliver(
+    store: &Store,
+    sender: &Sender,
+    tick: &Tick,
+    watched: Result<bool>,
+    alerts: &[Alert],
+    project: Option<&Project>,
+) -> Vec<Result<()>> {
+    let strike = |sent: &Alert| {
+        let strike = |lane: &mut LaneState| lane.watch.outbox.retain(|alert| alert != sent);
+        project.map_or_else(|| store.change_lane_state(strike), |project| project.change_lane_state(strike))
+    };
     let recorded =
         store.record_tick(tick).and_then(|first_today| if first_today { store.keep_house() } else { Ok(()) });
     // With a full disk or a damaged record there is no outbox, and an alert on every tick is better than none.
     let send = |alerts: &[Alert]| alerts.iter().try_for_each(|alert| sender.send(alert));
     let sent = match &watched {
-        Ok(()) => sender.empty_outbox(store),
+        Ok(true) => sender.empty_outbox(store, strike),
+        Ok(false) => Ok(()),
         Err(_) if !alerts.is_empty() => send(alerts),
         Err(error) => {
             send(&watchdog::review_failure(&mut Watch::default(), &tick_now(Outcome::Paused, &format!("{error:#}"))))
         }
     };
-    vec![watched, recorded, sent]
+    vec![watched.map(drop), recorded, sent]
 }
 
 fn complaints(results: Vec<Result<()>>) -> Vec<String> {
@@ -96,7 +110,8 @@ pub fn cannot_start(repository: &Repository, lane: Lane, error: &anyhow::Error) 
         &store,
         &Sender { settings: &settings, checkout: &repository.checkout, lane },
         &tick,
-        watched,
+        watched.map(|()| true),
         &alerts,
+        None,
     )))
 }

@@ -31,13 +31,17 @@ pub fn run(job: &mut Job, _lock: &TaskLock, observer: &mut dyn Observer) -> Resu
 fn run_stage(job: &mut Job, observer: &mut dyn Observer) -> Result<Ruling> {
     let start = Instant::now();
     // Taking in commits can change the stage. A failure to get ready counts against that stage.
-    let prepared = workspace::prepare(job);
+    let prepared = job.require_commits().and_then(|()| workspace::prepare(job));
     let stage = job.task().stage;
     job.record(Event::StageStarted { stage })?;
     tell(job, observer);
     let said = prepared.and_then(|()| stage::run(job, observer)).or_else(steps::word_for)?;
-    let mut ruling = gate::rule(job.task(), &job.project.config, said.clone(), Utc::now());
-    job.project.store.change_lane_state(|state| lane::blame_machine(state, job.task(), &said, &mut ruling))?;
+    let ruling = gate::rule(job.task(), &job.project.config, said.clone(), Utc::now());
+    let ruling = job.project.change_lane_state(|state| {
+        let mut ruling = ruling.clone();
+        lane::blame_machine(state, job.task(), &said, &mut ruling);
+        ruling
+    })?;
     job.record(Event::StageEnded { stage, millis: start.elapsed().as_millis() as u64, ruling: ruling.clone() })?;
     Ok(ruling)
 }

@@ -17,7 +17,7 @@ pub fn take<'a>(project: &'a Project, number: IssueNumber, lane: &LaneLock) -> R
     let Some(lock) = folder.lock(lane)? else { return Ok(None) };
     let Some(mut job) = Job::open(project, folder)? else { return Ok(None) };
     workspace::end_survivors(&mut job)?;
-    Ok(Some((job, lock)))
+    Ok(job.caught_up()?.map(|job| (job, lock)))
 }
 
 /// Settles one task that is not running, and returns it if that changed it. `stamp` is the overview's.
@@ -29,24 +29,33 @@ pub fn one(
     observer: &mut dyn Observer,
 ) -> Result<Option<Task>> {
     let Some((mut job, lock)) = take(project, number, lane)? else { return Ok(None) };
-    let settled = stamp.map(|stamp| settled_mark(&job, stamp));
-    if settled.is_some() && settled == files::read_text(&job.folder.settled())? {
-        return Ok(None);
-    }
-    let changed = transitions(&mut job)?;
-    tell(&mut job, observer);
-    mirror::show(&mut job)?;
-    if job.task().state.is_finished() {
-        if job.task().state == State::Done {
-            let issues = if job.task().lane == Lane::Land { &job.task().landing.closes[..] } else { &[number] };
-            issues.iter().try_for_each(|issue| promote::promote(project, *issue))?;
-        }
+    let changed = carry_out(&mut job, stamp, observer);
+    if changed.is_ok() && job.task().state.is_finished() {
+        job.remove_shared()?;
         workspace::clear(&job)?;
         project.store.archive(job.task(), lane, lock)?;
-    } else if let Some(settled) = settled {
+    } else {
+        job.release()?;
+    }
+    Ok(changed?.then(|| job.task().clone()))
+}
+
+fn carry_out(job: &mut Job, stamp: Option<&Digest>, observer: &mut dyn Observer) -> Result<bool> {
+    let settled = stamp.map(|stamp| settled_mark(job, stamp));
+    if settled.is_some() && settled == files::read_text(&job.folder.settled())? {
+        return Ok(false);
+    }
+    let changed = transitions(job)?;
+    tell(job, observer);
+    mirror::show(job)?;
+    let task = job.task();
+    if task.state == State::Done {
+        let issues = if task.lane == Lane::Land { &task.landing.closes[..] } else { &[task.issue()] };
+        issues.iter().try_for_each(|issue| promote::promote(job.project, *issue))?;
+    } else if let Some(settled) = settled.filter(|_| !task.state.is_finished()) {
         files::write(&job.folder.settled(), settled)?;
     }
-    Ok(changed.then(|| job.task().clone()))
+    Ok(changed)
 }
 
 /// While neither the forge nor the journal has changed, a task need not be read again. The hour is part of it, so that

@@ -1,6 +1,7 @@
 //! Runs one stage's program, and reads its word from how it ended.
 
 use std::ffi::OsString;
+use std::time::Instant;
 
 use anyhow::Result;
 use serde_json::json;
@@ -16,6 +17,7 @@ use crate::project::Job;
 use crate::render::{prompt, text};
 use crate::rules::gate;
 use crate::steps::LONGEST_REASON;
+use crate::store::lease;
 
 pub fn run(job: &mut Job, observer: &mut dyn Observer) -> Result<Word> {
     let word = run_script(job, observer)?;
@@ -104,7 +106,15 @@ fn run_program(job: &mut Job, arguments: Vec<OsString>, observer: &mut dyn Obser
         limit: job.project.config.limits.stage_time.0,
         mark: Some(job.folder.mark().for_child()),
     };
+    let (retry, mut failed) = (job.project.config.forge.lease.0 / 10, None::<Instant>);
     let exit = child.watch(|| {
+        if lease::require().is_err() {
+            return Glance::Finished;
+        }
+        // A renewal that fails is tried again for as long as the lease lasts.
+        if failed.is_none_or(|time| time.elapsed() > retry) {
+            failed = job.renew().err().map(|_| Instant::now());
+        }
         stdout.bound();
         stderr.bound();
         // A journal that cannot be read fails below.
@@ -113,6 +123,7 @@ fn run_program(job: &mut Job, arguments: Vec<OsString>, observer: &mut dyn Obser
         }
         Glance::Continue
     })?;
+    lease::require()?;
     job.journal.refresh()?;
     job.worktree.unlock()?;
 

@@ -9,13 +9,17 @@ use chrono::Utc;
 use super::survey::survey_with_queue;
 use super::{Observer, Report, adopt, claim, report, runner, settle};
 use crate::forge::reading_before_retry;
-use crate::model::{Blame, Fault, Interrupted, IssueNumber, Lane, Outcome, Overview, Pull, State, Task, label};
+use crate::model::{
+    Blame, Fault, Interrupted, IssueNumber, Lane, NoLease, Outcome, Overview, Pull, State, Task, label,
+};
 use crate::project::{Job, Project};
 use crate::rules::lane;
 use crate::rules::plan::{self, Plan, Survey};
 use crate::rules::queue::Skip;
 use crate::steps::{self, mirror};
 use crate::store::{LaneLock, TaskLock};
+
+const MOST_PLANS: usize = 5;
 
 struct Ticking<'a> {
     project: &'a Project,
@@ -57,12 +61,13 @@ pub fn tick(project: &Project, only: Option<IssueNumber>, observer: &mut dyn Obs
     let (outcome, reason) =
         match worked.unwrap_or_else(|_| Err(anyhow!("dispatch has a bug, and panicked; please report it"))) {
             Ok(result) => result,
+            Err(error) if error.is::<NoLease>() => (Outcome::Busy, error.to_string()),
             Err(error) if error.downcast_ref::<Fault>().is_some_and(|fault| fault.blame != Blame::Machine) => {
                 return Err(error);
             }
             Err(error) => {
                 let word = steps::word_for(error)?;
-                (Outcome::Paused, project.store.change_lane_state(|state| lane::pause(state, &word, Utc::now()))?)
+                (Outcome::Paused, project.change_lane_state(|state| lane::pause(state, &word, Utc::now()))?)
             }
         };
     let tasks = ticking.touched.into_values().collect();
@@ -87,7 +92,7 @@ impl<'a> Ticking<'a> {
         self.overview = Some(overview);
         let mut waiting = None;
         loop {
-            let (mut job, lock) = match self.take()? {
+            let (mut job, lock) = match self.take_in_turn()? {
                 Taken::Task(job, lock) => (job, lock),
                 Taken::Nothing(outcome, reason) => {
                     return Ok(waiting.filter(|_| outcome.is_healthy()).unwrap_or((outcome, reason)));
@@ -97,8 +102,10 @@ impl<'a> Ticking<'a> {
             self.tried.insert(number);
             let ruling = runner::run(&mut job, &lock, self.observer);
             self.touched.insert(number, job.task().clone());
-            let ruling = ruling?;
-            mirror::show(&mut job)?;
+            let shown = ruling.and_then(|ruling| mirror::show(&mut job).map(|()| ruling));
+            let released = job.release();
+            let ruling = shown?;
+            released?;
             if self.project.setting.location.is_some()
                 && job.task().lane == Lane::Issue
                 && matches!(job.task().state, State::Ready | State::Blocked)
@@ -106,11 +113,7 @@ impl<'a> Ticking<'a> {
                 // Only a saving, so a failure here must not spoil the outcome.
                 let _ = settle::note_if_settled(&job);
             }
-            match self
-                .project
-                .store
-                .change_lane_state(|state| lane::after_run(state, job.task(), &ruling, Utc::now()))?
-            {
+            match self.project.change_lane_state(|state| lane::after_run(state, job.task(), &ruling, Utc::now()))? {
                 // A task that only goes on waiting must not hold up the others.
                 Some(result @ (Outcome::Waiting, _)) if before == (State::Waiting, job.task().spend.calls) => {
                     waiting = Some(result)
@@ -130,6 +133,17 @@ impl<'a> Ticking<'a> {
         }
     }
 
+    /// A runner that another one overtook plans again.
+    fn take_in_turn(&mut self) -> Result<Taken<'a>> {
+        for _ in 1..MOST_PLANS {
+            match self.take() {
+                Err(error) if error.is::<NoLease>() => {}
+                taken => return taken,
+            }
+        }
+        self.take()
+    }
+
     /// Holds the lane's lock only for this, so that a long build does not keep other ticks from settling.
     fn take(&mut self) -> Result<Taken<'a>> {
         let project = self.project;
@@ -137,6 +151,8 @@ impl<'a> Ticking<'a> {
             return Ok(Taken::Nothing(Outcome::Busy, "another tick has held the lane for a minute".into()));
         };
         let mut overview = self.overview.take().map_or_else(|| project.forge.overview(), Ok)?;
+        // After the forge's list, so that no pull request on it has a task that we have not heard of.
+        project.pull()?;
         if overview.lacks_label {
             let labels: Vec<String> = label::ALL
                 .iter()
@@ -161,20 +177,20 @@ impl<'a> Ticking<'a> {
             && *commit != project.fetch_base()?
         {
             survey.lane.red_base = None;
-            project.store.change_lane_state(|lane| lane.red_base = None)?;
+            project.change_lane_state(|lane| lane.red_base = None)?;
         }
         loop {
             match plan::next(survey, &project.config.queue, Utc::now()) {
                 Plan::Rest(outcome, reason) => return Ok(Taken::Nothing(outcome, reason)),
                 Plan::Continue(number) => {
                     if let Some((job, lock)) = settle::take(project, number, &lane)? {
-                        claim::preflight(project, &job.task().history.head)?;
-                        return Ok(Taken::Task(Box::new(job), lock));
+                        claim::preflight(project, &project.git.commit_at(&project.setting.default_branch.1)?)?;
+                        return job.lease().map(|()| Taken::Task(Box::new(job), lock));
                     }
                     survey.running.insert(number);
                 }
                 Plan::Claim(number) => match claim::claim(project, number, &lane)? {
-                    Ok((job, lock)) => return Ok(Taken::Task(Box::new(job), lock)),
+                    Ok((job, lock)) => return job.lease().map(|()| Taken::Task(Box::new(job), lock)),
                     Err(skip) => drop(survey.skipped.insert(number, skip)),
                 },
             }
@@ -197,7 +213,9 @@ impl<'a> Ticking<'a> {
             };
             match settle() {
                 Ok(task) => self.touched.extend(task.map(|task| (number, task))),
-                Err(error) if error.is::<Fault>() || error.is::<Interrupted>() => return Err(error),
+                Err(error) if error.is::<Fault>() || error.is::<Interrupted>() || error.is::<NoLease>() => {
+                    return Err(error);
+                }
                 Err(error) => {
                     self.observer.notice(&format!("#{number} cannot be settled: {error:#}"));
                     damaged.push((number, Skip::Damaged(format!("{error:#}"))));

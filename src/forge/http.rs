@@ -20,6 +20,7 @@ use crate::config::ForgeKind;
 use crate::host::{files, process};
 use crate::model::{Blame, Fault, Time};
 use crate::render::text;
+use crate::store::lease;
 
 const RETRY_GAPS: [Duration; 2] = [Duration::from_millis(300), Duration::from_millis(1500)];
 const LARGEST_ANSWER: u64 = 64 << 20;
@@ -181,6 +182,7 @@ impl Http {
 
     fn exchange(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Response<Body>> {
         process::check_interrupt()?;
+        lease::require()?;
         let hold = files::read_text(&self.hold)?.and_then(|text| text.parse::<Time>().ok());
         if let Some(until) = hold.filter(|until| *until > Utc::now()) {
             return Err(rate_limited(until));

@@ -10,6 +10,7 @@ mod local;
 pub mod location;
 mod merges;
 mod remote;
+mod shared_ref;
 mod token;
 mod trust;
 mod unsure;
@@ -21,6 +22,8 @@ pub use access::{Access, Protection};
 use anyhow::Result;
 pub use landing::{Landing, Merge};
 pub use location::Location;
+pub use remote::Remote;
+pub use shared_ref::SHARED_REF;
 pub use token::forget_tokens;
 pub use unsure::{Unsure, reading_before_retry};
 
@@ -45,15 +48,20 @@ pub fn open(location: Option<&Location>, config: &Config, git: &Git, folders: &F
     let Some(location) = location else {
         return Box::new(local::Local::new(git.clone(), folders.git, config.queue.clone()));
     };
-    let token = Rc::new(token::Token::new(location, config.forge.token_command.as_ref(), folders.checkout.into()));
-    let http = http::Http::new(location, Rc::clone(&token), rate_limit_file(folders.state));
-    let remote = remote::Remote::new(git.clone(), folders.git.into(), folders.lane, location.clone(), token);
+    let remote = remote(location, config, git, folders);
+    let http = http::Http::new(location, Rc::clone(&remote.token), rate_limit_file(folders.state));
     let trust = trust::Trust::new(&config.forge.trusted);
     let (location, queue) = (location.clone(), config.queue.clone());
     match location.kind {
         ForgeKind::Gitea => Box::new(gitea::Gitea::new(location, http, remote, trust, queue, folders.state)),
         _ => Box::new(github::GitHub::new(location, http, remote, trust, queue)),
     }
+}
+
+/// The repository on a hosted forge, for git alone.
+pub fn remote(location: &Location, config: &Config, git: &Git, folders: &Folders) -> Remote {
+    let token = token::Token::new(location, config.forge.token_command.as_ref(), folders.checkout.into());
+    Remote::new(git.clone(), folders.git.into(), folders.lane, location.clone(), Rc::new(token))
 }
 
 /// While the time in it has not passed, nothing is asked of the forge.

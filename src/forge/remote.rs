@@ -20,12 +20,12 @@ use crate::store::Lock;
 const FETCHED: &str = "refs/dispatch/remote";
 
 pub struct Remote {
-    git: Git,
+    pub(super) git: Git,
     git_folder: PathBuf,
     /// Each lane fetches for itself, so that one which hangs cannot hold the other up.
     lane: Lane,
     location: Location,
-    token: Rc<Token>,
+    pub(super) token: Rc<Token>,
 }
 
 impl Remote {
@@ -62,12 +62,16 @@ impl Remote {
     }
 
     pub fn fetch(&self, branch: &str) -> Result<Option<Sha>> {
+        // Flat, so that a branch `a` can follow a branch `a/b`.
+        self.fetch_into(&format!("refs/heads/{branch}"), &super::http::escaped(branch))
+    }
+
+    pub(super) fn fetch_into(&self, reference: &str, name: &str) -> Result<Option<Sha>> {
         // With the lock held, a lock on the ref can only be a killed fetch's.
         let _lock = Lock::take(&self.git_folder.join(format!("dispatch/fetch-lock-{}", self.lane)))?;
-        // Flat, so that a branch `a` can follow a branch `a/b`.
-        let own = format!("{FETCHED}/{}/{}", self.lane, super::http::escaped(branch));
+        let own = format!("{FETCHED}/{}/{name}", self.lane);
         files::remove(&self.git_folder.join(format!("{own}.lock")))?;
-        let refspec = format!("+refs/heads/{branch}:{own}");
+        let refspec = format!("+{reference}:{own}");
         let options =
             ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune", "--"];
         let output = self.transport()?.attempt(&[&options[..], &[&self.location.git, &refspec]].concat(), b"")?;
@@ -100,7 +104,12 @@ impl Remote {
     }
 
     pub fn push(&self, commit: &Sha, branch: &str) -> Result<Push> {
-        // Large files go up through the `pre-push` hook, and the host runs no hooks.
+        self.push_large_files(commit)?;
+        self.send(&[], &[format!("{commit}:refs/heads/{branch}")])
+    }
+
+    /// They go up through the `pre-push` hook, and the host runs no hooks.
+    pub fn push_large_files(&self, commit: &Sha) -> Result<()> {
         if self.git_folder.join("lfs/objects").exists() {
             // Unlike git, it does not take a bare path.
             let scheme = if self.location.git.starts_with('/') { "file://" } else { "" };
@@ -110,12 +119,18 @@ impl Remote {
                 return Err(self.failure("push large files to", &output));
             }
         }
-        let refspec = format!("{commit}:refs/heads/{branch}");
-        let options = ["push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--"];
-        let output = self.transport()?.attempt(&[&options[..], &[&self.location.git, &refspec]].concat(), b"")?;
+        Ok(())
+    }
+
+    pub(super) fn send(&self, options: &[&str], refspecs: &[String]) -> Result<Push> {
+        let mut arguments = [&["push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no"], options].concat();
+        arguments.extend(["--", &self.location.git].into_iter().chain(refspecs.iter().map(String::as_str)));
+        let output = self.transport()?.attempt(&arguments, b"")?;
         let report = output.text();
-        let refusal = report.lines().find_map(|line| line.strip_prefix("!\t")?.split('\t').nth(1)).unwrap_or_default();
-        let passing = ["failed to", "unpacker error", "Internal Server Error", "cannot lock"]
+        let refusals = report.lines().filter_map(|line| line.strip_prefix("!\t")?.split('\t').nth(1));
+        // In an atomic push, the other refs only say that they fell with it.
+        let refusal = refusals.min_by_key(|refusal| refusal.contains("(atomic push fail")).unwrap_or_default();
+        let passing = ["failed to", "unpacker error", "Internal Server Error", "cannot lock", "transaction failed"]
             .iter()
             .any(|cause| refusal.contains(cause));
         if output.exit == Exit::SUCCESS {

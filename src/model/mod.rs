@@ -14,6 +14,7 @@ mod landing;
 mod ledger;
 mod outcome;
 mod pull;
+mod shared;
 mod stage;
 mod task;
 
@@ -30,5 +31,6 @@ pub use landing::*;
 pub use ledger::*;
 pub use outcome::*;
 pub use pull::*;
+pub use shared::*;
 pub use stage::*;
 pub use task::*;

@@ -4,8 +4,11 @@ mod branches;
 mod confinement;
 mod job;
 mod landing;
+mod lease;
 mod repository;
 mod rulebook;
+mod shared;
+mod unpublished;
 
 use std::path::{Path, PathBuf};
 
@@ -20,7 +23,7 @@ use crate::config::{CiMode, Config, ForgeKind};
 use crate::forge::{self, Folders, Forge, Location, location};
 use crate::host::git::Git;
 use crate::host::{files, guard, secrets};
-use crate::model::{Blame, Lane, Sha};
+use crate::model::{Blame, Lane, Runner, Sha};
 use crate::store::{Enrolment, Store, TaskFolder};
 
 const SETTING: &str = "setting.json";
@@ -39,6 +42,7 @@ pub struct Setting {
     pub default_branch: Branch,
     /// None for the local forge.
     pub location: Option<Location>,
+    pub runner: Runner,
 }
 
 pub struct Project {
@@ -48,6 +52,8 @@ pub struct Project {
     pub git: Git,
     pub store: Store,
     pub forge: Box<dyn Forge>,
+    /// With `forge.shared_state`.
+    sharing: Option<shared::Sharing>,
 }
 
 impl Project {
@@ -85,6 +91,7 @@ impl Project {
             base: config.base.clone().unwrap_or(default_branch.0.clone()),
             default_branch,
             location,
+            runner: Runner(format!("{:016x}", fastrand::u64(..))),
         };
         let project = Self::assemble(setting, rulebook, config, git.clone());
         project.validate_land()?;
@@ -147,7 +154,9 @@ impl Project {
             lane: setting.lane,
         };
         let forge = forge::open(setting.location.as_ref(), &config, &git, &folders);
-        Self { setting, rulebook, config, git, store, forge }
+        let location = setting.location.as_ref().filter(|_| config.forge.shared_state);
+        let sharing = location.map(|location| shared::Sharing::new(forge::remote(location, &config, &git, &folders)));
+        Self { setting, rulebook, config, git, store, forge, sharing }
     }
 
     /// Before anything is logged or prompted: the forge's token, the agents' keys, and what the copied files hold.
@@ -191,6 +200,9 @@ impl Project {
         let rulebook = Rulebook::from_folder(&folder.tick())?;
         let config = rulebook.config()?;
         let git = Git::in_folder(&setting.git_folder)?.with("GIT_DIR", &setting.git_folder);
+        if config.forge.shared_state {
+            crate::store::lease::begin(folder, &setting.runner);
+        }
         Ok(Self::assemble(setting, rulebook, config, git))
     }
 
@@ -210,6 +222,10 @@ fn locate(repository: &Repository, config: &Config) -> Result<Option<Location>> 
     let location = location::locate(&config.forge, address.as_ref(), location::ssh_host)?;
     if location.is_none() && config.ci.mode == Some(CiMode::Forge) {
         let fact = "`ci.mode` is \"forge\", but with no remote the forge is the local one, which has no CI";
+        return Err(Blame::Configuration.fault(fact, "remove that line, or add the remote"));
+    }
+    if location.is_none() && config.forge.shared_state {
+        let fact = "`forge.shared_state` is on, but the forge is the local one, which has no remote to keep it";
         return Err(Blame::Configuration.fault(fact, "remove that line, or add the remote"));
     }
     Ok(location)

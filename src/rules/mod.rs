@@ -16,6 +16,7 @@ pub mod queue;
 pub mod scope;
 pub mod secrets;
 pub mod settle;
+pub mod shared;
 pub mod threads;
 pub mod trusted_text;
 pub mod watchdog;

@@ -50,6 +50,7 @@ pub fn ask(job: &mut Job, role: Role, mut rejected: Option<String>) -> Result<()
             CallEnd { role, result: result.clone(), millis, cost_usd: reply.cost_usd, session, refused: reply.refused };
         job.record(Event::CallEnded(end))?;
         audit::branches(job)?;
+        job.share()?;
         let late = format!("the `{role}` call ran out of time after {}", job.project.config.limits.agent_time);
         match (result, reply.trouble) {
             (CallResult::Answered(_), _) => return Ok(()),
@@ -151,10 +152,7 @@ fn call(job: &mut Job, role: Role, rejected: Option<&str>) -> Result<Reply> {
         configuration: project.rulebook.digest(),
         log: job.log_name(&role.to_string()),
     };
-    let ledger = project.store.ledger()?;
-    refuse_over_budget(job)?;
-    ledger.charge(&charge(job, &call, None))?;
-    drop(ledger);
+    job.charge(&charge(job, &call, None), || refuse_over_budget(job))?;
     let payer = |role| agent::billed_to(&project.config.agent_for(role), &project.config);
     let is_news = task.spend.calls == 0 || role == Role::Review && task.round == 0 && payer(role) != payer(Role::Fix);
     let billed = is_news.then(|| payer(role)).flatten();

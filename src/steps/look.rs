@@ -7,10 +7,12 @@ use crate::rules::{land, settle};
 /// Comes before each model call, push and handoff. If the lane was stopped or people did something, the step ends with "wait",
 /// and the engine settles it.
 pub fn look(job: &mut Job) -> Result<Option<PullRecord>> {
+    job.project.pull()?;
     if let Some(stop) = job.project.store.lane_state()?.stop {
         bail!(Verdict::Wait.because(stop.reason));
     }
     job.journal.refresh()?;
+    job.hear_request()?;
     let changed = Verdict::Wait.because("something changed on the forge");
     let (task, settings) = (job.task(), &job.project.config.queue);
     if task.incoming.is_some() {

@@ -22,6 +22,8 @@ pub fn show(job: &mut Job) -> Result<()> {
     if is_shown(job.task()) {
         return Ok(());
     }
+    // Or the next runner would take what we write for a person's act.
+    job.share()?;
     if job.task().lane == Lane::Land {
         reading_before_retry(|| super::land::mirror::apply(job))?;
     } else {

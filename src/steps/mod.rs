@@ -24,7 +24,7 @@ use anyhow::Result;
 
 use crate::forge::Unsure;
 use crate::host::secrets;
-use crate::model::{Event, Fault, Interrupted, Step, Verdict, Word};
+use crate::model::{Event, Fault, Interrupted, NoLease, Step, Verdict, Word};
 use crate::project::Job;
 use crate::render::text;
 
@@ -96,7 +96,7 @@ pub fn word_for(error: anyhow::Error) -> Result<Word> {
         use std::io::ErrorKind::{QuotaExceeded, StorageFull};
         cause.downcast_ref::<std::io::Error>().is_some_and(|error| matches!(error.kind(), StorageFull | QuotaExceeded))
     };
-    if error.is::<Interrupted>() {
+    if error.is::<Interrupted>() || error.is::<NoLease>() {
         Err(error)
     } else if let Some(word) = error.downcast_ref::<Word>() {
         Ok(word.clone())

@@ -24,13 +24,25 @@ impl Store {
         self.repository.join(format!("ledger/{}.jsonl", time.date_naive()))
     }
 
+    pub fn charges_today(&self) -> Result<Vec<Charge>> {
+        Ok(lines::read(&self.ledger_day(Utc::now()), 0)?.0)
+    }
+
     pub fn spent_today(&self) -> Result<DaySpend> {
-        Ok(budget::total(&lines::read(&self.ledger_day(Utc::now()), 0)?.0))
+        Ok(budget::total(&self.charges_today()?))
     }
 }
 
 impl Ledger<'_> {
     pub fn charge(&self, charge: &Charge) -> Result<()> {
         Ok(lines::append(&self.store.ledger_day(charge.at), &lines::encode(charge)?)?.sync_data()?)
+    }
+
+    /// Adds those of today's that are missing here.
+    pub(super) fn merge(&self, charges: &[Charge]) -> Result<()> {
+        let (now, known) = (Utc::now(), self.store.charges_today()?);
+        let new = charges.iter().filter(|charge| charge.at.date_naive() == now.date_naive() && !known.contains(charge));
+        let text = new.map(lines::encode).collect::<Result<String>>()?;
+        if text.is_empty() { Ok(()) } else { lines::append(&self.store.ledger_day(now), &text).map(drop) }
     }
 }

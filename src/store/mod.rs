@@ -3,9 +3,11 @@
 mod enrolment;
 mod housekeeping;
 mod journal;
+pub mod lease;
 mod ledger;
 mod lines;
 mod lock;
+mod shared;
 mod state;
 mod task_folder;
 mod ticks;
@@ -13,5 +15,6 @@ mod ticks;
 pub use enrolment::Enrolment;
 pub use journal::Journal;
 pub use lock::Lock;
+pub use shared::Snapshot;
 pub use state::{LaneLock, Store};
 pub use task_folder::{TaskFolder, TaskLock};

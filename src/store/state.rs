@@ -12,6 +12,7 @@ use crate::model::{Blame, Digest, IssueNumber, Lane, LaneState, Task};
 #[derive(Debug, Clone)]
 pub struct Store {
     pub repository: PathBuf,
+    pub(super) of: Lane,
     pub(super) lane: PathBuf,
 }
 
@@ -32,7 +33,7 @@ impl Store {
     }
 
     pub fn at(repository: PathBuf, lane: Lane) -> Self {
-        Self { lane: repository.join(lane.to_string()), repository }
+        Self { of: lane, lane: repository.join(lane.to_string()), repository }
     }
 
     /// None if another tick holds it for much longer than settling takes.

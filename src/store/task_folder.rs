@@ -78,6 +78,11 @@ impl TaskFolder {
     }
 
     pub fn is_running(&self) -> bool {
+        self.is_locked() || self.runs_elsewhere()
+    }
+
+    /// By a tick on this machine.
+    pub fn is_locked(&self) -> bool {
         Lock::is_held(&self.path.join("lock"))
     }
 

@@ -25,6 +25,9 @@ impl Store {
         for path in &paths[paths.len().saturating_sub(days)..] {
             ticks.extend(lines::read::<Tick>(path, 0)?.0);
         }
+        // With shared state, another runner may have ticked since.
+        let elsewhere = self.snapshot()?.shared.lane(self.of).last_tick.clone();
+        ticks.extend(elsewhere.filter(|tick| ticks.last().is_none_or(|last| last.at < tick.at)));
         Ok(ticks)
     }
 }

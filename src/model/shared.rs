@@ -1,0 +1,87 @@
+//! What the runners of one repository agree on through its remote.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Charge, Ending, IssueNumber, Lane, LaneState, Sha, Tick, Time};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Shared {
+    pub issue: SharedLane,
+    pub land: SharedLane,
+    /// Today's.
+    pub ledger: Vec<Charge>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SharedLane {
+    pub state: LaneState,
+    /// Counts the tasks that were taken up or removed. A runner that planned at another count must plan again.
+    pub turns: u64,
+    pub tasks: BTreeMap<IssueNumber, SharedTask>,
+    /// The right to send the alerts in the outbox.
+    pub sender: Option<Lease>,
+    pub last_tick: Option<Tick>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SharedTask {
+    pub journal: String,
+    /// Those that the remote keeps for the task.
+    pub commits: Vec<Sha>,
+    /// By log: the part of a red check's output that prompts and the pull request quote.
+    pub excerpts: BTreeMap<String, String>,
+    pub lease: Option<Lease>,
+    /// A person's `cancel` or `done`, until the journal has it.
+    pub requested: Option<Ending>,
+}
+
+/// Names one tick. It is random, and tells nothing of the machine.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Runner(pub String);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Lease {
+    pub holder: Runner,
+    pub until: Time,
+}
+
+impl Shared {
+    pub fn lane(&self, lane: Lane) -> &SharedLane {
+        if lane == Lane::Land { &self.land } else { &self.issue }
+    }
+
+    pub fn lane_mut(&mut self, lane: Lane) -> &mut SharedLane {
+        if lane == Lane::Land { &mut self.land } else { &mut self.issue }
+    }
+}
+
+impl Lease {
+    pub fn is_held_by(&self, runner: &Runner, now: Time) -> bool {
+        self.holder == *runner && self.until > now
+    }
+}
+
+/// The task is not this runner's to change. That is nobody's fault, so it never pauses.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum NoLease {
+    /// Another runner was quicker.
+    Overtaken,
+    Expired,
+}
+
+impl fmt::Display for NoLease {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            NoLease::Overtaken => "another runner was quicker",
+            NoLease::Expired => "this runner was silent for longer than `forge.lease`, and has lost its task",
+        })
+    }
+}
+
+impl std::error::Error for NoLease {}
