@@ -26,6 +26,7 @@ mod promises;
 mod protected_paths;
 mod queue;
 mod recovery;
+mod scale;
 mod schedule;
 mod set_up;
 mod stage_contract;

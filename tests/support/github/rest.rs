@@ -30,10 +30,13 @@ fn decoded(part: &str) -> String {
 }
 
 fn invalid(message: &str) -> Reply {
-    let errors = json!([{"code": "custom", "message": message}]);
+    invalid_as(json!({"code": "custom", "message": message}))
+}
+
+fn invalid_as(error: Value) -> Reply {
     Reply::json(
         422,
-        json!({"message": "Validation Failed", "errors": errors, "documentation_url": "https://docs.github.com/rest"}),
+        json!({"message": "Validation Failed", "errors": [error], "documentation_url": "https://docs.github.com/rest"}),
     )
 }
 
@@ -152,7 +155,7 @@ fn permission(state: &State, login: &str) -> Option<Reply> {
 
 fn create_label(state: &mut State, name: &str) -> Reply {
     if state.find_label(name).is_some() {
-        return invalid("name already_exists");
+        return invalid_as(json!({"resource": "Label", "code": "already_exists", "field": "name"}));
     }
     state.labels.push(name.into());
     Reply::json(201, label(name))

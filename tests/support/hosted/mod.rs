@@ -2,6 +2,7 @@
 
 pub mod landing;
 pub mod lanes;
+pub mod runners;
 
 use super::{Builder, Tick, World};
 
