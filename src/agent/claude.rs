@@ -130,8 +130,8 @@ fn trouble(printed: &Printed, result: &Value, assistant: &Value, limit: &Value, 
         ("billing_error", _) | (_, Some(402)) => account("is out of credit", None),
         ("rate_limit", _) | (_, Some(429)) => account("is rate limited", None),
         ("model_not_found", _) => account("does not know the model (see `agent.model`)", None),
+        ("server_error" | "unknown", None) => account("cannot reach its service", None),
         ("server_error", _) | (_, Some(500..)) => account("finds its service failing or overloaded", None),
-        ("unknown", None) => account("cannot reach its service", None),
         _ if request.session.is_some() && result["subtype"] == "error_during_execution" && assistant.is_null() => {
             Trouble::SessionLost
         }

@@ -7,13 +7,18 @@ use crate::model_server::{ModelServer, Turn};
 use crate::support::{Builder, Text, World};
 
 const WRITE_TEST: &str = r#"echo '[ "$(wave)" = waving ]' >tests/wave_test.sh"#;
-const WRITE_WRONG_CODE: &str = "echo 'wave() { echo drowning; }' >src/wave.sh";
-const WRITE_CODE: &str = "echo 'wave() { echo waving; }' >src/wave.sh";
+pub const WRITE_WRONG_CODE: &str = "echo 'wave() { echo drowning; }' >src/wave.sh";
+pub const WRITE_CODE: &str = "echo 'wave() { echo waving; }' >src/wave.sh";
 
 fn claude_world(server: &ModelServer) -> Builder {
-    World::builder()
-        .config(&format!("[agent]\nkind = 'claude'\ncommand = ['{}']\nmodel = 'sonnet'", component("REAL_CLAUDE")))
-        .env("ANTHROPIC_BASE_URL", &server.url())
+    with_claude(World::builder(), "agent", &server.url())
+}
+
+/// `table` is `agent` or `reviewer`.
+pub fn with_claude(builder: Builder, table: &str, url: &str) -> Builder {
+    builder
+        .config(&format!("[{table}]\nkind = 'claude'\ncommand = ['{}']\nmodel = 'sonnet'", component("REAL_CLAUDE")))
+        .env("ANTHROPIC_BASE_URL", url)
         .env("ANTHROPIC_API_KEY", "dummy")
         .env("CLAUDE_CONFIG_DIR", "$WORLD/home/.claude")
         .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
@@ -23,7 +28,7 @@ fn claude_world(server: &ModelServer) -> Builder {
         .env("DISABLE_TELEMETRY", "1")
 }
 
-fn usual(role: &str) -> Vec<Turn> {
+pub fn usual(role: &str) -> Vec<Turn> {
     match role {
         "premise" => vec![Turn::Answer(json!({
             "verdict": "pass",
@@ -108,21 +113,6 @@ fn the_repositorys_hooks_and_mcp_servers_do_not_run_but_its_instructions_arrive(
     by_hand.args(["-p", "Say hello."]);
     world.start(by_hand).finish().ok();
     assert!(world.exists("hook-ran") && world.exists("mcp-ran"));
-}
-
-#[test]
-fn a_refused_key_pauses_and_the_same_step_runs_afterwards() {
-    let server = ModelServer::start(|role, nth| match (role, nth) {
-        ("implement", 1) => vec![Turn::Fail(401, "authentication_error")],
-        _ => usual(role),
-    });
-    let world = claude_world(&server).build();
-    world.add("Add wave");
-
-    world.once().is("paused").reason().has("not logged in");
-
-    assert_eq!(world.once().is("ready")["round"], 0);
-    assert!(server.requests_of("test", 2).is_empty());
 }
 
 #[test]
