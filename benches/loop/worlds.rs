@@ -1,0 +1,81 @@
+//! The repositories that are measured.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::support::{Builder, World};
+
+pub fn builder() -> Builder {
+    World::builder().config("agent.command = ['bash', '$WORLD/agent.sh']")
+}
+
+/// With the instant agent, and one approved issue.
+pub fn with_issue(builder: Builder) -> World {
+    let world = builder.build();
+    world.write("agent.sh", include_str!("agent.sh"));
+    world.add("Add the feature");
+    world
+}
+
+pub fn with_files(count: usize) -> World {
+    let world = with_issue(builder());
+    for number in 0..count {
+        world.write(&format!("repo/data/{}/{number}.txt", number / 100), &format!("File {number}\n"));
+    }
+    world.commit("Add many files");
+    world.git(&["gc", "--quiet"]);
+    world
+}
+
+/// One pull request waits for review, with so many approved issues behind it.
+pub fn throttled(queued: usize) -> World {
+    let world = with_issue(builder());
+    world.once().is("ready");
+    for number in 0..queued {
+        world.add(&format!("Feature {number}"));
+    }
+    world
+}
+
+/// One task is run and merged. The others are copies of all that it left: its record, issue, pull request and branch.
+pub fn with_history(finished: usize) -> World {
+    let world = with_issue(builder());
+    let branch = world.once().is("ready").text("branch").to_owned();
+    world.git(&["merge", "--quiet", "--ff-only", &branch]);
+    world.once().is("idle");
+    let (lane, forge) = (only(&world.path("state")).join("issue"), world.path("repo/.git/dispatch"));
+    let (record, head) = (only(&lane.join("finished/1")), world.git(&["rev-parse", "HEAD"]));
+    let (name, mut index) = (record.file_name().unwrap().to_str().unwrap(), String::new());
+    for number in 2..=finished {
+        let copy = lane.join(format!("finished/{number}/{name}"));
+        fs::create_dir_all(&copy).unwrap();
+        fs::copy(record.join("journal.jsonl"), copy.join("journal.jsonl")).unwrap();
+        for shelf in ["issues", "pulls"].map(|shelf| forge.join(shelf)) {
+            fs::copy(shelf.join("closed/1.json"), shelf.join(format!("closed/{number}.json"))).unwrap();
+            fs::write(shelf.join("last"), number.to_string()).unwrap();
+        }
+        world.write(&format!("repo/.git/refs/heads/agent/{number}-a-feature"), &format!("{head}\n"));
+        index += &format!("{number}/{name}\n");
+    }
+    let yesterday = chrono::Utc::now().date_naive().pred_opt().unwrap();
+    fs::write(lane.join(format!("finished-by-day/{yesterday}")), index).unwrap();
+    world.git(&["gc", "--quiet"]);
+    world.add("One more");
+    world.once().is("ready");
+    world.add("And another");
+    world
+}
+
+fn only(folder: &Path) -> PathBuf {
+    fs::read_dir(folder).unwrap().next().unwrap().unwrap().path()
+}
+
+/// The length of the largest file under this folder.
+pub fn largest_file(path: &Path) -> u64 {
+    match fs::read_dir(path) {
+        Ok(entries) if !path.is_symlink() => {
+            entries.map(|entry| largest_file(&entry.unwrap().path())).max().unwrap_or(0)
+        }
+        _ => path.symlink_metadata().unwrap().len(),
+    }
+}
