@@ -98,15 +98,20 @@ impl Worktree {
     }
 
     /// Whether the files are this commit's, plus edits. They are not when a kill cut a restore or a merge short, or
-    /// came before the journal heard of it.
+    /// came before the journal heard of it. A commit of the edits leaves it true, in case the journal loses that commit.
     pub fn stands_on(&self, commit: &Sha) -> Result<bool> {
-        Ok(files::read_text(&self.note("head"))?.is_some_and(|head| head == commit.as_str()))
+        Ok(self.heads()?.lines().any(|head| head == commit.as_str()))
+    }
+
+    /// Every commit that was presented since git last changed the files.
+    fn heads(&self) -> Result<String> {
+        Ok(files::read_text(&self.note("heads"))?.unwrap_or_default())
     }
 
     /// Makes the git folder that is seen from inside anew, with `head` checked out.
     pub fn present(&self, head: &Sha) -> Result<()> {
         if !self.stands_on(head)? {
-            files::write(&self.note("head"), head.as_str())?;
+            files::replace(&self.note("heads"), format!("{}{head}\n", self.heads()?))?;
         }
         let private = self.private_git();
         // Submodules and large files are costly to fetch again.
@@ -194,7 +199,7 @@ impl Worktree {
 
     /// Comes before git changes them.
     fn forget_files(&self) -> Result<()> {
-        files::remove(&self.note("head"))?;
+        files::remove(&self.note("heads"))?;
         files::remove(&self.note("tree"))
     }
 

@@ -166,5 +166,5 @@ fn a_flood_of_coloured_and_invalid_output_gives_a_short_clean_pr() {
 
     let text = world.show(1);
     assert!(text.len() < 60_000, "{} bytes", text.len());
-    text.has("FAILED tests/feature_1_test.sh").lacks("\u{1b}");
+    text.has("FAILED tests/feature_1_test.sh").has("`dispatch log 1` leads to the whole log").lacks("\u{1b}");
 }
