@@ -1,16 +1,15 @@
 //! The real Gitea.
 
 mod actions;
+mod landing;
 mod people;
 mod quirks;
 mod server;
+mod swarm;
+mod with_claude;
 
 use people::Gitea;
 
 mod conformance {
     crate::conformance!(super::Gitea, served);
-}
-
-mod landing {
-    crate::landing_conformance!(super::Gitea);
 }

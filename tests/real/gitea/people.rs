@@ -77,6 +77,12 @@ impl Gitea {
         known.unwrap_or_else(|| self.call("POST", "labels", json!({"name": name, "color": "#cccccc"})))["id"].clone()
     }
 
+    /// The only pull request, once it shows a newer head. Gitea takes a push in through a queue.
+    pub fn pushed_since(&self, earlier: &Pull) -> Pull {
+        wait_until("Gitea shows the push", || self.only_pull().head != earlier.head);
+        self.only_pull()
+    }
+
     pub fn report(&self, commit: &str, context: &str, state: &str) {
         self.call("POST", &format!("statuses/{commit}"), json!({"state": state, "context": context}));
     }

@@ -20,6 +20,12 @@ SQLITE_JOURNAL_MODE = WAL
 SQLITE_TIMEOUT = 60000
 [security]
 INSTALL_LOCK = true
+PASSWORD_HASH_ALGO = pbkdf2\$1\$32
+; A queue on disk is polled, and the tests would spin for seconds until a push is taken in.
+[queue]
+TYPE = channel
+[indexer]
+ISSUE_INDEXER_TYPE = db
 [cron.update_checker]
 ENABLED = false
 [picture]
@@ -35,8 +41,9 @@ if [ "$(id -u)" = 0 ] && chown -R 65534:65534 "$folder" 2>/dev/null; then
 elif [ "$(id -u)" = 0 ]; then
   unprivileged=(unshare --user --map-user=65534 --map-group=65534)
 fi
-gitea=(${unprivileged[@]+"${unprivileged[@]}"} env -i "HOME=$folder" USER=nobody "PATH=$PATH" "$folder/gitea"
-  --work-path "$folder" --config "$folder/app.ini")
+# Each push starts the binary three times, as its hooks, and collecting garbage is a third of a start.
+gitea=(${unprivileged[@]+"${unprivileged[@]}"} env -i "HOME=$folder" USER=nobody "PATH=$PATH" GOGC=off GOMEMLIMIT=400MiB
+  "$folder/gitea" --work-path "$folder" --config "$folder/app.ini")
 
 cd "$folder"
 "${gitea[@]}" migrate >/dev/null
