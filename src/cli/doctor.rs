@@ -5,9 +5,10 @@ use clap::Args;
 use serde_json::json;
 
 use super::Global;
-use super::output::say;
+use super::output::{draw, say};
 use crate::engine::doctor::{self, Chart, Diagnosis, Status};
 use crate::host::secrets;
+use crate::render::screen::{Line, Tone};
 use crate::render::text;
 
 /// Check all that a task needs, and say how to mend what fails; no model is called
@@ -25,7 +26,7 @@ impl Doctor {
         let mut hear = |name: &str, mut diagnosis: Diagnosis| {
             diagnosis.message = text::line(&secrets::mask(&diagnosis.message), 1000);
             if !self.json {
-                say(line(name, &diagnosis))?;
+                draw(&lines(name, &diagnosis))?;
             }
             checks.push((name.into(), diagnosis));
             Ok(())
@@ -45,8 +46,17 @@ impl Doctor {
     }
 }
 
-fn line(name: &str, diagnosis: &Diagnosis) -> String {
-    let status = if diagnosis.status == Status::Fail { "FAIL".into() } else { diagnosis.status.to_string() };
-    let hint = diagnosis.remedy.as_ref().map(|remedy| format!("\n{:20}hint: {remedy}", "")).unwrap_or_default();
-    format!("{status:<5}{:<14} {}{hint}", text::line(name, 40), diagnosis.message)
+fn lines(name: &str, diagnosis: &Diagnosis) -> Vec<Line> {
+    let (tone, status) = match diagnosis.status {
+        Status::Ok => (Tone::Good, "ok   "),
+        Status::Warn => (Tone::Warning, "warn "),
+        Status::Fail => (Tone::Bad, "FAIL "),
+        Status::Skip => (Tone::Faint, "skip "),
+    };
+    let name = format!("{:<14} ", text::line(name, 40));
+    let hint = diagnosis.remedy.iter().map(|remedy| Tone::Plain.line(remedy).after(Tone::Faint, "hint: ").indented(20));
+    [Tone::Plain.line(&diagnosis.message).after(Tone::Strong, name).after(tone, status)]
+        .into_iter()
+        .chain(hint)
+        .collect()
 }

@@ -7,6 +7,16 @@ use toml::de::DeTable;
 use super::{CiMode, Config, ForgeKind};
 use crate::model::{Blame, Role, label, same_name};
 
+/// The parser's words, and ours for them.
+const PLAIN_WORDS: [(&str, &str); 6] = [
+    ("unknown field", "unknown key"),
+    ("unknown variant", "unknown value"),
+    ("expected u32", "expected a whole number"),
+    ("expected u64", "expected a whole number"),
+    ("expected usize", "expected a whole number"),
+    ("expected f64", "expected a number"),
+];
+
 /// A value that parses but makes no sense.
 struct Nonsense {
     key: String,
@@ -30,14 +40,23 @@ pub fn parse(text: &str, file: &str) -> Result<Config> {
         Blame::Configuration.fault(format!("{file}, line {0}: {fact}\n  {0} | {line}", index + 1), remedy)
     };
     let config: Config = toml::from_str(text).map_err(|error| {
-        let message =
-            error.message().replace("unknown field", "unknown key").replace("unknown variant", "unknown value");
-        let remedy = if message.contains("expected a sequence") {
+        let message = PLAIN_WORDS
+            .iter()
+            .fold(error.message().to_owned(), |message, (theirs, ours)| message.replace(theirs, ours));
+        let offset = error.span().map(|span| span.start);
+        let index = offset.and_then(|offset| text.get(..offset)).map(|before| before.matches('\n').count());
+        let remedy = if index.and_then(|index| text.lines().nth(index)).is_some_and(|line| line.contains('\u{a0}')) {
+            "that line has a no-break space, as text from a web page does; type it again"
+        } else if message.contains("expected a sequence") {
             "write a list, such as [\"one\", \"two\"]"
+        } else if message.starts_with("invalid type: string")
+            && (message.ends_with("number") || message.ends_with("boolean"))
+        {
+            "write the value without quotes"
         } else {
             "mend or remove that line; docs/configuration.md lists every key"
         };
-        fault(error.span().map(|span| span.start), &message, remedy)
+        fault(offset, &message, remedy)
     })?;
     validate(&config).map_err(|wrong| {
         fault(offset_of(text, &wrong.key), &format!("`{}` {}", wrong.key, wrong.fact), &wrong.remedy)

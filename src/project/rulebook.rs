@@ -30,6 +30,13 @@ pub fn default_stage(stage: Stage) -> &'static str {
     }
 }
 
+/// A stage need not be text at all. But one in UTF-16, or with a CR still in its `#!` line, could never start.
+fn is_foreign_script(content: &[u8]) -> bool {
+    let first_line = content.split(|byte| *byte == b'\n').next().unwrap_or_default();
+    matches!(first_line, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'#', b'!', .., b'\r'])
+        && str::from_utf8(content).is_err()
+}
+
 pub struct Rulebook {
     /// By their paths within the folder.
     files: BTreeMap<String, Vec<u8>>,
@@ -80,9 +87,12 @@ impl Rulebook {
         Ok(book)
     }
 
-    /// A byte-order mark or CRLF would keep a script from starting, so text loses both.
+    /// A byte-order mark or another system's line ends would keep a script from starting, so text loses both.
     fn add(&mut self, path: String, content: Vec<u8>) {
-        let text = String::from_utf8(content).map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
+        let text = String::from_utf8(content).map(|text| {
+            let line_end = if text.contains('\n') { "\r\n" } else { "\r" };
+            text.trim_start_matches('\u{feff}').replace(line_end, "\n")
+        });
         self.files.insert(path, text.map_or_else(|error| error.into_bytes(), String::into_bytes));
     }
 
@@ -161,12 +171,17 @@ impl Rulebook {
             } else if path != meant {
                 continue;
             } else if path.starts_with("prompts/") {
-                if let Err(error) = prompt::validate(self.text(path)?.unwrap_or_default()) {
+                let text = self.text(path)?.unwrap_or_default();
+                if text.trim().is_empty() {
+                    return fault("is empty, so the model would be asked nothing", "remove it to use the built-in one");
+                } else if let Err(error) = prompt::validate(text) {
                     return fault(
                         &format!("is not a valid prompt: {error}"),
                         "docs/agents.md lists what a prompt can use",
                     );
                 }
+            } else if is_foreign_script(content) {
+                self.text(path)?;
             } else if !content.starts_with(b"#!") && str::from_utf8(content).is_ok() {
                 return fault(
                     "does not say which program runs it",

@@ -202,20 +202,28 @@ fn queue(outlook: &Outlook, settings: &Queue) -> Vec<Line> {
 
 /// Today's spend, and what the last ticks saw.
 pub fn footer(ticks: &[Tick], today: DaySpend, limits: &Limits, ailment: Option<&str>, now: Time) -> Vec<Line> {
-    let spend =
-        format!("{} of {} model calls, ${:.2} of ${}", today.calls, limits.day_calls, today.usd, limits.day_usd);
+    let cost = match today.usd == 0.0 && today.calls > 0 {
+        true => "no cost reported".into(),
+        false => format!("${:.2} of ${}", today.usd, limits.day_usd),
+    };
+    let spend = format!("{} of {} model calls, {cost}", today.calls, limits.day_calls);
     let mut lines = vec![Tone::Plain.line(spend).after(Tone::Strong, "Today: ")];
     let scheduled = ticks.iter().rposition(|tick| tick.scheduled).filter(|position| position + 1 < ticks.len());
     for tick in ticks.last().into_iter().chain(scheduled.map(|position| &ticks[position])) {
         let kind = if tick.scheduled { "scheduled tick" } else { "tick" };
-        let (age, reason) = (between(tick.at, now), line(&tick.reason, 600));
-        lines.push(Tone::Faint.line(format!("Last {kind}, {age} ago: {}: {reason}", tick.outcome)));
+        lines.push(Tone::Faint.line(format!("Last {kind}, {} ago: {}", between(tick.at, now), gist(tick))));
     }
     lines.extend(ailment.map(|ailment| match ticks.is_empty() && ailment.starts_with("no tick") {
         true => Tone::Plain.line("No tick has run yet. To run one: dispatch once"),
         false => problem(ailment),
     }));
     lines
+}
+
+/// Without the question, which is shown with its task.
+pub fn gist(tick: &Tick) -> String {
+    let reason = tick.reason.split_once(": ").filter(|_| tick.outcome == Outcome::Blocked);
+    format!("{}: {}", tick.outcome, line(reason.map_or(&tick.reason, |(start, _)| start), 600))
 }
 
 pub fn problem(text: &str) -> Line {

@@ -5,7 +5,8 @@ use chrono::{FixedOffset, NaiveDate, TimeDelta};
 use super::screen::{Line, Tone};
 use super::{progress, text};
 use crate::model::{
-    Answer, CallEnd, CallResult, Entry, Event, LandingEvent, Next, Origin, Place, Ruling, Severity, Task, Time, Verdict,
+    Answer, CallEnd, CallResult, Entry, Event, LandingEvent, Next, Origin, Place, Ruling, Severity, Step, Task, Time,
+    Verdict,
 };
 
 const CLOCK: &str = "%H:%M:%S ";
@@ -95,6 +96,12 @@ impl Timeline {
             }
             Event::StageStarted { stage } => Tone::Strong.line(stage.title()),
             Event::StageEnded { ruling, .. } => return stage_end(headline(), ruling),
+            // A fix round passes through these without doing them again.
+            Event::StepEnded { step: Step::Setup | Step::Baseline | Step::FailingTest, word }
+                if self.round > 0 && word.verdict == Verdict::Pass =>
+            {
+                return Vec::new();
+            }
             Event::StepEnded { step, word } => within(Tone::Plain, &format!("{step}: {}", word.reason)),
             Event::CallStarted(call) => {
                 let files = [("prompt", format!("{}.prompt.md", call.log)), ("answer", format!("{}.out", call.log))];

@@ -39,9 +39,19 @@ fn a_file_that_could_never_work_is_refused_by_name() {
         (".dispatch/stages/verify.sh", "#!/bin/sh\n", "rename it"),
         (".dispatch/stages/verify", "exit 0\n", "#!"),
         (".dispatch/prompts/review.md", "{% if", "not a valid prompt"),
+        (".dispatch/prompts/review.md", "\u{feff} \r\n", "is empty"),
+        (".dispatch/config.toml", "[checks]\ntest\u{a0}= 'true'", "no-break space"),
+        (".dispatch/config.toml", "[checks]\rtest = 'true'\r[limits]\rrounds = '2'\r", "line 4"),
+        (".dispatch/config.toml", "[limits]\nrounds = '2'", "whole number"),
+        (".dispatch/config.toml", "[limits]\nday_usd = '2'", "without quotes"),
     ];
     for (path, text, words) in rows {
         World::builder().file(path, text).build().dispatch(&["once"]).exits(78).stderr.has(path).has(words);
+    }
+    let world = World::builder().stage("verify", "true").build();
+    for saved in [&b"\xff\xfe#\0!\0"[..], b"#!/bin/sh\r\n# caf\xe9\r\n"] {
+        fs::write(world.path("repo/.dispatch/stages/verify"), saved).unwrap();
+        world.dispatch(&["once", "--config", ".dispatch"]).exits(78).stderr.has("stages/verify is not UTF-8");
     }
     let world = World::usual();
     fs::write(world.path(CONFIG), b"\xff\xfe[\0c\0").unwrap();

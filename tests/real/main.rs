@@ -4,6 +4,7 @@
 pub mod support;
 
 mod account_faults;
+mod browser;
 mod claude;
 mod codex;
 mod full_disk;
@@ -13,6 +14,7 @@ mod github_schema;
 mod hook_managers;
 mod model_server;
 mod new_user;
+mod recipes;
 mod report;
 mod runners;
 mod sandbox;

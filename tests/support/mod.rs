@@ -10,6 +10,7 @@
 mod agent;
 mod builder;
 pub mod conformance;
+pub mod docs;
 pub mod github;
 pub mod hosted;
 pub mod local;

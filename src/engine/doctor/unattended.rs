@@ -9,7 +9,7 @@ use crate::engine::survey;
 use crate::host::scheduler;
 use crate::model::{Alert, AlertKind, Interrupted, Lane, Tick};
 use crate::project::Project;
-use crate::render::text;
+use crate::render::{status, text};
 use crate::rules::watchdog;
 
 const INSTALL: &str = "run `dispatch schedule --install`";
@@ -53,7 +53,7 @@ fn ticks(project: &Project) -> Result<Diagnosis> {
     }
     let Some(tick) = last_scheduled(&ticks).or(ticks.last()) else { return Ok(ok("none has run yet")) };
     let which = if tick.scheduled { "scheduled one" } else { "one, by hand" };
-    let seen = format!("the last {which}, {} ago, was {}: {}", text::between(tick.at, now), tick.outcome, tick.reason);
+    let seen = format!("the last {which}, {} ago, was {}", text::between(tick.at, now), status::gist(tick));
     let mend = format!("mend that, then run {}", resume(project));
     let scheduled: Vec<Tick> = ticks.iter().filter(|tick| tick.scheduled).cloned().collect();
     let stopped =

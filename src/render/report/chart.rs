@@ -13,8 +13,27 @@ const MOST_MARKS: i64 = 6;
 const MOST_LEGS: usize = 60;
 const HOUR: i64 = 3600;
 const DAY: i64 = 24 * HOUR;
-const STEPS: &[i64] =
-    &[1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, HOUR, 2 * HOUR, 4 * HOUR, 6 * HOUR, 12 * HOUR, DAY, 2 * DAY, 7 * DAY];
+const STEPS: &[i64] = &[
+    1,
+    2,
+    5,
+    15,
+    30,
+    60,
+    120,
+    300,
+    900,
+    1800,
+    HOUR,
+    2 * HOUR,
+    3 * HOUR,
+    4 * HOUR,
+    6 * HOUR,
+    12 * HOUR,
+    DAY,
+    2 * DAY,
+    7 * DAY,
+];
 
 pub fn name(activity: Activity) -> &'static str {
     match activity {
@@ -53,7 +72,7 @@ impl Axis {
 
     /// At round local times, and clear of the edges, where a label would be cut.
     pub fn marks(&self) -> Value {
-        let least = self.period.millis() as i64 / 1000 / MOST_MARKS;
+        let least = self.period.millis().div_ceil(1000 * MOST_MARKS as u64) as i64;
         let step = STEPS.iter().copied().find(|step| *step >= least).unwrap_or((least / DAY + 1) * DAY);
         let shift = i64::from(self.zone.local_minus_utc());
         let first = (self.period.from.timestamp() + shift).div_euclid(step) * step - shift;

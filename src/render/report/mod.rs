@@ -155,25 +155,27 @@ fn dollars(spent: &Spent, shared_by: usize) -> Option<String> {
 fn tiles(figures: &Figures) -> Value {
     let tile = |name: &str, value: Option<String>, note: String| json!({ "name": name, "value": value, "note": note });
     let Figures { merged, spent, spent_on_ended: ended, .. } = figures;
-    let calls = count(spent.calls, "model call");
-    let each = dollars(ended, *merged).filter(|_| *merged > 0);
-    let each_note = match (merged, &each) {
-        (0, _) => "nothing was merged".into(),
-        (_, Some(_)) => "dropped tasks included".into(),
-        (_, None) => format!(
-            "no cost reported; {} model calls each",
-            (ended.calls as f64 / *merged as f64 * 10.0).round() / 10.0
-        ),
+    // Where no cost is known, calls are the next best measure.
+    let cost = |name: &str, spent: &Spent, shared_by: usize, note: String| match dollars(spent, shared_by) {
+        Some(dollars) => tile(name, Some(dollars), note),
+        None => {
+            let calls = (spent.calls as f64 / shared_by as f64 * 10.0).round() / 10.0;
+            let value = if calls == 1.0 { "1 call".into() } else { format!("{calls} calls") };
+            tile(name, Some(value), "the agent reports no cost".into())
+        }
+    };
+    let each = match *merged {
+        0 => tile("Cost per merged PR", None, "nothing was merged".into()),
+        merged => cost("Cost per merged PR", ended, merged, "dropped tasks included".into()),
     };
     let overruled = (figures.passes > 0).then(|| format!("{} of {}", figures.overruled, figures.passes));
     let overruled_note =
         if overruled.is_some() { "times that the reviewer passed" } else { "the reviewer passed nothing" };
-    let spent_note = if spent.priced == 0 && spent.calls > 0 { format!("no cost reported; {calls}") } else { calls };
     json!([
         tile("Merged", Some(count(*merged, "PR")), format!("{} dropped", count(figures.dropped, "task"))),
-        tile("Cost per merged PR", each, each_note),
+        each,
         tile("A check overruled a model", overruled, overruled_note.into()),
-        tile("Spent", dollars(spent, 1), spent_note),
+        cost("Spent", spent, 1, count(spent.calls, "model call")),
     ])
 }
 

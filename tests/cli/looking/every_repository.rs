@@ -5,6 +5,9 @@ use std::fs;
 use serde_json::Value;
 
 use super::{ASK, in_order};
+use crate::support::github::GitHub;
+use crate::support::hosted::Hosted;
+use crate::support::hosted::lanes::Staged;
 use crate::support::{Text, World};
 
 fn repositories(world: &World, code: i32) -> Vec<Value> {
@@ -43,4 +46,22 @@ fn each_is_shown_from_anywhere_and_one_that_is_broken_or_gone_hides_no_other() {
     let page = world.dispatch(&["-C", "../home", "report", "--all", "--output", "-"]).ok();
     page.stdout.has("3 repositories").has("Which greeting?").has("config.toml").has("it is gone");
     page.stderr.has("warning: broken").has("warning: gone");
+}
+
+#[test]
+fn both_lanes_are_shown_and_a_pull_request_that_passed_both_counts_once() {
+    let github = GitHub::with_lanes("");
+    let world = &github.world;
+    github.approved("Add the feature");
+    world.once().is("ready");
+    let status = world.dispatch(&["status", "--all"]).ok().stdout;
+    in_order(status.lacks("Waiting for you"), &["with the second lane", "lane `land`", "#2", "the next tick takes it"]);
+    world.dispatch(&["--lane", "land", "once", "--dry-run"]).ok().stdout.has("would take #2");
+
+    github.land().is("merged");
+    world.once().is("idle");
+
+    in_order(&world.dispatch(&["--lane", "land", "log", "2"]).ok().stdout, &["SYNC", "MERGE", "DEPLOY"]);
+    world.dispatch(&["report", "--output", "-"]).ok().stdout.has(">1 PR<").has("second lane").has("DEPLOY");
+    world.dispatch(&["recheck", "2"]).ok().stdout.has("`test` is red").has("The evidence holds.");
 }

@@ -1,5 +1,6 @@
 //! `init`, `doctor`, the commands that print references, and the docs that must agree with them.
 
+mod docs;
 mod doctor;
 mod doctor_on_github;
 mod init;

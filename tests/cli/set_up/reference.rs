@@ -4,12 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::process::Stdio;
 
+use crate::support::docs::project_file;
 use crate::support::{Text, World};
-
-pub fn project_file(path: &str) -> String {
-    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path))
-        .unwrap_or_else(|error| panic!("{path}: {error}"))
-}
 
 #[test]
 fn bash_completes_a_command_and_its_option() {
