@@ -104,9 +104,11 @@ pub fn variables(agent: AgentKind) -> &'static [&'static str] {
     kind(agent).variables()
 }
 
+type Trial<'a> = &'a dyn Fn(&[&str]) -> bool;
+
 trait Kind {
-    /// What follows the configured command.
-    fn arguments(&self, request: &Request) -> Vec<String>;
+    /// What follows the configured command. `succeeds` tries other arguments first, confined as the call will be.
+    fn arguments(&self, request: &Request, succeeds: Trial) -> Vec<String>;
     fn schema(&self, role: Role) -> String {
         schema::of(role)
     }

@@ -10,7 +10,7 @@ use crate::config::{Agent, Config};
 use crate::host::environment::Environment;
 use crate::host::files;
 use crate::host::log::{self, Log};
-use crate::host::process::{Child, Glance};
+use crate::host::process::{self, Child, Glance};
 use crate::host::sandbox::{Confined, Confinement, Mount};
 use crate::host::secrets;
 use crate::host::survivors::Mark;
@@ -18,6 +18,8 @@ use crate::model::{Blame, Exit, Fault, IssueNumber, Role, Session};
 
 /// The exit code reaches the disk even if we are killed meanwhile, so that the next tick can adopt the answer.
 const RECORD_EXIT: &str = r#""$@"; code=$?; echo "$code" >"$0"; exit "$code""#;
+
+const TRIAL_TIME: Duration = Duration::from_secs(60);
 
 pub struct Request<'a> {
     pub agent: Agent,
@@ -102,9 +104,17 @@ pub fn run(request: &Request, prompt: &str) -> Result<Reply> {
         files::private_folder(&outside)?;
         confinement.mounts.push(Mount { outside, inside, writable: true });
     }
-    let words = request.agent.command.iter().skip(1).cloned().chain(kind.arguments(request)).collect();
-    let Confined { arguments: command, environment } =
-        confinement.confine(program(&request.agent, &confinement)?, words)?;
+    let confined = |more: Vec<String>| {
+        let words = request.agent.command.iter().skip(1).cloned().chain(more).collect();
+        confinement.confine(program(&request.agent, &confinement)?, words)
+    };
+    let succeeds = |more: &[&str]| {
+        let trial = confined(more.iter().map(|word| word.to_string()).collect());
+        trial
+            .and_then(|trial| process::feed(trial.arguments, b"", &trial.environment, Path::new("/"), TRIAL_TIME))
+            .is_ok_and(|output| output.exit == Exit::SUCCESS)
+    };
+    let Confined { arguments: command, environment } = confined(kind.arguments(request, &succeeds))?;
     let mut arguments: Vec<OsString> =
         vec!["/bin/sh".into(), "-c".into(), RECORD_EXIT.into(), request.file("exit").into()];
     arguments.extend(command);

@@ -7,6 +7,7 @@ use crate::support::{Builder, Text, World};
 /// Hands the call to the scripted agent, and wraps what it prints as a turn. A snippet that prints stream lines of its
 /// own (see `stream`) is passed through.
 const CODEX: &str = r#"#!/usr/bin/env bash
+[ "$1" != sandbox ] || exit 0
 echo "$*" >>"$WORLD/arguments"
 cp "$DISPATCH_SCHEMA" "$WORLD/schema-$DISPATCH_ROLE"
 echo '{"type":"thread.started","thread_id":"thread-1"}'

@@ -19,15 +19,14 @@ fn provider(url: &str) -> [String; 4] {
         .map(String::from)
 }
 
-fn command(url: &str, more: &[&str]) -> String {
-    let words =
-        [component("REAL_CODEX")].into_iter().chain(provider(url)).chain(more.iter().map(|word| word.to_string()));
+fn command(url: &str) -> String {
+    let words = [component("REAL_CODEX")].into_iter().chain(provider(url));
     format!("command = {}", json!(words.collect::<Vec<_>>()))
 }
 
 /// `table` is `agent` or `reviewer`.
 pub fn with_codex(builder: Builder, table: &str, url: &str) -> Builder {
-    builder.config(&format!("[{table}]\nkind = 'codex'\n{}", command(url, &[]))).tool("node").env("CODEX_API_KEY", KEY)
+    builder.config(&format!("[{table}]\nkind = 'codex'\n{}", command(url))).tool("node").env("CODEX_API_KEY", KEY)
 }
 
 /// The roles that a test is not about go to the scripted agent, which costs nothing.
@@ -63,9 +62,7 @@ fn an_issue_goes_through_all_five_stages_inside_bubblewrap_and_a_merge_is_refuse
             Turn::Bash(WRITE_WRONG_CODE),
             Turn::Say("Builder's words on the first try."),
         ],
-        "review" => passes_after(
-            r#"cat src/wave.sh; touch meddled; echo "sessions=[$(ls ~/.codex/sessions)]" # reviewer's look"#,
-        ),
+        "review" => passes_after(r#"cat src/wave.sh; echo "sessions=[$(ls ~/.codex/sessions)]" # reviewer's look"#),
         _ => usual(role),
     });
     let builder = World::builder().config("[workspace]\nsandbox = 'bubblewrap'").tool("bwrap").env("TZ", "Asia/Tokyo");
@@ -94,9 +91,9 @@ fn an_issue_goes_through_all_five_stages_inside_bubblewrap_and_a_merge_is_refuse
     assert_eq!(world.git(&["rev-parse", "main"]), main);
     assert!(!world.exists("home/.codex/hooks.json") && !world.exists("home/.codex/sessions"));
 
-    // The builder's session is resumed. The reviewer is fresh each time, reads, and cannot write.
+    // The builder's session is resumed. The reviewer is fresh each time, and can read.
     heard(&server, "fix", 1).has("Builder's words on the test").has("Builder's words on the first try");
-    printed(&server, "review", 2).has("Read-only file system").has("sessions=[]");
+    printed(&server, "review", 2).has("echo waving").has("sessions=[]");
     let opening = &server.requests_of("review", 2)[0];
     opening.conversation().lacks("Builder's words").lacks("reviewer's look");
     assert_eq!(opening.body["text"]["format"]["strict"], true);
@@ -161,25 +158,25 @@ fn codex_builds_and_claude_reviews_and_a_session_that_is_gone_is_started_afresh(
 }
 
 #[test]
-fn a_reviewer_that_could_run_no_command_pauses_and_the_remedy_mends_it() {
-    let server = ModelServer::start(|_, _| passes_after("cat src/greet.sh"));
-    let world = reviewed_by_codex(&server).tool("bwrap").build();
+fn a_reviewer_cannot_write_in_its_own_sandbox_and_can_still_read_where_that_does_not_start() {
+    let server = ModelServer::start(|_, nth| match nth {
+        1 => passes_after("cat src/greet.sh; touch meddled"),
+        _ => passes_after("cat src/greet.sh"),
+    });
+    let world = reviewed_by_codex(&server).config("queue.review_limit = 3").tool("bwrap").build();
     world.add("Add the feature");
-    // As in a container.
-    let without_namespaces = || {
+    world.once().is("ready");
+    printed(&server, "review", 1).has("greet() {").has("Read-only file system");
+
+    // As in a container, and as root with no capabilities. Codex reports the first, and keeps the second to itself.
+    for (limits, nth) in [("--unshare-user --disable-userns", 2), ("--unshare-user --uid 0", 3)] {
+        world.add("Add another");
         let mut command = world.command("bwrap");
-        command.args(["--dev-bind", "/", "/", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"]);
+        command.args(["--dev-bind", "/", "/", "--cap-drop", "ALL"]).args(limits.split(' '));
         command.args([env!("CARGO_BIN_EXE_dispatch"), "once", "--json"]);
-        world.start(command).finish().tick()
-    };
 
-    without_namespaces().is("paused").reason().has("cannot start its own sandbox").has("--sandbox=danger-full-access");
+        world.start(command).finish().tick().is("ready");
 
-    let mut config: toml::Table = world.read("repo/.dispatch/config.toml").parse().unwrap();
-    let remedy: toml::Table = command(&server.url(), &["--sandbox=danger-full-access"]).parse().unwrap();
-    config["reviewer"]["command"] = remedy["command"].clone();
-    world.write("repo/.dispatch/config.toml", &config.to_string());
-    world.commit("Take the remedy");
-    assert_eq!(without_namespaces().is("ready")["round"], 0);
-    printed(&server, "review", 2).has("greet() {").lacks("bwrap: ");
+        printed(&server, "review", nth).has("greet() {").lacks("bwrap: ");
+    }
 }

@@ -3,7 +3,6 @@
 
 use chrono::{NaiveDateTime, NaiveTime, TimeDelta, Utc};
 
-use super::items;
 use crate::agent::{Printed, Trouble, events};
 use crate::model::{Exit, Time};
 
@@ -85,17 +84,6 @@ fn reset(message: &str, now: Time) -> Option<Time> {
 /// Whether the session has outgrown the model, so that resuming it would only fail again.
 pub fn is_full(failure: &str) -> bool {
     failure.starts_with("Codex ran out of room")
-}
-
-/// Where its own sandbox cannot start, every command fails, and the turn still completes: a review that read nothing.
-pub fn blindness(stdout: &str) -> Option<Trouble> {
-    let refusal = |command: serde_json::Value| {
-        let output = command["aggregated_output"].as_str()?.trim();
-        (command["status"] == "failed" && output.starts_with("bwrap: ")).then(|| output.to_owned())
-    };
-    let said = items(stdout, "command_execution").map(refusal).collect::<Option<Vec<_>>>()?.pop()?;
-    let remedy = "allow user namespaces, or in a container add \"--sandbox=danger-full-access\" to `agent.command`";
-    Some(Trouble::Account { reason: format!("codex cannot start its own sandbox ({remedy}): {said}"), until: None })
 }
 
 #[cfg(test)]

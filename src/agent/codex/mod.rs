@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Home, Kind, Printed, Reply, Request, events, in_own_words, schema, tool_call};
-use crate::config::Sandbox;
+use super::{Home, Kind, Printed, Reply, Request, Trial, events, in_own_words, schema, tool_call};
 use crate::model::{Exit, Role, Session};
 
 const KEYS: &[&str] = &["CODEX_API_KEY", "CODEX_ACCESS_TOKEN"];
@@ -32,7 +31,7 @@ const BLOCKED: &str = "Command blocked by PreToolUse hook: ";
 pub struct Codex;
 
 impl Kind for Codex {
-    fn arguments(&self, request: &Request) -> Vec<String> {
+    fn arguments(&self, request: &Request, succeeds: Trial) -> Vec<String> {
         let mut arguments = vec!["exec", "--json", "--ignore-user-config", "--ignore-rules"];
         // Without this flag our hook is skipped in silence. The repository's stay off, because it is untrusted.
         arguments.push("--dangerously-bypass-hook-trust");
@@ -45,7 +44,7 @@ impl Kind for Codex {
         ];
         arguments.extend(SETTINGS.iter().copied().chain(own.iter().map(String::as_str)).flat_map(|one| ["-c", one]));
         arguments.extend(request.agent.model.iter().flat_map(|model| ["--model", model]));
-        arguments.extend(sandbox_mode(request).into_iter().flat_map(|mode| ["--sandbox", mode]));
+        arguments.extend(sandbox_mode(request, succeeds).into_iter().flat_map(|mode| ["--sandbox", mode]));
         let schema = request.files.with_extension("schema.json").display().to_string();
         if request.role.builds() {
             arguments.extend(request.session.iter().flat_map(|session| ["resume", &session.id]));
@@ -97,10 +96,8 @@ impl Kind for Codex {
         let said = items(printed.stdout, "agent_message").next().unwrap_or_default();
         let thread = events(printed.stdout).find_map(|event| event["thread_id"].as_str().map(String::from));
         let failure = end["error"]["message"].as_str();
-        let trouble = match printed.exit == Exit::SUCCESS && end["type"] == "turn.completed" {
-            true => faults::blindness(printed.stdout).filter(|_| sandbox_mode(request) != Some(FULL_ACCESS)),
-            false => Some(faults::trouble(printed, failure, request.session.is_some() && thread.is_none())),
-        };
+        let trouble = (printed.exit != Exit::SUCCESS || end["type"] != "turn.completed")
+            .then(|| faults::trouble(printed, failure, request.session.is_some() && thread.is_none()));
         Reply {
             text: in_own_words(said["text"].as_str().unwrap_or_default(), request.role),
             trouble,
@@ -114,15 +111,13 @@ impl Kind for Codex {
     }
 }
 
-const FULL_ACCESS: &str = "danger-full-access";
-
 /// Codex's own sandbox would keep a builder from its package caches, and would be no boundary, since the checks run the
-/// builder's code outside it. It cannot start in a usual container, where the host's undoing of changes has to do.
-fn sandbox_mode(request: &Request) -> Option<&'static str> {
+/// builder's code outside it. Where it cannot start, every command fails and the stream may not say so: a review that
+/// read nothing would pass. There the host's undoing of changes has to do.
+fn sandbox_mode(request: &Request, succeeds: Trial) -> Option<&'static str> {
     let chosen = request.agent.command.iter().any(|word| word == "--sandbox" || word.starts_with("--sandbox="));
-    let in_container = matches!(request.confinement.sandbox, Sandbox::Wrapper(_));
-    let needs_more = request.role.builds() || !request.tools.is_empty() || in_container;
-    (!chosen).then_some(if needs_more { FULL_ACCESS } else { "read-only" })
+    let read_only = || !request.role.builds() && request.tools.is_empty() && succeeds(&["sandbox", "--", "true"]);
+    (!chosen).then(|| if read_only() { "read-only" } else { "danger-full-access" })
 }
 
 /// Its commands get what a check gets: the user's time zone, git's `GIT_CONFIG_KEY_n`, and none of the agent's keys.
