@@ -67,7 +67,9 @@ pub fn tick(project: &Project, only: Option<IssueNumber>, observer: &mut dyn Obs
             }
             Err(error) => {
                 let word = steps::word_for(error)?;
-                (Outcome::Paused, project.change_lane_state(|state| lane::pause(state, &word, Utc::now()))?)
+                // On a full disk the pause cannot be stored. The tick must still say it, and raise its alert.
+                let stored = project.change_lane_state(|state| lane::pause(state, &word, Utc::now()));
+                (Outcome::Paused, stored.unwrap_or(word.reason))
             }
         };
     let tasks = ticking.touched.into_values().collect();
