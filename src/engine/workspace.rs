@@ -6,7 +6,7 @@ use crate::host::{files, survivors};
 use crate::model::{Event, Origin, Place, Stage, State, Step};
 use crate::project::Job;
 use crate::render::comments::Purpose;
-use crate::steps::take_in;
+use crate::steps::{setup, take_in};
 
 /// The caller holds the task's lock, so whatever still runs for the task belongs to a tick that was killed.
 pub fn end_survivors(job: &mut Job) -> Result<()> {
@@ -35,7 +35,11 @@ pub fn prepare(job: &mut Job) -> Result<()> {
         }
         job.check_out(&job.worktree)?;
     } else if only_read || !job.worktree.stands_on(task.head())? || check_has_littered(job) {
-        job.worktree.undo_edits(&task.history.head, || job.folder.void_open_call(task))?;
+        job.worktree.undo_edits(&task.history.head, || {
+            // What is undone may be the setup's work, such as a lock file.
+            files::remove(&job.worktree.note(setup::NAME))?;
+            job.folder.void_open_call(task)
+        })?;
     }
     if let Some(incoming) = task.incoming {
         if open_builder.is_some() {
@@ -56,10 +60,9 @@ fn power_was_cut(job: &Job) -> bool {
 
 /// Whether a kill came during a check, or before the changes of one that may keep none were undone.
 fn check_has_littered(job: &Job) -> bool {
-    let setup = job.project.config.workspace.setup.as_ref();
     let last = job.journal.entries().iter().rev().find_map(|entry| match &entry.event {
         Event::CheckStarted(_) => Some(true),
-        Event::CheckEnded(run) => Some(run.check.place != Place::Worktree && Some(&run.check.command) != setup),
+        Event::CheckEnded(run) => Some(run.check.place != Place::Worktree),
         Event::StageStarted { .. } | Event::StepEnded { .. } | Event::CallStarted(_) => Some(false),
         _ => None,
     });
