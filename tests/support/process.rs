@@ -14,9 +14,14 @@ const PATIENCE: Duration = Duration::from_secs(240);
 #[track_caller]
 pub fn wait_until(what: &str, mut happened: impl FnMut() -> bool) {
     let start = Instant::now();
-    while !happened() {
+    loop {
+        let look = Instant::now();
+        if happened() {
+            return;
+        }
         assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
-        std::thread::sleep(Duration::from_millis(5));
+        // A costly look, such as at a real forge, must not starve the work that it waits for.
+        std::thread::sleep((4 * look.elapsed()).clamp(Duration::from_millis(5), Duration::from_millis(500)));
     }
 }
 

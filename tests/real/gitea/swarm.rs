@@ -41,7 +41,9 @@ fn keep_ticking(gitea: &Gitea, swarm: &Swarm, seed: u64) {
         let mut tick = gitea.world.start(command);
         // By the length of its journals, so that the kills fall in every stage, however fast the machine is.
         let doomed_at = (swarm.kills.load(SeqCst) < KILLS && random.bool()).then(|| random.u64(1..12_000));
-        wait_until("a tick ends or is due to die", || tick.has_ended() || doomed_at.is_some_and(|at| written(&state) > at));
+        wait_until("a tick ends or is due to die", || {
+            tick.has_ended() || doomed_at.is_some_and(|at| written(&state) > at)
+        });
         if tick.has_ended() {
             let tick = tick.finish().ok().tick();
             assert!(["ready", "waiting", "idle", "throttled", "busy"].contains(&tick.outcome()), "{}", tick.output);
@@ -60,7 +62,9 @@ fn keep_ticking(gitea: &Gitea, swarm: &Swarm, seed: u64) {
 
 /// The length of the journal of the task that the tick with this state folder has a lease on.
 fn written(state: &std::path::Path) -> u64 {
-    let list = |folder: std::path::PathBuf| std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let list = |folder: std::path::PathBuf| {
+        std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+    };
     let tasks = list(state.into()).flat_map(|repository| list(repository.join("issue/tasks")));
     let held = tasks.filter(|task| task.join("lease").exists());
     held.filter_map(|task| task.join("journal.jsonl").metadata().ok()).map(|journal| journal.len()).sum()
@@ -68,7 +72,9 @@ fn written(state: &std::path::Path) -> u64 {
 
 #[test]
 fn four_runners_that_are_wiped_and_killed_finish_twenty_issues_with_one_pull_request_each() {
-    let config = format!("ci.mode = 'local'\n[forge]\nshared_state = true\nlease = '10s'\n[queue]\nparallel = 4\nreview_limit = {REVIEW_LIMIT}");
+    let config = format!(
+        "ci.mode = 'local'\n[forge]\nshared_state = true\nlease = '10s'\n[queue]\nparallel = 4\nreview_limit = {REVIEW_LIMIT}"
+    );
     let gitea = Gitea::start(World::builder().config(&config));
     let issues: Vec<u64> = (0..ISSUES).map(|number| gitea.approved(&format!("Feature {number}"))).collect();
     let (swarm, mut most_open) = (Swarm::default(), 0);
@@ -97,7 +103,8 @@ fn four_runners_that_are_wiped_and_killed_finish_twenty_issues_with_one_pull_req
     });
 
     let pulls = gitea.pulls();
-    let of_issue: BTreeSet<u64> = pulls.iter().map(|pull| pull.branch["agent/".len()..].split('-').next().unwrap().parse().unwrap()).collect();
+    let of_issue: BTreeSet<u64> =
+        pulls.iter().map(|pull| pull.branch["agent/".len()..].split('-').next().unwrap().parse().unwrap()).collect();
     assert_eq!((pulls.len(), of_issue), (ISSUES, issues.iter().copied().collect()));
     assert_eq!(most_open, REVIEW_LIMIT);
     for issue in issues.iter().map(|number| gitea.issue(*number)) {
