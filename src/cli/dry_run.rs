@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
-use super::Global;
 use super::output::{draw, say, tell};
+use super::{Global, up_to_date};
 use crate::engine::foresight;
 use crate::model::IssueNumber;
 use crate::render::screen::Tone;
@@ -15,7 +15,7 @@ use crate::rules::plan::Plan;
 
 /// Under `exit_code`, 0 means that a tick would work on a task.
 pub fn run(global: &Global, only: Option<IssueNumber>, json: bool, exit_code: bool) -> Result<ExitCode> {
-    let mut project = global.project()?;
+    let mut project = up_to_date(global.project()?);
     project.forge.leave_no_trace()?;
     let outlook = foresight::foresee(&project, only)?;
     project.rulebook.notice.iter().for_each(|notice| tell(format!("note: {notice}")));

@@ -6,7 +6,7 @@ use chrono::Local;
 use clap::Args;
 
 use super::output::{Reader, draw, offer, quiet_if_interrupted, say, tell};
-use super::{Global, find_job};
+use super::{Global, find_job, up_to_date};
 use crate::host::{files, process};
 use crate::model::{Blame, IssueNumber, Lane};
 use crate::project::{Job, Project};
@@ -14,6 +14,7 @@ use crate::render::screen::{Line, Tone};
 use crate::render::timeline::{self, Timeline};
 
 const GLANCE: Duration = Duration::from_millis(200);
+const GLANCE_AT_REMOTE: Duration = Duration::from_secs(3);
 
 /// Show a task's timeline, or one of its prompts, answers and check outputs
 #[derive(Args)]
@@ -34,7 +35,7 @@ pub struct Log {
 
 impl Log {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        let project = global.project()?;
+        let project = up_to_date(global.project()?);
         let job = self.job(&project)?;
         match &self.file {
             Some(name) => self.print_files(&job, name),
@@ -69,11 +70,20 @@ impl Log {
                 tell("note: no tick is running it; waiting for the next one (Ctrl-C to stop)");
             }
             (timeline.live, told) = (true, idle);
-            process::sleep(GLANCE)?;
+            if job.project.config.forge.shared_state && !job.folder.is_locked() {
+                process::sleep(GLANCE_AT_REMOTE)?;
+                job.project.pull()?;
+            } else {
+                process::sleep(GLANCE)?;
+            }
             job.journal.refresh()?;
             // A finished task's folder moves.
             if !job.folder.journal().exists() {
-                job = self.job(job.project)?;
+                let Some(finished) = find_job(job.project, self.issue)? else {
+                    tell("note: it has ended on another runner");
+                    return Ok(());
+                };
+                job = finished;
             }
         }
         if self.json { Ok(()) } else { draw(&self.footer(&job)).map(drop) }

@@ -25,6 +25,7 @@ fn each_tick_on_a_new_machine_takes_an_issue_to_its_merge() {
     let status = person.dispatch(&["status", "--json", "--exit-code"]).ok().tick().is("throttled");
     assert_eq!((&status["state"], &status.json["today"]["calls"]), (&"ready".into(), &4.into()));
     person.dispatch(&["show", "1"]).ok().stdout.has(&head[..7]);
+    Runner::new(&github, "reader").dispatch(&["log", "1"]).ok().stdout.has(&head[..7]);
 
     github.squash_merge(pull.number);
     Runner::new(&github, "fourth").once().is("waiting");
@@ -43,6 +44,7 @@ fn an_answer_goes_on_from_commits_that_no_branch_has() {
 
     let second = Runner::new(&github, "second");
     second.dispatch(&["answer", "1", "It is `works`."]).ok().stdout.has("Answered.");
+    Runner::new(&github, "asker").dispatch(&["once", "--dry-run"]).ok().stdout.has("would continue #1");
     github.world.agent.on("implement", "grep -q wrong src/feature_1.sh; usual");
     let ready = second.once().is("ready");
 
