@@ -16,6 +16,7 @@ pub fn end_survivors(job: &mut Job) -> Result<()> {
         job.journal.refresh()?;
     }
     job.worktree.unlock()?;
+    job.worktree.disturb()?;
     let (setting, task) = (&job.project.setting, job.task());
     // On the local forge people move the branch too, so its lock is ours only if we were killed while publishing.
     let publishing = setting.location.is_none() && matches!(task.run.step, Some(Step::Publish | Step::Ci));
@@ -34,7 +35,7 @@ pub fn prepare(job: &mut Job) -> Result<()> {
             job.folder.void_open_call(task)?;
         }
         job.check_out(&job.worktree)?;
-    } else if only_read || !job.worktree.stands_on(task.head())? || check_has_littered(job) {
+    } else if only_read || !job.worktree.stands_on(task.head()) || check_has_littered(job) {
         job.worktree.undo_edits(&task.history.head, || {
             // What is undone may be the setup's work, such as a lock file.
             files::remove(&job.worktree.note(setup::NAME))?;

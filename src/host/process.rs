@@ -106,9 +106,9 @@ pub fn feed(
     folder: &Path,
     limit: Duration,
 ) -> Result<Output> {
-    let (mut stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let (mut stdout, stderr) = (nameless_file()?, nameless_file()?);
     let stdin = (!input.is_empty()).then(|| {
-        let mut file = tempfile::tempfile()?;
+        let mut file = nameless_file()?;
         file.write_all(input)?;
         file.rewind().map(|()| file)
     });
@@ -123,11 +123,12 @@ pub fn feed(
         limit,
         mark: None,
     };
-    let exit = child.run()?;
+    let is_flooded = || [&stdout, &stderr].iter().any(|file| file.metadata().is_ok_and(|of| of.len() > LONGEST_OUTPUT));
+    let exit = child.watch(|| if is_flooded() { Glance::Finished } else { Glance::Continue })?;
     if exit != Exit::SUCCESS {
         super::log::require_room(&stdout)?;
     }
-    if stdout.metadata()?.len() > LONGEST_OUTPUT {
+    if is_flooded() {
         anyhow::bail!("{} printed more than the limit of 64 MiB", program.display());
     }
     let mut bytes = Vec::new();
@@ -135,6 +136,14 @@ pub fn feed(
     stdout.read_to_end(&mut bytes)?;
     let stderr = super::log::part(&stderr, 0, stderr.metadata()?.len().min(16 << 10))?.trim().to_owned();
     Ok(Output { exit, stdout: bytes, stderr })
+}
+
+/// In memory where the system can, which is quicker, and lets an alert run on a full disk.
+fn nameless_file() -> std::io::Result<File> {
+    #[cfg(target_os = "linux")]
+    return Ok(rustix::fs::memfd_create("dispatch", rustix::fs::MemfdFlags::CLOEXEC)?.into());
+    #[cfg(not(target_os = "linux"))]
+    tempfile::tempfile()
 }
 
 /// Output goes to files, never pipes: no child can block on us, and none can keep us waiting for an end of file.
@@ -159,10 +168,6 @@ pub enum Glance {
 }
 
 impl Child<'_> {
-    pub fn run(self) -> Result<Exit> {
-        self.watch(|| Glance::Continue)
-    }
-
     pub fn watch(self, mut glance: impl FnMut() -> Glance) -> Result<Exit> {
         let _running = CHILDREN.read();
         check_interrupt()?;

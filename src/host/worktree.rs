@@ -27,6 +27,8 @@ pub struct Worktree {
     copies: Vec<PathBuf>,
     /// Patterns that count as if `.gitignore` had them.
     ignored: Vec<String>,
+    /// Whether all that may change the files is announced with `disturb`.
+    announced: bool,
 }
 
 impl Worktree {
@@ -35,11 +37,21 @@ impl Worktree {
         let git = git.on_worktree(&path, &folder.join("index"), mark);
         let copies =
             copies.iter().map(|copy| Path::new(copy).components().filter(|part| *part != Component::CurDir).collect());
-        Self { path, folder, repository: repository.into(), git, copies: copies.collect(), ignored: Vec::new() }
+        let (repository, copies) = (repository.into(), copies.collect());
+        Self { path, folder, repository, git, copies, ignored: Vec::new(), announced: false }
     }
 
     pub fn ignoring(self, patterns: &[String]) -> Self {
         Self { ignored: patterns.iter().map(|pattern| pattern.trim().into()).collect(), ..self }
+    }
+
+    /// A promise to call `disturb` before anything else may change the files. Snapshots in between then read none.
+    pub fn with_changes_announced(self) -> Self {
+        Self { announced: true, ..self }
+    }
+
+    pub fn disturb(&self) -> Result<()> {
+        files::remove(&self.note("undisturbed"))
     }
 
     pub fn private_git(&self) -> PathBuf {
@@ -99,20 +111,18 @@ impl Worktree {
 
     /// Whether the files are this commit's, plus edits. They are not when a kill cut a restore or a merge short, or
     /// came before the journal heard of it. A commit of the edits leaves it true, in case the journal loses that commit.
-    pub fn stands_on(&self, commit: &Sha) -> Result<bool> {
-        Ok(self.heads()?.lines().any(|head| head == commit.as_str()))
+    pub fn stands_on(&self, commit: &Sha) -> bool {
+        self.head_note(commit).exists()
     }
 
-    /// Every commit that was presented since git last changed the files.
-    fn heads(&self) -> Result<String> {
-        Ok(files::read_text(&self.note("heads"))?.unwrap_or_default())
+    /// There is one for every commit that was presented since git last changed the files.
+    fn head_note(&self, commit: &Sha) -> PathBuf {
+        self.note("heads").join(commit.as_str())
     }
 
     /// Makes the git folder that is seen from inside anew, with `head` checked out.
     pub fn present(&self, head: &Sha) -> Result<()> {
-        if !self.stands_on(head)? {
-            files::replace(&self.note("heads"), format!("{}{head}\n", self.heads()?))?;
-        }
+        files::write(&self.head_note(head), "")?;
         let private = self.private_git();
         // Submodules and large files are costly to fetch again.
         let kept = |path: &PathBuf| path.ends_with("modules") || path.ends_with("lfs");
@@ -142,9 +152,22 @@ impl Worktree {
         files::write(&self.path.join(".git"), [b"gitdir: ", private.as_os_str().as_bytes(), b"\n"].concat())
     }
 
-    /// The tree of the files as they are now, less the ignored and the copied ones. This uses plumbing, because
-    /// `git add` would run git inside a nested repository, under settings that the agent wrote.
+    /// The tree of the files as they are now, less the ignored and the copied ones.
     pub fn snapshot(&self) -> Result<Sha> {
+        if let Some(tree) = self.indexed_tree()?.filter(|_| self.announced && self.note("undisturbed").exists()) {
+            return Ok(tree);
+        }
+        let tree = self.read_files()?;
+        files::write(&self.note("undisturbed"), "")?;
+        Ok(tree)
+    }
+
+    fn indexed_tree(&self) -> Result<Option<Sha>> {
+        Ok(files::read_text(&self.note("tree"))?.and_then(|tree| tree.parse().ok()))
+    }
+
+    /// This uses plumbing, because `git add` would run git inside a nested repository, under settings that the agent wrote.
+    fn read_files(&self) -> Result<Sha> {
         let mut arguments = vec!["ls-files", "-z", "--modified", "--others", "--exclude-standard"];
         arguments.extend(self.ignored.iter().flat_map(|pattern| ["--exclude", pattern]));
         let listed = self.git.feed(&arguments, b"")?.stdout;
@@ -153,9 +176,7 @@ impl Worktree {
             listed.split(|byte| *byte == 0).filter(|path| !path.is_empty() && !path.ends_with(b"/") && !is_copy(path));
         // Backwards, so that what is gone leaves the index before something new takes its name.
         let paths: Vec<&[u8]> = paths.rev().collect();
-        if let Some(tree) =
-            files::read_text(&self.note("tree"))?.filter(|_| paths.is_empty()).and_then(|tree| tree.parse().ok())
-        {
+        if let Some(tree) = self.indexed_tree()?.filter(|_| paths.is_empty()) {
             return Ok(tree);
         }
         files::remove(&self.note("tree"))?;
@@ -199,6 +220,7 @@ impl Worktree {
 
     /// Comes before git changes them.
     fn forget_files(&self) -> Result<()> {
+        self.disturb()?;
         files::remove(&self.note("heads"))?;
         files::remove(&self.note("tree"))
     }

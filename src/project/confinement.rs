@@ -12,8 +12,9 @@ use crate::host::worktree::Worktree;
 use crate::host::{files, guard};
 
 impl Project {
-    /// `role` is an agent's role, or `check`.
+    /// For code that is about to run in the worktree. `role` is an agent's role, or `check`.
     pub fn confinement(&self, worktree: &Worktree, role: &str) -> Result<Confinement> {
+        worktree.disturb()?;
         let (setting, workspace) = (&self.setting, &self.config.workspace);
         // The objects alone: the rest of the user's git folder can hold a token, and holds the local forge.
         let objects = setting.git_folder.join("objects");

@@ -114,6 +114,8 @@ impl<'a> Job<'a> {
 
 fn worktree(project: &Project, folder: &TaskFolder, at: std::path::PathBuf) -> Worktree {
     let workspace = &project.config.workspace;
-    Worktree::at(at, &project.git, &project.setting.git_folder, &folder.mark(), &workspace.copy)
-        .ignoring(&workspace.ignore)
+    let worktree = Worktree::at(at, &project.git, &project.setting.git_folder, &folder.mark(), &workspace.copy)
+        .ignoring(&workspace.ignore);
+    // The built-in stages change files only through agents and checks. An owner's may do so between any two steps.
+    if project.rulebook.replaces_a_stage() { worktree } else { worktree.with_changes_announced() }
 }

@@ -100,6 +100,11 @@ impl Rulebook {
         self.files.is_empty()
     }
 
+    pub fn replaces_a_stage(&self) -> bool {
+        let own = |stage: &Stage| self.files.get(&format!("stages/{stage}"));
+        Stage::VARIANTS.iter().any(|stage| own(stage).is_some_and(|own| own != default_stage(*stage).as_bytes()))
+    }
+
     /// The default branch's copy, which this is, so that neither an agent nor what the user has checked out changes the rules.
     pub fn in_force(self, repository: &Repository) -> Result<Self> {
         let (branch, mut committed) = (self.branch.clone().unwrap_or_default(), self);

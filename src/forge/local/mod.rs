@@ -12,7 +12,7 @@ use super::{Forge, NewPull, Push, merges};
 use crate::config::Queue;
 use crate::host::git::Git;
 use crate::model::{
-    CiCheck, CiSight, CommentId, Issue, IssueNumber, IssueRecord, Mergeable, Names, Overview, Pull, PullLink,
+    CiCheck, CiSight, CommentId, Digest, Issue, IssueNumber, IssueRecord, Mergeable, Names, Overview, Pull, PullLink,
     PullNumber, PullRecord, PullState, Sha, Target, Thread, label, same_name,
 };
 use crate::rules::queue;
@@ -114,15 +114,18 @@ fn to_pull(number: u64, stored: &StoredPull) -> Pull {
 
 impl Forge for Local {
     fn overview(&self) -> Result<Overview> {
-        let mut issues: Vec<Issue> =
-            self.issues.open()?.iter().map(|(number, stored)| to_issue(*number, stored)).collect();
-        issues.retain(|issue| queue::is_marked(issue, &self.queue));
-        let mut pulls = Vec::new();
-        for (number, stored) in self.pulls.open()? {
-            pulls.push(to_pull(number, &self.look(number, stored)?));
-        }
-        pulls.retain(|pull| pull.state == PullState::Open);
-        Ok(Overview { issues, pulls, ..Overview::default() })
+        let issues = self.issues.open()?;
+        let pulls = self.pulls.open()?.into_iter().map(|(number, stored)| Ok((number, self.look(number, stored)?)));
+        let pulls = pulls.collect::<Result<Vec<_>>>()?;
+        let stamp = Digest::of([serde_json::to_vec(&(&issues, &pulls))?]);
+        let issues = issues.iter().map(|(number, stored)| to_issue(*number, stored));
+        let pulls = pulls.iter().map(|(number, stored)| to_pull(*number, stored));
+        Ok(Overview {
+            issues: issues.filter(|issue| queue::is_marked(issue, &self.queue)).collect(),
+            pulls: pulls.filter(|pull| pull.state == PullState::Open).collect(),
+            stamp: Some(stamp),
+            ..Overview::default()
+        })
     }
 
     fn issue(&self, number: IssueNumber) -> Result<Option<IssueRecord>> {
