@@ -73,7 +73,12 @@ impl Browser {
     pub fn open(&mut self, url: &str) {
         self.events.clear();
         self.call("Page.navigate", json!({"url": url}));
-        while self.events("Page.loadEventFired").is_empty() {
+        // The page before it may still report its own load.
+        let is_loaded = |events: &[Value]| {
+            let mut since = events.iter().skip_while(|event| event["params"]["frame"]["url"] != url);
+            since.any(|event| event["method"] == "Page.loadEventFired")
+        };
+        while !is_loaded(&self.events) {
             let event = self.receive();
             self.events.push(event);
         }

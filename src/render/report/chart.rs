@@ -9,7 +9,8 @@ use crate::rules::figures::{Activity, Leg, Part, Period, Span};
 
 /// Anything thinner could not be seen.
 const THINNEST: f64 = 0.3;
-const MOST_MARKS: i64 = 6;
+/// As many labels with seconds as fit on a phone.
+const MOST_MARKS: i64 = 5;
 const MOST_LEGS: usize = 60;
 const HOUR: i64 = 3600;
 const DAY: i64 = 24 * HOUR;
@@ -77,7 +78,8 @@ impl Axis {
         let shift = i64::from(self.zone.local_minus_utc());
         let first = (self.period.from.timestamp() + shift).div_euclid(step) * step - shift;
         let times = (1..=2 * MOST_MARKS).filter_map(|count| DateTime::from_timestamp(first + count * step, 0));
-        let marks = times.filter(|time| (4.0..=96.0).contains(&self.x(*time))).map(|time| {
+        let edge = if step < 60 { 9.0 } else { 6.0 };
+        let marks = times.filter(|time| (edge..=100.0 - edge).contains(&self.x(*time))).map(|time| {
             let form = match step {
                 ..60 => "%H:%M:%S",
                 _ if (time.timestamp() + shift) % DAY == 0 => "%-d %b",
