@@ -8,7 +8,7 @@ use crate::support::hosted::landing::assert_unmerged;
 use crate::support::hosted::lanes::{self, NEEDED, NOTES, STAGING, Staged};
 use crate::support::hosted::{APPROVED, Ci, Hosted, Who};
 
-crate::landing_conformance!(Gitea);
+crate::landing_conformance!(Gitea, refusals #[ignore = "slow: tests/real/run --ignored"]);
 
 #[test]
 fn an_administrators_token_still_honours_a_required_review_and_an_up_to_date_branch() {
