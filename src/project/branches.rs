@@ -24,10 +24,21 @@ struct Reference {
 pub struct Branches(Vec<Reference>);
 
 impl Branches {
+    /// The usual names first, since a pattern makes git pass every branch that a finished task has left.
     pub fn read(git: &Git) -> Result<Self> {
+        let usual = Self::matching(git, &USUAL_NAMES.map(|name| format!("refs/heads/{name}")))?;
+        let is_usual = usual.remote_default("origin").is_none_or(|(name, _)| USUAL_NAMES.contains(&&*name));
+        if is_usual && USUAL_NAMES.iter().any(|name| usual.named("refs/heads/", name).is_some()) {
+            return Ok(usual);
+        }
+        Self::matching(git, &["refs/heads/*".into()])
+    }
+
+    fn matching(git: &Git, local: &[String]) -> Result<Self> {
         let mut arguments =
             vec!["for-each-ref", "--format=%(refname) %(objectname) %(symref) %(HEAD)", FETCHED_DEFAULT];
-        arguments.extend(["refs/heads/*", "refs/remotes/*/HEAD", "refs/remotes/*/main", "refs/remotes/*/master"]);
+        arguments.extend(["refs/remotes/*/HEAD", "refs/remotes/*/main", "refs/remotes/*/master"]);
+        arguments.extend(local.iter().map(String::as_str));
         let reference = |line: &str| {
             let mut fields = line.split(' ');
             let (name, commit, target) = (fields.next()?.into(), fields.next()?.parse().ok()?, fields.next()?.into());
