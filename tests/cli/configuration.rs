@@ -130,3 +130,22 @@ fn rules_that_change_during_a_tick_wait_for_the_next() {
     world.release("build");
     running.finish().tick().is("ready");
 }
+
+#[test]
+fn the_default_branch_is_origins_then_a_usual_one_then_the_one_checked_out() {
+    let world = World::usual();
+    for branch in ["main", "release", "zebra"] {
+        world.git(&["checkout", "--quiet", "-B", branch]);
+        world.write(CONFIG, &format!("{}[forge]\nkind = 'local'\n", rules(&format!("from-{branch}"))));
+        world.commit("Change the rules");
+    }
+    world.once().is("idle").reason().has("from-main");
+
+    world.git(&["update-ref", "refs/remotes/origin/release", "release"]);
+    world.git(&["symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/release"]);
+    world.once().is("idle").reason().has("from-release");
+
+    world.git(&["symbolic-ref", "--delete", "refs/remotes/origin/HEAD"]);
+    world.git(&["branch", "--delete", "main"]);
+    world.once().is("idle").reason().has("from-zebra");
+}
