@@ -90,6 +90,25 @@ fn p2_a_commit_that_moves_after_verify_is_verified_again() {
 }
 
 #[test]
+fn p2_green_checks_on_a_moved_commit_do_not_stand_in_for_its_review() {
+    let recheck = "echo stamped >stamp.txt\ndispatch step scope\ndispatch step checks";
+    let late_edits = [
+        ("verify", format!("dispatch step review\n{recheck}")),
+        ("ci", format!("{recheck}\ndispatch step publish\ndispatch step ci")),
+    ];
+    for (stage, script) in late_edits {
+        let world = World::builder().stage(stage, &script).build();
+        world.add("Add the feature");
+
+        world.once().is("ready");
+
+        let reviews = world.agent.prompts("review");
+        assert_eq!(reviews.len(), 2, "{stage}");
+        reviews[1].has("stamp.txt");
+    }
+}
+
+#[test]
 fn p2_work_that_a_later_stage_breaks_is_not_handed_off_on_the_old_evidence() {
     for stage in ["ci", "handoff"] {
         let script = "echo 'feature_1() { echo broken; }' >src/feature_1.sh";
