@@ -176,6 +176,8 @@ impl Exit {
     pub const SUCCESS: Exit = Exit::Code(0);
     pub const WAIT: Exit = Exit::Code(75);
     pub const PAUSE: Exit = Exit::Code(69);
+    /// What a shell says of a program that it cannot find.
+    pub const NOT_FOUND: Exit = Exit::Code(127);
 }
 
 impl std::fmt::Display for Exit {

@@ -121,3 +121,60 @@ fn setup_provides_a_submodule_in_the_worktree_and_in_the_clean_checkout() {
     let changed = world.git(&["diff", "--name-only", "main", tick.text("branch")]);
     assert_eq!(changed, "src/feature_1.sh\ntests/feature_1_test.sh");
 }
+
+/// Its test command is `runner`, which lies in `home/bin`.
+fn world_with_a_test_runner() -> World {
+    let world = World::builder().config("checks.test = 'runner'").env("PATH", "$WORLD/bin:$WORLD/home/bin").build();
+    world.write("home/bin/runner", "#!/bin/sh\nexec bash test.sh\n");
+    world.add("Add the feature");
+    world
+}
+
+#[test]
+fn a_base_that_was_green_in_the_terminal_is_checked_again_under_crons_path() {
+    let world = world_with_a_test_runner();
+    world.git(&["merge", "--quiet", world.once().is("ready").text("branch")]);
+    world.add("Add another");
+    let mut from_cron = world.dispatch_command(&["once", "--json"]);
+    from_cron.env("PATH", world.path("bin"));
+
+    world.start(from_cron).finish().tick().is("paused").reason().has("runner: command not found");
+
+    assert_eq!(world.agent.count("test"), 1);
+}
+
+#[test]
+fn a_program_that_goes_missing_in_mid_task_is_no_failing_test_and_costs_no_round() {
+    for role in ["test", "implement", "review"] {
+        let world = world_with_a_test_runner();
+        world.agent.on_call(role, 1, "mv $WORLD/home/bin/runner $WORLD/away; usual");
+
+        world.once().is("paused").reason().has("runner: command not found");
+        std::fs::rename(world.path("away"), world.path("home/bin/runner")).unwrap();
+
+        assert_eq!((&world.once().is("ready")["round"], world.agent.calls().len()), (&0.into(), 4));
+        world.show(1).has("it exited 1)");
+    }
+}
+
+#[test]
+fn a_program_that_only_the_work_lacks_is_a_red_check() {
+    let world = World::builder().config("checks.test = 'bash test.sh || exit 127'").build();
+    world.add("Add the feature");
+
+    world.once().is("ready");
+
+    world.show(1).has("it exited 127");
+}
+
+#[test]
+fn a_registry_that_goes_down_before_local_ci_pauses() {
+    let world = World::builder().config("workspace.setup = '[ ! -e $WORLD/down ]'").build();
+    world.agent.on("review", "touch $WORLD/down; usual");
+    world.add("Add the feature");
+
+    world.once().is("paused").reason().has("`setup` exited 1, on the base too");
+    std::fs::remove_file(world.path("down")).unwrap();
+
+    assert_eq!(world.once().is("ready")["round"], 0);
+}
