@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::files;
 use super::sandbox::{Confined, Confinement, Mount};
+use crate::rules::package_settings;
 
 const HIDDEN: &[&str] = &["/home", "/root", "/tmp", "/var/tmp", "/run", "/mnt", "/media", "/etc/ssh", "/var/spool"];
 /// These can name a place outside the folders above.
@@ -96,7 +97,7 @@ const CACHES: &[&str] = &[
     ".gradle/caches",
     ".gradle/wrapper",
 ];
-/// In the home folder. They may name a mirror, and are shown without any line that could hold a credential.
+/// In the home folder. They may name a mirror, and are shown without what could hold a credential.
 const PACKAGE_SETTINGS: &[&str] =
     &[".npmrc", ".cargo/config.toml", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml"];
 /// With these unset, tools use the home folder, where the caches are.
@@ -135,7 +136,7 @@ pub fn prefix(confinement: &Confinement, bwrap: PathBuf, program: &Path) -> Resu
     for name in PACKAGE_SETTINGS {
         let Ok(Some(text)) = files::read_text(&home.join(name)) else { continue };
         let outside = confinement.scratch.join(name);
-        files::write(&outside, without_credentials(&text))?;
+        files::write(&outside, package_settings::without_credentials(name, &text))?;
         mounts.push(Mount { outside, inside: home.join(name), writable: false });
     }
     mounts.extend(confinement.mounts.iter().cloned());
@@ -192,25 +193,27 @@ fn toolchains(confinement: &Confinement, home: &Path, program: &Path) -> Vec<Pat
         paths.push(folder);
     }
     for real in programs.iter().filter_map(|program| program.canonicalize().ok()) {
-        let packages = real.ancestors().filter(|folder| folder.ends_with("node_modules")).last().map(PathBuf::from);
-        paths.push(packages.or_else(|| installation(real.parent()?)).unwrap_or(real));
+        paths.extend(real.ancestors().filter(|folder| folder.ends_with("node_modules")).last().map(PathBuf::from));
+        paths.extend(real.parent().into_iter().flat_map(installation));
+        paths.push(real);
     }
     paths.push(program.into());
     paths
 }
 
-/// The folder around a `bin` that is one tool's own, such as a virtual environment. `~/.local` holds more than tools.
-fn installation(bin: &Path) -> Option<PathBuf> {
-    let around = bin.parent().filter(|around| bin.ends_with("bin") && !around.ends_with(".local"))?;
-    around.join("lib").is_dir().then(|| around.into())
-}
-
-fn without_credentials(text: &str) -> String {
-    let is_secret = |line: &str| {
-        let line = line.to_lowercase();
-        let login_in_address =
-            line.split("://").skip(1).any(|address| address.split('/').next().is_some_and(|host| host.contains('@')));
-        login_in_address || ["token", "auth", "password", "secret", "key"].iter().any(|word| line.contains(word))
-    };
-    text.split_inclusive('\n').filter(|line| !is_secret(line)).collect()
+/// What a tool needs of the folder around its `bin`. That may also be a project or the user's dotfiles, so it is shown
+/// whole only if it has the mark of a virtual environment, Conda, Go or a JDK. `~/.local` holds more than tools.
+fn installation(bin: &Path) -> Vec<PathBuf> {
+    let around = bin.parent().filter(|around| bin.ends_with("bin") && !around.ends_with(".local"));
+    match around.filter(|around| around.join("lib").is_dir()) {
+        None => Vec::new(),
+        Some(around)
+            if ["pyvenv.cfg", "conda-meta", "go.env", "jmods"].iter().any(|mark| around.join(mark).exists()) =>
+        {
+            vec![around.into()]
+        }
+        Some(around) => {
+            ["bin", "lib", "lib64", "libexec", "include", "share", "conf"].map(|part| around.join(part)).into()
+        }
+    }
 }

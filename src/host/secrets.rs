@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
 use anyhow::Result;
+use serde_json::Value;
 
 use super::files;
 use crate::rules::secrets;
@@ -35,9 +36,20 @@ pub fn learn_from_copy(path: &Path) -> Result<()> {
     }
     for path in paths.iter().filter(|path| path.metadata().is_ok_and(|found| found.is_file() && found.len() < 1 << 20))
     {
-        learn_from_assignments(files::read_text(path)?.unwrap_or_default().lines());
+        let text = files::read_text(path)?.unwrap_or_default();
+        learn_from_assignments(text.lines());
+        serde_json::from_str(&text).iter().for_each(|value| learn_from_json("", value));
     }
     Ok(())
+}
+
+fn learn_from_json(name: &str, value: &Value) {
+    match value {
+        Value::String(text) => secrets::in_variable(name, text).into_iter().for_each(learn),
+        Value::Array(items) => items.iter().for_each(|item| learn_from_json(name, item)),
+        Value::Object(fields) => fields.iter().for_each(|(name, value)| learn_from_json(name, value)),
+        _ => {}
+    }
 }
 
 /// The longest first, so that one which holds another is masked whole.
@@ -52,8 +64,7 @@ pub fn mask(text: &str) -> String {
 }
 
 /// Masks the texts in a JSON value, but for those under the keys in `kept`.
-pub fn mask_json(value: &mut serde_json::Value, kept: &[&str]) {
-    use serde_json::Value;
+pub fn mask_json(value: &mut Value, kept: &[&str]) {
     match value {
         Value::String(text) => *text = mask(text),
         Value::Array(items) => items.iter_mut().for_each(|item| mask_json(item, kept)),

@@ -159,10 +159,12 @@ impl Project {
         Self { setting, rulebook, config, git, store, forge, sharing }
     }
 
-    /// Before anything is logged or prompted: the forge's token, the agents' keys, and what the copied files hold.
+    /// Before anything is logged or prompted: the forge's token, configured keys, and what the copied files hold.
     pub fn learn_secrets(&self) -> Result<()> {
         let agents = [&self.config.agent, &self.config.reviewer];
-        secrets::learn_from_assignments(agents.iter().flat_map(|agent| agent.env.iter().flatten()).map(String::as_str));
+        let variables = agents.iter().flat_map(|agent| agent.env.iter().flatten()).chain(&self.config.workspace.env);
+        let of_deploy = self.config.land.iter().flat_map(|land| &land.env);
+        secrets::learn_from_assignments(variables.chain(of_deploy).map(String::as_str));
         for copy in &self.config.workspace.copy {
             secrets::learn_from_copy(&self.setting.checkout.join(copy))?;
         }

@@ -10,6 +10,7 @@ pub mod findings;
 pub mod gate;
 pub mod land;
 pub mod lane;
+pub mod package_settings;
 pub mod pause;
 pub mod plan;
 pub mod queue;

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{Chart, Diagnosis, fail, ok, skip, warn};
 use crate::agent;
-use crate::config::{Agent, AgentKind};
+use crate::config::{Agent, AgentKind, Sandbox};
 use crate::host::process::{self, Output};
 use crate::host::sandbox::{Confined, Confinement};
 use crate::model::{Exit, Role};
@@ -84,10 +84,14 @@ fn readiness(project: &Project, table: &str, agent: &Agent) -> Result<Diagnosis>
         None => ok(message),
     };
     let Some(login) = login(agent.kind) else {
+        let found = good(format!("`{name}` is there; only a task can try its login"));
         // Under a wrapper, only a look from inside can tell.
+        if !matches!(confinement.sandbox, Sandbox::Wrapper(_)) {
+            return Ok(found);
+        }
         let words = vec!["-c".into(), "command -v \"$0\"".into(), program.to_string_lossy().into()];
         return Ok(match run(&confinement, confinement.find("sh")?, words)?.exit {
-            Exit::SUCCESS => good(format!("`{name}` is there; only a task can try its login")),
+            Exit::SUCCESS => found,
             _ => fail(
                 format!("`{name}` is not found inside the sandbox"),
                 format!("install it there, or mend `{table}.command`"),

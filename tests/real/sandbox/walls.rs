@@ -62,3 +62,20 @@ fn a_bubblewrap_that_the_system_refuses_pauses_with_its_reason() {
     world.once().is("paused").reason().has("the sandbox cannot start").has("uid map").has("docs/trust.md");
     assert!(world.agent.calls().is_empty());
 }
+
+#[test]
+fn a_folder_with_tools_shows_those_alone_and_doctor_finds_an_agent_in_the_home_folder() {
+    let builder = sandboxed(World::builder()).env("PATH", "$WORLD/bin:$WORLD/home/dotfiles/bin");
+    let world = builder.config("agent.command = ['$WORLD/home/my-agent']\nchecks.look = 'look'").build();
+    world.write("home/my-agent", "#!/bin/sh\n");
+    world.write(
+        "home/dotfiles/bin/look",
+        "#!/bin/sh\ncat ~/dotfiles/lib/part ~/dotfiles/keys >$WORLD/agent/seen; true\n",
+    );
+    world.write("home/dotfiles/lib/part", "a part of the tool\n");
+    world.write("home/dotfiles/keys", "private\n");
+
+    world.dispatch(&["doctor"]).ok();
+
+    assert_eq!(world.read("agent/seen"), "a part of the tool\n");
+}
