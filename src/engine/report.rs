@@ -39,33 +39,41 @@ fn tick_now(outcome: Outcome, reason: &str) -> Tick {
 
 /// `seen` is the tick's last survey, if it got to read the forge.
 pub fn finish(project: &Project, seen: Option<Survey>, outcome: Outcome, reason: &str, tasks: Vec<Task>) -> Report {
-    let (store, mut tick) = (&project.store, tick_now(outcome, reason));
     let mut seen = seen.unwrap_or(Survey { forge_unread: true, ..Survey::default() });
-    let mut alerts = Vec::new();
-    let unreviewed = tick.clone();
+    let (tick, alerts, mut results) = review(project, &mut seen, tick_now(outcome, reason));
+    let healthy = tick.outcome.is_healthy() && results[0].is_ok();
+    if healthy && !project.store.lane_state().is_ok_and(|lane| lane.stop.is_some_and(|stop| stop.alarm)) {
+        results.push(sender(project).heartbeat());
+    }
+    let (outcome, reason) = (tick.outcome, tick.reason);
+    Report { outcome, reason, tasks, alerts, complaints: complaints(results), our_bug: false }
+}
+
+fn sender(project: &Project) -> Sender<'_> {
+    Sender { settings: &project.config.alerts, checkout: &project.setting.checkout, lane: project.setting.lane }
+}
+
+/// Gives the tick as the watchdog leaves it, its new alerts, and how it went: first of all, the watchdog's own record.
+fn review(project: &Project, seen: &mut Survey, unreviewed: Tick) -> (Tick, Vec<Alert>, Vec<Result<()>>) {
+    let (mut tick, mut alerts) = (unreviewed.clone(), Vec::new());
     let watched = project.close_tick(|state| {
         tick = unreviewed.clone();
         // Read under this lock, so that a tick which ends at the same moment cannot raise the same alert.
-        survey::read_tasks(project, &mut seen)?;
-        lane::after_tick(state, &seen, outcome);
-        alerts = watchdog::review(state, &seen, &project.config, &mut tick);
+        survey::read_tasks(project, seen)?;
+        lane::after_tick(state, seen, tick.outcome);
+        alerts = watchdog::review(state, seen, &project.config, &mut tick);
         Ok(tick.clone())
     });
-    let sender =
-        Sender { settings: &project.config.alerts, checkout: &project.setting.checkout, lane: project.setting.lane };
-    let healthy = tick.outcome.is_healthy() && watched.is_ok();
-    let mut results = deliver(store, &sender, &tick, watched, &alerts, Some(project));
-    if healthy && !store.lane_state().is_ok_and(|lane| lane.stop.is_some_and(|stop| stop.alarm)) {
-        results.push(sender.heartbeat());
-    }
-    Report {
-        outcome: tick.outcome,
-        reason: tick.reason,
-        tasks,
-        alerts,
-        complaints: complaints(results),
-        our_bug: false,
-    }
+    let results = deliver(&project.store, &sender(project), &tick, watched, &alerts, Some(project));
+    (tick, alerts, results)
+}
+
+/// On behalf of a tick that was ended in mid-stage. If every tick is, this is all that the watchdog gets to see.
+pub fn cut_short(project: &Project, task: &Task) -> Vec<String> {
+    let reason = format!("an earlier tick was ended while #{} was in {}", task.issue(), task.stage.title());
+    let mut seen = Survey { forge_unread: true, ..Survey::default() };
+    let (_, _, results) = review(project, &mut seen, tick_now(Outcome::Busy, &reason));
+    complaints(results)
 }
 
 /// `watched` says whether the outbox is this tick's to send.

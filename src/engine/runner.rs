@@ -6,10 +6,10 @@ use anyhow::Result;
 use chrono::Utc;
 
 use super::{Observer, settle, stage, tell, workspace};
-use crate::model::{Event, Next, Ruling, State};
+use crate::model::{Event, Interrupted, Next, Ruling, State};
 use crate::project::Job;
 use crate::rules::{gate, lane};
-use crate::steps::{self, mirror};
+use crate::steps::{self, audit, mirror};
 use crate::store::TaskLock;
 
 /// Returns the last ruling.
@@ -35,7 +35,12 @@ fn run_stage(job: &mut Job, observer: &mut dyn Observer) -> Result<Ruling> {
     let stage = job.task().stage;
     job.record(Event::StageStarted { stage })?;
     tell(job, observer);
-    let said = prepared.and_then(|()| stage::run(job, observer)).or_else(steps::word_for)?;
+    let ran = prepared.and_then(|()| stage::run(job, observer));
+    if ran.as_ref().is_err_and(|error| error.is::<Interrupted>()) {
+        // Or what a person changes before the next tick would be blamed on the agent. If this fails, that tick audits.
+        let _ = audit::overdue(job);
+    }
+    let said = ran.or_else(steps::word_for)?;
     let ruling = gate::rule(job.task(), &job.project.config, said.clone(), Utc::now());
     let ruling = job.project.change_lane_state(|state| {
         let mut ruling = ruling.clone();

@@ -102,6 +102,11 @@ impl<'a> Ticking<'a> {
             };
             let (number, before) = (job.task().issue(), (job.task().state, job.task().spend.calls));
             self.tried.insert(number);
+            if job.task().run.open {
+                report::cut_short(self.project, job.task())
+                    .iter()
+                    .for_each(|complaint| self.observer.notice(complaint));
+            }
             let ruling = runner::run(&mut job, &lock, self.observer);
             self.touched.insert(number, job.task().clone());
             let shown = ruling.and_then(|ruling| mirror::show(&mut job).map(|()| ruling));

@@ -71,6 +71,9 @@ pub fn review(lane: &mut LaneState, survey: &Survey, config: &Config, tick: &mut
             tick.reason += &format!("; #{number} cannot go on: {why}");
         }
         tick.outcome = Outcome::Stalled;
+        if let Some(count) = reminders(since + config.alerts.stall.delta(), config, now) {
+            of_lane(AlertKind::Reminder, format!("stalled {since} {count}"), format!("Still stalled: {}", tick.reason));
+        }
         of_lane(AlertKind::Stalled, since.to_string(), format!("Stalled: {}", tick.reason));
     }
     raise(watch, conditions, tick, lane.stop.is_some())

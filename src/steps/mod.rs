@@ -1,7 +1,7 @@
 //! The steps that stage scripts are made of. Each writes facts to the journal, and is safe to run twice.
 
 mod ask;
-mod audit;
+pub mod audit;
 mod baseline;
 pub mod check;
 mod checks;

@@ -3,11 +3,12 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use regex::Regex;
 
 use crate::agent;
 use crate::host::environment::Environment;
-use crate::host::{process, scheduler};
+use crate::host::{files, process, scheduler};
 use crate::model::{Blame, Lane, Role};
 use crate::project::Project;
 use crate::render::schedule::Entry;
@@ -36,10 +37,7 @@ pub fn for_each_lane(project: &Project, env_file: Option<&Path>) -> Result<Vec<E
     let checkout = literal(&setting.checkout)?;
     let mut words: Vec<String> = Vec::new();
     if let Some(file) = env_file {
-        if !file.is_file() {
-            let remedy = "write it, with one NAME=value on each line, and `chmod 600` it";
-            return Err(Blame::Usage.fault(format!("there is no file {}", file.display()), remedy));
-        }
+        require_assignments(file)?;
         words.extend(["/bin/sh".into(), "-c".into(), READ_FILE.into(), absolute(file)?]);
     }
     words.extend([literal(program()?)?, "-C".into(), checkout.clone()]);
@@ -57,6 +55,21 @@ pub fn for_each_lane(project: &Project, env_file: Option<&Path>) -> Result<Vec<E
         }
     };
     Ok(super::lanes(&project.config).into_iter().map(entry).collect())
+}
+
+/// The shell reads the file, and would run what follows a space or an `&` in a secret, and have cron mail it.
+fn require_assignments(file: &Path) -> Result<()> {
+    if !file.is_file() {
+        let remedy = "write it, with one NAME='value' on each line, and `chmod 600` it";
+        return Err(Blame::Usage.fault(format!("there is no file {}", file.display()), remedy));
+    }
+    let value = r#"'[^']*'|"[^"$`\\]*"|[[:alnum:]_@%+=:,./~-]*"#;
+    let plain = Regex::new(&format!("^[ \t]*((export )?[[:alpha:]_][[:word:]]*=({value})([ \t]+(#.*)?)?|#.*)?$"))?;
+    let text = std::fs::read_to_string(file).with_context(|| files::cannot("read", file))?;
+    let Some(index) = text.split('\n').position(|line| !plain.is_match(line)) else { return Ok(()) };
+    let fact =
+        format!("line {} of {} is not a plain NAME=value, and the shell would misread it", index + 1, file.display());
+    Err(Blame::Usage.fault(fact, "write it as NAME='value', and save it with Unix line ends and no byte-order mark"))
 }
 
 /// By its name on `PATH` where that is us: a package manager's link outlives the version behind it.

@@ -129,6 +129,8 @@ fn ctrl_c_and_sigterm_end_every_child_and_cost_nothing() {
         signal_family(tick.id(), signal, |_| false);
         tick.finish().exits(code).stderr.has("interrupted");
         assert_eq!(processes_in(&world), [""; 0], "{place}");
+        // The audit is over, so this is not held against the agent.
+        world.git(&["config", "--global", &format!("alias.{place}"), "status"]);
     }
 
     world.release("check");

@@ -112,6 +112,11 @@ fn what_cannot_be_installed_changes_nothing_and_says_why() {
 
     world.write("bin/crontab", CRONTAB);
     schedule(&world, "cron", &["--install", "--env-file", "gone"]).exits(2).stderr.has("no file gone");
+    for line in ["KEY=hush$hush&hush", "KEY=two hush", "KEY=\"hush$x\"", "KEY = hush", "KEY=hush\r", "\u{feff}KEY=hush"]
+    {
+        world.write("keys", &format!("# Mine\n\nexport A='b $c' # why\nD=\"e f\"\n{line}\n"));
+        schedule(&world, "cron", &["--install", "--env-file", "../keys"]).exits(2).stderr.has("line 5").lacks("hush");
+    }
     schedule(&world, "cron", &["--install", "--image", "mine"]).exits(2).stderr.has("--for kubernetes");
     for (place, why) in [("/a\n* * * * * b".into(), "control character"), ("/long".repeat(200), "cron takes 998")] {
         let mut command = world.dispatch_command(&["schedule", "--for", "cron", "--install"]);

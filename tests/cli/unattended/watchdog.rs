@@ -156,3 +156,33 @@ fn a_good_tick_by_hand_does_not_hide_what_the_last_scheduled_one_saw() {
     scheduled().is("idle");
     world.dispatch(&["status", "--exit-code"]).ok();
 }
+
+#[test]
+fn a_stall_that_lasts_is_told_again_with_its_latest_cause() {
+    let world = scripted().config(IMPATIENT).config("[alerts]\nreminder = '1ms'").build();
+    world.write("ready", "echo 'the lab is busy'; exit 75");
+    world.add("One");
+    world.once().is("waiting");
+    world.once().is("stalled");
+
+    world.write("ready", "echo 'the lab has burnt down'; exit 75");
+    world.once().is("stalled");
+
+    last_message(&world).has("Still stalled").has("burnt down");
+}
+
+#[test]
+fn ticks_that_are_all_killed_still_leave_a_record_and_a_stall() {
+    let world = super::alerting().config(IMPATIENT).build();
+    world.agent.on("premise", "hold call-$nth");
+    world.add("One");
+
+    for call in 1..=3 {
+        world.once_until(&format!("call-{call}")).kill();
+    }
+
+    assert_eq!(events(&world), ["stalled"]);
+    last_message(&world).has("an earlier tick was ended while #1 was in READY");
+    world.release("call-4");
+    world.dispatch(&["cancel", "1"]).ok();
+}
