@@ -91,6 +91,10 @@ pub enum LandingEvent {
         closes: Vec<IssueNumber>,
         text: Option<String>,
     },
+    /// A person has changed which issues its text names.
+    Closes {
+        issues: Vec<IssueNumber>,
+    },
     /// The base is merged in. These threads are new since the last look.
     Synced {
         threads: Vec<OpenThread>,
@@ -194,6 +198,7 @@ impl Task {
                 self.history.advance(commit, &Origin::Adopted { merge_base: self.history.base.clone() });
                 (self.pull, self.published, self.implemented) = (Some(pull.clone()), Some(commit.sha.clone()), true);
             }
+            LandingEvent::Closes { issues } => landing.closes = issues.clone(),
             LandingEvent::Synced { threads } => {
                 self.turn.synced = true;
                 self.threads.open.extend_from_slice(threads);

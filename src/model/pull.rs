@@ -46,6 +46,7 @@ pub enum Mergeable {
 #[derive(Debug, Clone)]
 pub struct PullRecord {
     pub pull: Pull,
+    pub base: String,
     pub title: String,
     pub body: String,
     pub comments: Vec<Comment>,

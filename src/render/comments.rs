@@ -33,6 +33,9 @@ pub fn commit_message(task: &Task, purpose: Purpose) -> String {
 pub fn how_to_review(task: &Task) -> String {
     let answer = format!("`dispatch answer {} \"…\"`", task.issue());
     match task.pull.as_ref().and_then(|link| link.url.as_ref()) {
+        Some(_) if task.with_second_lane => {
+            format!("To send it back, start a comment here with `/dispatch`, or run {answer}.")
+        }
         Some(_) => format!("To send it back, request changes, start a comment with `/dispatch`, or run {answer}."),
         None => format!(
             "To take it: `git merge {}`. To send it back: {answer}. To drop it: `dispatch cancel {}`.",
@@ -56,7 +59,8 @@ pub fn status(task: &Task) -> String {
         State::Done => {
             let files = task.evidence.scope.iter().flat_map(|scope| &scope.files);
             let files = list(files.map(|file| format!("{} +{} −{}", code(&file.path), file.added, file.removed)));
-            format!("done: {reason}. What shipped, from {} at `{}`:\n\n{files}", task.pull_name(), task.head().short())
+            let files = if files.is_empty() { ".".into() } else { format!(":\n\n{files}") };
+            format!("done: {reason}. What shipped came from {} at `{}`{files}", task.pull_name(), task.head().short())
         }
         State::Cancelled => format!("stopped, because {reason}. Approve the issue again for a new start"),
     };
@@ -65,7 +69,10 @@ pub fn status(task: &Task) -> String {
 
 pub fn question(task: &Task, logs: Logs) -> String {
     let number = task.issue();
-    let mut parts = vec!["**dispatch has a question.**".into(), text::quoted(&task.reason, 8000)];
+    // Links into the task's own pull request, as to its threads, must still work.
+    let url = task.pull.as_ref().and_then(|link| link.url.as_deref()).unwrap_or_default();
+    let question = text::quoted(&task.reason, 8000).replace(&text::inert(url), url);
+    let mut parts = vec!["**dispatch has a question.**".into(), question];
     let blockers = gate::review(task).into_iter().flat_map(|review| review.blockers());
     let blockers =
         list(blockers.map(|finding| {
@@ -86,8 +93,13 @@ pub fn question(task: &Task, logs: Logs) -> String {
         } else {
             (label::REVIEW_BLOCKED, label::REVIEW_NEEDED)
         };
+        let change = task
+            .landing
+            .merged
+            .as_ref()
+            .map_or(" To say what should change, start a comment with `/dispatch`.", |_| "");
         parts.push(format!(
-            "To retry, take `{blocked}` off and put `{needed}` on. To say what should change, start a comment with `/dispatch`. \
+            "To retry, take `{blocked}` off and put `{needed}` on.{change} \
              `dispatch --lane land log {number}` leads to the whole logs."
         ));
         return parts.join("\n\n");

@@ -166,7 +166,12 @@ pub fn landed(task: &Task, config: &Config) -> String {
         ));
     }
     if task.state == State::Done && (landing.follow_up.is_some() || task.requested.is_some()) {
-        parts.push(format!("Its deploy did not pass at first; {}.", inline(&task.reason, 300)));
+        let how = if landing.deploy.live && landing.deploy.failure.is_none() && task.requested.is_none() {
+            "a retry did".into()
+        } else {
+            inline(&task.reason, 300)
+        };
+        parts.push(format!("Its deploy did not pass at first; {how}."));
     }
     parts.retain(|part| !part.is_empty());
     parts.join("\n\n")

@@ -9,8 +9,8 @@ use super::queue::Skip;
 use super::trusted_text::{self, after_command};
 use crate::config::{Config, Land};
 use crate::model::{
-    Act, Candidate, Comment, CommentId, Digest, Ending, Event, Incoming, Issue, IssueNumber, LandingEvent, Mergeable,
-    Names, Pull, PullRecord, PullState, Stage, State, Task, Terms, Time, label, same_name,
+    Act, Candidate, Comment, CommentId, Digest, Ending, Event, Incoming, Issue, IssueNumber, IssueRecord, LandingEvent,
+    Mergeable, Names, Pull, PullRecord, PullState, Stage, State, Talk, Task, Terms, Time, label, same_name,
 };
 
 /// A task's pull request, freshly read.
@@ -135,7 +135,7 @@ pub fn without_closing(text: &str, issue: IssueNumber) -> String {
 
 /// The issues that a pull request resolves: by its branch's name, or by a closing keyword.
 pub fn closes(pull: &Pull, body: &str) -> Vec<IssueNumber> {
-    let body = trusted_text::visible(body).to_lowercase();
+    let body = without_code(&trusted_text::visible(body)).to_lowercase();
     let words: Vec<&str> =
         body.split_whitespace().map(|word| word.trim_matches(['*', '_', '(', ')', ':', ',', '.', ';'])).collect();
     let named = words
@@ -147,6 +147,35 @@ pub fn closes(pull: &Pull, body: &str) -> Vec<IssueNumber> {
         issues.extend((!issues.contains(&issue)).then_some(issue));
     }
     issues
+}
+
+fn without_code(markdown: &str) -> String {
+    use pulldown_cmark::{Event, Parser, Tag};
+    let is_code = |event: &Event| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_)));
+    let code: Vec<_> = Parser::new(markdown).into_offset_iter().filter(|(event, _)| is_code(event)).collect();
+    code.into_iter().rev().fold(markdown.into(), |mut text: String, (_, range)| {
+        text.replace_range(range, " … ");
+        text
+    })
+}
+
+/// What a person did on one of the pull request's issues that speaks against merging it. It is asked once.
+pub fn second_thought(task: &Task, record: &IssueRecord) -> Option<String> {
+    let number = record.issue.number;
+    let closed = (!record.issue.open).then(|| format!("Its issue #{number} is closed. Should it still be merged?"));
+    let is_request = |comment: &&Comment| comment.is_from_a_trusted_person() && after_command(&comment.body).is_some();
+    let requests = record.comments.iter().filter(is_request).filter(|comment| comment.act.at > task.approved);
+    let requests = requests.map(|comment| {
+        format!(
+            "{} asked for a change on issue #{number} at {}, but this lane takes requests only on the pull request. \
+             Will you repeat it here, or should it be merged as it is?",
+            comment.act.by,
+            comment.act.at.format("%F %T UTC")
+        )
+    });
+    let was_asked =
+        |question: &String| task.talk.iter().any(|talk| matches!(talk, Talk::Question(old) if old == question));
+    closed.into_iter().chain(requests).find(|question| !was_asked(question))
 }
 
 /// The review and merge labels that show the task's state.

@@ -49,7 +49,12 @@ fn ending(task: &Task, sight: &Sight, settings: &Queue) -> Option<(Ending, Strin
     let issue = &sight.issue.issue;
     let pull = sight.pull.as_ref().map(|record| (record.pull.state, record.pull.link.number));
     let cancelled = |reason: &str| Some((Ending::Cancelled, reason.to_owned()));
+    let elsewhere = sight.pull.as_ref().map(|record| &record.base).filter(|base| **base != task.base);
     match (pull, task.requested) {
+        // What depends on the issue would start without its code.
+        (Some((PullState::Merged, number)), _) if let Some(base) = elsewhere => {
+            cancelled(&format!("PR {number} was merged into {base}, not into {}", task.base))
+        }
         (Some((PullState::Merged, number)), _) => {
             Some((Ending::Done, format!("PR {number} was merged into {}", task.base)))
         }

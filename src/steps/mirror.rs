@@ -46,7 +46,7 @@ pub fn is_fully_merged(job: &Job, issue: IssueNumber) -> Result<bool> {
 fn apply(job: &Job, view: &View, sight: &Sight) -> Result<()> {
     let (forge, settings, task) = (&*job.project.forge, &job.project.config.queue, job.task());
     if let Some(record) = &sight.pull {
-        show_pull(forge, record, &view.pull)?;
+        show_pull(forge, record, &view.pull, task.ever_handed_off)?;
     }
     let (issue, target) = (&sight.issue.issue, Target::Issue(task.issue()));
     for (key, body) in &view.comments {
@@ -65,12 +65,13 @@ fn apply(job: &Job, view: &View, sight: &Sight) -> Result<()> {
     Ok(())
 }
 
-fn show_pull(forge: &dyn Forge, record: &PullRecord, view: &PullView) -> Result<()> {
+fn show_pull(forge: &dyn Forge, record: &PullRecord, view: &PullView, people_own_title: bool) -> Result<()> {
     let (pull, number) = (&record.pull, record.pull.link.number);
     if pull.state != PullState::Open {
         return Ok(());
     }
     let PullView::Open { title, body, draft, labels, replies } = view else { return forge.close_pull(number) };
+    let title = if people_own_title { &record.title } else { title };
     if (title, body.trim()) != (&record.title, record.body.trim()) {
         forge.edit_pull(number, title, body)?;
     }

@@ -24,7 +24,15 @@ impl Proposal {
     pub fn new(number: IssueNumber) -> Self {
         let (title, body, comments, reviews, threads) = Default::default();
         Self {
-            record: PullRecord { pull: fixtures::pull(number.0), title, body, comments, reviews, threads },
+            record: PullRecord {
+                pull: fixtures::pull(number.0),
+                base: "main".into(),
+                title,
+                body,
+                comments,
+                reviews,
+                threads,
+            },
             terms: Terms {
                 base: "main".into(),
                 from_fork: false,

@@ -56,6 +56,7 @@ impl Gitea {
         let reviews = self.reviews(number)?;
         Ok(PullRecord {
             pull,
+            base: found.base.label,
             title: title(&found.title, false),
             body: found.body,
             comments,

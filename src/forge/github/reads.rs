@@ -133,7 +133,15 @@ impl GitHub {
             threads.push(Thread { id, url, resolved, path, line, comments: self.comments(thread.comments)? });
         }
         let comments = self.comments(whole.comments)?;
-        Ok(PullRecord { pull: whole.listed.into(), title: whole.title, body: whole.body, comments, reviews, threads })
+        Ok(PullRecord {
+            pull: whole.listed.into(),
+            base: whole.base,
+            title: whole.title,
+            body: whole.body,
+            comments,
+            reviews,
+            threads,
+        })
     }
 
     pub(super) fn read_dependants(&self, blocker: IssueNumber) -> Result<Vec<IssueNumber>> {

@@ -169,6 +169,8 @@ pub struct Happening {
 
 #[derive(Deserialize)]
 pub struct WholePull {
+    #[serde(rename = "baseRefName")]
+    pub base: String,
     #[serde(flatten)]
     pub listed: ListedPull,
     pub title: String,

@@ -159,6 +159,7 @@ impl Forge for Local {
         let comments = stored.page.comments();
         Ok(PullRecord {
             pull: to_pull(number.0, &stored),
+            base: stored.base,
             title: stored.page.title,
             body: stored.page.body,
             comments,

@@ -16,7 +16,7 @@ fn sight(labels: &str) -> Sight {
     let labelled = pull.labels.0.iter().map(|name| (name.clone(), act(true, 10))).collect();
     let (title, body, comments, reviews, threads) = Default::default();
     Sight {
-        record: PullRecord { pull, title, body, comments, reviews, threads },
+        record: PullRecord { pull, base: "main".into(), title, body, comments, reviews, threads },
         terms: Terms { base: "main".into(), from_fork: false, labelled, merge_commit: None, hindrance: None },
         follow_up_closed: false,
     }

@@ -5,7 +5,7 @@ use crate::config::CiMode;
 use crate::forge::{Merge, reading_before_retry};
 use crate::model::{Change, Event, Hindrance, Incoming, LandingEvent, Mergeable, Stage, Verdict, Word};
 use crate::project::Job;
-use crate::render::text;
+use crate::render::{land_text, text};
 use crate::rules::{land, scope};
 use crate::steps::forge_ci;
 use crate::steps::look::look;
@@ -28,7 +28,12 @@ pub fn run(job: &mut Job) -> Result<Word> {
 }
 
 /// The forge would close an issue at this merge, though another pull request for it is still open.
-fn keep_issues_open(job: &Job) -> Result<()> {
+fn keep_issues_open(job: &mut Job) -> Result<()> {
+    let record = job.look_at_pull()?.record;
+    let issues = land::closes(&record.pull, &land_text::without_section(&record.body));
+    if issues != job.task().landing.closes {
+        job.record(LandingEvent::Closes { issues }.into())?;
+    }
     let mut unfinished = Vec::new();
     for issue in &job.task().landing.closes {
         unfinished.extend((!is_fully_merged(job, *issue)?).then_some(*issue));
@@ -36,7 +41,6 @@ fn keep_issues_open(job: &Job) -> Result<()> {
     if unfinished.is_empty() {
         return Ok(());
     }
-    let record = job.look_at_pull()?.record;
     let reword =
         |text: &str| unfinished.iter().fold(text.into(), |text: String, issue| land::without_closing(&text, *issue));
     let (title, body) = (reword(&record.title), reword(&record.body));
@@ -82,6 +86,13 @@ fn merge(job: &mut Job) -> Result<()> {
         forge_ci::follow(job, project.config.ci.watch.0)?;
         consult_gate(job, Stage::Threads)?;
     }
+    for issue in &job.task().landing.closes {
+        if let Some(question) = project.forge.issue(*issue)?.and_then(|issue| land::second_thought(job.task(), &issue))
+        {
+            bail!(Verdict::Block.because(question));
+        }
+    }
+    let holds_base = project.git.is_ancestor(&project.fetch_base()?, job.task().head())?;
     look(job)?;
     let (sight, task) = (job.look_at_pull()?, job.task());
     let pull = &sight.record.pull;
@@ -103,6 +114,8 @@ fn merge(job: &mut Job) -> Result<()> {
         }
         Some(Hindrance::Behind) => return wait_for_base(job),
         Some(Hindrance::Rule(why)) => bail!(Verdict::Wait.because(why)),
+        // Or what lands would be a tree that nobody has checked.
+        None if !holds_base => return wait_for_base(job),
         None => {}
     }
     let title = format!("{} (#{})", text::title(&sight.record.title), pull.link.number);

@@ -218,3 +218,27 @@ fn without_the_state_folder_a_question_can_still_be_answered() {
 
     github.world.once().is("ready");
 }
+
+#[test]
+fn a_merge_into_another_branch_closes_no_issue() {
+    let github = handed_off("");
+    github.git(&["push", "--quiet", "origin", "origin/main:refs/heads/experiment"]);
+    github.state().pull(2).base = "experiment".into();
+    github.squash_merge(2);
+
+    assert_eq!(github.world.once().is("idle")["state"], "cancelled");
+
+    assert!(github.issue(1).open);
+    github.issue(1).comments[0].has("merged into experiment, not into main");
+}
+
+#[test]
+fn a_title_that_a_person_gave_outlasts_the_next_attempt() {
+    let github = handed_off("");
+    github.state().retitle(OWNER, 2, "feat: the feature");
+    github.comment_on_pull(Who::Owner, 2, "/dispatch More.");
+
+    github.world.once().is("ready");
+
+    assert_eq!(github.state().touch(2).title, "feat: the feature");
+}

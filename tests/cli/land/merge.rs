@@ -4,8 +4,8 @@ use super::{handed_off, offered, said, swap};
 use crate::support::Text;
 use crate::support::github::{BOT, Failure, GitHub, Moment, OWNER, Reply};
 use crate::support::hosted::landing::{answering, assert_unmerged};
-use crate::support::hosted::lanes::{NOTES, Staged};
-use crate::support::hosted::{APPROVED, Hosted, Who};
+use crate::support::hosted::lanes::{self, NOTES, Staged};
+use crate::support::hosted::{APPROVED, Hosted, Who, next_second};
 
 const MERGE: &str = "PUT /repos/owner/greet/pulls/1/merge";
 
@@ -133,4 +133,54 @@ fn an_issue_is_closed_and_promotes_only_when_all_its_pull_requests_have_merged()
     assert_eq!(github.land().is("merged")["pr"], other);
     assert!(!github.issue(1).open && approved(next) && !approved(outsiders));
     said(&github, 1).has("src/feature_1.sh").has(NOTES).has("Also shipped for this issue: #2");
+}
+
+/// Issue 1's pull request 2 has passed every gate, and its MERGE stage is about to begin when `act` happens.
+fn merging_after(act: impl FnOnce(&GitHub)) -> (GitHub, crate::support::Tick) {
+    let github = GitHub::staged(lanes::builder().stage("merge", "[ -e $WORLD/acted ] || exit 75\ndispatch step merge"));
+    let issue = github.file(Who::Owner, "Keep notes", "In a file.");
+    github.offer(NOTES, "A note.\n", &format!("Closes #{issue}"));
+    github.let_machines_pass();
+    github.land().is("waiting").reason().has("MERGE");
+    act(&github);
+    github.world.write("acted", "");
+    let tick = github.run_land();
+    (github, tick)
+}
+
+#[test]
+fn a_closed_issue_or_a_request_on_it_is_asked_about_once() {
+    let close: fn(&GitHub) = |github| github.set_open(1, false);
+    let object: fn(&GitHub) = |github| {
+        next_second();
+        github.comment(Who::Owner, 1, "/dispatch Do not ship this.");
+    };
+    for (act, words) in [(close, "#1 is closed"), (object, "asked for a change on issue #1")] {
+        let (github, tick) = merging_after(act);
+        tick.is("blocked").text("question").has(words);
+        assert_unmerged(&github, 2);
+
+        swap(&github, 2, "agent-merge:blocked", "agent-merge:needed");
+        github.run_land().is("merged");
+    }
+}
+
+#[test]
+fn what_lands_on_a_base_that_has_moved_is_the_tree_that_was_checked() {
+    let (github, tick) = merging_after(|github| drop(github.push("staging", "other.txt", "Other.\n")));
+
+    tick.is("merged");
+    assert_eq!(github.git(&["diff", "--name-only", "origin/staging", &github.pull(2).head]), "");
+    assert_eq!(github.world.agent.count("review"), 2);
+}
+
+#[test]
+fn the_issues_that_are_closed_are_those_that_the_text_names_at_the_merge_and_not_in_code() {
+    let (github, tick) = merging_after(|github| {
+        let meant = github.file(Who::Owner, "The one that is meant", "Notes.");
+        github.edit(Who::Owner, 2, &format!("Closes #{meant}, not `fixes #1`.\n\n```\nfixes #1\n```"));
+    });
+
+    tick.is("merged");
+    assert_eq!((github.issue(1).open, github.issue(3).open), (true, false));
 }

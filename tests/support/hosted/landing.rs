@@ -99,6 +99,8 @@ pub fn an_ignored_thread_blocks_until_a_retry_answers_it<F: Staged>() {
     // Neither a claim to have handled it, nor a "fixed" that no commit came of.
     for _ in 0..2 {
         forge.run_land().is("blocked").text("question").has(NOTES).has("http");
+        let said = forge.issue(pull).comments.join(" ");
+        said.split_whitespace().find(|word| word.contains("http")).expect(&said).lacks("\u{2060}");
         assert_unmerged(&forge, pull);
         assert_eq!(forge.lane_labels(pull), ["agent-review:blocked"]);
         assert!(forge.replies(pull, NOTES).is_empty());
