@@ -24,7 +24,13 @@ impl Kind for Command {
     fn has_finished(&self, stdout: &str, role: Role) -> bool {
         let (objects, cut_short) = answers::objects(stdout);
         let ends_there = stdout.trim_end().trim_end_matches('`').trim_end().ends_with('}');
-        ends_there && !cut_short && objects.last().is_some_and(|object| answers::is_answer(object, role))
+        // A builder's tools print JSON too, and `title` or `description` alone may well be theirs.
+        let is_last_word = |object: &answers::Object| {
+            !role.builds() || ["summary", "question", "threads"].iter().any(|key| object.contains_key(*key))
+        };
+        ends_there
+            && !cut_short
+            && objects.last().is_some_and(|last| answers::is_answer(last, role) && is_last_word(last))
     }
 
     /// Longer than for a known agent, since its output has no mark for "the end".
@@ -45,5 +51,16 @@ impl Kind for Command {
             exit => Some(Trouble::Failed(format!("the agent {exit}: {}", printed.last_words()))),
         };
         Reply { text: printed.stdout.into(), trouble, cost_usd, ..Reply::default() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn json_that_a_builders_tool_printed_is_not_its_last_word() {
+        assert!(Command.has_finished(r#"{"summary": "Done.", "title": "A title"}"#, Role::Fix));
+        assert!(!Command.has_finished(r#"{"title": "A package", "description": "It packs."}"#, Role::Fix));
     }
 }

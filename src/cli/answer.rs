@@ -6,7 +6,7 @@ use clap::Args;
 use super::output::say;
 use super::{Global, find_issue, find_job};
 use crate::forge::reading_before_retry;
-use crate::model::{Blame, IssueNumber, Lane, PullNumber, State, Target};
+use crate::model::{Blame, IssueNumber, Lane, PullNumber, State, Target, label};
 use crate::rules::trusted_text::COMMAND;
 
 /// Answer an issue's question, or send its pull request back with what to change
@@ -57,6 +57,11 @@ impl Answer {
             Some(State::Working | State::Waiting) => {
                 format!("Noted. #{number} starts a new attempt with it, before its next model call.")
             }
+            _ if before.issue.labels.has(label::NEEDS_INFO) => format!(
+                "Noted on #{number}, but no task for it is open here. To let a new one start and read it, run \
+                 `dispatch label {number} {} --remove`.",
+                label::NEEDS_INFO
+            ),
             _ => format!("Noted on #{number}. No task for it is open here; one that starts will read it."),
         })
     }

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use crate::host::{files, survivors};
-use crate::model::{Event, Origin, Place, Stage, State, Step};
+use crate::host::{files, log, survivors};
+use crate::model::{Event, Incoming, Origin, Place, Stage, State, Step};
 use crate::project::Job;
 use crate::render::comments::Purpose;
 use crate::steps::{setup, take_in};
@@ -15,6 +15,9 @@ pub fn end_survivors(job: &mut Job) -> Result<()> {
         survivors::end(&job.folder.mark())?;
         job.journal.refresh()?;
     }
+    if job.task().run.open {
+        mask_unfinished_logs(job)?;
+    }
     job.worktree.unlock()?;
     job.worktree.disturb()?;
     let (setting, task) = (&job.project.setting, job.task());
@@ -23,6 +26,13 @@ pub fn end_survivors(job: &mut Job) -> Result<()> {
     let branch = publishing.then(|| format!("refs/heads/{}", task.branch));
     let mut references = [job.reference(), job.reference() + "-aside"].into_iter().chain(branch);
     references.try_for_each(|reference| files::remove(&setting.git_folder.join(reference + ".lock")))
+}
+
+/// A log is masked when its program ends, which those of a stage that was cut short did not get to do.
+fn mask_unfinished_logs(job: &Job) -> Result<()> {
+    // Without a token, the other secrets are still learnt.
+    let _ = job.project.learn_secrets();
+    files::list(&job.folder.log(""))?.iter().try_for_each(|path| log::mask(path))
 }
 
 pub fn prepare(job: &mut Job) -> Result<()> {
@@ -42,8 +52,9 @@ pub fn prepare(job: &mut Job) -> Result<()> {
             job.folder.void_open_call(task)
         })?;
     }
-    if let Some(incoming) = task.incoming {
-        if open_builder.is_some() {
+    let has_open_builder = open_builder.is_some();
+    while let Some(incoming) = job.task().incoming.or(job.task().wants_fresh_base.then_some(Incoming::Base)) {
+        if has_open_builder {
             // Or the merge would drop the edits of an answer that is still to be adopted.
             job.commit(Origin::Builder, Purpose::Fix)?;
         }

@@ -63,6 +63,12 @@ pub fn require_room(output: &File) -> Result<()> {
     }
 }
 
+pub fn mask(path: &Path) -> Result<()> {
+    let text = read(path)?.unwrap_or_default();
+    let masked = secrets::mask(&text);
+    if masked == text { Ok(()) } else { files::replace(path, &masked) }
+}
+
 pub fn read(path: &Path) -> Result<Option<String>> {
     files::if_present(File::open(path), path)?.map(|file| bounded(&file)).transpose()
 }

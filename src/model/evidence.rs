@@ -98,6 +98,10 @@ pub enum TestProof {
         run: CheckRun,
         spans: Vec<Span>,
     },
+    /// The host saw it fail at a commit that a person has since taken off the branch.
+    Rewritten {
+        commit: Sha,
+    },
     /// The builder's test proved nothing.
     Refused {
         why: String,
@@ -163,6 +167,8 @@ impl Flag {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FlagKind {
+    #[strum(to_string = "the failing test was deleted or moved after the host saw it fail, so green may prove nothing")]
+    ProofDeleted,
     #[strum(to_string = "the failing test was changed after the host saw it fail")]
     ProofChanged,
     #[strum(to_string = "an existing test was deleted")]

@@ -1,8 +1,9 @@
 //! A task's state is a fold over its journal.
 
 use super::{
-    Answer, CallEnd, CallResult, CheckRun, Downgrade, Ending, Entry, Event, LandingEvent, Lane, Next, Origin, Place,
-    Role, Ruling, Run, Stage, Standing, State, Step, Talk, Task, TestProof, ThreadOutcome, Threads, Time, Verdict,
+    Answer, CallEnd, CallResult, CheckRun, Downgrade, Ending, Entry, Event, Incoming, LandingEvent, Lane, Next, Origin,
+    Place, Role, Ruling, Run, Stage, Standing, State, Step, Talk, Task, TestProof, ThreadOutcome, Threads, Time,
+    Verdict,
 };
 
 impl Task {
@@ -60,6 +61,8 @@ impl Task {
             }
             Event::AttemptStarted { requests, threads, stage } => {
                 if self.lane == Lane::Issue {
+                    self.wants_fresh_base |= self.state == State::Blocked;
+                    self.sent_back = (self.state == State::Ready).then(|| self.history.head.tree.clone());
                     self.threads =
                         Threads { open: threads.clone(), since: Some(self.head().clone()), ..Threads::default() };
                 }
@@ -87,6 +90,7 @@ impl Task {
             }
             Event::TookIn { moved } => {
                 let incoming = self.incoming.take();
+                self.wants_fresh_base &= incoming == Some(Incoming::Branch);
                 let Some((commit, origin)) = moved else {
                     self.turn.stale = incoming.map(|incoming| (self.head().clone(), incoming));
                     return;
@@ -154,7 +158,7 @@ impl Task {
                         self.history.judge(false);
                         self.turn.refused_tests.push(why.clone());
                     }
-                    TestProof::Waived { .. } | TestProof::Untestable => {}
+                    TestProof::Waived { .. } | TestProof::Untestable | TestProof::Rewritten { .. } => {}
                 }
                 self.turn.test_work = None;
                 self.evidence.test = Some(proof.clone());

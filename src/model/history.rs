@@ -128,6 +128,11 @@ impl History {
                 if *from == Incoming::Branch {
                     self.adopted = Some(other.clone());
                 }
+                // There was no work to merge with.
+                if commit.sha == *other {
+                    self.before_builder = None;
+                    self.judge(true);
+                }
             }
         }
     }

@@ -83,6 +83,10 @@ pub struct Task {
     pub handed_off: Option<(Sha, Time)>,
     pub ever_handed_off: bool,
     pub incoming: Option<Incoming>,
+    /// Its question was answered, and the answer may be "I have mended that on the base".
+    pub wants_fresh_base: bool,
+    /// The tree that a person sent back, if that began this attempt.
+    pub sent_back: Option<Sha>,
     pub requested: Option<Ending>,
     pub shown: Option<Digest>,
     /// Broken stages in a row.
@@ -199,6 +203,8 @@ impl Task {
             handed_off: None,
             ever_handed_off: false,
             incoming: None,
+            wants_fresh_base: false,
+            sent_back: None,
             requested: None,
             shown: None,
             breaks: 0,
@@ -227,6 +233,10 @@ impl Task {
     /// True from the `handoff` step on, while the stage around it may still be running.
     pub fn stands_before_people(&self) -> bool {
         self.handed_off.is_some() && !self.state.is_finished()
+    }
+
+    pub fn came_back_unchanged(&self) -> bool {
+        self.sent_back.as_ref() == Some(&self.history.head.tree)
     }
 
     /// Names this attempt's question among our comments.

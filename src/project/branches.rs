@@ -31,7 +31,7 @@ impl Branches {
         if is_usual && USUAL_NAMES.iter().any(|name| usual.named("refs/heads/", name).is_some()) {
             return Ok(usual);
         }
-        Self::matching(git, &["refs/heads/*".into()])
+        Self::matching(git, &["refs/heads/".into()])
     }
 
     fn matching(git: &Git, local: &[String]) -> Result<Self> {
@@ -62,7 +62,8 @@ impl Branches {
         let of_remote = self.remote_default("origin").map(|(name, _)| name);
         let usual =
             of_remote.as_deref().into_iter().chain(USUAL_NAMES).find_map(|name| self.named("refs/heads/", name));
-        let other = || self.under("refs/heads/").min_by_key(|(_, found)| !found.checked_out).map(|(branch, _)| branch);
+        let of_people = || self.under("refs/heads/").filter(|((name, _), _)| !name.starts_with("agent/"));
+        let other = || of_people().min_by_key(|(_, found)| !found.checked_out).map(|(branch, _)| branch);
         usual.or_else(other).or_else(|| self.remote_default("origin")).ok_or_else(|| {
             Blame::Configuration
                 .fault("this repository has no commits on a branch yet", "make one: git add -A && git commit")

@@ -54,7 +54,8 @@ pub fn second_look(task: &Task, config: &Config) -> impl Iterator<Item = String>
 
 fn flags(task: &Task) -> String {
     let flags = task.evidence.scope.iter().flat_map(|scope| &scope.flags);
-    list(flags.map(|flag| format!("{}: {}", code(&flag.place()), flag.kind)))
+    let unchanged = task.came_back_unchanged().then(|| "**Nothing has changed** since this was sent back.".into());
+    list(unchanged.into_iter().chain(flags.map(|flag| format!("{}: {}", code(&flag.place()), flag.kind))))
 }
 
 pub fn list(items: impl IntoIterator<Item = String>) -> String {
@@ -116,6 +117,12 @@ fn premise(task: &Task) -> String {
 }
 
 fn failing_test(task: &Task, config: &Config, logs: Logs) -> String {
+    if let Some(TestProof::Rewritten { commit }) = &task.evidence.test {
+        return format!(
+            "**No commit of this branch was seen to fail.** The test was red at `{}`, but a person has since rewritten the branch.",
+            commit.short()
+        );
+    }
     let Some(TestProof::Red { run, .. }) = &task.evidence.test else {
         return match scope::waiver(task, config) {
             Some(waiver) => format!("**No test was seen to fail.** That is waived, because {waiver}."),

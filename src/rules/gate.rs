@@ -46,6 +46,9 @@ pub fn objection(task: &Task, config: &Config, stage: Stage) -> Option<Objection
     if let Some(question) = scope::unwaived_test(task, config) {
         return Some(Objection::Question(question));
     }
+    if let Some(question) = scope::passes_unchanged(task, config).filter(|_| has_result(task, config, Step::Checks)) {
+        return Some(Objection::Question(question));
+    }
     if let Some(blockers) = review(task).and_then(findings::describe_blockers) {
         return Some(Objection::Blockers(blockers));
     }
@@ -176,6 +179,10 @@ pub fn rule(task: &Task, config: &Config, said: Word, now: Time) -> Ruling {
         }
         Verdict::Pass => Ok(after_pass(task)),
         Verdict::Fix if task.landing.merged.is_some() => Err(after_failed_deploy(task, reason)),
+        // A round never returns to READY, so nothing would run that check again.
+        Verdict::Fix if task.stage == Stage::Ready && matches!(objection, Some(Objection::Red(_))) => {
+            Err(format!("The READY stage has a red check, before any work ({reason}). What should happen?"))
+        }
         Verdict::Fix => after_fix(task, config, reason),
         Verdict::Block => Ok(Next::Blocked),
         Verdict::Wait if task.waited(now) > config.limits.wait_time.delta() => Err(format!(

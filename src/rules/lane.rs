@@ -72,6 +72,10 @@ pub fn after_run(lane: &mut LaneState, task: &Task, ruling: &Ruling, now: Time) 
             (Outcome::Merged, format!("{} has landed on `{}`", task.pull_name(), task.base))
         }
         State::Done | State::Cancelled => return None,
+        State::Ready if task.came_back_unchanged() => (
+            Outcome::Ready,
+            format!("#{number} is ready again in {}, but the builder changed nothing", task.pull_name()),
+        ),
         State::Ready => (Outcome::Ready, format!("#{number} is ready for review in {}", task.pull_name())),
         State::Blocked => (Outcome::Blocked, format!("#{number} has a question: {reason}")),
         State::Queued => (Outcome::Paused, reason.clone()),

@@ -182,10 +182,19 @@ pub fn waiver(task: &Task, config: &Config) -> Option<Waiver> {
 
 /// The question to ask when the head has neither a failing test nor a waiver.
 pub fn unwaived_test(task: &Task, config: &Config) -> Option<String> {
-    let unproven = task.evidence.test.as_ref().is_some_and(|proof| !matches!(proof, TestProof::Red { .. }));
+    let was_seen = |proof: &TestProof| matches!(proof, TestProof::Red { .. } | TestProof::Rewritten { .. });
+    let unproven = task.evidence.test.as_ref().is_some_and(|proof| !was_seen(proof));
     let diff_known = task.evidence.scope.as_ref().is_some_and(|scope| scope.commit == *task.head());
     (unproven && diff_known && waiver(task, config).is_none())
         .then(|| ask_for_waiver(task, "No test was seen to fail for this change, and it is more than documentation."))
+}
+
+/// The question to ask when the checks are green on the very files where the test failed.
+pub fn passes_unchanged(task: &Task, config: &Config) -> Option<String> {
+    let Some(TestProof::Red { run, .. }) = &task.evidence.test else { return None };
+    (run.check.commit.tree == task.history.head.tree && waiver(task, config).is_none()).then(|| {
+        "The tests failed and then passed on the very same files, so they are flaky, and nothing was mended. How should it go on?".into()
+    })
 }
 
 pub fn ask_for_waiver(task: &Task, fact: &str) -> String {

@@ -93,7 +93,8 @@ pub fn changed_proof(spans: &[Span], later: &[Change]) -> Vec<Flag> {
             })
         })?;
         let line = (!change.deleted).then_some(hunk.new_line.max(1));
-        Some(Flag { kind: FlagKind::ProofChanged, path: change.path.clone(), line })
+        let kind = if change.deleted { FlagKind::ProofDeleted } else { FlagKind::ProofChanged };
+        Some(Flag { kind, path: change.path.clone(), line })
     };
     later.iter().filter_map(touched).collect()
 }

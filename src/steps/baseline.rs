@@ -6,7 +6,9 @@ use crate::project::Job;
 use crate::render::excerpt;
 
 pub fn run(job: &mut Job) -> Result<Word> {
-    if job.task().history.before_builder.is_some() || job.task().round > 0 || job.task().implemented {
+    let task = job.task();
+    let a_stage_has_worked = task.round > 0 && *task.head() != task.history.base;
+    if task.history.before_builder.is_some() || task.implemented || a_stage_has_worked {
         return Ok(Verdict::Pass.because("checked before the work began"));
     }
     setup::run(job)?;

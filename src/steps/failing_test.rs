@@ -2,7 +2,7 @@ use anyhow::{Context, Result};
 
 use super::ask::ask;
 use super::{check, setup};
-use crate::model::{Event, Origin, Place, Role, TestProof, Verdict, Waiver, Word};
+use crate::model::{Commit, Event, Origin, Place, Role, TestProof, Verdict, Waiver, Word};
 use crate::project::Job;
 use crate::render::comments::{BUILDER_ASKS, Purpose};
 use crate::rules::{gate, scope, weakened_tests};
@@ -54,12 +54,23 @@ fn excuse(job: &Job) -> Option<(TestProof, String)> {
     untestable.then(|| (TestProof::Untestable, "the premise says that no test can show this change".into()))
 }
 
+/// Or the base, if a newer one has been merged in since.
+fn before_builder(job: &Job) -> Result<Option<Commit>> {
+    let (git, history) = (&job.project.git, &job.task().history);
+    match &history.before_builder {
+        Some(start) if start.sha != history.base && !git.is_ancestor(&history.base, &start.sha)? => {
+            git.commit_at(&history.base).map(Some)
+        }
+        start => Ok(start.clone()),
+    }
+}
+
 /// A test cannot be seen to fail on top of the work that makes it pass.
 fn set_earlier_work_aside(job: &mut Job) -> Result<()> {
     let task = job.task();
     let refused_earlier =
         matches!(task.evidence.test, Some(TestProof::Refused { .. })) && task.turn.refused_tests.is_empty();
-    let start = task.history.before_builder.clone().filter(|start| start.sha != *task.head());
+    let start = before_builder(job)?.filter(|start| start.sha != *task.head());
     let Some(commit) = start.filter(|_| (task.implemented || refused_earlier) && task.open_call.is_none()) else {
         return Ok(());
     };
@@ -72,7 +83,7 @@ fn set_earlier_work_aside(job: &mut Job) -> Result<()> {
 fn prove(job: &mut Job) -> Result<TestProof> {
     job.squash(Purpose::Test)?;
     let (project, task) = (job.project, job.task());
-    let start = task.history.before_builder.as_ref().context("the builder has not been called")?;
+    let start = before_builder(job)?.context("the builder has not been called")?;
     let changes = project.git.changes(&start.sha, task.head())?;
     if changes.iter().all(|change| change.added().next().is_none()) {
         return Ok(TestProof::Refused { why: "no test was written".into() });

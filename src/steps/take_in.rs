@@ -1,6 +1,8 @@
 use anyhow::{Context, Result};
 
-use crate::model::{Commit, Event, Incoming, Origin};
+use super::setup;
+use crate::host::files;
+use crate::model::{Commit, Event, Incoming, Lane, Origin, TestProof};
 use crate::project::Job;
 use crate::render::comments::Purpose;
 
@@ -23,6 +25,13 @@ pub fn take_in(job: &Job, incoming: Incoming) -> Result<Option<(Commit, Origin)>
     if git.is_ancestor(&other, task.head())? {
         return Ok(None);
     }
+    if task.lane == Lane::Issue && task.published.is_none() && git.is_ancestor(task.head(), &other)? {
+        let commit = git.commit_at(&other)?;
+        job.hold(&other)?;
+        job.worktree.restore(&commit)?;
+        let origin = Origin::Merged { merge_base: other.clone(), other, conflicts: Vec::new(), from: incoming };
+        return Ok(Some((commit, origin)));
+    }
     job.worktree.restore(&task.history.head)?;
     let conflicts = job.worktree.merge(task.head(), &other)?;
     let parents = [task.history.parents(), vec![other.clone()]].concat();
@@ -32,6 +41,18 @@ pub fn take_in(job: &Job, incoming: Incoming) -> Result<Option<(Commit, Origin)>
 }
 
 pub fn record(job: &mut Job, moved: Option<(Commit, Origin)>) -> Result<()> {
+    match (&moved, &job.task().evidence.test) {
+        (Some((head, Origin::Adopted { .. })), Some(TestProof::Red { run, .. }))
+            if !job.project.git.is_ancestor(&run.check.commit.sha, &head.sha)? =>
+        {
+            job.record(Event::TestJudged(TestProof::Rewritten { commit: run.check.commit.sha.clone() }))?;
+        }
+        // It may have brought new dependencies. With conflicts, setup could fail before the builder can resolve them.
+        (Some((_, Origin::Merged { conflicts, .. })), _) if conflicts.is_empty() => {
+            files::remove(&job.worktree.note(setup::NAME))?;
+        }
+        _ => {}
+    }
     job.record(Event::TookIn { moved })?;
     job.worktree.set_base(&job.task().base, &job.task().history.base)?;
     job.worktree.present(job.task().head())

@@ -134,7 +134,7 @@ fn rules_that_change_during_a_tick_wait_for_the_next() {
 #[test]
 fn the_default_branch_is_origins_then_a_usual_one_then_the_one_checked_out() {
     let world = World::usual();
-    for branch in ["main", "release", "zebra"] {
+    for branch in ["main", "release", "zebra/2.x"] {
         world.git(&["checkout", "--quiet", "-B", branch]);
         world.write(CONFIG, &format!("{}[forge]\nkind = 'local'\n", rules(&format!("from-{branch}"))));
         world.commit("Change the rules");

@@ -162,3 +162,23 @@ fn an_existing_test_that_was_deleted_or_skipped_is_put_before_the_reviewer_and_f
 fn before_the_premise(text: &str) -> &str {
     text.split_once("src/greet.sh:2").unwrap().0
 }
+
+#[test]
+fn a_test_that_fails_and_then_passes_on_the_same_files_proves_nothing() {
+    let world = World::usual();
+    world.agent.on("test", "echo '! mkdir $WORLD/failed-once || false' >tests/flaky_test.sh").on("implement", "true");
+    world.add("Add the feature");
+
+    world.once().is("blocked").text("question").has("flaky");
+}
+
+#[test]
+fn a_failing_test_that_is_deleted_is_called_so() {
+    let world = World::usual();
+    world.agent.on("implement", "rm tests/feature_1_test.sh; usual");
+    world.add("Add the feature");
+
+    world.once().is("ready");
+
+    world.show(1).has("the failing test was deleted");
+}

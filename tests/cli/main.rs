@@ -28,6 +28,7 @@ mod queue;
 mod recovery;
 mod scale;
 mod schedule;
+mod second_attempts;
 mod set_up;
 mod stage_contract;
 mod tool_call;

@@ -212,3 +212,16 @@ fn stages_come_from_the_default_branch_and_not_from_the_checkout() {
 
     world.once().is("ready").output.stderr.has(".dispatch");
 }
+
+#[test]
+fn a_red_check_in_ready_is_a_question_and_its_fix_verdict_skips_no_baseline() {
+    for script in ["dispatch step check early --keep-going -- false", "dispatch step check early -- false"] {
+        let world = World::builder().stage("ready", script).build();
+        world.add("Add the feature");
+        world.once().is("blocked").text("question").has("check `early` exited 1");
+        assert!(world.agent.calls().is_empty());
+    }
+    let world = World::builder().stage("ready", "exit 10").file("tests/red_test.sh", "false").build();
+    world.add("Add the feature");
+    world.once().is("paused").reason().has("the base is red");
+}

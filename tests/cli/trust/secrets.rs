@@ -158,3 +158,27 @@ fn copied_files_never_ship_even_when_the_agent_stops_ignoring_them() {
     let pushed = github.world.git(&["-C", "../origin.git", "log", "--name-only", "--format=", tick.text("branch")]);
     pushed.has("src/feature_1.sh").lacks(".env").lacks("local/");
 }
+
+#[test]
+fn a_token_in_the_workspaces_variables_or_in_a_copied_json_file_does_not_ship() {
+    let config = "[workspace]\nenv = ['NPM_TOKEN=dummy-of-the-registry']\ncopy = ['login.json']";
+    for leak in ["echo $NPM_TOKEN >spare", "cp login.json spare"] {
+        let world = World::builder().config(config).file(".gitignore", "login.json\n").build();
+        world.write("repo/login.json", r#"{"user": "app", "keys": [{"api_token": "dummy-of-the-json"}]}"#);
+        world.agent.on("implement", &format!("{leak}; usual")).on("fix", "true");
+        world.add("Add the feature");
+
+        world.once().is("blocked").reason().has("adds a secret");
+    }
+}
+
+#[test]
+fn the_log_of_a_call_that_was_killed_is_masked_by_the_next_tick() {
+    let github = with_secrets(World::builder());
+    github.world.agent.on_call("implement", 1, "cat $WORLD/secrets; hold printed");
+    github.world.once_until("printed").kill();
+
+    github.world.once().is("ready");
+
+    assert_nothing_leaked(&github);
+}
