@@ -8,7 +8,10 @@ const LINES_BEFORE: usize = 2;
 
 fn tells_of_failure(line: &str) -> bool {
     let line = text::plain(line).trim().to_lowercase();
-    FAILURE_STARTS.iter().any(|start| line.starts_with(start))
+    let first_word = line.split(' ').next().unwrap_or_default();
+    // ESLint marks its count of mere warnings as a failure too.
+    FAILURE_STARTS.iter().any(|start| line.starts_with(start)) && !line.contains("(0 errors")
+        || ["error:", "exception:"].iter().any(|end| first_word.ends_with(end))
         || line.ends_with("... failed")
         || line.contains("assertionerror")
 }
@@ -36,4 +39,13 @@ pub fn of_failure(output: &str, bytes: usize) -> String {
 pub fn headline(output: &str) -> String {
     let line = output.lines().find(|line| tells_of_failure(line)).or(output.trim().lines().next_back());
     text::line(line.unwrap_or("it printed nothing"), 300)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_uncaught_error_is_the_failure_and_a_count_of_warnings_is_not() {
+        let output = "✖ 53 problems (0 errors, 53 warnings)\nok 1 parses\nTypeError: m is null\nLines: 84%\n";
+        assert_eq!(super::headline(output), "TypeError: m is null");
+    }
 }
