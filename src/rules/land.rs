@@ -276,7 +276,8 @@ pub fn transition(task: &Task, sight: &Sight) -> Option<Event> {
     }
     // Once the first lane's own is left to a person, a comment is for that lane.
     let is_left = task.state == State::Ready;
-    if retried || !requests.is_empty() && !(is_left && task.landing.text.is_none()) {
+    let hears_requests = !is_left || task.landing.text.is_some();
+    if retried || hears_requests && !requests.is_empty() {
         let stage = if merged { Stage::Deploy } else { Stage::Sync };
         return Some(Event::AttemptStarted { requests, threads: Vec::new(), stage });
     }

@@ -66,7 +66,8 @@ fn the_labels_select() {
 
 #[test]
 fn only_an_open_pull_request_from_here_into_the_base_by_a_trusted_hand_is_taken() {
-    let rows: [(fn(&mut Sight), &str); 6] = [
+    type Change = fn(&mut Sight);
+    let rows: [(Change, &str); 6] = [
         (|sight| sight.terms.from_fork = true, "it comes from a fork"),
         (|sight| sight.terms.base = "release".into(), "it goes into `release`, not `main`"),
         (|sight| sight.record.pull.draft = true, "it is a draft"),

@@ -4,9 +4,5 @@ export REAL_HUSKY="$installed/node_modules/.bin/husky"
 # Its install script would put hooks in this repository.
 npm_config_ignore_scripts=true npm_package lefthook 2.3.3
 export REAL_LEFTHOOK="$installed/node_modules/.bin/lefthook"
-installed="$components/pre-commit-4.7.0"
-export REAL_PRE_COMMIT="$installed/bin/pre-commit"
-if [ ! -e "$REAL_PRE_COMMIT" ]; then
-  python3 -m venv "$installed"
-  "$installed/bin/pip" install --quiet --disable-pip-version-check pre-commit==4.7.0
-fi
+pip_package pre-commit 4.7.0
+export REAL_PRE_COMMIT="$installed"

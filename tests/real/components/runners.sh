@@ -2,9 +2,5 @@
 conda_package actionlint 1.7.12
 export REAL_ACTIONLINT="$installed"
 # It carries the JSON Schemas made from each Kubernetes release's OpenAPI description.
-installed="$components/kubernetes-validate-1.37.0"
-export REAL_KUBERNETES_VALIDATE="$installed/bin/kubernetes-validate"
-if [ ! -e "$REAL_KUBERNETES_VALIDATE" ]; then
-  python3 -m venv "$installed"
-  "$installed/bin/pip" install --quiet --disable-pip-version-check kubernetes-validate==1.37.0
-fi
+pip_package kubernetes-validate 1.37.0
+export REAL_KUBERNETES_VALIDATE="$installed"

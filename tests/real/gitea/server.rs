@@ -32,7 +32,6 @@ impl Server {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let mut script = Command::new("bash");
         script.args(["-c", include_str!("serve.sh"), "serve.sh", &component("REAL_GITEA"), &port.to_string()]);
-        #[expect(clippy::zombie_processes, reason = "it outlives every test")]
         let mut script = script.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let owner =
             BufReader::new(script.stdout.take().unwrap()).lines().next().expect("Gitea does not start").unwrap();
