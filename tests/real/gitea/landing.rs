@@ -11,6 +11,7 @@ use crate::support::hosted::{APPROVED, Ci, Hosted, Who};
 crate::landing_conformance!(Gitea, refusals #[ignore = "slow: tests/real/run --ignored"]);
 
 #[test]
+#[ignore = "slow: tests/real/run --ignored"]
 fn an_administrators_token_still_honours_a_required_review_and_an_up_to_date_branch() {
     let gitea = Gitea::staged(lanes::builder());
     let pull = gitea.offered();
@@ -31,6 +32,7 @@ fn an_administrators_token_still_honours_a_required_review_and_an_up_to_date_bra
 }
 
 #[test]
+#[ignore = "slow: tests/real/run --ignored"]
 fn a_merge_leaves_an_unfinished_issue_open_and_its_failed_deploy_is_followed_up() {
     let gitea = Gitea::staged(lanes::builder());
     let issue = gitea.file(Who::Owner, "Keep notes", "In two files.");

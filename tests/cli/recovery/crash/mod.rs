@@ -24,6 +24,7 @@ fn the_first_lane_survives_a_kill_at_every_effect() {
 }
 
 #[test]
+#[ignore = "slow: cargo test -- --ignored"]
 fn the_second_lane_survives_a_kill_at_every_effect_and_merges_once() {
     sweep(&stories::second_lane());
 }
