@@ -39,9 +39,7 @@ fn tick_now(outcome: Outcome, reason: &str) -> Tick {
 
 /// `seen` is the tick's last survey, if it got to read the forge.
 pub fn finish(project: &Project, seen: Option<Survey>, outcome: Outcome, reason: &str, tasks: Vec<Task>) -> Report {
-    let mut seen = seen.unwrap_or(Survey { forge_unread: true, ..Survey::default() });
-    let (tick, alerts, mut results) = review(project, &mut seen, tick_now(outcome, reason));
-    let healthy = tick.outcome.is_healthy() && results[0].is_ok();
+    let Reviewed { tick, alerts, healthy, mut results } = review(project, seen, tick_now(outcome, reason));
     if healthy && !project.store.lane_state().is_ok_and(|lane| lane.stop.is_some_and(|stop| stop.alarm)) {
         results.push(sender(project).heartbeat());
     }
@@ -49,31 +47,39 @@ pub fn finish(project: &Project, seen: Option<Survey>, outcome: Outcome, reason:
     Report { outcome, reason, tasks, alerts, complaints: complaints(results), our_bug: false }
 }
 
+/// On behalf of a tick that was ended in mid-stage. If every tick is, this is all that the watchdog gets to see.
+pub fn cut_short(project: &Project, task: &Task) -> Vec<String> {
+    let reason = format!("an earlier tick was ended while #{} was in {}", task.issue(), task.stage.title());
+    complaints(review(project, None, tick_now(Outcome::Busy, &reason)).results)
+}
+
 fn sender(project: &Project) -> Sender<'_> {
     Sender { settings: &project.config.alerts, checkout: &project.setting.checkout, lane: project.setting.lane }
 }
 
-/// Gives the tick as the watchdog leaves it, its new alerts, and how it went: first of all, the watchdog's own record.
-fn review(project: &Project, seen: &mut Survey, unreviewed: Tick) -> (Tick, Vec<Alert>, Vec<Result<()>>) {
+struct Reviewed {
+    /// As the watchdog leaves it.
+    tick: Tick,
+    alerts: Vec<Alert>,
+    healthy: bool,
+    /// Of recording and alerting.
+    results: Vec<Result<()>>,
+}
+
+fn review(project: &Project, seen: Option<Survey>, unreviewed: Tick) -> Reviewed {
+    let mut seen = seen.unwrap_or(Survey { forge_unread: true, ..Survey::default() });
     let (mut tick, mut alerts) = (unreviewed.clone(), Vec::new());
     let watched = project.close_tick(|state| {
         tick = unreviewed.clone();
         // Read under this lock, so that a tick which ends at the same moment cannot raise the same alert.
-        survey::read_tasks(project, seen)?;
-        lane::after_tick(state, seen, tick.outcome);
-        alerts = watchdog::review(state, seen, &project.config, &mut tick);
+        survey::read_tasks(project, &mut seen)?;
+        lane::after_tick(state, &seen, tick.outcome);
+        alerts = watchdog::review(state, &seen, &project.config, &mut tick);
         Ok(tick.clone())
     });
+    let healthy = tick.outcome.is_healthy() && watched.is_ok();
     let results = deliver(&project.store, &sender(project), &tick, watched, &alerts, Some(project));
-    (tick, alerts, results)
-}
-
-/// On behalf of a tick that was ended in mid-stage. If every tick is, this is all that the watchdog gets to see.
-pub fn cut_short(project: &Project, task: &Task) -> Vec<String> {
-    let reason = format!("an earlier tick was ended while #{} was in {}", task.issue(), task.stage.title());
-    let mut seen = Survey { forge_unread: true, ..Survey::default() };
-    let (_, _, results) = review(project, &mut seen, tick_now(Outcome::Busy, &reason));
-    complaints(results)
+    Reviewed { tick, alerts, healthy, results }
 }
 
 /// `watched` says whether the outbox is this tick's to send.

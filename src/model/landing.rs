@@ -19,7 +19,6 @@ pub struct Candidate {
 /// What decides whether a pull request may be taken, and merged.
 #[derive(Debug, Clone)]
 pub struct Terms {
-    pub base: String,
     pub from_fork: bool,
     /// Each time a label was added, oldest first.
     pub labelled: Vec<(String, Act)>,

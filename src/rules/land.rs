@@ -69,7 +69,7 @@ fn labeller<'a>(sight: &'a Sight, label: &str) -> Option<&'a Act> {
 
 /// When a trusted hand asked for the lane.
 pub fn approval(sight: &Sight, land: &Land, own_base: &str) -> Result<Time, Skip> {
-    if let Some(skip) = skip(&sight.record.pull, &sight.terms.base, sight.terms.from_fork, land, own_base) {
+    if let Some(skip) = skip(&sight.record.pull, &sight.record.base, sight.terms.from_fork, land, own_base) {
         return Err(skip);
     }
     let act = labeller(sight, label::REVIEW_NEEDED).ok_or(Skip::NotApproved)?;
@@ -262,7 +262,7 @@ pub fn transition(task: &Task, sight: &Sight) -> Option<Event> {
         return ended(Ending::Done, "the follow-up of its failed deploy is closed");
     } else if pull.state == PullState::Closed {
         return ended(Ending::Cancelled, "it was closed without a merge");
-    } else if !merged && sight.terms.base != task.base {
+    } else if !merged && sight.record.base != task.base {
         return ended(Ending::Cancelled, "its base was changed");
     }
 

@@ -15,20 +15,20 @@ pub fn take_in(job: &Job, incoming: Incoming) -> Result<Option<(Commit, Origin)>
         Incoming::Branch => forge.fetch(&task.branch)?,
     };
     let Some(other) = other.filter(|other| other != task.head()) else { return Ok(None) };
-    let nothing_unpublished = task.published.as_ref() == Some(task.head());
-    if incoming == Incoming::Branch && (nothing_unpublished || git.is_ancestor(task.head(), &other)?) {
+    let move_to_other = || {
         let commit = git.commit_at(&other)?;
         job.hold(&other)?;
-        job.worktree.restore(&commit)?;
-        return Ok(Some((commit, Origin::Adopted { merge_base: git.merge_base(&other, &base)? })));
+        job.worktree.restore(&commit).map(|_| commit)
+    };
+    let nothing_unpublished = task.published.as_ref() == Some(task.head());
+    if incoming == Incoming::Branch && (nothing_unpublished || git.is_ancestor(task.head(), &other)?) {
+        return Ok(Some((move_to_other()?, Origin::Adopted { merge_base: git.merge_base(&other, &base)? })));
     }
     if git.is_ancestor(&other, task.head())? {
         return Ok(None);
     }
     if task.lane == Lane::Issue && task.published.is_none() && git.is_ancestor(task.head(), &other)? {
-        let commit = git.commit_at(&other)?;
-        job.hold(&other)?;
-        job.worktree.restore(&commit)?;
+        let commit = move_to_other()?;
         let origin = Origin::Merged { merge_base: other.clone(), other, conflicts: Vec::new(), from: incoming };
         return Ok(Some((commit, origin)));
     }

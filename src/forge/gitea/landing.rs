@@ -45,7 +45,6 @@ impl Landing for Gitea {
             labelled: self.acts(&self.timeline(number.0)?, Happening::added_label)?,
             hindrance: self.hindrance(number, &pull)?,
             merge_commit: pull.merge_commit_sha.filter(|_| pull.merged).map(|sha| sha.parse()).transpose()?,
-            base: pull.base.label,
         })
     }
 

@@ -25,7 +25,6 @@ struct OpenPull {
 struct PullTerms {
     id: String,
     state: String,
-    base_ref_name: String,
     is_cross_repository: bool,
     review_decision: Option<String>,
     merge_state_status: String,
@@ -89,13 +88,7 @@ impl Landing for GitHub {
             let act = self.act(event.actor, event.created_at)?;
             labelled.extend(event.subject.map(|label| (label.name, act)));
         }
-        Ok(Terms {
-            base: pull.base_ref_name,
-            from_fork: pull.is_cross_repository,
-            labelled,
-            merge_commit: merged.transpose()?,
-            hindrance,
-        })
+        Ok(Terms { from_fork: pull.is_cross_repository, labelled, merge_commit: merged.transpose()?, hindrance })
     }
 
     fn resolve(&self, thread: &Thread) -> Result<bool> {

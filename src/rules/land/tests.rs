@@ -17,7 +17,7 @@ fn sight(labels: &str) -> Sight {
     let (title, body, comments, reviews, threads) = Default::default();
     Sight {
         record: PullRecord { pull, base: "main".into(), title, body, comments, reviews, threads },
-        terms: Terms { base: "main".into(), from_fork: false, labelled, merge_commit: None, hindrance: None },
+        terms: Terms { from_fork: false, labelled, merge_commit: None, hindrance: None },
         follow_up_closed: false,
     }
 }
@@ -69,7 +69,7 @@ fn only_an_open_pull_request_from_here_into_the_base_by_a_trusted_hand_is_taken(
     type Change = fn(&mut Sight);
     let rows: [(Change, &str); 6] = [
         (|sight| sight.terms.from_fork = true, "it comes from a fork"),
-        (|sight| sight.terms.base = "release".into(), "it goes into `release`, not `main`"),
+        (|sight| sight.record.base = "release".into(), "it goes into `release`, not `main`"),
         (|sight| sight.record.pull.draft = true, "it is a draft"),
         (|sight| sight.record.pull.state = PullState::Closed, "it is not open"),
         (|sight| sight.terms.labelled.clear(), "it is not approved"),
