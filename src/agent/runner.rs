@@ -3,18 +3,15 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
-
 use super::{Printed, Reply, Trouble, kind};
 use crate::config::{Agent, Config};
 use crate::host::environment::Environment;
-use crate::host::files;
 use crate::host::log::{self, Log};
 use crate::host::process::{self, Child, Glance};
 use crate::host::sandbox::{Confined, Confinement, Mount};
-use crate::host::secrets;
 use crate::host::survivors::Mark;
-use crate::model::{Blame, Exit, Fault, IssueNumber, Role, Session};
+use crate::host::{files, secrets};
+use crate::model::{Blame, Exit, Halt, IssueNumber, Result, Role, Session};
 
 /// The exit code reaches the disk even if we are killed meanwhile, so that the next tick can adopt the answer.
 const RECORD_EXIT: &str = r#""$@"; code=$?; echo "$code" >"$0"; exit "$code""#;
@@ -47,10 +44,10 @@ impl Request<'_> {
 /// A relative path is taken from the user's checkout, never from the worktree, which the agent can write.
 pub fn program(agent: &Agent, confinement: &Confinement) -> Result<PathBuf> {
     let name = agent.command.first().map_or("", String::as_str);
-    confinement.find(name).map_err(|error| match error.downcast::<Fault>() {
-        Ok(fault) => Blame::Machine
+    confinement.find(name).map_err(|error| match error {
+        Halt::Fault(fault) => Blame::Machine
             .fault(format!("the agent {}", fault.fact), "install it, or give its full path as `agent.command`"),
-        Err(other) => other,
+        other => other,
     })
 }
 

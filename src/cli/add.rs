@@ -4,13 +4,11 @@ use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::Args;
 
 use super::Global;
 use super::output::say;
-use crate::forge::Unsure;
-use crate::model::Blame;
+use crate::model::{Blame, Fault, Halt, Result};
 use crate::rules::queue::LONGEST_ISSUE;
 
 /// File an issue, approved unless --draft, and print its number
@@ -49,17 +47,16 @@ impl Add {
         let labels: Vec<String> = self.labels.iter().chain(approval).map(|label| label.trim().into()).collect();
         let body = body.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         // Never sent twice: a draft is in no list that could tell whether the first try went through.
-        let number =
-            project.forge.create_issue(&title, &body, &labels).map_err(|error| match error.downcast::<Unsure>() {
-                Ok(unsure) => Blame::Machine
-                    .fault(format!("{unsure}, so the issue may or may not exist"), "look before you file it again"),
-                Err(other) => other,
-            })?;
+        let number = project.forge.create_issue(&title, &body, &labels).map_err(|error| match error {
+            Halt::Fault(Fault { unsure: true, fact, .. }) => Blame::Machine
+                .fault(format!("{fact}, so the issue may or may not exist"), "look before you file it again"),
+            other => other,
+        })?;
         say(number.to_string())
     }
 }
 
-fn too_long() -> anyhow::Error {
+fn too_long() -> Halt {
     Blame::Usage.fault("the issue is longer than 1 MiB", "commit the long part as a file, and name it in the issue")
 }
 

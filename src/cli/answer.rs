@@ -1,12 +1,11 @@
 use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::Args;
 
 use super::output::say;
 use super::{Global, find_issue, find_job};
 use crate::forge::reading_before_retry;
-use crate::model::{Blame, IssueNumber, Lane, PullNumber, State, Target, label};
+use crate::model::{Blame, IssueNumber, Lane, PullNumber, Result, State, Target, label};
 use crate::rules::trusted_text::COMMAND;
 
 /// Answer an issue's question, or send its pull request back with what to change

@@ -2,10 +2,8 @@
 
 use std::io::{IsTerminal, stderr, stdin};
 
-use anyhow::Result;
-
 use crate::host::guard::{AGENT_VARIABLES, AMBIGUOUS_VARIABLE};
-use crate::model::Blame;
+use crate::model::{Blame, Result};
 
 const NOT_FOR_AGENTS: &[&str] =
     &["add", "answer", "label", "cancel", "done", "stop", "resume", "step", "hooks", "schedule"];

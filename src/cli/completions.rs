@@ -1,11 +1,11 @@
 use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 
 use super::output::say;
 use super::{Cli, Global};
+use crate::model::Result;
 
 /// Print the script that completes commands and options in a shell
 #[derive(Args)]

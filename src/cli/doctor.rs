@@ -1,6 +1,5 @@
 use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
@@ -8,6 +7,7 @@ use super::Global;
 use super::output::{draw, say};
 use crate::engine::doctor::{self, Chart, Diagnosis, Status};
 use crate::host::secrets;
+use crate::model::Result;
 use crate::render::screen::{Line, Tone};
 use crate::render::text;
 

@@ -2,13 +2,12 @@
 
 use std::process::ExitCode;
 
-use anyhow::Result;
 use serde_json::json;
 
 use super::output::{draw, say, tell};
 use super::{Global, up_to_date};
 use crate::engine::foresight;
-use crate::model::IssueNumber;
+use crate::model::{IssueNumber, Result};
 use crate::render::screen::Tone;
 use crate::render::status;
 use crate::rules::plan::Plan;

@@ -1,13 +1,12 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::Args;
 
 use super::Global;
 use super::init::{create, rules_file};
 use super::output::say;
-use crate::model::Blame;
+use crate::model::{Blame, Result};
 use crate::project::Rulebook;
 
 /// Copy a built-in stage or prompt into .dispatch/, where it replaces that one

@@ -2,14 +2,13 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
 use clap::Args;
 
 use super::output::say;
 use super::progress::Progress;
 use super::{Global, find_issue};
 use crate::engine::settle;
-use crate::model::{Blame, Ending, IssueNumber, Lane};
+use crate::model::{Blame, Context, Ending, IssueNumber, Lane, Result};
 use crate::project::{Job, Project};
 use crate::steps::mirror;
 

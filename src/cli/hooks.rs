@@ -1,12 +1,11 @@
 use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::{Args, Subcommand};
 
 use super::Global;
 use super::output::say;
 use crate::host::guard::guest::{Guest, Standing};
-use crate::model::Blame;
+use crate::model::{Blame, Result};
 
 const INSTALL: &str = "run `dispatch hooks install`";
 

@@ -4,7 +4,6 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::de::DeserializeOwned;
@@ -14,7 +13,7 @@ use super::output::{say, tell};
 use crate::config::{AgentKind, ForgeKind};
 use crate::engine::init::{self, Wishes};
 use crate::host::files;
-use crate::model::Blame;
+use crate::model::{Blame, Context, Halt, Result};
 use crate::project::Repository;
 
 const NEXT: &str = "Next:
@@ -75,7 +74,7 @@ pub fn rules_file(global: &Global, repository: &Repository, file: &str) -> (Path
     (if global.config().is_some() { name.clone() } else { repository.checkout.join(&name) }, name.display().to_string())
 }
 
-fn exists(name: &str) -> anyhow::Error {
+fn exists(name: &str) -> Halt {
     Blame::Usage.fault(format!("{name} exists already"), "edit it, or remove it and run this again")
 }
 

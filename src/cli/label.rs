@@ -1,11 +1,10 @@
 use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::Args;
 
 use super::output::say;
 use super::{Global, find_issue};
-use crate::model::{IssueNumber, Target};
+use crate::model::{IssueNumber, Result, Target};
 
 /// Add labels to an issue, or take them off; this is how a draft is approved
 #[derive(Args)]

@@ -1,14 +1,13 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Result;
 use chrono::Local;
 use clap::Args;
 
 use super::output::{Reader, draw, offer, quiet_if_interrupted, say, tell};
 use super::{Global, find_job, up_to_date};
 use crate::host::{files, process};
-use crate::model::{Blame, IssueNumber, Lane};
+use crate::model::{Blame, IssueNumber, Lane, Result};
 use crate::project::{Job, Project};
 use crate::render::screen::{Line, Tone};
 use crate::render::timeline::{self, Timeline};

@@ -1,12 +1,12 @@
 use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::{Args, Command, CommandFactory};
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
 
 use super::output::say;
 use super::{Cli, Global};
+use crate::model::Result;
 
 const EXIT_CODES: [(&str, &str); 7] = [
     ("0", "Success. For once, any healthy outcome, unless --exit-code is given."),

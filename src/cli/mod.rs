@@ -32,10 +32,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::model::{Blame, Ending, IssueNumber, IssueRecord, Lane};
+use crate::model::{Blame, Ending, IssueNumber, IssueRecord, Lane, Result};
 use crate::project::{Job, Project, Repository};
 
 /// Carries an approved issue to a pull request with evidence, or to one question.
@@ -165,7 +164,7 @@ impl Global {
 /// For a command that looks at tasks. With shared state out of reach, it shows what was last seen.
 fn up_to_date(project: Project) -> Project {
     if let Err(error) = project.pull() {
-        output::tell(format!("warning: what other runners did is not known: {error:#}"));
+        output::tell(format!("warning: what other runners did is not known: {error}"));
     }
     project
 }

@@ -1,13 +1,12 @@
 use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::Args;
 
 use super::output::{OUR_BUG, say, tell};
 use super::progress::Progress;
 use super::{Global, dry_run};
 use crate::engine::{self, Report};
-use crate::model::{AlertKind, Interrupted, IssueNumber};
+use crate::model::{AlertKind, IssueNumber, Result};
 use crate::project::Project;
 use crate::render::status;
 
@@ -51,7 +50,7 @@ impl Once {
         let project = Project::open_or_catch_up(&repository, global.config(), global.lane);
         let report = project.and_then(|project| engine::tick(&project, self.issue, &mut Progress::new(self.quiet)));
         let report = report.inspect_err(|error| {
-            if !error.is::<Interrupted>() {
+            if !error.is_interrupt() {
                 complain(&engine::cannot_start(&repository, global.lane, error).unwrap_or_default());
             }
         })?;

@@ -3,11 +3,10 @@
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
-use anyhow::Result;
 use console::Term;
 
 use crate::host::secrets;
-use crate::model::{Blame, Fault, Interrupted};
+use crate::model::{Blame, Halt, Result};
 use crate::render::screen::{Line, Screen, Tone};
 use crate::render::text;
 
@@ -65,17 +64,23 @@ fn tell_after(tone: Tone, label: &str, text: &str) {
     let _ = writeln!(std::io::stderr(), "{} {}", tone.line(label).draw(screen, clean), clean(text));
 }
 
-pub fn failure(error: &anyhow::Error) -> ExitCode {
-    if let Some(fault) = error.downcast_ref::<Fault>() {
+pub fn failure(error: &Halt) -> ExitCode {
+    if let Halt::Fault(fault) = error {
         tell_after(Tone::Bad, "error:", &fault.fact);
         tell_after(Tone::Strong, "hint:", &fault.remedy);
         return fault.blame.code().into();
     }
-    tell_after(Tone::Bad, "error:", &format!("{error:#}"));
-    error.downcast_ref::<Interrupted>().map_or(Blame::Machine.code(), |interrupted| 128 + interrupted.0).into()
+    tell_after(Tone::Bad, "error:", &format!("{error}"));
+    match error {
+        Halt::Interrupted(signal) => (128 + signal).into(),
+        _ => Blame::Machine.code().into(),
+    }
 }
 
 /// For a command that only looks: Ctrl-C is how it is meant to be left, and no tick has to go on from there.
 pub fn quiet_if_interrupted(result: Result<ExitCode>) -> Result<ExitCode> {
-    result.or_else(|error| error.downcast::<Interrupted>().map(|interrupted| (128 + interrupted.0).into()))
+    match result {
+        Err(Halt::Interrupted(signal)) => Ok((128 + signal).into()),
+        result => result,
+    }
 }

@@ -1,6 +1,5 @@
 use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::Args;
 
 use super::Global;
@@ -9,7 +8,7 @@ use super::progress::Progress;
 use crate::config::Sandbox;
 use crate::engine::recheck::{self, Witness};
 use crate::host::files;
-use crate::model::{IssueNumber, Sha};
+use crate::model::{IssueNumber, Result, Sha};
 use crate::render::recheck::Sighting;
 use crate::render::screen::{Line, Tone};
 use crate::render::text;

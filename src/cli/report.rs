@@ -2,7 +2,6 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use anyhow::Result;
 use chrono::{Local, TimeDelta, Utc};
 use clap::Args;
 
@@ -10,7 +9,7 @@ use super::Global;
 use super::output::{say, tell};
 use crate::engine::history;
 use crate::host::{files, secrets};
-use crate::model::Blame;
+use crate::model::{Blame, Halt, Result};
 use crate::render::report::{self, Frame};
 use crate::rules::figures::Period;
 use crate::store::Store;
@@ -86,7 +85,7 @@ impl Report {
 }
 
 /// Becomes the browser, and returns only if it cannot. As our child, a browser would be ended with us.
-fn open(page: &Path) -> anyhow::Error {
+fn open(page: &Path) -> Halt {
     let words = std::env::var("BROWSER").ok().and_then(|browser| shlex::split(&browser)).unwrap_or_default();
     let program = words.first().map_or(OPENER, String::as_str);
     let error = Command::new(program).args(words.iter().skip(1)).arg(page).exec();

@@ -1,6 +1,5 @@
 use std::process::ExitCode;
 
-use anyhow::Result;
 use chrono::Utc;
 use clap::Args;
 
@@ -8,7 +7,7 @@ use super::Global;
 use super::output::say;
 use crate::forge;
 use crate::host::files;
-use crate::model::{Ending, LaneState};
+use crate::model::{Ending, LaneState, Result};
 use crate::project::Job;
 use crate::rules::lane;
 

@@ -1,10 +1,10 @@
 use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::Args;
 
 use super::Global;
 use super::output::say;
+use crate::model::Result;
 
 /// Print the JSON Schema of .dispatch/config.toml, for an editor
 #[derive(Args)]

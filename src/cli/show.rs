@@ -1,11 +1,10 @@
 use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::Args;
 
 use super::output::say;
 use super::{Global, find_issue, find_job};
-use crate::model::{IssueNumber, State};
+use crate::model::{IssueNumber, Result, State};
 use crate::render::{comments, recheck};
 
 /// Print an issue's question, or its pull request's text

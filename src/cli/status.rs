@@ -1,6 +1,5 @@
 use std::process::ExitCode;
 
-use anyhow::Result;
 use chrono::Utc;
 use clap::Args;
 use serde_json::{Value, json};
@@ -9,7 +8,7 @@ use super::Global;
 use super::output::{Reader, draw, quiet_if_interrupted, say, tell};
 use crate::engine::enrolled::{self, Absence, Enrolled};
 use crate::engine::foresight;
-use crate::model::{Blame, Lane, State};
+use crate::model::{Blame, Lane, Result, State};
 use crate::project::Project;
 use crate::render::screen::{Line, Tone};
 use crate::render::status;

@@ -1,11 +1,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::{Args, Subcommand};
 
 use super::output::say;
-use crate::model::Blame;
+use crate::model::{Blame, Result};
 use crate::project::{Job, Project};
 use crate::steps::{self, Order};
 use crate::store::TaskFolder;

@@ -1,11 +1,11 @@
 use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::Args;
 
 use super::Global;
 use super::output::{say, tell};
 use crate::model;
+use crate::model::Result;
 use crate::project::Project;
 use crate::rules::lane;
 use crate::store::Store;

@@ -1,14 +1,13 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Result;
 use clap::Args;
 
 use super::once::Once;
 use super::{Global, output};
 use crate::forge;
 use crate::host::process;
-use crate::model::{Interrupted, Outcome};
+use crate::model::{Outcome, Result};
 
 /// Run ticks in the foreground until Ctrl-C
 #[derive(Args)]
@@ -38,7 +37,7 @@ impl Watch {
             match once.tick(global) {
                 Ok(report) if matches!(report.outcome, Outcome::Ready | Outcome::Merged | Outcome::Blocked) => continue,
                 Ok(_) => {}
-                Err(error) if error.is::<Interrupted>() => return Err(error),
+                Err(error) if error.is_interrupt() => return Err(error),
                 Err(error) => _ = output::failure(&error),
             }
             process::sleep(self.every)?;

@@ -1,7 +1,7 @@
 use super::{Config, parse};
-use crate::model::{Blame, Fault, Role};
+use crate::model::{Blame, Halt, Result, Role};
 
-fn with(more: &str) -> anyhow::Result<Config> {
+fn with(more: &str) -> Result<Config> {
     parse(&format!("[checks]\ntest = \"true\"\n{more}\n"), "config.toml")
 }
 
@@ -36,8 +36,8 @@ fn a_wrong_value_is_named_with_its_line_however_the_file_was_saved() {
     for (more, words) in rows {
         let text = format!("# é\n[checks]\ntest = \"true\"\n{more}\n");
         for saved in [text.clone(), format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
-            let fault: Fault = parse(&saved, "config.toml").expect_err(more).downcast().unwrap();
-            let (message, line) = (fault.to_string(), format!("line {}:", text.lines().count()));
+            let Err(Halt::Fault(fault)) = parse(&saved, "config.toml") else { panic!("{more} is accepted") };
+            let (message, line) = (fault.fact.clone() + &fault.remedy, format!("line {}:", text.lines().count()));
             assert!(
                 fault.blame == Blame::Configuration && message.contains(&line) && message.contains(words),
                 "{message}"

@@ -1,11 +1,10 @@
 use std::path::{Component, Path};
 
-use anyhow::Result;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use toml::de::DeTable;
 
 use super::{CiMode, Config, ForgeKind};
-use crate::model::{Blame, Role, label, same_name};
+use crate::model::{Blame, Halt, Result, Role, label, same_name};
 
 /// The parser's words, and ours for them.
 const PLAIN_WORDS: [(&str, &str); 6] = [
@@ -65,7 +64,7 @@ pub fn parse(text: &str, file: &str) -> Result<Config> {
 }
 
 /// For what can be judged only once the repository is known.
-pub fn refuse(text: &str, file: &str, key: &str, fact: &str, remedy: &str) -> anyhow::Error {
+pub fn refuse(text: &str, file: &str, key: &str, fact: &str, remedy: &str) -> Halt {
     let before = offset_of(text, key).and_then(|offset| text.get(..offset));
     let line = before.map(|before| format!(", line {}", before.matches('\n').count() + 1)).unwrap_or_default();
     Blame::Configuration.fault(format!("{file}{line}: `{key}` {fact}"), remedy)

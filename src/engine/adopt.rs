@@ -1,9 +1,8 @@
 //! Takes up an open agent pull request whose journal is gone.
 
-use anyhow::{Context, Result};
 use chrono::DateTime;
 
-use crate::model::{Claim, Comment, Event, IssueNumber, Pull, PullState, Standing, label};
+use crate::model::{Claim, Comment, Context, Event, IssueNumber, Pull, PullState, Result, Standing, label};
 use crate::project::{Job, Project};
 use crate::render::view::View;
 use crate::rules::{land, queue, settle, trusted_text};
@@ -42,6 +41,7 @@ pub fn adopt(project: &Project, listed: &Pull, number: IssueNumber, lane: &LaneL
     }
     let commit = git.commit_at(&git.merge_base(&head, &project.fetch_base()?)?)?;
     let claim = Claim {
+        repository: None,
         lane: project.setting.lane,
         brief,
         approved,

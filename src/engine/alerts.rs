@@ -3,13 +3,12 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
 use serde_json::json;
 
 use crate::config::Alerts;
 use crate::host::environment::Environment;
 use crate::host::{process, secrets};
-use crate::model::{Alert, Exit, Lane};
+use crate::model::{Alert, Exit, Lane, Result, bail};
 use crate::render::text;
 use crate::store::Store;
 
@@ -65,12 +64,9 @@ impl Sender<'_> {
             self.checkout,
             LIMIT,
         )?;
-        ensure!(
-            output.exit == Exit::SUCCESS,
-            "`{key}` {} {}; the next tick tries again",
-            output.exit,
-            text::line(&output.stderr, 300)
-        );
+        if output.exit != Exit::SUCCESS {
+            bail!("`{key}` {} {}; the next tick tries again", output.exit, text::line(&output.stderr, 300));
+        }
         Ok(())
     }
 }

@@ -1,4 +1,3 @@
-use anyhow::{Context, Result, bail};
 use chrono::Utc;
 
 use super::survey::look_closer;
@@ -6,7 +5,7 @@ use crate::agent;
 use crate::forge::reading_before_retry;
 use crate::host::environment::Environment;
 use crate::host::process;
-use crate::model::{Claim, Comment, Commit, IssueNumber, Lane, Role, Target, same_name};
+use crate::model::{Claim, Comment, Commit, Context, IssueNumber, Lane, Result, Role, Target, bail, same_name};
 use crate::project::{Job, Project};
 use crate::render::comments;
 use crate::rules::queue::{self, Skip};
@@ -30,6 +29,7 @@ pub fn claim<'a>(
     preflight_claim(project, &commit)?;
     let brief = trusted_text::brief(&record);
     let claim = Claim {
+        repository: None,
         lane: project.setting.lane,
         branch: free_branch(project, &queue::branch_name(number, &brief.title))?,
         brief,

@@ -2,10 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-
 use crate::host::files;
-use crate::model::Interrupted;
+use crate::model::Result;
 use crate::project::Repository;
 use crate::store::{Enrolment, Store};
 
@@ -41,7 +39,7 @@ pub fn all() -> Result<Vec<Enrolled>> {
                 Enrolled { repository: caught(find(&checkout, &state))?.flatten(), folder: checkout, config_folder }
             }
             Err(error) => {
-                Enrolled { folder: state, config_folder: None, repository: Err(Absence::Broken(format!("{error:#}"))) }
+                Enrolled { folder: state, config_folder: None, repository: Err(Absence::Broken(format!("{error}"))) }
             }
         });
     }
@@ -52,8 +50,8 @@ pub fn all() -> Result<Vec<Enrolled>> {
 /// Makes a failure that one repository's own. Only Ctrl-C ends the round.
 pub fn caught<T>(result: Result<T>) -> Result<Result<T, Absence>> {
     match result {
-        Err(error) if error.is::<Interrupted>() => Err(error),
-        result => Ok(result.map_err(|error| Absence::Broken(format!("{error:#}")))),
+        Err(error) if error.is_interrupt() => Err(error),
+        result => Ok(result.map_err(|error| Absence::Broken(format!("{error}")))),
     }
 }
 

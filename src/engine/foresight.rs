@@ -1,10 +1,9 @@
 //! What the next tick would do, worked out with the tick's own rules and without a write.
 
-use anyhow::{Context, Result};
 use chrono::Utc;
 
 use super::{land, survey};
-use crate::model::{Entry, Event, Fault, Interrupted, IssueNumber, Lane, Outcome, Sha, State, Task};
+use crate::model::{Context, Entry, Event, IssueNumber, Lane, Outcome, Result, Sha, State, Task};
 use crate::project::{Job, Project};
 use crate::render::status::{Outlook, SHOWN_OF_QUEUE};
 use crate::rules::plan::{self, Plan, Survey};
@@ -64,8 +63,8 @@ fn settle_in_mind(project: &Project, survey: &mut Survey) -> Result<Vec<(Task, E
     for task in survey.tasks.iter_mut().filter(|task| !survey.running.contains(&task.issue())) {
         match transitions(project, task) {
             Ok(event) => settled.extend(event.map(|event| (task.clone(), event))),
-            Err(error) if error.is::<Fault>() || error.is::<Interrupted>() => return Err(error),
-            Err(error) => drop(survey.skipped.insert(task.issue(), Skip::Damaged(format!("{error:#}")))),
+            Err(error) if !error.concerns_one_task() => return Err(error),
+            Err(error) => drop(survey.skipped.insert(task.issue(), Skip::Damaged(format!("{error}")))),
         }
     }
     survey.tasks.retain(|task| !task.state.is_finished());

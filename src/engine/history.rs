@@ -2,12 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::Result;
 use strum::VariantArray;
 
 use super::enrolled;
 use crate::config::Config;
-use crate::model::{Interrupted, Lane};
+use crate::model::{Lane, Result};
 use crate::project::{Project, Repository};
 use crate::rules::figures::{self, LaneRecord, Period, TaskRecord};
 use crate::rules::plan::Survey;
@@ -19,8 +18,8 @@ pub fn of_repository(repository: &Repository, config_folder: Option<&Path>, peri
     let state = repository.state()?;
     let (config, location, fault) = match Project::open(repository, config_folder, Lane::Issue) {
         Ok(project) => (project.config, project.setting.location, None),
-        Err(error) if error.is::<Interrupted>() || !state.exists() => return Err(error),
-        Err(error) => (Project::last_good_config(repository).unwrap_or_default(), None, Some(format!("{error:#}"))),
+        Err(error) if error.is_interrupt() || !state.exists() => return Err(error),
+        Err(error) => (Project::last_good_config(repository).unwrap_or_default(), None, Some(format!("{error}"))),
     };
     let name = location.map_or(name_of(&repository.checkout), |location| location.repository);
     let mut lanes = Vec::new();
@@ -80,7 +79,7 @@ fn read_tasks(store: &Store, period: Period, record: &mut LaneRecord) -> Result<
     folders.sort_by(|one, other| one.path.cmp(&other.path));
     folders.dedup_by(|one, other| one.path == other.path);
     for folder in folders {
-        let journal = Journal::open(&folder).map_err(|error| record.problems.push(format!("{error:#}")));
+        let journal = Journal::open(&folder).map_err(|error| record.problems.push(format!("{error}")));
         let Ok(Some(journal)) = journal else { continue };
         let (task, entries, running) = (journal.task().clone(), journal.entries().to_vec(), folder.is_running());
         survey.running.extend(running.then_some(task.issue()));

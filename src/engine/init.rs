@@ -2,15 +2,13 @@
 
 use std::path::Path;
 
-use anyhow::Result;
-
 use super::trial::{SETUP, Trial, Tried, some_of};
 use crate::config::{self, AgentKind, ForgeKind, Sandbox};
 use crate::forge::location;
 use crate::host::environment::Environment;
 use crate::host::git::Git;
 use crate::host::{files, process};
-use crate::model::{Blame, Fault, Interrupted, Lane, Sha};
+use crate::model::{Blame, Lane, Result, Sha};
 use crate::project::{Project, Repository};
 use crate::render::starter::Starter;
 use crate::render::text;
@@ -44,7 +42,7 @@ pub fn propose(repository: &Repository, wishes: Wishes, refuse_existing: bool, f
     let address = repository.address(&config::Forge::default().remote)?;
     let forge = wishes.forge.or_else(|| {
         let error = location::locate(&config::Forge::default(), address.as_ref(), location::ssh_host).err()?;
-        let fact = fact_of(&error);
+        let fact = error.fact();
         warnings.push(format!("{fact}, so issues stay on this machine; for GitHub or Gitea, change `forge.kind`"));
         Some(ForgeKind::Local)
     });
@@ -125,14 +123,10 @@ pub fn why_no_bubblewrap(project: &Project) -> Result<Option<String>> {
     let mut confinement = project.confinement_without_task()?;
     confinement.sandbox = Sandbox::Bubblewrap;
     match confinement.probe() {
-        Err(error) if error.is::<Interrupted>() => Err(error),
-        Err(error) => Ok(Some(fact_of(&error))),
+        Err(error) if error.is_interrupt() => Err(error),
+        Err(error) => Ok(Some(error.fact())),
         Ok(()) => Ok(None),
     }
-}
-
-fn fact_of(error: &anyhow::Error) -> String {
-    error.downcast_ref::<Fault>().map_or(format!("{error:#}"), |fault| fault.fact.clone())
 }
 
 /// Runs the commands, and changes the starter so that what they do cannot stop a task. Returns what is left to a person.
@@ -145,7 +139,7 @@ fn try_out(project: &mut Project, base: &Sha, starter: &mut Starter, found: List
         let result = if tried.is_green() { "green" } else { "RED" };
         found(name, &format!("{result} in {}: {}", text::duration(tried.millis), text::line(command, 200)));
         created.append(&mut tried.created);
-        anyhow::Ok(tried)
+        Result::<_>::Ok(tried)
     };
     let red = |name: &str, tried: &Tried| {
         format!(

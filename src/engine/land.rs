@@ -1,9 +1,7 @@
 //! The second lane's queue, and its claims.
 
-use anyhow::{Context, Result};
-
 use super::claim::preflight_claim;
-use crate::model::{Brief, Claim, IssueNumber, LandingEvent, Names, PullNumber, Time, label};
+use crate::model::{Brief, Claim, Context, IssueNumber, LandingEvent, Names, PullNumber, Result, Time, label};
 use crate::project::{Job, Project};
 use crate::render::land_text;
 use crate::rules::plan::Survey;
@@ -72,6 +70,7 @@ pub fn claim<'a>(
     let text = (!record.pull.labels.has(label::ORIGIN)).then_some(description);
     let taken = LandingEvent::Taken { pull: record.pull.link.clone(), commit: git.commit_at(&head)?, closes, text };
     let claim = Claim {
+        repository: None,
         lane: project.setting.lane,
         brief,
         approved,

@@ -1,8 +1,6 @@
-use anyhow::Result;
-
 use super::survey::open_blocker;
 use crate::forge::reading_before_retry;
-use crate::model::{IssueNumber, Target};
+use crate::model::{IssueNumber, Result, Target};
 use crate::project::Project;
 use crate::rules::queue;
 

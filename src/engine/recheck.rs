@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
 use chrono::Utc;
 
 use crate::host::{files, survivors};
 use crate::model::{
-    Blame, Brief, Claim, Digest, Event, Exit, IssueNumber, Lane, Names, Origin, Overview, Place, PullNumber,
-    PullRecord, PullState, Sha,
+    Blame, Brief, Claim, Context, Digest, Event, Exit, IssueNumber, Lane, Names, Origin, Overview, Place, PullNumber,
+    PullRecord, PullState, Result, Sha,
 };
 use crate::project::{Job, Project};
 use crate::render::excerpt;
@@ -101,6 +100,7 @@ fn throwaway_job<'a>(project: &'a Project, record: &PullRecord, head: &Sha, fold
         comments: Vec::new(),
     };
     let claim = Claim {
+        repository: None,
         lane: Lane::Issue,
         brief,
         approved: Utc::now(),

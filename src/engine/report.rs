@@ -1,12 +1,11 @@
 //! How a tick ends: on record, under the watchdog's eye, and with its alerts sent.
 
-use anyhow::Result;
 use chrono::Utc;
 
 use super::alerts::Sender;
 use super::survey;
 use crate::host::secrets;
-use crate::model::{Alert, Lane, LaneState, Outcome, Task, Tick, Watch};
+use crate::model::{Alert, Halt, Lane, LaneState, Outcome, Result, Task, Tick, Watch};
 use crate::project::{Project, Repository};
 use crate::rules::plan::Survey;
 use crate::rules::{lane, watchdog};
@@ -104,19 +103,19 @@ fn deliver(
         Ok(false) => Ok(()),
         Err(_) if !alerts.is_empty() => send(alerts),
         Err(error) => {
-            send(&watchdog::review_failure(&mut Watch::default(), &tick_now(Outcome::Paused, &format!("{error:#}"))))
+            send(&watchdog::review_failure(&mut Watch::default(), &tick_now(Outcome::Paused, &format!("{error}"))))
         }
     };
     vec![watched.map(drop), recorded, sent]
 }
 
 fn complaints(results: Vec<Result<()>>) -> Vec<String> {
-    results.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")).collect()
+    results.into_iter().filter_map(Result::err).map(|error| format!("{error}")).collect()
 }
 
 /// For a tick that has no valid configuration to work under. The last valid one says where the alert goes.
-pub fn cannot_start(repository: &Repository, lane: Lane, error: &anyhow::Error) -> Result<Vec<String>> {
-    let (store, tick) = (Store::at(repository.state()?, lane), tick_now(Outcome::Paused, &format!("{error:#}")));
+pub fn cannot_start(repository: &Repository, lane: Lane, error: &Halt) -> Result<Vec<String>> {
+    let (store, tick) = (Store::at(repository.state()?, lane), tick_now(Outcome::Paused, &format!("{error}")));
     let mut alerts = Vec::new();
     let watched = store.change_lane_state(|state| alerts = watchdog::review_failure(&mut state.watch, &tick));
     let settings = Project::last_good_config(repository).unwrap_or_default().alerts;

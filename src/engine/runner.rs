@@ -2,11 +2,10 @@
 
 use std::time::Instant;
 
-use anyhow::Result;
 use chrono::Utc;
 
 use super::{Observer, settle, stage, tell, workspace};
-use crate::model::{Event, Interrupted, Next, Ruling, State};
+use crate::model::{Event, Next, Result, Ruling, State};
 use crate::project::Job;
 use crate::rules::{gate, lane};
 use crate::steps::{self, audit, mirror};
@@ -36,7 +35,7 @@ fn run_stage(job: &mut Job, observer: &mut dyn Observer) -> Result<Ruling> {
     job.record(Event::StageStarted { stage })?;
     tell(job, observer);
     let ran = prepared.and_then(|()| stage::run(job, observer));
-    if ran.as_ref().is_err_and(|error| error.is::<Interrupted>()) {
+    if ran.as_ref().is_err_and(|error| error.is_interrupt()) {
         // Or what a person changes before the next tick would be blamed on the agent. If this fails, that tick audits.
         let _ = audit::overdue(job);
     }

@@ -1,11 +1,10 @@
 //! Carries out what people did.
 
-use anyhow::Result;
 use chrono::Utc;
 
 use super::{Observer, promote, tell, workspace};
 use crate::host::files;
-use crate::model::{Digest, Event, IssueNumber, Lane, State, Task};
+use crate::model::{Digest, Event, IssueNumber, Lane, Result, State, Task};
 use crate::project::{Job, Project};
 use crate::rules::{land, settle};
 use crate::steps::mirror;

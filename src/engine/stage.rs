@@ -3,16 +3,14 @@
 use std::ffi::OsString;
 use std::time::Instant;
 
-use anyhow::Result;
 use serde_json::json;
 
 use super::{Observer, tell};
 use crate::host::environment::Environment;
-use crate::host::files;
-use crate::host::guard;
 use crate::host::log::Log;
 use crate::host::process::{Child, Glance};
-use crate::model::{LandingEvent, Step, Verdict, Word};
+use crate::host::{files, guard};
+use crate::model::{LandingEvent, Result, Step, Verdict, Word};
 use crate::project::Job;
 use crate::render::{prompt, text};
 use crate::rules::gate;

@@ -1,8 +1,6 @@
 //! Reads what a decision rests on, and changes nothing.
 
-use anyhow::Result;
-
-use crate::model::{Issue, IssueNumber, IssueRecord, Lane, Overview, Time};
+use crate::model::{Issue, IssueNumber, IssueRecord, Lane, Overview, Result, Time};
 use crate::project::Project;
 use crate::rules::plan::Survey;
 use crate::rules::queue::{self, Skip};
@@ -33,7 +31,7 @@ pub fn read_tasks(project: &Project, survey: &mut Survey) -> Result<()> {
             Ok(journal) => survey
                 .tasks
                 .extend(journal.map(|journal| journal.task().clone()).filter(|task| !task.state.is_finished())),
-            Err(error) => drop(survey.skipped.insert(number, Skip::Damaged(format!("{error:#}")))),
+            Err(error) => drop(survey.skipped.insert(number, Skip::Damaged(format!("{error}")))),
         }
         if folder.is_running() {
             survey.running.insert(number);

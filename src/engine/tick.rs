@@ -3,15 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use anyhow::{Result, anyhow};
 use chrono::Utc;
 
 use super::survey::survey_with_queue;
 use super::{Observer, Report, adopt, claim, report, runner, settle};
 use crate::forge::reading_before_retry;
-use crate::model::{
-    Blame, Fault, Interrupted, IssueNumber, Lane, NoLease, Outcome, Overview, Pull, State, Task, label,
-};
+use crate::model::{Blame, Fault, Halt, IssueNumber, Lane, Outcome, Overview, Pull, Result, State, Task, label};
 use crate::project::{Job, Project};
 use crate::rules::lane;
 use crate::rules::plan::{self, Plan, Survey};
@@ -59,10 +56,10 @@ pub fn tick(project: &Project, only: Option<IssueNumber>, observer: &mut dyn Obs
     let worked = catch_unwind(AssertUnwindSafe(|| overview.and_then(|overview| ticking.work(overview))));
     let our_bug = worked.is_err();
     let (outcome, reason) =
-        match worked.unwrap_or_else(|_| Err(anyhow!("dispatch has a bug, and panicked; please report it"))) {
+        match worked.unwrap_or_else(|_| Err(Halt::other("dispatch has a bug, and panicked; please report it"))) {
             Ok(result) => result,
-            Err(error) if error.is::<NoLease>() => (Outcome::Busy, error.to_string()),
-            Err(error) if error.downcast_ref::<Fault>().is_some_and(|fault| fault.blame != Blame::Machine) => {
+            Err(Halt::Lease(why)) => (Outcome::Busy, why.to_string()),
+            Err(error @ Halt::Fault(Fault { blame: Blame::Usage | Blame::Configuration, .. })) => {
                 return Err(error);
             }
             Err(error) => {
@@ -144,7 +141,7 @@ impl<'a> Ticking<'a> {
     fn take_in_turn(&mut self) -> Result<Taken<'a>> {
         for _ in 1..MOST_PLANS {
             match self.take() {
-                Err(error) if error.is::<NoLease>() => {}
+                Err(Halt::Lease(_)) => {}
                 taken => return taken,
             }
         }
@@ -220,12 +217,12 @@ impl<'a> Ticking<'a> {
             };
             match settle() {
                 Ok(task) => self.touched.extend(task.map(|task| (number, task))),
-                Err(error) if error.is::<Fault>() || error.is::<Interrupted>() || error.is::<NoLease>() => {
+                Err(error) if !error.concerns_one_task() => {
                     return Err(error);
                 }
                 Err(error) => {
-                    self.observer.notice(&format!("#{number} cannot be settled: {error:#}"));
-                    damaged.push((number, Skip::Damaged(format!("{error:#}"))));
+                    self.observer.notice(&format!("#{number} cannot be settled: {error}"));
+                    damaged.push((number, Skip::Damaged(format!("{error}"))));
                 }
             }
         }

@@ -4,14 +4,12 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::Result;
-
 use crate::host::log::Log;
 use crate::host::process::{Child, Glance};
 use crate::host::sandbox::{Confined, Mount};
 use crate::host::survivors::{self, Mark};
 use crate::host::worktree::Worktree;
-use crate::model::{Commit, Digest, Exit, Sha};
+use crate::model::{Commit, Digest, Exit, Result, Sha};
 use crate::project::Project;
 use crate::render::{excerpt, text};
 use crate::store::Lock;

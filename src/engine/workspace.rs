@@ -1,9 +1,7 @@
 //! Gets a task's worktree ready for a stage, whatever happened to it since the last one.
 
-use anyhow::Result;
-
 use crate::host::{files, log, survivors};
-use crate::model::{Event, Incoming, Origin, Place, Stage, State, Step};
+use crate::model::{Event, Incoming, Origin, Place, Result, Stage, State, Step};
 use crate::project::Job;
 use crate::render::comments::Purpose;
 use crate::steps::{setup, take_in};

@@ -1,6 +1,4 @@
-use anyhow::Result;
-
-use crate::model::Sha;
+use crate::model::{Result, Sha};
 
 /// Whether the forge itself keeps the token's holder from changing a branch at will.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

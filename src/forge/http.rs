@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -13,12 +12,12 @@ use ureq::http::{Method, Request, Response};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
-use super::Unsure;
 use super::location::Location;
 use super::token::Token;
+use super::unsure;
 use crate::config::ForgeKind;
 use crate::host::{files, process};
-use crate::model::{Blame, Fault, Time};
+use crate::model::{Blame, Fault, Halt, Result, Time, bail};
 use crate::render::text;
 use crate::store::lease;
 
@@ -135,7 +134,7 @@ impl Http {
         retrying(|| self.send(method.clone(), url, body))
     }
 
-    /// Sent once. When its outcome is unknown the error is [`Unsure`], and the caller reads before it tries again.
+    /// Sent once. When its outcome is unknown the fault is `unsure`, and the caller reads before it tries again.
     pub fn write(&self, method: Method, path: &str, body: Option<Value>) -> Result<Reply> {
         self.send(method, &format!("{}{path}", self.api), body.as_ref())
     }
@@ -171,7 +170,7 @@ impl Http {
                 format!("the forge redirects {request} ({status}), so the repository was renamed or moved"),
                 "run `git remote set-url` with its new address, or mend `forge.repo`",
             ),
-            500.. => Err(Unsure::about(format!("the forge answered {status} to {request}"))),
+            500.. => Err(unsure::fault(format!("the forge answered {status} to {request}"))),
             _ if !is_json || status / 100 == 3 => fault(
                 format!("the forge answered {request} with HTML or other text, not JSON (status {status})"),
                 "check `forge.api_url`, and whether a proxy or a login page is in the way",
@@ -202,8 +201,8 @@ impl Http {
         response.map_err(|error| self.unreachable(error))
     }
 
-    fn unreachable(&self, error: impl std::fmt::Display) -> anyhow::Error {
-        Unsure::about(format!("the forge at {} cannot be reached ({error})", self.api))
+    fn unreachable(&self, error: impl std::fmt::Display) -> Halt {
+        unsure::fault(format!("the forge at {} cannot be reached ({error})", self.api))
     }
 
     /// The end of a log, which may sit behind a redirect to another host. None when the forge no longer has it.
@@ -216,7 +215,7 @@ impl Http {
         if let Some(location) = response.headers().get("location").filter(|_| response.status().is_redirection()) {
             // The address is signed, so it stays out of messages.
             let failed =
-                |cause: String| Unsure::about(format!("the host that stores the forge's CI logs fails ({cause})"));
+                |cause: String| unsure::fault(format!("the host that stores the forge's CI logs fails ({cause})"));
             response = self.agent.get(location.to_str()?).call().map_err(|error| failed(error.to_string()))?;
             if !matches!(response.status().as_u16(), 200..300 | 404 | 410) {
                 return Err(failed(response.status().to_string()));
@@ -238,11 +237,11 @@ impl Http {
 fn retrying<T>(read: impl Fn() -> Result<T>) -> Result<T> {
     for gap in RETRY_GAPS {
         match read() {
-            Err(error) if error.is::<Unsure>() => process::sleep(gap)?,
+            Err(error) if error.is_unsure() => process::sleep(gap)?,
             result => return result,
         }
     }
-    read().map_err(Unsure::settled)
+    read().map_err(unsure::settled)
 }
 
 /// When the limit ends, if this reply is one. GraphQL reports it with the status 200.
@@ -262,7 +261,7 @@ fn rate_limit(reply: &Reply) -> Option<Time> {
     limited.then(|| after.or(reset).unwrap_or(now + TimeDelta::minutes(1)).min(now + TimeDelta::days(1)))
 }
 
-fn rate_limited(until: Time) -> anyhow::Error {
+fn rate_limited(until: Time) -> Halt {
     let (fact, remedy) = ("the forge's rate limit is reached".into(), "the pause ends when the limit does".into());
-    Fault { blame: Blame::Machine, fact, remedy, until: Some(until) }.into()
+    Halt::Fault(Fault { blame: Blame::Machine, fact, remedy, until: Some(until), unsure: false })
 }

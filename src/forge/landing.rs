@@ -1,6 +1,4 @@
-use anyhow::Result;
-
-use crate::model::{Candidate, Deployment, PullNumber, Sha, Terms, Thread};
+use crate::model::{Candidate, Deployment, PullNumber, Result, Sha, Terms, Thread};
 
 #[derive(Debug, PartialEq)]
 pub enum Merge {

@@ -3,14 +3,13 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::config::{self, ForgeKind};
 use crate::host::environment::Environment;
 use crate::host::process;
-use crate::model::Blame;
+use crate::model::{Blame, Result};
 
 /// Where a hosted forge is.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

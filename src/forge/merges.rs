@@ -1,9 +1,7 @@
 //! Asks git whether a person has merged a branch, and whether they could.
 
-use anyhow::Result;
-
 use crate::host::git::Git;
-use crate::model::{Exit, Mergeable, Sha};
+use crate::model::{Exit, Mergeable, Result, Sha};
 
 /// By a merge or a fast-forward, by a rebase or a cherry-pick, or by a squash. `base_before` is the base when the
 /// pull request was last seen open: a branch that holds nothing newer has no work to have merged.

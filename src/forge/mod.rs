@@ -19,19 +19,18 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub use access::{Access, Protection};
-use anyhow::Result;
 pub use landing::{Landing, Merge};
 pub use location::Location;
 pub use remote::Remote;
 pub use shared_ref::SHARED_REF;
 pub use token::forget_tokens;
-pub use unsure::{Unsure, reading_before_retry};
+pub use unsure::reading_before_retry;
 
 use crate::config::{Config, ForgeKind};
 use crate::host::git::Git;
 use crate::model::{
-    CiCheck, CiSight, CommentId, IssueNumber, IssueRecord, Lane, Overview, PullLink, PullNumber, PullRecord, Sha,
-    Target, Thread,
+    CiCheck, CiSight, CommentId, IssueNumber, IssueRecord, Lane, Overview, PullLink, PullNumber, PullRecord, Result,
+    Sha, Target, Thread,
 };
 
 /// The folders that a forge works with.
@@ -92,7 +91,7 @@ pub enum Push {
     Refused(String),
 }
 
-/// A write whose outcome is unknown fails with [`Unsure`]; see [`reading_before_retry`].
+/// A write whose outcome is unknown fails with an `unsure` fault; see [`reading_before_retry`].
 pub trait Forge {
     fn overview(&self) -> Result<Overview>;
     /// None when the forge says that there is no such issue.

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::Push;
@@ -12,7 +11,7 @@ use super::token::Token;
 use crate::host::files;
 use crate::host::git::Git;
 use crate::host::process::Output;
-use crate::model::{Blame, Exit, Lane, Mergeable, Sha};
+use crate::model::{Blame, Context, Exit, Halt, Lane, Mergeable, Result, Sha};
 use crate::render::text;
 use crate::store::Lock;
 
@@ -56,7 +55,7 @@ impl Remote {
         Ok(self.git.configured(&settings).with("GIT_ASKPASS", "true"))
     }
 
-    fn failure(&self, verb: &str, output: &Output) -> anyhow::Error {
+    fn failure(&self, verb: &str, output: &Output) -> Halt {
         let fact = format!("git cannot {verb} {}: {}", self.location.repository, text::line(&output.stderr, 600));
         Blame::Machine.fault(fact, "check the network, and that the token may read and write the repository's contents")
     }

@@ -2,11 +2,10 @@
 //!
 //! That commit's parents are the tasks' unpublished commits, not the state before it, so the ref has no history to grow.
 
-use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Push, Remote};
-use crate::model::{Blame, Sha, Shared};
+use crate::model::{Blame, Context, Result, Sha, Shared};
 
 pub const SHARED_REF: &str = "refs/dispatch/shared";
 const FILE: &str = "state.json";

@@ -3,13 +3,11 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
-
 use super::location::{Location, site_of};
 use crate::config::ForgeKind;
 use crate::host::environment::Environment;
 use crate::host::{process, secrets};
-use crate::model::{Blame, Exit};
+use crate::model::{Blame, Exit, Result};
 
 thread_local! {
     /// What each token command printed, so that one process runs it once.

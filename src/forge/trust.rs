@@ -1,7 +1,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use anyhow::Result;
+use crate::model::Result;
 
 /// Who has write access, asked once for each login and forgotten when the process ends.
 pub struct Trust(RefCell<HashMap<String, bool>>);

@@ -1,33 +1,17 @@
-use anyhow::Result;
-
 use crate::host::process;
-use crate::model::Blame;
+use crate::model::{Blame, Fault, Halt, Result};
 
-/// A request whose outcome is unknown: it may have been carried out.
-#[derive(Debug)]
-pub struct Unsure(String);
-
-impl std::fmt::Display for Unsure {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.0.fmt(formatter)
-    }
+/// For a request whose outcome is unknown: it may have been carried out.
+pub(super) fn fault(fact: String) -> Halt {
+    let remedy = "if it lasts, check the network and the forge's status page".into();
+    Halt::Fault(Fault { blame: Blame::Machine, fact, remedy, until: None, unsure: true })
 }
 
-impl std::error::Error for Unsure {}
-
-impl Unsure {
-    pub(super) fn about(fact: String) -> anyhow::Error {
-        Unsure(fact).into()
-    }
-
-    /// When the tries are used up, it is the forge's fault.
-    pub fn settled(error: anyhow::Error) -> anyhow::Error {
-        match error.downcast::<Unsure>() {
-            Ok(Unsure(fact)) => {
-                Blame::Machine.fault(fact, "if it lasts, check the network and the forge's status page")
-            }
-            Err(other) => other,
-        }
+/// Once the tries are used up, so that no caller further out starts them again.
+pub(super) fn settled(halt: Halt) -> Halt {
+    match halt {
+        Halt::Fault(fault) => Halt::Fault(Fault { unsure: false, ..fault }),
+        other => other,
     }
 }
 
@@ -37,9 +21,9 @@ pub fn reading_before_retry<T>(mut work: impl FnMut() -> Result<T>) -> Result<T>
     for _ in 0..2 {
         match work() {
             // Time for a write that did succeed to show.
-            Err(error) if error.is::<Unsure>() => process::sleep(std::time::Duration::from_secs(1))?,
+            Err(error) if error.is_unsure() => process::sleep(std::time::Duration::from_secs(1))?,
             result => return result,
         }
     }
-    work().map_err(Unsure::settled)
+    work().map_err(settled)
 }

@@ -4,10 +4,9 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-
 use super::files;
 use super::sandbox::{Confined, Confinement, Mount};
+use crate::model::Result;
 use crate::rules::package_settings;
 
 const HIDDEN: &[&str] = &["/home", "/root", "/tmp", "/var/tmp", "/run", "/mnt", "/media", "/etc/ssh", "/var/spool"];

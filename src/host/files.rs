@@ -3,11 +3,10 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::model::Blame;
+use crate::model::{Blame, Context, Result};
 
 /// Makes the folder and its parents, for their owner alone.
 pub fn private_folder(path: &Path) -> Result<()> {

@@ -4,12 +4,10 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
-
 use super::environment::Environment;
 use super::process::{self, Output};
 use super::survivors::Mark;
-use crate::model::{Blame, Exit, Sha};
+use crate::model::{Blame, Exit, Result, Sha, bail};
 
 const SETTINGS: &[&str] = &[
     // `--no-verify` is not enough: a relative `core.hooksPath` would run hooks from the agent's worktree.

@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-
 use super::git::Git;
-use crate::model::{Blame, Change, Commit, Exit, Hunk, Sha};
+use crate::model::{Blame, Change, Commit, Context, Exit, Hunk, Result, Sha};
 
 /// Long enough to touch a hardware key, and short enough to notice a prompt that nobody answers.
 const SIGNING_TIME: Duration = Duration::from_secs(20);

@@ -4,10 +4,8 @@ use std::fs::{File, OpenOptions};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-
 use super::{files, secrets};
-use crate::model::Blame;
+use crate::model::{Blame, Context, Result};
 
 const HEAD: u64 = 256 << 10;
 const TAIL: u64 = 3 << 20;

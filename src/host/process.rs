@@ -9,13 +9,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, RwLock};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::environment::Environment;
 use super::survivors::{self, Mark};
-use crate::model::{Blame, Exit, Interrupted};
+use crate::model::{Blame, Context, Exit, Halt, Result, bail};
 
 /// How often a wait looks up. A child's exit ends it at once.
 const GLANCE: Duration = Duration::from_millis(100);
@@ -28,7 +27,7 @@ static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 /// Is read-locked while a child runs or is being cleaned up after.
 static CHILDREN: RwLock<()> = RwLock::new(());
 
-/// From here on, Ctrl-C and SIGTERM end the running child and come back as an [`Interrupted`] error.
+/// From here on, Ctrl-C and SIGTERM end the running child and come back as an [`Halt::Interrupted`] error.
 pub fn supervise() -> Result<()> {
     // Only a terminal hangs up, and a handler would undo `nohup`.
     let hangup = std::io::stderr().is_terminal().then_some(SIGHUP);
@@ -53,7 +52,7 @@ fn exit_if_deaf() {
 pub fn check_interrupt() -> Result<()> {
     match SIGNAL.load(Ordering::SeqCst) {
         0 => Ok(()),
-        signal => Err(Interrupted(signal as u8).into()),
+        signal => Err(Halt::Interrupted(signal as u8)),
     }
 }
 
@@ -129,7 +128,7 @@ pub fn feed(
         super::log::require_room(&stdout)?;
     }
     if is_flooded() {
-        anyhow::bail!("{} printed more than the limit of 64 MiB", program.display());
+        bail!("{} printed more than the limit of 64 MiB", program.display());
     }
     let mut bytes = Vec::new();
     stdout.rewind()?;

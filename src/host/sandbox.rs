@@ -4,12 +4,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
-
 use super::environment::Environment;
 use super::{bubblewrap, process};
 use crate::config::Sandbox;
-use crate::model::{Blame, Exit, Fault};
+use crate::model::{Blame, Exit, Halt, Result};
 use crate::render::text;
 
 /// What one untrusted child may reach.
@@ -78,9 +76,9 @@ impl Confinement {
     }
 
     fn tool(&self, name: &str) -> Result<PathBuf> {
-        process::find(name, &Environment::trusted(), &self.checkout).map_err(|error| match error.downcast::<Fault>() {
-            Ok(fault) => cannot_start(&fault.fact),
-            Err(other) => other,
+        process::find(name, &Environment::trusted(), &self.checkout).map_err(|error| match error {
+            Halt::Fault(fault) => cannot_start(&fault.fact),
+            other => other,
         })
     }
 
@@ -126,7 +124,7 @@ impl Confinement {
     }
 }
 
-fn cannot_start(cause: &str) -> anyhow::Error {
+fn cannot_start(cause: &str) -> Halt {
     Blame::Machine.fault(
         format!("the sandbox cannot start: {cause}"),
         "mend it, or change `workspace.sandbox`; see docs/trust.md",

@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
 use etcetera::BaseStrategy;
 use strum::{Display, VariantArray};
 
 use super::environment::Environment;
 use super::files;
 use super::process::{self, Output};
-use crate::model::{Blame, Digest, Exit, Lane};
+use crate::model::{Blame, Digest, Exit, Halt, Lane, Result};
 use crate::render::schedule::{self, Entry};
 use crate::render::text;
 
@@ -203,7 +202,7 @@ fn succeed(words: &[&str], input: &[u8]) -> Result<()> {
     if output.exit == Exit::SUCCESS { Ok(()) } else { Err(failure(words, &output)) }
 }
 
-fn failure(words: &[&str], output: &Output) -> anyhow::Error {
+fn failure(words: &[&str], output: &Output) -> Halt {
     Blame::Machine.fault(
         format!("`{}` {}: {}", words.join(" "), output.exit, text::line(&output.stderr, 300)),
         "mend that, or name another scheduler with `--for`",

@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
-use anyhow::Result;
 use serde_json::Value;
 
 use super::files;
+use crate::model::Result;
 use crate::rules::secrets;
 
 static KNOWN: LazyLock<RwLock<Vec<String>>> = LazyLock::new(|| {

@@ -8,12 +8,11 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
 use rustix::process::{WaitOptions, wait};
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System, UpdateKind};
 
 use super::environment::Environment;
-use crate::model::{Blame, Digest, Time};
+use crate::model::{Blame, Digest, Result, Time};
 
 /// Between SIGTERM and SIGKILL.
 pub const GRACE: Duration = Duration::from_secs(2);

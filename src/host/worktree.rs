@@ -9,12 +9,10 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Result, bail};
-
 use super::files;
 use super::git::Git;
 use super::survivors::Mark;
-use crate::model::{Commit, Exit, Sha};
+use crate::model::{Commit, Exit, Result, Sha, bail};
 use crate::rules::audit::AGENT_ADDRESS;
 
 pub struct Worktree {

@@ -121,6 +121,9 @@ pub struct Claim {
     pub base: String,
     pub commit: Commit,
     pub branch: String,
+    /// Which forge and repository the task belongs to. Older journals do not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
 }
 
 /// Where an adopted pull request stood.

@@ -1,8 +1,25 @@
+//! The one error type. Its variant says who has to act, so callers match on it and never downcast.
+
 use std::fmt;
 
-use super::Time;
+use super::{NoLease, Time, Word};
 
-/// An error whose cause is known, with what mends it.
+pub type Result<T, E = Halt> = std::result::Result<T, E>;
+
+/// Why work stopped early. It must not implement `Error`, or `?` could wrap it in `Other` and hide its variant.
+#[derive(Debug)]
+pub enum Halt {
+    /// A step ends with this result.
+    Step(Word),
+    Fault(Fault),
+    /// This signal asked us to stop. Nothing is recorded, so the next tick continues from here.
+    Interrupted(u8),
+    Lease(NoLease),
+    /// An error with no known cause. It counts against the task that met it, never against the lane.
+    Other(anyhow::Error),
+}
+
+/// An error whose cause is known, with what fixes it.
 #[derive(Debug)]
 pub struct Fault {
     pub blame: Blame,
@@ -10,14 +27,18 @@ pub struct Fault {
     pub remedy: String,
     /// When it is known to pass by itself.
     pub until: Option<Time>,
+    /// A request failed in a way that leaves open whether the forge carried it out.
+    pub unsure: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Blame {
     Usage,
     Configuration,
-    /// The machine or an account: the loop pauses, and no task is charged.
+    /// The machine or an account: the lane pauses, and no task is charged.
     Machine,
+    /// One task's own data: that task asks a person, and the others continue.
+    Task,
 }
 
 impl Blame {
@@ -25,31 +46,107 @@ impl Blame {
         match self {
             Blame::Usage => 2,
             Blame::Configuration => 78,
-            Blame::Machine => 69,
+            Blame::Machine | Blame::Task => 69,
         }
     }
 
-    pub fn fault(self, fact: impl Into<String>, remedy: impl Into<String>) -> anyhow::Error {
-        Fault { blame: self, fact: fact.into(), remedy: remedy.into(), until: None }.into()
+    pub fn fault(self, fact: impl Into<String>, remedy: impl Into<String>) -> Halt {
+        Halt::Fault(Fault { blame: self, fact: fact.into(), remedy: remedy.into(), until: None, unsure: false })
     }
 }
 
-impl fmt::Display for Fault {
+impl Halt {
+    pub fn other(message: impl Into<String>) -> Self {
+        Halt::Other(anyhow::Error::msg(message.into()))
+    }
+
+    /// Whether the lane can carry on with its other tasks.
+    pub fn concerns_one_task(&self) -> bool {
+        match self {
+            Halt::Step(_) | Halt::Other(_) => true,
+            Halt::Fault(fault) => fault.blame == Blame::Task,
+            Halt::Interrupted(_) | Halt::Lease(_) => false,
+        }
+    }
+
+    pub fn is_interrupt(&self) -> bool {
+        matches!(self, Halt::Interrupted(_))
+    }
+
+    pub fn is_unsure(&self) -> bool {
+        matches!(self, Halt::Fault(Fault { unsure: true, .. }))
+    }
+
+    /// What went wrong, without the remedy.
+    pub fn fact(&self) -> String {
+        match self {
+            Halt::Fault(fault) => fault.fact.clone(),
+            other => other.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Halt {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}; {}", self.fact, self.remedy)
+        match self {
+            Halt::Step(word) => word.reason.fmt(formatter),
+            Halt::Fault(fault) => write!(formatter, "{}; {}", fault.fact, fault.remedy),
+            Halt::Interrupted(_) => formatter.write_str("interrupted; the next tick goes on from here"),
+            Halt::Lease(why) => why.fmt(formatter),
+            Halt::Other(error) => write!(formatter, "{error:#}"),
+        }
     }
 }
 
-impl std::error::Error for Fault {}
-
-/// We were asked to stop by this signal. Nothing is recorded, so the next tick goes on from here.
-#[derive(Debug)]
-pub struct Interrupted(pub u8);
-
-impl fmt::Display for Interrupted {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "interrupted; the next tick goes on from here")
+impl<E: Into<anyhow::Error>> From<E> for Halt {
+    fn from(error: E) -> Self {
+        Halt::Other(error.into())
     }
 }
 
-impl std::error::Error for Interrupted {}
+impl From<Word> for Halt {
+    fn from(word: Word) -> Self {
+        Halt::Step(word)
+    }
+}
+
+impl From<NoLease> for Halt {
+    fn from(why: NoLease) -> Self {
+        Halt::Lease(why)
+    }
+}
+
+/// Says what was being done when an unknown error came. A known one explains itself, and stays as it is.
+pub trait Context<T>: Sized {
+    fn with_context(self, message: impl FnOnce() -> String) -> Result<T>;
+
+    fn context(self, message: &str) -> Result<T> {
+        self.with_context(|| message.into())
+    }
+}
+
+impl<T> Context<T> for Option<T> {
+    fn with_context(self, message: impl FnOnce() -> String) -> Result<T> {
+        self.ok_or_else(|| Halt::other(message()))
+    }
+}
+
+impl<T, E: Into<Halt>> Context<T> for Result<T, E> {
+    fn with_context(self, message: impl FnOnce() -> String) -> Result<T> {
+        self.map_err(|error| match error.into() {
+            Halt::Other(error) => Halt::Other(error.context(message())),
+            known => known,
+        })
+    }
+}
+
+/// Returns early, with a formatted message or with anything that converts to a [`Halt`].
+macro_rules! bail {
+    ($format:literal $($arguments:tt)*) => {
+        return Err($crate::model::Halt::other(format!($format $($arguments)*)))
+    };
+    ($halt:expr) => {
+        return Err($halt.into())
+    };
+}
+pub(crate) use bail;

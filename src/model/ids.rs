@@ -4,6 +4,8 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
+use super::{Halt, Result, bail};
+
 pub type Time = chrono::DateTime<chrono::Utc>;
 
 macro_rules! number {
@@ -46,20 +48,22 @@ impl Sha {
 }
 
 impl FromStr for Sha {
-    type Err = anyhow::Error;
+    type Err = Halt;
 
-    fn from_str(text: &str) -> anyhow::Result<Self> {
+    fn from_str(text: &str) -> Result<Self> {
         let text = text.trim();
         let valid = matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-        anyhow::ensure!(valid, "{text:?} is not the name of a git object");
+        if !valid {
+            bail!("{text:?} is not the name of a git object");
+        }
         Ok(Self(text.to_ascii_lowercase()))
     }
 }
 
 impl TryFrom<String> for Sha {
-    type Error = anyhow::Error;
+    type Error = Halt;
 
-    fn try_from(text: String) -> anyhow::Result<Self> {
+    fn try_from(text: String) -> Result<Self> {
         text.parse()
     }
 }

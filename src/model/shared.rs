@@ -83,5 +83,3 @@ impl fmt::Display for NoLease {
         })
     }
 }
-
-impl std::error::Error for NoLease {}

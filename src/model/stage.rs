@@ -155,14 +155,6 @@ pub struct Word {
     pub until: Option<Time>,
 }
 
-impl std::fmt::Display for Word {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.reason.fmt(formatter)
-    }
-}
-
-impl std::error::Error for Word {}
-
 /// How a child process ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

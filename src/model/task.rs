@@ -41,6 +41,7 @@ pub struct Task {
     pub claimed: Time,
     pub base: String,
     pub branch: String,
+    pub repository: Option<String>,
     pub state: State,
     /// When the state or the stage last changed.
     pub since: Time,
@@ -174,6 +175,7 @@ impl Task {
             claimed: at,
             base: claim.base.clone(),
             branch: claim.branch.clone(),
+            repository: claim.repository.clone(),
             state: State::Working,
             since: at,
             moved: at,

@@ -1,10 +1,8 @@
 //! Which branch is the default one, here and on the remote.
 
-use anyhow::Result;
-
 use crate::host::files;
 use crate::host::git::Git;
-use crate::model::{Blame, Sha};
+use crate::model::{Blame, Result, Sha};
 use crate::store::Lock;
 
 /// Holds the remote's default branch as a tick last fetched it.

@@ -2,14 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-
 use super::{Job, Project};
 use crate::host::environment::Environment;
 use crate::host::sandbox::{Confinement, Mount, configured_path};
 use crate::host::survivors::Mark;
 use crate::host::worktree::Worktree;
 use crate::host::{files, guard};
+use crate::model::Result;
 
 impl Project {
     /// For code that is about to run in the worktree. `role` is an agent's role, or `check`.

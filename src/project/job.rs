@@ -1,9 +1,7 @@
-use anyhow::Result;
-
 use super::Project;
 use crate::host::worktree::Worktree;
 use crate::host::{log, secrets};
-use crate::model::{Commit, Event, Origin, Sha, Task};
+use crate::model::{Commit, Event, Origin, Result, Sha, Task};
 use crate::render::comments;
 use crate::rules::settle::Sight;
 use crate::store::{Journal, TaskFolder};

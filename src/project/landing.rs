@@ -1,11 +1,9 @@
 //! What the second lane needs of a project.
 
-use anyhow::{Context, Result};
-
 use super::{Job, Project};
 use crate::config::Land;
 use crate::forge::Landing;
-use crate::model::{Blame, IssueNumber, Lane, PullNumber};
+use crate::model::{Blame, Context, IssueNumber, Lane, PullNumber, Result};
 use crate::rules::land::Sight;
 
 impl Project {

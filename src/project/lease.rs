@@ -1,13 +1,12 @@
 //! A task under shared state: its lease, and the moments at which its record goes to the remote.
 
-use anyhow::Result;
 use chrono::Utc;
 
-use super::shared::{NotPushed, Sharing, blame_remote};
+use super::shared::{Sharing, Written, blame_remote};
 use super::{Job, Project};
 use crate::forge::Push;
 use crate::host::files;
-use crate::model::{Charge, Claim, Ending, Event, Lease, NoLease, Sha, Shared, SharedTask, TestProof};
+use crate::model::{Charge, Claim, Ending, Event, Halt, Lease, NoLease, Result, Sha, Shared, SharedTask, TestProof};
 use crate::render::excerpt;
 use crate::rules::shared::{self, Bid};
 use crate::store::{Journal, TaskFolder, lease};
@@ -47,30 +46,30 @@ impl<'a> Job<'a> {
 
     /// Fails with [`NoLease`] unless the lane is as it was when this tick planned.
     pub fn lease(&self) -> Result<()> {
-        self.write(Intent::Run, None, &|_| Ok(())).map_err(blame_remote)
+        self.write(Intent::Run, None, &|_| Ok(()))?.map_err(blame_remote)
     }
 
     /// Comes before whatever the next runner must know of, and proves that the task is still ours.
     pub fn share(&self) -> Result<()> {
-        self.write(Intent::Write, None, &|_| Ok(())).map_err(blame_remote)
+        self.write(Intent::Write, None, &|_| Ok(()))?.map_err(blame_remote)
     }
 
     /// After a run or a settling, however it ended. It writes only if the remote lacks something.
     pub fn release(&self) -> Result<()> {
         let release = || {
             let is_there = self.shared_task()?.map(|task| task.journal) == Some(self.stored_journal()?);
-            if is_there && !lease::is_begun() { Ok(()) } else { self.write(Intent::Release, None, &|_| Ok(())) }
+            if is_there && !lease::is_begun() { Ok(Ok(())) } else { self.write(Intent::Release, None, &|_| Ok(())) }
         };
-        let released = self.project.sharing.as_ref().map_or(Ok(()), |_| release());
+        let released = self.project.sharing.as_ref().map_or(Ok(Ok(())), |_| release());
         lease::end();
-        released.map_err(blame_remote)
+        released?.map_err(blame_remote)
     }
 
     /// Takes a finished task off the remote.
     pub fn remove_shared(&self) -> Result<()> {
         let removed = self.write(Intent::Remove, None, &|_| Ok(()));
         lease::end();
-        removed.map_err(blame_remote)
+        removed?.map_err(blame_remote)
     }
 
     /// Counts a call, unless `refuse` objects to the day's spend. No two calls can both take the last place.
@@ -80,7 +79,7 @@ impl<'a> Job<'a> {
             return refuse().and_then(|()| ledger.charge(charge));
         }
         let count = |shared: &mut Shared| refuse().map(|()| shared.ledger.push(charge.clone()));
-        self.write(Intent::Write, None, &count).map_err(blame_remote)
+        self.write(Intent::Write, None, &count)?.map_err(blame_remote)
     }
 
     /// Pushes the head. With shared state the remote takes it only together with proof of the lease.
@@ -89,8 +88,7 @@ impl<'a> Job<'a> {
         if self.project.sharing.is_none() {
             return self.project.forge.push(head, branch);
         }
-        let pushed = self.write(Intent::Write, Some((head, branch)), &|_| Ok(()));
-        pushed.map(|()| Push::Done).or_else(|error| error.downcast::<NotPushed>().map(|refusal| refusal.0))
+        Ok(self.write(Intent::Write, Some((head, branch)), &|_| Ok(()))?.err().unwrap_or(Push::Done))
     }
 
     /// While a stage runs: once a third of the lease has gone.
@@ -108,7 +106,7 @@ impl<'a> Job<'a> {
             *lease = project.new_lease();
             Ok(lease.clone())
         });
-        self.folder.note_own_lease(Some(&renewed.map_err(blame_remote)?))
+        self.folder.note_own_lease(Some(&renewed?.map_err(blame_remote)?))
     }
 
     /// A person's `cancel` or `done`, which reaches the task wherever it runs.
@@ -140,16 +138,14 @@ impl<'a> Job<'a> {
         intent: Intent,
         branch: Option<(&Sha, &str)>,
         also: &dyn Fn(&mut Shared) -> Result<()>,
-    ) -> Result<()> {
-        let Some(sharing) = &self.project.sharing else { return Ok(()) };
+    ) -> Result<Written<()>> {
+        let Some(sharing) = &self.project.sharing else { return Ok(Ok(())) };
         lease::require()?;
         let kept = self.shared_task()?.map(|task| task.commits).unwrap_or_default();
         let commits = if intent == Intent::Remove { Vec::new() } else { self.commits_to_share(sharing, &kept)? };
         match self.write_with(sharing, intent, branch, also, &commits) {
             // A rule of the forge may refuse a commit. The journal must get through all the same.
-            Err(error) if error.is::<NotPushed>() && branch.is_none() && commits != kept => {
-                self.write_with(sharing, intent, None, also, &kept)
-            }
+            Ok(Err(_)) if branch.is_none() && commits != kept => self.write_with(sharing, intent, None, also, &kept),
             result => result,
         }
     }
@@ -161,7 +157,7 @@ impl<'a> Job<'a> {
         branch: Option<(&Sha, &str)>,
         also: &dyn Fn(&mut Shared) -> Result<()>,
         commits: &[Sha],
-    ) -> Result<()> {
+    ) -> Result<Written<()>> {
         let (project, number, journal) = (self.project, self.task().issue(), self.stored_journal()?);
         let predecessor = self.folder.own_lease()?.map(|lease| lease.holder);
         let bid = Bid {
@@ -172,7 +168,7 @@ impl<'a> Job<'a> {
             planned_at: sharing.planned_at.get(),
             to_run: intent == Intent::Run,
         };
-        let (lease, turns) = self.transact(sharing, branch, |shared| {
+        let written = self.transact(sharing, branch, |shared| {
             let lane = shared.lane(project.setting.lane);
             let is_turn = shared::admit(lane, lane.tasks.get(&number), &bid, Utc::now())?;
             also(shared)?;
@@ -196,13 +192,17 @@ impl<'a> Job<'a> {
             lane.tasks.extend((intent != Intent::Remove).then_some((number, new)));
             Ok((lease, turns))
         })?;
+        let (lease, turns) = match written {
+            Ok(written) => written,
+            Err(refusal) => return Ok(Err(refusal)),
+        };
         sharing.planned_at.set(sharing.planned_at.get() + turns);
         self.folder.note_shared(None)?;
         self.folder.note_own_lease(lease.as_ref())?;
         if lease.is_some() {
             lease::begin(&self.folder, &project.setting.runner);
         }
-        Ok(())
+        Ok(Ok(()))
     }
 
     /// When the remote says that the lease is gone, the tick and all its steps must know, whatever this clock says.
@@ -211,9 +211,9 @@ impl<'a> Job<'a> {
         sharing: &Sharing,
         branch: Option<(&Sha, &str)>,
         change: impl FnMut(&mut Shared) -> Result<T>,
-    ) -> Result<T> {
+    ) -> Result<Written<T>> {
         let result = self.project.transact(sharing, branch, change);
-        if result.as_ref().is_err_and(|error| error.downcast_ref() == Some(&NoLease::Expired)) {
+        if matches!(result, Err(Halt::Lease(NoLease::Expired))) {
             let lease = self.folder.own_lease()?.filter(|lease| lease.holder == self.project.setting.runner);
             lease.map_or(Ok(()), |lease| self.folder.note_own_lease(Some(&Lease { until: Utc::now(), ..lease })))?;
         }

@@ -12,7 +12,6 @@ mod unpublished;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
 use branches::{Branch, Branches};
 pub use job::Job;
 pub use repository::Repository;
@@ -23,7 +22,7 @@ use crate::config::{CiMode, Config, ForgeKind};
 use crate::forge::{self, Folders, Forge, Location, location};
 use crate::host::git::Git;
 use crate::host::{files, guard, secrets};
-use crate::model::{Blame, Lane, Runner, Sha};
+use crate::model::{Blame, Context, Lane, Result, Runner, Sha};
 use crate::store::{Enrolment, Store, TaskFolder};
 
 const SETTING: &str = "setting.json";

@@ -1,12 +1,10 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-
 use super::{SETTING, Setting};
 use crate::forge::location::Address;
 use crate::host::files;
 use crate::host::git::Git;
-use crate::model::{Blame, Digest, Exit};
+use crate::model::{Blame, Context, Digest, Exit, Result};
 use crate::store::{Enrolment, Lock, Store, TaskFolder};
 
 /// The user's git repository.

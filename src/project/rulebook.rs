@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::Result;
 use strum::VariantArray;
 
 use super::Repository;
 use crate::config::{self, Config};
 use crate::host::files;
 use crate::host::git::Git;
-use crate::model::{Blame, Digest, Lane, Role, Sha, Stage};
+use crate::model::{Blame, Digest, Halt, Lane, Result, Role, Sha, Stage};
 use crate::render::prompt;
 
 const CONFIG: &str = "config.toml";
@@ -197,7 +196,7 @@ impl Rulebook {
         self.config()
     }
 
-    pub fn refuse(&self, key: &str, fact: &str, remedy: &str) -> anyhow::Error {
+    pub fn refuse(&self, key: &str, fact: &str, remedy: &str) -> Halt {
         config::refuse(&String::from_utf8_lossy(self.config_text()), &self.name(CONFIG), key, fact, remedy)
     }
 

@@ -3,13 +3,12 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use anyhow::Result;
 use chrono::Utc;
 
 use super::Project;
 use crate::forge::{Push, Remote, SHARED_REF};
 use crate::host::{process, secrets};
-use crate::model::{Blame, Fault, IssueNumber, LaneState, Lease, Sha, Shared, SharedLane, SharedTask, Tick};
+use crate::model::{Blame, Halt, IssueNumber, LaneState, Lease, Result, Sha, Shared, SharedLane, SharedTask, Tick};
 use crate::render::text;
 use crate::store::Snapshot;
 
@@ -30,27 +29,16 @@ impl Sharing {
     }
 }
 
-/// The remote took nothing, for a reason other than a lost race.
-#[derive(Debug)]
-pub(super) struct NotPushed(pub Push);
-
-impl std::fmt::Display for NotPushed {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match &self.0 {
-            Push::Refused(why) | Push::Later(why) => formatter.write_str(&text::line(why, 600)),
-            Push::Done | Push::Behind => formatter.write_str("it is not where it was just seen"),
-        }
-    }
-}
-
-impl std::error::Error for NotPushed {}
+/// A write's result, or why the remote took nothing, other than a lost race.
+pub(super) type Written<T> = Result<T, Push>;
 
 /// For a write that carried nothing which a rule of the forge could rightly refuse.
-pub(super) fn blame_remote(error: anyhow::Error) -> anyhow::Error {
-    error.downcast::<NotPushed>().map_or_else(
-        |other| other,
-        |why| Blame::Machine.fault(format!("the remote refuses {SHARED_REF}: {why}"), "let the token write that ref"),
-    )
+pub(super) fn blame_remote(refusal: Push) -> Halt {
+    let why = match &refusal {
+        Push::Refused(why) | Push::Later(why) => text::line(why, 600),
+        Push::Done | Push::Behind => "it is not where it was just seen".into(),
+    };
+    Blame::Machine.fault(format!("the remote refuses {SHARED_REF}: {why}"), "let the token write that ref")
 }
 
 impl Project {
@@ -88,7 +76,7 @@ impl Project {
         sharing: &Sharing,
         branch: Option<(&Sha, &str)>,
         mut change: impl FnMut(&mut Shared) -> Result<T>,
-    ) -> Result<T> {
+    ) -> Result<Written<T>> {
         let _lock = self.store.lock_shared()?;
         let (mut old, mut failures) = (self.store.snapshot()?, 0);
         for tries in 0..MOST_TRIES {
@@ -100,7 +88,7 @@ impl Project {
             let lane = shared.lane_mut(self.setting.lane);
             lane.state = masked(&lane.state)?;
             if shared == old.shared && branch.is_none() {
-                return self.store.keep_snapshot(&before, &old).map(|()| result);
+                return self.store.keep_snapshot(&before, &old).map(|()| Ok(result));
             }
             let commit = sharing.remote.commit_shared(&shared)?;
             let pushed = sharing.remote.swap_shared(old.commit.as_ref(), &commit, branch);
@@ -110,12 +98,15 @@ impl Project {
             };
             // A push can arrive and still report a failure.
             let Some(seen) = seen.filter(|seen| seen.commit.as_ref() != Some(&commit)) else {
-                return self.store.keep_snapshot(&before, &Snapshot { commit: Some(commit), shared }).map(|()| result);
+                return self
+                    .store
+                    .keep_snapshot(&before, &Snapshot { commit: Some(commit), shared })
+                    .map(|()| Ok(result));
             };
             if seen.commit == old.commit {
                 failures += 1;
                 if pushed.is_ok() || failures == MOST_FAILURES {
-                    return Err(NotPushed(pushed?).into());
+                    return pushed.map(Err);
                 }
             }
             process::sleep(Duration::from_millis(fastrand::u64(..=50 * u64::from(tries))))?;
@@ -128,16 +119,15 @@ impl Project {
     /// is due. A stop and alerts reach the others later.
     pub fn change_lane_state<T>(&self, mut change: impl FnMut(&mut LaneState) -> T) -> Result<T> {
         match self.change_shared_lane(|lane| Ok(change(&mut lane.state))) {
-            Some(Err(error)) if error.is::<Fault>() => self.store.change_lane_state(change),
+            Some(Err(Halt::Fault(_))) | None => self.store.change_lane_state(change),
             Some(result) => result,
-            None => self.store.change_lane_state(change),
         }
     }
 
     /// None without shared state.
     pub fn change_shared_lane<T>(&self, mut change: impl FnMut(&mut SharedLane) -> Result<T>) -> Option<Result<T>> {
         let changed = self.transact(self.sharing.as_ref()?, None, |shared| change(shared.lane_mut(self.setting.lane)));
-        Some(changed.map_err(blame_remote))
+        Some(changed.and_then(|written| written.map_err(blame_remote)))
     }
 
     /// A tick's last change to the lane, where `review` gives its record. Says whether the outbox is this tick's to send.
@@ -152,8 +142,8 @@ impl Project {
             Ok(is_ours)
         });
         match shared {
-            Some(result) if !result.as_ref().is_err_and(|error| error.is::<Fault>()) => result,
-            _ => self.store.change_lane_state(review)?.map(|_| true),
+            Some(Err(Halt::Fault(_))) | None => self.store.change_lane_state(review)?.map(|_| true),
+            Some(result) => result,
         }
     }
 

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail};
-
 use super::Job;
 use super::shared::Sharing;
 use crate::host::secrets;
-use crate::model::{Exit, Sha, Verdict};
+use crate::model::{Exit, Result, Sha, Verdict, bail};
 use crate::rules;
 
 impl Job<'_> {

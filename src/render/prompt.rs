@@ -1,6 +1,5 @@
 //! Fills in a role's prompt. Issue text and program output are values here, never template.
 
-use anyhow::Result;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
@@ -8,7 +7,9 @@ use serde_json::{Value, json};
 
 use super::{Logs, excerpt, text};
 use crate::config::Config;
-use crate::model::{CheckRun, CommentId, Finding, Lane, OpenThread, Role, Severity, Talk, Task, TestProof};
+use crate::model::{
+    CheckRun, CommentId, Finding, Lane, OpenThread, Result, Role, Severity, Talk, Task, TestProof, bail,
+};
 use crate::rules::scope;
 
 const PARTS: &[(&str, &str)] = &[
@@ -90,7 +91,7 @@ pub fn validate(template: &str) -> Result<()> {
     match names
         .find(|name| !VARIABLES.contains(&name.as_str()) && environment.globals().all(|(global, _)| global != name))
     {
-        Some(name) => anyhow::bail!("there is no variable `{name}`"),
+        Some(name) => bail!("there is no variable `{name}`"),
         None => Ok(()),
     }
 }

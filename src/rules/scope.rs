@@ -1,7 +1,7 @@
 //! What a diff may touch, and when it needs no failing test.
 
 use crate::config::{Config, path_patterns};
-use crate::model::{Change, FileStat, Flag, FlagKind, Scope, Task, TestProof, Waiver, label};
+use crate::model::{Change, FileStat, Flag, FlagKind, Result, Scope, Task, TestProof, Waiver, label};
 
 /// Our own rules, CI definitions and agent settings. A trailing slash marks a folder at the root; any other name
 /// is protected at every depth.
@@ -64,7 +64,7 @@ fn file_name(path: &str) -> String {
 }
 
 /// The paths of `changes` that are protected. A rename counts as a deletion, so old names are covered.
-pub fn protected<'a>(changes: &'a [Change], config: &Config) -> anyhow::Result<Vec<&'a str>> {
+pub fn protected<'a>(changes: &'a [Change], config: &Config) -> Result<Vec<&'a str>> {
     let configured = path_patterns(&config.workspace.protected)?;
     let built_in = |path: &str| {
         let folder = format!("{}/", path.to_lowercase());

@@ -2,13 +2,12 @@
 
 use std::time::Instant;
 
-use anyhow::{Result, bail};
 use chrono::Utc;
 
 use super::audit;
 use super::look::look;
 use crate::agent::{self, Reply, Request, Trouble};
-use crate::model::{Answer, Call, CallEnd, CallResult, Charge, Event, Origin, Role, Verdict, Word};
+use crate::model::{Answer, Call, CallEnd, CallResult, Charge, Event, Halt, Origin, Result, Role, Verdict, Word, bail};
 use crate::project::Job;
 use crate::render::comments::Purpose;
 use crate::render::prompt::{self, Material};
@@ -75,13 +74,7 @@ pub fn ask(job: &mut Job, role: Role, mut rejected: Option<String>) -> Result<()
 /// For an answer that the task can do without. A pause still pauses, but a model that fails holds nothing up.
 pub fn ask_if_able(job: &mut Job, role: Role) -> Result<()> {
     match ask(job, role, None) {
-        Err(error)
-            if error
-                .downcast_ref::<Word>()
-                .is_some_and(|word| matches!(word.verdict, Verdict::Broken | Verdict::Block)) =>
-        {
-            Ok(())
-        }
+        Err(Halt::Step(Word { verdict: Verdict::Broken | Verdict::Block, .. })) => Ok(()),
         result => result,
     }
 }

@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
-
 use crate::host::sandbox::configured_path;
 use crate::host::{files, guard};
-use crate::model::{Digest, Event, Exit, Sha, Stop, Verdict, Word};
+use crate::model::{Digest, Event, Exit, Result, Sha, Stop, Verdict, Word, bail};
 use crate::project::Job;
 use crate::rules::audit;
 

@@ -1,7 +1,5 @@
-use anyhow::Result;
-
 use super::{check, setup};
-use crate::model::{Event, Place, TestProof, Verdict, Word, label};
+use crate::model::{Event, Place, Result, TestProof, Verdict, Word, label};
 use crate::project::Job;
 use crate::render::excerpt;
 

@@ -3,14 +3,12 @@
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Result, bail};
-
 use super::{audit, setup};
 use crate::host::log::Log;
 use crate::host::process::{Child, Glance};
 use crate::host::sandbox::Confined;
 use crate::host::secrets;
-use crate::model::{Check, CheckRun, Digest, Event, Exit, Place, Verdict, label};
+use crate::model::{Check, CheckRun, Digest, Event, Exit, Place, Result, Verdict, bail, label};
 use crate::project::Job;
 use crate::render::excerpt;
 

@@ -1,7 +1,5 @@
-use anyhow::{Result, bail};
-
 use super::{check, setup};
-use crate::model::{CheckRun, Place, Verdict, Word};
+use crate::model::{CheckRun, Place, Result, Verdict, Word, bail};
 use crate::project::Job;
 
 /// A formatter or a lock file settles after one pass.

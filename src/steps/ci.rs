@@ -1,8 +1,6 @@
-use anyhow::Result;
-
 use super::{check, forge_ci, publish, setup};
 use crate::config::CiMode;
-use crate::model::{CiRun, Event, Place, Stage, Step, Verdict, Word};
+use crate::model::{CiRun, Event, Place, Result, Stage, Step, Verdict, Word};
 use crate::project::Job;
 use crate::rules::gate;
 

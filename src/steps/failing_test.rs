@@ -1,8 +1,6 @@
-use anyhow::{Context, Result};
-
 use super::ask::ask;
 use super::{check, setup};
-use crate::model::{Commit, Event, Origin, Place, Role, TestProof, Verdict, Waiver, Word};
+use crate::model::{Commit, Context, Event, Origin, Place, Result, Role, TestProof, Verdict, Waiver, Word};
 use crate::project::Job;
 use crate::render::comments::{BUILDER_ASKS, Purpose};
 use crate::rules::{gate, scope, weakened_tests};

@@ -2,12 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
 use chrono::Utc;
 
 use super::check;
 use crate::host::{files, process, secrets};
-use crate::model::{CheckRun, CiCheck, CiRun, Event, Exit, Place, Verdict};
+use crate::model::{CheckRun, CiCheck, CiRun, Context, Event, Exit, Place, Result, Verdict, bail};
 use crate::project::Job;
 use crate::render::text;
 use crate::rules::ci::{self, Judgement};

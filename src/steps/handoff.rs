@@ -1,9 +1,7 @@
-use anyhow::Result;
-
 use super::look::look;
 use super::{forge_ci, mirror, publish};
 use crate::config::CiMode;
-use crate::model::{Event, Mergeable, Stage, Step, Verdict, Word};
+use crate::model::{Event, Mergeable, Result, Stage, Step, Verdict, Word};
 use crate::project::Job;
 use crate::rules::{gate, land};
 

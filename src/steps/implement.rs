@@ -1,7 +1,5 @@
-use anyhow::Result;
-
 use super::ask::ask;
-use crate::model::{Role, Verdict, Word};
+use crate::model::{Result, Role, Verdict, Word};
 use crate::project::Job;
 use crate::render::comments::BUILDER_ASKS;
 

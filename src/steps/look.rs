@@ -1,6 +1,4 @@
-use anyhow::{Result, bail};
-
-use crate::model::{Event, Lane, PullRecord, Verdict};
+use crate::model::{Event, Lane, PullRecord, Result, Verdict, bail};
 use crate::project::Job;
 use crate::rules::{land, settle};
 

@@ -1,13 +1,11 @@
 //! Makes the forge show what the task should show. It writes only the differences, so repeating it is harmless.
 
-use anyhow::Result;
-
 use crate::config::Queue;
 use crate::forge::{Forge, reading_before_retry};
 use crate::host::secrets;
 use crate::model::{
-    Candidate, Comment, Event, IssueNumber, IssueRecord, Lane, Names, PullRecord, PullState, State, Target, Task,
-    Thread,
+    Candidate, Comment, Event, IssueNumber, IssueRecord, Lane, Names, PullRecord, PullState, Result, State, Target,
+    Task, Thread,
 };
 use crate::project::Job;
 use crate::render::view::{PullView, View};

@@ -20,11 +20,8 @@ mod scope;
 pub mod setup;
 pub mod take_in;
 
-use anyhow::Result;
-
-use crate::forge::Unsure;
 use crate::host::secrets;
-use crate::model::{Event, Fault, Interrupted, NoLease, Step, Verdict, Word};
+use crate::model::{Blame, Event, Fault, Halt, Result, Step, Verdict, Word, bail};
 use crate::project::Job;
 use crate::render::text;
 
@@ -80,7 +77,9 @@ pub fn run(job: &mut Job, order: &Order) -> Result<Word> {
         Order::FollowUp => (Step::FollowUp, &land::follow_up::run),
     };
     let lane = job.task().lane;
-    anyhow::ensure!(step.lane().is_none_or(|own| own == lane), "step `{step}` does not belong in the {lane} lane");
+    if step.lane().is_some_and(|own| own != lane) {
+        bail!("step `{step}` does not belong in the {lane} lane");
+    }
     job.record(Event::StepStarted { step })?;
     let mut word =
         job.project.learn_secrets().and_then(|()| audit::overdue(job)).and_then(|()| work(job)).or_else(word_for)?;
@@ -89,22 +88,22 @@ pub fn run(job: &mut Job, order: &Order) -> Result<Word> {
     Ok(word)
 }
 
-/// A known fault of the machine pauses. An unknown error may be this task's own, so it counts as a break.
-pub fn word_for(error: anyhow::Error) -> Result<Word> {
-    let error = Unsure::settled(error);
-    let disk_full = |cause: &(dyn std::error::Error + 'static)| {
+/// A fault of the machine pauses, and a task's own is a question. An unknown error counts as a break.
+pub fn word_for(halt: Halt) -> Result<Word> {
+    let is_disk_full = |cause: &(dyn std::error::Error + 'static)| {
         use std::io::ErrorKind::{QuotaExceeded, StorageFull};
         cause.downcast_ref::<std::io::Error>().is_some_and(|error| matches!(error.kind(), StorageFull | QuotaExceeded))
     };
-    if error.is::<Interrupted>() || error.is::<NoLease>() {
-        Err(error)
-    } else if let Some(word) = error.downcast_ref::<Word>() {
-        Ok(word.clone())
-    } else if let Some(fault) = error.downcast_ref::<Fault>() {
-        Ok(Word { until: fault.until, ..Verdict::Pause.because(fault.to_string()) })
-    } else if error.chain().any(disk_full) {
-        Ok(Verdict::Pause.because(format!("{error:#}; free some space")))
-    } else {
-        Ok(Verdict::Broken.because(format!("{error:#}")))
-    }
+    Ok(match halt {
+        Halt::Interrupted(_) | Halt::Lease(_) => return Err(halt),
+        Halt::Step(word) => word,
+        Halt::Fault(Fault { blame: Blame::Task, .. }) => {
+            Verdict::Block.because(format!("dispatch cannot continue: {halt}."))
+        }
+        Halt::Fault(Fault { until, .. }) => Word { until, ..Verdict::Pause.because(halt.to_string()) },
+        Halt::Other(ref error) if error.chain().any(is_disk_full) => {
+            Verdict::Pause.because(format!("{halt}; free some space"))
+        }
+        Halt::Other(_) => Verdict::Broken.because(halt.to_string()),
+    })
 }

@@ -1,7 +1,5 @@
-use anyhow::{Context, Result};
-
 use super::ask::{ask, still_holds};
-use crate::model::{Role, Verdict, Word};
+use crate::model::{Context, Result, Role, Verdict, Word};
 use crate::project::Job;
 use crate::render::comments::PREMISE_ASKS;
 use crate::render::text;

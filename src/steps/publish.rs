@@ -1,9 +1,7 @@
-use anyhow::{Result, bail};
-
 use super::audit;
 use super::look::look;
 use crate::forge::{NewPull, Push, reading_before_retry};
-use crate::model::{Event, Incoming, Stage, Step, Verdict, Word};
+use crate::model::{Event, Incoming, Result, Stage, Step, Verdict, Word, bail};
 use crate::project::Job;
 use crate::render::pull_text;
 use crate::rules::gate;

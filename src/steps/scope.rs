@@ -1,7 +1,5 @@
-use anyhow::{Context, Result};
-
 use crate::host::secrets;
-use crate::model::{Change, Event, Scope, Step, TestProof, Verdict, Word};
+use crate::model::{Change, Context, Event, Result, Scope, Step, TestProof, Verdict, Word};
 use crate::project::Job;
 use crate::render::comments::Purpose;
 use crate::render::text;

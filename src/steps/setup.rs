@@ -1,8 +1,6 @@
-use anyhow::{Result, bail};
-
 use super::check;
 use crate::host::files;
-use crate::model::{Event, Place, Verdict, Word};
+use crate::model::{Event, Place, Result, Verdict, Word, bail};
 use crate::project::Job;
 use crate::render::excerpt;
 

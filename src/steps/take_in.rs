@@ -1,8 +1,6 @@
-use anyhow::{Context, Result};
-
 use super::setup;
 use crate::host::files;
-use crate::model::{Commit, Event, Incoming, Lane, Origin, TestProof};
+use crate::model::{Commit, Context, Event, Incoming, Lane, Origin, Result, TestProof};
 use crate::project::Job;
 use crate::render::comments::Purpose;
 

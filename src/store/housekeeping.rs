@@ -3,12 +3,11 @@
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result};
 use chrono::{NaiveDate, Utc};
 
 use super::{Store, TaskFolder};
 use crate::host::files;
-use crate::model::Blame;
+use crate::model::{Blame, Context, Result};
 
 const KEPT_DAYS: u64 = 30;
 const MOST_LOG_BYTES: u64 = 1 << 30;

@@ -1,11 +1,10 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
 use chrono::Utc;
 
 use super::{TaskFolder, lines};
 use crate::host::{files, secrets};
-use crate::model::{Claim, Entry, Event, Task};
+use crate::model::{Claim, Context, Entry, Event, Result, Task};
 
 /// A task's journal, and the state that it folds to.
 pub struct Journal {

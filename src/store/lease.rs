@@ -2,12 +2,11 @@
 
 use std::cell::RefCell;
 
-use anyhow::Result;
 use chrono::Utc;
 
 use super::TaskFolder;
 use crate::host::files;
-use crate::model::{Lease, NoLease, Runner, Time};
+use crate::model::{Lease, NoLease, Result, Runner, Time};
 
 thread_local! {
     static HELD: RefCell<Option<(TaskFolder, Runner)>> = const { RefCell::new(None) };

@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
 use chrono::Utc;
 
 use super::{Lock, Store, lines};
-use crate::model::{Charge, DaySpend, Time};
+use crate::model::{Charge, DaySpend, Result, Time};
 use crate::rules::budget;
 
 /// Held from reading the total to writing the charge, so that two tasks cannot both take the last call.

@@ -5,12 +5,11 @@ use std::io::Write;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::host::files;
-use crate::model::Blame;
+use crate::model::{Blame, Context, Halt, Result};
 
 const VERSION: u32 = 1;
 
@@ -46,8 +45,9 @@ fn decode<T: DeserializeOwned>(line: &[u8], index: usize, path: &Path) -> Result
             Blame::Machine.fault(format!("{} was written by a newer dispatch", path.display()), "upgrade dispatch")
         );
     }
-    let damaged =
-        |error| anyhow!("line {} of {} is damaged ({error}); mend or delete that line", index + 1, path.display());
+    let damaged = |error| {
+        Halt::other(format!("line {} of {} is damaged ({error}); mend or delete that line", index + 1, path.display()))
+    };
     known.map(|line| line.value).map_err(damaged)
 }
 
@@ -77,7 +77,7 @@ pub fn append(path: &Path, line: &str) -> Result<File> {
         }
         file.write_all(line.as_bytes())?;
         file.unlock()?;
-        anyhow::Ok(file)
+        Result::<_>::Ok(file)
     };
     append().with_context(|| files::cannot("write", path))
 }

@@ -2,9 +2,8 @@ use std::fs::{File, OpenOptions, TryLockError};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
-
 use crate::host::{files, process};
+use crate::model::{Context, Result};
 
 /// Held until dropped, or until the process dies. Lock files stay in place, since removing one would race.
 pub struct Lock {

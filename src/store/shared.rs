@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Lock, Store, TaskFolder};
 use crate::host::files;
-use crate::model::{LaneState, Sha, Shared, SharedTask};
+use crate::model::{LaneState, Result, Sha, Shared, SharedTask};
 use crate::rules::shared;
 
 /// The remote's state as this lane last saw it.

@@ -1,12 +1,11 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
 
 use super::{Lock, TaskFolder, TaskLock, lines};
 use crate::host::files;
-use crate::model::{Blame, Digest, IssueNumber, Lane, LaneState, Task};
+use crate::model::{Blame, Context, Digest, IssueNumber, Lane, LaneState, Result, Task};
 
 /// One lane's state in one repository.
 #[derive(Debug, Clone)]

@@ -1,12 +1,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
-
 use super::{LaneLock, Lock};
 use crate::host::files;
 use crate::host::survivors::Mark;
-use crate::model::{Call, Task};
+use crate::model::{Call, Result, Task};
 
 /// All that is kept for one task. Only the journal matters; the rest can be made again or done without.
 #[derive(Debug, Clone)]

@@ -1,10 +1,8 @@
 //! Why each tick did what it did, a file a day.
 
-use anyhow::Result;
-
 use super::{Store, lines};
 use crate::host::files;
-use crate::model::Tick;
+use crate::model::{Result, Tick};
 
 impl Store {
     /// Says whether it was the day's first.

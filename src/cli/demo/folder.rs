@@ -2,12 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-
 use super::Agent;
 use crate::host::files;
 use crate::host::git::Git;
-use crate::model::{Blame, Lane};
+use crate::model::{Blame, Context, Lane, Result};
 use crate::project::{Project, Repository};
 
 const PROJECT: &[(&str, &str)] = &[

@@ -7,13 +7,12 @@ mod story;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::{Args, ValueEnum};
 
 use super::output::say;
 use crate::host::environment::Environment;
 use crate::host::process;
-use crate::model::{State, Task};
+use crate::model::{Result, State, Task};
 
 /// Make a small repository with a few issues, and watch the real loop work on it
 #[derive(Args)]

@@ -1,13 +1,11 @@
 //! Three ticks and a merge. With the script, each must go as the story needs; a model may take it anywhere.
 
-use anyhow::Result;
-
 use super::Agent;
 use super::narrator::{Narrator, paragraph};
 use crate::cli::output::say;
 use crate::engine;
 use crate::host::git::Git;
-use crate::model::{Blame, Outcome, State, Task};
+use crate::model::{Blame, Outcome, Result, State, Task};
 use crate::project::Project;
 use crate::rules::{findings, gate};
 

@@ -3,13 +3,12 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
 use regex::Regex;
 
 use crate::agent;
 use crate::host::environment::Environment;
 use crate::host::{files, process, scheduler};
-use crate::model::{Blame, Lane, Role};
+use crate::model::{Blame, Context, Lane, Result, Role};
 use crate::project::Project;
 use crate::render::schedule::Entry;
 

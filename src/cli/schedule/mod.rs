@@ -4,7 +4,6 @@ mod runner;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::{Args, ValueEnum};
 use strum::VariantArray;
 
@@ -12,7 +11,7 @@ use super::Global;
 use super::output::{say, tell};
 use crate::config::Config;
 use crate::host::scheduler::{self, Scheduler};
-use crate::model::{Blame, Lane};
+use crate::model::{Blame, Lane, Result};
 use crate::project::Project;
 use crate::render::schedule::Entry;
 use crate::render::schedule::runners::Service;

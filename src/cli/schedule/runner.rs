@@ -3,13 +3,11 @@
 use std::collections::BTreeSet;
 use std::process::ExitCode;
 
-use anyhow::Result;
-
 use crate::agent;
 use crate::cli::output::{say, tell};
 use crate::config::{Config, ForgeKind, Sandbox};
 use crate::forge::Location;
-use crate::model::{Blame, Role};
+use crate::model::{Blame, Result, Role};
 use crate::project::Project;
 use crate::render::schedule::runners::{self, Runner, Service};
 

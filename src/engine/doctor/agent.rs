@@ -2,14 +2,12 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
-
 use super::{Chart, Diagnosis, fail, ok, skip, warn};
 use crate::agent;
 use crate::config::{Agent, AgentKind, Sandbox};
 use crate::host::process::{self, Output};
 use crate::host::sandbox::{Confined, Confinement};
-use crate::model::{Exit, Role};
+use crate::model::{Exit, Result, Role};
 use crate::project::Project;
 use crate::render::text;
 

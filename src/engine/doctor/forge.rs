@@ -1,13 +1,11 @@
 //! The forge, the token, and what keeps that token off the base branch.
 
-use anyhow::Result;
-
 use super::{Chart, Diagnosis, ok, skip, warn};
 use crate::config::{CiMode, ForgeKind};
 use crate::engine::init::files_of;
 use crate::forge::location::site_of;
 use crate::forge::{Access, Location, Protection};
-use crate::model::Sha;
+use crate::model::{Result, Sha};
 use crate::project::Project;
 use crate::rules::detect;
 

@@ -1,14 +1,12 @@
 //! Git, the sandbox, the disk, the hooks, and the checks on the base.
 
-use anyhow::Result;
-
 use super::{Chart, Diagnosis, fail, ok, skip, warn};
 use crate::config::Sandbox;
 use crate::engine::init::why_no_bubblewrap;
 use crate::engine::trial::{SETUP, Trial, Tried, some_of};
 use crate::host::files;
 use crate::host::guard::guest::{Guest, Standing};
-use crate::model::{Sha, label};
+use crate::model::{Result, Sha, label};
 use crate::project::Project;
 use crate::render::text;
 

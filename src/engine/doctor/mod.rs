@@ -7,11 +7,10 @@ mod unattended;
 
 use std::path::Path;
 
-use anyhow::Result;
 use serde::Serialize;
 use strum::Display;
 
-use crate::model::{Blame, Fault, Interrupted, Lane};
+use crate::model::{Blame, Fault, Halt, Lane, Result};
 use crate::project::{Project, Repository};
 
 #[derive(Debug, Clone, Copy, PartialEq, Display, Serialize)]
@@ -39,11 +38,11 @@ impl Diagnosis {
         Self { status, message: message.into(), remedy, blame: Blame::Machine }
     }
 
-    fn of_error(error: anyhow::Error) -> Result<Self> {
-        match error.downcast::<Fault>() {
-            Ok(fault) => Ok(Self { blame: fault.blame, ..fail(fault.fact, fault.remedy) }),
-            Err(error) if error.is::<Interrupted>() => Err(error),
-            Err(error) => Ok(fail(format!("{error:#}"), "mend that, and run `dispatch doctor` again")),
+    fn of_error(error: Halt) -> Result<Self> {
+        match error {
+            Halt::Fault(fault) => Ok(Self { blame: fault.blame, ..fail(fault.fact, fault.remedy) }),
+            Halt::Interrupted(_) => Err(error),
+            error => Ok(fail(error.to_string(), "mend that, and run `dispatch doctor` again")),
         }
     }
 }
@@ -109,9 +108,7 @@ fn caught_up(project: Project) -> Result<(Project, Result<()>)> {
         Err(error) => return Ok((project, Err(error))),
     };
     match default_branch.map(|(name, _)| project.catch_up(&name)) {
-        Some(Err(error)) if error.downcast_ref::<Fault>().is_some_and(|fault| fault.blame == Blame::Configuration) => {
-            Err(error)
-        }
+        Some(Err(error @ Halt::Fault(Fault { blame: Blame::Configuration, .. }))) => Err(error),
         Some(Err(error)) => Ok((project, Err(error))),
         Some(Ok(newer)) => Ok((newer, Ok(()))),
         None => Ok((project, Ok(()))),

@@ -1,13 +1,12 @@
 //! What happens while nobody watches: the schedule, its last tick, and the alerts.
 
-use anyhow::Result;
 use chrono::Utc;
 
 use super::{Chart, Diagnosis, fail, ok, warn};
 use crate::engine::alerts::Sender;
 use crate::engine::survey;
 use crate::host::scheduler;
-use crate::model::{Alert, AlertKind, Interrupted, Lane, Tick};
+use crate::model::{Alert, AlertKind, Lane, Result, Tick};
 use crate::project::Project;
 use crate::render::{status, text};
 use crate::rules::watchdog;
@@ -77,7 +76,7 @@ fn alerts(project: &Project) -> Result<Diagnosis> {
     let alert = Alert { event: AlertKind::Test, message, issue: None, url: None, at: Utc::now() };
     let sent = Sender { settings, checkout: &setting.checkout, lane: setting.lane }.send(&alert);
     Ok(match sent {
-        Err(error) if error.is::<Interrupted>() => return Err(error),
+        Err(error) if error.is_interrupt() => return Err(error),
         Err(error) => fail(
             error.to_string().trim_end_matches("; the next tick tries again"),
             "try that command in bash, with DISPATCH_MESSAGE set",

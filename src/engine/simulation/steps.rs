@@ -44,7 +44,7 @@ impl Ticking<'_> {
         let mut said =
             words.into_values().rfind(|word| word.verdict == verdict).unwrap_or(verdict.because("no reason"));
         if verdict == Verdict::Broken {
-            said.reason = format!("the {} stage exited 70: {said}", stage.title());
+            said.reason = format!("the {} stage exited 70: {}", stage.title(), said.reason);
         }
         (self.follow_up(trial, said).unwrap_or_else(|word| word), met_fault)
     }

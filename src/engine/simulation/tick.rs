@@ -232,7 +232,7 @@ impl Ticking<'_> {
             let old = said.filter(|comment| !land::is_open_request(record, comment, approved));
             brief.comments.extend(old.map(trusted_text::remark));
         }
-        let claim = Claim { lane: self.desk.lane, brief, ..fixtures::claim(number.0) };
+        let claim = Claim { repository: None, lane: self.desk.lane, brief, ..fixtures::claim(number.0) };
         if let Some(trial) = self.desk.trials.get_mut(&number).filter(|trial| trial.task.state == State::Queued) {
             trial.truth = Default::default();
             trial.record(Event::Claimed(claim));

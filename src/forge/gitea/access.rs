@@ -1,13 +1,12 @@
 //! The token's rights, and how far branch protection holds against it.
 
-use anyhow::Result;
 use serde_json::Value;
 
 use super::Gitea;
 use super::shapes::{Repository, User};
 use crate::forge::http::escaped;
 use crate::forge::{Access, Protection};
-use crate::model::Sha;
+use crate::model::{Result, Sha};
 
 impl Access for Gitea {
     fn login(&self) -> Result<Option<String>> {

@@ -1,12 +1,11 @@
 //! CI on Gitea is commit statuses alone. Its own Actions report that way too.
 
-use anyhow::Result;
 use globset::Glob;
 use serde_json::Value;
 
 use super::Gitea;
 use super::shapes::Status;
-use crate::model::{CiCheck, CiKind, CiSight, CiState, PullNumber, Sha};
+use crate::model::{CiCheck, CiKind, CiSight, CiState, PullNumber, Result, Sha};
 
 impl Gitea {
     pub(super) fn statuses(&self, commit: &Sha) -> Result<Vec<Status>> {

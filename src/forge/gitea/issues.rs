@@ -1,9 +1,7 @@
-use anyhow::Result;
-
 use super::Gitea;
 use super::shapes::{Branch, Happening, Issue, Label, Linked, Repository};
 use crate::forge::http::escaped;
-use crate::model::{Act, Blame, IssueNumber, IssueRecord, Overview, label, same_name};
+use crate::model::{Act, Blame, IssueNumber, IssueRecord, Overview, Result, label, same_name};
 use crate::rules::queue;
 
 impl Gitea {

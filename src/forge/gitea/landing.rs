@@ -1,13 +1,12 @@
 use std::collections::BTreeMap;
 
-use anyhow::Result;
 use serde_json::json;
 use ureq::http::Method;
 
 use super::shapes::{Happening, Pull};
 use super::{Gitea, pulls};
 use crate::forge::{Landing, Merge};
-use crate::model::{Candidate, Deployment, Hindrance, PullNumber, Sha, Terms, Thread, same_name};
+use crate::model::{Candidate, Deployment, Hindrance, PullNumber, Result, Sha, Terms, Thread, same_name};
 
 impl Gitea {
     /// Gitea holds every rule itself at the merge, unless it is asked to override. This one is worth naming early.

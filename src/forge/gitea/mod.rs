@@ -12,7 +12,6 @@ mod writers;
 use std::cell::OnceCell;
 use std::path::Path;
 
-use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use ureq::http::Method;
@@ -20,11 +19,11 @@ use ureq::http::Method;
 use super::http::{Http, escaped};
 use super::remote::Remote;
 use super::trust::Trust;
-use super::{Access, Forge, Landing, Location, NewPull, Push, Unsure, labels};
+use super::{Access, Forge, Landing, Location, NewPull, Push, labels, unsure};
 use crate::config::Queue;
 use crate::model::{
-    CiCheck, CiSight, CommentId, IssueNumber, IssueRecord, Overview, PullLink, PullNumber, PullRecord, Sha, Target,
-    Thread, same_name,
+    CiCheck, CiSight, CommentId, IssueNumber, IssueRecord, Overview, PullLink, PullNumber, PullRecord, Result, Sha,
+    Target, Thread, same_name,
 };
 
 pub struct Gitea {
@@ -161,7 +160,7 @@ impl Forge for Gitea {
         let body = json!({ "title": title, "body": pull.body, "head": pull.branch, "base": pull.base });
         let reply = self.http.write(Method::POST, &self.path("pulls"), Some(body))?;
         if reply.status == 409 {
-            return Err(Unsure::about(reply.message()));
+            return Err(unsure::fault(reply.message()));
         }
         Ok(reply.read::<shapes::Pull>()?.link())
     }

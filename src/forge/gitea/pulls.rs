@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use anyhow::Result;
 use regex::Regex;
 use serde_json::json;
 use ureq::http::Method;
@@ -11,7 +10,8 @@ use ureq::http::Method;
 use super::Gitea;
 use super::shapes::{LineComment, Pull, Review};
 use crate::model::{
-    self, Comment, CommentId, Mergeable, PullNumber, PullRecord, PullReview, PullState, Stance, Thread, ThreadId,
+    self, Comment, CommentId, Mergeable, PullNumber, PullRecord, PullReview, PullState, Result, Stance, Thread,
+    ThreadId,
 };
 
 /// Ends the id of a thread on a line that the change removed.

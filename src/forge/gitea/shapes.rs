@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::model::{self, IssueNumber, Mergeable, Names, PullLink, PullNumber, PullState, Sha, Time};
+use crate::model::{self, IssueNumber, Mergeable, Names, PullLink, PullNumber, PullState, Result, Sha, Time};
 
 #[derive(Deserialize)]
 pub struct User {
@@ -169,7 +169,7 @@ impl Pull {
         self.head.repo_id != self.base.repo_id
     }
 
-    pub fn listed(&self) -> anyhow::Result<model::Pull> {
+    pub fn listed(&self) -> Result<model::Pull> {
         Ok(model::Pull {
             link: self.link(),
             state: match self.state.as_str() {

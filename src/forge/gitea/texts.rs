@@ -4,13 +4,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use super::shapes::Issue;
 use crate::host::files;
-use crate::model::{Digest, IssueNumber, IssueRecord, Time};
+use crate::model::{Digest, IssueNumber, IssueRecord, Result, Time};
 
 /// A person who approves an issue may go on to give it a priority.
 const ONE_SITTING: TimeDelta = TimeDelta::minutes(1);

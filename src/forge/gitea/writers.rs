@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::Gitea;
 use super::shapes::{self, User};
 use crate::forge::http::escaped;
-use crate::model::{Act, Comment, CommentId, Names, Time, same_name};
+use crate::model::{Act, Comment, CommentId, Names, Result, Time, same_name};
 
 pub struct Roster {
     /// All who can write, and in an organisation also the members of teams that only read.

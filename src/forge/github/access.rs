@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
 use serde_json::Value;
 
 use super::GitHub;
 use crate::forge::http::escaped;
 use crate::forge::{Access, Protection};
-use crate::model::{Blame, Sha};
+use crate::model::{Blame, Result, Sha};
 
 /// The kinds of rule that stop a plain push. Others only forbid deleting or rewriting the branch.
 const STOPPING_RULES: [&str; 4] = ["pull_request", "required_status_checks", "merge_queue", "update"];

@@ -1,12 +1,11 @@
 //! Check runs, commit statuses and workflow runs, as one list.
 
-use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::shapes::{Nodes, mergeable};
 use super::{GitHub, graphql};
 use crate::forge::http::{escaped, shaped};
-use crate::model::{CiCheck, CiKind, CiSight, CiState, PullNumber, Sha, Time};
+use crate::model::{CiCheck, CiKind, CiSight, CiState, PullNumber, Result, Sha, Time};
 
 const COMMIT: &str = "/repository/pullRequest/commits/nodes/0/commit";
 

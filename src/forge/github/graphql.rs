@@ -1,12 +1,11 @@
 //! GitHub's GraphQL: every page of every list, and never part of an answer.
 
-use anyhow::{Result, bail};
 use serde_json::{Value, json};
 use ureq::http::Method;
 
 use super::GitHub;
 use crate::forge::http::Reply;
-use crate::model::Blame;
+use crate::model::{Blame, Halt, Result, bail};
 
 macro_rules! document {
     ($($name:literal),+) => { concat!($(include_str!(concat!("queries/", $name, ".graphql"))),+) };
@@ -114,6 +113,6 @@ pub fn take(answer: &mut Value, pointer: &str) -> Value {
     answer.pointer_mut(pointer).map(Value::take).unwrap_or_default()
 }
 
-pub fn partial(cause: &str) -> anyhow::Error {
+pub fn partial(cause: &str) -> Halt {
     Blame::Machine.fault(format!("GitHub gave only a partial answer ({cause})"), "the next tick asks again")
 }

@@ -1,4 +1,3 @@
-use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use ureq::http::Method;
@@ -6,8 +5,8 @@ use ureq::http::Method;
 use super::shapes::{Happening, ListedPull, Nodes};
 use super::{GitHub, graphql};
 use crate::forge::http::{escaped, shaped};
-use crate::forge::{Landing, Merge, Unsure};
-use crate::model::{Candidate, Deployment, Fault, Hindrance, PullNumber, Sha, Terms, Thread, Time};
+use crate::forge::{Landing, Merge};
+use crate::model::{Candidate, Deployment, Hindrance, PullNumber, Result, Sha, Terms, Thread, Time};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -100,7 +99,7 @@ impl Landing for GitHub {
         if pull.is_merge_queue_enabled {
             return match self.mutate(graphql::ENQUEUE, json!({ "id": pull.id, "head": head })) {
                 Ok(()) => Ok(Merge::Queued),
-                Err(error) if error.is::<Fault>() || error.is::<Unsure>() => Err(error),
+                Err(error) if !error.concerns_one_task() => Err(error),
                 Err(error) => Ok(Merge::Refused(error.to_string())),
             };
         }

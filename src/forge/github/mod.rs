@@ -9,7 +9,6 @@ mod shapes;
 
 use std::cell::Cell;
 
-use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use ureq::http::Method;
@@ -17,11 +16,11 @@ use ureq::http::Method;
 use super::http::{Http, escaped};
 use super::remote::Remote;
 use super::trust::Trust;
-use super::{Access, Forge, Landing, Location, NewPull, Push, Unsure, labels};
+use super::{Access, Forge, Landing, Location, NewPull, Push, labels, unsure};
 use crate::config::Queue;
 use crate::model::{
     CiCheck, CiKind, CiSight, CommentId, IssueNumber, IssueRecord, Names, Overview, PullLink, PullNumber, PullRecord,
-    Sha, Target, Thread,
+    Result, Sha, Target, Thread,
 };
 
 pub struct GitHub {
@@ -151,7 +150,7 @@ impl Forge for GitHub {
             reply = create(false)?;
         }
         if reply.status == 422 && reply.message().contains("already exists") {
-            return Err(Unsure::about(reply.message()));
+            return Err(unsure::fault(reply.message()));
         }
         reply.read::<Created>().map(PullLink::from)
     }

@@ -1,6 +1,5 @@
 //! Issues and pull requests, with who may be trusted.
 
-use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::GitHub;
@@ -9,7 +8,7 @@ use super::shapes::{Access, Actor, ListedIssue, ListedPull, Nodes, Said, WholeIs
 use crate::forge::http::{escaped, shaped};
 use crate::model::{
     Act, Blame, Comment, CommentId, Digest, IssueNumber, IssueRecord, Overview, Pull, PullNumber, PullRecord,
-    PullReview, Stance, Thread, ThreadId, Time, label, same_name,
+    PullReview, Result, Stance, Thread, ThreadId, Time, label, same_name,
 };
 use crate::rules::queue;
 

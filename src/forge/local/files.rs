@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
 use chrono::Utc;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::host::files;
-use crate::model::{Act, Blame, Comment, CommentId, Mergeable, Names, PullState, Sha, Time, same_name};
+use crate::model::{
+    Act, Blame, Comment, CommentId, Context, Mergeable, Names, PullState, Result, Sha, Time, same_name,
+};
 use crate::store::Lock;
 
 pub const VERSION: u32 = 1;

@@ -4,7 +4,6 @@ mod files;
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
 use chrono::Utc;
 use files::{Page, Shelf, Stored, StoredComment, StoredIssue, StoredPull, act};
 
@@ -12,8 +11,8 @@ use super::{Forge, NewPull, Push, merges};
 use crate::config::Queue;
 use crate::host::git::Git;
 use crate::model::{
-    CiCheck, CiSight, CommentId, Digest, Issue, IssueNumber, IssueRecord, Mergeable, Names, Overview, Pull, PullLink,
-    PullNumber, PullRecord, PullState, Sha, Target, Thread, label, same_name,
+    CiCheck, CiSight, CommentId, Context, Digest, Issue, IssueNumber, IssueRecord, Mergeable, Names, Overview, Pull,
+    PullLink, PullNumber, PullRecord, PullState, Result, Sha, Target, Thread, bail, label, same_name,
 };
 use crate::rules::queue;
 

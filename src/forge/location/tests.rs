@@ -1,7 +1,8 @@
 use super::{Address, Location, locate};
 use crate::config::{self, ForgeKind};
+use crate::model::Result;
 
-fn find(keys: &str, remote: &str) -> anyhow::Result<Option<Location>> {
+fn find(keys: &str, remote: &str) -> Result<Option<Location>> {
     let keys: config::Forge = toml::from_str(keys).unwrap();
     let address = Address { written: remote.into(), effective: remote.into() };
     locate(&keys, Some(&address), |alias| (alias == "work").then(|| "github.com".into()))

@@ -7,11 +7,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-
 use super::{ENTRY, HOOKS, MERGE_GUARD, config, settings};
 use crate::host::files;
 use crate::host::git::Git;
+use crate::model::Result;
 
 const RELAY: &str = include_str!("../../../hooks/relay");
 const SHEBANG: &str = "#!/bin/sh\n";

@@ -4,9 +4,8 @@ pub mod guest;
 
 use std::path::Path;
 
-use anyhow::Result;
-
 use super::files;
+use crate::model::Result;
 
 const ENTRY: &str = include_str!("../../../hooks/entry");
 const MERGE_GUARD: &str = include_str!("../../../hooks/merge-guard");

@@ -2,7 +2,6 @@
 
 mod chart;
 
-use anyhow::Result;
 use chart::Axis;
 use chrono::FixedOffset;
 use minijinja::value::Serde;
@@ -12,7 +11,7 @@ use strum::VariantArray;
 
 use super::status;
 use super::text::{self, between, count, duration, line};
-use crate::model::{Lane, Outcome, State, Task, Time};
+use crate::model::{Lane, Outcome, Result, State, Task, Time};
 use crate::rules::figures::{self, Activity, Figures, LaneRecord, Period, Spent, TaskRecord};
 
 const MOST_TASKS: usize = 200;

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
@@ -10,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 use strum::Display;
 
-use crate::model::Lane;
+use crate::model::{Lane, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
 pub enum Service {

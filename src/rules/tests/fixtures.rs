@@ -57,6 +57,7 @@ pub fn link(number: u64) -> PullLink {
 
 pub fn claim(number: u64) -> Claim {
     Claim {
+        repository: None,
         lane: Lane::Issue,
         brief: crate::rules::trusted_text::brief(&record(issue(number, &[]))),
         approved: time(10),

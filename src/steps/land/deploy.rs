@@ -1,9 +1,7 @@
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
-
 use crate::host::process;
-use crate::model::{Deployment, Event, LandingEvent, Origin, Place, Sha, Verdict, Word};
+use crate::model::{Context, Deployment, Event, LandingEvent, Origin, Place, Result, Sha, Verdict, Word, bail};
 use crate::project::Job;
 use crate::steps::look::look;
 use crate::steps::{check, setup};

@@ -1,9 +1,7 @@
-use anyhow::{Context, Result};
-
 use super::deploy;
 use crate::forge::reading_before_retry;
 use crate::host::secrets;
-use crate::model::{IssueRecord, LandingEvent, Role, Verdict, Word, label};
+use crate::model::{Context, IssueRecord, LandingEvent, Result, Role, Verdict, Word, label};
 use crate::project::Job;
 use crate::render::land_text;
 use crate::steps::ask::ask_if_able;

@@ -1,9 +1,7 @@
-use anyhow::{Result, bail};
-
 use super::threads::require_clear;
 use crate::config::CiMode;
 use crate::forge::{Merge, reading_before_retry};
-use crate::model::{Change, Event, Hindrance, Incoming, LandingEvent, Mergeable, Stage, Verdict, Word};
+use crate::model::{Change, Event, Hindrance, Incoming, LandingEvent, Mergeable, Result, Stage, Verdict, Word, bail};
 use crate::project::Job;
 use crate::render::{land_text, text};
 use crate::rules::{land, scope};

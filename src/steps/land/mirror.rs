@@ -1,10 +1,9 @@
 //! Makes a pull request show the second lane's task, and its issues show what shipped.
 
-use anyhow::Result;
-
 use crate::host::secrets;
 use crate::model::{
-    Comment, Hindrance, IssueNumber, LandingEvent, Pull, PullRecord, PullState, Stage, State, Talk, Target, label,
+    Comment, Hindrance, IssueNumber, LandingEvent, Pull, PullRecord, PullState, Result, Stage, State, Talk, Target,
+    label,
 };
 use crate::project::Job;
 use crate::render::{comments, land_text, text};

@@ -1,7 +1,5 @@
-use anyhow::Result;
-
 use super::sync;
-use crate::model::{Verdict, Word};
+use crate::model::{Result, Verdict, Word};
 use crate::project::Job;
 use crate::rules::threads;
 use crate::steps::{implement, setup};

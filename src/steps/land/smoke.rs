@@ -1,8 +1,6 @@
-use anyhow::Result;
-
 use super::deploy;
 use crate::config::AgentKind;
-use crate::model::{LandingEvent, Role, TrialOutcome, Verdict, Word};
+use crate::model::{LandingEvent, Result, Role, TrialOutcome, Verdict, Word};
 use crate::project::Job;
 use crate::render::land_text;
 use crate::render::text::count;

@@ -1,6 +1,4 @@
-use anyhow::Result;
-
-use crate::model::{Incoming, LandingEvent, Verdict, Word};
+use crate::model::{Incoming, LandingEvent, Result, Verdict, Word};
 use crate::project::Job;
 use crate::render::text::count;
 use crate::rules::threads;

@@ -1,8 +1,6 @@
-use anyhow::{Result, bail};
-
 use crate::forge::reading_before_retry;
 use crate::host::secrets;
-use crate::model::{Comment, LandingEvent, PullRecord, Stage, ThreadOutcome, Verdict, Word};
+use crate::model::{Comment, LandingEvent, PullRecord, Result, Stage, ThreadOutcome, Verdict, Word, bail};
 use crate::project::Job;
 use crate::render::comments;
 use crate::rules::threads;
