@@ -16,6 +16,7 @@ mod failing_test;
 mod git;
 mod github;
 mod guard;
+mod harm;
 mod harness;
 mod hooks;
 mod imports;

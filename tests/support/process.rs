@@ -1,9 +1,8 @@
-use std::fmt;
-use std::fs;
 use std::ops::Index;
 use std::path::Path;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
+use std::{fmt, fs};
 
 use serde_json::Value;
 use tempfile::NamedTempFile;
