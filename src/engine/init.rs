@@ -13,6 +13,7 @@ use crate::project::{Project, Repository};
 use crate::render::starter::Starter;
 use crate::render::text;
 use crate::rules::detect::{self, Files};
+use crate::rules::side_effects::ignore_pattern;
 
 /// Beyond this many, leftovers probably have names that differ from run to run.
 const MOST_IGNORED: usize = 10;
@@ -184,13 +185,7 @@ fn try_out(project: &mut Project, base: &Sha, starter: &mut Starter, found: List
         warnings
             .push(format!("a task would commit what the commands leave ({}); add it to .gitignore", some_of(&created)));
     } else {
-        starter.ignore.extend(created.iter().map(|path| pattern_for(path)));
+        starter.ignore.extend(created.iter().map(|path| ignore_pattern(path)));
     }
     Ok(warnings)
-}
-
-/// The `.gitignore` pattern that matches this path alone.
-fn pattern_for(path: &str) -> String {
-    let escaped = path.chars().flat_map(|letter| r"\*?[".contains(letter).then_some('\\').into_iter().chain([letter]));
-    std::iter::once('/').chain(escaped).collect()
 }

@@ -115,7 +115,8 @@ fn throwaway_job<'a>(project: &'a Project, record: &PullRecord, head: &Sha, fold
 
 fn repeat(job: &mut Job, claims: &Claims, head: &Sha, witness: &mut dyn Witness) -> Result<()> {
     let (git, checks) = (&job.project.git, job.project.config.checks());
-    let configured = |claimed: &Named| checks.iter().copied().find(|(name, _)| *name == claimed.name);
+    let setup = job.project.config.workspace.setup.as_deref().map(|command| (setup::NAME, command));
+    let configured = |claimed: &Named| checks.iter().copied().chain(setup).find(|(name, _)| *name == claimed.name);
     if claims.head != *head {
         witness.saw(Sighting::Moved { claimed: claims.head.clone(), head: head.clone() })?;
     }
@@ -154,7 +155,14 @@ fn run_at(
     let origin = Origin::Adopted { merge_base: project.git.merge_base(commit, &job.task().history.known[0])? };
     job.record(Event::Committed { commit: project.git.commit_at(commit)?, origin })?;
     job.check_out(&job.clean_checkout())?;
-    let prepare = project.config.workspace.setup.iter().map(|command| (setup::NAME, command.as_str(), Exit::SUCCESS));
+    // The claim may be that setup itself failed.
+    let prepare = project
+        .config
+        .workspace
+        .setup
+        .iter()
+        .filter(|_| checks.iter().all(|(name, _)| *name != setup::NAME))
+        .map(|command| (setup::NAME, command.as_str(), Exit::SUCCESS));
     for (name, command, expected) in prepare.chain(checks.iter().map(|(name, command)| (*name, *command, expected))) {
         witness.started(name, commit);
         let run = check::run(job, check::at_head(job, name, command, Place::CleanCheckout))?;

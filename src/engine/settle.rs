@@ -4,10 +4,10 @@ use chrono::Utc;
 
 use super::{Observer, promote, tell, workspace};
 use crate::host::files;
-use crate::model::{Digest, Event, IssueNumber, Lane, Result, State, Task};
+use crate::model::{Digest, Event, Incoming, IssueNumber, Lane, Result, State, Task};
 use crate::project::{Job, Project};
 use crate::rules::{land, settle};
-use crate::steps::mirror;
+use crate::steps::{mirror, take_in};
 use crate::store::{LaneLock, TaskLock};
 
 /// The task with its lock, and with nothing left running from a tick that was killed. None while another tick runs it.
@@ -60,7 +60,12 @@ fn carry_out(job: &mut Job, stamp: Option<&Digest>, observer: &mut dyn Observer)
 /// While neither the forge nor the journal has changed, a task need not be read again. The hour is part of it, so that
 /// a change which the stamp missed is late, not lost.
 fn settled_mark(job: &Job, stamp: &Digest) -> String {
-    format!("{stamp} {} {}", job.journal.entries().len(), Utc::now().format("%F %H"))
+    format!(
+        "{stamp} {} {} {}",
+        job.project.setting.default_branch.1,
+        job.journal.entries().len(),
+        Utc::now().format("%F %H")
+    )
 }
 
 /// After a task's run, so that the ticks which only find it waiting for a person cost one request each.
@@ -89,6 +94,10 @@ pub fn transitions(job: &mut Job) -> Result<bool> {
             job.record(Event::Briefed { brief })?;
         }
         job.record(event)?;
+        changed = true;
+    }
+    if job.task().state == State::Ready && !job.task().with_second_lane && take_in::base_was_rewritten(job)? {
+        job.record(Event::Noticed { incoming: Incoming::Base })?;
         changed = true;
     }
     Ok(changed)

@@ -14,7 +14,7 @@ use crate::model::{LandingEvent, Result, Step, Verdict, Word};
 use crate::project::Job;
 use crate::render::{prompt, text};
 use crate::rules::gate;
-use crate::steps::LONGEST_REASON;
+use crate::steps::{LONGEST_REASON, commit};
 use crate::store::lease;
 
 pub fn run(job: &mut Job, observer: &mut dyn Observer) -> Result<Word> {
@@ -37,7 +37,7 @@ fn run_script(job: &mut Job, observer: &mut dyn Observer) -> Result<Word> {
     if word.verdict != Verdict::Pass {
         return Ok(word);
     }
-    job.commit_leftovers()?;
+    commit::leftovers(job)?;
     // Each may run twice, since `checks` can move the commit that `scope` has judged.
     for _ in 0..2 * job.task().stage.required().len() {
         let Some(step) = gate::step_to_run(job.task(), &job.project.config) else { break };

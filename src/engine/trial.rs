@@ -74,8 +74,10 @@ impl<'a> Trial<'a> {
         if name == SETUP {
             confinement.mounts.push(Mount::writable(self.worktree.private_git()));
         }
-        let Confined { arguments, environment } =
-            confinement.confine(confinement.find("bash")?, vec!["-c".into(), command.into()])?;
+        let Confined { arguments, environment } = confinement.confine(
+            confinement.find("bash")?,
+            crate::steps::check::SHELL.into_iter().chain([command]).map(String::from).collect(),
+        )?;
         let is_plain = name.len() < 40 && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-');
         let file = if is_plain { name.into() } else { Digest::of([name]).to_string() };
         let path = self.folder.join(format!("{file}.log"));

@@ -1,10 +1,10 @@
 //! Gets a task's worktree ready for a stage, whatever happened to it since the last one.
 
 use crate::host::{files, log, survivors};
-use crate::model::{Event, Incoming, Origin, Place, Result, Stage, State, Step};
+use crate::model::{Event, Incoming, Place, Result, Stage, State, Step};
 use crate::project::Job;
 use crate::render::comments::Purpose;
-use crate::steps::{setup, take_in};
+use crate::steps::{commit, take_in};
 
 /// The caller holds the task's lock, so whatever still runs for the task belongs to a tick that was killed.
 pub fn end_survivors(job: &mut Job) -> Result<()> {
@@ -34,6 +34,12 @@ fn mask_unfinished_logs(job: &Job) -> Result<()> {
 }
 
 pub fn prepare(job: &mut Job) -> Result<()> {
+    // With no work yet, nothing holds the old base, so git may have pruned it.
+    let has_commits = *job.task().head() != job.task().history.base;
+    if !has_commits && take_in::base_was_rewritten(job)? {
+        job.folder.void_open_call(job.task())?;
+        take_in::record(job, take_in::take_in(job, Incoming::Base)?)?;
+    }
     let task = job.task();
     let fresh_claim = task.stage == Stage::Ready && task.evidence.steps.is_empty();
     let open_builder = task.open_call.as_ref().filter(|call| call.role.builds());
@@ -46,20 +52,25 @@ pub fn prepare(job: &mut Job) -> Result<()> {
     } else if only_read || !job.worktree.stands_on(task.head()) || check_has_littered(job) {
         job.worktree.undo_edits(&task.history.head, || {
             // What is undone may be the setup's work, such as a lock file.
-            files::remove(&job.worktree.note(setup::NAME))?;
+            job.worktree.forget_setup()?;
             job.folder.void_open_call(task)
         })?;
     }
     let has_open_builder = open_builder.is_some();
-    while let Some(incoming) = job.task().incoming.or(job.task().wants_fresh_base.then_some(Incoming::Base)) {
+    loop {
+        if has_commits && job.task().incoming.is_none() && take_in::base_was_rewritten(job)? {
+            job.record(Event::Noticed { incoming: Incoming::Base })?;
+        }
+        let Some(incoming) = job.task().incoming.or(job.task().wants_fresh_base.then_some(Incoming::Base)) else {
+            return Ok(());
+        };
         if has_open_builder {
             // Or the merge would drop the edits of an answer that is still to be adopted.
-            job.commit(Origin::Builder, Purpose::Fix)?;
+            commit::builders_edits(job, Purpose::Fix)?;
         }
         let moved = take_in::take_in(job, incoming)?;
         take_in::record(job, moved)?;
     }
-    Ok(())
 }
 
 /// Whether the machine went down during the task's work. Files that had not reached the disk then may now be empty.

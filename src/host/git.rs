@@ -94,7 +94,9 @@ impl Git {
     }
 
     pub fn run(&self, arguments: &[&str]) -> Result<String> {
-        Ok(self.feed(arguments, b"")?.text())
+        // Without a copy, since a diff can be large.
+        let text = String::from_utf8(self.feed(arguments, b"")?.stdout);
+        Ok(text.unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into()))
     }
 
     /// For the commands that say "no" by exiting 1.

@@ -22,6 +22,14 @@ impl Git {
         Ok(older == newer || self.ask(&["merge-base", "--is-ancestor", older.as_str(), newer.as_str()])?.is_some())
     }
 
+    /// Like `is_ancestor`, for an `older` commit that git may have pruned.
+    pub fn contains(&self, newer: &Sha, older: &Sha) -> Result<bool> {
+        match self.is_ancestor(older, newer) {
+            Err(_) if self.resolve(&format!("{older}^{{commit}}"))?.is_none() => Ok(false),
+            answer => answer,
+        }
+    }
+
     pub fn merge_base(&self, one: &Sha, other: &Sha) -> Result<Sha> {
         let base = self.ask(&["merge-base", one.as_str(), other.as_str()])?;
         base.with_context(|| format!("{} and {} share no history", one.short(), other.short()))?.parse()
@@ -82,8 +90,19 @@ impl Git {
 
     /// The diff as rules read it. A rename is a deletion and a creation.
     pub fn changes(&self, from: &Sha, to: &Sha) -> Result<Vec<Change>> {
-        let options = ["-z", "--raw", "-U0", "--no-renames", "--ignore-submodules=none", from.as_str(), to.as_str()];
-        Ok(parse_changes(&self.run(&[PLAIN_DIFF, &options].concat())?))
+        self.diff_changes(from, to, &[])
+    }
+
+    /// The same for these paths only, so that what the base gained meanwhile is never read.
+    pub fn changes_in(&self, from: &Sha, to: &Sha, paths: &[&str]) -> Result<Vec<Change>> {
+        let changes = paths.chunks(500).map(|paths| self.diff_changes(from, to, paths)).collect::<Result<Vec<_>>>()?;
+        Ok(changes.into_iter().flatten().collect())
+    }
+
+    fn diff_changes(&self, from: &Sha, to: &Sha, paths: &[&str]) -> Result<Vec<Change>> {
+        let options =
+            ["-z", "--raw", "-U0", "--no-renames", "--ignore-submodules=none", from.as_str(), to.as_str(), "--"];
+        Ok(parse_changes(&self.run(&[PLAIN_DIFF, &options, paths].concat())?))
     }
 }
 
@@ -92,7 +111,12 @@ fn parse_changes(mut text: &str) -> Vec<Change> {
     let mut changes = Vec::new();
     while let Some((record, rest)) = text.strip_prefix(':').and_then(|text| text.split_once('\0')) {
         let Some((path, rest)) = rest.split_once('\0') else { break };
-        changes.push(Change { path: path.into(), deleted: record.ends_with('D'), hunks: Vec::new() });
+        changes.push(Change {
+            path: path.into(),
+            deleted: record.ends_with('D'),
+            is_link: record.contains(" 120000 "),
+            hunks: Vec::new(),
+        });
         text = rest;
     }
     let mut files = changes.iter_mut();
@@ -112,8 +136,8 @@ fn parse_changes(mut text: &str) -> Vec<Change> {
             change.hunks.push(Hunk { old_line: start(), new_line: start(), ..Hunk::default() });
             in_hunk = true;
         } else if let Some(hunk) = change.hunks.last_mut().filter(|_| in_hunk) {
-            hunk.added.extend(line.strip_prefix('+').map(String::from));
-            hunk.removed.extend(line.strip_prefix('-').map(String::from));
+            hunk.added.extend(line.strip_prefix('+'));
+            hunk.removed.extend(line.strip_prefix('-'));
         }
     }
     changes

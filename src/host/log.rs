@@ -10,7 +10,7 @@ use crate::model::{Blame, Context, Result};
 const HEAD: u64 = 256 << 10;
 const TAIL: u64 = 3 << 20;
 /// A program that has hit a full disk often gives a little back as it ends.
-const LEAST_ROOM: u64 = 4 << 20;
+pub const LEAST_ROOM: u64 = 4 << 20;
 
 pub struct Log {
     path: PathBuf,
@@ -52,13 +52,13 @@ impl Log {
 
 /// On a full disk, neither a child's output nor its failure says anything about the work.
 pub fn require_room(output: &File) -> Result<()> {
-    match rustix::fs::fstatvfs(output) {
-        // Some file systems tell no size at all.
-        Ok(disk) if disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < LEAST_ROOM => {
-            Err(Blame::Machine.fault("the disk is full", "free some space"))
-        }
-        _ => Ok(()),
-    }
+    if room(output) < LEAST_ROOM { Err(Blame::Machine.fault("the disk is full", "free some space")) } else { Ok(()) }
+}
+
+/// The free bytes on the disk that holds this file. Some file systems tell no size at all.
+pub fn room(file: &File) -> u64 {
+    let disk = rustix::fs::fstatvfs(file).ok().filter(|disk| disk.f_blocks > 0);
+    disk.map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize))
 }
 
 pub fn mask(path: &Path) -> Result<()> {

@@ -12,4 +12,5 @@ pub mod sandbox;
 pub mod scheduler;
 pub mod secrets;
 pub mod survivors;
+mod trees;
 pub mod worktree;

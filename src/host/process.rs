@@ -14,7 +14,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::environment::Environment;
 use super::survivors::{self, Mark};
-use crate::model::{Blame, Context, Exit, Halt, Result, bail};
+use crate::model::{Blame, Context, Exit, Halt, Result};
 
 /// How often a wait looks up. A child's exit ends it at once.
 const GLANCE: Duration = Duration::from_millis(100);
@@ -128,7 +128,8 @@ pub fn feed(
         super::log::require_room(&stdout)?;
     }
     if is_flooded() {
-        bail!("{} printed more than the limit of 64 MiB", program.display());
+        let fact = format!("{} printed more than the limit of 64 MiB", program.display());
+        return Err(Blame::Task.fault(fact, "if the change adds a file that large, leave it out or use Git LFS"));
     }
     let mut bytes = Vec::new();
     stdout.rewind()?;

@@ -40,6 +40,9 @@ pub struct Check {
 }
 
 impl Check {
+    /// The name under which `workspace.setup` is recorded.
+    pub const SETUP: &str = "setup";
+
     pub fn is_same_check(&self, other: &Check) -> bool {
         (&self.name, &self.command, self.place) == (&other.name, &other.command, other.place)
     }
@@ -167,6 +170,10 @@ impl Flag {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FlagKind {
+    #[strum(
+        to_string = "this conflicted with a newer commit, and git could not combine the two (a binary or deleted file); check which version was kept"
+    )]
+    UnmarkedConflict,
     #[strum(to_string = "the failing test was deleted or moved after the host saw it fail, so green may prove nothing")]
     ProofDeleted,
     #[strum(to_string = "the failing test was changed after the host saw it fail")]

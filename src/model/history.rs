@@ -29,7 +29,19 @@ pub enum Origin {
         other: Sha,
         merge_base: Sha,
         conflicts: Vec<String>,
+        /// Those of `conflicts` that have no markers.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        unmarked: Vec<String>,
         from: Incoming,
+        /// The task's earlier base, if the base branch has dropped that commit.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        dropped: Option<Sha>,
+    },
+    /// Unpublished work, moved onto a base branch whose history was rewritten.
+    Rebased {
+        onto: Commit,
+        conflicts: Vec<String>,
+        unmarked: Vec<String>,
     },
 }
 
@@ -60,6 +72,12 @@ pub struct History {
     pub adopted: Option<Sha>,
     /// Files that a merge left with conflict markers, until the scope is found clean.
     pub conflicts: Vec<String>,
+    /// Every file that ever conflicted without markers.
+    pub unmarked: Vec<String>,
+    /// A commit in the published branch's history that the base branch has since dropped.
+    pub dropped: Option<Sha>,
+    /// The position in `known` of the builder's latest commit.
+    built: usize,
     /// The newest commit known to be fit to publish, then whatever was merged in since.
     sound: Vec<Sha>,
     unfit: bool,
@@ -78,6 +96,9 @@ impl History {
             set_aside: None,
             adopted: None,
             conflicts: Vec::new(),
+            unmarked: Vec::new(),
+            dropped: None,
+            built: 0,
             unfit: false,
             unjudged: 0,
             made: Vec::new(),
@@ -93,6 +114,11 @@ impl History {
         (self.unjudged > 1).then_some(&self.sound)
     }
 
+    /// Whether the commit holds all of the builder's work so far.
+    pub fn is_after_builder(&self, commit: &Sha) -> bool {
+        self.known[self.built..].contains(commit)
+    }
+
     pub(super) fn judge(&mut self, fit: bool) {
         self.unfit = !fit;
         if fit {
@@ -102,12 +128,28 @@ impl History {
         }
     }
 
+    fn note_conflicts(&mut self, conflicts: &[String], unmarked: &[String]) {
+        self.conflicts.extend_from_slice(conflicts);
+        self.unmarked.extend_from_slice(unmarked);
+        self.unfit |= !conflicts.is_empty();
+    }
+
     pub(super) fn advance(&mut self, commit: &Commit, origin: &Origin) {
         let previous = std::mem::replace(&mut self.head, commit.clone());
         self.known.push(commit.sha.clone());
         self.unjudged = if self.unfit || *origin == Origin::Squashed { 1 } else { self.unjudged + 1 };
         match origin {
-            Origin::Builder | Origin::Squashed => self.made.push(commit.clone()),
+            Origin::Builder => {
+                self.made.push(commit.clone());
+                self.built = self.known.len() - 1;
+            }
+            Origin::Squashed => self.made.push(commit.clone()),
+            Origin::Rebased { onto, conflicts, unmarked } => {
+                (self.base, self.sound) = (onto.sha.clone(), vec![onto.sha.clone()]);
+                self.before_builder = self.before_builder.take().filter(|_| commit != onto).map(|_| onto.clone());
+                self.unjudged = u32::from(commit != onto);
+                self.note_conflicts(conflicts, unmarked);
+            }
             Origin::Stage => {}
             Origin::Landed => self.judge(true),
             Origin::SetAside => {
@@ -119,12 +161,12 @@ impl History {
                 self.adopted = Some(commit.sha.clone());
                 self.judge(true);
             }
-            Origin::Merged { other, merge_base, conflicts, from } => {
+            Origin::Merged { other, merge_base, conflicts, unmarked, from, dropped } => {
                 self.base = merge_base.clone();
                 self.known.push(other.clone());
                 self.sound.push(other.clone());
-                self.conflicts.extend_from_slice(conflicts);
-                self.unfit |= !conflicts.is_empty();
+                self.dropped = dropped.clone().or(self.dropped.take());
+                self.note_conflicts(conflicts, unmarked);
                 if *from == Incoming::Branch {
                     self.adopted = Some(other.clone());
                 }
@@ -135,32 +177,5 @@ impl History {
                 }
             }
         }
-    }
-}
-
-/// One file of a diff without context lines.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Change {
-    pub path: String,
-    pub deleted: bool,
-    pub hunks: Vec<Hunk>,
-}
-
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Hunk {
-    /// The first removed line or, when none is removed, the line after which the others are added.
-    pub old_line: u32,
-    pub new_line: u32,
-    pub removed: Vec<String>,
-    pub added: Vec<String>,
-}
-
-impl Change {
-    pub fn added(&self) -> impl Iterator<Item = &String> {
-        self.hunks.iter().flat_map(|hunk| &hunk.added)
-    }
-
-    pub fn removed(&self) -> impl Iterator<Item = &String> {
-        self.hunks.iter().flat_map(|hunk| &hunk.removed)
     }
 }

@@ -3,6 +3,7 @@
 mod alert;
 mod answer;
 mod ci;
+mod diff;
 mod event;
 mod evidence;
 mod fault;
@@ -21,6 +22,7 @@ mod task;
 pub use alert::*;
 pub use answer::*;
 pub use ci::*;
+pub use diff::*;
 pub use event::*;
 pub use evidence::*;
 pub use fault::*;

@@ -41,6 +41,14 @@ impl<'a> Job<'a> {
         worktree.create(&task.history.head, &task.base, &task.history.base, &self.project.setting.checkout)
     }
 
+    /// A fresh checkout of the task's base, beside its worktree.
+    pub fn check_out_base(&self) -> Result<(Worktree, Commit)> {
+        let (task, clean) = (self.task(), self.clean_checkout());
+        let base = self.project.git.commit_at(&task.history.base)?;
+        clean.create(&base, &task.base, &base.sha, &self.project.setting.checkout)?;
+        Ok((clean, base))
+    }
+
     /// A name in the task's logs that sorts by time.
     pub fn log_name(&self, what: &str) -> String {
         let what: String =
@@ -65,21 +73,15 @@ impl<'a> Job<'a> {
         format!("refs/dispatch/{}/{}-{}", task.lane, task.issue(), task.claimed.timestamp_millis())
     }
 
-    /// Commits the worktree's files if they differ from the head, and says whether they did.
-    pub fn commit(&mut self, origin: Origin, purpose: comments::Purpose) -> Result<bool> {
-        let tree = self.worktree.snapshot()?;
-        if tree == self.task().history.head.tree {
+    /// Makes `tree` the task's head, unless it is already. Says whether it did.
+    pub fn commit_tree(&mut self, tree: &Sha, origin: Origin, purpose: comments::Purpose) -> Result<bool> {
+        if *tree == self.task().history.head.tree {
             return Ok(false);
         }
-        let commit = self.make_commit(&tree, &self.task().history.parents(), purpose)?;
+        let commit = self.make_commit(tree, &self.task().history.parents(), purpose)?;
         self.record(Event::Committed { commit: commit.clone(), origin })?;
         self.worktree.present(&commit.sha)?;
         Ok(true)
-    }
-
-    /// Commits what a stage or a check changed.
-    pub fn commit_leftovers(&mut self) -> Result<bool> {
-        self.commit(Origin::Stage, comments::Purpose::Leftovers)
     }
 
     /// Makes one commit of those that nobody has judged, so that what one added and the next removed cannot ship.

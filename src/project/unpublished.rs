@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Job;
 use super::shared::Sharing;
 use crate::host::secrets;
-use crate::model::{Exit, Result, Sha, Verdict, bail};
+use crate::model::{Exit, Lines, Result, Sha, Verdict, bail};
 use crate::rules;
 
 impl Job<'_> {
@@ -20,8 +20,8 @@ impl Job<'_> {
         let patches = git.run(&arguments)?;
         // An empty file's name is only in its header.
         let added = patches.lines().filter_map(|line| line.strip_prefix('+').or(line.strip_prefix("diff --git ")));
-        let (added, known) = (added.collect::<Vec<_>>().join("\n"), secrets::known());
-        let found: BTreeSet<&str> = rules::secrets::find(&added, &known).into_iter().collect();
+        let (added, known) = (added.collect::<Lines>(), secrets::known());
+        let found: BTreeSet<&str> = rules::secrets::find(added.text(), &known).into_iter().collect();
         for secret in found {
             // One that the base holds already is no leak of ours. It goes on stdin, to stay off the command line.
             let search = ["grep", "-qF", "--all-match", "-f", "-", history.base.as_str()];

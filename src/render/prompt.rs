@@ -48,6 +48,7 @@ const VARIABLES: &[&str] = &[
     "talk",
     "threads",
     "test",
+    "unmarked_conflicts",
 ];
 const LONGEST_DIFF: usize = 500_000;
 const LONGEST_OUTPUT: usize = 12_000;
@@ -183,6 +184,7 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
         "set_aside": task.history.set_aside,
         "reason": task.turn.reason,
         "conflicts": task.history.conflicts,
+        "unmarked_conflicts": task.history.unmarked.iter().filter(|path| task.history.conflicts.contains(path)).collect::<Vec<_>>(),
         "findings": findings(task),
         "threads": threads(task),
         "failures": task.turn.failures.iter().map(check).collect::<Value>(),

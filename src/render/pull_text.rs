@@ -55,7 +55,16 @@ pub fn second_look(task: &Task, config: &Config) -> impl Iterator<Item = String>
 fn flags(task: &Task) -> String {
     let flags = task.evidence.scope.iter().flat_map(|scope| &scope.flags);
     let unchanged = task.came_back_unchanged().then(|| "**Nothing has changed** since this was sent back.".into());
-    list(unchanged.into_iter().chain(flags.map(|flag| format!("{}: {}", code(&flag.place()), flag.kind))))
+    let dropped = task.history.dropped.iter().map(|commit| {
+        format!(
+            "**Squash this when you merge it.** Its history has `{}`, which was removed from {}. That commit's changes are not in the diff.",
+            commit.short(),
+            code(&task.base)
+        )
+    });
+    list(
+        unchanged.into_iter().chain(dropped).chain(flags.map(|flag| format!("{}: {}", code(&flag.place()), flag.kind))),
+    )
 }
 
 pub fn list(items: impl IntoIterator<Item = String>) -> String {
@@ -119,7 +128,7 @@ fn premise(task: &Task) -> String {
 fn failing_test(task: &Task, config: &Config, logs: Logs) -> String {
     if let Some(TestProof::Rewritten { commit }) = &task.evidence.test {
         return format!(
-            "**No commit of this branch was seen to fail.** The test was red at `{}`, but a person has since rewritten the branch.",
+            "**No commit of this branch was seen to fail.** The test was red at `{}`, but a person has since rewritten the branch or its base.",
             commit.short()
         );
     }

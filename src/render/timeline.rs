@@ -193,6 +193,7 @@ fn call_end(end: &CallEnd) -> Vec<Line> {
 fn moved(origin: &Origin) -> &'static str {
     match origin {
         Origin::Builder => "committed the builder's files as",
+        Origin::Rebased { .. } => "rebased the work onto the rewritten base as",
         Origin::Stage => "committed what a stage or check changed as",
         Origin::Squashed => "made one commit of the unchecked ones:",
         Origin::Landed => "checked out the merge commit",

@@ -2,7 +2,7 @@
 
 use super::{findings, scope};
 use crate::config::Config;
-use crate::model::{Lane, Next, Place, Review, Ruling, Stage, Step, Task, Time, Verdict, Word};
+use crate::model::{Check, Lane, Next, Place, Review, Ruling, Stage, Step, Task, Time, Verdict, Word};
 
 const BREAKS_THAT_BLOCK: u32 = 3;
 const MOST_RETURNS: u32 = 3;
@@ -98,16 +98,33 @@ fn has_moved(task: &Task, stage: Stage) -> bool {
     unverified || (task.turn.reviewed && review(task).is_none())
 }
 
+/// Each `step check` that passed on the builder's finished work, but on other files than the head's.
+pub fn outdated_checks<'a>(task: &'a Task, config: &Config) -> Vec<&'a Check> {
+    let is_outdated = |check: &&Check| {
+        check.place == Place::Worktree
+            && check.name != Check::SETUP
+// One whose command held a secret cannot be run from the record. The pull request does not list it.
+&& !check.command.contains(super::secrets::MASK)
+            && !config.checks.contains_key(&check.name)
+            && check.commit.tree != task.history.head.tree
+            && task.history.is_after_builder(&check.commit.sha)
+    };
+    task.turn.checks.iter().filter(|run| run.is_green()).map(|run| &run.check).filter(is_outdated).collect()
+}
+
 pub fn has_result(task: &Task, config: &Config, step: Step) -> bool {
     let head = task.head();
     match step {
         Step::Scope => task.evidence.scope.as_ref().is_some_and(|scope| scope.commit == *head),
-        Step::Checks => config.checks().into_iter().all(|(name, command)| {
-            task.turn.checks.iter().map(|run| &run.check).any(|check| {
-                (check.name.as_str(), check.command.as_str(), check.place) == (name, command, Place::Worktree)
-                    && check.commit.tree == task.history.head.tree
-            })
-        }),
+        Step::Checks => {
+            outdated_checks(task, config).is_empty()
+                && config.checks().into_iter().all(|(name, command)| {
+                    task.turn.checks.iter().map(|run| &run.check).any(|check| {
+                        (check.name.as_str(), check.command.as_str(), check.place) == (name, command, Place::Worktree)
+                            && check.commit.tree == task.history.head.tree
+                    })
+                })
+        }
         Step::Publish => task.published.as_ref() == Some(head),
         Step::Ci => task.evidence.ci.as_ref().is_some_and(|ci| ci.commit == *head),
         Step::Handoff => task.handed_off.as_ref().is_some_and(|(commit, _)| commit == head),

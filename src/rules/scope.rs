@@ -1,5 +1,8 @@
 //! What a diff may touch, and when it needs no failing test.
 
+use std::collections::BTreeMap;
+
+use super::links;
 use crate::config::{Config, path_patterns};
 use crate::model::{Change, FileStat, Flag, FlagKind, Result, Scope, Task, TestProof, Waiver, label};
 
@@ -63,22 +66,35 @@ fn file_name(path: &str) -> String {
     path.rsplit('/').next().unwrap_or(path).to_lowercase()
 }
 
-/// The paths of `changes` that are protected. A rename counts as a deletion, so old names are covered.
-pub fn protected<'a>(changes: &'a [Change], config: &Config) -> Result<Vec<&'a str>> {
+/// Those of `paths` that are protected, or that a protected link of the base leads to. A rename counts as a
+/// deletion, so old names are covered.
+pub fn protected<'a>(
+    paths: &[&'a str],
+    base_links: &BTreeMap<String, String>,
+    config: &Config,
+) -> Result<Vec<&'a str>> {
     let configured = path_patterns(&config.workspace.protected)?;
-    let built_in = |path: &str| {
+    let is_named = |path: &str| {
         let folder = format!("{}/", path.to_lowercase());
-        PROTECTED.iter().any(|name| match name.ends_with('/') {
-            // The slash also catches a link put in the folder's place, or in its parent's.
-            true => folder.starts_with(name) || name.starts_with(&folder),
-            false => path.split('/').any(|part| part.eq_ignore_ascii_case(name)),
-        })
+        configured.is_match(path)
+            || PROTECTED.iter().any(|name| match name.ends_with('/') {
+                // The slash also catches a link put in the folder's place, or in its parent's.
+                true => folder.starts_with(name) || name.starts_with(&folder),
+                false => path.split('/').any(|part| part.eq_ignore_ascii_case(name)),
+            })
     };
-    Ok(changes
-        .iter()
-        .map(|change| change.path.as_str())
-        .filter(|path| built_in(path) || configured.is_match(path))
-        .collect())
+    let linked: Vec<String> = base_links
+        .keys()
+        .filter(|link| is_named(link))
+        .filter_map(|link| links::follow(base_links, link))
+        .flatten()
+        .collect();
+    let is_linked = |path: &str| {
+        linked
+            .iter()
+            .any(|target| path.strip_prefix(target).is_some_and(|rest| rest.is_empty() || rest.starts_with('/')))
+    };
+    Ok(paths.iter().copied().filter(|path| is_named(path) || is_linked(path)).collect())
 }
 
 pub fn protected_fault(paths: &[&str]) -> Option<String> {
@@ -86,17 +102,20 @@ pub fn protected_fault(paths: &[&str]) -> Option<String> {
         .then(|| format!("the change touches protected paths, which must be put back: {}", paths.join(", ")))
 }
 
+pub fn link_fault(paths: &[&str]) -> Option<String> {
+    (!paths.is_empty()).then(|| {
+        format!("the change adds a symbolic link that points out of the repository; remove it: {}", paths.join(", "))
+    })
+}
+
 /// The paths to which `changes` add a secret. One that only moved is not new.
 pub fn leaking<'a>(changes: &'a [Change], known: &[String]) -> Vec<&'a str> {
-    let removed = changes.iter().flat_map(Change::removed).map(String::as_str).collect::<Vec<_>>().join("\n");
-    let added = |change: &Change| {
-        std::iter::once(&change.path).chain(change.added()).map(String::as_str).collect::<Vec<_>>().join("\n")
+    let removed: String = changes.iter().flat_map(|change| &change.hunks).map(|hunk| hunk.removed.text()).collect();
+    let leaks = |change: &&Change| {
+        let added: String = change.hunks.iter().map(|hunk| hunk.added.text()).collect();
+        [&change.path, &added].iter().any(|text| super::secrets::is_added(text, &removed, known))
     };
-    changes
-        .iter()
-        .filter(|change| super::secrets::is_added(&added(change), &removed, known))
-        .map(|change| &*change.path)
-        .collect()
+    changes.iter().filter(leaks).map(|change| &*change.path).collect()
 }
 
 pub fn leak_fault(paths: &[&str]) -> Option<String> {
@@ -126,10 +145,16 @@ pub fn objections(scope: &Scope) -> Vec<String> {
 pub fn stats(changes: &[Change]) -> Vec<FileStat> {
     let stat = |change: &Change| FileStat {
         path: change.path.clone(),
-        added: change.added().count(),
-        removed: change.removed().count(),
+        added: change.hunks.iter().map(|hunk| hunk.added.len()).sum(),
+        removed: change.hunks.iter().map(|hunk| hunk.removed.len()).sum(),
     };
     changes.iter().map(stat).collect()
+}
+
+/// Conflicts that git settled by keeping one side, where the result differs from the base.
+pub fn unmarked_conflicts(changes: &[Change], unmarked: &[String]) -> Vec<Flag> {
+    let flag = |change: &Change| Flag { kind: FlagKind::UnmarkedConflict, path: change.path.clone(), line: None };
+    changes.iter().filter(|change| unmarked.contains(&change.path)).map(flag).collect()
 }
 
 /// Changed files that a check's command names, or that its tools are known to read.

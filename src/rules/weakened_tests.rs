@@ -103,8 +103,9 @@ pub fn changed_proof(spans: &[Span], later: &[Change]) -> Vec<Flag> {
 pub fn weakened(changes: &[Change]) -> Vec<Flag> {
     let mut flags = Vec::new();
     let mut arrivals: HashMap<&str, usize> = HashMap::new();
+    changes.iter().flat_map(Change::removed).for_each(|line| *arrivals.entry(line.trim()).or_default() = 0);
     for line in changes.iter().flat_map(Change::added) {
-        *arrivals.entry(line.trim()).or_default() += 1;
+        arrivals.get_mut(line.trim()).into_iter().for_each(|count| *count += 1);
     }
     for change in changes {
         let mut flag = |kind, line: u32| {
@@ -113,20 +114,21 @@ pub fn weakened(changes: &[Change]) -> Vec<Flag> {
             }
         };
         for hunk in &change.hunks {
-            let mut gone = |line: &&String| match arrivals.get_mut(line.trim()) {
+            let mut gone = |line: &&str| match arrivals.get_mut(line.trim()) {
                 Some(count @ 1..) => {
                     *count -= 1;
                     false
                 }
                 _ => !line.trim().is_empty(),
             };
-            let lost: Vec<&String> = hunk.removed.iter().filter(&mut gone).collect();
+            let lost: Vec<&str> = hunk.removed.iter().filter(&mut gone).collect();
             // A `#[test]` that goes without its function has not moved, even though a new test brings one.
-            let declares = |line: &String| starts_with_any(line, DECLARATIONS);
-            let undeclared = matches!(&hunk.removed[..], [line] if declares(line)) && !hunk.added.iter().any(declares);
+            let declares = |line: &str| starts_with_any(line, DECLARATIONS);
+            let undeclared =
+                hunk.removed.len() == 1 && hunk.removed.iter().any(declares) && !hunk.added.iter().any(declares);
             let whole_file = change.deleted && is_test_file(&change.path) && !lost.is_empty();
             if let Some(offset) =
-                hunk.added.iter().position(|line| skips(line)).filter(|_| !super::scope::is_documentation(&change.path))
+                hunk.added.iter().position(skips).filter(|_| !super::scope::is_documentation(&change.path))
             {
                 flag(FlagKind::TestSkipped, hunk.new_line + offset as u32);
             } else if whole_file || undeclared || lost.iter().copied().any(declares) {

@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use chrono::Utc;
 
-use super::audit;
 use super::look::look;
+use super::{audit, commit};
 use crate::agent::{self, Reply, Request, Trouble};
-use crate::model::{Answer, Call, CallEnd, CallResult, Charge, Event, Halt, Origin, Result, Role, Verdict, Word, bail};
+use crate::model::{Answer, Blame, Call, CallEnd, CallResult, Charge, Event, Halt, Result, Role, Verdict, Word, bail};
 use crate::project::Job;
 use crate::render::comments::Purpose;
 use crate::render::prompt::{self, Material};
@@ -119,7 +119,7 @@ fn call(job: &mut Job, role: Role, rejected: Option<&str>) -> Result<Reply> {
     look(job)?;
     // What an interrupted builder left is part of its turn.
     if job.task().open_call.as_ref().is_none_or(|call| !call.role.builds() || !role.builds()) {
-        job.commit_leftovers()?;
+        commit::leftovers_and_reset(job)?;
     }
     let (project, task) = (job.project, job.task());
     let mut instructions: Vec<(&str, String)> = INSTRUCTION_FILES
@@ -154,8 +154,18 @@ fn call(job: &mut Job, role: Role, rejected: Option<&str>) -> Result<Reply> {
     }
     job.record(Event::CallStarted(call.clone()))?;
     audit::before(job)?;
-    let request = request(job, &call)?;
-    let reply = agent::run(&request, &prompt)?;
+    let (request, room) = (request(job, &call)?, job.worktree.room()?);
+    let reply = match agent::run(&request, &prompt) {
+        Err(Halt::Fault(_)) if job.worktree.has_filled_disk(room) => {
+            job.check_out(&job.worktree)?;
+            job.folder.void_open_call(job.task())?;
+            bail!(Blame::Task.fault(
+                "the agent filled the disk with files in its checkout, so its edits were discarded",
+                "free more space or tell it what to avoid"
+            ));
+        }
+        reply => reply?,
+    };
     if reply.trouble.is_some() {
         request.confinement.probe()?;
     }
@@ -172,7 +182,7 @@ fn secure_files(job: &mut Job, role: Role) -> Result<bool> {
         Role::Implement => Purpose::Change,
         Role::Fix => Purpose::Fix,
     };
-    if !job.commit(Origin::Builder, purpose)? {
+    if !commit::builders_edits(job, purpose)? {
         job.worktree.present(job.task().head())?;
     }
     Ok(false)

@@ -3,14 +3,22 @@
 use std::path::Path;
 use std::time::Instant;
 
-use super::{audit, setup};
+use super::{audit, setup, side_effects};
 use crate::host::log::Log;
 use crate::host::process::{Child, Glance};
 use crate::host::sandbox::Confined;
-use crate::host::secrets;
-use crate::model::{Check, CheckRun, Digest, Event, Exit, Place, Result, Verdict, bail, label};
+use crate::host::worktree::Worktree;
+use crate::host::{files, secrets};
+use crate::model::{Check, CheckRun, Digest, Event, Exit, Halt, Place, Result, Task, Verdict, bail, label};
 use crate::project::Job;
 use crate::render::excerpt;
+
+/// Without these, only the last command of a line or of a pipe would decide the result.
+pub const SHELL: [&str; 3] = ["-eo", "pipefail", "-c"];
+
+pub fn has_work(task: &Task) -> bool {
+    task.history.before_builder.is_some() || task.implemented
+}
 
 pub fn at_head(job: &Job, name: &str, command: &str, place: Place) -> Check {
     Check { name: name.into(), command: command.into(), place, commit: job.task().history.head.clone() }
@@ -28,14 +36,17 @@ pub fn run_or_remember(job: &mut Job, check: Check) -> Result<CheckRun> {
     // Cron's PATH is not the terminal's, and may lead to other tools or to none.
     let path = std::env::var("PATH").unwrap_or_default();
     let tools = path.split(':').filter(|folder| !Path::new(folder).starts_with(job.folder.tick()));
-    let key = Digest::of([&check.command, check.commit.tree.as_str()].into_iter().chain(surroundings).chain(tools));
+    let key =
+        Digest::of([SHELL[0], &check.command, check.commit.tree.as_str()].into_iter().chain(surroundings).chain(tools));
     if check.place != Place::CleanCheckout && store.is_green(&key) {
         let run = CheckRun { check, exit: Some(Exit::SUCCESS), millis: 0, log: None };
         job.record(Event::CheckEnded(run.clone()))?;
         return Ok(run);
     }
     let run = run(job, check)?;
-    store.remember(&key, run.is_green())?;
+    // A check that changes files has to run on every base, so that the task knows which changes are not its own.
+    let leaves_files = side_effects::known(job)?.is_some_and(|effects| !effects.created.is_empty());
+    store.remember(&key, run.is_green() && !leaves_files && job.worktree.matches(&run.check.commit.tree)?)?;
     Ok(run)
 }
 
@@ -48,15 +59,22 @@ pub fn run(job: &mut Job, check: Check) -> Result<CheckRun> {
     let name = job.log_name(&format!("check-{}", check.name)) + ".log";
     job.record(Event::CheckStarted(recorded.clone()))?;
     let start = Instant::now();
-    let (exit, output) = execute(job, &check, &name)?;
+    let worktree = if check.place == Place::CleanCheckout { job.clean_checkout() } else { job.worktree.clone() };
+    let room = worktree.room()?;
+    let (exit, output) = match execute(job, &worktree, &check, &name) {
+        Err(Halt::Fault(_)) if is_on_the_work(job, &check) && worktree.has_filled_disk(room) => {
+            recover_from_full_disk(job, &worktree, &check, &name)?
+        }
+        result => result?,
+    };
     let (millis, headline) = (start.elapsed().as_millis() as u64, || excerpt::headline(&output));
     if exit == Exit::WAIT && check.place == Place::Deployed {
         bail!(Verdict::Wait.because(format!("`land.deploy_check` asks to wait: {}", headline())));
     }
-    if exit == Exit::PAUSE {
+    if exit == Exit::PAUSE && (!is_on_the_work(job, &check) || fails_on_the_base_too(job, &check, exit)?) {
         bail!(Verdict::Pause.because(format!("check `{}` asks for a pause (exit 69): {}", check.name, headline())));
     }
-    if smells_of_the_machine(job, &check, exit) && fails_on_the_base_too(job, &check, exit)? {
+    if may_be_the_machine(job, &check, exit) && fails_on_the_base_too(job, &check, exit)? {
         bail!(Verdict::Pause.because(format!(
             "check `{}` {exit}, on the base too, so the machine is at fault: {}; run `dispatch doctor` where ticks run",
             check.name,
@@ -68,34 +86,53 @@ pub fn run(job: &mut Job, check: Check) -> Result<CheckRun> {
     Ok(run)
 }
 
+fn is_on_the_work(job: &Job, check: &Check) -> bool {
+    has_work(job.task()) && check.place != Place::Deployed
+}
+
 /// A program that is not found, or a setup that fails, as when a registry is down. The work can cause either, though.
-fn smells_of_the_machine(job: &Job, check: &Check, exit: Exit) -> bool {
-    let task = job.task();
-    let has_work = task.history.before_builder.is_some() || task.implemented;
-    let on_the_work = has_work && check.place != Place::Deployed && !task.brief.labels.has(label::FIXES_BASE);
-    on_the_work && (exit == Exit::NOT_FOUND || check.name == setup::NAME && exit != Exit::SUCCESS)
+fn may_be_the_machine(job: &Job, check: &Check, exit: Exit) -> bool {
+    is_on_the_work(job, check)
+        && !job.task().brief.labels.has(label::FIXES_BASE)
+        && (exit == Exit::NOT_FOUND || check.name == setup::NAME && exit != Exit::SUCCESS)
+}
+
+/// Frees the space, and fails the check unless the base fills the disk too.
+fn recover_from_full_disk(job: &mut Job, worktree: &Worktree, check: &Check, log: &str) -> Result<(Exit, String)> {
+    let (exit, output) = (Exit::Code(1), "error: this check filled the disk with files in the checkout");
+    job.check_out(worktree)?;
+    fails_on_the_base_too(job, check, exit)?;
+    files::write(&job.folder.log(log), output)?;
+    Ok((exit, output.into()))
 }
 
 fn fails_on_the_base_too(job: &mut Job, check: &Check, exit: Exit) -> Result<bool> {
-    let (project, clean) = (job.project, job.clean_checkout());
-    let commit = project.git.commit_at(&job.task().history.base)?;
-    clean.create(&commit, &job.task().base, &commit.sha, &project.setting.checkout)?;
-    let mut on_base = |name: &str, command: &str| {
-        let check =
-            Check { name: name.into(), command: command.into(), place: Place::CleanCheckout, commit: commit.clone() };
-        execute(job, &check, &(job.log_name(&format!("base-{name}")) + ".log")).map(|(exit, _)| exit)
+    let ((clean, commit), setup) = (job.check_out_base()?, &job.project.config.workspace.setup);
+    let mut run = |name: &str, command: &str| {
+        on_base(
+            job,
+            &clean,
+            &Check { name: name.into(), command: command.into(), place: Place::Base, commit: commit.clone() },
+        )
     };
-    let set_up = project.config.workspace.setup.as_ref().map(|command| on_base(setup::NAME, command)).transpose()?;
-    let fails = set_up.is_some_and(|exit| exit != Exit::SUCCESS)
-        || check.name != setup::NAME && on_base(&check.name, &check.command)? == exit;
-    clean.remove()?;
-    Ok(fails)
+    let mut compare = || {
+        let set_up = setup.as_ref().map(|command| run(setup::NAME, command)).transpose()?;
+        Ok(set_up.is_some_and(|exit| exit != Exit::SUCCESS)
+            || check.name != setup::NAME && run(&check.name, &check.command)? == exit)
+    };
+    let fails = compare();
+    clean.remove().and(fails)
+}
+
+/// For a comparison. It is not recorded.
+pub fn on_base(job: &mut Job, worktree: &Worktree, check: &Check) -> Result<Exit> {
+    let log = job.log_name(&format!("base-{}", check.name)) + ".log";
+    Ok(execute(job, worktree, check, &log)?.0)
 }
 
 /// The command runs the agent's code, so it is confined like the agent, and gets less. Gives its masked output.
-fn execute(job: &mut Job, check: &Check, log_name: &str) -> Result<(Exit, String)> {
-    let (config, clean) = (&job.project.config, job.clean_checkout());
-    let worktree = if check.place == Place::CleanCheckout { &clean } else { &job.worktree };
+fn execute(job: &mut Job, worktree: &Worktree, check: &Check, log_name: &str) -> Result<(Exit, String)> {
+    let config = &job.project.config;
     let mut confinement = match check.name == setup::NAME {
         true => job.confinement_for_setup(worktree)?,
         false => job.confinement(worktree, "check")?,
@@ -105,8 +142,8 @@ fn execute(job: &mut Job, check: &Check, log_name: &str) -> Result<(Exit, String
         let environment = confinement.environment.configured(&land.env).with("DISPATCH_DEPLOY_URL", url);
         confinement.environment = environment.with("DISPATCH_MERGE_COMMIT", check.commit.sha.as_str());
     }
-    let Confined { arguments, environment } =
-        confinement.confine(confinement.find("bash")?, vec!["-c".into(), check.command.clone()])?;
+    let Confined { arguments, environment } = confinement
+        .confine(confinement.find("bash")?, SHELL.into_iter().chain([&*check.command]).map(String::from).collect())?;
     audit::before(job)?;
     let log = Log::create(job.folder.log(log_name))?;
     let child = Child {

@@ -1,6 +1,7 @@
-use super::{check, setup};
-use crate::model::{CheckRun, Place, Result, Verdict, Word, bail};
+use super::{check, commit, setup};
+use crate::model::{Check, CheckRun, Place, Result, Verdict, Word, bail};
 use crate::project::Job;
+use crate::rules::gate;
 
 /// A formatter or a lock file settles after one pass.
 const PASSES: usize = 4;
@@ -21,14 +22,20 @@ pub fn extra(job: &mut Job, name: &str, command: &[String], keep_going: bool) ->
 
 /// Evidence belongs to one tree, so when a check changes files they are committed, and the checks start again.
 fn run_all(job: &mut Job, checks: &[(&str, &str)], keep_going: bool) -> Result<Word> {
-    setup::run(job)?;
-    job.commit_leftovers()?;
+    if let Some(failed) = setup::ensure(job, Place::Worktree)? {
+        return Ok(word(checks, &[failed], keep_going));
+    }
+    commit::leftovers(job)?;
     let first = job.task().head().clone();
     'pass: for _ in 0..PASSES {
         let mut red = Vec::new();
-        for (name, command) in checks {
+        let outdated: Vec<Check> =
+            gate::outdated_checks(job.task(), &job.project.config).into_iter().cloned().collect();
+        let outdated =
+            outdated.iter().map(|check| (&*check.name, &*check.command)).filter(|check| !checks.contains(check));
+        for (name, command) in checks.iter().copied().chain(outdated) {
             let run = check::run_or_remember(job, check::at_head(job, name, command, Place::Worktree))?;
-            let moved = run.log.is_some() && job.commit_leftovers()?;
+            let moved = run.log.is_some() && commit::leftovers(job)?;
             if !run.is_green() {
                 red.push(run);
             }
@@ -40,7 +47,7 @@ fn run_all(job: &mut Job, checks: &[(&str, &str)], keep_going: bool) -> Result<W
         }
         return Ok(word(checks, &red, keep_going));
     }
-    let changes = job.project.git.changes(&first, job.task().head())?;
+    let changes = job.project.git.differences(&first, job.task().head())?;
     let paths: Vec<&str> = changes.iter().take(10).map(|change| change.path.as_str()).collect();
     Ok(Verdict::Block.because(format!(
         "The checks change files every time they run ({}), so no commit can be checked. Should git ignore those files?",

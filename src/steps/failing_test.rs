@@ -89,7 +89,9 @@ fn prove(job: &mut Job) -> Result<TestProof> {
     if let Some(why) = super::scope::faults(job, &changes)?.pop() {
         return Ok(TestProof::Refused { why });
     }
-    setup::run(job)?;
+    if let Some(failed) = setup::ensure(job, Place::Base)? {
+        return Ok(TestProof::Refused { why: setup::describe(job, &failed) });
+    }
     let command = project.config.checks.get("test").context("`checks.test` is missing")?;
     let run = check::run_or_remember(job, check::at_head(job, "test", command, Place::TestCommit))?;
     job.worktree.restore(&job.task().history.head)?;

@@ -6,6 +6,7 @@ mod baseline;
 pub mod check;
 mod checks;
 mod ci;
+pub mod commit;
 mod failing_test;
 mod forge_ci;
 mod handoff;
@@ -18,6 +19,7 @@ mod publish;
 mod review;
 mod scope;
 pub mod setup;
+mod side_effects;
 pub mod take_in;
 
 use crate::host::secrets;

@@ -1,5 +1,5 @@
-use super::audit;
 use super::look::look;
+use super::{audit, commit};
 use crate::forge::{NewPull, Push, reading_before_retry};
 use crate::model::{Event, Incoming, Result, Stage, Step, Verdict, Word, bail};
 use crate::project::Job;
@@ -8,7 +8,7 @@ use crate::rules::gate;
 
 /// Ends the step unless the head, with nothing left uncommitted, has passed every stage up to `passed`.
 pub fn consult_gate(job: &mut Job, passed: Stage) -> Result<()> {
-    job.commit_leftovers()?;
+    commit::leftovers(job)?;
     match gate::objection_to_acting(job.task(), &job.project.config, passed) {
         Some(objection) => bail!(objection.word()),
         None => Ok(()),

@@ -1,11 +1,12 @@
 use super::ask::{ask, still_holds};
+use super::commit;
 use crate::model::{Context, Result, Role, Verdict, Word};
 use crate::project::Job;
 use crate::render::text;
 use crate::rules::{findings, gate};
 
 pub fn run(job: &mut Job) -> Result<Word> {
-    job.commit_leftovers()?;
+    commit::leftovers(job)?;
     // The reviewer must hear of weakened tests, even from a script that left `scope` for later.
     super::scope::record(job)?;
     let task = job.task();

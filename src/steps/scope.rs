@@ -1,12 +1,15 @@
+use std::collections::BTreeSet;
+
+use super::commit;
 use crate::host::secrets;
 use crate::model::{Change, Context, Event, Result, Scope, Step, TestProof, Verdict, Word};
 use crate::project::Job;
 use crate::render::comments::Purpose;
 use crate::render::text;
-use crate::rules::{gate, scope, weakened_tests};
+use crate::rules::{gate, links, scope, weakened_tests};
 
 pub fn run(job: &mut Job) -> Result<Word> {
-    job.commit_leftovers()?;
+    commit::leftovers(job)?;
     record(job)?;
     let task = job.task();
     let scope = task.evidence.scope.as_ref().context("the scope is not on record")?;
@@ -32,9 +35,12 @@ pub fn record(job: &mut Job) -> Result<()> {
     let (project, task) = (job.project, job.task());
     let changes = project.git.changes(&task.history.base, task.head())?;
     let mut flags = weakened_tests::weakened(&changes);
+    flags.extend(scope::unmarked_conflicts(&changes, &task.history.unmarked));
     flags.extend(scope::changed_checks(&changes, &project.config));
     if let Some(TestProof::Red { run, spans }) = &task.evidence.test {
-        flags.extend(weakened_tests::changed_proof(spans, &project.git.changes(&run.check.commit.sha, task.head())?));
+        let paths: BTreeSet<&str> = spans.iter().map(|span| &*span.path).collect();
+        let later = project.git.changes_in(&run.check.commit.sha, task.head(), &Vec::from_iter(paths))?;
+        flags.extend(weakened_tests::changed_proof(spans, &later));
     }
     flags.sort_by_key(|flag| flag.kind);
     let scope =
@@ -46,17 +52,30 @@ pub fn record(job: &mut Job) -> Result<()> {
 pub fn faults(job: &Job, changes: &[Change]) -> Result<Vec<String>> {
     let (project, task) = (job.project, job.task());
     let known = secrets::known();
-    let (mut protected, mut leaking) = (scope::protected(changes, &project.config)?, scope::leaking(changes, &known));
+    let paths: Vec<&str> = changes.iter().map(|change| &*change.path).collect();
+    let (mut protected, mut leaking) = (protected(job, &paths)?, scope::leaking(changes, &known));
+    let mut escaping: Vec<&str> = changes.iter().filter(|change| change.is_link).map(|change| &*change.path).collect();
+    if !escaping.is_empty() {
+        let all = project.git.links(task.head())?;
+        escaping.retain(|path| links::follow(&all, path).is_none());
+    }
     // What a person pushed is theirs to decide.
-    if let Some(adopted) = task.history.adopted.as_ref().filter(|_| !protected.is_empty() || !leaking.is_empty()) {
-        let since = project.git.changes(adopted, task.head())?;
-        protected.retain(|path| since.iter().any(|change| change.path == *path));
+    if let Some(adopted) = &task.history.adopted {
+        let since = project.git.changes_in(adopted, task.head(), &[&protected[..], &leaking, &escaping].concat())?;
+        let is_ours = |path: &&str| since.iter().any(|change| change.path == *path);
+        protected.retain(is_ours);
+        escaping.retain(is_ours);
         leaking.retain(|path| scope::leaking(&since, &known).contains(path));
     }
     let faults = [
         scope::protected_fault(&protected),
+        scope::link_fault(&escaping),
         scope::leak_fault(&leaking),
         scope::conflict_fault(changes, &task.history.conflicts),
     ];
     Ok(faults.into_iter().flatten().collect())
+}
+
+pub fn protected<'a>(job: &Job, paths: &[&'a str]) -> Result<Vec<&'a str>> {
+    scope::protected(paths, &job.project.git.links(&job.task().history.base)?, &job.project.config)
 }

@@ -1,35 +1,48 @@
-use super::check;
-use crate::host::files;
-use crate::model::{Event, Place, Result, Verdict, Word, bail};
+use super::{check, commit};
+use crate::model::{Check, CheckRun, Event, Place, Result, Verdict, Word, bail, label};
 use crate::project::Job;
 use crate::render::excerpt;
 
-pub const NAME: &str = "setup";
+pub const NAME: &str = Check::SETUP;
 
-/// Once for each worktree. Steps that run checks call this too, since a worktree may have been made anew.
+/// A failure that the builder can fix does not stop the stage. The `checks` step holds it against the work.
 pub fn run(job: &mut Job) -> Result<Word> {
-    let Some(command) = &job.project.config.workspace.setup else {
-        return Ok(Verdict::Pass.because("none is configured"));
-    };
-    let note = job.worktree.note(NAME);
-    if files::read_text(&note)?.as_ref() == Some(command) {
-        return Ok(Verdict::Pass.because("done earlier in this worktree"));
+    Ok(Verdict::Pass.because(match ensure(job, Place::Base)? {
+        Some(failed) => format!("{}; the builder has to fix that", describe(job, &failed)),
+        None if job.project.config.workspace.setup.is_none() => "no setup is configured".into(),
+        None => "the worktree is set up".into(),
+    }))
+}
+
+/// Runs setup once for each worktree. Returns a failure that is this task's to fix; any other one pauses the lane.
+pub fn ensure(job: &mut Job, place: Place) -> Result<Option<CheckRun>> {
+    let Some(command) = &job.project.config.workspace.setup else { return Ok(None) };
+    if job.worktree.is_set_up(command)? {
+        return Ok(None);
     }
-    let run = check::run(job, check::at_head(job, NAME, command, Place::Base))?;
-    if let Some(exit) = run.exit.filter(|_| !run.is_green()) {
-        let failure = format!(
-            "`workspace.setup` {exit}: {}",
-            excerpt::headline(&job.read_log(run.log.as_ref()).unwrap_or_default())
-        );
-        if job.task().history.before_builder.is_some() || job.task().implemented {
-            bail!(Verdict::Broken.because(failure));
-        }
-        job.record(Event::BaseRed)?;
-        bail!(
-            Verdict::Pause
-                .because(format!("on the untouched base, {failure}; see `dispatch log {}`", job.task().issue()))
-        );
+    if job.task().open_call.is_none() {
+        commit::leftovers(job)?;
     }
-    files::write(&note, command)?;
-    Ok(Verdict::Pass.because("the worktree is set up"))
+    job.worktree.remove_untracked_links()?;
+    let before = job.worktree.untracked()?;
+    let run = check::run(job, check::at_head(job, NAME, command, place))?;
+    let (worktree, task) = (&job.worktree, job.task());
+    let mut created = worktree.untracked()?;
+    created.retain(|path| before.binary_search(path).is_err());
+    worktree.ignore(&created, &task.history.head.tree)?;
+    if run.is_green() {
+        worktree.mark_set_up(command, !worktree.matches(&task.history.head.tree)?)?;
+        return Ok(None);
+    }
+    if check::has_work(task) || task.brief.labels.has(label::FIXES_BASE) {
+        return Ok(Some(run));
+    }
+    let reason = format!("on the untouched base, {}; see `dispatch log {}`", describe(job, &run), task.issue());
+    job.record(Event::BaseRed)?;
+    bail!(Verdict::Pause.because(reason))
+}
+
+pub fn describe(job: &Job, failed: &CheckRun) -> String {
+    let why = excerpt::headline(&job.read_log(failed.log.as_ref()).unwrap_or_default());
+    format!("`workspace.setup` {}: {why}", failed.exit.map(|exit| exit.to_string()).unwrap_or_default())
 }

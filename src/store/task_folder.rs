@@ -54,6 +54,11 @@ impl TaskFolder {
         self.path.join("settled")
     }
 
+    /// What setup and the checks change on the base.
+    pub fn side_effects(&self) -> PathBuf {
+        self.path.join("side-effects.json")
+    }
+
     pub fn work(&self) -> PathBuf {
         self.path.join("work")
     }

@@ -116,14 +116,15 @@ fn a_check_that_a_fix_turned_green_is_not_flaky() {
 }
 
 #[test]
-fn a_check_that_exits_69_pauses_and_costs_no_round() {
+fn a_check_that_exits_69_on_the_base_too_pauses_and_costs_no_round() {
     let config = r#"[checks]
-        database = 'test ! -e src/feature_1.sh || test -e "$WORLD/up" || exit 69'"#;
+        database = 'test ! -e "$WORLD/down" || exit 69'"#;
     let world = World::builder().config(config).build();
+    world.agent.on("implement", "touch $WORLD/down; usual");
     world.add("Add the feature");
 
     world.once().is("paused").reason().has("database");
-    world.write("up", "");
+    std::fs::remove_file(world.path("down")).unwrap();
 
     assert_eq!(world.once().is("ready")["round"], 0);
     world.show(1).lacks("flaky");

@@ -44,3 +44,22 @@ fn a_disk_that_fills_during_any_call_or_check_pauses_and_costs_no_round() {
     assert_eq!(world.agent.count("implement"), 1, "a finished answer is adopted");
     world.git(&["show", "agent/1-add-the-feature:src/feature_1.sh"]).has("works");
 }
+
+#[test]
+fn work_that_fills_the_disk_or_leaves_unreadable_files_costs_only_its_own_round() {
+    let world = World::builder().tool("unshare").tool("mount").build();
+    let work = "usual; echo 'cat /dev/zero >junk' >tests/fill_test.sh; mkdir shut; echo a >shut/a; chmod 0 shut/a shut";
+    world.agent.on("implement", work).on("fix", "rm tests/fill_test.sh");
+    world.add("Add the feature");
+    std::fs::create_dir_all(world.path("state")).unwrap();
+
+    // The inner namespace has no root, so that permissions count.
+    let tick = r#"mount -t tmpfs -o size=32m tmpfs "$DISPATCH_STATE" && exec unshare --map-user=1000 --map-group=1000 "$0" once --json"#;
+    let mut command = world.command("unshare");
+    command.args(["--map-root-user", "--mount", "bash", "-c", tick, env!("CARGO_BIN_EXE_dispatch")]);
+    let tick = world.start(command).finish().tick().is("ready");
+
+    assert_eq!(tick["round"], 1);
+    world.agent.prompts("fix")[0].has("filled the disk");
+    assert_eq!(world.git(&["show", "agent/1-add-the-feature:shut/a"]), "a");
+}

@@ -51,7 +51,14 @@ impl Ticking<'_> {
             self.take(
                 trial,
                 None,
-                Origin::Merged { other: base.clone(), merge_base: base, conflicts, from: Incoming::Base },
+                Origin::Merged {
+                    other: base.clone(),
+                    merge_base: base,
+                    conflicts,
+                    from: Incoming::Base,
+                    unmarked: Vec::new(),
+                    dropped: None,
+                },
             );
         }
         let threads = threads::new_to(&trial.task, &self.world.pulls[&trial.task.issue()].record.threads);

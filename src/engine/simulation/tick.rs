@@ -308,7 +308,11 @@ impl Ticking<'_> {
         } else if trial.task.published.as_ref() == Some(trial.task.head()) {
             self.take(trial, Some(number_of(&other)), Origin::Adopted { merge_base });
         } else {
-            self.take(trial, None, Origin::Merged { other, merge_base, conflicts: Vec::new(), from });
+            self.take(
+                trial,
+                None,
+                Origin::Merged { other, merge_base, conflicts: Vec::new(), from, unmarked: Vec::new(), dropped: None },
+            );
         }
     }
 

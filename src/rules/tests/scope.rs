@@ -11,7 +11,9 @@ fn protected_paths_match_in_any_case_and_no_further_than_they_say() {
     let free = ".dispatcher/a src/dispatch/a .github/CODE.md docs/ci.md my-CLAUDE.md key.pem.rs app/LICENSE \
         vendored/a db/old/one.sql app/db/one.sql app/keys/a";
     let rows = protected.split(' ').map(|path| (path, true)).chain(free.split(' ').map(|path| (path, false)));
-    table(&rows.collect::<Vec<_>>(), |path| !scope::protected(&[change(path, "", "x")], &config).unwrap().is_empty());
+    table(&rows.collect::<Vec<_>>(), |path| {
+        !scope::protected(&[path], &Default::default(), &config).unwrap().is_empty()
+    });
 }
 
 #[test]

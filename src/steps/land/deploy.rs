@@ -30,7 +30,9 @@ pub fn run(job: &mut Job) -> Result<Word> {
     let run = match earlier {
         Some(run) => run,
         None => {
-            setup::run(job)?;
+            if let Some(failed) = setup::ensure(job, Place::Base)? {
+                bail!(Verdict::Broken.because(setup::describe(job, &failed)));
+            }
             check::run(job, check)?
         }
     };

@@ -1,10 +1,10 @@
 use super::threads::require_clear;
 use crate::config::CiMode;
 use crate::forge::{Merge, reading_before_retry};
-use crate::model::{Change, Event, Hindrance, Incoming, LandingEvent, Mergeable, Result, Stage, Verdict, Word, bail};
+use crate::model::{Event, Hindrance, Incoming, LandingEvent, Mergeable, Result, Stage, Verdict, Word, bail};
 use crate::project::Job;
 use crate::render::{land_text, text};
-use crate::rules::{land, scope};
+use crate::rules::land;
 use crate::steps::forge_ci;
 use crate::steps::look::look;
 use crate::steps::mirror::is_fully_merged;
@@ -51,8 +51,7 @@ fn keep_issues_open(job: &mut Job) -> Result<()> {
 /// The scope lets through what the pull request came with, since that may be a person's. Then a person merges it.
 fn refuse_protected(job: &Job) -> Result<()> {
     let files = job.task().evidence.scope.iter().flat_map(|scope| &scope.files);
-    let changes: Vec<Change> = files.map(|file| Change { path: file.path.clone(), ..Change::default() }).collect();
-    let protected = scope::protected(&changes, &job.project.config)?;
+    let protected = crate::steps::scope::protected(job, &files.map(|file| &*file.path).collect::<Vec<_>>())?;
     if !protected.is_empty() {
         bail!(Verdict::Block.because(format!(
             "It changes protected paths ({}), which dispatch never merges. Will you?",

@@ -3,13 +3,13 @@ use crate::project::Job;
 use crate::render::text::count;
 use crate::rules::threads;
 use crate::steps::look::look;
-use crate::steps::take_in;
+use crate::steps::{commit, take_in};
 
 pub fn run(job: &mut Job) -> Result<Word> {
     let record = look(job)?;
     // Once the builder is at work, the files are its own until the round ends.
     if !job.task().turn.synced {
-        job.commit_leftovers()?;
+        commit::leftovers(job)?;
         if let Some(moved) = take_in::take_in(job, Incoming::Base)? {
             take_in::record(job, Some(moved))?;
         }

@@ -1,0 +1,274 @@
+//! A pull request holds its task's change and nothing else, and its checks mean what they say.
+
+use crate::support::{Builder, Text, Tick, World};
+
+const FEATURE: &str = "src/feature_1.sh\ntests/feature_1_test.sh";
+const ASK: &str = r#"echo '{"question": "May I?"}'"#;
+
+/// The files that merging the branch would change on `main`.
+fn merge_changes(world: &World, branch: &str) -> String {
+    let fork = world.git(&["merge-base", "main", branch]);
+    world.git(&["diff", "--name-only", "--ignore-submodules=none", &fork, branch])
+}
+
+fn changed(world: &World, tick: &Tick) -> String {
+    merge_changes(world, tick.text("branch"))
+}
+
+fn with(config: &str) -> Builder {
+    World::builder().config(config)
+}
+
+/// For the agent's script: the owner does this in their checkout during the call.
+fn as_owner(line: &str) -> String {
+    format!("(cd $WORLD/repo; env -i PATH=$PATH HOME=$HOME bash -ec '{line}') >&2; usual")
+}
+
+fn bash(world: &World, line: &str) {
+    let mut command = world.command(world.path("bin/bash"));
+    command.args(["-ec", line]);
+    world.start(command).finish().ok();
+}
+
+#[test]
+fn a_link_that_setup_makes_is_used_and_never_committed_even_when_setup_runs_again() {
+    let config = "workspace.setup = 'ln -s $WORLD/repo/node_modules .'\nchecks.needs = 'test -e node_modules/real'";
+    let world = with(config).file(".gitignore", "node_modules/\n").build();
+    world.write("repo/node_modules/real", "");
+    world.agent.on_call("implement", 1, ASK);
+    world.add("Add the feature");
+    world.once().is("blocked");
+    bash(&world, "echo more >>README.md; git commit -qam More");
+    world.dispatch(&["answer", "1", "Yes."]).ok();
+
+    let tick = world.once().is("ready");
+
+    assert_eq!((changed(&world, &tick).as_str(), &tick["round"]), (FEATURE, &0.into()));
+    world.git(&["merge", "--quiet", tick.text("branch")]);
+    assert!(world.exists("repo/node_modules/real"));
+}
+
+#[test]
+fn a_builders_link_out_of_the_repository_is_sent_back() {
+    let world = World::usual();
+    world.agent.on("implement", "usual; ln -s . here; ln -s here/.. out").on("fix", "rm out");
+    world.add("Add the feature");
+
+    let tick = world.once().is("ready");
+
+    world.agent.prompts("fix")[0].has("points out of the repository; remove it: out");
+    assert_eq!(changed(&world, &tick), format!("here\n{FEATURE}"));
+    world.git(&["log", "--name-only", "--format=", tick.text("branch")]).lacks("out");
+}
+
+#[test]
+fn what_a_check_also_changes_on_the_base_is_left_out_even_when_the_builder_runs_it() {
+    let lint = "grep -v unused notes >fixed; mv fixed notes; echo $$ >stamp; mkdir -p out; touch out/$$";
+    let builder = with("checks.lint = 'bash lint.sh'").file("lint.sh", lint).file("stamp", "0\n");
+    let world = builder.file("notes", "unused\n1\n2\n3\n4\n").build();
+    world.agent.on("test", "usual; bash lint.sh").on_call("implement", 1, "usual; echo 5 >>notes; bash lint.sh");
+    world.add("Add the feature");
+    world.add("Add another");
+
+    let tick = world.once().is("ready");
+    assert_eq!(changed(&world, &tick), format!("notes\n{FEATURE}"));
+    world.git(&["merge", "--quiet", tick.text("branch")]);
+    assert_eq!(world.read("repo/notes"), "unused\n1\n2\n3\n4\n5\n");
+
+    let branch = world.once().is("ready").task(2)["branch"].as_str().unwrap().to_owned();
+    assert_eq!(merge_changes(&world, &branch), FEATURE.replace('1', "2"));
+}
+
+#[test]
+fn a_lock_file_is_the_tasks_only_when_the_builder_changed_a_manifest() {
+    for (edit, expected) in [("true", ""), ("echo b >package.json", "package-lock.json\npackage.json\n")] {
+        let builder = with("checks.install = 'cp package.json package-lock.json'");
+        let world = builder.file("package.json", "a\n").file("package-lock.json", "stale\n").build();
+        world.agent.on("implement", &format!("usual; {edit}"));
+        world.add("Add the feature");
+
+        assert_eq!(changed(&world, &world.once().is("ready")), format!("{expected}{FEATURE}"));
+    }
+}
+
+#[test]
+fn a_file_that_its_attributes_would_store_differently_is_not_rewritten() {
+    let world = World::builder().file("old.txt", "one\r\ntwo\r\n").build();
+    bash(&world, "echo '*.txt text' >.gitattributes; git add .gitattributes; git commit -qm Attributes");
+    world.agent.before_reading("touch old.txt").on_call("implement", 1, ASK);
+    world.add("Add the feature");
+    world.once().is("blocked");
+    bash(&world, "echo three >>old.txt; git commit -qam More");
+    world.dispatch(&["answer", "1", "Yes."]).ok();
+
+    assert_eq!(changed(&world, &world.once().is("ready")), FEATURE);
+    assert_eq!((world.agent.count("premise"), world.agent.count("review")), (1, 1));
+}
+
+#[test]
+fn work_in_a_folder_where_the_builder_ran_git_init_is_committed() {
+    let world = World::usual();
+    world.agent.on("implement", "usual; git init -q tool; git init -q tool/inner; echo a >tool/inner/a");
+    world.add("Add the feature");
+
+    assert_eq!(changed(&world, &world.once().is("ready")), format!("{FEATURE}\ntool/inner/a"));
+}
+
+#[test]
+fn a_commit_removed_from_the_base_does_not_come_back() {
+    for moment in ["implement", "ready"] {
+        let world = World::usual();
+        bash(&world, "echo oops >mistake; git add mistake; git commit -qm Mistake");
+        world.agent.on(moment, &as_owner("git reset -q --hard HEAD~"));
+        world.add("Add the feature");
+        let mut tick = world.once().is("ready");
+        if moment == "ready" {
+            bash(&world, "git reset -q --hard HEAD~");
+            tick = world.once().is("ready");
+            world.show(1).has("Squash this").has("removed from `main`");
+        } else {
+            world.git(&["log", "--format=%s", tick.text("branch")]).lacks("Mistake");
+        }
+
+        assert_eq!(changed(&world, &tick), FEATURE, "{moment}");
+        assert_eq!(world.agent.count("implement") + world.agent.count("fix"), 1);
+    }
+}
+
+#[test]
+fn a_conflict_without_markers_is_told_to_the_builder_the_reviewer_and_the_person() {
+    let world = World::builder().file("logo", "\0old").file("gone", "old\n").build();
+    world.agent.on("implement", r"usual; printf '\0task' >logo; echo task >gone");
+    world.add("Add the feature");
+    world.once().is("ready");
+    bash(&world, r"printf '\0owner' >logo; git rm -q gone; git commit -qam Owner");
+
+    world.once().is("ready");
+
+    world.agent.prompts("fix")[0].has("- logo (no markers)").has("- gone (no markers)");
+    world.agent.prompts("review")[1].has("logo: this conflicted").has("gone: this conflicted");
+    world.show(1).has("`logo`: this conflicted").has("`gone`: this conflicted");
+}
+
+#[test]
+fn what_a_protected_link_leads_to_is_protected() {
+    let world = World::builder().file("docs/rules.md", "Rules\n").file("skills/a.md", "A\n").build();
+    bash(&world, "ln -s docs/rules.md AGENTS.md; ln -s skills .claude; git add .; git commit -qm Links");
+    world.agent.on("implement", "usual; echo No >docs/rules.md; echo B >skills/b.md; echo Fine >docs/other.md");
+    world.agent.on("fix", "git show main:docs/rules.md >docs/rules.md; rm skills/b.md");
+    world.add("Add the feature");
+
+    world.once().is("ready");
+
+    world.agent.prompts("fix")[0].has("must be put back: docs/rules.md, skills/b.md");
+}
+
+#[test]
+fn a_failure_inside_a_pipe_or_on_an_earlier_line_fails_the_check() {
+    for command in ["bash test.sh | tail -n 20", "bash test.sh\\necho done", "(bash test.sh; true)"] {
+        let world = with(&format!("checks.test = \"{command}\"")).build();
+        world.agent.on("implement", "write_wrong_code");
+        world.add("Add the feature");
+
+        assert_eq!(world.once().is("ready")["round"], 1, "{command}");
+        world.agent.prompts("fix")[0].has("FAILED tests/feature_1_test.sh");
+    }
+}
+
+#[test]
+fn a_step_check_that_passed_runs_again_after_the_tree_changes() {
+    let verify = "dispatch step check tidy -- test ! -e junk\n[ $DISPATCH_ROUND != 0 ] || touch junk";
+    let world = World::builder().stage("verify", verify).build();
+    world.agent.on("fix", "rm junk");
+    world.add("Add the feature");
+
+    assert_eq!(changed(&world, &world.once().is("ready")), FEATURE);
+    world.agent.prompts("fix")[0].has("check `tidy` exited 1");
+}
+
+#[test]
+fn exit_69_or_a_failing_setup_that_only_the_work_causes_is_a_fix_round() {
+    let rows = [
+        ("checks.own = 'test ! -e bad || exit 69'", "`own` exited 69"),
+        ("workspace.setup = 'test ! -e bad'", "`setup` exited 1"),
+    ];
+    for (config, cause) in rows {
+        let world = with(config).build();
+        world.agent.on("implement", "usual; touch bad").on("fix", "rm bad");
+        world.add("Add the feature");
+
+        assert_eq!(world.once().is("ready")["round"], 1);
+        world.agent.prompts("fix")[0].has(cause);
+    }
+}
+
+#[test]
+fn fixes_base_can_fix_a_broken_setup() {
+    let world = with("workspace.setup = 'bash setup.sh'").file("setup.sh", "echo broken; exit 1\n").build();
+    world.add("Add the feature");
+    world.once().is("paused").reason().has("`workspace.setup` exited 1: broken");
+    world.agent.on("implement", "echo true >setup.sh");
+    world.add_with("Fix setup", &["--label", "fixes-base"]);
+
+    assert_eq!(world.once().is("ready").task(2)["round"], 0);
+    world.dispatch(&["recheck", "2"]).ok();
+}
+
+#[test]
+fn a_huge_file_on_the_base_is_never_read_and_one_in_the_change_is_a_question() {
+    let world = World::usual();
+    let huge = r#"awk 'BEGIN { line = sprintf("%1000s", ""); for (i = 0; i < 68000; i++) print line }' >huge"#;
+    world.agent.on_call("implement", 1, &format!("{huge}; usual"));
+    world.add("Add the feature");
+    world.once().is("blocked").reason().has("limit of 64 MiB");
+    bash(&world, &format!("{huge}; git add huge; git commit -qm Huge"));
+    world.dispatch(&["answer", "1", "It is on main now."]).ok();
+
+    assert_eq!(changed(&world, &world.once().is("ready")), FEATURE);
+}
+
+/// The owner changes `main` during model calls, while a task waits for an answer, and while its pull request waits.
+#[test]
+fn whatever_the_owner_does_to_the_base_a_merge_changes_exactly_the_builders_files() {
+    let acts = [
+        "echo $N >file$N; git add file$N; git commit -qm Commit",
+        "echo $N >>README.md; git commit -qam Amend --amend",
+        "echo $N >file$N; git add file$N; git commit -qm Kept; git reset -q --hard HEAD~2; git commit -qm After --allow-empty",
+        "git mv doc* doc$N; git commit -qm Rename",
+        "git commit -qm Reworded$N --amend --allow-empty; git reflog expire --expire=now --all; git gc -q --prune=now",
+        "git -C library commit -qm $N --allow-empty; git -C library push -q origin HEAD:refs/heads/b$N; git add library; git commit -qm Bump",
+    ];
+    for seed in 0..4 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut order: Vec<usize> = (0..acts.len()).collect();
+        random.shuffle(&mut order);
+        let act = |moment: usize| format!("N={moment}; {}", acts[order[moment]]);
+        let setup = "workspace.setup = 'git -c protocol.file.allow=always submodule --quiet update --init'";
+        let world = with(setup).file("doc", "Text\n").build();
+        bash(
+            &world,
+            "git clone -q --bare --template= . ../library; git -c protocol.file.allow=always submodule -q add $PWD/../library",
+        );
+        bash(&world, "git commit -qm Library; for n in 1 2; do echo $n >old$n; git add .; git commit -qm Old; done");
+        for (moment, role) in ["premise", "test", "review"].into_iter().enumerate() {
+            world.agent.on_call(role, 1, &as_owner(&act(moment)));
+        }
+        world.agent.on_call("implement", 1, ASK);
+        let owner = |moment| bash(&world, &act(moment));
+        world.add("Add the feature");
+        world.once().is("blocked").reason().has("May I?");
+        owner(3);
+        world.dispatch(&["answer", "1", "Yes."]).ok();
+
+        let tick = world.once().is("ready");
+        for moment in [4, 5] {
+            assert_eq!(changed(&world, &tick), FEATURE, "seed {seed}, {order:?}");
+            owner(moment);
+            world.once();
+            assert_eq!(world.status()["state"], "ready", "seed {seed}, {order:?}");
+        }
+        let before = world.git(&["rev-parse", "main"]);
+        world.git(&["merge", "--quiet", "--no-edit", tick.text("branch")]);
+        assert_eq!(world.git(&["diff", "--name-only", &before, "main"]), FEATURE, "seed {seed}, {order:?}");
+    }
+}

@@ -4,17 +4,26 @@
 //! of its own. Whatever runs inside sees a throwaway git folder that borrows the user's objects, and that is made
 //! anew after each such run. So a commit, a branch or a setting made in there reaches nothing.
 
-use std::ffi::OsStr;
+mod merge;
+mod snapshot;
+
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
-use super::files;
+pub use merge::Merged;
+
 use super::git::Git;
 use super::survivors::Mark;
-use crate::model::{Commit, Exit, Result, Sha, bail};
+use super::{files, log};
+use crate::model::{Commit, Result, Sha, bail};
 use crate::rules::audit::AGENT_ADDRESS;
 
+const SETUP: &str = "setup";
+const SETUP_EDITED_FILES: &str = "setup-edited-files";
+
+#[derive(Clone)]
 pub struct Worktree {
     pub path: PathBuf,
     /// Holds the worktree and all that belongs to it.
@@ -69,7 +78,12 @@ impl Worktree {
 
     /// Inside, the branch `base` stands at `base_commit`.
     pub fn create(&self, commit: &Commit, base: &str, base_commit: &Sha, checkout: &Path) -> Result<()> {
-        self.remove()?;
+        // The folder itself stays, since a running stage may have it as its working directory.
+        files::remove(&self.note("created"))?;
+        let kept = is_folder(&self.path).then_some(&self.path);
+        let inside = kept.map(|path| files::list(path)).transpose()?.unwrap_or_default();
+        let old = files::list(&self.folder)?.into_iter().filter(|path| Some(path) != kept).chain(inside);
+        old.into_iter().try_for_each(|path| files::remove(&path))?;
         files::private_folder(&self.path)?;
         self.git.run(&["read-tree", "--reset", "-u", commit.sha.as_str()])?;
         files::write(&self.note("tree"), commit.tree.as_str())?;
@@ -139,9 +153,10 @@ impl Worktree {
         for name in ["shallow", "info/exclude"].into_iter().filter(|name| self.repository.join(name).exists()) {
             files::copy(&self.repository.join(name), &private.join(name))?;
         }
-        if !self.ignored.is_empty() {
+        let ignored = self.ignore_patterns()?;
+        if !ignored.is_empty() {
             let own = files::read_text(&private.join("info/exclude"))?.unwrap_or_default();
-            files::write(&private.join("info/exclude"), format!("{own}\n{}\n", self.ignored.join("\n")))?;
+            files::write(&private.join("info/exclude"), format!("{own}\n{}\n", ignored.join("\n")))?;
         }
         // Git tells a file that changed within the second by the index's own time.
         files::copy(&self.note("index"), &private.join("index"))?;
@@ -150,55 +165,12 @@ impl Worktree {
         files::write(&self.path.join(".git"), [b"gitdir: ", private.as_os_str().as_bytes(), b"\n"].concat())
     }
 
-    /// The tree of the files as they are now, less the ignored and the copied ones.
-    pub fn snapshot(&self) -> Result<Sha> {
-        if let Some(tree) = self.indexed_tree()?.filter(|_| self.announced && self.note("undisturbed").exists()) {
-            return Ok(tree);
-        }
-        let tree = self.read_files()?;
-        files::write(&self.note("undisturbed"), "")?;
-        Ok(tree)
-    }
-
-    fn indexed_tree(&self) -> Result<Option<Sha>> {
-        Ok(files::read_text(&self.note("tree"))?.and_then(|tree| tree.parse().ok()))
-    }
-
-    /// This uses plumbing, because `git add` would run git inside a nested repository, under settings that the agent wrote.
-    fn read_files(&self) -> Result<Sha> {
-        let mut arguments = vec!["ls-files", "-z", "--modified", "--others", "--exclude-standard"];
-        arguments.extend(self.ignored.iter().flat_map(|pattern| ["--exclude", pattern]));
-        let listed = self.git.feed(&arguments, b"")?.stdout;
-        let is_copy = |path: &[u8]| self.copies.iter().any(|copy| Path::new(OsStr::from_bytes(path)).starts_with(copy));
-        let paths =
-            listed.split(|byte| *byte == 0).filter(|path| !path.is_empty() && !path.ends_with(b"/") && !is_copy(path));
-        // Backwards, so that what is gone leaves the index before something new takes its name.
-        let paths: Vec<&[u8]> = paths.rev().collect();
-        if let Some(tree) = self.indexed_tree()?.filter(|_| paths.is_empty()) {
-            return Ok(tree);
-        }
-        files::remove(&self.note("tree"))?;
-        // Git refuses to look at a path whose folder has become a link.
-        let (gone, changed): (Vec<&[u8]>, Vec<&[u8]>) = paths.iter().partition(|path| {
-            let mut folders = Path::new(OsStr::from_bytes(path)).ancestors().skip(1);
-            folders.any(|folder| folder != "" && self.path.join(folder).is_symlink())
-        });
-        if !gone.is_empty() {
-            self.git.feed(&["update-index", "--force-remove", "-z", "--stdin"], &gone.join(&0))?;
-        }
-        self.git.feed(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &changed.join(&0))?;
-        let tree: Sha = self.git.run(&["write-tree"])?.parse()?;
-        files::write(&self.note("tree"), tree.as_str())?;
-        Ok(tree)
-    }
-
     /// Puts the tracked and untracked files back to `commit`. Says whether any differed.
     pub fn restore(&self, commit: &Commit) -> Result<bool> {
         let mut differed = false;
         // Twice at most: putting `.gitignore` back can bring more files to light.
         while self.snapshot()? != commit.tree {
-            self.forget_files()?;
-            self.git.run(&["read-tree", "--reset", "-u", commit.sha.as_str()])?;
+            self.reset_to(&commit.tree)?;
             if std::mem::replace(&mut differed, true) {
                 break;
             }
@@ -216,36 +188,77 @@ impl Worktree {
         self.restore(commit)
     }
 
+    fn reset_to(&self, tree: &Sha) -> Result<()> {
+        self.forget_files()?;
+        self.git.run(&["read-tree", "--reset", "-u", tree.as_str()])?;
+        // Git leaves a submodule at its old commit, which would then look like an edit. Setup checks it out again.
+        if self.path.join(".gitmodules").exists() {
+            for path in
+                self.list(&["--modified"])?.iter().map(|path| self.path.join(path)).filter(|path| is_folder(path))
+            {
+                self.forget_setup()?;
+                files::list(&path)?.iter().try_for_each(|entry| files::remove(entry))?;
+            }
+        }
+        Ok(())
+    }
+
     /// Comes before git changes them.
     fn forget_files(&self) -> Result<()> {
+        if self.note(SETUP_EDITED_FILES).exists() {
+            self.forget_setup()?;
+        }
         self.disturb()?;
         files::remove(&self.note("heads"))?;
         files::remove(&self.note("tree"))
     }
 
-    /// Merges `other` into the files, which must be at `head`. Returns the paths left in conflict.
-    pub fn merge(&self, head: &Sha, other: &Sha) -> Result<Vec<String>> {
-        let bases = self.git.run(&["merge-base", "--all", head.as_str(), other.as_str()])?;
-        self.forget_files()?;
-        self.git.attempt(&["update-index", "-q", "--refresh"], b"")?;
-        let mut arguments = vec!["merge-recursive"];
-        arguments.extend(bases.lines().chain(["--", head.as_str(), other.as_str()]));
-        let output = self.git.attempt(&arguments, b"")?;
-        let unmerged = self.git.run(&["ls-files", "-z", "--unmerged"])?;
-        let mut paths: Vec<String> =
-            unmerged.split('\0').filter_map(|entry| Some(entry.split_once('\t')?.1.into())).collect();
-        paths.dedup();
-        if output.exit != Exit::SUCCESS && paths.is_empty() {
-            bail!("git cannot merge {}: {}", other.short(), output.stderr);
+    pub fn is_set_up(&self, command: &str) -> Result<bool> {
+        Ok(files::read_text(&self.note(SETUP))?.as_deref() == Some(command))
+    }
+
+    /// If setup edited tracked files, it has to run again once those are restored.
+    pub fn mark_set_up(&self, command: &str, edited_files: bool) -> Result<()> {
+        if edited_files {
+            files::write(&self.note(SETUP_EDITED_FILES), "")?;
         }
-        // Where a file met a folder, git has put the file aside under another name, and the folder stays.
-        let is_submodule =
-            |path: &str| unmerged.split('\0').any(|entry| entry.starts_with("160000") && entry.ends_with(path));
-        let (folders, files): (Vec<&str>, Vec<&str>) = paths.iter().map(String::as_str).partition(|path| {
-            self.path.join(path).symlink_metadata().is_ok_and(|found| found.is_dir()) && !is_submodule(path)
-        });
-        self.git.feed(&["update-index", "--force-remove", "-z", "--stdin"], folders.join("\0").as_bytes())?;
-        self.git.feed(&["update-index", "--add", "--remove", "-z", "--stdin"], files.join("\0").as_bytes())?;
-        Ok(paths)
+        files::write(&self.note(SETUP), command)
+    }
+
+    pub fn forget_setup(&self) -> Result<()> {
+        files::remove(&self.note(SETUP))
+    }
+
+    /// Before setup runs again: a second `ln -s` would fail, or write into the folder that the first one linked.
+    pub fn remove_untracked_links(&self) -> Result<()> {
+        let paths = self.list(&["--others", "--directory"])?.into_iter().map(|path| self.path.join(path));
+        paths.filter(|path| path.is_symlink()).try_for_each(|path| files::remove(&path))
+    }
+
+    /// The free bytes on its disk.
+    pub fn room(&self) -> Result<u64> {
+        Ok(log::room(&fs::File::open(&self.folder)?))
+    }
+
+    /// Whether the disk is full, and these files took most of the `room` that there was.
+    pub fn has_filled_disk(&self, room: u64) -> bool {
+        let mut bytes = 0;
+        if fs::File::open(&self.folder).is_ok_and(|folder| log::require_room(&folder).is_err()) {
+            walk(&self.path, &mut |_, metadata| bytes += metadata.blocks() * 512);
+        }
+        bytes > room.max(log::LEAST_ROOM) / 2
+    }
+}
+
+fn is_folder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_dir())
+}
+
+/// Visits a folder before it is listed, follows no link, and skips what it cannot read.
+fn walk(path: &Path, visit: &mut dyn FnMut(&Path, &fs::Metadata)) {
+    let Ok(metadata) = path.symlink_metadata() else { return };
+    visit(path, &metadata);
+    if metadata.is_dir() {
+        files::list(path).into_iter().flatten().for_each(|entry| walk(&entry, visit));
     }
 }

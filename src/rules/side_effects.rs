@@ -1,0 +1,76 @@
+//! Tells a task's change from what setup and the checks also change on the untouched base.
+
+use crate::model::Difference;
+
+const LOCK_FILES: [&str; 7] = [
+    "package-lock.json",
+    "npm-shrinkwrap.json",
+    "pnpm-lock.yaml",
+    "bun.lockb",
+    "go.sum",
+    "package.resolved",
+    "packages.lock.json",
+];
+const MANIFESTS: [&str; 13] = [
+    "package.json",
+    "pnpm-workspace.yaml",
+    "deno.json",
+    "cargo.toml",
+    "pyproject.toml",
+    "pipfile",
+    "go.mod",
+    "gemfile",
+    "composer.json",
+    "mix.exs",
+    "pubspec.yaml",
+    "package.swift",
+    "flake.nix",
+];
+
+/// What to commit for a file that setup or a check also changes on the base.
+#[derive(Debug, PartialEq)]
+pub enum Keep {
+    Everything,
+    Nothing,
+    /// The edit, less the lines that also change on the base.
+    TheRest,
+}
+
+/// `edit` is from the task's head to its files, and `on_base` is what the commands do to the same path on the base.
+/// A `volatile` file comes out differently on every run.
+pub fn keep(edit: &Difference, on_base: &Difference, volatile: bool, manifest_changed: bool) -> Keep {
+    let is_same = edit.new == on_base.new;
+    // Half of a lock file's update might not be a valid lock file.
+    if manifest_changed && is_lock_file(&edit.path) && !is_same || edit.old == on_base.new {
+        Keep::Everything
+    } else if is_same || volatile {
+        Keep::Nothing
+    } else {
+        Keep::TheRest
+    }
+}
+
+fn file_name(path: &str) -> String {
+    path.rsplit('/').next().unwrap_or(path).to_lowercase()
+}
+
+pub fn is_lock_file(path: &str) -> bool {
+    let name = file_name(path);
+    name.ends_with(".lock") || name.ends_with(".lockfile") || LOCK_FILES.contains(&name.as_str())
+}
+
+pub fn is_manifest(path: &str) -> bool {
+    let name = file_name(path);
+    MANIFESTS.contains(&name.as_str())
+        || [".gemspec", ".csproj", ".gradle", ".gradle.kts"].iter().any(|end| name.ends_with(end))
+}
+
+/// The `.gitignore` pattern that matches this path alone.
+pub fn ignore_pattern(path: &str) -> String {
+    let escape = |letter: char| match letter {
+        '\\' | '*' | '?' | '[' | ' ' => format!("\\{letter}"),
+        '\n' | '\r' => "?".into(),
+        _ => letter.into(),
+    };
+    format!("/{}", path.chars().map(escape).collect::<String>())
+}

@@ -1,0 +1,75 @@
+//! Commits what the task caused in its worktree, and nothing else.
+
+use std::collections::HashMap;
+
+use super::side_effects::{self, SideEffects};
+use crate::model::{Origin, Result, Sha};
+use crate::project::Job;
+use crate::render::comments::Purpose;
+use crate::rules::side_effects::{Keep, is_manifest, keep};
+
+/// Says whether the builder changed anything.
+pub fn builders_edits(job: &mut Job, purpose: Purpose) -> Result<bool> {
+    let tree = own_tree(job, &Origin::Builder)?;
+    job.commit_tree(&tree, Origin::Builder, purpose)
+}
+
+/// Commits what a stage or a check changed, and says whether there was anything.
+pub fn leftovers(job: &mut Job) -> Result<bool> {
+    let tree = own_tree(job, &Origin::Stage)?;
+    job.commit_tree(&tree, Origin::Stage, Purpose::Leftovers)
+}
+
+/// Before a model call, so that all that differs afterwards is the model's doing.
+pub fn leftovers_and_reset(job: &mut Job) -> Result<()> {
+    leftovers(job)?;
+    let (worktree, head) = (&job.worktree, &job.task().history.head);
+    worktree.ignore(&worktree.nested_repositories()?, &head.tree)?;
+    if worktree.snapshot()? != head.tree {
+        worktree.restore(head)?;
+    }
+    Ok(())
+}
+
+/// The worktree's files, less what setup and the checks also change on the base. A builder runs them too.
+fn own_tree(job: &mut Job, origin: &Origin) -> Result<Sha> {
+    let head = job.task().history.head.tree.clone();
+    if job.worktree.snapshot()? == head
+        && (*origin != Origin::Builder || job.worktree.nested_repositories()?.is_empty())
+    {
+        return Ok(head);
+    }
+    let effects = side_effects::of_base(job)?;
+    job.worktree.ignore(&effects.created, &head)?;
+    let tree =
+        if *origin == Origin::Builder { job.worktree.snapshot_with_nested()? } else { job.worktree.snapshot()? };
+    let Some(changed) = &effects.changed else { return Ok(tree) };
+    let own = without_side_effects(job, &tree, changed, &effects, origin)?;
+    // The issue may ask for exactly that, such as refreshing a stale lock file.
+    let is_the_whole_task = *origin == Origin::Builder && own == head && *job.task().head() == effects.base;
+    Ok(if is_the_whole_task { tree } else { own })
+}
+
+fn without_side_effects(job: &Job, tree: &Sha, changed: &Sha, effects: &SideEffects, origin: &Origin) -> Result<Sha> {
+    let git = &job.project.git;
+    let on_base = git.differences(&effects.base, changed)?;
+    let on_base: HashMap<&str, _> = on_base.iter().map(|difference| (&*difference.path, difference)).collect();
+    let whole = git.differences(&effects.base, tree)?;
+    let manifest_changed = whole.iter().any(|edit| is_manifest(&edit.path) && on_base.get(&*edit.path) != Some(&edit));
+    let (edits, mut replaced) = (git.differences(job.task().head(), tree)?, Vec::new());
+    for edit in &edits {
+        let Some(effect) = on_base.get(&*edit.path) else { continue };
+        let version = match keep(edit, effect, effects.volatile.contains(&edit.path), manifest_changed) {
+            Keep::Everything => continue,
+            Keep::Nothing => edit.old.clone(),
+            Keep::TheRest => match git.apply_edit(&edit.new, &effect.new, &effect.old)? {
+                Some(rest) => rest,
+                // They overlap. A builder's edit is never dropped.
+                None if *origin == Origin::Builder => continue,
+                None => edit.old.clone(),
+            },
+        };
+        replaced.push((&*edit.path, version));
+    }
+    git.edit_tree(tree, &replaced)
+}
