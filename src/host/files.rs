@@ -87,20 +87,29 @@ pub fn remove(path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Copies a file or a whole folder. Links within a folder stay links, and none is written through.
+/// Copies a file or a whole folder. Links within a folder stay links, and none is written through. Named pipes,
+/// sockets and devices are left out, as is whatever cannot be read within a folder.
 pub fn copy(from: &Path, to: &Path) -> Result<()> {
     if to.is_symlink() {
         remove(to)?;
     }
     if from.is_dir() {
         private_folder(to)?;
-        return list(from)?.iter().try_for_each(|entry| {
+        return list(from)?.iter().filter(|entry| entry.is_symlink() || is_readable(entry)).try_for_each(|entry| {
             let to = to.join(entry.file_name().unwrap_or_default());
             let Ok(target) = fs::read_link(entry) else { return copy(entry, &to) };
             remove(&to)?;
             std::os::unix::fs::symlink(target, &to).with_context(|| cannot("copy", entry))
         });
     }
+    if from.exists() && !from.is_file() {
+        return Ok(());
+    }
     to.parent().map_or(Ok(()), private_folder)?;
     fs::copy(from, to).map(drop).with_context(|| cannot("copy", from))
+}
+
+/// Does not open it, which on a named pipe would wait for a writer.
+pub fn is_readable(path: &Path) -> bool {
+    rustix::fs::access(path, rustix::fs::Access::READ_OK).is_ok()
 }

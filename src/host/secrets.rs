@@ -33,6 +33,7 @@ pub fn learn_from_copy(path: &Path) -> Result<()> {
     if path.is_dir() {
         paths = files::list(path)?;
         paths.retain(|path| path.file_name().is_some_and(|name| name.to_string_lossy().contains(".env")));
+        paths.retain(|path| files::is_readable(path));
     }
     for path in paths.iter().filter(|path| path.metadata().is_ok_and(|found| found.is_file() && found.len() < 1 << 20))
     {
