@@ -3,6 +3,7 @@
 mod claude;
 mod codex;
 mod command;
+mod login;
 mod runner;
 mod schema;
 mod tool_call;
@@ -10,7 +11,8 @@ mod tool_call;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use runner::{Request, adopt, billed_to, equip, program, run};
+pub use login::{LoginCopy, recover_logins};
+pub use runner::{Request, adopt, billed_to, equip, equip_with_login, program, run};
 use serde_json::{Value, json};
 
 use crate::config::AgentKind;

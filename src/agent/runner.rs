@@ -3,7 +3,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::{Printed, Reply, Trouble, kind};
+use super::{LoginCopy, Printed, Reply, Trouble, kind};
 use crate::config::{Agent, Config};
 use crate::host::environment::Environment;
 use crate::host::log::{self, Log};
@@ -51,7 +51,7 @@ pub fn program(agent: &Agent, confinement: &Confinement) -> Result<PathBuf> {
     })
 }
 
-/// Adds what the agent needs to reach its model, and what no check gets: its variables and its login.
+/// Adds what the agent needs to reach its model, and what no check gets: its variables and its scripts.
 pub fn equip(agent: &Agent, mut confinement: Confinement) -> Confinement {
     let kind = kind(agent.kind);
     confinement.environment = confinement.environment.pass(kind.variables()).configured(&agent.env);
@@ -60,12 +60,16 @@ pub fn equip(agent: &Agent, mut confinement: Confinement) -> Confinement {
     }
     let scripts = agent.command.iter().skip(1).map(Path::new).filter(|path| path.is_absolute() && path.is_file());
     confinement.mounts.extend(scripts.map(Mount::readable));
-    if let Some(home) = kind.home() {
-        // The rest of its folder is empty inside, so it can plant nothing that the user's own runs would load.
-        let folder = home.folder(&confinement.environment);
-        confinement.mounts.push(Mount::writable(folder.join(home.login)));
-    }
     confinement
+}
+
+/// The same, and its login. Keep the copy until the agent has ended.
+pub fn equip_with_login(agent: &Agent, confinement: Confinement) -> Result<(Confinement, Option<LoginCopy>)> {
+    let mut confinement = equip(agent, confinement);
+    let Some(home) = kind(agent.kind).home() else { return Ok((confinement, None)) };
+    let folder = home.folder(&confinement.environment);
+    let login = LoginCopy::mount(&mut confinement, &folder, home.login)?;
+    Ok((confinement, login))
 }
 
 /// Who pays for its calls, where the environment can change that.
@@ -86,7 +90,7 @@ pub fn run(request: &Request, prompt: &str) -> Result<Reply> {
     let kind = kind(request.agent.kind);
     files::write(&request.file("prompt.md"), secrets::mask(prompt))?;
     files::write(&request.file("schema.json"), kind.schema(request.role))?;
-    let mut confinement = equip(&request.agent, request.confinement.clone());
+    let (mut confinement, login) = equip_with_login(&request.agent, request.confinement.clone())?;
     confinement.environment = confinement
         .environment
         .with("DISPATCH_ISSUE", request.issue.to_string())
@@ -133,6 +137,8 @@ pub fn run(request: &Request, prompt: &str) -> Result<Reply> {
     let mut exit = child.watch(|| {
         stdout.bound();
         stderr.bound();
+        // A failure is tried again, and the next call or tick reports it.
+        let _ = login.as_ref().map(LoginCopy::sync);
         if silence.reaches(kind.grace(), stdout.len() + stderr.len()) && has_finished() {
             Glance::Finished
         } else {

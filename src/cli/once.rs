@@ -47,6 +47,10 @@ impl Once {
     pub fn tick(&self, global: &Global) -> Result<Report> {
         let repository = global.repository()?;
         repository.enrol()?;
+        // Before anything that can fail: until this is done, the user may be logged out.
+        if let Some(Err(error)) = repository.state()?.parent().map(crate::agent::recover_logins) {
+            complain(&[error.to_string()]);
+        }
         let project = Project::open_or_catch_up(&repository, global.config(), global.lane);
         let report = project.and_then(|project| engine::tick(&project, self.issue, &mut Progress::new(self.quiet)));
         let report = report.inspect_err(|error| {

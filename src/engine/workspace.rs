@@ -11,6 +11,8 @@ pub fn end_survivors(job: &mut Job) -> Result<()> {
     // Git also works on the files between two stages.
     if job.task().run.open || job.task().state == State::Working {
         survivors::end(&job.folder.mark())?;
+        // Every tick and every call reports a failure of this.
+        let _ = job.project.setting.state.parent().map(crate::agent::recover_logins);
         job.journal.refresh()?;
     }
     if job.task().run.open {

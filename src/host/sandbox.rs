@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::environment::Environment;
-use super::{bubblewrap, process};
+use super::{bubblewrap, process, secrets};
 use crate::config::Sandbox;
 use crate::model::{Blame, Exit, Halt, Result};
 use crate::render::text;
@@ -58,6 +58,15 @@ impl Confinement {
         match self.sandbox {
             Sandbox::Wrapper(_) => Ok(program.into()),
             Sandbox::None | Sandbox::Bubblewrap => process::find(program, &self.environment, &self.checkout),
+        }
+    }
+
+    /// Whether `mounts` has any effect.
+    pub fn takes_mounts(&self) -> bool {
+        match &self.sandbox {
+            Sandbox::None => false,
+            Sandbox::Bubblewrap => true,
+            Sandbox::Wrapper(words) => words.iter().any(|word| word == "{mounts}"),
         }
     }
 
@@ -119,7 +128,7 @@ impl Confinement {
         Err(cannot_start(&format!(
             "it {} without running its command: {}",
             output.exit,
-            text::line(&output.stderr, 300)
+            text::line(&secrets::mask(&output.stderr), 300)
         )))
     }
 }

@@ -60,6 +60,20 @@ pub fn adopt_orphans() {
     }
 }
 
+/// Collects adopted processes that have ended, such as git's background maintenance. No child of ours may be
+/// running, or this could take its exit status.
+pub fn reap() {
+    has_children();
+}
+
+/// Whether any running process has this path within its arguments.
+pub fn is_on_a_command_line(path: &Path) -> Result<bool> {
+    let (mut system, path) = (System::new()?, path.to_string_lossy());
+    let wanted = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+    Ok(system.processes().values().flat_map(Process::cmd).any(|word| word.to_string_lossy().contains(&*path)))
+}
+
 /// Reaps those that have ended.
 fn has_children() -> bool {
     loop {

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use super::{Chart, Diagnosis, fail, ok, skip, warn};
-use crate::agent;
+use crate::agent::{self, LoginCopy};
 use crate::config::{Agent, AgentKind, Sandbox};
 use crate::host::process::{self, Output};
 use crate::host::sandbox::{Confined, Confinement};
+use crate::host::secrets;
 use crate::model::{Exit, Result, Role};
 use crate::project::Project;
 use crate::render::text;
@@ -43,8 +44,8 @@ pub fn examine(project: &Project, sandbox_works: bool, chart: &mut Chart) -> Res
     Ok(())
 }
 
-fn equipped(project: &Project, agent: &Agent) -> Result<Confinement> {
-    Ok(agent::equip(agent, project.confinement_without_task()?))
+fn equipped(project: &Project, agent: &Agent) -> Result<(Confinement, Option<LoginCopy>)> {
+    agent::equip_with_login(agent, project.confinement_without_task()?)
 }
 
 fn run(confinement: &Confinement, program: std::path::PathBuf, words: Vec<String>) -> Result<Output> {
@@ -67,7 +68,7 @@ fn ask(agent: &Agent, login: &Login, confinement: &Confinement) -> Result<Output
 }
 
 fn readiness(project: &Project, table: &str, agent: &Agent) -> Result<Diagnosis> {
-    let (confinement, name) = (equipped(project, agent)?, text::line(&agent.command[0], 100));
+    let ((confinement, _copy), name) = (equipped(project, agent)?, text::line(&agent.command[0], 100));
     let program = agent::program(agent, &confinement)?;
     let unset = agent
         .env
@@ -111,7 +112,7 @@ fn readiness(project: &Project, table: &str, agent: &Agent) -> Result<Diagnosis>
             format!("run `{}`, or set {}", login.command, login.key),
         ),
         exit => fail(
-            format!("`{name} {}` {exit} ({})", login.status.join(" "), text::line(&output.stderr, 200)),
+            format!("`{name} {}` {exit} ({})", login.status.join(" "), text::line(&secrets::mask(&output.stderr), 200)),
             format!("upgrade {}, or add what it needs inside the sandbox to `workspace.readable`", agent.kind),
         ),
     })
@@ -124,7 +125,7 @@ fn billing(project: &Project, agent: &Agent) -> Result<Diagnosis> {
             project.config.limits.day_calls
         )));
     };
-    let mut confinement = equipped(project, agent)?;
+    let (mut confinement, _copy) = equipped(project, agent)?;
     let is_meant = agent.env.iter().any(|entry| entry.trim().starts_with(login.key));
     if payer.contains(login.key) && !is_meant {
         confinement.environment = confinement.environment.without(&[login.key]);

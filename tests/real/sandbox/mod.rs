@@ -2,8 +2,10 @@
 
 mod claude;
 mod large_files;
+mod logins;
 mod samples;
 mod shortcuts;
+mod unreadable;
 mod walls;
 
 use crate::support::{Builder, Output, World};
