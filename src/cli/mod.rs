@@ -95,6 +95,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    crate::host::binary::remember();
     let matches = Cli::command().get_matches();
     let Cli { global, command } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let run = || {

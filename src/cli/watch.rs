@@ -6,7 +6,7 @@ use clap::Args;
 use super::once::Once;
 use super::{Global, output};
 use crate::forge;
-use crate::host::process;
+use crate::host::{binary, process, survivors};
 use crate::model::{Outcome, Result};
 
 /// Run ticks in the foreground until Ctrl-C
@@ -28,19 +28,27 @@ fn gap(text: &str) -> Result<Duration, &'static str> {
 
 impl Watch {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        // Wrong rules at the start end it. Later ones may be mended while it runs.
-        global.project()?;
+        // Wrong rules at the start end it. Later ones may be fixed while it runs.
+        if !binary::is_restart() {
+            global.project()?;
+        }
         let mut once = Once::default();
         once.quiet = self.quiet;
         loop {
+            survivors::reap();
             forge::forget_tokens();
-            match once.tick(global) {
+            // With a new binary that cannot run, every stage would break. So no tick runs until it can.
+            match follow_upgrade().and_then(|()| once.tick(global)) {
                 Ok(report) if matches!(report.outcome, Outcome::Ready | Outcome::Merged | Outcome::Blocked) => continue,
                 Ok(_) => {}
                 Err(error) if error.is_interrupt() => return Err(error),
                 Err(error) => _ = output::failure(&error),
             }
-            process::sleep(self.every)?;
+            process::sleep_and(self.every, survivors::reap)?;
         }
     }
+}
+
+fn follow_upgrade() -> Result<()> {
+    if binary::was_replaced() { binary::restart() } else { Ok(()) }
 }

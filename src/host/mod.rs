@@ -1,5 +1,6 @@
 //! The machine: processes, git and files.
 
+pub mod binary;
 mod bubblewrap;
 pub mod environment;
 pub mod files;

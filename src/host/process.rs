@@ -57,9 +57,15 @@ pub fn check_interrupt() -> Result<()> {
 }
 
 pub fn sleep(duration: Duration) -> Result<()> {
+    sleep_and(duration, || {})
+}
+
+/// Calls `glance` several times a second meanwhile.
+pub fn sleep_and(duration: Duration, glance: impl Fn()) -> Result<()> {
     let start = Instant::now();
     while let Some(left) = duration.checked_sub(start.elapsed()) {
         check_interrupt()?;
+        glance();
         std::thread::sleep(left.min(GLANCE));
     }
     Ok(())

@@ -192,7 +192,7 @@ impl Project {
         guard::write(&tick.join("guard"), &self.guarded_branches())?;
         files::write(&tick.join(SETTING), serde_json::to_vec(&self.setting)?)?;
         files::private_folder(&tick.join("bin"))?;
-        Ok(std::os::unix::fs::symlink(std::env::current_exe()?, tick.join("bin/dispatch"))?)
+        Ok(std::os::unix::fs::symlink(crate::host::binary::path()?, tick.join("bin/dispatch"))?)
     }
 
     /// The project as the running tick handed it down.
