@@ -3,10 +3,11 @@
 use chrono::Utc;
 
 use super::{Observer, promote, tell, workspace};
+use crate::config::CiMode;
 use crate::host::files;
-use crate::model::{Digest, Event, Incoming, IssueNumber, Lane, Result, State, Task};
+use crate::model::{Digest, Event, Incoming, IssueNumber, Lane, Pull, Result, State, Task};
 use crate::project::{Job, Project};
-use crate::rules::{land, settle};
+use crate::rules::{ci, land, settle};
 use crate::steps::{mirror, take_in};
 use crate::store::{LaneLock, TaskLock};
 
@@ -71,13 +72,16 @@ fn settled_mark(job: &Job, stamp: &Digest) -> String {
 /// After a task's run, so that the ticks which only find it waiting for a person cost one request each.
 pub fn note_if_settled(job: &Job) -> Result<()> {
     let Some(stamp) = job.project.forge.overview()?.stamp else { return Ok(()) };
-    if settle::transition(job.task(), job.look()?.as_ref(), &job.project.config.queue).is_none() {
+    let sight = job.look()?;
+    if settle::transition(job.task(), sight.as_ref(), &job.project.config.queue).is_none()
+        && failed_ci(job.project, job.task(), pull_of_open_issue(sight.as_ref()))?.is_none()
+    {
         files::write(&job.folder.settled(), settled_mark(job, &stamp))?;
     }
     Ok(())
 }
 
-/// Records every transition that people have caused, and says whether there was one.
+/// Records every transition that people or CI have caused, and says whether there was one.
 pub fn transitions(job: &mut Job) -> Result<bool> {
     let mut changed = false;
     if job.task().lane == Lane::Land {
@@ -86,7 +90,7 @@ pub fn transitions(job: &mut Job) -> Result<bool> {
             job.record(event)?;
             changed = true;
         }
-        return Ok(changed);
+        return Ok(reopen_if_red(job, Some(&sight.record.pull))? || changed);
     }
     let (sight, settings) = (job.look()?, &job.project.config.queue);
     while let Some(event) = settle::transition(job.task(), sight.as_ref(), settings) {
@@ -96,9 +100,27 @@ pub fn transitions(job: &mut Job) -> Result<bool> {
         job.record(event)?;
         changed = true;
     }
-    if job.task().state == State::Ready && !job.task().with_second_lane && take_in::base_was_rewritten(job)? {
-        job.record(Event::Noticed { incoming: Incoming::Base })?;
-        changed = true;
+    let pull = pull_of_open_issue(sight.as_ref());
+    let waits_for_person = pull.is_some() && job.task().state == State::Ready && !job.task().with_second_lane;
+    if waits_for_person && take_in::base_was_rewritten(job)? {
+        return job.record(Event::Noticed { incoming: Incoming::Base }).map(|()| true);
     }
-    Ok(changed)
+    Ok(reopen_if_red(job, pull)? || changed)
+}
+
+/// Sending back a task whose issue is closed would cancel it, and close a pull request that is a person's to decide on.
+pub fn pull_of_open_issue(sight: Option<&settle::Sight>) -> Option<&Pull> {
+    sight.filter(|sight| sight.issue.issue.open)?.pull.as_ref().map(|record| &record.pull)
+}
+
+/// The event that sends a ready task back to work because its CI has failed.
+pub fn failed_ci(project: &Project, task: &Task, pull: Option<&Pull>) -> Result<Option<Event>> {
+    let Some(pull) = pull.filter(|pull| project.ci_mode() == CiMode::Forge && ci::watches(task, pull)) else {
+        return Ok(None);
+    };
+    Ok(ci::after_handoff(task, &project.forge.ci(pull.link.number)?, &project.config.ci.required))
+}
+
+fn reopen_if_red(job: &mut Job, pull: Option<&Pull>) -> Result<bool> {
+    failed_ci(job.project, job.task(), pull)?.map_or(Ok(false), |event| job.record(event).map(|()| true))
 }

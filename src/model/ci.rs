@@ -17,7 +17,7 @@ pub struct CiCheck {
     pub kind: CiKind,
     /// The app, workflow and event. Two workflows may give a job the same name.
     pub source: String,
-    /// The workflow run that it belongs to. A higher one supersedes a lower one of the same source.
+    /// The workflow run that it belongs to. A higher one supersedes a lower one of the same source, unless skipped.
     pub run: Option<u64>,
     /// Likewise within one run and name.
     pub id: u64,

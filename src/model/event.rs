@@ -89,10 +89,14 @@ pub enum Event {
     /// The forge's checks came to look like this.
     CiSeen {
         checks: Digest,
+        /// They are all that a draft gets, so the pull request now leaves draft, which may start more.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        leaves_draft: bool,
     },
     CiRerun {
         run: u64,
     },
+    /// After the handoff, a failure sends the task back to the CI stage.
     CiEnded(CiRun),
     HandedOff {
         commit: Sha,

@@ -84,7 +84,7 @@ impl Task {
             Event::StageEnded { ruling, .. } => self.end_stage(ruling, at),
             Event::Noticed { incoming } => {
                 self.incoming = Some(*incoming);
-                self.handed_off = None;
+                (self.handed_off, self.turn.left_draft) = (None, false);
                 self.state = State::Working;
                 self.stage = self.stage.min(Stage::Verify);
             }
@@ -170,13 +170,19 @@ impl Task {
             Event::Published { commit, pull } => {
                 self.published = Some(commit.clone());
                 self.pull = Some(pull.clone());
-                (self.turn.ci_seen, self.turn.reruns) = (None, Vec::new());
+                (self.turn.ci_seen, self.turn.reruns, self.turn.left_draft) = (None, Vec::new(), false);
                 if self.lane == Lane::Land {
                     self.shared_commits = self.history.made.len();
                 }
             }
-            Event::CiSeen { checks } => self.turn.ci_seen = Some((checks.clone(), at)),
+            Event::CiSeen { leaves_draft: true, .. } => (self.turn.left_draft, self.turn.ci_seen) = (true, None),
+            Event::CiSeen { checks, .. } => self.turn.ci_seen = Some((checks.clone(), at)),
             Event::CiRerun { run } => self.turn.reruns.push(*run),
+            // The CI stage reads the result again, with its logs, and decides what follows.
+            Event::CiEnded(_) if self.state == State::Ready => {
+                (self.state, self.stage, self.moved) = (State::Working, Stage::Ci, at);
+                (self.handed_off, self.evidence.ci, self.turn.left_draft) = (None, None, false);
+            }
             Event::CiEnded(run) => self.evidence.ci = Some(run.clone()),
             Event::HandedOff { commit, to_lane } => {
                 self.with_second_lane = *to_lane;

@@ -88,6 +88,12 @@ impl Digest {
         Self(hasher.finalize()[..12].iter().map(|byte| format!("{byte:02x}")).collect())
     }
 
+    /// How a text is written inside a part of a stored digest.
+    pub fn quoted(text: &str) -> String {
+        let escaped = |letter: char| if letter == '\'' { letter.into() } else { letter.escape_debug().to_string() };
+        format!("\"{}\"", text.chars().map(escaped).collect::<String>())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

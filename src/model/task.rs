@@ -126,6 +126,8 @@ pub struct Turn {
     pub stale: Option<(Sha, Incoming)>,
     /// How the forge's checks have looked for the head, and since when.
     pub ci_seen: Option<(Digest, Time)>,
+    /// The pull request was taken out of draft ahead of the handoff, to start the CI that skips drafts.
+    pub left_draft: bool,
     /// In the second lane: whether the base has been merged in.
     pub synced: bool,
     /// A person or a reviewer has asked the builder for something, though nothing is red.
@@ -235,6 +237,11 @@ impl Task {
     /// True from the `handoff` step on, while the stage around it may still be running.
     pub fn stands_before_people(&self) -> bool {
         self.handed_off.is_some() && !self.state.is_finished()
+    }
+
+    /// Not a draft, and not yet ready for review either.
+    pub fn awaits_ci_out_of_draft(&self) -> bool {
+        self.turn.left_draft && self.state.can_move() && self.handed_off.is_none()
     }
 
     pub fn came_back_unchanged(&self) -> bool {

@@ -19,6 +19,10 @@ pub fn headline(event: &Event) -> Option<String> {
         Event::StageEnded { stage, millis, ruling } => stage_end(*stage, *millis, ruling),
         Event::Noticed { incoming: Incoming::Branch } => "a person pushed to the branch".into(),
         Event::Noticed { incoming: Incoming::Base } => "the pull request conflicts with its base".into(),
+        Event::CiSeen { leaves_draft: true, .. } => {
+            "  the pull request leaves draft, in case that starts more CI".into()
+        }
+        Event::CiEnded(run) if !run.failed.is_empty() => format!("  CI failed: {}", run.failed.join(", ")),
         Event::Billed { to } => format!("  model calls are billed to {to}"),
         Event::Landing(LandingEvent::SawMerge { commit }) => format!("merged, as {}", commit.short()),
         Event::Alarm { reason, .. } => format!("ALARM: {reason}"),

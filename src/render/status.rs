@@ -79,6 +79,7 @@ fn act(event: &Event) -> String {
         Event::AttemptStarted { .. } => "a person has replied".into(),
         Event::Noticed { incoming: Incoming::Branch } => "a person pushed to its branch".into(),
         Event::Noticed { incoming: Incoming::Base } => "its pull request conflicts with the base".into(),
+        Event::CiEnded(_) => "its CI has failed since the handoff".into(),
         _ => "it has changed on the forge".into(),
     }
 }

@@ -115,3 +115,45 @@ fn forge_texts_stay_under_the_limit_and_keep_their_endings() {
         }
     }
 }
+
+#[test]
+fn a_title_cannot_turn_ci_off() {
+    let rows = [
+        ("Fix docs [skip ci]", "Fix docs (skip ci)"),
+        ("[CI Skip] [No CI] [actions skip] [SKIP\n actions]", "(CI Skip) (No CI) (actions skip) (SKIP actions)"),
+        ("[[skip-ci]] [sk\x07ip ci] ***NO_CI***", "[(skip-ci)] (skip ci) NO_CI"),
+        ("Skip-Checks:true", "Skip Checks:true"),
+        ("[ci] Skip the [skipped] tests", "[ci] Skip the [skipped] tests"),
+    ];
+    table(&rows.map(|(raw, title)| (raw, title.to_owned())), |raw| text::title(raw));
+}
+
+/// If one of these changes, an upgrade rewrites every open pull request.
+#[test]
+fn stored_view_keys_stay_the_same() {
+    let key = |&(lane, state, stage, url): &(Lane, State, Stage, Option<&str>)| {
+        let (mut task, head) =
+            (Task::new(&fixtures::claim(1), fixtures::time(0)), "a".repeat(40).parse::<Sha>().unwrap());
+        (task.lane, task.state, task.stage, task.attempt, task.round) = (lane, state, stage, 2, 3);
+        task.history.head.sha = head.clone();
+        task.handed_off = (state == State::Ready).then(|| (head.clone(), fixtures::time(0)));
+        if stage >= Stage::Ci {
+            task.pull = Some(PullLink { number: PullNumber(7), url: url.map(String::from) });
+            let call = Call { log: "04-review".into(), ..fixtures::call(Role::Review, &head) };
+            (task.published, task.evidence.review) = (Some(head), Some((call, fixtures::review(Vec::new()))));
+        }
+        super::view::View::key(&task).to_string()
+    };
+    let rows = [
+        ((Lane::Issue, State::Working, Stage::Build, None), "d8985d26053b66da9ce5bd22"),
+        ((Lane::Issue, State::Queued, Stage::Ready, None), "f370b579663e10abf7a38321"),
+        ((Lane::Issue, State::Waiting, Stage::Ci, None), "c39b6d7b3a85201b50001c7d"),
+        ((Lane::Issue, State::Ready, Stage::Handoff, Some("https://forge.test/7")), "e601bba52332a9719042dc55"),
+        ((Lane::Issue, State::Blocked, Stage::Ci, None), "d2d1f4f55a4ecbfef2e809bb"),
+        ((Lane::Issue, State::Done, Stage::Ci, None), "ced293bbc6dd4ab5346d5128"),
+        ((Lane::Issue, State::Cancelled, Stage::Ci, None), "a35bb91429c027513b514c0d"),
+        ((Lane::Land, State::Working, Stage::Sync, None), "73bfd71233f5ac593126b81f"),
+        ((Lane::Land, State::Ready, Stage::Merge, None), "48c35be4d385b4a3ef7896b9"),
+    ];
+    table(&rows.map(|(task, digest)| (task, digest.to_owned())), key);
+}

@@ -1,5 +1,9 @@
 //! Keeps other people's and models' words as text, wherever they are shown.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 /// Draws nothing, and breaks the syntax that it is put into.
 const JOINER: char = '\u{2060}';
 
@@ -78,11 +82,25 @@ pub fn inline(text: &str, bytes: usize) -> String {
     if text.starts_with("```") || text.starts_with("~~~") { format!("{JOINER}{text}") } else { text }
 }
 
-/// For a title or a commit's subject. Neither is Markdown, so it stays as it is unless it could close another issue.
+/// For a title or a commit's subject. Neither is Markdown, so it stays as it is unless it could close another issue
+/// or turn CI off.
 pub fn title(text: &str) -> String {
-    let (title, lower) = (line(text, 200), text.to_lowercase());
+    let (title, lower) = (without_ci_skips(&line(text, 200)), text.to_lowercase());
     let refers = ["#", "gh-", "/issues/"].iter().any(|mark| lower.contains(mark));
     if refers && ["clos", "fix", "resolv"].iter().any(|verb| lower.contains(verb)) { inert(&title) } else { title }
+}
+
+/// Keeps the words of `[skip ci]` and its variants, without the punctuation that CI services look for.
+fn without_ci_skips(text: &str) -> String {
+    static MARKS: LazyLock<[(Regex, &str); 3]> = LazyLock::new(|| {
+        [
+            (r"(?i)\[( ?(?:no[ _-]?ci|skip[ _-][\w -]+|[\w -]+[ _-]skip) ?)\]", "($1)"),
+            (r"(?i)(skip)-(checks ?:)", "$1 $2"),
+            (r"(?i)\*{3,}(no_ci)\*{3,}", "$1"),
+        ]
+        .map(|(pattern, plain)| (Regex::new(pattern).expect("a fixed pattern"), plain))
+    });
+    MARKS.iter().fold(text.into(), |text, (mark, plain)| mark.replace_all(&text, *plain).into_owned())
 }
 
 pub fn quoted(text: &str, bytes: usize) -> String {

@@ -2,7 +2,7 @@
 
 use super::{Logs, comments, pull_text};
 use crate::config::Config;
-use crate::model::{Comment, Digest, Lane, OpenThread, Stage, State, Task, ThreadId, label};
+use crate::model::{Comment, Digest, Lane, OpenThread, PullLink, Sha, Stage, State, Task, ThreadId, label};
 use crate::rules::{land, secrets};
 
 #[derive(Debug)]
@@ -60,7 +60,7 @@ impl View {
             false => PullView::Open {
                 title: pull_text::title(task),
                 body: if ready { pull_text::ready(task, config, logs) } else { pull_text::draft(task) },
-                draft: !ready,
+                draft: !ready && !task.awaits_ci_out_of_draft(),
                 labels: [(label::ORIGIN, true), (label::HUMAN_REVIEW, for_person)]
                     .into_iter()
                     .chain(
@@ -92,17 +92,36 @@ impl View {
 
     /// Changes whenever the view must. It leaves out what only changes the wording, such as logs that have gone or
     /// a newer configuration, so that a pull request is never rewritten under a person who is ticking its boxes.
+    /// Journals store it, so the text that is hashed must not change.
     pub fn key(task: &Task) -> Digest {
+        let (attempt, round) = (task.attempt, task.round);
+        let sha = |sha: &Sha| format!("Sha({})", Digest::quoted(sha.as_str()));
         if task.lane == Lane::Land {
-            let (review, checked) =
-                (task.evidence.review.as_ref().map(|(call, _)| &call.log), task.stage >= Stage::Threads);
-            return Digest::of([format!(
-                "{:?}",
-                (land::labels(task), task.attempt, review, checked.then_some(&task.published))
-            )]);
+            let labels = land::labels(task).iter().map(|name| Digest::quoted(name)).collect::<Vec<_>>().join(", ");
+            let review = optional(task.evidence.review.as_ref().map(|(call, _)| Digest::quoted(&call.log)));
+            let checked = optional((task.stage >= Stage::Threads).then(|| optional(task.published.as_ref().map(sha))));
+            return Digest::of([format!("([{labels}], {attempt}, {review}, {checked})")]);
         }
         let ready = task.stands_before_people();
-        let state = if ready || task.state.can_move() { None } else { Some(task.state) };
-        Digest::of([format!("{:?}", (state, ready.then(|| task.head()), task.attempt, task.round, &task.pull))])
+        let state = match task.state {
+            _ if ready => "None",
+            _ if task.awaits_ci_out_of_draft() => "Some(OutOfDraft)",
+            State::Working | State::Waiting => "None",
+            State::Queued => "Some(Queued)",
+            State::Ready => "Some(Ready)",
+            State::Blocked => "Some(Blocked)",
+            State::Done => "Some(Done)",
+            State::Cancelled => "Some(Cancelled)",
+        };
+        let link = |link: &PullLink| {
+            let url = optional(link.url.as_deref().map(Digest::quoted));
+            format!("PullLink {{ number: PullNumber({}), url: {url} }}", link.number)
+        };
+        let (head, pull) = (optional(ready.then(|| sha(task.head()))), optional(task.pull.as_ref().map(link)));
+        Digest::of([format!("({state}, {head}, {attempt}, {round}, {pull})")])
     }
+}
+
+fn optional(text: Option<String>) -> String {
+    text.map_or("None".into(), |text| format!("Some({text})"))
 }

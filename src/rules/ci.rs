@@ -1,6 +1,10 @@
 //! Whether CI is green for one exact commit. "Nothing is red" is not green.
 
-use crate::model::{CiCheck, CiKind, CiSight, CiState, Digest, Mergeable, Sha, same_name};
+use super::land;
+use crate::model::{
+    CiCheck, CiKind, CiRun, CiSight, CiState, Digest, Event, Incoming, Lane, Mergeable, Pull, PullState, Sha, State,
+    Task, label, same_name,
+};
 
 /// The end of a job's log that goes to a fix round.
 const EXCERPT_LINES: usize = 150;
@@ -11,7 +15,11 @@ pub enum Judgement {
     Green(Vec<CiCheck>),
     Red(Vec<CiCheck>),
     Pending(String),
+    /// Nothing is running, yet checks are missing or were skipped. Leaving draft may start them.
+    Idle(String),
     Cancelled(Vec<CiCheck>),
+    /// These jobs failed before their first step while another one passed, so the forge's CI works.
+    NotStarted(Vec<CiCheck>),
     /// No job got to run a step, which is billing or an outage, not the code.
     Outage(Vec<CiCheck>),
     Question(String),
@@ -40,6 +48,9 @@ pub fn judge(sight: &CiSight, commit: &Sha, configured: &[String]) -> Judgement 
         |name: &&String| checks.iter().any(|check| check.kind != CiKind::Workflow && same_name(&check.name, name));
     let absent: Vec<&str> =
         configured.iter().chain(&sight.required).filter(|name| !is_there(name)).map(String::as_str).collect();
+    // A forge accepts a skipped check for its own protection, and path filters rely on that. `ci.required` does not.
+    let has_passed = |name: &&String| passed.iter().any(|check| same_name(&check.name, name));
+    let skipped: Vec<&str> = configured.iter().filter(|name| !has_passed(name)).map(String::as_str).collect();
     if !failed.is_empty() {
         Judgement::Red(told_apart(failed))
     } else if !held.is_empty() {
@@ -50,30 +61,85 @@ pub fn judge(sight: &CiSight, commit: &Sha, configured: &[String]) -> Judgement 
     } else if !pending.is_empty() {
         Judgement::Pending(format!("CI is still running: {}", names(&pending)))
     } else if !never_ran.is_empty() {
-        Judgement::Outage(never_ran)
+        let a_job_ran = passed.iter().any(|check| check.kind == CiKind::Job);
+        if a_job_ran { Judgement::NotStarted(never_ran) } else { Judgement::Outage(never_ran) }
     } else if !cancelled.is_empty() {
         Judgement::Cancelled(cancelled)
     } else if !absent.is_empty() {
-        Judgement::Pending(format!("required checks have not appeared: {}", absent.join(", ")))
+        Judgement::Idle(format!("required checks have not appeared: {}", absent.join(", ")))
+    } else if !skipped.is_empty() {
+        Judgement::Idle(format!("checks in `ci.required` were skipped: {}", skipped.join(", ")))
     } else if passed.is_empty() {
         let fact = if checks.is_empty() { "CI has reported no checks" } else { "every CI check was skipped" };
-        Judgement::Pending(format!("{fact}; a repository without CI needs `ci.mode = \"local\"`"))
+        Judgement::Idle(format!("{fact}; a repository without CI needs `ci.mode = \"local\"`"))
     } else {
         Judgement::Green(passed)
     }
 }
 
-/// Less what was superseded, and less a workflow whose own jobs say the same.
+/// Whether the pull request is shown to people as ready, and it falls to this task to notice that its CI turns red.
+pub fn watches(task: &Task, pull: &Pull) -> bool {
+    let is_responsible = match task.lane {
+        Lane::Issue => land::lane_labels(&pull.labels).is_empty() || pull.labels.has(label::HUMAN_REVIEW),
+        // The first lane watches the pull requests that it opened.
+        Lane::Land => !pull.labels.has(label::ORIGIN),
+    };
+    task.state == State::Ready && pull.state == PullState::Open && is_responsible
+}
+
+/// The event that sends a ready task back to work, if the CI of its pull request has failed.
+pub fn after_handoff(task: &Task, sight: &CiSight, configured: &[String]) -> Option<Event> {
+    let commit = sight.commit.clone()?;
+    let (Judgement::Red(failed) | Judgement::NotStarted(failed)) = judge(sight, &commit, configured) else {
+        return None;
+    };
+    if commit == *task.head() {
+        let failed = failed.into_iter().map(|check| check.name).collect();
+        return Some(Event::CiEnded(CiRun { commit, passed: Vec::new(), failed }));
+    }
+    // The second lane has added commits, which the fix has to start from.
+    let incoming = Incoming::Branch;
+    (task.turn.stale != Some((task.head().clone(), incoming))).then_some(Event::Noticed { incoming })
+}
+
+fn is_same_check(one: &CiCheck, other: &CiCheck) -> bool {
+    (&one.source, one.kind) == (&other.source, other.kind) && same_name(&one.name, &other.name)
+}
+
+/// Whether a later run of its workflow makes this check obsolete, even if that run has no job of the same name.
+fn is_replaced_by_run(check: &CiCheck, checks: &[&CiCheck]) -> bool {
+    let later = || checks.iter().filter(|other| other.source == check.source && other.run > check.run);
+    later().any(|other| {
+        let mut run = later().filter(|part| part.run == other.run);
+        match (check.kind, check.state, other.kind, other.state) {
+            (_, CiState::Neutral, ..) | (.., CiKind::Workflow, CiState::Pending) => true,
+            // A workflow whose jobs were all skipped may still report success.
+            (.., CiState::Neutral) | (.., CiKind::Workflow, CiState::Passed) => false,
+            (CiKind::Workflow, ..) => true,
+            // A skipped matrix shows under one name, so any skipped job may stand for this one.
+            _ => run.all(|part| part.state != CiState::Neutral),
+        }
+    })
+}
+
+/// Without what was superseded, and without a workflow whose own jobs say the same. A skip supersedes no result.
 fn current(checks: &[CiCheck]) -> Vec<&CiCheck> {
-    let superseded = |check: &CiCheck| {
-        checks.iter().filter(|other| other.source == check.source).any(|other| {
-            other.run > check.run
-                || (other.run, other.kind) == (check.run, check.kind)
-                    && same_name(&other.name, &check.name)
-                    && other.id > check.id
+    // Gitea keeps the "pending" that came before each result or skip.
+    let has_ended = |check: &CiCheck| {
+        check.state == CiState::Pending
+            && checks.iter().any(|other| other.run == check.run && other.id > check.id && is_same_check(check, other))
+    };
+    let checks: Vec<&CiCheck> = checks.iter().filter(|check| !has_ended(check)).collect();
+    let is_repeated = |check: &CiCheck| {
+        checks.iter().any(|other| {
+            (other.run, other.id) > (check.run, check.id)
+                && (other.state != CiState::Neutral || check.state == CiState::Neutral)
+                && (check.kind != CiKind::Workflow || other.run == check.run)
+                && is_same_check(check, other)
         })
     };
-    let live: Vec<&CiCheck> = checks.iter().filter(|check| !superseded(check)).collect();
+    let live: Vec<&CiCheck> =
+        checks.iter().copied().filter(|check| !is_repeated(check) && !is_replaced_by_run(check, &checks)).collect();
     let says_nothing_new = |workflow: &CiCheck| {
         let mut jobs = live.iter().filter(|job| job.kind == CiKind::Job && job.run == workflow.run);
         match workflow.state {
@@ -102,10 +168,22 @@ pub fn names(checks: &[CiCheck]) -> String {
     checks.iter().map(|check| check.name.as_str()).collect::<Vec<_>>().join(", ")
 }
 
-/// Of the set of checks and their states, to tell whether it has stayed the same.
+/// Of the set of checks and their states, to tell whether it has stayed the same. Journals store it, so the text that
+/// is hashed must not change.
 pub fn fingerprint(sight: &CiSight) -> Digest {
-    let mut checks: Vec<String> =
-        sight.checks.iter().map(|check| format!("{:?}", (&check.source, &check.name, check.state))).collect();
+    let line = |check: &CiCheck| {
+        let state = match check.state {
+            CiState::Passed => "Passed",
+            CiState::Neutral => "Neutral",
+            CiState::Pending => "Pending",
+            CiState::Failed => "Failed",
+            CiState::NeverRan => "NeverRan",
+            CiState::Cancelled => "Cancelled",
+            CiState::NeedsPerson => "NeedsPerson",
+        };
+        format!("({}, {}, {state})", Digest::quoted(&check.source), Digest::quoted(&check.name))
+    };
+    let mut checks: Vec<String> = sight.checks.iter().map(line).collect();
     checks.sort();
     Digest::of(checks)
 }

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use chrono::Utc;
 
-use super::check;
+use super::{check, mirror};
 use crate::host::{files, process, secrets};
-use crate::model::{CheckRun, CiCheck, CiRun, Context, Event, Exit, Place, Result, Verdict, bail};
+use crate::model::{CheckRun, CiCheck, CiRun, Context, Event, Exit, Lane, Place, Result, Time, Verdict, bail};
 use crate::project::Job;
 use crate::render::text;
 use crate::rules::ci::{self, Judgement};
@@ -26,39 +26,46 @@ pub fn follow(job: &mut Job, watch: Duration) -> Result<()> {
     }
 }
 
+/// Many workflows skip drafts. The next look takes the pull request out of draft, and waits for `ci.settle` anew.
+pub fn leave_draft(job: &mut Job) -> Result<()> {
+    if job.task().turn.left_draft {
+        return Ok(());
+    }
+    let checks = job.task().turn.ci_seen.clone().map(|(checks, _)| checks).unwrap_or_default();
+    job.record(Event::CiSeen { checks, leaves_draft: true })
+}
+
 /// Why there is no result yet, if there is none.
 fn look(job: &mut Job) -> Result<Option<String>> {
     let (project, settings) = (job.project, &job.project.config.ci);
+    if job.task().awaits_ci_out_of_draft() {
+        mirror::show(job)?;
+    }
     let sight = project.forge.ci(job.task().pull.as_ref().context("there is no pull request")?.number)?;
     let (checks, seen) = (ci::fingerprint(&sight), job.task().turn.ci_seen.clone());
     let since = seen.filter(|(before, _)| *before == checks).map(|(_, since)| since);
     if since.is_none() {
-        job.record(Event::CiSeen { checks })?;
+        job.record(Event::CiSeen { checks, leaves_draft: false })?;
     }
+    let has_settled = since.is_some_and(|since| Utc::now() - since >= settings.settle.delta());
+    let settles_at_once = settings.settle.0.is_zero() && since.is_none();
+    let is_draft = job.task().lane == Lane::Issue && !job.task().turn.left_draft;
     match ci::judge(&sight, job.task().head(), &settings.required) {
-        Judgement::Green(passed) if since.is_some_and(|since| Utc::now() - since >= settings.settle.delta()) => {
-            record(job, &passed, &[])?
-        }
-        Judgement::Green(_) if settings.settle.0.is_zero() && since.is_none() => return second_look(job),
+        Judgement::Green(passed) if has_settled => record(job, &passed, &[])?,
+        Judgement::Green(_) if settles_at_once => return second_look(job),
         Judgement::Green(_) => return Ok(Some(format!("CI is green, and has to stay so for {}", settings.settle))),
         Judgement::Red(failed) => record(job, &[], &failed)?,
-        Judgement::Pending(why) => return Ok(Some(why)),
+        Judgement::Idle(_) if is_draft && has_settled => {
+            leave_draft(job)?;
+            return look(job);
+        }
+        Judgement::Idle(_) if is_draft && settles_at_once && !sight.checks.is_empty() => return second_look(job),
+        Judgement::Pending(why) | Judgement::Idle(why) => return Ok(Some(why)),
         Judgement::Conflict => bail!(Verdict::Wait.because("the pull request conflicts with its base")),
         Judgement::Question(question) => bail!(Verdict::Block.because(question)),
-        Judgement::Cancelled(cancelled) => {
-            let names = ci::names(&cancelled);
-            if rerun(job, &cancelled, true)? {
-                return Ok(Some(format!("CI was cancelled, and was started again: {names}")));
-            }
-            // The forge may take a moment to show the new run.
-            if since.is_some_and(|since| Utc::now() - since < settings.settle.delta())
-                && !job.task().turn.reruns.is_empty()
-            {
-                return Ok(Some(format!("waiting for CI to start again: {names}")));
-            }
-            bail!(Verdict::Block.because(format!(
-                "CI was cancelled, and starting it once more did not help: {names}. Can you get it to run?"
-            )));
+        Judgement::Cancelled(checks) => return retry_once(job, &checks, "CI was cancelled", since).map(Some),
+        Judgement::NotStarted(checks) => {
+            return retry_once(job, &checks, "A CI job failed before its first step", since).map(Some);
         }
         Judgement::Outage(never_ran) => {
             // So that the tick after the pause finds a fresh result.
@@ -77,6 +84,23 @@ fn look(job: &mut Job) -> Result<Option<String>> {
 fn second_look(job: &mut Job) -> Result<Option<String>> {
     process::sleep(Duration::from_millis(100))?;
     look(job)
+}
+
+/// For a result that says nothing about the code. Returns why the task waits, or asks a person the second time.
+fn retry_once(job: &mut Job, checks: &[CiCheck], fact: &str, since: Option<Time>) -> Result<String> {
+    let names = ci::names(checks);
+    if rerun(job, checks, true)? {
+        return Ok(format!("{fact}, and was started again: {names}"));
+    }
+    // The forge may take a moment to show the new run.
+    let is_recent = since.is_some_and(|since| Utc::now() - since < job.project.config.ci.settle.delta());
+    if is_recent && !job.task().turn.reruns.is_empty() {
+        return Ok(format!("waiting for CI to start again: {names}"));
+    }
+    bail!(
+        Verdict::Block
+            .because(format!("{fact}, and starting it once more did not help: {names}. Can you get it to run?"))
+    )
 }
 
 /// Says whether any run was started again.

@@ -15,6 +15,7 @@ pub fn run(job: &mut Job) -> Result<Word> {
         }
         // What the forge said earlier is never taken on trust.
         if job.project.ci_mode() == CiMode::Forge {
+            forge_ci::leave_draft(job)?;
             forge_ci::follow(job, job.project.config.ci.watch.0)?;
             publish::consult_gate(job, Stage::Ci)?;
         }

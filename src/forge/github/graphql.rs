@@ -89,6 +89,8 @@ impl GitHub {
                 "NOT_FOUND" if matches!(&*path, "repository.issue" | "repository.issueOrPullRequest") => continue,
                 // A blocker that the token cannot read is null, which holds back only the issue that it blocks.
                 "NOT_FOUND" | "FORBIDDEN" if path.ends_with("blockedBy.nodes") => continue,
+                // There the checks only feed the stamp, and `ci.mode = "local"` needs no right to read them.
+                "FORBIDDEN" if path.starts_with("repository.pulls.nodes.commits") => continue,
                 "NOT_FOUND" if path == "repository" => fault(
                     format!("the repository {} does not exist, or the token cannot see it", self.location.repository),
                     "check the remote or `forge.repo`, and the token's rights",

@@ -31,6 +31,8 @@ fn judged(sight: &CiSight, required: &[&str]) -> String {
         Judgement::Red(checks) => format!("red: {}", ci::names(&checks)),
         Judgement::Cancelled(checks) => format!("cancelled: {}", ci::names(&checks)),
         Judgement::Outage(checks) => format!("outage: {}", ci::names(&checks)),
+        Judgement::NotStarted(checks) => format!("not started: {}", ci::names(&checks)),
+        Judgement::Idle(_) => "idle".into(),
         Judgement::Pending(_) => "pending".into(),
         Judgement::Question(_) => "question".into(),
         Judgement::Conflict => "conflict".into(),
@@ -41,9 +43,9 @@ fn judged(sight: &CiSight, required: &[&str]) -> String {
 fn sets_of_checks() {
     let build = |state| job("ci", 2, "build", state);
     for (checks, expected) in [
-        (vec![], "pending"),
-        (vec![build(Neutral)], "pending"),
-        (vec![workflow("ci", 2, Passed), build(Neutral)], "pending"),
+        (vec![], "idle"),
+        (vec![build(Neutral)], "idle"),
+        (vec![workflow("ci", 2, Passed), build(Neutral)], "idle"),
         (vec![workflow("ci", 2, Passed), build(Passed), job("ci", 2, "docs", Neutral)], "green: build"),
         (vec![workflow("ci", 2, Pending), build(Passed)], "pending"),
         (vec![workflow("ci", 2, Failed), build(Passed)], "red: ci"),
@@ -53,6 +55,8 @@ fn sets_of_checks() {
         (vec![workflow("ci", 2, Pending), build(Cancelled)], "pending"),
         (vec![build(Passed), workflow("held", 3, NeedsPerson)], "question"),
         (vec![build(Failed), status(1, "slow", Pending)], "red: build"),
+        (vec![build(NeverRan), job("docs", 1, "docs", Passed)], "not started: build"),
+        (vec![build(NeverRan), job("ci", 2, "docs", Neutral), status(1, "cla", Passed)], "outage: build"),
         // Only the same workflow and event supersedes.
         (vec![job("ci", 1, "build", Failed), build(Passed)], "green: build"),
         (vec![job("ci", 1, "build", Passed), workflow("ci", 2, Pending)], "pending"),
@@ -68,9 +72,46 @@ fn sets_of_checks() {
 }
 
 #[test]
+fn a_skip_replaces_no_result() {
+    let (old, new) = (|name, state| job("ci", 1, name, state), |name, state| job("ci", 2, name, state));
+    let (first, second) = (|state| workflow("ci", 1, state), |state| workflow("ci", 2, state));
+    for (checks, expected) in [
+        (vec![first(Failed), old("test", Failed), second(Neutral), new("test", Neutral)], "red: test"),
+        (vec![first(Failed), second(Passed), new("test", Neutral)], "red: ci"),
+        (vec![old("test (mac)", Failed), new("test", Neutral), new("lint", Passed)], "red: test (mac)"),
+        (vec![old("test", Failed), CiCheck { id: 2, ..old("test", Neutral) }], "red: test"),
+        (vec![old("test", Pending), new("test", Neutral), status(1, "cla", Passed)], "pending"),
+        (vec![old("test", Passed), second(Neutral), new("test", Neutral)], "green: test"),
+        (vec![old("test", Neutral), new("test (mac)", Passed)], "green: test (mac)"),
+        (vec![old("test", Failed), second(Pending), new("docs", Neutral)], "pending"),
+        (vec![first(Failed), old("test", Failed), new("test", Passed), new("docs", Neutral)], "green: test"),
+        (vec![old("test", Failed), new("test", Passed), job("ci", 3, "test", Neutral)], "green: test"),
+        (vec![status(1, "test", Failed), status(2, "test", Pending), status(3, "test", Neutral)], "red: test"),
+        (vec![status(1, "test", Failed), status(2, "test", Pending)], "pending"),
+        (vec![status(1, "docs", Pending), status(2, "docs", Neutral), status(3, "test", Passed)], "green: test"),
+    ] {
+        assert_eq!(judged(&sight(checks.clone()), &[]), expected, "{checks:#?}");
+    }
+}
+
+#[test]
+fn a_skipped_check_satisfies_protection_but_not_the_configuration() {
+    let checks = sight(vec![status(1, "lint", Passed), status(2, "test", Neutral)]);
+    assert_eq!(judged(&checks, &["Test"]), "idle");
+    assert_eq!(judged(&CiSight { required: vec!["test".into()], ..checks }, &[]), "green: lint");
+}
+
+#[test]
+fn stored_fingerprints_stay_the_same() {
+    let states = [Passed, Neutral, Pending, Failed, NeverRan, Cancelled, NeedsPerson];
+    let checks = states.map(|state| job("app/ci", 1, "it's \"é\"\t\\e\u{301}", state));
+    assert_eq!(ci::fingerprint(&sight(checks.into())).as_str(), "df8bd593428576a9235874ed");
+}
+
+#[test]
 fn a_required_name_must_be_a_current_check() {
     let checks = vec![job("ci", 1, "old", Passed), workflow("ci", 2, Passed), job("ci", 2, "build", Passed)];
-    for (name, expected) in [("Build", "green: build"), ("old", "pending"), ("ci", "pending"), ("absent", "pending")] {
+    for (name, expected) in [("Build", "green: build"), ("old", "idle"), ("ci", "idle"), ("absent", "idle")] {
         assert_eq!(judged(&sight(checks.clone()), &[name]), expected, "{name}");
         assert_eq!(judged(&CiSight { required: vec![name.into()], ..sight(checks.clone()) }, &[]), expected, "{name}");
     }
