@@ -269,9 +269,15 @@ pub fn a_draft_waits_for_ci_and_red_ci_starts_a_round<F: Served>() {
     // What CI says of an earlier commit is no evidence.
     forge.report_ci(&first.head, Ci::Green);
     world.once().is("waiting");
-    assert!(forge.only_pull().draft);
+    assert!(!has(&forge.only_pull().labels, "human-review:ready"));
     assert_ne!(forge.run().is("ready").text("head"), first.head);
     assert!(!forge.only_pull().draft);
+
+    // A failure after the handoff sends it back to work.
+    forge.report_ci(&forge.only_pull().head, Ci::Red);
+    assert_eq!(world.once().is("waiting")["round"], 2);
+    let last = forge.only_pull();
+    assert!(last.draft && !has(&last.labels, "human-review:ready"));
 }
 
 pub fn requested_changes_start_one_attempt_and_each_thread_is_answered<F: Served>() {

@@ -72,7 +72,7 @@ fn nothing_red_is_not_green() {
     for (checks, words) in cases {
         tick_with(&github, checks).is("waiting").reason().has(words);
     }
-    assert!(github.only_pull().draft);
+    assert_eq!(github.only_pull().labels, ["origin:dispatch"]);
 }
 
 #[test]

@@ -104,6 +104,8 @@ pub struct Reports {
     pub usual: Checks,
     /// Each look at the checks makes the next of these the usual ones.
     pub polls: VecDeque<Checks>,
+    /// Become the usual ones when a pull request next leaves draft.
+    pub once_ready: VecDeque<Checks>,
     /// Names that the base's protection requires, and that its rulesets do.
     pub protection: Vec<String>,
     pub ruleset: Vec<String>,

@@ -45,6 +45,9 @@ fn set_draft<'a>(state: &mut State, input: &Value, draft: bool) -> Option<Node<'
         return Some(Node::Failed("UNPROCESSABLE", super::rest::NO_DRAFTS.into()));
     }
     state.pull(number).draft = draft;
+    if !draft && let Some(checks) = state.ci.once_ready.pop_front() {
+        state.ci.usual = checks;
+    }
     Some(payload(
         "pullRequest",
         "PullRequest",

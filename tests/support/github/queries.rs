@@ -268,7 +268,13 @@ fn rollup(checks: &Checks, is_forbidden: bool) -> Node<'_> {
             record("StatusContext", scalars)
         }
     };
-    object("StatusCheckRollup", json!({}), move |field, args| {
+    let states = || {
+        let runs = checks.suites.iter().flat_map(|suite| &suite.runs).map(|run| run.state.as_str());
+        runs.chain(checks.statuses.iter().map(|(_, state)| state.as_str()))
+    };
+    let failed = states().any(|state| ["FAILURE", "ERROR", "TIMED_OUT", "CANCELLED"].contains(&state));
+    let unfinished = if states().any(is_unfinished) { "PENDING" } else { "SUCCESS" };
+    object("StatusCheckRollup", json!({"state": if failed { "FAILURE" } else { unfinished }}), move |field, args| {
         (field == "contexts").then(|| connection(args, contexts.clone(), context))
     })
 }
