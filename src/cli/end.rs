@@ -4,13 +4,14 @@ use std::process::ExitCode;
 
 use clap::Args;
 
-use super::output::say;
+use super::output::{say, tell};
 use super::progress::Progress;
 use super::{Global, find_issue};
-use crate::engine::settle;
+use crate::engine::{force_end, renamed_base, settle};
 use crate::model::{Blame, Context, Ending, IssueNumber, Lane, Result};
 use crate::project::{Job, Project};
 use crate::steps::mirror;
+use crate::store::LaneLock;
 
 #[derive(Args)]
 pub struct End {
@@ -23,18 +24,33 @@ impl End {
         let (project, number) = (global.enrolled_project()?, self.issue);
         let lane = project.store.lock()?.context("another tick has held the lane for a minute; try again")?;
         project.pull()?;
-        let Some(mut job) = Job::open(&project, project.store.task(number))? else {
-            return without_task(&project, number, ending);
+        renamed_base::follow(&project)?;
+        let error = match end_task(&project, number, ending, &lane) {
+            Ok(Some(report)) => return say(report),
+            Ok(None) => return without_task(&project, number, ending),
+            Err(error) if error.concerns_one_task() => error,
+            Err(error) => return Err(error),
         };
-        job.request(ending)?;
-        say(match settle::one(&project, number, None, &lane, &mut Progress::default())? {
-            Some(task) if *task.head() == task.history.base || ending == Ending::Done => {
-                format!("#{number} is {}.", task.state)
-            }
-            Some(task) => format!("#{number} is {}. Its work is kept at commit {}.", task.state, task.head().short()),
-            None => format!("#{number} is running. It ends before its next model call, push or handoff."),
-        })
+        let mut notes = force_end::end(&project, number, ending, &lane)?;
+        notes.insert(0, error.fact());
+        notes.dedup();
+        notes.iter().for_each(|note| tell(format!("note: {note}")));
+        let state = if ending == Ending::Done { "done" } else { "cancelled" };
+        say(format!("#{number} is {state}. Check its labels on the forge, which may be out of date."))
     }
+}
+
+/// Returns what to tell the person, or None if there is no such task.
+fn end_task(project: &Project, number: IssueNumber, ending: Ending, lane: &LaneLock) -> Result<Option<String>> {
+    let Some(mut job) = Job::open(project, project.store.task(number))? else { return Ok(None) };
+    job.request(ending)?;
+    Ok(Some(match settle::one(project, number, None, lane, &mut Progress::default())? {
+        Some(task) if *task.head() == task.history.base || ending == Ending::Done => {
+            format!("#{number} is {}.", task.state)
+        }
+        Some(task) => format!("#{number} is {}. Its work is kept at commit {}.", task.state, task.head().short()),
+        None => format!("#{number} is running. It ends before its next model call, push or handoff."),
+    }))
 }
 
 /// The issue is only queued, or its task's state is not on this machine.

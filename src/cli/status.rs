@@ -114,6 +114,8 @@ impl Status {
         let reason = ticks.last().map_or("no tick has run yet", |tick| &tick.reason);
         let mut json = status::json(ticks.last().map(|tick| tick.outcome), reason, &tasks);
         (json["problem"], json["today"]) = (json!(ailment), json!(today));
+        let damaged = outlook.survey.skipped.iter();
+        json["damaged"] = damaged.map(|(number, why)| json!({ "number": number, "reason": why.to_string() })).collect();
         json["last_tick"] = json!(ticks.last());
         json["last_scheduled_tick"] = json!(ticks.iter().rfind(|tick| tick.scheduled));
         if self.json {

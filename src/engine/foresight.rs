@@ -2,8 +2,9 @@
 
 use chrono::Utc;
 
+use super::survey::Blockers;
 use super::{land, survey};
-use crate::model::{Context, Entry, Event, IssueNumber, Lane, Outcome, Result, Sha, State, Task};
+use crate::model::{Context, Entry, Event, Issue, IssueNumber, Lane, Outcome, Result, Sha, State, Task};
 use crate::project::{Job, Project};
 use crate::render::status::{Outlook, SHOWN_OF_QUEUE};
 use crate::rules::plan::{self, Plan, Survey};
@@ -28,7 +29,7 @@ pub fn foresee(project: &Project, only: Option<IssueNumber>) -> Result<Outlook> 
     {
         survey.lane.red_base.take_if(|(commit, _)| *commit != head);
     }
-    let plan = decide(project, &mut survey, &closing(&settled))?;
+    let plan = decide(project, &mut survey, &mut blockers(&settled))?;
     Ok(Outlook { survey, settled, plan })
 }
 
@@ -41,15 +42,11 @@ pub fn recall(project: &Project) -> Result<Outlook> {
 /// Finds what holds back the issues further down the queue, which a tick has no need to know. Who approved an issue
 /// costs a read of its own, so that is asked only until one holds up.
 pub fn explain_queue(project: &Project, outlook: &mut Outlook) -> Result<()> {
-    let (closing, survey) = (closing(&outlook.settled), &mut outlook.survey);
+    let (mut blockers, survey) = (blockers(&outlook.settled), &mut outlook.survey);
     let (mut skips, mut one_holds) = (Vec::new(), matches!(outlook.plan, Plan::Claim(_)));
     let shown = plan::queue(survey, &project.config.queue).into_iter().take(SHOWN_OF_QUEUE);
     for (issue, _) in shown.filter(|(_, skip)| skip.is_none()) {
-        let skip = match (one_holds, survey.of) {
-            (false, _) => look_closer(project, issue.number, &closing)?,
-            (true, Lane::Issue) => survey::open_blocker_once_closed(project, issue, &closing)?.map(Skip::BlockedBy),
-            (true, Lane::Land) => None,
-        };
+        let skip = look(project, issue, &mut blockers, !one_holds)?;
         one_holds |= skip.is_none();
         skips.extend(skip.map(|skip| (issue.number, skip)));
     }
@@ -64,10 +61,11 @@ fn settle_in_mind(project: &Project, survey: &mut Survey) -> Result<Vec<(Task, E
         match transitions(project, task) {
             Ok(event) => settled.extend(event.map(|event| (task.clone(), event))),
             Err(error) if !error.concerns_one_task() => return Err(error),
-            Err(error) => drop(survey.skipped.insert(task.issue(), Skip::Damaged(format!("{error}")))),
+            Err(error) => drop(survey.skipped.insert(task.issue(), survey::stuck(project, task.issue(), &error))),
         }
     }
     survey.tasks.retain(|task| !task.state.is_finished());
+    survey::set_aside(survey, []);
     Ok(settled)
 }
 
@@ -87,8 +85,9 @@ fn transitions(project: &Project, task: &mut Task) -> Result<Option<Event>> {
     }
 }
 
-fn closing(settled: &[(Task, Event)]) -> Vec<IssueNumber> {
-    settled.iter().filter(|(task, _)| task.state == State::Done).filter_map(|(task, _)| task.linked_issue()).collect()
+fn blockers(settled: &[(Task, Event)]) -> Blockers {
+    let done = settled.iter().filter(|(task, _)| task.state == State::Done);
+    Blockers::once_closed(&done.filter_map(|(task, _)| task.linked_issue()).collect::<Vec<_>>())
 }
 
 /// None where only a fetch could tell.
@@ -100,21 +99,32 @@ fn base_head(project: &Project, survey: &Survey) -> Result<Option<Sha>> {
     }
 }
 
-fn decide(project: &Project, survey: &mut Survey, closing: &[IssueNumber]) -> Result<Plan> {
+fn decide(project: &Project, survey: &mut Survey, blockers: &mut Blockers) -> Result<Plan> {
     loop {
         let plan = plan::next(survey, &project.config.queue, Utc::now());
-        let Plan::Claim(number) = plan else { return Ok(plan) };
-        let Some(skip) = look_closer(project, number, closing)? else {
-            let spent = budget::day_is_spent(project.store.spent_today()?, &project.config.limits, Utc::now());
-            return Ok(spent.map_or(plan, |word| Plan::Rest(Outcome::Paused, word.reason)));
-        };
-        survey.skipped.insert(number, skip);
+        let Plan::Claim(chosen) = plan else { return Ok(plan) };
+        for issue in survey::candidates(project, survey, chosen) {
+            let Some(skip) = look(project, &issue, blockers, true)? else {
+                let spent = budget::day_is_spent(project.store.spent_today()?, &project.config.limits, Utc::now());
+                return Ok(spent.map_or(Plan::Claim(issue.number), |word| Plan::Rest(Outcome::Paused, word.reason)));
+            };
+            survey.skipped.insert(issue.number, skip);
+        }
     }
 }
 
-fn look_closer(project: &Project, number: IssueNumber, closing: &[IssueNumber]) -> Result<Option<Skip>> {
-    Ok(match project.setting.lane {
-        Lane::Issue => survey::look_closer_once_closed(project, number, closing)?.err(),
-        Lane::Land => land::look_closer(project, number)?.err(),
-    })
+/// Why the issue would be skipped. With `closer` it is read again, as a claim does.
+fn look(project: &Project, issue: &Issue, blockers: &mut Blockers, closer: bool) -> Result<Option<Skip>> {
+    let mut look = || match project.setting.lane {
+        Lane::Issue => match blockers.of(project, issue)? {
+            None if closer => survey::look_closer_with(project, issue.number, blockers).map(Result::err),
+            skip => Ok(skip),
+        },
+        Lane::Land if closer => land::look_closer(project, issue.number).map(Result::err),
+        Lane::Land => Ok(None),
+    };
+    match look() {
+        Err(error) if error.concerns_one_task() => Ok(Some(Skip::Damaged(error.to_string()))),
+        skip => skip,
+    }
 }

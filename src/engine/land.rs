@@ -1,7 +1,7 @@
 //! The second lane's queue, and its claims.
 
 use super::claim::preflight_claim;
-use crate::model::{Brief, Claim, Context, IssueNumber, LandingEvent, Names, PullNumber, Result, Time, label};
+use crate::model::{Blame, Brief, Claim, Context, IssueNumber, LandingEvent, Names, PullNumber, Result, Time, label};
 use crate::project::{Job, Project};
 use crate::render::land_text;
 use crate::rules::plan::Survey;
@@ -49,7 +49,11 @@ pub fn claim<'a>(
     let Some(head) = project.forge.fetch(&record.pull.branch)? else {
         return Ok(Err(Skip::Other("its branch is gone".into())));
     };
-    let commit = git.commit_at(&git.merge_base(&head, &project.fetch_base()?)?)?;
+    let Some(fork) = git.ask(&["merge-base", head.as_str(), project.fetch_base()?.as_str()])? else {
+        let fact = format!("PR {number} shares no history with `{}`", project.setting.base);
+        return Err(Blame::Task.fault(fact, format!("rebase it, or remove its `{}` label", label::REVIEW_NEEDED)));
+    };
+    let commit = git.commit_at(&fork.parse()?)?;
     preflight_claim(project, &commit)?;
 
     let description = trusted_text::visible(&land_text::without_section(&record.body));

@@ -1,4 +1,4 @@
-use super::survey::open_blocker;
+use super::survey::Blockers;
 use crate::forge::reading_before_retry;
 use crate::model::{IssueNumber, Result, Target};
 use crate::project::Project;
@@ -13,7 +13,7 @@ pub fn promote(project: &Project, closed: IssueNumber) -> Result<()> {
     reading_before_retry(|| {
         for number in forge.dependants(closed)? {
             let Some(record) = forge.issue(number)? else { continue };
-            if queue::may_promote(&record, settings) && open_blocker(project, &record.issue)?.is_none() {
+            if queue::may_promote(&record, settings) && Blockers::default().of(project, &record.issue)?.is_none() {
                 forge.add_labels(Target::Issue(number), std::slice::from_ref(&settings.label))?;
             }
         }

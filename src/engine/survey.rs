@@ -1,14 +1,22 @@
 //! Reads what a decision rests on, and changes nothing.
 
-use crate::model::{Issue, IssueNumber, IssueRecord, Lane, Overview, Result, Time};
+use std::collections::BTreeMap;
+
+use crate::forge::Local;
+use crate::model::{Halt, Issue, IssueNumber, IssueRecord, Lane, Overview, Result, Time, label};
 use crate::project::Project;
-use crate::rules::plan::Survey;
+use crate::rules::lane;
+use crate::rules::plan::{self, Survey};
 use crate::rules::queue::{self, Skip};
 use crate::store::Journal;
 
 pub fn survey(project: &Project, overview: Overview) -> Result<Survey> {
     let mut survey =
         Survey { of: project.setting.lane, overview, lane: project.store.lane_state()?, ..Survey::default() };
+    if project.setting.location.is_none() {
+        let damaged = Local::damaged_issues(&project.setting.git_folder)?.into_iter();
+        survey.skipped.extend(damaged.map(|(number, error)| (number, Skip::Damaged(error.to_string()))));
+    }
     read_tasks(project, &mut survey)?;
     Ok(survey)
 }
@@ -31,7 +39,7 @@ pub fn read_tasks(project: &Project, survey: &mut Survey) -> Result<()> {
             Ok(journal) => survey
                 .tasks
                 .extend(journal.map(|journal| journal.task().clone()).filter(|task| !task.state.is_finished())),
-            Err(error) => drop(survey.skipped.insert(number, Skip::Damaged(format!("{error}")))),
+            Err(error) => drop(survey.skipped.insert(number, stuck(project, number, &error))),
         }
         if folder.is_running() {
             survey.running.insert(number);
@@ -40,41 +48,74 @@ pub fn read_tasks(project: &Project, survey: &mut Survey) -> Result<()> {
     Ok(())
 }
 
+/// Why a task cannot continue, with the commands that always end it.
+pub fn stuck(project: &Project, number: IssueNumber, error: &Halt) -> Skip {
+    let command = lane::command(project.setting.lane);
+    Skip::Damaged(format!("{error}. To end the task, run `{command} cancel {number}` or `{command} done {number}`"))
+}
+
+/// Takes the tasks that cannot continue out of the plan, so that they hold no place against the others.
+pub fn set_aside(survey: &mut Survey, stuck: impl IntoIterator<Item = (IssueNumber, Skip)>) {
+    survey.skipped.extend(stuck);
+    survey.tasks.retain(|task| !matches!(survey.skipped.get(&task.issue()), Some(Skip::Damaged(_))));
+}
+
+/// The issue that the plan chose, then those that it would choose if each in turn were skipped. Planning again after
+/// every skip would be quadratic.
+pub fn candidates(project: &Project, survey: &Survey, chosen: IssueNumber) -> Vec<Issue> {
+    let queued = plan::queue(survey, &project.config.queue).into_iter().filter(|(_, skip)| skip.is_none());
+    let mut rest = queued.map(|(issue, _)| issue).skip_while(|issue| issue.number != chosen);
+    let Some(first) = rest.next() else { return Vec::new() };
+    // These labels can pass the throttle, which the next issue may not.
+    let alone =
+        survey.only.is_some() || [label::FIXES_BASE, label::FIXES_DEPLOY].iter().any(|name| first.labels.has(name));
+    let rest = rest.take_while(|_| !alone).filter(|issue| !survey.tried.contains(&issue.number));
+    std::iter::once(first).chain(rest).cloned().collect()
+}
+
+/// Asks the forge about each blocker once.
+#[derive(Default)]
+pub struct Blockers(BTreeMap<IssueNumber, Option<bool>>);
+
+impl Blockers {
+    /// As it will be when these issues have been closed.
+    pub fn once_closed(closing: &[IssueNumber]) -> Self {
+        Self(closing.iter().map(|number| (*number, Some(false))).collect())
+    }
+
+    /// The first open one of those that the issue's body names.
+    pub fn of(&mut self, project: &Project, issue: &Issue) -> Result<Option<Skip>> {
+        for blocker in queue::written_blockers(issue) {
+            let open = self.0.get(&blocker).map_or_else(|| project.forge.is_open(blocker), |open| Ok(*open))?;
+            self.0.insert(blocker, open);
+            match open {
+                Some(false) => {}
+                Some(true) => return Ok(Some(Skip::BlockedBy(format!("#{blocker}")))),
+                None => return Ok(Some(Skip::BlockedBy(format!("#{blocker}, which does not exist")))),
+            }
+        }
+        Ok(None)
+    }
+}
+
 /// Reads the issue again by its number, since a list may be stale and cannot tell who approved.
 /// Returns it with the time of its approval.
 pub fn look_closer(project: &Project, number: IssueNumber) -> Result<Result<(IssueRecord, Time), Skip>> {
-    look_closer_once_closed(project, number, &[])
+    look_closer_with(project, number, &mut Blockers::default())
 }
 
-/// The same, as it will be when the issues in `closing` have been closed.
-pub fn look_closer_once_closed(
+pub fn look_closer_with(
     project: &Project,
     number: IssueNumber,
-    closing: &[IssueNumber],
+    blockers: &mut Blockers,
 ) -> Result<Result<(IssueRecord, Time), Skip>> {
     let Some(record) = project.forge.issue(number)? else { return Ok(Err(Skip::Closed)) };
     let settings = &project.config.queue;
     if let Some(skip) = queue::skip(&record.issue, settings, |_| false) {
         return Ok(Err(skip));
     }
-    if let Some(blocker) = open_blocker_once_closed(project, &record.issue, closing)? {
-        return Ok(Err(Skip::BlockedBy(blocker)));
+    if let Some(skip) = blockers.of(project, &record.issue)? {
+        return Ok(Err(skip));
     }
     Ok(queue::approval(&record, settings).map(|approved| (record, approved)))
-}
-
-/// Of those that the issue's body names.
-pub fn open_blocker(project: &Project, issue: &Issue) -> Result<Option<String>> {
-    open_blocker_once_closed(project, issue, &[])
-}
-
-pub fn open_blocker_once_closed(project: &Project, issue: &Issue, closing: &[IssueNumber]) -> Result<Option<String>> {
-    for blocker in queue::written_blockers(issue).into_iter().filter(|blocker| !closing.contains(blocker)) {
-        match project.forge.is_open(blocker)? {
-            Some(false) => {}
-            Some(true) => return Ok(Some(format!("#{blocker}"))),
-            None => return Ok(Some(format!("#{blocker}, which does not exist"))),
-        }
-    }
-    Ok(None)
 }

@@ -5,16 +5,18 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use chrono::Utc;
 
-use super::survey::survey_with_queue;
-use super::{Observer, Report, adopt, claim, report, runner, settle};
+use super::survey::{self, Blockers, survey_with_queue};
+use super::{Observer, Report, adopt, claim, renamed_base, report, runner, settle};
 use crate::forge::reading_before_retry;
-use crate::model::{Blame, Fault, Halt, IssueNumber, Lane, Outcome, Overview, Pull, Result, State, Task, label};
+use crate::model::{
+    Blame, Fault, Halt, IssueNumber, Lane, Outcome, Overview, Pull, Result, State, Task, Verdict, bail, label,
+};
 use crate::project::{Job, Project};
 use crate::rules::lane;
 use crate::rules::plan::{self, Plan, Survey};
 use crate::rules::queue::Skip;
 use crate::steps::{self, mirror};
-use crate::store::{LaneLock, TaskLock};
+use crate::store::{Journal, LaneLock, TaskLock};
 
 const MOST_PLANS: usize = 5;
 
@@ -24,10 +26,37 @@ struct Ticking<'a> {
     observer: &'a mut dyn Observer,
     touched: BTreeMap<IssueNumber, Task>,
     tried: BTreeSet<IssueNumber>,
+    faults: Faults,
     /// The one that the tick began with, until it is used.
     overview: Option<Overview>,
     /// The latest, for the watchdog.
     seen: Option<Survey>,
+}
+
+/// The tasks and issues that this tick has set aside.
+#[derive(Default)]
+struct Faults {
+    skipped: BTreeMap<IssueNumber, Skip>,
+    /// The errors with no known cause, less the words that differ from task to task.
+    unexplained: BTreeSet<String>,
+}
+
+impl Faults {
+    /// Sets the task aside, or fails if the fault is the lane's: a known one, or one that a second task has too.
+    fn blame(&mut self, number: IssueNumber, skip: Skip, error: Halt) -> Result<()> {
+        if !error.concerns_one_task() {
+            return Err(error);
+        }
+        let word = steps::word_for(error)?;
+        let general =
+            word.reason.split_whitespace().filter(|word| !word.contains(|letter: char| letter.is_ascii_digit()));
+        let repeated = word.verdict == Verdict::Broken && !self.unexplained.insert(general.collect());
+        if repeated || word.verdict == Verdict::Pause {
+            bail!(word);
+        }
+        self.skipped.insert(number, skip);
+        Ok(())
+    }
 }
 
 enum Taken<'a> {
@@ -49,6 +78,7 @@ pub fn tick(project: &Project, only: Option<IssueNumber>, observer: &mut dyn Obs
         observer,
         touched: BTreeMap::new(),
         tried: BTreeSet::new(),
+        faults: Faults::default(),
         overview: None,
         seen: None,
     };
@@ -75,6 +105,10 @@ pub fn tick(project: &Project, only: Option<IssueNumber>, observer: &mut dyn Obs
 
 /// Reads the forge. If its default branch has moved, the rules may have too, so the project is opened anew.
 fn begin(project: &Project) -> Result<(Option<Project>, Overview)> {
+    // A hosted forge has to name its default branch first.
+    if project.setting.location.is_none() {
+        renamed_base::follow(project)?;
+    }
     let overview = project.forge.overview()?;
     let Some((name, _)) = overview.default_branch.as_ref().filter(|branch| **branch != project.setting.default_branch)
     else {
@@ -94,7 +128,8 @@ impl<'a> Ticking<'a> {
             let (mut job, lock) = match self.take_in_turn()? {
                 Taken::Task(job, lock) => (job, lock),
                 Taken::Nothing(outcome, reason) => {
-                    return Ok(waiting.filter(|_| outcome.is_healthy()).unwrap_or((outcome, reason)));
+                    let (outcome, reason) = waiting.filter(|_| outcome.is_healthy()).unwrap_or((outcome, reason));
+                    return Ok((outcome, self.with_faults(reason)));
                 }
             };
             let (number, before) = (job.task().issue(), (job.task().state, job.task().spend.calls));
@@ -108,8 +143,14 @@ impl<'a> Ticking<'a> {
             self.touched.insert(number, job.task().clone());
             let shown = ruling.and_then(|ruling| mirror::show(&mut job).map(|()| ruling));
             let released = job.release();
-            let ruling = shown?;
-            released?;
+            let ruling = match shown.and_then(|ruling| released.map(|()| ruling)) {
+                Ok(ruling) => ruling,
+                Err(error) => {
+                    self.faults.blame(number, survey::stuck(self.project, number, &error), error)?;
+                    self.observer.notice(&format!("#{number} cannot continue: {}", self.faults.skipped[&number]));
+                    continue;
+                }
+            };
             if self.project.setting.location.is_some()
                 && job.task().lane == Lane::Issue
                 && matches!(job.task().state, State::Ready | State::Blocked)
@@ -124,16 +165,27 @@ impl<'a> Ticking<'a> {
                 }
                 Some(result @ (Outcome::Merged, _)) => {
                     drop(lock);
-                    self.project
-                        .store
-                        .lock()?
-                        .map(|lane| settle::one(self.project, number, None, &lane, self.observer))
-                        .transpose()?;
+                    let settle = |lane| settle::one(self.project, number, None, &lane, self.observer);
+                    // The next tick settles it again, and reports a fault that lasts.
+                    if let Some(Err(error)) = self.project.store.lock()?.map(settle)
+                        && !error.concerns_one_task()
+                    {
+                        return Err(error);
+                    }
                     return Ok(result);
                 }
                 Some(result) => return Ok(result),
                 None => {}
             }
+        }
+    }
+
+    /// Names a task that was set aside, whose issue may be out of the queue, where nothing else would.
+    fn with_faults(&self, reason: String) -> String {
+        let mut skipped = self.seen.iter().flat_map(|survey| &survey.skipped);
+        match skipped.find(|(_, skip)| matches!(skip, Skip::Damaged(why) if !reason.contains(why))) {
+            Some((number, why)) => format!("{reason}; #{number} cannot continue: {why}"),
+            None => reason,
         }
     }
 
@@ -157,6 +209,9 @@ impl<'a> Ticking<'a> {
         let mut overview = self.overview.take().map_or_else(|| project.forge.overview(), Ok)?;
         // After the forge's list, so that no pull request on it has a task that we have not heard of.
         project.pull()?;
+        if project.setting.location.is_some() {
+            renamed_base::follow(project)?;
+        }
         if overview.lacks_label {
             let labels: Vec<String> = label::ALL
                 .iter()
@@ -175,7 +230,7 @@ impl<'a> Ticking<'a> {
             overview = project.forge.overview()?;
         }
         let survey = self.seen.insert(survey_with_queue(project, overview)?);
-        survey.skipped.extend(damaged);
+        survey::set_aside(survey, damaged.into_iter().chain(self.faults.skipped.clone()));
         (survey.only, survey.tried) = (self.only, self.tried.clone());
         if let Some((commit, _)) = &survey.lane.red_base
             && *commit != project.fetch_base()?
@@ -183,20 +238,38 @@ impl<'a> Ticking<'a> {
             survey.lane.red_base = None;
             project.change_lane_state(|lane| lane.red_base = None)?;
         }
+        let mut blockers = Blockers::default();
         loop {
             match plan::next(survey, &project.config.queue, Utc::now()) {
                 Plan::Rest(outcome, reason) => return Ok(Taken::Nothing(outcome, reason)),
-                Plan::Continue(number) => {
-                    if let Some((job, lock)) = settle::take(project, number, &lane)? {
+                Plan::Continue(number) => match settle::take(project, number, &lane) {
+                    Ok(Some((job, lock))) => {
                         claim::preflight(project, &project.git.commit_at(&project.setting.default_branch.1)?)?;
                         return job.lease().map(|()| Taken::Task(Box::new(job), lock));
                     }
-                    survey.running.insert(number);
-                }
-                Plan::Claim(number) => match claim::claim(project, number, &lane)? {
-                    Ok((job, lock)) => return job.lease().map(|()| Taken::Task(Box::new(job), lock)),
-                    Err(skip) => drop(survey.skipped.insert(number, skip)),
+                    Ok(None) => drop(survey.running.insert(number)),
+                    Err(error) => {
+                        self.faults.blame(number, survey::stuck(project, number, &error), error)?;
+                        survey::set_aside(survey, self.faults.skipped.clone());
+                    }
                 },
+                Plan::Claim(chosen) => {
+                    for issue in survey::candidates(project, survey, chosen) {
+                        let blocked = if survey.of == Lane::Issue { blockers.of(project, &issue) } else { Ok(None) };
+                        let claim = || claim::claim(project, issue.number, &lane);
+                        let skip = match blocked.and_then(|skip| skip.map_or_else(claim, |skip| Ok(Err(skip)))) {
+                            Ok(Ok((job, lock))) => return job.lease().map(|()| Taken::Task(Box::new(job), lock)),
+                            Ok(Err(skip)) => skip,
+                            Err(error) => {
+                                let skip = Skip::Damaged(error.to_string());
+                                self.faults.blame(issue.number, skip.clone(), error)?;
+                                self.observer.notice(&format!("#{} cannot be claimed: {skip}", issue.number));
+                                skip
+                            }
+                        };
+                        survey.skipped.insert(issue.number, skip);
+                    }
+                }
             }
         }
     }
@@ -209,8 +282,8 @@ impl<'a> Ticking<'a> {
         let pull_of = |number| overview.pulls.iter().find(|pull| pull.issue() == Some(number));
         let numbers: BTreeSet<_> =
             project.store.open_tasks()?.into_iter().chain(overview.pulls.iter().filter_map(Pull::issue)).collect();
-        for number in numbers {
-            let lost = pull_of(number).filter(|_| !project.store.task(number).journal().exists());
+        for number in numbers.into_iter().filter(|number| !self.faults.skipped.contains_key(number)) {
+            let lost = pull_of(number).filter(|_| matches!(Journal::open(&project.store.task(number)), Ok(None)));
             let mut settle = || match lost {
                 Some(pull) if !adopt::adopt(project, pull, number, lane)? => Ok(None),
                 _ => settle::one(project, number, overview.stamp.as_ref(), lane, self.observer),
@@ -222,7 +295,7 @@ impl<'a> Ticking<'a> {
                 }
                 Err(error) => {
                     self.observer.notice(&format!("#{number} cannot be settled: {error}"));
-                    damaged.push((number, Skip::Damaged(format!("{error}"))));
+                    damaged.push((number, survey::stuck(project, number, &error)));
                 }
             }
         }

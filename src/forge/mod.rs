@@ -20,6 +20,7 @@ use std::rc::Rc;
 
 pub use access::{Access, Protection};
 pub use landing::{Landing, Merge};
+pub use local::Local;
 pub use location::Location;
 pub use remote::Remote;
 pub use shared_ref::SHARED_REF;

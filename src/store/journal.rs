@@ -4,7 +4,7 @@ use chrono::Utc;
 
 use super::{TaskFolder, lines};
 use crate::host::{files, secrets};
-use crate::model::{Claim, Context, Entry, Event, Result, Task};
+use crate::model::{Blame, Claim, Context, Entry, Event, Result, Task};
 
 /// A task's journal, and the state that it folds to.
 pub struct Journal {
@@ -23,14 +23,22 @@ impl Journal {
     pub fn open(folder: &TaskFolder) -> Result<Option<Self>> {
         let path = folder.journal();
         let (entries, offset) = lines::read(&path, 0)?;
+        let Some(mut task) = Task::fold(&entries) else {
+            let fact = format!("{} is damaged (its first line is missing)", path.display());
+            return if entries.is_empty() { Ok(None) } else { Err(Blame::Task.fault(fact, "restore that file")) };
+        };
+        if let Some(base) = files::read_text(&folder.renamed_base())?.filter(|name| !name.is_empty()) {
+            task.base = base;
+        }
         let folder = format!("{}/", folder.path.display());
-        Ok(Task::fold(&entries).map(|task| Self { path, folder, offset, told: entries.len(), entries, task }))
+        Ok(Some(Self { path, folder, offset, told: entries.len(), entries, task }))
     }
 
     /// `then` is written with the claim, so that no kill can part them.
     pub fn claim(folder: &TaskFolder, claim: Claim, then: Option<Event>) -> Result<Self> {
         let entries = std::iter::once(Event::Claimed(claim)).chain(then);
         let text = entries.map(encode).collect::<Result<String>>()?;
+        files::remove(&folder.renamed_base())?;
         match Self::open(folder)? {
             Some(_) => lines::append(&folder.journal(), &text)?.sync_all()?,
             None => files::replace(&folder.journal(), text)?,

@@ -24,7 +24,7 @@ impl Store {
     }
 
     pub fn charges_today(&self) -> Result<Vec<Charge>> {
-        Ok(lines::read(&self.ledger_day(Utc::now()), 0)?.0)
+        lines::read_intact(&self.ledger_day(Utc::now()))
     }
 
     pub fn spent_today(&self) -> Result<DaySpend> {

@@ -26,12 +26,27 @@ pub fn encode(value: &impl Serialize) -> Result<String> {
 
 /// The whole lines from `offset` on, and the offset after them.
 pub fn read<T: DeserializeOwned>(path: &Path, offset: u64) -> Result<(Vec<T>, u64)> {
-    let Some(file) = files::if_present(File::open(path), path)? else { return Ok((Vec::new(), offset)) };
+    let bytes = whole_lines(path, offset)?;
+    Ok((decode_each(&bytes, path).collect::<Result<_>>()?, offset + bytes.len() as u64))
+}
+
+/// For files whose lines are independent of each other, so that a damaged line costs only itself.
+pub fn read_intact<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
+    decode_each(&whole_lines(path, 0)?, path)
+        .filter(|line| !line.as_ref().is_err_and(Halt::concerns_one_task))
+        .collect()
+}
+
+fn whole_lines(path: &Path, offset: u64) -> Result<Vec<u8>> {
+    let Some(file) = files::if_present(File::open(path), path)? else { return Ok(Vec::new()) };
     let mut bytes = vec![0; whole_length(&file)?.saturating_sub(offset) as usize];
     file.read_exact_at(&mut bytes, offset).with_context(|| files::cannot("read", path))?;
-    let lines = bytes.split(|byte| *byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
-    let values = lines.enumerate().map(|(index, line)| decode(line, index, path)).collect::<Result<_>>()?;
-    Ok((values, offset + bytes.len() as u64))
+    Ok(bytes)
+}
+
+fn decode_each<T: DeserializeOwned>(bytes: &[u8], path: &Path) -> impl Iterator<Item = Result<T>> {
+    let lines = bytes.split(|byte| *byte == b'\n').enumerate().filter(|(_, line)| !line.trim_ascii().is_empty());
+    lines.map(|(index, line)| decode(line, index, path))
 }
 
 fn decode<T: DeserializeOwned>(line: &[u8], index: usize, path: &Path) -> Result<T> {
@@ -45,10 +60,17 @@ fn decode<T: DeserializeOwned>(line: &[u8], index: usize, path: &Path) -> Result
             Blame::Machine.fault(format!("{} was written by a newer dispatch", path.display()), "upgrade dispatch")
         );
     }
-    let damaged = |error| {
-        Halt::other(format!("line {} of {} is damaged ({error}); mend or delete that line", index + 1, path.display()))
-    };
-    known.map(|line| line.value).map_err(damaged)
+    known.map(|line| line.value).map_err(|error| {
+        let (place, error) = (format!("line {} of {}", index + 1, path.display()), error.to_string());
+        // Damage rarely leaves valid JSON with one new name in it. A newer release does.
+        match error.strip_prefix("unknown variant ").and_then(|rest| rest.split(',').next()) {
+            Some(name) => Blame::Task.fault(
+                format!("{place} has the unknown value {name}, so a newer dispatch probably wrote it"),
+                "upgrade dispatch",
+            ),
+            None => Blame::Task.fault(format!("{place} is damaged ({error})"), "fix or delete that line"),
+        }
+    })
 }
 
 /// The file's length, less a last line that a crash tore.

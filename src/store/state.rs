@@ -5,7 +5,7 @@ use etcetera::BaseStrategy;
 
 use super::{Lock, TaskFolder, TaskLock, lines};
 use crate::host::files;
-use crate::model::{Blame, Context, Digest, IssueNumber, Lane, LaneState, Result, Task};
+use crate::model::{Blame, Context, Digest, IssueNumber, Lane, LaneState, Result, Stop, Task, Time};
 
 /// One lane's state in one repository.
 #[derive(Debug, Clone)]
@@ -62,19 +62,38 @@ impl Store {
     }
 
     /// Moves a finished task out of every later tick's way.
-    pub fn archive(&self, task: &Task, _lane: &LaneLock, _lock: TaskLock) -> Result<()> {
-        let (from, finished) = (self.task(task.issue()).path, self.finished(task.issue()));
+    pub fn archive(&self, task: &Task, lane: &LaneLock, lock: TaskLock) -> Result<()> {
+        self.archive_as(task.issue(), task.claimed, lane, lock)
+    }
+
+    /// The same without reading its journal. `time` names the archived folder.
+    pub fn archive_as(&self, issue: IssueNumber, time: Time, _lane: &LaneLock, _lock: TaskLock) -> Result<()> {
+        let (from, finished) = (self.task(issue).path, self.finished(issue));
         files::private_folder(&finished)?;
-        let name = task.claimed.format("%Y%m%dT%H%M%S%.3f").to_string();
-        let (to, line) = (finished.join(&name), format!("{}/{name}\n", task.issue()));
+        let name = time.format("%Y%m%dT%H%M%S%.3f").to_string();
+        let (to, line) = (finished.join(&name), format!("{issue}/{name}\n"));
         let index = self.lane.join("finished-by-day");
         files::private_folder(&index)?;
         lines::append(&index.join(chrono::Utc::now().date_naive().to_string()), &line)?;
         std::fs::rename(&from, to).with_context(|| files::cannot("move", &from))
     }
 
+    /// A damaged file is started afresh. Pauses and alerts come back by themselves, and a stop has its own copy.
     pub fn lane_state(&self) -> Result<LaneState> {
-        Ok(files::read_json(&self.lane.join("lane.json"))?.unwrap_or_default())
+        let Some(text) = files::read_text(&self.lane.join("lane.json"))? else { return Ok(LaneState::default()) };
+        serde_json::from_str(text.trim_start_matches('\u{feff}')).or_else(|_| {
+            let unknown = Stop {
+                reason: format!(
+                    "{} is damaged, and may have held a stop; run `{} resume` to continue",
+                    self.lane.join("lane.json").display(),
+                    crate::rules::lane::command(self.of)
+                ),
+                alarm: true,
+            };
+            let copy = files::read_text(&self.lane.join("stop.json"))?;
+            let stop = copy.and_then(|text| serde_json::from_str(&text).unwrap_or(Some(unknown)));
+            Ok(LaneState { stop, ..LaneState::default() })
+        })
     }
 
     pub fn change_lane_state<T>(&self, change: impl FnOnce(&mut LaneState) -> T) -> Result<T> {
@@ -82,6 +101,9 @@ impl Store {
         let before = self.lane_state()?;
         let mut state = before.clone();
         let result = change(&mut state);
+        if state.stop != before.stop || state.stop.is_some() && !self.lane.join("stop.json").exists() {
+            files::replace_json(&self.lane.join("stop.json"), &state.stop)?;
+        }
         if state != before {
             files::replace_json(&self.lane.join("lane.json"), &state)?;
         }

@@ -59,6 +59,11 @@ impl TaskFolder {
         self.path.join("side-effects.json")
     }
 
+    /// Holds the new name of a base branch that was renamed after the claim.
+    pub fn renamed_base(&self) -> PathBuf {
+        self.path.join("renamed-base")
+    }
+
     pub fn work(&self) -> PathBuf {
         self.path.join("work")
     }

@@ -21,7 +21,7 @@ impl Store {
         let paths = files::list(&self.lane.join("ticks"))?;
         let mut ticks = Vec::new();
         for path in &paths[paths.len().saturating_sub(days)..] {
-            ticks.extend(lines::read::<Tick>(path, 0)?.0);
+            ticks.extend(lines::read_intact::<Tick>(path)?);
         }
         // With shared state, another runner may have ticked since.
         let elsewhere = self.snapshot()?.shared.lane(self.of).last_tick.clone();

@@ -15,6 +15,7 @@ mod hook_managers;
 mod model_server;
 mod new_user;
 mod recipes;
+mod reftable;
 mod report;
 mod runners;
 mod sandbox;

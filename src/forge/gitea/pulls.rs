@@ -10,7 +10,7 @@ use ureq::http::Method;
 use super::Gitea;
 use super::shapes::{LineComment, Pull, Review};
 use crate::model::{
-    self, Comment, CommentId, Mergeable, PullNumber, PullRecord, PullReview, PullState, Result, Stance, Thread,
+    self, Blame, Comment, CommentId, Mergeable, PullNumber, PullRecord, PullReview, PullState, Result, Stance, Thread,
     ThreadId,
 };
 
@@ -29,7 +29,8 @@ impl Gitea {
     }
 
     pub(super) fn find_pull(&self, number: PullNumber) -> Result<Pull> {
-        self.read(&format!("pulls/{number}"))
+        let deleted = || Blame::Task.fault(format!("PR {number} was deleted on the forge"), "its task cannot continue");
+        self.http.get(&self.path(&format!("pulls/{number}")))?.found()?.ok_or_else(deleted)
     }
 
     /// Gitea's "not mergeable" does not tell a conflict from a draft, so git is asked.

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use chrono::Utc;
 use serde::de::DeserializeOwned;
@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::host::files;
 use crate::model::{
-    Act, Blame, Comment, CommentId, Context, Mergeable, Names, PullState, Result, Sha, Time, same_name,
+    Act, Blame, Comment, CommentId, Context, Halt, IssueNumber, Mergeable, Names, PullNumber, PullState, Result, Sha,
+    Time, same_name,
 };
 use crate::store::Lock;
 
@@ -142,7 +143,7 @@ impl<T: Stored> Shelf<T> {
 
     pub fn get(&self, number: u64) -> Result<Option<T>> {
         for path in [self.path(number, true), self.path(number, false)] {
-            let Some(mut stored) = files::read_json::<T>(&path)? else { continue };
+            let Some(mut stored) = read::<T>(&path)? else { continue };
             if stored.page().version > VERSION {
                 let fact = format!("{} was written by a newer dispatch", path.display());
                 return Err(Blame::Machine.fault(fact, "upgrade dispatch"));
@@ -152,12 +153,19 @@ impl<T: Stored> Shelf<T> {
         Ok(None)
     }
 
+    fn numbers(&self) -> Result<Vec<u64>> {
+        let number = |path: &PathBuf| path.file_name()?.to_str()?.strip_suffix(".json")?.parse().ok();
+        Ok(files::list(&self.folder)?.iter().filter_map(number).collect())
+    }
+
+    /// Leaves out damaged files. Reading one of those by its number gives the error.
     pub fn open(&self) -> Result<Vec<(u64, T)>> {
-        let paths = files::list(&self.folder)?;
-        let numbers = paths.iter().filter_map(|path| path.file_name()?.to_str()?.strip_suffix(".json")?.parse().ok());
         let mut open = Vec::new();
-        for number in numbers {
-            open.extend(self.get(number)?.filter(T::is_open).map(|stored| (number, stored)));
+        for number in self.numbers()? {
+            match self.get(number) {
+                Err(error) if error.concerns_one_task() => {}
+                stored => open.extend(stored?.filter(T::is_open).map(|stored| (number, stored))),
+            }
         }
         open.sort_by_key(|(number, _)| *number);
         Ok(open)
@@ -185,5 +193,30 @@ impl<T: Stored> Shelf<T> {
             files::remove(&self.path(number, !stored.is_open()))?;
         }
         Ok(())
+    }
+}
+
+fn read<T: Stored>(path: &Path) -> Result<Option<T>> {
+    let Some(text) = files::read_text(path)? else { return Ok(None) };
+    serde_json::from_str(text.trim_start_matches('\u{feff}')).map(Some).map_err(|error| {
+        Blame::Task.fault(format!("{} is damaged ({error})", path.display()), "fix or remove that file")
+    })
+}
+
+/// Repairs that a hosted forge never needs.
+impl super::Local {
+    /// The issues that the overview had to leave out.
+    pub fn damaged_issues(git_folder: &Path) -> Result<Vec<(IssueNumber, Halt)>> {
+        let shelf = Shelf::<StoredIssue>::at(git_folder.join("dispatch/issues"));
+        Ok(shelf
+            .numbers()?
+            .into_iter()
+            .filter_map(|number| Some((IssueNumber(number), shelf.get(number).err()?)))
+            .collect())
+    }
+
+    /// A hosted forge does this by itself when the base branch is renamed.
+    pub fn retarget(git_folder: &Path, pull: PullNumber, base: &str) -> Result<()> {
+        Shelf::<StoredPull>::at(git_folder.join("dispatch/pulls")).change(pull.0, |pull| pull.base = base.into())
     }
 }

@@ -1,7 +1,9 @@
 use super::threads::require_clear;
 use crate::config::CiMode;
 use crate::forge::{Merge, reading_before_retry};
-use crate::model::{Event, Hindrance, Incoming, LandingEvent, Mergeable, Result, Stage, Verdict, Word, bail};
+use crate::model::{
+    Event, Hindrance, Incoming, LandingEvent, Mergeable, PullNumber, PullState, Result, Stage, Verdict, Word, bail,
+};
 use crate::project::Job;
 use crate::render::{land_text, text};
 use crate::rules::land;
@@ -64,12 +66,28 @@ fn refuse_protected(job: &Job) -> Result<()> {
 fn require_no_hold(job: &Job) -> Result<()> {
     let (store, mut tasks) = (&job.project.store, Vec::new());
     for number in store.open_tasks()? {
-        tasks.extend(Journal::open(&store.task(number))?.map(|journal| journal.task().clone()));
+        match Journal::open(&store.task(number)) {
+            Ok(journal) => tasks.extend(journal.map(|journal| journal.task().clone())),
+            Err(error) if !error.concerns_one_task() => return Err(error),
+            Err(_) => require_unmerged(job, PullNumber(number.0))?,
+        }
     }
     if let Some(other) = tasks.iter().find(|task| task.is_deploying()) {
         bail!(Verdict::Wait.because(format!("the deploy of PR {} comes first", other.issue())));
     }
     land::hold(&tasks, &job.task().landing.closes).map_or(Ok(()), |why| Err(Verdict::Wait.because(why).into()))
+}
+
+/// Only a merged pull request can hold other merges, and the forge knows that when its journal does not.
+fn require_unmerged(job: &Job, other: PullNumber) -> Result<()> {
+    match job.project.forge.pull(other) {
+        Ok(record) if record.pull.state != PullState::Merged => Ok(()),
+        Err(error) if !error.concerns_one_task() => Err(error),
+        _ => bail!(Verdict::Wait.because(format!(
+            "the journal of PR {other} is damaged, so its deploy may have failed; \
+             check the deploy, then run `dispatch --lane land done {other}`"
+        ))),
+    }
 }
 
 /// Reads every gate again, the quickest to change last, and then merges the checked commit and no other.

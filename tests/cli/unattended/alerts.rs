@@ -93,11 +93,12 @@ fn a_configuration_that_stops_parsing_raises_one_alert_by_the_last_good_one() {
 }
 
 #[test]
-fn a_lane_whose_own_record_is_damaged_still_raises_an_alert() {
+fn a_lane_whose_own_record_cannot_be_read_still_raises_an_alert() {
     let world = scripted().build();
     world.once().is("idle");
 
-    fs::write(state(&world, "issue/lane.json"), "{\"pause\": ").unwrap();
+    let _ = fs::remove_file(state(&world, "issue/lane.json"));
+    fs::create_dir(state(&world, "issue/lane.json")).unwrap();
     world.dispatch(&["once"]).exits(69);
 
     assert_eq!(events(&world), ["paused"]);

@@ -127,3 +127,16 @@ fn ci_is_green_only_with_every_required_pattern_and_a_real_success() {
     assert_eq!(gitea.world.once().is("ready")["round"], 0);
     assert!(!gitea.only_pull().draft);
 }
+
+#[test]
+fn a_deleted_pull_request_holds_up_no_other_task_and_its_own_can_be_cancelled() {
+    let gitea = with("");
+    gitea.approved("Add the feature");
+    gitea.run().is("ready");
+    gitea.call("DELETE", "issues/2", Value::Null);
+    let next = gitea.approved("Add another");
+
+    assert_eq!(gitea.run().is("ready").task(next)["state"], "ready");
+    gitea.world.dispatch(&["status"]).ok().stdout.has("PR 2 was deleted").has("dispatch cancel 1");
+    gitea.world.dispatch(&["cancel", "1"]).ok().stdout.has("#1 is cancelled");
+}

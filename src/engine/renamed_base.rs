@@ -1,0 +1,33 @@
+//! Open tasks follow their base branch when it is renamed.
+
+use crate::forge::Local;
+use crate::host::files;
+use crate::model::{IssueNumber, Result};
+use crate::project::Project;
+use crate::store::Journal;
+
+pub fn follow(project: &Project) -> Result<()> {
+    project.store.open_tasks()?.into_iter().try_for_each(|number| match follow_one(project, number) {
+        // Settling the task reports it.
+        Err(error) if error.concerns_one_task() => Ok(()),
+        result => result,
+    })
+}
+
+/// It counts as a rename when the old name is gone, and the lane's base has the commit that the task started from.
+fn follow_one(project: &Project, number: IssueNumber) -> Result<()> {
+    let (setting, folder) = (&project.setting, project.store.task(number));
+    let Some(journal) = Journal::open(&folder)? else { return Ok(()) };
+    let task = journal.task();
+    if task.base == setting.base || project.forge.fetch(&task.base)?.is_some() {
+        return Ok(());
+    }
+    let Some(head) = project.forge.fetch(&setting.base)? else { return Ok(()) };
+    if !project.git.is_ancestor(&task.history.base, &head)? {
+        return Ok(());
+    }
+    if let Some(link) = task.pull.as_ref().filter(|_| setting.location.is_none()) {
+        Local::retarget(&setting.git_folder, link.number, &setting.base)?;
+    }
+    files::replace(&folder.renamed_base(), &setting.base)
+}
