@@ -44,7 +44,7 @@ pub fn end(project: &Project, number: IssueNumber, ending: Ending, lane: &LaneLo
 /// Or the next tick would adopt them.
 fn close_pulls(project: &Project, number: IssueNumber, task: Option<&Task>) -> Result<()> {
     let pulls = project.forge.overview()?.pulls.into_iter().filter(|pull| pull.issue() == Some(number));
-    let mut own = pulls.filter(|pull| task.is_none_or(|task| task.branch == pull.branch));
+    let mut own = pulls.filter(|pull| task.map_or(pull.labels.has(label::ORIGIN), |task| task.branch == pull.branch));
     own.try_for_each(|pull| project.forge.close_pull(pull.link.number))
 }
 

@@ -12,7 +12,7 @@ fn a_task_that_was_killed_in_ci_continues_and_is_merged() {
     world.agent.on("review", r#"touch "$WORLD/reviewed"; usual"#);
     world.add("One");
     world.once_until("ci").kill();
-    world.release("ci");
+    std::fs::remove_file(world.path("reviewed")).unwrap();
 
     world.once().is("ready");
     world.git(&["merge", "--quiet", "agent/1-one"]);
