@@ -21,6 +21,9 @@ pub fn run(job: &mut Job, _lock: &TaskLock, observer: &mut dyn Observer) -> Resu
         let stepped_in = ruling.next == Next::Wait && (settle::transitions(job)? || job.task().incoming.is_some());
         tell(job, observer);
         let state = job.task().state;
+        if state == State::Queued {
+            workspace::clear(job)?;
+        }
         if !(state == State::Working || stepped_in && state.can_move()) {
             return Ok(ruling);
         }

@@ -36,7 +36,7 @@ fn mask_unfinished_logs(job: &Job) -> Result<()> {
 }
 
 pub fn prepare(job: &mut Job) -> Result<()> {
-    // With no work yet, nothing holds the old base, so git may have pruned it.
+    // Before the worktree is read, since git may have pruned a base that no ref held yet.
     let has_commits = *job.task().head() != job.task().history.base;
     if !has_commits && take_in::base_was_rewritten(job)? {
         job.folder.void_open_call(job.task())?;
@@ -50,6 +50,8 @@ pub fn prepare(job: &mut Job) -> Result<()> {
         if open_builder.is_some_and(|call| call.input == *task.head()) {
             job.folder.void_open_call(task)?;
         }
+        // So that git cannot prune the base if the base branch drops it.
+        job.hold(task.head())?;
         job.check_out(&job.worktree)?;
     } else if only_read || !job.worktree.stands_on(task.head()) || check_has_littered(job) {
         job.worktree.undo_edits(&task.history.head, || {
@@ -92,16 +94,16 @@ fn check_has_littered(job: &Job) -> bool {
     last.unwrap_or(false)
 }
 
-/// A finished task's files go. Its commits go too, but only once they are merged: unpublished work is never dropped.
+/// A finished or requeued task's files go. Its commits go too, but only once they are merged: unpublished work is never dropped.
 pub fn clear(job: &Job) -> Result<()> {
     job.worktree.remove()?;
     job.clean_checkout().remove()?;
     files::remove(&job.folder.tick())?;
     let task = job.task();
-    if task.state == State::Done
+    let is_merged = task.state == State::Done
         && (task.published.as_ref() == Some(task.head())
-            || task.landing.merged.is_some() && task.published == task.verified)
-    {
+            || task.landing.merged.is_some() && task.published == task.verified);
+    if is_merged || task.history.known.len() == 1 {
         let input = format!("delete {0}\ndelete {0}-aside\n", job.reference());
         job.project.git.feed(&["update-ref", "--stdin"], input.as_bytes())?;
     }

@@ -74,6 +74,10 @@ pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
 
 /// Removes a file, a link or a whole folder, if it is there.
 pub fn remove(path: &Path) -> Result<()> {
+    // Nothing can be below a file. With reftable, `refs/heads` is one.
+    if path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotADirectory) {
+        return Ok(());
+    }
     let Some(metadata) = if_present(path.symlink_metadata(), path)? else { return Ok(()) };
     if !metadata.is_dir() {
         return fs::remove_file(path).with_context(|| cannot("remove", path));

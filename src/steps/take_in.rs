@@ -55,6 +55,7 @@ fn move_to_rewritten_base(job: &Job, base: &Sha) -> Result<(Commit, Origin)> {
     let (task, onto) = (job.task(), job.project.git.commit_at(base)?);
     if *task.head() == task.history.base && task.published.is_none() {
         // The old base may have been pruned, so nothing is read from it.
+        job.hold(base)?;
         job.worktree.create(&onto, &task.base, base, &job.project.setting.checkout)?;
         return Ok((onto.clone(), Origin::Rebased { onto, conflicts: Vec::new(), unmarked: Vec::new() }));
     }
