@@ -6,6 +6,7 @@ use super::output::say;
 use super::{Global, find_issue, find_job};
 use crate::forge::reading_before_retry;
 use crate::model::{Blame, IssueNumber, Lane, PullNumber, Result, State, Target, label};
+use crate::project::Job;
 use crate::rules::trusted_text::COMMAND;
 
 /// Answer an issue's question, or send its pull request back with what to change
@@ -25,6 +26,9 @@ impl Answer {
             return Err(Blame::Usage.fault("the answer is empty", "say what should happen"));
         }
         let project = super::up_to_date(global.project()?);
+        if let Ok(Some(job)) = Job::open(&project, project.store.task(number)) {
+            job.require_own_repository()?;
+        }
         let body = format!("{COMMAND} {}", self.text.trim());
         if global.lane == Lane::Land {
             project.forge.comment(Target::Pull(PullNumber(number.0)), &body)?;

@@ -14,7 +14,11 @@ use crate::rules::lane;
 /// End a pause, a stop, or the second lane's hold after a failed deploy
 #[derive(Args)]
 #[command(after_help = "Example:\n  dispatch resume")]
-pub struct Resume;
+pub struct Resume {
+    /// Continue open tasks at the remote's new address, after the repository was renamed or moved
+    #[arg(long)]
+    moved: bool,
+}
 
 impl Resume {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
@@ -26,9 +30,10 @@ impl Resume {
         let was_paused = shared.unwrap_or_else(|| project.store.change_lane_state(resume))?;
         let mut released = false;
         for number in project.store.open_tasks()? {
-            if let Some(mut job) =
-                Job::open(&project, project.store.task(number)).ok().flatten().filter(|job| job.task().holds_merges())
-            {
+            let Ok(Some(mut job)) = Job::open(&project, project.store.task(number)) else { continue };
+            if self.moved {
+                released |= job.confirm_move()?;
+            } else if job.task().holds_merges() && !job.is_foreign()? {
                 job.request(Ending::Done)?;
                 released = true;
             }

@@ -18,7 +18,13 @@ pub struct Show {
 impl Show {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         let project = super::up_to_date(global.project()?);
-        let job = find_job(&project, self.issue)?;
+        let mut job = find_job(&project, self.issue)?;
+        match &job {
+            // The number now names another repository's issue.
+            Some(old) if old.task().state.is_finished() && old.is_foreign()? => job = None,
+            Some(job) => job.require_own_repository()?,
+            None => {}
+        }
         if let Some(job) = job.as_ref().filter(|job| job.task().state == State::Blocked) {
             let task = job.task();
             return say(format!("# {}\n\n{}", task.brief.title, comments::question(task, &|name| job.read_log(name))));

@@ -2,7 +2,7 @@
 
 use chrono::DateTime;
 
-use crate::model::{Claim, Comment, Context, Event, IssueNumber, Pull, PullState, Result, Standing, label};
+use crate::model::{Claim, Comment, Context, Event, IssueNumber, Pull, PullState, Result, Standing};
 use crate::project::{Job, Project};
 use crate::render::view::View;
 use crate::rules::{land, queue, settle, trusted_text};
@@ -13,20 +13,22 @@ pub fn adopt(project: &Project, listed: &Pull, number: IssueNumber, lane: &LaneL
     let (git, forge) = (&project.git, &project.forge);
     let record = forge.pull(listed.link.number)?;
     let pull = &record.pull;
-    let Some(issue) = forge.issue(number)?.filter(|_| pull.state == PullState::Open) else { return Ok(false) };
+    if pull.state != PullState::Open || land::own_issue(pull, &record.body) != Some(number) {
+        return Ok(false);
+    }
+    let Some(issue) = forge.issue(number)? else { return Ok(false) };
     let head = forge.fetch(&pull.branch)?.with_context(|| format!("the branch `{}` is gone", pull.branch))?;
     let committed = git.run(&["log", "-1", "--format=%ct", "--no-show-signature", head.as_str()])?;
     let committed = DateTime::from_timestamp(committed.trim().parse()?, 0).context("the commit has no time")?;
 
     let last_word = issue.comments.iter().rfind(|comment| comment.act.trusted && comment.marker() != Some("status"));
-    let standing =
-        if (pull.labels.has(label::HUMAN_REVIEW) || !land::lane_labels(&pull.labels).is_empty()) && !pull.draft {
-            Standing::Ready
-        } else if last_word.and_then(Comment::marker).is_some_and(|key| key.starts_with("question")) {
-            Standing::Asking
-        } else {
-            Standing::Unfinished
-        };
+    let standing = if settle::is_offered(pull) {
+        Standing::Ready
+    } else if last_word.and_then(Comment::marker).is_some_and(|key| key.starts_with("question")) {
+        Standing::Asking
+    } else {
+        Standing::Unfinished
+    };
     // What was asked for before the last commit is taken to have been done.
     let said = issue.comments.iter().chain(settle::said_on(&record));
     let heard = said.filter(|comment| comment.act.at < committed).map(|comment| comment.id.clone()).collect();

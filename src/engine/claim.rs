@@ -1,13 +1,16 @@
 use chrono::Utc;
 
-use super::survey::look_closer;
+use super::survey::{look_closer, survey};
 use crate::agent;
 use crate::forge::reading_before_retry;
 use crate::host::environment::Environment;
 use crate::host::process;
-use crate::model::{Claim, Comment, Commit, Context, IssueNumber, Lane, Result, Role, Target, bail, same_name};
+use crate::model::{
+    Claim, Comment, Commit, Context, IssueNumber, IssueRecord, Lane, Result, Role, Target, bail, label, same_name,
+};
 use crate::project::{Job, Project};
 use crate::render::comments;
+use crate::rules::plan::{self, Plan};
 use crate::rules::queue::{self, Skip};
 use crate::rules::{budget, trusted_text};
 use crate::steps::mirror;
@@ -25,6 +28,9 @@ pub fn claim<'a>(
         Ok(found) => found,
         Err(skip) => return say_why(project, number, &skip).map(|()| Err(skip)),
     };
+    if let Some(skip) = out_of_turn(project, &record)? {
+        return Ok(Err(skip));
+    }
     let commit = project.git.commit_at(&project.fetch_base()?)?;
     preflight_claim(project, &commit)?;
     let brief = trusted_text::brief(&record);
@@ -40,6 +46,21 @@ pub fn claim<'a>(
     let folder = project.store.task(number);
     let lock = folder.lock(lane)?.with_context(|| format!("another tick holds #{number}"))?;
     Ok(Ok((Job::claim(project, folder, claim, None)?, lock)))
+}
+
+/// A list cannot tell who added a label. If an untrusted one may have put the issue first, this plans again without it.
+pub fn out_of_turn(project: &Project, record: &IssueRecord) -> Result<Option<Skip>> {
+    let (issue, trusted) = (&record.issue, trusted_text::brief(record).labels);
+    let is_void = |name: &str| {
+        [label::FIXES_BASE, label::FIXES_DEPLOY].iter().any(|urgent| same_name(name, urgent) && !trusted.has(urgent))
+    };
+    let Some(void) = issue.labels.0.iter().find(|name| is_void(name)) else { return Ok(None) };
+    let mut survey = survey(project, project.forge.overview()?)?;
+    survey.only = Some(issue.number);
+    survey.overview.issues.iter_mut().for_each(|issue| issue.labels.0.retain(|name| !is_void(name)));
+    let Plan::Rest(outcome, reason) = plan::next(&survey, &project.config.queue, Utc::now()) else { return Ok(None) };
+    let why = format!("{reason}; `{void}` on #{} does not count, since no trusted person added it", issue.number);
+    Ok(Some(Skip::WaitsItsTurn(outcome, why)))
 }
 
 /// No task starts that the disk or the day's budget would stop.
@@ -66,7 +87,9 @@ pub fn preflight(project: &Project, commit: &Commit) -> Result<()> {
 
 /// An earlier task's branch is never built upon, and never overwritten.
 fn free_branch(project: &Project, name: &str) -> Result<String> {
-    for branch in std::iter::once(name.to_owned()).chain((2..100).map(|count| format!("{name}-{count}"))) {
+    // Git cannot hold `agent/…` beside a branch named `agent`.
+    let name = if project.forge.fetch("agent")?.is_some() { name.replacen('/', "-", 1) } else { name.into() };
+    for branch in std::iter::once(name.clone()).chain((2..100).map(|count| format!("{name}-{count}"))) {
         if project.forge.fetch(&branch)?.is_none() {
             return Ok(branch);
         }

@@ -14,9 +14,9 @@ pub struct Pull {
 }
 
 impl Pull {
-    /// Tasks are found by number, never by slug: a title may change.
+    /// The issue that the branch's name suggests. A person's branch may look the same: `land::own_issue` tells.
     pub fn issue(&self) -> Option<IssueNumber> {
-        self.branch.strip_prefix("agent/")?.split('-').next()?.parse().ok()
+        self.branch.strip_prefix("agent")?.strip_prefix(['/', '-'])?.split('-').next()?.parse().ok()
     }
 }
 

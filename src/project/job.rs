@@ -1,9 +1,10 @@
+mod ownership;
+
 use super::Project;
 use crate::host::worktree::Worktree;
 use crate::host::{log, secrets};
 use crate::model::{Commit, Event, Origin, Result, Sha, Task};
 use crate::render::comments;
-use crate::rules::settle::Sight;
 use crate::store::{Journal, TaskFolder};
 
 /// One task, with all that it takes to work on it.
@@ -102,13 +103,6 @@ impl<'a> Job<'a> {
 
     pub fn hold(&self, commit: &Sha) -> Result<()> {
         self.project.git.run(&["update-ref", &self.reference(), commit.as_str()]).map(drop)
-    }
-
-    /// Reads the task's issue and pull request afresh. None when the issue was deleted.
-    pub fn look(&self) -> Result<Option<Sight>> {
-        let (forge, task) = (&self.project.forge, self.task());
-        let Some(issue) = forge.issue(task.issue())? else { return Ok(None) };
-        Ok(Some(Sight { issue, pull: task.pull.as_ref().map(|link| forge.pull(link.number)).transpose()? }))
     }
 }
 

@@ -3,7 +3,10 @@
 use super::{Job, Project};
 use crate::config::Land;
 use crate::forge::Landing;
-use crate::model::{Blame, Context, IssueNumber, Lane, PullNumber, Result};
+use crate::model::{
+    Blame, Context, IssueNumber, Lane, Mergeable, Names, Pull, PullLink, PullNumber, PullRecord, PullState, Result,
+    Terms,
+};
 use crate::rules::land::Sight;
 
 impl Project {
@@ -54,9 +57,35 @@ impl Project {
 }
 
 impl Job<'_> {
+    /// None when the pull request is not this ended task's.
+    pub fn look_at_own_pull(&self) -> Result<Option<Sight>> {
+        let read = || self.project.look_at_pull(self.link()?.number, self.task().landing.follow_up).map(Some);
+        self.read_own(read, |sight| Some(&sight.record))
+    }
+
+    /// To an ended task, a pull request that is out of its reach counts as closed.
     pub fn look_at_pull(&self) -> Result<Sight> {
-        let task = self.task();
-        self.project
-            .look_at_pull(task.pull.as_ref().context("the task has no pull request")?.number, task.landing.follow_up)
+        if let Some(sight) = self.look_at_own_pull()? {
+            return Ok(sight);
+        }
+        let pull = Pull {
+            link: self.link()?.clone(),
+            state: PullState::Closed,
+            branch: self.task().branch.clone(),
+            head: self.task().head().clone(),
+            draft: false,
+            labels: Names::default(),
+            mergeable: Mergeable::Unknown,
+        };
+        let (title, body, comments, reviews, threads) = Default::default();
+        Ok(Sight {
+            record: PullRecord { pull, base: self.task().base.clone(), title, body, comments, reviews, threads },
+            terms: Terms { from_fork: false, labelled: Vec::new(), merge_commit: None, hindrance: None },
+            follow_up_closed: false,
+        })
+    }
+
+    fn link(&self) -> Result<&PullLink> {
+        self.task().pull.as_ref().context("the task has no pull request")
     }
 }

@@ -30,6 +30,7 @@ impl<'a> Job<'a> {
             // So that a claim which never reaches the remote counts for nothing.
             folder.note_shared(None)?;
         }
+        let claim = Claim { repository: Some(project.repository()), ..claim };
         let journal = Journal::claim(&folder, claim, then)?;
         Ok(Self::new(project, folder, journal))
     }
@@ -46,6 +47,7 @@ impl<'a> Job<'a> {
 
     /// Fails with [`NoLease`] unless the lane is as it was when this tick planned.
     pub fn lease(&self) -> Result<()> {
+        self.require_own_repository()?;
         self.write(Intent::Run, None, &|_| Ok(()))?.map_err(blame_remote)
     }
 
@@ -111,6 +113,10 @@ impl<'a> Job<'a> {
 
     /// A person's `cancel` or `done`, which reaches the task wherever it runs.
     pub fn request(&mut self, ending: Ending) -> Result<()> {
+        if self.is_foreign()? {
+            // Its issue is out of reach, so it cannot be closed as done.
+            return self.record(Event::Requested { ending: Ending::Cancelled });
+        }
         let number = self.task().issue();
         let told = self.project.change_shared_lane(|lane| {
             Ok(lane.tasks.get_mut(&number).map(|task| task.requested = Some(ending)).is_some())
@@ -140,6 +146,9 @@ impl<'a> Job<'a> {
         also: &dyn Fn(&mut Shared) -> Result<()>,
     ) -> Result<Written<()>> {
         let Some(sharing) = &self.project.sharing else { return Ok(Ok(())) };
+        if self.is_foreign()? {
+            return Ok(Ok(()));
+        }
         lease::require()?;
         let kept = self.shared_task()?.map(|task| task.commits).unwrap_or_default();
         let commits = if intent == Intent::Remove { Vec::new() } else { self.commits_to_share(sharing, &kept)? };

@@ -133,8 +133,15 @@ pub fn without_closing(text: &str, issue: IssueNumber) -> String {
     closing.replace_all(text, format!("${{1}}{DELIVERS}${{2}}")).into()
 }
 
-/// The issues that a pull request resolves: by its branch's name, or by a closing keyword.
+/// The issue that dispatch opened this pull request for. The branch and the text must agree, since a person's
+/// `agent/3-way-merge` has nothing to do with issue 3.
+pub fn own_issue(pull: &Pull, body: &str) -> Option<IssueNumber> {
+    pull.issue().filter(|issue| closes(pull, body).contains(issue))
+}
+
+/// The issues that a pull request resolves: by a closing keyword, or as dispatch's draft for one.
 pub fn closes(pull: &Pull, body: &str) -> Vec<IssueNumber> {
+    let drafted = pull.issue().filter(|issue| body.starts_with(&format!("For #{issue}.")));
     let body = without_code(&trusted_text::visible(body)).to_lowercase();
     let words: Vec<&str> =
         body.split_whitespace().map(|word| word.trim_matches(['*', '_', '(', ')', ':', ',', '.', ';'])).collect();
@@ -143,7 +150,7 @@ pub fn closes(pull: &Pull, body: &str) -> Vec<IssueNumber> {
         .filter(|pair| CLOSING_WORDS.contains(&pair[0]) || same_name(pair[0], DELIVERS))
         .filter_map(|pair| pair[1].strip_prefix('#')?.parse().ok());
     let mut issues = Vec::new();
-    for issue in pull.issue().into_iter().chain(named) {
+    for issue in drafted.into_iter().chain(named) {
         issues.extend((!issues.contains(&issue)).then_some(issue));
     }
     issues

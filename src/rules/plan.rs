@@ -80,9 +80,14 @@ pub fn next(survey: &Survey, settings: &Queue, now: Time) -> Plan {
             return Plan::Rest(Outcome::Paused, super::pause::describe(pause));
         }
     }
+    let held = queued.iter().find_map(|(_, skip)| match skip {
+        Some(Skip::WaitsItsTurn(outcome, reason)) => Some((*outcome, reason.clone())),
+        _ => None,
+    });
     match (takeable.next(), throttle(survey, settings)) {
         (Some(issue), None) => Plan::Claim(issue.number),
         (Some(_), Some(reason)) => Plan::Rest(Outcome::Throttled, reason),
+        (None, _) if let Some((outcome, reason)) = held => Plan::Rest(outcome, reason),
         (None, _) if survey.running.iter().any(|number| wanted(*number)) => busy(),
         (None, _) => Plan::Rest(Outcome::Idle, idle_reason(survey, settings, &queued)),
     }
@@ -92,8 +97,16 @@ pub fn next(survey: &Survey, settings: &Queue, now: Time) -> Plan {
 pub fn queue<'a>(survey: &'a Survey, settings: &Queue) -> Vec<(&'a Issue, Option<Skip>)> {
     let listed: BTreeSet<IssueNumber> = survey.overview.issues.iter().map(|issue| issue.number).collect();
     let tasks = survey.tasks.iter().filter(|task| task.state != State::Queued).map(Task::issue);
+    // The number in a branch's name is not enough, since a person's branch may start the same way.
+    let has_pull = |issue: &&Issue| {
+        let mut pulls = survey.overview.pulls.iter().filter(|pull| pull.issue() == Some(issue.number));
+        let is_named_for_it = |branch: &str| {
+            branch.replacen("agent-", "agent/", 1).starts_with(&queue::branch_name(issue.number, &issue.title))
+        };
+        pulls.any(|pull| issue.labels.has(label::WORKING) || is_named_for_it(&pull.branch))
+    };
     let taken: BTreeSet<IssueNumber> =
-        tasks.chain(survey.overview.pulls.iter().filter_map(|pull| pull.issue())).collect();
+        tasks.chain(survey.overview.issues.iter().filter(has_pull).map(|issue| issue.number)).collect();
     let mut issues: Vec<&Issue> =
         survey.overview.issues.iter().filter(|issue| !taken.contains(&issue.number)).collect();
     issues.sort_by_cached_key(|issue| queue::rank(issue, settings));

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::config::Queue;
-use crate::model::{Act, Issue, IssueNumber, IssueRecord, Time, label, same_name};
+use crate::model::{Act, Issue, IssueNumber, IssueRecord, Outcome, Time, label, same_name};
 
 /// An issue's title and body together. Forges allow a quarter of this.
 pub const LONGEST_ISSUE: usize = 1 << 20;
@@ -21,6 +21,8 @@ pub enum Skip {
     UntrustedApprover(String),
     EditedAfterApproval(Act),
     TooLong,
+    /// Its label would let it go first, but an untrusted person added that. The lane rests as it would without it.
+    WaitsItsTurn(Outcome, String),
     /// Its task cannot be read or settled, for this reason.
     Damaged(String),
     /// Why the second lane leaves a pull request.
@@ -37,7 +39,7 @@ impl fmt::Display for Skip {
             Skip::UntrustedApprover(login) => write!(formatter, "it was approved by {login}, who has no write access"),
             Skip::EditedAfterApproval(act) => write!(formatter, "{} edited it after it was approved", act.by),
             Skip::TooLong => write!(formatter, "its text is longer than 1 MiB"),
-            Skip::Damaged(why) | Skip::Other(why) => why.fmt(formatter),
+            Skip::Damaged(why) | Skip::Other(why) | Skip::WaitsItsTurn(_, why) => why.fmt(formatter),
         }
     }
 }

@@ -5,8 +5,8 @@ use super::trusted_text::{self, after_command};
 use super::{land, threads};
 use crate::config::Queue;
 use crate::model::{
-    Brief, Comment, Ending, Event, Incoming, IssueRecord, LandingEvent, Mergeable, PullRecord, PullState, Remark,
-    Stage, Stance, State, Task, TestProof, label,
+    Brief, Comment, Ending, Event, Incoming, IssueRecord, LandingEvent, Mergeable, Pull, PullRecord, PullState, Remark,
+    Stage, Stance, Standing, State, Task, TestProof, label,
 };
 
 /// A task's issue and pull request, freshly read.
@@ -22,8 +22,14 @@ pub fn transition(task: &Task, sight: Option<&Sight>, settings: &Queue) -> Optio
         return None;
     }
     let Some(sight) = sight else {
-        return Some(Event::Ended { ending: Ending::Cancelled, reason: "the issue was deleted".into() });
+        let (ending, reason) = requested(task).unwrap_or((Ending::Cancelled, "the issue was deleted".into()));
+        return Some(Event::Ended { ending, reason });
     };
+    // The journal has lost its last lines. Without this, the handoff's own labels would read as a person's "no".
+    if let Some(record) = sight.pull.as_ref().filter(|record| !task.ever_handed_off && shows_handoff(task, record)) {
+        let (pull, commit) = (record.pull.link.clone(), task.history.head.clone());
+        return Some(Event::Adopted { pull, commit, standing: Standing::Ready, heard: task.heard.clone() });
+    }
     if let Some((ending, reason)) = ending(task, sight, settings) {
         return Some(Event::Ended { ending, reason });
     }
@@ -45,6 +51,23 @@ pub fn transition(task: &Task, sight: Option<&Sight>, settings: &Queue) -> Optio
     incoming(task, sight).filter(|_| needs_work).map(|incoming| Event::Noticed { incoming })
 }
 
+/// Whether the pull request waits for a person or for the second lane.
+pub fn is_offered(pull: &Pull) -> bool {
+    !pull.draft && (pull.labels.has(label::HUMAN_REVIEW) || !land::lane_labels(&pull.labels).is_empty())
+}
+
+/// Only a handoff writes the closing keyword, so a draft that a person marked as ready does not count.
+pub fn shows_handoff(task: &Task, record: &PullRecord) -> bool {
+    let is_draft_text = record.body.starts_with("For #");
+    let is_ours = land::own_issue(&record.pull, &record.body) == Some(task.issue());
+    record.pull.state == PullState::Open && is_offered(&record.pull) && is_ours && !is_draft_text
+}
+
+fn requested(task: &Task) -> Option<(Ending, String)> {
+    let command = |ending| if ending == Ending::Done { "done" } else { "cancel" };
+    task.requested.map(|ending| (ending, format!("a person ran `dispatch {}`", command(ending))))
+}
+
 fn ending(task: &Task, sight: &Sight, settings: &Queue) -> Option<(Ending, String)> {
     let issue = &sight.issue.issue;
     let pull = sight.pull.as_ref().map(|record| (record.pull.state, record.pull.link.number));
@@ -58,8 +81,12 @@ fn ending(task: &Task, sight: &Sight, settings: &Queue) -> Option<(Ending, Strin
         (Some((PullState::Merged, number)), _) => {
             Some((Ending::Done, format!("PR {number} was merged into {}", task.base)))
         }
-        (_, Some(Ending::Done)) => Some((Ending::Done, "a person ran `dispatch done`".into())),
-        (_, Some(Ending::Cancelled)) => cancelled("a person ran `dispatch cancel`"),
+        (_, Some(_)) => requested(task),
+        // On the local forge a merge is only inferred from git.
+        (Some((PullState::Closed, number)), _) if issue.url.is_none() => cancelled(&format!(
+            "PR {number} was closed without a merge (if its work is on {}, run `dispatch done {}`)",
+            task.base, issue.number
+        )),
         (Some((PullState::Closed, number)), _) => cancelled(&format!("PR {number} was closed without a merge")),
         // A finished pull request is the person's to merge or close, whatever became of its issue.
         _ if !issue.open && task.state != State::Ready => cancelled("the issue was closed"),

@@ -4,8 +4,8 @@ use crate::config::Queue;
 use crate::forge::{Forge, reading_before_retry};
 use crate::host::secrets;
 use crate::model::{
-    Candidate, Comment, Event, IssueNumber, IssueRecord, Lane, Names, PullRecord, PullState, Result, State, Target,
-    Task, Thread,
+    Candidate, Comment, Event, IssueNumber, IssueRecord, Lane, Names, PullRecord, PullState, Result, Standing, State,
+    Target, Task, Thread,
 };
 use crate::project::Job;
 use crate::render::view::{PullView, View};
@@ -22,7 +22,10 @@ pub fn show(job: &mut Job) -> Result<()> {
     }
     // Or the next runner would take what we write for a person's act.
     job.share()?;
-    if job.task().lane == Lane::Land {
+    let last = job.journal.entries().last().map(|entry| &entry.event);
+    if matches!(last, Some(Event::Adopted { standing: Standing::Ready, .. })) {
+        // Its text holds evidence that the journal has lost, and must stay as it is.
+    } else if job.task().lane == Lane::Land {
         reading_before_retry(|| super::land::mirror::apply(job))?;
     } else {
         let view = View::of(job.task(), &job.project.config, &|name| job.read_log(name)).masked(&secrets::known());

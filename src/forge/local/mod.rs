@@ -2,13 +2,14 @@
 
 mod files;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use chrono::Utc;
 use files::{Page, Shelf, Stored, StoredComment, StoredIssue, StoredPull, act};
 
 use super::{Forge, NewPull, Push, merges};
 use crate::config::Queue;
+use crate::host::files as disk;
 use crate::host::git::Git;
 use crate::model::{
     CiCheck, CiSight, CommentId, Context, Digest, Issue, IssueNumber, IssueRecord, Mergeable, Names, Overview, Pull,
@@ -18,6 +19,7 @@ use crate::rules::queue;
 
 pub struct Local {
     git: Git,
+    git_folder: PathBuf,
     queue: Queue,
     issues: Shelf<StoredIssue>,
     pulls: Shelf<StoredPull>,
@@ -29,7 +31,7 @@ impl Local {
     pub fn new(git: Git, git_folder: &Path, queue: Queue) -> Self {
         let folder = git_folder.join("dispatch");
         let (issues, pulls) = (Shelf::at(folder.join("issues")), Shelf::at(folder.join("pulls")));
-        Self { git, queue, issues, pulls, scratch: None }
+        Self { git, git_folder: git_folder.into(), queue, issues, pulls, scratch: None }
     }
 
     fn change_page(&self, target: Target, change: impl FnOnce(&mut Page)) -> Result<()> {
@@ -46,22 +48,42 @@ impl Local {
         Ok(names.map(|name| listed.lines().find_map(|line| line.strip_prefix(&name)?.strip_prefix(' ')?.parse().ok())))
     }
 
+    /// The git command that is at work on the branch in any worktree. HEAD is detached then, so git lists no checkout.
+    fn operation_on(&self, branch: &str) -> Result<Option<&'static str>> {
+        const NOTES: [(&str, &str); 4] = [
+            ("rebase-merge/head-name", "rebase"),
+            ("rebase-merge/update-refs", "rebase"),
+            ("rebase-apply/head-name", "rebase"),
+            ("BISECT_START", "bisect"),
+        ];
+        for folder in disk::list(&self.git_folder.join("worktrees"))?.iter().chain([&self.git_folder]) {
+            for (note, command) in NOTES.into_iter().filter(|(note, _)| folder.join(note).is_file()) {
+                let text = disk::read_text(&folder.join(note))?.unwrap_or_default();
+                if text.lines().any(|line| line.strip_prefix("refs/heads/").unwrap_or(line) == branch) {
+                    return Ok(Some(command));
+                }
+            }
+        }
+        Ok(None)
+    }
+
     /// Brings a pull request up to date with what people did in git. Deleting its branch unmerged closes it.
     fn look(&self, number: u64, mut pull: StoredPull) -> Result<StoredPull> {
         if pull.state != PullState::Open {
             return Ok(pull);
         }
         let [branch, base] = self.heads([&pull.branch, &pull.base])?;
-        let base = base.with_context(|| format!("the base branch `{}` is gone", pull.base))?;
+        // The task finds out why when it tries to merge the base in. Nothing is stored, as the branch may come back.
+        let Some(base) = base else { return Ok(StoredPull { mergeable: Mergeable::Conflicting, ..pull }) };
         if branch.as_ref() == Some(&pull.head) && base == pull.base_head && pull.mergeable != Mergeable::Unknown {
             return Ok(pull);
         }
         let head = branch.clone().unwrap_or(pull.head.clone());
-        let merged = |head| merges::is_merged(&self.git, head, &base, &pull.base_head);
-        let emptied = head != pull.head && self.git.is_ancestor(&head, &base)? && !merged(&pull.head)?;
-        if !emptied && merged(&head)? {
+        // A branch that was moved into the base may have been merged or only reset. Its last known work tells which.
+        let given_up = branch.is_none() || head != pull.head && self.git.is_ancestor(&head, &base)?;
+        if merges::is_merged(&self.git, if given_up { &pull.head } else { &head }, &base, &pull.base_head, given_up)? {
             pull.state = PullState::Merged;
-        } else if emptied || branch.is_none() {
+        } else if given_up {
             pull.state = PullState::Closed;
         } else {
             pull.mergeable = merges::mergeable(&self.git, &head, &base)?;
@@ -114,8 +136,14 @@ fn to_pull(number: u64, stored: &StoredPull) -> Pull {
 impl Forge for Local {
     fn overview(&self) -> Result<Overview> {
         let issues = self.issues.open()?;
-        let pulls = self.pulls.open()?.into_iter().map(|(number, stored)| Ok((number, self.look(number, stored)?)));
-        let pulls = pulls.collect::<Result<Vec<_>>>()?;
+        let look = |(number, stored): (u64, StoredPull)| match self.look(number, stored.clone()) {
+            // Its own task meets the error when it reads the pull request.
+            Err(error) if error.concerns_one_task() => {
+                Ok((number, StoredPull { mergeable: Mergeable::Unknown, ..stored }))
+            }
+            looked => looked.map(|stored| (number, stored)),
+        };
+        let pulls = self.pulls.open()?.into_iter().map(look).collect::<Result<Vec<_>>>()?;
         let stamp = Digest::of([serde_json::to_vec(&(&issues, &pulls))?]);
         let issues = issues.iter().map(|(number, stored)| to_issue(*number, stored));
         let pulls = pulls.iter().map(|(number, stored)| to_pull(*number, stored));
@@ -254,7 +282,7 @@ impl Forge for Local {
     fn leave_no_trace(&mut self) -> Result<()> {
         let objects = self.git.run(&["rev-parse", "--path-format=absolute", "--git-path", "objects"])?;
         let scratch = self.scratch.insert(tempfile::tempdir()?).path();
-        crate::host::files::write(&scratch.join("info/alternates"), objects)?;
+        disk::write(&scratch.join("info/alternates"), objects)?;
         self.git = self.git.clone().with("GIT_OBJECT_DIRECTORY", scratch);
         Ok(())
     }
@@ -278,7 +306,14 @@ impl Forge for Local {
                 format!("`{branch}` is checked out, and moving it would change your HEAD; switch to another branch");
             return Ok(Push::Later(why));
         }
-        self.git.run(&["update-ref", &name, commit.as_str(), old])?;
-        Ok(Push::Done)
+        if let Some(command) = self.operation_on(branch)? {
+            return Ok(Push::Later(format!("`git {command}` is in progress on `{branch}`; finish or abort it")));
+        }
+        match self.git.run(&["update-ref", &name, commit.as_str(), old]) {
+            Err(error) if error.fact().contains("exists; cannot create") => {
+                Ok(Push::Refused(format!("another branch's name is in the way, so rename that one ({error})")))
+            }
+            moved => moved.map(|_| Push::Done),
+        }
     }
 }

@@ -160,10 +160,12 @@ fn the_first_lane_tells_a_persons_taking_over_from_the_second_lanes_own_states()
 }
 
 #[test]
-fn a_pull_request_resolves_its_branchs_issue_and_those_after_a_keyword() {
+fn a_pull_request_resolves_its_drafts_issue_and_those_after_a_keyword() {
     let rows = [
         (("agent/7-title", "Closes #7."), vec![7]),
         (("tool/x", "**Fixes:** #3, resolves #4\r\nCLOSED #3"), vec![3, 4]),
+        (("agent/7-title", "For #7. **Not ready for review:**"), vec![7]),
+        (("agent/3-way-merge", "Merges three ways. See #3."), vec![]),
         (("tool/x", "Delivers #3."), vec![3]),
         (("tool/x", "See #3. Fixes other/repo#4. Prefixes #5 <!-- closes #6 -->"), vec![]),
     ];

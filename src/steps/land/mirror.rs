@@ -11,7 +11,7 @@ use crate::rules::land::{self, Sight};
 use crate::steps::mirror::{is_fully_merged, put_comment, set_labels, withdraw_approval};
 
 pub fn apply(job: &mut Job) -> Result<()> {
-    let sight = job.look_at_pull()?;
+    let Some(sight) = job.look_at_own_pull()? else { return Ok(()) };
     leave_queue(job, &sight)?;
     show_comments(job, &sight.record)?;
     show_text(job, &sight.record)?;
