@@ -166,8 +166,11 @@ fn a_journal_without_its_last_lines_does_not_close_a_finished_pull_request() {
             text.split_inclusive('\n').take_while(|line| !line.contains(&format!("\"event\":\"{lost}\""))).collect()
         });
         world.once();
-        assert_eq!((world.status().text("state"), world.git(&["rev-parse", BRANCH])), ("ready", head), "{lost}");
-        assert!(lost == "committed" || world.show(1) == text, "{lost}");
+        assert_eq!(world.status().text("state"), "ready", "{lost}");
+        world.git(&["merge-base", "--is-ancestor", &head, BRANCH]);
+        assert_eq!(world.git(&["diff", &head, BRANCH]), "", "{lost}");
+        // A journal that ends in the middle of the build has to verify the work again.
+        assert!(lost == "committed" || (world.git(&["rev-parse", BRANCH]), world.show(1)) == (head, text), "{lost}");
     }
 }
 
