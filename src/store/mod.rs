@@ -1,6 +1,8 @@
 //! What dispatch keeps, outside the checkout: per repository, and within that per lane.
 
 mod enrolment;
+#[cfg(test)]
+mod format1;
 mod housekeeping;
 mod journal;
 pub mod lease;

@@ -13,6 +13,7 @@ mod configuration;
 mod conformance;
 mod demo;
 mod failing_test;
+mod format1;
 mod git;
 mod github;
 mod guard;
