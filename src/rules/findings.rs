@@ -18,8 +18,10 @@ pub fn describe_blockers(review: &Review) -> Option<String> {
 
 /// The first blocker of `review` that was among the `previous` round's.
 pub fn repeated<'a>(previous: &[Finding], review: &'a Review) -> Option<&'a Finding> {
+    let previous: Vec<Features> = previous.iter().map(Features::of).collect();
     review.blockers().find(|finding| {
-        previous.iter().enumerate().any(|(position, old)| names(finding, position) || is_same(old, finding))
+        let new = Features::of(finding);
+        previous.iter().enumerate().any(|(position, old)| names(finding, position) || old.is_same(&new))
     })
 }
 
@@ -27,44 +29,56 @@ fn names(finding: &Finding, position: usize) -> bool {
     finding.repeats.as_deref().is_some_and(|id| id.trim().eq_ignore_ascii_case(&Finding::id(position)))
 }
 
-/// No threshold tells "no test for X" from "no docs for X", so file and kind must agree first.
-fn is_same(old: &Finding, new: &Finding) -> bool {
-    let path = |finding: &Finding| finding.path.trim().trim_start_matches("./").to_owned();
-    path(old) == path(new)
-        && old.kind == new.kind
-        && !name_other_things(&old.summary, &new.summary)
-        && !want_other_things(&old.summary, &new.summary)
-        && likeness(&old.summary, &new.summary) >= ALIKE
-}
-
 fn letters(summary: &str) -> String {
     summary.to_lowercase().chars().filter(|letter| letter.is_alphanumeric()).collect()
 }
 
-/// "No test for `parse`" and "no test for `print`" are alike in words, and about different code.
-fn name_other_things(one: &str, other: &str) -> bool {
-    let names = |summary| str::split(summary, '`').skip(1).step_by(2).map(letters).collect::<BTreeSet<_>>();
-    let (one, other) = (names(one), names(other));
-    !one.is_subset(&other) && !other.is_subset(&one)
+/// What findings are compared by, worked out once for each.
+struct Features<'a> {
+    finding: &'a Finding,
+    /// What the summary puts in backticks.
+    names: BTreeSet<String>,
+    /// Whether it mentions tests, and docs.
+    topics: [bool; 2],
+    /// Adjacent letters, sorted.
+    pairs: Vec<(char, char)>,
 }
 
-/// A reviewer may give "no test for X" and "no docs for X" the same kind.
-fn want_other_things(one: &str, other: &str) -> bool {
-    let topics = |summary: &str| {
-        ["test", "doc"].map(|topic| summary.split_whitespace().any(|word| letters(word).starts_with(topic)))
-    };
-    matches!((topics(one), topics(other)), ([true, false], [false, true]) | ([false, true], [true, false]))
-}
+impl<'a> Features<'a> {
+    fn of(finding: &'a Finding) -> Self {
+        let summary = &finding.summary;
+        let names = summary.split('`').skip(1).step_by(2).map(letters).collect();
+        let topics =
+            ["test", "doc"].map(|topic| summary.split_whitespace().any(|word| letters(word).starts_with(topic)));
+        let letters = letters(summary);
+        let mut pairs: Vec<_> = letters.chars().zip(letters.chars().skip(1)).collect();
+        pairs.sort_unstable();
+        Self { finding, names, topics, pairs }
+    }
 
-/// The share of letter pairs that the two have in common, in any script.
-fn likeness(one: &str, other: &str) -> f64 {
-    let pairs = |summary| {
-        let letters: Vec<char> = letters(summary).chars().collect();
-        letters.windows(2).map(|pair| (pair[0], pair[1])).collect::<Vec<_>>()
-    };
-    let (one, mut other) = (pairs(one), pairs(other));
-    let all = one.len() + other.len();
-    let shared =
-        one.iter().filter_map(|pair| other.iter().position(|its| its == pair).map(|at| other.swap_remove(at))).count();
-    2.0 * shared as f64 / all.max(1) as f64
+    fn path(&self) -> &str {
+        self.finding.path.trim().trim_start_matches("./")
+    }
+
+    /// No threshold tells "no test for X" from "no docs for X", so file and kind must agree first.
+    fn is_same(&self, other: &Self) -> bool {
+        self.path() == other.path()
+            && self.finding.kind == other.finding.kind
+            // "No test for `parse`" and "no test for `print`" are alike in words, and about different code.
+            && (self.names.is_subset(&other.names) || other.names.is_subset(&self.names))
+            // A reviewer may give "no test for X" and "no docs for X" the same kind.
+            && !matches!((self.topics, other.topics), ([true, false], [false, true]) | ([false, true], [true, false]))
+            && self.likeness(other) >= ALIKE
+    }
+
+    /// The share of letter pairs that the two have in common, in any script.
+    fn likeness(&self, other: &Self) -> f64 {
+        let mut theirs = other.pairs.iter().peekable();
+        let is_shared = |pair: &&(char, char)| {
+            while theirs.next_if(|their| their < pair).is_some() {}
+            theirs.next_if_eq(pair).is_some()
+        };
+        let shared = self.pairs.iter().filter(is_shared).count();
+        2.0 * shared as f64 / (self.pairs.len() + other.pairs.len()).max(1) as f64
+    }
 }

@@ -53,3 +53,10 @@ fn a_missing_test_and_missing_docs_of_their_own_kinds_never_repeat() {
     let old = blocker("a", FindingKind::Test, "There is no test for the new refund option");
     assert!(!repeats(&old, &blocker("a", FindingKind::Docs, "There are no docs for the new refund option")));
 }
+
+/// A comparison that is quadratic in their length would take hours.
+#[test]
+fn very_long_findings_are_compared() {
+    let [one, other] = ["the total is wrong ", "a price may be null "].map(|words| bug(&words.repeat(30_000)));
+    assert!(repeats(&one, &one) && !repeats(&one, &other));
+}
