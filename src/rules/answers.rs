@@ -1,5 +1,7 @@
 //! Reads a model's answer, and refuses one that is unreadable or contradicts itself.
 
+use std::ops::Range;
+
 use regex::Regex;
 use serde::de::DeserializeOwned;
 use serde_json::{Deserializer, Map, Value};
@@ -15,21 +17,42 @@ const LINE_SLACK: usize = 3;
 
 /// The JSON objects in a text, whether bare, fenced or among prose, and whether the text ends inside one.
 pub fn objects(text: &str) -> (Vec<Object>, bool) {
-    let mut rest = &text[text.ceil_char_boundary(text.len().saturating_sub(SEARCHED_BYTES))..];
+    let (found, cut_short) = scan(text);
+    (found.into_iter().map(|(object, _)| object).collect(), cut_short)
+}
+
+/// The same, each with its place in the text.
+fn scan(text: &str) -> (Vec<(Object, Range<usize>)>, bool) {
+    let mut from = text.ceil_char_boundary(text.len().saturating_sub(SEARCHED_BYTES));
     let mut found = Vec::new();
-    while let Some(start) = rest.find('{') {
-        let mut stream = Deserializer::from_str(&rest[start..]).into_iter::<Object>();
-        let length = match stream.next() {
+    while let Some(start) = text[from..].find('{').map(|offset| from + offset) {
+        let mut stream = Deserializer::from_str(&text[start..]).into_iter::<Object>();
+        from = start + 1;
+        match stream.next() {
             Some(Ok(object)) => {
-                found.push(object);
-                stream.byte_offset()
+                from = start + stream.byte_offset();
+                found.push((object, start..from));
             }
-            Some(Err(error)) if error.is_eof() && rest[start..].contains('"') => return (found, true),
-            _ => 1,
-        };
-        rest = &rest[start + length..];
+            Some(Err(error)) if error.is_eof() && text[start..].contains('"') => return (found, true),
+            _ => {}
+        }
     }
     (found, false)
+}
+
+/// Whether only code fences and other JSON objects follow the last answer. If prose does, that answer is a quote.
+fn ends_with_answer(text: &str, role: Role) -> bool {
+    let mut end = text.len();
+    for (object, place) in scan(text).0.into_iter().rev() {
+        if !text[place.end..end].split_whitespace().all(|word| matches!(word, "```" | "```json")) {
+            return false;
+        }
+        if is_answer(&object, role) {
+            return true;
+        }
+        end = place.start;
+    }
+    false
 }
 
 pub fn is_answer(object: &Object, role: Role) -> bool {
@@ -48,8 +71,9 @@ pub fn read(text: &str, role: Role) -> Result<Answer, String> {
     answers.retain(|object| is_answer(object, role));
     let mut answers: Vec<Value> = answers.into_iter().map(|object| tidy(Value::Object(object))).collect();
     if role.builds() {
+        let is_final = ends_with_answer(text, role);
         let text = |key| answers.last()?.get(key).map(|value| value.as_str().map_or(value.to_string(), str::to_owned));
-        let question = text("question").filter(|question| !matches!(&**question, "false" | "[]" | "{}"));
+        let question = text("question").filter(|question| is_final && !matches!(&**question, "false" | "[]" | "{}"));
         let threads = answers.last().and_then(|answer| answer["threads"].as_array()).into_iter().flatten();
         let threads = threads.filter_map(|thread| typed(thread.clone()).ok()).collect();
         return Ok(Answer::Work(Work {

@@ -60,6 +60,11 @@ fn a_builder_needs_no_answer_and_only_a_real_question_counts() {
         (r#"{"summary": "Done", "question": null}"#, None),
         (r#"{"summary": "Done", "question": false}"#, None),
         (r#"{"summary": "Done", "question": []}"#, None),
+        (r#"The endpoint now returns {"question": "Which?"} as asked."#, None),
+        (r#"It now accepts `{"question": "Which?"}`"#, None),
+        ("It prints:\n```json\n{\"question\": \"Which?\"}\n```\nAll tests pass.", None),
+        ("It prints {\"question\": \"Which?\"} now.\n{\"cost_usd\": 1}", None),
+        ("Stuck.\n```json\n{\"question\": \"Which?\"}\n```\n{\"cost_usd\": 1}\n", Some("Which?".to_owned())),
         (r#"Stuck. {"question": "Which?"}"#, Some("Which?".to_owned())),
     ];
     table(&questions, |text| match read(text, Role::Fix) {
