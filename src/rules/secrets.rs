@@ -35,13 +35,28 @@ fn may_hold_shape(text: &str) -> bool {
     SHAPES.iter().flat_map(|(starts, _)| *starts).chain([&"PRIVATE KEY"]).any(|start| text.contains(start))
 }
 
+/// `TOKENIZER` and `SECRETARY` are other words. A word may have a prefix, as in `PGPASSWORD`.
+fn names_a_secret(name: &str) -> bool {
+    const WORDS: [&str; 7] = ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIAL", "APIKEY", "SECRETKEY"];
+    let (mut spaced, mut previous) = (String::new(), ' ');
+    for letter in name.chars() {
+        if previous.is_lowercase() && letter.is_uppercase() {
+            spaced.push(' ');
+        }
+        spaced.push(letter.to_ascii_uppercase());
+        previous = letter;
+    }
+    let name = name.to_uppercase();
+    // With and without the camelCase split, for both `tokenValue` and `apiKey`.
+    let mut words = [&spaced, &name].into_iter().flat_map(|name| name.split(|letter: char| !letter.is_alphabetic()));
+    words.any(|word| WORDS.iter().any(|secret| word.strip_suffix('S').unwrap_or(word).ends_with(secret)))
+        || name.split('_').any(|word| matches!(word, "KEY" | "PAT" | "PASS"))
+}
+
 /// The secret in a variable: its value if its name says so, or else the password in an address.
 pub fn in_variable<'a>(name: &str, value: &'a str) -> Option<&'a str> {
-    let (name, value) = (name.to_uppercase(), value.trim());
-    let named =
-        ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIAL", "APIKEY"].iter().any(|word| name.contains(word))
-            || name.split('_').any(|word| matches!(word, "KEY" | "PAT" | "PASS"));
-    let is_setting = name.starts_with("GIT_CONFIG_KEY") || value.starts_with(['/', '~']);
+    let (named, value) = (names_a_secret(name), value.trim());
+    let is_setting = name.to_uppercase().starts_with("GIT_CONFIG_KEY") || value.starts_with(['/', '~']);
     let password = || Some(value.split_once("://")?.1.split('/').next()?.rsplit_once('@')?.0.split_once(':')?.1);
     // A short or plain value such as `postgres` would mask ordinary words.
     let stands_out = |value: &&str| {
@@ -125,6 +140,14 @@ mod tests {
             ("DB_PASSWORD=postgres", None),
             ("KEY_FILE=/etc/keys/number1", None),
             ("MONKEY=dummy123", None),
+            ("TOKENIZER_NAME=bert-base-uncased", None),
+            ("SECRETARY=dummy123", None),
+            ("passwordlessMode=dummy123", None),
+            ("PGPASSWORD=dummy123", Some("dummy123")),
+            ("TOKEN2=dummy123", Some("dummy123")),
+            ("secretAccessKey=dummy123", Some("dummy123")),
+            ("apiKey=dummy123", Some("dummy123")),
+            ("AWS_CREDENTIALS=dummy123", Some("dummy123")),
             ("=", None),
         ] {
             assert_eq!(in_assignment(line), secret, "{line}");
