@@ -25,6 +25,7 @@ impl Doctor {
         let mut checks: Vec<(String, Diagnosis)> = Vec::new();
         let mut hear = |name: &str, mut diagnosis: Diagnosis| {
             diagnosis.message = text::line(&secrets::mask(&diagnosis.message), 1000);
+            diagnosis.remedy = diagnosis.remedy.as_deref().map(secrets::mask);
             if !self.json {
                 draw(&lines(name, &diagnosis))?;
             }

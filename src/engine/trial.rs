@@ -7,6 +7,7 @@ use std::time::Instant;
 use crate::host::log::Log;
 use crate::host::process::{Child, Glance};
 use crate::host::sandbox::{Confined, Mount};
+use crate::host::secrets;
 use crate::host::survivors::{self, Mark};
 use crate::host::worktree::Worktree;
 use crate::model::{Commit, Digest, Exit, Result, Sha};
@@ -96,7 +97,8 @@ impl<'a> Trial<'a> {
             log.bound();
             Glance::Continue
         })?;
-        let (millis, headline) = (start.elapsed().as_millis() as u64, excerpt::headline(&log.finish()?));
+        let (millis, headline) =
+            (start.elapsed().as_millis() as u64, excerpt::headline(&secrets::mask(&log.finish()?)));
         self.worktree.present(&self.commit.sha)?;
         let changed = self.newly_listed(&["--modified"])?;
         let created = self.newly_listed(&["--others", "--directory", "--no-empty-directory", "--exclude-standard"])?;

@@ -9,6 +9,7 @@ use crate::model::{Blame, Context, Result};
 
 const HEAD: u64 = 256 << 10;
 const TAIL: u64 = 3 << 20;
+const LONGEST_WORD: usize = 4096;
 /// A program that has hit a full disk often gives a little back as it ends.
 pub const LEAST_ROOM: u64 = 4 << 20;
 
@@ -38,7 +39,7 @@ impl Log {
         }
     }
 
-    /// Leaves the log in place, bounded and masked. Returns it unmasked.
+    /// Leaves the log in place, bounded and masked. Returns it unmasked, so mask it before any cut.
     pub fn finish(self) -> Result<String> {
         require_room(&self.file)?;
         let text = bounded(&self.file)?;
@@ -76,8 +77,12 @@ fn bounded(file: &File) -> Result<String> {
     if length <= HEAD + TAIL {
         return part(file, 0, length);
     }
-    let cut = length - HEAD - TAIL;
-    Ok(format!("{}\n[{cut} bytes cut]\n{}", part(file, 0, HEAD)?, part(file, length - TAIL, TAIL)?))
+    let (head, tail) = (part(file, 0, HEAD)?, part(file, length - TAIL, TAIL)?);
+    // Half of a secret cannot be masked, so the words that the cut splits are dropped too.
+    let before = head.bytes().rev().take(LONGEST_WORD).position(|byte| byte.is_ascii_whitespace()).unwrap_or(0);
+    let after = tail.bytes().take(LONGEST_WORD).position(|byte| byte.is_ascii_whitespace()).unwrap_or(0);
+    let cut = length - HEAD - TAIL + (before + after) as u64;
+    Ok(format!("{}\n[{cut} bytes cut]\n{}", &head[..head.len() - before], &tail[after..]))
 }
 
 pub fn part(file: &File, start: u64, length: u64) -> Result<String> {

@@ -4,8 +4,8 @@ use super::{Chart, Diagnosis, fail, ok, skip, warn};
 use crate::config::Sandbox;
 use crate::engine::init::why_no_bubblewrap;
 use crate::engine::trial::{SETUP, Trial, Tried, some_of};
-use crate::host::files;
 use crate::host::guard::guest::{Guest, Standing};
+use crate::host::{files, secrets};
 use crate::model::{Result, Sha, label};
 use crate::project::Project;
 use crate::render::text;
@@ -85,7 +85,7 @@ pub fn checks(project: &Project, base: Result<&Sha, &str>, chart: &mut Chart) ->
 }
 
 fn judge(project: &Project, command: &str, tried: &Tried) -> Diagnosis {
-    let command = text::line(command, 60);
+    let command = text::line(&secrets::mask(command), 60);
     if !tried.is_green() {
         let sandbox = match project.config.workspace.sandbox {
             Sandbox::None => "`workspace.env` or `copy`",
