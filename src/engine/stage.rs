@@ -9,7 +9,7 @@ use super::{Observer, tell};
 use crate::host::environment::Environment;
 use crate::host::log::Log;
 use crate::host::process::{Child, Glance};
-use crate::host::{files, guard};
+use crate::host::{files, guard, secrets};
 use crate::model::{LandingEvent, Result, Step, Verdict, Word};
 use crate::project::Job;
 use crate::render::{prompt, text};
@@ -18,6 +18,7 @@ use crate::steps::{LONGEST_REASON, commit};
 use crate::store::lease;
 
 pub fn run(job: &mut Job, observer: &mut dyn Observer) -> Result<Word> {
+    job.folder.drop_logs_of_earlier_tries(job.journal.entries())?;
     let word = run_script(job, observer)?;
     let Some(why) = gate::deploy_failure(job.task(), &job.project.config, &word) else { return Ok(word) };
     job.record(LandingEvent::DeployFailed { why }.into())?;
@@ -125,8 +126,9 @@ fn run_program(job: &mut Job, arguments: Vec<OsString>, observer: &mut dyn Obser
     job.journal.refresh()?;
     job.worktree.unlock()?;
 
-    let last_line =
-        |output: String| output.lines().map(|line| text::line(line, LONGEST_REASON + 3)).rfind(|line| !line.is_empty());
+    let last_line = |output: String| {
+        secrets::mask(&output).lines().map(|line| text::line(line, LONGEST_REASON + 3)).rfind(|line| !line.is_empty())
+    };
     let (said, complaint) = (last_line(stdout.finish()?), last_line(stderr.finish()?));
     let verdict = Verdict::of(exit);
     let ended = format!("the {} stage {exit}", stage.title());

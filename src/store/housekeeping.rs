@@ -7,7 +7,7 @@ use chrono::{NaiveDate, Utc};
 
 use super::{Store, TaskFolder};
 use crate::host::files;
-use crate::model::{Blame, Context, Result};
+use crate::model::{Blame, Context, Entry, Event, Result};
 
 const KEPT_DAYS: u64 = 30;
 const MOST_LOG_BYTES: u64 = 1 << 30;
@@ -65,6 +65,24 @@ impl Store {
             self.repository.display()
         );
         Err(Blame::Machine.fault(fact, "free some space, or lower `limits.free_disk_mb`"))
+    }
+}
+
+impl TaskFolder {
+    /// A task on a red base is claimed again every hour. Only the latest try keeps the output of its stages and checks.
+    pub fn drop_logs_of_earlier_tries(&self, journal: &[Entry]) -> Result<()> {
+        let claim = journal.iter().rposition(|entry| matches!(entry.event, Event::Claimed(_))).unwrap_or(0);
+        if !journal[..claim].iter().any(|entry| matches!(entry.event, Event::BaseRed)) {
+            return Ok(());
+        }
+        // A log's name starts with the length that the journal had.
+        let is_earlier = |path: &Path| {
+            let (position, kind) = path.file_name()?.to_str()?.split_once('-')?;
+            let is_output = ["stage-", "check-", "base-"].iter().any(|start| kind.starts_with(start));
+            Some(is_output && position.parse::<usize>().ok()? <= claim)
+        };
+        let logs = files::list(&self.path.join("logs"))?;
+        logs.iter().filter(|path| is_earlier(path) == Some(true)).try_for_each(|path| files::remove(path))
     }
 }
 
