@@ -1,18 +1,21 @@
 //! Runs `alerts.command` and `alerts.heartbeat`.
 
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
 use crate::config::Alerts;
 use crate::host::environment::Environment;
 use crate::host::{process, secrets};
-use crate::model::{Alert, Exit, Lane, Result, bail};
+use crate::model::{Alert, Exit, Lane, Result, Watch, bail};
 use crate::render::text;
+use crate::rules::outbox;
 use crate::store::Store;
 
 const LIMIT: Duration = Duration::from_secs(60);
+/// A receiver that hangs must not cost a minute for every alert in the outbox.
+const MOST_TIME_ON_FAILURES: Duration = Duration::from_secs(180);
 
 pub struct Sender<'a> {
     pub settings: &'a Alerts,
@@ -21,17 +24,29 @@ pub struct Sender<'a> {
 }
 
 impl Sender<'_> {
-    /// In order. One that fails stays in the outbox, with those behind it, for the next tick. `strike` takes one out.
-    pub fn empty_outbox(&self, store: &Store, strike: impl Fn(&Alert) -> Result<()>) -> Result<()> {
+    /// Tries each alert once, in order. One that fails stays for the next tick. `change` updates the stored outbox.
+    pub fn empty_outbox(&self, store: &Store, change: impl Fn(&dyn Fn(&mut Watch)) -> Result<()>) -> Result<()> {
         if store.lane_state()?.watch.outbox.is_empty() {
             return Ok(());
         }
         let _one_sender = store.lock_outbox()?;
-        while let Some(alert) = store.lane_state()?.watch.outbox.into_iter().next() {
-            self.send(&alert)?;
-            strike(&alert)?;
+        let (mut failed, mut result, mut wasted) = (Vec::new(), Ok(()), Duration::ZERO);
+        while wasted < MOST_TIME_ON_FAILURES
+            && let Some(alert) = store.lane_state()?.watch.outbox.into_iter().find(|alert| !failed.contains(alert))
+        {
+            let start = Instant::now();
+            match self.send(&alert) {
+                Ok(()) => change(&|watch| outbox::delivered(watch, &alert, &failed))?,
+                Err(error) if error.is_interrupt() => return Err(error),
+                Err(error) => {
+                    change(&|watch| outbox::failed(watch, &alert))?;
+                    failed.push(alert);
+                    wasted += start.elapsed();
+                    result = result.and(Err(error));
+                }
+            }
         }
-        Ok(())
+        result
     }
 
     pub fn send(&self, alert: &Alert) -> Result<()> {
@@ -65,7 +80,11 @@ impl Sender<'_> {
             LIMIT,
         )?;
         if output.exit != Exit::SUCCESS {
-            bail!("`{key}` {} {}; the next tick tries again", output.exit, text::line(&output.stderr, 300));
+            bail!(
+                "`{key}` {} {}; the next tick tries again",
+                output.exit,
+                text::line(&secrets::mask(&output.stderr), 300)
+            );
         }
         Ok(())
     }

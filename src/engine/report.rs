@@ -8,7 +8,7 @@ use crate::host::secrets;
 use crate::model::{Alert, Halt, Lane, LaneState, Outcome, Result, Task, Tick, Watch};
 use crate::project::{Project, Repository};
 use crate::rules::plan::Survey;
-use crate::rules::{lane, watchdog};
+use crate::rules::{clock, lane, outbox, watchdog};
 use crate::store::Store;
 
 pub struct Report {
@@ -39,7 +39,9 @@ fn tick_now(outcome: Outcome, reason: &str) -> Tick {
 /// `seen` is the tick's last survey, if it got to read the forge.
 pub fn finish(project: &Project, seen: Option<Survey>, outcome: Outcome, reason: &str, tasks: Vec<Task>) -> Report {
     let Reviewed { tick, alerts, healthy, mut results } = review(project, seen, tick_now(outcome, reason));
-    if healthy && !project.store.lane_state().is_ok_and(|lane| lane.stop.is_some_and(|stop| stop.alarm)) {
+    // When alerts reach nobody, a missing heartbeat is the only way left to tell the owner.
+    let in_trouble = |lane: LaneState| outbox::reaches_nobody(&lane.watch) || lane.stop.is_some_and(|stop| stop.alarm);
+    if healthy && !project.store.lane_state().is_ok_and(in_trouble) {
         results.push(sender(project).heartbeat());
     }
     let (outcome, reason) = (tick.outcome, tick.reason);
@@ -72,6 +74,7 @@ fn review(project: &Project, seen: Option<Survey>, unreviewed: Tick) -> Reviewed
         tick = unreviewed.clone();
         // Read under this lock, so that a tick which ends at the same moment cannot raise the same alert.
         survey::read_tasks(project, &mut seen)?;
+        clock::correct(state, Utc::now());
         lane::after_tick(state, &seen, tick.outcome);
         alerts = watchdog::review(state, &seen, &project.config, &mut tick);
         Ok(tick.clone())
@@ -90,16 +93,16 @@ fn deliver(
     alerts: &[Alert],
     project: Option<&Project>,
 ) -> Vec<Result<()>> {
-    let strike = |sent: &Alert| {
-        let strike = |lane: &mut LaneState| lane.watch.outbox.retain(|alert| alert != sent);
-        project.map_or_else(|| store.change_lane_state(strike), |project| project.change_lane_state(strike))
+    let change = |change: &dyn Fn(&mut Watch)| {
+        let change = |lane: &mut LaneState| change(&mut lane.watch);
+        project.map_or_else(|| store.change_lane_state(change), |project| project.change_lane_state(change))
     };
     let recorded =
         store.record_tick(tick).and_then(|first_today| if first_today { store.keep_house() } else { Ok(()) });
     // With a full disk or a damaged record there is no outbox, and an alert on every tick is better than none.
-    let send = |alerts: &[Alert]| alerts.iter().try_for_each(|alert| sender.send(alert));
+    let send = |alerts: &[Alert]| alerts.iter().map(|alert| sender.send(alert)).fold(Ok(()), Result::and);
     let sent = match &watched {
-        Ok(true) => sender.empty_outbox(store, strike),
+        Ok(true) => sender.empty_outbox(store, change),
         Ok(false) => Ok(()),
         Err(_) if !alerts.is_empty() => send(alerts),
         Err(error) => {

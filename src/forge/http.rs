@@ -19,9 +19,11 @@ use crate::config::ForgeKind;
 use crate::host::{files, process};
 use crate::model::{Blame, Fault, Halt, Result, Time, bail};
 use crate::render::text;
+use crate::rules::clock;
 use crate::store::lease;
 
 const RETRY_GAPS: [Duration; 2] = [Duration::from_millis(300), Duration::from_millis(1500)];
+const LONGEST_RATE_LIMIT: TimeDelta = TimeDelta::days(1);
 const LARGEST_ANSWER: u64 = 64 << 20;
 const MOST_PAGES: usize = 2000;
 const LOG_TAIL: u64 = 4 << 20;
@@ -183,7 +185,8 @@ impl Http {
         process::check_interrupt()?;
         lease::require()?;
         let hold = files::read_text(&self.hold)?.and_then(|text| text.parse::<Time>().ok());
-        if let Some(until) = hold.filter(|until| *until > Utc::now()) {
+        let now = Utc::now();
+        if let Some(until) = hold.filter(|until| *until > now && !clock::is_future(*until, now + LONGEST_RATE_LIMIT)) {
             return Err(rate_limited(until));
         }
         let request = Request::builder().method(method).uri(url);
@@ -258,7 +261,7 @@ fn rate_limit(reply: &Reply) -> Option<Time> {
     let now = Utc::now();
     let after = seconds("retry-after").map(|seconds| now + TimeDelta::seconds(seconds.clamp(0, 86_400)));
     let reset = seconds("x-ratelimit-reset").filter(|_| spent).and_then(|time| DateTime::from_timestamp(time, 0));
-    limited.then(|| after.or(reset).unwrap_or(now + TimeDelta::minutes(1)).min(now + TimeDelta::days(1)))
+    limited.then(|| after.or(reset).unwrap_or(now + TimeDelta::minutes(1)).min(now + LONGEST_RATE_LIMIT))
 }
 
 fn rate_limited(until: Time) -> Halt {

@@ -38,4 +38,16 @@ pub struct Watch {
     pub raised: Vec<(AlertKind, String)>,
     /// Alerts that `alerts.command` has not taken yet, oldest first.
     pub outbox: Vec<Alert>,
+    /// The alerts in the outbox that failed although a later one was delivered.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refused: Vec<RefusedAlert>,
+}
+
+/// Identifies the alert without its message, which shared state may mask.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RefusedAlert {
+    pub event: AlertKind,
+    pub issue: Option<IssueNumber>,
+    pub at: Time,
+    pub tries: u32,
 }

@@ -2,11 +2,10 @@
 
 use chrono::TimeDelta;
 
+use super::clock::LONGEST_WAIT;
 use crate::model::{Pause, Time};
 
 const GAP_MINUTES: [i64; 4] = [0, 15, 30, 60];
-/// No account's limit is further away than this, so a later time is a wrong one.
-const LONGEST: TimeDelta = TimeDelta::days(8);
 
 pub fn begin(previous: Option<&Pause>, reason: &str, reset: Option<Time>, now: Time) -> Pause {
     let count = previous.map_or(0, |pause| pause.count);
@@ -14,7 +13,7 @@ pub fn begin(previous: Option<&Pause>, reason: &str, reset: Option<Time>, now: T
     Pause {
         reason: reason.into(),
         since: previous.map_or(now, |pause| pause.since),
-        until: reset.filter(|reset| (now..now + LONGEST).contains(reset)).unwrap_or(now + gap),
+        until: reset.filter(|reset| (now..now + LONGEST_WAIT).contains(reset)).unwrap_or(now + gap),
         count: count + 1,
     }
 }

@@ -1,5 +1,6 @@
 //! Who may change a shared task, and what of a runner's own record outlives a look at the remote.
 
+use super::clock;
 use crate::model::{LaneState, NoLease, Runner, SharedLane, SharedTask, Time};
 
 /// A runner that wants to write a task.
@@ -23,7 +24,8 @@ pub fn admit(lane: &SharedLane, task: Option<&SharedTask>, bid: &Bid, now: Time)
         // Even if nobody has taken over yet: a rule with no exception is one that a frozen runner cannot race.
         return lease.filter(|lease| lease.is_held_by(bid.runner, now)).map(|_| false).ok_or(NoLease::Expired);
     }
-    let taken = lease.is_some_and(|lease| lease.until > now && Some(&lease.holder) != bid.predecessor);
+    let taken =
+        lease.is_some_and(|lease| clock::is_pending(lease.until, now) && Some(&lease.holder) != bid.predecessor);
     let behind = task.is_some_and(|task| !bid.journal.starts_with(&task.journal));
     let is_turn = bid.to_run || task.is_none();
     if taken || behind || is_turn && lane.turns != bid.planned_at { Err(NoLease::Overtaken) } else { Ok(is_turn) }

@@ -3,9 +3,9 @@
 
 use chrono::TimeDelta;
 
-use super::pause;
 use super::plan::{self, Survey};
 use super::queue::Skip;
+use super::{clock, outbox, pause};
 use crate::config::Config;
 use crate::model::{Alert, AlertKind, LaneState, Outcome, State, Task, Tick, Time, Watch};
 
@@ -37,8 +37,8 @@ pub fn review(lane: &mut LaneState, survey: &Survey, config: &Config, tick: &mut
         && (survey.forge_unread || takeable || damaged.is_some() || tasks().any(|task| task.state.can_move()));
     let held = lane.stop.is_some() || !movable && tasks().next().is_none() && !queued.is_empty();
     let watch = &mut lane.watch;
-    watch.movable_since =
-        movable.then(|| tasks().map(|task| task.moved).fold(watch.movable_since.unwrap_or(now), Time::max));
+    let moves = tasks().map(|task| task.moved).filter(|moved| !clock::is_future(*moved, now));
+    watch.movable_since = movable.then(|| moves.fold(watch.movable_since.unwrap_or(now), Time::max));
     watch.held_since = held.then(|| watch.held_since.unwrap_or(now));
 
     let mut conditions: Vec<Condition> = tasks().flat_map(|task| of_task(task, config, now)).collect();
@@ -99,15 +99,18 @@ fn of_task(task: &Task, config: &Config, now: Time) -> Vec<Condition> {
         .collect()
 }
 
-/// How many reminders are due, if any is.
+/// A number that changes each time a reminder is due. It is negative if `since` is from a clock that was ahead.
 fn reminders(since: Time, config: &Config, now: Time) -> Option<i64> {
     (now - since)
         .num_milliseconds()
         .checked_div(config.alerts.reminder.delta().num_milliseconds())
-        .filter(|count| *count > 0)
+        .filter(|count| *count > 0 || *count < 0 && clock::is_future(since, now))
 }
 
 fn age(since: Time, now: Time) -> String {
+    if clock::is_future(since, now) {
+        return "an unknown time".into();
+    }
     let seconds = (now - since).num_seconds().max(0) as u64;
     humantime::format_duration(std::time::Duration::from_secs(if seconds < 60 { seconds } else { seconds / 60 * 60 }))
         .to_string()
@@ -162,6 +165,7 @@ fn pace(times: &[Time]) -> TimeDelta {
 /// What is wrong with the lane, for `status`. `ticks` are the latest ones, oldest first.
 pub fn ailment(ticks: &[Tick], survey: &Survey, config: &Config, now: Time) -> Option<String> {
     let running = !survey.running.is_empty();
+    let ticks: Vec<Tick> = ticks.iter().filter(|tick| !clock::is_future(tick.at, now)).cloned().collect();
     let Some(last) = ticks.last() else { return (!running).then(|| "no tick has run yet".into()) };
     let scheduled: Vec<Time> = ticks.iter().filter(|tick| tick.scheduled).map(|tick| tick.at).collect();
     let gap = pace(&if scheduled.is_empty() { ticks.iter().map(|tick| tick.at).collect() } else { scheduled.clone() });
@@ -179,7 +183,10 @@ pub fn ailment(ticks: &[Tick], survey: &Survey, config: &Config, now: Time) -> O
         Some(last).filter(unhealthy).or(ticks.iter().rfind(|tick| tick.scheduled).filter(unhealthy))
     {
         Some(format!("the last {}tick was {}", if tick.scheduled { "scheduled " } else { "" }, tick.outcome))
+    } else if outbox::reaches_nobody(&survey.lane.watch) {
+        Some("`alerts.command` fails, so alerts reach nobody".into())
     } else {
-        (!survey.lane.watch.outbox.is_empty()).then(|| "`alerts.command` fails, so alerts reach nobody".into())
+        let refused = survey.lane.watch.outbox.first()?;
+        Some(format!("`alerts.command` refuses this alert: {}", refused.message))
     }
 }

@@ -7,6 +7,7 @@ use chrono::Utc;
 use super::TaskFolder;
 use crate::host::files;
 use crate::model::{Lease, NoLease, Result, Runner, Time};
+use crate::rules::clock;
 
 thread_local! {
     static HELD: RefCell<Option<(TaskFolder, Runner)>> = const { RefCell::new(None) };
@@ -53,6 +54,6 @@ impl TaskFolder {
 
     pub fn runs_elsewhere(&self) -> bool {
         let until = files::read_text(&self.path.join("shared")).ok().flatten();
-        until.and_then(|text| text.parse::<Time>().ok()).is_some_and(|until| until > Utc::now())
+        until.and_then(|text| text.parse::<Time>().ok()).is_some_and(|until| clock::is_pending(until, Utc::now()))
     }
 }
