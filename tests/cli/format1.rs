@@ -63,7 +63,7 @@ fn the_state_opens() {
     for issue in ["1", "2", "3", "4"] {
         world.dispatch(&["log", issue]).ok();
     }
-    world.dispatch(&["report", "--since", "100y"]).ok();
+    world.dispatch(&["report", "--since", "9y"]).ok();
 }
 
 #[test]
