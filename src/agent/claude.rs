@@ -107,7 +107,9 @@ fn answer(result: &Value, role: Role) -> String {
 
 fn refusal(denial: &Value) -> Option<String> {
     let tool = denial["tool_name"].as_str()?;
-    let command = denial["tool_input"]["command"].as_str().map(|command| command.chars().take(80).collect::<String>());
+    let command = denial["tool_input"]["command"]
+        .as_str()
+        .map(|command| crate::host::secrets::mask(command).chars().take(80).collect::<String>());
     Some(command.map_or(tool.into(), |command| format!("{tool} (`{command}`)")))
 }
 

@@ -19,7 +19,7 @@ pub fn end(project: &Project, number: IssueNumber, ending: Ending, lane: &LaneLo
     let task = job.as_ref().map(Job::task);
 
     let mut left = Vec::new();
-    if project.setting.lane == Lane::Issue {
+    if project.setting.lane == Lane::Issue && !job.as_ref().map_or(Ok(false), Job::is_foreign)? {
         for result in [close_pulls(project, number, task), leave_queue(project, number, task, ending)] {
             match result {
                 Err(error) if error.concerns_one_task() => left.push(error.fact()),

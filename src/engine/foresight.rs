@@ -79,6 +79,8 @@ fn transitions(project: &Project, task: &mut Task) -> Result<Option<Event>> {
             Some(pull) => rules::land::transition(task, pull),
             None => settle::transition(task, sight.as_ref(), &project.config.queue),
         };
+        let open = pull.as_ref().map(|it| &it.record.pull).or(super::settle::pull_of_open_issue(sight.as_ref()));
+        let event = if event.is_some() { event } else { super::settle::failed_ci(project, task, open)? };
         let Some(event) = event else { return Ok(last) };
         task.apply(&Entry { at: Utc::now(), event: event.clone() });
         last = Some(event);

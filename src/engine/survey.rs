@@ -2,17 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use chrono::Utc;
+
 use crate::forge::Local;
 use crate::model::{Halt, Issue, IssueNumber, IssueRecord, Lane, Overview, Result, Time, label};
 use crate::project::Project;
-use crate::rules::lane;
 use crate::rules::plan::{self, Survey};
 use crate::rules::queue::{self, Skip};
+use crate::rules::{clock, lane};
 use crate::store::Journal;
 
 pub fn survey(project: &Project, overview: Overview) -> Result<Survey> {
     let mut survey =
         Survey { of: project.setting.lane, overview, lane: project.store.lane_state()?, ..Survey::default() };
+    clock::correct(&mut survey.lane, Utc::now());
     if project.setting.location.is_none() {
         let damaged = Local::damaged_issues(&project.setting.git_folder)?.into_iter();
         survey.skipped.extend(damaged.map(|(number, error)| (number, Skip::Damaged(error.to_string()))));

@@ -141,7 +141,8 @@ pub fn feed(
     stdout.rewind()?;
     stdout.read_to_end(&mut bytes)?;
     let stderr = super::log::part(&stderr, 0, stderr.metadata()?.len().min(16 << 10))?.trim().to_owned();
-    Ok(Output { exit, stdout: bytes, stderr })
+    // Masked here, since callers cut it, and half of a secret is no longer recognised.
+    Ok(Output { exit, stdout: bytes, stderr: super::secrets::mask(&stderr) })
 }
 
 /// In memory where the system can, which is quicker, and lets an alert run on a full disk.

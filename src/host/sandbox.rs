@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::environment::Environment;
-use super::{bubblewrap, process, secrets};
+use super::{bubblewrap, process};
 use crate::config::Sandbox;
 use crate::model::{Blame, Exit, Halt, Result};
 use crate::render::text;
@@ -128,7 +128,7 @@ impl Confinement {
         Err(cannot_start(&format!(
             "it {} without running its command: {}",
             output.exit,
-            text::line(&secrets::mask(&output.stderr), 300)
+            text::line(&output.stderr, 300)
         )))
     }
 }

@@ -1,8 +1,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Answer, Brief, Call, Check, CheckRun, CiRun, CommentId, Commit, Digest, Incoming, LandingEvent, Lane, OpenThread,
-    Origin, PullLink, Remark, Role, Scope, Sha, Stage, Step, TestProof, Time, Verdict, Word,
+    Answer, Brief, Call, Check, CheckRun, CiRun, CommentId, Commit, Digest, FlagKind, Incoming, LandingEvent, Lane,
+    OpenThread, Origin, PullLink, Remark, Role, Scope, Sha, Stage, Step, TestProof, Time, Verdict, Word,
 };
 
 /// One line of a task's journal.
@@ -115,6 +115,17 @@ pub enum Event {
     Requested {
         ending: Ending,
     },
+}
+
+impl Event {
+    /// The oldest journal format that can hold it, so that an older dispatch asks for an upgrade.
+    pub fn version(&self) -> u32 {
+        match self {
+            Event::TookIn { moved: Some((_, Origin::Rebased { .. })) } => 2,
+            Event::ScopeChecked(scope) if scope.flags.iter().any(|flag| flag.kind == FlagKind::UnmarkedConflict) => 2,
+            _ => 1,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

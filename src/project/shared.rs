@@ -10,6 +10,7 @@ use crate::forge::{Push, Remote, SHARED_REF};
 use crate::host::{process, secrets};
 use crate::model::{Blame, Halt, IssueNumber, LaneState, Lease, Result, Sha, Shared, SharedLane, SharedTask, Tick};
 use crate::render::text;
+use crate::rules::clock;
 use crate::store::Snapshot;
 
 /// Each lost race means that another runner got on, so only a crowd can use these up.
@@ -136,7 +137,7 @@ impl Project {
             lane.last_tick = Some(review(&mut lane.state)?);
             lane.state.watch.outbox.retain(|_| self.config.alerts.command.is_some());
             let waiting = !self.store.snapshot()?.shared.lane(self.setting.lane).state.watch.outbox.is_empty();
-            let sending = lane.sender.take().filter(|lease| waiting && lease.until > Utc::now());
+            let sending = lane.sender.take().filter(|lease| waiting && clock::is_pending(lease.until, Utc::now()));
             let is_ours = sending.is_none();
             lane.sender = sending.or(Some(self.new_lease())).filter(|_| !lane.state.watch.outbox.is_empty());
             Ok(is_ours)

@@ -42,6 +42,17 @@ pub fn review(lane: &mut LaneState, survey: &Survey, config: &Config, tick: &mut
     watch.held_since = held.then(|| watch.held_since.unwrap_or(now));
 
     let mut conditions: Vec<Condition> = tasks().flat_map(|task| of_task(task, config, now)).collect();
+    for (number, why) in survey.skipped.iter().filter(|(_, skip)| matches!(skip, Skip::Damaged(_))) {
+        let mut stuck = condition(
+            AlertKind::Blocked,
+            format!("stuck {number}"),
+            format!("#{number} cannot continue: {why}"),
+            None,
+            now,
+        );
+        stuck.alert.issue = Some(*number);
+        conditions.push(stuck);
+    }
     let mut of_lane = |event, key: String, message: String| conditions.push(condition(event, key, message, None, now));
     let red_base = lane.red_base.iter().map(|(_, pause)| pause);
     for pause in lane.pause.iter().chain(red_base) {

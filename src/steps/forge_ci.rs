@@ -10,6 +10,7 @@ use crate::model::{CheckRun, CiCheck, CiRun, Context, Event, Exit, Lane, Place, 
 use crate::project::Job;
 use crate::render::text;
 use crate::rules::ci::{self, Judgement};
+use crate::rules::clock;
 
 const LONGEST_GAP: Duration = Duration::from_secs(15);
 const MOST_LOGS: usize = 5;
@@ -43,7 +44,9 @@ fn look(job: &mut Job) -> Result<Option<String>> {
     }
     let sight = project.forge.ci(job.task().pull.as_ref().context("there is no pull request")?.number)?;
     let (checks, seen) = (ci::fingerprint(&sight), job.task().turn.ci_seen.clone());
-    let since = seen.filter(|(before, _)| *before == checks).map(|(_, since)| since);
+    let since = seen
+        .filter(|(before, since)| *before == checks && !clock::is_future(*since, Utc::now()))
+        .map(|(_, since)| since);
     if since.is_none() {
         job.record(Event::CiSeen { checks, leaves_draft: false })?;
     }

@@ -92,7 +92,7 @@ impl Journal {
 
     /// The journal as it is stored.
     pub fn to_lines(&self) -> Result<String> {
-        self.entries.iter().map(lines::encode).collect()
+        self.entries.iter().map(|entry| lines::encode_as(entry.event.version(), entry)).collect()
     }
 }
 
@@ -119,5 +119,5 @@ fn encode(event: Event) -> Result<String> {
     let entry = Entry { at: Utc::now(), event };
     let mut masked = serde_json::to_value(&entry)?;
     secrets::mask_json(&mut masked, KEPT);
-    lines::encode(&serde_json::from_value::<Entry>(masked)?)
+    lines::encode_as(entry.event.version(), &serde_json::from_value::<Entry>(masked)?)
 }

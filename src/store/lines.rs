@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use crate::host::files;
 use crate::model::{Blame, Context, Halt, Result};
 
-const VERSION: u32 = 1;
+/// The newest that can be read. A line is written with the oldest version that can hold it.
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Line<T> {
@@ -21,7 +22,11 @@ struct Line<T> {
 }
 
 pub fn encode(value: &impl Serialize) -> Result<String> {
-    Ok(serde_json::to_string(&Line { v: VERSION, value })? + "\n")
+    encode_as(1, value)
+}
+
+pub fn encode_as(version: u32, value: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string(&Line { v: version, value })? + "\n")
 }
 
 /// The whole lines from `offset` on, and the offset after them.

@@ -1,8 +1,11 @@
 //! Why each tick did what it did, a file a day.
 
+use chrono::{Days, Utc};
+
 use super::{Store, lines};
 use crate::host::files;
 use crate::model::{Result, Tick};
+use crate::rules::clock;
 
 impl Store {
     /// Says whether it was the day's first.
@@ -18,14 +21,20 @@ impl Store {
 
     /// Those of the last so many days on which there were any, oldest first.
     pub fn ticks(&self, days: usize) -> Result<Vec<Tick>> {
-        let paths = files::list(&self.lane.join("ticks"))?;
+        let (mut paths, now) = (files::list(&self.lane.join("ticks"))?, Utc::now());
+        // Written while the clock was wrong.
+        let last = self.lane.join(format!("ticks/{}.jsonl", now.date_naive() + Days::new(1)));
+        paths.retain(|path| *path <= last);
         let mut ticks = Vec::new();
         for path in &paths[paths.len().saturating_sub(days)..] {
             ticks.extend(lines::read_intact::<Tick>(path)?);
         }
         // With shared state, another runner may have ticked since.
         let elsewhere = self.snapshot()?.shared.lane(self.of).last_tick.clone();
-        ticks.extend(elsewhere.filter(|tick| ticks.last().is_none_or(|last| last.at < tick.at)));
+        ticks.extend(
+            elsewhere
+                .filter(|tick| !clock::is_future(tick.at, now) && ticks.last().is_none_or(|last| last.at < tick.at)),
+        );
         Ok(ticks)
     }
 }

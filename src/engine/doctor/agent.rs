@@ -7,7 +7,6 @@ use crate::agent::{self, LoginCopy};
 use crate::config::{Agent, AgentKind, Sandbox};
 use crate::host::process::{self, Output};
 use crate::host::sandbox::{Confined, Confinement};
-use crate::host::secrets;
 use crate::model::{Exit, Result, Role};
 use crate::project::Project;
 use crate::render::text;
@@ -112,7 +111,7 @@ fn readiness(project: &Project, table: &str, agent: &Agent) -> Result<Diagnosis>
             format!("run `{}`, or set {}", login.command, login.key),
         ),
         exit => fail(
-            format!("`{name} {}` {exit} ({})", login.status.join(" "), text::line(&secrets::mask(&output.stderr), 200)),
+            format!("`{name} {}` {exit} ({})", login.status.join(" "), text::line(&output.stderr, 200)),
             format!("upgrade {}, or add what it needs inside the sandbox to `workspace.readable`", agent.kind),
         ),
     })
