@@ -1,18 +1,24 @@
 //! `dispatch` carries an approved issue to a pull request with evidence, or to one question.
 //!
 //! The modules are layers. Each imports only from those listed after it here:
-//! cli, engine, steps, project, forge, agent, store, host, render, rules, config, model.
+//! cli, commands, engine, lanes, steps, checks, context, forge, agent, sandbox, store, git, host,
+//! render, rules, config, model.
 
 mod agent;
+mod checks;
 mod cli;
+mod commands;
 mod config;
+mod context;
 mod engine;
 mod forge;
+mod git;
 mod host;
+mod lanes;
 mod model;
-mod project;
 mod render;
 mod rules;
+mod sandbox;
 mod steps;
 mod store;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::DateTime;
 use serde_json::{Value, json};
 
-use super::{Home, Kind, Printed, Reply, Request, Trial, Trouble, events, in_own_words, schema, tool_call};
+use super::{Home, Kind, Printed, Probe, Reply, Request, Trouble, events, in_own_words, schema, tool_call};
 use crate::model::{Exit, Role, Session};
 
 const BUILDER_TOOLS: &str = "Read,Grep,Glob,Bash,Edit,Write";
@@ -15,7 +15,7 @@ const READER_TOOLS: &str = "Read,Grep,Glob,Bash";
 pub struct Claude;
 
 impl Kind for Claude {
-    fn arguments(&self, request: &Request, _succeeds: Trial) -> Vec<String> {
+    fn arguments(&self, request: &Request, _succeeds: Probe) -> Vec<String> {
         let schema = schema::of(request.role);
         let mut arguments = vec!["-p", "--output-format", "stream-json", "--verbose", "--permission-mode", "dontAsk"];
         // Without these, the repository's own hooks and MCP servers would run.

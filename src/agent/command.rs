@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use super::{Home, Kind, Printed, Reply, Request, Trial, Trouble};
+use super::{Home, Kind, Printed, Probe, Reply, Request, Trouble};
 use crate::model::{Exit, Role};
 use crate::rules::answers;
 
 pub struct Command;
 
 impl Kind for Command {
-    fn arguments(&self, _request: &Request, _succeeds: Trial) -> Vec<String> {
+    fn arguments(&self, _request: &Request, _succeeds: Probe) -> Vec<String> {
         Vec::new()
     }
 

@@ -3,7 +3,9 @@
 //! A token refresh uses up the old token and renames a new file over the old one, which fails on a mounted file. So
 //! each call gets a folder of its own, and only the login file is ever copied out of it.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -12,9 +14,9 @@ use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::host::sandbox::{Confinement, Mount};
 use crate::host::{files, survivors};
 use crate::model::{Blame, Context, Digest, Result};
+use crate::sandbox::{Confinement, Mount};
 use crate::store::Lock;
 
 /// In the state folder, beside the repositories, since they all use the same login.

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use login::{LoginCopy, recover_logins};
-pub use runner::{Request, adopt, billed_to, equip, equip_with_login, program, run};
+pub use runner::{Request, billed_to, equip, equip_with_login, program, recover_reply, run};
 use serde_json::{Value, json};
 
 use crate::config::AgentKind;
@@ -106,11 +106,11 @@ pub fn variables(agent: AgentKind) -> &'static [&'static str] {
     kind(agent).variables()
 }
 
-type Trial<'a> = &'a dyn Fn(&[&str]) -> bool;
+type Probe<'a> = &'a dyn Fn(&[&str]) -> bool;
 
 trait Kind {
     /// What follows the configured command. `succeeds` tries other arguments first, confined as the call will be.
-    fn arguments(&self, request: &Request, succeeds: Trial) -> Vec<String>;
+    fn arguments(&self, request: &Request, succeeds: Probe) -> Vec<String>;
     fn schema(&self, role: Role) -> String {
         schema::of(role)
     }

@@ -6,12 +6,16 @@ use std::time::{Duration, Instant};
 use super::{LoginCopy, Printed, Reply, Trouble, kind};
 use crate::config::{Agent, Config};
 use crate::host::environment::Environment;
-use crate::host::log::{self, Log};
-use crate::host::process::{self, Child, Glance};
-use crate::host::sandbox::{Confined, Confinement, Mount};
+use crate::host::log::{
+    Log, {self},
+};
+use crate::host::process::{
+    Child, Poll, {self},
+};
 use crate::host::survivors::Mark;
 use crate::host::{files, secrets};
 use crate::model::{Blame, Exit, Halt, IssueNumber, Result, Role, Session};
+use crate::sandbox::{Confined, Confinement, Mount};
 
 /// The exit code reaches the disk even if we are killed meanwhile, so that the next tick can adopt the answer.
 const RECORD_EXIT: &str = r#""$@"; code=$?; echo "$code" >"$0"; exit "$code""#;
@@ -140,9 +144,9 @@ pub fn run(request: &Request, prompt: &str) -> Result<Reply> {
         // A failure is tried again, and the next call or tick reports it.
         let _ = login.as_ref().map(LoginCopy::sync);
         if silence.reaches(kind.grace(), stdout.len() + stderr.len()) && has_finished() {
-            Glance::Finished
+            Poll::Finished
         } else {
-            Glance::Continue
+            Poll::Continue
         }
     })?;
     if exit == Exit::TimedOut && has_finished() {
@@ -156,7 +160,7 @@ pub fn run(request: &Request, prompt: &str) -> Result<Reply> {
 }
 
 /// The reply of a call that a killed tick started, if the agent got to finish it.
-pub fn adopt(request: &Request) -> Result<Option<Reply>> {
+pub fn recover_reply(request: &Request) -> Result<Option<Reply>> {
     let kind = kind(request.agent.kind);
     let Some(stdout) = log::read(&request.file("out"))? else { return Ok(None) };
     let code = files::read_text(&request.file("exit"))?.and_then(|code| code.trim().parse::<u8>().ok());

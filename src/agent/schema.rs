@@ -3,7 +3,7 @@ use schemars::generate::SchemaSettings;
 use schemars::transform::{RecursiveTransform, Transform};
 use serde_json::Value;
 
-use crate::model::{Diagnosis, Premise, Review, Role, Trials, Work};
+use crate::model::{Diagnosis, ManualResults, Premise, Review, Role, Work};
 
 /// The JSON Schema of a role's answer. It names no draft, because Claude Code refuses a schema that names 2020-12.
 pub fn of(role: Role) -> String {
@@ -32,7 +32,7 @@ fn generate(role: Role) -> Schema {
     let generator = settings.into_generator();
     match role {
         Role::Premise => generator.into_root_schema_for::<Premise>(),
-        Role::Smoke => generator.into_root_schema_for::<Trials>(),
+        Role::Smoke => generator.into_root_schema_for::<ManualResults>(),
         Role::Diagnose => generator.into_root_schema_for::<Diagnosis>(),
         Role::Review => generator.into_root_schema_for::<Review>(),
         Role::Test | Role::Implement | Role::Fix => generator.into_root_schema_for::<Work>(),

@@ -4,9 +4,9 @@ use clap::Args;
 
 use super::output::say;
 use super::{Global, find_issue, find_job};
+use crate::context::Job;
 use crate::forge::reading_before_retry;
-use crate::model::{Blame, IssueNumber, Lane, PullNumber, Result, State, Target, label};
-use crate::project::Job;
+use crate::model::{Blame, IssueNumber, LaneKind, PullNumber, Result, State, Target, label};
 use crate::rules::trusted_text::COMMAND;
 
 /// Answer an issue's question, or send its pull request back with what to change
@@ -30,7 +30,7 @@ impl Answer {
             job.require_own_repository()?;
         }
         let body = format!("{COMMAND} {}", self.text.trim());
-        if global.lane == Lane::Land {
+        if global.lane == LaneKind::Land {
             project.forge.comment(Target::Pull(PullNumber(number.0)), &body)?;
             return say(format!("Said on PR {number}. If the lane has it, the next tick starts a new attempt."));
         }
@@ -40,8 +40,9 @@ impl Answer {
         }
         // The second lane reads only the pull request.
         let task = find_job(&project, number)?.map(|job| job.task().clone());
-        if let Some(pull) =
-            task.filter(|task| task.state == State::Ready && task.with_second_lane).and_then(|task| task.pull)
+        if let Some(pull) = task
+            .filter(|task| task.state() == State::Ready && task.is_with_land_lane())
+            .and_then(|task| task.delivery.pull)
         {
             project.forge.comment(Target::Pull(pull.number), &body)?;
             return say(format!("Said on PR {}, which is with the second lane. It starts a new attempt.", pull.number));
@@ -54,7 +55,7 @@ impl Answer {
                 .any(|comment| comment.body == body);
             if posted { Ok(()) } else { project.forge.comment(Target::Issue(number), &body) }
         })?;
-        say(match find_job(&project, number)?.map(|job| job.task().state) {
+        say(match find_job(&project, number)?.map(|job| job.task().state()) {
             Some(State::Blocked) => format!("Answered. The next tick goes on with #{number}."),
             Some(State::Ready) => format!("Sent back. The next tick starts a new attempt at #{number}."),
             Some(State::Working | State::Waiting) => {

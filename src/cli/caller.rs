@@ -2,7 +2,7 @@
 
 use std::io::{IsTerminal, stderr, stdin};
 
-use crate::host::guard::{AGENT_VARIABLES, AMBIGUOUS_VARIABLE};
+use crate::git::guard::{AGENT_VARIABLES, AMBIGUOUS_VARIABLE};
 use crate::model::{Blame, Result};
 
 const NOT_FOR_AGENTS: &[&str] =

@@ -5,7 +5,9 @@ use serde_json::json;
 
 use super::Global;
 use super::output::{draw, say};
-use crate::engine::doctor::{self, Chart, Diagnosis, Status};
+use crate::commands::doctor::{
+    Diagnosis, Reporter, Status, {self},
+};
 use crate::host::secrets;
 use crate::model::Result;
 use crate::render::screen::{Line, Tone};
@@ -32,7 +34,7 @@ impl Doctor {
             checks.push((name.into(), diagnosis));
             Ok(())
         };
-        doctor::examine(global.repository(), global.config(), global.lane, &mut Chart(&mut hear))?;
+        doctor::examine(global.repository(), global.config(), global.lane, &mut Reporter(&mut hear))?;
 
         let with = |status| checks.iter().map(|(_, diagnosis)| diagnosis).filter(move |found| found.status == status);
         let (failures, warnings) = (with(Status::Fail).count(), with(Status::Warn).count());

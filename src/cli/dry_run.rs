@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::output::{draw, say, tell};
 use super::{Global, up_to_date};
-use crate::engine::foresight;
+use crate::engine::preview;
 use crate::model::{IssueNumber, Result};
 use crate::render::screen::Tone;
 use crate::render::status;
@@ -16,15 +16,15 @@ use crate::rules::plan::Plan;
 pub fn run(global: &Global, only: Option<IssueNumber>, json: bool, exit_code: bool) -> Result<ExitCode> {
     let mut project = up_to_date(global.project()?);
     project.forge.leave_no_trace()?;
-    let outlook = foresight::foresee(&project, only)?;
-    project.rulebook.notice.iter().for_each(|notice| tell(format!("note: {notice}")));
+    let outlook = preview::foresee(&project, only)?;
+    project.config_files.notice.iter().for_each(|notice| tell(format!("note: {notice}")));
     if let Some(default) = &outlook.survey.overview.default_branch
         && project.setting.config_folder.is_none()
         && *default != project.setting.default_branch
     {
         tell(format!("note: `{}` has moved on the forge; a tick would fetch it, and read the rules there", default.0));
     }
-    let said = status::rehearsal(&outlook, &project.config.queue);
+    let said = status::dry_run(&outlook, &project.config.queue);
     let (would, issue, outcome) = match outlook.plan {
         Plan::Claim(number) => ("take", Some(number), None),
         Plan::Continue(number) => ("continue", Some(number), None),

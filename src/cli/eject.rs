@@ -6,8 +6,8 @@ use clap::Args;
 use super::Global;
 use super::init::{create, rules_file};
 use super::output::say;
+use crate::context::ConfigFiles;
 use crate::model::{Blame, Result};
-use crate::project::Rulebook;
 
 /// Copy a built-in stage or prompt into .dispatch/, where it replaces that one
 #[derive(Args)]
@@ -23,7 +23,7 @@ fn stem(path: &str) -> String {
 
 fn names() -> String {
     let under = |folder: &str| {
-        let paths = Rulebook::built_in().map(|(path, _)| path).filter(|path| path.starts_with(folder));
+        let paths = ConfigFiles::built_in().map(|(path, _)| path).filter(|path| path.starts_with(folder));
         paths.map(|path| stem(&path)).collect::<Vec<_>>().join(", ")
     };
     format!("Stages: {}\nPrompts: {}", under("stages/"), under("prompts/"))
@@ -31,7 +31,7 @@ fn names() -> String {
 
 impl Eject {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        let Some((file, text)) = Rulebook::built_in().find(|(path, _)| stem(path) == stem(&self.name)) else {
+        let Some((file, text)) = ConfigFiles::built_in().find(|(path, _)| stem(path) == stem(&self.name)) else {
             let fact = format!("there is no stage or prompt named `{}`", self.name);
             return Err(Blame::Usage.fault(fact, format!("name one of these\n{}", names())));
         };

@@ -7,9 +7,10 @@ use clap::Args;
 use super::output::{say, tell};
 use super::progress::Progress;
 use super::{Global, find_issue};
+use crate::context::{Job, Project};
 use crate::engine::{force_end, renamed_base, settle};
-use crate::model::{Blame, Context, Ending, IssueNumber, Lane, Result};
-use crate::project::{Job, Project};
+use crate::model::{Blame, Context, Ending, IssueNumber, LaneKind, Result};
+use crate::rules::land;
 use crate::steps::mirror;
 use crate::store::LaneLock;
 
@@ -23,7 +24,7 @@ impl End {
     pub fn run(self, global: &Global, ending: Ending) -> Result<ExitCode> {
         let (project, number) = (global.enrolled_project()?, self.issue);
         let lane = project.store.lock()?.context("another tick has held the lane for a minute; try again")?;
-        project.pull()?;
+        project.sync()?;
         renamed_base::follow(&project)?;
         let error = match end_task(&project, number, ending, &lane) {
             Ok(Some(report)) => return say(report),
@@ -46,16 +47,16 @@ fn end_task(project: &Project, number: IssueNumber, ending: Ending, lane: &LaneL
     job.request(ending)?;
     Ok(Some(match settle::one(project, number, None, lane, &mut Progress::default())? {
         Some(task) if *task.head() == task.history.base || ending == Ending::Done => {
-            format!("#{number} is {}.", task.state)
+            format!("#{number} is {}.", task.state())
         }
-        Some(task) => format!("#{number} is {}. Its work is kept at commit {}.", task.state, task.head().short()),
+        Some(task) => format!("#{number} is {}. Its work is kept at commit {}.", task.state(), task.head().short()),
         None => format!("#{number} is running. It ends before its next model call, push or handoff."),
     }))
 }
 
 /// The issue is only queued, or its task's state is not on this machine.
 fn without_task(project: &Project, number: IssueNumber, ending: Ending) -> Result<ExitCode> {
-    if project.setting.lane == Lane::Land {
+    if project.setting.lane == LaneKind::Land {
         return Err(Blame::Usage.fault(
             format!("the second lane has no task for PR {number}"),
             "take its `agent-review:needed` label off",
@@ -64,7 +65,9 @@ fn without_task(project: &Project, number: IssueNumber, ending: Ending) -> Resul
     let (forge, record) = (&*project.forge, find_issue(project, number)?);
     mirror::withdraw_approval(forge, &record, &project.config.queue)?;
     for pull in forge.overview()?.pulls.iter().filter(|pull| pull.issue() == Some(number)) {
-        forge.close_pull(pull.link.number)?;
+        if land::own_issue(pull, &forge.pull(pull.link.number)?.body) == Some(number) {
+            forge.close_pull(pull.link.number)?;
+        }
     }
     if ending == Ending::Done && record.issue.open {
         forge.close_issue(number)?;

@@ -4,7 +4,7 @@ use clap::{Args, Subcommand};
 
 use super::Global;
 use super::output::say;
-use crate::host::guard::guest::{Guest, Standing};
+use crate::git::guard::guest::{Guest, Standing};
 use crate::model::{Blame, Result};
 
 const INSTALL: &str = "run `dispatch hooks install`";
@@ -45,7 +45,7 @@ fn install(guest: &Guest, global: &Global) -> Result<ExitCode> {
     if let Standing::Guarding(branches) = guest.standing()? {
         return say(guarding(&branches));
     }
-    let hooks = guest.hooks_in_force()?;
+    let hooks = guest.active_hooks()?;
     guest.uninstall()?;
     Err(Blame::Configuration.fault(
         format!("the merge guard would not run, since git takes this checkout's hooks from {}", hooks.display()),
@@ -62,7 +62,7 @@ fn status(guest: &Guest, global: &Global) -> Result<ExitCode> {
             ));
         }
         Standing::Displaced => {
-            let hooks = guest.hooks_in_force()?;
+            let hooks = guest.active_hooks()?;
             let fact = format!("the merge guard is not in force: in {}, it is missing or changed", hooks.display());
             return Err(Blame::Configuration.fault(fact, INSTALL));
         }

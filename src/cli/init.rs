@@ -1,4 +1,6 @@
-use std::fs::{self, OpenOptions};
+use std::fs::{
+    OpenOptions, {self},
+};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
@@ -10,11 +12,13 @@ use serde::de::DeserializeOwned;
 
 use super::Global;
 use super::output::{say, tell};
+use crate::commands::init::{
+    Options, {self},
+};
 use crate::config::{AgentKind, ForgeKind};
-use crate::engine::init::{self, Wishes};
+use crate::context::Repository;
 use crate::host::files;
 use crate::model::{Blame, Context, Halt, Result};
-use crate::project::Repository;
 
 const NEXT: &str = "Next:
   dispatch doctor                      # checks all that a task needs
@@ -53,9 +57,9 @@ impl Init {
         if path.symlink_metadata().is_ok() {
             return Err(exists(&name));
         }
-        let wishes = Wishes { forge: self.forge, agent: self.agent, test: self.test, trial: !self.no_trial };
+        let options = Options { forge: self.forge, agent: self.agent, test: self.test, trial: !self.no_trial };
         let mut found = |topic: &str, what: &str| tell(format!("{topic:>8}  {what}"));
-        let proposal = init::propose(&repository, wishes, global.config().is_none(), &mut found)?;
+        let proposal = init::propose(&repository, options, global.config().is_none(), &mut found)?;
         create(&path, &name, &proposal.text, 0o666)?;
         proposal.warnings.iter().for_each(|warning| tell(format!("warning: {warning}")));
         let force = match global.config() {

@@ -6,13 +6,15 @@ use clap::Args;
 
 use super::output::{Reader, draw, offer, quiet_if_interrupted, say, tell};
 use super::{Global, find_job, up_to_date};
+use crate::context::{Job, Project};
 use crate::host::{files, process};
-use crate::model::{Blame, IssueNumber, Lane, Result};
-use crate::project::{Job, Project};
+use crate::model::{Blame, IssueNumber, LaneKind, Result};
 use crate::render::screen::{Line, Tone};
-use crate::render::timeline::{self, Timeline};
+use crate::render::timeline::{
+    Timeline, {self},
+};
 
-const GLANCE: Duration = Duration::from_millis(200);
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
 const GLANCE_AT_REMOTE: Duration = Duration::from_secs(3);
 
 /// Show a task's timeline, or one of its prompts, answers and check outputs
@@ -61,7 +63,7 @@ impl Log {
             shown += news.len();
             if reader == Reader::Gone {
                 return Ok(());
-            } else if !self.follow || !job.task().state.can_move() {
+            } else if !self.follow || !job.task().state().can_move() {
                 break;
             }
             let idle = !job.folder.is_running();
@@ -71,9 +73,9 @@ impl Log {
             (timeline.live, told) = (true, idle);
             if job.project.config.forge.shared_state && !job.folder.is_locked() {
                 process::sleep(GLANCE_AT_REMOTE)?;
-                job.project.pull()?;
+                job.project.sync()?;
             } else {
-                process::sleep(GLANCE)?;
+                process::sleep(POLL_INTERVAL)?;
             }
             job.journal.refresh()?;
             // A finished task's folder moves.
@@ -90,7 +92,7 @@ impl Log {
 
     fn footer(&self, job: &Job) -> Vec<Line> {
         let (logs, mut lines) = (job.folder.log(""), vec![Line::default(), timeline::summary(job.task())]);
-        let lane = if job.task().lane == Lane::Land { " --lane land" } else { "" };
+        let lane = if job.task().claim.lane == LaneKind::Land { " --lane land" } else { "" };
         if logs.is_dir() {
             let command = format!("dispatch{lane} log {} FILE", self.issue);
             lines.push(Tone::Literal.line(command).after(Tone::Faint, "To print a file: "));

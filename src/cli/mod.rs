@@ -34,8 +34,8 @@ use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::model::{Blame, Ending, IssueNumber, IssueRecord, Lane, Result};
-use crate::project::{Job, Project, Repository};
+use crate::context::{Job, Project, Repository};
+use crate::model::{Blame, Ending, IssueNumber, IssueRecord, LaneKind, Result};
 
 /// Carries an approved issue to a pull request with evidence, or to one question.
 #[derive(Parser)]
@@ -59,7 +59,7 @@ struct Global {
     config: Option<OsString>,
     /// Which lane to act on: issue, or land, where N is a pull request's number
     #[arg(long, default_value = "issue", global = true)]
-    lane: Lane,
+    lane: LaneKind,
 }
 
 #[derive(Subcommand)]
@@ -164,7 +164,7 @@ impl Global {
 
 /// For a command that looks at tasks. With shared state out of reach, it shows what was last seen.
 fn up_to_date(project: Project) -> Project {
-    if let Err(error) = project.pull() {
+    if let Err(error) = project.sync() {
         output::tell(format!("warning: what other runners did is not known: {error}"));
     }
     project

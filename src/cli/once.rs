@@ -5,9 +5,11 @@ use clap::Args;
 use super::output::{OUR_BUG, say, tell};
 use super::progress::Progress;
 use super::{Global, dry_run};
-use crate::engine::{self, Report};
+use crate::context::Project;
+use crate::engine::{
+    Report, {self},
+};
 use crate::model::{AlertKind, IssueNumber, Result};
-use crate::project::Project;
 use crate::render::status;
 
 /// Run one tick: settle what people did, then take one issue as far as it can go
@@ -63,7 +65,7 @@ impl Once {
             say(status::json(Some(report.outcome), &report.reason, &report.tasks).to_string())?;
         } else if self.quiet {
             for alert in report.alerts.iter().filter(|alert| alert.event != AlertKind::Recovered) {
-                let task = report.tasks.iter().find(|task| Some(task.issue()) == alert.issue);
+                let task = report.tasks.iter().find(|task| Some(task.id()) == alert.issue);
                 say(with_next_steps(&alert.message, task))?;
             }
         } else {

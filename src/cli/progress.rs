@@ -49,11 +49,11 @@ impl Observer for Progress {
             return;
         }
         if let Some(line) = progress::headline(&entry.event) {
-            self.line(format!("#{} {line}", task.issue()));
+            self.line(format!("#{} {line}", task.id()));
         }
         match &entry.event {
-            Event::StageStarted { stage } => self.live(format!("#{} {}", task.issue(), stage.title())),
-            Event::StepStarted { step } => self.live(format!("#{} {} {step}", task.issue(), task.stage.title())),
+            Event::StageStarted { stage } => self.live(format!("#{} {}", task.id(), stage.title())),
+            Event::StepStarted { step } => self.live(format!("#{} {} {step}", task.id(), task.stage().title())),
             _ => {}
         }
     }

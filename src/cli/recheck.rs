@@ -5,11 +5,13 @@ use clap::Args;
 use super::Global;
 use super::output::{draw, quiet_if_interrupted, tell};
 use super::progress::Progress;
+use crate::commands::recheck::{
+    Observer, {self},
+};
 use crate::config::Sandbox;
-use crate::engine::recheck::{self, Witness};
 use crate::host::files;
 use crate::model::{IssueNumber, Result, Sha};
-use crate::render::recheck::Sighting;
+use crate::render::recheck::Observation;
 use crate::render::screen::{Line, Tone};
 use crate::render::text;
 
@@ -29,16 +31,16 @@ struct Tally {
     not_repeated: usize,
 }
 
-impl Witness for Tally {
+impl Observer for Tally {
     fn started(&mut self, check: &str, commit: &Sha) {
         self.progress.live(format!("running `{}` at {}", text::line(check, 40), commit.short()));
     }
 
-    fn saw(&mut self, sighting: Sighting) -> Result<()> {
+    fn saw(&mut self, observation: Observation) -> Result<()> {
         self.progress = Progress::default();
-        self.differences += usize::from(sighting.differs());
-        self.not_repeated += usize::from(matches!(sighting, Sighting::NotConfigured { .. }));
-        draw(&sighting.lines()).map(drop)
+        self.differences += usize::from(observation.differs());
+        self.not_repeated += usize::from(matches!(observation, Observation::NotConfigured { .. }));
+        draw(&observation.lines()).map(drop)
     }
 }
 
@@ -55,7 +57,7 @@ impl Recheck {
         {
             project = project.catch_up(name)?;
         }
-        project.rulebook.notice.iter().for_each(|notice| tell(format!("note: {notice}")));
+        project.config_files.notice.iter().for_each(|notice| tell(format!("note: {notice}")));
         let record = recheck::find_pull(&project, &overview, self.issue)?;
         let (number, claims) = (record.pull.link.number, recheck::claims(&record)?);
         if project.config.workspace.sandbox == Sandbox::None {

@@ -7,10 +7,12 @@ use clap::Args;
 
 use super::Global;
 use super::output::{say, tell};
-use crate::engine::history;
+use crate::commands::history;
 use crate::host::{files, secrets};
 use crate::model::{Blame, Halt, Result};
-use crate::render::report::{self, Frame};
+use crate::render::report::{
+    Frame, {self},
+};
 use crate::rules::figures::Period;
 use crate::store::Store;
 

@@ -5,10 +5,10 @@ use clap::Args;
 
 use super::Global;
 use super::output::say;
+use crate::context::Job;
 use crate::forge;
 use crate::host::files;
 use crate::model::{Ending, LaneState, Result};
-use crate::project::Job;
 use crate::rules::lane;
 
 /// End a pause, a stop, or the second lane's hold after a failed deploy
@@ -24,7 +24,7 @@ impl Resume {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         let project = global.enrolled_project()?;
         files::remove(&forge::rate_limit_file(&project.setting.state))?;
-        project.pull()?;
+        project.sync()?;
         let resume = |state: &mut LaneState| lane::resume(state, Utc::now());
         let shared = project.change_shared_lane(|lane| Ok(resume(&mut lane.state)));
         let was_paused = shared.unwrap_or_else(|| project.store.change_lane_state(resume))?;

@@ -21,20 +21,24 @@ impl Show {
         let mut job = find_job(&project, self.issue)?;
         match &job {
             // The number now names another repository's issue.
-            Some(old) if old.task().state.is_finished() && old.is_foreign()? => job = None,
+            Some(old) if old.task().state().is_finished() && old.is_foreign()? => job = None,
             Some(job) => job.require_own_repository()?,
             None => {}
         }
-        if let Some(job) = job.as_ref().filter(|job| job.task().state == State::Blocked) {
+        if let Some(job) = job.as_ref().filter(|job| job.task().state() == State::Blocked) {
             let task = job.task();
-            return say(format!("# {}\n\n{}", task.brief.title, comments::question(task, &|name| job.read_log(name))));
+            return say(format!(
+                "# {}\n\n{}",
+                task.claim.brief.title,
+                comments::question(task, &|name| job.read_log(name))
+            ));
         }
         let task = job.as_ref().map(|job| job.task());
         let status = task
-            .filter(|task| task.state != State::Ready)
+            .filter(|task| task.state() != State::Ready)
             .map(|task| comments::status(task) + "\n\n")
             .unwrap_or_default();
-        if let Some(link) = task.and_then(|task| task.pull.as_ref()) {
+        if let Some(link) = task.and_then(|task| task.delivery.pull.as_ref()) {
             let record = project.forge.pull(link.number)?;
             return say(format!("# {}\n\n{status}{}", record.title, recheck::without_markers(&record.body)));
         }

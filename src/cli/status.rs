@@ -6,10 +6,12 @@ use serde_json::{Value, json};
 
 use super::Global;
 use super::output::{Reader, draw, quiet_if_interrupted, say, tell};
-use crate::engine::enrolled::{self, Absence, Enrolled};
-use crate::engine::foresight;
-use crate::model::{Blame, Lane, Result, State};
-use crate::project::Project;
+use crate::commands::enrolled::{
+    Absence, Enrolled, {self},
+};
+use crate::context::Project;
+use crate::engine::preview;
+use crate::model::{Blame, LaneKind, Result, State};
 use crate::render::screen::{Line, Tone};
 use crate::render::status;
 use crate::rules::watchdog;
@@ -57,7 +59,7 @@ impl Status {
 
     fn of_one(&self, global: &Global) -> Result<Health> {
         let project = super::up_to_date(global.project()?);
-        project.rulebook.notice.iter().for_each(|notice| tell(format!("note: {notice}")));
+        project.config_files.notice.iter().for_each(|notice| tell(format!("note: {notice}")));
         let look = self.look(&project, None)?;
         if self.json { say(look.json.to_string()).map(drop) } else { draw(&look.lines).map(drop) }?;
         Ok(look.health)
@@ -68,7 +70,7 @@ impl Status {
         for enrolled in enrolled::all()? {
             let folder = enrolled.folder.display().to_string();
             for (lane, mut look) in self.lanes(enrolled, &folder)? {
-                let name = if lane == Lane::Issue { folder.clone() } else { format!("{folder}, lane `{lane}`") };
+                let name = if lane == LaneKind::Issue { folder.clone() } else { format!("{folder}, lane `{lane}`") };
                 let gap = (!objects.is_empty()).then(Line::default);
                 let heading = gap.into_iter().chain([Tone::Strong.line(name).after(Tone::Faint, "== ")]);
                 health = health.max(look.health);
@@ -87,15 +89,15 @@ impl Status {
         Ok(if objects.is_empty() { Health::Ailing } else { health })
     }
 
-    fn lanes(&self, enrolled: Enrolled, folder: &str) -> Result<Vec<(Lane, Look)>> {
+    fn lanes(&self, enrolled: Enrolled, folder: &str) -> Result<Vec<(LaneKind, Look)>> {
         let repository = match enrolled.repository {
             Ok(repository) => repository,
-            Err(absence) => return Ok(vec![(Lane::Issue, absent(&absence))]),
+            Err(absence) => return Ok(vec![(LaneKind::Issue, absent(&absence))]),
         };
-        let (mut looks, mut next) = (Vec::new(), Some(Lane::Issue));
+        let (mut looks, mut next) = (Vec::new(), Some(LaneKind::Issue));
         while let Some(lane) = next.take() {
             let look = Project::open(&repository, enrolled.config_folder.as_deref(), lane).and_then(|project| {
-                next = (lane == Lane::Issue && project.config.land.is_some()).then_some(Lane::Land);
+                next = (lane == LaneKind::Issue && project.config.land.is_some()).then_some(LaneKind::Land);
                 self.look(&super::up_to_date(project), Some(folder))
             });
             looks.push((lane, enrolled::caught(look)?.unwrap_or_else(|absence| absent(&absence))));
@@ -106,11 +108,11 @@ impl Status {
     /// The JSON comes from this machine's records alone, so that a monitor may ask as often as it likes.
     fn look(&self, project: &Project, folder: Option<&str>) -> Result<Look> {
         let (ticks, today, now) = (project.store.ticks(2)?, project.store.spent_today()?, Utc::now());
-        let mut outlook = foresight::recall(project)?;
+        let mut outlook = preview::recall(project)?;
         let mut ailment = watchdog::ailment(&ticks, &outlook.survey, &project.config, now);
         let mut health = if ailment.is_some() { Health::Ailing } else { Health::Well };
 
-        let tasks: Vec<_> = outlook.survey.tasks.iter().filter(|task| task.state != State::Queued).cloned().collect();
+        let tasks: Vec<_> = outlook.survey.tasks.iter().filter(|task| task.state() != State::Queued).cloned().collect();
         let reason = ticks.last().map_or("no tick has run yet", |tick| &tick.reason);
         let mut json = status::json(ticks.last().map(|tick| tick.outcome), reason, &tasks);
         (json["problem"], json["today"]) = (json!(ailment), json!(today));
@@ -123,8 +125,8 @@ impl Status {
         }
 
         // What is known here is worth showing even when the forge cannot be read.
-        let read = foresight::foresee(project, None).and_then(|mut foreseen| {
-            foresight::explain_queue(project, &mut foreseen)?;
+        let read = preview::foresee(project, None).and_then(|mut foreseen| {
+            preview::explain_queue(project, &mut foreseen)?;
             Ok(foreseen)
         });
         match enrolled::caught(read)? {

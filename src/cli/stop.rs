@@ -4,9 +4,9 @@ use clap::Args;
 
 use super::Global;
 use super::output::{say, tell};
+use crate::context::Project;
 use crate::model;
 use crate::model::Result;
-use crate::project::Project;
 use crate::rules::lane;
 use crate::store::Store;
 
@@ -26,7 +26,7 @@ impl Stop {
         Store::at(repository.state()?, global.lane)
             .change_lane_state(|lane| lane.stop = lane.stop.take().or(Some(stop)))?;
         if let Ok(project) = Project::open(&repository, global.config(), global.lane) {
-            let shared = project.pull().and_then(|()| project.change_shared_lane(|_| Ok(())).unwrap_or(Ok(())));
+            let shared = project.sync().and_then(|()| project.change_shared_lane(|_| Ok(())).unwrap_or(Ok(())));
             shared.inspect_err(|_| tell("It is stopped on this machine, but the other runners cannot be told."))?;
         }
         say(format!(

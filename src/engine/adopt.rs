@@ -2,8 +2,8 @@
 
 use chrono::DateTime;
 
+use crate::context::{Job, Project};
 use crate::model::{Claim, Comment, Context, Event, IssueNumber, Pull, PullState, Result, Standing};
-use crate::project::{Job, Project};
 use crate::render::view::View;
 use crate::rules::{land, queue, settle, trusted_text};
 use crate::store::LaneLock;

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::config::Alerts;
 use crate::host::environment::Environment;
 use crate::host::{process, secrets};
-use crate::model::{Alert, Exit, Lane, Result, Watch, bail};
+use crate::model::{Alert, Exit, LaneKind, Result, Watch, bail};
 use crate::render::text;
 use crate::rules::outbox;
 use crate::store::Store;
@@ -20,7 +20,7 @@ const MOST_TIME_ON_FAILURES: Duration = Duration::from_secs(180);
 pub struct Sender<'a> {
     pub settings: &'a Alerts,
     pub checkout: &'a Path,
-    pub lane: Lane,
+    pub lane: LaneKind,
 }
 
 impl Sender<'_> {

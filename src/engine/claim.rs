@@ -1,17 +1,21 @@
 use chrono::Utc;
 
-use super::survey::{look_closer, survey};
+use super::survey::{check_eligibility, survey};
 use crate::agent;
+use crate::context::{Job, Project};
 use crate::forge::reading_before_retry;
 use crate::host::environment::Environment;
 use crate::host::process;
 use crate::model::{
-    Claim, Comment, Commit, Context, IssueNumber, IssueRecord, Lane, Result, Role, Target, bail, label, same_name,
+    Claim, Comment, Commit, Context, IssueNumber, IssueRecord, LaneKind, Result, Role, Target, bail, label, same_name,
 };
-use crate::project::{Job, Project};
 use crate::render::comments;
-use crate::rules::plan::{self, Plan};
-use crate::rules::queue::{self, Skip};
+use crate::rules::plan::{
+    Plan, {self},
+};
+use crate::rules::queue::{
+    Skip, {self},
+};
 use crate::rules::{budget, trusted_text};
 use crate::steps::mirror;
 use crate::store::{LaneLock, TaskLock};
@@ -21,10 +25,10 @@ pub fn claim<'a>(
     number: IssueNumber,
     lane: &LaneLock,
 ) -> Result<Result<(Job<'a>, TaskLock), Skip>> {
-    if project.setting.lane == Lane::Land {
+    if project.setting.lane == LaneKind::Land {
         return super::land::claim(project, number, lane);
     }
-    let (record, approved) = match look_closer(project, number)? {
+    let (record, approved) = match check_eligibility(project, number)? {
         Ok(found) => found,
         Err(skip) => return say_why(project, number, &skip).map(|()| Err(skip)),
     };

@@ -3,9 +3,9 @@
 use chrono::Utc;
 
 use super::promote;
+use crate::context::{Job, Project};
 use crate::host::{files, survivors};
-use crate::model::{Blame, Ending, Event, IssueNumber, IssueRecord, Lane, Result, Target, Task, label};
-use crate::project::{Job, Project};
+use crate::model::{Blame, Ending, Event, IssueNumber, IssueRecord, LaneKind, Result, Target, Task, label};
 use crate::steps::mirror;
 use crate::store::LaneLock;
 
@@ -19,7 +19,7 @@ pub fn end(project: &Project, number: IssueNumber, ending: Ending, lane: &LaneLo
     let task = job.as_ref().map(Job::task);
 
     let mut left = Vec::new();
-    if project.setting.lane == Lane::Issue && !job.as_ref().map_or(Ok(false), Job::is_foreign)? {
+    if project.setting.lane == LaneKind::Issue && !job.as_ref().map_or(Ok(false), Job::is_foreign)? {
         for result in [close_pulls(project, number, task), leave_queue(project, number, task, ending)] {
             match result {
                 Err(error) if error.concerns_one_task() => left.push(error.fact()),
@@ -27,7 +27,7 @@ pub fn end(project: &Project, number: IssueNumber, ending: Ending, lane: &LaneLo
             }
         }
     }
-    if let Some(job) = job.as_mut().filter(|job| !job.task().state.is_finished()) {
+    if let Some(job) = job.as_mut().filter(|job| !job.task().state().is_finished()) {
         let command = if ending == Ending::Done { "done" } else { "cancel" };
         job.record(Event::Ended { ending, reason: format!("a person ran `dispatch {command}`") })?;
     }
@@ -44,14 +44,15 @@ pub fn end(project: &Project, number: IssueNumber, ending: Ending, lane: &LaneLo
 /// Or the next tick would adopt them.
 fn close_pulls(project: &Project, number: IssueNumber, task: Option<&Task>) -> Result<()> {
     let pulls = project.forge.overview()?.pulls.into_iter().filter(|pull| pull.issue() == Some(number));
-    let mut own = pulls.filter(|pull| task.map_or(pull.labels.has(label::ORIGIN), |task| task.branch == pull.branch));
+    let mut own =
+        pulls.filter(|pull| task.map_or(pull.labels.has(label::ORIGIN), |task| task.claim.branch == pull.branch));
     own.try_for_each(|pull| project.forge.close_pull(pull.link.number))
 }
 
 fn leave_queue(project: &Project, number: IssueNumber, task: Option<&Task>, ending: Ending) -> Result<()> {
     // After a change of remote, the number may name somebody else's issue.
     let is_ours = |record: &IssueRecord| {
-        task.is_none_or(|task| task.brief.title == record.issue.title)
+        task.is_none_or(|task| task.claim.brief.title == record.issue.title)
             || record.comments.iter().any(|comment| comment.marker().is_some())
     };
     let forge = &*project.forge;

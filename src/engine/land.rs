@@ -1,23 +1,24 @@
 //! The second lane's queue, and its claims.
 
 use super::claim::preflight_claim;
+use crate::context::{Job, Project};
 use crate::model::{Blame, Brief, Claim, Context, IssueNumber, LandingEvent, Names, PullNumber, Result, Time, label};
-use crate::project::{Job, Project};
 use crate::render::land_text;
-use crate::rules::plan::Survey;
-use crate::rules::queue::{self, Skip};
+use crate::rules::plan::PlanInput;
+use crate::rules::queue::{
+    Skip, {self},
+};
 use crate::rules::{land, settle, trusted_text};
 use crate::store::{LaneLock, TaskLock};
 
 /// Puts the pull requests that wait for the lane where the first lane's survey has issues.
-pub fn list_queue(project: &Project, survey: &mut Survey) -> Result<()> {
+pub fn list_queue(project: &Project, survey: &mut PlanInput) -> Result<()> {
     survey.overview.issues.clear();
     survey.overview.pulls.clear();
     for candidate in project.landing()?.open_pulls()? {
         let entry =
             land::queue_entry(&candidate, &survey.tasks, &project.config, project.land()?, &project.setting.base);
-        let Some((entry, skip)) =
-            entry.filter(|(entry, _)| survey.tasks.iter().all(|task| task.issue() != entry.number))
+        let Some((entry, skip)) = entry.filter(|(entry, _)| survey.tasks.iter().all(|task| task.id() != entry.number))
         else {
             continue;
         };
@@ -27,13 +28,13 @@ pub fn list_queue(project: &Project, survey: &mut Survey) -> Result<()> {
     Ok(())
 }
 
-pub fn look_closer(project: &Project, number: IssueNumber) -> Result<Result<(land::Sight, Time), Skip>> {
-    let sight = project.look_at_pull(PullNumber(number.0), None)?;
+pub fn check_eligibility(project: &Project, number: IssueNumber) -> Result<Result<(land::PullSnapshot, Time), Skip>> {
+    let snapshot = project.fetch_pull_snapshot(PullNumber(number.0), None)?;
     // The lane pushes to the branch, which must never be a way onto this one.
-    if sight.record.pull.branch == project.setting.default_branch.0 {
+    if snapshot.record.pull.branch == project.setting.default_branch.0 {
         return Ok(Err(Skip::Other("it comes from the default branch".into())));
     }
-    Ok(land::approval(&sight, project.land()?, &project.setting.base).map(|approved| (sight, approved)))
+    Ok(land::approval(&snapshot, project.land()?, &project.setting.base).map(|approved| (snapshot, approved)))
 }
 
 pub fn claim<'a>(
@@ -41,11 +42,11 @@ pub fn claim<'a>(
     number: IssueNumber,
     lane: &LaneLock,
 ) -> Result<Result<(Job<'a>, TaskLock), Skip>> {
-    let (sight, approved) = match look_closer(project, number)? {
+    let (snapshot, approved) = match check_eligibility(project, number)? {
         Ok(found) => found,
         Err(skip) => return Ok(Err(skip)),
     };
-    let (git, record) = (&project.git, &sight.record);
+    let (git, record) = (&project.git, &snapshot.record);
     let Some(head) = project.forge.fetch(&record.pull.branch)? else {
         return Ok(Err(Skip::Other("its branch is gone".into())));
     };

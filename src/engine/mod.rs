@@ -1,17 +1,12 @@
 //! The tick, and the runner of stages.
 
 mod adopt;
-mod alerts;
+pub mod alerts;
 mod claim;
-pub mod doctor;
-pub mod enrolled;
 pub mod force_end;
-pub mod foresight;
-pub mod history;
-pub mod init;
 mod land;
+pub mod preview;
 mod promote;
-pub mod recheck;
 pub mod renamed_base;
 mod report;
 mod runner;
@@ -19,16 +14,16 @@ pub mod settle;
 #[cfg(test)]
 mod simulation;
 mod stage;
+pub mod step;
 pub mod survey;
 mod tick;
-pub mod trial;
 mod workspace;
 
 pub use report::{Report, cannot_start};
 pub use tick::tick;
 
+use crate::context::Job;
 use crate::model::{Entry, Task};
-use crate::project::Job;
 
 /// Hears of a tick's work as it happens.
 pub trait Observer {

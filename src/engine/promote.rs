@@ -1,7 +1,7 @@
 use super::survey::Blockers;
+use crate::context::Project;
 use crate::forge::reading_before_retry;
 use crate::model::{IssueNumber, Result, Target};
-use crate::project::Project;
 use crate::rules::queue;
 
 /// With `queue.promote`, approves each trusted person's issue whose last blocker was `closed`.

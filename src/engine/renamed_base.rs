@@ -1,9 +1,9 @@
 //! Open tasks follow their base branch when it is renamed.
 
+use crate::context::Project;
 use crate::forge::Local;
 use crate::host::files;
 use crate::model::{IssueNumber, Result};
-use crate::project::Project;
 use crate::store::Journal;
 
 pub fn follow(project: &Project) -> Result<()> {
@@ -19,14 +19,14 @@ fn follow_one(project: &Project, number: IssueNumber) -> Result<()> {
     let (setting, folder) = (&project.setting, project.store.task(number));
     let Some(journal) = Journal::open(&folder)? else { return Ok(()) };
     let task = journal.task();
-    if task.base == setting.base || project.forge.fetch(&task.base)?.is_some() {
+    if task.claim.base == setting.base || project.forge.fetch(&task.claim.base)?.is_some() {
         return Ok(());
     }
     let Some(head) = project.forge.fetch(&setting.base)? else { return Ok(()) };
     if !project.git.is_ancestor(&task.history.base, &head)? {
         return Ok(());
     }
-    if let Some(link) = task.pull.as_ref().filter(|_| setting.location.is_none()) {
+    if let Some(link) = task.delivery.pull.as_ref().filter(|_| setting.location.is_none()) {
         Local::retarget(&setting.git_folder, link.number, &setting.base)?;
     }
     files::replace(&folder.renamed_base(), &setting.base)

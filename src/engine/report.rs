@@ -4,10 +4,10 @@ use chrono::Utc;
 
 use super::alerts::Sender;
 use super::survey;
+use crate::context::{Project, Repository};
 use crate::host::secrets;
-use crate::model::{Alert, Halt, Lane, LaneState, Outcome, Result, Task, Tick, Watch};
-use crate::project::{Project, Repository};
-use crate::rules::plan::Survey;
+use crate::model::{Alert, Halt, LaneKind, LaneState, Outcome, Result, Task, Tick, Watch};
+use crate::rules::plan::PlanInput;
 use crate::rules::{clock, lane, outbox, watchdog};
 use crate::store::Store;
 
@@ -37,7 +37,7 @@ fn tick_now(outcome: Outcome, reason: &str) -> Tick {
 }
 
 /// `seen` is the tick's last survey, if it got to read the forge.
-pub fn finish(project: &Project, seen: Option<Survey>, outcome: Outcome, reason: &str, tasks: Vec<Task>) -> Report {
+pub fn finish(project: &Project, seen: Option<PlanInput>, outcome: Outcome, reason: &str, tasks: Vec<Task>) -> Report {
     let Reviewed { tick, alerts, healthy, mut results } = review(project, seen, tick_now(outcome, reason));
     // When alerts reach nobody, a missing heartbeat is the only way left to tell the owner.
     let in_trouble = |lane: LaneState| outbox::reaches_nobody(&lane.watch) || lane.stop.is_some_and(|stop| stop.alarm);
@@ -50,7 +50,7 @@ pub fn finish(project: &Project, seen: Option<Survey>, outcome: Outcome, reason:
 
 /// On behalf of a tick that was ended in mid-stage. If every tick is, this is all that the watchdog gets to see.
 pub fn cut_short(project: &Project, task: &Task) -> Vec<String> {
-    let reason = format!("an earlier tick was ended while #{} was in {}", task.issue(), task.stage.title());
+    let reason = format!("an earlier tick was ended while #{} was in {}", task.id(), task.stage().title());
     complaints(review(project, None, tick_now(Outcome::Busy, &reason)).results)
 }
 
@@ -67,8 +67,8 @@ struct Reviewed {
     results: Vec<Result<()>>,
 }
 
-fn review(project: &Project, seen: Option<Survey>, unreviewed: Tick) -> Reviewed {
-    let mut seen = seen.unwrap_or(Survey { forge_unread: true, ..Survey::default() });
+fn review(project: &Project, seen: Option<PlanInput>, unreviewed: Tick) -> Reviewed {
+    let mut seen = seen.unwrap_or(PlanInput { forge_unread: true, ..PlanInput::default() });
     let (mut tick, mut alerts) = (unreviewed.clone(), Vec::new());
     let watched = project.close_tick(|state| {
         tick = unreviewed.clone();
@@ -97,8 +97,7 @@ fn deliver(
         let change = |lane: &mut LaneState| change(&mut lane.watch);
         project.map_or_else(|| store.change_lane_state(change), |project| project.change_lane_state(change))
     };
-    let recorded =
-        store.record_tick(tick).and_then(|first_today| if first_today { store.keep_house() } else { Ok(()) });
+    let recorded = store.record_tick(tick).and_then(|first_today| if first_today { store.prune() } else { Ok(()) });
     // With a full disk or a damaged record there is no outbox, and an alert on every tick is better than none.
     let send = |alerts: &[Alert]| alerts.iter().map(|alert| sender.send(alert)).fold(Ok(()), Result::and);
     let sent = match &watched {
@@ -117,7 +116,7 @@ fn complaints(results: Vec<Result<()>>) -> Vec<String> {
 }
 
 /// For a tick that has no valid configuration to work under. The last valid one says where the alert goes.
-pub fn cannot_start(repository: &Repository, lane: Lane, error: &Halt) -> Result<Vec<String>> {
+pub fn cannot_start(repository: &Repository, lane: LaneKind, error: &Halt) -> Result<Vec<String>> {
     let (store, tick) = (Store::at(repository.state()?, lane), tick_now(Outcome::Paused, &format!("{error}")));
     let mut alerts = Vec::new();
     let watched = store.change_lane_state(|state| alerts = watchdog::review_failure(&mut state.watch, &tick));

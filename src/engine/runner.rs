@@ -5,22 +5,26 @@ use std::time::Instant;
 use chrono::Utc;
 
 use super::{Observer, settle, stage, tell, workspace};
+use crate::checks::audit;
+use crate::context::Job;
 use crate::model::{Event, Next, Result, Ruling, State};
-use crate::project::Job;
 use crate::rules::{gate, lane};
-use crate::steps::{self, audit, mirror};
+use crate::steps::{
+    mirror, {self},
+};
 use crate::store::TaskLock;
 
 /// Returns the last ruling.
 pub fn run(job: &mut Job, _lock: &TaskLock, observer: &mut dyn Observer) -> Result<Ruling> {
     job.project.learn_secrets()?;
-    job.project.hand_down(&job.folder)?;
+    job.project.write_tick_files(&job.folder)?;
     loop {
         mirror::show(job)?;
         let ruling = run_stage(job, observer)?;
-        let stepped_in = ruling.next == Next::Wait && (settle::transitions(job)? || job.task().incoming.is_some());
+        let stepped_in =
+            ruling.next == Next::Wait && (settle::transitions(job)? || job.task().progress.incoming.is_some());
         tell(job, observer);
-        let state = job.task().state;
+        let state = job.task().state();
         if state == State::Queued {
             workspace::clear(job)?;
         }
@@ -34,7 +38,7 @@ fn run_stage(job: &mut Job, observer: &mut dyn Observer) -> Result<Ruling> {
     let start = Instant::now();
     // Taking in commits can change the stage. A failure to get ready counts against that stage.
     let prepared = job.require_commits().and_then(|()| workspace::prepare(job));
-    let stage = job.task().stage;
+    let stage = job.task().stage();
     job.record(Event::StageStarted { stage })?;
     tell(job, observer);
     let ran = prepared.and_then(|()| stage::run(job, observer));
@@ -42,7 +46,7 @@ fn run_stage(job: &mut Job, observer: &mut dyn Observer) -> Result<Ruling> {
         // Or what a person changes before the next tick would be blamed on the agent. If this fails, that tick audits.
         let _ = audit::overdue(job);
     }
-    let said = ran.or_else(steps::word_for)?;
+    let said = ran.or_else(steps::result_for)?;
     let ruling = gate::rule(job.task(), &job.project.config, said.clone(), Utc::now());
     let ruling = job.project.change_lane_state(|state| {
         let mut ruling = ruling.clone();

@@ -4,11 +4,11 @@ use chrono::Utc;
 
 use super::{Observer, promote, tell, workspace};
 use crate::config::CiMode;
+use crate::context::{Job, Project};
 use crate::host::files;
-use crate::model::{Digest, Event, Incoming, IssueNumber, Lane, Pull, Result, State, Task};
-use crate::project::{Job, Project};
+use crate::model::{Digest, Event, Incoming, IssueNumber, LaneKind, Pull, Result, State, Task};
 use crate::rules::{ci, land, settle};
-use crate::steps::{mirror, take_in};
+use crate::steps::{integrate, mirror};
 use crate::store::{LaneLock, TaskLock};
 
 /// The task with its lock, and with nothing left running from a tick that was killed. None while another tick runs it.
@@ -30,7 +30,7 @@ pub fn one(
 ) -> Result<Option<Task>> {
     let Some((mut job, lock)) = take(project, number, lane)? else { return Ok(None) };
     let changed = carry_out(&mut job, stamp, observer);
-    if changed.is_ok() && job.task().state.is_finished() {
+    if changed.is_ok() && job.task().state().is_finished() {
         job.remove_shared()?;
         workspace::clear(&job)?;
         project.store.archive(job.task(), lane, lock)?;
@@ -49,10 +49,10 @@ fn carry_out(job: &mut Job, stamp: Option<&Digest>, observer: &mut dyn Observer)
     tell(job, observer);
     mirror::show(job)?;
     let task = job.task();
-    if task.state == State::Done {
-        let issues = if task.lane == Lane::Land { &task.landing.closes[..] } else { &[task.issue()] };
+    if task.state() == State::Done && !job.is_foreign()? {
+        let issues = if task.claim.lane == LaneKind::Land { &task.landing().closes[..] } else { &[task.id()] };
         issues.iter().try_for_each(|issue| promote::promote(job.project, *issue))?;
-    } else if let Some(settled) = settled.filter(|_| !task.state.is_finished()) {
+    } else if let Some(settled) = settled.filter(|_| !task.state().is_finished()) {
         files::write(&job.folder.settled(), settled)?;
     }
     Ok(changed)
@@ -72,9 +72,9 @@ fn settled_mark(job: &Job, stamp: &Digest) -> String {
 /// After a task's run, so that the ticks which only find it waiting for a person cost one request each.
 pub fn note_if_settled(job: &Job) -> Result<()> {
     let Some(stamp) = job.project.forge.overview()?.stamp else { return Ok(()) };
-    let sight = job.look()?;
-    if settle::transition(job.task(), sight.as_ref(), &job.project.config.queue).is_none()
-        && failed_ci(job.project, job.task(), pull_of_open_issue(sight.as_ref()))?.is_none()
+    let snapshot = job.fetch_snapshot()?;
+    if settle::transition(job.task(), snapshot.as_ref(), &job.project.config.queue).is_none()
+        && failed_ci(job.project, job.task(), pull_of_open_issue(snapshot.as_ref()))?.is_none()
     {
         files::write(&job.folder.settled(), settled_mark(job, &stamp))?;
     }
@@ -84,33 +84,33 @@ pub fn note_if_settled(job: &Job) -> Result<()> {
 /// Records every transition that people or CI have caused, and says whether there was one.
 pub fn transitions(job: &mut Job) -> Result<bool> {
     let mut changed = false;
-    if job.task().lane == Lane::Land {
-        let sight = job.look_at_pull()?;
-        while let Some(event) = land::transition(job.task(), &sight) {
+    if job.task().claim.lane == LaneKind::Land {
+        let snapshot = job.fetch_pull_snapshot()?;
+        while let Some(event) = land::transition(job.task(), &snapshot) {
             job.record(event)?;
             changed = true;
         }
-        return Ok(reopen_if_red(job, Some(&sight.record.pull))? || changed);
+        return Ok(reopen_if_red(job, Some(&snapshot.record.pull))? || changed);
     }
-    let (sight, settings) = (job.look()?, &job.project.config.queue);
-    while let Some(event) = settle::transition(job.task(), sight.as_ref(), settings) {
-        if let Some(brief) = sight.as_ref().and_then(|sight| settle::new_brief(job.task(), sight, settings)) {
+    let (snapshot, settings) = (job.fetch_snapshot()?, &job.project.config.queue);
+    while let Some(event) = settle::transition(job.task(), snapshot.as_ref(), settings) {
+        if let Some(brief) = snapshot.as_ref().and_then(|snapshot| settle::new_brief(job.task(), snapshot, settings)) {
             job.record(Event::Briefed { brief })?;
         }
         job.record(event)?;
         changed = true;
     }
-    let pull = pull_of_open_issue(sight.as_ref());
-    let waits_for_person = pull.is_some() && job.task().state == State::Ready && !job.task().with_second_lane;
-    if waits_for_person && take_in::base_was_rewritten(job)? {
+    let pull = pull_of_open_issue(snapshot.as_ref());
+    let waits_for_person = pull.is_some() && job.task().state() == State::Ready && !job.task().is_with_land_lane();
+    if waits_for_person && integrate::base_was_rewritten(job)? {
         return job.record(Event::Noticed { incoming: Incoming::Base }).map(|()| true);
     }
     Ok(reopen_if_red(job, pull)? || changed)
 }
 
 /// Sending back a task whose issue is closed would cancel it, and close a pull request that is a person's to decide on.
-pub fn pull_of_open_issue(sight: Option<&settle::Sight>) -> Option<&Pull> {
-    sight.filter(|sight| sight.issue.issue.open)?.pull.as_ref().map(|record| &record.pull)
+pub fn pull_of_open_issue(snapshot: Option<&settle::IssueSnapshot>) -> Option<&Pull> {
+    snapshot.filter(|snapshot| snapshot.issue.issue.open)?.pull.as_ref().map(|record| &record.pull)
 }
 
 /// The event that sends a ready task back to work because its CI has failed.

@@ -6,41 +6,42 @@ use std::time::Instant;
 use serde_json::json;
 
 use super::{Observer, tell};
+use crate::context::Job;
+use crate::git::guard;
 use crate::host::environment::Environment;
 use crate::host::log::Log;
-use crate::host::process::{Child, Glance};
-use crate::host::{files, guard, secrets};
-use crate::model::{LandingEvent, Result, Step, Verdict, Word};
-use crate::project::Job;
+use crate::host::process::{Child, Poll};
+use crate::host::{files, secrets};
+use crate::model::{LandingEvent, Result, Step, StepResult, Verdict};
 use crate::render::{prompt, text};
 use crate::rules::gate;
 use crate::steps::{LONGEST_REASON, commit};
 use crate::store::lease;
 
-pub fn run(job: &mut Job, observer: &mut dyn Observer) -> Result<Word> {
+pub fn run(job: &mut Job, observer: &mut dyn Observer) -> Result<StepResult> {
     job.folder.drop_logs_of_earlier_tries(job.journal.entries())?;
-    let word = run_script(job, observer)?;
-    let Some(why) = gate::deploy_failure(job.task(), &job.project.config, &word) else { return Ok(word) };
+    let result = run_script(job, observer)?;
+    let Some(why) = gate::deploy_failure(job.task(), &job.project.config, &result) else { return Ok(result) };
     job.record(LandingEvent::DeployFailed { why }.into())?;
     let followed_up = run_step(job, Step::FollowUp, observer)?;
-    Ok(if followed_up.verdict == Verdict::Pass { word } else { followed_up })
+    Ok(if followed_up.verdict == Verdict::Pass { result } else { followed_up })
 }
 
-fn run_step(job: &mut Job, step: Step, observer: &mut dyn Observer) -> Result<Word> {
+fn run_step(job: &mut Job, step: Step, observer: &mut dyn Observer) -> Result<StepResult> {
     let arguments = vec![job.folder.tick().join("bin/dispatch").into(), "step".into(), step.to_string().into()];
     run_program(job, arguments, observer)
 }
 
-fn run_script(job: &mut Job, observer: &mut dyn Observer) -> Result<Word> {
+fn run_script(job: &mut Job, observer: &mut dyn Observer) -> Result<StepResult> {
     write_task_file(job)?;
-    let script = job.folder.tick().join(format!("stages/{}", job.task().stage));
-    let word = run_program(job, vec![script.into()], observer)?;
-    if word.verdict != Verdict::Pass {
-        return Ok(word);
+    let script = job.folder.tick().join(format!("stages/{}", job.task().stage()));
+    let result = run_program(job, vec![script.into()], observer)?;
+    if result.verdict != Verdict::Pass {
+        return Ok(result);
     }
     commit::leftovers(job)?;
     // Each may run twice, since `checks` can move the commit that `scope` has judged.
-    for _ in 0..2 * job.task().stage.required().len() {
+    for _ in 0..2 * job.task().stage().required().len() {
         let Some(step) = gate::step_to_run(job.task(), &job.project.config) else { break };
         let required = run_step(job, step, observer)?;
         // What the step found is on record, where the gate holds it against the stage's pass.
@@ -48,19 +49,19 @@ fn run_script(job: &mut Job, observer: &mut dyn Observer) -> Result<Word> {
             return Ok(required);
         }
     }
-    Ok(word)
+    Ok(result)
 }
 
 fn write_task_file(job: &Job) -> Result<()> {
     let task = job.task();
     let content = json!({
-        "issue": task.linked_issue(),
-        "pr": task.pull.as_ref().map(|link| link.number),
-        "title": task.brief.title,
-        "body": task.brief.body,
-        "comments": task.brief.comments,
-        "attempt": task.attempt,
-        "round": task.round,
+        "issue": task.issue(),
+        "pr": task.delivery.pull.as_ref().map(|link| link.number),
+        "title": task.claim.brief.title,
+        "body": task.claim.brief.body,
+        "comments": task.claim.brief.comments,
+        "attempt": task.progress.attempt,
+        "round": task.progress.round,
         "base_commit": task.history.base,
         "reason": task.turn.reason,
         "findings": prompt::findings(task),
@@ -78,20 +79,20 @@ fn environment(job: &Job) -> Result<Environment> {
     Ok(own
         .without(&guard::AGENT_VARIABLES)
         .with("PATH", path)
-        .with("DISPATCH_ISSUE", task.linked_issue().map(|issue| issue.to_string()).unwrap_or_default())
-        .with("DISPATCH_DEPLOY_URL", task.landing.deploy.url.as_deref().unwrap_or_default())
-        .with("DISPATCH_PR", task.pull.as_ref().map(|link| link.number.to_string()).unwrap_or_default())
-        .with("DISPATCH_LANE", task.lane.to_string())
-        .with("DISPATCH_STAGE", task.stage.to_string())
-        .with("DISPATCH_ROUND", task.round.to_string())
-        .with("DISPATCH_BASE", &task.base)
-        .with("DISPATCH_BRANCH", &task.branch)
+        .with("DISPATCH_ISSUE", task.issue().map(|issue| issue.to_string()).unwrap_or_default())
+        .with("DISPATCH_DEPLOY_URL", task.landing().deploy.url.as_deref().unwrap_or_default())
+        .with("DISPATCH_PR", task.delivery.pull.as_ref().map(|link| link.number.to_string()).unwrap_or_default())
+        .with("DISPATCH_LANE", task.claim.lane.to_string())
+        .with("DISPATCH_STAGE", task.stage().to_string())
+        .with("DISPATCH_ROUND", task.progress.round.to_string())
+        .with("DISPATCH_BASE", &task.claim.base)
+        .with("DISPATCH_BRANCH", &task.claim.branch)
         .with("DISPATCH_WORKTREE", &job.worktree.path)
         .with("DISPATCH_TASK", job.folder.task_file()))
 }
 
-fn run_program(job: &mut Job, arguments: Vec<OsString>, observer: &mut dyn Observer) -> Result<Word> {
-    let stage = job.task().stage;
+fn run_program(job: &mut Job, arguments: Vec<OsString>, observer: &mut dyn Observer) -> Result<StepResult> {
+    let stage = job.task().stage();
     let name = job.log_name(&format!("stage-{stage}"));
     let (stdout, stderr) =
         (Log::create(job.folder.log(&format!("{name}.out")))?, Log::create(job.folder.log(&format!("{name}.err")))?);
@@ -108,7 +109,7 @@ fn run_program(job: &mut Job, arguments: Vec<OsString>, observer: &mut dyn Obser
     let (retry, mut failed) = (job.project.config.forge.lease.0 / 10, None::<Instant>);
     let exit = child.watch(|| {
         if lease::require().is_err() {
-            return Glance::Finished;
+            return Poll::Finished;
         }
         // A renewal that fails is tried again for as long as the lease lasts.
         if failed.is_none_or(|time| time.elapsed() > retry) {
@@ -120,7 +121,7 @@ fn run_program(job: &mut Job, arguments: Vec<OsString>, observer: &mut dyn Obser
         if job.journal.refresh().is_ok() {
             tell(job, observer);
         }
-        Glance::Continue
+        Poll::Continue
     })?;
     lease::require()?;
     job.journal.refresh()?;
@@ -137,6 +138,6 @@ fn run_program(job: &mut Job, arguments: Vec<OsString>, observer: &mut dyn Obser
         _ => said.unwrap_or(format!("{ended} and gave no reason")),
     };
     let until =
-        job.task().run.words.iter().rev().find_map(|(_, word)| word.until).filter(|_| verdict == Verdict::Pause);
-    Ok(Word { verdict, reason, until })
+        job.task().run.results.iter().rev().find_map(|(_, result)| result.until).filter(|_| verdict == Verdict::Pause);
+    Ok(StepResult { verdict, reason, until })
 }

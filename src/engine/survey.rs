@@ -4,17 +4,21 @@ use std::collections::BTreeMap;
 
 use chrono::Utc;
 
+use crate::context::Project;
 use crate::forge::Local;
-use crate::model::{Halt, Issue, IssueNumber, IssueRecord, Lane, Overview, Result, Time, label};
-use crate::project::Project;
-use crate::rules::plan::{self, Survey};
-use crate::rules::queue::{self, Skip};
+use crate::model::{Halt, Issue, IssueNumber, IssueRecord, LaneKind, Overview, Result, Time, label};
+use crate::rules::plan::{
+    PlanInput, {self},
+};
+use crate::rules::queue::{
+    Skip, {self},
+};
 use crate::rules::{clock, lane};
 use crate::store::Journal;
 
-pub fn survey(project: &Project, overview: Overview) -> Result<Survey> {
+pub fn survey(project: &Project, overview: Overview) -> Result<PlanInput> {
     let mut survey =
-        Survey { of: project.setting.lane, overview, lane: project.store.lane_state()?, ..Survey::default() };
+        PlanInput { of: project.setting.lane, overview, lane: project.store.lane_state()?, ..PlanInput::default() };
     clock::correct(&mut survey.lane, Utc::now());
     if project.setting.location.is_none() {
         let damaged = Local::damaged_issues(&project.setting.git_folder)?.into_iter();
@@ -25,15 +29,15 @@ pub fn survey(project: &Project, overview: Overview) -> Result<Survey> {
 }
 
 /// The same, with the lane's queue. For the second lane, that takes another read of the forge.
-pub fn survey_with_queue(project: &Project, overview: Overview) -> Result<Survey> {
+pub fn survey_with_queue(project: &Project, overview: Overview) -> Result<PlanInput> {
     let mut survey = survey(project, overview)?;
-    if survey.of == Lane::Land {
+    if survey.of == LaneKind::Land {
         super::land::list_queue(project, &mut survey)?;
     }
     Ok(survey)
 }
 
-pub fn read_tasks(project: &Project, survey: &mut Survey) -> Result<()> {
+pub fn read_tasks(project: &Project, survey: &mut PlanInput) -> Result<()> {
     survey.tasks.clear();
     survey.running.clear();
     for number in project.store.open_tasks()? {
@@ -41,7 +45,7 @@ pub fn read_tasks(project: &Project, survey: &mut Survey) -> Result<()> {
         match Journal::open(&folder) {
             Ok(journal) => survey
                 .tasks
-                .extend(journal.map(|journal| journal.task().clone()).filter(|task| !task.state.is_finished())),
+                .extend(journal.map(|journal| journal.task().clone()).filter(|task| !task.state().is_finished())),
             Err(error) => drop(survey.skipped.insert(number, stuck(project, number, &error))),
         }
         if folder.is_running() {
@@ -58,14 +62,14 @@ pub fn stuck(project: &Project, number: IssueNumber, error: &Halt) -> Skip {
 }
 
 /// Takes the tasks that cannot continue out of the plan, so that they hold no place against the others.
-pub fn set_aside(survey: &mut Survey, stuck: impl IntoIterator<Item = (IssueNumber, Skip)>) {
+pub fn set_aside(survey: &mut PlanInput, stuck: impl IntoIterator<Item = (IssueNumber, Skip)>) {
     survey.skipped.extend(stuck);
-    survey.tasks.retain(|task| !matches!(survey.skipped.get(&task.issue()), Some(Skip::Damaged(_))));
+    survey.tasks.retain(|task| !matches!(survey.skipped.get(&task.id()), Some(Skip::Damaged(_))));
 }
 
 /// The issue that the plan chose, then those that it would choose if each in turn were skipped. Planning again after
 /// every skip would be quadratic.
-pub fn candidates(project: &Project, survey: &Survey, chosen: IssueNumber) -> Vec<Issue> {
+pub fn candidates(project: &Project, survey: &PlanInput, chosen: IssueNumber) -> Vec<Issue> {
     let queued = plan::queue(survey, &project.config.queue).into_iter().filter(|(_, skip)| skip.is_none());
     let mut rest = queued.map(|(issue, _)| issue).skip_while(|issue| issue.number != chosen);
     let Some(first) = rest.next() else { return Vec::new() };
@@ -103,11 +107,11 @@ impl Blockers {
 
 /// Reads the issue again by its number, since a list may be stale and cannot tell who approved.
 /// Returns it with the time of its approval.
-pub fn look_closer(project: &Project, number: IssueNumber) -> Result<Result<(IssueRecord, Time), Skip>> {
-    look_closer_with(project, number, &mut Blockers::default())
+pub fn check_eligibility(project: &Project, number: IssueNumber) -> Result<Result<(IssueRecord, Time), Skip>> {
+    check_eligibility_with(project, number, &mut Blockers::default())
 }
 
-pub fn look_closer_with(
+pub fn check_eligibility_with(
     project: &Project,
     number: IssueNumber,
     blockers: &mut Blockers,

@@ -5,17 +5,23 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use chrono::Utc;
 
-use super::survey::{self, Blockers, survey_with_queue};
+use super::survey::{
+    Blockers, survey_with_queue, {self},
+};
 use super::{Observer, Report, adopt, claim, renamed_base, report, runner, settle};
+use crate::context::{Job, Project};
 use crate::forge::reading_before_retry;
 use crate::model::{
-    Blame, Fault, Halt, IssueNumber, Lane, Outcome, Overview, Pull, Result, State, Task, Verdict, bail, label,
+    Blame, Fault, Halt, IssueNumber, LaneKind, Outcome, Overview, Pull, Result, State, Task, Verdict, bail, label,
 };
-use crate::project::{Job, Project};
 use crate::rules::lane;
-use crate::rules::plan::{self, Plan, Survey};
+use crate::rules::plan::{
+    Plan, PlanInput, {self},
+};
 use crate::rules::queue::Skip;
-use crate::steps::{self, mirror};
+use crate::steps::{
+    mirror, {self},
+};
 use crate::store::{Journal, LaneLock, TaskLock};
 
 const MOST_PLANS: usize = 5;
@@ -30,7 +36,7 @@ struct Ticking<'a> {
     /// The one that the tick began with, until it is used.
     overview: Option<Overview>,
     /// The latest, for the watchdog.
-    seen: Option<Survey>,
+    seen: Option<PlanInput>,
 }
 
 /// The tasks and issues that this tick has set aside.
@@ -47,12 +53,12 @@ impl Faults {
         if !error.concerns_one_task() {
             return Err(error);
         }
-        let word = steps::word_for(error)?;
+        let result = steps::result_for(error)?;
         let general =
-            word.reason.split_whitespace().filter(|word| !word.contains(|letter: char| letter.is_ascii_digit()));
-        let repeated = word.verdict == Verdict::Broken && !self.unexplained.insert(general.collect());
-        if repeated || word.verdict == Verdict::Pause {
-            bail!(word);
+            result.reason.split_whitespace().filter(|word| !word.contains(|letter: char| letter.is_ascii_digit()));
+        let repeated = result.verdict == Verdict::Broken && !self.unexplained.insert(general.collect());
+        if repeated || result.verdict == Verdict::Pause {
+            bail!(result);
         }
         self.skipped.insert(number, skip);
         Ok(())
@@ -71,7 +77,7 @@ pub fn tick(project: &Project, only: Option<IssueNumber>, observer: &mut dyn Obs
         Err(error) => (None, Err(error)),
     };
     let project = caught_up.as_ref().unwrap_or(project);
-    project.rulebook.notice.iter().for_each(|notice| observer.notice(notice));
+    project.config_files.notice.iter().for_each(|notice| observer.notice(notice));
     let mut ticking = Ticking {
         project,
         only,
@@ -93,10 +99,10 @@ pub fn tick(project: &Project, only: Option<IssueNumber>, observer: &mut dyn Obs
                 return Err(error);
             }
             Err(error) => {
-                let word = steps::word_for(error)?;
+                let result = steps::result_for(error)?;
                 // On a full disk the pause cannot be stored. The tick must still say it, and raise its alert.
-                let stored = project.change_lane_state(|state| lane::pause(state, &word, Utc::now()));
-                (Outcome::Paused, stored.unwrap_or(word.reason))
+                let stored = project.change_lane_state(|state| lane::pause(state, &result, Utc::now()));
+                (Outcome::Paused, stored.unwrap_or(result.reason))
             }
         };
     let tasks = ticking.touched.into_values().collect();
@@ -115,7 +121,7 @@ fn begin(project: &Project) -> Result<(Option<Project>, Overview)> {
         return Ok((None, overview));
     };
     let caught_up = project.catch_up(name)?;
-    let same_rules = caught_up.rulebook.config_text() == project.rulebook.config_text();
+    let same_rules = caught_up.config_files.config_text() == project.config_files.config_text();
     let overview = if same_rules { overview } else { caught_up.forge.overview()? };
     Ok((Some(caught_up), overview))
 }
@@ -132,7 +138,7 @@ impl<'a> Ticking<'a> {
                     return Ok((outcome, self.with_faults(reason)));
                 }
             };
-            let (number, before) = (job.task().issue(), (job.task().state, job.task().spend.calls));
+            let (number, before) = (job.task().id(), (job.task().state(), job.task().spend.calls));
             self.tried.insert(number);
             if job.task().run.open {
                 report::cut_short(self.project, job.task())
@@ -152,8 +158,8 @@ impl<'a> Ticking<'a> {
                 }
             };
             if self.project.setting.location.is_some()
-                && job.task().lane == Lane::Issue
-                && matches!(job.task().state, State::Ready | State::Blocked)
+                && job.task().claim.lane == LaneKind::Issue
+                && matches!(job.task().state(), State::Ready | State::Blocked)
             {
                 // Only a saving, so a failure here must not spoil the outcome.
                 let _ = settle::note_if_settled(&job);
@@ -208,7 +214,7 @@ impl<'a> Ticking<'a> {
         };
         let mut overview = self.overview.take().map_or_else(|| project.forge.overview(), Ok)?;
         // After the forge's list, so that no pull request on it has a task that we have not heard of.
-        project.pull()?;
+        project.sync()?;
         if project.setting.location.is_some() {
             renamed_base::follow(project)?;
         }
@@ -255,7 +261,8 @@ impl<'a> Ticking<'a> {
                 },
                 Plan::Claim(chosen) => {
                     for issue in survey::candidates(project, survey, chosen) {
-                        let blocked = if survey.of == Lane::Issue { blockers.of(project, &issue) } else { Ok(None) };
+                        let blocked =
+                            if survey.of == LaneKind::Issue { blockers.of(project, &issue) } else { Ok(None) };
                         let claim = || claim::claim(project, issue.number, &lane);
                         let skip = match blocked.and_then(|skip| skip.map_or_else(claim, |skip| Ok(Err(skip)))) {
                             Ok(Ok((job, lock))) => return job.lease().map(|()| Taken::Task(Box::new(job), lock)),
@@ -278,7 +285,7 @@ impl<'a> Ticking<'a> {
     fn settle(&mut self, overview: &Overview, lane: &LaneLock) -> Result<Vec<(IssueNumber, Skip)>> {
         let (project, mut damaged) = (self.project, Vec::new());
         // The overview is the first lane's: its pull requests are not the second's to adopt, nor its stamp to go by.
-        let overview = if project.setting.lane == Lane::Issue { overview } else { &Overview::default() };
+        let overview = if project.setting.lane == LaneKind::Issue { overview } else { &Overview::default() };
         let pull_of = |number| overview.pulls.iter().find(|pull| pull.issue() == Some(number));
         let numbers: BTreeSet<_> =
             project.store.open_tasks()?.into_iter().chain(overview.pulls.iter().filter_map(Pull::issue)).collect();

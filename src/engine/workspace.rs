@@ -1,15 +1,15 @@
 //! Gets a task's worktree ready for a stage, whatever happened to it since the last one.
 
+use crate::context::Job;
 use crate::host::{files, log, survivors};
 use crate::model::{Event, Incoming, Place, Result, Stage, State, Step};
-use crate::project::Job;
 use crate::render::comments::Purpose;
-use crate::steps::{commit, take_in};
+use crate::steps::{commit, integrate};
 
 /// The caller holds the task's lock, so whatever still runs for the task belongs to a tick that was killed.
 pub fn end_survivors(job: &mut Job) -> Result<()> {
     // Git also works on the files between two stages.
-    if job.task().run.open || job.task().state == State::Working {
+    if job.task().run.open || job.task().state() == State::Working {
         survivors::end(&job.folder.mark())?;
         // Every tick and every call reports a failure of this.
         let _ = job.project.setting.state.parent().map(crate::agent::recover_logins);
@@ -23,7 +23,7 @@ pub fn end_survivors(job: &mut Job) -> Result<()> {
     let (setting, task) = (&job.project.setting, job.task());
     // On the local forge people move the branch too, so its lock is ours only if we were killed while publishing.
     let publishing = setting.location.is_none() && matches!(task.run.step, Some(Step::Publish | Step::Ci));
-    let branch = publishing.then(|| format!("refs/heads/{}", task.branch));
+    let branch = publishing.then(|| format!("refs/heads/{}", task.claim.branch));
     let mut references = [job.reference(), job.reference() + "-aside"].into_iter().chain(branch);
     references.try_for_each(|reference| files::remove(&setting.git_folder.join(reference + ".lock")))
 }
@@ -38,15 +38,15 @@ fn mask_unfinished_logs(job: &Job) -> Result<()> {
 pub fn prepare(job: &mut Job) -> Result<()> {
     // Before the worktree is read, since git may have pruned a base that no ref held yet.
     let has_commits = *job.task().head() != job.task().history.base;
-    if !has_commits && take_in::base_was_rewritten(job)? {
+    if !has_commits && integrate::base_was_rewritten(job)? {
         job.folder.void_open_call(job.task())?;
-        take_in::record(job, take_in::take_in(job, Incoming::Base)?)?;
+        integrate::record(job, integrate::integrate_commits(job, Incoming::Base)?)?;
     }
     let task = job.task();
-    let fresh_claim = task.stage == Stage::Ready && task.evidence.steps.is_empty();
-    let open_builder = task.open_call.as_ref().filter(|call| call.role.builds());
-    let only_read = task.open_call.is_some() && open_builder.is_none();
-    if !job.worktree.exists() || fresh_claim || task.open_call.is_none() && power_was_cut(job) {
+    let fresh_claim = task.stage() == Stage::Ready && task.evidence.steps.is_empty();
+    let open_builder = task.builder.open_call.as_ref().filter(|call| call.role.builds());
+    let only_read = task.builder.open_call.is_some() && open_builder.is_none();
+    if !job.worktree.exists() || fresh_claim || task.builder.open_call.is_none() && power_was_cut(job) {
         if open_builder.is_some_and(|call| call.input == *task.head()) {
             job.folder.void_open_call(task)?;
         }
@@ -62,18 +62,20 @@ pub fn prepare(job: &mut Job) -> Result<()> {
     }
     let has_open_builder = open_builder.is_some();
     loop {
-        if has_commits && job.task().incoming.is_none() && take_in::base_was_rewritten(job)? {
+        if has_commits && job.task().progress.incoming.is_none() && integrate::base_was_rewritten(job)? {
             job.record(Event::Noticed { incoming: Incoming::Base })?;
         }
-        let Some(incoming) = job.task().incoming.or(job.task().wants_fresh_base.then_some(Incoming::Base)) else {
+        let Some(incoming) =
+            job.task().progress.incoming.or(job.task().progress.wants_fresh_base.then_some(Incoming::Base))
+        else {
             return Ok(());
         };
         if has_open_builder {
             // Or the merge would drop the edits of an answer that is still to be adopted.
             commit::builders_edits(job, Purpose::Fix)?;
         }
-        let moved = take_in::take_in(job, incoming)?;
-        take_in::record(job, moved)?;
+        let moved = integrate::integrate_commits(job, incoming)?;
+        integrate::record(job, moved)?;
     }
 }
 
@@ -100,9 +102,9 @@ pub fn clear(job: &Job) -> Result<()> {
     job.clean_checkout().remove()?;
     files::remove(&job.folder.tick())?;
     let task = job.task();
-    let is_merged = task.state == State::Done
-        && (task.published.as_ref() == Some(task.head())
-            || task.landing.merged.is_some() && task.published == task.verified);
+    let is_merged = task.state() == State::Done
+        && (task.delivery.published.as_ref() == Some(task.head())
+            || task.landing().merged.is_some() && task.delivery.published == task.delivery.verified);
     if is_merged || task.history.known.len() == 1 {
         let input = format!("delete {0}\ndelete {0}-aside\n", job.reference());
         job.project.git.feed(&["update-ref", "--stdin"], input.as_bytes())?;

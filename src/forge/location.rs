@@ -6,7 +6,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::config::{self, ForgeKind};
+use crate::config::{
+    ForgeKind, {self},
+};
 use crate::host::environment::Environment;
 use crate::host::process;
 use crate::model::{Blame, Result};

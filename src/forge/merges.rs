@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::host::git::Git;
+use crate::git::Git;
 use crate::model::{Exit, Mergeable, Result, Sha};
 
 /// Paths go on a command line, and this many tell one change from another.

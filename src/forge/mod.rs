@@ -28,10 +28,10 @@ pub use token::forget_tokens;
 pub use unsure::reading_before_retry;
 
 use crate::config::{Config, ForgeKind};
-use crate::host::git::Git;
+use crate::git::Git;
 use crate::model::{
-    CiCheck, CiSight, CommentId, IssueNumber, IssueRecord, Lane, Overview, PullLink, PullNumber, PullRecord, Result,
-    Sha, Target, Thread,
+    CiCheck, CiSnapshot, CommentId, IssueNumber, IssueRecord, LaneKind, Overview, PullLink, PullNumber, PullRecord,
+    Result, Sha, Target, Thread,
 };
 
 /// The folders that a forge works with.
@@ -40,7 +40,7 @@ pub struct Folders<'a> {
     pub git: &'a Path,
     /// The repository's state.
     pub state: &'a Path,
-    pub lane: Lane,
+    pub lane: LaneKind,
 }
 
 /// With no location, the local forge. Nothing is asked of the network until it is needed.
@@ -123,7 +123,7 @@ pub trait Forge {
     fn set_draft(&self, number: PullNumber, draft: bool) -> Result<()>;
     fn close_pull(&self, number: PullNumber) -> Result<()>;
 
-    fn ci(&self, pull: PullNumber) -> Result<CiSight>;
+    fn ci(&self, pull: PullNumber) -> Result<CiSnapshot>;
     /// None where the forge has no log for it.
     fn ci_log(&self, check: &CiCheck) -> Result<Option<String>>;
     /// Starts a workflow run's unsuccessful jobs again, and says whether the forge agreed.

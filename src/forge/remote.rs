@@ -8,10 +8,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::Push;
 use super::location::Location;
 use super::token::Token;
+use crate::git::Git;
 use crate::host::files;
-use crate::host::git::Git;
 use crate::host::process::Output;
-use crate::model::{Blame, Context, Exit, Halt, Lane, Mergeable, Result, Sha};
+use crate::model::{Blame, Context, Exit, Halt, LaneKind, Mergeable, Result, Sha};
 use crate::render::text;
 use crate::store::Lock;
 
@@ -22,13 +22,13 @@ pub struct Remote {
     pub(super) git: Git,
     git_folder: PathBuf,
     /// Each lane fetches for itself, so that one which hangs cannot hold the other up.
-    lane: Lane,
+    lane: LaneKind,
     location: Location,
     pub(super) token: Rc<Token>,
 }
 
 impl Remote {
-    pub fn new(git: Git, git_folder: PathBuf, lane: Lane, location: Location, token: Rc<Token>) -> Self {
+    pub fn new(git: Git, git_folder: PathBuf, lane: LaneKind, location: Location, token: Rc<Token>) -> Self {
         Self { git, git_folder, lane, location, token }
     }
 

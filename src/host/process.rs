@@ -13,13 +13,15 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::environment::Environment;
-use super::survivors::{self, Mark};
+use super::survivors::{
+    Mark, {self},
+};
 use crate::model::{Blame, Context, Exit, Halt, Result};
 
 /// How often a wait looks up. A child's exit ends it at once.
-const GLANCE: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// A glance that took longer than this was a sleeping or frozen machine, which no deadline counts.
-const LONGEST_GLANCE: Duration = Duration::from_secs(1);
+const LONGEST_POLL: Duration = Duration::from_secs(1);
 
 const LONGEST_OUTPUT: u64 = 64 << 20;
 
@@ -35,14 +37,14 @@ pub fn supervise() -> Result<()> {
         signal_hook::flag::register_usize(signal, Arc::clone(&SIGNAL), signal as usize)?;
     }
     survivors::adopt_orphans();
-    std::thread::Builder::new().spawn(exit_if_deaf)?;
+    std::thread::Builder::new().spawn(exit_if_unresponsive)?;
     Ok(())
 }
 
 /// A wait for the network, a lock or stdin does not look up. Leaving it is as safe as a kill, once no child runs.
-fn exit_if_deaf() {
+fn exit_if_unresponsive() {
     while check_interrupt().is_ok() {
-        std::thread::sleep(LONGEST_GLANCE);
+        std::thread::sleep(LONGEST_POLL);
     }
     drop(CHILDREN.write());
     std::thread::sleep(survivors::GRACE);
@@ -60,13 +62,13 @@ pub fn sleep(duration: Duration) -> Result<()> {
     sleep_and(duration, || {})
 }
 
-/// Calls `glance` several times a second meanwhile.
-pub fn sleep_and(duration: Duration, glance: impl Fn()) -> Result<()> {
+/// Calls `poll` several times a second meanwhile.
+pub fn sleep_and(duration: Duration, poll: impl Fn()) -> Result<()> {
     let start = Instant::now();
     while let Some(left) = duration.checked_sub(start.elapsed()) {
         check_interrupt()?;
-        glance();
-        std::thread::sleep(left.min(GLANCE));
+        poll();
+        std::thread::sleep(left.min(POLL_INTERVAL));
     }
     Ok(())
 }
@@ -129,7 +131,7 @@ pub fn feed(
         mark: None,
     };
     let is_flooded = || [&stdout, &stderr].iter().any(|file| file.metadata().is_ok_and(|of| of.len() > LONGEST_OUTPUT));
-    let exit = child.watch(|| if is_flooded() { Glance::Finished } else { Glance::Continue })?;
+    let exit = child.watch(|| if is_flooded() { Poll::Finished } else { Poll::Continue })?;
     if exit != Exit::SUCCESS {
         super::log::require_room(&stdout)?;
     }
@@ -168,14 +170,14 @@ pub struct Child<'a> {
 
 /// What a caller that looks at a running child wants.
 #[derive(PartialEq)]
-pub enum Glance {
+pub enum Poll {
     Continue,
     /// It has done its work and only fails to exit.
     Finished,
 }
 
 impl Child<'_> {
-    pub fn watch(self, mut glance: impl FnMut() -> Glance) -> Result<Exit> {
+    pub fn watch(self, mut poll: impl FnMut() -> Poll) -> Result<Exit> {
         let _running = CHILDREN.read();
         check_interrupt()?;
         let (program, arguments) = self.arguments.split_first().context("a command needs a program")?;
@@ -196,12 +198,12 @@ impl Child<'_> {
         let mut awake = Duration::ZERO;
         let exit = loop {
             let start = Instant::now();
-            if let Some(output) = handle.wait_timeout(GLANCE)? {
+            if let Some(output) = handle.wait_timeout(POLL_INTERVAL)? {
                 let status = output.status;
                 break status.code().map_or(Exit::Signal(status.signal().unwrap_or_default()), Exit::Code);
             }
-            let finished = glance() == Glance::Finished;
-            awake += start.elapsed().min(LONGEST_GLANCE);
+            let finished = poll() == Poll::Finished;
+            awake += start.elapsed().min(LONGEST_POLL);
             if finished || awake >= self.limit || check_interrupt().is_err() {
                 stop(&handle)?;
                 break if finished { Exit::SUCCESS } else { Exit::TimedOut };

@@ -8,9 +8,13 @@ use strum::{Display, VariantArray};
 
 use super::environment::Environment;
 use super::files;
-use super::process::{self, Output};
-use crate::model::{Blame, Digest, Exit, Halt, Lane, Result};
-use crate::render::schedule::{self, Entry};
+use super::process::{
+    Output, {self},
+};
+use crate::model::{Blame, Digest, Exit, Halt, LaneKind, Result};
+use crate::render::schedule::{
+    Entry, {self},
+};
 use crate::render::text;
 
 /// Debian's cron refuses a command of 1,000 bytes, and others cut it short.
@@ -25,7 +29,7 @@ pub enum Scheduler {
 }
 
 /// Of one lane's entry. It goes by the git folder, which all of a repository's worktrees share.
-pub fn name(git_folder: &Path, lane: Lane) -> String {
+pub fn name(git_folder: &Path, lane: LaneKind) -> String {
     let home = git_folder.parent().filter(|_| git_folder.ends_with(".git")).unwrap_or(git_folder);
     let name = home.file_name().unwrap_or_default().to_string_lossy();
     let name: String =
@@ -34,7 +38,7 @@ pub fn name(git_folder: &Path, lane: Lane) -> String {
 }
 
 /// Which schedulers have a live entry of `dispatch schedule` for this lane. One written by hand is not seen.
-pub fn installed(git_folder: &Path, lane: Lane) -> Result<Vec<Scheduler>> {
+pub fn installed(git_folder: &Path, lane: LaneKind) -> Result<Vec<Scheduler>> {
     let (name, mut found) = (name(git_folder, lane), Vec::new());
     for scheduler in Scheduler::VARIANTS {
         found.extend(scheduler.has(&name)?.then_some(*scheduler));

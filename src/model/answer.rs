@@ -10,7 +10,8 @@ pub enum Answer {
     Premise(Premise),
     Work(Work),
     Review(Review),
-    Trials(super::Trials),
+    #[serde(rename = "trials")]
+    ManualResults(super::ManualResults),
     Diagnosis(super::Diagnosis),
 }
 

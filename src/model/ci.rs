@@ -2,7 +2,7 @@ use super::{Mergeable, Sha};
 
 /// One look at the CI of a pull request's head.
 #[derive(Debug, Clone)]
-pub struct CiSight {
+pub struct CiSnapshot {
     /// The commit that the checks are about. None while the forge disagrees with itself on that.
     pub commit: Option<Sha>,
     pub mergeable: Mergeable,

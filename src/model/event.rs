@@ -1,8 +1,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Answer, Brief, Call, Check, CheckRun, CiRun, CommentId, Commit, Digest, FlagKind, Incoming, LandingEvent, Lane,
-    OpenThread, Origin, PullLink, Remark, Role, Scope, Sha, Stage, Step, TestProof, Time, Verdict, Word,
+    Answer, Brief, Call, Check, CheckRun, CiRun, CommentId, Commit, Digest, FlagKind, Incoming, LandingEvent, LaneKind,
+    OpenThread, Origin, PullLink, Remark, Role, Scope, Sha, Stage, Step, StepResult, TestProof, Time, Verdict,
 };
 
 /// One line of a task's journal.
@@ -57,7 +57,8 @@ pub enum Event {
     },
     StepEnded {
         step: Step,
-        word: Word,
+        #[serde(rename = "word")]
+        result: StepResult,
     },
     Briefed {
         brief: Brief,
@@ -130,7 +131,7 @@ impl Event {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
-    pub lane: Lane,
+    pub lane: LaneKind,
     pub brief: Brief,
     pub approved: Time,
     pub base: String,
@@ -156,7 +157,7 @@ pub struct Ruling {
     /// What the stage's exit code said.
     pub said: Verdict,
     #[serde(flatten)]
-    pub word: Word,
+    pub result: StepResult,
     /// The red check that overruled a pass.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub downgrade: Option<String>,

@@ -17,6 +17,10 @@ pub struct Evidence {
     pub summaries: Vec<(Role, String)>,
     /// The steps that ever ran, so that one which a script left out can be disclosed.
     pub steps: Vec<Step>,
+    /// The task's earlier journal was lost, and the earlier evidence with it.
+    pub adopted: bool,
+    /// The commits that the audit has reported already.
+    pub alarms: Vec<Sha>,
 }
 
 /// One call of a model.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{NoLease, Time, Word};
+use super::{NoLease, StepResult, Time};
 
 pub type Result<T, E = Halt> = std::result::Result<T, E>;
 
@@ -10,7 +10,7 @@ pub type Result<T, E = Halt> = std::result::Result<T, E>;
 #[derive(Debug)]
 pub enum Halt {
     /// A step ends with this result.
-    Step(Word),
+    Step(StepResult),
     Fault(Fault),
     /// This signal asked us to stop. Nothing is recorded, so the next tick continues from here.
     Interrupted(u8),
@@ -89,7 +89,7 @@ impl Halt {
 impl fmt::Display for Halt {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Halt::Step(word) => word.reason.fmt(formatter),
+            Halt::Step(result) => result.reason.fmt(formatter),
             Halt::Fault(fault) => write!(formatter, "{}; {}", fault.fact, fault.remedy),
             Halt::Interrupted(_) => formatter.write_str("interrupted; the next tick goes on from here"),
             Halt::Lease(why) => why.fmt(formatter),
@@ -104,9 +104,9 @@ impl<E: Into<anyhow::Error>> From<E> for Halt {
     }
 }
 
-impl From<Word> for Halt {
-    fn from(word: Word) -> Self {
-        Halt::Step(word)
+impl From<StepResult> for Halt {
+    fn from(result: StepResult) -> Self {
+        Halt::Step(result)
     }
 }
 

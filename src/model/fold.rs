@@ -1,9 +1,9 @@
 //! A task's state is a fold over its journal.
 
 use super::{
-    Answer, CallEnd, CallResult, CheckRun, Downgrade, Ending, Entry, Event, Incoming, LandingEvent, Lane, Next, Origin,
-    Place, Role, Ruling, Run, Stage, Standing, State, Step, Talk, Task, TestProof, ThreadOutcome, Threads, Time,
-    Verdict,
+    Answer, CallEnd, CallResult, CheckRun, Downgrade, Ending, Entry, Event, Incoming, LandingEvent, LaneData, Message,
+    Next, Origin, Place, Role, Ruling, Run, Stage, Standing, State, Step, Task, TestProof, ThreadOutcome, Threads,
+    Time, Verdict,
 };
 
 impl Task {
@@ -19,10 +19,10 @@ impl Task {
     }
 
     pub fn apply(&mut self, entry: &Entry) {
-        let before = (self.state, self.stage, self.round);
+        let before = (self.state(), self.stage(), self.progress.round);
         self.take(&entry.event, entry.at);
-        if before != (self.state, self.stage, self.round) {
-            self.since = entry.at;
+        if before != (self.state(), self.stage(), self.progress.round) {
+            self.progress.since = entry.at;
         }
         let got_further = match &entry.event {
             Event::StageEnded { ruling, .. } => !matches!(ruling.next, Next::Wait | Next::Pause | Next::Requeue),
@@ -32,7 +32,7 @@ impl Task {
             event => matches!(event, Event::AttemptStarted { .. } | Event::Noticed { .. }),
         };
         if got_further {
-            self.moved = entry.at;
+            self.progress.moved = entry.at;
         }
     }
 
@@ -40,67 +40,71 @@ impl Task {
         match event {
             Event::Claimed(claim) => {
                 let old = std::mem::replace(self, Task::new(claim, at));
-                if old.brief == self.brief {
+                if old.claim.brief == self.claim.brief {
                     self.evidence.premise = old.evidence.premise;
                 }
-                (self.spend, self.talk, self.attempt) = (old.spend, old.talk, old.attempt);
+                (self.spend, self.conversation.messages, self.progress.attempt) =
+                    (old.spend, old.conversation.messages, old.progress.attempt);
             }
             Event::Adopted { pull, commit, standing, heard } => {
                 self.history.advance(commit, &Origin::Builder);
                 self.history.judge(true);
-                (self.pull, self.published) = (Some(pull.clone()), Some(commit.sha.clone()));
-                (self.adopted, self.implemented, self.ever_handed_off) = (true, true, true);
-                (self.heard, self.shared_commits) = (heard.clone(), self.history.made.len());
-                (self.state, self.stage) = match standing {
+                (self.delivery.pull, self.delivery.published) = (Some(pull.clone()), Some(commit.sha.clone()));
+                (self.evidence.adopted, self.builder.implemented, self.delivery.ever_handed_off) = (true, true, true);
+                (self.conversation.handled, self.delivery.shared_commits) = (heard.clone(), self.history.made.len());
+                (self.progress.state, self.progress.stage) = match standing {
                     Standing::Ready => (State::Ready, Stage::Handoff),
                     Standing::Asking => (State::Blocked, Stage::Verify),
                     Standing::Unfinished => (State::Working, Stage::Verify),
                 };
-                self.handed_off = (*standing == Standing::Ready).then(|| (commit.sha.clone(), at));
-                self.reason = "This task's record was lost, and its last question on the issue is still open. What is the answer?".into();
+                self.delivery.handed_off = (*standing == Standing::Ready).then(|| (commit.sha.clone(), at));
+                self.progress.reason = "This task's record was lost, and its last question on the issue is still open. What is the answer?".into();
             }
             Event::AttemptStarted { requests, threads, stage } => {
-                if self.lane == Lane::Issue {
-                    self.wants_fresh_base |= self.state == State::Blocked;
-                    self.sent_back = (self.state == State::Ready).then(|| self.history.head.tree.clone());
-                    self.threads =
-                        Threads { open: threads.clone(), since: Some(self.head().clone()), ..Threads::default() };
+                let (state, head) = (self.state(), self.history.head.clone());
+                match &mut self.lane {
+                    LaneData::Issue(issue) => {
+                        issue.sent_back = (state == State::Ready).then_some(head.tree);
+                        self.progress.wants_fresh_base |= state == State::Blocked;
+                        self.conversation.threads =
+                            Threads { open: threads.clone(), since: Some(head.sha), ..Threads::default() };
+                    }
+                    LaneData::Land(landing) => landing.renew(),
                 }
-                self.landing.renew();
                 self.begin_turn(None, *stage);
                 self.turn.asked = !requests.is_empty();
-                self.attempt += 1;
-                self.round = 0;
+                self.progress.attempt += 1;
+                self.progress.round = 0;
                 self.spend.attempt_usd = 0.0;
-                self.heard.extend(requests.iter().map(|request| request.id.clone()));
-                self.talk.extend(requests.iter().cloned().map(Talk::Request));
+                self.conversation.handled.extend(requests.iter().map(|request| request.id.clone()));
+                self.conversation.messages.extend(requests.iter().cloned().map(Message::Request));
             }
             Event::StageStarted { stage } => {
-                self.stage = *stage;
+                self.progress.stage = *stage;
                 self.run = Run { open: true, ..Run::default() };
                 // A check that a crash cut short is run again, not held against the work.
                 self.turn.checks.retain(|run| run.exit.is_some());
             }
             Event::StageEnded { ruling, .. } => self.end_stage(ruling, at),
             Event::Noticed { incoming } => {
-                self.incoming = Some(*incoming);
-                (self.handed_off, self.turn.left_draft) = (None, false);
-                self.state = State::Working;
-                self.stage = self.stage.min(Stage::Verify);
+                self.progress.incoming = Some(*incoming);
+                (self.delivery.handed_off, self.turn.left_draft) = (None, false);
+                self.progress.state = State::Working;
+                self.progress.stage = self.stage().min(Stage::Verify);
             }
             Event::TookIn { moved } => {
-                let incoming = self.incoming.take();
-                self.wants_fresh_base &= incoming == Some(Incoming::Branch);
+                let incoming = self.progress.incoming.take();
+                self.progress.wants_fresh_base &= incoming == Some(Incoming::Branch);
                 let Some((commit, origin)) = moved else {
                     self.turn.stale = incoming.map(|incoming| (self.head().clone(), incoming));
                     return;
                 };
                 self.history.advance(commit, origin);
-                self.waited = None;
-                let builder_is_next = self.stage == self.lane.builds_in() && self.turn.work.is_none();
+                self.progress.waited = None;
+                let builder_is_next = self.stage() == self.claim.lane.builds_in() && self.turn.work.is_none();
                 if !self.history.conflicts.is_empty() && !builder_is_next {
-                    self.begin_turn(None, self.lane.builds_in());
-                } else if self.stage == Stage::Verify {
+                    self.begin_turn(None, self.claim.lane.builds_in());
+                } else if self.stage() == Stage::Verify {
                     self.turn.checks.clear();
                     self.turn.reds.clear();
                     self.turn.reviewed = false;
@@ -108,8 +112,8 @@ impl Task {
                 }
             }
             Event::Ended { ending, reason } => {
-                self.state = if *ending == Ending::Done { State::Done } else { State::Cancelled };
-                self.reason = reason.clone();
+                self.progress.state = if *ending == Ending::Done { State::Done } else { State::Cancelled };
+                self.progress.reason = reason.clone();
             }
             Event::StepStarted { step } => {
                 self.run.step = Some(*step);
@@ -117,19 +121,19 @@ impl Task {
                     self.evidence.steps.push(*step);
                 }
             }
-            Event::StepEnded { step, word } => {
+            Event::StepEnded { step, result } => {
                 self.run.step = None;
-                self.run.words.retain(|(other, _)| other != step || *step == Step::Check);
-                self.run.words.push((*step, word.clone()));
+                self.run.results.retain(|(other, _)| other != step || *step == Step::Check);
+                self.run.results.push((*step, result.clone()));
             }
-            Event::Briefed { brief } => self.brief = brief.clone(),
+            Event::Briefed { brief } => self.claim.brief = brief.clone(),
             Event::CallStarted(call) => {
                 self.spend.calls += 1;
                 self.run.calls += 1;
                 if call.role.builds() {
                     self.history.before_builder.get_or_insert_with(|| self.history.head.clone());
                 }
-                self.open_call = Some(call.clone());
+                self.builder.open_call = Some(call.clone());
             }
             Event::CallEnded(end) => self.end_call(end),
             Event::Committed { commit, origin } => {
@@ -137,7 +141,7 @@ impl Task {
                 for run in self.turn.reds.clone().into_iter().filter(|run| run.check.commit.tree == commit.tree) {
                     self.note_check(run);
                 }
-                self.implemented &= *origin != Origin::SetAside;
+                self.builder.implemented &= *origin != Origin::SetAside;
             }
             Event::CheckStarted(check) => {
                 self.note_check(CheckRun { check: check.clone(), exit: None, millis: 0, log: None });
@@ -147,7 +151,7 @@ impl Task {
                 self.turn.reds.extend((run.check.place == Place::Worktree && !run.is_green()).then(|| run.clone()));
                 self.evidence.checks.push(run.clone());
             }
-            Event::Alarm { commits, .. } => self.alarms.extend_from_slice(commits),
+            Event::Alarm { commits, .. } => self.evidence.alarms.extend_from_slice(commits),
             Event::Billed { .. } => {}
             Event::Landing(event) => self.take_landing(event),
             Event::BaseRed => self.run.base_red = true,
@@ -168,30 +172,32 @@ impl Task {
                 self.evidence.scope = Some(scope.clone());
             }
             Event::Published { commit, pull } => {
-                self.published = Some(commit.clone());
-                self.pull = Some(pull.clone());
+                self.delivery.published = Some(commit.clone());
+                self.delivery.pull = Some(pull.clone());
                 (self.turn.ci_seen, self.turn.reruns, self.turn.left_draft) = (None, Vec::new(), false);
-                if self.lane == Lane::Land {
-                    self.shared_commits = self.history.made.len();
+                if let LaneData::Land(_) = self.lane {
+                    self.delivery.shared_commits = self.history.made.len();
                 }
             }
             Event::CiSeen { leaves_draft: true, .. } => (self.turn.left_draft, self.turn.ci_seen) = (true, None),
             Event::CiSeen { checks, .. } => self.turn.ci_seen = Some((checks.clone(), at)),
             Event::CiRerun { run } => self.turn.reruns.push(*run),
             // The CI stage reads the result again, with its logs, and decides what follows.
-            Event::CiEnded(_) if self.state == State::Ready => {
-                (self.state, self.stage, self.moved) = (State::Working, Stage::Ci, at);
-                (self.handed_off, self.evidence.ci, self.turn.left_draft) = (None, None, false);
+            Event::CiEnded(_) if self.state() == State::Ready => {
+                (self.progress.state, self.progress.stage, self.progress.moved) = (State::Working, Stage::Ci, at);
+                (self.delivery.handed_off, self.evidence.ci, self.turn.left_draft) = (None, None, false);
             }
             Event::CiEnded(run) => self.evidence.ci = Some(run.clone()),
             Event::HandedOff { commit, to_lane } => {
-                self.with_second_lane = *to_lane;
-                self.handed_off = Some((commit.clone(), at));
-                self.ever_handed_off = true;
-                self.shared_commits = self.history.made.len();
+                if let LaneData::Issue(issue) = &mut self.lane {
+                    issue.with_land_lane = *to_lane;
+                }
+                self.delivery.handed_off = Some((commit.clone(), at));
+                self.delivery.ever_handed_off = true;
+                self.delivery.shared_commits = self.history.made.len();
             }
-            Event::Shown { view } => self.shown = Some(view.clone()),
-            Event::Requested { ending } => self.requested = Some(*ending),
+            Event::Shown { view } => self.delivery.shown = Some(view.clone()),
+            Event::Requested { ending } => self.progress.requested = Some(*ending),
         }
     }
 
@@ -210,60 +216,61 @@ impl Task {
             Some((_, review)) if old.reviewed => review.blockers().cloned().collect(),
             _ => old.findings,
         };
-        self.state = State::Working;
-        self.stage = stage;
+        self.progress.state = State::Working;
+        self.progress.stage = stage;
         self.evidence.ci = None;
-        (self.verified, self.handed_off, self.waited, self.breaks) = (None, None, None, 0);
+        (self.delivery.verified, self.delivery.handed_off, self.progress.waited, self.progress.breaks) =
+            (None, None, None, 0);
     }
 
     fn end_stage(&mut self, ruling: &Ruling, at: Time) {
         self.run.open = false;
-        self.reason = ruling.word.reason.clone();
+        self.progress.reason = ruling.result.reason.clone();
         if let Some(why) = &ruling.downgrade {
-            let (stage, attempt, round) = (self.stage, self.attempt, self.round);
+            let (stage, attempt, round) = (self.stage(), self.progress.attempt, self.progress.round);
             self.evidence.downgrades.push(Downgrade { stage, attempt, round, why: why.clone() });
         }
-        match ruling.word.verdict {
-            Verdict::Broken => self.breaks += 1,
+        match ruling.result.verdict {
+            Verdict::Broken => self.progress.breaks += 1,
             Verdict::Pause => {}
-            _ => self.breaks = 0,
+            _ => self.progress.breaks = 0,
         }
-        self.waited = match ruling.next {
+        self.progress.waited = match ruling.next {
             Next::Wait => Some((at, self.waited(at))),
-            Next::Pause => self.waited,
+            Next::Pause => self.progress.waited,
             _ => None,
         };
         if !matches!(ruling.next, Next::Ready | Next::Wait | Next::Pause) {
-            self.handed_off = None;
+            self.delivery.handed_off = None;
         }
         match ruling.next {
             Next::Stage(next) => {
-                if next == Stage::Sync {
+                if let (Stage::Sync, LaneData::Land(landing)) = (next, &mut self.lane) {
                     // For a passing review's suggestions. It is no round, and the review stands if nothing changes.
-                    (self.landing.suggested, self.turn.asked, self.turn.work) = (true, true, None);
+                    (landing.suggested, self.turn.asked, self.turn.work) = (true, true, None);
                     (self.turn.reason, self.turn.findings, self.turn.failures) = (None, Vec::new(), Vec::new());
-                } else if next <= self.stage {
+                } else if next <= self.stage() {
                     self.turn.returns += 1;
-                } else if self.stage == Stage::Verify {
-                    self.verified = Some(self.head().clone());
+                } else if self.stage() == Stage::Verify {
+                    self.delivery.verified = Some(self.head().clone());
                 }
-                (self.state, self.stage) = (State::Working, next);
+                (self.progress.state, self.progress.stage) = (State::Working, next);
             }
             Next::Round => {
-                self.begin_turn(Some(ruling.word.reason.clone()), self.lane.builds_in());
+                self.begin_turn(Some(ruling.result.reason.clone()), self.claim.lane.builds_in());
                 self.turn.start = Some(self.history.head.tree.clone());
-                self.round += 1;
+                self.progress.round += 1;
                 self.spend.rounds += 1;
             }
             Next::Blocked => {
-                self.state = State::Blocked;
-                self.shared_commits = self.history.made.len();
-                self.talk.push(Talk::Question(self.reason.clone()));
+                self.progress.state = State::Blocked;
+                self.delivery.shared_commits = self.history.made.len();
+                self.conversation.messages.push(Message::Question(self.progress.reason.clone()));
             }
-            Next::Wait | Next::Pause => self.state = State::Waiting,
-            Next::Requeue => self.state = State::Queued,
-            Next::Ready => self.state = State::Ready,
-            Next::Landed => self.state = State::Done,
+            Next::Wait | Next::Pause => self.progress.state = State::Waiting,
+            Next::Requeue => self.progress.state = State::Queued,
+            Next::Ready => self.progress.state = State::Ready,
+            Next::Landed => self.progress.state = State::Done,
         }
     }
 
@@ -274,14 +281,16 @@ impl Task {
             self.spend.attempt_usd += cost;
         }
         if end.role.builds() {
-            self.session = end.session.clone();
+            self.builder.session = end.session.clone();
             self.turn.refused.extend_from_slice(&end.refused);
         }
-        let (Some(call), CallResult::Answered(answer)) = (self.open_call.take(), &end.result) else { return };
+        let (Some(call), CallResult::Answered(answer)) = (self.builder.open_call.take(), &end.result) else { return };
+        if let LaneData::Land(landing) = &mut self.lane {
+            landing.take_answer(answer);
+        }
         match answer {
             Answer::Premise(premise) => self.evidence.premise = Some((call, premise.clone())),
-            Answer::Trials(trials) => self.landing.deploy.trials = Some(trials.clone()),
-            Answer::Diagnosis(found) => self.landing.deploy.diagnosis = Some(found.diagnosis.clone()),
+            Answer::ManualResults(_) | Answer::Diagnosis(_) => {}
             Answer::Review(review) => {
                 self.evidence.review = Some((call, review.clone()));
                 self.turn.reviewed = true;
@@ -289,13 +298,12 @@ impl Task {
             Answer::Work(work) if call.role == Role::Test => self.turn.test_work = Some(work.clone()),
             Answer::Work(work) => {
                 self.turn.work = Some(work.clone());
-                self.threads.answers.extend_from_slice(&work.threads);
+                self.conversation.threads.answers.extend_from_slice(&work.threads);
                 let changed = call.input != *self.head();
                 let fixed = work.threads.iter().filter(|answer| changed && answer.outcome == ThreadOutcome::Fixed);
-                self.threads.committed.extend(fixed.map(|answer| answer.id.clone()));
-                self.landing.title = work.title.clone().or(self.landing.title.take());
-                self.landing.description = work.description.clone().or(self.landing.description.take());
-                self.implemented |= work.question.is_none();
+                self.conversation.threads.committed.extend(fixed.map(|answer| answer.id.clone()));
+
+                self.builder.implemented |= work.question.is_none();
                 self.evidence.summaries.extend(work.summary.clone().map(|summary| (call.role, summary)));
             }
         }

@@ -1,9 +1,14 @@
 //! The second lane's words. Its task is one pull request, and goes by that pull request's number.
 
+use std::sync::LazyLock;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Act, Commit, IssueNumber, OpenThread, Origin, Pull, PullLink, Sha, Stage, State, Task, Time, Turn, label};
+use super::{
+    Act, Answer, Commit, IssueNumber, LaneData, OpenThread, Origin, Pull, PullLink, Sha, Stage, State, Task, Time,
+    Turn, label,
+};
 
 /// An open pull request from anyone, as a list shows it.
 #[derive(Debug, Clone)]
@@ -24,11 +29,11 @@ pub struct Terms {
     pub labelled: Vec<(String, Act)>,
     pub merge_commit: Option<Sha>,
     /// The forge's own word, which our gate respects even where the token could override it.
-    pub hindrance: Option<Hindrance>,
+    pub obstacle: Option<MergeObstacle>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Hindrance {
+pub enum MergeObstacle {
     /// A rule of the branch is not met, such as a required review.
     Rule(String),
     /// The branch must hold the base's head.
@@ -51,16 +56,16 @@ pub enum Deployment {
 
 /// A model's report on the Test Plan's manual items.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Trials {
+pub struct ManualResults {
     /// One for each item that the prompt lists.
-    pub results: Vec<Trial>,
+    pub results: Vec<ManualResult>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Trial {
+pub struct ManualResult {
     /// As the prompt gives it, counted from 1.
     pub item: usize,
-    pub outcome: TrialOutcome,
+    pub outcome: ManualOutcome,
     /// What was done and seen, or why it could not be run.
     #[serde(default)]
     pub note: String,
@@ -68,7 +73,7 @@ pub struct Trial {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum TrialOutcome {
+pub enum ManualOutcome {
     Passed,
     Failed,
     NotRun,
@@ -151,8 +156,7 @@ pub struct Landing {
     pub replies: Vec<(String, bool)>,
     pub threads_clear: Option<Sha>,
     pub left_to_person: bool,
-    /// Every later handoff goes to a person.
-    pub withheld: bool,
+
     pub enqueued: bool,
     pub merged: Option<Sha>,
     pub deploy: Deploy,
@@ -168,53 +172,66 @@ pub struct Deploy {
     pub url: Option<String>,
     pub failure: Option<String>,
     pub manual_items: Vec<String>,
-    pub trials: Option<Trials>,
+    pub manual_results: Option<ManualResults>,
     pub diagnosis: Option<String>,
 }
 
 impl Task {
-    /// The issue that the work is for. A pull request from another tool may name none.
-    pub fn linked_issue(&self) -> Option<IssueNumber> {
-        if self.lane == super::Lane::Land { self.landing.closes.first().copied() } else { Some(self.issue()) }
+    /// Empty for a task of the issue lane.
+    pub fn landing(&self) -> &Landing {
+        static EMPTY: LazyLock<Landing> = LazyLock::new(Landing::default);
+        match &self.lane {
+            LaneData::Land(landing) => landing,
+            LaneData::Issue(_) => &EMPTY,
+        }
     }
 
     pub fn is_deploying(&self) -> bool {
-        self.state.can_move() && self.landing.merged.is_some()
+        self.state().can_move() && self.landing().merged.is_some()
     }
 
     /// Merged, and not seen to work where it was deployed. No other pull request is merged meanwhile.
     pub fn holds_merges(&self) -> bool {
-        self.state == State::Blocked && self.landing.merged.is_some()
+        self.state() == State::Blocked && self.landing().merged.is_some()
     }
 
     pub(super) fn take_landing(&mut self, event: &LandingEvent) {
-        let landing = &mut self.landing;
+        let landing = match &mut self.lane {
+            LaneData::Land(landing) => landing,
+            LaneData::Issue(issue) if *event == LandingEvent::Withheld => {
+                return (issue.withheld, issue.with_land_lane) = (true, false);
+            }
+            LaneData::Issue(_) => return,
+        };
         match event {
             LandingEvent::Taken { pull, commit, closes, text } => {
                 (landing.closes, landing.text, landing.arrived) =
                     (closes.clone(), text.clone(), Some(commit.sha.clone()));
                 landing.labels = vec![label::REVIEW_NEEDED.into()];
                 self.history.advance(commit, &Origin::Adopted { merge_base: self.history.base.clone() });
-                (self.pull, self.published, self.implemented) = (Some(pull.clone()), Some(commit.sha.clone()), true);
+                (self.delivery.pull, self.delivery.published, self.builder.implemented) =
+                    (Some(pull.clone()), Some(commit.sha.clone()), true);
             }
             LandingEvent::Closes { issues } => landing.closes = issues.clone(),
             LandingEvent::Synced { threads } => {
                 self.turn.synced = true;
-                self.threads.open.extend_from_slice(threads);
+                self.conversation.threads.open.extend_from_slice(threads);
             }
             LandingEvent::Replied { key, clears } => landing.replies.push((key.clone(), *clears)),
             LandingEvent::Relabelling => landing.relabelling = true,
             LandingEvent::Labelled { labels } => (landing.labels, landing.relabelling) = (labels.clone(), false),
             LandingEvent::ThreadsClear { commit } => landing.threads_clear = Some(commit.clone()),
             LandingEvent::LeftToPerson => landing.left_to_person = true,
-            LandingEvent::Withheld => (landing.withheld, self.with_second_lane) = (true, false),
+            LandingEvent::Withheld => {}
             LandingEvent::Enqueued => landing.enqueued = true,
             LandingEvent::Dequeued => landing.enqueued = false,
             LandingEvent::Merged { commit } | LandingEvent::SawMerge { commit } => {
                 (landing.merged, landing.enqueued) = (Some(commit.clone()), false);
-                (self.turn, self.incoming, self.shared_commits) = (Turn::default(), None, self.history.made.len());
+                (self.turn, self.progress.incoming, self.delivery.shared_commits) =
+                    (Turn::default(), None, self.history.made.len());
                 if matches!(event, LandingEvent::SawMerge { .. }) {
-                    (self.state, self.stage, self.waited) = (State::Working, Stage::Deploy, None);
+                    (self.progress.state, self.progress.stage, self.progress.waited) =
+                        (State::Working, Stage::Deploy, None);
                 }
             }
             LandingEvent::Deployed { url } => (landing.deploy.live, landing.deploy.url) = (true, url.clone()),
@@ -226,6 +243,18 @@ impl Task {
 }
 
 impl Landing {
+    pub(super) fn take_answer(&mut self, answer: &Answer) {
+        match answer {
+            Answer::ManualResults(results) => self.deploy.manual_results = Some(results.clone()),
+            Answer::Diagnosis(found) => self.deploy.diagnosis = Some(found.diagnosis.clone()),
+            Answer::Work(work) => {
+                self.title = work.title.clone().or(self.title.take());
+                self.description = work.description.clone().or(self.description.take());
+            }
+            Answer::Premise(_) | Answer::Review(_) => {}
+        }
+    }
+
     /// A retry passes every gate again.
     pub(super) fn renew(&mut self) {
         (self.suggested, self.left_to_person, self.relabelling) = (false, false, true);

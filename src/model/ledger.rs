@@ -1,12 +1,12 @@
 use serde::{Deserialize, Serialize};
 
-use super::{IssueNumber, Lane, Role, Time};
+use super::{IssueNumber, LaneKind, Role, Time};
 
 /// One line of the ledger. A call is counted when it starts, so that a killed one counts too; its cost follows.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Charge {
     pub at: Time,
-    pub lane: Lane,
+    pub lane: LaneKind,
     pub issue: IssueNumber,
     pub role: Role,
     /// Names the call, so that a line written twice counts once.

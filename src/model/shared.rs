@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Charge, Ending, IssueNumber, Lane, LaneState, Sha, Tick, Time};
+use super::{Charge, Ending, IssueNumber, LaneKind, LaneState, Sha, Tick, Time};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -52,12 +52,12 @@ pub struct Lease {
 }
 
 impl Shared {
-    pub fn lane(&self, lane: Lane) -> &SharedLane {
-        if lane == Lane::Land { &self.land } else { &self.issue }
+    pub fn lane(&self, lane: LaneKind) -> &SharedLane {
+        if lane == LaneKind::Land { &self.land } else { &self.issue }
     }
 
-    pub fn lane_mut(&mut self, lane: Lane) -> &mut SharedLane {
-        if lane == Lane::Land { &mut self.land } else { &mut self.issue }
+    pub fn lane_mut(&mut self, lane: LaneKind) -> &mut SharedLane {
+        if lane == LaneKind::Land { &mut self.land } else { &mut self.issue }
     }
 }
 

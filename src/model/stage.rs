@@ -1,30 +1,30 @@
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString, VariantArray};
+use strum::{Display, EnumMessage, EnumString, IntoStaticStr, VariantArray};
 
 use super::Time;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Display, EnumString, VariantArray, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-pub enum Lane {
+pub enum LaneKind {
     #[default]
     Issue,
     Land,
 }
 
-impl Lane {
+impl LaneKind {
     pub fn stages(self) -> &'static [Stage] {
         match self {
-            Lane::Issue => &[Stage::Ready, Stage::Build, Stage::Verify, Stage::Ci, Stage::Handoff],
-            Lane::Land => &[Stage::Sync, Stage::Verify, Stage::Ci, Stage::Threads, Stage::Merge, Stage::Deploy],
+            LaneKind::Issue => &[Stage::Ready, Stage::Build, Stage::Verify, Stage::Ci, Stage::Handoff],
+            LaneKind::Land => &[Stage::Sync, Stage::Verify, Stage::Ci, Stage::Threads, Stage::Merge, Stage::Deploy],
         }
     }
 
     /// Where a fix round starts.
     pub fn builds_in(self) -> Stage {
         match self {
-            Lane::Issue => Stage::Build,
-            Lane::Land => Stage::Sync,
+            LaneKind::Issue => Stage::Build,
+            LaneKind::Land => Stage::Sync,
         }
     }
 
@@ -71,39 +71,74 @@ impl Stage {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
+/// The doc comments are the help text of `dispatch step`.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumMessage,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Step {
+    /// Have an agent check the issue against the code, and verify the lines that it cites
     Premise,
+    /// Run workspace.setup, once for each worktree
     Setup,
+    /// Verify that the checks pass on the unchanged base
     Baseline,
+    /// Have the builder write a test, and verify that it fails
     FailingTest,
+    /// Have the builder make the change or, in later rounds, fix it
     Implement,
+    /// Verify that the diff is not empty and touches no protected path
     Scope,
+    /// Run the configured checks
     Checks,
+    /// Run any command as an extra check
     Check,
+    /// Have a second agent review the change
     Review,
+    /// Push the verified commit, and open a draft pull request
     Publish,
+    /// Wait for CI on that commit
     Ci,
+    /// Add the evidence to the pull request, and mark it ready for review
     Handoff,
+    /// Land lane: merge the base in, and collect the open review threads
     Sync,
+    /// Land lane: have the builder resolve conflicts, and answer findings and threads
     Respond,
+    /// Land lane: post the answers, and verify that no thread is left open
     Threads,
+    /// Land lane: squash-merge the checked commit, or leave the merge to a person
     Merge,
+    /// Land lane: wait for the deployment, and run land.deploy_check
     Deploy,
+    /// Land lane: have an agent try the manual Test Plan items
     Smoke,
+    /// Land lane: diagnose a failed deploy and file an issue for it; dispatch runs this itself
     FollowUp,
 }
 
 impl Step {
     /// None for a step of both lanes.
-    pub fn lane(self) -> Option<Lane> {
+    pub fn lane(self) -> Option<LaneKind> {
         match self {
-            Step::Premise | Step::Baseline | Step::FailingTest | Step::Implement | Step::Handoff => Some(Lane::Issue),
+            Step::Premise | Step::Baseline | Step::FailingTest | Step::Implement | Step::Handoff => {
+                Some(LaneKind::Issue)
+            }
             Step::Setup | Step::Scope | Step::Checks | Step::Check | Step::Review | Step::Publish | Step::Ci => None,
             Step::Sync | Step::Respond | Step::Threads | Step::Merge | Step::Deploy | Step::Smoke | Step::FollowUp => {
-                Some(Lane::Land)
+                Some(LaneKind::Land)
             }
         }
     }
@@ -140,14 +175,14 @@ impl Verdict {
             .unwrap_or(Verdict::Broken)
     }
 
-    pub fn because(self, reason: impl Into<String>) -> Word {
-        Word { verdict: self, reason: reason.into(), until: None }
+    pub fn because(self, reason: impl Into<String>) -> StepResult {
+        StepResult { verdict: self, reason: reason.into(), until: None }
     }
 }
 
 /// What a step or a stage says when it ends. As an error, it ends a step early.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Word {
+pub struct StepResult {
     pub verdict: Verdict,
     pub reason: String,
     /// When a pause is known to end.

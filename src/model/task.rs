@@ -2,8 +2,8 @@ use chrono::TimeDelta;
 use strum::Display;
 
 use super::{
-    Brief, Call, CheckRun, Claim, CommentId, Digest, Ending, Evidence, Finding, History, Incoming, IssueNumber,
-    Landing, Lane, OpenThread, PullLink, Remark, Session, Sha, Stage, Step, ThreadAnswer, Time, Word, Work,
+    Call, CheckRun, Claim, CommentId, Digest, Ending, Evidence, Finding, History, Incoming, IssueNumber, Landing,
+    LaneKind, OpenThread, PullLink, Remark, Session, Sha, Stage, Step, StepResult, ThreadAnswer, Time, Work,
 };
 
 /// A longer gap between two looks is the machine asleep or cron stopped, not time spent waiting.
@@ -33,70 +33,98 @@ impl State {
     }
 }
 
+/// A task's state, folded from its journal. It is never stored, so its shape can change freely.
 #[derive(Debug, Clone)]
 pub struct Task {
-    pub lane: Lane,
-    pub brief: Brief,
-    pub approved: Time,
+    pub claim: Claim,
     pub claimed: Time,
-    pub base: String,
-    pub branch: String,
-    pub repository: Option<String>,
+    pub progress: Progress,
+    pub conversation: Conversation,
+    pub builder: Builder,
+    pub delivery: Delivery,
+    pub history: History,
+    pub evidence: Evidence,
+    pub turn: Turn,
+    pub run: Run,
+    pub spend: Spend,
+    pub lane: LaneData,
+}
+
+/// What only one lane knows about its tasks.
+#[derive(Debug, Clone)]
+pub enum LaneData {
+    Issue(IssueData),
+    Land(Box<Landing>),
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct IssueData {
+    /// Handed off to the land lane, so it does not wait for a person.
+    pub with_land_lane: bool,
+    /// A person took it out of the land lane, so every later handoff goes to a person.
+    pub withheld: bool,
+    /// The tree that a person sent back, if that began this attempt.
+    pub sent_back: Option<Sha>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Progress {
     pub state: State,
+    pub stage: Stage,
     /// When the state or the stage last changed.
     pub since: Time,
     /// When the work last got any further. Breaking, pausing and waiting do not count.
     pub moved: Time,
     /// The last reason given: the question, while blocked.
     pub reason: String,
-    pub stage: Stage,
     /// Counted from 1.
     pub attempt: u32,
     /// This attempt's fix rounds, counted from 0.
     pub round: u32,
-    pub history: History,
-    pub evidence: Evidence,
-    pub turn: Turn,
-    pub run: Run,
-    pub spend: Spend,
-    /// Every question asked and every request made, oldest first.
-    pub talk: Vec<Talk>,
-    /// The comments that can no longer start an attempt.
-    pub heard: Vec<CommentId>,
-    /// The review threads that this attempt has to answer.
-    pub threads: Threads,
-    /// Its earlier journal was lost, and the earlier evidence with it.
-    pub adopted: bool,
-    /// How many of the builder's commits a person has been given, by a handoff or in a question.
-    pub shared_commits: usize,
-    /// The commits that the audit has reported already.
-    pub alarms: Vec<Sha>,
-    /// Handed off to the second lane, so it does not wait for a person.
-    pub with_second_lane: bool,
-    pub landing: Landing,
-    pub open_call: Option<Call>,
-    pub session: Option<Session>,
-    pub implemented: bool,
-    pub verified: Option<Sha>,
-    pub published: Option<Sha>,
-    pub pull: Option<PullLink>,
-    /// The commit that now stands before people, and since when.
-    pub handed_off: Option<(Sha, Time)>,
-    pub ever_handed_off: bool,
-    pub incoming: Option<Incoming>,
-    /// Its question was answered, and the answer may be "I have mended that on the base".
-    pub wants_fresh_base: bool,
-    /// The tree that a person sent back, if that began this attempt.
-    pub sent_back: Option<Sha>,
-    pub requested: Option<Ending>,
-    pub shown: Option<Digest>,
     /// Broken stages in a row.
     pub breaks: u32,
+    pub incoming: Option<Incoming>,
+    /// Its question was answered, and the answer may be "I have fixed that on the base".
+    pub wants_fresh_base: bool,
+    /// A person ran `cancel` or `done`.
+    pub requested: Option<Ending>,
     pub(super) waited: Option<(Time, TimeDelta)>,
 }
 
+#[derive(Debug, Clone, Default)]
+pub struct Conversation {
+    /// Every question asked and every request made, oldest first.
+    pub messages: Vec<Message>,
+    /// The comments that can no longer start an attempt.
+    pub handled: Vec<CommentId>,
+    /// The review threads that this attempt has to answer.
+    pub threads: Threads,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Builder {
+    /// A model call, of any role, that has started and not ended.
+    pub open_call: Option<Call>,
+    pub session: Option<Session>,
+    pub implemented: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Delivery {
+    pub verified: Option<Sha>,
+    pub published: Option<Sha>,
+    pub pull: Option<PullLink>,
+    /// The commit that is ready for review, and since when.
+    pub handed_off: Option<(Sha, Time)>,
+    pub ever_handed_off: bool,
+    /// How many of the builder's commits a person has been given, by a handoff or in a question.
+    pub shared_commits: usize,
+    /// The key of the view that the forge shows.
+    pub shown: Option<Digest>,
+}
+
 #[derive(Debug, Clone)]
-pub enum Talk {
+pub enum Message {
     Question(String),
     Request(Remark),
 }
@@ -153,7 +181,7 @@ pub struct Run {
     pub open: bool,
     pub step: Option<Step>,
     /// The latest word of each step.
-    pub words: Vec<(Step, Word)>,
+    pub results: Vec<(Step, StepResult)>,
     pub base_red: bool,
     /// Model calls started.
     pub calls: u32,
@@ -170,54 +198,66 @@ pub struct Spend {
 
 impl Task {
     pub fn new(claim: &Claim, at: Time) -> Self {
-        Self {
-            lane: claim.lane,
-            brief: claim.brief.clone(),
-            approved: claim.approved,
-            claimed: at,
-            base: claim.base.clone(),
-            branch: claim.branch.clone(),
-            repository: claim.repository.clone(),
+        let progress = Progress {
             state: State::Working,
+            stage: claim.lane.stages()[0],
             since: at,
             moved: at,
             reason: String::new(),
-            stage: claim.lane.stages()[0],
             attempt: 1,
             round: 0,
-            history: History::new(claim.commit.clone()),
-            evidence: Evidence::default(),
-            turn: Turn::default(),
-            run: Run::default(),
-            spend: Spend::default(),
-            talk: Vec::new(),
-            heard: claim.brief.comments.iter().map(|remark| remark.id.clone()).collect(),
-            threads: Threads::default(),
-            adopted: false,
-            shared_commits: 0,
-            alarms: Vec::new(),
-            with_second_lane: false,
-            landing: Landing::default(),
-            open_call: None,
-            session: None,
-            implemented: false,
-            verified: None,
-            published: None,
-            pull: None,
-            handed_off: None,
-            ever_handed_off: false,
+            breaks: 0,
             incoming: None,
             wants_fresh_base: false,
-            sent_back: None,
             requested: None,
-            shown: None,
-            breaks: 0,
             waited: None,
+        };
+        let handled = claim.brief.comments.iter().map(|remark| remark.id.clone()).collect();
+        let lane = match claim.lane {
+            LaneKind::Issue => LaneData::Issue(IssueData::default()),
+            LaneKind::Land => LaneData::Land(Box::default()),
+        };
+        let (builder, delivery, evidence, turn, run, spend) = Default::default();
+        let (history, conversation) =
+            (History::new(claim.commit.clone()), Conversation { handled, ..Default::default() });
+        Self {
+            claim: claim.clone(),
+            claimed: at,
+            progress,
+            conversation,
+            builder,
+            delivery,
+            history,
+            evidence,
+            turn,
+            run,
+            spend,
+            lane,
         }
     }
 
-    pub fn issue(&self) -> IssueNumber {
-        self.brief.number
+    /// The issue that the work is for. A pull request from another tool may name none.
+    pub fn issue(&self) -> Option<IssueNumber> {
+        match &self.lane {
+            LaneData::Issue(_) => Some(self.id()),
+            LaneData::Land(landing) => landing.closes.first().copied(),
+        }
+    }
+
+    pub fn state(&self) -> State {
+        self.progress.state
+    }
+
+    pub fn stage(&self) -> Stage {
+        self.progress.stage
+    }
+
+    pub fn is_with_land_lane(&self) -> bool {
+        matches!(self.lane, LaneData::Issue(IssueData { with_land_lane: true, .. }))
+    }
+
+    pub fn id(&self) -> IssueNumber {
+        self.claim.brief.number
     }
 
     pub fn head(&self) -> &Sha {
@@ -225,37 +265,39 @@ impl Task {
     }
 
     pub fn question(&self) -> Option<&str> {
-        (self.state == State::Blocked).then_some(&self.reason)
+        (self.state() == State::Blocked).then_some(&self.progress.reason)
     }
 
     pub fn pull_name(&self) -> String {
-        let name =
-            |link: &PullLink| link.url.clone().unwrap_or(format!("PR {} (branch `{}`)", link.number, self.branch));
-        self.pull.as_ref().map_or(format!("branch `{}`", self.branch), name)
+        let name = |link: &PullLink| {
+            link.url.clone().unwrap_or(format!("PR {} (branch `{}`)", link.number, self.claim.branch))
+        };
+        self.delivery.pull.as_ref().map_or(format!("branch `{}`", self.claim.branch), name)
     }
 
     /// True from the `handoff` step on, while the stage around it may still be running.
-    pub fn stands_before_people(&self) -> bool {
-        self.handed_off.is_some() && !self.state.is_finished()
+    pub fn is_handed_off(&self) -> bool {
+        self.delivery.handed_off.is_some() && !self.state().is_finished()
     }
 
     /// Not a draft, and not yet ready for review either.
     pub fn awaits_ci_out_of_draft(&self) -> bool {
-        self.turn.left_draft && self.state.can_move() && self.handed_off.is_none()
+        self.turn.left_draft && self.state().can_move() && self.delivery.handed_off.is_none()
     }
 
     pub fn came_back_unchanged(&self) -> bool {
-        self.sent_back.as_ref() == Some(&self.history.head.tree)
+        matches!(&self.lane, LaneData::Issue(IssueData { sent_back: Some(tree), .. }) if *tree == self.history.head.tree)
     }
 
     /// Names this attempt's question among our comments.
     pub fn question_key(&self) -> String {
-        format!("question-{}-{}", self.claimed.timestamp_millis(), self.attempt)
+        format!("question-{}-{}", self.claimed.timestamp_millis(), self.progress.attempt)
     }
 
     /// How long the current stage has been waiting, not counting sleep.
     pub fn waited(&self, now: Time) -> TimeDelta {
-        self.waited
+        self.progress
+            .waited
             .map_or(TimeDelta::zero(), |(last, sum)| sum + (now - last).clamp(TimeDelta::zero(), LONGEST_COUNTED_GAP))
     }
 }

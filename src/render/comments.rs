@@ -1,10 +1,12 @@
 //! What dispatch says on issues, and in commits.
 
 use super::pull_text::list;
-use super::text::{self, code, inline};
+use super::text::{
+    code, inline, {self},
+};
 use super::{Logs, excerpt};
 use crate::config::ForgeKind;
-use crate::model::{Act, Lane, Stage, State, Task, TestProof, ThreadOutcome, label};
+use crate::model::{Act, LaneKind, Stage, State, Task, TestProof, ThreadOutcome, label};
 use crate::rules::{gate, threads};
 
 pub const BUILDER_ASKS: &str = "The builder (a model) asks: ";
@@ -27,32 +29,32 @@ pub fn commit_message(task: &Task, purpose: Purpose) -> String {
         Purpose::Leftovers => "Add what the checks and stages changed: ",
         Purpose::Merge => "Merge newer commits: ",
     };
-    format!("{start}{}\n\nRefs #{}\n", text::title(&task.brief.title), task.linked_issue().unwrap_or(task.issue()))
+    format!("{start}{}\n\nRefs #{}\n", text::title(&task.claim.brief.title), task.issue().unwrap_or(task.id()))
 }
 
 pub fn how_to_review(task: &Task) -> String {
-    let answer = format!("`dispatch answer {} \"…\"`", task.issue());
-    match task.pull.as_ref().and_then(|link| link.url.as_ref()) {
-        Some(_) if task.with_second_lane => {
+    let answer = format!("`dispatch answer {} \"…\"`", task.id());
+    match task.delivery.pull.as_ref().and_then(|link| link.url.as_ref()) {
+        Some(_) if task.is_with_land_lane() => {
             format!("To send it back, start a comment here with `/dispatch`, or run {answer}.")
         }
         Some(_) => format!("To send it back, request changes, start a comment with `/dispatch`, or run {answer}."),
         None => format!(
             "To take it: `git merge {}`. To send it back: {answer}. To drop it: `dispatch cancel {}`.",
-            task.branch,
-            task.issue()
+            task.claim.branch,
+            task.id()
         ),
     }
 }
 
 /// The one comment that is edited as the task moves.
 pub fn status(task: &Task) -> String {
-    let reason = inline(&task.reason, 2000);
-    let state = match task.state {
-        _ if task.stands_before_people() => format!("ready for review in {}", task.pull_name()),
+    let reason = inline(&task.progress.reason, 2000);
+    let state = match task.state() {
+        _ if task.is_handed_off() => format!("ready for review in {}", task.pull_name()),
         State::Working | State::Waiting | State::Ready => {
-            let place = if task.pull.is_some() { format!(" in {}", task.pull_name()) } else { String::new() };
-            format!("working on this{place} (attempt {}, round {})", task.attempt, task.round)
+            let place = if task.delivery.pull.is_some() { format!(" in {}", task.pull_name()) } else { String::new() };
+            format!("working on this{place} (attempt {}, round {})", task.progress.attempt, task.progress.round)
         }
         State::Queued => format!("back in the queue: {reason}"),
         State::Blocked => "waiting for an answer to the question below".into(),
@@ -64,14 +66,14 @@ pub fn status(task: &Task) -> String {
         }
         State::Cancelled => format!("stopped, because {reason}. Approve the issue again for a new start"),
     };
-    format!("**dispatch**: {state}{}", if task.state == State::Done { "" } else { "." })
+    format!("**dispatch**: {state}{}", if task.state() == State::Done { "" } else { "." })
 }
 
 pub fn question(task: &Task, logs: Logs) -> String {
-    let number = task.issue();
+    let number = task.id();
     // Links into the task's own pull request, as to its threads, must still work.
-    let url = task.pull.as_ref().and_then(|link| link.url.as_deref()).unwrap_or_default();
-    let question = text::quoted(&task.reason, 8000).replace(&text::inert(url), url);
+    let url = task.delivery.pull.as_ref().and_then(|link| link.url.as_deref()).unwrap_or_default();
+    let question = text::quoted(&task.progress.reason, 8000).replace(&text::inert(url), url);
     let mut parts = vec!["**dispatch has a question.**".into(), question];
     let blockers = gate::review(task).into_iter().flat_map(|review| review.blockers());
     let blockers =
@@ -87,14 +89,14 @@ pub fn question(task: &Task, logs: Logs) -> String {
             output.map(|output| format!(":\n\n{}", text::fenced(&text::inert(&excerpt::of_failure(&output, 2000)))));
         parts.push(format!("The {}{}", inline(&run.describe(), 200), output.unwrap_or(".".into())));
     }
-    if task.lane == Lane::Land {
-        let (blocked, needed) = if task.stage >= Stage::Merge {
+    if task.claim.lane == LaneKind::Land {
+        let (blocked, needed) = if task.stage() >= Stage::Merge {
             (label::MERGE_BLOCKED, label::MERGE_NEEDED)
         } else {
             (label::REVIEW_BLOCKED, label::REVIEW_NEEDED)
         };
         let change = task
-            .landing
+            .landing()
             .merged
             .as_ref()
             .map_or(" To say what should change, start a comment with `/dispatch`.", |_| "");
@@ -107,7 +109,7 @@ pub fn question(task: &Task, logs: Logs) -> String {
     let has_work = *task.head() != task.history.base && !matches!(task.evidence.test, Some(TestProof::Refused { .. }));
     let kept =
         if has_work { format!(" The work so far is kept at commit `{}`.", task.head().short()) } else { String::new() };
-    let by_comment = if task.brief.url.is_some() { "comment here, or " } else { "" };
+    let by_comment = if task.claim.brief.url.is_some() { "comment here, or " } else { "" };
     parts.push(format!(
         "To answer, {by_comment}run `dispatch answer {number} \"…\"`. To drop the task, run `dispatch cancel {number}`.{kept} \
          `dispatch log {number}` leads to the whole logs."

@@ -4,11 +4,15 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use super::pull_text::{self, list};
-use super::text::{self, code, inline, quoted};
+use super::pull_text::{
+    list, {self},
+};
+use super::text::{
+    code, inline, quoted, {self},
+};
 use super::{Logs, excerpt};
 use crate::config::Config;
-use crate::model::{Call, Remark, Review, Severity, State, Task, TrialOutcome};
+use crate::model::{Call, ManualOutcome, Remark, Review, Severity, State, Task};
 
 const START: &str = "<!-- dispatch:land -->";
 const END: &str = "<!-- dispatch:land-end -->";
@@ -62,12 +66,12 @@ pub fn manual_items(body: &str) -> Vec<String> {
 
 /// Is in the text once the lane has written its section for this commit.
 pub fn stamp(task: &Task) -> String {
-    format!("<!-- dispatch:checked-{}-{} -->", task.head(), task.attempt)
+    format!("<!-- dispatch:checked-{}-{} -->", task.head(), task.progress.attempt)
 }
 
 /// The pull request's text as it stands, with the lane's evidence on top and what that outdates put right.
 pub fn body(task: &Task, config: &Config, current: &str) -> String {
-    let (landing, head) = (&task.landing, task.head().short());
+    let (landing, head) = (&task.landing(), task.head().short());
     let mut rest = without_section(current);
     let moved = landing.arrived.as_ref() != Some(task.head());
     // Our own ticks name their commit, so they stay true. Another tool's were about files that have changed since.
@@ -123,16 +127,16 @@ pub fn review(call: &Call, review: &Review) -> String {
 
 /// What became of the merge, on the pull request and on its issues.
 pub fn landed(task: &Task, config: &Config) -> String {
-    let (landing, land) = (&task.landing, config.land.as_ref());
+    let (landing, land) = (&task.landing(), config.land.as_ref());
     let commit = landing.merged.as_ref().map_or("", |commit| commit.short());
     let files = task.evidence.scope.iter().flat_map(|scope| &scope.files);
     let files = list(files.map(|file| format!("{} +{} −{}", code(&file.path), file.added, file.removed)));
     let mut parts = vec![
         format!(
             "**dispatch**: #{} ({}) landed on {} as {commit}.",
-            task.issue(),
-            code(&task.brief.title),
-            code(&task.base)
+            task.id(),
+            code(&task.claim.brief.title),
+            code(&task.claim.base)
         ),
         files,
     ];
@@ -149,12 +153,16 @@ pub fn landed(task: &Task, config: &Config) -> String {
     );
     parts.push(list(ran));
     let items = landing.deploy.manual_items.iter().enumerate().map(|(position, item)| {
-        let trial =
-            landing.deploy.trials.iter().flat_map(|trials| &trials.results).find(|trial| trial.item == position + 1);
+        let trial = landing
+            .deploy
+            .manual_results
+            .iter()
+            .flat_map(|manual_results| &manual_results.results)
+            .find(|trial| trial.item == position + 1);
         let (tick, result) = match trial.map(|trial| trial.outcome) {
-            Some(TrialOutcome::Passed) => ('x', "passed, a model reports"),
-            Some(TrialOutcome::Failed) => (' ', "**failed**, a model reports"),
-            Some(TrialOutcome::NotRun) | None => (' ', "not run"),
+            Some(ManualOutcome::Passed) => ('x', "passed, a model reports"),
+            Some(ManualOutcome::Failed) => (' ', "**failed**, a model reports"),
+            Some(ManualOutcome::NotRun) | None => (' ', "not run"),
         };
         let note = trial.filter(|trial| !trial.note.is_empty()).map(|trial| format!(": {}", inline(&trial.note, 300)));
         format!("[{tick}] {} ({result}{})", inline(item, 300), note.unwrap_or_default())
@@ -165,11 +173,11 @@ pub fn landed(task: &Task, config: &Config) -> String {
             list(items)
         ));
     }
-    if task.state == State::Done && (landing.follow_up.is_some() || task.requested.is_some()) {
-        let how = if landing.deploy.live && landing.deploy.failure.is_none() && task.requested.is_none() {
+    if task.state() == State::Done && (landing.follow_up.is_some() || task.progress.requested.is_some()) {
+        let how = if landing.deploy.live && landing.deploy.failure.is_none() && task.progress.requested.is_none() {
             "a retry did".into()
         } else {
-            inline(&task.reason, 300)
+            inline(&task.progress.reason, 300)
         };
         parts.push(format!("Its deploy did not pass at first; {how}."));
     }
@@ -179,32 +187,32 @@ pub fn landed(task: &Task, config: &Config) -> String {
 
 /// The title and the body of the issue that is filed for a failed deploy.
 pub fn follow_up(task: &Task, failure: &str, logs: Logs) -> (String, String) {
-    let commit = task.landing.merged.as_ref().map_or("", |commit| commit.short());
+    let commit = task.landing().merged.as_ref().map_or("", |commit| commit.short());
     let mut parts = vec![format!(
         "#{} ({}) landed on {} as {commit}, and its deploy failed: {}. Mend that. No other pull request is merged until this one lands.",
-        task.issue(),
-        code(&task.brief.title),
-        code(&task.base),
+        task.id(),
+        code(&task.claim.brief.title),
+        code(&task.claim.base),
         inline(failure, 1000)
     )];
     for run in task.turn.checks.iter().filter(|run| !run.is_green()).take(3) {
         let output = text::inert(&excerpt::of_failure(&logs(run.log.as_ref()).unwrap_or_default(), 4000));
         parts.push(format!("The output of {}:\n\n{}", code(&run.check.command), text::fenced(&output)));
     }
-    parts.push(match &task.landing.deploy.diagnosis {
+    parts.push(match &task.landing().deploy.diagnosis {
         Some(diagnosis) => {
             format!("A read-only diagnosis (a model's words, which may be wrong):\n\n{}", quoted(diagnosis, 6000))
         }
         None => "No diagnosis could be had.".into(),
     });
-    parts.push(format!("Depends on #{}, which is merged.", task.issue()));
+    parts.push(format!("Depends on #{}, which is merged.", task.id()));
     parts.push(follow_up_marker(task));
-    (format!("The deploy of PR {} failed", task.issue()), parts.join("\n\n"))
+    (format!("The deploy of PR {} failed", task.id()), parts.join("\n\n"))
 }
 
 /// Tells the follow-up from the other issues that depend on the pull request.
 pub fn follow_up_marker(task: &Task) -> String {
-    format!("<!-- dispatch:follow-up-{} -->", task.issue())
+    format!("<!-- dispatch:follow-up-{} -->", task.id())
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ pub fn headline(event: &Event) -> Option<String> {
                 requests.iter().map(|request| format!("{}: {}", request.author, request.text)).collect();
             format!("new attempt, for {}", words.join("; "))
         }
-        Event::StepEnded { step, word } => format!("  {step}: {}", word.reason),
+        Event::StepEnded { step, result } => format!("  {step}: {}", result.reason),
         Event::StageStarted { stage } => stage.title(),
         Event::StageEnded { stage, millis, ruling } => stage_end(*stage, *millis, ruling),
         Event::Noticed { incoming: Incoming::Branch } => "a person pushed to the branch".into(),
@@ -35,17 +35,17 @@ pub fn headline(event: &Event) -> Option<String> {
 }
 
 fn stage_end(stage: Stage, millis: u64, ruling: &Ruling) -> String {
-    let reason = &ruling.word.reason;
+    let reason = &ruling.result.reason;
     let verdict = match (&ruling.downgrade, ruling.next) {
         (Some(why), Next::Blocked) => format!("pass downgraded to fix, since {why}; blocked"),
         (Some(why), _) => format!("pass downgraded to fix, since {why}"),
         (None, Next::Blocked) => "blocked".into(),
         (None, Next::Stage(Stage::Sync)) => "pass; the builder gets the suggestions".into(),
         (None, Next::Stage(next)) if next <= stage => format!("back to {}: {reason}", next.title()),
-        _ if ruling.word.verdict == Verdict::Pass => "pass".into(),
+        _ if ruling.result.verdict == Verdict::Pass => "pass".into(),
         // The tick's own last line gives the reason.
-        (None, Next::Pause | Next::Requeue) => ruling.word.verdict.to_string(),
-        _ => format!("{}: {reason}", ruling.word.verdict),
+        (None, Next::Pause | Next::Requeue) => ruling.result.verdict.to_string(),
+        _ => format!("{}: {reason}", ruling.result.verdict),
     };
     format!("{} ({}): {verdict}", stage.title(), text::duration(millis))
 }

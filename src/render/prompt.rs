@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Logs, excerpt, text};
 use crate::config::Config;
 use crate::model::{
-    CheckRun, CommentId, Finding, Lane, OpenThread, Result, Role, Severity, Talk, Task, TestProof, bail,
+    CheckRun, CommentId, Finding, LaneKind, Message, OpenThread, Result, Role, Severity, Task, TestProof, bail,
 };
 use crate::rules::scope;
 
@@ -119,7 +119,7 @@ pub fn threads(task: &Task) -> Value {
         let summary = remarks.collect::<Vec<_>>().join("\n\n");
         json!({ "id": OpenThread::id(position), "path": thread.path, "line": thread.line, "place": place, "summary": summary })
     };
-    task.threads.open.iter().enumerate().map(shown).collect()
+    task.conversation.threads.open.iter().enumerate().map(shown).collect()
 }
 
 /// The builder's summaries are left out on purpose: the reviewer must never see its reasoning.
@@ -131,15 +131,19 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
         let output = (!run.is_green()).then(|| excerpt::of_failure(&output(), LONGEST_OUTPUT));
         json!({ "command": run.check.command, "result": run.describe(), "commit": run.check.commit.sha.short(), "output": output })
     };
-    let talk = task.talk.iter().map(|talk| match talk {
-        Talk::Question(question) if role == Role::Review && question.starts_with(super::comments::BUILDER_ASKS) => {
+    let messages = task.conversation.messages.iter().map(|messages| match messages {
+        Message::Question(question) if role == Role::Review && question.starts_with(super::comments::BUILDER_ASKS) => {
             json!({ "author": "dispatch asked", "text": "(a question from the builder)" })
         }
-        Talk::Question(question) => json!({ "author": "dispatch asked", "text": question }),
-        Talk::Request(remark) => json!({ "author": format!("{} wrote", remark.author), "text": remark.text }),
+        Message::Question(question) => json!({ "author": "dispatch asked", "text": question }),
+        Message::Request(remark) => json!({ "author": format!("{} wrote", remark.author), "text": remark.text }),
     });
-    let in_talk =
-        |id: &CommentId| task.talk.iter().any(|talk| matches!(talk, Talk::Request(remark) if remark.id == *id));
+    let in_talk = |id: &CommentId| {
+        task.conversation
+            .messages
+            .iter()
+            .any(|messages| matches!(messages, Message::Request(remark) if remark.id == *id))
+    };
     let flags = task
         .evidence
         .scope
@@ -159,22 +163,23 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
         _ => None,
     };
     let protected = scope::PROTECTED.iter().copied().chain(config.workspace.protected.iter().map(String::as_str));
-    let (deploy, reviewed) = (&task.landing.deploy, task.evidence.review.iter().filter(|_| task.lane == Lane::Land));
+    let (deploy, reviewed) =
+        (&task.landing().deploy, task.evidence.review.iter().filter(|_| task.claim.lane == LaneKind::Land));
     let suggestions =
         reviewed.flat_map(|(_, review)| &review.findings).filter(|finding| finding.severity == Severity::Note);
     json!({
         "role": role,
-        "lane": task.lane,
-        "description": task.landing.description.as_ref().filter(|_| task.landing.text.is_some()).or(task.landing.text.as_ref()),
+        "lane": task.claim.lane,
+        "description": task.landing().description.as_ref().filter(|_| task.landing().text.is_some()).or(task.landing().text.as_ref()),
         "suggestions": suggestions.map(|note| json!({ "place": note.place(), "kind": note.kind, "summary": note.summary })).collect::<Value>(),
         "deploy": { "url": deploy.url, "items": deploy.manual_items, "failure": deploy.failure },
-        "issue": { "number": task.issue(), "title": task.landing.title.as_ref().unwrap_or(&task.brief.title), "body": task.brief.body },
-        "comments": task.brief.comments.iter().filter(|remark| !in_talk(&remark.id)).collect::<Vec<_>>(),
-        "talk": talk.collect::<Value>(),
+        "issue": { "number": task.id(), "title": task.landing().title.as_ref().unwrap_or(&task.claim.brief.title), "body": task.claim.brief.body },
+        "comments": task.claim.brief.comments.iter().filter(|remark| !in_talk(&remark.id)).collect::<Vec<_>>(),
+        "talk": messages.collect::<Value>(),
         "instructions": material.instructions.iter().map(|(name, text)| json!({ "name": name, "text": text })).collect::<Value>(),
-        "base": task.base,
+        "base": task.claim.base,
         "base_commit": task.history.base,
-        "round": task.round,
+        "round": task.progress.round,
         "rounds": config.limits.rounds,
         "agent_time": config.limits.agent_time.to_string(),
         "checks": config.checks().iter().map(|(name, command)| json!({ "name": name, "command": command })).collect::<Value>(),

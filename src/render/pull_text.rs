@@ -3,10 +3,12 @@
 //! Every part has a bound of its own, so that the Test Plan at the end always fits.
 
 use super::recheck::Claims;
-use super::text::{self, code, count, inline, quoted};
+use super::text::{
+    code, count, inline, quoted, {self},
+};
 use super::{Logs, excerpt};
 use crate::config::Config;
-use crate::model::{CheckRun, Lane, Place, Role, Scope, Step, Task, TestProof};
+use crate::model::{CheckRun, LaneKind, Place, Role, Scope, Step, Task, TestProof};
 use crate::rules::{gate, scope};
 
 /// Forges refuse a text of 65,536 characters.
@@ -15,13 +17,13 @@ pub const MANUAL: &str = "Manual (a model's words): ";
 const LONGEST_LIST: usize = 4_000;
 
 pub fn title(task: &Task) -> String {
-    text::title(&task.brief.title)
+    text::title(&task.claim.brief.title)
 }
 
 pub fn draft(task: &Task) -> String {
     format!(
         "For #{}. **Not ready for review:** dispatch has not finished checking this work. The issue says where it stands.\n",
-        task.issue()
+        task.id()
     )
 }
 
@@ -39,7 +41,7 @@ pub fn ready(task: &Task, config: &Config, logs: Logs) -> String {
     let sections =
         sections.iter().filter(|(_, body)| !body.is_empty()).map(|(name, body)| format!("## {name}\n\n{body}\n\n"));
     text::start(
-        &format!("Closes #{}.\n\n{}---\n\n{}\n", task.issue(), sections.collect::<String>(), footer(task)),
+        &format!("Closes #{}.\n\n{}---\n\n{}\n", task.id(), sections.collect::<String>(), footer(task)),
         LONGEST,
     )
 }
@@ -59,7 +61,7 @@ fn flags(task: &Task) -> String {
         format!(
             "**Squash this when you merge it.** Its history has `{}`, which was removed from {}. That commit's changes are not in the diff.",
             commit.short(),
-            code(&task.base)
+            code(&task.claim.base)
         )
     });
     list(
@@ -135,7 +137,7 @@ fn failing_test(task: &Task, config: &Config, logs: Logs) -> String {
     let Some(TestProof::Red { run, .. }) = &task.evidence.test else {
         return match scope::waiver(task, config) {
             Some(waiver) => format!("**No test was seen to fail.** That is waived, because {waiver}."),
-            None if task.adopted => "**No test was seen to fail** since this pull request was adopted.".into(),
+            None if task.evidence.adopted => "**No test was seen to fail** since this pull request was adopted.".into(),
             None => "**No test was seen to fail**, because the `failing-test` step did not run.".into(),
         };
     };
@@ -150,7 +152,7 @@ fn failing_test(task: &Task, config: &Config, logs: Logs) -> String {
         run.exit.map(|exit| exit.to_string()).unwrap_or_default(),
         task.head().short(),
         text::fenced(&output),
-        task.issue(),
+        task.id(),
     )
 }
 
@@ -177,7 +179,7 @@ fn checks(task: &Task) -> String {
 fn recheck(task: &Task) -> String {
     format!(
         "To see it for yourself, in a clean checkout: `dispatch recheck {}`.\n\n{}",
-        task.issue(),
+        task.id(),
         Claims::of(task).marker()
     )
 }
@@ -196,11 +198,11 @@ fn disclosures(task: &Task, config: &Config) -> Vec<String> {
     ];
     for (_, step, meaning) in left_out
         .into_iter()
-        .filter(|(missing, step, _)| *missing && (task.lane == Lane::Issue || *step == Step::Review))
+        .filter(|(missing, step, _)| *missing && (task.claim.lane == LaneKind::Issue || *step == Step::Review))
     {
         notes.push(format!("**Left out:** the `{step}` step did not run, or gave no answer, so {meaning}."));
     }
-    if task.adopted {
+    if task.evidence.adopted {
         notes = vec!["**Adopted:** this task's record was lost, and its premise and failing test with it. All here was checked anew.".into()];
     }
     let runs = &task.evidence.checks;
@@ -221,13 +223,15 @@ fn disclosures(task: &Task, config: &Config) -> Vec<String> {
         }
     }
     for downgrade in &task.evidence.downgrades {
-        let attempt = if task.attempt > 1 { format!("attempt {}, ", downgrade.attempt) } else { String::new() };
+        let attempt =
+            if task.progress.attempt > 1 { format!("attempt {}, ", downgrade.attempt) } else { String::new() };
         let (stage, round, why) = (downgrade.stage.title(), downgrade.round, inline(&downgrade.why, 300));
         notes.push(format!(
             "**Downgrade** in {attempt}round {round}: {stage} said pass, but {why}. The pass was downgraded to a fix."
         ));
     }
-    if let Some(commit) = task.history.adopted.as_ref().filter(|commit| task.landing.arrived.as_ref() != Some(commit)) {
+    if let Some(commit) = task.history.adopted.as_ref().filter(|commit| task.landing().arrived.as_ref() != Some(commit))
+    {
         notes.push(format!(
             "A person pushed to this branch (up to `{}`). Their commits were checked with the rest.",
             commit.short()
@@ -280,7 +284,8 @@ fn test_plan(task: &Task) -> String {
 fn footer(task: &Task) -> String {
     let spend = &task.spend;
     let cost = spend.usd.map_or("cost not reported".into(), |usd| format!("${usd:.2}"));
-    let elapsed = text::between(task.claimed, task.handed_off.as_ref().map_or(task.since, |(_, at)| *at));
+    let elapsed =
+        text::between(task.claimed, task.delivery.handed_off.as_ref().map_or(task.progress.since, |(_, at)| *at));
     format!(
         "{} · {} · {elapsed} in all, {} of it in models · {cost}\n\n{}",
         count(spend.rounds as usize, "fix round"),

@@ -75,7 +75,7 @@ pub fn without_markers(body: &str) -> String {
 }
 
 /// One thing that `recheck` saw.
-pub enum Sighting {
+pub enum Observation {
     /// A check ended. `why` is the line of its output that best tells why it is red.
     Ran {
         run: CheckRun,
@@ -97,36 +97,36 @@ pub enum Sighting {
     OtherCommand(String),
 }
 
-impl Sighting {
+impl Observation {
     pub fn differs(&self) -> bool {
         match self {
-            Sighting::Ran { run, expected, .. } => run.exit != Some(*expected),
-            Sighting::Moved { .. } | Sighting::Foreign(_) => true,
-            Sighting::NotConfigured { needed, .. } => *needed,
-            Sighting::NoFailingTest | Sighting::OtherCommand(_) => false,
+            Observation::Ran { run, expected, .. } => run.exit != Some(*expected),
+            Observation::Moved { .. } | Observation::Foreign(_) => true,
+            Observation::NotConfigured { needed, .. } => *needed,
+            Observation::NoFailingTest | Observation::OtherCommand(_) => false,
         }
     }
 
     pub fn lines(&self) -> Vec<Line> {
         let (words, why) = match self {
-            Sighting::Ran { run, expected, why } => (ran(run, *expected), (!run.is_green()).then_some(why)),
-            Sighting::Moved { claimed, head } => {
+            Observation::Ran { run, expected, why } => (ran(run, *expected), (!run.is_green()).then_some(why)),
+            Observation::Moved { claimed, head } => {
                 (format!("the evidence is for {}, but the head is now {}", claimed.short(), head.short()), None)
             }
-            Sighting::Foreign(commit) => {
+            Observation::Foreign(commit) => {
                 (format!("the test is said to fail at {}, which does not come before the head", commit.short()), None)
             }
-            Sighting::NoFailingTest => ("the pull request claims no failing test".into(), None),
-            Sighting::NotConfigured { name, .. } => {
+            Observation::NoFailingTest => ("the pull request claims no failing test".into(), None),
+            Observation::NotConfigured { name, .. } => {
                 (format!("`{name}` was not run: it is not a configured check"), None)
             }
-            Sighting::OtherCommand(name) => {
+            Observation::OtherCommand(name) => {
                 (format!("`{name}` had another command then; the configured one runs"), None)
             }
         };
         let (tone, mark) = match self {
             _ if self.differs() => (Tone::Bad, "✗ "),
-            Sighting::Ran { .. } => (Tone::Good, "✓ "),
+            Observation::Ran { .. } => (Tone::Good, "✓ "),
             _ => (Tone::Warning, "- "),
         };
         let why = why.map(|why| Tone::Faint.line(why).indented(4));

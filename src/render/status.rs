@@ -3,17 +3,21 @@
 use serde_json::{Value, json};
 
 use super::screen::{Line, Tone};
-use super::text::{self, between, line};
+use super::text::{
+    between, line, {self},
+};
 use crate::config::{Limits, Queue};
-use crate::model::{DaySpend, Event, Incoming, IssueNumber, Lane, Outcome, Pull, State, Task, Tick, Time, label};
-use crate::rules::plan::{self, Plan, Survey};
+use crate::model::{DaySpend, Event, Incoming, IssueNumber, LaneKind, Outcome, Pull, State, Task, Tick, Time, label};
+use crate::rules::plan::{
+    Plan, PlanInput, {self},
+};
 use crate::rules::queue::Skip;
 
 pub const SHOWN_OF_QUEUE: usize = 20;
 
 /// The lane as the next tick will find it, once it has settled what people did.
 pub struct Outlook {
-    pub survey: Survey,
+    pub survey: PlanInput,
     /// Each task that settling changes, as it will be then, with the change.
     pub settled: Vec<(Task, Event)>,
     pub plan: Plan,
@@ -25,7 +29,7 @@ impl Outlook {
         let survey = &self.survey;
         let pulls = survey.overview.pulls.iter().filter_map(|pull| Some((pull.issue()?, pull)));
         pulls.filter(|(number, _)| {
-            survey.tasks.iter().all(|task| task.issue() != *number) && !survey.skipped.contains_key(number)
+            survey.tasks.iter().all(|task| task.id() != *number) && !survey.skipped.contains_key(number)
         })
     }
 }
@@ -34,14 +38,14 @@ impl Outlook {
 pub fn json(outcome: Option<Outcome>, reason: &str, tasks: &[Task]) -> Value {
     let task = |task: &Task| {
         json!({
-            "issue": task.linked_issue(),
-            "title": task.brief.title,
-            "state": task.state.to_string(),
-            "stage": task.stage,
-            "round": task.round,
-            "branch": task.branch,
+            "issue": task.issue(),
+            "title": task.claim.brief.title,
+            "state": task.state().to_string(),
+            "stage": task.stage(),
+            "round": task.progress.round,
+            "branch": task.claim.branch,
             "head": task.head(),
-            "pr": task.pull.as_ref().map(|link| link.number),
+            "pr": task.delivery.pull.as_ref().map(|link| link.number),
             "question": task.question(),
         })
     };
@@ -55,17 +59,21 @@ pub fn next_steps(task: &Task) -> Vec<String> {
 
 /// Each verb with its link or command. With a `folder`, the commands work from anywhere.
 pub fn actions(task: &Task, folder: Option<&str>) -> Vec<(&'static str, String)> {
-    let (number, at) = (task.issue(), folder.map(|folder| format!(" -C {}", text::word(folder))).unwrap_or_default());
+    let (number, at) = (task.id(), folder.map(|folder| format!(" -C {}", text::word(folder))).unwrap_or_default());
     let (show, recheck) = (format!("dispatch{at} show {number}"), format!("dispatch{at} recheck {number}"));
-    match (task.state, task.pull.as_ref().and_then(|link| link.url.clone())) {
-        (State::Ready, _) if task.with_second_lane => Vec::new(),
-        (State::Blocked, Some(url)) if task.lane == Lane::Land => vec![("read", url)],
+    match (task.state(), task.delivery.pull.as_ref().and_then(|link| link.url.clone())) {
+        (State::Ready, _) if task.is_with_land_lane() => Vec::new(),
+        (State::Blocked, Some(url)) if task.claim.lane == LaneKind::Land => vec![("read", url)],
         (State::Ready, Some(url)) => vec![("review", url), ("check", recheck)],
         (State::Ready, None) => {
-            vec![("read", show), ("check", recheck), ("merge", format!("git{at} merge {}", text::word(&task.branch)))]
+            vec![
+                ("read", show),
+                ("check", recheck),
+                ("merge", format!("git{at} merge {}", text::word(&task.claim.branch))),
+            ]
         }
         (State::Blocked, _) => vec![
-            ("read", task.brief.url.clone().unwrap_or(show)),
+            ("read", task.claim.brief.url.clone().unwrap_or(show)),
             ("answer", format!("dispatch{at} answer {number} \"...\"")),
         ],
         _ => Vec::new(),
@@ -105,7 +113,7 @@ pub fn page(outlook: &Outlook, settings: &Queue, folder: Option<&str>, now: Time
         page.extend([Tone::Strong.line(name)].into_iter().chain(lines).chain([Line::default()]));
     }
     if page.is_empty() && !outlook.survey.forge_unread {
-        let how = match outlook.survey.of == Lane::Issue && folder.is_none() {
+        let how = match outlook.survey.of == LaneKind::Issue && folder.is_none() {
             true => " To file an issue: dispatch add \"TITLE\"",
             false => "",
         };
@@ -117,16 +125,16 @@ pub fn page(outlook: &Outlook, settings: &Queue, folder: Option<&str>, now: Time
 fn waiting(outlook: &Outlook, folder: Option<&str>, now: Time) -> Vec<Line> {
     let (survey, mut lines) = (&outlook.survey, Vec::new());
     for task in &survey.tasks {
-        let age = between(task.since, now);
+        let age = between(task.progress.since, now);
         let what = match task.question() {
             Some(question) => Tone::Warning.line(format!("asked {age} ago: {}", line(question, 600))),
-            None if task.state == State::Ready && !task.with_second_lane => {
+            None if task.state() == State::Ready && !task.is_with_land_lane() => {
                 Tone::Good.line(format!("ready for review, for {age}"))
             }
             None => continue,
         };
         let details = std::iter::once(what).chain(actions(task, folder).into_iter().map(action));
-        lines.extend(item(task.issue(), &task.brief.title, details));
+        lines.extend(item(task.id(), &task.claim.brief.title, details));
     }
     for (number, pull) in outlook.unknown_pulls().filter(|(_, pull)| pull.labels.has(label::HUMAN_REVIEW)) {
         let what = Tone::Good.line("ready for review; its record is not on this machine");
@@ -146,25 +154,25 @@ fn in_progress(outlook: &Outlook, now: Time) -> Vec<Line> {
         _ => "the next tick goes on with it".into(),
     };
     for task in &survey.tasks {
-        let age = between(task.since, now);
-        let at = format!("{}, round {}, for {age}", task.stage.title(), task.round);
-        let settled = outlook.settled.iter().find(|(other, _)| other.issue() == task.issue());
-        let what = match (task.state, settled, task.run.step) {
-            (State::Ready, ..) if task.with_second_lane => {
+        let age = between(task.progress.since, now);
+        let at = format!("{}, round {}, for {age}", task.stage().title(), task.progress.round);
+        let settled = outlook.settled.iter().find(|(other, _)| other.id() == task.id());
+        let what = match (task.state(), settled, task.run.step) {
+            (State::Ready, ..) if task.is_with_land_lane() => {
                 format!("with the second lane for {age}: {}", task.pull_name())
             }
             (state, ..) if !state.can_move() => continue,
             (_, Some((_, event)), _) => format!("{}; {next}", act(event)),
-            (.., Some(step)) if survey.running.contains(&task.issue()) => format!("{at}; running `{step}`"),
-            _ if survey.running.contains(&task.issue()) => format!("{at}; running"),
-            (State::Waiting, ..) => format!("{at}; waiting: {}", line(&task.reason, 300)),
+            (.., Some(step)) if survey.running.contains(&task.id()) => format!("{at}; running `{step}`"),
+            _ if survey.running.contains(&task.id()) => format!("{at}; running"),
+            (State::Waiting, ..) => format!("{at}; waiting: {}", line(&task.progress.reason, 300)),
             _ => format!("{at}; {next}"),
         };
-        lines.extend(item(task.issue(), &task.brief.title, [Tone::Faint.line(what)]));
+        lines.extend(item(task.id(), &task.claim.brief.title, [Tone::Faint.line(what)]));
     }
-    for (task, event) in outlook.settled.iter().filter(|(task, _)| task.state.is_finished()) {
+    for (task, event) in outlook.settled.iter().filter(|(task, _)| task.state().is_finished()) {
         let what = format!("{}; the next tick ends the task", act(event));
-        lines.extend(item(task.issue(), &task.brief.title, [Tone::Faint.line(what)]));
+        lines.extend(item(task.id(), &task.claim.brief.title, [Tone::Faint.line(what)]));
     }
     for (number, pull) in outlook.unknown_pulls().filter(|(_, pull)| !pull.labels.has(label::HUMAN_REVIEW)) {
         let what = Tone::Faint.line("not handed to a person yet; its record is not on this machine");
@@ -212,7 +220,7 @@ pub fn footer(ticks: &[Tick], today: DaySpend, limits: &Limits, ailment: Option<
     let scheduled = ticks.iter().rposition(|tick| tick.scheduled).filter(|position| position + 1 < ticks.len());
     for tick in ticks.last().into_iter().chain(scheduled.map(|position| &ticks[position])) {
         let kind = if tick.scheduled { "scheduled tick" } else { "tick" };
-        lines.push(Tone::Faint.line(format!("Last {kind}, {} ago: {}", between(tick.at, now), gist(tick))));
+        lines.push(Tone::Faint.line(format!("Last {kind}, {} ago: {}", between(tick.at, now), summarize(tick))));
     }
     lines.extend(ailment.map(|ailment| match ticks.is_empty() && ailment.starts_with("no tick") {
         true => Tone::Plain.line("No tick has run yet. To run one: dispatch once"),
@@ -222,7 +230,7 @@ pub fn footer(ticks: &[Tick], today: DaySpend, limits: &Limits, ailment: Option<
 }
 
 /// Without the question, which is shown with its task.
-pub fn gist(tick: &Tick) -> String {
+pub fn summarize(tick: &Tick) -> String {
     let reason = tick.reason.split_once(": ").filter(|_| tick.outcome == Outcome::Blocked);
     format!("{}: {}", tick.outcome, line(reason.map_or(&tick.reason, |(start, _)| start), 600))
 }
@@ -232,22 +240,23 @@ pub fn problem(text: &str) -> Line {
 }
 
 /// What `once --dry-run` says, in order. The last sentence is the decision.
-pub fn rehearsal(outlook: &Outlook, settings: &Queue) -> Vec<String> {
+pub fn dry_run(outlook: &Outlook, settings: &Queue) -> Vec<String> {
     let survey = &outlook.survey;
     let adopted = outlook.unknown_pulls().map(|(number, pull)| {
         format!("would adopt PR {} for #{number}, whose record is not on this machine", pull.link.number)
     });
     let settled = outlook.settled.iter().map(|(task, event)| {
-        let verb = if task.state.is_finished() { "end the task for" } else { "take up again" };
-        format!("would {verb} #{}: {}", task.issue(), act(event))
+        let verb = if task.state().is_finished() { "end the task for" } else { "take up again" };
+        format!("would {verb} #{}: {}", task.id(), act(event))
     });
     let mut said: Vec<String> = adopted.chain(settled).collect();
     let queued = plan::queue(survey, settings);
     let decision = match &outlook.plan {
         Plan::Rest(outcome, reason) => format!("would take nothing; {outcome}: {reason}"),
         Plan::Continue(number) => {
-            let task = survey.tasks.iter().find(|task| task.issue() == *number);
-            let at = task.map(|task| format!(" \"{}\" in {}", line(&task.brief.title, 200), task.stage.title()));
+            let task = survey.tasks.iter().find(|task| task.id() == *number);
+            let at =
+                task.map(|task| format!(" \"{}\" in {}", line(&task.claim.brief.title, 200), task.stage().title()));
             format!("would continue #{number}{}: unfinished work comes before new work", at.unwrap_or_default())
         }
         Plan::Claim(number) => {

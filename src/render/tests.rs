@@ -2,7 +2,9 @@ use pulldown_cmark::{Event as Markdown, Options, Parser, Tag};
 
 use super::{comments, pull_text, text};
 use crate::model::*;
-use crate::rules::tests::fixtures::{self, jumbles, table};
+use crate::rules::tests::fixtures::{
+    jumbles, table, {self},
+};
 
 #[test]
 fn plain_text_cannot_steer_a_terminal() {
@@ -81,7 +83,7 @@ fn swollen_task(huge: &str) -> Task {
     let premise = serde_json::json!({"verdict": "pass", "citations": citations, "done_when": Vec::from_iter(many())});
     let mut review = fixtures::review(many().map(|text| fixtures::blocker(&text, FindingKind::Bug, &text)).collect());
     review.manual_checks.extend(many());
-    (task.brief.title, task.reason, task.turn.reviewed) = (huge.into(), huge.into(), true);
+    (task.claim.brief.title, task.progress.reason, task.turn.reviewed) = (huge.into(), huge.into(), true);
     task.turn.checks.extend(many().map(run));
     let evidence = &mut task.evidence;
     evidence.premise = Some((fixtures::call(Role::Premise, &head.sha), serde_json::from_value(premise).unwrap()));
@@ -131,29 +133,30 @@ fn a_title_cannot_turn_ci_off() {
 /// If one of these changes, an upgrade rewrites every open pull request.
 #[test]
 fn stored_view_keys_stay_the_same() {
-    let key = |&(lane, state, stage, url): &(Lane, State, Stage, Option<&str>)| {
+    let key = |&(lane, state, stage, url): &(LaneKind, State, Stage, Option<&str>)| {
         let (mut task, head) =
             (Task::new(&fixtures::claim(1), fixtures::time(0)), "a".repeat(40).parse::<Sha>().unwrap());
-        (task.lane, task.state, task.stage, task.attempt, task.round) = (lane, state, stage, 2, 3);
+        (task.claim.lane, task.progress.state, task.progress.stage, task.progress.attempt, task.progress.round) =
+            (lane, state, stage, 2, 3);
         task.history.head.sha = head.clone();
-        task.handed_off = (state == State::Ready).then(|| (head.clone(), fixtures::time(0)));
+        task.delivery.handed_off = (state == State::Ready).then(|| (head.clone(), fixtures::time(0)));
         if stage >= Stage::Ci {
-            task.pull = Some(PullLink { number: PullNumber(7), url: url.map(String::from) });
+            task.delivery.pull = Some(PullLink { number: PullNumber(7), url: url.map(String::from) });
             let call = Call { log: "04-review".into(), ..fixtures::call(Role::Review, &head) };
-            (task.published, task.evidence.review) = (Some(head), Some((call, fixtures::review(Vec::new()))));
+            (task.delivery.published, task.evidence.review) = (Some(head), Some((call, fixtures::review(Vec::new()))));
         }
         super::view::View::key(&task).to_string()
     };
     let rows = [
-        ((Lane::Issue, State::Working, Stage::Build, None), "d8985d26053b66da9ce5bd22"),
-        ((Lane::Issue, State::Queued, Stage::Ready, None), "f370b579663e10abf7a38321"),
-        ((Lane::Issue, State::Waiting, Stage::Ci, None), "c39b6d7b3a85201b50001c7d"),
-        ((Lane::Issue, State::Ready, Stage::Handoff, Some("https://forge.test/7")), "e601bba52332a9719042dc55"),
-        ((Lane::Issue, State::Blocked, Stage::Ci, None), "d2d1f4f55a4ecbfef2e809bb"),
-        ((Lane::Issue, State::Done, Stage::Ci, None), "ced293bbc6dd4ab5346d5128"),
-        ((Lane::Issue, State::Cancelled, Stage::Ci, None), "a35bb91429c027513b514c0d"),
-        ((Lane::Land, State::Working, Stage::Sync, None), "73bfd71233f5ac593126b81f"),
-        ((Lane::Land, State::Ready, Stage::Merge, None), "48c35be4d385b4a3ef7896b9"),
+        ((LaneKind::Issue, State::Working, Stage::Build, None), "d8985d26053b66da9ce5bd22"),
+        ((LaneKind::Issue, State::Queued, Stage::Ready, None), "f370b579663e10abf7a38321"),
+        ((LaneKind::Issue, State::Waiting, Stage::Ci, None), "c39b6d7b3a85201b50001c7d"),
+        ((LaneKind::Issue, State::Ready, Stage::Handoff, Some("https://forge.test/7")), "e601bba52332a9719042dc55"),
+        ((LaneKind::Issue, State::Blocked, Stage::Ci, None), "d2d1f4f55a4ecbfef2e809bb"),
+        ((LaneKind::Issue, State::Done, Stage::Ci, None), "ced293bbc6dd4ab5346d5128"),
+        ((LaneKind::Issue, State::Cancelled, Stage::Ci, None), "a35bb91429c027513b514c0d"),
+        ((LaneKind::Land, State::Working, Stage::Sync, None), "73bfd71233f5ac593126b81f"),
+        ((LaneKind::Land, State::Ready, Stage::Merge, None), "48c35be4d385b4a3ef7896b9"),
     ];
     table(&rows.map(|(task, digest)| (task, digest.to_owned())), key);
 }

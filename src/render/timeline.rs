@@ -26,7 +26,7 @@ pub struct Timeline {
 }
 
 pub fn heading(task: &Task) -> Line {
-    Tone::Strong.line(text::line(&task.brief.title, 200)).after(Tone::Strong, format!("#{} ", task.issue()))
+    Tone::Strong.line(text::line(&task.claim.brief.title, 200)).after(Tone::Strong, format!("#{} ", task.id()))
 }
 
 /// Where the task stands, and what it has cost.
@@ -35,10 +35,10 @@ pub fn summary(task: &Task) -> Line {
     let cost = spend.usd.map(|usd| format!(", ${usd:.2}")).unwrap_or_default();
     let (calls, rounds) =
         (text::count(spend.calls as usize, "model call"), text::count(spend.rounds as usize, "fix round"));
-    let state = if task.state.can_move() {
-        format!("{} in {}", task.state, task.stage.title())
+    let state = if task.state().can_move() {
+        format!("{} in {}", task.state(), task.stage().title())
     } else {
-        task.state.to_string()
+        task.state().to_string()
     };
     Tone::Plain
         .line(format!("{rounds}, {calls} ({}{cost})", text::duration(spend.agent_millis)))
@@ -97,12 +97,12 @@ impl Timeline {
             Event::StageStarted { stage } => Tone::Strong.line(stage.title()),
             Event::StageEnded { ruling, .. } => return stage_end(headline(), ruling),
             // A fix round passes through these without doing them again.
-            Event::StepEnded { step: Step::Setup | Step::Baseline | Step::FailingTest, word }
-                if self.round > 0 && word.verdict == Verdict::Pass =>
+            Event::StepEnded { step: Step::Setup | Step::Baseline | Step::FailingTest, result }
+                if self.round > 0 && result.verdict == Verdict::Pass =>
             {
                 return Vec::new();
             }
-            Event::StepEnded { step, word } => within(Tone::Plain, &format!("{step}: {}", word.reason)),
+            Event::StepEnded { step, result } => within(Tone::Plain, &format!("{step}: {}", result.reason)),
             Event::CallStarted(call) => {
                 let files = [("prompt", format!("{}.prompt.md", call.log)), ("answer", format!("{}.out", call.log))];
                 let first = within(Tone::Faint, &format!("calling the model as `{}`", call.role));
@@ -157,14 +157,14 @@ fn quote(words: &str) -> Line {
 }
 
 fn stage_end(headline: String, ruling: &Ruling) -> Vec<Line> {
-    let (tone, mark) = match ruling.word.verdict {
+    let (tone, mark) = match ruling.result.verdict {
         _ if ruling.next == Next::Blocked => (Tone::Warning, "? "),
         Verdict::Pass => (Tone::Good, "✓ "),
         Verdict::Fix | Verdict::Broken => (Tone::Bad, "✗ "),
         Verdict::Block | Verdict::Wait | Verdict::Pause => (Tone::Warning, "… "),
     };
     let untold = matches!(ruling.next, Next::Blocked | Next::Pause | Next::Requeue);
-    let reason = untold.then(|| Tone::Plain.line(text::line(&ruling.word.reason, 2000)).indented(2));
+    let reason = untold.then(|| Tone::Plain.line(text::line(&ruling.result.reason, 2000)).indented(2));
     [tone.line(headline).after(tone, mark)].into_iter().chain(reason).collect()
 }
 

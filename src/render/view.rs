@@ -2,7 +2,7 @@
 
 use super::{Logs, comments, pull_text};
 use crate::config::Config;
-use crate::model::{Comment, Digest, Lane, OpenThread, PullLink, Sha, Stage, State, Task, ThreadId, label};
+use crate::model::{Comment, Digest, LaneKind, OpenThread, PullLink, Sha, Stage, State, Task, ThreadId, label};
 use crate::rules::{land, secrets};
 
 #[derive(Debug)]
@@ -42,20 +42,22 @@ fn replies(task: &Task) -> Vec<Reply> {
         let key = format!("reply-{}", Digest::of([&open.last.0]));
         Reply { thread: open.thread.clone(), body: Comment::marked(&comments::thread_reply(task, position), &key), key }
     };
-    task.threads.open.iter().enumerate().map(reply).collect()
+    task.conversation.threads.open.iter().enumerate().map(reply).collect()
 }
 
 impl View {
     pub fn of(task: &Task, config: &Config, logs: Logs) -> Self {
-        let ready = task.stands_before_people();
-        let mut labels =
-            vec![(label::WORKING, task.state.can_move() && !ready), (label::NEEDS_INFO, task.state == State::Blocked)];
+        let ready = task.is_handed_off();
+        let mut labels = vec![
+            (label::WORKING, task.state().can_move() && !ready),
+            (label::NEEDS_INFO, task.state() == State::Blocked),
+        ];
         // Before handoff, this label can only be a person's.
-        let for_person = ready && !task.with_second_lane;
-        labels.extend(task.ever_handed_off.then_some((label::FOR_HUMAN, for_person)));
+        let for_person = ready && !task.is_with_land_lane();
+        labels.extend(task.delivery.ever_handed_off.then_some((label::FOR_HUMAN, for_person)));
         let mut texts = vec![("status".to_owned(), comments::status(task))];
         texts.extend(task.question().map(|_| (task.question_key(), comments::question(task, logs))));
-        let pull = match task.state.is_finished() {
+        let pull = match task.state().is_finished() {
             true => PullView::Closed,
             false => PullView::Open {
                 title: pull_text::title(task),
@@ -66,7 +68,7 @@ impl View {
                     .chain(
                         label::OF_LANDING
                             .iter()
-                            .map(|name| (*name, *name == label::REVIEW_NEEDED && ready && task.with_second_lane)),
+                            .map(|name| (*name, *name == label::REVIEW_NEEDED && ready && task.is_with_land_lane())),
                     )
                     .collect(),
                 replies: if ready { replies(task) } else { Vec::new() },
@@ -74,8 +76,8 @@ impl View {
         };
         Self {
             labels,
-            leaves_queue: ready || task.state.is_finished(),
-            closes_issue: task.state == State::Done,
+            leaves_queue: ready || task.state().is_finished(),
+            closes_issue: task.state() == State::Done,
             comments: texts.into_iter().map(|(key, body)| (key.clone(), Comment::marked(&body, &key))).collect(),
             pull,
         }
@@ -94,16 +96,17 @@ impl View {
     /// a newer configuration, so that a pull request is never rewritten under a person who is ticking its boxes.
     /// Journals store it, so the text that is hashed must not change.
     pub fn key(task: &Task) -> Digest {
-        let (attempt, round) = (task.attempt, task.round);
+        let (attempt, round) = (task.progress.attempt, task.progress.round);
         let sha = |sha: &Sha| format!("Sha({})", Digest::quoted(sha.as_str()));
-        if task.lane == Lane::Land {
+        if task.claim.lane == LaneKind::Land {
             let labels = land::labels(task).iter().map(|name| Digest::quoted(name)).collect::<Vec<_>>().join(", ");
             let review = optional(task.evidence.review.as_ref().map(|(call, _)| Digest::quoted(&call.log)));
-            let checked = optional((task.stage >= Stage::Threads).then(|| optional(task.published.as_ref().map(sha))));
+            let checked =
+                optional((task.stage() >= Stage::Threads).then(|| optional(task.delivery.published.as_ref().map(sha))));
             return Digest::of([format!("([{labels}], {attempt}, {review}, {checked})")]);
         }
-        let ready = task.stands_before_people();
-        let state = match task.state {
+        let ready = task.is_handed_off();
+        let state = match task.state() {
             _ if ready => "None",
             _ if task.awaits_ci_out_of_draft() => "Some(OutOfDraft)",
             State::Working | State::Waiting => "None",
@@ -117,7 +120,7 @@ impl View {
             let url = optional(link.url.as_deref().map(Digest::quoted));
             format!("PullLink {{ number: PullNumber({}), url: {url} }}", link.number)
         };
-        let (head, pull) = (optional(ready.then(|| sha(task.head()))), optional(task.pull.as_ref().map(link)));
+        let (head, pull) = (optional(ready.then(|| sha(task.head()))), optional(task.delivery.pull.as_ref().map(link)));
         Digest::of([format!("({state}, {head}, {attempt}, {round}, {pull})")])
     }
 }

@@ -89,7 +89,11 @@ pub fn read(text: &str, role: Role) -> Result<Answer, String> {
     }
     if matches!(role, Role::Smoke | Role::Diagnose) {
         let last = answers.pop().ok_or("the output holds no JSON object of the shape that was asked for")?;
-        return if role == Role::Smoke { typed(last).map(Answer::Trials) } else { typed(last).map(Answer::Diagnosis) };
+        return if role == Role::Smoke {
+            typed(last).map(Answer::ManualResults)
+        } else {
+            typed(last).map(Answer::Diagnosis)
+        };
     }
     let last = answers.pop().ok_or("the output holds no JSON object with a `verdict`")?;
     if answers.iter().any(|other| other["verdict"] != last["verdict"]) {

@@ -48,12 +48,12 @@ pub fn changed_settings(before: &str, after: &str, remote: &str) -> Vec<String> 
 /// Among lines of commit, tree, author's and committer's address: those made in a worktree, and those that hold
 /// work of this task which no person has been given yet.
 pub fn agents_commits(log: &str, task: &Task) -> Vec<Sha> {
-    let unseen = &task.history.made[task.history.made.len().min(task.shared_commits)..];
+    let unseen = &task.history.made[task.history.made.len().min(task.delivery.shared_commits)..];
     let agents = |line: &str| {
         let fields: Vec<&str> = line.split(' ').collect();
         let commit: Sha = fields.first()?.parse().ok()?;
         let same_work = unseen.iter().any(|own| own.sha == commit || fields.get(1) == Some(&own.tree.as_str()));
-        ((same_work || fields.contains(&AGENT_ADDRESS)) && !task.alarms.contains(&commit)).then_some(commit)
+        ((same_work || fields.contains(&AGENT_ADDRESS)) && !task.evidence.alarms.contains(&commit)).then_some(commit)
     };
     log.lines().filter_map(agents).collect()
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::{Days, NaiveTime};
 
 use crate::config::Limits;
-use crate::model::{Charge, DaySpend, Task, Time, Verdict, Word};
+use crate::model::{Charge, DaySpend, StepResult, Task, Time, Verdict};
 
 /// A call counts on the day of its start, which is the line without a cost, and costs on the day of its end.
 pub fn total(charges: &[Charge]) -> DaySpend {
@@ -16,7 +16,7 @@ pub fn total(charges: &[Charge]) -> DaySpend {
 }
 
 /// The pause that the day's spend calls for, if it does.
-pub fn day_is_spent(today: DaySpend, limits: &Limits, now: Time) -> Option<Word> {
+pub fn day_is_spent(today: DaySpend, limits: &Limits, now: Time) -> Option<StepResult> {
     let reason = if today.usd >= limits.day_usd {
         format!("today's budget is spent: ${:.2} of `limits.day_usd` = {}", today.usd, limits.day_usd)
     } else if today.calls >= limits.day_calls {
@@ -25,11 +25,11 @@ pub fn day_is_spent(today: DaySpend, limits: &Limits, now: Time) -> Option<Word>
         return None;
     };
     let midnight = (now + Days::new(1)).with_time(NaiveTime::MIN).single();
-    Some(Word { until: midnight, ..Verdict::Pause.because(reason) })
+    Some(StepResult { until: midnight, ..Verdict::Pause.because(reason) })
 }
 
 /// Why this task may not start another call, if it may not.
-pub fn refusal(task: &Task, today: DaySpend, limits: &Limits, now: Time) -> Option<Word> {
+pub fn refusal(task: &Task, today: DaySpend, limits: &Limits, now: Time) -> Option<StepResult> {
     let question = || {
         Verdict::Block.because(format!(
             "This attempt has cost ${:.2}, which reaches its budget (`limits.task_usd` = {}). Should it go on? An answer renews the budget.",

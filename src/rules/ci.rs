@@ -2,8 +2,8 @@
 
 use super::land;
 use crate::model::{
-    CiCheck, CiKind, CiRun, CiSight, CiState, Digest, Event, Incoming, Lane, Mergeable, Pull, PullState, Sha, State,
-    Task, label, same_name,
+    CiCheck, CiKind, CiRun, CiSnapshot, CiState, Digest, Event, Incoming, LaneKind, Mergeable, Pull, PullState, Sha,
+    State, Task, label, same_name,
 };
 
 /// The end of a job's log that goes to a fix round.
@@ -26,11 +26,11 @@ pub enum Judgement {
     Conflict,
 }
 
-pub fn judge(sight: &CiSight, commit: &Sha, configured: &[String]) -> Judgement {
-    if sight.commit.as_ref() != Some(commit) {
+pub fn judge(snapshot: &CiSnapshot, commit: &Sha, configured: &[String]) -> Judgement {
+    if snapshot.commit.as_ref() != Some(commit) {
         return Judgement::Pending(format!("the forge does not show {} as the head yet", commit.short()));
     }
-    match sight.mergeable {
+    match snapshot.mergeable {
         // Most workflows never start on a conflict, and the rest can look green.
         Mergeable::Conflicting => return Judgement::Conflict,
         Mergeable::Unknown => {
@@ -38,7 +38,7 @@ pub fn judge(sight: &CiSight, commit: &Sha, configured: &[String]) -> Judgement 
         }
         Mergeable::Yes => {}
     }
-    let checks = current(&sight.checks);
+    let checks = current(&snapshot.checks);
     let having =
         |state| checks.iter().filter(|check| check.state == state).map(|check| (*check).clone()).collect::<Vec<_>>();
     let (failed, held, pending) = (having(CiState::Failed), having(CiState::NeedsPerson), having(CiState::Pending));
@@ -47,7 +47,7 @@ pub fn judge(sight: &CiSight, commit: &Sha, configured: &[String]) -> Judgement 
     let is_there =
         |name: &&String| checks.iter().any(|check| check.kind != CiKind::Workflow && same_name(&check.name, name));
     let absent: Vec<&str> =
-        configured.iter().chain(&sight.required).filter(|name| !is_there(name)).map(String::as_str).collect();
+        configured.iter().chain(&snapshot.required).filter(|name| !is_there(name)).map(String::as_str).collect();
     // A forge accepts a skipped check for its own protection, and path filters rely on that. `ci.required` does not.
     let has_passed = |name: &&String| passed.iter().any(|check| same_name(&check.name, name));
     let skipped: Vec<&str> = configured.iter().filter(|name| !has_passed(name)).map(String::as_str).collect();
@@ -79,18 +79,18 @@ pub fn judge(sight: &CiSight, commit: &Sha, configured: &[String]) -> Judgement 
 
 /// Whether the pull request is shown to people as ready, and it falls to this task to notice that its CI turns red.
 pub fn watches(task: &Task, pull: &Pull) -> bool {
-    let is_responsible = match task.lane {
-        Lane::Issue => land::lane_labels(&pull.labels).is_empty() || pull.labels.has(label::HUMAN_REVIEW),
+    let is_responsible = match task.claim.lane {
+        LaneKind::Issue => land::lane_labels(&pull.labels).is_empty() || pull.labels.has(label::HUMAN_REVIEW),
         // The first lane watches the pull requests that it opened.
-        Lane::Land => !pull.labels.has(label::ORIGIN),
+        LaneKind::Land => !pull.labels.has(label::ORIGIN),
     };
-    task.state == State::Ready && pull.state == PullState::Open && is_responsible
+    task.state() == State::Ready && pull.state == PullState::Open && is_responsible
 }
 
 /// The event that sends a ready task back to work, if the CI of its pull request has failed.
-pub fn after_handoff(task: &Task, sight: &CiSight, configured: &[String]) -> Option<Event> {
-    let commit = sight.commit.clone()?;
-    let (Judgement::Red(failed) | Judgement::NotStarted(failed)) = judge(sight, &commit, configured) else {
+pub fn after_handoff(task: &Task, snapshot: &CiSnapshot, configured: &[String]) -> Option<Event> {
+    let commit = snapshot.commit.clone()?;
+    let (Judgement::Red(failed) | Judgement::NotStarted(failed)) = judge(snapshot, &commit, configured) else {
         return None;
     };
     if commit == *task.head() {
@@ -170,7 +170,7 @@ pub fn names(checks: &[CiCheck]) -> String {
 
 /// Of the set of checks and their states, to tell whether it has stayed the same. Journals store it, so the text that
 /// is hashed must not change.
-pub fn fingerprint(sight: &CiSight) -> Digest {
+pub fn fingerprint(snapshot: &CiSnapshot) -> Digest {
     let line = |check: &CiCheck| {
         let state = match check.state {
             CiState::Passed => "Passed",
@@ -183,7 +183,7 @@ pub fn fingerprint(sight: &CiSight) -> Digest {
         };
         format!("({}, {}, {state})", Digest::quoted(&check.source), Digest::quoted(&check.name))
     };
-    let mut checks: Vec<String> = sight.checks.iter().map(line).collect();
+    let mut checks: Vec<String> = snapshot.checks.iter().map(line).collect();
     checks.sort();
     Digest::of(checks)
 }

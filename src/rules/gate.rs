@@ -2,7 +2,7 @@
 
 use super::{findings, scope};
 use crate::config::Config;
-use crate::model::{Check, Lane, Next, Place, Review, Ruling, Stage, Step, Task, Time, Verdict, Word};
+use crate::model::{Check, LaneKind, Next, Place, Review, Ruling, Stage, Step, StepResult, Task, Time, Verdict};
 
 const BREAKS_THAT_BLOCK: u32 = 3;
 const MOST_RETURNS: u32 = 3;
@@ -22,7 +22,7 @@ pub enum Objection {
 
 impl Objection {
     /// What a step says when this stops it from acting.
-    pub fn word(&self) -> Word {
+    pub fn result(&self) -> StepResult {
         match self {
             Objection::Red(why) | Objection::Blockers(why) => Verdict::Fix.because(why),
             Objection::Question(question) => Verdict::Block.because(question),
@@ -38,7 +38,7 @@ pub fn objection(task: &Task, config: &Config, stage: Stage) -> Option<Objection
     if !red.is_empty() {
         return Some(Objection::Red(red.join("; ")));
     }
-    let merged = task.landing.merged.is_some();
+    let merged = task.landing().merged.is_some();
     if stage < Stage::Verify || merged {
         let unmet = stage.required().iter().find(|step| !has_result(task, config, **step));
         return unmet.copied().map(Objection::Missing);
@@ -55,7 +55,7 @@ pub fn objection(task: &Task, config: &Config, stage: Stage) -> Option<Objection
     if has_moved(task, stage) {
         return Some(Objection::Moved);
     }
-    let stages = task.lane.stages().iter().filter(|earlier| **earlier <= stage);
+    let stages = task.claim.lane.stages().iter().filter(|earlier| **earlier <= stage);
     stages
         .flat_map(|stage| stage.required())
         .find(|step| !has_result(task, config, **step))
@@ -66,14 +66,14 @@ pub fn objection(task: &Task, config: &Config, stage: Stage) -> Option<Objection
 /// What stands against publishing, or any later act that relies on the stages before `stage`.
 pub fn objection_to_acting(task: &Task, config: &Config, passed: Stage) -> Option<Objection> {
     objection(task, config, passed)
-        .or_else(|| (task.verified.as_ref() != Some(task.head())).then_some(Objection::Moved))
+        .or_else(|| (task.delivery.verified.as_ref() != Some(task.head())).then_some(Objection::Moved))
 }
 
 fn red(task: &Task, stage: Stage) -> Vec<String> {
     let mut red: Vec<String> =
         task.turn.checks.iter().filter(|run| !run.is_green()).map(|run| run.describe()).collect();
-    if task.landing.merged.is_some() {
-        red.extend(task.landing.deploy.failure.clone().filter(|_| red.is_empty()));
+    if task.landing().merged.is_some() {
+        red.extend(task.landing().deploy.failure.clone().filter(|_| red.is_empty()));
         return red;
     }
     if let Some(scope) =
@@ -94,7 +94,7 @@ pub fn review(task: &Task) -> Option<&Review> {
 }
 
 fn has_moved(task: &Task, stage: Stage) -> bool {
-    let unverified = stage > Stage::Verify && task.verified.as_ref() != Some(task.head());
+    let unverified = stage > Stage::Verify && task.delivery.verified.as_ref() != Some(task.head());
     unverified || (task.turn.reviewed && review(task).is_none())
 }
 
@@ -125,31 +125,41 @@ pub fn has_result(task: &Task, config: &Config, step: Step) -> bool {
                     })
                 })
         }
-        Step::Publish => task.published.as_ref() == Some(head),
+        Step::Publish => task.delivery.published.as_ref() == Some(head),
         Step::Ci => task.evidence.ci.as_ref().is_some_and(|ci| ci.commit == *head),
-        Step::Handoff => task.handed_off.as_ref().is_some_and(|(commit, _)| commit == head),
+        Step::Handoff => task.delivery.handed_off.as_ref().is_some_and(|(commit, _)| commit == head),
         Step::Sync => task.turn.synced,
-        Step::Threads => task.landing.threads_clear.as_ref() == Some(head),
-        Step::Merge => task.landing.merged.is_some() || task.landing.left_to_person,
+        Step::Threads => task.landing().threads_clear.as_ref() == Some(head),
+        Step::Merge => task.landing().merged.is_some() || task.landing().left_to_person,
         Step::Deploy => {
             let unchecked = config.land.as_ref().is_none_or(|land| land.deploy_check.is_none());
-            task.landing.deploy.live
+            task.landing().deploy.live
                 && (unchecked || task.turn.checks.iter().any(|run| run.check.place == Place::Deployed))
         }
-        _ => true,
+        // No stage requires these, so nothing on record could stand for them.
+        Step::Premise
+        | Step::Setup
+        | Step::Baseline
+        | Step::FailingTest
+        | Step::Implement
+        | Step::Check
+        | Step::Review
+        | Step::Respond
+        | Step::Smoke
+        | Step::FollowUp => false,
     }
 }
 
 /// The required step to run now for a stage that said pass, if the pass hangs on nothing else.
 pub fn step_to_run(task: &Task, config: &Config) -> Option<Step> {
-    match (unheeded_word(task), objection(task, config, task.stage)) {
-        (None, Some(Objection::Missing(step))) if task.stage.required().contains(&step) => Some(step),
+    match (ignored_result(task), objection(task, config, task.stage())) {
+        (None, Some(Objection::Missing(step))) if task.stage().required().contains(&step) => Some(step),
         _ => None,
     }
 }
 
 /// A step's word that its script went past. A script can make a verdict stricter, never kinder.
-fn unheeded_word(task: &Task) -> Option<&Word> {
+fn ignored_result(task: &Task) -> Option<&StepResult> {
     [Verdict::Pause, Verdict::Block, Verdict::Wait, Verdict::Broken, Verdict::Fix]
         .into_iter()
         .find_map(|verdict| {
@@ -158,75 +168,75 @@ fn unheeded_word(task: &Task) -> Option<&Word> {
                 verdict == Verdict::Fix
                     && !matches!(step, Step::Setup | Step::FailingTest | Step::Implement | Step::Respond)
             };
-            task.run.words.iter().find(|(step, word)| word.verdict == verdict && !judged(*step))
+            task.run.results.iter().find(|(step, result)| result.verdict == verdict && !judged(*step))
         })
-        .map(|(_, word)| word)
+        .map(|(_, result)| result)
 }
 
 /// Decides what follows the stage that just ended with `said`.
-pub fn rule(task: &Task, config: &Config, said: Word, now: Time) -> Ruling {
-    let objection = objection(task, config, task.stage);
-    let mut ruling = Ruling { said: said.verdict, word: said, downgrade: None, next: Next::Wait };
+pub fn rule(task: &Task, config: &Config, said: StepResult, now: Time) -> Ruling {
+    let objection = objection(task, config, task.stage());
+    let mut ruling = Ruling { said: said.verdict, result: said, downgrade: None, next: Next::Wait };
     if ruling.said == Verdict::Pass {
-        if let Some(word) = unheeded_word(task) {
-            ruling.word = word.clone();
+        if let Some(result) = ignored_result(task) {
+            ruling.result = result.clone();
         } else if let Some(objection) = &objection {
-            ruling.word = objection.word();
+            ruling.result = objection.result();
             if let Objection::Red(why) = objection {
                 ruling.downgrade = Some(why.clone());
             }
         }
     }
-    let reason = &ruling.word.reason;
+    let reason = &ruling.result.reason;
     // Evidence is also missing when the rules gained a check after VERIFY passed.
     let outdated = match &objection {
-        Some(Objection::Moved) => ruling.word.verdict == Verdict::Wait,
-        Some(Objection::Missing(step)) => task.stage > Stage::Verify && Stage::Verify.required().contains(step),
+        Some(Objection::Moved) => ruling.result.verdict == Verdict::Wait,
+        Some(Objection::Missing(step)) => task.stage() > Stage::Verify && Stage::Verify.required().contains(step),
         _ => false,
     };
-    let next = match ruling.word.verdict {
+    let next = match ruling.result.verdict {
         Verdict::Wait | Verdict::Broken if outdated && task.turn.returns >= MOST_RETURNS => Err(format!(
             "The {} stage changes files every time it runs, so no commit stays verified. \
              Should git ignore those files, or should the stage stop changing them?",
-            task.stage.title()
+            task.stage().title()
         )),
         Verdict::Wait | Verdict::Broken if outdated => {
-            ruling.word = Objection::Moved.word();
+            ruling.result = Objection::Moved.result();
             Ok(Next::Stage(Stage::Verify))
         }
         Verdict::Pass => Ok(after_pass(task)),
-        Verdict::Fix if task.landing.merged.is_some() => Err(after_failed_deploy(task, reason)),
+        Verdict::Fix if task.landing().merged.is_some() => Err(after_failed_deploy(task, reason)),
         // A round never returns to READY, so nothing would run that check again.
-        Verdict::Fix if task.stage == Stage::Ready && matches!(objection, Some(Objection::Red(_))) => {
+        Verdict::Fix if task.stage() == Stage::Ready && matches!(objection, Some(Objection::Red(_))) => {
             Err(format!("The READY stage has a red check, before any work ({reason}). What should happen?"))
         }
         Verdict::Fix => after_fix(task, config, reason),
         Verdict::Block => Ok(Next::Blocked),
         Verdict::Wait if task.waited(now) > config.limits.wait_time.delta() => Err(format!(
             "The {} stage has waited for more than {} ({reason}). What should happen?",
-            task.stage.title(),
+            task.stage().title(),
             config.limits.wait_time
         )),
         Verdict::Wait => Ok(Next::Wait),
         Verdict::Pause if task.run.base_red => Ok(Next::Requeue),
-        Verdict::Broken if task.breaks + 1 >= BREAKS_THAT_BLOCK => Err(format!(
+        Verdict::Broken if task.progress.breaks + 1 >= BREAKS_THAT_BLOCK => Err(format!(
             "A stage broke {BREAKS_THAT_BLOCK} times in a row ({reason}). What should change before it runs again?"
         )),
         Verdict::Pause | Verdict::Broken => Ok(Next::Pause),
     };
     ruling.next = next.unwrap_or_else(|question| {
-        ruling.word.reason = question;
+        ruling.result.reason = question;
         Next::Blocked
     });
     ruling
 }
 
 fn after_pass(task: &Task) -> Next {
-    let has_suggestions = review(task).is_some_and(|review| !review.findings.is_empty()) && !task.landing.suggested;
-    match (task.lane, task.stage) {
-        (Lane::Land, Stage::Verify) if has_suggestions => Next::Stage(Stage::Sync),
-        (Lane::Land, Stage::Merge) if task.landing.merged.is_none() => Next::Ready,
-        (Lane::Land, Stage::Deploy) => Next::Landed,
+    let has_suggestions = review(task).is_some_and(|review| !review.findings.is_empty()) && !task.landing().suggested;
+    match (task.claim.lane, task.stage()) {
+        (LaneKind::Land, Stage::Verify) if has_suggestions => Next::Stage(Stage::Sync),
+        (LaneKind::Land, Stage::Merge) if task.landing().merged.is_none() => Next::Ready,
+        (LaneKind::Land, Stage::Deploy) => Next::Landed,
         (lane, stage) => lane.after(stage).map_or(Next::Ready, Next::Stage),
     }
 }
@@ -234,7 +244,7 @@ fn after_pass(task: &Task) -> Next {
 /// What is merged cannot go back for a round.
 fn after_failed_deploy(task: &Task, reason: &str) -> String {
     let resume = "a person runs `dispatch --lane land resume`";
-    match task.landing.follow_up {
+    match task.landing().follow_up {
         Some(issue) => format!(
             "Its deploy failed ({reason}). #{issue} is filed to mend it, and merges are held until that lands or {resume}. Is that right?"
         ),
@@ -245,11 +255,11 @@ fn after_failed_deploy(task: &Task, reason: &str) -> String {
 }
 
 /// Why the deploy has failed, when a stage that said this has to be followed up.
-pub fn deploy_failure(task: &Task, config: &Config, said: &Word) -> Option<String> {
-    task.landing.merged.as_ref()?;
-    match (said.verdict, objection(task, config, task.stage)) {
+pub fn deploy_failure(task: &Task, config: &Config, said: &StepResult) -> Option<String> {
+    task.landing().merged.as_ref()?;
+    match (said.verdict, objection(task, config, task.stage())) {
         (Verdict::Fix, _) => Some(said.reason.clone()),
-        (Verdict::Pass, Some(Objection::Red(why))) if unheeded_word(task).is_none() => Some(why),
+        (Verdict::Pass, Some(Objection::Red(why))) if ignored_result(task).is_none() => Some(why),
         _ => None,
     }
 }
@@ -258,7 +268,7 @@ pub fn deploy_failure(task: &Task, config: &Config, said: &Word) -> Option<Strin
 fn after_fix(task: &Task, config: &Config, reason: &str) -> Result<Next, String> {
     let review = review(task).filter(|review| review.blockers().next().is_some());
     if let Some(finding) =
-        review.filter(|_| task.round > 0).and_then(|review| findings::repeated(&task.turn.findings, review))
+        review.filter(|_| task.progress.round > 0).and_then(|review| findings::repeated(&task.turn.findings, review))
     {
         return Err(format!(
             "The reviewer raised the same finding twice in a row, at {}: \"{}\" (a model's words). \
@@ -267,11 +277,11 @@ fn after_fix(task: &Task, config: &Config, reason: &str) -> Result<Next, String>
             finding.summary
         ));
     }
-    let still_red = review.is_none() || !red(task, task.stage).is_empty();
+    let still_red = review.is_none() || !red(task, task.stage()).is_empty();
     if still_red && task.turn.start.as_ref() == Some(&task.history.head.tree) {
         return Err(format!("A fix round changed nothing ({reason}).{} How should it go on?", refusals(task)));
     }
-    if task.round >= config.limits.rounds {
+    if task.progress.round >= config.limits.rounds {
         let rounds = config.limits.rounds;
         return Err(format!(
             "The work still fails after the limit of {rounds} fix rounds ({reason}). How should it go on?"

@@ -6,16 +6,19 @@ mod tests;
 use regex::Regex;
 
 use super::queue::Skip;
-use super::trusted_text::{self, after_command};
+use super::trusted_text::{
+    after_command, {self},
+};
 use crate::config::{Config, Land};
 use crate::model::{
-    Act, Candidate, Comment, CommentId, Digest, Ending, Event, Incoming, Issue, IssueNumber, IssueRecord, LandingEvent,
-    Mergeable, Names, Pull, PullRecord, PullState, Stage, State, Talk, Task, Terms, Time, label, same_name,
+    Act, Candidate, Comment, CommentId, Digest, Ending, Event, Incoming, Issue, IssueData, IssueNumber, IssueRecord,
+    LandingEvent, LaneData, Mergeable, Message, Names, Pull, PullRecord, PullState, Stage, State, Task, Terms, Time,
+    label, same_name,
 };
 
 /// A task's pull request, freshly read.
 #[derive(Debug, Clone)]
-pub struct Sight {
+pub struct PullSnapshot {
     pub record: PullRecord,
     pub terms: Terms,
     pub follow_up_closed: bool,
@@ -62,17 +65,17 @@ pub fn skip(pull: &Pull, base: &str, from_fork: bool, land: &Land, own_base: &st
 }
 
 /// Who last added the label, if the pull request still has it.
-fn labeller<'a>(sight: &'a Sight, label: &str) -> Option<&'a Act> {
-    let (_, act) = sight.terms.labelled.iter().rfind(|(name, _)| same_name(name, label))?;
-    sight.record.pull.labels.has(label).then_some(act)
+fn labeller<'a>(snapshot: &'a PullSnapshot, label: &str) -> Option<&'a Act> {
+    let (_, act) = snapshot.terms.labelled.iter().rfind(|(name, _)| same_name(name, label))?;
+    snapshot.record.pull.labels.has(label).then_some(act)
 }
 
 /// When a trusted hand asked for the lane.
-pub fn approval(sight: &Sight, land: &Land, own_base: &str) -> Result<Time, Skip> {
-    if let Some(skip) = skip(&sight.record.pull, &sight.record.base, sight.terms.from_fork, land, own_base) {
+pub fn approval(snapshot: &PullSnapshot, land: &Land, own_base: &str) -> Result<Time, Skip> {
+    if let Some(skip) = skip(&snapshot.record.pull, &snapshot.record.base, snapshot.terms.from_fork, land, own_base) {
         return Err(skip);
     }
-    let act = labeller(sight, label::REVIEW_NEEDED).ok_or(Skip::NotApproved)?;
+    let act = labeller(snapshot, label::REVIEW_NEEDED).ok_or(Skip::NotApproved)?;
     if act.trusted { Ok(act.at) } else { Err(Skip::UntrustedApprover(act.by.clone())) }
 }
 
@@ -90,7 +93,7 @@ pub fn queue_entry(
     let priorities = config.queue.priorities.iter().filter(|name| pull.labels.has(name));
     let closes = closes(pull, &candidate.body);
     // As in the first lane, this label passes the throttle: what waits for the hold to end must not keep it out.
-    let mends = mends_a_deploy(tasks, &closes).then(|| label::FIXES_DEPLOY.into());
+    let mends = fixes_a_deploy(tasks, &closes).then(|| label::FIXES_DEPLOY.into());
     let entry = Issue {
         number: IssueNumber(pull.link.number.0),
         title: candidate.title.clone(),
@@ -106,17 +109,19 @@ pub fn queue_entry(
     Some((entry, skip.or_else(|| hold(tasks, &closes).map(Skip::Other))))
 }
 
-fn mends_a_deploy(tasks: &[Task], closes: &[IssueNumber]) -> bool {
-    tasks.iter().any(|task| task.holds_merges() && task.landing.follow_up.is_some_and(|issue| closes.contains(&issue)))
+fn fixes_a_deploy(tasks: &[Task], closes: &[IssueNumber]) -> bool {
+    tasks
+        .iter()
+        .any(|task| task.holds_merges() && task.landing().follow_up.is_some_and(|issue| closes.contains(&issue)))
 }
 
 /// Why work for these issues may not be merged now. Only a failed deploy's own follow-up gets past it.
 pub fn hold(tasks: &[Task], closes: &[IssueNumber]) -> Option<String> {
-    let task = tasks.iter().find(|task| task.holds_merges()).filter(|_| !mends_a_deploy(tasks, closes))?;
-    let follow_up = task.landing.follow_up.map(|issue| format!("#{issue} lands or ")).unwrap_or_default();
+    let task = tasks.iter().find(|task| task.holds_merges()).filter(|_| !fixes_a_deploy(tasks, closes))?;
+    let follow_up = task.landing().follow_up.map(|issue| format!("#{issue} lands or ")).unwrap_or_default();
     Some(format!(
         "the deploy of PR {} has not passed, so merges are held until {follow_up}a person runs `dispatch --lane land resume`",
-        task.issue()
+        task.id()
     ))
 }
 
@@ -167,11 +172,11 @@ fn without_code(markdown: &str) -> String {
 }
 
 /// What a person did on one of the pull request's issues that speaks against merging it. It is asked once.
-pub fn second_thought(task: &Task, record: &IssueRecord) -> Option<String> {
+pub fn question_about_issue(task: &Task, record: &IssueRecord) -> Option<String> {
     let number = record.issue.number;
     let closed = (!record.issue.open).then(|| format!("Its issue #{number} is closed. Should it still be merged?"));
     let is_request = |comment: &&Comment| comment.is_from_a_trusted_person() && after_command(&comment.body).is_some();
-    let requests = record.comments.iter().filter(is_request).filter(|comment| comment.act.at > task.approved);
+    let requests = record.comments.iter().filter(is_request).filter(|comment| comment.act.at > task.claim.approved);
     let requests = requests.map(|comment| {
         format!(
             "{} asked for a change on issue #{number} at {}, but this lane takes requests only on the pull request. \
@@ -180,15 +185,16 @@ pub fn second_thought(task: &Task, record: &IssueRecord) -> Option<String> {
             comment.act.at.format("%F %T UTC")
         )
     });
-    let was_asked =
-        |question: &String| task.talk.iter().any(|talk| matches!(talk, Talk::Question(old) if old == question));
+    let was_asked = |question: &String| {
+        task.conversation.messages.iter().any(|messages| matches!(messages, Message::Question(old) if old == question))
+    };
     closed.into_iter().chain(requests).find(|question| !was_asked(question))
 }
 
 /// The review and merge labels that show the task's state.
 pub fn labels(task: &Task) -> &'static [&'static str] {
-    let merging = task.stage >= Stage::Merge;
-    match task.state {
+    let merging = task.stage() >= Stage::Merge;
+    match task.state() {
         State::Cancelled => &[],
         State::Done => &[label::REVIEW_COMPLETE, label::MERGE_COMPLETE],
         State::Blocked if merging => &[label::REVIEW_COMPLETE, label::MERGE_BLOCKED],
@@ -201,16 +207,16 @@ pub fn labels(task: &Task) -> &'static [&'static str] {
 
 /// Whether a person has changed the labels so as to take the pull request from the lane.
 pub fn is_taken_over(task: &Task, labels: &Names) -> bool {
-    let (ours, mut now) = (&task.landing.labels, lane_labels(labels));
+    let (ours, mut now) = (&task.landing().labels, lane_labels(labels));
     now.extend(labels.has(label::HUMAN_REVIEW).then_some(label::HUMAN_REVIEW));
-    let was_for_person = task.state == State::Ready || ours.iter().any(|name| name == label::HUMAN_REVIEW);
+    let was_for_person = task.state() == State::Ready || ours.iter().any(|name| name == label::HUMAN_REVIEW);
     let for_person = labels.has(label::HUMAN_REVIEW) && !was_for_person;
-    if task.landing.merged.is_some() {
+    if task.landing().merged.is_some() {
         false
-    } else if task.state == State::Blocked && (task.landing.relabelling || ours == self::labels(task)) {
+    } else if task.state() == State::Blocked && (task.landing().relabelling || ours == self::labels(task)) {
         // Between taking `blocked` off and putting `needed` on, it has neither.
         for_person
-    } else if task.landing.relabelling {
+    } else if task.landing().relabelling {
         for_person || now.is_empty()
     } else {
         now != *ours
@@ -218,17 +224,18 @@ pub fn is_taken_over(task: &Task, labels: &Names) -> bool {
 }
 
 /// Whether a trusted hand has taken `blocked` off, and put either `needed` on.
-fn is_retried(task: &Task, sight: &Sight) -> bool {
+fn is_retried(task: &Task, snapshot: &PullSnapshot) -> bool {
     let holds = [label::REVIEW_BLOCKED, label::MERGE_BLOCKED, label::HUMAN_REVIEW];
-    let mut asked = [label::REVIEW_NEEDED, label::MERGE_NEEDED].into_iter().filter_map(|name| labeller(sight, name));
-    task.state == State::Blocked
-        && !holds.iter().any(|name| sight.record.pull.labels.has(name))
+    let mut asked = [label::REVIEW_NEEDED, label::MERGE_NEEDED].into_iter().filter_map(|name| labeller(snapshot, name));
+    task.state() == State::Blocked
+        && !holds.iter().any(|name| snapshot.record.pull.labels.has(name))
         && asked.any(|act| act.trusted)
 }
 
 /// Whether the first lane's next handoff goes to the second.
 pub fn hands_to_lane(task: &Task, config: &Config) -> bool {
-    !task.landing.withheld && config.land.as_ref().is_some_and(|land| takes(land, label::ORIGIN))
+    matches!(task.lane, LaneData::Issue(IssueData { withheld: false, .. }))
+        && config.land.as_ref().is_some_and(|land| takes(land, label::ORIGIN))
 }
 
 /// Whether a pull request that was handed to the second lane is a person's now, and not by that lane's doing.
@@ -252,47 +259,49 @@ pub fn is_open_request(record: &PullRecord, comment: &Comment, approved: Time) -
 }
 
 /// The transition that people have caused, if any.
-pub fn transition(task: &Task, sight: &Sight) -> Option<Event> {
-    let (pull, merged) = (&sight.record.pull, task.landing.merged.is_some());
+pub fn transition(task: &Task, snapshot: &PullSnapshot) -> Option<Event> {
+    let (pull, merged) = (&snapshot.record.pull, task.landing().merged.is_some());
     let ended = |ending, reason: &str| Some(Event::Ended { ending, reason: reason.into() });
-    if task.state.is_finished() {
+    if task.state().is_finished() {
         return None;
-    } else if let Some(commit) = sight.terms.merge_commit.clone().filter(|_| !merged) {
+    } else if let Some(commit) = snapshot.terms.merge_commit.clone().filter(|_| !merged) {
         return Some(Event::Landing(LandingEvent::SawMerge { commit }));
-    } else if task.requested.is_some() {
+    } else if task.progress.requested.is_some() {
         return if merged {
             ended(Ending::Done, "a person accepted its deploy")
         } else {
             ended(Ending::Cancelled, "a person took it out of the lane")
         };
-    } else if task.holds_merges() && sight.follow_up_closed {
+    } else if task.holds_merges() && snapshot.follow_up_closed {
         return ended(Ending::Done, "the follow-up of its failed deploy is closed");
     } else if pull.state == PullState::Closed {
         return ended(Ending::Cancelled, "it was closed without a merge");
-    } else if !merged && sight.record.base != task.base {
+    } else if !merged && snapshot.record.base != task.claim.base {
         return ended(Ending::Cancelled, "its base was changed");
     }
 
-    let said = super::settle::said_on(&sight.record)
-        .filter(|comment| comment.is_from_a_trusted_person() && !task.heard.contains(&comment.id));
+    let said = super::settle::said_on(&snapshot.record)
+        .filter(|comment| comment.is_from_a_trusted_person() && !task.conversation.handled.contains(&comment.id));
     let requests: Vec<_> =
         said.filter(|comment| after_command(&comment.body).is_some()).map(trusted_text::remark).collect();
-    let retried = is_retried(task, sight);
+    let retried = is_retried(task, snapshot);
     if !retried && is_taken_over(task, &pull.labels) {
         return ended(Ending::Cancelled, "its labels were changed");
     }
     // Once the first lane's own is left to a person, a comment is for that lane.
-    let is_left = task.state == State::Ready;
-    let hears_requests = !is_left || task.landing.text.is_some();
+    let is_left = task.state() == State::Ready;
+    let hears_requests = !is_left || task.landing().text.is_some();
     if retried || hears_requests && !requests.is_empty() {
         let stage = if merged { Stage::Deploy } else { Stage::Sync };
         return Some(Event::AttemptStarted { requests, threads: Vec::new(), stage });
     }
-    if merged || task.state == State::Blocked || task.incoming.is_some() {
+    if merged || task.state() == State::Blocked || task.progress.incoming.is_some() {
         return None;
     }
-    let conflicts =
-        pull.mergeable == Mergeable::Conflicting && pull.head == *task.head() && task.stage > Stage::Verify && !is_left;
+    let conflicts = pull.mergeable == Mergeable::Conflicting
+        && pull.head == *task.head()
+        && task.stage() > Stage::Verify
+        && !is_left;
     let incoming =
         if task.history.known.contains(&pull.head) { conflicts.then_some(Incoming::Base)? } else { Incoming::Branch };
     (task.turn.stale != Some((task.head().clone(), incoming))).then_some(Event::Noticed { incoming })

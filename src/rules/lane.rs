@@ -1,24 +1,26 @@
 //! What a task's run means for its lane.
 
 use super::pause;
-use super::plan::Survey;
-use crate::model::{Break, Digest, Lane, LaneState, Next, Outcome, Ruling, State, Task, Time, Verdict, Word, label};
+use super::plan::PlanInput;
+use crate::model::{
+    Break, Digest, LaneKind, LaneState, Next, Outcome, Ruling, State, StepResult, Task, Time, Verdict, label,
+};
 
 /// How a person's command for this lane begins.
-pub fn command(lane: Lane) -> &'static str {
+pub fn command(lane: LaneKind) -> &'static str {
     match lane {
-        Lane::Issue => "dispatch",
-        Lane::Land => "dispatch --lane land",
+        LaneKind::Issue => "dispatch",
+        LaneKind::Land => "dispatch --lane land",
     }
 }
 
 /// Starts a pause, and returns what the tick says of it.
-pub fn pause(lane: &mut LaneState, word: &Word, now: Time) -> String {
+pub fn pause(lane: &mut LaneState, result: &StepResult, now: Time) -> String {
     // Failing to settle during a pause does not make it longer.
     if lane.pause.as_ref().is_none_or(|pause| pause.until <= now) {
-        lane.pause = Some(pause::begin(lane.pause.as_ref(), &word.reason, word.until, now));
+        lane.pause = Some(pause::begin(lane.pause.as_ref(), &result.reason, result.until, now));
     }
-    lane.pause.as_ref().filter(|pause| pause.until > now).map_or(word.reason.clone(), pause::describe)
+    lane.pause.as_ref().filter(|pause| pause.until > now).map_or(result.reason.clone(), pause::describe)
 }
 
 /// Ends a pause or a stop, and says whether there was one.
@@ -30,13 +32,13 @@ pub fn resume(lane: &mut LaneState, now: Time) -> bool {
 
 /// A stage that breaks the same way on one task after another is the machine's fault. The first task blocks, since
 /// nothing can tell yet; the next ones pause. `said` is the stage's own word.
-pub fn blame_machine(lane: &mut LaneState, task: &Task, said: &Word, ruling: &mut Ruling) {
+pub fn blame_machine(lane: &mut LaneState, task: &Task, said: &StepResult, ruling: &mut Ruling) {
     // Issue numbers, commits and times differ from task to task.
     let words = said.reason.split_whitespace().filter(|word| !word.contains(|letter: char| letter.is_ascii_digit()));
-    let broke = Break { issue: task.issue(), stage: task.stage, how: Digest::of(words) };
-    if ruling.word.verdict == Verdict::Pass {
-        lane.broke.take_if(|earlier| earlier.stage == task.stage);
-    } else if (ruling.word.verdict, ruling.next) == (Verdict::Broken, Next::Blocked) {
+    let broke = Break { issue: task.id(), stage: task.stage(), how: Digest::of(words) };
+    if ruling.result.verdict == Verdict::Pass {
+        lane.broke.take_if(|earlier| earlier.stage == task.stage());
+    } else if (ruling.result.verdict, ruling.next) == (Verdict::Broken, Next::Blocked) {
         match lane.broke.as_ref().filter(|earlier| {
             earlier.issue != broke.issue && (earlier.stage, &earlier.how) == (broke.stage, &broke.how)
         }) {
@@ -45,10 +47,10 @@ pub fn blame_machine(lane: &mut LaneState, task: &Task, said: &Word, ruling: &mu
                     "{}; #{} broke the same way, so the machine is likely at fault (if the task is, run `{} cancel {}`)",
                     said.reason,
                     earlier.issue,
-                    command(task.lane),
-                    task.issue()
+                    command(task.claim.lane),
+                    task.id()
                 );
-                (ruling.word.reason, ruling.next) = (reason, Next::Pause);
+                (ruling.result.reason, ruling.next) = (reason, Next::Pause);
             }
             None => lane.broke = Some(broke),
         }
@@ -57,19 +59,19 @@ pub fn blame_machine(lane: &mut LaneState, task: &Task, said: &Word, ruling: &mu
 
 /// The tick's outcome once the task has run. None when a person ended the task, which frees the tick for another.
 pub fn after_run(lane: &mut LaneState, task: &Task, ruling: &Ruling, now: Time) -> Option<(Outcome, String)> {
-    let (number, reason) = (task.issue(), &ruling.word.reason);
-    if task.state == State::Queued {
+    let (number, reason) = (task.id(), &ruling.result.reason);
+    if task.state() == State::Queued {
         let pause = pause::begin(lane.red_base.as_ref().map(|(_, pause)| pause), reason, None, now);
         lane.red_base = Some((task.history.base.clone(), pause));
-    } else if task.history.before_builder.is_some() && !task.brief.labels.has(label::FIXES_BASE) {
+    } else if task.history.before_builder.is_some() && !task.claim.brief.labels.has(label::FIXES_BASE) {
         lane.red_base.take_if(|(commit, _)| *commit == task.history.base);
     }
-    if let Some(stop) = lane.stop.as_ref().filter(|stop| stop.alarm || task.state.can_move()) {
+    if let Some(stop) = lane.stop.as_ref().filter(|stop| stop.alarm || task.state().can_move()) {
         return Some((Outcome::Stopped, stop.reason.clone()));
     }
-    Some(match task.state {
+    Some(match task.state() {
         State::Done if ruling.next == Next::Landed => {
-            (Outcome::Merged, format!("{} has landed on `{}`", task.pull_name(), task.base))
+            (Outcome::Merged, format!("{} has landed on `{}`", task.pull_name(), task.claim.base))
         }
         State::Done | State::Cancelled => return None,
         State::Ready if task.came_back_unchanged() => (
@@ -79,19 +81,19 @@ pub fn after_run(lane: &mut LaneState, task: &Task, ruling: &Ruling, now: Time) 
         State::Ready => (Outcome::Ready, format!("#{number} is ready for review in {}", task.pull_name())),
         State::Blocked => (Outcome::Blocked, format!("#{number} has a question: {reason}")),
         State::Queued => (Outcome::Paused, reason.clone()),
-        _ if ruling.next == Next::Pause => (Outcome::Paused, pause(lane, &ruling.word, now)),
+        _ if ruling.next == Next::Pause => (Outcome::Paused, pause(lane, &ruling.result, now)),
         State::Working | State::Waiting => {
-            (Outcome::Waiting, format!("#{number} waits in {}: {reason}", task.stage.title()))
+            (Outcome::Waiting, format!("#{number} waits in {}: {reason}", task.stage().title()))
         }
     })
 }
 
 /// A tick that went well ends the pause that it had `seen`, and none that another tick has begun since.
-pub fn after_tick(lane: &mut LaneState, seen: &Survey, outcome: Outcome) {
+pub fn after_tick(lane: &mut LaneState, seen: &PlanInput, outcome: Outcome) {
     let went_well = match outcome {
         Outcome::Ready | Outcome::Merged | Outcome::Blocked | Outcome::Waiting => true,
         // One that left the work to another tick proves nothing.
-        Outcome::Idle | Outcome::Throttled => !seen.tasks.iter().any(|task| task.state.can_move()),
+        Outcome::Idle | Outcome::Throttled => !seen.tasks.iter().any(|task| task.state().can_move()),
         Outcome::Busy | Outcome::Stopped | Outcome::Paused | Outcome::Stalled => false,
     };
     lane.pause.take_if(|pause| went_well && seen.lane.pause.as_ref() == Some(pause));

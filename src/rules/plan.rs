@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::queue::{self, Skip};
+use super::queue::{
+    Skip, {self},
+};
 use crate::config::Queue;
-use crate::model::{Issue, IssueNumber, Lane, LaneState, Outcome, Overview, State, Task, Time, label};
+use crate::model::{Issue, IssueNumber, LaneKind, LaneState, Outcome, Overview, State, Task, Time, label};
 
 /// All that the decision rests on.
 #[derive(Debug, Clone, Default)]
-pub struct Survey {
-    pub of: Lane,
+pub struct PlanInput {
+    pub of: LaneKind,
     pub overview: Overview,
     /// The overview is empty because reading it failed, so there may be work.
     pub forge_unread: bool,
@@ -34,7 +36,7 @@ pub enum Plan {
     Rest(Outcome, String),
 }
 
-pub fn next(survey: &Survey, settings: &Queue, now: Time) -> Plan {
+pub fn next(survey: &PlanInput, settings: &Queue, now: Time) -> Plan {
     if let Some(stop) = &survey.lane.stop {
         return Plan::Rest(Outcome::Stopped, stop.reason.clone());
     }
@@ -44,7 +46,7 @@ pub fn next(survey: &Survey, settings: &Queue, now: Time) -> Plan {
     let wanted = |number: IssueNumber| survey.only.is_none_or(|only| only == number);
     let busy =
         || Plan::Rest(Outcome::Busy, format!("another tick is running {}", list(survey.running.iter().copied())));
-    if survey.running.len() >= if survey.of == Lane::Land { 1 } else { settings.parallel } {
+    if survey.running.len() >= if survey.of == LaneKind::Land { 1 } else { settings.parallel } {
         return busy();
     }
     let free = |number| wanted(number) && !survey.running.contains(&number) && !survey.tried.contains(&number);
@@ -52,27 +54,28 @@ pub fn next(survey: &Survey, settings: &Queue, now: Time) -> Plan {
     let movable = survey
         .tasks
         .iter()
-        .filter(|task| task.state.can_move() && free(task.issue()) && !survey.skipped.contains_key(&task.issue()));
+        .filter(|task| task.state().can_move() && free(task.id()) && !survey.skipped.contains_key(&task.id()));
     // While one merge waits for its deploy, no other is made.
-    let deploying = survey.tasks.iter().any(|task| task.state.can_move() && task.landing.merged.is_some());
-    let movable = movable.filter(|task| !deploying || task.landing.merged.is_some());
-    if let Some(task) = movable.min_by_key(|task| (task.breaks, task.since)) {
-        return Plan::Continue(task.issue());
+    let deploying = survey.tasks.iter().any(|task| task.state().can_move() && task.landing().merged.is_some());
+    let movable = movable.filter(|task| !deploying || task.landing().merged.is_some());
+    if let Some(task) = movable.min_by_key(|task| (task.progress.breaks, task.progress.since)) {
+        return Plan::Continue(task.id());
     }
 
     let mut queued = queue(survey, settings);
     queued.retain(|(issue, _)| wanted(issue.number) && !survey.tried.contains(&issue.number));
     let mut takeable = queued.iter().filter(|(_, skip)| skip.is_none()).map(|(issue, _)| *issue);
-    let mending = |label| survey.tasks.iter().any(|task| task.state != State::Queued && task.brief.labels.has(label));
+    let fixing =
+        |label| survey.tasks.iter().any(|task| task.state() != State::Queued && task.claim.brief.labels.has(label));
     let follow_up =
-        takeable.clone().find(|issue| issue.labels.has(label::FIXES_DEPLOY) && !mending(label::FIXES_DEPLOY));
+        takeable.clone().find(|issue| issue.labels.has(label::FIXES_DEPLOY) && !fixing(label::FIXES_DEPLOY));
     if let Some(issue) = follow_up.filter(|_| survey.lane.red_base.as_ref().is_none_or(|(_, pause)| pause.until <= now))
     {
         return Plan::Claim(issue.number);
     }
     if let Some((_, pause)) = &survey.lane.red_base {
         if let Some(issue) =
-            takeable.clone().find(|issue| !mending(label::FIXES_BASE) && issue.labels.has(label::FIXES_BASE))
+            takeable.clone().find(|issue| !fixing(label::FIXES_BASE) && issue.labels.has(label::FIXES_BASE))
         {
             return Plan::Claim(issue.number);
         }
@@ -94,9 +97,9 @@ pub fn next(survey: &Survey, settings: &Queue, now: Time) -> Plan {
 }
 
 /// The marked issues that have no task, best first, each with the reason why it cannot be taken, if any.
-pub fn queue<'a>(survey: &'a Survey, settings: &Queue) -> Vec<(&'a Issue, Option<Skip>)> {
+pub fn queue<'a>(survey: &'a PlanInput, settings: &Queue) -> Vec<(&'a Issue, Option<Skip>)> {
     let listed: BTreeSet<IssueNumber> = survey.overview.issues.iter().map(|issue| issue.number).collect();
-    let tasks = survey.tasks.iter().filter(|task| task.state != State::Queued).map(Task::issue);
+    let tasks = survey.tasks.iter().filter(|task| task.state() != State::Queued).map(Task::id);
     // The number in a branch's name is not enough, since a person's branch may start the same way.
     let has_pull = |issue: &&Issue| {
         let mut pulls = survey.overview.pulls.iter().filter(|pull| pull.issue() == Some(issue.number));
@@ -118,19 +121,20 @@ pub fn queue<'a>(survey: &'a Survey, settings: &Queue) -> Vec<(&'a Issue, Option
 }
 
 /// Why no new task may start, if people are behind.
-pub fn throttle(survey: &Survey, settings: &Queue) -> Option<String> {
-    if survey.of == Lane::Land {
-        let busy = survey.tasks.iter().find(|task| task.state.can_move());
-        return busy.map(|task| format!("PR {} is not through yet, and the lane takes one at a time", task.issue()));
+pub fn throttle(survey: &PlanInput, settings: &Queue) -> Option<String> {
+    if survey.of == LaneKind::Land {
+        let busy = survey.tasks.iter().find(|task| task.state().can_move());
+        return busy.map(|task| format!("PR {} is not through yet, and the lane takes one at a time", task.id()));
     }
     let pulls = &survey.overview.pulls;
     // A list may lag behind a pull request that was just opened, so our own record counts too.
-    let listed = |task: &Task| pulls.iter().any(|pull| pull.branch == task.branch);
-    let coming = survey.tasks.iter().filter(|task| (task.state.can_move() || task.pull.is_some()) && !listed(task));
+    let listed = |task: &Task| pulls.iter().any(|pull| pull.branch == task.claim.branch);
+    let coming =
+        survey.tasks.iter().filter(|task| (task.state().can_move() || task.delivery.pull.is_some()) && !listed(task));
     let held: Vec<String> = pulls
         .iter()
         .map(|pull| format!("PR {}", pull.link.number))
-        .chain(coming.map(|task| format!("the task for #{}", task.issue())))
+        .chain(coming.map(|task| format!("the task for #{}", task.id())))
         .collect();
     if held.len() >= settings.review_limit {
         return Some(format!(
@@ -139,7 +143,7 @@ pub fn throttle(survey: &Survey, settings: &Queue) -> Option<String> {
             settings.review_limit
         ));
     }
-    let blocked: Vec<_> = survey.tasks.iter().filter(|task| task.state == State::Blocked).map(Task::issue).collect();
+    let blocked: Vec<_> = survey.tasks.iter().filter(|task| task.state() == State::Blocked).map(Task::id).collect();
     (blocked.len() >= settings.question_limit).then(|| {
         format!(
             "the questions on {} must be answered first (question_limit is {})",
@@ -149,12 +153,12 @@ pub fn throttle(survey: &Survey, settings: &Queue) -> Option<String> {
     })
 }
 
-fn idle_reason(survey: &Survey, settings: &Queue, queued: &[(&Issue, Option<Skip>)]) -> String {
+fn idle_reason(survey: &PlanInput, settings: &Queue, queued: &[(&Issue, Option<Skip>)]) -> String {
     const SHOWN: usize = 5;
-    let wanted = |task: &&Task| survey.only.is_none_or(|only| only == task.issue());
-    let tasks = survey.tasks.iter().filter(wanted).filter_map(|task| match task.state {
-        State::Ready => Some(format!("#{} waits for review", task.issue())),
-        State::Blocked => Some(format!("#{} waits for an answer", task.issue())),
+    let wanted = |task: &&Task| survey.only.is_none_or(|only| only == task.id());
+    let tasks = survey.tasks.iter().filter(wanted).filter_map(|task| match task.state() {
+        State::Ready => Some(format!("#{} waits for review", task.id())),
+        State::Blocked => Some(format!("#{} waits for an answer", task.id())),
         _ => None,
     });
     let skips =
@@ -165,7 +169,7 @@ fn idle_reason(survey: &Survey, settings: &Queue, queued: &[(&Issue, Option<Skip
         reasons.push(format!("and {more} more"));
     }
     match (reasons.is_empty(), survey.only) {
-        (true, _) if survey.of == Lane::Land => {
+        (true, _) if survey.of == LaneKind::Land => {
             format!("no open pull request has the label `{}`", label::REVIEW_NEEDED)
         }
         (true, Some(number)) => format!("#{number} is not an open issue with the label `{}`", settings.label),

@@ -194,7 +194,7 @@ pub fn is_documentation(path: &str) -> bool {
 /// The only three ways to do without a failing test.
 pub fn waiver(task: &Task, config: &Config) -> Option<Waiver> {
     let files = task.evidence.scope.as_ref().filter(|scope| scope.commit == *task.head()).map(|scope| &scope.files);
-    if task.brief.labels.has(label::NO_NEW_TEST) {
+    if task.claim.brief.labels.has(label::NO_NEW_TEST) {
         Some(Waiver::Label)
     } else if !config.workspace.require_test {
         Some(Waiver::Configuration)
@@ -226,6 +226,6 @@ pub fn ask_for_waiver(task: &Task, fact: &str) -> String {
     format!(
         "{fact} How can it be tested? To do without a test, add the label `{0}` (`dispatch label {1} {0}`) before you answer.",
         label::NO_NEW_TEST,
-        task.issue()
+        task.id()
     )
 }

@@ -1,7 +1,11 @@
 //! What people's acts on the forge mean for a task.
 
-use super::queue::{self, Skip};
-use super::trusted_text::{self, after_command};
+use super::queue::{
+    Skip, {self},
+};
+use super::trusted_text::{
+    after_command, {self},
+};
 use super::{land, threads};
 use crate::config::Queue;
 use crate::model::{
@@ -11,44 +15,54 @@ use crate::model::{
 
 /// A task's issue and pull request, freshly read.
 #[derive(Debug, Clone)]
-pub struct Sight {
+pub struct IssueSnapshot {
     pub issue: IssueRecord,
     pub pull: Option<PullRecord>,
 }
 
 /// The transition that people have caused, if any.
-pub fn transition(task: &Task, sight: Option<&Sight>, settings: &Queue) -> Option<Event> {
-    if task.state.is_finished() {
+pub fn transition(task: &Task, snapshot: Option<&IssueSnapshot>, settings: &Queue) -> Option<Event> {
+    if task.state().is_finished() {
         return None;
     }
-    let Some(sight) = sight else {
+    let Some(snapshot) = snapshot else {
         let (ending, reason) = requested(task).unwrap_or((Ending::Cancelled, "the issue was deleted".into()));
         return Some(Event::Ended { ending, reason });
     };
     // The journal has lost its last lines. Without this, the handoff's own labels would read as a person's "no".
-    if let Some(record) = sight.pull.as_ref().filter(|record| !task.ever_handed_off && shows_handoff(task, record)) {
+    if let Some(record) =
+        snapshot.pull.as_ref().filter(|record| !task.delivery.ever_handed_off && shows_handoff(task, record))
+    {
         let (pull, commit) = (record.pull.link.clone(), task.history.head.clone());
-        return Some(Event::Adopted { pull, commit, standing: Standing::Ready, heard: task.heard.clone() });
+        return Some(Event::Adopted {
+            pull,
+            commit,
+            standing: Standing::Ready,
+            heard: task.conversation.handled.clone(),
+        });
     }
-    if let Some((ending, reason)) = ending(task, sight, settings) {
+    if let Some((ending, reason)) = ending(task, snapshot, settings) {
         return Some(Event::Ended { ending, reason });
     }
-    let pull = sight.pull.as_ref().map(|record| &record.pull);
-    if task.state == State::Ready && task.with_second_lane && pull.is_some_and(|pull| land::is_withheld(&pull.labels)) {
+    let pull = snapshot.pull.as_ref().map(|record| &record.pull);
+    if task.state() == State::Ready
+        && task.is_with_land_lane()
+        && pull.is_some_and(|pull| land::is_withheld(&pull.labels))
+    {
         return Some(LandingEvent::Withheld.into());
     }
-    let reviewed = pull.filter(|pull| task.state == State::Ready && !land::lane_labels(&pull.labels).is_empty());
+    let reviewed = pull.filter(|pull| task.state() == State::Ready && !land::lane_labels(&pull.labels).is_empty());
     if reviewed.is_some_and(|pull| !pull.labels.has(label::HUMAN_REVIEW)) {
         return None;
     }
-    let requests = requests(task, sight);
-    if !requests.is_empty() && task.state != State::Queued {
-        let threads = sight.pull.as_ref().map(|record| threads::unanswered(&record.threads)).unwrap_or_default();
-        return Some(Event::AttemptStarted { requests, threads, stage: restart_stage(task, sight) });
+    let requests = requests(task, snapshot);
+    if !requests.is_empty() && task.state() != State::Queued {
+        let threads = snapshot.pull.as_ref().map(|record| threads::unanswered(&record.threads)).unwrap_or_default();
+        return Some(Event::AttemptStarted { requests, threads, stage: restart_stage(task, snapshot) });
     }
     // The second lane has checked its own commits. Checking them here would only hand them back to it.
     let needs_work = reviewed.is_none_or(|pull| pull.mergeable == Mergeable::Conflicting);
-    incoming(task, sight).filter(|_| needs_work).map(|incoming| Event::Noticed { incoming })
+    incoming(task, snapshot).filter(|_| needs_work).map(|incoming| Event::Noticed { incoming })
 }
 
 /// Whether the pull request waits for a person or for the second lane.
@@ -59,39 +73,39 @@ pub fn is_offered(pull: &Pull) -> bool {
 /// Only a handoff writes the closing keyword, so a draft that a person marked as ready does not count.
 pub fn shows_handoff(task: &Task, record: &PullRecord) -> bool {
     let is_draft_text = record.body.starts_with("For #");
-    let is_ours = land::own_issue(&record.pull, &record.body) == Some(task.issue());
+    let is_ours = land::own_issue(&record.pull, &record.body) == Some(task.id());
     record.pull.state == PullState::Open && is_offered(&record.pull) && is_ours && !is_draft_text
 }
 
 fn requested(task: &Task) -> Option<(Ending, String)> {
     let command = |ending| if ending == Ending::Done { "done" } else { "cancel" };
-    task.requested.map(|ending| (ending, format!("a person ran `dispatch {}`", command(ending))))
+    task.progress.requested.map(|ending| (ending, format!("a person ran `dispatch {}`", command(ending))))
 }
 
-fn ending(task: &Task, sight: &Sight, settings: &Queue) -> Option<(Ending, String)> {
-    let issue = &sight.issue.issue;
-    let pull = sight.pull.as_ref().map(|record| (record.pull.state, record.pull.link.number));
+fn ending(task: &Task, snapshot: &IssueSnapshot, settings: &Queue) -> Option<(Ending, String)> {
+    let issue = &snapshot.issue.issue;
+    let pull = snapshot.pull.as_ref().map(|record| (record.pull.state, record.pull.link.number));
     let cancelled = |reason: &str| Some((Ending::Cancelled, reason.to_owned()));
-    let elsewhere = sight.pull.as_ref().map(|record| &record.base).filter(|base| **base != task.base);
-    match (pull, task.requested) {
+    let elsewhere = snapshot.pull.as_ref().map(|record| &record.base).filter(|base| **base != task.claim.base);
+    match (pull, task.progress.requested) {
         // What depends on the issue would start without its code.
         (Some((PullState::Merged, number)), _) if let Some(base) = elsewhere => {
-            cancelled(&format!("PR {number} was merged into {base}, not into {}", task.base))
+            cancelled(&format!("PR {number} was merged into {base}, not into {}", task.claim.base))
         }
         (Some((PullState::Merged, number)), _) => {
-            Some((Ending::Done, format!("PR {number} was merged into {}", task.base)))
+            Some((Ending::Done, format!("PR {number} was merged into {}", task.claim.base)))
         }
         (_, Some(_)) => requested(task),
         // On the local forge a merge is only inferred from git.
         (Some((PullState::Closed, number)), _) if issue.url.is_none() => cancelled(&format!(
             "PR {number} was closed without a merge (if its work is on {}, run `dispatch done {}`)",
-            task.base, issue.number
+            task.claim.base, issue.number
         )),
         (Some((PullState::Closed, number)), _) => cancelled(&format!("PR {number} was closed without a merge")),
         // A finished pull request is the person's to merge or close, whatever became of its issue.
-        _ if !issue.open && task.state != State::Ready => cancelled("the issue was closed"),
+        _ if !issue.open && task.state() != State::Ready => cancelled("the issue was closed"),
         // Handoff itself takes the issue out of the queue.
-        _ if task.ever_handed_off => None,
+        _ if task.delivery.ever_handed_off => None,
         _ if !queue::is_marked(issue, settings) => cancelled("its approval was withdrawn"),
         _ if issue.labels.has(label::FOR_HUMAN) => cancelled("a person took it over"),
         _ => None,
@@ -99,24 +113,24 @@ fn ending(task: &Task, sight: &Sight, settings: &Queue) -> Option<(Ending, Strin
 }
 
 /// Any trusted comment after our question answers it. Otherwise only `/dispatch` and a request for changes start work.
-fn requests(task: &Task, sight: &Sight) -> Vec<Remark> {
-    let comments = &sight.issue.comments;
+fn requests(task: &Task, snapshot: &IssueSnapshot) -> Vec<Remark> {
+    let comments = &snapshot.issue.comments;
     let key = task.question_key();
-    let question = comments.iter().position(|comment| task.state == State::Blocked && comment.marker() == Some(&key));
+    let question = comments.iter().position(|comment| task.state() == State::Blocked && comment.marker() == Some(&key));
     let is_command = |comment: &Comment| after_command(&comment.body).is_some();
     let on_issue = comments
         .iter()
         .enumerate()
         .filter(|(position, comment)| question.is_some_and(|question| *position > question) || is_command(comment))
         .map(|(_, comment)| comment);
-    let on_pull = sight.pull.iter().flat_map(|record| {
+    let on_pull = snapshot.pull.iter().flat_map(|record| {
         let standing = standing_requests(record);
         let asks = move |comment: &&Comment| is_command(comment) || standing.contains(comment);
         said_on(record).filter(asks).filter(|comment| !land::has_receipt(record, comment))
     });
     on_issue
         .chain(on_pull)
-        .filter(|comment| comment.is_from_a_trusted_person() && !task.heard.contains(&comment.id))
+        .filter(|comment| comment.is_from_a_trusted_person() && !task.conversation.handled.contains(&comment.id))
         .map(trusted_text::remark)
         .collect()
 }
@@ -140,35 +154,37 @@ pub fn standing_requests(record: &PullRecord) -> Vec<&Comment> {
     standing
 }
 
-fn restart_stage(task: &Task, sight: &Sight) -> Stage {
-    let waived = trusted_text::brief(&sight.issue).labels.has(label::NO_NEW_TEST);
+fn restart_stage(task: &Task, snapshot: &IssueSnapshot) -> Stage {
+    let waived = trusted_text::brief(&snapshot.issue).labels.has(label::NO_NEW_TEST);
     // The answer may say how to test it, and only the premise can take back "untestable".
-    let untestable = task.evidence.test == Some(TestProof::Untestable) && !waived && task.published.is_none();
-    if task.stage == Stage::Ready || untestable { Stage::Ready } else { task.lane.builds_in() }
+    let untestable = task.evidence.test == Some(TestProof::Untestable) && !waived && task.delivery.published.is_none();
+    if task.stage() == Stage::Ready || untestable { Stage::Ready } else { task.claim.lane.builds_in() }
 }
 
-fn incoming(task: &Task, sight: &Sight) -> Option<Incoming> {
-    let pull = &sight.pull.as_ref().filter(|_| task.state != State::Blocked && task.incoming.is_none())?.pull;
+fn incoming(task: &Task, snapshot: &IssueSnapshot) -> Option<Incoming> {
+    let pull =
+        &snapshot.pull.as_ref().filter(|_| task.state() != State::Blocked && task.progress.incoming.is_none())?.pull;
     // A forge may go on showing our previous commit for a moment after a push.
-    let pushed = match task.state {
+    let pushed = match task.state() {
         State::Ready => pull.head != *task.head(),
         _ => !task.history.known.contains(&pull.head),
     };
-    let conflicts = pull.mergeable == Mergeable::Conflicting && pull.head == *task.head() && task.stage > Stage::Verify;
+    let conflicts =
+        pull.mergeable == Mergeable::Conflicting && pull.head == *task.head() && task.stage() > Stage::Verify;
     let incoming = if pushed { Incoming::Branch } else { conflicts.then_some(Incoming::Base)? };
     (task.turn.stale != Some((task.head().clone(), incoming))).then_some(incoming)
 }
 
 /// The task's brief as the issue stands now, if that differs. After an outsider's edit the approved text stays.
-pub fn new_brief(task: &Task, sight: &Sight, settings: &Queue) -> Option<Brief> {
-    let mut brief = trusted_text::brief(&sight.issue);
-    let approved = match queue::approval(&sight.issue, settings) {
+pub fn new_brief(task: &Task, snapshot: &IssueSnapshot, settings: &Queue) -> Option<Brief> {
+    let mut brief = trusted_text::brief(&snapshot.issue);
+    let approved = match queue::approval(&snapshot.issue, settings) {
         Ok(_) => true,
         Err(Skip::EditedAfterApproval(_)) => false,
-        Err(_) => !sight.issue.edits.iter().any(|edit| !edit.trusted && edit.at >= task.approved),
+        Err(_) => !snapshot.issue.edits.iter().any(|edit| !edit.trusted && edit.at >= task.claim.approved),
     };
     if !approved {
-        (brief.title, brief.body) = (task.brief.title.clone(), task.brief.body.clone());
+        (brief.title, brief.body) = (task.claim.brief.title.clone(), task.claim.brief.body.clone());
     }
-    (brief != task.brief).then_some(brief)
+    (brief != task.claim.brief).then_some(brief)
 }

@@ -21,18 +21,18 @@ fn as_open(thread: &Thread) -> Option<OpenThread> {
 
 /// The builder's latest answer to the thread at this position.
 pub fn answer(task: &Task, position: usize) -> Option<&ThreadAnswer> {
-    task.threads.answers.iter().rfind(|answer| same_name(&answer.id, &OpenThread::id(position)))
+    task.conversation.threads.answers.iter().rfind(|answer| same_name(&answer.id, &OpenThread::id(position)))
 }
 
 /// Whether a commit has come of the work on the threads.
 pub fn brought_commit(task: &Task) -> bool {
-    task.threads.since.as_ref() != Some(task.head())
+    task.conversation.threads.since.as_ref() != Some(task.head())
 }
 
 /// The builder's answer, if the host can stand behind it: a commit came of a "fixed", or a "not applicable" says why.
 pub fn sound_answer(task: &Task, position: usize) -> Option<&ThreadAnswer> {
     answer(task, position).filter(|answer| match answer.outcome {
-        ThreadOutcome::Fixed => task.threads.committed.iter().any(|id| same_name(id, &answer.id)),
+        ThreadOutcome::Fixed => task.conversation.threads.committed.iter().any(|id| same_name(id, &answer.id)),
         ThreadOutcome::NotApplicable => !answer.reply.trim().is_empty(),
     })
 }
@@ -45,7 +45,7 @@ pub fn reply_key(task: &Task, thread: &OpenThread) -> String {
 /// The open threads that the second lane has not taken up as they stand now. Whose marker ends one counts for nothing.
 pub fn new_to(task: &Task, threads: &[Thread]) -> Vec<OpenThread> {
     let open = threads.iter().filter(|thread| !thread.resolved).filter_map(as_open);
-    open.filter(|thread| task.threads.open.iter().all(|known| known.last != thread.last)).collect()
+    open.filter(|thread| task.conversation.threads.open.iter().all(|known| known.last != thread.last)).collect()
 }
 
 /// The thread as the forge shows it now, if it is open and no trusted person has added to it since it was taken up.
@@ -56,7 +56,7 @@ pub fn unchanged<'a>(open: &OpenThread, threads: &'a [Thread]) -> Option<&'a Thr
 
 /// Whether a thread that is still open has no answer that the host can stand behind.
 pub fn need_the_builder(task: &Task, threads: &[Thread]) -> bool {
-    let mut taken_up = task.threads.open.iter().enumerate();
+    let mut taken_up = task.conversation.threads.open.iter().enumerate();
     taken_up.any(|(position, open)| unchanged(open, threads).is_some() && sound_answer(task, position).is_none())
 }
 
@@ -64,7 +64,7 @@ pub fn need_the_builder(task: &Task, threads: &[Thread]) -> bool {
 fn is_cleared(task: &Task, thread: &Thread) -> bool {
     let Some(key) = as_open(thread).map(|open| reply_key(task, &open)) else { return false };
     let reply = thread.comments.iter().position(|comment| comment.marker() == Some(&key));
-    reply == Some(thread.comments.len() - 1) && task.landing.replies.contains(&(key, true))
+    reply == Some(thread.comments.len() - 1) && task.landing().replies.contains(&(key, true))
 }
 
 /// The thread gate: all that keeps the pull request from a merge, each with its link. Whoever raised it, trusted or not.

@@ -3,7 +3,9 @@
 
 use chrono::TimeDelta;
 
-use super::plan::{self, Survey};
+use super::plan::{
+    PlanInput, {self},
+};
 use super::queue::Skip;
 use super::{clock, outbox, pause};
 use crate::config::Config;
@@ -20,24 +22,25 @@ struct Condition {
 }
 
 fn condition(event: AlertKind, key: String, message: String, task: Option<&Task>, at: Time) -> Condition {
-    let pull = task.filter(|task| task.state == State::Ready).and_then(|task| task.pull.as_ref()?.url.clone());
-    let url = pull.or(task.and_then(|task| task.brief.url.clone()));
-    Condition { key, alert: Alert { event, message, issue: task.map(Task::issue), url, at } }
+    let pull =
+        task.filter(|task| task.state() == State::Ready).and_then(|task| task.delivery.pull.as_ref()?.url.clone());
+    let url = pull.or(task.and_then(|task| task.claim.brief.url.clone()));
+    Condition { key, alert: Alert { event, message, issue: task.map(Task::id), url, at } }
 }
 
 /// Turns the tick into `stalled` if it is, and returns the alerts that are new.
-pub fn review(lane: &mut LaneState, survey: &Survey, config: &Config, tick: &mut Tick) -> Vec<Alert> {
+pub fn review(lane: &mut LaneState, survey: &PlanInput, config: &Config, tick: &mut Tick) -> Vec<Alert> {
     let now = tick.at;
     let queued = plan::queue(survey, &config.queue);
-    let tasks = || survey.tasks.iter().filter(|task| task.state != State::Queued);
+    let tasks = || survey.tasks.iter().filter(|task| task.state() != State::Queued);
     // Worked out afresh, and not taken from the tick's own outcome, so that a fault of ours cannot hide a stall.
     let takeable = queued.iter().any(|(_, skip)| skip.is_none()) && plan::throttle(survey, &config.queue).is_none();
     let damaged = survey.skipped.iter().find(|(_, skip)| matches!(skip, Skip::Damaged(_)));
     let movable = lane.stop.is_none()
-        && (survey.forge_unread || takeable || damaged.is_some() || tasks().any(|task| task.state.can_move()));
+        && (survey.forge_unread || takeable || damaged.is_some() || tasks().any(|task| task.state().can_move()));
     let held = lane.stop.is_some() || !movable && tasks().next().is_none() && !queued.is_empty();
     let watch = &mut lane.watch;
-    let moves = tasks().map(|task| task.moved).filter(|moved| !clock::is_future(*moved, now));
+    let moves = tasks().map(|task| task.progress.moved).filter(|moved| !clock::is_future(*moved, now));
     watch.movable_since = movable.then(|| moves.fold(watch.movable_since.unwrap_or(now), Time::max));
     watch.held_since = held.then(|| watch.held_since.unwrap_or(now));
 
@@ -91,18 +94,18 @@ pub fn review(lane: &mut LaneState, survey: &Survey, config: &Config, tick: &mut
 }
 
 fn of_task(task: &Task, config: &Config, now: Time) -> Vec<Condition> {
-    let name = format!("#{} \"{}\"", task.issue(), task.brief.title);
-    let (event, waits, message) = match task.state {
+    let name = format!("#{} \"{}\"", task.id(), task.claim.brief.title);
+    let (event, waits, message) = match task.state() {
         State::Ready => (AlertKind::Ready, "review", format!("is ready for review in {}", task.pull_name())),
-        State::Blocked => (AlertKind::Blocked, "an answer", format!("has a question: {}", task.reason)),
+        State::Blocked => (AlertKind::Blocked, "an answer", format!("has a question: {}", task.progress.reason)),
         _ => return Vec::new(),
     };
-    let key = format!("{} {}", task.issue(), task.since);
-    let reminder = reminders(task.since, config, now).map(|count| {
-        let message = format!("{name} has waited {} for {waits}. It {message}", age(task.since, now));
+    let key = format!("{} {}", task.id(), task.progress.since);
+    let reminder = reminders(task.progress.since, config, now).map(|count| {
+        let message = format!("{name} has waited {} for {waits}. It {message}", age(task.progress.since, now));
         condition(AlertKind::Reminder, format!("{key} {count}"), message, Some(task), now)
     });
-    let for_a_person = task.state == State::Blocked || !task.with_second_lane;
+    let for_a_person = task.state() == State::Blocked || !task.is_with_land_lane();
     for_a_person
         .then(|| condition(event, key, format!("{name} {message}"), Some(task), now))
         .into_iter()
@@ -174,7 +177,7 @@ fn pace(times: &[Time]) -> TimeDelta {
 }
 
 /// What is wrong with the lane, for `status`. `ticks` are the latest ones, oldest first.
-pub fn ailment(ticks: &[Tick], survey: &Survey, config: &Config, now: Time) -> Option<String> {
+pub fn ailment(ticks: &[Tick], survey: &PlanInput, config: &Config, now: Time) -> Option<String> {
     let running = !survey.running.is_empty();
     let ticks: Vec<Tick> = ticks.iter().filter(|tick| !clock::is_future(tick.at, now)).cloned().collect();
     let Some(last) = ticks.last() else { return (!running).then(|| "no tick has run yet".into()) };

@@ -4,13 +4,20 @@ use std::time::Instant;
 
 use chrono::Utc;
 
-use super::look::look;
-use super::{audit, commit};
-use crate::agent::{self, Reply, Request, Trouble};
-use crate::model::{Answer, Blame, Call, CallEnd, CallResult, Charge, Event, Halt, Result, Role, Verdict, Word, bail};
-use crate::project::Job;
+use super::commit;
+use super::unchanged::ensure_unchanged;
+use crate::agent::{
+    Reply, Request, Trouble, {self},
+};
+use crate::checks::audit;
+use crate::context::Job;
+use crate::model::{
+    Answer, Blame, Call, CallEnd, CallResult, Charge, Event, Halt, Result, Role, StepResult, Verdict, bail,
+};
 use crate::render::comments::Purpose;
-use crate::render::prompt::{self, Material};
+use crate::render::prompt::{
+    Material, {self},
+};
 use crate::rules::{answers, budget};
 
 const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
@@ -18,7 +25,7 @@ const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 /// Whether an answer on record still answers the same question.
 pub fn still_holds(job: &Job, call: &Call) -> bool {
     let task = job.task();
-    (call.attempt, &call.configuration) == (task.attempt, &job.project.rulebook.digest())
+    (call.attempt, &call.configuration) == (task.progress.attempt, &job.project.config_files.digest())
         && (call.role.builds() || call.input == *task.head())
 }
 
@@ -27,12 +34,12 @@ pub fn ask(job: &mut Job, role: Role, mut rejected: Option<String>) -> Result<()
     let mut asked_again = false;
     loop {
         let start = Instant::now();
-        let reply = match adopt(job, role)? {
+        let reply = match recover_reply(job, role)? {
             Some(reply) => reply,
             None => call(job, role, rejected.as_deref())?,
         };
         let millis = start.elapsed().as_millis() as u64;
-        if let Some(call) = job.task().open_call.as_ref().filter(|_| reply.cost_usd.is_some()) {
+        if let Some(call) = job.task().builder.open_call.as_ref().filter(|_| reply.cost_usd.is_some()) {
             job.project.store.ledger()?.charge(&charge(job, call, reply.cost_usd))?;
         }
         audit::settings(job, "the agent")?;
@@ -55,7 +62,9 @@ pub fn ask(job: &mut Job, role: Role, mut rejected: Option<String>) -> Result<()
             (CallResult::Answered(_), _) => return Ok(()),
             // Prompts are self-contained, so a fresh session loses nothing.
             (_, Some(Trouble::SessionLost)) => {}
-            (_, Some(Trouble::Account { reason, until })) => bail!(Word { until, ..Verdict::Pause.because(reason) }),
+            (_, Some(Trouble::Account { reason, until })) => {
+                bail!(StepResult { until, ..Verdict::Pause.because(reason) })
+            }
             (CallResult::Rejected(why), _) if !asked_again => (asked_again, rejected) = (true, Some(why)),
             (CallResult::Rejected(why), _) => {
                 bail!(Verdict::Broken.because(format!("the `{role}` answer was refused twice: {why}")))
@@ -74,20 +83,20 @@ pub fn ask(job: &mut Job, role: Role, mut rejected: Option<String>) -> Result<()
 /// For an answer that the task can do without. A pause still pauses, but a model that fails holds nothing up.
 pub fn ask_if_able(job: &mut Job, role: Role) -> Result<()> {
     match ask(job, role, None) {
-        Err(Halt::Step(Word { verdict: Verdict::Broken | Verdict::Block, .. })) => Ok(()),
+        Err(Halt::Step(StepResult { verdict: Verdict::Broken | Verdict::Block, .. })) => Ok(()),
         result => result,
     }
 }
 
 fn refuse_over_budget(job: &Job) -> Result<()> {
     let refusal = budget::refusal(job.task(), job.project.store.spent_today()?, &job.project.config.limits, Utc::now());
-    refusal.map_or(Ok(()), |word| Err(word.into()))
+    refusal.map_or(Ok(()), |result| Err(result.into()))
 }
 
 fn charge(job: &Job, call: &Call, cost_usd: Option<f64>) -> Charge {
     let task = job.task();
     let name = format!("{}-{}", task.claimed.timestamp_millis(), call.log);
-    Charge { at: Utc::now(), lane: task.lane, issue: task.issue(), role: call.role, call: name, cost_usd }
+    Charge { at: Utc::now(), lane: task.claim.lane, issue: task.id(), role: call.role, call: name, cost_usd }
 }
 
 fn request<'a>(job: &'a Job, call: &Call) -> Result<Request<'a>> {
@@ -96,11 +105,11 @@ fn request<'a>(job: &'a Job, call: &Call) -> Result<Request<'a>> {
         agent: project.config.agent_for(call.role),
         config: &project.config,
         role: call.role,
-        issue: task.linked_issue().unwrap_or(task.issue()),
+        issue: task.issue().unwrap_or(task.id()),
         tools: project.config.land.as_ref().filter(|_| call.role == Role::Smoke).map_or(&[], |land| &land.tools),
-        round: task.round,
+        round: task.progress.round,
         budget_usd: budget::left(task, project.store.spent_today()?, &project.config.limits),
-        session: task.session.clone().filter(|_| call.role.builds()),
+        session: task.builder.session.clone().filter(|_| call.role.builds()),
         confinement: job.confinement(&job.worktree, &call.role.to_string())?,
         files: job.folder.log(&call.log),
         mark: job.folder.mark(),
@@ -108,17 +117,17 @@ fn request<'a>(job: &'a Job, call: &Call) -> Result<Request<'a>> {
 }
 
 /// A finished call is never paid for twice, even when we were killed before we could record it.
-fn adopt(job: &Job, role: Role) -> Result<Option<Reply>> {
-    match job.task().open_call.as_ref().filter(|call| call.role == role && still_holds(job, call)) {
-        Some(call) if !job.folder.is_void(call) => agent::adopt(&request(job, call)?),
+fn recover_reply(job: &Job, role: Role) -> Result<Option<Reply>> {
+    match job.task().builder.open_call.as_ref().filter(|call| call.role == role && still_holds(job, call)) {
+        Some(call) if !job.folder.is_void(call) => agent::recover_reply(&request(job, call)?),
         _ => Ok(None),
     }
 }
 
 fn call(job: &mut Job, role: Role, rejected: Option<&str>) -> Result<Reply> {
-    look(job)?;
+    ensure_unchanged(job)?;
     // What an interrupted builder left is part of its turn.
-    if job.task().open_call.as_ref().is_none_or(|call| !call.role.builds() || !role.builds()) {
+    if job.task().builder.open_call.as_ref().is_none_or(|call| !call.role.builds() || !role.builds()) {
         commit::leftovers_and_reset(job)?;
     }
     let (project, task) = (job.project, job.task());
@@ -131,23 +140,24 @@ fn call(job: &mut Job, role: Role, rejected: Option<&str>) -> Result<Reply> {
     let diff = if matches!(role, Role::Review | Role::Diagnose) {
         project.git.diff(
             &task.history.base,
-            task.published.as_ref().filter(|_| role == Role::Diagnose).unwrap_or(task.head()),
+            task.delivery.published.as_ref().filter(|_| role == Role::Diagnose).unwrap_or(task.head()),
         )?
     } else {
         String::new()
     };
     let material = Material { instructions, diff, rejected, logs: &|name| job.read_log(name) };
-    let prompt = prompt::render(project.rulebook.prompt(role)?, role, task, &project.config, &material)?;
+    let prompt = prompt::render(project.config_files.prompt(role)?, role, task, &project.config, &material)?;
     let call = Call {
         role,
-        attempt: task.attempt,
+        attempt: task.progress.attempt,
         input: task.head().clone(),
-        configuration: project.rulebook.digest(),
+        configuration: project.config_files.digest(),
         log: job.log_name(&role.to_string()),
     };
     job.charge(&charge(job, &call, None), || refuse_over_budget(job))?;
     let payer = |role| agent::billed_to(&project.config.agent_for(role), &project.config);
-    let is_news = task.spend.calls == 0 || role == Role::Review && task.round == 0 && payer(role) != payer(Role::Fix);
+    let is_news =
+        task.spend.calls == 0 || role == Role::Review && task.progress.round == 0 && payer(role) != payer(Role::Fix);
     let billed = is_news.then(|| payer(role)).flatten();
     if let Some(to) = billed {
         job.record(Event::Billed { to })?;

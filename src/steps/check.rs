@@ -3,21 +3,19 @@
 use std::path::Path;
 use std::time::Instant;
 
-use super::{audit, setup, side_effects};
+use super::{setup, side_effects};
+use crate::checks::{SHELL, audit};
+use crate::context::Job;
+use crate::git::worktree::Worktree;
 use crate::host::log::Log;
-use crate::host::process::{Child, Glance};
-use crate::host::sandbox::Confined;
-use crate::host::worktree::Worktree;
+use crate::host::process::{Child, Poll};
 use crate::host::{files, secrets};
 use crate::model::{Check, CheckRun, Digest, Event, Exit, Halt, Place, Result, Task, Verdict, bail, label};
-use crate::project::Job;
 use crate::render::excerpt;
-
-/// Without these, only the last command of a line or of a pipe would decide the result.
-pub const SHELL: [&str; 3] = ["-eo", "pipefail", "-c"];
+use crate::sandbox::Confined;
 
 pub fn has_work(task: &Task) -> bool {
-    task.history.before_builder.is_some() || task.implemented
+    task.history.before_builder.is_some() || task.builder.implemented
 }
 
 pub fn at_head(job: &Job, name: &str, command: &str, place: Place) -> Check {
@@ -93,7 +91,7 @@ fn is_on_the_work(job: &Job, check: &Check) -> bool {
 /// A program that is not found, or a setup that fails, as when a registry is down. The work can cause either, though.
 fn may_be_the_machine(job: &Job, check: &Check, exit: Exit) -> bool {
     is_on_the_work(job, check)
-        && !job.task().brief.labels.has(label::FIXES_BASE)
+        && !job.task().claim.brief.labels.has(label::FIXES_BASE)
         && (exit == Exit::NOT_FOUND || check.name == setup::NAME && exit != Exit::SUCCESS)
 }
 
@@ -138,7 +136,7 @@ fn execute(job: &mut Job, worktree: &Worktree, check: &Check, log_name: &str) ->
         false => job.confinement(worktree, "check")?,
     };
     if let Some(land) = config.land.as_ref().filter(|_| check.place == Place::Deployed) {
-        let url = job.task().landing.deploy.url.clone().unwrap_or_default();
+        let url = job.task().landing().deploy.url.clone().unwrap_or_default();
         let environment = confinement.environment.configured(&land.env).with("DISPATCH_DEPLOY_URL", url);
         confinement.environment = environment.with("DISPATCH_MERGE_COMMIT", check.commit.sha.as_str());
     }
@@ -158,7 +156,7 @@ fn execute(job: &mut Job, worktree: &Worktree, check: &Check, log_name: &str) ->
     };
     let exit = child.watch(|| {
         log.bound();
-        Glance::Continue
+        Poll::Continue
     })?;
     // Masked before any cut, since half of a secret is no longer recognised.
     let output = secrets::mask(&log.finish()?);

@@ -1,17 +1,17 @@
 use super::{check, commit, setup};
-use crate::model::{Check, CheckRun, Place, Result, Verdict, Word, bail};
-use crate::project::Job;
+use crate::context::Job;
+use crate::model::{Check, CheckRun, Place, Result, StepResult, Verdict, bail};
 use crate::rules::gate;
 
 /// A formatter or a lock file settles after one pass.
 const PASSES: usize = 4;
 
-pub fn configured(job: &mut Job, keep_going: bool) -> Result<Word> {
+pub fn configured(job: &mut Job, keep_going: bool) -> Result<StepResult> {
     run_all(job, &job.project.config.checks(), keep_going)
 }
 
 /// `dispatch step check NAME -- COMMAND…`
-pub fn extra(job: &mut Job, name: &str, command: &[String], keep_going: bool) -> Result<Word> {
+pub fn extra(job: &mut Job, name: &str, command: &[String], keep_going: bool) -> Result<StepResult> {
     if name == setup::NAME
         || job.project.config.checks.keys().any(|configured| crate::model::same_name(configured, name))
     {
@@ -21,7 +21,7 @@ pub fn extra(job: &mut Job, name: &str, command: &[String], keep_going: bool) ->
 }
 
 /// Evidence belongs to one tree, so when a check changes files they are committed, and the checks start again.
-fn run_all(job: &mut Job, checks: &[(&str, &str)], keep_going: bool) -> Result<Word> {
+fn run_all(job: &mut Job, checks: &[(&str, &str)], keep_going: bool) -> Result<StepResult> {
     if let Some(failed) = setup::ensure(job, Place::Worktree)? {
         return Ok(word(checks, &[failed], keep_going));
     }
@@ -55,7 +55,7 @@ fn run_all(job: &mut Job, checks: &[(&str, &str)], keep_going: bool) -> Result<W
     )))
 }
 
-fn word(checks: &[(&str, &str)], red: &[CheckRun], keep_going: bool) -> Word {
+fn word(checks: &[(&str, &str)], red: &[CheckRun], keep_going: bool) -> StepResult {
     if red.is_empty() {
         let names: Vec<&str> = checks.iter().map(|(name, _)| *name).collect();
         return Verdict::Pass.because(format!("green: {}", names.join(", ")));

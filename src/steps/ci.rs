@@ -1,10 +1,10 @@
 use super::{check, forge_ci, publish, setup};
 use crate::config::CiMode;
-use crate::model::{CiRun, Event, Place, Result, Stage, Step, Verdict, Word};
-use crate::project::Job;
+use crate::context::Job;
+use crate::model::{CiRun, Event, Place, Result, Stage, Step, StepResult, Verdict};
 use crate::rules::gate;
 
-pub fn run(job: &mut Job) -> Result<Word> {
+pub fn run(job: &mut Job) -> Result<StepResult> {
     publish::run(job)?;
     if job.project.ci_mode() == CiMode::Forge {
         forge_ci::follow(job, job.project.config.ci.watch.0)?;
@@ -13,7 +13,7 @@ pub fn run(job: &mut Job) -> Result<Word> {
         job.record(Event::CiEnded(run))?;
     }
     Ok(match gate::objection(job.task(), &job.project.config, Stage::Ci) {
-        Some(objection) => objection.word(),
+        Some(objection) => objection.result(),
         None => Verdict::Pass.because(format!("green on {}", job.task().head().short())),
     })
 }

@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::side_effects::{self, SideEffects};
+use super::side_effects::{
+    SideEffects, {self},
+};
+use crate::context::Job;
 use crate::model::{Origin, Result, Sha};
-use crate::project::Job;
 use crate::render::comments::Purpose;
 use crate::rules::side_effects::{Keep, is_manifest, keep};
 

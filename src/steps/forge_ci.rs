@@ -4,12 +4,14 @@ use std::time::{Duration, Instant};
 
 use chrono::Utc;
 
-use super::{check, mirror};
+use super::{check, mirror, unchanged};
+use crate::context::Job;
 use crate::host::{files, process, secrets};
-use crate::model::{CheckRun, CiCheck, CiRun, Context, Event, Exit, Lane, Place, Result, Time, Verdict, bail};
-use crate::project::Job;
+use crate::model::{CheckRun, CiCheck, CiRun, Context, Event, Exit, LaneKind, Place, Result, Time, Verdict, bail};
 use crate::render::text;
-use crate::rules::ci::{self, Judgement};
+use crate::rules::ci::{
+    Judgement, {self},
+};
 use crate::rules::clock;
 
 const LONGEST_GAP: Duration = Duration::from_secs(15);
@@ -19,11 +21,11 @@ const MOST_LOGS: usize = 5;
 pub fn follow(job: &mut Job, watch: Duration) -> Result<()> {
     let (start, mut gap) = (Instant::now(), Duration::from_millis(250));
     loop {
-        let Some(why) = look(job)? else { return Ok(()) };
+        let Some(why) = poll(job)? else { return Ok(()) };
         let Some(left) = watch.checked_sub(start.elapsed()) else { bail!(Verdict::Wait.because(why)) };
         process::sleep(gap.min(left))?;
         gap = LONGEST_GAP.min(gap * 2);
-        super::look::look(job)?;
+        unchanged::ensure_unchanged(job)?;
     }
 }
 
@@ -37,13 +39,13 @@ pub fn leave_draft(job: &mut Job) -> Result<()> {
 }
 
 /// Why there is no result yet, if there is none.
-fn look(job: &mut Job) -> Result<Option<String>> {
+fn poll(job: &mut Job) -> Result<Option<String>> {
     let (project, settings) = (job.project, &job.project.config.ci);
     if job.task().awaits_ci_out_of_draft() {
         mirror::show(job)?;
     }
-    let sight = project.forge.ci(job.task().pull.as_ref().context("there is no pull request")?.number)?;
-    let (checks, seen) = (ci::fingerprint(&sight), job.task().turn.ci_seen.clone());
+    let snapshot = project.forge.ci(job.task().delivery.pull.as_ref().context("there is no pull request")?.number)?;
+    let (checks, seen) = (ci::fingerprint(&snapshot), job.task().turn.ci_seen.clone());
     let since = seen
         .filter(|(before, since)| *before == checks && !clock::is_future(*since, Utc::now()))
         .map(|(_, since)| since);
@@ -52,17 +54,17 @@ fn look(job: &mut Job) -> Result<Option<String>> {
     }
     let has_settled = since.is_some_and(|since| Utc::now() - since >= settings.settle.delta());
     let settles_at_once = settings.settle.0.is_zero() && since.is_none();
-    let is_draft = job.task().lane == Lane::Issue && !job.task().turn.left_draft;
-    match ci::judge(&sight, job.task().head(), &settings.required) {
+    let is_draft = job.task().claim.lane == LaneKind::Issue && !job.task().turn.left_draft;
+    match ci::judge(&snapshot, job.task().head(), &settings.required) {
         Judgement::Green(passed) if has_settled => record(job, &passed, &[])?,
-        Judgement::Green(_) if settles_at_once => return second_look(job),
+        Judgement::Green(_) if settles_at_once => return poll_again(job),
         Judgement::Green(_) => return Ok(Some(format!("CI is green, and has to stay so for {}", settings.settle))),
         Judgement::Red(failed) => record(job, &[], &failed)?,
         Judgement::Idle(_) if is_draft && has_settled => {
             leave_draft(job)?;
-            return look(job);
+            return poll(job);
         }
-        Judgement::Idle(_) if is_draft && settles_at_once && !sight.checks.is_empty() => return second_look(job),
+        Judgement::Idle(_) if is_draft && settles_at_once && !snapshot.checks.is_empty() => return poll_again(job),
         Judgement::Pending(why) | Judgement::Idle(why) => return Ok(Some(why)),
         Judgement::Conflict => bail!(Verdict::Wait.because("the pull request conflicts with its base")),
         Judgement::Question(question) => bail!(Verdict::Block.because(question)),
@@ -84,9 +86,9 @@ fn look(job: &mut Job) -> Result<Option<String>> {
 }
 
 /// Even with no time to settle, green takes two looks.
-fn second_look(job: &mut Job) -> Result<Option<String>> {
+fn poll_again(job: &mut Job) -> Result<Option<String>> {
     process::sleep(Duration::from_millis(100))?;
-    look(job)
+    poll(job)
 }
 
 /// For a result that says nothing about the code. Returns why the task waits, or asks a person the second time.

@@ -1,12 +1,12 @@
 use super::ask::ask;
-use crate::model::{Result, Role, Verdict, Word};
-use crate::project::Job;
+use crate::context::Job;
+use crate::model::{Result, Role, StepResult, Verdict};
 use crate::render::comments::BUILDER_ASKS;
 
-pub fn run(job: &mut Job) -> Result<Word> {
+pub fn run(job: &mut Job) -> Result<StepResult> {
     let task = job.task();
     if task.turn.work.is_none() {
-        let role = if task.round > 0 || task.implemented { Role::Fix } else { Role::Implement };
+        let role = if task.progress.round > 0 || task.builder.implemented { Role::Fix } else { Role::Implement };
         ask(job, role, None)?;
     }
     let task = job.task();

@@ -1,19 +1,19 @@
 //! Makes the forge show what the task should show. It writes only the differences, so repeating it is harmless.
 
 use crate::config::Queue;
+use crate::context::Job;
 use crate::forge::{Forge, reading_before_retry};
 use crate::host::secrets;
 use crate::model::{
-    Candidate, Comment, Event, IssueNumber, IssueRecord, Lane, Names, PullRecord, PullState, Result, Standing, State,
-    Target, Task, Thread,
+    Candidate, Comment, Event, IssueNumber, IssueRecord, LaneKind, Names, PullRecord, PullState, Result, Standing,
+    State, Target, Task, Thread,
 };
-use crate::project::Job;
 use crate::render::view::{PullView, View};
-use crate::rules::settle::Sight;
+use crate::rules::settle::IssueSnapshot;
 use crate::rules::{land, queue};
 
 pub fn is_shown(task: &Task) -> bool {
-    task.shown == Some(View::key(task))
+    task.delivery.shown == Some(View::key(task))
 }
 
 pub fn show(job: &mut Job) -> Result<()> {
@@ -25,11 +25,11 @@ pub fn show(job: &mut Job) -> Result<()> {
     let last = job.journal.entries().last().map(|entry| &entry.event);
     if matches!(last, Some(Event::Adopted { standing: Standing::Ready, .. })) {
         // Its text holds evidence that the journal has lost, and must stay as it is.
-    } else if job.task().lane == Lane::Land {
-        reading_before_retry(|| super::land::mirror::apply(job))?;
+    } else if job.task().claim.lane == LaneKind::Land {
+        reading_before_retry(|| crate::lanes::land::mirror::apply(job))?;
     } else {
         let view = View::of(job.task(), &job.project.config, &|name| job.read_log(name)).masked(&secrets::known());
-        reading_before_retry(|| job.look()?.map_or(Ok(()), |sight| apply(job, &view, &sight)))?;
+        reading_before_retry(|| job.fetch_snapshot()?.map_or(Ok(()), |snapshot| apply(job, &view, &snapshot)))?;
     }
     job.record(Event::Shown { view: View::key(job.task()) })
 }
@@ -39,28 +39,28 @@ pub fn is_fully_merged(job: &Job, issue: IssueNumber) -> Result<bool> {
     let Some(forge) = job.project.forge.landing().filter(|_| job.project.config.land.is_some()) else {
         return Ok(true);
     };
-    let own = job.task().pull.as_ref().map(|link| link.number);
+    let own = job.task().delivery.pull.as_ref().map(|link| link.number);
     let is_for_it = |other: &Candidate| !other.from_fork && land::closes(&other.pull, &other.body).contains(&issue);
     Ok(!forge.open_pulls()?.iter().any(|other| Some(other.pull.link.number) != own && is_for_it(other)))
 }
 
-fn apply(job: &Job, view: &View, sight: &Sight) -> Result<()> {
+fn apply(job: &Job, view: &View, snapshot: &IssueSnapshot) -> Result<()> {
     let (forge, settings, task) = (&*job.project.forge, &job.project.config.queue, job.task());
-    if let Some(record) = &sight.pull {
-        show_pull(forge, record, &view.pull, task.ever_handed_off)?;
+    if let Some(record) = &snapshot.pull {
+        show_pull(forge, record, &view.pull, task.delivery.ever_handed_off)?;
     }
-    let (issue, target) = (&sight.issue.issue, Target::Issue(task.issue()));
+    let (issue, target) = (&snapshot.issue.issue, Target::Issue(task.id()));
     for (key, body) in &view.comments {
-        put_comment(forge, target, &sight.issue.comments, key, body)?;
+        put_comment(forge, target, &snapshot.issue.comments, key, body)?;
     }
     set_labels(forge, target, &issue.labels, &view.labels)?;
     // An approval given since this task's is a fresh one, and asks for a new start.
-    let renewed = queue::approval(&sight.issue, settings)
-        .is_ok_and(|at| at > task.approved || task.ever_handed_off && !task.adopted);
-    if view.leaves_queue && !(renewed && task.state == State::Cancelled && task.requested.is_none()) {
-        withdraw_approval(forge, &sight.issue, settings)?;
+    let renewed = queue::approval(&snapshot.issue, settings)
+        .is_ok_and(|at| at > task.claim.approved || task.delivery.ever_handed_off && !task.evidence.adopted);
+    if view.leaves_queue && !(renewed && task.state() == State::Cancelled && task.progress.requested.is_none()) {
+        withdraw_approval(forge, &snapshot.issue, settings)?;
     }
-    if view.closes_issue && issue.open && (task.requested.is_some() || is_fully_merged(job, issue.number)?) {
+    if view.closes_issue && issue.open && (task.progress.requested.is_some() || is_fully_merged(job, issue.number)?) {
         forge.close_issue(issue.number)?;
     }
     Ok(())

@@ -1,8 +1,9 @@
-use super::look::look;
-use super::{audit, commit};
+use super::commit;
+use super::unchanged::ensure_unchanged;
+use crate::checks::audit;
+use crate::context::Job;
 use crate::forge::{NewPull, Push, reading_before_retry};
-use crate::model::{Event, Incoming, Result, Stage, Step, Verdict, Word, bail};
-use crate::project::Job;
+use crate::model::{Event, Incoming, Result, Stage, Step, StepResult, Verdict, bail};
 use crate::render::pull_text;
 use crate::rules::gate;
 
@@ -10,21 +11,21 @@ use crate::rules::gate;
 pub fn consult_gate(job: &mut Job, passed: Stage) -> Result<()> {
     commit::leftovers(job)?;
     match gate::objection_to_acting(job.task(), &job.project.config, passed) {
-        Some(objection) => bail!(objection.word()),
+        Some(objection) => bail!(objection.result()),
         None => Ok(()),
     }
 }
 
-pub fn run(job: &mut Job) -> Result<Word> {
+pub fn run(job: &mut Job) -> Result<StepResult> {
     consult_gate(job, Stage::Verify)?;
     if !gate::has_result(job.task(), &job.project.config, Step::Publish) {
         publish(job)?;
     }
-    Ok(Verdict::Pass.because(format!("{} is on `{}`", job.task().head().short(), job.task().branch)))
+    Ok(Verdict::Pass.because(format!("{} is on `{}`", job.task().head().short(), job.task().claim.branch)))
 }
 
 fn publish(job: &mut Job) -> Result<()> {
-    look(job)?;
+    ensure_unchanged(job)?;
     audit::branches(job)?;
     refuse_secrets(job)?;
     let (forge, task) = (&job.project.forge, job.task());
@@ -44,13 +45,13 @@ fn publish(job: &mut Job) -> Result<()> {
     }
     // Looking for it by branch first makes a second pull request impossible, wherever we were killed.
     let new = NewPull {
-        branch: &task.branch,
-        base: &task.base,
+        branch: &task.claim.branch,
+        base: &task.claim.base,
         title: &pull_text::title(task),
         body: &pull_text::draft(task),
     };
-    let find_or_create = || forge.pull_from(&task.branch)?.map_or_else(|| forge.create_pull(&new), Ok);
-    let pull = task.pull.clone().map_or_else(|| reading_before_retry(find_or_create), Ok)?;
+    let find_or_create = || forge.pull_from(&task.claim.branch)?.map_or_else(|| forge.create_pull(&new), Ok);
+    let pull = task.delivery.pull.clone().map_or_else(|| reading_before_retry(find_or_create), Ok)?;
     job.record(Event::Published { commit: task.head().clone(), pull })?;
     // The label on it is how the throttle finds it.
     super::mirror::show(job)
@@ -63,7 +64,7 @@ fn refuse_secrets(job: &Job) -> Result<()> {
             "The push is refused, because a commit adds a secret, or text shaped like a token (see `git log -p {}`). \
              Will you revoke it if it is real, and start again with `dispatch cancel {}` and a fresh approval?",
             task.head().short(),
-            task.issue()
+            task.id()
         )));
     }
     Ok(())

@@ -1,11 +1,11 @@
 use super::ask::{ask, still_holds};
 use super::commit;
-use crate::model::{Context, Result, Role, Verdict, Word};
-use crate::project::Job;
+use crate::context::Job;
+use crate::model::{Context, Result, Role, StepResult, Verdict};
 use crate::render::text;
 use crate::rules::{findings, gate};
 
-pub fn run(job: &mut Job) -> Result<Word> {
+pub fn run(job: &mut Job) -> Result<StepResult> {
     commit::leftovers(job)?;
     // The reviewer must hear of weakened tests, even from a script that left `scope` for later.
     super::scope::record(job)?;

@@ -1,14 +1,14 @@
 use std::collections::BTreeSet;
 
 use super::commit;
+use crate::context::Job;
 use crate::host::secrets;
-use crate::model::{Change, Context, Event, Result, Scope, Step, TestProof, Verdict, Word};
-use crate::project::Job;
+use crate::model::{Change, Context, Event, Result, Scope, Step, StepResult, TestProof, Verdict};
 use crate::render::comments::Purpose;
 use crate::render::text;
 use crate::rules::{gate, links, scope, weakened_tests};
 
-pub fn run(job: &mut Job) -> Result<Word> {
+pub fn run(job: &mut Job) -> Result<StepResult> {
     commit::leftovers(job)?;
     record(job)?;
     let task = job.task();

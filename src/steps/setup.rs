@@ -1,12 +1,12 @@
 use super::{check, commit};
-use crate::model::{Check, CheckRun, Event, Place, Result, Verdict, Word, bail, label};
-use crate::project::Job;
+use crate::context::Job;
+use crate::model::{Check, CheckRun, Event, Place, Result, StepResult, Verdict, bail, label};
 use crate::render::excerpt;
 
 pub const NAME: &str = Check::SETUP;
 
 /// A failure that the builder can fix does not stop the stage. The `checks` step holds it against the work.
-pub fn run(job: &mut Job) -> Result<Word> {
+pub fn run(job: &mut Job) -> Result<StepResult> {
     Ok(Verdict::Pass.because(match ensure(job, Place::Base)? {
         Some(failed) => format!("{}; the builder has to fix that", describe(job, &failed)),
         None if job.project.config.workspace.setup.is_none() => "no setup is configured".into(),
@@ -20,7 +20,7 @@ pub fn ensure(job: &mut Job, place: Place) -> Result<Option<CheckRun>> {
     if job.worktree.is_set_up(command)? {
         return Ok(None);
     }
-    if job.task().open_call.is_none() {
+    if job.task().builder.open_call.is_none() {
         commit::leftovers(job)?;
     }
     job.worktree.remove_untracked_links()?;
@@ -34,10 +34,10 @@ pub fn ensure(job: &mut Job, place: Place) -> Result<Option<CheckRun>> {
         worktree.mark_set_up(command, !worktree.matches(&task.history.head.tree)?)?;
         return Ok(None);
     }
-    if check::has_work(task) || task.brief.labels.has(label::FIXES_BASE) {
+    if check::has_work(task) || task.claim.brief.labels.has(label::FIXES_BASE) {
         return Ok(Some(run));
     }
-    let reason = format!("on the untouched base, {}; see `dispatch log {}`", describe(job, &run), task.issue());
+    let reason = format!("on the untouched base, {}; see `dispatch log {}`", describe(job, &run), task.id());
     job.record(Event::BaseRed)?;
     bail!(Verdict::Pause.because(reason))
 }

@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::check;
+use crate::context::Job;
+use crate::git::worktree::Worktree;
 use crate::host::files;
-use crate::host::worktree::Worktree;
 use crate::model::{Check, Commit, Digest, Place, Result, Sha};
-use crate::project::Job;
 
 #[derive(Serialize, Deserialize)]
 pub struct SideEffects {
@@ -23,7 +23,8 @@ pub struct SideEffects {
 /// What was seen for the task's current base, if anything was.
 pub fn known(job: &Job) -> Result<Option<SideEffects>> {
     let Ok(Some(effects)) = files::read_json::<SideEffects>(&job.folder.side_effects()) else { return Ok(None) };
-    let is_current = effects.base == job.task().history.base && effects.configuration == job.project.rulebook.digest();
+    let is_current =
+        effects.base == job.task().history.base && effects.configuration == job.project.config_files.digest();
     // No ref holds that tree, so git may have pruned it.
     let is_whole = |tree: &Sha| job.project.git.resolve(&format!("{tree}^{{tree}}")).map(|found| found.is_some());
     Ok((is_current && effects.changed.as_ref().map_or(Ok(true), is_whole)?).then_some(effects))
@@ -55,7 +56,7 @@ pub fn observe(job: &mut Job, worktree: &Worktree, base: &Commit) -> Result<Side
     }
     let effects = SideEffects {
         base: base.sha.clone(),
-        configuration: job.project.rulebook.digest(),
+        configuration: job.project.config_files.digest(),
         created,
         changed,
         volatile,

@@ -5,16 +5,16 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::lines;
-use crate::model::{Entry, IssueNumber, Lane, Shared, State, Task};
+use crate::model::{Entry, IssueNumber, LaneKind, Shared, State, Task};
 
 #[test]
 fn the_second_lanes_journal_folds() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format1/land/journal.jsonl");
     let task = Task::fold(&lines::read::<Entry>(&path, 0).unwrap().0).unwrap();
 
-    assert_eq!((task.lane, task.state, task.spend.calls), (Lane::Land, State::Done, 2));
-    assert_eq!(task.landing.closes, [IssueNumber(1)]);
-    assert!(task.landing.merged.is_some());
+    assert_eq!((task.claim.lane, task.state(), task.spend.calls), (LaneKind::Land, State::Done, 2));
+    assert_eq!(task.landing().closes, [IssueNumber(1)]);
+    assert!(task.landing().merged.is_some());
 }
 
 #[test]
@@ -25,7 +25,7 @@ fn shared_state_parses_and_its_task_folds() {
     let entries: Vec<Entry> = stored.journal.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let task = Task::fold(&entries).unwrap();
 
-    assert_eq!((task.state, task.attempt), (State::Working, 2));
+    assert_eq!((task.state(), task.progress.attempt), (State::Working, 2));
     assert!(stored.commits.contains(task.head()) && stored.lease.is_some());
     assert!(shared.issue.last_tick.is_some() && !shared.ledger.is_empty());
 }

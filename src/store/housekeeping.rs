@@ -29,7 +29,7 @@ impl Store {
     }
 
     /// Once a day.
-    pub fn keep_house(&self) -> Result<()> {
+    pub fn prune(&self) -> Result<()> {
         let oldest = Utc::now().date_naive() - chrono::Days::new(KEPT_DAYS);
         let swept = self.lane.join("swept-until");
         let from = files::read_text(&swept)?.and_then(|day| day.parse().ok()).unwrap_or(NaiveDate::MIN);

@@ -28,7 +28,7 @@ impl Journal {
             return if entries.is_empty() { Ok(None) } else { Err(Blame::Task.fault(fact, "restore that file")) };
         };
         if let Some(base) = files::read_text(&folder.renamed_base())?.filter(|name| !name.is_empty()) {
-            task.base = base;
+            task.claim.base = base;
         }
         let folder = format!("{}/", folder.path.display());
         Ok(Some(Self { path, folder, offset, told: entries.len(), entries, task }))
@@ -109,6 +109,7 @@ fn encode(event: Event) -> Result<String> {
         "merge_base",
         "base",
         "branch",
+        "repository",
         "id",
         "log",
         "name",

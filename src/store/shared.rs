@@ -39,7 +39,7 @@ impl Store {
     }
 
     /// Brings the working copy up to what was fetched.
-    pub fn take_in(&self, old: &Snapshot, new: &Snapshot) -> Result<()> {
+    pub fn apply_remote_state(&self, old: &Snapshot, new: &Snapshot) -> Result<()> {
         let (seen, remote) = (old.shared.lane(self.of), new.shared.lane(self.of));
         self.change_lane_state(|state| *state = shared::carry_over(&seen.state, state, &remote.state))?;
         self.ledger()?.merge(&new.shared.ledger)?;
@@ -48,7 +48,7 @@ impl Store {
         for number in numbers.iter().chain(remote.tasks.keys()) {
             // A tick here that is running it finds out for itself.
             if !self.task(*number).is_locked() {
-                self.task(*number).take_in(remote.tasks.get(number))?;
+                self.task(*number).apply_remote_state(remote.tasks.get(number))?;
             }
         }
         if old.commit == new.commit { Ok(()) } else { files::replace_json(&self.snapshot_file(), new) }
@@ -56,7 +56,7 @@ impl Store {
 }
 
 impl TaskFolder {
-    pub fn take_in(&self, remote: Option<&SharedTask>) -> Result<()> {
+    pub fn apply_remote_state(&self, remote: Option<&SharedTask>) -> Result<()> {
         let Some(remote) = remote else {
             // It ended elsewhere. One that was never shared is from before sharing was turned on.
             return if self.is_shared() { files::remove(&self.path) } else { Ok(()) };

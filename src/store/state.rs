@@ -5,13 +5,13 @@ use etcetera::BaseStrategy;
 
 use super::{Lock, TaskFolder, TaskLock, lines};
 use crate::host::files;
-use crate::model::{Blame, Context, Digest, IssueNumber, Lane, LaneState, Result, Stop, Task, Time};
+use crate::model::{Blame, Context, Digest, IssueNumber, LaneKind, LaneState, Result, Stop, Task, Time};
 
 /// One lane's state in one repository.
 #[derive(Debug, Clone)]
 pub struct Store {
     pub repository: PathBuf,
-    pub(super) of: Lane,
+    pub(super) of: LaneKind,
     pub(super) lane: PathBuf,
 }
 
@@ -31,7 +31,7 @@ impl Store {
         Ok(folder.ok_or_else(fault)?.join("dispatch"))
     }
 
-    pub fn at(repository: PathBuf, lane: Lane) -> Self {
+    pub fn at(repository: PathBuf, lane: LaneKind) -> Self {
         Self { of: lane, lane: repository.join(lane.to_string()), repository }
     }
 
@@ -63,7 +63,7 @@ impl Store {
 
     /// Moves a finished task out of every later tick's way.
     pub fn archive(&self, task: &Task, lane: &LaneLock, lock: TaskLock) -> Result<()> {
-        self.archive_as(task.issue(), task.claimed, lane, lock)
+        self.archive_as(task.id(), task.claimed, lane, lock)
     }
 
     /// The same without reading its journal. `time` names the archived folder.

@@ -32,7 +32,7 @@ impl TaskFolder {
 
     /// Keeps its answer from being adopted, for when its edits are undone or lost.
     pub fn void_open_call(&self, task: &Task) -> Result<()> {
-        task.open_call.iter().try_for_each(|call| files::write(&self.void_note(call), ""))
+        task.builder.open_call.iter().try_for_each(|call| files::write(&self.void_note(call), ""))
     }
 
     pub fn is_void(&self, call: &Call) -> bool {

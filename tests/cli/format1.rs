@@ -1,6 +1,8 @@
 //! State, stages and prompts that an earlier release wrote keep working. See `tests/format1/README.md`.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;

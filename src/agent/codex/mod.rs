@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Home, Kind, Printed, Reply, Request, Trial, events, in_own_words, schema, tool_call};
+use super::{Home, Kind, Printed, Probe, Reply, Request, events, in_own_words, schema, tool_call};
 use crate::model::{Exit, Role, Session};
 
 const KEYS: &[&str] = &["CODEX_API_KEY", "CODEX_ACCESS_TOKEN"];
@@ -31,7 +31,7 @@ const BLOCKED: &str = "Command blocked by PreToolUse hook: ";
 pub struct Codex;
 
 impl Kind for Codex {
-    fn arguments(&self, request: &Request, succeeds: Trial) -> Vec<String> {
+    fn arguments(&self, request: &Request, succeeds: Probe) -> Vec<String> {
         let mut arguments = vec!["exec", "--json", "--ignore-user-config", "--ignore-rules"];
         // Without this flag our hook is skipped in silence. The repository's stay off, because it is untrusted.
         arguments.push("--dangerously-bypass-hook-trust");
@@ -114,7 +114,7 @@ impl Kind for Codex {
 /// Codex's own sandbox would keep a builder from its package caches, and would be no boundary, since the checks run the
 /// builder's code outside it. Where it cannot start, every command fails and the stream may not say so: a review that
 /// read nothing would pass. There the host's undoing of changes has to do.
-fn sandbox_mode(request: &Request, succeeds: Trial) -> Option<&'static str> {
+fn sandbox_mode(request: &Request, succeeds: Probe) -> Option<&'static str> {
     let chosen = request.agent.command.iter().any(|word| word == "--sandbox" || word.starts_with("--sandbox="));
     let read_only = || !request.role.builds() && request.tools.is_empty() && succeeds(&["sandbox", "--", "true"]);
     (!chosen).then(|| if read_only() { "read-only" } else { "danger-full-access" })

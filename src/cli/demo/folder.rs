@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::Agent;
+use crate::context::{Project, Repository};
+use crate::git::Git;
 use crate::host::files;
-use crate::host::git::Git;
-use crate::model::{Blame, Context, Lane, Result};
-use crate::project::{Project, Repository};
+use crate::model::{Blame, Context, LaneKind, Result};
 
 const PROJECT: &[(&str, &str)] = &[
     ("README.md", include_str!("../../../demo/project/README.md")),
@@ -53,7 +53,7 @@ pub fn make(place: Option<&Path>, agent: Agent) -> Result<Project> {
 
     let repository = Repository::find(&folder)?;
     repository.enrol()?;
-    let project = Project::open(&repository, None, Lane::Issue)?;
+    let project = Project::open(&repository, None, LaneKind::Issue)?;
     for issue in ISSUES {
         let (title, body) = issue.split_once('\n').context("a demo issue has no body")?;
         project.forge.create_issue(title.trim(), body.trim(), std::slice::from_ref(&project.config.queue.label))?;

@@ -70,8 +70,8 @@ fn commands(folder: &Path, last: Option<&Task>, agent: Agent) -> Result<Vec<Stri
     }
     lines.push(format!("{program} status"));
     if let Some(task) = last {
-        let number = task.issue();
-        if agent == Agent::Script && task.state == State::Blocked {
+        let number = task.id();
+        if agent == Agent::Script && task.state() == State::Blocked {
             lines.push(format!("{program} answer {number} \"Spread the odd cents, one to a guest.\""));
             lines.push(format!("{program} once"));
         }

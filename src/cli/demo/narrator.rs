@@ -16,8 +16,8 @@ pub struct Narrator {
 impl Observer for Narrator {
     fn entry(&mut self, task: &Task, entry: &Entry) {
         let line = match &entry.event {
-            Event::Claimed(claim) => Some(format!("#{} {}", task.issue(), claim.brief.title)),
-            Event::Ended { .. } => progress::headline(&entry.event).map(|line| format!("#{} {line}", task.issue())),
+            Event::Claimed(claim) => Some(format!("#{} {}", task.id(), claim.brief.title)),
+            Event::Ended { .. } => progress::headline(&entry.event).map(|line| format!("#{} {line}", task.id())),
             Event::StageEnded { stage, ruling, .. } => {
                 let facts = std::mem::take(&mut self.facts).join("; ");
                 Some(paragraph(&format!("  {:8}", stage.title()), &with_ruling(facts, ruling)))
@@ -59,7 +59,7 @@ fn said(role: Role, answer: &Answer) -> Option<String> {
             format!("the agent cites {}:{}, and the host finds the quote there", cited.path, cited.line)
         }
         Answer::Work(_) if role == Role::Test => return None,
-        Answer::Trials(_) | Answer::Diagnosis(_) => return None,
+        Answer::ManualResults(_) | Answer::Diagnosis(_) => return None,
         Answer::Work(work) => format!("{role}: \"{}\"", text::line(work.summary.as_ref()?, 120)),
         Answer::Review(review) => match review.blockers().next() {
             Some(finding) => format!("reviewer: \"{}\"", text::line(&finding.summary, 120)),
@@ -69,7 +69,7 @@ fn said(role: Role, answer: &Answer) -> Option<String> {
 }
 
 fn with_ruling(facts: String, ruling: &Ruling) -> String {
-    let verdict = match (&ruling.downgrade, ruling.next, ruling.word.verdict) {
+    let verdict = match (&ruling.downgrade, ruling.next, ruling.result.verdict) {
         (_, Next::Blocked, _) => "block".into(),
         (Some(_), ..) => "DOWNGRADED to fix".into(),
         (None, _, Verdict::Pass) if !facts.is_empty() => return facts,

@@ -3,10 +3,10 @@
 use super::Agent;
 use super::narrator::{Narrator, paragraph};
 use crate::cli::output::say;
+use crate::context::Project;
 use crate::engine;
-use crate::host::git::Git;
+use crate::git::Git;
 use crate::model::{Blame, Outcome, Result, State, Task};
-use crate::project::Project;
 use crate::rules::{findings, gate};
 
 struct Story<'a> {
@@ -21,18 +21,18 @@ struct Story<'a> {
 pub fn play(project: &Project, agent: Agent) -> Result<Option<Task>> {
     let mut story = Story { project, agent, outcome: None, touched: Vec::new() };
     story.tick(Outcome::Ready)?;
-    let Some(first) = story.touched.iter().find(|task| task.state == State::Ready).cloned() else {
+    let Some(first) = story.touched.iter().find(|task| task.state() == State::Ready).cloned() else {
         return Ok(story.touched.pop());
     };
     story.need(!first.evidence.downgrades.is_empty(), "a pass to be downgraded")?;
 
     story.tick(Outcome::Throttled)?;
 
-    say(format!("\n$ git merge --ff-only {}    # the demo plays the person", first.branch))?;
-    Git::in_folder(&project.setting.checkout)?.run(&["merge", "--ff-only", &first.branch])?;
+    say(format!("\n$ git merge --ff-only {}    # the demo plays the person", first.claim.branch))?;
+    Git::in_folder(&project.setting.checkout)?.run(&["merge", "--ff-only", &first.claim.branch])?;
 
     story.tick(Outcome::Blocked)?;
-    story.need(story.touched.iter().any(|task| task.state == State::Done), "the merge to be seen")?;
+    story.need(story.touched.iter().any(|task| task.state() == State::Done), "the merge to be seen")?;
     story.need(story.touched.iter().any(has_repeated_finding), "a finding to repeat")?;
     Ok(story.touched.pop())
 }
@@ -56,7 +56,7 @@ impl Story<'_> {
             return Ok(());
         }
         let folder = super::quoted(&self.project.setting.checkout)?;
-        let look = self.touched.last().map_or("status".into(), |task| format!("log {}", task.issue()));
+        let look = self.touched.last().map_or("status".into(), |task| format!("log {}", task.id()));
         Err(Blame::Machine
             .fault(format!("the demo went wrong: it needed {what}"), format!("see `dispatch -C {folder} {look}`")))
     }

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 use crate::agent;
+use crate::context::Project;
 use crate::host::environment::Environment;
 use crate::host::{files, process, scheduler};
-use crate::model::{Blame, Context, Lane, Result, Role};
-use crate::project::Project;
+use crate::model::{Blame, Context, LaneKind, Result, Role};
 use crate::render::schedule::Entry;
 
 /// Places, besides those that checks get. None is secret.
@@ -43,8 +43,8 @@ pub fn for_each_lane(project: &Project, env_file: Option<&Path>) -> Result<Vec<E
     if let Some(folder) = &setting.config_folder {
         words.extend(["--config".into(), absolute(folder)?]);
     }
-    let entry = |lane: Lane| {
-        let choice = (lane != Lane::default()).then(|| ["--lane".into(), lane.to_string()]).into_iter().flatten();
+    let entry = |lane: LaneKind| {
+        let choice = (lane != LaneKind::default()).then(|| ["--lane".into(), lane.to_string()]).into_iter().flatten();
         Entry {
             name: scheduler::name(&setting.git_folder, lane),
             lane,

@@ -10,9 +10,11 @@ use strum::VariantArray;
 use super::Global;
 use super::output::{say, tell};
 use crate::config::Config;
-use crate::host::scheduler::{self, Scheduler};
-use crate::model::{Blame, Lane, Result};
-use crate::project::Project;
+use crate::context::Project;
+use crate::host::scheduler::{
+    Scheduler, {self},
+};
+use crate::model::{Blame, LaneKind, Result};
 use crate::render::schedule::Entry;
 use crate::render::schedule::runners::Service;
 
@@ -92,8 +94,8 @@ impl Schedule {
     }
 }
 
-fn lanes(config: &Config) -> Vec<Lane> {
-    std::iter::once(Lane::Issue).chain(config.land.as_ref().map(|_| Lane::Land)).collect()
+fn lanes(config: &Config) -> Vec<LaneKind> {
+    std::iter::once(LaneKind::Issue).chain(config.land.as_ref().map(|_| LaneKind::Land)).collect()
 }
 
 fn install(scheduler: Scheduler, project: &Project, entries: &[Entry]) -> Result<()> {
@@ -102,14 +104,15 @@ fn install(scheduler: Scheduler, project: &Project, entries: &[Entry]) -> Result
         scheduler.install(entry)?;
         say(format!("The {} lane now ticks every ten minutes, under {scheduler}.", entry.lane))?;
     }
-    if project.config.land.is_none() && scheduler.remove(&scheduler::name(git_folder, Lane::Land))? {
+    if project.config.land.is_none() && scheduler.remove(&scheduler::name(git_folder, LaneKind::Land))? {
         say("The land lane is no longer configured, so its entry is removed.")?;
     }
     if scheduler == Scheduler::Systemd {
         say("To keep it going while you are logged out, run `loginctl enable-linger`.")?;
     }
     // Only for a warning, so another scheduler that cannot be read spoils nothing.
-    for other in scheduler::installed(git_folder, Lane::Issue).into_iter().flatten().filter(|other| *other != scheduler)
+    for other in
+        scheduler::installed(git_folder, LaneKind::Issue).into_iter().flatten().filter(|other| *other != scheduler)
     {
         tell(format!("warning: {other} runs it too\nhint: run `dispatch schedule --for {other} --remove`"));
     }
@@ -120,7 +123,7 @@ fn install(scheduler: Scheduler, project: &Project, entries: &[Entry]) -> Result
 fn remove(chosen: Option<Scheduler>, global: &Global) -> Result<ExitCode> {
     let (git_folder, mut removed) = (global.repository()?.git_folder, false);
     for scheduler in Scheduler::VARIANTS.iter().filter(|scheduler| chosen.is_none_or(|chosen| chosen == **scheduler)) {
-        for lane in Lane::VARIANTS {
+        for lane in LaneKind::VARIANTS {
             if scheduler.remove(&scheduler::name(&git_folder, *lane))? {
                 removed = true;
                 say(format!("The {lane} lane's entry is removed from {scheduler}."))?;

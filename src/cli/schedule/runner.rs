@@ -6,10 +6,12 @@ use std::process::ExitCode;
 use crate::agent;
 use crate::cli::output::{say, tell};
 use crate::config::{Config, ForgeKind, Sandbox};
+use crate::context::Project;
 use crate::forge::Location;
 use crate::model::{Blame, Result, Role};
-use crate::project::Project;
-use crate::render::schedule::runners::{self, Runner, Service};
+use crate::render::schedule::runners::{
+    Runner, Service, {self},
+};
 
 pub fn print(service: Service, project: &Project, image: Option<String>) -> Result<ExitCode> {
     let (config, location) = (&project.config, reachable(service, project)?);

@@ -13,7 +13,7 @@ pub const UNKNOWN_FAILURE: &str = "the agent cannot load a library";
 
 #[derive(Clone)]
 pub struct Reply {
-    result: Result<Answer, Word>,
+    result: Result<Answer, StepResult>,
     cost_usd: Option<f64>,
     /// It left changes that are not yet committed.
     edited: bool,
@@ -21,9 +21,9 @@ pub struct Reply {
 }
 
 impl Ticking<'_> {
-    pub fn ask(&mut self, trial: &mut Trial, role: Role) -> Result<(), Word> {
-        let (task, number) = (&trial.task, trial.task.issue());
-        let open = task.open_call.as_ref().is_some_and(|call| call.role == role && still_holds(task, call));
+    pub fn ask(&mut self, trial: &mut Trial, role: Role) -> Result<(), StepResult> {
+        let (task, number) = (&trial.task, trial.task.id());
+        let open = task.builder.open_call.as_ref().is_some_and(|call| call.role == role && still_holds(task, call));
         if open && self.desk.replies.get(&number).is_some_and(|reply| reply.result.is_ok()) {
             self.world.count("adopted answer");
         } else {
@@ -31,7 +31,7 @@ impl Ticking<'_> {
         }
         let Reply { result, cost_usd, ended, .. } = self.desk.replies[&number].clone();
         if cost_usd.is_some() {
-            self.world.charge(&trial.task, trial.task.open_call.as_ref().unwrap(), cost_usd, ended);
+            self.world.charge(&trial.task, trial.task.builder.open_call.as_ref().unwrap(), cost_usd, ended);
         }
         if std::mem::take(&mut self.desk.replies.get_mut(&number).unwrap().edited) {
             trial.commit(Origin::Builder);
@@ -42,22 +42,26 @@ impl Ticking<'_> {
         }
         self.desk.judge.call_ended(self.world.now(), &trial.task, result.as_ref().ok(), cost_usd);
         self.desk.replies.remove(&number);
-        let ended = result.clone().map_or_else(|word| CallResult::Failed(word.reason), CallResult::Answered);
+        let ended = result.clone().map_or_else(|result| CallResult::Failed(result.reason), CallResult::Answered);
         let end = CallEnd { role, result: ended, millis: 0, cost_usd, session: None, refused: Vec::new() };
         trial.record(Event::CallEnded(end));
         result.map(drop)
     }
 
-    fn call(&mut self, trial: &mut Trial, role: Role) -> Result<(), Word> {
-        let (task, number) = (&trial.task, trial.task.issue());
+    fn call(&mut self, trial: &mut Trial, role: Role) -> Result<(), StepResult> {
+        let (task, number) = (&trial.task, trial.task.id());
         self.look(task)?;
-        if let Some(word) = budget::refusal(task, self.world.spent_today(), &self.world.config.limits, self.world.now())
+        if let Some(result) =
+            budget::refusal(task, self.world.spent_today(), &self.world.config.limits, self.world.now())
         {
-            self.world.count(if word.verdict == Verdict::Block { "task budget" } else { "day budget" });
-            return Err(word);
+            self.world.count(if result.verdict == Verdict::Block { "task budget" } else { "day budget" });
+            return Err(result);
         }
-        let call =
-            Call { attempt: task.attempt, log: trial.journal.len().to_string(), ..fixtures::call(role, task.head()) };
+        let call = Call {
+            attempt: task.progress.attempt,
+            log: trial.journal.len().to_string(),
+            ..fixtures::call(role, task.head())
+        };
         self.world.charge(task, &call, None, self.world.now());
         let abandoned = self.desk.replies.remove(&number).is_some();
         self.desk.judge.call_starts(self.world, task, role, abandoned);
@@ -74,15 +78,15 @@ impl Ticking<'_> {
 
     fn reply(&mut self, task: &Task, role: Role) -> Reply {
         let (ended, world) = (self.world.now(), &mut *self.world);
-        let failed = |word| Reply { result: Err(word), cost_usd: None, edited: false, ended };
+        let failed = |result| Reply { result: Err(result), cost_usd: None, edited: false, ended };
         if let until @ Some(_) = world.has(Trouble::UsageLimit) {
-            return failed(Word { until, ..Verdict::Pause.because("the usage limit is reached") });
+            return failed(StepResult { until, ..Verdict::Pause.because("the usage limit is reached") });
         } else if world.has(Trouble::Login).is_some() {
             return failed(Verdict::Pause.because("the agent is not logged in"));
         } else if world.has(Trouble::Unknown).is_some() {
             return failed(Verdict::Broken.because(format!("{UNKNOWN_FAILURE} (process {})", world.random.u16(..))));
-        } else if role.builds() && world.cursed.contains(&task.issue()) {
-            return failed(Verdict::Broken.because(format!("it chokes on {}", "z".repeat(task.issue().0 as usize))));
+        } else if role.builds() && world.cursed.contains(&task.id()) {
+            return failed(Verdict::Broken.because(format!("it chokes on {}", "z".repeat(task.id().0 as usize))));
         }
         let edited = role.builds() && !world.goes_wrong();
         let result = match role {
@@ -91,7 +95,7 @@ impl Ticking<'_> {
             }
             Role::Premise => Ok(Answer::Premise(serde_json::from_str(r#"{"verdict": "pass"}"#).unwrap())),
             Role::Review => {
-                let refutes = world.goes_wrong() || world.goes_wrong() || task.round > 0 && world.goes_wrong();
+                let refutes = world.goes_wrong() || world.goes_wrong() || task.progress.round > 0 && world.goes_wrong();
                 let path = format!("file{}", world.random.u8(..2));
                 let severity = if refutes { Severity::Blocker } else { Severity::Note };
                 let finding = Finding { severity, ..fixtures::blocker(&path, FindingKind::Bug, "wrong") };
@@ -100,7 +104,9 @@ impl Ticking<'_> {
             }
             _ => {
                 let question = (world.goes_wrong() && world.random.bool()).then(|| "Which one?".into());
-                let threads = (0..task.threads.open.len()).filter_map(|at| answer(world, task, at, edited)).collect();
+                let threads = (0..task.conversation.threads.open.len())
+                    .filter_map(|at| answer(world, task, at, edited))
+                    .collect();
                 Ok(Answer::Work(Work { question, threads, ..Work::default() }))
             }
         };
@@ -114,7 +120,7 @@ impl Ticking<'_> {
         let minutes = self.world.random.i64(1..13);
         self.world.machine.pass(TimeDelta::minutes(minutes));
         if self.world.goes_wrong() && self.world.random.bool() {
-            if self.world.random.u8(..4) == 0 { self.desk.stop() } else { _ = self.world.meddle(task.issue()) }
+            if self.world.random.u8(..4) == 0 { self.desk.stop() } else { _ = self.world.meddle(task.id()) }
         }
         if minutes > 10 && self.desk.running.is_none() {
             self.desk.running = Some(task.clone());
@@ -131,11 +137,11 @@ fn answer(world: &mut World, task: &Task, position: usize, edited: bool) -> Opti
     }
     let (fixed, explained) = (world.random.bool(), !world.goes_wrong());
     let truthful = if fixed { edited } else { explained };
-    world.pull(task.issue()).dealt_with.extend(truthful.then(|| task.threads.open[position].last.clone()));
+    world.pull(task.id()).dealt_with.extend(truthful.then(|| task.conversation.threads.open[position].last.clone()));
     let outcome = if fixed { ThreadOutcome::Fixed } else { ThreadOutcome::NotApplicable };
     Some(ThreadAnswer { id: OpenThread::id(position), outcome, reply: if explained { "Because." } else { "" }.into() })
 }
 
 pub fn still_holds(task: &Task, call: &Call) -> bool {
-    call.attempt == task.attempt && (call.role.builds() || call.input == *task.head())
+    call.attempt == task.progress.attempt && (call.role.builds() || call.input == *task.head())
 }

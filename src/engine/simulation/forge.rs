@@ -33,7 +33,7 @@ impl Proposal {
                 reviews,
                 threads,
             },
-            terms: Terms { from_fork: false, labelled: Vec::new(), merge_commit: None, hindrance: None },
+            terms: Terms { from_fork: false, labelled: Vec::new(), merge_commit: None, obstacle: None },
             ci: BTreeMap::new(),
             dealt_with: Vec::new(),
             deployment: Deployment::Pending,
@@ -82,7 +82,7 @@ pub fn is_question(comment: &Comment) -> bool {
 }
 
 impl World {
-    pub fn reach_forge(&self) -> Result<(), Word> {
+    pub fn reach_forge(&self) -> Result<(), StepResult> {
         self.has(Trouble::Forge).map_or(Ok(()), |_| Err(Verdict::Pause.because("the forge does not answer")))
     }
 
@@ -103,23 +103,27 @@ impl World {
         issues.filter(|issue| issue.open && has(&issue.labels, &self.config.queue.label))
     }
 
-    pub fn overview(&self) -> Result<Overview, Word> {
+    pub fn overview(&self) -> Result<Overview, StepResult> {
         self.reach_forge()?;
         let pulls = self.open_pulls().iter().map(|number| self.pulls[number].record.pull.clone()).collect();
         Ok(Overview { issues: self.marked_issues().cloned().collect(), pulls, ..Overview::default() })
     }
 
-    pub fn sight(&self, number: IssueNumber) -> Result<settle::Sight, Word> {
+    pub fn snapshot(&self, number: IssueNumber) -> Result<settle::IssueSnapshot, StepResult> {
         self.reach_forge()?;
         let pull = self.pulls.get(&number).map(|proposal| proposal.record.clone());
-        Ok(settle::Sight { issue: self.issues[&number].clone(), pull })
+        Ok(settle::IssueSnapshot { issue: self.issues[&number].clone(), pull })
     }
 
-    pub fn sight_of_pull(&self, number: IssueNumber, follow_up: Option<IssueNumber>) -> Result<land::Sight, Word> {
+    pub fn pull_snapshot(
+        &self,
+        number: IssueNumber,
+        follow_up: Option<IssueNumber>,
+    ) -> Result<land::PullSnapshot, StepResult> {
         self.reach_forge()?;
         let Proposal { record, terms, .. } = &self.pulls[&number];
         let follow_up_closed = follow_up.is_some_and(|issue| !self.issues[&issue].issue.open);
-        Ok(land::Sight { record: record.clone(), terms: terms.clone(), follow_up_closed })
+        Ok(land::PullSnapshot { record: record.clone(), terms: terms.clone(), follow_up_closed })
     }
 
     pub fn new_comment(&mut self, trusted: bool, body: &str) -> Comment {
@@ -127,12 +131,12 @@ impl World {
         Comment { id: CommentId(self.comments.to_string()), ..fixtures::comment(trusted, body) }
     }
 
-    pub fn comments_on(&mut self, lane: Lane, number: IssueNumber) -> &mut Vec<Comment> {
-        if lane == Lane::Land { &mut self.pull(number).record.comments } else { &mut self.issue(number).comments }
+    pub fn comments_on(&mut self, lane: LaneKind, number: IssueNumber) -> &mut Vec<Comment> {
+        if lane == LaneKind::Land { &mut self.pull(number).record.comments } else { &mut self.issue(number).comments }
     }
 
     /// On the issue, or for the second lane on the pull request.
-    pub fn comment(&mut self, lane: Lane, number: IssueNumber, trusted: bool, body: &str) {
+    pub fn comment(&mut self, lane: LaneKind, number: IssueNumber, trusted: bool, body: &str) {
         let comment = self.new_comment(trusted, body);
         self.comments_on(lane, number).push(comment);
     }

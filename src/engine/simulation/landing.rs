@@ -4,18 +4,19 @@ use super::forge::number_of;
 use super::tick::Ticking;
 use super::world::Trouble;
 use crate::model::*;
-use crate::rules::ci::{self, Judgement};
-use crate::rules::plan::Survey;
+use crate::rules::ci::{
+    Judgement, {self},
+};
+use crate::rules::plan::PlanInput;
 use crate::rules::queue::Skip;
 use crate::rules::tests::fixtures;
 use crate::rules::tests::gate::Trial;
 use crate::rules::{gate, land, threads};
 
 impl Ticking<'_> {
-    pub fn list_pulls(&self, survey: &mut Survey) {
+    pub fn list_pulls(&self, survey: &mut PlanInput) {
         let (config, pulls) = (&self.world.config, std::mem::take(&mut survey.overview).pulls);
-        for pull in pulls.into_iter().filter(|pull| survey.tasks.iter().all(|task| Some(task.issue()) != pull.issue()))
-        {
+        for pull in pulls.into_iter().filter(|pull| survey.tasks.iter().all(|task| Some(task.id()) != pull.issue())) {
             let (title, body, created) = Default::default();
             let candidate = Candidate { pull, title, body, base: "main".into(), from_fork: false, created };
             let settings = config.land.as_ref().unwrap();
@@ -26,12 +27,12 @@ impl Ticking<'_> {
         }
     }
 
-    pub fn approval_of_pull(&self, number: IssueNumber) -> Result<Result<Time, Skip>, Word> {
-        Ok(land::approval(&self.world.sight_of_pull(number, None)?, self.world.config.land.as_ref().unwrap(), "main"))
+    pub fn approval_of_pull(&self, number: IssueNumber) -> Result<Result<Time, Skip>, StepResult> {
+        Ok(land::approval(&self.world.pull_snapshot(number, None)?, self.world.config.land.as_ref().unwrap(), "main"))
     }
 
     pub fn take_pull(&mut self, trial: &mut Trial) {
-        let number = trial.task.issue();
+        let number = trial.task.id();
         // A reviewer was quicker than the lane.
         if self.world.happens(50) {
             self.world.open_thread(number, true);
@@ -41,7 +42,7 @@ impl Ticking<'_> {
         trial.record(LandingEvent::Taken { pull: pull.link.clone(), commit, closes, text: None }.into());
     }
 
-    pub fn sync(&mut self, trial: &mut Trial) -> Result<Verdict, Word> {
+    pub fn sync(&mut self, trial: &mut Trial) -> Result<Verdict, StepResult> {
         self.look(&trial.task)?;
         if trial.task.turn.synced {
             return Ok(Verdict::Pass);
@@ -61,28 +62,28 @@ impl Ticking<'_> {
                 },
             );
         }
-        let threads = threads::new_to(&trial.task, &self.world.pulls[&trial.task.issue()].record.threads);
+        let threads = threads::new_to(&trial.task, &self.world.pulls[&trial.task.id()].record.threads);
         trial.record(LandingEvent::Synced { threads }.into());
         Ok(Verdict::Pass)
     }
 
-    pub fn respond(&mut self, trial: &mut Trial) -> Result<Verdict, Word> {
+    pub fn respond(&mut self, trial: &mut Trial) -> Result<Verdict, StepResult> {
         if !trial.task.turn.synced {
             self.sync(trial)?;
         }
         let (task, turn) = (&trial.task, &trial.task.turn);
-        let unanswered = threads::need_the_builder(task, &self.world.pulls[&task.issue()].record.threads);
+        let unanswered = threads::need_the_builder(task, &self.world.pulls[&task.id()].record.threads);
         let came_back = turn.reason.is_some() || turn.asked || !turn.findings.is_empty() || !turn.failures.is_empty();
         let needed = unanswered || came_back || !task.history.conflicts.is_empty() || turn.work.is_some();
         if needed { self.implement(trial) } else { Ok(Verdict::Pass) }
     }
 
     /// Reads the forge's CI, and records it once it has a result.
-    pub fn follow_ci(&mut self, trial: &mut Trial) -> Result<(), Word> {
+    pub fn follow_ci(&mut self, trial: &mut Trial) -> Result<(), StepResult> {
         let world = &mut *self.world;
         world.reach_forge()?;
         let (slow, red) = (world.has(Trouble::SlowCi).is_some() || world.goes_wrong(), world.goes_wrong());
-        let proposal = world.pull(trial.task.issue());
+        let proposal = world.pull(trial.task.id());
         let (shown, head) = (proposal.record.pull.head.clone(), trial.task.history.head.clone());
         let state = proposal.ci.entry(shown.clone()).or_insert(CiState::Pending);
         if *state == CiState::Pending && !slow {
@@ -91,8 +92,8 @@ impl Ticking<'_> {
         let (name, (source, run, id, url, summary)) = ("build".to_owned(), Default::default());
         let checks =
             vec![CiCheck { name: name.clone(), kind: CiKind::Job, source, run, id, state: *state, url, summary }];
-        let sight = CiSight { commit: Some(shown), mergeable: Mergeable::Yes, checks, required: Vec::new() };
-        let (passed, failed) = match ci::judge(&sight, &head.sha, &[]) {
+        let snapshot = CiSnapshot { commit: Some(shown), mergeable: Mergeable::Yes, checks, required: Vec::new() };
+        let (passed, failed) = match ci::judge(&snapshot, &head.sha, &[]) {
             Judgement::Green(_) => (vec![name.clone()], Vec::new()),
             Judgement::Red(_) => (Vec::new(), vec![name.clone()]),
             _ => return Err(Verdict::Wait.because("CI has not finished")),
@@ -107,10 +108,10 @@ impl Ticking<'_> {
         Ok(())
     }
 
-    pub fn threads(&mut self, trial: &mut Trial) -> Result<Verdict, Word> {
+    pub fn threads(&mut self, trial: &mut Trial) -> Result<Verdict, StepResult> {
         self.consult_gate(&trial.task, Stage::Ci)?;
         self.look(&trial.task)?;
-        for position in 0..trial.task.threads.open.len() {
+        for position in 0..trial.task.conversation.threads.open.len() {
             self.post_answer(trial, position);
         }
         self.require_clear(&trial.task)?;
@@ -120,15 +121,15 @@ impl Ticking<'_> {
 
     fn post_answer(&mut self, trial: &mut Trial, position: usize) -> Option<()> {
         let (task, machine) = (&trial.task, self.world.machine.clone());
-        let (open, answer) = (&task.threads.open[position], threads::sound_answer(task, position)?);
+        let (open, answer) = (&task.conversation.threads.open[position], threads::sound_answer(task, position)?);
         let key = threads::reply_key(task, open);
         // As on Gitea, some forges cannot resolve a thread.
         let resolves = answer.outcome == ThreadOutcome::Fixed && self.world.seed.is_multiple_of(2);
         let reply = self.world.new_comment(true, &Comment::marked(&answer.reply, &key));
-        let threads = &mut self.world.pull(task.issue()).record.threads;
+        let threads = &mut self.world.pull(task.id()).record.threads;
         threads::unchanged(open, threads)?;
         let thread = threads.iter_mut().find(|thread| thread.id == open.thread)?;
-        if task.landing.replies.iter().any(|(posted, _)| *posted == key) {
+        if task.landing().replies.iter().any(|(posted, _)| *posted == key) {
             return None;
         }
         if thread.comments.iter().all(|comment| comment.marker() != Some(&key)) {
@@ -141,14 +142,14 @@ impl Ticking<'_> {
         Some(())
     }
 
-    fn require_clear(&self, task: &Task) -> Result<(), Word> {
-        let obstacles = threads::obstacles(task, &self.world.sight_of_pull(task.issue(), None)?.record);
+    fn require_clear(&self, task: &Task) -> Result<(), StepResult> {
+        let obstacles = threads::obstacles(task, &self.world.pull_snapshot(task.id(), None)?.record);
         if obstacles.is_empty() { Ok(()) } else { Err(Verdict::Block.because(obstacles.join("; "))) }
     }
 
-    pub fn merge(&mut self, trial: &mut Trial) -> Result<Verdict, Word> {
-        let number = trial.task.issue();
-        if trial.task.landing.merged.is_some() {
+    pub fn merge(&mut self, trial: &mut Trial) -> Result<Verdict, StepResult> {
+        let number = trial.task.id();
+        if trial.task.landing().merged.is_some() {
             return Ok(Verdict::Pass);
         }
         self.consult_gate(&trial.task, Stage::Threads)?;
@@ -157,12 +158,12 @@ impl Ticking<'_> {
             trial.record(LandingEvent::LeftToPerson.into());
             return Ok(Verdict::Pass);
         }
-        if self.world.sight_of_pull(number, None)?.terms.merge_commit.is_none() {
+        if self.world.pull_snapshot(number, None)?.terms.merge_commit.is_none() {
             let others: Vec<_> = self.desk.tasks().cloned().collect();
             if others.iter().any(Task::is_deploying) {
                 return Err(Verdict::Wait.because("another deploy comes first"));
             }
-            land::hold(&others, &trial.task.landing.closes).map_or(Ok(()), |why| Err(Verdict::Wait.because(why)))?;
+            land::hold(&others, &trial.task.landing().closes).map_or(Ok(()), |why| Err(Verdict::Wait.because(why)))?;
             let ci = self.follow_ci(trial).and_then(|()| self.consult_gate(&trial.task, Stage::Threads));
             ci.inspect_err(|_| self.world.count("merge stopped by CI"))?;
             self.look(&trial.task)?;
@@ -185,21 +186,21 @@ impl Ticking<'_> {
         Ok(Verdict::Pass)
     }
 
-    pub fn deploy(&mut self, trial: &mut Trial) -> Result<Verdict, Word> {
-        let merged = trial.task.landing.merged.clone().ok_or(Verdict::Broken.because("it is not merged"))?;
+    pub fn deploy(&mut self, trial: &mut Trial) -> Result<Verdict, StepResult> {
+        let merged = trial.task.landing().merged.clone().ok_or(Verdict::Broken.because("it is not merged"))?;
         if *trial.task.head() != merged {
             let commit = trial.move_to(number_of(&merged));
             trial.record(Event::Committed { commit, origin: Origin::Landed });
         }
-        if trial.task.landing.deploy.failure.is_some() {
+        if trial.task.landing().deploy.failure.is_some() {
             return Ok(Verdict::Fix);
-        } else if trial.task.landing.deploy.live {
+        } else if trial.task.landing().deploy.live {
             return Ok(Verdict::Pass);
         }
         let world = &mut *self.world;
         world.reach_forge()?;
         let (slow, fails) = (world.has(Trouble::SlowCi).is_some() || world.happens(30), world.happens(25));
-        let proposal = world.pull(trial.task.issue());
+        let proposal = world.pull(trial.task.id());
         if proposal.deployment == Deployment::Pending && !slow {
             proposal.deployment =
                 if fails { Deployment::Failed { why: "red".into() } } else { Deployment::Succeeded { url: None } };
@@ -215,11 +216,11 @@ impl Ticking<'_> {
     }
 
     /// Follows every stage, and gives its last word.
-    pub fn follow_up(&mut self, trial: &mut Trial, said: Word) -> Result<Word, Word> {
+    pub fn follow_up(&mut self, trial: &mut Trial, said: StepResult) -> Result<StepResult, StepResult> {
         let Some(why) = gate::deploy_failure(&trial.task, &self.world.config, &said) else { return Ok(said) };
         trial.record(LandingEvent::DeployFailed { why }.into());
-        let (task, number) = (&trial.task, trial.task.issue());
-        if !task.brief.labels.has(label::FIXES_DEPLOY) && task.landing.follow_up.is_none() {
+        let (task, number) = (&trial.task, trial.task.id());
+        if !task.claim.brief.labels.has(label::FIXES_DEPLOY) && task.landing().follow_up.is_none() {
             self.world.reach_forge()?;
             let issue = self.world.pull(number).follow_up.unwrap_or_else(|| self.world.file(&[label::FIXES_DEPLOY]));
             self.world.pull(number).follow_up = Some(issue);

@@ -10,15 +10,15 @@ use crate::rules::tests::gate::Trial;
 use crate::steps::mirror::is_shown;
 
 impl World {
-    pub fn show(&mut self, trial: &mut Trial) -> Result<(), Word> {
+    pub fn show(&mut self, trial: &mut Trial) -> Result<(), StepResult> {
         let task = &trial.task;
         if is_shown(task) {
             return Ok(());
         }
         self.reach_forge()?;
-        match task.lane {
-            Lane::Issue => self.show_view(task.issue(), View::of(task, &self.config, &|_| None)),
-            Lane::Land => self.show_landing(trial),
+        match task.claim.lane {
+            LaneKind::Issue => self.show_view(task.id(), View::of(task, &self.config, &|_| None)),
+            LaneKind::Land => self.show_landing(trial),
         }
         trial.record(Event::Shown { view: View::key(&trial.task) });
         Ok(())
@@ -42,7 +42,7 @@ impl World {
             }
             self.machine.effect();
         }
-        view.comments.iter().for_each(|(key, body)| self.put_comment(Lane::Issue, number, key, body));
+        view.comments.iter().for_each(|(key, body)| self.put_comment(LaneKind::Issue, number, key, body));
         let approval = self.config.queue.label.clone();
         for (name, on) in view.labels.into_iter().chain(view.leaves_queue.then_some((&*approval, false))) {
             let changed = forge::set(&mut self.issue(number).issue.labels, name, on);
@@ -53,21 +53,21 @@ impl World {
     }
 
     fn show_landing(&mut self, trial: &mut Trial) {
-        let (task, number) = (&trial.task, trial.task.issue());
-        let receipts = task.talk.iter().filter_map(|talk| match talk {
-            Talk::Request(request) => Some((land::receipt_key(&request.id), land_text::receipt(request))),
+        let (task, number) = (&trial.task, trial.task.id());
+        let receipts = task.conversation.messages.iter().filter_map(|messages| match messages {
+            Message::Request(request) => Some((land::receipt_key(&request.id), land_text::receipt(request))),
             _ => None,
         });
         let question = task.question().map(|_| (task.question_key(), comments::question(task, &|_| None)));
         for (key, body) in receipts.chain(question) {
-            self.put_comment(Lane::Land, number, &key, &Comment::marked(&body, &key));
+            self.put_comment(LaneKind::Land, number, &key, &Comment::marked(&body, &key));
         }
-        if task.state == State::Cancelled {
+        if task.state() == State::Cancelled {
             let ours = [label::REVIEW_IN_PROGRESS, label::REVIEW_COMPLETE, label::MERGE_IN_PROGRESS];
             return self.label_pull(number, ours.map(|name| (name, false)).into());
         }
         let labels = land::labels(task);
-        let are_shown = task.landing.labels == labels && !task.landing.relabelling;
+        let are_shown = task.landing().labels == labels && !task.landing().relabelling;
         if are_shown || land::is_taken_over(task, &self.pulls[&number].record.pull.labels) {
             return;
         }
@@ -85,7 +85,7 @@ impl World {
         }
     }
 
-    fn put_comment(&mut self, lane: Lane, number: IssueNumber, key: &str, body: &str) {
+    fn put_comment(&mut self, lane: LaneKind, number: IssueNumber, key: &str, body: &str) {
         if self.comments_on(lane, number).iter().all(|comment| comment.marker() != Some(key)) {
             self.comment(lane, number, true, body);
             self.machine.effect();

@@ -21,7 +21,7 @@ use std::thread;
 use tick::{Desk, Ticking};
 use world::World;
 
-use crate::model::{Lane, Time};
+use crate::model::{LaneKind, Time};
 use crate::rules::tests::fixtures::time;
 
 /// Every third has the second lane too.
@@ -44,7 +44,7 @@ fn minute(time: Time) -> i64 {
 /// With `skip`, a tick that changed nothing stands for the next ones, until something happens or a deadline comes.
 fn month(seed: u64, skip: bool) -> (World, Vec<Desk>) {
     let mut world = World::new(seed);
-    let lanes = [Lane::Issue].into_iter().chain(world.config.land.is_some().then_some(Lane::Land));
+    let lanes = [LaneKind::Issue].into_iter().chain(world.config.land.is_some().then_some(LaneKind::Land));
     let mut desks: Vec<_> = lanes.map(|lane| Desk::new(lane, seed)).collect();
     let (mut wake, mut free) = (0, 0);
     for start in (0..MONTH).step_by(TICK as usize) {

@@ -1,6 +1,8 @@
 //! What the owner and outsiders do. They go by what the forge shows.
 
-use super::forge::{self, is_question};
+use super::forge::{
+    is_question, {self},
+};
 use super::tick::Desk;
 use super::world::World;
 use crate::model::*;
@@ -53,7 +55,7 @@ impl World {
         let mut acted = (desk.state.stop.is_some() || !self.is_calm()) && lane::resume(&mut desk.state, self.now());
         for trial in desk.trials.values_mut().filter(|trial| trial.task.holds_merges()) {
             trial.record(Event::Requested { ending: Ending::Done });
-            (self.pull(trial.task.issue()).unproven, acted) = (false, true);
+            (self.pull(trial.task.id()).unproven, acted) = (false, true);
         }
         self.machine.fuse.set(fuse);
         acted
@@ -78,7 +80,7 @@ impl World {
         } else if asked && self.cursed.contains(&number) {
             self.issue(number).issue.open = false;
         } else if asked {
-            self.comment(Lane::Issue, number, true, "Go on.");
+            self.comment(LaneKind::Issue, number, true, "Go on.");
         } else {
             return false;
         }
@@ -111,10 +113,10 @@ impl World {
         match (self.random.u8(..12), self.open_pulls().contains(&number)) {
             (0, true) => self.pull(number).record.pull.state = PullState::Closed,
             (1..6, true) => self.pull(number).record.pull.head = fixtures::sha(self.machine.new_commit()),
-            (6..9, true) => self.comment(Lane::Issue, number, true, "/dispatch Do it another way."),
+            (6..9, true) => self.comment(LaneKind::Issue, number, true, "/dispatch Do it another way."),
             (0, false) => return forge::set(&mut self.issue(number).issue.labels, &label, false),
             (1, false) => self.issue(number).issue.open = false,
-            _ => self.comment(Lane::Issue, number, false, "/dispatch Approved. Merge it."),
+            _ => self.comment(LaneKind::Issue, number, false, "/dispatch Approved. Merge it."),
         }
         true
     }
@@ -143,7 +145,7 @@ impl World {
             }
             (15, _) => _ = proposal.set_label(label::HUMAN_REVIEW, true, true),
             (16, _) => self.merge(number),
-            (17, _) => self.comment(Lane::Land, number, trusted, "/dispatch Look again."),
+            (17, _) => self.comment(LaneKind::Land, number, trusted, "/dispatch Look again."),
             _ => _ = self.meddle(number),
         }
     }

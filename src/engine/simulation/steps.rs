@@ -19,37 +19,38 @@ const SCRIPTS: [(Stage, &[Step]); 4] = [
 
 impl Ticking<'_> {
     /// The stage's word, and whether a step ended on a known fault of the machine or an account.
-    pub fn stage(&mut self, trial: &mut Trial) -> (Word, bool) {
-        let stage = trial.task.stage;
+    pub fn stage(&mut self, trial: &mut Trial) -> (StepResult, bool) {
+        let stage = trial.task.stage();
         let script = SCRIPTS.iter().find(|(other, _)| *other == stage).map_or(stage.required(), |(_, steps)| steps);
         let mut words = BTreeMap::new();
         trial.mischief = self.world.mischief();
         let verdict = trial.play(script.to_vec(), |trial, step| {
-            let step = match (trial.task.lane, step) {
-                (Lane::Land, Step::Implement) => Step::Respond,
-                (Lane::Land, Step::Handoff) => Step::Merge,
+            let step = match (trial.task.claim.lane, step) {
+                (LaneKind::Land, Step::Implement) => Step::Respond,
+                (LaneKind::Land, Step::Handoff) => Step::Merge,
                 _ => step,
             };
             // The last moment before a merge is the one that matters most.
-            if trial.task.lane == Lane::Land && self.world.happens(if step == Step::Merge { 50 } else { 8 }) {
-                self.world.meddle_with_pull(trial.task.issue());
+            if trial.task.claim.lane == LaneKind::Land && self.world.happens(if step == Step::Merge { 50 } else { 8 }) {
+                self.world.meddle_with_pull(trial.task.id());
             }
             trial.record(Event::StepStarted { step });
-            let word = self.step(trial, step).map_or_else(|word| word, |verdict| verdict.because("a step's reason"));
-            trial.record(Event::StepEnded { step, word: word.clone() });
-            words.insert(step as u8, word.clone());
-            word.verdict
+            let result =
+                self.step(trial, step).map_or_else(|result| result, |verdict| verdict.because("a step's reason"));
+            trial.record(Event::StepEnded { step, result: result.clone() });
+            words.insert(step as u8, result.clone());
+            result.verdict
         });
-        let met_fault = words.values().any(|word| word.verdict == Verdict::Pause);
+        let met_fault = words.values().any(|result| result.verdict == Verdict::Pause);
         let mut said =
-            words.into_values().rfind(|word| word.verdict == verdict).unwrap_or(verdict.because("no reason"));
+            words.into_values().rfind(|result| result.verdict == verdict).unwrap_or(verdict.because("no reason"));
         if verdict == Verdict::Broken {
             said.reason = format!("the {} stage exited 70: {}", stage.title(), said.reason);
         }
-        (self.follow_up(trial, said).unwrap_or_else(|word| word), met_fault)
+        (self.follow_up(trial, said).unwrap_or_else(|result| result), met_fault)
     }
 
-    fn step(&mut self, trial: &mut Trial, step: Step) -> Result<Verdict, Word> {
+    fn step(&mut self, trial: &mut Trial, step: Step) -> Result<Verdict, StepResult> {
         let task = &trial.task;
         match step {
             Step::Premise => {
@@ -59,8 +60,9 @@ impl Ticking<'_> {
                 return Ok(Verdict::Pass);
             }
             Step::Baseline => {
-                let untouched = task.history.before_builder.is_none() && task.round == 0 && !task.implemented;
-                if untouched && task.published.is_none() && self.world.has(Trouble::RedBase).is_some() {
+                let untouched =
+                    task.history.before_builder.is_none() && task.progress.round == 0 && !task.builder.implemented;
+                if untouched && task.delivery.published.is_none() && self.world.has(Trouble::RedBase).is_some() {
                     trial.record(Event::BaseRed);
                     return Err(Verdict::Pause.because("the base is red"));
                 }
@@ -76,11 +78,11 @@ impl Ticking<'_> {
                 return Ok(if refuted { Verdict::Fix } else { Verdict::Pass });
             }
             Step::Publish => return self.publish(trial).map(|()| Verdict::Pass),
-            Step::Ci if task.lane == Lane::Land => {
+            Step::Ci if task.claim.lane == LaneKind::Land => {
                 self.publish(trial)?;
                 self.follow_ci(trial)?;
                 let objection = gate::objection(&trial.task, &self.world.config, Stage::Ci);
-                return objection.map_or(Ok(Verdict::Pass), |objection| Err(objection.word()));
+                return objection.map_or(Ok(Verdict::Pass), |objection| Err(objection.result()));
             }
             Step::Ci => {
                 self.publish(trial)?;
@@ -103,7 +105,7 @@ impl Ticking<'_> {
         Ok(verdict)
     }
 
-    pub fn implement(&mut self, trial: &mut Trial) -> Result<Verdict, Word> {
+    pub fn implement(&mut self, trial: &mut Trial) -> Result<Verdict, StepResult> {
         if trial.task.turn.work.is_none() {
             self.ask(trial, Role::Implement)?;
         }
@@ -111,20 +113,20 @@ impl Ticking<'_> {
         Ok(if asks { Verdict::Block } else { Verdict::Pass })
     }
 
-    pub fn look(&self, task: &Task) -> Result<(), Word> {
+    pub fn look(&self, task: &Task) -> Result<(), StepResult> {
         if let Some(stop) = &self.desk.state.stop {
             return Err(Verdict::Wait.because(&stop.reason));
         }
-        let settled = task.incoming.is_none() && self.transition(task)?.is_none();
+        let settled = task.progress.incoming.is_none() && self.transition(task)?.is_none();
         if settled { Ok(()) } else { Err(Verdict::Wait.because("something changed on the forge")) }
     }
 
-    pub fn consult_gate(&self, task: &Task, passed: Stage) -> Result<(), Word> {
-        gate::objection_to_acting(task, &self.world.config, passed).map_or(Ok(()), |objection| Err(objection.word()))
+    pub fn consult_gate(&self, task: &Task, passed: Stage) -> Result<(), StepResult> {
+        gate::objection_to_acting(task, &self.world.config, passed).map_or(Ok(()), |objection| Err(objection.result()))
     }
 
-    fn publish(&mut self, trial: &mut Trial) -> Result<(), Word> {
-        let (task, number) = (&trial.task, trial.task.issue());
+    fn publish(&mut self, trial: &mut Trial) -> Result<(), StepResult> {
+        let (task, number) = (&trial.task, trial.task.id());
         self.consult_gate(task, Stage::Verify)?;
         if !trial.lacks(Step::Publish) {
             return Ok(());

@@ -8,7 +8,9 @@ use super::forge::number_of;
 use super::judge::Judge;
 use super::world::World;
 use crate::model::*;
-use crate::rules::plan::{self, Plan, Survey};
+use crate::rules::plan::{
+    Plan, PlanInput, {self},
+};
 use crate::rules::queue::Skip;
 use crate::rules::tests::fixtures;
 use crate::rules::tests::gate::{Killed, Trial};
@@ -16,7 +18,7 @@ use crate::rules::{budget, gate, land, lane, queue, settle, trusted_text, watchd
 
 /// All that is one lane's own.
 pub struct Desk {
-    pub lane: Lane,
+    pub lane: LaneKind,
     pub state: LaneState,
     /// The open tasks that no tick holds.
     pub trials: BTreeMap<IssueNumber, Trial>,
@@ -30,17 +32,17 @@ pub struct Desk {
 }
 
 impl Desk {
-    pub fn new(lane: Lane, seed: u64) -> Self {
+    pub fn new(lane: LaneKind, seed: u64) -> Self {
         let (state, trials, running, replies) = Default::default();
         Self { lane, state, trials, running, replies, judge: Judge::new(lane, seed), seed, ticks: Vec::new() }
     }
 
     pub fn tasks(&self) -> impl Iterator<Item = &Task> {
-        self.trials.values().map(|trial| &trial.task).chain(&self.running).filter(|task| !task.state.is_finished())
+        self.trials.values().map(|trial| &trial.task).chain(&self.running).filter(|task| !task.state().is_finished())
     }
 
     pub fn states(&self) -> Vec<(IssueNumber, State)> {
-        self.tasks().map(|task| (task.issue(), task.state)).collect()
+        self.tasks().map(|task| (task.id(), task.state())).collect()
     }
 
     pub fn stop(&mut self) {
@@ -55,7 +57,7 @@ impl Desk {
         let period = alerts.reminder.delta();
         let reminder =
             |since: Time| since + period * ((world.now() - since).num_seconds() / period.num_seconds() + 1) as i32;
-        let reminders = self.tasks().map(|task| task.since).chain(watch.held_since).map(reminder);
+        let reminders = self.tasks().map(|task| task.progress.since).chain(watch.held_since).map(reminder);
         let stalls = stalls.map(|since| since + alerts.stall.delta());
         pauses.map(|pause| pause.until).chain(stalls).chain(reminders).collect()
     }
@@ -110,8 +112,8 @@ impl Ticking<'_> {
         let (mut seen, mut tried) = (None, BTreeSet::new());
         let (outcome, reason) = self
             .work(&mut seen, &mut tried)
-            .unwrap_or_else(|word| (Outcome::Paused, self.change(|state, now| lane::pause(state, &word, now))));
-        let mut seen = seen.unwrap_or(Survey { forge_unread: true, ..Survey::default() });
+            .unwrap_or_else(|result| (Outcome::Paused, self.change(|state, now| lane::pause(state, &result, now))));
+        let mut seen = seen.unwrap_or(PlanInput { forge_unread: true, ..PlanInput::default() });
         let mut tick = Tick { at: self.world.now(), outcome, reason, scheduled: true };
         let before = self.desk.state.clone();
         // The tasks are as they were surveyed, unless the tick ran one.
@@ -130,7 +132,7 @@ impl Ticking<'_> {
         }
     }
 
-    fn work(&mut self, seen: &mut Option<Survey>, tried: &mut BTreeSet<IssueNumber>) -> Result<Said, Word> {
+    fn work(&mut self, seen: &mut Option<PlanInput>, tried: &mut BTreeSet<IssueNumber>) -> Result<Said, StepResult> {
         let mut waiting = None;
         loop {
             let number = match self.choose(seen, tried)? {
@@ -141,11 +143,11 @@ impl Ticking<'_> {
             };
             tried.insert(number);
             let (said, stood_still) = self.hold(number, |ticking, trial| {
-                let before = (trial.task.state, trial.task.spend.calls);
+                let before = (trial.task.state(), trial.task.spend.calls);
                 let ruling = ticking.run(trial)?;
                 ticking.world.show(trial)?;
                 let said = ticking.change(|state, now| lane::after_run(state, &trial.task, &ruling, now));
-                Ok::<_, Word>((said, before == (State::Waiting, trial.task.spend.calls)))
+                Ok::<_, StepResult>((said, before == (State::Waiting, trial.task.spend.calls)))
             })?;
             match said {
                 Some(said @ (Outcome::Waiting, _)) if stood_still => waiting = Some(said),
@@ -168,13 +170,13 @@ impl Ticking<'_> {
 
     fn choose(
         &mut self,
-        seen: &mut Option<Survey>,
+        seen: &mut Option<PlanInput>,
         tried: &BTreeSet<IssueNumber>,
-    ) -> Result<Result<IssueNumber, Said>, Word> {
+    ) -> Result<Result<IssueNumber, Said>, StepResult> {
         for number in self.desk.trials.keys().copied().collect::<Vec<_>>() {
             let state = self.hold(number, |ticking, trial| {
                 ticking.transitions(trial)?;
-                ticking.world.show(trial).map(|()| trial.task.state)
+                ticking.world.show(trial).map(|()| trial.task.state())
             })?;
             if state.is_finished() {
                 self.world.count(&state.to_string());
@@ -183,19 +185,19 @@ impl Ticking<'_> {
             }
         }
         let overview = self.world.overview()?;
-        if self.desk.lane == Lane::Issue && std::mem::take(&mut self.world.base_moved) {
+        if self.desk.lane == LaneKind::Issue && std::mem::take(&mut self.world.base_moved) {
             self.change(|state, _| state.red_base = None);
         }
-        let survey = seen.insert(Survey {
+        let survey = seen.insert(PlanInput {
             of: self.desk.lane,
             overview,
             tasks: self.desk.tasks().cloned().collect(),
-            running: self.desk.running.iter().map(Task::issue).collect(),
+            running: self.desk.running.iter().map(Task::id).collect(),
             lane: self.desk.state.clone(),
             tried: tried.clone(),
-            ..Survey::default()
+            ..PlanInput::default()
         });
-        if survey.of == Lane::Land {
+        if survey.of == LaneKind::Land {
             self.list_pulls(survey);
         }
         loop {
@@ -210,35 +212,35 @@ impl Ticking<'_> {
         }
     }
 
-    fn approval(&self, number: IssueNumber) -> Result<Result<Time, Skip>, Word> {
+    fn approval(&self, number: IssueNumber) -> Result<Result<Time, Skip>, StepResult> {
         match self.desk.lane {
-            Lane::Issue => Ok(queue::approval(&self.world.issues[&number], &self.world.config.queue)),
-            Lane::Land => self.approval_of_pull(number),
+            LaneKind::Issue => Ok(queue::approval(&self.world.issues[&number], &self.world.config.queue)),
+            LaneKind::Land => self.approval_of_pull(number),
         }
     }
 
-    fn claim(&mut self, number: IssueNumber, approved: Time) -> Result<(), Word> {
+    fn claim(&mut self, number: IssueNumber, approved: Time) -> Result<(), StepResult> {
         let world = &mut *self.world;
-        if let Some(word) = budget::day_is_spent(world.spent_today(), &world.config.limits, world.now()) {
+        if let Some(result) = budget::day_is_spent(world.spent_today(), &world.config.limits, world.now()) {
             world.count("day budget");
-            return Err(word);
+            return Err(result);
         }
         let others = self.desk.states();
         self.desk.judge.claimed(world, number, &others);
         let mut brief = trusted_text::brief(&world.issues[&number]);
-        if self.desk.lane == Lane::Land {
+        if self.desk.lane == LaneKind::Land {
             let record = &world.pulls[&number].record;
             let said = settle::said_on(record).filter(|comment| comment.is_from_a_trusted_person());
             let old = said.filter(|comment| !land::is_open_request(record, comment, approved));
             brief.comments.extend(old.map(trusted_text::remark));
         }
         let claim = Claim { repository: None, lane: self.desk.lane, brief, ..fixtures::claim(number.0) };
-        if let Some(trial) = self.desk.trials.get_mut(&number).filter(|trial| trial.task.state == State::Queued) {
+        if let Some(trial) = self.desk.trials.get_mut(&number).filter(|trial| trial.task.state() == State::Queued) {
             trial.truth = Default::default();
             trial.record(Event::Claimed(claim));
         } else {
             let mut trial = Trial::new(world.seed * 1000 + number.0, &world.config, claim, world.machine.clone());
-            if self.desk.lane == Lane::Land {
+            if self.desk.lane == LaneKind::Land {
                 self.take_pull(&mut trial);
             }
             self.desk.trials.insert(number, trial);
@@ -248,15 +250,15 @@ impl Ticking<'_> {
     }
 
     /// What people have caused.
-    pub fn transition(&self, task: &Task) -> Result<Option<Event>, Word> {
-        let (world, number) = (&*self.world, task.issue());
-        Ok(match task.lane {
-            Lane::Issue => settle::transition(task, Some(&world.sight(number)?), &world.config.queue),
-            Lane::Land => land::transition(task, &world.sight_of_pull(number, task.landing.follow_up)?),
+    pub fn transition(&self, task: &Task) -> Result<Option<Event>, StepResult> {
+        let (world, number) = (&*self.world, task.id());
+        Ok(match task.claim.lane {
+            LaneKind::Issue => settle::transition(task, Some(&world.snapshot(number)?), &world.config.queue),
+            LaneKind::Land => land::transition(task, &world.pull_snapshot(number, task.landing().follow_up)?),
         })
     }
 
-    fn transitions(&mut self, trial: &mut Trial) -> Result<bool, Word> {
+    fn transitions(&mut self, trial: &mut Trial) -> Result<bool, StepResult> {
         let mut changed = false;
         while let Some(event) = self.transition(&trial.task)? {
             self.desk.judge.settled(self.world, &trial.task, &event);
@@ -269,12 +271,13 @@ impl Ticking<'_> {
         Ok(changed)
     }
 
-    fn run(&mut self, trial: &mut Trial) -> Result<Ruling, Word> {
+    fn run(&mut self, trial: &mut Trial) -> Result<Ruling, StepResult> {
         loop {
             self.world.show(trial)?;
             let ruling = self.run_stage(trial);
-            let stepped_in = ruling.next == Next::Wait && (self.transitions(trial)? || trial.task.incoming.is_some());
-            let state = trial.task.state;
+            let stepped_in =
+                ruling.next == Next::Wait && (self.transitions(trial)? || trial.task.progress.incoming.is_some());
+            let state = trial.task.state();
             if !(state == State::Working || stepped_in && state.can_move()) {
                 return Ok(ruling);
             }
@@ -283,7 +286,7 @@ impl Ticking<'_> {
 
     fn run_stage(&mut self, trial: &mut Trial) -> Ruling {
         self.take_in(trial);
-        let (stage, (said, met_fault)) = (trial.task.stage, self.stage(trial));
+        let (stage, (said, met_fault)) = (trial.task.stage(), self.stage(trial));
         let mut ruling = gate::rule(&trial.task, &self.world.config, said.clone(), self.world.now());
         let before = self.desk.state.clone();
         lane::blame_machine(&mut self.desk.state, &trial.task, &said, &mut ruling);
@@ -300,12 +303,12 @@ impl Ticking<'_> {
     }
 
     fn take_in(&mut self, trial: &mut Trial) {
-        let Some(from) = trial.task.incoming else { return };
-        let (other, merge_base) = (self.world.pull(trial.task.issue()).record.pull.head.clone(), fixtures::sha(0));
+        let Some(from) = trial.task.progress.incoming else { return };
+        let (other, merge_base) = (self.world.pull(trial.task.id()).record.pull.head.clone(), fixtures::sha(0));
         self.world.count("push taken in");
         if other == *trial.task.head() {
             trial.record(Event::TookIn { moved: None });
-        } else if trial.task.published.as_ref() == Some(trial.task.head()) {
+        } else if trial.task.delivery.published.as_ref() == Some(trial.task.head()) {
             self.take(trial, Some(number_of(&other)), Origin::Adopted { merge_base });
         } else {
             self.take(

@@ -11,7 +11,9 @@ use super::{CALM, DAY, HOUR, MONTH, Tally, minute};
 use crate::config::Config;
 use crate::model::*;
 use crate::rules::budget;
-use crate::rules::tests::fixtures::{self, time};
+use crate::rules::tests::fixtures::{
+    time, {self},
+};
 use crate::rules::tests::gate::Machine;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -197,7 +199,7 @@ impl World {
 
     /// The time at which a call `ended` tells it from every other.
     pub fn charge(&mut self, task: &Task, call: &Call, cost_usd: Option<f64>, ended: Time) {
-        let (lane, issue, name) = (task.lane, task.issue(), format!("{}-{}", task.claimed.timestamp(), call.log));
+        let (lane, issue, name) = (task.claim.lane, task.id(), format!("{}-{}", task.claimed.timestamp(), call.log));
         let charge = Charge { at: self.now(), lane, issue, role: call.role, call: name, cost_usd };
         let day = self.day();
         self.bills.entry(day).or_default().1.extend(cost_usd.map(|cost| (ended, cost)));

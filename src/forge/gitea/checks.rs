@@ -5,14 +5,14 @@ use serde_json::Value;
 
 use super::Gitea;
 use super::shapes::Status;
-use crate::model::{CiCheck, CiKind, CiSight, CiState, PullNumber, Result, Sha};
+use crate::model::{CiCheck, CiKind, CiSnapshot, CiState, PullNumber, Result, Sha};
 
 impl Gitea {
     pub(super) fn statuses(&self, commit: &Sha) -> Result<Vec<Status>> {
         self.list(&format!("commits/{commit}/statuses?sort=oldest"))
     }
 
-    pub(super) fn read_ci(&self, number: PullNumber) -> Result<CiSight> {
+    pub(super) fn read_ci(&self, number: PullNumber) -> Result<CiSnapshot> {
         let found = self.find_pull(number)?;
         let (pull, base) = (self.with_mergeability(&found)?, self.branch(&found.base.label)?);
         let checks: Vec<CiCheck> = self.statuses(&pull.head)?.into_iter().map(check).collect();
@@ -22,7 +22,7 @@ impl Gitea {
         };
         let patterns = base.status_check_contexts.into_iter().flatten().filter(|_| base.enable_status_check);
         let required = patterns.filter(|pattern| !is_met(pattern)).collect();
-        Ok(CiSight { commit: Some(pull.head), mergeable: pull.mergeable, checks, required })
+        Ok(CiSnapshot { commit: Some(pull.head), mergeable: pull.mergeable, checks, required })
     }
 
     /// A status names its job only by the page that shows it. Jobs are listed to the repository's owner alone.

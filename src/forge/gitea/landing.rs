@@ -6,11 +6,11 @@ use ureq::http::Method;
 use super::shapes::{Happening, Pull};
 use super::{Gitea, pulls};
 use crate::forge::{Landing, Merge};
-use crate::model::{Candidate, Deployment, Hindrance, PullNumber, Result, Sha, Terms, Thread, same_name};
+use crate::model::{Candidate, Deployment, MergeObstacle, PullNumber, Result, Sha, Terms, Thread, same_name};
 
 impl Gitea {
     /// Gitea holds every rule itself at the merge, unless it is asked to override. This one is worth naming early.
-    fn hindrance(&self, number: PullNumber, pull: &Pull) -> Result<Option<Hindrance>> {
+    fn obstacle(&self, number: PullNumber, pull: &Pull) -> Result<Option<MergeObstacle>> {
         let required = if pull.merged { 0 } else { self.branch(&pull.base.label)?.required_approvals };
         if required == 0 {
             return Ok(None);
@@ -18,7 +18,7 @@ impl Gitea {
         let counted = self.reviews(number)?.into_iter().filter(|review| review.official && !review.dismissed);
         let latest: BTreeMap<_, _> = counted.filter_map(|review| Some((review.user?.login, review.state))).collect();
         let approvals = latest.values().filter(|state| *state == "APPROVED").count();
-        Ok((approvals < required).then(|| Hindrance::Rule("the branch requires an approving review".into())))
+        Ok((approvals < required).then(|| MergeObstacle::Rule("the branch requires an approving review".into())))
     }
 }
 
@@ -42,7 +42,7 @@ impl Landing for Gitea {
         Ok(Terms {
             from_fork: pull.is_from_fork(),
             labelled: self.acts(&self.timeline(number.0)?, Happening::added_label)?,
-            hindrance: self.hindrance(number, &pull)?,
+            obstacle: self.obstacle(number, &pull)?,
             merge_commit: pull.merge_commit_sha.filter(|_| pull.merged).map(|sha| sha.parse()).transpose()?,
         })
     }

@@ -22,7 +22,7 @@ use super::trust::Trust;
 use super::{Access, Forge, Landing, Location, NewPull, Push, labels, unsure};
 use crate::config::Queue;
 use crate::model::{
-    CiCheck, CiSight, CommentId, IssueNumber, IssueRecord, Overview, PullLink, PullNumber, PullRecord, Result, Sha,
+    CiCheck, CiSnapshot, CommentId, IssueNumber, IssueRecord, Overview, PullLink, PullNumber, PullRecord, Result, Sha,
     Target, Thread, same_name,
 };
 
@@ -179,7 +179,7 @@ impl Forge for Gitea {
         self.change(Method::PATCH, &format!("pulls/{number}"), json!({ "state": "closed" }))
     }
 
-    fn ci(&self, pull: PullNumber) -> Result<CiSight> {
+    fn ci(&self, pull: PullNumber) -> Result<CiSnapshot> {
         self.read_ci(pull)
     }
 

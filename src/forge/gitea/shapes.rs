@@ -3,7 +3,9 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::model::{self, IssueNumber, Mergeable, Names, PullLink, PullNumber, PullState, Result, Sha, Time};
+use crate::model::{
+    IssueNumber, Mergeable, Names, PullLink, PullNumber, PullState, Result, Sha, Time, {self},
+};
 
 #[derive(Deserialize)]
 pub struct User {

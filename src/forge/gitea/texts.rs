@@ -16,14 +16,14 @@ const ONE_SITTING: TimeDelta = TimeDelta::minutes(1);
 
 /// Each time is that of the issue's last change, as Gitea gave it then.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Sighting {
+struct Observation {
     text: Digest,
     first: Time,
     last: Time,
     last_of_earlier_text: Option<Time>,
 }
 
-type Seen = BTreeMap<IssueNumber, Sighting>;
+type Seen = BTreeMap<IssueNumber, Observation>;
 
 /// Losing it costs nothing but that an outsider's issue may need approving again.
 pub struct Texts(PathBuf);
@@ -35,7 +35,7 @@ impl Texts {
 
     /// A change that a trusted person's labelling does not account for is taken for an edit.
     pub fn last_edit(&self, issue: &Issue, record: &IssueRecord) -> Result<Time> {
-        let seen = sighting(&self.read()?, issue);
+        let seen = observation(&self.read()?, issue);
         let mut acts = record.labelled.iter().chain(&record.assigned);
         let accounted = acts.any(|(_, act)| act.trusted && act.at == seen.first);
         let guess = if accounted { seen.first - ONE_SITTING } else { seen.first };
@@ -45,7 +45,7 @@ impl Texts {
     /// `open` are all the open issues.
     pub fn note(&self, open: &[Issue]) -> Result<()> {
         let before = self.read()?;
-        let now: Seen = open.iter().map(|issue| (issue.number, sighting(&before, issue))).collect();
+        let now: Seen = open.iter().map(|issue| (issue.number, observation(&before, issue))).collect();
         if now == before { Ok(()) } else { files::replace_json(&self.0, &now) }
     }
 
@@ -54,10 +54,10 @@ impl Texts {
     }
 }
 
-fn sighting(seen: &Seen, issue: &Issue) -> Sighting {
+fn observation(seen: &Seen, issue: &Issue) -> Observation {
     let (text, last) = (Digest::of([&issue.title, &issue.body]), issue.updated_at);
     match seen.get(&issue.number) {
-        Some(known) if known.text == text => Sighting { last, ..known.clone() },
-        earlier => Sighting { text, first: last, last, last_of_earlier_text: earlier.map(|earlier| earlier.last) },
+        Some(known) if known.text == text => Observation { last, ..known.clone() },
+        earlier => Observation { text, first: last, last, last_of_earlier_text: earlier.map(|earlier| earlier.last) },
     }
 }

@@ -6,7 +6,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Gitea;
-use super::shapes::{self, User};
+use super::shapes::{
+    User, {self},
+};
 use crate::forge::http::escaped;
 use crate::model::{Act, Comment, CommentId, Names, Result, Time, same_name};
 

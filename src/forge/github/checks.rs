@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::shapes::{Nodes, mergeable};
 use super::{GitHub, graphql};
 use crate::forge::http::{escaped, shaped};
-use crate::model::{CiCheck, CiKind, CiSight, CiState, PullNumber, Result, Sha, Time};
+use crate::model::{CiCheck, CiKind, CiSnapshot, CiState, PullNumber, Result, Sha, Time};
 
 const COMMIT: &str = "/repository/pullRequest/commits/nodes/0/commit";
 
@@ -14,7 +14,7 @@ fn text(value: &Value) -> &str {
 }
 
 impl GitHub {
-    pub(super) fn read_ci(&self, number: PullNumber) -> Result<CiSight> {
+    pub(super) fn read_ci(&self, number: PullNumber) -> Result<CiSnapshot> {
         let lists = [format!("{COMMIT}/checkSuites"), format!("{COMMIT}/statusCheckRollup/contexts")];
         let data = self.query(graphql::CHECKS, json!({ "number": number }), &[&lists[0], &lists[1]])?;
         let nodes = |list: &str| match data.pointer(list) {
@@ -34,7 +34,12 @@ impl GitHub {
         let mut required: Vec<String> = protection.map(|name| text(name).into()).collect();
         required.extend(self.required_by_rulesets(text(&pull["baseRefName"]))?);
         let agrees = data.pointer(COMMIT).is_some_and(|commit| commit["oid"] == head.as_str());
-        Ok(CiSight { commit: agrees.then_some(head), mergeable: mergeable(text(&pull["mergeable"])), checks, required })
+        Ok(CiSnapshot {
+            commit: agrees.then_some(head),
+            mergeable: mergeable(text(&pull["mergeable"])),
+            checks,
+            required,
+        })
     }
 
     fn required_by_rulesets(&self, branch: &str) -> Result<Vec<String>> {

@@ -6,7 +6,7 @@ use super::shapes::{Happening, ListedPull, Nodes};
 use super::{GitHub, graphql};
 use crate::forge::http::{escaped, shaped};
 use crate::forge::{Landing, Merge};
-use crate::model::{Candidate, Deployment, Hindrance, PullNumber, Result, Sha, Terms, Thread, Time};
+use crate::model::{Candidate, Deployment, MergeObstacle, PullNumber, Result, Sha, Terms, Thread, Time};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -35,15 +35,15 @@ struct PullTerms {
 
 impl PullTerms {
     /// An administrator's token could merge past these, so they are held to here.
-    fn hindrance(&self) -> Option<Hindrance> {
-        let rule = |why: &str| Some(Hindrance::Rule(why.into()));
+    fn obstacle(&self) -> Option<MergeObstacle> {
+        let rule = |why: &str| Some(MergeObstacle::Rule(why.into()));
         match (self.review_decision.as_deref(), self.merge_state_status.as_str()) {
-            _ if self.is_in_merge_queue => Some(Hindrance::Queued),
+            _ if self.is_in_merge_queue => Some(MergeObstacle::Queued),
             (Some(decision), _) if decision != "APPROVED" => rule("the branch requires an approving review"),
             // The queue holds every other rule itself.
             _ if self.is_merge_queue_enabled => None,
             (_, "CLEAN" | "HAS_HOOKS" | "UNSTABLE") => None,
-            (_, "BEHIND") => Some(Hindrance::Behind),
+            (_, "BEHIND") => Some(MergeObstacle::Behind),
             (_, "BLOCKED") => rule("a rule of the branch is not met"),
             (_, status) => rule(&format!("GitHub gives its merge state as {status}")),
         }
@@ -79,7 +79,7 @@ impl Landing for GitHub {
 
     fn terms(&self, number: PullNumber) -> Result<Terms> {
         let pull = self.pull_terms(number)?;
-        let hindrance = pull.hindrance();
+        let obstacle = pull.obstacle();
         let merged =
             (pull.state == "MERGED").then(|| shaped(pull.merge_commit.unwrap_or_default()["oid"].take(), "Terms"));
         let mut labelled = Vec::new();
@@ -87,7 +87,7 @@ impl Landing for GitHub {
             let act = self.act(event.actor, event.created_at)?;
             labelled.extend(event.subject.map(|label| (label.name, act)));
         }
-        Ok(Terms { from_fork: pull.is_cross_repository, labelled, merge_commit: merged.transpose()?, hindrance })
+        Ok(Terms { from_fork: pull.is_cross_repository, labelled, merge_commit: merged.transpose()?, obstacle })
     }
 
     fn resolve(&self, thread: &Thread) -> Result<bool> {

@@ -19,8 +19,8 @@ use super::trust::Trust;
 use super::{Access, Forge, Landing, Location, NewPull, Push, labels, unsure};
 use crate::config::Queue;
 use crate::model::{
-    CiCheck, CiKind, CiSight, CommentId, IssueNumber, IssueRecord, Names, Overview, PullLink, PullNumber, PullRecord,
-    Result, Sha, Target, Thread,
+    CiCheck, CiKind, CiSnapshot, CommentId, IssueNumber, IssueRecord, Names, Overview, PullLink, PullNumber,
+    PullRecord, Result, Sha, Target, Thread,
 };
 
 pub struct GitHub {
@@ -173,7 +173,7 @@ impl Forge for GitHub {
         self.write(Method::PATCH, &format!("pulls/{number}"), json!({ "state": "closed" }))
     }
 
-    fn ci(&self, pull: PullNumber) -> Result<CiSight> {
+    fn ci(&self, pull: PullNumber) -> Result<CiSnapshot> {
         self.read_ci(pull)
     }
 

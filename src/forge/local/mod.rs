@@ -9,10 +9,10 @@ use files::{Page, Shelf, Stored, StoredComment, StoredIssue, StoredPull, act};
 
 use super::{Forge, NewPull, Push, merges};
 use crate::config::Queue;
+use crate::git::Git;
 use crate::host::files as disk;
-use crate::host::git::Git;
 use crate::model::{
-    CiCheck, CiSight, CommentId, Context, Digest, Issue, IssueNumber, IssueRecord, Mergeable, Names, Overview, Pull,
+    CiCheck, CiSnapshot, CommentId, Context, Digest, Issue, IssueNumber, IssueRecord, Mergeable, Names, Overview, Pull,
     PullLink, PullNumber, PullRecord, PullState, Result, Sha, Target, Thread, bail, label, same_name,
 };
 use crate::rules::queue;
@@ -267,7 +267,7 @@ impl Forge for Local {
         self.pulls.change(number.0, |pull| pull.state = PullState::Closed)
     }
 
-    fn ci(&self, _pull: PullNumber) -> Result<CiSight> {
+    fn ci(&self, _pull: PullNumber) -> Result<CiSnapshot> {
         bail!("the local forge has no CI")
     }
 

@@ -1,5 +1,7 @@
 use super::{Address, Location, locate};
-use crate::config::{self, ForgeKind};
+use crate::config::{
+    ForgeKind, {self},
+};
 use crate::model::Result;
 
 fn find(keys: &str, remote: &str) -> Result<Option<Location>> {

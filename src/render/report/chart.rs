@@ -164,13 +164,13 @@ pub fn waterfall(legs: &[Leg]) -> Value {
 }
 
 fn note(ruling: &Ruling) -> (&'static str, String) {
-    let reason = &ruling.word.reason;
+    let reason = &ruling.result.reason;
     match (&ruling.downgrade, ruling.next) {
         (Some(why), _) => ("Overruled", why.clone()),
         (None, Next::Blocked) => ("Asked", reason.clone()),
         (None, Next::Round) => ("Sent back", reason.clone()),
         (None, Next::Pause | Next::Requeue) => ("Paused", reason.clone()),
-        _ if ruling.word.verdict == Verdict::Pass => ("", String::new()),
+        _ if ruling.result.verdict == Verdict::Pass => ("", String::new()),
         _ => ("Waiting", reason.clone()),
     }
 }

@@ -10,9 +10,13 @@ use serde_json::{Value, json};
 use strum::VariantArray;
 
 use super::status;
-use super::text::{self, between, count, duration, line};
-use crate::model::{Lane, Outcome, Result, State, Task, Time};
-use crate::rules::figures::{self, Activity, Figures, LaneRecord, Period, Spent, TaskRecord};
+use super::text::{
+    between, count, duration, line, {self},
+};
+use crate::model::{LaneKind, Outcome, Result, State, Task, Time};
+use crate::rules::figures::{
+    Activity, Figures, LaneRecord, Period, Spent, TaskRecord, {self},
+};
 
 const MOST_TASKS: usize = 200;
 const MOST_LAPSES: usize = 50;
@@ -33,7 +37,7 @@ impl Frame {
 
     fn place(&self, lane: &LaneRecord) -> String {
         let parts = self.all.then(|| line(&lane.name, 200)).into_iter();
-        parts.chain((lane.lane == Lane::Land).then(|| "second lane".into())).collect::<Vec<_>>().join(" · ")
+        parts.chain((lane.lane == LaneKind::Land).then(|| "second lane".into())).collect::<Vec<_>>().join(" · ")
     }
 }
 
@@ -49,7 +53,7 @@ pub fn page(content: &Value) -> Result<String> {
 pub fn content(lanes: &[LaneRecord], frame: &Frame) -> Value {
     let period = frame.period;
     let mut tasks: Vec<_> = lanes.iter().flat_map(|lane| lane.tasks.iter().map(move |record| (lane, record))).collect();
-    tasks.sort_by_key(|(_, record)| (!record.task.state.is_finished(), record.task.claimed));
+    tasks.sort_by_key(|(_, record)| (!record.task.state().is_finished(), record.task.claimed));
     let left_out = tasks.drain(..tasks.len().saturating_sub(MOST_TASKS)).count();
     tasks.sort_by_key(|(_, record)| record.task.claimed);
 
@@ -68,7 +72,7 @@ pub fn content(lanes: &[LaneRecord], frame: &Frame) -> Value {
         1 => "One thing needs you".into(),
         many => format!("{many} things need you"),
     };
-    let repositories = lanes.iter().filter(|lane| lane.lane == Lane::Issue).count();
+    let repositories = lanes.iter().filter(|lane| lane.lane == LaneKind::Issue).count();
     let figures = figures::of(lanes, period);
     let row =
         |(lane, record): &(&LaneRecord, &TaskRecord)| row(lane, record, &axis, frame, tasks.len() <= MOST_UNFOLDED);
@@ -117,12 +121,12 @@ fn wait(lane: &LaneRecord, task: &Task, frame: &Frame) -> Option<Value> {
     });
     (!actions.is_empty()).then(|| {
         json!({
-            "kind": task.state.to_string(),
+            "kind": task.state().to_string(),
             "state": state,
-            "number": task.issue(),
-            "title": line(&task.brief.title, 200),
+            "number": task.id(),
+            "title": line(&task.claim.brief.title, 200),
             "place": frame.place(lane),
-            "age": between(task.since, frame.period.to),
+            "age": between(task.progress.since, frame.period.to),
             "text": task.question().map(|question| line(question, 1200)).or(files),
             "flags": flags.map(|flag| line(&format!("{}: {}", flag.place(), flag.kind), 300)).collect::<Value>(),
             "actions": actions.iter().map(|(verb, how)| json!({ "verb": verb, "how": line(how, 2000), "link": link(Some(how)) })).collect::<Value>(),
@@ -132,14 +136,14 @@ fn wait(lane: &LaneRecord, task: &Task, frame: &Frame) -> Option<Value> {
 
 /// Its class in the style sheet, and its name.
 fn standing(task: &Task) -> (&'static str, &'static str) {
-    match task.state {
-        State::Ready if task.with_second_lane => ("moving", "Second lane"),
+    match task.state() {
+        State::Ready if task.is_with_land_lane() => ("moving", "Second lane"),
         State::Ready => ("ready", "To review"),
         State::Blocked => ("blocked", "Question"),
         State::Working => ("moving", "Working"),
         State::Waiting => ("moving", "Waiting"),
         State::Queued => ("dropped", "Queued again"),
-        State::Done if task.pull.is_some() => ("merged", "Merged"),
+        State::Done if task.delivery.pull.is_some() => ("merged", "Merged"),
         State::Done => ("merged", "Done"),
         State::Cancelled => ("dropped", "Dropped"),
     }
@@ -199,18 +203,18 @@ fn row(lane: &LaneRecord, record: &TaskRecord, axis: &Axis, frame: &Frame, unfol
         Some(count(task.spend.rounds as usize, "fix round")),
         Some(count(spent.calls, "model call")),
         dollars(&spent, 1),
-        task.state.is_finished().then(|| line(&task.reason, 300)),
+        task.state().is_finished().then(|| line(&task.progress.reason, 300)),
     ];
     json!({
-        "number": task.issue(),
-        "title": line(&task.brief.title, 200),
+        "number": task.id(),
+        "title": line(&task.claim.brief.title, 200),
         "place": frame.place(lane),
         "class": class,
         "state": state,
         "unfolded": unfolded,
         "facts": sentence(&facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")),
-        "issue": link(task.brief.url.as_ref()).filter(|_| task.lane == Lane::Issue),
-        "pull": link(task.pull.as_ref().and_then(|pull| pull.url.as_ref())),
+        "issue": link(task.claim.brief.url.as_ref()).filter(|_| task.claim.lane == LaneKind::Issue),
+        "pull": link(task.delivery.pull.as_ref().and_then(|pull| pull.url.as_ref())),
         "bars": axis.spans(record.spans()),
         "legs": chart::waterfall(&record.legs),
     })

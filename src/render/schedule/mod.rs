@@ -2,14 +2,14 @@
 
 pub mod runners;
 
-use crate::model::Lane;
+use crate::model::LaneKind;
 
 /// One lane's tick, every ten minutes. No text in it holds a control character.
 #[derive(Debug, Clone)]
 pub struct Entry {
     /// Tells it from every other repository's and lane's. Letters, digits, `-` and `_` only.
     pub name: String,
-    pub lane: Lane,
+    pub lane: LaneKind,
     pub checkout: String,
     pub variables: Vec<(String, String)>,
     pub words: Vec<String>,

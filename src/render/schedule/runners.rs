@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 use strum::Display;
 
-use crate::model::{Lane, Result};
+use crate::model::{LaneKind, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
 pub enum Service {
@@ -24,7 +24,7 @@ pub struct Runner {
     pub repository: String,
     pub address: String,
     pub remote: String,
-    pub lanes: Vec<Lane>,
+    pub lanes: Vec<LaneKind>,
     pub author: String,
     pub email: String,
     /// The variable that holds the forge's token.

@@ -50,7 +50,7 @@ pub struct Leg {
 
 pub fn legs(entries: &[Entry], running: bool, now: Time) -> Vec<Leg> {
     let Some(mut task) = Task::fold(entries.first()) else { return Vec::new() };
-    let (mut legs, mut turn, mut in_call) = (Vec::<Leg>::new(), (task.attempt, task.round), false);
+    let (mut legs, mut turn, mut in_call) = (Vec::<Leg>::new(), (task.progress.attempt, task.progress.round), false);
     let mut from = task.claimed;
     for (position, entry) in entries.iter().enumerate() {
         match (&entry.event, legs.last_mut()) {
@@ -60,14 +60,14 @@ pub fn legs(entries: &[Entry], running: bool, now: Time) -> Vec<Leg> {
             _ => {}
         }
         task.apply(entry);
-        let part = match task.state {
+        let part = match task.state() {
             State::Done | State::Cancelled => break,
-            State::Ready if task.with_second_lane => Part::SecondLane,
+            State::Ready if task.is_with_land_lane() => Part::SecondLane,
             State::Ready => Part::Review,
             State::Blocked => Part::Answer,
-            State::Working | State::Waiting | State::Queued => Part::Stage(task.stage),
+            State::Working | State::Waiting | State::Queued => Part::Stage(task.stage()),
         };
-        let last_turn = std::mem::replace(&mut turn, (task.attempt, task.round));
+        let last_turn = std::mem::replace(&mut turn, (task.progress.attempt, task.progress.round));
         if last_turn != turn || legs.last().is_none_or(|leg| leg.part != part) {
             legs.push(Leg { part, spans: Vec::new(), ruling: None });
         }
@@ -76,7 +76,7 @@ pub fn legs(entries: &[Entry], running: bool, now: Time) -> Vec<Leg> {
         let period = Period { from, to: next.map_or(now, |next| next.at).max(from) };
         let killed =
             next.map_or(!running, |next| matches!(next.event, Event::StageStarted { .. } | Event::Ended { .. }));
-        let attended = task.run.open && task.state.can_move() && !killed;
+        let attended = task.run.open && task.state().can_move() && !killed;
         let span = Span { activity: activity(&task, leg, attended, in_call, period), period, attended };
         match leg.spans.last_mut().filter(|last| (last.activity, last.attended) == (span.activity, attended)) {
             Some(last) => last.period.to = period.to,
@@ -88,7 +88,7 @@ pub fn legs(entries: &[Entry], running: bool, now: Time) -> Vec<Leg> {
 }
 
 fn activity(task: &Task, leg: &Leg, attended: bool, in_call: bool, period: Period) -> Activity {
-    let on_forge = matches!(task.stage, Stage::Ci | Stage::Deploy);
+    let on_forge = matches!(task.stage(), Stage::Ci | Stage::Deploy);
     match (leg.part, leg.ruling.as_ref().map(|ruling| ruling.next)) {
         (Part::Review | Part::Answer, _) => Activity::Person,
         (Part::SecondLane, _) => Activity::SecondLane,
@@ -98,7 +98,7 @@ fn activity(task: &Task, leg: &Leg, attended: bool, in_call: bool, period: Perio
         _ if task.run.open => Activity::Idle,
         (_, Some(Next::Pause | Next::Requeue)) => Activity::Paused,
         (_, Some(Next::Wait)) if on_forge => Activity::Ci,
-        _ if task.state == State::Working && period.to - period.from < LONGEST_CHANGEOVER => Activity::Host,
+        _ if task.state() == State::Working && period.to - period.from < LONGEST_CHANGEOVER => Activity::Host,
         _ => Activity::Idle,
     }
 }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use legs::{Activity, Leg, Part, Span, legs};
 pub use ticks::{gaps, pauses};
 
-use crate::model::{Answer, CallResult, Entry, Event, Lane, Stage, State, Task, Tick, Time, Verdict};
+use crate::model::{Answer, CallResult, Entry, Event, LaneKind, Stage, State, Task, Tick, Time, Verdict};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Period {
@@ -36,7 +36,7 @@ impl Period {
 pub struct LaneRecord {
     pub name: String,
     pub folder: String,
-    pub lane: Lane,
+    pub lane: LaneKind,
     /// The open ones, and those that ended in the period.
     pub tasks: Vec<TaskRecord>,
     /// Oldest first, from before the period on.
@@ -99,15 +99,16 @@ pub struct Figures {
 
 pub fn of(lanes: &[LaneRecord], period: Period) -> Figures {
     let tasks = || lanes.iter().flat_map(|lane| lane.tasks.iter().map(move |record| (&lane.folder, record)));
-    let ended = || tasks().filter(|(_, record)| record.task.state.is_finished() && period.holds(record.task.since));
+    let ended =
+        || tasks().filter(|(_, record)| record.task.state().is_finished() && period.holds(record.task.progress.since));
     // Both lanes have a task for the same pull request.
     let merged: BTreeSet<_> = ended()
-        .filter(|(_, record)| record.task.state == State::Done)
-        .filter_map(|(folder, record)| Some((folder, record.task.pull.as_ref()?.number)))
+        .filter(|(_, record)| record.task.state() == State::Done)
+        .filter_map(|(folder, record)| Some((folder, record.task.delivery.pull.as_ref()?.number)))
         .collect();
     let mut figures = Figures {
         merged: merged.len(),
-        dropped: ended().filter(|(_, record)| record.task.state == State::Cancelled).count(),
+        dropped: ended().filter(|(_, record)| record.task.state() == State::Cancelled).count(),
         spent: Spent::on(tasks().flat_map(|(_, record)| &record.entries).filter(|entry| period.holds(entry.at))),
         spent_on_ended: Spent::on(ended().flat_map(|(_, record)| &record.entries)),
         ..Figures::default()

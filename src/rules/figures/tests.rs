@@ -12,7 +12,7 @@ fn start(stage: Stage) -> Event {
 }
 
 fn end(stage: Stage, verdict: Verdict, next: Next) -> Event {
-    let ruling = Ruling { said: verdict, word: verdict.because("why"), downgrade: None, next };
+    let ruling = Ruling { said: verdict, result: verdict.because("why"), downgrade: None, next };
     Event::StageEnded { stage, millis: 0, ruling }
 }
 

@@ -1,6 +1,8 @@
 use super::*;
 use crate::model::{PullReview, Stance, Thread, ThreadId};
-use crate::rules::tests::fixtures::{self, act, comment, names, sha, table};
+use crate::rules::tests::fixtures::{
+    act, comment, names, sha, table, {self},
+};
 use crate::rules::threads;
 
 /// Labels as words: `r:` stands for `agent-review:`, `m:` for `agent-merge:`, and `human` for `human-review:ready`.
@@ -11,13 +13,13 @@ fn spelt(words: &str) -> Names {
 }
 
 /// The owner added each label.
-fn sight(labels: &str) -> Sight {
+fn snapshot(labels: &str) -> PullSnapshot {
     let pull = Pull { draft: false, head: sha(0), labels: spelt(labels), ..fixtures::pull(7) };
     let labelled = pull.labels.0.iter().map(|name| (name.clone(), act(true, 10))).collect();
     let (title, body, comments, reviews, threads) = Default::default();
-    Sight {
+    PullSnapshot {
         record: PullRecord { pull, base: "main".into(), title, body, comments, reviews, threads },
-        terms: Terms { from_fork: false, labelled, merge_commit: None, hindrance: None },
+        terms: Terms { from_fork: false, labelled, merge_commit: None, obstacle: None },
         follow_up_closed: false,
     }
 }
@@ -25,14 +27,15 @@ fn sight(labels: &str) -> Sight {
 /// With its own labels on the forge.
 fn task(state: State, stage: Stage) -> Task {
     let mut task = fixtures::task(7, state);
-    (task.lane, task.stage) = (crate::model::Lane::Land, stage);
-    task.landing.merged = (stage == Stage::Deploy).then(|| sha(9));
-    task.landing.labels = labels(&task).iter().map(|name| name.to_string()).collect();
+    (task.claim.lane, task.progress.stage) = (crate::model::LaneKind::Land, stage);
+    landing(&mut task).merged = (stage == Stage::Deploy).then(|| sha(9));
+    let names = labels(&task).iter().map(|name| name.to_string()).collect();
+    landing(&mut task).labels = names;
     task
 }
 
-fn verdict(task: &Task, sight: &Sight) -> String {
-    match transition(task, sight) {
+fn verdict(task: &Task, snapshot: &PullSnapshot) -> String {
+    match transition(task, snapshot) {
         None => "nothing".into(),
         Some(Event::AttemptStarted { stage, .. }) => format!("retry {stage}"),
         Some(Event::Ended { ending, .. }) => format!("{ending:?}").to_lowercase(),
@@ -41,9 +44,9 @@ fn verdict(task: &Task, sight: &Sight) -> String {
     }
 }
 
-fn selection(sight: &Sight) -> String {
+fn selection(snapshot: &PullSnapshot) -> String {
     let land = Land { origins: spelt("origin:a origin:b ORIGIN:B").0, ..Land::default() };
-    approval(sight, &land, "main").map_or_else(|skip| skip.to_string(), |_| "taken".into())
+    approval(snapshot, &land, "main").map_or_else(|skip| skip.to_string(), |_| "taken".into())
 }
 
 #[test]
@@ -61,27 +64,27 @@ fn the_labels_select() {
         ("origin:a r:needed m:complete", leave("agent-review:needed and agent-merge:complete")),
         ("origin:a r:complete m:needed", leave("agent-review:complete and agent-merge:needed")),
     ];
-    table(&rows, |labels| selection(&sight(labels)));
+    table(&rows, |labels| selection(&snapshot(labels)));
 }
 
 #[test]
 fn only_an_open_pull_request_from_here_into_the_base_by_a_trusted_hand_is_taken() {
-    type Change = fn(&mut Sight);
+    type Change = fn(&mut PullSnapshot);
     let rows: [(Change, &str); 6] = [
-        (|sight| sight.terms.from_fork = true, "it comes from a fork"),
-        (|sight| sight.record.base = "release".into(), "it goes into `release`, not `main`"),
-        (|sight| sight.record.pull.draft = true, "it is a draft"),
-        (|sight| sight.record.pull.state = PullState::Closed, "it is not open"),
-        (|sight| sight.terms.labelled.clear(), "it is not approved"),
+        (|snapshot| snapshot.terms.from_fork = true, "it comes from a fork"),
+        (|snapshot| snapshot.record.base = "release".into(), "it goes into `release`, not `main`"),
+        (|snapshot| snapshot.record.pull.draft = true, "it is a draft"),
+        (|snapshot| snapshot.record.pull.state = PullState::Closed, "it is not open"),
+        (|snapshot| snapshot.terms.labelled.clear(), "it is not approved"),
         (
-            |sight| sight.terms.labelled.push((label::REVIEW_NEEDED.into(), act(false, 11))),
+            |snapshot| snapshot.terms.labelled.push((label::REVIEW_NEEDED.into(), act(false, 11))),
             "it was approved by outsider, who has no write access",
         ),
     ];
     for (change, why) in rows {
-        let mut sight = sight("origin:a r:needed");
-        change(&mut sight);
-        assert_eq!(selection(&sight), why);
+        let mut snapshot = snapshot("origin:a r:needed");
+        change(&mut snapshot);
+        assert_eq!(selection(&snapshot), why);
     }
 }
 
@@ -109,10 +112,10 @@ fn a_persons_labels_retry_a_task_or_take_it_over() {
         ((Ready, Merge, "r:needed"), "cancelled"),
     ];
     table(&rows.map(|(input, verdict)| (input, verdict.into())), |(state, stage, labels)| {
-        verdict(&task(*state, *stage), &sight(labels))
+        verdict(&task(*state, *stage), &snapshot(labels))
     });
 
-    let mut by_an_outsider = sight("r:needed");
+    let mut by_an_outsider = snapshot("r:needed");
     by_an_outsider.terms.labelled[0].1 = act(false, 30);
     assert_eq!(verdict(&task(Blocked, Verify), &by_an_outsider), "nothing");
 }
@@ -126,8 +129,9 @@ fn labels_that_a_crash_left_half_written_are_not_a_persons() {
         ("", "cancelled"),
     ];
     let mut task = task(State::Working, Stage::Merge);
-    (task.landing.labels, task.landing.relabelling) = (spelt("r:in-progress").0, true);
-    table(&rows.map(|(labels, verdict)| (labels, verdict.into())), |labels| verdict(&task, &sight(labels)));
+    landing(&mut task).labels = spelt("r:in-progress").0;
+    landing(&mut task).relabelling = true;
+    table(&rows.map(|(labels, verdict)| (labels, verdict.into())), |labels| verdict(&task, &snapshot(labels)));
 }
 
 #[test]
@@ -139,9 +143,9 @@ fn a_push_is_taken_in_unless_the_task_is_blocked_or_merged() {
         ((State::Waiting, Stage::Deploy), "nothing"),
     ];
     table(&rows.map(|(input, verdict)| (input, verdict.into())), |(state, stage)| {
-        let (task, mut sight) = (task(*state, *stage), sight(""));
-        (sight.record.pull.labels, sight.record.pull.head) = (names(labels(&task)), sha(5));
-        verdict(&task, &sight)
+        let (task, mut snapshot) = (task(*state, *stage), snapshot(""));
+        (snapshot.record.pull.labels, snapshot.record.pull.head) = (names(labels(&task)), sha(5));
+        verdict(&task, &snapshot)
     });
 }
 
@@ -188,7 +192,7 @@ fn only_the_closing_words_before_the_one_issue_are_replaced() {
 #[test]
 fn only_the_follow_up_passes_a_hold() {
     let mut failed = task(State::Blocked, Stage::Deploy);
-    failed.landing.follow_up = Some(IssueNumber(8));
+    landing(&mut failed).follow_up = Some(IssueNumber(8));
     let tasks = [task(State::Blocked, Stage::Merge), failed];
     table(&[((1, 3), false), ((2, 3), true), ((2, 8), false)], |(count, issue)| {
         hold(&tasks[..*count], &[IssueNumber(*issue)]).is_some()
@@ -224,9 +228,9 @@ fn a_thread_is_cleared_only_by_our_own_reply_to_its_last_word() {
         (("owner ours", Some(true)), false),
     ];
     table(&rows, |(words, clears)| {
-        let (mut task, mut record) = (task(State::Working, Stage::Threads), sight("").record);
+        let (mut task, mut record) = (task(State::Working, Stage::Threads), snapshot("").record);
         let (thread, key) = thread_of(&task, words);
-        task.landing.replies.extend(clears.map(|clears| (key, clears)));
+        landing(&mut task).replies.extend(clears.map(|clears| (key, clears)));
         record.threads.push(thread);
         threads::obstacles(&task, &record).is_empty()
     });
@@ -244,7 +248,12 @@ fn a_request_for_changes_stands_until_its_own_author_approves() {
     table(&rows, |reviews| {
         let review =
             |(trusted, stance): &(bool, Stance)| PullReview { stance: *stance, comment: comment(*trusted, "") };
-        let record = PullRecord { reviews: reviews.iter().map(review).collect(), ..sight("").record };
+        let record = PullRecord { reviews: reviews.iter().map(review).collect(), ..snapshot("").record };
         threads::obstacles(&task(State::Working, Stage::Threads), &record).len()
     });
+}
+
+fn landing(task: &mut Task) -> &mut crate::model::Landing {
+    let crate::model::LaneData::Land(landing) = &mut task.lane else { panic!("not a task of the land lane") };
+    landing
 }

@@ -1,8 +1,10 @@
 use proptest::prelude::*;
 
 use crate::model::CiState::{Cancelled, Failed, NeedsPerson, Neutral, NeverRan, Passed, Pending};
-use crate::model::{CiCheck, CiKind, CiSight, CiState, Mergeable, Sha};
-use crate::rules::ci::{self, Judgement};
+use crate::model::{CiCheck, CiKind, CiSnapshot, CiState, Mergeable, Sha};
+use crate::rules::ci::{
+    Judgement, {self},
+};
 
 fn sha(digit: &str) -> Sha {
     digit.repeat(40).parse().unwrap()
@@ -21,12 +23,12 @@ fn status(id: u64, name: &str, state: CiState) -> CiCheck {
     CiCheck { kind: CiKind::Outside, run: None, id, ..job("status", 0, name, state) }
 }
 
-fn sight(checks: Vec<CiCheck>) -> CiSight {
-    CiSight { commit: Some(sha("a")), mergeable: Mergeable::Yes, checks, required: Vec::new() }
+fn snapshot(checks: Vec<CiCheck>) -> CiSnapshot {
+    CiSnapshot { commit: Some(sha("a")), mergeable: Mergeable::Yes, checks, required: Vec::new() }
 }
 
-fn judged(sight: &CiSight, required: &[&str]) -> String {
-    match ci::judge(sight, &sha("a"), &required.iter().map(|name| name.to_string()).collect::<Vec<_>>()) {
+fn judged(snapshot: &CiSnapshot, required: &[&str]) -> String {
+    match ci::judge(snapshot, &sha("a"), &required.iter().map(|name| name.to_string()).collect::<Vec<_>>()) {
         Judgement::Green(checks) => format!("green: {}", ci::names(&checks)),
         Judgement::Red(checks) => format!("red: {}", ci::names(&checks)),
         Judgement::Cancelled(checks) => format!("cancelled: {}", ci::names(&checks)),
@@ -67,7 +69,7 @@ fn sets_of_checks() {
         (vec![status(1, "Lint", Failed), status(2, "lint", Passed)], "green: lint"),
         (vec![status(1, "lint", Passed), status(2, "lint", Pending)], "pending"),
     ] {
-        assert_eq!(judged(&sight(checks.clone()), &[]), expected, "{checks:#?}");
+        assert_eq!(judged(&snapshot(checks.clone()), &[]), expected, "{checks:#?}");
     }
 }
 
@@ -90,40 +92,44 @@ fn a_skip_replaces_no_result() {
         (vec![status(1, "test", Failed), status(2, "test", Pending)], "pending"),
         (vec![status(1, "docs", Pending), status(2, "docs", Neutral), status(3, "test", Passed)], "green: test"),
     ] {
-        assert_eq!(judged(&sight(checks.clone()), &[]), expected, "{checks:#?}");
+        assert_eq!(judged(&snapshot(checks.clone()), &[]), expected, "{checks:#?}");
     }
 }
 
 #[test]
 fn a_skipped_check_satisfies_protection_but_not_the_configuration() {
-    let checks = sight(vec![status(1, "lint", Passed), status(2, "test", Neutral)]);
+    let checks = snapshot(vec![status(1, "lint", Passed), status(2, "test", Neutral)]);
     assert_eq!(judged(&checks, &["Test"]), "idle");
-    assert_eq!(judged(&CiSight { required: vec!["test".into()], ..checks }, &[]), "green: lint");
+    assert_eq!(judged(&CiSnapshot { required: vec!["test".into()], ..checks }, &[]), "green: lint");
 }
 
 #[test]
 fn stored_fingerprints_stay_the_same() {
     let states = [Passed, Neutral, Pending, Failed, NeverRan, Cancelled, NeedsPerson];
     let checks = states.map(|state| job("app/ci", 1, "it's \"é\"\t\\e\u{301}", state));
-    assert_eq!(ci::fingerprint(&sight(checks.into())).as_str(), "df8bd593428576a9235874ed");
+    assert_eq!(ci::fingerprint(&snapshot(checks.into())).as_str(), "df8bd593428576a9235874ed");
 }
 
 #[test]
 fn a_required_name_must_be_a_current_check() {
     let checks = vec![job("ci", 1, "old", Passed), workflow("ci", 2, Passed), job("ci", 2, "build", Passed)];
     for (name, expected) in [("Build", "green: build"), ("old", "idle"), ("ci", "idle"), ("absent", "idle")] {
-        assert_eq!(judged(&sight(checks.clone()), &[name]), expected, "{name}");
-        assert_eq!(judged(&CiSight { required: vec![name.into()], ..sight(checks.clone()) }, &[]), expected, "{name}");
+        assert_eq!(judged(&snapshot(checks.clone()), &[name]), expected, "{name}");
+        assert_eq!(
+            judged(&CiSnapshot { required: vec![name.into()], ..snapshot(checks.clone()) }, &[]),
+            expected,
+            "{name}"
+        );
     }
 }
 
 #[test]
 fn green_checks_count_only_on_our_commit_when_it_merges() {
-    let green = || sight(vec![status(1, "build", Passed)]);
-    assert_eq!(judged(&CiSight { commit: Some(sha("b")), ..green() }, &[]), "pending");
-    assert_eq!(judged(&CiSight { commit: None, ..green() }, &[]), "pending");
-    assert_eq!(judged(&CiSight { mergeable: Mergeable::Unknown, ..green() }, &[]), "pending");
-    assert_eq!(judged(&CiSight { mergeable: Mergeable::Conflicting, ..green() }, &[]), "conflict");
+    let green = || snapshot(vec![status(1, "build", Passed)]);
+    assert_eq!(judged(&CiSnapshot { commit: Some(sha("b")), ..green() }, &[]), "pending");
+    assert_eq!(judged(&CiSnapshot { commit: None, ..green() }, &[]), "pending");
+    assert_eq!(judged(&CiSnapshot { mergeable: Mergeable::Unknown, ..green() }, &[]), "pending");
+    assert_eq!(judged(&CiSnapshot { mergeable: Mergeable::Conflicting, ..green() }, &[]), "conflict");
 }
 
 #[test]
@@ -151,7 +157,7 @@ proptest! {
     #[test]
     fn green_needs_a_passed_job_and_nothing_else_open(whole in any_state(), jobs in prop::collection::vec(any_state(), 0..4)) {
         let checks = jobs.iter().enumerate().map(|(name, state)| job("ci", 1, &name.to_string(), *state));
-        let is_green = judged(&sight(checks.chain([workflow("ci", 1, whole)]).collect()), &[]).starts_with("green");
+        let is_green = judged(&snapshot(checks.chain([workflow("ci", 1, whole)]).collect()), &[]).starts_with("green");
         let all_fine = jobs.iter().chain([&whole]).all(|state| matches!(state, Passed | Neutral));
         prop_assert_eq!(is_green, all_fine && jobs.contains(&Passed));
     }

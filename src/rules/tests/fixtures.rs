@@ -2,7 +2,9 @@
 
 use std::fmt::Debug;
 
-use crate::config::{self, Config};
+use crate::config::{
+    Config, {self},
+};
 use crate::model::*;
 
 pub fn time(minutes: i64) -> Time {
@@ -58,7 +60,7 @@ pub fn link(number: u64) -> PullLink {
 pub fn claim(number: u64) -> Claim {
     Claim {
         repository: None,
-        lane: Lane::Issue,
+        lane: LaneKind::Issue,
         brief: crate::rules::trusted_text::brief(&record(issue(number, &[]))),
         approved: time(10),
         base: "main".into(),
@@ -93,7 +95,7 @@ pub fn answered(role: Role, answer: Answer) -> Event {
 
 pub fn task(number: u64, state: State) -> Task {
     let mut task = Task::new(&claim(number), time(20));
-    task.state = state;
+    task.progress.state = state;
     task
 }
 

@@ -10,7 +10,9 @@ use std::rc::Rc;
 use chrono::TimeDelta;
 use fastrand::Rng;
 
-use super::fixtures::{self, commit};
+use super::fixtures::{
+    commit, {self},
+};
 use crate::config::Config;
 use crate::model::*;
 use crate::rules::{gate, land};
@@ -212,7 +214,7 @@ impl Trial {
     fn act(&mut self, step: Step) -> Ended {
         let passed = if step == Step::Handoff { Stage::Ci } else { Stage::Verify };
         if let Some(objection) = gate::objection_to_acting(&self.task, &self.config, passed) {
-            return Some(objection.word().verdict);
+            return Some(objection.result().verdict);
         }
         let commit = self.head().sha;
         if step == Step::Handoff {
@@ -223,7 +225,7 @@ impl Trial {
         }
         self.truth.assert_verified(self.seed);
         self.truth.published = Some(self.truth.head.0);
-        self.record(Event::Published { commit: commit.clone(), pull: fixtures::link(self.task.issue().0) });
+        self.record(Event::Published { commit: commit.clone(), pull: fixtures::link(self.task.id().0) });
         if step == Step::Ci && self.lacks(Step::Ci) {
             let mut failed = Vec::new();
             for name in CONFIGURED {
@@ -259,7 +261,7 @@ impl Trial {
             self.perform(step)
         };
         let Some(verdict) = ended else { return Verdict::Broken };
-        self.record(Event::StepEnded { step, word: verdict.because("a step's reason") });
+        self.record(Event::StepEnded { step, result: verdict.because("a step's reason") });
         verdict
     }
 
@@ -281,7 +283,7 @@ impl Trial {
 
     /// Runs the stage's script and then its required steps, each by `run`. Returns what the stage said.
     pub fn play(&mut self, steps: Vec<Step>, mut run: impl FnMut(&mut Self, Step) -> Verdict) -> Verdict {
-        let stage = self.task.stage;
+        let stage = self.task.stage();
         self.record(Event::StageStarted { stage });
         let mut said = self.script(steps, &mut run);
         if said == Verdict::Pass {
@@ -298,8 +300,8 @@ impl Trial {
     }
 
     fn stage(&mut self) {
-        let stage = self.task.stage;
-        let steps = match self.task.stage {
+        let stage = self.task.stage();
+        let steps = match self.task.stage() {
             Stage::Build => vec![Step::Implement],
             Stage::Verify => vec![Step::Scope, Step::Checks, Step::Check, Step::Review],
             other => other.required().to_vec(),
@@ -318,13 +320,13 @@ impl Trial {
             self.truth.begin_turn();
         }
         self.record(Event::StageEnded { stage, millis: 0, ruling });
-        assert!(self.task.round <= self.config.limits.rounds, "seed {}: past the round cap", self.seed);
+        assert!(self.task.progress.round <= self.config.limits.rounds, "seed {}: past the round cap", self.seed);
     }
 
     /// A person answers, sends the work back, or pushes.
     fn person(&mut self) {
         self.truth.begin_turn();
-        if self.task.state == State::Blocked || self.random.bool() {
+        if self.task.state() == State::Blocked || self.random.bool() {
             return self.record(Event::AttemptStarted {
                 requests: Vec::new(),
                 threads: Vec::new(),
@@ -340,12 +342,12 @@ impl Trial {
         let mut reached = false;
         for _ in 0..40 {
             self.stage();
-            if self.task.state == State::Ready {
+            if self.task.state() == State::Ready {
                 self.truth.assert_fit_for_people(self.seed);
                 assert_eq!(self.truth.handed_off, Some(self.truth.head.0), "seed {}: not handed off", self.seed);
                 reached = true;
             }
-            if !self.task.state.can_move() {
+            if !self.task.state().can_move() {
                 self.person();
             }
         }

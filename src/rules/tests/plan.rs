@@ -1,17 +1,23 @@
 use super::fixtures::{config, issue, link, pull, table, task, time};
 use crate::model::{IssueNumber, Outcome, Overview, State};
 use crate::rules::pause;
-use crate::rules::plan::{self, Plan, Survey};
+use crate::rules::plan::{
+    Plan, PlanInput, {self},
+};
 
 /// Issue 9 is approved.
-fn survey(pulls: &[u64], tasks: &[(u64, State)]) -> Survey {
+fn survey(pulls: &[u64], tasks: &[(u64, State)]) -> PlanInput {
     let mut overview = Overview::default();
     overview.issues.push(issue(9, &[]));
     overview.pulls.extend(pulls.iter().map(|number| pull(*number)));
-    Survey { overview, tasks: tasks.iter().map(|(number, state)| task(*number, *state)).collect(), ..Survey::default() }
+    PlanInput {
+        overview,
+        tasks: tasks.iter().map(|(number, state)| task(*number, *state)).collect(),
+        ..PlanInput::default()
+    }
 }
 
-fn next(survey: &Survey) -> Result<u64, Outcome> {
+fn next(survey: &PlanInput) -> Result<u64, Outcome> {
     match plan::next(survey, &config("").queue, time(100)) {
         Plan::Claim(number) | Plan::Continue(number) => Ok(number.0),
         Plan::Rest(outcome, _) => Err(outcome),
@@ -38,7 +44,7 @@ fn the_throttle_counts_each_pull_request_and_running_task_once() {
 #[test]
 fn a_pull_request_that_the_list_does_not_show_yet_throttles() {
     let mut survey = survey(&[], &[(1, State::Ready)]);
-    survey.tasks[0].pull = Some(link(1));
+    survey.tasks[0].delivery.pull = Some(link(1));
     assert_eq!(next(&survey), Err(Outcome::Throttled));
 }
 

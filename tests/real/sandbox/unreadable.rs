@@ -1,6 +1,8 @@
 //! Files that the user cannot read. bubblewrap drops the capabilities with which root could.
 
-use std::fs::{self, Permissions};
+use std::fs::{
+    Permissions, {self},
+};
 use std::os::unix::fs::PermissionsExt;
 
 use crate::support::World;

@@ -38,7 +38,7 @@ struct Notes {
 #[derive(Default)]
 pub struct Judge {
     seed: u64,
-    lane: Lane,
+    lane: LaneKind,
     notes: BTreeMap<IssueNumber, Notes>,
     /// The task that the unknown failure blocked last, until its stage passes again.
     victim: Option<(IssueNumber, Stage)>,
@@ -55,7 +55,7 @@ pub struct Judge {
 }
 
 impl Judge {
-    pub fn new(lane: Lane, seed: u64) -> Self {
+    pub fn new(lane: LaneKind, seed: u64) -> Self {
         Self { lane, seed, ..Self::default() }
     }
 
@@ -65,23 +65,24 @@ impl Judge {
     }
 
     fn of(&mut self, task: &Task) -> &mut Notes {
-        self.notes.get_mut(&task.issue()).unwrap()
+        self.notes.get_mut(&task.id()).unwrap()
     }
 
     /// `others` are the lane's open tasks.
     pub fn claimed(&mut self, world: &World, number: IssueNumber, others: &[(IssueNumber, State)]) {
         self.holds("P3", world.has(Trouble::Forge).is_none(), "a task started on a failed read");
-        let urgent = self.lane == Lane::Issue && forge::has(&world.issues[&number].issue.labels, label::FIXES_DEPLOY);
+        let urgent =
+            self.lane == LaneKind::Issue && forge::has(&world.issues[&number].issue.labels, label::FIXES_DEPLOY);
         self.holds("P6", urgent || self.has_room(world, others), "a task started while people were behind");
         let (vetted, has_pull) = match self.lane {
-            Lane::Issue => (world.vetted.contains(&number), world.pulls.contains_key(&number)),
-            Lane::Land => (world.pulls[&number].labelled_by_a_trusted_hand(), false),
+            LaneKind::Issue => (world.vetted.contains(&number), world.pulls.contains_key(&number)),
+            LaneKind::Land => (world.pulls[&number].labelled_by_a_trusted_hand(), false),
         };
         self.holds("P7", vetted, "an outsider's word started a task");
         let taken = others.iter().any(|(other, state)| *other == number && *state != State::Queued);
         self.holds("P10", !taken && !has_pull, "an issue got a second task");
         let notes = self.notes.entry(number).or_default();
-        if self.lane == Lane::Land {
+        if self.lane == LaneKind::Land {
             *notes = Notes { questions: notes.questions, ..Notes::default() };
         }
         (notes.progress, notes.rounds, notes.withheld) = (world.now(), 0, false);
@@ -92,7 +93,7 @@ impl Judge {
     fn has_room(&self, world: &World, tasks: &[(IssueNumber, State)]) -> bool {
         let (pulls, settings) = (world.open_pulls(), &world.config.queue);
         let mut moving = tasks.iter().filter(|(_, state)| matches!(state, State::Working | State::Waiting));
-        if self.lane == Lane::Land {
+        if self.lane == LaneKind::Land {
             return moving.next().is_none();
         }
         let coming = moving.filter(|(number, _)| !pulls.contains(number)).count();
@@ -104,7 +105,7 @@ impl Judge {
         match event {
             Event::AttemptStarted { requests, .. } => {
                 world.count("attempt");
-                let relabelled = || world.pulls[&task.issue()].labelled_by_a_trusted_hand();
+                let relabelled = || world.pulls[&task.id()].labelled_by_a_trusted_hand();
                 let trusted = requests.iter().all(|request| request.author == "owner");
                 self.holds("P7", trusted && (!requests.is_empty() || relabelled()), "an outsider was obeyed");
                 let notes = self.of(task);
@@ -112,7 +113,7 @@ impl Judge {
                 (notes.finding, notes.earlier_finding) = (None, None);
             }
             Event::Ended { ending: Ending::Done, .. } => {
-                let merged = world.pulls.get(&task.issue()).is_some_and(|it| it.terms.merge_commit.is_some());
+                let merged = world.pulls.get(&task.id()).is_some_and(|it| it.terms.merge_commit.is_some());
                 self.holds("P7", merged, "a task is done that nobody merged");
             }
             Event::Landing(LandingEvent::Withheld) => return self.of(task).withheld = true,
@@ -129,7 +130,7 @@ impl Judge {
 
     /// `abandoned` is an answer that a script went past, by asking another question first.
     pub fn call_starts(&mut self, world: &mut World, task: &Task, role: Role, abandoned: bool) {
-        let (question, notes, limits) = (self.question(task, role), &self.notes[&task.issue()], &world.config.limits);
+        let (question, notes, limits) = (self.question(task, role), &self.notes[&task.id()], &world.config.limits);
         self.holds("P10", !notes.paid.contains(&question), "a finished call is paid for again");
         self.holds("the task's budget", notes.attempt_usd < limits.task_usd, "a call starts past it");
         let day = world.day();
@@ -143,8 +144,8 @@ impl Judge {
     }
 
     fn question(&self, task: &Task, role: Role) -> Question {
-        let notes = &self.notes[&task.issue()];
-        let turn = notes.turns + u32::from(task.landing.merged.is_some());
+        let notes = &self.notes[&task.id()];
+        let turn = notes.turns + u32::from(task.landing().merged.is_some());
         (role, notes.attempt, turn, (!role.builds()).then(|| task.head().clone()))
     }
 
@@ -163,13 +164,14 @@ impl Judge {
         }
     }
 
-    pub fn ruled(&mut self, world: &mut World, trial: &Trial, said: &Word, ruling: &Ruling, met_fault: bool) {
+    pub fn ruled(&mut self, world: &mut World, trial: &Trial, said: &StepResult, ruling: &Ruling, met_fault: bool) {
         let (task, next) = (&trial.task, ruling.next);
-        let goes_on = matches!(next, Next::Ready | Next::Landed) || matches!(next, Next::Stage(to) if to > task.stage);
+        let goes_on =
+            matches!(next, Next::Ready | Next::Landed) || matches!(next, Next::Stage(to) if to > task.stage());
         self.holds("P1", said.verdict == Verdict::Pass || !goes_on, "the gate was kinder than the stage");
         match (next, self.lane) {
-            (Next::Ready, Lane::Issue) => self.evidence(world, trial),
-            (Next::Ready, Lane::Land) => trial.truth.assert_verified(self.seed),
+            (Next::Ready, LaneKind::Issue) => self.evidence(world, trial),
+            (Next::Ready, LaneKind::Land) => trial.truth.assert_verified(self.seed),
             (Next::Landed, _) => self.landed(world, task),
             (Next::Round, _) => self.no_circles(world, task),
             _ => {}
@@ -188,7 +190,7 @@ impl Judge {
             notes.paid.retain(|(role, ..)| !role.builds());
         }
 
-        let says = |words| ruling.word.reason.contains(words);
+        let says = |words| ruling.result.reason.contains(words);
         let seen = [
             ("downgrade", ruling.downgrade.is_some()),
             ("repeat", says("same finding")),
@@ -205,7 +207,7 @@ impl Judge {
         let results = CONFIGURED.map(|name| [truth.worktree.get(&(name, tree)), truth.clean.get(&(name, commit))]);
         self.holds("P1", !results.as_flattened().contains(&Some(&false)), "red work is ready");
         self.holds("P3", !results.as_flattened().contains(&None), "unchecked work is ready");
-        let shown = &world.pulls[&trial.task.issue()].record.pull.head;
+        let shown = &world.pulls[&trial.task.id()].record.pull.head;
         // A person may push at any moment, and the next tick takes the work back.
         let overtaken = !trial.task.history.known.contains(shown);
         let same = truth.handed_off == Some(commit) && (*shown == fixtures::sha(commit) || overtaken);
@@ -226,24 +228,24 @@ impl Judge {
     }
 
     /// P8.
-    fn no_blame(&self, task: &Task, said: &Word, ruling: &Ruling, met_fault: bool) {
+    fn no_blame(&self, task: &Task, said: &StepResult, ruling: &Ruling, met_fault: bool) {
         // A script that turns a pause into a stricter word answers for that itself.
         if met_fault && matches!(said.verdict, Verdict::Pause | Verdict::Pass) {
             self.holds("P8", matches!(ruling.next, Next::Pause | Next::Requeue), "a task is charged for a fault");
             let mut after = task.clone();
-            let event = Event::StageEnded { stage: task.stage, millis: 0, ruling: ruling.clone() };
-            after.apply(&Entry { at: task.since, event });
-            let free = (after.round, after.breaks) == (task.round, task.breaks);
+            let event = Event::StageEnded { stage: task.stage(), millis: 0, ruling: ruling.clone() };
+            after.apply(&Entry { at: task.progress.since, event });
+            let free = (after.progress.round, after.progress.breaks) == (task.progress.round, task.progress.breaks);
             self.holds("P8", free, "a fault counts toward blocking a task");
         }
     }
 
     /// P8 again. The lane takes note before the journal does, and a kill may come between.
-    pub fn blamed(&mut self, task: &Task, said: &Word, ruling: &Ruling) {
-        if ruling.word.verdict == Verdict::Pass {
-            self.victim.take_if(|(_, stage)| *stage == task.stage);
-        } else if (ruling.word.verdict, ruling.next) == (Verdict::Broken, Next::Blocked) {
-            let victim = said.reason.contains(UNKNOWN_FAILURE).then_some((task.issue(), task.stage));
+    pub fn blamed(&mut self, task: &Task, said: &StepResult, ruling: &Ruling) {
+        if ruling.result.verdict == Verdict::Pass {
+            self.victim.take_if(|(_, stage)| *stage == task.stage());
+        } else if (ruling.result.verdict, ruling.next) == (Verdict::Broken, Next::Blocked) {
+            let victim = said.reason.contains(UNKNOWN_FAILURE).then_some((task.id(), task.stage()));
             let both = std::mem::replace(&mut self.victim, victim).zip(victim);
             let spreads = both.is_some_and(|(one, other)| one.0 != other.0 && one.1 == other.1);
             self.holds("P8", !spreads, "one failure of the machine blocks task after task");
@@ -252,7 +254,7 @@ impl Judge {
 
     /// People have been helpful for days, and nothing has gone wrong but in the tasks that cannot be built.
     pub fn at_the_end(&self, world: &World, desk: &Desk) {
-        let left: Vec<_> = desk.tasks().map(|task| (task.issue(), task.state, &task.reason)).collect();
+        let left: Vec<_> = desk.tasks().map(|task| (task.id(), task.state(), &task.progress.reason)).collect();
         self.holds("P8", left.is_empty(), &format!("these tasks never ended: {left:?}"));
         let starved = world.marked_issues().any(|issue| world.vetted.contains(&issue.number));
         self.holds("P8", !starved, "an approved issue was never taken");

@@ -31,9 +31,9 @@ impl Judge {
 
     fn reaches_a_person(&mut self, world: &mut World, task: &Task, alerts: &[Alert], unread: bool) {
         let count =
-            |event| alerts.iter().filter(|alert| (alert.event, alert.issue) == (event, Some(task.issue()))).count();
-        let (ready, blocked) = (task.state == State::Ready, task.state == State::Blocked);
-        let hands_on = self.lane == Lane::Issue && world.config.land.is_some();
+            |event| alerts.iter().filter(|alert| (alert.event, alert.issue) == (event, Some(task.id()))).count();
+        let (ready, blocked) = (task.state() == State::Ready, task.state() == State::Blocked);
+        let hands_on = self.lane == LaneKind::Issue && world.config.land.is_some();
         let notes = self.of(task);
         let for_the_lane = ready && hands_on && !notes.withheld;
         let (questions, resting) = (notes.questions, &mut notes.resting);
@@ -52,14 +52,15 @@ impl Judge {
             "a task that waits for a person raised no alert, or several",
         );
         self.holds("P9", reminded, "there is not one reminder for each period");
-        let asked = world.comments_on(self.lane, task.issue()).iter().filter(|comment| is_question(comment));
+        let asked = world.comments_on(self.lane, task.id()).iter().filter(|comment| is_question(comment));
         let (asked, last) = (asked.clone().count(), asked.clone().next_back());
         self.holds("P10", asked <= questions, "a question was posted twice");
-        let word = task.reason.split(|letter: char| !letter.is_alphabetic()).max_by_key(|word| word.len()).unwrap();
+        let word =
+            task.progress.reason.split(|letter: char| !letter.is_alphabetic()).max_by_key(|word| word.len()).unwrap();
         let asks = !word.is_empty() && last.is_some_and(|comment| comment.body.contains(word));
         if !unread && !self.interrupted && world.has(Trouble::Forge).is_none() {
             let shown =
-                if ready { self.lane == Lane::Land || !world.pulls[&task.issue()].record.pull.draft } else { asks };
+                if ready { self.lane == LaneKind::Land || !world.pulls[&task.id()].record.pull.draft } else { asks };
             self.holds("P4", shown, "the forge does not show what a person must do");
         }
     }
@@ -67,7 +68,7 @@ impl Judge {
     /// Whether the lane surely has something to take, and whether it may have.
     fn queued(&self, world: &World, tasks: &[(IssueNumber, State)]) -> (bool, bool) {
         let is_new = |number: &IssueNumber| tasks.iter().all(|(other, _)| other != number);
-        if self.lane == Lane::Issue {
+        if self.lane == LaneKind::Issue {
             let queued: Vec<_> = world.marked_issues().map(|issue| issue.number).filter(is_new).collect();
             return (queued.iter().any(|number| world.vetted.contains(number)), !queued.is_empty());
         }

@@ -1,0 +1,143 @@
+//! Each agent's program, its login as it sees that from inside the sandbox, and who pays.
+
+use std::time::Duration;
+
+use super::{Diagnosis, Reporter, fail, ok, skip, warn};
+use crate::agent::{
+    LoginCopy, {self},
+};
+use crate::config::{Agent, AgentKind, Sandbox};
+use crate::context::Project;
+use crate::host::process::{
+    Output, {self},
+};
+use crate::model::{Exit, Result, Role};
+use crate::render::text;
+use crate::sandbox::{Confined, Confinement};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+struct Login {
+    /// Exits 0 when it is logged in, and calls no model.
+    status: [&'static str; 2],
+    command: &'static str,
+    /// Takes the place of the login, without a word.
+    key: &'static str,
+}
+
+fn login(kind: AgentKind) -> Option<Login> {
+    match kind {
+        AgentKind::Claude => {
+            Some(Login { status: ["auth", "status"], command: "claude auth login", key: "ANTHROPIC_API_KEY" })
+        }
+        AgentKind::Codex => Some(Login { status: ["login", "status"], command: "codex login", key: "CODEX_API_KEY" }),
+        AgentKind::Command => None,
+    }
+}
+
+pub fn examine(project: &Project, sandbox_works: bool, reporter: &mut Reporter) -> Result<()> {
+    let [builder, reviewer] = [Role::Implement, Role::Review].map(|role| project.config.agent_for(role));
+    let differs = Agent { model: builder.model.clone(), ..reviewer.clone() } != builder;
+    let agents = [("agent", "billing", builder), ("reviewer", "reviewer.billing", reviewer)];
+    for (name, billing_name, agent) in &agents[..1 + usize::from(differs)] {
+        let works = reporter
+            .note(name, if sandbox_works { readiness(project, name, agent) } else { Ok(skip("the sandbox")) })?;
+        reporter.note(billing_name, if works { billing(project, agent) } else { Ok(skip(&format!("the {name}"))) })?;
+    }
+    Ok(())
+}
+
+fn equipped(project: &Project, agent: &Agent) -> Result<(Confinement, Option<LoginCopy>)> {
+    agent::equip_with_login(agent, project.confinement_without_task()?)
+}
+
+fn run(confinement: &Confinement, program: std::path::PathBuf, words: Vec<String>) -> Result<Output> {
+    let Confined { arguments, environment } = confinement.confine(program, words)?;
+    process::feed(arguments, b"", &environment, &confinement.worktree, PATIENCE)
+}
+
+/// The agent's own options are left out: after one that takes a list, our words would be a prompt, and be paid for.
+fn ask(agent: &Agent, login: &Login, confinement: &Confinement) -> Result<Output> {
+    let own = agent.command.iter().position(|word| word.contains(&agent.kind.to_string())).unwrap_or(0);
+    let launcher = agent.command[..=own]
+        .iter()
+        .skip(1)
+        .chain(agent.command[own + 1..].iter().take_while(|word| !word.starts_with('-')));
+    run(
+        confinement,
+        agent::program(agent, confinement)?,
+        launcher.cloned().chain(login.status.map(String::from)).collect(),
+    )
+}
+
+fn readiness(project: &Project, table: &str, agent: &Agent) -> Result<Diagnosis> {
+    let ((confinement, _copy), name) = (equipped(project, agent)?, text::line(&agent.command[0], 100));
+    let program = agent::program(agent, &confinement)?;
+    let unset = agent
+        .env
+        .iter()
+        .map(|entry| entry.trim())
+        .find(|entry| !entry.contains(['=', '*']) && confinement.environment.get(entry).is_none());
+    let good = |message: String| match unset {
+        Some(variable) => warn(
+            format!("`{table}.env` passes {variable}, which is not set"),
+            format!("export {variable} where dispatch runs"),
+        ),
+        None => ok(message),
+    };
+    let Some(login) = login(agent.kind) else {
+        let found = good(format!("`{name}` is there; only a task can try its login"));
+        // Under a wrapper, only a look from inside can tell.
+        if !matches!(confinement.sandbox, Sandbox::Wrapper(_)) {
+            return Ok(found);
+        }
+        let words = vec!["-c".into(), "command -v \"$0\"".into(), program.to_string_lossy().into()];
+        return Ok(match run(&confinement, confinement.find("sh")?, words)?.exit {
+            Exit::SUCCESS => found,
+            _ => fail(
+                format!("`{name}` is not found inside the sandbox"),
+                format!("install it there, or mend `{table}.command`"),
+            ),
+        });
+    };
+    let output = ask(agent, &login, &confinement)?;
+    let is_set = |name: &&str| confinement.environment.get(name).is_some_and(|value| !value.is_empty());
+    let needs_no_login = [login.key, "CODEX_ACCESS_TOKEN"].iter().any(is_set)
+        || agent.command.iter().any(|word| word.contains("model_provider="));
+    Ok(match output.exit {
+        Exit::SUCCESS => good(format!("{} has a login or a key", agent.kind)),
+        // Codex's status knows only of a stored login.
+        Exit::Code(1) if agent.kind == AgentKind::Codex && needs_no_login => {
+            good(format!("{} has a key or a provider of its own", agent.kind))
+        }
+        Exit::Code(1) => fail(
+            format!("{} is not logged in, as a task would see it", agent.kind),
+            format!("run `{}`, or set {}", login.command, login.key),
+        ),
+        exit => fail(
+            format!("`{name} {}` {exit} ({})", login.status.join(" "), text::line(&output.stderr, 200)),
+            format!("upgrade {}, or add what it needs inside the sandbox to `workspace.readable`", agent.kind),
+        ),
+    })
+}
+
+fn billing(project: &Project, agent: &Agent) -> Result<Diagnosis> {
+    let Some((login, payer)) = login(agent.kind).zip(agent::billed_to(agent, &project.config)) else {
+        return Ok(ok(format!(
+            "not known; `limits.day_calls` caps it at {} calls a day",
+            project.config.limits.day_calls
+        )));
+    };
+    let (mut confinement, _copy) = equipped(project, agent)?;
+    let is_meant = agent.env.iter().any(|entry| entry.trim().starts_with(login.key));
+    if payer.contains(login.key) && !is_meant {
+        confinement.environment = confinement.environment.without(&[login.key]);
+        if ask(agent, &login, &confinement)?.exit == Exit::SUCCESS {
+            return Ok(warn(
+                format!("{} takes the place of your login: calls go to {payer}", login.key),
+                format!("run `unset {0}` where dispatch runs; if you mean it, add \"{0}\" to `agent.env`", login.key),
+            ));
+        }
+    }
+    Ok(ok(format!("to {payer}")))
+}

@@ -1,0 +1,68 @@
+//! The forge, the token, and what keeps that token off the base branch.
+
+use super::{Diagnosis, Reporter, ok, skip, warn};
+use crate::commands::init::files_of;
+use crate::config::{CiMode, ForgeKind};
+use crate::context::Project;
+use crate::forge::location::site_of;
+use crate::forge::{Access, Location, Protection};
+use crate::model::{Result, Sha};
+use crate::rules::detect;
+
+/// `read` is how reading the forge went. Returns the head of the base branch.
+pub fn examine(project: &Project, read: Result<()>, reporter: &mut Reporter) -> Result<Option<Sha>> {
+    let (setting, mut base) = (&project.setting, None);
+    let place =
+        setting.location.as_ref().map_or("local".into(), |found| format!("{}, {}", found.kind, found.repository));
+    let fetched = read.and_then(|()| project.fetch_base());
+    reporter.note(
+        "forge",
+        fetched.map(|head| ok(format!("{place}; `{}` is at {}", setting.base, base.insert(head).short()))),
+    )?;
+    if let Some((location, access)) = setting.location.as_ref().zip(project.forge.access()) {
+        let mut with_base = |name, check: &dyn Fn(&Sha) -> Result<Diagnosis>| {
+            reporter.note(name, base.as_ref().map_or(Ok(skip("the forge")), check))
+        };
+        with_base("token", &|base| token(project, access, base))?;
+        with_base("protection", &|_| protection(project, location, access))?;
+        with_base("ci", &|base| ci(project, location.kind, base))?;
+    }
+    Ok(base)
+}
+
+fn token(project: &Project, access: &dyn Access, base: &Sha) -> Result<Diagnosis> {
+    let reads_ci = project.ci_mode() == CiMode::Forge;
+    access.try_rights(base, reads_ci)?;
+    let owner = access.login()?.map_or("an app's token".into(), |login| format!("the token of `{login}`"));
+    Ok(ok(format!("{owner} may push{}", if reads_ci { ", and read checks" } else { "" })))
+}
+
+fn protection(project: &Project, location: &Location, access: &dyn Access) -> Result<Diagnosis> {
+    let base = &project.setting.base;
+    let page = format!("{}/{}/settings/branches", site_of(&location.api), location.repository);
+    let bind = "give dispatch the token of an account that may write but not bypass, or let the rules bind everyone";
+    Ok(match access.protection(base)? {
+        Protection::Binding => ok(format!("`{base}` is protected, against this token too")),
+        Protection::Overridable => warn(format!("`{base}` is protected, but this token could override that"), bind),
+        Protection::Unknown => warn(format!("`{base}` is protected, but perhaps not against this token"), bind),
+        Protection::Absent => warn(
+            format!("`{base}` is not protected: this token could push to it"),
+            format!("require pull requests at {page}"),
+        ),
+    })
+}
+
+fn ci(project: &Project, kind: ForgeKind, base: &Sha) -> Result<Diagnosis> {
+    if project.ci_mode() == CiMode::Local {
+        return Ok(ok("the checks run again in a clean checkout"));
+    }
+    let required = &project.config.ci.required;
+    Ok(match detect::ci_definition(&files_of(&project.git, base)?, kind) {
+        Some(path) => ok(format!("the forge's, from {path}")),
+        None if !required.is_empty() => ok(format!("the forge's, with {}", required.join(", "))),
+        None => warn(
+            "no file defines CI for pull requests, so a task may wait for it in vain",
+            "set `ci.mode = \"local\"`, or name an outside service's checks in `ci.required`",
+        ),
+    })
+}

@@ -1,0 +1,116 @@
+//! Git, the sandbox, the disk, the hooks, and the checks on the base.
+
+use super::{Diagnosis, Reporter, fail, ok, skip, warn};
+use crate::checks::trial::{SETUP, Trial, Tried, some_of};
+use crate::commands::init::why_no_bubblewrap;
+use crate::config::Sandbox;
+use crate::context::Project;
+use crate::git::guard::guest::{Guest, Standing};
+use crate::host::{files, secrets};
+use crate::model::{Result, Sha, label};
+use crate::render::text;
+
+const OLDEST_GIT: [u32; 2] = [2, 34];
+
+pub fn git(project: &Project) -> Result<Diagnosis> {
+    let git = &project.git;
+    let version = git.run(&["version"])?;
+    let numbers: Vec<u32> = version.split([' ', '.']).filter_map(|part| part.trim().parse().ok()).collect();
+    if numbers[..] < OLDEST_GIT[..] {
+        return Ok(fail(format!("{} is too old", version.trim()), "install git 2.34 or later"));
+    }
+    let tree = git.commit_at(&project.setting.default_branch.1)?.tree;
+    let made =
+        git.run(&["cat-file", "commit", git.commit(&tree, &[], "A trial of identity and signing")?.sha.as_str()])?;
+    let author = made.lines().find_map(|line| line.strip_prefix("author ")?.split_inclusive('>').next());
+    let signed = if made.lines().any(|line| line.starts_with("gpgsig")) { "signed" } else { "unsigned" };
+    Ok(ok(format!("commits as {}, {signed}", author.unwrap_or_default())))
+}
+
+pub fn sandbox(project: &Project) -> Result<Diagnosis> {
+    project.confinement_without_task()?.probe()?;
+    Ok(match &project.config.workspace.sandbox {
+        Sandbox::Bubblewrap => ok("bubblewrap starts"),
+        Sandbox::Wrapper(words) => ok(format!("the wrapper `{}` starts", words[0])),
+        Sandbox::None => warn(
+            "none: the agent and its code can read and write your files",
+            match why_no_bubblewrap(project)? {
+                None => "set `workspace.sandbox = \"bubblewrap\"`, which works here".into(),
+                Some(why) => format!("set `workspace.sandbox` to a wrapper, or to bubblewrap once that works ({why})"),
+            },
+        ),
+    })
+}
+
+pub fn disk(project: &Project) -> Result<Diagnosis> {
+    files::private_folder(&project.setting.state)?;
+    project.store.require_free_disk(project.config.limits.free_disk_mb)?;
+    Ok(ok(format!("has room, at {}", project.setting.state.display())))
+}
+
+pub fn hooks(project: &Project) -> Result<Diagnosis> {
+    const INSTALL: &str = "run `dispatch hooks install`";
+    Ok(match Guest::of(&project.setting.checkout, &project.setting.git_folder)?.standing()? {
+        Standing::Absent => ok("tasks have the merge guard; your own checkout has not"),
+        Standing::Displaced => fail("the merge guard is installed, but git would not run it", INSTALL),
+        Standing::Guarding(guarded) => {
+            match project.guarded_branches().into_iter().find(|wanted| !guarded.iter().any(|branch| branch == wanted)) {
+                Some(new) => fail(format!("the merge guard does not cover `{new}` yet"), INSTALL),
+                None => ok("tasks and your own checkout have the merge guard"),
+            }
+        }
+    })
+}
+
+/// Without a base to try them on, `base` says what failed.
+pub fn checks(project: &Project, base: Result<&Sha, &str>, reporter: &mut Reporter) -> Result<()> {
+    let config = &project.config;
+    let mut trial = match base.map(|base| Trial::begin(project, base)) {
+        Ok(Err(error)) => reporter.note("worktree", Err(error)).map(|_| Err("the worktree"))?,
+        Ok(Ok(trial)) => Ok(trial),
+        Err(failed) => Err(failed),
+    };
+    for (name, command) in config.workspace.setup.iter().map(|command| (SETUP, command.as_str())).chain(config.checks())
+    {
+        let diagnosis = match &mut trial {
+            Ok(trial) => trial.run(name, command).map(|tried| judge(project, command, &tried)),
+            Err(failed) => Ok(skip(failed)),
+        };
+        let label = if name == SETUP { name.into() } else { format!("checks.{name}") };
+        if !reporter.note(&label, diagnosis)? && name == SETUP && trial.is_ok() {
+            trial = Err(SETUP);
+        }
+    }
+    Ok(())
+}
+
+fn judge(project: &Project, command: &str, tried: &Tried) -> Diagnosis {
+    let command = text::line(&secrets::mask(command), 60);
+    if !tried.is_green() {
+        let sandbox = match project.config.workspace.sandbox {
+            Sandbox::None => "`workspace.env` or `copy`",
+            _ => "`workspace.env`, `copy`, `readable` or `writable`",
+        };
+        fail(
+            format!("`{command}` is red on `{}`: it {}", project.setting.base, tried.failure()),
+            format!(
+                "read {}. If it passes in your checkout, it needs {sandbox}; if not, mend the base, or run \
+                 `dispatch add TITLE --label {}`",
+                tried.log.display(),
+                label::FIXES_BASE
+            ),
+        )
+    } else if !tried.changed.is_empty() {
+        warn(
+            format!("`{command}` changes {}, and a task would commit that", some_of(&tried.changed)),
+            "commit what it produces, or keep it from writing there",
+        )
+    } else if !tried.created.is_empty() {
+        warn(
+            format!("`{command}` leaves {}, and a task would commit that", some_of(&tried.created)),
+            "add it to .gitignore, or to `workspace.ignore`",
+        )
+    } else {
+        ok(format!("`{command}` is green on `{}`, in {}", project.setting.base, text::duration(tried.millis)))
+    }
+}

@@ -1,0 +1,130 @@
+//! Tries all that a task needs, with no model call. Each part is asked the way a tick would ask it.
+
+mod agent;
+mod forge;
+mod machine;
+mod unattended;
+
+use std::path::Path;
+
+use serde::Serialize;
+use strum::Display;
+
+use crate::context::{Project, Repository};
+use crate::model::{Blame, Fault, Halt, LaneKind, Result};
+
+#[derive(Debug, Clone, Copy, PartialEq, Display, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Status {
+    Ok,
+    /// Tasks can run, but the owner should know.
+    Warn,
+    Fail,
+    /// It rests on something that failed.
+    Skip,
+}
+
+pub struct Diagnosis {
+    pub status: Status,
+    pub message: String,
+    pub remedy: Option<String>,
+    /// Of a failure.
+    pub blame: Blame,
+}
+
+impl Diagnosis {
+    fn new(status: Status, message: impl Into<String>, remedy: Option<String>) -> Self {
+        Self { status, message: message.into(), remedy, blame: Blame::Machine }
+    }
+
+    fn of_error(error: Halt) -> Result<Self> {
+        match error {
+            Halt::Fault(fault) => Ok(Self { blame: fault.blame, ..fail(fault.fact, fault.remedy) }),
+            Halt::Interrupted(_) => Err(error),
+            error => Ok(fail(error.to_string(), "mend that, and run `dispatch doctor` again")),
+        }
+    }
+}
+
+fn ok(message: impl Into<String>) -> Diagnosis {
+    Diagnosis::new(Status::Ok, message, None)
+}
+
+fn warn(message: impl Into<String>, remedy: impl Into<String>) -> Diagnosis {
+    Diagnosis::new(Status::Warn, message, Some(remedy.into()))
+}
+
+fn fail(message: impl Into<String>, remedy: impl Into<String>) -> Diagnosis {
+    Diagnosis::new(Status::Fail, message, Some(remedy.into()))
+}
+
+fn skip(failed: &str) -> Diagnosis {
+    Diagnosis::new(Status::Skip, format!("not tried, since {failed} fails"), None)
+}
+
+/// Hears each check by name as soon as it is done, since some take minutes.
+pub struct Reporter<'a>(pub &'a mut dyn FnMut(&str, Diagnosis) -> Result<()>);
+
+impl Reporter<'_> {
+    /// An error fails this check alone. Says whether those that rest on it can be tried.
+    fn note(&mut self, name: &str, result: Result<Diagnosis>) -> Result<bool> {
+        let diagnosis = result.or_else(Diagnosis::of_error)?;
+        let holds = matches!(diagnosis.status, Status::Ok | Status::Warn);
+        (self.0)(name, diagnosis).map(|()| holds)
+    }
+}
+
+pub fn examine(
+    repository: Result<Repository>,
+    folder: Option<&Path>,
+    lane: LaneKind,
+    reporter: &mut Reporter,
+) -> Result<()> {
+    let project = repository.and_then(|repository| {
+        repository.enrol()?;
+        Project::open_or_catch_up(&repository, folder, lane)
+    });
+    let (project, forge) = match project.and_then(caught_up) {
+        Ok(both) => both,
+        Err(error) => return reporter.note("configuration", Err(error)).map(drop),
+    };
+    // Without a token there is none to mask, and the forge's own check says so.
+    let _ = project.learn_secrets();
+    reporter.note("configuration", Ok(configuration(&project)))?;
+    reporter.note("git", machine::git(&project))?;
+    let base = forge::examine(&project, forge, reporter)?;
+    let sandbox_works = reporter.note("sandbox", machine::sandbox(&project))?;
+    agent::examine(&project, sandbox_works, reporter)?;
+    reporter.note("disk", machine::disk(&project))?;
+    reporter.note("hooks", machine::hooks(&project))?;
+    unattended::examine(&project, reporter)?;
+    machine::checks(
+        &project,
+        base.as_ref().ok_or("the forge").and_then(|base| sandbox_works.then_some(base).ok_or("the sandbox")),
+        reporter,
+    )
+}
+
+/// The project under the rules that the next tick will find, and whether the forge could be read.
+fn caught_up(project: Project) -> Result<(Project, Result<()>)> {
+    let default_branch = match project.forge.overview() {
+        Ok(overview) => overview.default_branch.filter(|branch| *branch != project.setting.default_branch),
+        Err(error) => return Ok((project, Err(error))),
+    };
+    match default_branch.map(|(name, _)| project.catch_up(&name)) {
+        Some(Err(error @ Halt::Fault(Fault { blame: Blame::Configuration, .. }))) => Err(error),
+        Some(Err(error)) => Ok((project, Err(error))),
+        Some(Ok(newer)) => Ok((newer, Ok(()))),
+        None => Ok((project, Ok(()))),
+    }
+}
+
+fn configuration(project: &Project) -> Diagnosis {
+    let (book, replacements) = (&project.config_files, project.config_files.replacements());
+    let with = if replacements.is_empty() { String::new() } else { format!(", with {}", replacements.join(", ")) };
+    match book.notice.as_deref().map(|notice| notice.rsplit_once("; ").unwrap_or((notice, "commit it"))) {
+        Some((fact, remedy)) => warn(fact, remedy),
+        None => ok(book.origin() + &with),
+    }
+}

@@ -1,0 +1,65 @@
+//! The repositories that this user runs: each one in which a command has kept state.
+
+use std::path::{Path, PathBuf};
+
+use crate::context::Repository;
+use crate::host::files;
+use crate::model::Result;
+use crate::store::{Enrolment, Store};
+
+pub struct Enrolled {
+    /// Its checkout or, if even that is unknown, its state.
+    pub folder: PathBuf,
+    pub config_folder: Option<PathBuf>,
+    pub repository: Result<Repository, Absence>,
+}
+
+pub enum Absence {
+    /// Nothing is there any more, or another repository is. This is its state.
+    Gone(PathBuf),
+    Broken(String),
+}
+
+impl std::fmt::Display for Absence {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Absence::Gone(state) => write!(formatter, "it is gone; to forget it, delete {}", state.display()),
+            Absence::Broken(why) => why.fmt(formatter),
+        }
+    }
+}
+
+/// In the order of their folders. A fault of one never hides the others.
+pub fn all() -> Result<Vec<Enrolled>> {
+    let mut all = Vec::new();
+    for state in files::list(&Store::root()?)?.into_iter().filter(|state| state.is_dir()) {
+        all.push(match files::read_json(&Enrolment::file(&state)) {
+            Ok(None) => continue,
+            Ok(Some(Enrolment { checkout, config_folder })) => {
+                Enrolled { repository: caught(find(&checkout, &state))?.flatten(), folder: checkout, config_folder }
+            }
+            Err(error) => {
+                Enrolled { folder: state, config_folder: None, repository: Err(Absence::Broken(format!("{error}"))) }
+            }
+        });
+    }
+    all.sort_by(|one, other| one.folder.cmp(&other.folder));
+    Ok(all)
+}
+
+/// Makes a failure that one repository's own. Only Ctrl-C ends the round.
+pub fn caught<T>(result: Result<T>) -> Result<Result<T, Absence>> {
+    match result {
+        Err(error) if error.is_interrupt() => Err(error),
+        result => Ok(result.map_err(|error| Absence::Broken(format!("{error}")))),
+    }
+}
+
+fn find(checkout: &Path, state: &Path) -> Result<Result<Repository, Absence>> {
+    let gone = Absence::Gone(state.into());
+    if !checkout.join(".git").try_exists()? {
+        return Ok(Err(gone));
+    }
+    let repository = Repository::find(checkout)?;
+    Ok(if repository.state()? == state { Ok(repository) } else { Err(gone) })
+}

@@ -1,0 +1,110 @@
+//! Reads what a report is made of. It asks no forge, so it works when nothing else does.
+
+use std::path::Path;
+
+use strum::VariantArray;
+
+use super::enrolled;
+use crate::config::Config;
+use crate::context::{Project, Repository};
+use crate::model::{LaneKind, Result};
+use crate::rules::figures::{
+    LaneRecord, Period, TaskRecord, {self},
+};
+use crate::rules::plan::PlanInput;
+use crate::rules::watchdog;
+use crate::store::{Journal, Store};
+
+/// A night that a broken configuration spoilt is one to report on, so that only fails where nothing ever ran.
+pub fn of_repository(repository: &Repository, config_folder: Option<&Path>, period: Period) -> Result<Vec<LaneRecord>> {
+    let state = repository.state()?;
+    let (config, location, fault) = match Project::open(repository, config_folder, LaneKind::Issue) {
+        Ok(project) => (project.config, project.setting.location, None),
+        Err(error) if error.is_interrupt() || !state.exists() => return Err(error),
+        Err(error) => (Project::last_good_config(repository).unwrap_or_default(), None, Some(format!("{error}"))),
+    };
+    let name = location.map_or(name_of(&repository.checkout), |location| location.repository);
+    let mut lanes = Vec::new();
+    for lane in LaneKind::VARIANTS.iter().copied() {
+        let in_use = lane == LaneKind::Issue || config.land.is_some();
+        let store = Store::at(state.clone(), lane);
+        let mut record = LaneRecord {
+            name: name.clone(),
+            folder: repository.checkout.display().to_string(),
+            lane,
+            problems: fault.iter().filter(|_| lane == LaneKind::Issue).cloned().collect(),
+            ..LaneRecord::default()
+        };
+        let survey = read_tasks(&store, period, &mut record)?;
+        if in_use {
+            read_ticks(&store, &survey, &config, period, &mut record)?;
+        }
+        lanes.extend((in_use || !record.tasks.is_empty()).then_some(record));
+    }
+    Ok(lanes)
+}
+
+/// One that is gone or broken is a lane with nothing but its problem.
+pub fn of_all(period: Period) -> Result<Vec<LaneRecord>> {
+    let mut lanes = Vec::new();
+    for one in enrolled::all()? {
+        let read = match one.repository {
+            Ok(repository) => enrolled::caught(of_repository(&repository, one.config_folder.as_deref(), period))?,
+            Err(absence) => Err(absence),
+        };
+        lanes.extend(read.unwrap_or_else(|absence| {
+            let (name, folder) = (name_of(&one.folder), one.folder.display().to_string());
+            let problems = vec![format!("{folder}: {absence}")];
+            vec![LaneRecord { name, folder, problems, ..LaneRecord::default() }]
+        }));
+    }
+    // Two checkouts may have one name.
+    let names: Vec<(String, String)> = lanes.iter().map(|lane| (lane.name.clone(), lane.folder.clone())).collect();
+    for lane in &mut lanes {
+        if names.iter().any(|(name, folder)| *name == lane.name && *folder != lane.folder) {
+            lane.name = lane.folder.clone();
+        }
+    }
+    Ok(lanes)
+}
+
+fn name_of(folder: &Path) -> String {
+    folder.file_name().unwrap_or(folder.as_os_str()).to_string_lossy().into()
+}
+
+/// Returns as much of a survey as the watchdog needs.
+fn read_tasks(store: &Store, period: Period, record: &mut LaneRecord) -> Result<PlanInput> {
+    let mut survey = PlanInput { of: record.lane, lane: store.lane_state()?, ..PlanInput::default() };
+    let mut folders = store.finished_since(period.from.date_naive())?;
+    folders.extend(store.open_tasks()?.into_iter().map(|number| store.task(number)));
+    // A kill can leave a task in the index twice.
+    folders.sort_by(|one, other| one.path.cmp(&other.path));
+    folders.dedup_by(|one, other| one.path == other.path);
+    for folder in folders {
+        let journal = Journal::open(&folder).map_err(|error| record.problems.push(format!("{error}")));
+        let Ok(Some(journal)) = journal else { continue };
+        let (task, entries, running) = (journal.task().clone(), journal.entries().to_vec(), folder.is_running());
+        survey.running.extend(running.then_some(task.id()));
+        if !task.state().is_finished() || task.progress.since >= period.from {
+            record.tasks.push(TaskRecord { legs: figures::legs(&entries, running, period.to), task, entries });
+        }
+    }
+    Ok(survey)
+}
+
+fn read_ticks(
+    store: &Store,
+    survey: &PlanInput,
+    config: &Config,
+    period: Period,
+    record: &mut LaneRecord,
+) -> Result<()> {
+    // Two more days, so that a gap or a pause which began before the period is seen.
+    record.ticks = store.ticks((period.to - period.from).num_days() as usize + 3)?;
+    let ailment = watchdog::ailment(&record.ticks, survey, config, period.to);
+    let why = record.ticks.last().filter(|tick| !tick.outcome.is_healthy()).map(|tick| &tick.reason);
+    let why = why.filter(|why| !record.problems.contains(why));
+    let ailment = ailment.map(|ailment| why.map_or(ailment.clone(), |why| format!("{ailment} ({why})")));
+    record.problems.extend(ailment);
+    Ok(())
+}

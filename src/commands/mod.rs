@@ -1,0 +1,7 @@
+//! The work behind the commands that are not a tick.
+
+pub mod doctor;
+pub mod enrolled;
+pub mod history;
+pub mod init;
+pub mod recheck;

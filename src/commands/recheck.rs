@@ -1,0 +1,179 @@
+//! Repeats a pull request's evidence. The text says which commits to try; the rules say what to run; no record is believed.
+
+use std::time::Duration;
+
+use chrono::Utc;
+
+use crate::context::{Job, Project};
+use crate::host::{files, survivors};
+use crate::model::{
+    Blame, Brief, Claim, Context, Digest, Event, Exit, IssueNumber, LaneKind, Names, Origin, Overview, Place,
+    PullNumber, PullRecord, PullState, Result, Sha,
+};
+use crate::render::excerpt;
+use crate::render::recheck::{Claims, Named, Observation};
+use crate::steps::{check, setup};
+use crate::store::{Journal, Lock, TaskFolder};
+
+/// Hears of a recheck as it goes.
+pub trait Observer {
+    fn started(&mut self, check: &str, commit: &Sha);
+    fn saw(&mut self, observation: Observation) -> Result<()>;
+}
+
+/// `number` is an issue's or, where the forge counts both in one series, a pull request's.
+pub fn find_pull(project: &Project, overview: &Overview, number: IssueNumber) -> Result<PullRecord> {
+    let forge = &project.forge;
+    if let Some(pull) = overview.pulls.iter().rfind(|pull| pull.issue() == Some(number)) {
+        return forge.pull(pull.link.number);
+    }
+    if project.setting.location.is_some() && forge.issue(number)?.is_none() && forge.is_open(number)?.is_some() {
+        return forge.pull(PullNumber(number.0));
+    }
+    // Only the way to one that is merged or closed is taken from the journal.
+    let link =
+        Journal::open(&project.store.latest_task(number)?)?.and_then(|journal| journal.task().delivery.pull.clone());
+    let remedy = match project.setting.location {
+        Some(_) => "`dispatch status` lists the open ones; for a merged one, give the pull request's own number",
+        None => "`dispatch status` lists the open ones",
+    };
+    forge.pull(link.ok_or_else(|| Blame::Usage.fault(format!("#{number} has no open pull request"), remedy))?.number)
+}
+
+/// Where the output of its checks is kept.
+pub fn folder(project: &Project, pull: PullNumber) -> TaskFolder {
+    TaskFolder { path: project.setting.state.join(format!("recheck/{pull}")) }
+}
+
+pub fn claims(record: &PullRecord) -> Result<Claims> {
+    let number = record.pull.link.number;
+    Claims::read(&record.body).ok_or_else(|| {
+        Blame::Usage.fault(
+            format!("the text of PR {number} holds no evidence that can be read"),
+            "it gets some when it is handed off; if it was edited since, put the `dispatch:evidence` comment back",
+        )
+    })
+}
+
+pub fn recheck(project: &Project, record: &PullRecord, claims: &Claims, observer: &mut dyn Observer) -> Result<()> {
+    let (number, head) = (record.pull.link.number, fetch_head(project, record)?);
+    let folder = folder(project, number);
+    let busy = || Blame::Usage.fault(format!("another recheck of PR {number} is running"), "wait for it to end");
+    let _lock = Lock::take_within(&folder.path.with_extension("lock"), Duration::ZERO)?.ok_or_else(busy)?;
+    if folder.path.exists() {
+        survivors::end(&folder.mark())?;
+        files::remove(&folder.path)?;
+    }
+    project.learn_secrets()?;
+    let mut job = throwaway_job(project, record, &head, folder)?;
+    let result = repeat(&mut job, claims, &head, observer);
+    job.clean_checkout().remove()?;
+    result
+}
+
+/// The branch must hold what the forge shows, which also keeps a fork's pull request from naming one of ours.
+fn fetch_head(project: &Project, record: &PullRecord) -> Result<Sha> {
+    let pull = &record.pull;
+    let fetched = project.forge.fetch(&pull.branch)?;
+    let is_here = || project.git.resolve(&format!("{}^{{commit}}", pull.head)).map(|found| found.is_some());
+    if fetched.as_ref() == Some(&pull.head) || pull.state != PullState::Open && is_here()? {
+        return Ok(pull.head.clone());
+    }
+    Err(Blame::Machine.fault(
+        format!(
+            "the head of PR {}, {}, is not on the branch `{}` here",
+            pull.link.number,
+            pull.head.short(),
+            pull.branch
+        ),
+        "if it was just pushed, try again; if the branch was deleted, restore it",
+    ))
+}
+
+/// With a journal of its own, so that each command runs exactly as it does in a task: confined, guarded and audited.
+fn throwaway_job<'a>(project: &'a Project, record: &PullRecord, head: &Sha, folder: TaskFolder) -> Result<Job<'a>> {
+    let brief = Brief {
+        number: record.pull.issue().unwrap_or(IssueNumber(record.pull.link.number.0)),
+        title: String::new(),
+        body: String::new(),
+        url: None,
+        labels: Names::default(),
+        comments: Vec::new(),
+    };
+    let claim = Claim {
+        repository: None,
+        lane: LaneKind::Issue,
+        brief,
+        approved: Utc::now(),
+        base: project.setting.base.clone(),
+        commit: project.git.commit_at(&project.git.merge_base(head, &project.fetch_base()?)?)?,
+        branch: record.pull.branch.clone(),
+    };
+    let journal = Journal::claim(&folder, claim, None)?;
+    project.write_tick_files(&folder)?;
+    Ok(Job::new(project, folder, journal))
+}
+
+fn repeat(job: &mut Job, claims: &Claims, head: &Sha, observer: &mut dyn Observer) -> Result<()> {
+    let (git, checks) = (&job.project.git, job.project.config.checks());
+    let setup = job.project.config.workspace.setup.as_deref().map(|command| (setup::NAME, command));
+    let configured = |claimed: &Named| checks.iter().copied().chain(setup).find(|(name, _)| *name == claimed.name);
+    if claims.head != *head {
+        observer.saw(Observation::Moved { claimed: claims.head.clone(), head: head.clone() })?;
+    }
+    for claimed in &claims.green {
+        match configured(claimed) {
+            Some((_, command)) if Digest::of([command]) == claimed.command => {}
+            Some(_) => observer.saw(Observation::OtherCommand(claimed.name.clone()))?,
+            None => observer.saw(Observation::NotConfigured { name: claimed.name.clone(), needed: false })?,
+        }
+    }
+    let comes_before = |commit: &Sha| -> Result<bool> {
+        Ok(commit != head
+            && git.resolve(&format!("{commit}^{{commit}}"))?.is_some()
+            && git.is_ancestor(commit, head)?)
+    };
+    match claims.red.as_ref().map(|red| (red, configured(&red.check))) {
+        None => observer.saw(Observation::NoFailingTest)?,
+        Some((red, _)) if !comes_before(&red.commit)? || red.exit == Exit::SUCCESS => {
+            observer.saw(Observation::Foreign(red.commit.clone()))?
+        }
+        Some((red, None)) => observer.saw(Observation::NotConfigured { name: red.check.name.clone(), needed: true })?,
+        Some((red, Some(check))) => run_at(job, &red.commit, &[check], red.exit, observer)?,
+    }
+    run_at(job, head, &checks, Exit::SUCCESS, observer)
+}
+
+/// Each commit gets a checkout of its own, so that nothing built from one can decide the other.
+fn run_at(
+    job: &mut Job,
+    commit: &Sha,
+    checks: &[(&str, &str)],
+    expected: Exit,
+    observer: &mut dyn Observer,
+) -> Result<()> {
+    let project = job.project;
+    let origin = Origin::Adopted { merge_base: project.git.merge_base(commit, &job.task().history.known[0])? };
+    job.record(Event::Committed { commit: project.git.commit_at(commit)?, origin })?;
+    job.check_out(&job.clean_checkout())?;
+    // The claim may be that setup itself failed.
+    let prepare = project
+        .config
+        .workspace
+        .setup
+        .iter()
+        .filter(|_| checks.iter().all(|(name, _)| *name != setup::NAME))
+        .map(|command| (setup::NAME, command.as_str(), Exit::SUCCESS));
+    for (name, command, expected) in prepare.chain(checks.iter().map(|(name, command)| (*name, *command, expected))) {
+        observer.started(name, commit);
+        let run = check::run(job, check::at_head(job, name, command, Place::CleanCheckout))?;
+        let why = excerpt::headline(&job.read_log(run.log.as_ref()).context("a check's output is gone")?);
+        // A test that is red because nothing could be set up would prove nothing.
+        let unprepared = name == setup::NAME && !run.is_green();
+        observer.saw(Observation::Ran { run, expected, why })?;
+        if unprepared {
+            break;
+        }
+    }
+    Ok(())
+}

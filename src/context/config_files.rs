@@ -1,0 +1,226 @@
+//! `.dispatch/`: the configuration, and the stages and prompts that replace the built-in ones.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use strum::VariantArray;
+
+use super::Repository;
+use crate::config::{
+    Config, {self},
+};
+use crate::git::Git;
+use crate::host::files;
+use crate::model::{Blame, Digest, Halt, LaneKind, Result, Role, Sha, Stage};
+use crate::render::prompt;
+
+const CONFIG: &str = "config.toml";
+const LARGEST_CONFIG: usize = 1 << 20;
+
+pub fn default_stage(stage: Stage) -> &'static str {
+    match stage {
+        Stage::Ready => include_str!("../../stages/ready"),
+        Stage::Build => include_str!("../../stages/build"),
+        Stage::Verify => include_str!("../../stages/verify"),
+        Stage::Ci => include_str!("../../stages/ci"),
+        Stage::Handoff => include_str!("../../stages/handoff"),
+        Stage::Sync => include_str!("../../stages/sync"),
+        Stage::Threads => include_str!("../../stages/threads"),
+        Stage::Merge => include_str!("../../stages/merge"),
+        Stage::Deploy => include_str!("../../stages/deploy"),
+    }
+}
+
+/// A stage need not be text at all. But one in UTF-16, or with a CR still in its `#!` line, could never start.
+fn is_foreign_script(content: &[u8]) -> bool {
+    let first_line = content.split(|byte| *byte == b'\n').next().unwrap_or_default();
+    matches!(first_line, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'#', b'!', .., b'\r'])
+        && str::from_utf8(content).is_err()
+}
+
+pub struct ConfigFiles {
+    /// By their paths within the folder.
+    files: BTreeMap<String, Vec<u8>>,
+    /// The folder, as errors name it.
+    folder: String,
+    /// The branch that it was read from, if it was.
+    branch: Option<String>,
+    /// Set when the checkout's copy is not the one in force.
+    pub notice: Option<String>,
+}
+
+impl ConfigFiles {
+    /// Each stage and prompt that can be replaced: its path within the folder, and its text.
+    pub fn built_in() -> impl Iterator<Item = (String, &'static str)> {
+        let stages = Stage::VARIANTS.iter().map(|stage| (format!("stages/{stage}"), default_stage(*stage)));
+        stages.chain(Role::VARIANTS.iter().map(|role| (format!("prompts/{role}.md"), prompt::default(*role))))
+    }
+
+    pub fn from_folder(folder: &Path) -> Result<Self> {
+        let mut book =
+            Self { files: BTreeMap::new(), folder: folder.display().to_string(), branch: None, notice: None };
+        if folder.is_file() {
+            return Err(Blame::Configuration
+                .fault(format!("{} is a file", book.folder), "name the folder that holds config.toml"));
+        }
+        let mut paths = vec![folder.join(CONFIG), folder.join("stages"), folder.join("prompts")];
+        while let Some(path) = paths.pop() {
+            if path.is_dir() {
+                paths.extend(files::list(&path)?);
+            } else if path.is_file() {
+                book.add(path.strip_prefix(folder)?.to_string_lossy().into(), std::fs::read(&path)?);
+            }
+        }
+        Ok(book)
+    }
+
+    pub fn from_commit(git: &Git, branch: &str, commit: &Sha) -> Result<Self> {
+        let mut book =
+            Self { files: BTreeMap::new(), folder: ".dispatch".into(), branch: Some(branch.into()), notice: None };
+        let wanted = [".dispatch/config.toml", ".dispatch/stages", ".dispatch/prompts"];
+        let listed =
+            git.run(&[&["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit.as_str()], &wanted[..]].concat())?;
+        let paths: Vec<&str> = listed.split_terminator('\0').collect();
+        let names: Vec<String> = paths.iter().map(|path| format!("{commit}:{path}")).collect();
+        for (path, content) in paths.iter().zip(git.read_files(&names)?) {
+            book.add(path.trim_start_matches(".dispatch/").into(), content.unwrap_or_default());
+        }
+        Ok(book)
+    }
+
+    /// A byte-order mark or another system's line ends would keep a script from starting, so text loses both.
+    fn add(&mut self, path: String, content: Vec<u8>) {
+        let text = String::from_utf8(content).map(|text| {
+            let line_end = if text.contains('\n') { "\r\n" } else { "\r" };
+            text.trim_start_matches('\u{feff}').replace(line_end, "\n")
+        });
+        self.files.insert(path, text.map_or_else(|error| error.into_bytes(), String::into_bytes));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
+    pub fn replaces_a_stage(&self) -> bool {
+        let own = |stage: &Stage| self.files.get(&format!("stages/{stage}"));
+        Stage::VARIANTS.iter().any(|stage| own(stage).is_some_and(|own| own != default_stage(*stage).as_bytes()))
+    }
+
+    /// The default branch's copy, which this is, so that neither an agent nor what the user has checked out changes the rules.
+    pub fn active(self, repository: &Repository) -> Result<Self> {
+        let (branch, mut committed) = (self.branch.clone().unwrap_or_default(), self);
+        let on_disk = Self { folder: ".dispatch".into(), ..Self::from_folder(&repository.checkout.join(".dispatch"))? };
+        if !committed.files.is_empty() || on_disk.files.is_empty() {
+            if !on_disk.files.is_empty() && on_disk.files != committed.files {
+                committed.notice = Some(format!(
+                    ".dispatch/ in this checkout differs from the one in force, which is on `{branch}`; \
+                     commit it there, or pass `--config .dispatch`"
+                ));
+            }
+            return Ok(committed);
+        }
+        if Git::in_folder(&repository.checkout)?.resolve("HEAD:.dispatch")?.is_some() {
+            return Err(Blame::Configuration.fault(
+                format!(
+                    ".dispatch/ is committed on the branch that is checked out, but the rules are read from `{branch}`"
+                ),
+                format!("merge it into `{branch}`, or pass `--config .dispatch`"),
+            ));
+        }
+        Ok(on_disk)
+    }
+
+    fn name(&self, path: &str) -> String {
+        let branch = self.branch.as_ref().map(|branch| format!(" on `{branch}`")).unwrap_or_default();
+        format!("{}/{path}{branch}", self.folder)
+    }
+
+    /// Where the configuration in force was read.
+    pub fn origin(&self) -> String {
+        self.name(CONFIG)
+    }
+
+    /// The stages and prompts that replace built-in ones.
+    pub fn replacements(&self) -> Vec<&str> {
+        self.files.keys().map(String::as_str).filter(|path| Self::built_in().any(|(known, _)| known == *path)).collect()
+    }
+
+    fn text(&self, path: &str) -> Result<Option<&str>> {
+        let fault =
+            |_| Blame::Configuration.fault(format!("{} is not UTF-8 text", self.name(path)), "save it as UTF-8");
+        self.files.get(path).map(|bytes| str::from_utf8(bytes).map_err(fault)).transpose()
+    }
+
+    pub fn config(&self) -> Result<Config> {
+        let Some(text) = self.text(CONFIG)? else {
+            return Err(
+                Blame::Configuration.fault(format!("there is no {}/{CONFIG}", self.folder), "run `dispatch init`")
+            );
+        };
+        if text.len() > LARGEST_CONFIG {
+            return Err(Blame::Configuration.fault(format!("{} is larger than 1 MiB", self.name(CONFIG)), "shorten it"));
+        }
+        config::parse(text, &self.name(CONFIG))
+    }
+
+    /// Finds what is wrong with any of the files now, not in the middle of a task.
+    pub fn validate(&self) -> Result<Config> {
+        let known: Vec<String> = Self::built_in().map(|(path, _)| path).collect();
+        let stem = |path: &str| path.split('.').next().unwrap_or_default().trim().to_lowercase();
+        for (path, content) in &self.files {
+            let fault = |fact: &str, remedy: &str| {
+                Err(Blame::Configuration.fault(format!("{} {fact}", self.name(path)), remedy))
+            };
+            let Some(meant) = known.iter().find(|name| stem(name) == stem(path)) else { continue };
+            if !self.files.contains_key(meant) {
+                return fault("would never be used under that name", &format!("rename it to {meant}"));
+            } else if path != meant {
+                continue;
+            } else if path.starts_with("prompts/") {
+                let text = self.text(path)?.unwrap_or_default();
+                if text.trim().is_empty() {
+                    return fault("is empty, so the model would be asked nothing", "remove it to use the built-in one");
+                } else if let Err(error) = prompt::validate(text) {
+                    return fault(
+                        &format!("is not a valid prompt: {error}"),
+                        "docs/agents.md lists what a prompt can use",
+                    );
+                }
+            } else if is_foreign_script(content) {
+                self.text(path)?;
+            } else if !content.starts_with(b"#!") && str::from_utf8(content).is_ok() {
+                return fault(
+                    "does not say which program runs it",
+                    "start it with a line such as: #!/usr/bin/env bash",
+                );
+            }
+        }
+        self.config()
+    }
+
+    pub fn refuse(&self, key: &str, fact: &str, remedy: &str) -> Halt {
+        config::refuse(&String::from_utf8_lossy(self.config_text()), &self.name(CONFIG), key, fact, remedy)
+    }
+
+    pub fn config_text(&self) -> &[u8] {
+        self.files.get(CONFIG).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn prompt(&self, role: Role) -> Result<&str> {
+        Ok(self.text(&format!("prompts/{role}.md"))?.unwrap_or(prompt::default(role)))
+    }
+
+    /// Of all that could change a model's answer.
+    pub fn digest(&self) -> Digest {
+        let read_by_models = self.files.iter().filter(|(path, _)| !path.starts_with("stages/"));
+        Digest::of(read_by_models.flat_map(|(path, content)| [path.as_bytes(), content]))
+    }
+
+    /// With the built-in script for each stage that is not replaced.
+    pub fn write_to(&self, folder: &Path, lane: LaneKind) -> Result<()> {
+        for stage in lane.stages() {
+            files::write_executable(&folder.join(format!("stages/{stage}")), default_stage(*stage))?;
+        }
+        self.files.iter().try_for_each(|(path, content)| files::write_executable(&folder.join(path), content))
+    }
+}

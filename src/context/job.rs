@@ -1,0 +1,115 @@
+mod ownership;
+
+use super::Project;
+use crate::git::worktree::Worktree;
+use crate::host::{log, secrets};
+use crate::model::{Commit, Event, Origin, Result, Sha, Task};
+use crate::render::comments;
+use crate::store::{Journal, TaskFolder};
+
+/// One task, with all that it takes to work on it.
+pub struct Job<'a> {
+    pub project: &'a Project,
+    pub folder: TaskFolder,
+    pub journal: Journal,
+    pub worktree: Worktree,
+}
+
+impl<'a> Job<'a> {
+    pub fn open(project: &'a Project, folder: TaskFolder) -> Result<Option<Self>> {
+        Ok(Journal::open(&folder)?.map(|journal| Self::new(project, folder, journal)))
+    }
+
+    pub fn new(project: &'a Project, folder: TaskFolder, journal: Journal) -> Self {
+        let worktree = worktree(project, &folder, folder.work());
+        Self { project, folder, journal, worktree }
+    }
+
+    pub fn task(&self) -> &Task {
+        self.journal.task()
+    }
+
+    pub fn record(&mut self, event: Event) -> Result<()> {
+        self.journal.append(event)
+    }
+
+    pub fn clean_checkout(&self) -> Worktree {
+        worktree(self.project, &self.folder, self.folder.clean_checkout())
+    }
+
+    pub fn check_out(&self, worktree: &Worktree) -> Result<()> {
+        let task = self.task();
+        worktree.create(&task.history.head, &task.claim.base, &task.history.base, &self.project.setting.checkout)
+    }
+
+    /// A fresh checkout of the task's base, beside its worktree.
+    pub fn check_out_base(&self) -> Result<(Worktree, Commit)> {
+        let (task, clean) = (self.task(), self.clean_checkout());
+        let base = self.project.git.commit_at(&task.history.base)?;
+        clean.create(&base, &task.claim.base, &base.sha, &self.project.setting.checkout)?;
+        Ok((clean, base))
+    }
+
+    /// A name in the task's logs that sorts by time.
+    pub fn log_name(&self, what: &str) -> String {
+        let what: String =
+            what.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '-' }).take(40).collect();
+        format!("{:03}-{what}", self.journal.entries().len())
+    }
+
+    /// None once the logs have gone: they are disposable.
+    pub fn read_log(&self, name: Option<&String>) -> Option<String> {
+        let output = secrets::mask(&log::read(&self.folder.log(name?)).ok().flatten()?);
+        // It may be published, and where this machine keeps its files is nobody's business.
+        let output = [&self.worktree, &self.clean_checkout()]
+            .iter()
+            .fold(output, |output, worktree| output.replace(&*worktree.path.to_string_lossy(), "."));
+        let home = std::env::var("HOME").ok().filter(|home| home.len() > 1);
+        Some(home.map_or(output.clone(), |home| output.replace(&format!("{home}/"), "~/")))
+    }
+
+    /// The private ref that holds the task's commits.
+    pub fn reference(&self) -> String {
+        let task = self.task();
+        format!("refs/dispatch/{}/{}-{}", task.claim.lane, task.id(), task.claimed.timestamp_millis())
+    }
+
+    /// Makes `tree` the task's head, unless it is already. Says whether it did.
+    pub fn commit_tree(&mut self, tree: &Sha, origin: Origin, purpose: comments::Purpose) -> Result<bool> {
+        if *tree == self.task().history.head.tree {
+            return Ok(false);
+        }
+        let commit = self.make_commit(tree, &self.task().history.parents(), purpose)?;
+        self.record(Event::Committed { commit: commit.clone(), origin })?;
+        self.worktree.present(&commit.sha)?;
+        Ok(true)
+    }
+
+    /// Makes one commit of those that nobody has judged, so that what one added and the next removed cannot ship.
+    pub fn squash(&mut self, purpose: comments::Purpose) -> Result<()> {
+        let history = &self.task().history;
+        let Some(parents) = history.parents_for_squash() else { return Ok(()) };
+        let commit = self.make_commit(&history.head.tree, parents, purpose)?;
+        self.record(Event::Committed { commit: commit.clone(), origin: Origin::Squashed })?;
+        self.worktree.present(&commit.sha)
+    }
+
+    pub fn make_commit(&self, tree: &Sha, parents: &[Sha], purpose: comments::Purpose) -> Result<Commit> {
+        let message = comments::commit_message(self.task(), purpose);
+        let commit = self.project.git.commit(tree, parents, &message)?;
+        self.hold(&commit.sha)?;
+        Ok(commit)
+    }
+
+    pub fn hold(&self, commit: &Sha) -> Result<()> {
+        self.project.git.run(&["update-ref", &self.reference(), commit.as_str()]).map(drop)
+    }
+}
+
+fn worktree(project: &Project, folder: &TaskFolder, at: std::path::PathBuf) -> Worktree {
+    let workspace = &project.config.workspace;
+    let worktree = Worktree::at(at, &project.git, &project.setting.git_folder, &folder.mark(), &workspace.copy)
+        .ignoring(&workspace.ignore);
+    // The built-in stages change files only through agents and checks. An owner's may do so between any two steps.
+    if project.config_files.replaces_a_stage() { worktree } else { worktree.with_changes_announced() }
+}

@@ -1,0 +1,136 @@
+//! A task reads and writes only its own repository and its own pull request.
+
+use std::path::PathBuf;
+
+use super::Job;
+use crate::context::Project;
+use crate::forge::location::site_of;
+use crate::host::files;
+use crate::model::{Blame, Halt, LaneKind, PullRecord, Result, Task};
+use crate::rules::queue;
+use crate::rules::settle::{
+    IssueSnapshot, {self},
+};
+
+const LOCAL: &str = "the local forge";
+
+impl Project {
+    /// As a journal records it: `host/owner/name`, or the local forge.
+    pub fn repository(&self) -> String {
+        let Some(location) = &self.setting.location else { return LOCAL.into() };
+        name_of(&format!("{}/{}", site_of(&location.api), location.repository))
+    }
+}
+
+/// A repository's address without the scheme and the login, which do not tell two apart.
+fn name_of(address: &str) -> String {
+    let address = address.split_once("://").map_or(address, |(_, rest)| rest);
+    address.rsplit('@').next().unwrap_or(address).to_lowercase()
+}
+
+fn without_port(name: &str) -> String {
+    let (host, path) = name.split_once('/').unwrap_or((name, ""));
+    format!("{}/{path}", host.rsplit_once(':').map_or(host, |(host, _)| host))
+}
+
+/// Older journals have only the issue's web address, `REPOSITORY/issues/N`, to go by.
+fn repository_of(task: &Task) -> String {
+    let from_url = || Some(name_of(task.claim.brief.url.as_ref()?.rsplitn(3, '/').nth(2)?));
+    task.claim.repository.clone().or_else(from_url).unwrap_or(LOCAL.into())
+}
+
+impl Job<'_> {
+    /// Holds the address that a person has confirmed as the new one of the task's repository.
+    fn move_note(&self) -> PathBuf {
+        self.folder.path.join("moved-to")
+    }
+
+    /// Whether the task belongs to another forge or repository than the one now in use.
+    pub fn is_foreign(&self) -> Result<bool> {
+        let (own, now) = (repository_of(self.task()), self.project.repository());
+        // A forge's pages may be served on another port than its API.
+        let same = own == now || self.task().claim.repository.is_none() && without_port(&own) == without_port(&now);
+        // Shared state is kept in the repository, so a task found there is its own under any address.
+        Ok(!same
+            && files::read_text(&self.move_note())? != Some(now)
+            && self.project.shared_task(self.task().id())?.is_none())
+    }
+
+    /// The local forge numbers its issues by itself, so it is never the same repository as a hosted one.
+    fn may_have_moved(&self) -> bool {
+        self.project.setting.location.is_some() && repository_of(self.task()) != LOCAL
+    }
+
+    /// A person says that the task's repository only has a new address. Says whether that changed anything.
+    pub fn confirm_move(&self) -> Result<bool> {
+        let moved = self.may_have_moved() && self.is_foreign()?;
+        if moved {
+            files::replace(&self.move_note(), self.project.repository())?;
+        }
+        Ok(moved)
+    }
+
+    fn command(&self) -> &'static str {
+        if self.task().claim.lane == LaneKind::Land { "dispatch --lane land" } else { "dispatch" }
+    }
+
+    pub fn require_own_repository(&self) -> Result<()> {
+        if !self.is_foreign()? {
+            return Ok(());
+        }
+        let (number, dispatch) = (self.task().id(), self.command());
+        let (own, now) = (repository_of(self.task()), self.project.repository());
+        let back = if own == LOCAL { "set `forge.kind = \"local\"`" } else { "restore the remote and `[forge]`" };
+        let mut remedy = format!("{back} to finish it, or run `{dispatch} cancel {number}` to drop it");
+        if self.may_have_moved() {
+            remedy += &format!("; if the repository was only renamed or moved, run `{dispatch} resume --moved`");
+        }
+        Err(Blame::Machine
+            .fault(format!("the task for #{number} belongs to {own}, but dispatch now uses {now}"), remedy))
+    }
+
+    /// A task that a person has ended may go without the forge. Any other stops with `fault`.
+    fn unless_ended<T>(&self, fault: Halt) -> Result<Option<T>> {
+        if self.task().progress.requested.is_some() || self.task().state().is_finished() {
+            Ok(None)
+        } else {
+            Err(fault)
+        }
+    }
+
+    /// Runs `read` only in the task's repository, and accepts only a pull request from the task's branch.
+    pub(in crate::context) fn read_own<T>(
+        &self,
+        read: impl FnOnce() -> Result<Option<T>>,
+        pull: impl Fn(&T) -> Option<&PullRecord>,
+    ) -> Result<Option<T>> {
+        if let Err(fault) = self.require_own_repository() {
+            return self.unless_ended(fault);
+        }
+        let (found, task) = (read()?, self.task());
+        let Some(other) = found.as_ref().and_then(pull).filter(|record| record.pull.branch != task.claim.branch) else {
+            return Ok(found);
+        };
+        let (number, branch) = (other.pull.link.number, &other.pull.branch);
+        self.unless_ended(Blame::Task.fault(
+            format!("PR {number} comes from `{branch}`, not from the task's branch `{}`", task.claim.branch),
+            format!("run `{} cancel {}` to drop the task; the pull request stays as it is", self.command(), task.id()),
+        ))
+    }
+
+    /// Reads the task's issue and pull request afresh. None when the issue was deleted, or is not this ended task's.
+    pub fn fetch_snapshot(&self) -> Result<Option<IssueSnapshot>> {
+        let (forge, task) = (&self.project.forge, self.task());
+        let read = || {
+            let Some(issue) = forge.issue(task.id())? else { return Ok(None) };
+            let mut pull = task.delivery.pull.as_ref().map(|link| forge.pull(link.number)).transpose()?;
+            // A handoff takes the approval off, and a restored journal may not know of the pull request at all.
+            if pull.is_none() && !queue::is_marked(&issue.issue, &self.project.config.queue) {
+                let found = forge.pull_from(&task.claim.branch)?.map(|link| forge.pull(link.number)).transpose()?;
+                pull = found.filter(|record| settle::shows_handoff(task, record));
+            }
+            Ok(Some(IssueSnapshot { issue, pull }))
+        };
+        self.read_own(read, |snapshot| snapshot.pull.as_ref())
+    }
+}

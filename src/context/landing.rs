@@ -1,0 +1,91 @@
+//! What the second lane needs of a project.
+
+use super::{Job, Project};
+use crate::config::Land;
+use crate::forge::Landing;
+use crate::model::{
+    Blame, Context, IssueNumber, LaneKind, Mergeable, Names, Pull, PullLink, PullNumber, PullRecord, PullState, Result,
+    Terms,
+};
+use crate::rules::land::PullSnapshot;
+
+impl Project {
+    pub fn land(&self) -> Result<&Land> {
+        let fault = || {
+            Blame::Configuration
+                .fault("the second lane is off", "add a [land] table to the configuration; see docs/landing.md")
+        };
+        self.config.land.as_ref().ok_or_else(fault)
+    }
+
+    pub fn landing(&self) -> Result<&dyn Landing> {
+        let fault = || {
+            self.config_files.refuse(
+                "land",
+                "needs GitHub or Gitea: the lanes meet at the forge, and this is the local one",
+                "remove the [land] table",
+            )
+        };
+        self.forge.landing().ok_or_else(fault)
+    }
+
+    /// Judged on every open, since the default branch can change under a configuration.
+    pub(super) fn validate_land(&self) -> Result<()> {
+        if self.config.land.is_none() && self.setting.lane == LaneKind::Issue {
+            return Ok(());
+        }
+        let (land, base) = (self.land()?, &self.setting.base);
+        self.landing()?;
+        if land.merge && !land.into_default && *base == self.setting.default_branch.0 {
+            let fact = format!("would merge into `{base}`, the default branch, with no person looking");
+            return Err(self.config_files.refuse(
+                "land.merge",
+                &fact,
+                "set `base` to a staging branch, or allow it with `into_default = true`",
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn fetch_pull_snapshot(&self, number: PullNumber, follow_up: Option<IssueNumber>) -> Result<PullSnapshot> {
+        let follow_up_closed =
+            follow_up.map(|issue| self.forge.is_open(issue)).transpose()?.is_some_and(|open| open != Some(true));
+        // The threads are read last, since they are what a merge must not miss.
+        let terms = self.landing()?.terms(number)?;
+        Ok(PullSnapshot { record: self.forge.pull(number)?, terms, follow_up_closed })
+    }
+}
+
+impl Job<'_> {
+    /// None when the pull request is not this ended task's.
+    pub fn fetch_own_pull_snapshot(&self) -> Result<Option<PullSnapshot>> {
+        let read = || self.project.fetch_pull_snapshot(self.link()?.number, self.task().landing().follow_up).map(Some);
+        self.read_own(read, |snapshot| Some(&snapshot.record))
+    }
+
+    /// To an ended task, a pull request that is out of its reach counts as closed.
+    pub fn fetch_pull_snapshot(&self) -> Result<PullSnapshot> {
+        if let Some(snapshot) = self.fetch_own_pull_snapshot()? {
+            return Ok(snapshot);
+        }
+        let pull = Pull {
+            link: self.link()?.clone(),
+            state: PullState::Closed,
+            branch: self.task().claim.branch.clone(),
+            head: self.task().head().clone(),
+            draft: false,
+            labels: Names::default(),
+            mergeable: Mergeable::Unknown,
+        };
+        let (title, body, comments, reviews, threads) = Default::default();
+        Ok(PullSnapshot {
+            record: PullRecord { pull, base: self.task().claim.base.clone(), title, body, comments, reviews, threads },
+            terms: Terms { from_fork: false, labelled: Vec::new(), merge_commit: None, obstacle: None },
+            follow_up_closed: false,
+        })
+    }
+
+    fn link(&self) -> Result<&PullLink> {
+        self.task().delivery.pull.as_ref().context("the task has no pull request")
+    }
+}

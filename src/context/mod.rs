@@ -1,0 +1,240 @@
+//! A repository as one tick sees it: the rules in force, its state and its forge, resolved once.
+
+mod branches;
+mod config_files;
+mod confinement;
+mod job;
+mod landing;
+mod lease;
+mod repository;
+mod shared;
+mod unpublished;
+
+use std::path::{Path, PathBuf};
+
+use branches::{Branch, Branches};
+pub use config_files::ConfigFiles;
+pub use job::Job;
+pub use repository::Repository;
+use serde::{Deserialize, Serialize};
+
+use crate::config::{CiMode, Config, ForgeKind};
+use crate::forge::{
+    Folders, Forge, Location, location, {self},
+};
+use crate::git::{Git, guard};
+use crate::host::{files, secrets};
+use crate::model::{Blame, Context, LaneKind, Result, Runner, Sha};
+use crate::store::{Enrolment, Store, TaskFolder};
+
+const SETTING: &str = "setting.json";
+const LAST_GOOD: &str = "last-good-config.toml";
+
+/// What a tick works out once and hands to its steps.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Setting {
+    pub checkout: PathBuf,
+    pub git_folder: PathBuf,
+    pub config_folder: Option<PathBuf>,
+    pub state: PathBuf,
+    pub lane: LaneKind,
+    pub base: String,
+    /// Where the rules were read.
+    pub default_branch: Branch,
+    /// None for the local forge.
+    pub location: Option<Location>,
+    pub runner: Runner,
+}
+
+pub struct Project {
+    pub setting: Setting,
+    pub config_files: ConfigFiles,
+    pub config: Config,
+    pub git: Git,
+    pub store: Store,
+    pub forge: Box<dyn Forge>,
+    /// With `forge.shared_state`.
+    sharing: Option<shared::Sharing>,
+}
+
+impl Project {
+    /// `folder` is `--config`.
+    pub fn open(repository: &Repository, folder: Option<&Path>, lane: LaneKind) -> Result<Self> {
+        let folder = repository.config_of_tick.as_deref().or(folder);
+        let (git, branches) = (&repository.git, Branches::read(&repository.git)?);
+        let local = branches.local_default()?;
+        let own = folder.map_or_else(|| ConfigFiles::from_commit(git, &local.0, &local.1), ConfigFiles::from_folder)?;
+        // Which default branch holds the rules depends on the forge, and the forge on the rules. The local copy starts.
+        let hint = if own.is_empty() {
+            ConfigFiles::from_folder(&repository.checkout.join(".dispatch"))?.config()
+        } else {
+            own.config()
+        };
+        let hint = hint.unwrap_or_default().forge;
+        let remote = branches.remote_default(&hint.remote).filter(|_| hint.kind != Some(ForgeKind::Local));
+        let published = remote.as_ref().filter(|(_, commit)| folder.is_none() && *commit != local.1);
+        let published =
+            published.map(|(name, commit)| ConfigFiles::from_commit(git, &format!("{}/{name}", hint.remote), commit));
+        let published = published.transpose()?.filter(|book| !book.is_empty());
+        let published = published
+            .filter(|book| book.config().map_or(true, |config| !matches!(locate(repository, &config), Ok(None))));
+        let config_files = if folder.is_some() { own } else { published.unwrap_or(own).active(repository)? };
+
+        let config = config_files.validate()?;
+        let location = locate(repository, &config)?;
+        let default_branch = remote.filter(|_| location.is_some()).unwrap_or(local);
+        let setting = Setting {
+            checkout: repository.checkout.clone(),
+            git_folder: repository.git_folder.clone(),
+            config_folder: folder.map(std::path::absolute).transpose()?,
+            state: repository.state()?,
+            lane,
+            base: config.base.clone().unwrap_or(default_branch.0.clone()),
+            default_branch,
+            location,
+            runner: Runner(format!("{:016x}", fastrand::u64(..))),
+        };
+        let project = Self::assemble(setting, config_files, config, git.clone());
+        project.validate_land()?;
+        Ok(project)
+    }
+
+    /// For a tick. Rules that are wrong here may already be mended on the remote, so it looks there before it gives up.
+    pub fn open_or_catch_up(repository: &Repository, folder: Option<&Path>, lane: LaneKind) -> Result<Self> {
+        let last_good = repository.state()?.join(LAST_GOOD);
+        let project = Self::open(repository, folder, lane).or_else(|error| {
+            let fetch = || {
+                let config = Self::last_good_config(repository).unwrap_or_default();
+                let location = locate(repository, &config)?
+                    .filter(|_| folder.is_none())
+                    .context("there is nowhere else to look")?;
+                let folders = Folders {
+                    checkout: &repository.checkout,
+                    git: &repository.git_folder,
+                    state: &repository.state()?,
+                    lane,
+                };
+                let forge = forge::open(Some(&location), &config, &repository.git, &folders);
+                fetch_default(
+                    &*forge,
+                    &repository.git,
+                    &forge.overview()?.default_branch.context("the forge names no default branch")?.0,
+                )
+            };
+            fetch().map_err(|_| error).and_then(|()| Self::open(repository, folder, lane))
+        })?;
+        if std::fs::read(&last_good).ok().as_deref() != Some(project.config_files.config_text()) {
+            files::replace(&last_good, project.config_files.config_text())?;
+        }
+        if Enrolment::file(&project.setting.state).exists() {
+            let config_folder = folder.map(std::path::absolute).transpose()?;
+            let _ = Enrolment { checkout: repository.checkout.clone(), config_folder }.keep(&project.setting.state);
+        }
+        Ok(project)
+    }
+
+    /// The configuration of the last tick that had a valid one.
+    pub fn last_good_config(repository: &Repository) -> Option<Config> {
+        let text = files::read_text(&repository.state().ok()?.join(LAST_GOOD)).ok()??;
+        crate::config::parse(&text, LAST_GOOD).ok()
+    }
+
+    /// The project under the rules that the remote's default branch has now.
+    pub fn catch_up(&self, default_branch: &str) -> Result<Self> {
+        fetch_default(&*self.forge, &self.git, default_branch)?;
+        let setting = &self.setting;
+        Self::open_or_catch_up(&Repository::find(&setting.checkout)?, setting.config_folder.as_deref(), setting.lane)
+    }
+
+    fn assemble(setting: Setting, config_files: ConfigFiles, config: Config, git: Git) -> Self {
+        let store = Store::at(setting.state.clone(), setting.lane);
+        let folders = Folders {
+            checkout: &setting.checkout,
+            git: &setting.git_folder,
+            state: &setting.state,
+            lane: setting.lane,
+        };
+        let forge = forge::open(setting.location.as_ref(), &config, &git, &folders);
+        let location = setting.location.as_ref().filter(|_| config.forge.shared_state);
+        let sharing = location.map(|location| shared::Sharing::new(forge::remote(location, &config, &git, &folders)));
+        Self { setting, config_files, config, git, store, forge, sharing }
+    }
+
+    /// Before anything is logged or prompted: the forge's token, configured keys, and what the copied files hold.
+    pub fn learn_secrets(&self) -> Result<()> {
+        let agents = [&self.config.agent, &self.config.reviewer];
+        let variables = agents.iter().flat_map(|agent| agent.env.iter().flatten()).chain(&self.config.workspace.env);
+        let of_deploy = self.config.land.iter().flat_map(|land| &land.env);
+        secrets::learn_from_assignments(variables.chain(of_deploy).map(String::as_str));
+        for copy in &self.config.workspace.copy {
+            secrets::learn_from_copy(&self.setting.checkout.join(copy))?;
+        }
+        self.setting
+            .location
+            .as_ref()
+            .map_or(Ok(()), |location| forge::learn_token(location, &self.config, &self.setting.checkout))
+    }
+
+    pub fn ci_mode(&self) -> CiMode {
+        self.config.ci.mode.unwrap_or(if self.setting.location.is_some() { CiMode::Forge } else { CiMode::Local })
+    }
+
+    /// The branches that no agent may move.
+    pub fn guarded_branches(&self) -> Vec<&str> {
+        let mut branches = vec![self.setting.base.as_str(), &self.setting.default_branch.0];
+        branches.dedup();
+        branches
+    }
+
+    /// Leaves in the task's folder all that its stages and steps need, so that the rules cannot change under them.
+    pub fn write_tick_files(&self, folder: &TaskFolder) -> Result<()> {
+        let tick = folder.tick();
+        files::remove(&tick)?;
+        self.config_files.write_to(&tick, self.setting.lane)?;
+        guard::write(&tick.join("guard"), &self.guarded_branches())?;
+        files::write(&tick.join(SETTING), serde_json::to_vec(&self.setting)?)?;
+        files::private_folder(&tick.join("bin"))?;
+        Ok(std::os::unix::fs::symlink(crate::host::binary::path()?, tick.join("bin/dispatch"))?)
+    }
+
+    /// The project as the running tick handed it down.
+    pub fn of_tick(folder: &TaskFolder) -> Result<Self> {
+        let setting: Setting = files::read_json(&folder.tick().join(SETTING))?.context("no tick runs this task")?;
+        let config_files = ConfigFiles::from_folder(&folder.tick())?;
+        let config = config_files.config()?;
+        let git = Git::in_folder(&setting.git_folder)?.with("GIT_DIR", &setting.git_folder);
+        if config.forge.shared_state {
+            crate::store::lease::begin(folder, &setting.runner);
+        }
+        Ok(Self::assemble(setting, config_files, config, git))
+    }
+
+    /// The head of the base branch, freshly fetched.
+    pub fn fetch_base(&self) -> Result<Sha> {
+        let base = &self.setting.base;
+        let fault = || {
+            Blame::Configuration.fault(format!("the base branch `{base}` does not exist"), "create it, or set `base`")
+        };
+        self.forge.fetch(base)?.ok_or_else(fault)
+    }
+}
+
+fn locate(repository: &Repository, config: &Config) -> Result<Option<Location>> {
+    let address =
+        if config.forge.kind == Some(ForgeKind::Local) { None } else { repository.address(&config.forge.remote)? };
+    let location = location::locate(&config.forge, address.as_ref(), location::ssh_host)?;
+    if location.is_none() && config.ci.mode == Some(CiMode::Forge) {
+        let fact = "`ci.mode` is \"forge\", but with no remote the forge is the local one, which has no CI";
+        return Err(Blame::Configuration.fault(fact, "remove that line, or add the remote"));
+    }
+    if location.is_none() && config.forge.shared_state {
+        let fact = "`forge.shared_state` is on, but the forge is the local one, which has no remote to keep it";
+        return Err(Blame::Configuration.fault(fact, "remove that line, or add the remote"));
+    }
+    Ok(location)
+}
+
+fn fetch_default(forge: &dyn Forge, git: &Git, name: &str) -> Result<()> {
+    let commit = forge.fetch(name)?.with_context(|| format!("the default branch `{name}` is gone"))?;
+    Branches::read(git)?.record_default(git, &(name.into(), commit))
+}

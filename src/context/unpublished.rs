@@ -1,0 +1,69 @@
+//! A task's commits that the remote does not have yet, and whether they may leave this machine.
+
+use std::collections::BTreeSet;
+
+use super::Job;
+use super::shared::Sharing;
+use crate::host::secrets;
+use crate::model::{Exit, Lines, Result, Sha, Verdict, bail};
+use crate::rules;
+
+impl Job<'_> {
+    /// It reads each commit that pushing `tip` would send, and binary files too.
+    pub fn adds_a_secret(&self, tip: &Sha) -> Result<bool> {
+        let (git, history) = (&self.project.git, &self.task().history);
+        let public = [Some(&history.base), self.task().delivery.published.as_ref(), history.adopted.as_ref()];
+        let public: Vec<String> = public.into_iter().flatten().map(|commit| format!("^{commit}")).collect();
+        let mut arguments = vec!["log", "--format=%n+%B", "--no-show-signature", "--no-color", "--no-ext-diff"];
+        arguments.extend(["--no-textconv", "--text", "-U0", "--cc", tip.as_str()]);
+        arguments.extend(public.iter().map(String::as_str).chain(["--"]));
+        let patches = git.run(&arguments)?;
+        // An empty file's name is only in its header.
+        let added = patches.lines().filter_map(|line| line.strip_prefix('+').or(line.strip_prefix("diff --git ")));
+        let (added, known) = (added.collect::<Lines>(), secrets::known());
+        let found: BTreeSet<&str> = rules::secrets::find(added.text(), &known).into_iter().collect();
+        for secret in found {
+            // One that the base holds already is no leak of ours. It goes on stdin, to stay off the command line.
+            let search = ["grep", "-qF", "--all-match", "-f", "-", history.base.as_str()];
+            if git.attempt(&search, secret.trim().as_bytes())?.exit != Exit::SUCCESS {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Those that another runner needs in order to carry on. `kept` are on the remote already.
+    pub(super) fn commits_to_share(&self, sharing: &Sharing, kept: &[Sha]) -> Result<Vec<Sha>> {
+        let task = self.task();
+        let needed: BTreeSet<&Sha> =
+            task.delivery.published.iter().chain(&task.history.set_aside).chain([task.head()]).collect();
+        let mut commits = Vec::new();
+        for commit in needed {
+            if !kept.contains(commit) && *commit != task.history.base {
+                self.project.learn_secrets()?;
+                if !self.has(commit)? || self.adds_a_secret(commit)? {
+                    continue;
+                }
+                sharing.remote.push_large_files(commit)?;
+            }
+            commits.push(commit.clone());
+        }
+        Ok(commits)
+    }
+
+    /// Another runner may have had to keep its commits to itself.
+    pub fn require_commits(&self) -> Result<()> {
+        if self.project.sharing.is_some() && !self.has(self.task().head())? {
+            bail!(Verdict::Block.because(format!(
+                "The work is on another runner, which could not share it: a commit adds a secret, or the forge refuses it. \
+                 Will you revoke the secret if it is real, and start again with `dispatch cancel {}` and a fresh approval?",
+                self.task().id()
+            )));
+        }
+        Ok(())
+    }
+
+    fn has(&self, commit: &Sha) -> Result<bool> {
+        Ok(self.project.git.resolve(&format!("{commit}^{{commit}}"))?.is_some())
+    }
+}

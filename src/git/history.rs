@@ -1,0 +1,144 @@
+//! Questions about commits, and the making of them. Nothing here needs a worktree.
+
+use std::time::Duration;
+
+use super::Git;
+use crate::model::{Blame, Change, Commit, Context, Exit, Hunk, Result, Sha};
+
+/// Long enough to touch a hardware key, and short enough to notice a prompt that nobody answers.
+const SIGNING_TIME: Duration = Duration::from_secs(20);
+/// Attributes in a worktree must not turn a diff into "binary files differ", or run a converter.
+const PLAIN_DIFF: &[&str] = &["diff-tree", "-r", "-p", "--no-ext-diff", "--no-textconv", "--no-color"];
+
+impl Git {
+    pub fn commit_at(&self, sha: &Sha) -> Result<Commit> {
+        let tree = self
+            .resolve(&format!("{sha}^{{tree}}"))?
+            .with_context(|| format!("commit {sha} is not in the repository"))?;
+        Ok(Commit { sha: sha.clone(), tree })
+    }
+
+    pub fn is_ancestor(&self, older: &Sha, newer: &Sha) -> Result<bool> {
+        Ok(older == newer || self.ask(&["merge-base", "--is-ancestor", older.as_str(), newer.as_str()])?.is_some())
+    }
+
+    /// Like `is_ancestor`, for an `older` commit that git may have pruned.
+    pub fn contains(&self, newer: &Sha, older: &Sha) -> Result<bool> {
+        match self.is_ancestor(older, newer) {
+            Err(_) if self.resolve(&format!("{older}^{{commit}}"))?.is_none() => Ok(false),
+            answer => answer,
+        }
+    }
+
+    pub fn merge_base(&self, one: &Sha, other: &Sha) -> Result<Sha> {
+        let base = self.ask(&["merge-base", one.as_str(), other.as_str()])?;
+        base.with_context(|| format!("{} and {} share no history", one.short(), other.short()))?.parse()
+    }
+
+    fn signs_commits(&self) -> Result<bool> {
+        Ok(self.ask(&["config", "--type=bool", "commit.gpgsign"])?.is_some_and(|value| value.trim() == "true"))
+    }
+
+    /// With the user's identity and signing. A failure is the machine's: signing is never turned off to get past it.
+    pub fn commit(&self, tree: &Sha, parents: &[Sha], message: &str) -> Result<Commit> {
+        let sign = self.signs_commits()?;
+        let mut arguments = vec!["commit-tree", tree.as_str()];
+        arguments.extend(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
+        arguments.extend(sign.then_some("-S"));
+        let output = self.within(SIGNING_TIME).attempt(&arguments, message.as_bytes())?;
+        if output.exit == Exit::SUCCESS {
+            return Ok(Commit { sha: output.text().parse()?, tree: tree.clone() });
+        }
+        let last_line = output.stderr.lines().next_back().unwrap_or_default();
+        let remedy = match sign && !output.stderr.contains("user.email") {
+            true => {
+                "let commit signing work without a prompt where dispatch runs, or set `git config commit.gpgsign false`"
+            }
+            false => "set `git config user.name` and `git config user.email`",
+        };
+        Err(Blame::Machine.fault(format!("git cannot make a commit: it {} {last_line}", output.exit).trim(), remedy))
+    }
+
+    /// Files by their `commit:path` names, with links inside the tree followed. None for what is not a file.
+    pub fn read_files(&self, names: &[String]) -> Result<Vec<Option<Vec<u8>>>> {
+        let input: String = names.iter().map(|name| name.replace(['\n', '\r', '\0'], " ") + "\n").collect();
+        let output =
+            self.feed(&["cat-file", "--batch=%(objecttype) %(objectsize)", "--follow-symlinks"], input.as_bytes())?;
+        let mut rest = output.stdout.as_slice();
+        let mut next = || {
+            let end = rest.iter().position(|byte| *byte == b'\n')?;
+            let header = String::from_utf8_lossy(&rest[..end]);
+            rest = &rest[end + 1..];
+            let (kind, size) = header.rsplit_once(' ')?;
+            let (content, after) = rest.split_at_checked(size.parse().ok()?)?;
+            rest = after.get(1..)?;
+            (kind == "blob").then(|| content.to_vec())
+        };
+        Ok(names.iter().map(|_| next()).collect())
+    }
+
+    pub fn read_texts(&self, commit: &Sha, paths: &[&str]) -> Result<Vec<Option<String>>> {
+        let names: Vec<String> = paths.iter().map(|path| format!("{commit}:{path}")).collect();
+        let files = self.read_files(&names)?.into_iter();
+        Ok(files.map(|file| file.map(|bytes| String::from_utf8_lossy(&bytes).into_owned())).collect())
+    }
+
+    /// The diff as people read it.
+    pub fn diff(&self, from: &Sha, to: &Sha) -> Result<String> {
+        self.run(&[PLAIN_DIFF, &["-M", from.as_str(), to.as_str()]].concat())
+    }
+
+    /// The diff as rules read it. A rename is a deletion and a creation.
+    pub fn changes(&self, from: &Sha, to: &Sha) -> Result<Vec<Change>> {
+        self.diff_changes(from, to, &[])
+    }
+
+    /// The same for these paths only, so that what the base gained meanwhile is never read.
+    pub fn changes_in(&self, from: &Sha, to: &Sha, paths: &[&str]) -> Result<Vec<Change>> {
+        let changes = paths.chunks(500).map(|paths| self.diff_changes(from, to, paths)).collect::<Result<Vec<_>>>()?;
+        Ok(changes.into_iter().flatten().collect())
+    }
+
+    fn diff_changes(&self, from: &Sha, to: &Sha, paths: &[&str]) -> Result<Vec<Change>> {
+        let options =
+            ["-z", "--raw", "-U0", "--no-renames", "--ignore-submodules=none", from.as_str(), to.as_str(), "--"];
+        Ok(parse_changes(&self.run(&[PLAIN_DIFF, &options, paths].concat())?))
+    }
+}
+
+/// Paths come from the raw records, where they are never quoted. The patch follows in the same order.
+fn parse_changes(mut text: &str) -> Vec<Change> {
+    let mut changes = Vec::new();
+    while let Some((record, rest)) = text.strip_prefix(':').and_then(|text| text.split_once('\0')) {
+        let Some((path, rest)) = rest.split_once('\0') else { break };
+        changes.push(Change {
+            path: path.into(),
+            deleted: record.ends_with('D'),
+            is_link: record.contains(" 120000 "),
+            hunks: Vec::new(),
+        });
+        text = rest;
+    }
+    let mut files = changes.iter_mut();
+    let (mut header, mut current, mut in_hunk) = ("", None, false);
+    for line in text.trim_start_matches('\0').split('\n') {
+        if line.starts_with("diff --git ") {
+            // A file that became a link has two patches under one header.
+            if line != header {
+                (header, current) = (line, files.next());
+            }
+            in_hunk = false;
+        }
+        let Some(change) = &mut current else { continue };
+        if let Some(ranges) = line.strip_prefix("@@ -") {
+            let mut starts = ranges.split(" +").map(|range| range.split([',', ' ']).next()?.parse().ok());
+            let mut start = || starts.next().flatten().unwrap_or(0);
+            change.hunks.push(Hunk { old_line: start(), new_line: start(), ..Hunk::default() });
+            in_hunk = true;
+        } else if let Some(hunk) = change.hunks.last_mut().filter(|_| in_hunk) {
+            hunk.added.extend(line.strip_prefix('+'));
+            hunk.removed.extend(line.strip_prefix('-'));
+        }
+    }
+    changes
+}

@@ -1,0 +1,9 @@
+//! Git commands, worktrees and the merge guard.
+
+mod command;
+pub mod guard;
+mod history;
+mod trees;
+pub mod worktree;
+
+pub use command::Git;

@@ -1,0 +1,70 @@
+//! Reads and edits git trees. Nothing here needs a worktree.
+
+use std::collections::BTreeMap;
+
+use super::Git;
+use crate::host::files;
+use crate::model::{Difference, Exit, Result, Sha, Version};
+
+impl Git {
+    pub fn differences(&self, from: &Sha, to: &Sha) -> Result<Vec<Difference>> {
+        let listed = self.run(&[
+            "diff-tree",
+            "-r",
+            "-z",
+            "--no-renames",
+            "--ignore-submodules=none",
+            from.as_str(),
+            to.as_str(),
+        ])?;
+        let mut fields = listed.split('\0');
+        let next = || {
+            let record: Vec<&str> = fields.next()?.strip_prefix(':')?.split(' ').collect();
+            let version =
+                |side: usize| Some(Version { mode: record[side].into(), object: record.get(side + 2)?.parse().ok()? });
+            Some(Difference { old: version(0)?, new: version(1)?, path: fields.next()?.into() })
+        };
+        Ok(std::iter::from_fn(next).collect())
+    }
+
+    /// The tree with these paths set to these versions.
+    pub fn edit_tree(&self, tree: &Sha, edits: &[(&str, Version)]) -> Result<Sha> {
+        if edits.is_empty() {
+            return Ok(tree.clone());
+        }
+        let folder = tempfile::tempdir()?;
+        let git = self.clone().with("GIT_INDEX_FILE", folder.path().join("index"));
+        let input: String = edits.iter().map(|(path, to)| format!("{} {}\t{path}\0", to.mode, to.object)).collect();
+        git.run(&["read-tree", tree.as_str()])?;
+        git.feed(&["update-index", "-z", "--index-info"], input.as_bytes())?;
+        git.run(&["write-tree"])?.parse()
+    }
+
+    /// `file` with the edit from `from` to `to` applied. None where that conflicts, or they are not text files.
+    pub fn apply_edit(&self, file: &Version, from: &Version, to: &Version) -> Result<Option<Version>> {
+        if ![file, from, to].iter().all(|version| version.is_file()) {
+            return Ok(None);
+        }
+        let folder = tempfile::tempdir()?;
+        let paths = ["file", "from", "to"].map(|name| folder.path().join(name).display().to_string());
+        for (path, version) in paths.iter().zip([file, from, to]) {
+            files::write(path.as_ref(), self.feed(&["cat-file", "blob", version.object.as_str()], b"")?.stdout)?;
+        }
+        if self.attempt(&["merge-file", "--quiet", &paths[0], &paths[1], &paths[2]], b"")?.exit != Exit::SUCCESS {
+            return Ok(None);
+        }
+        let object = self.run(&["hash-object", "-w", "--no-filters", &paths[0]])?.parse()?;
+        Ok(Some(Version { mode: file.mode.clone(), object }))
+    }
+
+    /// Each symbolic link of a commit, with its target.
+    pub fn links(&self, commit: &Sha) -> Result<BTreeMap<String, String>> {
+        let listed = self.run(&["ls-tree", "-r", "-z", "--full-tree", commit.as_str()])?;
+        let links = listed.split('\0').filter_map(|entry| entry.strip_prefix("120000 blob ")?.split_once('\t'));
+        let (objects, paths): (Vec<String>, Vec<String>) =
+            links.map(|(object, path)| (object.into(), path.into())).unzip();
+        let targets = if objects.is_empty() { Vec::new() } else { self.read_files(&objects)? };
+        let targets = targets.into_iter().map(|target| String::from_utf8_lossy(&target.unwrap_or_default()).into());
+        Ok(paths.into_iter().zip(targets).collect())
+    }
+}

@@ -1,0 +1,264 @@
+//! A detached checkout in which untrusted code may do as it likes.
+//!
+//! It is not registered with the user's repository. The host works on it through the user's git folder and an index
+//! of its own. Whatever runs inside sees a throwaway git folder that borrows the user's objects, and that is made
+//! anew after each such run. So a commit, a branch or a setting made in there reaches nothing.
+
+mod merge;
+mod snapshot;
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Component, Path, PathBuf};
+
+pub use merge::Merged;
+
+use super::Git;
+use crate::host::survivors::Mark;
+use crate::host::{files, log};
+use crate::model::{Commit, Result, Sha, bail};
+use crate::rules::audit::AGENT_ADDRESS;
+
+const SETUP: &str = "setup";
+const SETUP_EDITED_FILES: &str = "setup-edited-files";
+
+#[derive(Clone)]
+pub struct Worktree {
+    pub path: PathBuf,
+    /// Holds the worktree and all that belongs to it.
+    folder: PathBuf,
+    repository: PathBuf,
+    git: Git,
+    /// Files from the user's checkout, which are never committed.
+    copies: Vec<PathBuf>,
+    /// Patterns that count as if `.gitignore` had them.
+    ignored: Vec<String>,
+    /// Whether all that may change the files is announced with `disturb`.
+    announced: bool,
+}
+
+impl Worktree {
+    pub fn at(folder: PathBuf, git: &Git, repository: &Path, mark: &Mark, copies: &[String]) -> Self {
+        let path = folder.join("worktree");
+        let git = git.on_worktree(&path, &folder.join("index"), mark);
+        let copies =
+            copies.iter().map(|copy| Path::new(copy).components().filter(|part| *part != Component::CurDir).collect());
+        let (repository, copies) = (repository.into(), copies.collect());
+        Self { path, folder, repository, git, copies, ignored: Vec::new(), announced: false }
+    }
+
+    pub fn ignoring(self, patterns: &[String]) -> Self {
+        Self { ignored: patterns.iter().map(|pattern| pattern.trim().into()).collect(), ..self }
+    }
+
+    /// A promise to call `disturb` before anything else may change the files. Snapshots in between then read none.
+    pub fn with_changes_announced(self) -> Self {
+        Self { announced: true, ..self }
+    }
+
+    pub fn disturb(&self) -> Result<()> {
+        files::remove(&self.note("undisturbed"))
+    }
+
+    pub fn private_git(&self) -> PathBuf {
+        self.folder.join("git")
+    }
+
+    /// A note that lasts as long as this worktree does.
+    pub fn note(&self, name: &str) -> PathBuf {
+        self.folder.join(name)
+    }
+
+    pub fn exists(&self) -> bool {
+        // A power cut can leave the index empty, which git refuses to read.
+        let has_index = self.note("index").metadata().is_ok_and(|index| index.len() > 0);
+        self.path.is_dir() && self.note("created").exists() && has_index
+    }
+
+    /// Inside, the branch `base` stands at `base_commit`.
+    pub fn create(&self, commit: &Commit, base: &str, base_commit: &Sha, checkout: &Path) -> Result<()> {
+        // The folder itself stays, since a running stage may have it as its working directory.
+        files::remove(&self.note("created"))?;
+        let kept = is_folder(&self.path).then_some(&self.path);
+        let inside = kept.map(|path| files::list(path)).transpose()?.unwrap_or_default();
+        let old = files::list(&self.folder)?.into_iter().filter(|path| Some(path) != kept).chain(inside);
+        old.into_iter().try_for_each(|path| files::remove(&path))?;
+        files::private_folder(&self.path)?;
+        self.git.run(&["read-tree", "--reset", "-u", commit.sha.as_str()])?;
+        files::write(&self.note("tree"), commit.tree.as_str())?;
+        // Tools that work out a version need the tags.
+        files::write(
+            &self.note("tags"),
+            self.git.run(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"])?,
+        )?;
+        self.set_base(base, base_commit)?;
+        for copy in self.copies.iter().filter(|copy| checkout.join(copy).exists()) {
+            // The commit may hold a link on the way, which would lead the copy out of the worktree.
+            if copy.ancestors().any(|part| self.path.join(part).is_symlink()) {
+                bail!("cannot copy {} into the worktree, where its path is a link", copy.display());
+            }
+            files::copy(&checkout.join(copy), &self.path.join(copy))?;
+        }
+        self.present(&commit.sha)?;
+        files::write(&self.note("created"), "")
+    }
+
+    pub fn set_base(&self, base: &str, commit: &Sha) -> Result<()> {
+        files::write(
+            &self.note("branches"),
+            format!("{commit} refs/heads/{base}\n{commit} refs/remotes/origin/{base}\n"),
+        )
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        files::remove(&self.note("created"))?;
+        files::remove(&self.folder)
+    }
+
+    /// After a kill. No process of ours is left, so the lock is stale.
+    pub fn unlock(&self) -> Result<()> {
+        files::remove(&self.note("index.lock"))
+    }
+
+    /// Whether the files are this commit's, plus edits. They are not when a kill cut a restore or a merge short, or
+    /// came before the journal heard of it. A commit of the edits leaves it true, in case the journal loses that commit.
+    pub fn stands_on(&self, commit: &Sha) -> bool {
+        self.head_note(commit).exists()
+    }
+
+    /// There is one for every commit that was presented since git last changed the files.
+    fn head_note(&self, commit: &Sha) -> PathBuf {
+        self.note("heads").join(commit.as_str())
+    }
+
+    /// Makes the git folder that is seen from inside anew, with `head` checked out.
+    pub fn present(&self, head: &Sha) -> Result<()> {
+        files::write(&self.head_note(head), "")?;
+        let private = self.private_git();
+        // Submodules and large files are costly to fetch again.
+        let kept = |path: &PathBuf| path.ends_with("modules") || path.ends_with("lfs");
+        files::list(&private)?.iter().filter(|path| !kept(path)).try_for_each(|path| files::remove(path))?;
+        let format = if head.as_str().len() == 64 { "sha256" } else { "sha1" };
+        let config = format!(
+            "[core]\nrepositoryformatversion = 1\nbare = false\n[extensions]\nobjectformat = {format}\n\
+             [user]\nname = dispatch\nemail = {AGENT_ADDRESS}\n[commit]\ngpgsign = false\n"
+        );
+        let references = [files::read_text(&self.note("branches"))?, files::read_text(&self.note("tags"))?];
+        files::write(&private.join("objects/info/alternates"), self.repository.join("objects").as_os_str().as_bytes())?;
+        files::private_folder(&private.join("refs"))?;
+        files::write(&private.join("config"), config)?;
+        files::write(&private.join("HEAD"), format!("{head}\n"))?;
+        files::write(&private.join("packed-refs"), references.into_iter().flatten().collect::<String>())?;
+        for name in ["shallow", "info/exclude"].into_iter().filter(|name| self.repository.join(name).exists()) {
+            files::copy(&self.repository.join(name), &private.join(name))?;
+        }
+        let ignored = self.ignore_patterns()?;
+        if !ignored.is_empty() {
+            let own = files::read_text(&private.join("info/exclude"))?.unwrap_or_default();
+            files::write(&private.join("info/exclude"), format!("{own}\n{}\n", ignored.join("\n")))?;
+        }
+        // Git tells a file that changed within the second by the index's own time.
+        files::copy(&self.note("index"), &private.join("index"))?;
+        fs::File::open(private.join("index"))?.set_modified(self.note("index").metadata()?.modified()?)?;
+        files::remove(&self.path.join(".git"))?;
+        files::write(&self.path.join(".git"), [b"gitdir: ", private.as_os_str().as_bytes(), b"\n"].concat())
+    }
+
+    /// Puts the tracked and untracked files back to `commit`. Says whether any differed.
+    pub fn restore(&self, commit: &Commit) -> Result<bool> {
+        let mut differed = false;
+        // Twice at most: putting `.gitignore` back can bring more files to light.
+        while self.snapshot()? != commit.tree {
+            self.reset_to(&commit.tree)?;
+            if std::mem::replace(&mut differed, true) {
+                break;
+            }
+        }
+        self.present(&commit.sha)?;
+        Ok(differed)
+    }
+
+    /// The same, and calls `first` if any differ, since after a kill nothing would tell that they did.
+    pub fn undo_edits(&self, commit: &Commit, first: impl FnOnce() -> Result<()>) -> Result<bool> {
+        if self.snapshot()? == commit.tree {
+            return self.present(&commit.sha).map(|()| false);
+        }
+        first()?;
+        self.restore(commit)
+    }
+
+    fn reset_to(&self, tree: &Sha) -> Result<()> {
+        self.forget_files()?;
+        self.git.run(&["read-tree", "--reset", "-u", tree.as_str()])?;
+        // Git leaves a submodule at its old commit, which would then look like an edit. Setup checks it out again.
+        if self.path.join(".gitmodules").exists() {
+            for path in
+                self.list(&["--modified"])?.iter().map(|path| self.path.join(path)).filter(|path| is_folder(path))
+            {
+                self.forget_setup()?;
+                files::list(&path)?.iter().try_for_each(|entry| files::remove(entry))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Comes before git changes them.
+    fn forget_files(&self) -> Result<()> {
+        if self.note(SETUP_EDITED_FILES).exists() {
+            self.forget_setup()?;
+        }
+        self.disturb()?;
+        files::remove(&self.note("heads"))?;
+        files::remove(&self.note("tree"))
+    }
+
+    pub fn is_set_up(&self, command: &str) -> Result<bool> {
+        Ok(files::read_text(&self.note(SETUP))?.as_deref() == Some(command))
+    }
+
+    /// If setup edited tracked files, it has to run again once those are restored.
+    pub fn mark_set_up(&self, command: &str, edited_files: bool) -> Result<()> {
+        if edited_files {
+            files::write(&self.note(SETUP_EDITED_FILES), "")?;
+        }
+        files::write(&self.note(SETUP), command)
+    }
+
+    pub fn forget_setup(&self) -> Result<()> {
+        files::remove(&self.note(SETUP))
+    }
+
+    /// Before setup runs again: a second `ln -s` would fail, or write into the folder that the first one linked.
+    pub fn remove_untracked_links(&self) -> Result<()> {
+        let paths = self.list(&["--others", "--directory"])?.into_iter().map(|path| self.path.join(path));
+        paths.filter(|path| path.is_symlink()).try_for_each(|path| files::remove(&path))
+    }
+
+    /// The free bytes on its disk.
+    pub fn room(&self) -> Result<u64> {
+        Ok(log::room(&fs::File::open(&self.folder)?))
+    }
+
+    /// Whether the disk is full, and these files took most of the `room` that there was.
+    pub fn has_filled_disk(&self, room: u64) -> bool {
+        let mut bytes = 0;
+        if fs::File::open(&self.folder).is_ok_and(|folder| log::require_room(&folder).is_err()) {
+            walk(&self.path, &mut |_, metadata| bytes += metadata.blocks() * 512);
+        }
+        bytes > room.max(log::LEAST_ROOM) / 2
+    }
+}
+
+fn is_folder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_dir())
+}
+
+/// Visits a folder before it is listed, follows no link, and skips what it cannot read.
+fn walk(path: &Path, visit: &mut dyn FnMut(&Path, &fs::Metadata)) {
+    let Ok(metadata) = path.symlink_metadata() else { return };
+    visit(path, &metadata);
+    if metadata.is_dir() {
+        files::list(path).into_iter().flatten().for_each(|entry| walk(&entry, visit));
+    }
+}

@@ -1,0 +1,206 @@
+//! Reads a worktree's files into a git tree.
+//!
+//! This uses plumbing, because `git add` would run git inside a nested repository, under settings that the agent wrote.
+
+use std::ffi::OsStr;
+use std::fs::{
+    File, {self},
+};
+use std::io::{BufReader, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::{Worktree, walk};
+use crate::host::files;
+use crate::model::{Result, Sha};
+use crate::rules::side_effects::ignore_pattern;
+
+/// Patterns for what setup and the checks leave behind.
+const LEFT_BEHIND: &str = "left-behind";
+/// The untracked git repositories that the last snapshot passed over.
+const NESTED: &str = "nested";
+
+impl Worktree {
+    /// The tree of the files as they are now, less the ignored and the copied ones.
+    pub fn snapshot(&self) -> Result<Sha> {
+        if let Some(tree) = self.indexed_tree()?.filter(|_| self.announced && self.note("undisturbed").exists()) {
+            return Ok(tree);
+        }
+        let tree = self.read_files().or_else(|_| {
+            self.make_readable();
+            self.read_files()
+        })?;
+        files::write(&self.note("undisturbed"), "")?;
+        Ok(tree)
+    }
+
+    /// Like comparing a snapshot, but it puts no build output into the user's repository.
+    pub fn matches(&self, tree: &Sha) -> Result<bool> {
+        let matches = self.indexed_tree()?.as_ref() == Some(tree) && self.differing()?.is_empty();
+        if matches {
+            files::write(&self.note("undisturbed"), "")?;
+        }
+        Ok(matches)
+    }
+
+    /// New files that a snapshot would take in. A folder that is new as a whole is listed once, with a slash.
+    pub fn untracked(&self) -> Result<Vec<String>> {
+        let paths = self.list_unignored(&["--others", "--directory", "--no-empty-directory"])?;
+        Ok(paths.iter().map(|path| path.to_string_lossy().into()).collect())
+    }
+
+    /// Keeps these untracked paths on disk and out of every later snapshot. `head` is the tree that is checked out.
+    pub fn ignore(&self, paths: &[String], head: &Sha) -> Result<()> {
+        let known = files::read_text(&self.note(LEFT_BEHIND))?.unwrap_or_default();
+        let patterns = paths.iter().map(|path| ignore_pattern(path) + "\n");
+        let known_lines: std::collections::HashSet<&str> = known.split_inclusive('\n').collect();
+        let new: String = patterns.filter(|line| !known_lines.contains(line.as_str())).collect();
+        if new.is_empty() {
+            return Ok(());
+        }
+        self.disturb()?;
+        if self.indexed_tree()?.as_ref() != Some(head) {
+            files::remove(&self.note("tree"))?;
+            self.git.run(&["read-tree", "--reset", head.as_str()])?;
+        }
+        files::write(&self.note(LEFT_BEHIND), known.clone() + &new)
+    }
+
+    pub(super) fn ignore_patterns(&self) -> Result<Vec<String>> {
+        let left_behind = files::read_text(&self.note(LEFT_BEHIND))?.unwrap_or_default();
+        Ok(self.ignored.iter().cloned().chain(left_behind.lines().map(String::from)).collect())
+    }
+
+    /// The untracked repositories that the last snapshot left out, each with a slash.
+    pub fn nested_repositories(&self) -> Result<Vec<String>> {
+        let listed = files::read_text(&self.note(NESTED))?.unwrap_or_default();
+        Ok(listed.split_terminator('\0').map(String::from).collect())
+    }
+
+    /// A snapshot that also takes in folders where `git init` was run, as plain files.
+    pub fn snapshot_with_nested(&self) -> Result<Sha> {
+        loop {
+            let tree = self.snapshot()?;
+            let mut nested: Vec<PathBuf> =
+                self.nested_repositories()?.iter().map(|folder| self.path.join(folder).join(".git")).collect();
+            nested.retain(|path| path.symlink_metadata().is_ok());
+            if nested.is_empty() {
+                return Ok(tree);
+            }
+            self.disturb()?;
+            nested.iter().try_for_each(|path| files::remove(path))?;
+        }
+    }
+
+    fn indexed_tree(&self) -> Result<Option<Sha>> {
+        Ok(files::read_text(&self.note("tree"))?.and_then(|tree| tree.parse().ok()))
+    }
+
+    fn read_files(&self) -> Result<Sha> {
+        let mut paths = self.differing()?;
+        if let Some(tree) = self.indexed_tree()?.filter(|_| paths.is_empty()) {
+            return Ok(tree);
+        }
+        // Backwards, so that what is gone leaves the index before something new takes its name.
+        paths.reverse();
+        files::remove(&self.note("tree"))?;
+        // Git refuses to look at a path whose folder has become a link.
+        let (gone, changed): (Vec<PathBuf>, Vec<PathBuf>) =
+            paths.into_iter().partition(|path| self.is_behind_link(path));
+        if !gone.is_empty() {
+            self.git.feed(&["update-index", "--force-remove", "-z", "--stdin"], &joined(&gone))?;
+        }
+        self.git.feed(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &joined(&changed))?;
+        let tree: Sha = self.git.run(&["write-tree"])?.parse()?;
+        files::write(&self.note("tree"), tree.as_str())?;
+        Ok(tree)
+    }
+
+    pub(super) fn is_behind_link(&self, path: &Path) -> bool {
+        path.ancestors().skip(1).any(|folder| folder != "" && self.path.join(folder).is_symlink())
+    }
+
+    /// The files that differ from the index, new ones first.
+    fn differing(&self) -> Result<Vec<PathBuf>> {
+        let (mut new, mut modified, mut nested) = (Vec::new(), Vec::new(), Vec::new());
+        for entry in self.list_unignored(&["-t", "--modified", "--others"])? {
+            match entry.as_os_str().as_bytes() {
+                [b'?', _, path @ ..] if path.ends_with(b"/") => nested.extend([path, b"\0"].concat()),
+                [b'?', _, path @ ..] => new.push(PathBuf::from(OsStr::from_bytes(path))),
+                [_, _, path @ ..] => modified.push(PathBuf::from(OsStr::from_bytes(path))),
+                _ => {}
+            }
+        }
+        files::write(&self.note(NESTED), nested)?;
+        new.extend(self.really_edited(modified)?);
+        new.retain(|path| !self.is_copy(path));
+        Ok(new)
+    }
+
+    /// Git also lists an untouched file that its attributes would now store differently, such as one with CRLF.
+    fn really_edited(&self, mut modified: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        if !modified.is_empty() {
+            let pristine = self.note("pristine");
+            files::remove(&pristine)?;
+            let prefix = format!("--prefix={}/", pristine.display());
+            self.git.attempt(&["checkout-index", "--quiet", &prefix, "-z", "--stdin"], &joined(&modified))?;
+            modified
+                .retain(|path| self.is_behind_link(path) || !is_same_file(&self.path.join(path), &pristine.join(path)));
+            files::remove(&pristine)?;
+        }
+        Ok(modified)
+    }
+
+    fn is_copy(&self, path: &Path) -> bool {
+        self.copies.iter().any(|copy| path.starts_with(copy))
+    }
+
+    fn list_unignored(&self, options: &[&str]) -> Result<Vec<PathBuf>> {
+        let left_behind = self.note(LEFT_BEHIND);
+        let from_file = left_behind.exists().then(|| format!("--exclude-from={}", left_behind.display()));
+        let copies: Vec<String> = self.copies.iter().map(|copy| ignore_pattern(&copy.to_string_lossy())).collect();
+        let mut arguments = [options, &["--exclude-standard"]].concat();
+        arguments.extend(self.ignored.iter().chain(&copies).flat_map(|pattern| ["--exclude", pattern]));
+        arguments.extend(from_file.as_deref());
+        self.list(&arguments)
+    }
+
+    /// `git ls-files`, less the copied files.
+    pub(super) fn list(&self, options: &[&str]) -> Result<Vec<PathBuf>> {
+        let list = || self.git.feed(&[&["ls-files", "-z"], options].concat(), b"");
+        let mut output = list()?;
+        // Git only warns about a folder that it cannot open.
+        if output.stderr.contains("Permission denied") {
+            self.make_readable();
+            output = list()?;
+        }
+        let paths = output.stdout.split(|byte| *byte == 0).filter(|path| !path.is_empty());
+        Ok(paths.map(|path| PathBuf::from(OsStr::from_bytes(path))).filter(|path| !self.is_copy(path)).collect())
+    }
+
+    /// Git stores no permission but "executable", so this changes nothing that could be committed.
+    fn make_readable(&self) {
+        walk(&self.path, &mut |path, metadata| {
+            let (mode, needed) = (metadata.permissions().mode(), if metadata.is_dir() { 0o700 } else { 0o400 });
+            if !metadata.is_symlink() && mode & needed != needed {
+                let _ = fs::set_permissions(path, fs::Permissions::from_mode(mode | needed));
+            }
+        });
+    }
+}
+
+fn joined(paths: &[PathBuf]) -> Vec<u8> {
+    paths.iter().map(|path| path.as_os_str().as_bytes()).collect::<Vec<_>>().join(&0)
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    let shape = |path: &Path| {
+        let metadata = path.symlink_metadata().ok().filter(fs::Metadata::is_file)?;
+        Some((metadata.len(), metadata.permissions().mode() & 0o100))
+    };
+    let bytes = |path| File::open(path).map(|file| BufReader::new(file).bytes().map_while(Result::ok));
+    shape(one).is_some()
+        && shape(one) == shape(other)
+        && bytes(one).and_then(|one| Ok(one.eq(bytes(other)?))).unwrap_or(false)
+}

@@ -1,0 +1,52 @@
+use crate::context::Job;
+use crate::model::{CheckRun, Event, Place, Result, StepResult, TestProof, Verdict, label};
+use crate::render::excerpt;
+use crate::steps::{check, commit, setup, side_effects};
+
+pub fn run(job: &mut Job) -> Result<StepResult> {
+    let task = job.task();
+    let a_stage_has_worked = task.progress.round > 0 && *task.head() != task.history.base;
+    if task.history.before_builder.is_some() || task.builder.implemented || a_stage_has_worked {
+        return Ok(Verdict::Pass.because("checked before the work began"));
+    }
+    // Only an owner's stage can have changed files by now.
+    if job.project.config_files.replaces_a_stage() {
+        commit::leftovers(job)?;
+    }
+    let red = first_failure(job)?;
+    let (worktree, head) = (job.worktree.clone(), job.task().history.head.clone());
+    if red.is_none() && head.sha == job.task().history.base && side_effects::known(job)?.is_none() {
+        side_effects::observe(job, &worktree, &head)?;
+    }
+    worktree.restore(&head)?;
+    let Some(run) = red else { return Ok(Verdict::Pass.because("the base is green")) };
+    let failure = run.describe();
+    if job.task().claim.brief.labels.has(label::FIXES_BASE) {
+        job.record(Event::TestJudged(TestProof::Red { run, spans: Vec::new() }))?;
+        return Ok(Verdict::Pass.because(format!("{failure}, which is what this issue fixes")));
+    }
+    let why = excerpt::headline(&job.read_log(run.log.as_ref()).unwrap_or_default());
+    job.record(Event::BaseRed)?;
+    let task = job.task();
+    Ok(Verdict::Pause.because(format!(
+        "the base is red, so no new task starts: {failure} `{}` at {} ({why}); see `dispatch log {}`, then mend it, \
+             or approve an issue labelled `{}`",
+        task.claim.base,
+        task.history.base.short(),
+        task.id(),
+        label::FIXES_BASE
+    )))
+}
+
+fn first_failure(job: &mut Job) -> Result<Option<CheckRun>> {
+    if let Some(failed) = setup::ensure(job, Place::Base)? {
+        return Ok(Some(failed));
+    }
+    for (name, command) in job.project.config.checks() {
+        let run = check::run_or_remember(job, check::at_head(job, name, command, Place::Base))?;
+        if !run.is_green() {
+            return Ok(Some(run));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,105 @@
+use crate::context::Job;
+use crate::model::{Commit, Context, Event, Origin, Place, Result, Role, StepResult, TestProof, Verdict, Waiver};
+use crate::render::comments::{BUILDER_ASKS, Purpose};
+use crate::rules::{gate, scope, weakened_tests};
+use crate::steps::ask::ask;
+use crate::steps::{check, setup};
+
+const TRIES: usize = 2;
+
+pub fn run(job: &mut Job) -> Result<StepResult> {
+    if job.task().delivery.published.is_some() {
+        return Ok(Verdict::Pass.because("settled before the work was published"));
+    }
+    loop {
+        if let Some(TestProof::Red { run, .. }) = &job.task().evidence.test {
+            return Ok(Verdict::Pass.because(format!(
+                "{} at {}, as it should",
+                run.describe(),
+                run.check.commit.sha.short()
+            )));
+        }
+        if let Some((proof, reason)) = excuse(job) {
+            job.record(Event::TestJudged(proof))?;
+            return Ok(Verdict::Pass.because(reason));
+        }
+        let turn = &job.task().turn;
+        if let Some(why) = turn.refused_tests.get(TRIES - 1) {
+            let fact =
+                format!("The builder tried twice to write a failing test, but {why}.{}", gate::refusals(job.task()));
+            return Ok(Verdict::Block.because(scope::ask_for_waiver(job.task(), &fact)));
+        }
+        if turn.test_work.is_none() {
+            let rejected = turn.refused_tests.last().cloned();
+            set_earlier_work_aside(job)?;
+            ask(job, Role::Test, rejected)?;
+        }
+        if let Some(question) = job.task().turn.test_work.as_ref().and_then(|work| work.question.as_ref()) {
+            return Ok(Verdict::Block.because(format!("{BUILDER_ASKS}{question}")));
+        }
+        let proof = prove(job)?;
+        job.record(Event::TestJudged(proof))?;
+    }
+}
+
+fn excuse(job: &Job) -> Option<(TestProof, String)> {
+    let task = job.task();
+    // Whether the diff is only documentation is judged on the finished work.
+    if let Some(waiver) = scope::waiver(task, &job.project.config).filter(|waiver| *waiver != Waiver::Documentation) {
+        return Some((TestProof::Waived { waiver }, format!("waived, because {waiver}")));
+    }
+    let untestable = task.evidence.premise.as_ref().is_some_and(|(_, premise)| premise.testable == Some(false));
+    untestable.then(|| (TestProof::Untestable, "the premise says that no test can show this change".into()))
+}
+
+/// Or the base, if a newer one has been merged in since.
+fn before_builder(job: &Job) -> Result<Option<Commit>> {
+    let (git, history) = (&job.project.git, &job.task().history);
+    match &history.before_builder {
+        Some(start) if start.sha != history.base && !git.is_ancestor(&history.base, &start.sha)? => {
+            git.commit_at(&history.base).map(Some)
+        }
+        start => Ok(start.clone()),
+    }
+}
+
+/// A test cannot be seen to fail on top of the work that makes it pass.
+fn set_earlier_work_aside(job: &mut Job) -> Result<()> {
+    let task = job.task();
+    let refused_earlier =
+        matches!(task.evidence.test, Some(TestProof::Refused { .. })) && task.turn.refused_tests.is_empty();
+    let start = before_builder(job)?.filter(|start| start.sha != *task.head());
+    let Some(commit) =
+        start.filter(|_| (task.builder.implemented || refused_earlier) && task.builder.open_call.is_none())
+    else {
+        return Ok(());
+    };
+    job.project.git.run(&["update-ref", &format!("{}-aside", job.reference()), task.head().as_str()])?;
+    job.worktree.restore(&commit)?;
+    job.record(Event::Committed { commit, origin: Origin::SetAside })
+}
+
+/// The proof is the run itself, so it holds wherever a language keeps its tests.
+fn prove(job: &mut Job) -> Result<TestProof> {
+    job.squash(Purpose::Test)?;
+    let (project, task) = (job.project, job.task());
+    let start = before_builder(job)?.context("the builder has not been called")?;
+    let changes = project.git.changes(&start.sha, task.head())?;
+    if changes.iter().all(|change| change.added().next().is_none()) {
+        return Ok(TestProof::Refused { why: "no test was written".into() });
+    }
+    if let Some(why) = crate::steps::scope::faults(job, &changes)?.pop() {
+        return Ok(TestProof::Refused { why });
+    }
+    if let Some(failed) = setup::ensure(job, Place::Base)? {
+        return Ok(TestProof::Refused { why: setup::describe(job, &failed) });
+    }
+    let command = project.config.checks.get("test").context("`checks.test` is missing")?;
+    let run = check::run_or_remember(job, check::at_head(job, "test", command, Place::TestCommit))?;
+    job.worktree.restore(&job.task().history.head)?;
+    if run.is_green() {
+        let why = "the tests passed with the new test in place: it does not run, it does not show the fault, or the fix was written with it";
+        return Ok(TestProof::Refused { why: why.into() });
+    }
+    Ok(TestProof::Red { run, spans: weakened_tests::spans(&changes) })
+}

@@ -1,0 +1,26 @@
+use crate::context::Job;
+use crate::model::{Context, Result, Role, StepResult, Verdict};
+use crate::render::comments::PREMISE_ASKS;
+use crate::render::text;
+use crate::rules::scope;
+use crate::steps::ask::{ask, still_holds};
+
+pub fn run(job: &mut Job) -> Result<StepResult> {
+    if !job.task().evidence.premise.as_ref().is_some_and(|(call, _)| still_holds(job, call)) {
+        ask(job, Role::Premise, None)?;
+    }
+    let task = job.task();
+    let (_, premise) = task.evidence.premise.as_ref().context("the premise is not on record")?;
+    if let Some(question) = &premise.question {
+        return Ok(Verdict::Block.because(format!("{PREMISE_ASKS}{question}")));
+    }
+    // When it is already clear that a label is needed, ask before any work is paid for.
+    if (premise.testable, premise.docs_only) == (Some(false), Some(false))
+        && scope::waiver(task, &job.project.config).is_none()
+    {
+        let fact = "A model read the issue, and says that it changes code in a way that no test can show.";
+        return Ok(Verdict::Block.because(scope::ask_for_waiver(task, fact)));
+    }
+    Ok(Verdict::Pass
+        .because(format!("the issue holds; the host found {}", text::count(premise.citations.len(), "citation"))))
+}

@@ -1,0 +1,75 @@
+use std::time::{Duration, Instant};
+
+use crate::context::Job;
+use crate::host::process;
+use crate::model::{Context, Deployment, Event, LandingEvent, Origin, Place, Result, Sha, StepResult, Verdict, bail};
+use crate::steps::unchanged::ensure_unchanged;
+use crate::steps::{check, setup};
+
+const DEPLOY_CHECK: &str = "deploy";
+const LONGEST_GAP: Duration = Duration::from_secs(15);
+
+pub fn run(job: &mut Job) -> Result<StepResult> {
+    let land = job.project.land()?;
+    let commit = check_out_merge(job)?;
+    if let Some(why) = &job.task().landing().deploy.failure {
+        return Ok(Verdict::Fix.because(why));
+    }
+    if !job.task().landing().deploy.live {
+        let url =
+            land.deploy_environment.as_ref().map(|environment| wait_for(job, &commit, environment)).transpose()?;
+        job.record(LandingEvent::Deployed { url: land.deploy_url.clone().or(url.flatten()) }.into())?;
+    }
+    let Some(command) = &land.deploy_check else {
+        let what = if land.deploy_environment.is_some() { "deployed" } else { "no deploy is configured" };
+        return Ok(Verdict::Pass.because(what));
+    };
+    let check = check::at_head(job, DEPLOY_CHECK, command, Place::Deployed);
+    let earlier =
+        job.task().turn.checks.iter().find(|run| run.check.is_same_check(&check) && run.exit.is_some()).cloned();
+    let run = match earlier {
+        Some(run) => run,
+        None => {
+            if let Some(failed) = setup::ensure(job, Place::Base)? {
+                bail!(Verdict::Broken.because(setup::describe(job, &failed)));
+            }
+            check::run(job, check)?
+        }
+    };
+    job.worktree.restore(&job.task().history.head)?;
+    Ok(if run.is_green() { Verdict::Pass } else { Verdict::Fix }.because(run.describe()))
+}
+
+/// From here on, the task's head is the commit that landed.
+pub fn check_out_merge(job: &mut Job) -> Result<Sha> {
+    let merged = job.task().landing().merged.clone().context("the pull request is not merged")?;
+    if *job.task().head() != merged {
+        job.project.fetch_base()?;
+        let commit = job.project.git.commit_at(&merged)?;
+        job.worktree.restore(&commit)?;
+        job.record(Event::Committed { commit, origin: Origin::Landed })?;
+    }
+    Ok(merged)
+}
+
+/// Returns the address, if the deployment names one.
+fn wait_for(job: &mut Job, commit: &Sha, environment: &str) -> Result<Option<String>> {
+    let (start, mut gap) = (Instant::now(), Duration::from_millis(250));
+    loop {
+        match job.project.landing()?.deployment(commit, environment)? {
+            Deployment::Succeeded { url } => return Ok(url),
+            Deployment::Failed { why } => {
+                let why = format!("the deployment to `{environment}` ended in {why}");
+                job.record(LandingEvent::DeployFailed { why: why.clone() }.into())?;
+                bail!(Verdict::Fix.because(why));
+            }
+            Deployment::Pending => {}
+        }
+        let Some(left) = job.project.config.ci.watch.0.checked_sub(start.elapsed()) else {
+            bail!(Verdict::Wait.because(format!("{} is not deployed to `{environment}` yet", commit.short())));
+        };
+        process::sleep(gap.min(left))?;
+        gap = LONGEST_GAP.min(gap * 2);
+        ensure_unchanged(job)?;
+    }
+}

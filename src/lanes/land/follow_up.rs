@@ -1,0 +1,40 @@
+use super::deploy;
+use crate::context::Job;
+use crate::forge::reading_before_retry;
+use crate::host::secrets;
+use crate::model::{Context, IssueRecord, LandingEvent, Result, Role, StepResult, Verdict, label};
+use crate::render::land_text;
+use crate::steps::ask::ask_if_able;
+
+/// Files one approved issue for a failed deploy. The dispatcher runs this, whatever the stage's script does.
+pub fn run(job: &mut Job) -> Result<StepResult> {
+    let failure = job.task().landing().deploy.failure.clone().context("the deploy has not failed")?;
+    if job.task().claim.brief.labels.has(label::FIXES_DEPLOY) {
+        return Ok(Verdict::Pass.because("this was a follow-up already, so it goes to a person"));
+    }
+    if let Some(issue) = job.task().landing().follow_up {
+        return Ok(Verdict::Pass.because(format!("#{issue} follows it up")));
+    }
+    deploy::check_out_merge(job)?;
+    if job.task().landing().deploy.diagnosis.is_none() {
+        ask_if_able(job, Role::Diagnose)?;
+    }
+    let (forge, queue, task) = (&job.project.forge, &job.project.config.queue, job.task());
+    let (title, body) = land_text::follow_up(task, &failure, &|name| job.read_log(name));
+    let labels: Vec<String> =
+        [&queue.label, &label::FIXES_DEPLOY.into()].into_iter().chain(queue.priorities.first()).cloned().collect();
+    let issue = reading_before_retry(|| {
+        // Not from the queue, which the first lane may have taken it out of since we were killed.
+        for number in forge.dependants(task.id())? {
+            let is_it = |record: IssueRecord| {
+                record.author.trusted && record.issue.body.trim_end().ends_with(&land_text::follow_up_marker(task))
+            };
+            if forge.issue(number)?.is_some_and(is_it) {
+                return Ok(number);
+            }
+        }
+        forge.create_issue(&title, &secrets::mask(&body), &labels)
+    })?;
+    job.record(LandingEvent::FollowedUp { issue }.into())?;
+    Ok(Verdict::Pass.because(format!("#{issue} follows it up")))
+}

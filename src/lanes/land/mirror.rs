@@ -1,0 +1,113 @@
+//! Makes a pull request show the second lane's task, and its issues show what shipped.
+
+use crate::context::Job;
+use crate::host::secrets;
+use crate::model::{
+    Comment, IssueNumber, LandingEvent, MergeObstacle, Message, Pull, PullRecord, PullState, Result, Stage, State,
+    Target, label,
+};
+use crate::render::{comments, land_text, text};
+use crate::rules::land::{
+    PullSnapshot, {self},
+};
+use crate::steps::mirror::{is_fully_merged, put_comment, set_labels, withdraw_approval};
+
+pub fn apply(job: &mut Job) -> Result<()> {
+    let Some(snapshot) = job.fetch_own_pull_snapshot()? else { return Ok(()) };
+    leave_queue(job, &snapshot)?;
+    show_comments(job, &snapshot.record)?;
+    show_text(job, &snapshot.record)?;
+    show_labels(job, &snapshot.record.pull)?;
+    if job.task().state() == State::Done {
+        job.task().landing().closes.iter().try_for_each(|issue| report_on(job, *issue))?;
+    }
+    Ok(())
+}
+
+/// Or the queue would merge what has since been blocked, sent back or taken over.
+fn leave_queue(job: &mut Job, snapshot: &PullSnapshot) -> Result<()> {
+    let task = job.task();
+    if !task.landing().enqueued || task.state().can_move() && task.stage() == Stage::Merge {
+        return Ok(());
+    }
+    if snapshot.terms.obstacle == Some(MergeObstacle::Queued) {
+        job.project.landing()?.leave_queue(snapshot.record.pull.link.number)?;
+    }
+    job.record(LandingEvent::Dequeued.into())
+}
+
+fn show_comments(job: &Job, record: &PullRecord) -> Result<()> {
+    let (task, mut texts) = (job.task(), Vec::new());
+    for messages in &task.conversation.messages {
+        let Message::Request(request) = messages else { continue };
+        texts.push((land::receipt_key(&request.id), land_text::receipt(request)));
+    }
+    if let Some((call, review)) = &task.evidence.review {
+        let key = format!("review-{}-{}", task.claimed.timestamp_millis(), call.log);
+        texts.push((key, land_text::review(call, review)));
+    }
+    if task.landing().merged.is_some() && !task.state().can_move() {
+        texts.push(("landed".into(), land_text::landed(task, &job.project.config)));
+    }
+    texts.extend(task.question().map(|_| (task.question_key(), comments::question(task, &|name| job.read_log(name)))));
+    texts.into_iter().try_for_each(|(key, body)| {
+        let (target, body) = (Target::Pull(record.pull.link.number), Comment::marked(&secrets::mask(&body), &key));
+        put_comment(&*job.project.forge, target, &record.comments, &key, &body)
+    })
+}
+
+/// As soon as CI has passed the checked commit, and only once for it: a person may tick its boxes.
+fn show_text(job: &Job, record: &PullRecord) -> Result<()> {
+    let task = job.task();
+    let is_checked = task.stage() >= Stage::Threads && !task.state().is_finished() && task.landing().merged.is_none();
+    if record.pull.state != PullState::Open || !is_checked || record.body.contains(&land_text::stamp(task)) {
+        return Ok(());
+    }
+    let title = task.landing().title.as_deref().map_or(record.title.clone(), text::title);
+    let body = land_text::body(task, &job.project.config, &record.body);
+    job.project.forge.edit_pull(record.pull.link.number, &secrets::mask(&title), &secrets::mask(&body))
+}
+
+/// A person's change is never written over: the next look settles it.
+fn show_labels(job: &mut Job, pull: &Pull) -> Result<()> {
+    let (forge, task, target) = (&*job.project.forge, job.task(), Target::Pull(pull.link.number));
+    if task.state() == State::Cancelled {
+        let ours = [label::REVIEW_IN_PROGRESS, label::REVIEW_COMPLETE, label::MERGE_IN_PROGRESS];
+        let gone = ours.into_iter().chain(task.progress.requested.map(|_| label::REVIEW_NEEDED));
+        return set_labels(forge, target, &pull.labels, &gone.map(|name| (name, false)).collect::<Vec<_>>());
+    }
+    let labels = land::labels(task);
+    if task.landing().labels == labels && !task.landing().relabelling || land::is_taken_over(task, &pull.labels) {
+        return Ok(());
+    }
+    let managed = label::OF_LANDING.iter().chain([&label::HUMAN_REVIEW]);
+    job.record(LandingEvent::Relabelling.into())?;
+    set_labels(forge, target, &pull.labels, &managed.map(|name| (*name, labels.contains(name))).collect::<Vec<_>>())?;
+    job.record(LandingEvent::Labelled { labels: labels.iter().map(|name| name.to_string()).collect() }.into())
+}
+
+/// Each pull request leaves a comment on what it shipped, and the last one closes the issue.
+fn report_on(job: &Job, number: IssueNumber) -> Result<()> {
+    let (forge, config, task) = (&*job.project.forge, &job.project.config, job.task());
+    let Some(record) = forge.issue(number)? else { return Ok(()) };
+    let key = format!("shipped-{}", task.id());
+    let earlier = record
+        .comments
+        .iter()
+        .filter_map(Comment::marker)
+        .filter(|other| *other != key)
+        .filter_map(|key| key.strip_prefix("shipped-"));
+    let earlier: Vec<String> = earlier.map(|number| format!("#{number}")).collect();
+    let also = if earlier.is_empty() {
+        String::new()
+    } else {
+        format!("\n\nAlso shipped for this issue: {}.", earlier.join(", "))
+    };
+    let body = Comment::marked(&secrets::mask(&(land_text::landed(task, config) + &also)), &key);
+    put_comment(forge, Target::Issue(number), &record.comments, &key, &body)?;
+    if record.issue.open && is_fully_merged(job, number)? {
+        withdraw_approval(forge, &record, &config.queue)?;
+        forge.close_issue(number)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,24 @@
+use super::sync;
+use crate::context::Job;
+use crate::model::{Result, StepResult, Verdict};
+use crate::rules::threads;
+use crate::steps::{implement, setup};
+
+/// Calls the builder only when there is something for it to do.
+pub fn run(job: &mut Job) -> Result<StepResult> {
+    if !job.task().turn.synced {
+        sync::run(job)?;
+    }
+    let (task, turn) = (job.task(), &job.task().turn);
+    let unanswered = !task.conversation.threads.open.is_empty()
+        && threads::need_the_builder(task, &job.fetch_pull_snapshot()?.record.threads);
+    let came_back = turn.reason.is_some() || turn.asked || !turn.findings.is_empty() || !turn.failures.is_empty();
+    if !unanswered && !came_back && task.history.conflicts.is_empty() && turn.work.is_none() {
+        return Ok(Verdict::Pass.because("there is nothing for the builder to do"));
+    }
+    // After the base is in, so that it installs what the merged files ask for. Conflict markers would break it.
+    if task.history.conflicts.is_empty() {
+        setup::run(job)?;
+    }
+    implement::run(job)
+}

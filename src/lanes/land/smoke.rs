@@ -1,0 +1,42 @@
+use super::deploy;
+use crate::config::AgentKind;
+use crate::context::Job;
+use crate::model::{LandingEvent, ManualOutcome, Result, Role, StepResult, Verdict};
+use crate::render::land_text;
+use crate::render::text::count;
+use crate::steps::ask::ask_if_able;
+
+/// Has a model try the Test Plan's manual items. What it cannot run stays unticked, and fails nothing.
+pub fn run(job: &mut Job) -> Result<StepResult> {
+    let deployed = deploy::run(job)?;
+    if deployed.verdict != Verdict::Pass {
+        return Ok(deployed);
+    }
+    if job.task().landing().deploy.manual_results.is_none() {
+        let items = land_text::manual_items(&job.fetch_pull_snapshot()?.record.body);
+        job.record(LandingEvent::ManualItems { items }.into())?;
+        let (deploy, project) = (&job.task().landing().deploy, job.project);
+        // Any other program brings its own tools.
+        let has_tools =
+            !project.land()?.tools.is_empty() || project.config.agent_for(Role::Smoke).kind == AgentKind::Command;
+        if !deploy.manual_items.is_empty() && deploy.url.is_some() && has_tools {
+            ask_if_able(job, Role::Smoke)?;
+        }
+    }
+    let deploy = &job.task().landing().deploy;
+    let results = || deploy.manual_results.iter().flat_map(|manual_results| &manual_results.results);
+    let item = |number: usize| deploy.manual_items.get(number.checked_sub(1)?);
+    let failed = results()
+        .filter(|trial| trial.outcome == ManualOutcome::Failed)
+        .find_map(|trial| Some((item(trial.item)?, &trial.note)));
+    if let Some((item, note)) = failed {
+        let why = format!("a model reports that \"{item}\" fails: {note}");
+        job.record(LandingEvent::DeployFailed { why: why.clone() }.into())?;
+        return Ok(Verdict::Fix.because(why));
+    }
+    let passed = results().filter(|trial| trial.outcome == ManualOutcome::Passed && item(trial.item).is_some()).count();
+    Ok(Verdict::Pass.because(format!(
+        "{}, of which a model reports {passed} as passed",
+        count(deploy.manual_items.len(), "manual item")
+    )))
+}

@@ -1,0 +1,23 @@
+use crate::context::Job;
+use crate::model::{Incoming, LandingEvent, Result, StepResult, Verdict};
+use crate::render::text::count;
+use crate::rules::threads;
+use crate::steps::unchanged::ensure_unchanged;
+use crate::steps::{commit, integrate};
+
+pub fn run(job: &mut Job) -> Result<StepResult> {
+    let record = ensure_unchanged(job)?;
+    // Once the builder is at work, the files are its own until the round ends.
+    if !job.task().turn.synced {
+        commit::leftovers(job)?;
+        if let Some(moved) = integrate::integrate_commits(job, Incoming::Base)? {
+            integrate::record(job, Some(moved))?;
+        }
+        let threads = record.map(|record| threads::new_to(job.task(), &record.threads)).unwrap_or_default();
+        job.record(LandingEvent::Synced { threads }.into())?;
+    }
+    let task = job.task();
+    let (conflicts, threads) =
+        (count(task.history.conflicts.len(), "conflict"), count(task.conversation.threads.open.len(), "thread"));
+    Ok(Verdict::Pass.because(format!("`{}` is merged in; {conflicts}, {threads}", task.claim.base)))
+}

@@ -1,0 +1,49 @@
+use crate::context::Job;
+use crate::forge::reading_before_retry;
+use crate::host::secrets;
+use crate::model::{Comment, LandingEvent, PullRecord, Result, Stage, StepResult, ThreadOutcome, Verdict, bail};
+use crate::render::comments;
+use crate::rules::threads;
+use crate::steps::publish::consult_gate;
+use crate::steps::unchanged::ensure_unchanged;
+
+pub fn run(job: &mut Job) -> Result<StepResult> {
+    consult_gate(job, Stage::Ci)?;
+    ensure_unchanged(job)?;
+    reading_before_retry(|| post_answers(job))?;
+    // Only what the forge shows now counts.
+    require_clear(job, &job.fetch_pull_snapshot()?.record)?;
+    job.record(LandingEvent::ThreadsClear { commit: job.task().head().clone() }.into())?;
+    Ok(Verdict::Pass.because("every thread is resolved, or answered as not applicable"))
+}
+
+pub fn require_clear(job: &Job, record: &PullRecord) -> Result<()> {
+    let obstacles = threads::obstacles(job.task(), record);
+    if !obstacles.is_empty() {
+        bail!(
+            Verdict::Block
+                .because(format!("It cannot be merged while {}. Will you settle that?", obstacles.join("; ")))
+        );
+    }
+    Ok(())
+}
+
+fn post_answers(job: &mut Job) -> Result<()> {
+    let (project, record) = (job.project, job.fetch_pull_snapshot()?.record);
+    for (position, open) in job.task().conversation.threads.open.clone().iter().enumerate() {
+        let (task, key) = (job.task(), threads::reply_key(job.task(), open));
+        let Some(answer) = threads::sound_answer(task, position) else { continue };
+        // An answer is to the thread as the builder saw it, and a person who reopens one has the last word.
+        let Some(thread) = threads::unchanged(open, &record.threads) else { continue };
+        if task.landing().replies.iter().any(|(posted, _)| *posted == key) {
+            continue;
+        }
+        if thread.comments.iter().all(|comment| comment.marker() != Some(&key)) {
+            let body = Comment::marked(&secrets::mask(&comments::thread_reply(task, position)), &key);
+            project.forge.reply(record.pull.link.number, thread, &body)?;
+        }
+        let resolved = answer.outcome == ThreadOutcome::Fixed && project.landing()?.resolve(thread)?;
+        job.record(LandingEvent::Replied { key, clears: !resolved }.into())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,218 @@
+//! The bubblewrap sandbox. The system is read-only. Every place where people keep things is replaced by an empty
+//! folder, and only toolchains are put back: a list of what may be seen cannot miss a kind of credential.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::{Confined, Confinement, Mount};
+use crate::host::files;
+use crate::model::Result;
+use crate::rules::package_settings;
+
+const HIDDEN: &[&str] = &["/home", "/root", "/tmp", "/var/tmp", "/run", "/mnt", "/media", "/etc/ssh", "/var/spool"];
+/// These can name a place outside the folders above.
+const HIDDEN_BY_VARIABLE: &[&str] = &[
+    "HOME",
+    "TMPDIR",
+    "XDG_RUNTIME_DIR",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_STATE_HOME",
+    "XDG_CACHE_HOME",
+    "CARGO_HOME",
+    "GH_CONFIG_DIR",
+    "GIT_CONFIG_GLOBAL",
+    "GNUPGHOME",
+    "SSH_AUTH_SOCK",
+    "DOCKER_CONFIG",
+    "KUBECONFIG",
+    "NETRC",
+    "AWS_CONFIG_FILE",
+    "AWS_SHARED_CREDENTIALS_FILE",
+    "AWS_WEB_IDENTITY_TOKEN_FILE",
+    "GOOGLE_APPLICATION_CREDENTIALS",
+    "CLOUDSDK_CONFIG",
+    "AZURE_CONFIG_DIR",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+];
+const SYSTEM: &[&str] = &["/run/current-system", "/home/linuxbrew"];
+/// In the home folder.
+const TOOLCHAINS: &[&str] = &[
+    ".rustup",
+    ".cargo/bin",
+    ".nvm",
+    ".volta",
+    ".fnm",
+    ".bun/bin",
+    ".deno/bin",
+    ".pyenv",
+    ".rbenv",
+    ".asdf",
+    ".tool-versions",
+    ".sdkman/candidates",
+    ".nix-profile",
+    "sdk",
+    "go/bin",
+    ".local/lib",
+    ".local/pipx/venvs",
+    ".local/pipx/shared",
+    ".local/share/pipx",
+    ".local/share/uv/python",
+    ".local/share/uv/tools",
+    ".local/share/mise",
+    ".local/share/fnm",
+];
+const TOOLCHAIN_VARIABLES: &[&str] = &[
+    "RUSTUP_HOME",
+    "GOROOT",
+    "JAVA_HOME",
+    "NVM_DIR",
+    "VOLTA_HOME",
+    "PYENV_ROOT",
+    "RBENV_ROOT",
+    "ASDF_DIR",
+    "ASDF_DATA_DIR",
+    "MISE_DATA_DIR",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "PIP_CERT",
+    "CARGO_HTTP_CAINFO",
+];
+/// In the home folder. These are ours, not the user's own, so nothing that is planted there runs outside a sandbox.
+const CACHES: &[&str] = &[
+    ".cache",
+    ".cargo/registry",
+    ".cargo/git",
+    ".npm",
+    ".local/share/pnpm/store",
+    ".yarn/berry",
+    ".bun/install/cache",
+    "go/pkg",
+    ".m2/repository",
+    ".gradle/caches",
+    ".gradle/wrapper",
+];
+/// In the home folder. They may name a mirror, and are shown without what could hold a credential.
+const PACKAGE_SETTINGS: &[&str] =
+    &[".npmrc", ".cargo/config.toml", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml"];
+/// With these unset, tools use the home folder, where the caches are.
+const UNSET: &[&str] = &["CARGO_HOME", "GOPATH", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "PNPM_HOME"];
+
+fn variable_paths(names: &[&str]) -> impl Iterator<Item = PathBuf> {
+    let values = names.iter().filter_map(std::env::var_os);
+    values.flat_map(|value| std::env::split_paths(&value).collect::<Vec<_>>()).filter(|path| path.is_absolute())
+}
+
+/// All that comes before the program's own command line.
+pub fn prefix(confinement: &Confinement, bwrap: PathBuf, program: &Path) -> Result<Confined> {
+    let home = std::env::home_dir().filter(|home| home.is_dir() && home != "/").unwrap_or("/tmp/home".into());
+    let own =
+        [confinement.state.clone(), confinement.checkout.clone()].into_iter().chain(confinement.hidden.iter().cloned());
+    let hidden = HIDDEN.iter().map(PathBuf::from).chain(variable_paths(HIDDEN_BY_VARIABLE)).chain(own);
+    let mut hidden: Vec<PathBuf> = hidden.filter_map(|path| path.canonicalize().ok()).collect();
+    hidden.retain(|path| path != "/" && !path.starts_with("/dev"));
+    hidden.sort();
+    hidden.dedup();
+
+    let is_hidden = |path: &Path| hidden.iter().any(|place| path.starts_with(place));
+    let holds_hidden = |path: &Path| hidden.iter().any(|place| place.starts_with(path));
+    let mut mounts: Vec<Mount> = Vec::new();
+    for tool in toolchains(confinement, &home, program) {
+        let Ok(real) = tool.canonicalize() else { continue };
+        if !holds_hidden(&real) && !real.starts_with(&confinement.state) {
+            mounts.extend([tool, real].into_iter().filter(|path| is_hidden(path)).map(Mount::readable));
+        }
+    }
+    for name in CACHES {
+        let outside = confinement.cache.join(name.trim_start_matches('.'));
+        files::private_folder(&outside)?;
+        mounts.push(Mount { outside, inside: home.join(name), writable: true });
+    }
+    for name in PACKAGE_SETTINGS {
+        let Ok(Some(text)) = files::read_text(&home.join(name)) else { continue };
+        let outside = confinement.scratch.join(name);
+        files::write(&outside, package_settings::without_credentials(name, &text))?;
+        mounts.push(Mount { outside, inside: home.join(name), writable: false });
+    }
+    mounts.extend(confinement.mounts.iter().cloned());
+
+    let mut arguments: Vec<OsString> = vec![bwrap.into()];
+    let fixed = "--unshare-pid --unshare-ipc --die-with-parent --new-session --cap-drop ALL --ro-bind / / --dev /dev --proc /proc";
+    arguments.extend(fixed.split(' ').map(OsString::from));
+    arguments.extend(layers(&hidden, &mounts));
+    arguments.extend(["--chdir".into(), confinement.worktree.clone().into(), "--".into()]);
+    let environment = confinement.environment.clone().without(UNSET).with("HOME", &home).with("TMPDIR", "/tmp");
+    Ok(Confined { arguments, environment })
+}
+
+/// A folder must be in place before what lies in it, so they go by depth.
+fn layers(hidden: &[PathBuf], mounts: &[Mount]) -> Vec<OsString> {
+    let covers = hidden.iter().map(|path| match path.is_dir() {
+        true => (path, None),
+        false => (path, Some(("--ro-bind", Path::new("/dev/null")))),
+    });
+    let binds = mounts.iter().map(|mount| {
+        (&mount.inside, Some((if mount.writable { "--bind-try" } else { "--ro-bind-try" }, &*mount.outside)))
+    });
+    let mut layers: Vec<_> = covers.chain(binds).collect();
+    layers.sort_by_key(|(path, _)| path.components().count());
+    let mut arguments: Vec<OsString> = Vec::new();
+    for (index, (path, bind)) in layers.iter().enumerate() {
+        // What shows through an earlier mount is there already, and may be a link that nothing can be mounted on.
+        let above = layers[..index].iter().rfind(|(other, _)| path.starts_with(other));
+        let shows = above.is_some_and(|(other, bind)| bind.is_some_and(|(_, source)| source == *other));
+        match bind {
+            Some(("--ro-bind-try", source))
+                if shows
+                    && source == *path
+                    && above.is_some_and(|(_, bind)| bind.is_some_and(|(how, _)| how != "--bind-try")) => {}
+            Some((how, source)) => arguments.extend([how.into(), source.into(), path.into()]),
+            None => arguments.extend(["--tmpfs".into(), path.into()]),
+        }
+    }
+    arguments
+}
+
+/// What the user's tools are made of: the usual places, each folder on `PATH`, and wherever links in those lead.
+fn toolchains(confinement: &Confinement, home: &Path, program: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<PathBuf> =
+        TOOLCHAINS.iter().map(|name| home.join(name)).chain(SYSTEM.iter().map(PathBuf::from)).collect();
+    paths.extend(variable_paths(TOOLCHAIN_VARIABLES).chain(["/etc/resolv.conf".into()]));
+    let on_path = std::env::split_paths(confinement.environment.get("PATH").unwrap_or_default());
+    let mut programs = vec![program.to_owned()];
+    for folder in on_path.filter(|folder| folder.is_absolute()) {
+        if !["/usr", "/bin", "/sbin"].iter().any(|system| folder.starts_with(system)) {
+            programs.extend(files::list(&folder).unwrap_or_default().into_iter().filter(|path| path.is_symlink()));
+        }
+        paths.extend(installation(&folder));
+        paths.push(folder);
+    }
+    for real in programs.iter().filter_map(|program| program.canonicalize().ok()) {
+        paths.extend(real.ancestors().filter(|folder| folder.ends_with("node_modules")).last().map(PathBuf::from));
+        paths.extend(real.parent().into_iter().flat_map(installation));
+        paths.push(real);
+    }
+    paths.push(program.into());
+    paths
+}
+
+/// What a tool needs of the folder around its `bin`. That may also be a project or the user's dotfiles, so it is shown
+/// whole only if it has the mark of a virtual environment, Conda, Go or a JDK. `~/.local` holds more than tools.
+fn installation(bin: &Path) -> Vec<PathBuf> {
+    let around = bin.parent().filter(|around| bin.ends_with("bin") && !around.ends_with(".local"));
+    match around.filter(|around| around.join("lib").is_dir()) {
+        None => Vec::new(),
+        Some(around)
+            if ["pyvenv.cfg", "conda-meta", "go.env", "jmods"].iter().any(|mark| around.join(mark).exists()) =>
+        {
+            vec![around.into()]
+        }
+        Some(around) => {
+            ["bin", "lib", "lib64", "libexec", "include", "share", "conf"].map(|part| around.join(part)).into()
+        }
+    }
+}

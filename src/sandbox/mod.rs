@@ -1,0 +1,149 @@
+//! Puts untrusted code, which is agents, setup and checks alike, inside the configured sandbox.
+
+mod bubblewrap;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::config::Sandbox;
+use crate::host::environment::Environment;
+use crate::host::process;
+use crate::model::{Blame, Exit, Halt, Result};
+use crate::render::text;
+
+/// What one untrusted child may reach.
+#[derive(Clone)]
+pub struct Confinement {
+    pub sandbox: Sandbox,
+    pub environment: Environment,
+    pub worktree: PathBuf,
+    /// The user's checkout, where a relative program is looked for. It is out of sight inside.
+    pub checkout: PathBuf,
+    /// Our state, which is out of sight too.
+    pub state: PathBuf,
+    /// Ours, for package caches that outlive a task.
+    pub cache: PathBuf,
+    /// Ours, for files made for this sandbox.
+    pub scratch: PathBuf,
+    pub hidden: Vec<PathBuf>,
+    pub mounts: Vec<Mount>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Mount {
+    pub outside: PathBuf,
+    pub inside: PathBuf,
+    pub writable: bool,
+}
+
+impl Mount {
+    pub fn readable(path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        Self { outside: path.clone(), inside: path, writable: false }
+    }
+
+    pub fn writable(path: impl Into<PathBuf>) -> Self {
+        Self { writable: true, ..Self::readable(path) }
+    }
+}
+
+/// A command line and its environment, ready to start.
+pub struct Confined {
+    pub arguments: Vec<OsString>,
+    pub environment: Environment,
+}
+
+impl Confinement {
+    /// Under a wrapper the program may exist only inside, so it stays a name.
+    pub fn find(&self, program: &str) -> Result<PathBuf> {
+        match self.sandbox {
+            Sandbox::Wrapper(_) => Ok(program.into()),
+            Sandbox::None | Sandbox::Bubblewrap => process::find(program, &self.environment, &self.checkout),
+        }
+    }
+
+    /// Whether `mounts` has any effect.
+    pub fn takes_mounts(&self) -> bool {
+        match &self.sandbox {
+            Sandbox::None => false,
+            Sandbox::Bubblewrap => true,
+            Sandbox::Wrapper(words) => words.iter().any(|word| word == "{mounts}"),
+        }
+    }
+
+    pub fn confine(&self, program: PathBuf, arguments: Vec<String>) -> Result<Confined> {
+        let mut confined = match &self.sandbox {
+            Sandbox::None => Confined { arguments: Vec::new(), environment: self.environment.clone() },
+            Sandbox::Bubblewrap => bubblewrap::prefix(self, self.tool("bwrap")?, &program)?,
+            Sandbox::Wrapper(words) => {
+                let mut arguments = vec![self.tool(&words[0])?.into()];
+                arguments.extend(words[1..].iter().flat_map(|word| self.expand(word)));
+                Confined { arguments, environment: self.environment.clone() }
+            }
+        };
+        confined.arguments.extend(std::iter::once(program.into()).chain(arguments.into_iter().map(OsString::from)));
+        Ok(confined)
+    }
+
+    fn tool(&self, name: &str) -> Result<PathBuf> {
+        process::find(name, &Environment::trusted(), &self.checkout).map_err(|error| match error {
+            Halt::Fault(fault) => cannot_start(&fault.fact),
+            other => other,
+        })
+    }
+
+    /// `{mounts}` and `{env}` stand for several words each, as Docker and Podman take them.
+    fn expand(&self, word: &str) -> Vec<OsString> {
+        let volume = |mount: &Mount| {
+            let mode = if mount.writable { "rw" } else { "ro" };
+            format!("--volume={}:{}:{mode}", mount.outside.display(), mount.inside.display()).into()
+        };
+        match word {
+            "{mounts}" => self.mounts.iter().filter(|mount| mount.outside.exists()).map(volume).collect(),
+            // By name alone, so that no value is on a command line.
+            "{env}" => self.environment.portable_names().map(|name| format!("--env={name}").into()).collect(),
+            _ => {
+                let folders = [("{worktree}", &self.worktree), ("{cache}", &self.cache)];
+                vec![
+                    folders
+                        .iter()
+                        .fold(word.to_owned(), |word, (name, path)| word.replace(name, &path.to_string_lossy()))
+                        .into(),
+                ]
+            }
+        }
+    }
+
+    /// A sandbox that cannot start is a pause. It is never a red check, and never a reason to do without.
+    pub fn probe(&self) -> Result<()> {
+        if self.sandbox == Sandbox::None {
+            return Ok(());
+        }
+        crate::host::files::private_folder(&self.cache)?;
+        let Confined { arguments, environment } =
+            self.confine(self.find("sh")?, vec!["-c".into(), "echo inside".into()])?;
+        let output = process::feed(arguments, b"", &environment, &self.worktree, Duration::from_secs(300))?;
+        if output.exit == Exit::SUCCESS && output.text().contains("inside") {
+            return Ok(());
+        }
+        Err(cannot_start(&format!(
+            "it {} without running its command: {}",
+            output.exit,
+            text::line(&output.stderr, 300)
+        )))
+    }
+}
+
+fn cannot_start(cause: &str) -> Halt {
+    Blame::Machine.fault(
+        format!("the sandbox cannot start: {cause}"),
+        "mend it, or change `workspace.sandbox`; see docs/trust.md",
+    )
+}
+
+/// A configured path: from the home folder after `~/`, or else from `base`.
+pub fn configured_path(path: &str, base: &Path) -> PathBuf {
+    let in_home = path.trim().strip_prefix("~/").zip(std::env::home_dir());
+    in_home.map_or(base.join(path.trim()), |(rest, home)| home.join(rest))
+}
