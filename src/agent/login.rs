@@ -3,9 +3,7 @@
 //! A token refresh uses up the old token and renames a new file over the old one, which fails on a mounted file. So
 //! each call gets a folder of its own, and only the login file is ever copied out of it.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;

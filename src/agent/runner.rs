@@ -6,12 +6,8 @@ use std::time::{Duration, Instant};
 use super::{LoginCopy, Printed, Reply, Trouble, kind};
 use crate::config::{Agent, Config};
 use crate::host::environment::Environment;
-use crate::host::log::{
-    Log, {self},
-};
-use crate::host::process::{
-    Child, Poll, {self},
-};
+use crate::host::log::{self, Log};
+use crate::host::process::{self, Child, Poll};
 use crate::host::survivors::Mark;
 use crate::host::{files, secrets};
 use crate::model::{Blame, Exit, Halt, IssueNumber, Result, Role, Session};

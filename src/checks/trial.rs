@@ -9,9 +9,7 @@ use crate::git::worktree::Worktree;
 use crate::host::log::Log;
 use crate::host::process::{Child, Poll};
 use crate::host::secrets;
-use crate::host::survivors::{
-    Mark, {self},
-};
+use crate::host::survivors::{self, Mark};
 use crate::model::{Commit, Digest, Exit, Result, Sha};
 use crate::render::{excerpt, text};
 use crate::sandbox::{Confined, Mount};

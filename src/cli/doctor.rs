@@ -5,9 +5,7 @@ use serde_json::json;
 
 use super::Global;
 use super::output::{draw, say};
-use crate::commands::doctor::{
-    Diagnosis, Reporter, Status, {self},
-};
+use crate::commands::doctor::{self, Diagnosis, Reporter, Status};
 use crate::host::secrets;
 use crate::model::Result;
 use crate::render::screen::{Line, Tone};

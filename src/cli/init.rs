@@ -1,6 +1,4 @@
-use std::fs::{
-    OpenOptions, {self},
-};
+use std::fs::{self, OpenOptions};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
@@ -12,9 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::Global;
 use super::output::{say, tell};
-use crate::commands::init::{
-    Options, {self},
-};
+use crate::commands::init::{self, Options};
 use crate::config::{AgentKind, ForgeKind};
 use crate::context::Repository;
 use crate::host::files;

@@ -10,9 +10,7 @@ use crate::context::{Job, Project};
 use crate::host::{files, process};
 use crate::model::{Blame, IssueNumber, LaneKind, Result};
 use crate::render::screen::{Line, Tone};
-use crate::render::timeline::{
-    Timeline, {self},
-};
+use crate::render::timeline::{self, Timeline};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 const GLANCE_AT_REMOTE: Duration = Duration::from_secs(3);

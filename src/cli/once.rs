@@ -6,9 +6,7 @@ use super::output::{OUR_BUG, say, tell};
 use super::progress::Progress;
 use super::{Global, dry_run};
 use crate::context::Project;
-use crate::engine::{
-    Report, {self},
-};
+use crate::engine::{self, Report};
 use crate::model::{AlertKind, IssueNumber, Result};
 use crate::render::status;
 

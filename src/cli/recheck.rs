@@ -5,9 +5,7 @@ use clap::Args;
 use super::Global;
 use super::output::{draw, quiet_if_interrupted, tell};
 use super::progress::Progress;
-use crate::commands::recheck::{
-    Observer, {self},
-};
+use crate::commands::recheck::{self, Observer};
 use crate::config::Sandbox;
 use crate::host::files;
 use crate::model::{IssueNumber, Result, Sha};

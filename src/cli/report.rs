@@ -10,9 +10,7 @@ use super::output::{say, tell};
 use crate::commands::history;
 use crate::host::{files, secrets};
 use crate::model::{Blame, Halt, Result};
-use crate::render::report::{
-    Frame, {self},
-};
+use crate::render::report::{self, Frame};
 use crate::rules::figures::Period;
 use crate::store::Store;
 

@@ -6,9 +6,7 @@ use serde_json::{Value, json};
 
 use super::Global;
 use super::output::{Reader, draw, quiet_if_interrupted, say, tell};
-use crate::commands::enrolled::{
-    Absence, Enrolled, {self},
-};
+use crate::commands::enrolled::{self, Absence, Enrolled};
 use crate::context::Project;
 use crate::engine::preview;
 use crate::model::{Blame, LaneKind, Result, State};

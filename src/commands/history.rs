@@ -8,9 +8,7 @@ use super::enrolled;
 use crate::config::Config;
 use crate::context::{Project, Repository};
 use crate::model::{LaneKind, Result};
-use crate::rules::figures::{
-    LaneRecord, Period, TaskRecord, {self},
-};
+use crate::rules::figures::{self, LaneRecord, Period, TaskRecord};
 use crate::rules::plan::PlanInput;
 use crate::rules::watchdog;
 use crate::store::{Journal, Store};

@@ -3,9 +3,7 @@
 use std::path::Path;
 
 use crate::checks::trial::{SETUP, Trial, Tried, some_of};
-use crate::config::{
-    AgentKind, ForgeKind, Sandbox, {self},
-};
+use crate::config::{self, AgentKind, ForgeKind, Sandbox};
 use crate::context::{Project, Repository};
 use crate::forge::location;
 use crate::git::Git;
@@ -14,9 +12,7 @@ use crate::host::{files, process};
 use crate::model::{Blame, LaneKind, Result, Sha};
 use crate::render::starter::Starter;
 use crate::render::text;
-use crate::rules::detect::{
-    Files, {self},
-};
+use crate::rules::detect::{self, Files};
 use crate::rules::side_effects::ignore_pattern;
 
 /// Beyond this many, leftovers probably have names that differ from run to run.

@@ -6,9 +6,7 @@ use std::path::Path;
 use strum::VariantArray;
 
 use super::Repository;
-use crate::config::{
-    Config, {self},
-};
+use crate::config::{self, Config};
 use crate::git::Git;
 use crate::host::files;
 use crate::model::{Blame, Digest, Halt, LaneKind, Result, Role, Sha, Stage};

@@ -8,9 +8,7 @@ use crate::forge::Push;
 use crate::host::files;
 use crate::model::{Charge, Claim, Ending, Event, Halt, Lease, NoLease, Result, Sha, Shared, SharedTask, TestProof};
 use crate::render::excerpt;
-use crate::rules::shared::{
-    Bid, {self},
-};
+use crate::rules::shared::{self, Bid};
 use crate::store::{Journal, TaskFolder, lease};
 
 const EXCERPT_BYTES: usize = 12_000;

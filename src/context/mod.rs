@@ -19,9 +19,7 @@ pub use repository::Repository;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{CiMode, Config, ForgeKind};
-use crate::forge::{
-    Folders, Forge, Location, location, {self},
-};
+use crate::forge::{self, Folders, Forge, Location, location};
 use crate::git::{Git, guard};
 use crate::host::{files, secrets};
 use crate::model::{Blame, Context, LaneKind, Result, Runner, Sha};

@@ -5,26 +5,22 @@ use std::collections::BTreeSet;
 use super::Job;
 use super::shared::Sharing;
 use crate::host::secrets;
-use crate::model::{Exit, Lines, Result, Sha, Verdict, bail};
+use crate::model::{Exit, Result, Sha, Verdict, bail};
 use crate::rules;
 
 impl Job<'_> {
-    /// It reads each commit that pushing `tip` would send, and binary files too.
+    /// It reads each object that pushing `tip` would send, and binary files too.
     pub fn adds_a_secret(&self, tip: &Sha) -> Result<bool> {
         let (git, history) = (&self.project.git, &self.task().history);
         let public = [Some(&history.base), self.task().delivery.published.as_ref(), history.adopted.as_ref()];
-        let public: Vec<String> = public.into_iter().flatten().map(|commit| format!("^{commit}")).collect();
-        let mut arguments = vec!["log", "--format=%n+%B", "--no-show-signature", "--no-color", "--no-ext-diff"];
-        arguments.extend(["--no-textconv", "--text", "-U0", "--cc", tip.as_str()]);
-        arguments.extend(public.iter().map(String::as_str).chain(["--"]));
-        let patches = git.run(&arguments)?;
-        // An empty file's name is only in its header.
-        let added = patches.lines().filter_map(|line| line.strip_prefix('+').or(line.strip_prefix("diff --git ")));
-        let (added, known) = (added.collect::<Lines>(), secrets::known());
-        let found: BTreeSet<&str> = rules::secrets::find(added.text(), &known).into_iter().collect();
-        for secret in found {
-            // One that the base holds already is no leak of ours. It goes on stdin, to stay off the command line.
-            let search = ["grep", "-qF", "--all-match", "-f", "-", history.base.as_str()];
+        let public: Vec<&str> = public.into_iter().flatten().map(Sha::as_str).collect();
+        let new =
+            git.run(&[&["rev-list", "--objects", "--no-object-names", tip.as_str(), "--not"], &public[..]].concat())?;
+        let (objects, known) = (git.feed(&["cat-file", "--batch"], new.as_bytes())?.stdout, secrets::known());
+        let text = String::from_utf8_lossy(&objects);
+        for secret in BTreeSet::from_iter(rules::secrets::find(&text, &known)) {
+            // One that is public already is no leak of ours. It goes on stdin, to stay off the command line.
+            let search = [&["grep", "-qF", "--all-match", "-f", "-"], &public[..]].concat();
             if git.attempt(&search, secret.trim().as_bytes())?.exit != Exit::SUCCESS {
                 return Ok(true);
             }

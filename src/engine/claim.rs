@@ -10,12 +10,8 @@ use crate::model::{
     Claim, Comment, Commit, Context, IssueNumber, IssueRecord, LaneKind, Result, Role, Target, bail, label, same_name,
 };
 use crate::render::comments;
-use crate::rules::plan::{
-    Plan, {self},
-};
-use crate::rules::queue::{
-    Skip, {self},
-};
+use crate::rules::plan::{self, Plan};
+use crate::rules::queue::{self, Skip};
 use crate::rules::{budget, trusted_text};
 use crate::steps::mirror;
 use crate::store::{LaneLock, TaskLock};

@@ -5,9 +5,7 @@ use crate::context::{Job, Project};
 use crate::model::{Blame, Brief, Claim, Context, IssueNumber, LandingEvent, Names, PullNumber, Result, Time, label};
 use crate::render::land_text;
 use crate::rules::plan::PlanInput;
-use crate::rules::queue::{
-    Skip, {self},
-};
+use crate::rules::queue::{self, Skip};
 use crate::rules::{land, settle, trusted_text};
 use crate::store::{LaneLock, TaskLock};
 

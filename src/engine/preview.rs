@@ -7,13 +7,9 @@ use super::{land, survey};
 use crate::context::{Job, Project};
 use crate::model::{Context, Entry, Event, Issue, IssueNumber, LaneKind, Outcome, Result, Sha, State, Task};
 use crate::render::status::{Outlook, SHOWN_OF_QUEUE};
-use crate::rules::plan::{
-    Plan, PlanInput, {self},
-};
+use crate::rules::plan::{self, Plan, PlanInput};
 use crate::rules::queue::Skip;
-use crate::rules::{
-    budget, settle, {self},
-};
+use crate::rules::{self, budget, settle};
 
 /// `only` is `--issue N`.
 pub fn foresee(project: &Project, only: Option<IssueNumber>) -> Result<Outlook> {

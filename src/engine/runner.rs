@@ -9,9 +9,7 @@ use crate::checks::audit;
 use crate::context::Job;
 use crate::model::{Event, Next, Result, Ruling, State};
 use crate::rules::{gate, lane};
-use crate::steps::{
-    mirror, {self},
-};
+use crate::steps::{self, mirror};
 use crate::store::TaskLock;
 
 /// Returns the last ruling.

@@ -7,12 +7,8 @@ use chrono::Utc;
 use crate::context::Project;
 use crate::forge::Local;
 use crate::model::{Halt, Issue, IssueNumber, IssueRecord, LaneKind, Overview, Result, Time, label};
-use crate::rules::plan::{
-    PlanInput, {self},
-};
-use crate::rules::queue::{
-    Skip, {self},
-};
+use crate::rules::plan::{self, PlanInput};
+use crate::rules::queue::{self, Skip};
 use crate::rules::{clock, lane};
 use crate::store::Journal;
 

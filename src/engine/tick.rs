@@ -5,9 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use chrono::Utc;
 
-use super::survey::{
-    Blockers, survey_with_queue, {self},
-};
+use super::survey::{self, Blockers, survey_with_queue};
 use super::{Observer, Report, adopt, claim, renamed_base, report, runner, settle};
 use crate::context::{Job, Project};
 use crate::forge::reading_before_retry;
@@ -15,13 +13,9 @@ use crate::model::{
     Blame, Fault, Halt, IssueNumber, LaneKind, Outcome, Overview, Pull, Result, State, Task, Verdict, bail, label,
 };
 use crate::rules::lane;
-use crate::rules::plan::{
-    Plan, PlanInput, {self},
-};
+use crate::rules::plan::{self, Plan, PlanInput};
 use crate::rules::queue::Skip;
-use crate::steps::{
-    mirror, {self},
-};
+use crate::steps::{self, mirror};
 use crate::store::{Journal, LaneLock, TaskLock};
 
 const MOST_PLANS: usize = 5;

@@ -46,7 +46,10 @@ pub fn prepare(job: &mut Job) -> Result<()> {
     let fresh_claim = task.stage() == Stage::Ready && task.evidence.steps.is_empty();
     let open_builder = task.builder.open_call.as_ref().filter(|call| call.role.builds());
     let only_read = task.builder.open_call.is_some() && open_builder.is_none();
-    if !job.worktree.exists() || fresh_claim || task.builder.open_call.is_none() && power_was_cut(job) {
+    // Files that git cannot store have blocked the task once. An answer must be able to get past them.
+    let is_stuck =
+        || open_builder.is_some_and(|call| call.attempt != task.progress.attempt) && job.worktree.snapshot().is_err();
+    if !job.worktree.exists() || is_stuck() || fresh_claim || task.builder.open_call.is_none() && power_was_cut(job) {
         if open_builder.is_some_and(|call| call.input == *task.head()) {
             job.folder.void_open_call(task)?;
         }

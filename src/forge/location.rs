@@ -6,9 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::config::{
-    ForgeKind, {self},
-};
+use crate::config::{self, ForgeKind};
 use crate::host::environment::Environment;
 use crate::host::process;
 use crate::model::{Blame, Result};

@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::host::environment::Environment;
-use crate::host::process::{
-    Output, {self},
-};
+use crate::host::process::{self, Output};
 use crate::host::survivors::Mark;
 use crate::model::{Blame, Exit, Result, Sha, bail};
 

@@ -61,6 +61,9 @@ impl Git {
 
     /// Files by their `commit:path` names, with links inside the tree followed. None for what is not a file.
     pub fn read_files(&self, names: &[String]) -> Result<Vec<Option<Vec<u8>>>> {
+        if names.is_empty() {
+            return Ok(Vec::new());
+        }
         let input: String = names.iter().map(|name| name.replace(['\n', '\r', '\0'], " ") + "\n").collect();
         let output =
             self.feed(&["cat-file", "--batch=%(objecttype) %(objectsize)", "--follow-symlinks"], input.as_bytes())?;
@@ -83,14 +86,34 @@ impl Git {
         Ok(files.map(|file| file.map(|bytes| String::from_utf8_lossy(&bytes).into_owned())).collect())
     }
 
+    /// Treats them as binary, since git needs many times a file's size to compare its lines.
+    fn skipping_large_files(&self) -> Self {
+        self.configured(&[("core.bigFileThreshold".into(), "2m".into())])
+    }
+
     /// The diff as people read it.
     pub fn diff(&self, from: &Sha, to: &Sha) -> Result<String> {
-        self.run(&[PLAIN_DIFF, &["-M", from.as_str(), to.as_str()]].concat())
+        self.skipping_large_files().run(&[PLAIN_DIFF, &["-M", from.as_str(), to.as_str()]].concat())
     }
 
     /// The diff as rules read it. A rename is a deletion and a creation.
     pub fn changes(&self, from: &Sha, to: &Sha) -> Result<Vec<Change>> {
-        self.diff_changes(from, to, &[])
+        let mut changes = self.skipping_large_files().diff_changes(from, to, &[])?;
+        let is_unread = |change: &&mut Change| change.hunks.is_empty() && !change.deleted;
+        let (new, edited): (Vec<_>, Vec<_>) = changes.iter_mut().filter(is_unread).partition(|change| change.created);
+        let paths: Vec<&str> = edited.iter().map(|change| &*change.path).collect();
+        let read = self.changes_in(from, to, &paths)?;
+        edited.into_iter().zip(read).for_each(|(change, read)| *change = read);
+        let names: Vec<String> = new.iter().map(|change| format!("{to}:{}", change.path)).collect();
+        for (change, content) in new.into_iter().zip(self.read_files(&names)?) {
+            let Some(text) = content.filter(|bytes| !bytes.is_empty() && !bytes.contains(&0)) else { continue };
+            change.hunks.push(Hunk {
+                new_line: 1,
+                added: String::from_utf8_lossy(&text).lines().collect(),
+                ..Hunk::default()
+            });
+        }
+        Ok(changes)
     }
 
     /// The same for these paths only, so that what the base gained meanwhile is never read.
@@ -113,6 +136,7 @@ fn parse_changes(mut text: &str) -> Vec<Change> {
         let Some((path, rest)) = rest.split_once('\0') else { break };
         changes.push(Change {
             path: path.into(),
+            created: record.ends_with('A'),
             deleted: record.ends_with('D'),
             is_link: record.contains(" 120000 "),
             hunks: Vec::new(),

@@ -7,3 +7,4 @@ mod trees;
 pub mod worktree;
 
 pub use command::Git;
+pub use trees::Overlap;

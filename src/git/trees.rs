@@ -6,6 +6,13 @@ use super::Git;
 use crate::host::files;
 use crate::model::{Difference, Exit, Result, Sha, Version};
 
+/// What happens to lines that both the file and the edit change.
+pub enum Overlap {
+    KeepFile,
+    KeepEdit,
+    Refuse,
+}
+
 impl Git {
     pub fn differences(&self, from: &Sha, to: &Sha) -> Result<Vec<Difference>> {
         let listed = self.run(&[
@@ -40,8 +47,14 @@ impl Git {
         git.run(&["write-tree"])?.parse()
     }
 
-    /// `file` with the edit from `from` to `to` applied. None where that conflicts, or they are not text files.
-    pub fn apply_edit(&self, file: &Version, from: &Version, to: &Version) -> Result<Option<Version>> {
+    /// `file` with the edit from `from` to `to` applied. None if they are not text files, or an overlap is refused.
+    pub fn apply_edit(
+        &self,
+        file: &Version,
+        from: &Version,
+        to: &Version,
+        overlap: Overlap,
+    ) -> Result<Option<Version>> {
         if ![file, from, to].iter().all(|version| version.is_file()) {
             return Ok(None);
         }
@@ -50,7 +63,12 @@ impl Git {
         for (path, version) in paths.iter().zip([file, from, to]) {
             files::write(path.as_ref(), self.feed(&["cat-file", "blob", version.object.as_str()], b"")?.stdout)?;
         }
-        if self.attempt(&["merge-file", "--quiet", &paths[0], &paths[1], &paths[2]], b"")?.exit != Exit::SUCCESS {
+        let option = match overlap {
+            Overlap::KeepFile => "--ours",
+            Overlap::KeepEdit => "--theirs",
+            Overlap::Refuse => "--quiet",
+        };
+        if self.attempt(&["merge-file", option, &paths[0], &paths[1], &paths[2]], b"")?.exit != Exit::SUCCESS {
             return Ok(None);
         }
         let object = self.run(&["hash-object", "-w", "--no-filters", &paths[0]])?.parse()?;
@@ -63,8 +81,10 @@ impl Git {
         let links = listed.split('\0').filter_map(|entry| entry.strip_prefix("120000 blob ")?.split_once('\t'));
         let (objects, paths): (Vec<String>, Vec<String>) =
             links.map(|(object, path)| (object.into(), path.into())).unzip();
-        let targets = if objects.is_empty() { Vec::new() } else { self.read_files(&objects)? };
-        let targets = targets.into_iter().map(|target| String::from_utf8_lossy(&target.unwrap_or_default()).into());
+        let targets = self
+            .read_files(&objects)?
+            .into_iter()
+            .map(|target| String::from_utf8_lossy(&target.unwrap_or_default()).into());
         Ok(paths.into_iter().zip(targets).collect())
     }
 }

@@ -1,6 +1,4 @@
-use std::fs::{
-    DirBuilder, {self},
-};
+use std::fs::{self, DirBuilder};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};

@@ -13,9 +13,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::environment::Environment;
-use super::survivors::{
-    Mark, {self},
-};
+use super::survivors::{self, Mark};
 use crate::model::{Blame, Context, Exit, Halt, Result};
 
 /// How often a wait looks up. A child's exit ends it at once.

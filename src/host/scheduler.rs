@@ -8,13 +8,9 @@ use strum::{Display, VariantArray};
 
 use super::environment::Environment;
 use super::files;
-use super::process::{
-    Output, {self},
-};
+use super::process::{self, Output};
 use crate::model::{Blame, Digest, Exit, Halt, LaneKind, Result};
-use crate::render::schedule::{
-    Entry, {self},
-};
+use crate::render::schedule::{self, Entry};
 use crate::render::text;
 
 /// Debian's cron refuses a command of 1,000 bytes, and others cut it short.

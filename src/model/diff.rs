@@ -6,6 +6,7 @@ use super::Sha;
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Change {
     pub path: String,
+    pub created: bool,
     pub deleted: bool,
     /// It is a symbolic link after the change.
     pub is_link: bool,

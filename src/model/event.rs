@@ -123,7 +123,7 @@ impl Event {
     pub fn version(&self) -> u32 {
         match self {
             Event::TookIn { moved: Some((_, Origin::Rebased { .. })) } => 2,
-            Event::ScopeChecked(scope) if scope.flags.iter().any(|flag| flag.kind == FlagKind::UnmarkedConflict) => 2,
+            Event::ScopeChecked(scope) if scope.flags.iter().any(|flag| flag.kind <= FlagKind::OverwritesIgnored) => 2,
             _ => 1,
         }
     }

@@ -178,6 +178,8 @@ pub enum FlagKind {
         to_string = "this conflicted with a newer commit, and git could not combine the two (a binary or deleted file); check which version was kept"
     )]
     UnmarkedConflict,
+    #[strum(to_string = "git ignores this path today, so a merge overwrites your own copy without asking")]
+    OverwritesIgnored,
     #[strum(to_string = "the failing test was deleted or moved after the host saw it fail, so green may prove nothing")]
     ProofDeleted,
     #[strum(to_string = "the failing test was changed after the host saw it fail")]

@@ -1,9 +1,7 @@
 //! What dispatch says on issues, and in commits.
 
 use super::pull_text::list;
-use super::text::{
-    code, inline, {self},
-};
+use super::text::{self, code, inline};
 use super::{Logs, excerpt};
 use crate::config::ForgeKind;
 use crate::model::{Act, LaneKind, Stage, State, Task, TestProof, ThreadOutcome, label};

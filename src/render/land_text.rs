@@ -4,12 +4,8 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use super::pull_text::{
-    list, {self},
-};
-use super::text::{
-    code, inline, quoted, {self},
-};
+use super::pull_text::{self, list};
+use super::text::{self, code, inline, quoted};
 use super::{Logs, excerpt};
 use crate::config::Config;
 use crate::model::{Call, ManualOutcome, Remark, Review, Severity, State, Task};

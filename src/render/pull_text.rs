@@ -3,9 +3,7 @@
 //! Every part has a bound of its own, so that the Test Plan at the end always fits.
 
 use super::recheck::Claims;
-use super::text::{
-    code, count, inline, quoted, {self},
-};
+use super::text::{self, code, count, inline, quoted};
 use super::{Logs, excerpt};
 use crate::config::Config;
 use crate::model::{CheckRun, LaneKind, Place, Role, Scope, Step, Task, TestProof};

@@ -3,14 +3,10 @@
 use serde_json::{Value, json};
 
 use super::screen::{Line, Tone};
-use super::text::{
-    between, line, {self},
-};
+use super::text::{self, between, line};
 use crate::config::{Limits, Queue};
 use crate::model::{DaySpend, Event, Incoming, IssueNumber, LaneKind, Outcome, Pull, State, Task, Tick, Time, label};
-use crate::rules::plan::{
-    Plan, PlanInput, {self},
-};
+use crate::rules::plan::{self, Plan, PlanInput};
 use crate::rules::queue::Skip;
 
 pub const SHOWN_OF_QUEUE: usize = 20;

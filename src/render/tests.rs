@@ -2,9 +2,7 @@ use pulldown_cmark::{Event as Markdown, Options, Parser, Tag};
 
 use super::{comments, pull_text, text};
 use crate::model::*;
-use crate::rules::tests::fixtures::{
-    jumbles, table, {self},
-};
+use crate::rules::tests::fixtures::{self, jumbles, table};
 
 #[test]
 fn plain_text_cannot_steer_a_terminal() {

@@ -4,7 +4,7 @@ use super::{findings, scope};
 use crate::config::Config;
 use crate::model::{Check, LaneKind, Next, Place, Review, Ruling, Stage, Step, StepResult, Task, Time, Verdict};
 
-const BREAKS_THAT_BLOCK: u32 = 3;
+pub const BREAKS_THAT_BLOCK: u32 = 3;
 const MOST_RETURNS: u32 = 3;
 
 /// Why the record does not allow a pass.

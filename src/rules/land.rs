@@ -6,9 +6,7 @@ mod tests;
 use regex::Regex;
 
 use super::queue::Skip;
-use super::trusted_text::{
-    after_command, {self},
-};
+use super::trusted_text::{self, after_command};
 use crate::config::{Config, Land};
 use crate::model::{
     Act, Candidate, Comment, CommentId, Digest, Ending, Event, Incoming, Issue, IssueData, IssueNumber, IssueRecord,

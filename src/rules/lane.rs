@@ -1,7 +1,7 @@
 //! What a task's run means for its lane.
 
-use super::pause;
 use super::plan::PlanInput;
+use super::{gate, pause};
 use crate::model::{
     Break, Digest, LaneKind, LaneState, Next, Outcome, Ruling, State, StepResult, Task, Time, Verdict, label,
 };
@@ -81,6 +81,10 @@ pub fn after_run(lane: &mut LaneState, task: &Task, ruling: &Ruling, now: Time) 
         State::Ready => (Outcome::Ready, format!("#{number} is ready for review in {}", task.pull_name())),
         State::Blocked => (Outcome::Blocked, format!("#{number} has a question: {reason}")),
         State::Queued => (Outcome::Paused, reason.clone()),
+        // The break may be this task's own, so the next tick finds out instead of making the others wait.
+        _ if ruling.result.verdict == Verdict::Broken && task.progress.breaks < gate::BREAKS_THAT_BLOCK => {
+            (Outcome::Paused, pause(lane, &StepResult { until: Some(now), ..ruling.result.clone() }, now))
+        }
         _ if ruling.next == Next::Pause => (Outcome::Paused, pause(lane, &ruling.result, now)),
         State::Working | State::Waiting => {
             (Outcome::Waiting, format!("#{number} waits in {}: {reason}", task.stage().title()))

@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::queue::{
-    Skip, {self},
-};
+use super::queue::{self, Skip};
 use crate::config::Queue;
 use crate::model::{Issue, IssueNumber, LaneKind, LaneState, Outcome, Overview, State, Task, Time, label};
 

@@ -104,7 +104,7 @@ pub fn protected_fault(paths: &[&str]) -> Option<String> {
 
 pub fn link_fault(paths: &[&str]) -> Option<String> {
     (!paths.is_empty()).then(|| {
-        format!("the change adds a symbolic link that points out of the repository; remove it: {}", paths.join(", "))
+        format!("the change adds a symbolic link that points out of the repository or replaces an ignored path; remove it: {}", paths.join(", "))
     })
 }
 

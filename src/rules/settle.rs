@@ -1,11 +1,7 @@
 //! What people's acts on the forge mean for a task.
 
-use super::queue::{
-    Skip, {self},
-};
-use super::trusted_text::{
-    after_command, {self},
-};
+use super::queue::{self, Skip};
+use super::trusted_text::{self, after_command};
 use super::{land, threads};
 use crate::config::Queue;
 use crate::model::{

@@ -37,13 +37,13 @@ pub enum Keep {
 }
 
 /// `edit` is from the task's head to its files, and `on_base` is what the commands do to the same path on the base.
-/// A `volatile` file comes out differently on every run.
-pub fn keep(edit: &Difference, on_base: &Difference, volatile: bool, manifest_changed: bool) -> Keep {
+
+pub fn keep(edit: &Difference, on_base: &Difference, manifest_changed: bool) -> Keep {
     let is_same = edit.new == on_base.new;
     // Half of a lock file's update might not be a valid lock file.
     if manifest_changed && is_lock_file(&edit.path) && !is_same || edit.old == on_base.new {
         Keep::Everything
-    } else if is_same || volatile {
+    } else if is_same {
         Keep::Nothing
     } else {
         Keep::TheRest
@@ -63,6 +63,20 @@ pub fn is_manifest(path: &str) -> bool {
     let name = file_name(path);
     MANIFESTS.contains(&name.as_str())
         || [".gemspec", ".csproj", ".gradle", ".gradle.kts"].iter().any(|end| name.ends_with(end))
+}
+
+/// Patterns for a new folder that holds files with these names. A few reports leave room for a builder's files of other
+/// kinds beside them. A cache or a build does not.
+pub fn folder_patterns(folder: &str, names: &[String]) -> Vec<String> {
+    let pattern = |name: &String| {
+        let extension = name.rsplit_once('.')?.1;
+        extension
+            .chars()
+            .all(|letter| letter.is_ascii_alphabetic())
+            .then(|| format!("{}**/*.{extension}", ignore_pattern(folder)))
+    };
+    let patterns = names.iter().map(pattern).collect::<Option<Vec<_>>>();
+    patterns.filter(|_| names.len() <= 10).unwrap_or(vec![ignore_pattern(folder)])
 }
 
 /// The `.gitignore` pattern that matches this path alone.

@@ -3,9 +3,7 @@
 
 use chrono::TimeDelta;
 
-use super::plan::{
-    PlanInput, {self},
-};
+use super::plan::{self, PlanInput};
 use super::queue::Skip;
 use super::{clock, outbox, pause};
 use crate::config::Config;

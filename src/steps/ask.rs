@@ -6,18 +6,14 @@ use chrono::Utc;
 
 use super::commit;
 use super::unchanged::ensure_unchanged;
-use crate::agent::{
-    Reply, Request, Trouble, {self},
-};
+use crate::agent::{self, Reply, Request, Trouble};
 use crate::checks::audit;
 use crate::context::Job;
 use crate::model::{
     Answer, Blame, Call, CallEnd, CallResult, Charge, Event, Halt, Result, Role, StepResult, Verdict, bail,
 };
 use crate::render::comments::Purpose;
-use crate::render::prompt::{
-    Material, {self},
-};
+use crate::render::prompt::{self, Material};
 use crate::rules::{answers, budget};
 
 const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];

@@ -2,23 +2,22 @@
 
 use std::collections::HashMap;
 
-use super::side_effects::{
-    SideEffects, {self},
-};
+use super::side_effects::{self, SideEffects};
 use crate::context::Job;
+use crate::git::Overlap;
 use crate::model::{Origin, Result, Sha};
 use crate::render::comments::Purpose;
-use crate::rules::side_effects::{Keep, is_manifest, keep};
+use crate::rules::side_effects::{Keep, ignore_pattern, is_manifest, keep};
 
 /// Says whether the builder changed anything.
 pub fn builders_edits(job: &mut Job, purpose: Purpose) -> Result<bool> {
-    let tree = own_tree(job, &Origin::Builder)?;
+    let tree = own_tree(job, &Origin::Builder, !matches!(purpose, Purpose::Test))?;
     job.commit_tree(&tree, Origin::Builder, purpose)
 }
 
 /// Commits what a stage or a check changed, and says whether there was anything.
 pub fn leftovers(job: &mut Job) -> Result<bool> {
-    let tree = own_tree(job, &Origin::Stage)?;
+    let tree = own_tree(job, &Origin::Stage, false)?;
     job.commit_tree(&tree, Origin::Stage, Purpose::Leftovers)
 }
 
@@ -26,7 +25,8 @@ pub fn leftovers(job: &mut Job) -> Result<bool> {
 pub fn leftovers_and_reset(job: &mut Job) -> Result<()> {
     leftovers(job)?;
     let (worktree, head) = (&job.worktree, &job.task().history.head);
-    worktree.ignore(&worktree.nested_repositories()?, &head.tree)?;
+    let nested: Vec<String> = worktree.nested_repositories()?.iter().map(|path| ignore_pattern(path)).collect();
+    worktree.ignore(&nested, &head.tree)?;
     if worktree.snapshot()? != head.tree {
         worktree.restore(head)?;
     }
@@ -34,7 +34,7 @@ pub fn leftovers_and_reset(job: &mut Job) -> Result<()> {
 }
 
 /// The worktree's files, less what setup and the checks also change on the base. A builder runs them too.
-fn own_tree(job: &mut Job, origin: &Origin) -> Result<Sha> {
+fn own_tree(job: &mut Job, origin: &Origin, is_solution: bool) -> Result<Sha> {
     let head = job.task().history.head.tree.clone();
     if job.worktree.snapshot()? == head
         && (*origin != Origin::Builder || job.worktree.nested_repositories()?.is_empty())
@@ -48,7 +48,7 @@ fn own_tree(job: &mut Job, origin: &Origin) -> Result<Sha> {
     let Some(changed) = &effects.changed else { return Ok(tree) };
     let own = without_side_effects(job, &tree, changed, &effects, origin)?;
     // The issue may ask for exactly that, such as refreshing a stale lock file.
-    let is_the_whole_task = *origin == Origin::Builder && own == head && *job.task().head() == effects.base;
+    let is_the_whole_task = is_solution && own == head && *job.task().head() == effects.base;
     Ok(if is_the_whole_task { tree } else { own })
 }
 
@@ -61,13 +61,18 @@ fn without_side_effects(job: &Job, tree: &Sha, changed: &Sha, effects: &SideEffe
     let (edits, mut replaced) = (git.differences(job.task().head(), tree)?, Vec::new());
     for edit in &edits {
         let Some(effect) = on_base.get(&*edit.path) else { continue };
-        let version = match keep(edit, effect, effects.volatile.contains(&edit.path), manifest_changed) {
+        let volatile = effects.volatile.contains(&edit.path);
+        let overlap = match origin {
+            Origin::Builder if volatile => Overlap::KeepEdit,
+            Origin::Builder => Overlap::KeepFile,
+            _ => Overlap::Refuse,
+        };
+        let version = match keep(edit, effect, manifest_changed) {
             Keep::Everything => continue,
             Keep::Nothing => edit.old.clone(),
-            Keep::TheRest => match git.apply_edit(&edit.new, &effect.new, &effect.old)? {
+            Keep::TheRest => match git.apply_edit(&edit.new, &effect.new, &effect.old, overlap)? {
                 Some(rest) => rest,
-                // They overlap. A builder's edit is never dropped.
-                None if *origin == Origin::Builder => continue,
+                None if *origin == Origin::Builder && !volatile => continue,
                 None => edit.old.clone(),
             },
         };

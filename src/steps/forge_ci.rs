@@ -9,9 +9,7 @@ use crate::context::Job;
 use crate::host::{files, process, secrets};
 use crate::model::{CheckRun, CiCheck, CiRun, Context, Event, Exit, LaneKind, Place, Result, Time, Verdict, bail};
 use crate::render::text;
-use crate::rules::ci::{
-    Judgement, {self},
-};
+use crate::rules::ci::{self, Judgement};
 use crate::rules::clock;
 
 const LONGEST_GAP: Duration = Duration::from_secs(15);

@@ -2,8 +2,9 @@ use std::collections::BTreeSet;
 
 use super::commit;
 use crate::context::Job;
+use crate::git::Git;
 use crate::host::secrets;
-use crate::model::{Change, Context, Event, Result, Scope, Step, StepResult, TestProof, Verdict};
+use crate::model::{Change, Context, Event, Flag, FlagKind, Result, Scope, Step, StepResult, TestProof, Verdict};
 use crate::render::comments::Purpose;
 use crate::render::text;
 use crate::rules::{gate, links, scope, weakened_tests};
@@ -36,6 +37,8 @@ pub fn record(job: &mut Job) -> Result<()> {
     let changes = project.git.changes(&task.history.base, task.head())?;
     let mut flags = weakened_tests::weakened(&changes);
     flags.extend(scope::unmarked_conflicts(&changes, &task.history.unmarked));
+    let overwritten = ignored_in_checkout(job, &changes)?.into_iter();
+    flags.extend(overwritten.map(|path| Flag { kind: FlagKind::OverwritesIgnored, path, line: None }));
     flags.extend(scope::changed_checks(&changes, &project.config));
     if let Some(TestProof::Red { run, spans }) = &task.evidence.test {
         let paths: BTreeSet<&str> = spans.iter().map(|span| &*span.path).collect();
@@ -57,7 +60,8 @@ pub fn faults(job: &Job, changes: &[Change]) -> Result<Vec<String>> {
     let mut escaping: Vec<&str> = changes.iter().filter(|change| change.is_link).map(|change| &*change.path).collect();
     if !escaping.is_empty() {
         let all = project.git.links(task.head())?;
-        escaping.retain(|path| links::follow(&all, path).is_none());
+        let ignored = ignored_in_checkout(job, changes)?;
+        escaping.retain(|path| links::follow(&all, path).is_none() || ignored.iter().any(|other| other == path));
     }
     // What a person pushed is theirs to decide.
     if let Some(adopted) = &task.history.adopted {
@@ -77,5 +81,19 @@ pub fn faults(job: &Job, changes: &[Change]) -> Result<Vec<String>> {
 }
 
 pub fn protected<'a>(job: &Job, paths: &[&'a str]) -> Result<Vec<&'a str>> {
-    scope::protected(paths, &job.project.git.links(&job.task().history.base)?, &job.project.config)
+    let base = job.project.forge.fetch(&job.task().claim.base)?.unwrap_or(job.task().history.base.clone());
+    scope::protected(paths, &job.project.git.links(&base)?, &job.project.config)
+}
+
+/// New paths that the user's checkout has and ignores. A merge replaces those without asking.
+fn ignored_in_checkout(job: &Job, changes: &[Change]) -> Result<Vec<String>> {
+    let checkout = &job.project.setting.checkout;
+    let present = changes.iter().filter(|change| change.created && checkout.join(&change.path).exists());
+    let paths: String = present.map(|change| format!("./{}\0", change.path)).collect();
+    if paths.is_empty() {
+        return Ok(Vec::new());
+    }
+    let git = Git::in_folder(checkout)?.with("GIT_LITERAL_PATHSPECS", "0");
+    let ignored = git.attempt(&["check-ignore", "-z", "--stdin"], paths.as_bytes())?.text();
+    Ok(ignored.split_terminator('\0').map(|path| path.trim_start_matches("./").into()).collect())
 }

@@ -1,8 +1,6 @@
 //! State, stages and prompts that an earlier release wrote keep working. See `tests/format1/README.md`.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;

@@ -11,9 +11,7 @@ use super::Global;
 use super::output::{say, tell};
 use crate::config::Config;
 use crate::context::Project;
-use crate::host::scheduler::{
-    Scheduler, {self},
-};
+use crate::host::scheduler::{self, Scheduler};
 use crate::model::{Blame, LaneKind, Result};
 use crate::render::schedule::Entry;
 use crate::render::schedule::runners::Service;

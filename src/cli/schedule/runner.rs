@@ -9,9 +9,7 @@ use crate::config::{Config, ForgeKind, Sandbox};
 use crate::context::Project;
 use crate::forge::Location;
 use crate::model::{Blame, Result, Role};
-use crate::render::schedule::runners::{
-    Runner, Service, {self},
-};
+use crate::render::schedule::runners::{self, Runner, Service};
 
 pub fn print(service: Service, project: &Project, image: Option<String>) -> Result<ExitCode> {
     let (config, location) = (&project.config, reachable(service, project)?);

@@ -3,14 +3,10 @@
 use std::time::Duration;
 
 use super::{Diagnosis, Reporter, fail, ok, skip, warn};
-use crate::agent::{
-    LoginCopy, {self},
-};
+use crate::agent::{self, LoginCopy};
 use crate::config::{Agent, AgentKind, Sandbox};
 use crate::context::Project;
-use crate::host::process::{
-    Output, {self},
-};
+use crate::host::process::{self, Output};
 use crate::model::{Exit, Result, Role};
 use crate::render::text;
 use crate::sandbox::{Confined, Confinement};

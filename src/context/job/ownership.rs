@@ -8,9 +8,7 @@ use crate::forge::location::site_of;
 use crate::host::files;
 use crate::model::{Blame, Halt, LaneKind, PullRecord, Result, Task};
 use crate::rules::queue;
-use crate::rules::settle::{
-    IssueSnapshot, {self},
-};
+use crate::rules::settle::{self, IssueSnapshot};
 
 const LOCAL: &str = "the local forge";
 

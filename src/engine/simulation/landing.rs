@@ -4,9 +4,7 @@ use super::forge::number_of;
 use super::tick::Ticking;
 use super::world::Trouble;
 use crate::model::*;
-use crate::rules::ci::{
-    Judgement, {self},
-};
+use crate::rules::ci::{self, Judgement};
 use crate::rules::plan::PlanInput;
 use crate::rules::queue::Skip;
 use crate::rules::tests::fixtures;

@@ -1,8 +1,6 @@
 //! What the owner and outsiders do. They go by what the forge shows.
 
-use super::forge::{
-    is_question, {self},
-};
+use super::forge::{self, is_question};
 use super::tick::Desk;
 use super::world::World;
 use crate::model::*;

@@ -8,9 +8,7 @@ use super::forge::number_of;
 use super::judge::Judge;
 use super::world::World;
 use crate::model::*;
-use crate::rules::plan::{
-    Plan, PlanInput, {self},
-};
+use crate::rules::plan::{self, Plan, PlanInput};
 use crate::rules::queue::Skip;
 use crate::rules::tests::fixtures;
 use crate::rules::tests::gate::{Killed, Trial};

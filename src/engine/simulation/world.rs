@@ -11,9 +11,7 @@ use super::{CALM, DAY, HOUR, MONTH, Tally, minute};
 use crate::config::Config;
 use crate::model::*;
 use crate::rules::budget;
-use crate::rules::tests::fixtures::{
-    time, {self},
-};
+use crate::rules::tests::fixtures::{self, time};
 use crate::rules::tests::gate::Machine;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

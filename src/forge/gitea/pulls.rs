@@ -10,8 +10,8 @@ use ureq::http::Method;
 use super::Gitea;
 use super::shapes::{LineComment, Pull, Review};
 use crate::model::{
-    Blame, Comment, CommentId, Mergeable, PullNumber, PullRecord, PullReview, PullState, Result, Stance, Thread,
-    ThreadId, {self},
+    self, Blame, Comment, CommentId, Mergeable, PullNumber, PullRecord, PullReview, PullState, Result, Stance, Thread,
+    ThreadId,
 };
 
 /// Ends the id of a thread on a line that the change removed.

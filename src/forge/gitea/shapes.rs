@@ -3,9 +3,7 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::model::{
-    IssueNumber, Mergeable, Names, PullLink, PullNumber, PullState, Result, Sha, Time, {self},
-};
+use crate::model::{self, IssueNumber, Mergeable, Names, PullLink, PullNumber, PullState, Result, Sha, Time};
 
 #[derive(Deserialize)]
 pub struct User {

@@ -6,9 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Gitea;
-use super::shapes::{
-    User, {self},
-};
+use super::shapes::{self, User};
 use crate::forge::http::escaped;
 use crate::model::{Act, Comment, CommentId, Names, Result, Time, same_name};
 

@@ -3,9 +3,7 @@
 use serde_json::{Value, json};
 
 use super::GitHub;
-use super::graphql::{
-    take, {self},
-};
+use super::graphql::{self, take};
 use super::shapes::{Access, Actor, ListedIssue, ListedPull, Nodes, Said, WholeIssue, WholePull};
 use crate::forge::http::{escaped, shaped};
 use crate::model::{

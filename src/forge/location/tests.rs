@@ -1,7 +1,5 @@
 use super::{Address, Location, locate};
-use crate::config::{
-    ForgeKind, {self},
-};
+use crate::config::{self, ForgeKind};
 use crate::model::Result;
 
 fn find(keys: &str, remote: &str) -> Result<Option<Location>> {

@@ -3,9 +3,7 @@
 //! This uses plumbing, because `git add` would run git inside a nested repository, under settings that the agent wrote.
 
 use std::ffi::OsStr;
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::{BufReader, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
@@ -14,7 +12,7 @@ use std::path::{Path, PathBuf};
 use super::{Worktree, walk};
 use crate::host::files;
 use crate::model::{Result, Sha};
-use crate::rules::side_effects::ignore_pattern;
+use crate::rules::side_effects::{folder_patterns, ignore_pattern};
 
 /// Patterns for what setup and the checks leave behind.
 const LEFT_BEHIND: &str = "left-behind";
@@ -44,16 +42,29 @@ impl Worktree {
         Ok(matches)
     }
 
-    /// New files that a snapshot would take in. A folder that is new as a whole is listed once, with a slash.
+    /// `.gitignore` patterns for the new files that a snapshot would include, sorted.
     pub fn untracked(&self) -> Result<Vec<String>> {
-        let paths = self.list_unignored(&["--others", "--directory", "--no-empty-directory"])?;
-        Ok(paths.iter().map(|path| path.to_string_lossy().into()).collect())
+        let mut patterns = Vec::new();
+        for path in self.list_unignored(&["--others", "--directory", "--no-empty-directory"])? {
+            let (name, mut files) = (path.to_string_lossy(), Vec::new());
+            walk(&self.path.join(&path), &mut |file, metadata| {
+                files.extend(file.file_name().filter(|_| !metadata.is_dir()).map(|name| name.to_string_lossy().into()));
+            });
+            patterns.extend(if name.ends_with('/') {
+                folder_patterns(&name, &files)
+            } else {
+                vec![ignore_pattern(&name)]
+            });
+        }
+        patterns.sort();
+        patterns.dedup();
+        Ok(patterns)
     }
 
-    /// Keeps these untracked paths on disk and out of every later snapshot. `head` is the tree that is checked out.
-    pub fn ignore(&self, paths: &[String], head: &Sha) -> Result<()> {
+    /// Keeps untracked files that match on disk, and out of every later snapshot. `head` is the tree that is checked out.
+    pub fn ignore(&self, patterns: &[String], head: &Sha) -> Result<()> {
         let known = files::read_text(&self.note(LEFT_BEHIND))?.unwrap_or_default();
-        let patterns = paths.iter().map(|path| ignore_pattern(path) + "\n");
+        let patterns = patterns.iter().map(|pattern| format!("{pattern}\n"));
         let known_lines: std::collections::HashSet<&str> = known.split_inclusive('\n').collect();
         let new: String = patterns.filter(|line| !known_lines.contains(line.as_str())).collect();
         if new.is_empty() {
@@ -78,18 +89,25 @@ impl Worktree {
         Ok(listed.split_terminator('\0').map(String::from).collect())
     }
 
-    /// A snapshot that also takes in folders where `git init` was run, as plain files.
+    /// A snapshot that also takes in folders where `git init` was run, as plain files, and new submodules.
     pub fn snapshot_with_nested(&self) -> Result<Sha> {
         loop {
             let tree = self.snapshot()?;
-            let mut nested: Vec<PathBuf> =
-                self.nested_repositories()?.iter().map(|folder| self.path.join(folder).join(".git")).collect();
-            nested.retain(|path| path.symlink_metadata().is_ok());
+            let mut nested = self.nested_repositories()?;
+            nested.retain(|folder| self.path.join(folder).join(".git").symlink_metadata().is_ok());
             if nested.is_empty() {
                 return Ok(tree);
             }
             self.disturb()?;
-            nested.iter().try_for_each(|path| files::remove(path))?;
+            let submodules = files::read_text(&self.path.join(".gitmodules")).ok().flatten().unwrap_or_default();
+            for folder in nested.iter().map(|folder| folder.trim_end_matches('/')) {
+                if submodules.lines().any(|line| line.trim() == format!("path = {folder}")) {
+                    files::remove(&self.note("tree"))?;
+                    self.git.run(&["update-index", "--add", "--", folder])?;
+                } else {
+                    files::remove(&self.path.join(folder).join(".git"))?;
+                }
+            }
         }
     }
 
@@ -105,9 +123,11 @@ impl Worktree {
         // Backwards, so that what is gone leaves the index before something new takes its name.
         paths.reverse();
         files::remove(&self.note("tree"))?;
-        // Git refuses to look at a path whose folder has become a link.
-        let (gone, changed): (Vec<PathBuf>, Vec<PathBuf>) =
-            paths.into_iter().partition(|path| self.is_behind_link(path));
+        // Git refuses to look at a named pipe, or at a path whose folder has become a link.
+        let is_special = |found: fs::Metadata| !found.is_file() && !found.is_dir() && !found.is_symlink();
+        let (gone, changed): (Vec<PathBuf>, Vec<PathBuf>) = paths.into_iter().partition(|path| {
+            self.is_behind_link(path) || self.path.join(path).symlink_metadata().is_ok_and(is_special)
+        });
         if !gone.is_empty() {
             self.git.feed(&["update-index", "--force-remove", "-z", "--stdin"], &joined(&gone))?;
         }

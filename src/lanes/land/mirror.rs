@@ -7,9 +7,7 @@ use crate::model::{
     Target, label,
 };
 use crate::render::{comments, land_text, text};
-use crate::rules::land::{
-    PullSnapshot, {self},
-};
+use crate::rules::land::{self, PullSnapshot};
 use crate::steps::mirror::{is_fully_merged, put_comment, set_labels, withdraw_approval};
 
 pub fn apply(job: &mut Job) -> Result<()> {

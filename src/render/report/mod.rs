@@ -10,13 +10,9 @@ use serde_json::{Value, json};
 use strum::VariantArray;
 
 use super::status;
-use super::text::{
-    between, count, duration, line, {self},
-};
+use super::text::{self, between, count, duration, line};
 use crate::model::{LaneKind, Outcome, Result, State, Task, Time};
-use crate::rules::figures::{
-    Activity, Figures, LaneRecord, Period, Spent, TaskRecord, {self},
-};
+use crate::rules::figures::{self, Activity, Figures, LaneRecord, Period, Spent, TaskRecord};
 
 const MOST_TASKS: usize = 200;
 const MOST_LAPSES: usize = 50;

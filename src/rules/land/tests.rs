@@ -1,8 +1,6 @@
 use super::*;
 use crate::model::{PullReview, Stance, Thread, ThreadId};
-use crate::rules::tests::fixtures::{
-    act, comment, names, sha, table, {self},
-};
+use crate::rules::tests::fixtures::{self, act, comment, names, sha, table};
 use crate::rules::threads;
 
 /// Labels as words: `r:` stands for `agent-review:`, `m:` for `agent-merge:`, and `human` for `human-review:ready`.

@@ -2,9 +2,7 @@ use proptest::prelude::*;
 
 use crate::model::CiState::{Cancelled, Failed, NeedsPerson, Neutral, NeverRan, Passed, Pending};
 use crate::model::{CiCheck, CiKind, CiSnapshot, CiState, Mergeable, Sha};
-use crate::rules::ci::{
-    Judgement, {self},
-};
+use crate::rules::ci::{self, Judgement};
 
 fn sha(digit: &str) -> Sha {
     digit.repeat(40).parse().unwrap()

@@ -2,9 +2,7 @@
 
 use std::fmt::Debug;
 
-use crate::config::{
-    Config, {self},
-};
+use crate::config::{self, Config};
 use crate::model::*;
 
 pub fn time(minutes: i64) -> Time {
@@ -120,7 +118,7 @@ pub fn comment(trusted: bool, body: &str) -> Comment {
 pub fn change(path: &str, removed: &str, added: &str) -> Change {
     let lines = |text: &str| text.lines().map(String::from).collect();
     let hunk = Hunk { old_line: 10, new_line: 10, removed: lines(removed), added: lines(added) };
-    Change { path: path.into(), deleted: false, is_link: false, hunks: vec![hunk] }
+    Change { path: path.into(), hunks: vec![hunk], ..Change::default() }
 }
 
 /// Texts made of these pieces, the same ones on every run.

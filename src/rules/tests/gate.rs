@@ -10,9 +10,7 @@ use std::rc::Rc;
 use chrono::TimeDelta;
 use fastrand::Rng;
 
-use super::fixtures::{
-    commit, {self},
-};
+use super::fixtures::{self, commit};
 use crate::config::Config;
 use crate::model::*;
 use crate::rules::{gate, land};

@@ -1,9 +1,7 @@
 use super::fixtures::{config, issue, link, pull, table, task, time};
 use crate::model::{IssueNumber, Outcome, Overview, State};
 use crate::rules::pause;
-use crate::rules::plan::{
-    Plan, PlanInput, {self},
-};
+use crate::rules::plan::{self, Plan, PlanInput};
 
 /// Issue 9 is approved.
 fn survey(pulls: &[u64], tasks: &[(u64, State)]) -> PlanInput {

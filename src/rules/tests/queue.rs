@@ -1,8 +1,6 @@
 use super::fixtures::{act, config, issue, names, record, table};
 use crate::model::{Issue, IssueNumber};
-use crate::rules::queue::{
-    Skip, {self},
-};
+use crate::rules::queue::{self, Skip};
 
 #[test]
 fn the_queue_goes_by_priority_in_any_case_and_then_by_age() {

@@ -1,7 +1,5 @@
 use super::fixtures::{change, table};
-use crate::model::FlagKind::{
-    AssertionChanged, TestDeleted, TestSkipped, {self},
-};
+use crate::model::FlagKind::{self, AssertionChanged, TestDeleted, TestSkipped};
 use crate::model::{Change, Span};
 use crate::rules::weakened_tests::{changed_proof, weakened};
 

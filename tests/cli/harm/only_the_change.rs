@@ -56,7 +56,7 @@ fn a_builders_link_out_of_the_repository_is_sent_back() {
 
     let tick = world.once().is("ready");
 
-    world.agent.prompts("fix")[0].has("points out of the repository; remove it: out");
+    world.agent.prompts("fix")[0].has("or replaces an ignored path; remove it: out");
     assert_eq!(changed(&world, &tick), format!("here\n{FEATURE}"));
     world.git(&["log", "--name-only", "--format=", tick.text("branch")]).lacks("out");
 }
@@ -271,4 +271,51 @@ fn whatever_the_owner_does_to_the_base_a_merge_changes_exactly_the_builders_file
         world.git(&["merge", "--quiet", "--no-edit", tick.text("branch")]);
         assert_eq!(world.git(&["diff", "--name-only", &before, "main"]), FEATURE, "seed {seed}, {order:?}");
     }
+}
+
+#[test]
+fn a_builders_work_beside_what_the_checks_write_is_kept() {
+    let lint = "grep -v unused notes >new; mv new notes; { echo $$; tail -n +2 stamp; } >new; mv new stamp; mkdir -p data; touch data/$$.log";
+    let builder = with("checks.lint = 'bash lint.sh'").file("lint.sh", lint).file("stamp", "0\n1\n2\n3\n");
+    let world = builder.file("notes", "unused\n1\n2\n3\n4\n5\nunused too\n").build();
+    let work = "usual; echo 4 >>stamp; echo 6 >>notes; bash lint.sh; echo {} >data/new.json";
+    world.agent.on("implement", work);
+    world.add("Add the feature");
+
+    let tick = world.once().is("ready");
+
+    assert_eq!(changed(&world, &tick), format!("data/new.json\nnotes\n{FEATURE}").replace("\ntests", "\nstamp\ntests"));
+    let file = |path: &str| world.git(&["show", &format!("{}:{path}", tick.text("branch"))]);
+    assert_eq!((file("stamp"), file("notes")), ("0\n1\n2\n3\n4".into(), "unused\n1\n2\n3\n4\n5\n6".into()));
+}
+
+#[test]
+fn a_path_that_the_owner_ignores_is_not_replaced_in_silence() {
+    let world = World::builder().file(".gitignore", "node_modules/\nlocal.ini\n").build();
+    ["repo/node_modules/real", "repo/local.ini"].iter().for_each(|path| world.write(path, ""));
+    world.agent.on("implement", "usual; ln -s src node_modules; echo node_modules/ >.gitignore; touch local.ini");
+    world.agent.on("fix", "rm node_modules");
+    world.add("Add the feature");
+
+    world.once().is("ready");
+
+    world.agent.prompts("fix")[0].has("remove it: node_modules");
+    world.show(1).has("`local.ini`: git ignores this path today");
+}
+
+#[test]
+fn files_that_git_cannot_store_hold_up_neither_the_next_issue_nor_an_answer() {
+    let world = World::usual();
+    let work =
+        "usual; rm README.md; mkfifo README.md; echo 'x working-tree-encoding=UTF-16' >.gitattributes; echo a >x";
+    world.agent.on_call("implement", 1, work);
+    world.add("Add the feature");
+    world.add("Add another");
+
+    world.once().is("paused").reason().has("UTF-16");
+    world.once().is("paused");
+    world.once().is("blocked");
+    assert_eq!(world.once().is("ready").task(2)["state"], "ready");
+    world.dispatch(&["answer", "1", "Leave the encoding alone."]).ok();
+    assert_eq!(changed(&world, &world.once().is("ready")), FEATURE);
 }

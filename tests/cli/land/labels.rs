@@ -3,9 +3,7 @@
 use super::{handed_off, offered, said, swap};
 use crate::support::github::{Failure, GitHub, OUTSIDER, Reply};
 use crate::support::hosted::landing::assert_unmerged;
-use crate::support::hosted::lanes::{
-    NEEDED, Staged, {self},
-};
+use crate::support::hosted::lanes::{self, NEEDED, Staged};
 use crate::support::hosted::{Hosted, Who, next_second};
 use crate::support::{Text, World};
 

@@ -4,9 +4,7 @@ use super::{handed_off, offered, said, swap};
 use crate::support::Text;
 use crate::support::github::{BOT, Failure, GitHub, Moment, OWNER, Reply};
 use crate::support::hosted::landing::{answering, assert_unmerged};
-use crate::support::hosted::lanes::{
-    NOTES, Staged, {self},
-};
+use crate::support::hosted::lanes::{self, NOTES, Staged};
 use crate::support::hosted::{APPROVED, Hosted, Who, next_second};
 
 const MERGE: &str = "PUT /repos/owner/greet/pulls/1/merge";

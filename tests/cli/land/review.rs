@@ -4,9 +4,7 @@ use super::{offered, said, swap};
 use crate::support::Text;
 use crate::support::github::{GitHub, OWNER};
 use crate::support::hosted::landing::{answering, assert_unmerged};
-use crate::support::hosted::lanes::{
-    NEEDED, NOTES, Staged, {self},
-};
+use crate::support::hosted::lanes::{self, NEEDED, NOTES, Staged};
 use crate::support::hosted::{Hosted, Served, Who};
 
 const BLOCKED: &str = "agent-review:blocked";

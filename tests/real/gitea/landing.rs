@@ -5,9 +5,7 @@ use serde_json::json;
 use super::Gitea;
 use crate::support::Text;
 use crate::support::hosted::landing::assert_unmerged;
-use crate::support::hosted::lanes::{
-    NEEDED, NOTES, STAGING, Staged, {self},
-};
+use crate::support::hosted::lanes::{self, NEEDED, NOTES, STAGING, Staged};
 use crate::support::hosted::{APPROVED, Ci, Hosted, Who};
 
 crate::landing_conformance!(Gitea, refusals #[ignore = "slow: tests/real/run --ignored"]);

@@ -1,8 +1,6 @@
 //! Files that the user cannot read. bubblewrap drops the capabilities with which root could.
 
-use std::fs::{
-    Permissions, {self},
-};
+use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
 use crate::support::World;

@@ -3,13 +3,9 @@
 use std::sync::{Arc, Mutex};
 
 use super::origin::Origin;
-use super::server::{
-    Listener, {self},
-};
+use super::server::{self, Listener};
 use super::{BOT, Checks, GitHub, OUTSIDER, OWNER, REPOSITORY, State, TOKEN};
-use crate::support::hosted::lanes::{
-    Staged, {self},
-};
+use crate::support::hosted::lanes::{self, Staged};
 use crate::support::hosted::{Ci, Hosted, Issue, Pull, QUICK_CI, Served, Who};
 use crate::support::{Builder, World};
 

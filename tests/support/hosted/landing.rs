@@ -1,8 +1,6 @@
 //! The second lane's suite, for every forge that can run it. `landing_conformance!(Forge)` makes its tests.
 
-use super::lanes::{
-    NEEDED, NOTES, STAGING, Staged, {self},
-};
+use super::lanes::{self, NEEDED, NOTES, STAGING, Staged};
 use super::{APPROVED, Ci, PullState, Who};
 use crate::support::Text;
 

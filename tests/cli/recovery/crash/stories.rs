@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 
 use super::gate::Gate;
 use crate::support::github::{Checks, GitHub};
-use crate::support::hosted::lanes::{
-    NOTES, STAGING, Staged, {self},
-};
+use crate::support::hosted::lanes::{self, NOTES, STAGING, Staged};
 use crate::support::hosted::{Hosted, Pull, PullState, Who};
 use crate::support::local::Local;
 use crate::support::{Builder, World};
