@@ -10,7 +10,7 @@ use crate::host::log::{self, Log};
 use crate::host::process::{self, Child, Poll};
 use crate::host::survivors::Mark;
 use crate::host::{files, secrets};
-use crate::model::{Blame, Exit, Halt, IssueNumber, Result, Role, Session};
+use crate::model::{Blame, Exit, Halt, Result, Role, Session, TaskId};
 use crate::sandbox::{Confined, Confinement, Mount};
 
 /// The exit code reaches the disk even if we are killed meanwhile, so that the next tick can adopt the answer.
@@ -22,7 +22,7 @@ pub struct Request<'a> {
     pub agent: Agent,
     pub config: &'a Config,
     pub role: Role,
-    pub issue: IssueNumber,
+    pub issue: TaskId,
     pub round: u32,
     /// What this call may cost.
     pub budget_usd: f64,

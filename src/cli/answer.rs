@@ -6,7 +6,7 @@ use super::output::say;
 use super::{Global, find_issue, find_job};
 use crate::context::Job;
 use crate::forge::reading_before_retry;
-use crate::model::{Blame, IssueNumber, LaneKind, PullNumber, Result, State, Target, label};
+use crate::model::{Blame, LaneKind, PullNumber, Result, State, Target, TaskId, label};
 use crate::rules::trusted_text::COMMAND;
 
 /// Answer an issue's question, or send its pull request back with what to change
@@ -14,7 +14,7 @@ use crate::rules::trusted_text::COMMAND;
 #[command(after_help = "Example:\n  dispatch answer 12 \"Round half up, as the invoices do.\"")]
 pub struct Answer {
     #[arg(value_name = "N")]
-    issue: IssueNumber,
+    issue: TaskId,
     #[arg(allow_hyphen_values = true)]
     text: String,
 }
@@ -31,10 +31,10 @@ impl Answer {
         }
         let body = format!("{COMMAND} {}", self.text.trim());
         if global.lane == LaneKind::Land {
-            project.forge.comment(Target::Pull(PullNumber(number.0)), &body)?;
+            project.forge.comment(Target::Pull(number.as_pull()), &body)?;
             return say(format!("Said on PR {number}. If the lane has it, the next tick starts a new attempt."));
         }
-        let before = find_issue(&project, number)?;
+        let before = find_issue(&project, number.as_issue())?;
         if !before.issue.open {
             return Err(Blame::Usage.fault(format!("issue #{number} is closed"), "file a new one with `dispatch add`"));
         }
@@ -48,12 +48,12 @@ impl Answer {
             return say(format!("Said on PR {}, which is with the second lane. It starts a new attempt.", pull.number));
         }
         reading_before_retry(|| {
-            let posted = find_issue(&project, number)?
+            let posted = find_issue(&project, number.as_issue())?
                 .comments
                 .iter()
                 .skip(before.comments.len())
                 .any(|comment| comment.body == body);
-            if posted { Ok(()) } else { project.forge.comment(Target::Issue(number), &body) }
+            if posted { Ok(()) } else { project.forge.comment(Target::Issue(number.as_issue()), &body) }
         })?;
         say(match find_job(&project, number)?.map(|job| job.task().state()) {
             Some(State::Blocked) => format!("Answered. The next tick goes on with #{number}."),

@@ -7,24 +7,26 @@ use serde_json::json;
 use super::output::{draw, say, tell};
 use super::{Global, up_to_date};
 use crate::engine::preview;
-use crate::model::{IssueNumber, Result};
+use crate::model::{Result, TaskId};
 use crate::render::screen::Tone;
 use crate::render::status;
 use crate::rules::plan::Plan;
 
 /// Under `exit_code`, 0 means that a tick would work on a task.
-pub fn run(global: &Global, only: Option<IssueNumber>, json: bool, exit_code: bool) -> Result<ExitCode> {
+pub fn run(global: &Global, only: Option<TaskId>, json: bool, exit_code: bool) -> Result<ExitCode> {
     let mut project = up_to_date(global.project()?);
     project.forge.leave_no_trace()?;
-    let outlook = preview::foresee(&project, only)?;
+    let overview = project.lane.overview(&project)?;
     project.config_files.notice.iter().for_each(|notice| tell(format!("note: {notice}")));
-    if let Some(default) = &outlook.survey.overview.default_branch
+    if let Some(default) = &overview.default_branch
         && project.setting.config_folder.is_none()
         && *default != project.setting.default_branch
     {
         tell(format!("note: `{}` has moved on the forge; a tick would fetch it, and read the rules there", default.0));
     }
-    let said = status::dry_run(&outlook, &project.config.queue);
+    let (mut outlook, settings) = (preview::next_tick(&project, overview, only, false)?, project.config.queue.clone());
+    outlook.plan = preview::try_tools(project, outlook.plan)?;
+    let said = status::dry_run(&outlook, &settings);
     let (would, issue, outcome) = match outlook.plan {
         Plan::Claim(number) => ("take", Some(number), None),
         Plan::Continue(number) => ("continue", Some(number), None),

@@ -9,7 +9,7 @@ use super::progress::Progress;
 use super::{Global, find_issue};
 use crate::context::{Job, Project};
 use crate::engine::{force_end, renamed_base, settle};
-use crate::model::{Blame, Context, Ending, IssueNumber, LaneKind, Result};
+use crate::model::{Blame, Context, Ending, LaneKind, Result, TaskId};
 use crate::rules::land;
 use crate::steps::mirror;
 use crate::store::LaneLock;
@@ -17,7 +17,7 @@ use crate::store::LaneLock;
 #[derive(Args)]
 pub struct End {
     #[arg(value_name = "N")]
-    issue: IssueNumber,
+    issue: TaskId,
 }
 
 impl End {
@@ -42,7 +42,7 @@ impl End {
 }
 
 /// Returns what to tell the person, or None if there is no such task.
-fn end_task(project: &Project, number: IssueNumber, ending: Ending, lane: &LaneLock) -> Result<Option<String>> {
+fn end_task(project: &Project, number: TaskId, ending: Ending, lane: &LaneLock) -> Result<Option<String>> {
     let Some(mut job) = Job::open(project, project.store.task(number))? else { return Ok(None) };
     job.request(ending)?;
     Ok(Some(match settle::one(project, number, None, lane, &mut Progress::default())? {
@@ -55,13 +55,14 @@ fn end_task(project: &Project, number: IssueNumber, ending: Ending, lane: &LaneL
 }
 
 /// The issue is only queued, or its task's state is not on this machine.
-fn without_task(project: &Project, number: IssueNumber, ending: Ending) -> Result<ExitCode> {
+fn without_task(project: &Project, number: TaskId, ending: Ending) -> Result<ExitCode> {
     if project.setting.lane == LaneKind::Land {
         return Err(Blame::Usage.fault(
             format!("the second lane has no task for PR {number}"),
             "take its `agent-review:needed` label off",
         ));
     }
+    let number = number.as_issue();
     let (forge, record) = (&*project.forge, find_issue(project, number)?);
     mirror::withdraw_approval(forge, &record, &project.config.queue)?;
     for pull in forge.overview()?.pulls.iter().filter(|pull| pull.issue() == Some(number)) {

@@ -8,7 +8,7 @@ use super::output::{Reader, draw, offer, quiet_if_interrupted, say, tell};
 use super::{Global, find_job, up_to_date};
 use crate::context::{Job, Project};
 use crate::host::{files, process};
-use crate::model::{Blame, IssueNumber, LaneKind, Result};
+use crate::model::{Blame, LaneKind, Result, TaskId};
 use crate::render::screen::{Line, Tone};
 use crate::render::timeline::{self, Timeline};
 
@@ -20,7 +20,7 @@ const GLANCE_AT_REMOTE: Duration = Duration::from_secs(3);
 #[command(after_help = "Examples:\n  dispatch log 12 --follow\n  dispatch log 12 031-check-test.log")]
 pub struct Log {
     #[arg(value_name = "N")]
-    issue: IssueNumber,
+    issue: TaskId,
     /// Print the task's files whose names hold this, in place of the timeline
     #[arg(value_name = "FILE", conflicts_with_all = ["json", "follow"])]
     file: Option<String>,

@@ -35,7 +35,8 @@ use std::process::ExitCode;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::context::{Job, Project, Repository};
-use crate::model::{Blame, Ending, IssueNumber, IssueRecord, LaneKind, Result};
+use crate::lanes;
+use crate::model::{Blame, Ending, IssueNumber, IssueRecord, LaneKind, Result, TaskId};
 
 /// Carries an approved issue to a pull request with evidence, or to one question.
 #[derive(Parser)]
@@ -151,14 +152,14 @@ impl Global {
 
     /// For a command that only looks.
     fn project(&self) -> Result<Project> {
-        Project::open(&self.repository()?, self.config(), self.lane)
+        Project::open(&self.repository()?, self.config(), lanes::of(self.lane))
     }
 
     /// For a command that keeps state.
     fn enrolled_project(&self) -> Result<Project> {
         let repository = self.repository()?;
         repository.enrol()?;
-        Project::open(&repository, self.config(), self.lane)
+        Project::open(&repository, self.config(), lanes::of(self.lane))
     }
 }
 
@@ -176,6 +177,6 @@ fn find_issue(project: &Project, number: IssueNumber) -> Result<IssueRecord> {
 }
 
 /// The issue's open task or, failing that, its last finished one.
-fn find_job(project: &Project, number: IssueNumber) -> Result<Option<Job<'_>>> {
+fn find_job(project: &Project, number: TaskId) -> Result<Option<Job<'_>>> {
     Job::open(project, project.store.latest_task(number)?)
 }

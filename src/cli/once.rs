@@ -7,7 +7,8 @@ use super::progress::Progress;
 use super::{Global, dry_run};
 use crate::context::Project;
 use crate::engine::{self, Report};
-use crate::model::{AlertKind, IssueNumber, Result};
+use crate::lanes;
+use crate::model::{AlertKind, Result, TaskId};
 use crate::render::status;
 
 /// Run one tick: settle what people did, then take one issue as far as it can go
@@ -16,7 +17,7 @@ use crate::render::status;
 pub struct Once {
     /// Take no issue but this one
     #[arg(long, value_name = "N")]
-    issue: Option<IssueNumber>,
+    issue: Option<TaskId>,
     /// Say what a tick would take and why, and write nothing
     #[arg(long, conflicts_with = "quiet")]
     dry_run: bool,
@@ -51,7 +52,7 @@ impl Once {
         if let Some(Err(error)) = repository.state()?.parent().map(crate::agent::recover_logins) {
             complain(&[error.to_string()]);
         }
-        let project = Project::open_or_catch_up(&repository, global.config(), global.lane);
+        let project = Project::open_or_catch_up(&repository, global.config(), lanes::of(global.lane));
         let report = project.and_then(|project| engine::tick(&project, self.issue, &mut Progress::new(self.quiet)));
         let report = report.inspect_err(|error| {
             if !error.is_interrupt() {

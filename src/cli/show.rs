@@ -4,7 +4,7 @@ use clap::Args;
 
 use super::output::say;
 use super::{Global, find_issue, find_job};
-use crate::model::{IssueNumber, Result, State};
+use crate::model::{Result, State, TaskId};
 use crate::render::{comments, recheck};
 
 /// Print an issue's question, or its pull request's text
@@ -12,7 +12,7 @@ use crate::render::{comments, recheck};
 #[command(after_help = "Example:\n  dispatch show 12")]
 pub struct Show {
     #[arg(value_name = "N")]
-    issue: IssueNumber,
+    issue: TaskId,
 }
 
 impl Show {
@@ -42,7 +42,7 @@ impl Show {
             let record = project.forge.pull(link.number)?;
             return say(format!("# {}\n\n{status}{}", record.title, recheck::without_markers(&record.body)));
         }
-        let issue = find_issue(&project, self.issue)?.issue;
+        let issue = find_issue(&project, self.issue.as_issue())?.issue;
         let state = if issue.open { "Open" } else { "Closed" };
         say(format!("# {}\n\n{status}{state}. Labels: {}\n\n{}", issue.title, issue.labels.0.join(", "), issue.body)
             .trim_end())

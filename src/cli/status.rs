@@ -9,6 +9,7 @@ use super::output::{Reader, draw, quiet_if_interrupted, say, tell};
 use crate::commands::enrolled::{self, Absence, Enrolled};
 use crate::context::Project;
 use crate::engine::preview;
+use crate::lanes;
 use crate::model::{Blame, LaneKind, Result, State};
 use crate::render::screen::{Line, Tone};
 use crate::render::status;
@@ -94,10 +95,11 @@ impl Status {
         };
         let (mut looks, mut next) = (Vec::new(), Some(LaneKind::Issue));
         while let Some(lane) = next.take() {
-            let look = Project::open(&repository, enrolled.config_folder.as_deref(), lane).and_then(|project| {
-                next = (lane == LaneKind::Issue && project.config.land.is_some()).then_some(LaneKind::Land);
-                self.look(&super::up_to_date(project), Some(folder))
-            });
+            let look =
+                Project::open(&repository, enrolled.config_folder.as_deref(), lanes::of(lane)).and_then(|project| {
+                    next = (lane == LaneKind::Issue && project.config.land.is_some()).then_some(LaneKind::Land);
+                    self.look(&super::up_to_date(project), Some(folder))
+                });
             looks.push((lane, enrolled::caught(look)?.unwrap_or_else(|absence| absent(&absence))));
         }
         Ok(looks)
@@ -106,7 +108,7 @@ impl Status {
     /// The JSON comes from this machine's records alone, so that a monitor may ask as often as it likes.
     fn look(&self, project: &Project, folder: Option<&str>) -> Result<Look> {
         let (ticks, today, now) = (project.store.ticks(2)?, project.store.spent_today()?, Utc::now());
-        let mut outlook = preview::recall(project)?;
+        let mut outlook = preview::from_local_state(project)?;
         let mut ailment = watchdog::ailment(&ticks, &outlook.survey, &project.config, now);
         let mut health = if ailment.is_some() { Health::Ailing } else { Health::Well };
 
@@ -123,10 +125,8 @@ impl Status {
         }
 
         // What is known here is worth showing even when the forge cannot be read.
-        let read = preview::foresee(project, None).and_then(|mut foreseen| {
-            preview::explain_queue(project, &mut foreseen)?;
-            Ok(foreseen)
-        });
+        let read =
+            project.lane.overview(project).and_then(|overview| preview::next_tick(project, overview, None, true));
         match enrolled::caught(read)? {
             Ok(foreseen) => outlook = foreseen,
             Err(why) => {

@@ -8,9 +8,9 @@ use strum::{EnumMessage, VariantArray};
 use super::output::say;
 use crate::context::{Job, Project};
 use crate::engine::step::{self, StepArgs};
-use crate::model;
 use crate::model::{Blame, Result};
 use crate::store::TaskFolder;
+use crate::{lanes, model};
 
 /// Run one step; only a stage script can
 #[derive(Args)]
@@ -48,7 +48,7 @@ impl Step {
         // This also stops a stage that has outlived its tick from spending more.
         let folder = folder.filter(TaskFolder::is_locked).ok_or_else(outside)?;
         let _turn = folder.lock_for_step()?;
-        let project = Project::of_tick(&folder)?;
+        let project = Project::of_tick(&folder, lanes::of)?;
         let mut job = Job::open(&project, folder)?.filter(|job| job.task().run.open).ok_or_else(outside)?;
         let args = StepArgs { name: self.name.unwrap_or_default(), command: self.command, keep_going: self.keep_going };
         let word = step::run(&mut job, self.step, &args)?;

@@ -5,10 +5,10 @@ use clap::Args;
 use super::Global;
 use super::output::{say, tell};
 use crate::context::Project;
-use crate::model;
 use crate::model::Result;
 use crate::rules::lane;
 use crate::store::Store;
+use crate::{lanes, model};
 
 /// Stop the lane until `dispatch resume`; a running task keeps its work
 #[derive(Args)]
@@ -17,7 +17,7 @@ pub struct Stop;
 
 impl Stop {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        let dispatch = lane::command(global.lane);
+        let dispatch = global.lane.command();
         let reason = format!("a person ran `{dispatch} stop`; `{dispatch} resume` starts it again");
         let stop = model::Stop { reason, alarm: false };
         // The switch must work whatever state the configuration is in.
@@ -25,7 +25,7 @@ impl Stop {
         repository.enrol()?;
         Store::at(repository.state()?, global.lane)
             .change_lane_state(|lane| lane.stop = lane.stop.take().or(Some(stop)))?;
-        if let Ok(project) = Project::open(&repository, global.config(), global.lane) {
+        if let Ok(project) = Project::open(&repository, global.config(), lanes::of(global.lane)) {
             let shared = project.sync().and_then(|()| project.change_shared_lane(|_| Ok(())).unwrap_or(Ok(())));
             shared.inspect_err(|_| tell("It is stopped on this machine, but the other runners cannot be told."))?;
         }

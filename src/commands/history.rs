@@ -7,6 +7,7 @@ use strum::VariantArray;
 use super::enrolled;
 use crate::config::Config;
 use crate::context::{Project, Repository};
+use crate::lanes;
 use crate::model::{LaneKind, Result};
 use crate::rules::figures::{self, LaneRecord, Period, TaskRecord};
 use crate::rules::plan::PlanInput;
@@ -16,7 +17,7 @@ use crate::store::{Journal, Store};
 /// A night that a broken configuration spoilt is one to report on, so that only fails where nothing ever ran.
 pub fn of_repository(repository: &Repository, config_folder: Option<&Path>, period: Period) -> Result<Vec<LaneRecord>> {
     let state = repository.state()?;
-    let (config, location, fault) = match Project::open(repository, config_folder, LaneKind::Issue) {
+    let (config, location, fault) = match Project::open(repository, config_folder, lanes::of(LaneKind::Issue)) {
         Ok(project) => (project.config, project.setting.location, None),
         Err(error) if error.is_interrupt() || !state.exists() => return Err(error),
         Err(error) => (Project::last_good_config(repository).unwrap_or_default(), None, Some(format!("{error}"))),

@@ -9,6 +9,7 @@ use crate::forge::location;
 use crate::git::Git;
 use crate::host::environment::Environment;
 use crate::host::{files, process};
+use crate::lanes;
 use crate::model::{Blame, LaneKind, Result, Sha};
 use crate::render::starter::Starter;
 use crate::render::text;
@@ -103,7 +104,7 @@ fn open(repository: &Repository, forge: Option<ForgeKind>) -> Result<Project> {
     let kind = forge.map(|kind| format!("forge.kind = \"{kind}\"\n")).unwrap_or_default();
     files::write(&folder.path().join("config.toml"), kind + "checks.test = \"false\"\n")?;
     repository.enrol()?;
-    Project::open(repository, Some(folder.path()), LaneKind::Issue)
+    Project::open(repository, Some(folder.path()), lanes::of(LaneKind::Issue))
 }
 
 pub fn files_of(git: &Git, commit: &Sha) -> Result<Files> {

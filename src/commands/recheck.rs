@@ -31,8 +31,8 @@ pub fn find_pull(project: &Project, overview: &Overview, number: IssueNumber) ->
         return forge.pull(PullNumber(number.0));
     }
     // Only the way to one that is merged or closed is taken from the journal.
-    let link =
-        Journal::open(&project.store.latest_task(number)?)?.and_then(|journal| journal.task().delivery.pull.clone());
+    let link = Journal::open(&project.store.latest_task(number.into())?)?
+        .and_then(|journal| journal.task().delivery.pull.clone());
     let remedy = match project.setting.location {
         Some(_) => "`dispatch status` lists the open ones; for a merged one, give the pull request's own number",
         None => "`dispatch status` lists the open ones",
@@ -93,7 +93,7 @@ fn fetch_head(project: &Project, record: &PullRecord) -> Result<Sha> {
 /// With a journal of its own, so that each command runs exactly as it does in a task: confined, guarded and audited.
 fn throwaway_job<'a>(project: &'a Project, record: &PullRecord, head: &Sha, folder: TaskFolder) -> Result<Job<'a>> {
     let brief = Brief {
-        number: record.pull.issue().unwrap_or(IssueNumber(record.pull.link.number.0)),
+        number: record.pull.issue().unwrap_or(IssueNumber(record.pull.link.number.0)).into(),
         title: String::new(),
         body: String::new(),
         url: None,

@@ -31,7 +31,7 @@ impl Project {
 
     /// Judged on every open, since the default branch can change under a configuration.
     pub(super) fn validate_land(&self) -> Result<()> {
-        if self.config.land.is_none() && self.setting.lane == LaneKind::Issue {
+        if let (None, LaneKind::Issue) = (&self.config.land, self.setting.lane) {
             return Ok(());
         }
         let (land, base) = (self.land()?, &self.setting.base);

@@ -5,6 +5,7 @@ mod config_files;
 mod confinement;
 mod job;
 mod landing;
+mod lane;
 mod lease;
 mod repository;
 mod shared;
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 use branches::{Branch, Branches};
 pub use config_files::ConfigFiles;
 pub use job::Job;
+pub use lane::{Blockers, Eligible, Lane, NewTask};
 pub use repository::Repository;
 use serde::{Deserialize, Serialize};
 
@@ -45,6 +47,7 @@ pub struct Setting {
 }
 
 pub struct Project {
+    pub lane: &'static dyn Lane,
     pub setting: Setting,
     pub config_files: ConfigFiles,
     pub config: Config,
@@ -57,7 +60,7 @@ pub struct Project {
 
 impl Project {
     /// `folder` is `--config`.
-    pub fn open(repository: &Repository, folder: Option<&Path>, lane: LaneKind) -> Result<Self> {
+    pub fn open(repository: &Repository, folder: Option<&Path>, lane: &'static dyn Lane) -> Result<Self> {
         let folder = repository.config_of_tick.as_deref().or(folder);
         let (git, branches) = (&repository.git, Branches::read(&repository.git)?);
         let local = branches.local_default()?;
@@ -86,19 +89,19 @@ impl Project {
             git_folder: repository.git_folder.clone(),
             config_folder: folder.map(std::path::absolute).transpose()?,
             state: repository.state()?,
-            lane,
+            lane: lane.kind(),
             base: config.base.clone().unwrap_or(default_branch.0.clone()),
             default_branch,
             location,
             runner: Runner(format!("{:016x}", fastrand::u64(..))),
         };
-        let project = Self::assemble(setting, config_files, config, git.clone());
+        let project = Self::assemble(lane, setting, config_files, config, git.clone());
         project.validate_land()?;
         Ok(project)
     }
 
     /// For a tick. Rules that are wrong here may already be mended on the remote, so it looks there before it gives up.
-    pub fn open_or_catch_up(repository: &Repository, folder: Option<&Path>, lane: LaneKind) -> Result<Self> {
+    pub fn open_or_catch_up(repository: &Repository, folder: Option<&Path>, lane: &'static dyn Lane) -> Result<Self> {
         let last_good = repository.state()?.join(LAST_GOOD);
         let project = Self::open(repository, folder, lane).or_else(|error| {
             let fetch = || {
@@ -110,7 +113,7 @@ impl Project {
                     checkout: &repository.checkout,
                     git: &repository.git_folder,
                     state: &repository.state()?,
-                    lane,
+                    lane: lane.kind(),
                 };
                 let forge = forge::open(Some(&location), &config, &repository.git, &folders);
                 fetch_default(
@@ -141,10 +144,16 @@ impl Project {
     pub fn catch_up(&self, default_branch: &str) -> Result<Self> {
         fetch_default(&*self.forge, &self.git, default_branch)?;
         let setting = &self.setting;
-        Self::open_or_catch_up(&Repository::find(&setting.checkout)?, setting.config_folder.as_deref(), setting.lane)
+        Self::open_or_catch_up(&Repository::find(&setting.checkout)?, setting.config_folder.as_deref(), self.lane)
     }
 
-    fn assemble(setting: Setting, config_files: ConfigFiles, config: Config, git: Git) -> Self {
+    fn assemble(
+        lane: &'static dyn Lane,
+        setting: Setting,
+        config_files: ConfigFiles,
+        config: Config,
+        git: Git,
+    ) -> Self {
         let store = Store::at(setting.state.clone(), setting.lane);
         let folders = Folders {
             checkout: &setting.checkout,
@@ -155,7 +164,7 @@ impl Project {
         let forge = forge::open(setting.location.as_ref(), &config, &git, &folders);
         let location = setting.location.as_ref().filter(|_| config.forge.shared_state);
         let sharing = location.map(|location| shared::Sharing::new(forge::remote(location, &config, &git, &folders)));
-        Self { setting, config_files, config, git, store, forge, sharing }
+        Self { lane, setting, config_files, config, git, store, forge, sharing }
     }
 
     /// Before anything is logged or prompted: the forge's token, configured keys, and what the copied files hold.
@@ -196,7 +205,7 @@ impl Project {
     }
 
     /// The project as the running tick handed it down.
-    pub fn of_tick(folder: &TaskFolder) -> Result<Self> {
+    pub fn of_tick(folder: &TaskFolder, lane: fn(LaneKind) -> &'static dyn Lane) -> Result<Self> {
         let setting: Setting = files::read_json(&folder.tick().join(SETTING))?.context("no tick runs this task")?;
         let config_files = ConfigFiles::from_folder(&folder.tick())?;
         let config = config_files.config()?;
@@ -204,7 +213,7 @@ impl Project {
         if config.forge.shared_state {
             crate::store::lease::begin(folder, &setting.runner);
         }
-        Ok(Self::assemble(setting, config_files, config, git))
+        Ok(Self::assemble(lane(setting.lane), setting, config_files, config, git))
     }
 
     /// The head of the base branch, freshly fetched.

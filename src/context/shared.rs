@@ -8,7 +8,7 @@ use chrono::Utc;
 use super::Project;
 use crate::forge::{Push, Remote, SHARED_REF};
 use crate::host::{process, secrets};
-use crate::model::{Blame, Halt, IssueNumber, LaneState, Lease, Result, Sha, Shared, SharedLane, SharedTask, Tick};
+use crate::model::{Blame, Halt, LaneState, Lease, Result, Sha, Shared, SharedLane, SharedTask, TaskId, Tick};
 use crate::render::text;
 use crate::rules::clock;
 use crate::store::Snapshot;
@@ -53,7 +53,7 @@ impl Project {
     }
 
     /// As last seen.
-    pub(super) fn shared_task(&self, number: IssueNumber) -> Result<Option<SharedTask>> {
+    pub(super) fn shared_task(&self, number: TaskId) -> Result<Option<SharedTask>> {
         let Some(_) = &self.sharing else { return Ok(None) };
         Ok(self.store.snapshot()?.shared.lane_mut(self.setting.lane).tasks.remove(&number))
     }

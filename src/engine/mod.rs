@@ -1,12 +1,11 @@
 //! The tick, and the runner of stages.
 
-mod adopt;
 pub mod alerts;
-mod claim;
+mod apply;
 pub mod force_end;
-mod land;
+pub mod planner;
+pub mod preflight;
 pub mod preview;
-mod promote;
 pub mod renamed_base;
 mod report;
 mod runner;
@@ -15,7 +14,6 @@ pub mod settle;
 mod simulation;
 mod stage;
 pub mod step;
-pub mod survey;
 mod tick;
 mod workspace;
 

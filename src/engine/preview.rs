@@ -1,133 +1,154 @@
-//! What the next tick would do, worked out with the tick's own rules and without a write.
+//! The planner's effects in a dry run and in `status`: what the next tick would do, with nothing written.
 
 use chrono::Utc;
 
-use super::survey::Blockers;
-use super::{land, survey};
-use crate::context::{Job, Project};
-use crate::model::{Context, Entry, Event, Issue, IssueNumber, LaneKind, Outcome, Result, Sha, State, Task};
+use super::{planner, preflight, settle};
+use crate::context::{Blockers, Job, Project};
+use crate::lanes::issue::promote;
+use crate::model::{Digest, Entry, Event, Halt, Issue, Outcome, Overview, Pull, Result, Sha, State, Task, TaskId};
 use crate::render::status::{Outlook, SHOWN_OF_QUEUE};
-use crate::rules::plan::{self, Plan, PlanInput};
-use crate::rules::queue::Skip;
-use crate::rules::{self, budget, settle};
+use crate::rules::plan::{self, Plan, PlanInput, Refusal};
+use crate::rules::queue::{QueueEntry, Skip};
+use crate::steps;
 
-/// `only` is `--issue N`.
-pub fn foresee(project: &Project, only: Option<IssueNumber>) -> Result<Outlook> {
-    let mut survey = PlanInput { only, ..survey::survey(project, project.forge.overview()?)? };
-    let settled = settle_in_mind(project, &mut survey)?;
-    if survey.of == LaneKind::Land {
-        land::list_queue(project, &mut survey)?;
+struct Preview<'a> {
+    project: &'a Project,
+    /// Each task that settling would change, as it would be then, with the last change.
+    settled: Vec<(Task, Event)>,
+    recovered: Vec<Task>,
+    promoted: Vec<Issue>,
+    blockers: Blockers,
+    /// The pause that taking a task would end in.
+    pause: Option<Halt>,
+}
+
+/// `only` is `--issue N`. With `whole_queue`, it also finds what holds back the entries that a tick would not get to.
+pub fn next_tick(project: &Project, overview: Overview, only: Option<TaskId>, whole_queue: bool) -> Result<Outlook> {
+    let (settled, recovered, promoted, blockers, pause) = Default::default();
+    let mut preview = Preview { project, settled, recovered, promoted, blockers, pause };
+    let mut survey = PlanInput { only, ..PlanInput::default() };
+    let mut plan = planner::plan(project, overview, &mut survey, &mut preview)?;
+    if whole_queue {
+        preview.explain_queue(&mut survey, matches!(plan, Plan::Claim(_)))?;
     }
-    for (task, _) in settled.iter().filter(|(task, _)| task.state().is_finished()) {
-        // Handoff took the approval off, so one that is there now is a fresh one.
-        let renewed =
-            task.state() == State::Cancelled && task.progress.requested.is_none() && task.delivery.ever_handed_off;
-        survey.overview.issues.retain(|issue| issue.number != task.id() || renewed);
-        survey.overview.pulls.retain(|pull| pull.branch != task.claim.branch);
+    if let Some(halt) = preview.pause {
+        plan = paused(halt)?;
     }
-    if survey.lane.red_base.is_some()
-        && let Some(head) = base_head(project, &survey)?
-    {
-        survey.lane.red_base.take_if(|(commit, _)| *commit != head);
-    }
-    let plan = decide(project, &mut survey, &mut blockers(&settled))?;
-    Ok(Outlook { survey, settled, plan })
+    // They count in the plan, but there is no record of them to show.
+    survey.tasks.retain(|task| preview.recovered.iter().all(|other| other.id() != task.id()));
+    Ok(Outlook { survey, settled: preview.settled, plan })
 }
 
 /// From this machine's records alone.
-pub fn recall(project: &Project) -> Result<Outlook> {
-    let survey = survey::survey(project, Default::default())?;
-    Ok(Outlook { plan: plan::next(&survey, &project.config.queue, Utc::now()), survey, settled: Vec::new() })
+pub fn from_local_state(project: &Project) -> Result<Outlook> {
+    let survey = planner::local_state(project)?;
+    let (outcome, reason) = plan::halted(&survey.lane, Utc::now()).unwrap_or((Outcome::Idle, String::new()));
+    Ok(Outlook { survey, settled: Vec::new(), plan: Plan::Rest(outcome, reason) })
 }
 
-/// Finds what holds back the issues further down the queue, which a tick has no need to know. Who approved an issue
-/// costs a read of its own, so that is asked only until one holds up.
-pub fn explain_queue(project: &Project, outlook: &mut Outlook) -> Result<()> {
-    let (mut blockers, survey) = (blockers(&outlook.settled), &mut outlook.survey);
-    let (mut skips, mut one_holds) = (Vec::new(), matches!(outlook.plan, Plan::Claim(_)));
-    let shown = plan::queue(survey, &project.config.queue).into_iter().take(SHOWN_OF_QUEUE);
-    for (issue, _) in shown.filter(|(_, skip)| skip.is_none()) {
-        let skip = look(project, issue, &mut blockers, !one_holds)?;
-        one_holds |= skip.is_none();
-        skips.extend(skip.map(|skip| (issue.number, skip)));
-    }
-    survey.skipped.extend(skips);
-    Ok(())
-}
-
-/// Returns each task that people's acts would change, as it would be then, with the last of those changes.
-fn settle_in_mind(project: &Project, survey: &mut PlanInput) -> Result<Vec<(Task, Event)>> {
-    let mut settled = Vec::new();
-    for task in survey.tasks.iter_mut().filter(|task| !survey.running.contains(&task.id())) {
-        match transitions(project, task) {
-            Ok(event) => settled.extend(event.map(|event| (task.clone(), event))),
-            Err(error) if !error.concerns_one_task() => return Err(error),
-            Err(error) => drop(survey.skipped.insert(task.id(), survey::stuck(project, task.id(), &error))),
-        }
-    }
-    survey.tasks.retain(|task| !task.state().is_finished());
-    survey::set_aside(survey, []);
-    Ok(settled)
-}
-
-fn transitions(project: &Project, task: &mut Task) -> Result<Option<Event>> {
-    let Some(job) = Job::open(project, project.store.latest_task(task.id())?)? else { return Ok(None) };
-    let pull = (task.claim.lane == LaneKind::Land).then(|| job.fetch_pull_snapshot()).transpose()?;
-    let snapshot = if pull.is_none() { job.fetch_snapshot()? } else { None };
-    let mut last = None;
-    loop {
-        let event = match &pull {
-            Some(pull) => rules::land::transition(task, pull),
-            None => settle::transition(task, snapshot.as_ref(), &project.config.queue),
-        };
-        let open = pull.as_ref().map(|it| &it.record.pull).or(super::settle::pull_of_open_issue(snapshot.as_ref()));
-        let event = if event.is_some() { event } else { super::settle::failed_ci(project, task, open)? };
-        let Some(event) = event else { return Ok(last) };
-        task.apply(&Entry { at: Utc::now(), event: event.clone() });
-        last = Some(event);
+/// A tick tries its tools before it takes a task. That takes time, so `status` leaves it out.
+pub fn try_tools(project: Project, plan: Plan) -> Result<Plan> {
+    match plan {
+        Plan::Rest(..) => Ok(plan),
+        _ => preflight::tools_without_trace(project).map_or_else(paused, |()| Ok(plan)),
     }
 }
 
-fn blockers(settled: &[(Task, Event)]) -> Blockers {
-    let done = settled.iter().filter(|(task, _)| task.state() == State::Done);
-    Blockers::once_closed(&done.filter_map(|(task, _)| task.issue()).collect::<Vec<_>>())
+fn paused(halt: Halt) -> Result<Plan> {
+    Ok(Plan::Rest(Outcome::Paused, steps::result_for(halt)?.reason))
 }
 
-/// None where only a fetch could tell.
-fn base_head(project: &Project, survey: &PlanInput) -> Result<Option<Sha>> {
-    let base = &project.setting.base;
-    match &survey.overview.default_branch {
-        Some((name, head)) => Ok((name == base).then(|| head.clone())),
-        None => project.git.resolve(&format!("refs/heads/{base}")).context("the base branch cannot be read"),
-    }
-}
-
-fn decide(project: &Project, survey: &mut PlanInput, blockers: &mut Blockers) -> Result<Plan> {
-    loop {
-        let plan = plan::next(survey, &project.config.queue, Utc::now());
-        let Plan::Claim(chosen) = plan else { return Ok(plan) };
-        for issue in survey::candidates(project, survey, chosen) {
-            let Some(skip) = look(project, &issue, blockers, true)? else {
-                let spent = budget::day_is_spent(project.store.spent_today()?, &project.config.limits, Utc::now());
-                return Ok(spent.map_or(Plan::Claim(issue.number), |word| Plan::Rest(Outcome::Paused, word.reason)));
+impl Preview<'_> {
+    /// Who approved an issue costs a read of its own, so that is asked only until one is eligible.
+    fn explain_queue(&mut self, input: &mut PlanInput, mut one_is_eligible: bool) -> Result<()> {
+        let mut skips = Vec::new();
+        let shown = plan::queue(input, &self.project.config.queue).into_iter().take(SHOWN_OF_QUEUE);
+        for (entry, _) in shown.filter(|(_, skip)| skip.is_none()) {
+            let refusal = match one_is_eligible {
+                true => self.blockers.first_open(self.project, &entry.blockers)?.map(Refusal::Skip),
+                false => self.refusal(entry)?,
             };
-            survey.skipped.insert(issue.number, skip);
+            match refusal {
+                Some(Refusal::Skip(skip)) => skips.push((entry.id, skip)),
+                _ => one_is_eligible = true,
+            }
+        }
+        input.skipped.extend(skips);
+        Ok(())
+    }
+
+    fn refusal(&mut self, entry: &QueueEntry) -> Result<Option<Refusal>> {
+        if self.promoted.iter().any(|issue| entry.id == issue.number.into()) {
+            return Ok(None);
+        }
+        match planner::check_eligibility(self.project, entry, &mut self.blockers) {
+            Err(error) if error.concerns_one_task() => Ok(Some(Refusal::Skip(Skip::Damaged(error.to_string())))),
+            checked => Ok(checked?.err()),
         }
     }
 }
 
-/// Why the issue would be skipped. With `closer` it is read again, as a claim does.
-fn look(project: &Project, issue: &Issue, blockers: &mut Blockers, closer: bool) -> Result<Option<Skip>> {
-    let mut look = || match project.setting.lane {
-        LaneKind::Issue => match blockers.of(project, issue)? {
-            None if closer => survey::check_eligibility_with(project, issue.number, blockers).map(Result::err),
-            skip => Ok(skip),
-        },
-        LaneKind::Land if closer => land::check_eligibility(project, issue.number).map(Result::err),
-        LaneKind::Land => Ok(None),
-    };
-    match look() {
-        Err(error) if error.concerns_one_task() => Ok(Some(Skip::Damaged(error.to_string()))),
-        skip => skip,
+impl planner::Effects for Preview<'_> {
+    fn settle(&mut self, id: TaskId, lost: Option<&Pull>, _: Option<&Digest>) -> Result<()> {
+        let (project, folder) = (self.project, self.project.store.task(id));
+        let entry = |event| Entry { at: Utc::now(), event };
+        if let Some(new) = lost.map(|pull| project.lane.recover_task(project, pull, false)).transpose()?.flatten() {
+            let events = [Event::Claimed(new.claim)].into_iter().chain(new.from_pull.map(|(event, _)| event));
+            self.recovered.extend(Task::fold(&events.map(entry).collect::<Vec<_>>()));
+        }
+        let Some(job) = Job::open(project, folder)?.filter(|job| !job.folder.is_running()) else { return Ok(()) };
+        let (mut task, events) = (job.task().clone(), settle::changes(&job, false)?);
+        events.iter().for_each(|event| task.apply(&entry(event.clone())));
+        for issue in task.issues().into_iter().filter(|_| task.state() == State::Done) {
+            self.blockers.assume_closed(issue);
+            self.promoted.extend(promote::unblocked(project, issue, &mut self.blockers)?);
+        }
+        self.settled.extend(events.last().map(|last| (task, last.clone())));
+        Ok(())
+    }
+
+    fn refresh(&mut self, overview: &mut Overview, input: &mut PlanInput) -> Result<()> {
+        for (task, _) in &self.settled {
+            input.tasks.retain(|other| other.id() != task.id());
+            if !task.state().is_finished() {
+                input.tasks.push(task.clone());
+                continue;
+            }
+            // The handoff took the approval off, so one that is there now is a fresh one.
+            let renewed =
+                task.state() == State::Cancelled && task.progress.requested.is_none() && task.delivery.ever_handed_off;
+            overview.issues.retain(|issue| task.id() != issue.number.into() || renewed);
+            overview.pulls.retain(|pull| pull.branch != task.claim.branch);
+        }
+        input.tasks.extend(self.recovered.iter().cloned());
+        input.tasks.sort_by_key(Task::id);
+        for mut issue in self.promoted.iter().cloned() {
+            issue.labels.0.push(self.project.config.queue.label.clone());
+            overview.issues.push(issue);
+        }
+        Ok(())
+    }
+
+    /// On a hosted forge, only a fetch could tell for a base that is not the default branch.
+    fn clear_red_base(&mut self, red: &Sha, overview: &Overview) -> Result<bool> {
+        let base = &self.project.setting.base;
+        Ok(match &overview.default_branch {
+            Some((name, head)) => name == base && head != red,
+            None => self.project.forge.fetch(base)?.is_some_and(|head| head != *red),
+        })
+    }
+}
+
+impl plan::Effects for Preview<'_> {
+    fn resume(&mut self, _: TaskId) -> Result<Option<Refusal>> {
+        Ok(None)
+    }
+
+    fn claim(&mut self, entry: &QueueEntry) -> Result<Option<Refusal>> {
+        let refusal = self.refusal(entry)?;
+        if refusal.is_none() {
+            self.pause = preflight::room_for_new_task(self.project).err();
+        }
+        Ok(refusal)
     }
 }

@@ -3,7 +3,7 @@
 use crate::context::Project;
 use crate::forge::Local;
 use crate::host::files;
-use crate::model::{IssueNumber, Result};
+use crate::model::{Result, TaskId};
 use crate::store::Journal;
 
 pub fn follow(project: &Project) -> Result<()> {
@@ -15,7 +15,7 @@ pub fn follow(project: &Project) -> Result<()> {
 }
 
 /// It counts as a rename when the old name is gone, and the lane's base has the commit that the task started from.
-fn follow_one(project: &Project, number: IssueNumber) -> Result<()> {
+fn follow_one(project: &Project, number: TaskId) -> Result<()> {
     let (setting, folder) = (&project.setting, project.store.task(number));
     let Some(journal) = Journal::open(&folder)? else { return Ok(()) };
     let task = journal.task();

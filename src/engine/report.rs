@@ -3,7 +3,7 @@
 use chrono::Utc;
 
 use super::alerts::Sender;
-use super::survey;
+use super::planner;
 use crate::context::{Project, Repository};
 use crate::host::secrets;
 use crate::model::{Alert, Halt, LaneKind, LaneState, Outcome, Result, Task, Tick, Watch};
@@ -73,7 +73,7 @@ fn review(project: &Project, seen: Option<PlanInput>, unreviewed: Tick) -> Revie
     let watched = project.close_tick(|state| {
         tick = unreviewed.clone();
         // Read under this lock, so that a tick which ends at the same moment cannot raise the same alert.
-        survey::read_tasks(project, &mut seen)?;
+        planner::read_tasks(project, &mut seen)?;
         clock::correct(state, Utc::now());
         lane::after_tick(state, &seen, tick.outcome);
         alerts = watchdog::review(state, &seen, &project.config, &mut tick);

@@ -20,7 +20,7 @@ pub fn run(job: &mut Job, _lock: &TaskLock, observer: &mut dyn Observer) -> Resu
         mirror::show(job)?;
         let ruling = run_stage(job, observer)?;
         let stepped_in =
-            ruling.next == Next::Wait && (settle::transitions(job)? || job.task().progress.incoming.is_some());
+            ruling.next == Next::Wait && (settle::apply_changes(job)? || job.task().progress.incoming.is_some());
         tell(job, observer);
         let state = job.task().state();
         if state == State::Queued {

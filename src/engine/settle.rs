@@ -2,17 +2,18 @@
 
 use chrono::Utc;
 
-use super::{Observer, promote, tell, workspace};
+use super::{Observer, tell, workspace};
 use crate::config::CiMode;
 use crate::context::{Job, Project};
 use crate::host::files;
-use crate::model::{Digest, Event, Incoming, IssueNumber, LaneKind, Pull, Result, State, Task};
+use crate::lanes::issue::promote;
+use crate::model::{Digest, Event, Incoming, LaneKind, Pull, Result, State, Task, TaskId};
 use crate::rules::{ci, land, settle};
 use crate::steps::{integrate, mirror};
 use crate::store::{LaneLock, TaskLock};
 
 /// The task with its lock, and with nothing left running from a tick that was killed. None while another tick runs it.
-pub fn take<'a>(project: &'a Project, number: IssueNumber, lane: &LaneLock) -> Result<Option<(Job<'a>, TaskLock)>> {
+pub fn take<'a>(project: &'a Project, number: TaskId, lane: &LaneLock) -> Result<Option<(Job<'a>, TaskLock)>> {
     let folder = project.store.task(number);
     let Some(lock) = folder.lock(lane)? else { return Ok(None) };
     let Some(mut job) = Job::open(project, folder)? else { return Ok(None) };
@@ -23,7 +24,7 @@ pub fn take<'a>(project: &'a Project, number: IssueNumber, lane: &LaneLock) -> R
 /// Settles one task that is not running, and returns it if that changed it. `stamp` is the overview's.
 pub fn one(
     project: &Project,
-    number: IssueNumber,
+    number: TaskId,
     stamp: Option<&Digest>,
     lane: &LaneLock,
     observer: &mut dyn Observer,
@@ -45,13 +46,12 @@ fn carry_out(job: &mut Job, stamp: Option<&Digest>, observer: &mut dyn Observer)
     if settled.is_some() && settled == files::read_text(&job.folder.settled())? {
         return Ok(false);
     }
-    let changed = transitions(job)?;
+    let changed = apply_changes(job)?;
     tell(job, observer);
     mirror::show(job)?;
     let task = job.task();
     if task.state() == State::Done && !job.is_foreign()? {
-        let issues = if task.claim.lane == LaneKind::Land { &task.landing().closes[..] } else { &[task.id()] };
-        issues.iter().try_for_each(|issue| promote::promote(job.project, *issue))?;
+        task.issues().into_iter().try_for_each(|issue| promote::promote(job.project, issue))?;
     } else if let Some(settled) = settled.filter(|_| !task.state().is_finished()) {
         files::write(&job.folder.settled(), settled)?;
     }
@@ -71,56 +71,36 @@ fn settled_mark(job: &Job, stamp: &Digest) -> String {
 
 /// After a task's run, so that the ticks which only find it waiting for a person cost one request each.
 pub fn note_if_settled(job: &Job) -> Result<()> {
-    let Some(stamp) = job.project.forge.overview()?.stamp else { return Ok(()) };
-    let snapshot = job.fetch_snapshot()?;
-    if settle::transition(job.task(), snapshot.as_ref(), &job.project.config.queue).is_none()
-        && failed_ci(job.project, job.task(), pull_of_open_issue(snapshot.as_ref()))?.is_none()
+    let project = job.project;
+    if project.setting.location.is_some()
+        && matches!(job.task().state(), State::Ready | State::Blocked)
+        && let Some(stamp) = project.lane.overview(project)?.stamp
+        && changes(job, true)?.is_empty()
     {
         files::write(&job.folder.settled(), settled_mark(job, &stamp))?;
     }
     Ok(())
 }
 
-/// Records every transition that people or CI have caused, and says whether there was one.
-pub fn transitions(job: &mut Job) -> Result<bool> {
-    let mut changed = false;
-    if job.task().claim.lane == LaneKind::Land {
-        let snapshot = job.fetch_pull_snapshot()?;
-        while let Some(event) = land::transition(job.task(), &snapshot) {
-            job.record(event)?;
-            changed = true;
-        }
-        return Ok(reopen_if_red(job, Some(&snapshot.record.pull))? || changed);
-    }
-    let (snapshot, settings) = (job.fetch_snapshot()?, &job.project.config.queue);
-    while let Some(event) = settle::transition(job.task(), snapshot.as_ref(), settings) {
-        if let Some(brief) = snapshot.as_ref().and_then(|snapshot| settle::new_brief(job.task(), snapshot, settings)) {
-            job.record(Event::Briefed { brief })?;
-        }
-        job.record(event)?;
-        changed = true;
-    }
-    let pull = pull_of_open_issue(snapshot.as_ref());
-    let waits_for_person = pull.is_some() && job.task().state() == State::Ready && !job.task().is_with_land_lane();
-    if waits_for_person && integrate::base_was_rewritten(job)? {
-        return job.record(Event::Noticed { incoming: Incoming::Base }).map(|()| true);
-    }
-    Ok(reopen_if_red(job, pull)? || changed)
+/// Records what people or CI have done, and says whether there was anything.
+pub fn apply_changes(job: &mut Job) -> Result<bool> {
+    let events = changes(job, true)?;
+    events.iter().try_for_each(|event| job.record(event.clone()))?;
+    Ok(!events.is_empty())
 }
 
-/// Sending back a task whose issue is closed would cancel it, and close a pull request that is a person's to decide on.
-pub fn pull_of_open_issue(snapshot: Option<&settle::IssueSnapshot>) -> Option<&Pull> {
-    snapshot.filter(|snapshot| snapshot.issue.issue.open)?.pull.as_ref().map(|record| &record.pull)
-}
-
-/// The event that sends a ready task back to work because its CI has failed.
-pub fn failed_ci(project: &Project, task: &Task, pull: Option<&Pull>) -> Result<Option<Event>> {
-    let Some(pull) = pull.filter(|pull| project.ci_mode() == CiMode::Forge && ci::watches(task, pull)) else {
-        return Ok(None);
+/// The events that bring the task up to date with the forge. Without `fetch`, no commit is downloaded.
+pub fn changes(job: &Job, fetch: bool) -> Result<Vec<Event>> {
+    let (project, snapshot) = (job.project, job.project.lane.snapshot(job)?);
+    let (task, mut events) = snapshot.transitions(job.task(), &project.config.queue, Utc::now());
+    let Some(pull) = snapshot.pull().filter(|_| !snapshot.issue_is_closed()).map(|record| &record.pull) else {
+        return Ok(events);
     };
-    Ok(ci::after_handoff(task, &project.forge.ci(pull.link.number)?, &project.config.ci.required))
-}
-
-fn reopen_if_red(job: &mut Job, pull: Option<&Pull>) -> Result<bool> {
-    failed_ci(job.project, job.task(), pull)?.map_or(Ok(false), |event| job.record(event).map(|()| true))
+    let can_read_base = fetch || project.setting.location.is_none();
+    if settle::owns_ready_pull(&task) && can_read_base && integrate::base_was_rewritten(job)? {
+        events.push(Event::Noticed { incoming: Incoming::Base });
+    } else if project.ci_mode() == CiMode::Forge && ci::watches(&task, pull) {
+        events.extend(ci::after_handoff(&task, &project.forge.ci(pull.link.number)?, &project.config.ci.required));
+    }
+    Ok(events)
 }

@@ -2,3 +2,13 @@
 
 pub mod issue;
 pub mod land;
+
+use crate::context::Lane;
+use crate::model::LaneKind;
+
+pub fn of(kind: LaneKind) -> &'static dyn Lane {
+    match kind {
+        LaneKind::Issue => &issue::IssueLane,
+        LaneKind::Land => &land::LandLane,
+    }
+}

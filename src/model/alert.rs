@@ -1,13 +1,13 @@
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::{IssueNumber, Time};
+use super::{TaskId, Time};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Alert {
     pub event: AlertKind,
     pub message: String,
-    pub issue: Option<IssueNumber>,
+    pub issue: Option<TaskId>,
     pub url: Option<String>,
     pub at: Time,
 }
@@ -47,7 +47,7 @@ pub struct Watch {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RefusedAlert {
     pub event: AlertKind,
-    pub issue: Option<IssueNumber>,
+    pub issue: Option<TaskId>,
     pub at: Time,
     pub tries: u32,
 }

@@ -9,7 +9,8 @@ use super::{Halt, Result, bail};
 pub type Time = chrono::DateTime<chrono::Utc>;
 
 macro_rules! number {
-    ($name:ident) => {
+    ($(#[$doc:meta])* $name:ident) => {
+$(#[$doc])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub struct $name(pub u64);
 
@@ -31,6 +32,32 @@ macro_rules! number {
 
 number!(IssueNumber);
 number!(PullNumber);
+number! {
+    /// Names a task within its lane: by its issue in the issue lane, and by its pull request in the land lane.
+    TaskId
+}
+
+impl TaskId {
+    pub fn as_issue(self) -> IssueNumber {
+        IssueNumber(self.0)
+    }
+
+    pub fn as_pull(self) -> PullNumber {
+        PullNumber(self.0)
+    }
+}
+
+impl From<IssueNumber> for TaskId {
+    fn from(issue: IssueNumber) -> Self {
+        Self(issue.0)
+    }
+}
+
+impl From<PullNumber> for TaskId {
+    fn from(pull: PullNumber) -> Self {
+        Self(pull.0)
+    }
+}
 
 /// The name of a git object. Only hexadecimal gets in, so it is safe as a git argument.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

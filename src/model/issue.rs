@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{IssueNumber, Time};
+use super::{IssueNumber, TaskId, Time};
 
 /// The labels whose names are fixed.
 pub mod label {
@@ -119,7 +119,7 @@ impl Comment {
 /// What a task knows of its issue: only what trusted people wrote or approved.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Brief {
-    pub number: IssueNumber,
+    pub number: TaskId,
     pub title: String,
     pub body: String,
     pub url: Option<String>,

@@ -1,13 +1,13 @@
 use serde::{Deserialize, Serialize};
 
-use super::{IssueNumber, LaneKind, Role, Time};
+use super::{LaneKind, Role, TaskId, Time};
 
 /// One line of the ledger. A call is counted when it starts, so that a killed one counts too; its cost follows.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Charge {
     pub at: Time,
     pub lane: LaneKind,
-    pub issue: IssueNumber,
+    pub issue: TaskId,
     pub role: Role,
     /// Names the call, so that a line written twice counts once.
     pub call: String,

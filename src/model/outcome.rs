@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::{Digest, IssueNumber, Sha, Stage, Time, Watch};
+use super::{Digest, Sha, Stage, TaskId, Time, Watch};
 
 /// What came of one tick.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
@@ -63,7 +63,7 @@ pub struct LaneState {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Break {
-    pub issue: IssueNumber,
+    pub issue: TaskId,
     pub stage: Stage,
     pub how: Digest,
 }

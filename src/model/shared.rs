@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Charge, Ending, IssueNumber, LaneKind, LaneState, Sha, Tick, Time};
+use super::{Charge, Ending, LaneKind, LaneState, Sha, TaskId, Tick, Time};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -22,7 +22,7 @@ pub struct SharedLane {
     pub state: LaneState,
     /// Counts the tasks that were taken up or removed. A runner that planned at another count must plan again.
     pub turns: u64,
-    pub tasks: BTreeMap<IssueNumber, SharedTask>,
+    pub tasks: BTreeMap<TaskId, SharedTask>,
     /// The right to send the alerts in the outbox.
     pub sender: Option<Lease>,
     pub last_tick: Option<Tick>,

@@ -20,6 +20,14 @@ impl LaneKind {
         }
     }
 
+    /// How a person's command for this lane begins.
+    pub fn command(self) -> &'static str {
+        match self {
+            LaneKind::Issue => "dispatch",
+            LaneKind::Land => "dispatch --lane land",
+        }
+    }
+
     /// Where a fix round starts.
     pub fn builds_in(self) -> Stage {
         match self {

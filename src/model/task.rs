@@ -3,7 +3,7 @@ use strum::Display;
 
 use super::{
     Call, CheckRun, Claim, CommentId, Digest, Ending, Evidence, Finding, History, Incoming, IssueNumber, Landing,
-    LaneKind, OpenThread, PullLink, Remark, Session, Sha, Stage, Step, StepResult, ThreadAnswer, Time, Work,
+    LaneKind, OpenThread, PullLink, Remark, Session, Sha, Stage, Step, StepResult, TaskId, ThreadAnswer, Time, Work,
 };
 
 /// A longer gap between two looks is the machine asleep or cron stopped, not time spent waiting.
@@ -238,9 +238,13 @@ impl Task {
 
     /// The issue that the work is for. A pull request from another tool may name none.
     pub fn issue(&self) -> Option<IssueNumber> {
+        self.issues().first().copied()
+    }
+
+    pub fn issues(&self) -> Vec<IssueNumber> {
         match &self.lane {
-            LaneData::Issue(_) => Some(self.id()),
-            LaneData::Land(landing) => landing.closes.first().copied(),
+            LaneData::Issue(_) => vec![self.id().as_issue()],
+            LaneData::Land(landing) => landing.closes.clone(),
         }
     }
 
@@ -256,7 +260,7 @@ impl Task {
         matches!(self.lane, LaneData::Issue(IssueData { with_land_lane: true, .. }))
     }
 
-    pub fn id(&self) -> IssueNumber {
+    pub fn id(&self) -> TaskId {
         self.claim.brief.number
     }
 

@@ -4,7 +4,7 @@ use super::pull_text::list;
 use super::text::{self, code, inline};
 use super::{Logs, excerpt};
 use crate::config::ForgeKind;
-use crate::model::{Act, LaneKind, Stage, State, Task, TestProof, ThreadOutcome, label};
+use crate::model::{Act, LaneKind, Stage, State, Task, TaskId, TestProof, ThreadOutcome, label};
 use crate::rules::{gate, threads};
 
 pub const BUILDER_ASKS: &str = "The builder (a model) asks: ";
@@ -27,7 +27,11 @@ pub fn commit_message(task: &Task, purpose: Purpose) -> String {
         Purpose::Leftovers => "Add what the checks and stages changed: ",
         Purpose::Merge => "Merge newer commits: ",
     };
-    format!("{start}{}\n\nRefs #{}\n", text::title(&task.claim.brief.title), task.issue().unwrap_or(task.id()))
+    format!(
+        "{start}{}\n\nRefs #{}\n",
+        text::title(&task.claim.brief.title),
+        task.issue().map_or(task.id(), TaskId::from)
+    )
 }
 
 pub fn how_to_review(task: &Task) -> String {

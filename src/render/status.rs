@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::screen::{Line, Tone};
 use super::text::{self, between, line};
 use crate::config::{Limits, Queue};
-use crate::model::{DaySpend, Event, Incoming, IssueNumber, LaneKind, Outcome, Pull, State, Task, Tick, Time, label};
+use crate::model::{DaySpend, Event, Incoming, LaneKind, Outcome, Pull, State, Task, TaskId, Tick, Time, label};
 use crate::rules::plan::{self, Plan, PlanInput};
 use crate::rules::queue::Skip;
 
@@ -21,9 +21,9 @@ pub struct Outlook {
 
 impl Outlook {
     /// The open agent pull requests of which this machine has no record.
-    fn unknown_pulls(&self) -> impl Iterator<Item = (IssueNumber, &Pull)> {
+    fn unknown_pulls(&self) -> impl Iterator<Item = (TaskId, &Pull)> {
         let survey = &self.survey;
-        let pulls = survey.overview.pulls.iter().filter_map(|pull| Some((pull.issue()?, pull)));
+        let pulls = survey.pulls.iter().filter_map(|pull| Some((pull.issue()?.into(), pull)));
         pulls.filter(|(number, _)| {
             survey.tasks.iter().all(|task| task.id() != *number) && !survey.skipped.contains_key(number)
         })
@@ -88,7 +88,7 @@ fn act(event: &Event) -> String {
     }
 }
 
-fn item(number: IssueNumber, title: &str, details: impl IntoIterator<Item = Line>) -> Vec<Line> {
+fn item(number: TaskId, title: &str, details: impl IntoIterator<Item = Line>) -> Vec<Line> {
     let lead = format!("  #{number} ");
     let details = details.into_iter().map(|detail| detail.indented(lead.len()));
     std::iter::once(Tone::Plain.line(line(title, 200)).after(Tone::Strong, &lead)).chain(details).collect()
@@ -187,7 +187,7 @@ fn queue(outlook: &Outlook, settings: &Queue) -> Vec<Line> {
     for (issue, skip) in queued.iter().take(SHOWN_OF_QUEUE) {
         let (tone, why) = match (skip, &outlook.plan, ahead) {
             (Some(skip), ..) => (Tone::Warning, format!("skipped: {skip}")),
-            (_, Plan::Claim(number), _) if *number == issue.number => match survey.lane.red_base {
+            (_, Plan::Claim(number), _) if *number == issue.id => match survey.lane.red_base {
                 Some(_) => (Tone::Faint, "the base was red; the next tick checks it again".into()),
                 None => (Tone::Faint, "the next tick takes it".into()),
             },
@@ -197,8 +197,8 @@ fn queue(outlook: &Outlook, settings: &Queue) -> Vec<Line> {
                 (Tone::Faint, format!("after the task for #{number}"))
             }
         };
-        ahead = if skip.is_none() { Some(issue.number) } else { ahead };
-        lines.extend(item(issue.number, &issue.title, [tone.line(line(&why, 400))]));
+        ahead = if skip.is_none() { Some(issue.id) } else { ahead };
+        lines.extend(item(issue.id, &issue.title, [tone.line(line(&why, 400))]));
     }
     let more = queued.len().saturating_sub(SHOWN_OF_QUEUE);
     lines.extend((more > 0).then(|| Tone::Faint.line(format!("and {more} more")).indented(2)));
@@ -256,11 +256,11 @@ pub fn dry_run(outlook: &Outlook, settings: &Queue) -> Vec<String> {
             format!("would continue #{number}{}: unfinished work comes before new work", at.unwrap_or_default())
         }
         Plan::Claim(number) => {
-            let before = queued.iter().take_while(|(issue, _)| issue.number != *number).take(SHOWN_OF_QUEUE);
+            let before = queued.iter().take_while(|(issue, _)| issue.id != *number).take(SHOWN_OF_QUEUE);
             let skips =
-                before.filter_map(|(issue, skip)| Some(format!("would skip #{}: {}", issue.number, skip.as_ref()?)));
+                before.filter_map(|(issue, skip)| Some(format!("would skip #{}: {}", issue.id, skip.as_ref()?)));
             said.extend(skips.filter(|_| survey.only.is_none()));
-            let Some((issue, _)) = queued.iter().find(|(issue, _)| issue.number == *number) else { return said };
+            let Some((issue, _)) = queued.iter().find(|(issue, _)| issue.id == *number) else { return said };
             let urgent =
                 [label::FIXES_DEPLOY].into_iter().chain(survey.lane.red_base.as_ref().map(|_| label::FIXES_BASE));
             let rank = urgent.chain(settings.priorities.iter().map(String::as_str)).find(|name| issue.labels.has(name));

@@ -5,7 +5,7 @@ mod tests;
 
 use regex::Regex;
 
-use super::queue::Skip;
+use super::queue::{QueueEntry, Skip};
 use super::trusted_text::{self, after_command};
 use crate::config::{Config, Land};
 use crate::model::{
@@ -77,34 +77,27 @@ pub fn approval(snapshot: &PullSnapshot, land: &Land, own_base: &str) -> Result<
     if act.trusted { Ok(act.at) } else { Err(Skip::UntrustedApprover(act.by.clone())) }
 }
 
-/// A pull request that is, or seems to be, meant for the lane, as an entry in its queue. Both lanes then share one plan.
-pub fn queue_entry(
-    candidate: &Candidate,
-    tasks: &[Task],
-    config: &Config,
-    land: &Land,
-    own_base: &str,
-) -> Option<(Issue, Option<Skip>)> {
+/// A pull request that is, or seems to be, meant for the lane.
+pub fn queue_entry(candidate: &Candidate, tasks: &[Task], land: &Land, own_base: &str) -> Option<QueueEntry> {
     let pull = &candidate.pull;
     let waiting = [label::REVIEW_NEEDED, label::REVIEW_IN_PROGRESS, label::MERGE_NEEDED, label::MERGE_IN_PROGRESS];
     waiting.iter().find(|name| pull.labels.has(name))?;
-    let priorities = config.queue.priorities.iter().filter(|name| pull.labels.has(name));
     let closes = closes(pull, &candidate.body);
-    // As in the first lane, this label passes the throttle: what waits for the hold to end must not keep it out.
-    let mends = fixes_a_deploy(tasks, &closes).then(|| label::FIXES_DEPLOY.into());
-    let entry = Issue {
-        number: IssueNumber(pull.link.number.0),
+    // This label passes the throttle, since work that waits for a hold to end must not keep the fix out. So it is
+    // taken from the record, never from the pull request.
+    let mut labels = pull.labels.clone();
+    labels.0.retain(|name| !same_name(name, label::FIXES_DEPLOY));
+    labels.0.extend(fixes_a_deploy(tasks, &closes).then(|| label::FIXES_DEPLOY.into()));
+    let skip = skip(pull, &candidate.base, candidate.from_fork, land, own_base)
+        .or_else(|| hold(tasks, &closes).map(Skip::Other));
+    Some(QueueEntry {
+        id: pull.link.number.into(),
         title: candidate.title.clone(),
-        body: String::new(),
-        url: pull.link.url.clone(),
-        open: true,
         created: candidate.created,
-        labels: Names(priorities.chain([&config.queue.label]).cloned().chain(mends).collect()),
-        assignees: Names::default(),
+        labels,
         blockers: Vec::new(),
-    };
-    let skip = skip(pull, &candidate.base, candidate.from_fork, land, own_base);
-    Some((entry, skip.or_else(|| hold(tasks, &closes).map(Skip::Other))))
+        skip,
+    })
 }
 
 fn fixes_a_deploy(tasks: &[Task], closes: &[IssueNumber]) -> bool {

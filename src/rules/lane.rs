@@ -6,14 +6,6 @@ use crate::model::{
     Break, Digest, LaneKind, LaneState, Next, Outcome, Ruling, State, StepResult, Task, Time, Verdict, label,
 };
 
-/// How a person's command for this lane begins.
-pub fn command(lane: LaneKind) -> &'static str {
-    match lane {
-        LaneKind::Issue => "dispatch",
-        LaneKind::Land => "dispatch --lane land",
-    }
-}
-
 /// Starts a pause, and returns what the tick says of it.
 pub fn pause(lane: &mut LaneState, result: &StepResult, now: Time) -> String {
     // Failing to settle during a pause does not make it longer.
@@ -30,12 +22,24 @@ pub fn resume(lane: &mut LaneState, now: Time) -> bool {
     pauses.map(|pause| (pause.until, pause.count) = (now, 0)).count() + lane.stop.take().iter().count() > 0
 }
 
+/// The same for one fault in any task, since issue numbers, commits and times are left out.
+fn signature(reason: &str) -> Digest {
+    Digest::of(reason.split_whitespace().filter(|word| !word.contains(|letter: char| letter.is_ascii_digit())))
+}
+
+/// Whether an error outside a stage is the lane's: a known fault of the machine, or an unexplained one that is in `seen`
+/// because another task met it in this tick.
+pub fn is_lanes_fault(error: &StepResult, seen: &mut Vec<Digest>) -> bool {
+    let signature = signature(&error.reason);
+    let repeated = error.verdict == Verdict::Broken && seen.contains(&signature);
+    seen.push(signature);
+    repeated || error.verdict == Verdict::Pause
+}
+
 /// A stage that breaks the same way on one task after another is the machine's fault. The first task blocks, since
 /// nothing can tell yet; the next ones pause. `said` is the stage's own word.
 pub fn blame_machine(lane: &mut LaneState, task: &Task, said: &StepResult, ruling: &mut Ruling) {
-    // Issue numbers, commits and times differ from task to task.
-    let words = said.reason.split_whitespace().filter(|word| !word.contains(|letter: char| letter.is_ascii_digit()));
-    let broke = Break { issue: task.id(), stage: task.stage(), how: Digest::of(words) };
+    let broke = Break { issue: task.id(), stage: task.stage(), how: signature(&said.reason) };
     if ruling.result.verdict == Verdict::Pass {
         lane.broke.take_if(|earlier| earlier.stage == task.stage());
     } else if (ruling.result.verdict, ruling.next) == (Verdict::Broken, Next::Blocked) {
@@ -47,7 +51,7 @@ pub fn blame_machine(lane: &mut LaneState, task: &Task, said: &StepResult, rulin
                     "{}; #{} broke the same way, so the machine is likely at fault (if the task is, run `{} cancel {}`)",
                     said.reason,
                     earlier.issue,
-                    command(task.claim.lane),
+                    task.claim.lane.command(),
                     task.id()
                 );
                 (ruling.result.reason, ruling.next) = (reason, Next::Pause);
@@ -57,8 +61,23 @@ pub fn blame_machine(lane: &mut LaneState, task: &Task, said: &StepResult, rulin
     }
 }
 
-/// The tick's outcome once the task has run. None when a person ended the task, which frees the tick for another.
-pub fn after_run(lane: &mut LaneState, task: &Task, ruling: &Ruling, now: Time) -> Option<(Outcome, String)> {
+pub enum AfterRun {
+    End(Outcome, String),
+    /// With the outcome that stands if there is no other task.
+    TakeAnother(Option<(Outcome, String)>),
+}
+
+pub fn after_run(lane: &mut LaneState, before: &Task, task: &Task, ruling: &Ruling, now: Time) -> AfterRun {
+    // A task that only keeps waiting must not hold up the others.
+    let stood_still = before.state() == State::Waiting && before.spend.calls == task.spend.calls;
+    match outcome(lane, task, ruling, now) {
+        Some((outcome, reason)) if outcome != Outcome::Waiting || !stood_still => AfterRun::End(outcome, reason),
+        waiting => AfterRun::TakeAnother(waiting),
+    }
+}
+
+/// None when a person ended the task.
+fn outcome(lane: &mut LaneState, task: &Task, ruling: &Ruling, now: Time) -> Option<(Outcome, String)> {
     let (number, reason) = (task.id(), &ruling.result.reason);
     if task.state() == State::Queued {
         let pause = pause::begin(lane.red_base.as_ref().map(|(_, pause)| pause), reason, None, now);

@@ -1,12 +1,15 @@
 //! Which issues may be taken, and in what order.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use crate::config::Queue;
-use crate::model::{Act, Issue, IssueNumber, IssueRecord, Outcome, Time, label, same_name};
+use crate::model::{
+    Act, Issue, IssueNumber, IssueRecord, Names, Outcome, Overview, Task, TaskId, Time, label, same_name,
+};
 
 /// An issue's title and body together. Forges allow a quarter of this.
 pub const LONGEST_ISSUE: usize = 1 << 20;
@@ -21,8 +24,6 @@ pub enum Skip {
     UntrustedApprover(String),
     EditedAfterApproval(Act),
     TooLong,
-    /// Its label would let it go first, but an untrusted person added that. The lane rests as it would without it.
-    WaitsItsTurn(Outcome, String),
     /// Its task cannot be read or settled, for this reason.
     Damaged(String),
     /// Why the second lane leaves a pull request.
@@ -39,7 +40,7 @@ impl fmt::Display for Skip {
             Skip::UntrustedApprover(login) => write!(formatter, "it was approved by {login}, who has no write access"),
             Skip::EditedAfterApproval(act) => write!(formatter, "{} edited it after it was approved", act.by),
             Skip::TooLong => write!(formatter, "its text is longer than 1 MiB"),
-            Skip::Damaged(why) | Skip::Other(why) | Skip::WaitsItsTurn(_, why) => why.fmt(formatter),
+            Skip::Damaged(why) | Skip::Other(why) => why.fmt(formatter),
         }
     }
 }
@@ -66,10 +67,55 @@ pub fn skip(issue: &Issue, queue: &Queue, is_open: impl Fn(IssueNumber) -> bool)
     }
 }
 
-/// Lowest first.
-pub fn rank(issue: &Issue, queue: &Queue) -> (usize, Time, IssueNumber) {
-    let priority = queue.priorities.iter().position(|label| issue.labels.has(label));
-    (priority.unwrap_or(queue.priorities.len()), issue.created, issue.number)
+/// An issue or a pull request that waits for a lane, as far as a list can tell.
+#[derive(Debug, Clone)]
+pub struct QueueEntry {
+    pub id: TaskId,
+    pub title: String,
+    pub created: Time,
+    pub labels: Names,
+    /// The issues that its text names as blockers. Each may still be open.
+    pub blockers: Vec<IssueNumber>,
+    pub skip: Option<Skip>,
+}
+
+impl QueueEntry {
+    /// Lowest first.
+    pub fn rank(&self, queue: &Queue) -> (usize, Time, TaskId) {
+        let priority = queue.priorities.iter().position(|label| self.labels.has(label));
+        (priority.unwrap_or(queue.priorities.len()), self.created, self.id)
+    }
+
+    /// The label that could put it ahead of the throttle, if it is not among the `trusted` ones.
+    pub fn untrusted_label(&self, trusted: &Names) -> Option<&'static str> {
+        [label::FIXES_BASE, label::FIXES_DEPLOY].into_iter().find(|name| self.labels.has(name) && !trusted.has(name))
+    }
+}
+
+/// The issue lane's queue: the approved issues that have no pull request yet.
+pub fn entries(overview: &Overview, tasks: &[Task], queue: &Queue) -> Vec<QueueEntry> {
+    let open: BTreeSet<IssueNumber> =
+        overview.issues.iter().map(|issue| issue.number).chain(tasks.iter().filter_map(Task::issue)).collect();
+    // The number in a branch's name is not enough, since a person's branch may start the same way.
+    let has_pull = |issue: &Issue| {
+        let is_named_for_it =
+            |branch: &str| branch.replacen("agent-", "agent/", 1).starts_with(&branch_name(issue.number, &issue.title));
+        let mut pulls = overview.pulls.iter().filter(|pull| pull.issue() == Some(issue.number));
+        pulls.any(|pull| issue.labels.has(label::WORKING) || is_named_for_it(&pull.branch))
+    };
+    let entry = |issue: &Issue| {
+        let skip = skip(issue, queue, |number| open.contains(&number));
+        let blockers = if skip.is_none() { written_blockers(issue) } else { Vec::new() };
+        QueueEntry {
+            id: issue.number.into(),
+            title: issue.title.clone(),
+            created: issue.created,
+            labels: issue.labels.clone(),
+            blockers,
+            skip,
+        }
+    };
+    overview.issues.iter().filter(|issue| !has_pull(issue)).map(entry).collect()
 }
 
 /// Who last added the label, if the issue still has it.

@@ -5,8 +5,8 @@ use super::trusted_text::{self, after_command};
 use super::{land, threads};
 use crate::config::Queue;
 use crate::model::{
-    Brief, Comment, Ending, Event, Incoming, IssueRecord, LandingEvent, Mergeable, Pull, PullRecord, PullState, Remark,
-    Stage, Stance, Standing, State, Task, TestProof, label,
+    Brief, Comment, Ending, Event, Incoming, IssueData, IssueRecord, LandingEvent, LaneData, Mergeable, Pull,
+    PullRecord, PullState, Remark, Stage, Stance, Standing, State, Task, TestProof, label,
 };
 
 /// A task's issue and pull request, freshly read.
@@ -61,6 +61,11 @@ pub fn transition(task: &Task, snapshot: Option<&IssueSnapshot>, settings: &Queu
     incoming(task, snapshot).filter(|_| needs_work).map(|incoming| Event::Noticed { incoming })
 }
 
+/// Whether the task's own pull request waits for a person, and no other lane is working on it.
+pub fn owns_ready_pull(task: &Task) -> bool {
+    task.state() == State::Ready && matches!(task.lane, LaneData::Issue(IssueData { with_land_lane: false, .. }))
+}
+
 /// Whether the pull request waits for a person or for the second lane.
 pub fn is_offered(pull: &Pull) -> bool {
     !pull.draft && (pull.labels.has(label::HUMAN_REVIEW) || !land::lane_labels(&pull.labels).is_empty())
@@ -69,7 +74,7 @@ pub fn is_offered(pull: &Pull) -> bool {
 /// Only a handoff writes the closing keyword, so a draft that a person marked as ready does not count.
 pub fn shows_handoff(task: &Task, record: &PullRecord) -> bool {
     let is_draft_text = record.body.starts_with("For #");
-    let is_ours = land::own_issue(&record.pull, &record.body) == Some(task.id());
+    let is_ours = land::own_issue(&record.pull, &record.body) == task.issue();
     record.pull.state == PullState::Open && is_offered(&record.pull) && is_ours && !is_draft_text
 }
 

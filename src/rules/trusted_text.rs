@@ -11,7 +11,7 @@ pub fn brief(record: &IssueRecord) -> Brief {
     let issue = &record.issue;
     let labels = [label::NO_NEW_TEST, label::FIXES_BASE, label::FIXES_DEPLOY].into_iter();
     Brief {
-        number: issue.number,
+        number: issue.number.into(),
         // A title is not Markdown, so it hides nothing in comments.
         title: drawn(&issue.title).split_whitespace().collect::<Vec<_>>().join(" "),
         body: visible(&issue.body),

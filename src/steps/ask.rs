@@ -10,7 +10,7 @@ use crate::agent::{self, Reply, Request, Trouble};
 use crate::checks::audit;
 use crate::context::Job;
 use crate::model::{
-    Answer, Blame, Call, CallEnd, CallResult, Charge, Event, Halt, Result, Role, StepResult, Verdict, bail,
+    Answer, Blame, Call, CallEnd, CallResult, Charge, Event, Halt, Result, Role, StepResult, TaskId, Verdict, bail,
 };
 use crate::render::comments::Purpose;
 use crate::render::prompt::{self, Material};
@@ -101,7 +101,7 @@ fn request<'a>(job: &'a Job, call: &Call) -> Result<Request<'a>> {
         agent: project.config.agent_for(call.role),
         config: &project.config,
         role: call.role,
-        issue: task.issue().unwrap_or(task.id()),
+        issue: task.issue().map_or(task.id(), TaskId::from),
         tools: project.config.land.as_ref().filter(|_| call.role == Role::Smoke).map_or(&[], |land| &land.tools),
         round: task.progress.round,
         budget_usd: budget::left(task, project.store.spent_today()?, &project.config.limits),

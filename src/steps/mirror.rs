@@ -23,13 +23,9 @@ pub fn show(job: &mut Job) -> Result<()> {
     // Or the next runner would take what we write for a person's act.
     job.share()?;
     let last = job.journal.entries().last().map(|entry| &entry.event);
-    if matches!(last, Some(Event::Adopted { standing: Standing::Ready, .. })) {
-        // Its text holds evidence that the journal has lost, and must stay as it is.
-    } else if job.task().claim.lane == LaneKind::Land {
-        reading_before_retry(|| crate::lanes::land::mirror::apply(job))?;
-    } else {
-        let view = View::of(job.task(), &job.project.config, &|name| job.read_log(name)).masked(&secrets::known());
-        reading_before_retry(|| job.fetch_snapshot()?.map_or(Ok(()), |snapshot| apply(job, &view, &snapshot)))?;
+    // A recovered pull request's text holds evidence that the journal has lost, and must stay as it is.
+    if !matches!(last, Some(Event::Adopted { standing: Standing::Ready, .. })) {
+        reading_before_retry(|| job.project.lane.show(job))?;
     }
     job.record(Event::Shown { view: View::key(job.task()) })
 }
@@ -42,50 +38,6 @@ pub fn is_fully_merged(job: &Job, issue: IssueNumber) -> Result<bool> {
     let own = job.task().delivery.pull.as_ref().map(|link| link.number);
     let is_for_it = |other: &Candidate| !other.from_fork && land::closes(&other.pull, &other.body).contains(&issue);
     Ok(!forge.open_pulls()?.iter().any(|other| Some(other.pull.link.number) != own && is_for_it(other)))
-}
-
-fn apply(job: &Job, view: &View, snapshot: &IssueSnapshot) -> Result<()> {
-    let (forge, settings, task) = (&*job.project.forge, &job.project.config.queue, job.task());
-    if let Some(record) = &snapshot.pull {
-        show_pull(forge, record, &view.pull, task.delivery.ever_handed_off)?;
-    }
-    let (issue, target) = (&snapshot.issue.issue, Target::Issue(task.id()));
-    for (key, body) in &view.comments {
-        put_comment(forge, target, &snapshot.issue.comments, key, body)?;
-    }
-    set_labels(forge, target, &issue.labels, &view.labels)?;
-    // An approval given since this task's is a fresh one, and asks for a new start.
-    let renewed = queue::approval(&snapshot.issue, settings)
-        .is_ok_and(|at| at > task.claim.approved || task.delivery.ever_handed_off && !task.evidence.adopted);
-    if view.leaves_queue && !(renewed && task.state() == State::Cancelled && task.progress.requested.is_none()) {
-        withdraw_approval(forge, &snapshot.issue, settings)?;
-    }
-    if view.closes_issue && issue.open && (task.progress.requested.is_some() || is_fully_merged(job, issue.number)?) {
-        forge.close_issue(issue.number)?;
-    }
-    Ok(())
-}
-
-fn show_pull(forge: &dyn Forge, record: &PullRecord, view: &PullView, people_own_title: bool) -> Result<()> {
-    let (pull, number) = (&record.pull, record.pull.link.number);
-    if pull.state != PullState::Open {
-        return Ok(());
-    }
-    let PullView::Open { title, body, draft, labels, replies } = view else { return forge.close_pull(number) };
-    let title = if people_own_title { &record.title } else { title };
-    if (title, body.trim()) != (&record.title, record.body.trim()) {
-        forge.edit_pull(number, title, body)?;
-    }
-    for reply in replies {
-        let unanswered = |thread: &&Thread| {
-            thread.id == reply.thread && thread.comments.iter().all(|comment| comment.marker() != Some(&reply.key))
-        };
-        record.threads.iter().filter(unanswered).try_for_each(|thread| forge.reply(number, thread, &reply.body))?;
-    }
-    if *draft != pull.draft {
-        forge.set_draft(number, *draft)?;
-    }
-    set_labels(forge, Target::Pull(number), &pull.labels, labels)
 }
 
 /// Posts the comment whose marker has this key, or brings it up to date.

@@ -16,20 +16,10 @@ pub fn ensure_unchanged(job: &mut Job) -> Result<Option<PullRecord>> {
     if task.progress.incoming.is_some() {
         bail!(changed);
     }
-    if task.claim.lane == LaneKind::Land {
-        let snapshot = job.fetch_pull_snapshot()?;
-        return if land::transition(task, &snapshot).is_some() {
-            Err(changed.into())
-        } else {
-            Ok(Some(snapshot.record))
-        };
+    let snapshot = job.project.lane.snapshot(job)?;
+    if snapshot.transition(task, settings).is_some() {
+        bail!(changed);
     }
-    let snapshot = job
-        .fetch_snapshot()?
-        .filter(|snapshot| settle::transition(task, Some(snapshot), settings).is_none())
-        .ok_or(changed)?;
-    if let Some(brief) = settle::new_brief(task, &snapshot, settings) {
-        job.record(Event::Briefed { brief })?;
-    }
-    Ok(snapshot.pull)
+    snapshot.new_brief(task, settings).map_or(Ok(()), |event| job.record(event))?;
+    Ok(snapshot.pull().cloned())
 }

@@ -5,7 +5,7 @@ use etcetera::BaseStrategy;
 
 use super::{Lock, TaskFolder, TaskLock, lines};
 use crate::host::files;
-use crate::model::{Blame, Context, Digest, IssueNumber, LaneKind, LaneState, Result, Stop, Task, Time};
+use crate::model::{Blame, Context, Digest, LaneKind, LaneState, Result, Stop, Task, TaskId, Time};
 
 /// One lane's state in one repository.
 #[derive(Debug, Clone)]
@@ -40,24 +40,24 @@ impl Store {
         Ok(Lock::take_within(&self.lane.join("lock"), Duration::from_secs(60))?.map(|lock| LaneLock { _lock: lock }))
     }
 
-    pub fn task(&self, issue: IssueNumber) -> TaskFolder {
+    pub fn task(&self, issue: TaskId) -> TaskFolder {
         TaskFolder { path: self.lane.join("tasks").join(issue.to_string()) }
     }
 
-    pub fn open_tasks(&self) -> Result<Vec<IssueNumber>> {
-        let mut issues: Vec<IssueNumber> = numbered(&self.lane.join("tasks"))?.map(IssueNumber).collect();
+    pub fn open_tasks(&self) -> Result<Vec<TaskId>> {
+        let mut issues: Vec<TaskId> = numbered(&self.lane.join("tasks"))?.map(TaskId).collect();
         issues.sort();
         Ok(issues)
     }
 
     /// The issue's open task or, failing that, its last finished one.
-    pub fn latest_task(&self, issue: IssueNumber) -> Result<TaskFolder> {
+    pub fn latest_task(&self, issue: TaskId) -> Result<TaskFolder> {
         let open = self.task(issue);
         let finished = files::list(&self.finished(issue))?.pop().filter(|_| !open.journal().exists());
         Ok(finished.map_or(open, |path| TaskFolder { path }))
     }
 
-    fn finished(&self, issue: IssueNumber) -> PathBuf {
+    fn finished(&self, issue: TaskId) -> PathBuf {
         self.lane.join("finished").join(issue.to_string())
     }
 
@@ -67,7 +67,7 @@ impl Store {
     }
 
     /// The same without reading its journal. `time` names the archived folder.
-    pub fn archive_as(&self, issue: IssueNumber, time: Time, _lane: &LaneLock, _lock: TaskLock) -> Result<()> {
+    pub fn archive_as(&self, issue: TaskId, time: Time, _lane: &LaneLock, _lock: TaskLock) -> Result<()> {
         let (from, finished) = (self.task(issue).path, self.finished(issue));
         files::private_folder(&finished)?;
         let name = time.format("%Y%m%dT%H%M%S%.3f").to_string();
@@ -86,7 +86,7 @@ impl Store {
                 reason: format!(
                     "{} is damaged, and may have held a stop; run `{} resume` to continue",
                     self.lane.join("lane.json").display(),
-                    crate::rules::lane::command(self.of)
+                    self.of.command()
                 ),
                 alarm: true,
             };

@@ -6,6 +6,7 @@ use super::Agent;
 use crate::context::{Project, Repository};
 use crate::git::Git;
 use crate::host::files;
+use crate::lanes;
 use crate::model::{Blame, Context, LaneKind, Result};
 
 const PROJECT: &[(&str, &str)] = &[
@@ -53,7 +54,7 @@ pub fn make(place: Option<&Path>, agent: Agent) -> Result<Project> {
 
     let repository = Repository::find(&folder)?;
     repository.enrol()?;
-    let project = Project::open(&repository, None, LaneKind::Issue)?;
+    let project = Project::open(&repository, None, lanes::of(LaneKind::Issue))?;
     for issue in ISSUES {
         let (title, body) = issue.split_once('\n').context("a demo issue has no body")?;
         project.forge.create_issue(title.trim(), body.trim(), std::slice::from_ref(&project.config.queue.label))?;

@@ -11,6 +11,7 @@ use serde::Serialize;
 use strum::Display;
 
 use crate::context::{Project, Repository};
+use crate::lanes;
 use crate::model::{Blame, Fault, Halt, LaneKind, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Display, Serialize)]
@@ -83,7 +84,7 @@ pub fn examine(
 ) -> Result<()> {
     let project = repository.and_then(|repository| {
         repository.enrol()?;
-        Project::open_or_catch_up(&repository, folder, lane)
+        Project::open_or_catch_up(&repository, folder, lanes::of(lane))
     });
     let (project, forge) = match project.and_then(caught_up) {
         Ok(both) => both,

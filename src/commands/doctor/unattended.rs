@@ -5,7 +5,7 @@ use chrono::Utc;
 use super::{Diagnosis, Reporter, fail, ok, warn};
 use crate::context::Project;
 use crate::engine::alerts::Sender;
-use crate::engine::survey;
+use crate::engine::planner;
 use crate::host::scheduler;
 use crate::model::{Alert, AlertKind, LaneKind, Result, Tick};
 use crate::render::{status, text};
@@ -46,7 +46,7 @@ fn schedule(project: &Project) -> Result<Diagnosis> {
 /// A scheduler has its own PATH and credentials, so only its ticks can tell whether it works.
 fn ticks(project: &Project) -> Result<Diagnosis> {
     let (ticks, now) = (project.store.ticks(2)?, Utc::now());
-    let survey = survey::survey(project, Default::default())?;
+    let survey = planner::local_state(project)?;
     if let Some(stop) = &survey.lane.stop {
         return Ok(fail(&stop.reason, format!("run {}", resume(project))));
     }

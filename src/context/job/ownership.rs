@@ -68,15 +68,11 @@ impl Job<'_> {
         Ok(moved)
     }
 
-    fn command(&self) -> &'static str {
-        if self.task().claim.lane == LaneKind::Land { "dispatch --lane land" } else { "dispatch" }
-    }
-
     pub fn require_own_repository(&self) -> Result<()> {
         if !self.is_foreign()? {
             return Ok(());
         }
-        let (number, dispatch) = (self.task().id(), self.command());
+        let (number, dispatch) = (self.task().id(), self.task().claim.lane.command());
         let (own, now) = (repository_of(self.task()), self.project.repository());
         let back = if own == LOCAL { "set `forge.kind = \"local\"`" } else { "restore the remote and `[forge]`" };
         let mut remedy = format!("{back} to finish it, or run `{dispatch} cancel {number}` to drop it");
@@ -112,7 +108,11 @@ impl Job<'_> {
         let (number, branch) = (other.pull.link.number, &other.pull.branch);
         self.unless_ended(Blame::Task.fault(
             format!("PR {number} comes from `{branch}`, not from the task's branch `{}`", task.claim.branch),
-            format!("run `{} cancel {}` to drop the task; the pull request stays as it is", self.command(), task.id()),
+            format!(
+                "run `{} cancel {}` to drop the task; the pull request stays as it is",
+                self.task().claim.lane.command(),
+                task.id()
+            ),
         ))
     }
 
@@ -120,7 +120,7 @@ impl Job<'_> {
     pub fn fetch_snapshot(&self) -> Result<Option<IssueSnapshot>> {
         let (forge, task) = (&self.project.forge, self.task());
         let read = || {
-            let Some(issue) = forge.issue(task.id())? else { return Ok(None) };
+            let Some(issue) = forge.issue(task.id().as_issue())? else { return Ok(None) };
             let mut pull = task.delivery.pull.as_ref().map(|link| forge.pull(link.number)).transpose()?;
             // A handoff takes the approval off, and a restored journal may not know of the pull request at all.
             if pull.is_none() && !queue::is_marked(&issue.issue, &self.project.config.queue) {

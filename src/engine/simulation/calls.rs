@@ -22,7 +22,7 @@ pub struct Reply {
 
 impl Ticking<'_> {
     pub fn ask(&mut self, trial: &mut Trial, role: Role) -> Result<(), StepResult> {
-        let (task, number) = (&trial.task, trial.task.id());
+        let (task, number) = (&trial.task, trial.task.id().as_issue());
         let open = task.builder.open_call.as_ref().is_some_and(|call| call.role == role && still_holds(task, call));
         if open && self.desk.replies.get(&number).is_some_and(|reply| reply.result.is_ok()) {
             self.world.count("adopted answer");
@@ -49,7 +49,7 @@ impl Ticking<'_> {
     }
 
     fn call(&mut self, trial: &mut Trial, role: Role) -> Result<(), StepResult> {
-        let (task, number) = (&trial.task, trial.task.id());
+        let (task, number) = (&trial.task, trial.task.id().as_issue());
         self.look(task)?;
         if let Some(result) =
             budget::refusal(task, self.world.spent_today(), &self.world.config.limits, self.world.now())
@@ -85,8 +85,10 @@ impl Ticking<'_> {
             return failed(Verdict::Pause.because("the agent is not logged in"));
         } else if world.has(Trouble::Unknown).is_some() {
             return failed(Verdict::Broken.because(format!("{UNKNOWN_FAILURE} (process {})", world.random.u16(..))));
-        } else if role.builds() && world.cursed.contains(&task.id()) {
-            return failed(Verdict::Broken.because(format!("it chokes on {}", "z".repeat(task.id().0 as usize))));
+        } else if role.builds() && world.cursed.contains(&task.id().as_issue()) {
+            return failed(
+                Verdict::Broken.because(format!("it chokes on {}", "z".repeat(task.id().as_issue().0 as usize))),
+            );
         }
         let edited = role.builds() && !world.goes_wrong();
         let result = match role {
@@ -120,7 +122,7 @@ impl Ticking<'_> {
         let minutes = self.world.random.i64(1..13);
         self.world.machine.pass(TimeDelta::minutes(minutes));
         if self.world.goes_wrong() && self.world.random.bool() {
-            if self.world.random.u8(..4) == 0 { self.desk.stop() } else { _ = self.world.meddle(task.id()) }
+            if self.world.random.u8(..4) == 0 { self.desk.stop() } else { _ = self.world.meddle(task.id().as_issue()) }
         }
         if minutes > 10 && self.desk.running.is_none() {
             self.desk.running = Some(task.clone());
@@ -137,7 +139,10 @@ fn answer(world: &mut World, task: &Task, position: usize, edited: bool) -> Opti
     }
     let (fixed, explained) = (world.random.bool(), !world.goes_wrong());
     let truthful = if fixed { edited } else { explained };
-    world.pull(task.id()).dealt_with.extend(truthful.then(|| task.conversation.threads.open[position].last.clone()));
+    world
+        .pull(task.id().as_issue())
+        .dealt_with
+        .extend(truthful.then(|| task.conversation.threads.open[position].last.clone()));
     let outcome = if fixed { ThreadOutcome::Fixed } else { ThreadOutcome::NotApplicable };
     Some(ThreadAnswer { id: OpenThread::id(position), outcome, reply: if explained { "Because." } else { "" }.into() })
 }

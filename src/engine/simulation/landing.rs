@@ -5,24 +5,21 @@ use super::tick::Ticking;
 use super::world::Trouble;
 use crate::model::*;
 use crate::rules::ci::{self, Judgement};
+use crate::rules::merge::{self, MergeDecision, MergeFacts};
 use crate::rules::plan::PlanInput;
-use crate::rules::queue::Skip;
+use crate::rules::queue::{QueueEntry, Skip};
 use crate::rules::tests::fixtures;
 use crate::rules::tests::gate::Trial;
 use crate::rules::{gate, land, threads};
 
 impl Ticking<'_> {
-    pub fn list_pulls(&self, survey: &mut PlanInput) {
-        let (config, pulls) = (&self.world.config, std::mem::take(&mut survey.overview).pulls);
-        for pull in pulls.into_iter().filter(|pull| survey.tasks.iter().all(|task| Some(task.id()) != pull.issue())) {
+    pub fn list_pulls(&self, pulls: Vec<Pull>, tasks: &[Task]) -> Vec<QueueEntry> {
+        let entry = |pull| {
             let (title, body, created) = Default::default();
             let candidate = Candidate { pull, title, body, base: "main".into(), from_fork: false, created };
-            let settings = config.land.as_ref().unwrap();
-            if let Some((entry, skip)) = land::queue_entry(&candidate, &survey.tasks, config, settings, "main") {
-                survey.skipped.extend(skip.map(|skip| (entry.number, skip)));
-                survey.overview.issues.push(entry);
-            }
-        }
+            land::queue_entry(&candidate, tasks, self.world.config.land.as_ref().unwrap(), "main")
+        };
+        pulls.into_iter().filter_map(entry).collect()
     }
 
     pub fn approval_of_pull(&self, number: IssueNumber) -> Result<Result<Time, Skip>, StepResult> {
@@ -30,7 +27,7 @@ impl Ticking<'_> {
     }
 
     pub fn take_pull(&mut self, trial: &mut Trial) {
-        let number = trial.task.id();
+        let number = trial.task.id().as_issue();
         // A reviewer was quicker than the lane.
         if self.world.happens(50) {
             self.world.open_thread(number, true);
@@ -60,7 +57,7 @@ impl Ticking<'_> {
                 },
             );
         }
-        let threads = threads::new_to(&trial.task, &self.world.pulls[&trial.task.id()].record.threads);
+        let threads = threads::new_to(&trial.task, &self.world.pulls[&trial.task.id().as_issue()].record.threads);
         trial.record(LandingEvent::Synced { threads }.into());
         Ok(Verdict::Pass)
     }
@@ -70,7 +67,7 @@ impl Ticking<'_> {
             self.sync(trial)?;
         }
         let (task, turn) = (&trial.task, &trial.task.turn);
-        let unanswered = threads::need_the_builder(task, &self.world.pulls[&task.id()].record.threads);
+        let unanswered = threads::need_the_builder(task, &self.world.pulls[&task.id().as_issue()].record.threads);
         let came_back = turn.reason.is_some() || turn.asked || !turn.findings.is_empty() || !turn.failures.is_empty();
         let needed = unanswered || came_back || !task.history.conflicts.is_empty() || turn.work.is_some();
         if needed { self.implement(trial) } else { Ok(Verdict::Pass) }
@@ -81,7 +78,7 @@ impl Ticking<'_> {
         let world = &mut *self.world;
         world.reach_forge()?;
         let (slow, red) = (world.has(Trouble::SlowCi).is_some() || world.goes_wrong(), world.goes_wrong());
-        let proposal = world.pull(trial.task.id());
+        let proposal = world.pull(trial.task.id().as_issue());
         let (shown, head) = (proposal.record.pull.head.clone(), trial.task.history.head.clone());
         let state = proposal.ci.entry(shown.clone()).or_insert(CiState::Pending);
         if *state == CiState::Pending && !slow {
@@ -124,7 +121,7 @@ impl Ticking<'_> {
         // As on Gitea, some forges cannot resolve a thread.
         let resolves = answer.outcome == ThreadOutcome::Fixed && self.world.seed.is_multiple_of(2);
         let reply = self.world.new_comment(true, &Comment::marked(&answer.reply, &key));
-        let threads = &mut self.world.pull(task.id()).record.threads;
+        let threads = &mut self.world.pull(task.id().as_issue()).record.threads;
         threads::unchanged(open, threads)?;
         let thread = threads.iter_mut().find(|thread| thread.id == open.thread)?;
         if task.landing().replies.iter().any(|(posted, _)| *posted == key) {
@@ -141,12 +138,11 @@ impl Ticking<'_> {
     }
 
     fn require_clear(&self, task: &Task) -> Result<(), StepResult> {
-        let obstacles = threads::obstacles(task, &self.world.pull_snapshot(task.id(), None)?.record);
-        if obstacles.is_empty() { Ok(()) } else { Err(Verdict::Block.because(obstacles.join("; "))) }
+        merge::open_threads(task, &self.world.pull_snapshot(task.id().as_issue(), None)?.record).map_or(Ok(()), Err)
     }
 
     pub fn merge(&mut self, trial: &mut Trial) -> Result<Verdict, StepResult> {
-        let number = trial.task.id();
+        let number = trial.task.id().as_issue();
         if trial.task.landing().merged.is_some() {
             return Ok(Verdict::Pass);
         }
@@ -158,16 +154,18 @@ impl Ticking<'_> {
         }
         if self.world.pull_snapshot(number, None)?.terms.merge_commit.is_none() {
             let others: Vec<_> = self.desk.tasks().cloned().collect();
-            if others.iter().any(Task::is_deploying) {
-                return Err(Verdict::Wait.because("another deploy comes first"));
-            }
-            land::hold(&others, &trial.task.landing().closes).map_or(Ok(()), |why| Err(Verdict::Wait.because(why)))?;
+            merge::hold(&trial.task, &others).map_or(Ok(()), Err)?;
             let ci = self.follow_ci(trial).and_then(|()| self.consult_gate(&trial.task, Stage::Threads));
             ci.inspect_err(|_| self.world.count("merge stopped by CI"))?;
             self.look(&trial.task)?;
-            self.require_clear(&trial.task).inspect_err(|_| self.world.count("merge stopped by a thread"))?;
-            if self.world.pulls[&number].record.pull.draft {
-                return Err(Verdict::Wait.because("the forge does not merge a draft"));
+            let facts = MergeFacts { snapshot: self.world.pull_snapshot(number, None)?, contains_base: true };
+            match merge::decide(&trial.task, &facts) {
+                MergeDecision::Merge => {}
+                MergeDecision::Stop(result) => {
+                    (result.verdict == Verdict::Block).then(|| self.world.count("merge stopped by a thread"));
+                    return Err(result);
+                }
+                other => panic!("this forge has no queue and no rule, yet the decision is {other:?}"),
             }
             self.desk.judge.merges(self.world, trial);
             self.world.merge(number);
@@ -198,7 +196,7 @@ impl Ticking<'_> {
         let world = &mut *self.world;
         world.reach_forge()?;
         let (slow, fails) = (world.has(Trouble::SlowCi).is_some() || world.happens(30), world.happens(25));
-        let proposal = world.pull(trial.task.id());
+        let proposal = world.pull(trial.task.id().as_issue());
         if proposal.deployment == Deployment::Pending && !slow {
             proposal.deployment =
                 if fails { Deployment::Failed { why: "red".into() } } else { Deployment::Succeeded { url: None } };
@@ -217,7 +215,7 @@ impl Ticking<'_> {
     pub fn follow_up(&mut self, trial: &mut Trial, said: StepResult) -> Result<StepResult, StepResult> {
         let Some(why) = gate::deploy_failure(&trial.task, &self.world.config, &said) else { return Ok(said) };
         trial.record(LandingEvent::DeployFailed { why }.into());
-        let (task, number) = (&trial.task, trial.task.id());
+        let (task, number) = (&trial.task, trial.task.id().as_issue());
         if !task.claim.brief.labels.has(label::FIXES_DEPLOY) && task.landing().follow_up.is_none() {
             self.world.reach_forge()?;
             let issue = self.world.pull(number).follow_up.unwrap_or_else(|| self.world.file(&[label::FIXES_DEPLOY]));

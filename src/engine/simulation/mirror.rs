@@ -17,7 +17,7 @@ impl World {
         }
         self.reach_forge()?;
         match task.claim.lane {
-            LaneKind::Issue => self.show_view(task.id(), View::of(task, &self.config, &|_| None)),
+            LaneKind::Issue => self.show_view(task.id().as_issue(), View::of(task, &self.config, &|_| None)),
             LaneKind::Land => self.show_landing(trial),
         }
         trial.record(Event::Shown { view: View::key(&trial.task) });
@@ -53,7 +53,7 @@ impl World {
     }
 
     fn show_landing(&mut self, trial: &mut Trial) {
-        let (task, number) = (&trial.task, trial.task.id());
+        let (task, number) = (&trial.task, trial.task.id().as_issue());
         let receipts = task.conversation.messages.iter().filter_map(|messages| match messages {
             Message::Request(request) => Some((land::receipt_key(&request.id), land_text::receipt(request))),
             _ => None,

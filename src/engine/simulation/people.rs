@@ -53,7 +53,7 @@ impl World {
         let mut acted = (desk.state.stop.is_some() || !self.is_calm()) && lane::resume(&mut desk.state, self.now());
         for trial in desk.trials.values_mut().filter(|trial| trial.task.holds_merges()) {
             trial.record(Event::Requested { ending: Ending::Done });
-            (self.pull(trial.task.id()).unproven, acted) = (false, true);
+            (self.pull(trial.task.id().as_issue()).unproven, acted) = (false, true);
         }
         self.machine.fuse.set(fuse);
         acted

@@ -32,7 +32,7 @@ impl Ticking<'_> {
             };
             // The last moment before a merge is the one that matters most.
             if trial.task.claim.lane == LaneKind::Land && self.world.happens(if step == Step::Merge { 50 } else { 8 }) {
-                self.world.meddle_with_pull(trial.task.id());
+                self.world.meddle_with_pull(trial.task.id().as_issue());
             }
             trial.record(Event::StepStarted { step });
             let result =
@@ -126,7 +126,7 @@ impl Ticking<'_> {
     }
 
     fn publish(&mut self, trial: &mut Trial) -> Result<(), StepResult> {
-        let (task, number) = (&trial.task, trial.task.id());
+        let (task, number) = (&trial.task, trial.task.id().as_issue());
         self.consult_gate(task, Stage::Verify)?;
         if !trial.lacks(Step::Publish) {
             return Ok(());

@@ -8,8 +8,9 @@ use super::forge::number_of;
 use super::judge::Judge;
 use super::world::World;
 use crate::model::*;
-use crate::rules::plan::{self, Plan, PlanInput};
-use crate::rules::queue::Skip;
+use crate::rules::lane::AfterRun;
+use crate::rules::plan::{self, Plan, PlanInput, Refusal};
+use crate::rules::queue::{QueueEntry, Skip};
 use crate::rules::tests::fixtures;
 use crate::rules::tests::gate::{Killed, Trial};
 use crate::rules::{budget, gate, land, lane, queue, settle, trusted_text, watchdog};
@@ -40,7 +41,7 @@ impl Desk {
     }
 
     pub fn states(&self) -> Vec<(IssueNumber, State)> {
-        self.tasks().map(|task| (task.id(), task.state())).collect()
+        self.tasks().map(|task| (task.id().as_issue(), task.state())).collect()
     }
 
     pub fn stop(&mut self) {
@@ -82,6 +83,20 @@ pub struct Ticking<'a> {
 }
 
 type Said = (Outcome, String);
+
+impl plan::Effects for Ticking<'_> {
+    fn resume(&mut self, _: TaskId) -> Result<Option<Refusal>> {
+        Ok(None)
+    }
+
+    fn claim(&mut self, entry: &QueueEntry) -> Result<Option<Refusal>> {
+        let number = entry.id.as_issue();
+        Ok(match self.approval(number)? {
+            Ok(approved) => self.start(number, approved).map(|()| None)?,
+            Err(skip) => Some(Refusal::Skip(skip)),
+        })
+    }
+}
 
 impl Ticking<'_> {
     pub fn tick(&mut self) {
@@ -140,17 +155,17 @@ impl Ticking<'_> {
                 }
             };
             tried.insert(number);
-            let (said, stood_still) = self.hold(number, |ticking, trial| {
-                let before = (trial.task.state(), trial.task.spend.calls);
+            let after = self.hold(number, |ticking, trial| {
+                let before = trial.task.clone();
                 let ruling = ticking.run(trial)?;
                 ticking.world.show(trial)?;
-                let said = ticking.change(|state, now| lane::after_run(state, &trial.task, &ruling, now));
-                Ok::<_, StepResult>((said, before == (State::Waiting, trial.task.spend.calls)))
+                Ok::<_, StepResult>(
+                    ticking.change(|state, now| lane::after_run(state, &before, &trial.task, &ruling, now)),
+                )
             })?;
-            match said {
-                Some(said @ (Outcome::Waiting, _)) if stood_still => waiting = Some(said),
-                Some(said) => return Ok(said),
-                None => {}
+            match after {
+                AfterRun::TakeAnother(said) => waiting = said.or(waiting),
+                AfterRun::End(outcome, reason) => return Ok((outcome, reason)),
             }
         }
     }
@@ -186,27 +201,25 @@ impl Ticking<'_> {
         if self.desk.lane == LaneKind::Issue && std::mem::take(&mut self.world.base_moved) {
             self.change(|state, _| state.red_base = None);
         }
-        let survey = seen.insert(PlanInput {
+        let tasks: Vec<Task> = self.desk.tasks().cloned().collect();
+        let (queue, pulls) = match self.desk.lane {
+            LaneKind::Issue => (queue::entries(&overview, &tasks, &self.world.config.queue), overview.pulls),
+            LaneKind::Land => (self.list_pulls(overview.pulls, &tasks), Vec::new()),
+        };
+        let input = seen.insert(PlanInput {
             of: self.desk.lane,
-            overview,
-            tasks: self.desk.tasks().cloned().collect(),
+            queue,
+            pulls,
+            tasks,
             running: self.desk.running.iter().map(Task::id).collect(),
             lane: self.desk.state.clone(),
-            tried: tried.clone(),
+            tried: tried.iter().copied().map(TaskId::from).collect(),
             ..PlanInput::default()
         });
-        if survey.of == LaneKind::Land {
-            self.list_pulls(survey);
-        }
-        loop {
-            match plan::next(survey, &self.world.config.queue, self.world.now()) {
-                Plan::Rest(outcome, reason) => return Ok(Err((outcome, reason))),
-                Plan::Continue(number) => return Ok(Ok(number)),
-                Plan::Claim(number) => match self.approval(number)? {
-                    Ok(approved) => return self.claim(number, approved).map(|()| Ok(number)),
-                    Err(skip) => drop(survey.skipped.insert(number, skip)),
-                },
-            }
+        match plan::choose(input, &self.world.config.queue.clone(), self.world.now(), self) {
+            Ok(Plan::Rest(outcome, reason)) => Ok(Err((outcome, reason))),
+            Ok(Plan::Continue(id) | Plan::Claim(id)) => Ok(Ok(id.as_issue())),
+            Err(halt) => Err(crate::steps::result_for(halt).unwrap()),
         }
     }
 
@@ -217,7 +230,7 @@ impl Ticking<'_> {
         }
     }
 
-    fn claim(&mut self, number: IssueNumber, approved: Time) -> Result<(), StepResult> {
+    fn start(&mut self, number: IssueNumber, approved: Time) -> Result<(), StepResult> {
         let world = &mut *self.world;
         if let Some(result) = budget::day_is_spent(world.spent_today(), &world.config.limits, world.now()) {
             world.count("day budget");
@@ -249,7 +262,7 @@ impl Ticking<'_> {
 
     /// What people have caused.
     pub fn transition(&self, task: &Task) -> Result<Option<Event>, StepResult> {
-        let (world, number) = (&*self.world, task.id());
+        let (world, number) = (&*self.world, task.id().as_issue());
         Ok(match task.claim.lane {
             LaneKind::Issue => settle::transition(task, Some(&world.snapshot(number)?), &world.config.queue),
             LaneKind::Land => land::transition(task, &world.pull_snapshot(number, task.landing().follow_up)?),
@@ -302,7 +315,8 @@ impl Ticking<'_> {
 
     fn take_in(&mut self, trial: &mut Trial) {
         let Some(from) = trial.task.progress.incoming else { return };
-        let (other, merge_base) = (self.world.pull(trial.task.id()).record.pull.head.clone(), fixtures::sha(0));
+        let (other, merge_base) =
+            (self.world.pull(trial.task.id().as_issue()).record.pull.head.clone(), fixtures::sha(0));
         self.world.count("push taken in");
         if other == *trial.task.head() {
             trial.record(Event::TookIn { moved: None });

@@ -197,8 +197,9 @@ impl World {
 
     /// The time at which a call `ended` tells it from every other.
     pub fn charge(&mut self, task: &Task, call: &Call, cost_usd: Option<f64>, ended: Time) {
-        let (lane, issue, name) = (task.claim.lane, task.id(), format!("{}-{}", task.claimed.timestamp(), call.log));
-        let charge = Charge { at: self.now(), lane, issue, role: call.role, call: name, cost_usd };
+        let (lane, issue, name) =
+            (task.claim.lane, task.id().as_issue(), format!("{}-{}", task.claimed.timestamp(), call.log));
+        let charge = Charge { at: self.now(), lane, issue: issue.into(), role: call.role, call: name, cost_usd };
         let day = self.day();
         self.bills.entry(day).or_default().1.extend(cost_usd.map(|cost| (ended, cost)));
         self.ledger.entry(day).or_default().push(charge);

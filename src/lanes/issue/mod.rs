@@ -1,6 +1,61 @@
 //! The issue lane takes an approved issue to a pull request.
 
+mod abandon;
 pub mod baseline;
+mod claim;
 pub mod failing_test;
 pub mod handoff;
+mod mirror;
 pub mod premise;
+pub mod promote;
+mod recover;
+
+use crate::context::{Blockers, Eligible, Job, Lane, NewTask, Project};
+use crate::model::{Ending, LaneKind, Overview, Pull, Result, Task, TaskId};
+use crate::rules::queue::{self, QueueEntry, Skip};
+use crate::rules::snapshot::Snapshot;
+
+pub struct IssueLane;
+
+impl Lane for IssueLane {
+    fn kind(&self) -> LaneKind {
+        LaneKind::Issue
+    }
+
+    fn overview(&self, project: &Project) -> Result<Overview> {
+        project.forge.overview()
+    }
+
+    fn queue(&self, project: &Project, overview: &Overview, tasks: &[Task]) -> Result<Vec<QueueEntry>> {
+        Ok(queue::entries(overview, tasks, &project.config.queue))
+    }
+
+    fn check_eligibility(
+        &self,
+        project: &Project,
+        entry: &QueueEntry,
+        blockers: &mut Blockers,
+    ) -> Result<Result<Eligible, Skip>> {
+        claim::check_eligibility(project, entry.id.as_issue(), blockers)
+    }
+
+    fn explain_skip(&self, project: &Project, id: TaskId, skip: &Skip) -> Result<()> {
+        claim::explain_skip(project, id.as_issue(), skip)
+    }
+
+    fn recover_task(&self, project: &Project, pull: &Pull, fetch: bool) -> Result<Option<NewTask>> {
+        recover::recover_task(project, pull, fetch)
+    }
+
+    fn snapshot(&self, job: &Job) -> Result<Snapshot> {
+        job.fetch_snapshot().map(Snapshot::Issue)
+    }
+
+    fn show(&self, job: &mut Job) -> Result<()> {
+        mirror::show(job)
+    }
+
+    fn abandon(&self, project: &Project, id: TaskId, task: Option<&Task>, ending: Ending) -> Result<Vec<String>> {
+        abandon::abandon(project, id.as_issue(), task, ending)
+    }
+}

@@ -25,7 +25,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
         [&queue.label, &label::FIXES_DEPLOY.into()].into_iter().chain(queue.priorities.first()).cloned().collect();
     let issue = reading_before_retry(|| {
         // Not from the queue, which the first lane may have taken it out of since we were killed.
-        for number in forge.dependants(task.id())? {
+        for number in forge.dependants(task.id().as_issue())? {
             let is_it = |record: IssueRecord| {
                 record.author.trusted && record.issue.body.trim_end().ends_with(&land_text::follow_up_marker(task))
             };

@@ -1,17 +1,17 @@
-use super::threads::require_clear;
 use crate::config::CiMode;
 use crate::context::Job;
 use crate::forge::{Merge, reading_before_retry};
 use crate::model::{
-    Event, Incoming, LandingEvent, MergeObstacle, Mergeable, PullNumber, PullState, Result, Stage, StepResult, Verdict,
-    bail,
+    Event, Incoming, LandingEvent, MergeObstacle, Mergeable, PullNumber, PullRecord, PullState, Result, Stage,
+    StepResult, Verdict, bail,
 };
 use crate::render::{land_text, text};
 use crate::rules::land;
-use crate::steps::forge_ci;
+use crate::rules::merge::{self, MergeDecision, MergeFacts};
 use crate::steps::mirror::is_fully_merged;
 use crate::steps::publish::consult_gate;
 use crate::steps::unchanged::ensure_unchanged;
+use crate::steps::{forge_ci, scope};
 use crate::store::Journal;
 
 pub fn run(job: &mut Job) -> Result<StepResult> {
@@ -20,10 +20,10 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
         reading_before_retry(|| keep_issues_open(job))?;
         if !job.project.land()?.merge {
             job.record(LandingEvent::LeftToPerson.into())?;
-            return Ok(Verdict::Pass.because("a person merges, since `land.merge` is off"));
+            return Ok(Verdict::Pass.because("`land.merge` is off, so a person has to merge it"));
         }
         refuse_protected(job)?;
-        reading_before_retry(|| merge(job))?;
+        reading_before_retry(|| try_merge(job))?;
     }
     Ok(Verdict::Pass.because(format!("merged into `{}`", job.task().claim.base)))
 }
@@ -51,17 +51,10 @@ fn keep_issues_open(job: &mut Job) -> Result<()> {
     Ok(())
 }
 
-/// The scope lets through what the pull request came with, since that may be a person's. Then a person merges it.
 fn refuse_protected(job: &Job) -> Result<()> {
-    let files = job.task().evidence.scope.iter().flat_map(|scope| &scope.files);
-    let protected = crate::steps::scope::protected(job, &files.map(|file| &*file.path).collect::<Vec<_>>())?;
-    if !protected.is_empty() {
-        bail!(Verdict::Block.because(format!(
-            "It changes protected paths ({}), which dispatch never merges. Will you?",
-            protected.join(", ")
-        )));
-    }
-    Ok(())
+    let paths: Vec<&str> =
+        job.task().evidence.scope.iter().flat_map(|scope| &scope.files).map(|file| &*file.path).collect();
+    merge::protected(&scope::protected(job, &paths)?).map_or(Ok(()), |question| Err(question.into()))
 }
 
 fn require_no_hold(job: &Job) -> Result<()> {
@@ -70,13 +63,10 @@ fn require_no_hold(job: &Job) -> Result<()> {
         match Journal::open(&store.task(number)) {
             Ok(journal) => tasks.extend(journal.map(|journal| journal.task().clone())),
             Err(error) if !error.concerns_one_task() => return Err(error),
-            Err(_) => require_unmerged(job, PullNumber(number.0))?,
+            Err(_) => require_unmerged(job, number.as_pull())?,
         }
     }
-    if let Some(other) = tasks.iter().find(|task| task.is_deploying()) {
-        bail!(Verdict::Wait.because(format!("the deploy of PR {} comes first", other.id())));
-    }
-    land::hold(&tasks, &job.task().landing().closes).map_or(Ok(()), |why| Err(Verdict::Wait.because(why).into()))
+    merge::hold(job.task(), &tasks).map_or(Ok(()), |wait| Err(wait.into()))
 }
 
 /// Only a merged pull request can hold other merges, and the forge knows that when its journal does not.
@@ -91,8 +81,8 @@ fn require_unmerged(job: &Job, other: PullNumber) -> Result<()> {
     }
 }
 
-/// Reads every gate again, the quickest to change last, and then merges the checked commit and no other.
-fn merge(job: &mut Job) -> Result<()> {
+/// Reads every condition again, the quickest to change last, and then merges the checked commit and no other.
+fn try_merge(job: &mut Job) -> Result<()> {
     let project = job.project;
     if note_merge(job)? {
         return Ok(());
@@ -109,57 +99,44 @@ fn merge(job: &mut Job) -> Result<()> {
             bail!(Verdict::Block.because(question));
         }
     }
-    let holds_base = project.git.is_ancestor(&project.fetch_base()?, job.task().head())?;
+    let contains_base = project.git.is_ancestor(&project.fetch_base()?, job.task().head())?;
     ensure_unchanged(job)?;
-    let (snapshot, task) = (job.fetch_pull_snapshot()?, job.task());
-    let pull = &snapshot.record.pull;
-    if land::transition(task, &snapshot).is_some() {
-        bail!(Verdict::Wait.because("something changed on the forge"));
+    let facts = MergeFacts { snapshot: job.fetch_pull_snapshot()?, contains_base };
+    match merge::decide(job.task(), &facts) {
+        MergeDecision::Merge => squash(job, &facts.snapshot.record),
+        MergeDecision::Queued => wait_in_queue(job),
+        MergeDecision::UpdateBranch => wait_for_base(job),
+        MergeDecision::Stop(result) => Err(result.into()),
     }
-    require_clear(job, &snapshot.record)?;
-    match &snapshot.terms.obstacle {
-        Some(MergeObstacle::Queued) => {
-            if !task.landing().enqueued {
-                job.record(LandingEvent::Enqueued.into())?;
-            }
-            bail!(Verdict::Wait.because("it is in the merge queue"));
-        }
-        _ if task.landing().enqueued => bail!(Verdict::Block.because("The merge queue dropped it. Will you see why?")),
-        _ if pull.draft => bail!(Verdict::Wait.because("it is a draft")),
-        _ if pull.head != *task.head() || pull.mergeable != Mergeable::Yes => {
-            bail!(Verdict::Wait.because("the forge does not show the checked commit as mergeable"))
-        }
-        Some(MergeObstacle::Behind) => return wait_for_base(job),
-        Some(MergeObstacle::Rule(why)) => bail!(Verdict::Wait.because(why)),
-        // Or what lands would be a tree that nobody has checked.
-        None if !holds_base => return wait_for_base(job),
-        None => {}
-    }
-    let title = format!("{} (#{})", text::title(&snapshot.record.title), pull.link.number);
+}
+
+fn squash(job: &mut Job, record: &PullRecord) -> Result<()> {
+    let (task, number) = (job.task(), record.pull.link.number);
+    let title = format!("{} (#{number})", text::title(&record.title));
     // Not the branch's own messages, where a closing keyword could sit.
-    let message: String = task.landing().closes.iter().map(|issue| format!("Refs #{issue}\n")).collect();
-    match project.landing()?.merge(
-        pull.link.number,
-        task.head(),
-        &title,
-        &format!("{message}Checked at {}.", task.head()),
-    )? {
+    let references: String = task.issues().iter().map(|issue| format!("Refs #{issue}\n")).collect();
+    let message = format!("{references}Checked at {}.", task.head());
+    match job.project.landing()?.merge(number, task.head(), &title, &message)? {
         Merge::Merged if note_merge(job)? => Ok(()),
         Merge::Merged => bail!(Verdict::Wait.because("the forge does not show the merge yet")),
-        Merge::Queued => {
-            job.record(LandingEvent::Enqueued.into())?;
-            bail!(Verdict::Wait.because("it is in the merge queue"))
-        }
+        Merge::Queued => wait_in_queue(job),
         Merge::Behind => wait_for_base(job),
-        Merge::Refused(why) => bail!(Verdict::Wait.because(format!("the forge does not merge it: {why}"))),
+        Merge::Refused(why) => bail!(Verdict::Wait.because(format!("the forge refuses the merge: {why}"))),
     }
+}
+
+fn wait_in_queue(job: &mut Job) -> Result<()> {
+    if !job.task().landing().enqueued {
+        job.record(LandingEvent::Enqueued.into())?;
+    }
+    bail!(Verdict::Wait.because("the pull request is in the merge queue"))
 }
 
 fn wait_for_base(job: &mut Job) -> Result<()> {
     if job.task().turn.stale != Some((job.task().head().clone(), Incoming::Base)) {
         job.record(Event::Noticed { incoming: Incoming::Base })?;
     }
-    bail!(Verdict::Wait.because("the branch has to hold the newest base"))
+    bail!(Verdict::Wait.because("the branch is behind its base; dispatch will update it"))
 }
 
 fn note_merge(job: &mut Job) -> Result<bool> {

@@ -3,7 +3,7 @@ use crate::forge::reading_before_retry;
 use crate::host::secrets;
 use crate::model::{Comment, LandingEvent, PullRecord, Result, Stage, StepResult, ThreadOutcome, Verdict, bail};
 use crate::render::comments;
-use crate::rules::threads;
+use crate::rules::{merge, threads};
 use crate::steps::publish::consult_gate;
 use crate::steps::unchanged::ensure_unchanged;
 
@@ -12,20 +12,11 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     ensure_unchanged(job)?;
     reading_before_retry(|| post_answers(job))?;
     // Only what the forge shows now counts.
-    require_clear(job, &job.fetch_pull_snapshot()?.record)?;
+    if let Some(question) = merge::open_threads(job.task(), &job.fetch_pull_snapshot()?.record) {
+        return Ok(question);
+    }
     job.record(LandingEvent::ThreadsClear { commit: job.task().head().clone() }.into())?;
     Ok(Verdict::Pass.because("every thread is resolved, or answered as not applicable"))
-}
-
-pub fn require_clear(job: &Job, record: &PullRecord) -> Result<()> {
-    let obstacles = threads::obstacles(job.task(), record);
-    if !obstacles.is_empty() {
-        bail!(
-            Verdict::Block
-                .because(format!("It cannot be merged while {}. Will you settle that?", obstacles.join("; ")))
-        );
-    }
-    Ok(())
 }
 
 fn post_answers(job: &mut Job) -> Result<()> {

@@ -1,22 +1,30 @@
 use super::fixtures::{config, issue, link, pull, table, task, time};
-use crate::model::{IssueNumber, Outcome, Overview, State};
-use crate::rules::pause;
+use crate::model::{Outcome, Overview, State, TaskId};
 use crate::rules::plan::{self, Plan, PlanInput};
+use crate::rules::{pause, queue};
 
 /// Issue 9 is approved.
-fn survey(pulls: &[u64], tasks: &[(u64, State)]) -> PlanInput {
-    let mut overview = Overview::default();
-    overview.issues.push(issue(9, &[]));
-    overview.pulls.extend(pulls.iter().map(|number| pull(*number)));
-    PlanInput {
-        overview,
-        tasks: tasks.iter().map(|(number, state)| task(*number, *state)).collect(),
-        ..PlanInput::default()
+fn input(pulls: &[u64], tasks: &[(u64, State)]) -> PlanInput {
+    let pulls: Vec<_> = pulls.iter().map(|number| pull(*number)).collect();
+    let tasks: Vec<_> = tasks.iter().map(|(number, state)| task(*number, *state)).collect();
+    let overview = Overview { issues: vec![issue(9, &[])], pulls: pulls.clone(), ..Overview::default() };
+    PlanInput { queue: queue::entries(&overview, &tasks, &config("").queue), pulls, tasks, ..PlanInput::default() }
+}
+
+struct TakesAll;
+
+impl plan::Effects for TakesAll {
+    fn resume(&mut self, _: TaskId) -> crate::model::Result<Option<plan::Refusal>> {
+        Ok(None)
+    }
+
+    fn claim(&mut self, _: &queue::QueueEntry) -> crate::model::Result<Option<plan::Refusal>> {
+        Ok(None)
     }
 }
 
-fn next(survey: &PlanInput) -> Result<u64, Outcome> {
-    match plan::next(survey, &config("").queue, time(100)) {
+fn next(input: &PlanInput) -> Result<u64, Outcome> {
+    match plan::choose(&mut input.clone(), &config("").queue, time(100), &mut TakesAll).unwrap() {
         Plan::Claim(number) | Plan::Continue(number) => Ok(number.0),
         Plan::Rest(outcome, _) => Err(outcome),
     }
@@ -36,29 +44,29 @@ fn the_throttle_counts_each_pull_request_and_running_task_once() {
         ((vec![], vec![(1, Waiting), (2, Working)]), true),
         ((vec![], vec![(1, Blocked), (2, Blocked)]), true),
     ];
-    table(&rows, |(pulls, tasks)| plan::throttle(&survey(pulls, tasks), &settings).is_some());
+    table(&rows, |(pulls, tasks)| plan::throttle(&input(pulls, tasks), &settings).is_some());
 }
 
 #[test]
 fn a_pull_request_that_the_list_does_not_show_yet_throttles() {
-    let mut survey = survey(&[], &[(1, State::Ready)]);
-    survey.tasks[0].delivery.pull = Some(link(1));
-    assert_eq!(next(&survey), Err(Outcome::Throttled));
+    let mut input = input(&[], &[(1, State::Ready)]);
+    input.tasks[0].delivery.pull = Some(link(1));
+    assert_eq!(next(&input), Err(Outcome::Throttled));
 }
 
 #[test]
 fn unfinished_work_goes_on_past_the_throttle_but_not_past_a_pause() {
-    let mut survey = survey(&[1, 2], &[(3, State::Waiting)]);
-    assert_eq!(next(&survey), Ok(3));
-    survey.lane.pause = Some(pause::begin(None, "why", Some(time(101)), time(0)));
-    assert_eq!(next(&survey), Err(Outcome::Paused));
-    survey.lane.pause = Some(pause::begin(None, "why", Some(time(100)), time(0)));
-    survey.running.insert(IssueNumber(3));
-    assert_eq!(next(&survey), Err(Outcome::Busy));
+    let mut input = input(&[1, 2], &[(3, State::Waiting)]);
+    assert_eq!(next(&input), Ok(3));
+    input.lane.pause = Some(pause::begin(None, "why", Some(time(101)), time(0)));
+    assert_eq!(next(&input), Err(Outcome::Paused));
+    input.lane.pause = Some(pause::begin(None, "why", Some(time(100)), time(0)));
+    input.running.insert(TaskId(3));
+    assert_eq!(next(&input), Err(Outcome::Busy));
 }
 
 #[test]
 fn an_issue_with_a_pull_request_is_not_claimed_again_when_local_state_is_lost() {
-    assert_eq!(next(&survey(&[], &[])), Ok(9));
-    assert_eq!(next(&survey(&[9], &[])), Err(Outcome::Idle));
+    assert_eq!(next(&input(&[], &[])), Ok(9));
+    assert_eq!(next(&input(&[9], &[])), Err(Outcome::Idle));
 }

@@ -4,10 +4,17 @@ use crate::rules::queue::{self, Skip};
 
 #[test]
 fn the_queue_goes_by_priority_in_any_case_and_then_by_age() {
-    let mut issues =
-        [issue(1, &[]), issue(5, &["p1"]), issue(2, &["P3"]), issue(6, &["P3", " P0 "]), issue(4, &["P1"])];
-    issues.sort_by_key(|issue| queue::rank(issue, &config("").queue));
-    assert_eq!(issues.map(|issue| issue.number.0), [6, 4, 5, 2, 1]);
+    let labelled = |number, labels: &[&str]| Issue { labels: names(labels), ..issue(number, &[]) };
+    let issues = vec![
+        labelled(1, &[]),
+        labelled(5, &["p1"]),
+        labelled(2, &["P3"]),
+        labelled(6, &["P3", " P0 "]),
+        labelled(4, &["P1"]),
+    ];
+    let mut entries = queue::entries(&crate::model::Overview { issues, ..Default::default() }, &[], &config("").queue);
+    entries.sort_by_key(|entry| entry.rank(&config("").queue));
+    assert_eq!(entries.iter().map(|entry| entry.id.0).collect::<Vec<_>>(), [6, 4, 5, 2, 1]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::rules::tests::gate::Trial;
 
 impl Judge {
     pub fn merges(&self, world: &World, trial: &Trial) {
-        let (number, head) = (trial.task.id(), fixtures::sha(trial.truth.head.0));
+        let (number, head) = (trial.task.id().as_issue(), fixtures::sha(trial.truth.head.0));
         let proposal = &world.pulls[&number];
         self.holds("P10", proposal.is_open(), "a pull request is merged twice, or after it was closed");
         self.holds("P7", !proposal.has(label::HUMAN_REVIEW), "the host merges what a person has taken over");
@@ -35,7 +35,7 @@ impl Judge {
     }
 
     pub(super) fn landed(&self, world: &World, task: &Task) {
-        let deployed = matches!(world.pulls[&task.id()].deployment, Deployment::Succeeded { .. });
+        let deployed = matches!(world.pulls[&task.id().as_issue()].deployment, Deployment::Succeeded { .. });
         self.holds("P3", deployed, "a task has landed whose deploy has not passed");
     }
 }

@@ -65,7 +65,7 @@ impl Judge {
     }
 
     fn of(&mut self, task: &Task) -> &mut Notes {
-        self.notes.get_mut(&task.id()).unwrap()
+        self.notes.get_mut(&task.id().as_issue()).unwrap()
     }
 
     /// `others` are the lane's open tasks.
@@ -105,7 +105,7 @@ impl Judge {
         match event {
             Event::AttemptStarted { requests, .. } => {
                 world.count("attempt");
-                let relabelled = || world.pulls[&task.id()].labelled_by_a_trusted_hand();
+                let relabelled = || world.pulls[&task.id().as_issue()].labelled_by_a_trusted_hand();
                 let trusted = requests.iter().all(|request| request.author == "owner");
                 self.holds("P7", trusted && (!requests.is_empty() || relabelled()), "an outsider was obeyed");
                 let notes = self.of(task);
@@ -113,7 +113,7 @@ impl Judge {
                 (notes.finding, notes.earlier_finding) = (None, None);
             }
             Event::Ended { ending: Ending::Done, .. } => {
-                let merged = world.pulls.get(&task.id()).is_some_and(|it| it.terms.merge_commit.is_some());
+                let merged = world.pulls.get(&task.id().as_issue()).is_some_and(|it| it.terms.merge_commit.is_some());
                 self.holds("P7", merged, "a task is done that nobody merged");
             }
             Event::Landing(LandingEvent::Withheld) => return self.of(task).withheld = true,
@@ -130,7 +130,8 @@ impl Judge {
 
     /// `abandoned` is an answer that a script went past, by asking another question first.
     pub fn call_starts(&mut self, world: &mut World, task: &Task, role: Role, abandoned: bool) {
-        let (question, notes, limits) = (self.question(task, role), &self.notes[&task.id()], &world.config.limits);
+        let (question, notes, limits) =
+            (self.question(task, role), &self.notes[&task.id().as_issue()], &world.config.limits);
         self.holds("P10", !notes.paid.contains(&question), "a finished call is paid for again");
         self.holds("the task's budget", notes.attempt_usd < limits.task_usd, "a call starts past it");
         let day = world.day();
@@ -144,7 +145,7 @@ impl Judge {
     }
 
     fn question(&self, task: &Task, role: Role) -> Question {
-        let notes = &self.notes[&task.id()];
+        let notes = &self.notes[&task.id().as_issue()];
         let turn = notes.turns + u32::from(task.landing().merged.is_some());
         (role, notes.attempt, turn, (!role.builds()).then(|| task.head().clone()))
     }
@@ -207,7 +208,7 @@ impl Judge {
         let results = CONFIGURED.map(|name| [truth.worktree.get(&(name, tree)), truth.clean.get(&(name, commit))]);
         self.holds("P1", !results.as_flattened().contains(&Some(&false)), "red work is ready");
         self.holds("P3", !results.as_flattened().contains(&None), "unchecked work is ready");
-        let shown = &world.pulls[&trial.task.id()].record.pull.head;
+        let shown = &world.pulls[&trial.task.id().as_issue()].record.pull.head;
         // A person may push at any moment, and the next tick takes the work back.
         let overtaken = !trial.task.history.known.contains(shown);
         let same = truth.handed_off == Some(commit) && (*shown == fixtures::sha(commit) || overtaken);
@@ -245,7 +246,7 @@ impl Judge {
         if ruling.result.verdict == Verdict::Pass {
             self.victim.take_if(|(_, stage)| *stage == task.stage());
         } else if (ruling.result.verdict, ruling.next) == (Verdict::Broken, Next::Blocked) {
-            let victim = said.reason.contains(UNKNOWN_FAILURE).then_some((task.id(), task.stage()));
+            let victim = said.reason.contains(UNKNOWN_FAILURE).then_some((task.id().as_issue(), task.stage()));
             let both = std::mem::replace(&mut self.victim, victim).zip(victim);
             let spreads = both.is_some_and(|(one, other)| one.0 != other.0 && one.1 == other.1);
             self.holds("P8", !spreads, "one failure of the machine blocks task after task");
@@ -254,7 +255,8 @@ impl Judge {
 
     /// People have been helpful for days, and nothing has gone wrong but in the tasks that cannot be built.
     pub fn at_the_end(&self, world: &World, desk: &Desk) {
-        let left: Vec<_> = desk.tasks().map(|task| (task.id(), task.state(), &task.progress.reason)).collect();
+        let left: Vec<_> =
+            desk.tasks().map(|task| (task.id().as_issue(), task.state(), &task.progress.reason)).collect();
         self.holds("P8", left.is_empty(), &format!("these tasks never ended: {left:?}"));
         let starved = world.marked_issues().any(|issue| world.vetted.contains(&issue.number));
         self.holds("P8", !starved, "an approved issue was never taken");

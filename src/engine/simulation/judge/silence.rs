@@ -52,15 +52,18 @@ impl Judge {
             "a task that waits for a person raised no alert, or several",
         );
         self.holds("P9", reminded, "there is not one reminder for each period");
-        let asked = world.comments_on(self.lane, task.id()).iter().filter(|comment| is_question(comment));
+        let asked = world.comments_on(self.lane, task.id().as_issue()).iter().filter(|comment| is_question(comment));
         let (asked, last) = (asked.clone().count(), asked.clone().next_back());
         self.holds("P10", asked <= questions, "a question was posted twice");
         let word =
             task.progress.reason.split(|letter: char| !letter.is_alphabetic()).max_by_key(|word| word.len()).unwrap();
         let asks = !word.is_empty() && last.is_some_and(|comment| comment.body.contains(word));
         if !unread && !self.interrupted && world.has(Trouble::Forge).is_none() {
-            let shown =
-                if ready { self.lane == LaneKind::Land || !world.pulls[&task.id()].record.pull.draft } else { asks };
+            let shown = if ready {
+                self.lane == LaneKind::Land || !world.pulls[&task.id().as_issue()].record.pull.draft
+            } else {
+                asks
+            };
             self.holds("P4", shown, "the forge does not show what a person must do");
         }
     }

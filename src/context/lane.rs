@@ -1,0 +1,85 @@
+//! What differs between the lanes. It is declared here, since the steps that both lanes share call it.
+
+use std::collections::BTreeMap;
+
+use super::{Job, Project};
+use crate::model::{Claim, Ending, Event, IssueNumber, LaneKind, Names, Overview, Pull, Result, Sha, Task, TaskId};
+use crate::rules::queue::{QueueEntry, Skip};
+use crate::rules::snapshot::Snapshot;
+
+pub trait Lane {
+    fn kind(&self) -> LaneKind;
+
+    /// The forge's overview, with only the issues and pull requests that are this lane's.
+    fn overview(&self, project: &Project) -> Result<Overview>;
+
+    fn queue(&self, project: &Project, overview: &Overview, tasks: &[Task]) -> Result<Vec<QueueEntry>>;
+
+    /// Reads one entry again by its number, since a list may be stale and cannot tell who approved. It writes nothing.
+    fn check_eligibility(
+        &self,
+        project: &Project,
+        entry: &QueueEntry,
+        blockers: &mut Blockers,
+    ) -> Result<Result<Eligible, Skip>>;
+
+    /// Tells people why an entry was skipped, where they could not see that for themselves.
+    fn explain_skip(&self, _project: &Project, _id: TaskId, _skip: &Skip) -> Result<()> {
+        Ok(())
+    }
+
+    /// Rebuilds the task of a pull request in the overview whose journal is lost. Without `fetch`, its commits are
+    /// placeholders, which is enough for a preview.
+    fn recover_task(&self, _project: &Project, _pull: &Pull, _fetch: bool) -> Result<Option<NewTask>> {
+        Ok(None)
+    }
+
+    /// Reads what people have done to the task.
+    fn snapshot(&self, job: &Job) -> Result<Snapshot>;
+
+    /// Makes the forge show the task. Repeating it changes nothing.
+    fn show(&self, job: &mut Job) -> Result<()>;
+
+    /// Cleans up on the forge after a task that is too damaged to be shown. Returns what could not be done.
+    fn abandon(&self, _project: &Project, _id: TaskId, _task: Option<&Task>, _ending: Ending) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+}
+
+pub struct Eligible {
+    /// Those of its labels that count.
+    pub labels: Names,
+    /// Fetches what the task starts from.
+    pub prepare: Box<dyn FnOnce(&Project) -> Result<NewTask>>,
+}
+
+/// The first lines of a journal.
+pub struct NewTask {
+    pub claim: Claim,
+    /// For a task that starts from a pull request: the event that says so, and its head.
+    pub from_pull: Option<(Event, Sha)>,
+}
+
+/// Asks the forge about each blocker once.
+#[derive(Default)]
+pub struct Blockers(BTreeMap<IssueNumber, Option<bool>>);
+
+impl Blockers {
+    /// For a preview, in which a merged task's issue is not closed yet.
+    pub fn assume_closed(&mut self, issue: IssueNumber) {
+        self.0.insert(issue, Some(false));
+    }
+
+    pub fn first_open(&mut self, project: &Project, blockers: &[IssueNumber]) -> Result<Option<Skip>> {
+        for blocker in blockers {
+            let open = self.0.get(blocker).map_or_else(|| project.forge.is_open(*blocker), |open| Ok(*open))?;
+            self.0.insert(*blocker, open);
+            match open {
+                Some(false) => {}
+                Some(true) => return Ok(Some(Skip::BlockedBy(format!("#{blocker}")))),
+                None => return Ok(Some(Skip::BlockedBy(format!("#{blocker}, which does not exist")))),
+            }
+        }
+        Ok(None)
+    }
+}

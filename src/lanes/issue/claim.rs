@@ -1,0 +1,62 @@
+//! Decides whether an issue may start, and prepares its claim.
+
+use crate::context::{Blockers, Eligible, NewTask, Project};
+use crate::forge::reading_before_retry;
+use crate::model::{Claim, Comment, IssueNumber, LaneKind, Result, Target, bail, same_name};
+use crate::render::comments;
+use crate::rules::queue::{self, Skip};
+use crate::rules::trusted_text;
+use crate::steps::mirror;
+
+pub fn check_eligibility(
+    project: &Project,
+    number: IssueNumber,
+    blockers: &mut Blockers,
+) -> Result<Result<Eligible, Skip>> {
+    let Some(record) = project.forge.issue(number)? else { return Ok(Err(Skip::Closed)) };
+    if let Some(skip) = queue::skip(&record.issue, &project.config.queue, |_| false) {
+        return Ok(Err(skip));
+    }
+    if let Some(skip) = blockers.first_open(project, &queue::written_blockers(&record.issue))? {
+        return Ok(Err(skip));
+    }
+    let brief = trusted_text::brief(&record);
+    Ok(queue::approval(&record, &project.config.queue).map(|approved| Eligible {
+        labels: brief.labels.clone(),
+        prepare: Box::new(move |project| {
+            let commit = project.git.commit_at(&project.fetch_base()?)?;
+            let (base, branch) =
+                (project.setting.base.clone(), free_branch(project, &queue::branch_name(number, &brief.title))?);
+            let claim = Claim { lane: LaneKind::Issue, brief, approved, base, commit, branch, repository: None };
+            Ok(NewTask { claim, from_pull: None })
+        }),
+    }))
+}
+
+/// An earlier task's branch is never built upon, and never overwritten.
+fn free_branch(project: &Project, name: &str) -> Result<String> {
+    // Git cannot hold `agent/…` beside a branch named `agent`.
+    let name = if project.forge.fetch("agent")?.is_some() { name.replacen('/', "-", 1) } else { name.into() };
+    for branch in std::iter::once(name.clone()).chain((2..100).map(|count| format!("{name}-{count}"))) {
+        if project.forge.fetch(&branch)?.is_none() {
+            return Ok(branch);
+        }
+    }
+    bail!("there are too many branches named `{name}-N`; delete the old ones")
+}
+
+pub fn explain_skip(project: &Project, number: IssueNumber, skip: &Skip) -> Result<()> {
+    let Skip::EditedAfterApproval(edit) = skip else { return Ok(()) };
+    reading_before_retry(|| {
+        let Some(record) = project.forge.issue(number)? else { return Ok(()) };
+        let acts = record
+            .labelled
+            .iter()
+            .filter(|(label, _)| same_name(label, &project.config.queue.label))
+            .chain(&record.assigned);
+        let key = format!("edited-{}", acts.map(|(_, act)| act.at).max().unwrap_or(edit.at).timestamp());
+        let forge = project.setting.location.as_ref().map(|location| location.kind);
+        let body = Comment::marked(&comments::approval_void(edit, forge), &key);
+        mirror::put_comment(&*project.forge, Target::Issue(number), &record.comments, &key, &body)
+    })
+}

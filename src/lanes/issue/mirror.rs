@@ -1,0 +1,55 @@
+//! Makes an issue and its pull request show the task.
+
+use crate::context::Job;
+use crate::forge::Forge;
+use crate::host::secrets;
+use crate::model::{PullRecord, PullState, Result, State, Target, Thread};
+use crate::render::view::{PullView, View};
+use crate::rules::queue;
+use crate::steps::mirror::{is_fully_merged, put_comment, set_labels, withdraw_approval};
+
+pub fn show(job: &Job) -> Result<()> {
+    let Some(snapshot) = job.fetch_snapshot()? else { return Ok(()) };
+    let view = View::of(job.task(), &job.project.config, &|name| job.read_log(name)).masked(&secrets::known());
+    let (forge, settings, task) = (&*job.project.forge, &job.project.config.queue, job.task());
+    if let Some(record) = &snapshot.pull {
+        show_pull(forge, record, &view.pull, task.delivery.ever_handed_off)?;
+    }
+    let (issue, target) = (&snapshot.issue.issue, Target::Issue(snapshot.issue.issue.number));
+    for (key, body) in &view.comments {
+        put_comment(forge, target, &snapshot.issue.comments, key, body)?;
+    }
+    set_labels(forge, target, &issue.labels, &view.labels)?;
+    // An approval given since this task's is a fresh one, and asks for a new start.
+    let renewed = queue::approval(&snapshot.issue, settings)
+        .is_ok_and(|at| at > task.claim.approved || task.delivery.ever_handed_off && !task.evidence.adopted);
+    if view.leaves_queue && !(renewed && task.state() == State::Cancelled && task.progress.requested.is_none()) {
+        withdraw_approval(forge, &snapshot.issue, settings)?;
+    }
+    if view.closes_issue && issue.open && (task.progress.requested.is_some() || is_fully_merged(job, issue.number)?) {
+        forge.close_issue(issue.number)?;
+    }
+    Ok(())
+}
+
+fn show_pull(forge: &dyn Forge, record: &PullRecord, view: &PullView, people_own_title: bool) -> Result<()> {
+    let (pull, number) = (&record.pull, record.pull.link.number);
+    if pull.state != PullState::Open {
+        return Ok(());
+    }
+    let PullView::Open { title, body, draft, labels, replies } = view else { return forge.close_pull(number) };
+    let title = if people_own_title { &record.title } else { title };
+    if (title, body.trim()) != (&record.title, record.body.trim()) {
+        forge.edit_pull(number, title, body)?;
+    }
+    for reply in replies {
+        let unanswered = |thread: &&Thread| {
+            thread.id == reply.thread && thread.comments.iter().all(|comment| comment.marker() != Some(&reply.key))
+        };
+        record.threads.iter().filter(unanswered).try_for_each(|thread| forge.reply(number, thread, &reply.body))?;
+    }
+    if *draft != pull.draft {
+        forge.set_draft(number, *draft)?;
+    }
+    set_labels(forge, Target::Pull(number), &pull.labels, labels)
+}

@@ -1,0 +1,27 @@
+//! With `queue.promote`, approves each trusted person's issue whose last blocker has been closed.
+
+use crate::context::{Blockers, Project};
+use crate::forge::reading_before_retry;
+use crate::model::{Issue, IssueNumber, Result, Target};
+use crate::rules::queue;
+
+pub fn promote(project: &Project, closed: IssueNumber) -> Result<()> {
+    let approval = std::slice::from_ref(&project.config.queue.label);
+    reading_before_retry(|| {
+        let issues = unblocked(project, closed, &mut Blockers::default())?;
+        issues.iter().try_for_each(|issue| project.forge.add_labels(Target::Issue(issue.number), approval))
+    })
+}
+
+pub fn unblocked(project: &Project, closed: IssueNumber, blockers: &mut Blockers) -> Result<Vec<Issue>> {
+    let (settings, mut issues) = (&project.config.queue, Vec::new());
+    for number in if settings.promote { project.forge.dependants(closed)? } else { Vec::new() } {
+        let Some(record) = project.forge.issue(number)?.filter(|record| queue::may_promote(record, settings)) else {
+            continue;
+        };
+        if blockers.first_open(project, &queue::written_blockers(&record.issue))?.is_none() {
+            issues.push(record.issue);
+        }
+    }
+    Ok(issues)
+}

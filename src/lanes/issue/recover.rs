@@ -1,0 +1,56 @@
+//! Rebuilds the task of an open pull request whose journal is lost.
+
+use chrono::{DateTime, Utc};
+
+use crate::context::{Job, NewTask, Project};
+use crate::model::{
+    Claim, Comment, Commit, Context, Event, IssueNumber, LaneKind, Pull, PullState, Result, Standing, Time,
+};
+use crate::render::view::View;
+use crate::rules::{land, queue, settle, trusted_text};
+use crate::store::LaneLock;
+
+/// The list that named the pull request may be stale, so it is read again.
+pub fn recover_task(project: &Project, listed: &Pull, fetch: bool) -> Result<Option<NewTask>> {
+    let record = project.forge.pull(listed.link.number)?;
+    let pull = &record.pull;
+    let number = land::own_issue(pull, &record.body).filter(|_| pull.state == PullState::Open);
+    let Some(issue) = number.map(|number| project.forge.issue(number)).transpose()?.flatten() else { return Ok(None) };
+    let placeholder = Commit { sha: pull.head.clone(), tree: pull.head.clone() };
+    let (commit, head, committed) =
+        if fetch { fetch_commits(project, pull)? } else { (placeholder.clone(), placeholder, Utc::now()) };
+
+    let last_comment = issue.comments.iter().rfind(|comment| comment.act.trusted && comment.marker() != Some("status"));
+    let standing = if settle::is_offered(pull) {
+        Standing::Ready
+    } else if last_comment.and_then(Comment::marker).is_some_and(|key| key.starts_with("question")) {
+        Standing::Asking
+    } else {
+        Standing::Unfinished
+    };
+    // What was asked for before the last commit is taken to have been done.
+    let said = issue.comments.iter().chain(settle::said_on(&record));
+    let heard = said.filter(|comment| comment.act.at < committed).map(|comment| comment.id.clone()).collect();
+
+    let approved =
+        issue.labelled.iter().chain(&issue.assigned).filter(|(_, act)| act.trusted).map(|(_, act)| act.at).min();
+    let approved = queue::approval(&issue, &project.config.queue).ok().or(approved).unwrap_or(committed);
+    let mut brief = trusted_text::brief(&issue);
+    if issue.edits.iter().any(|edit| !edit.trusted && edit.at >= approved) {
+        (brief.title, brief.body) =
+            (record.title.clone(), "(An outsider edited the issue's text, so it is left out.)".into());
+    }
+    let (base, branch, sha) = (project.setting.base.clone(), pull.branch.clone(), head.sha.clone());
+    let claim = Claim { lane: LaneKind::Issue, brief, approved, base, commit, branch, repository: None };
+    let adopted = Event::Adopted { pull: pull.link.clone(), commit: head, standing, heard };
+    Ok(Some(NewTask { claim, from_pull: Some((adopted, sha)) }))
+}
+
+/// The merge base, the head, and when that was committed.
+fn fetch_commits(project: &Project, pull: &Pull) -> Result<(Commit, Commit, Time)> {
+    let git = &project.git;
+    let head = project.forge.fetch(&pull.branch)?.with_context(|| format!("the branch `{}` is gone", pull.branch))?;
+    let committed = git.run(&["log", "-1", "--format=%ct", "--no-show-signature", head.as_str()])?;
+    let committed = DateTime::from_timestamp(committed.trim().parse()?, 0).context("the commit has no time")?;
+    Ok((git.commit_at(&git.merge_base(&head, &project.fetch_base()?)?)?, git.commit_at(&head)?, committed))
+}

@@ -1,0 +1,59 @@
+//! Prepares the claim of a pull request.
+
+use crate::context::{Job, NewTask, Project};
+use crate::model::{
+    Blame, Brief, Claim, Context, IssueNumber, LandingEvent, LaneKind, Names, PullNumber, PullRecord, Result, Time,
+    label,
+};
+use crate::render::land_text;
+use crate::rules::plan::PlanInput;
+use crate::rules::queue::{self, Skip};
+use crate::rules::{land, settle, trusted_text};
+use crate::store::{LaneLock, TaskLock};
+
+pub fn prepare(project: &Project, record: &PullRecord, approved: Time) -> Result<NewTask> {
+    let (git, number) = (&project.git, record.pull.link.number);
+    let gone =
+        || Blame::Task.fault(format!("the branch of PR {number} is gone"), "restore it, or close the pull request");
+    let head = project.forge.fetch(&record.pull.branch)?.ok_or_else(gone)?;
+    let Some(fork) = git.ask(&["merge-base", head.as_str(), project.fetch_base()?.as_str()])? else {
+        let fact = format!("PR {number} shares no history with `{}`", project.setting.base);
+        return Err(Blame::Task.fault(fact, format!("rebase it, or remove its `{}` label", label::REVIEW_NEEDED)));
+    };
+    let commit = git.commit_at(&fork.parse()?)?;
+
+    let description = trusted_text::visible(&land_text::without_section(&record.body));
+    let closes = land::closes(&record.pull, &description);
+    let mut brief = Brief {
+        number: number.into(),
+        title: record.title.clone(),
+        body: String::new(),
+        url: record.pull.link.url.clone(),
+        labels: Names::default(),
+        comments: settle::said_on(record)
+            .filter(|comment| comment.is_from_a_trusted_person() && !land::is_open_request(record, comment, approved))
+            .map(trusted_text::remark)
+            .collect(),
+    };
+    add_issues(project, &mut brief, &closes)?;
+    // Our own text holds the first builder's account, which a reviewer must not see.
+    let text = (!record.pull.labels.has(label::ORIGIN)).then_some(description);
+    let taken = LandingEvent::Taken { pull: record.pull.link.clone(), commit: git.commit_at(&head)?, closes, text };
+    let (base, branch) = (project.setting.base.clone(), record.pull.branch.clone());
+    let claim = Claim { lane: LaneKind::Land, brief, approved, base, commit, branch, repository: None };
+    Ok(NewTask { claim, from_pull: Some((taken.into(), head)) })
+}
+
+/// Adds what the issues ask for, where a trusted person wrote or approved it.
+fn add_issues(project: &Project, brief: &mut Brief, closes: &[IssueNumber]) -> Result<()> {
+    for number in closes.iter().take(10) {
+        let Some(record) = project.forge.issue(*number)? else { continue };
+        if queue::was_vouched_for(&record, &project.config.queue) {
+            let issue = trusted_text::brief(&record);
+            brief.body += &format!("It is to resolve issue #{number}: {}\n\n{}\n\n", issue.title, issue.body);
+            brief.labels.0.extend(issue.labels.0);
+            brief.comments.extend(issue.comments);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,71 @@
+//! Whether the land lane may merge a pull request now.
+
+use super::land::{self, PullSnapshot};
+use super::threads;
+use crate::model::{MergeObstacle, Mergeable, PullRecord, StepResult, Task, Verdict};
+
+/// Read just before the merge.
+pub struct MergeFacts {
+    pub snapshot: PullSnapshot,
+    /// Whether the checked commit contains the head of the base branch.
+    pub contains_base: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum MergeDecision {
+    Merge,
+    /// It is in the forge's merge queue.
+    Queued,
+    /// The base has to be merged in and checked first.
+    UpdateBranch,
+    Stop(StepResult),
+}
+
+pub fn decide(task: &Task, facts: &MergeFacts) -> MergeDecision {
+    let (snapshot, pull) = (&facts.snapshot, &facts.snapshot.record.pull);
+    let wait = |why: &str| MergeDecision::Stop(Verdict::Wait.because(why));
+    if land::transition(task, snapshot).is_some() {
+        return wait("something changed on the forge");
+    }
+    if let Some(question) = open_threads(task, &snapshot.record) {
+        return MergeDecision::Stop(question);
+    }
+    match &snapshot.terms.obstacle {
+        Some(MergeObstacle::Queued) => MergeDecision::Queued,
+        _ if task.landing().enqueued => MergeDecision::Stop(
+            Verdict::Block.because("The merge queue removed this pull request. Can you check why, then retry?"),
+        ),
+        _ if pull.draft => wait("the pull request is a draft"),
+        _ if pull.head != *task.head() || pull.mergeable != Mergeable::Yes => {
+            wait("the forge does not show the checked commit as mergeable")
+        }
+        Some(MergeObstacle::Behind) => MergeDecision::UpdateBranch,
+        Some(MergeObstacle::Rule(why)) => wait(why),
+        // Or what lands would be a tree that nobody has checked.
+        None if !facts.contains_base => MergeDecision::UpdateBranch,
+        None => MergeDecision::Merge,
+    }
+}
+
+pub fn open_threads(task: &Task, record: &PullRecord) -> Option<StepResult> {
+    let obstacles = Some(threads::obstacles(task, record)).filter(|obstacles| !obstacles.is_empty())?.join("; ");
+    Some(
+        Verdict::Block.because(format!(
+            "This pull request cannot be merged while {obstacles}. Can you resolve that, then retry?"
+        )),
+    )
+}
+
+/// Why another task's deploy holds this merge, if one does.
+pub fn hold(task: &Task, others: &[Task]) -> Option<StepResult> {
+    let deploying = others.iter().find(|other| other.is_deploying());
+    let why = deploying.map(|other| format!("the deploy of PR {} comes first", other.id()));
+    why.or_else(|| land::hold(others, &task.landing().closes)).map(|why| Verdict::Wait.because(why))
+}
+
+/// `paths` are the protected ones that the pull request came with. They may be a person's, so only a person merges them.
+pub fn protected(paths: &[&str]) -> Option<StepResult> {
+    let question =
+        format!("This pull request changes protected paths ({}). Can you merge it by hand?", paths.join(", "));
+    (!paths.is_empty()).then(|| Verdict::Block.because(question))
+}
