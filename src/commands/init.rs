@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::checks::trial::{SETUP, Trial, Tried, some_of};
+use crate::checks::{CheckOutput, CheckSpec, Checkout};
 use crate::config::{self, AgentKind, ForgeKind, Sandbox};
 use crate::context::{Project, Repository};
 use crate::forge::location;
@@ -11,13 +11,10 @@ use crate::host::environment::Environment;
 use crate::host::{files, process};
 use crate::lanes;
 use crate::model::{Blame, LaneKind, Result, Sha};
+use crate::model::{Blame, Check, LaneKind, Result, Sha};
 use crate::render::starter::Starter;
 use crate::render::text;
 use crate::rules::detect::{self, Files};
-use crate::rules::side_effects::ignore_pattern;
-
-/// Beyond this many, leftovers probably have names that differ from run to run.
-const MOST_IGNORED: usize = 10;
 
 /// What the person said, in place of what would be found.
 pub struct Options {
@@ -93,7 +90,7 @@ pub fn propose(repository: &Repository, options: Options, refuse_existing: bool,
     };
     if options.trial {
         found("trial", &format!("on `{branch}`, in a clean checkout (--no-trial skips it)"));
-        warnings.extend(try_out(&mut project, &base, &mut starter, found)?);
+        warnings.extend(try_commands(&mut project, &base, &mut starter, found)?);
     }
     Ok(Proposal { text: starter.text(), warnings, default_branch: branch })
 }
@@ -131,62 +128,32 @@ pub fn why_no_bubblewrap(project: &Project) -> Result<Option<String>> {
     }
 }
 
-/// Runs the commands, and changes the starter so that what they do cannot stop a task. Returns what is left to a person.
-fn try_out(project: &mut Project, base: &Sha, starter: &mut Starter, found: Listener) -> Result<Vec<String>> {
+/// Runs the commands on the base, and turns off a lint that would block every task. Returns warnings.
+fn try_commands(project: &mut Project, base: &Sha, starter: &mut Starter, found: Listener) -> Result<Vec<String>> {
     project.config = config::parse(&starter.text(), "the new configuration")?;
-    let mut trial = Trial::begin(project, base)?;
-    let mut created = Vec::new();
-    let mut run = |name: &str, command: &str| {
-        let mut tried = trial.run(name, command)?;
-        let result = if tried.is_green() { "green" } else { "RED" };
-        found(name, &format!("{result} in {}: {}", text::duration(tried.millis), text::line(command, 200)));
-        created.append(&mut tried.created);
-        Result::<_>::Ok(tried)
+    let checkout = Checkout::of_base(project, base)?;
+    let mut failure_of = |name: &str, command: &str| -> Result<Option<CheckOutput>> {
+        let run = checkout.run(&CheckSpec::new(name, command))?;
+        let result = if run.passed() { "passed" } else { "FAILED" };
+        found(name, &format!("{result} in {}: {}", text::duration(run.millis), text::line(command, 200)));
+        Ok((!run.passed()).then_some(run))
     };
-    let red = |name: &str, tried: &Tried| {
-        format!(
-            "no task can start while {name} is red: it {}; its output is in {}",
-            tried.failure(),
-            tried.log.display()
-        )
+    let blocks_tasks = |key: &str, run: CheckOutput| {
+        format!("no task can start while `{key}` fails: it {}; its output is in {}", run.failure(), run.log.display())
     };
 
-    let mut warnings = Vec::new();
-    if let Some(setup) = &mut starter.setup {
-        let mut tried = run(SETUP, setup)?;
-        if tried.is_green() && !tried.changed.is_empty() {
-            // Or else every pull request would carry those changes.
-            let named = shlex::try_join(tried.changed.iter().map(String::as_str)).ok().filter(|paths| paths.len() < 80);
-            let restore = format!("git restore -- {}", named.as_deref().unwrap_or("."));
-            tried = run(SETUP, &restore)?;
-            *setup += &format!(" && {restore}");
-        }
-        if !tried.is_green() {
-            starter.lint_off = Some("it could not be tried".into());
-            return Ok(vec![red("`workspace.setup`", &tried)]);
-        }
+    if let Some(setup) = &starter.setup
+        && let Some(run) = failure_of(Check::SETUP, setup)?
+    {
+        starter.lint_off = Some("setup failed, so it was not tried".into());
+        return Ok(vec![blocks_tasks("workspace.setup", run)]);
     }
-    let tried = run("test", &starter.test)?;
-    warnings.extend((!tried.is_green()).then(|| red("`checks.test`", &tried)));
-    if !tried.changed.is_empty() {
-        let paths = some_of(&tried.changed);
-        warnings.push(format!("the tests change tracked files ({paths}), and a task would commit that"));
-    }
-    if let Some(lint) = &starter.lint {
-        let tried = run("lint", lint)?;
-        if !tried.is_green() {
-            starter.lint_off = Some("it is red on the base, which would stop every task".into());
-            warnings.push(format!("`checks.lint` is left off, since it {}", tried.failure()));
-        } else if !tried.changed.is_empty() {
-            starter.lint_off = Some("it changes tracked files on the base".into());
-            warnings.push(format!("`checks.lint` is left off, since it changes {}", some_of(&tried.changed)));
-        }
-    }
-    if created.len() > MOST_IGNORED || created.concat().contains(char::is_control) {
-        warnings
-            .push(format!("a task would commit what the commands leave ({}); add it to .gitignore", some_of(&created)));
-    } else {
-        starter.ignore.extend(created.iter().map(|path| ignore_pattern(path)));
+    let mut warnings = Vec::from_iter(failure_of("test", &starter.test)?.map(|run| blocks_tasks("checks.test", run)));
+    if let Some(lint) = &starter.lint
+        && let Some(run) = failure_of("lint", lint)?
+    {
+        starter.lint_off = Some("it fails on the base branch, which would block every task".into());
+        warnings.push(format!("`checks.lint` is commented out, because it {}", run.failure()));
     }
     Ok(warnings)
 }

@@ -2,17 +2,12 @@
 
 use std::time::Duration;
 
-use chrono::Utc;
-
-use crate::context::{Job, Project};
+use crate::checks::{CheckOutput, CheckSpec, Checkout};
+use crate::context::Project;
 use crate::host::{files, survivors};
-use crate::model::{
-    Blame, Brief, Claim, Context, Digest, Event, Exit, IssueNumber, LaneKind, Names, Origin, Overview, Place,
-    PullNumber, PullRecord, PullState, Result, Sha,
-};
+use crate::model::{Blame, Check, Digest, Exit, IssueNumber, Overview, PullNumber, PullRecord, PullState, Result, Sha};
 use crate::render::excerpt;
 use crate::render::recheck::{Claims, Named, Observation};
-use crate::steps::{check, setup};
 use crate::store::{Journal, Lock, TaskFolder};
 
 /// Hears of a recheck as it goes.
@@ -65,10 +60,7 @@ pub fn recheck(project: &Project, record: &PullRecord, claims: &Claims, observer
         files::remove(&folder.path)?;
     }
     project.learn_secrets()?;
-    let mut job = throwaway_job(project, record, &head, folder)?;
-    let result = repeat(&mut job, claims, &head, observer);
-    job.clean_checkout().remove()?;
-    result
+    repeat(project, record, claims, &head, observer)
 }
 
 /// The branch must hold what the forge shows, which also keeps a fork's pull request from naming one of ours.
@@ -90,33 +82,23 @@ fn fetch_head(project: &Project, record: &PullRecord) -> Result<Sha> {
     ))
 }
 
-/// With a journal of its own, so that each command runs exactly as it does in a task: confined, guarded and audited.
-fn throwaway_job<'a>(project: &'a Project, record: &PullRecord, head: &Sha, folder: TaskFolder) -> Result<Job<'a>> {
-    let brief = Brief {
-        number: record.pull.issue().unwrap_or(IssueNumber(record.pull.link.number.0)).into(),
-        title: String::new(),
-        body: String::new(),
-        url: None,
-        labels: Names::default(),
-        comments: Vec::new(),
+fn repeat(
+    project: &Project,
+    record: &PullRecord,
+    claims: &Claims,
+    head: &Sha,
+    observer: &mut dyn Observer,
+) -> Result<()> {
+    let (git, checks) = (&project.git, project.config.checks());
+    let setup = project.config.workspace.setup.as_deref().map(|command| (Check::SETUP, command));
+    let (base, pull) = (git.merge_base(head, &project.fetch_base()?)?, &record.pull);
+    // Each commit gets a fresh checkout, so that what was built from one cannot affect the other.
+    let check_out = |commit: &Sha| -> Result<Checkout> {
+        let folder = folder(project, pull.link.number);
+        let mut checkout = Checkout::temporary(project, folder, commit, &git.merge_base(commit, &base)?)?;
+        checkout.owner = Some(format!("PR {}", pull.link.number));
+        Ok(checkout)
     };
-    let claim = Claim {
-        repository: None,
-        lane: LaneKind::Issue,
-        brief,
-        approved: Utc::now(),
-        base: project.setting.base.clone(),
-        commit: project.git.commit_at(&project.git.merge_base(head, &project.fetch_base()?)?)?,
-        branch: record.pull.branch.clone(),
-    };
-    let journal = Journal::claim(&folder, claim, None)?;
-    project.write_tick_files(&folder)?;
-    Ok(Job::new(project, folder, journal))
-}
-
-fn repeat(job: &mut Job, claims: &Claims, head: &Sha, observer: &mut dyn Observer) -> Result<()> {
-    let (git, checks) = (&job.project.git, job.project.config.checks());
-    let setup = job.project.config.workspace.setup.as_deref().map(|command| (setup::NAME, command));
     let configured = |claimed: &Named| checks.iter().copied().chain(setup).find(|(name, _)| *name == claimed.name);
     if claims.head != *head {
         observer.saw(Observation::Moved { claimed: claims.head.clone(), head: head.clone() })?;
@@ -139,39 +121,30 @@ fn repeat(job: &mut Job, claims: &Claims, head: &Sha, observer: &mut dyn Observe
             observer.saw(Observation::Foreign(red.commit.clone()))?
         }
         Some((red, None)) => observer.saw(Observation::NotConfigured { name: red.check.name.clone(), needed: true })?,
-        Some((red, Some(check))) => run_at(job, &red.commit, &[check], red.exit, observer)?,
+        Some((red, Some(check))) => run_all(&check_out(&red.commit)?, setup, &[check], red.exit, observer)?,
     }
-    run_at(job, head, &checks, Exit::SUCCESS, observer)
+    run_all(&check_out(head)?, setup, &checks, Exit::SUCCESS, observer)
 }
 
-/// Each commit gets a checkout of its own, so that nothing built from one can decide the other.
-fn run_at(
-    job: &mut Job,
-    commit: &Sha,
+fn run_all(
+    checkout: &Checkout,
+    setup: Option<(&str, &str)>,
     checks: &[(&str, &str)],
     expected: Exit,
     observer: &mut dyn Observer,
 ) -> Result<()> {
-    let project = job.project;
-    let origin = Origin::Adopted { merge_base: project.git.merge_base(commit, &job.task().history.known[0])? };
-    job.record(Event::Committed { commit: project.git.commit_at(commit)?, origin })?;
-    job.check_out(&job.clean_checkout())?;
+    let commit = &checkout.commit.sha;
     // The claim may be that setup itself failed.
-    let prepare = project
-        .config
-        .workspace
-        .setup
-        .iter()
-        .filter(|_| checks.iter().all(|(name, _)| *name != setup::NAME))
-        .map(|command| (setup::NAME, command.as_str(), Exit::SUCCESS));
-    for (name, command, expected) in prepare.chain(checks.iter().map(|(name, command)| (*name, *command, expected))) {
+    let setup = setup.filter(|setup| !checks.contains(setup)).map(|setup| (setup, Exit::SUCCESS));
+    for ((name, command), expected) in setup.into_iter().chain(checks.iter().map(|check| (*check, expected))) {
         observer.started(name, commit);
-        let run = check::run(job, check::at_head(job, name, command, Place::CleanCheckout))?;
-        let why = excerpt::headline(&job.read_log(run.log.as_ref()).context("a check's output is gone")?);
-        // A test that is red because nothing could be set up would prove nothing.
-        let unprepared = name == setup::NAME && !run.is_green();
-        observer.saw(Observation::Ran { run, expected, why })?;
-        if unprepared {
+        let mut check = CheckSpec::new(name, command);
+        check.log = Some(format!("{}-{}", commit.short(), check.log_name()));
+        let CheckOutput { exit, millis, output, .. } = checkout.run(&check)?;
+        let why = excerpt::headline(&output);
+        observer.saw(Observation::Ran { name: name.into(), commit: commit.clone(), exit, millis, expected, why })?;
+        // A test that fails because setup failed proves nothing.
+        if name == Check::SETUP && exit != Exit::SUCCESS {
             break;
         }
     }

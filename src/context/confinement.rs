@@ -1,6 +1,6 @@
-//! What untrusted code gets to see and to write, in a task.
+//! What untrusted code may read and write.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::{Job, Project};
 use crate::git::guard;
@@ -10,13 +10,14 @@ use crate::host::files;
 use crate::host::survivors::Mark;
 use crate::model::Result;
 use crate::sandbox::{Confinement, Mount, configured_path};
+use crate::store::TaskFolder;
 
 impl Project {
     /// For code that is about to run in the worktree. `role` is an agent's role, or `check`.
-    pub fn confinement(&self, worktree: &Worktree, role: &str) -> Result<Confinement> {
+    fn confinement(&self, worktree: &Worktree, role: &str) -> Result<Confinement> {
         worktree.disturb()?;
         let (setting, workspace) = (&self.setting, &self.config.workspace);
-        // The objects alone: the rest of the user's git folder can hold a token, and holds the local forge.
+        // Only the objects: the rest of the user's git folder holds the local forge, and may hold a token.
         let objects = setting.git_folder.join("objects");
         let borrowed = files::read_text(&objects.join("info/alternates"))?.unwrap_or_default();
         let mut mounts =
@@ -50,32 +51,33 @@ impl Project {
         files::private_folder(&worktree.path)?;
         self.confinement(&worktree, "check")
     }
+
+    /// Adds the merge guard that was written to `folder`.
+    pub fn guarded_confinement(
+        &self,
+        folder: &TaskFolder,
+        worktree: &Worktree,
+        role: &str,
+        is_setup: bool,
+    ) -> Result<Confinement> {
+        let (guard, private_git) = (folder.tick().join("guard"), worktree.private_git());
+        let mut confinement = self.confinement(worktree, role)?;
+        let in_worktree = if is_setup { guard::settings_without_hooks } else { guard::settings };
+        let settings = [in_worktree(&guard, &private_git), guard::settings(&guard, &self.setting.git_folder)];
+        // Settings in the environment override whatever is written to git's files.
+        confinement.environment = confinement.environment.with_git_settings(&settings.concat());
+        confinement.mounts.push(Mount::readable(guard));
+        if is_setup {
+            // Submodules and hook managers write to the git folder, which is a throwaway one.
+            confinement.mounts.retain(|mount| mount.inside != private_git);
+            confinement.mounts.push(Mount::writable(private_git));
+        }
+        Ok(confinement)
+    }
 }
 
 impl Job<'_> {
     pub fn confinement(&self, worktree: &Worktree, role: &str) -> Result<Confinement> {
-        self.guarded(worktree, role, guard::settings(&self.guard(), &worktree.private_git()))
-    }
-
-    /// Submodules and hook managers write to the git folder. It is the throwaway one.
-    pub fn confinement_for_setup(&self, worktree: &Worktree) -> Result<Confinement> {
-        let settings = guard::settings_without_hooks(&self.guard(), &worktree.private_git());
-        let mut confinement = self.guarded(worktree, "check", settings)?;
-        confinement.mounts.retain(|mount| mount.inside != worktree.private_git());
-        confinement.mounts.push(Mount::writable(worktree.private_git()));
-        Ok(confinement)
-    }
-
-    fn guard(&self) -> PathBuf {
-        self.folder.tick().join("guard")
-    }
-
-    fn guarded(&self, worktree: &Worktree, role: &str, in_worktree: [(String, String); 2]) -> Result<Confinement> {
-        let mut confinement = self.project.confinement(worktree, role)?;
-        let in_repository = guard::settings(&self.guard(), &self.project.setting.git_folder);
-        // In the environment, these outrank whatever is written to git's files.
-        confinement.environment = confinement.environment.with_git_settings(&[in_worktree, in_repository].concat());
-        confinement.mounts.push(Mount::readable(self.guard()));
-        Ok(confinement)
+        self.project.guarded_confinement(&self.folder, worktree, role, false)
     }
 }

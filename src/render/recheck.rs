@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::screen::{Line, Tone};
 use super::{pull_text, text};
-use crate::model::{Check, CheckRun, Digest, Exit, Place, Sha, Task, TestProof};
+use crate::model::{Check, Digest, Exit, Place, Sha, Task, TestProof};
 
 /// No model's or stranger's words can start a line like this, since all of them are made inert.
 const START: &str = "<!-- dispatch:evidence ";
@@ -78,7 +78,10 @@ pub fn without_markers(body: &str) -> String {
 pub enum Observation {
     /// A check ended. `why` is the line of its output that best tells why it is red.
     Ran {
-        run: CheckRun,
+        name: String,
+        commit: Sha,
+        exit: Exit,
+        millis: u64,
         expected: Exit,
         why: String,
     },
@@ -100,7 +103,7 @@ pub enum Observation {
 impl Observation {
     pub fn differs(&self) -> bool {
         match self {
-            Observation::Ran { run, expected, .. } => run.exit != Some(*expected),
+            Observation::Ran { exit, expected, .. } => exit != expected,
             Observation::Moved { .. } | Observation::Foreign(_) => true,
             Observation::NotConfigured { needed, .. } => *needed,
             Observation::NoFailingTest | Observation::OtherCommand(_) => false,
@@ -109,7 +112,15 @@ impl Observation {
 
     pub fn lines(&self) -> Vec<Line> {
         let (words, why) = match self {
-            Observation::Ran { run, expected, why } => (ran(run, *expected), (!run.is_green()).then_some(why)),
+            Observation::Ran { name, commit, exit, millis, expected, why } => {
+                let but =
+                    if exit == expected { String::new() } else { format!("; it should have {}", result(*expected)) };
+                let time = text::duration(*millis);
+                (
+                    format!("`{name}` {} at {}, in {time}{but}", result(*exit), commit.short()),
+                    (*exit != Exit::SUCCESS).then_some(why),
+                )
+            }
             Observation::Moved { claimed, head } => {
                 (format!("the evidence is for {}, but the head is now {}", claimed.short(), head.short()), None)
             }
@@ -134,16 +145,8 @@ impl Observation {
     }
 }
 
-fn ran(run: &CheckRun, expected: Exit) -> String {
-    let colour = |exit: Exit| if exit == Exit::SUCCESS { "green".into() } else { format!("red (it {exit})") };
-    let seen = run.exit.map_or("unfinished".into(), colour);
-    let but = if run.exit == Some(expected) { String::new() } else { format!("; it should be {}", colour(expected)) };
-    format!(
-        "`{}` is {seen} at {}, in {}{but}",
-        run.check.name,
-        run.check.commit.sha.short(),
-        text::duration(run.millis)
-    )
+fn result(exit: Exit) -> String {
+    if exit == Exit::SUCCESS { "passed".into() } else { format!("failed (it {exit})") }
 }
 
 #[cfg(test)]

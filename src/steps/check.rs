@@ -1,18 +1,14 @@
-//! Runs one machine check, or remembers that it need not.
+//! Runs one check for a task and records the result, or reuses an earlier one.
 
 use std::path::Path;
-use std::time::Instant;
 
 use super::{setup, side_effects};
-use crate::checks::{SHELL, audit};
+use crate::checks::{CheckOutput, CheckSpec, Checkout, SHELL, audit};
 use crate::context::Job;
 use crate::git::worktree::Worktree;
-use crate::host::log::Log;
-use crate::host::process::{Child, Poll};
 use crate::host::{files, secrets};
 use crate::model::{Check, CheckRun, Digest, Event, Exit, Halt, Place, Result, Task, Verdict, bail, label};
 use crate::render::excerpt;
-use crate::sandbox::Confined;
 
 pub fn has_work(task: &Task) -> bool {
     task.history.before_builder.is_some() || task.builder.implemented
@@ -22,8 +18,8 @@ pub fn at_head(job: &Job, name: &str, command: &str, place: Place) -> Check {
     Check { name: name.into(), command: command.into(), place, commit: job.task().history.head.clone() }
 }
 
-/// Green is remembered by command and tree. Red is remembered for its round, so that running a stage again cannot
-/// overrule it. A clean checkout trusts no memory.
+/// A pass is cached by command and tree. A failure is kept for its round, so that rerunning a stage cannot overrule
+/// it. A clean checkout never uses the cache.
 pub fn run_or_remember(job: &mut Job, check: Check) -> Result<CheckRun> {
     let same = |run: &&CheckRun| run.check.is_same_check(&check) && run.check.commit.tree == check.commit.tree;
     if let Some(run) = job.task().turn.checks.iter().find(same) {
@@ -56,16 +52,22 @@ pub fn run(job: &mut Job, check: Check) -> Result<CheckRun> {
     }
     let name = job.log_name(&format!("check-{}", check.name)) + ".log";
     job.record(Event::CheckStarted(recorded.clone()))?;
-    let start = Instant::now();
+
     let worktree = if check.place == Place::CleanCheckout { job.clean_checkout() } else { job.worktree.clone() };
     let room = worktree.room()?;
-    let (exit, output) = match execute(job, &worktree, &check, &name) {
+    let spec = CheckSpec {
+        env: deploy_env(job, &check),
+        log: Some(name.clone()),
+        ..CheckSpec::new(&check.name, &check.command)
+    };
+    let result = Checkout::existing(job, worktree.clone(), check.commit.clone()).run(&spec);
+    let CheckOutput { exit, millis, output, .. } = match audit::record_alarm(job, result) {
         Err(Halt::Fault(_)) if is_on_the_work(job, &check) && worktree.has_filled_disk(room) => {
             recover_from_full_disk(job, &worktree, &check, &name)?
         }
         result => result?,
     };
-    let (millis, headline) = (start.elapsed().as_millis() as u64, || excerpt::headline(&output));
+    let headline = || excerpt::headline(&output);
     if exit == Exit::WAIT && check.place == Place::Deployed {
         bail!(Verdict::Wait.because(format!("`land.deploy_check` asks to wait: {}", headline())));
     }
@@ -88,7 +90,7 @@ fn is_on_the_work(job: &Job, check: &Check) -> bool {
     has_work(job.task()) && check.place != Place::Deployed
 }
 
-/// A program that is not found, or a setup that fails, as when a registry is down. The work can cause either, though.
+/// A missing program or a failed setup, as when a registry is down. The task's change can also cause either.
 fn may_be_the_machine(job: &Job, check: &Check, exit: Exit) -> bool {
     is_on_the_work(job, check)
         && !job.task().claim.brief.labels.has(label::FIXES_BASE)
@@ -96,74 +98,37 @@ fn may_be_the_machine(job: &Job, check: &Check, exit: Exit) -> bool {
 }
 
 /// Frees the space, and fails the check unless the base fills the disk too.
-fn recover_from_full_disk(job: &mut Job, worktree: &Worktree, check: &Check, log: &str) -> Result<(Exit, String)> {
+fn recover_from_full_disk(job: &mut Job, worktree: &Worktree, check: &Check, log: &str) -> Result<CheckOutput> {
     let (exit, output) = (Exit::Code(1), "error: this check filled the disk with files in the checkout");
     job.check_out(worktree)?;
     fails_on_the_base_too(job, check, exit)?;
-    files::write(&job.folder.log(log), output)?;
-    Ok((exit, output.into()))
+    let log = job.folder.log(log);
+    files::write(&log, output)?;
+    Ok(CheckOutput { exit, millis: 0, log, output: output.into() })
 }
 
 fn fails_on_the_base_too(job: &mut Job, check: &Check, exit: Exit) -> Result<bool> {
-    let ((clean, commit), setup) = (job.check_out_base()?, &job.project.config.workspace.setup);
-    let mut run = |name: &str, command: &str| {
-        on_base(
-            job,
-            &clean,
-            &Check { name: name.into(), command: command.into(), place: Place::Base, commit: commit.clone() },
-        )
-    };
-    let mut compare = || {
-        let set_up = setup.as_ref().map(|command| run(setup::NAME, command)).transpose()?;
-        Ok(set_up.is_some_and(|exit| exit != Exit::SUCCESS)
-            || check.name != setup::NAME && run(&check.name, &check.command)? == exit)
-    };
-    let fails = compare();
-    clean.remove().and(fails)
+    let base = Checkout::clean(job, &job.task().history.base)?;
+    if let Some(command) = &job.project.config.workspace.setup
+        && !on_base(job, &base, setup::NAME, command)?.passed()
+    {
+        return Ok(true);
+    }
+    Ok(check.name != setup::NAME && on_base(job, &base, &check.name, &check.command)?.exit == exit)
 }
 
-/// For a comparison. It is not recorded.
-pub fn on_base(job: &mut Job, worktree: &Worktree, check: &Check) -> Result<Exit> {
-    let log = job.log_name(&format!("base-{}", check.name)) + ".log";
-    Ok(execute(job, worktree, check, &log)?.0)
+/// Runs a command for comparison. Its result is not recorded.
+pub fn on_base(job: &mut Job, base: &Checkout, name: &str, command: &str) -> Result<CheckOutput> {
+    let log = Some(job.log_name(&format!("base-{name}")) + ".log");
+    audit::record_alarm(job, base.run(&CheckSpec { log, ..CheckSpec::new(name, command) }))
 }
 
-/// The command runs the agent's code, so it is confined like the agent, and gets less. Gives its masked output.
-fn execute(job: &mut Job, worktree: &Worktree, check: &Check, log_name: &str) -> Result<(Exit, String)> {
-    let config = &job.project.config;
-    let mut confinement = match check.name == setup::NAME {
-        true => job.confinement_for_setup(worktree)?,
-        false => job.confinement(worktree, "check")?,
+/// The extra variables of `land.deploy_check`.
+fn deploy_env(job: &Job, check: &Check) -> Vec<String> {
+    let Some(land) = job.project.config.land.as_ref().filter(|_| check.place == Place::Deployed) else {
+        return Vec::new();
     };
-    if let Some(land) = config.land.as_ref().filter(|_| check.place == Place::Deployed) {
-        let url = job.task().landing().deploy.url.clone().unwrap_or_default();
-        let environment = confinement.environment.configured(&land.env).with("DISPATCH_DEPLOY_URL", url);
-        confinement.environment = environment.with("DISPATCH_MERGE_COMMIT", check.commit.sha.as_str());
-    }
-    let Confined { arguments, environment } = confinement
-        .confine(confinement.find("bash")?, SHELL.into_iter().chain([&*check.command]).map(String::from).collect())?;
-    audit::before(job)?;
-    let log = Log::create(job.folder.log(log_name))?;
-    let child = Child {
-        arguments,
-        folder: &worktree.path,
-        environment: &environment,
-        stdin: None,
-        stdout: &log.file,
-        stderr: &log.file,
-        limit: config.limits.check_time.0,
-        mark: Some(job.folder.mark().for_child()),
-    };
-    let exit = child.watch(|| {
-        log.bound();
-        Poll::Continue
-    })?;
-    // Masked before any cut, since half of a secret is no longer recognised.
-    let output = secrets::mask(&log.finish()?);
-    worktree.present(&check.commit.sha)?;
-    audit::settings(job, &format!("check `{}`", check.name))?;
-    if exit != Exit::SUCCESS {
-        confinement.probe()?;
-    }
-    Ok((exit, output))
+    let url = job.task().landing().deploy.url.as_deref().unwrap_or_default();
+    let own = [format!("DISPATCH_DEPLOY_URL={url}"), format!("DISPATCH_MERGE_COMMIT={}", check.commit.sha)];
+    [&land.env[..], &own].concat()
 }

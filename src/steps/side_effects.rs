@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::check;
+use crate::checks::Checkout;
 use crate::context::Job;
 use crate::git::worktree::Worktree;
 use crate::host::files;
-use crate::model::{Check, Commit, Digest, Place, Result, Sha};
+use crate::model::{Check, Commit, Digest, Result, Sha};
 
 #[derive(Serialize, Deserialize)]
 pub struct SideEffects {
@@ -20,7 +21,7 @@ pub struct SideEffects {
     pub volatile: Vec<String>,
 }
 
-/// What was seen for the task's current base, if anything was.
+/// The side effects already observed on the task's current base, if any.
 pub fn known(job: &Job) -> Result<Option<SideEffects>> {
     let Ok(Some(effects)) = files::read_json::<SideEffects>(&job.folder.side_effects()) else { return Ok(None) };
     let is_current =
@@ -30,18 +31,23 @@ pub fn known(job: &Job) -> Result<Option<SideEffects>> {
     Ok((is_current && effects.changed.as_ref().map_or(Ok(true), is_whole)?).then_some(effects))
 }
 
-/// The `baseline` step sees them for free. After a merge, or without that step, they take a run of their own.
+/// The `baseline` step observes them at no extra cost. After a merge, or without that step, this runs the checks again.
 pub fn of_base(job: &mut Job) -> Result<SideEffects> {
     if let Some(effects) = known(job)? {
         return Ok(effects);
     }
-    let (clean, base) = job.check_out_base()?;
-    let effects = run_commands(job, &clean, &base).and_then(|()| observe(job, &clean, &base));
-    clean.remove().and(effects)
+    let mut clean = Checkout::clean(job, &job.task().history.base)?;
+    run_commands(job, &clean)?;
+    observe_in(job, &mut clean)
 }
 
-/// Setup and the checks have just run in `worktree`, which held `base`.
+/// Call this just after setup and the checks have run in `worktree`, which held `base`.
 pub fn observe(job: &mut Job, worktree: &Worktree, base: &Commit) -> Result<SideEffects> {
+    observe_in(job, &mut Checkout::existing(job, worktree.clone(), base.clone()))
+}
+
+fn observe_in(job: &mut Job, checkout: &mut Checkout) -> Result<SideEffects> {
+    let (worktree, base) = (checkout.worktree.clone(), checkout.commit.clone());
     let (mut created, mut changed, mut volatile) = (Vec::new(), None, Vec::new());
     if !worktree.matches(&base.tree)? {
         created = worktree.untracked()?;
@@ -49,8 +55,8 @@ pub fn observe(job: &mut Job, worktree: &Worktree, base: &Commit) -> Result<Side
         changed = Some(worktree.snapshot()?).filter(|tree| *tree != base.tree);
     }
     if let Some(first) = &changed {
-        worktree.restore(base)?;
-        run_commands(job, worktree, base)?;
+        checkout.switch_to(&base.tree)?;
+        run_commands(job, checkout)?;
         worktree.ignore(&worktree.untracked()?, &base.tree)?;
         volatile.extend(job.project.git.differences(first, &worktree.snapshot()?)?.into_iter().map(|file| file.path));
     }
@@ -66,16 +72,12 @@ pub fn observe(job: &mut Job, worktree: &Worktree, base: &Commit) -> Result<Side
 }
 
 /// Whether they pass does not matter here.
-fn run_commands(job: &mut Job, worktree: &Worktree, base: &Commit) -> Result<()> {
-    let config = &job.project.config;
+fn run_commands(job: &mut Job, base: &Checkout) -> Result<()> {
+    let (config, worktree) = (&job.project.config, &base.worktree);
     let mut commands = config.checks();
     if let Some(setup) = config.workspace.setup.as_ref().filter(|setup| !worktree.is_set_up(setup).unwrap_or(false)) {
         worktree.remove_untracked_links()?;
         commands.insert(0, (Check::SETUP, setup));
     }
-    for (name, command) in commands {
-        let check = Check { name: name.into(), command: command.into(), place: Place::Base, commit: base.clone() };
-        check::on_base(job, worktree, &check)?;
-    }
-    Ok(())
+    commands.into_iter().try_for_each(|(name, command)| check::on_base(job, base, name, command).map(drop))
 }

@@ -1,13 +1,13 @@
 //! Git, the sandbox, the disk, the hooks, and the checks on the base.
 
 use super::{Diagnosis, Reporter, fail, ok, skip, warn};
-use crate::checks::trial::{SETUP, Trial, Tried, some_of};
+use crate::checks::{CheckOutput, CheckSpec, Checkout};
 use crate::commands::init::why_no_bubblewrap;
 use crate::config::Sandbox;
 use crate::context::Project;
 use crate::git::guard::guest::{Guest, Standing};
 use crate::host::{files, secrets};
-use crate::model::{Result, Sha, label};
+use crate::model::{Check, Result, Sha, label};
 use crate::render::text;
 
 const OLDEST_GIT: [u32; 2] = [2, 34];
@@ -62,55 +62,44 @@ pub fn hooks(project: &Project) -> Result<Diagnosis> {
     })
 }
 
-/// Without a base to try them on, `base` says what failed.
+/// If there is no base to run them on, `base` names what failed.
 pub fn checks(project: &Project, base: Result<&Sha, &str>, reporter: &mut Reporter) -> Result<()> {
     let config = &project.config;
-    let mut trial = match base.map(|base| Trial::begin(project, base)) {
+    let mut checkout = match base.map(|base| Checkout::of_base(project, base)) {
         Ok(Err(error)) => reporter.note("worktree", Err(error)).map(|_| Err("the worktree"))?,
-        Ok(Ok(trial)) => Ok(trial),
+        Ok(Ok(checkout)) => Ok(checkout),
         Err(failed) => Err(failed),
     };
-    for (name, command) in config.workspace.setup.iter().map(|command| (SETUP, command.as_str())).chain(config.checks())
-    {
-        let diagnosis = match &mut trial {
-            Ok(trial) => trial.run(name, command).map(|tried| judge(project, command, &tried)),
+    let setup = config.workspace.setup.iter().map(|command| (Check::SETUP, command.as_str()));
+    for (name, command) in setup.chain(config.checks()) {
+        let diagnosis = match &checkout {
+            Ok(checkout) => checkout.run(&CheckSpec::new(name, command)).map(|run| diagnose(project, command, &run)),
             Err(failed) => Ok(skip(failed)),
         };
-        let label = if name == SETUP { name.into() } else { format!("checks.{name}") };
-        if !reporter.note(&label, diagnosis)? && name == SETUP && trial.is_ok() {
-            trial = Err(SETUP);
+        let label = if name == Check::SETUP { name.into() } else { format!("checks.{name}") };
+        if !reporter.note(&label, diagnosis)? && name == Check::SETUP && checkout.is_ok() {
+            checkout = Err(Check::SETUP);
         }
     }
     Ok(())
 }
 
-fn judge(project: &Project, command: &str, tried: &Tried) -> Diagnosis {
-    let command = text::line(&secrets::mask(command), 60);
-    if !tried.is_green() {
-        let sandbox = match project.config.workspace.sandbox {
-            Sandbox::None => "`workspace.env` or `copy`",
-            _ => "`workspace.env`, `copy`, `readable` or `writable`",
-        };
-        fail(
-            format!("`{command}` is red on `{}`: it {}", project.setting.base, tried.failure()),
-            format!(
-                "read {}. If it passes in your checkout, it needs {sandbox}; if not, mend the base, or run \
-                 `dispatch add TITLE --label {}`",
-                tried.log.display(),
-                label::FIXES_BASE
-            ),
-        )
-    } else if !tried.changed.is_empty() {
-        warn(
-            format!("`{command}` changes {}, and a task would commit that", some_of(&tried.changed)),
-            "commit what it produces, or keep it from writing there",
-        )
-    } else if !tried.created.is_empty() {
-        warn(
-            format!("`{command}` leaves {}, and a task would commit that", some_of(&tried.created)),
-            "add it to .gitignore, or to `workspace.ignore`",
-        )
-    } else {
-        ok(format!("`{command}` is green on `{}`, in {}", project.setting.base, text::duration(tried.millis)))
+fn diagnose(project: &Project, command: &str, run: &CheckOutput) -> Diagnosis {
+    let (command, base) = (text::line(&secrets::mask(command), 60), &project.setting.base);
+    if run.passed() {
+        return ok(format!("`{command}` passes on `{base}`, in {}", text::duration(run.millis)));
     }
+    let keys = match project.config.workspace.sandbox {
+        Sandbox::None => "`workspace.env` or `copy`",
+        _ => "`workspace.env`, `copy`, `readable` or `writable`",
+    };
+    fail(
+        format!("`{command}` fails on `{base}`: it {}", run.failure()),
+        format!(
+            "read {}. If it passes in your own checkout, set {keys}. Otherwise fix `{base}`, or run \
+             `dispatch add TITLE --label {}`",
+            run.log.display(),
+            label::FIXES_BASE
+        ),
+    )
 }

@@ -23,8 +23,8 @@ fn a_teammate_repeats_it_from_the_pull_request_alone_with_no_credential_in_reach
         let mut command = world.dispatch_command(&["-C", "../clone", "recheck", number]);
         command.env("DISPATCH_STATE", world.path("their-state"));
         let said = world.start(command).finish().ok().stdout;
-        let green = format!("✓ `test` is green at {}", &pull.head[..7]);
-        in_order(&said, &["PR 2", "✓ `test` is red", &green, "✓ `lint` is green", "The evidence holds."]);
+        let green = format!("✓ `test` passed at {}", &pull.head[..7]);
+        in_order(&said, &["PR 2", "✓ `test` failed", &green, "✓ `lint` passed", "The evidence holds."]);
     }
 
     world.read("seen").has("their-state").lacks(TOKEN);
@@ -49,15 +49,14 @@ fn no_remembered_result_is_believed_and_each_command_runs_in_the_sandbox() {
     let journal = world.journal(1);
     world.dispatch(&["recheck", "1"]).ok().stderr.lacks("sandbox");
 
-    for (code, marks) in
-        [("0", ["✗ `test` is green", "✓ `test` is green"]), ("1", ["✓ `test` is red", "✗ `test` is red"])]
+    for (code, marks) in [("0", ["✗ `test` passed", "✓ `test` passed"]), ("1", ["✓ `test` failed", "✗ `test` failed"])]
     {
         world.write("forced", code);
         let said = world.dispatch(&["recheck", "1"]).exits(1).stdout;
         in_order(&said, &[marks[0], marks[1], "does not hold: 1 difference"]);
     }
     world.write("no-registry", "");
-    world.dispatch(&["recheck", "1"]).exits(1).stdout.has("✗ `setup` is red").lacks("`test`");
+    world.dispatch(&["recheck", "1"]).exits(1).stdout.has("✗ `setup` failed").lacks("`test`");
     assert_eq!(world.journal(1), journal);
 }
 
@@ -78,7 +77,7 @@ fn an_edited_text_or_a_moved_head_is_a_difference_and_runs_nothing_new() {
     with_body(planted).exits(1).stdout.has("not a configured check");
     assert!(!world.exists("ran"));
     with_body(body.replace(&red, &head)).exits(1).stdout.has("does not come before the head");
-    with_body(body.replace(&red, &world.git(&["rev-parse", "main"]))).exits(1).stdout.has("it should be red");
+    with_body(body.replace(&red, &world.git(&["rev-parse", "main"]))).exits(1).stdout.has("it should have failed");
     with_body("Trust me.".into()).exits(2).stderr.has("no evidence");
 
     world.git(&["checkout", "--quiet", branch]);

@@ -35,9 +35,9 @@ fn a_red_lint_and_an_untidy_setup_do_not_stop_or_spoil_the_first_task() {
     output.stderr.has("old sins").has("neither `claude` nor `codex`");
     assert_eq!(world.git(&["status", "--porcelain"]), "?? .dispatch/");
     let agent = "kind = \"command\"\ncommand = [\"bash\", \"$WORLD/agent/run\"]";
-    world.read(CONFIG).has("# lint = \"npm run lint\"");
+    world.read(CONFIG).has("# lint = \"npm run lint\"").has("setup = \"npm ci\"").lacks("cover");
     world.write(CONFIG, &world.read(CONFIG).replace("kind = \"claude\"", agent));
-    world.dispatch(&["doctor"]).ok().stdout.lacks("would commit");
+    world.dispatch(&["doctor"]).ok();
     world.add("Add the feature");
     let tick = world.once().is("ready");
     assert_eq!(
@@ -47,9 +47,9 @@ fn a_red_lint_and_an_untidy_setup_do_not_stop_or_spoil_the_first_task() {
 }
 
 #[test]
-fn lint_is_on_only_when_it_was_seen_green_and_harmless() {
+fn lint_is_on_only_when_it_was_seen_to_pass() {
     for (lint, options, on) in
-        [("true", &[][..], true), ("echo >>README.md", &[], false), ("true", &["--no-trial"], false)]
+        [("true", &[][..], true), ("echo >>README.md", &[], true), ("true", &["--no-trial"], false)]
     {
         let world = with_npm("touch \"$WORLD/ran\"", "true", lint);
         world.dispatch(&[&["init"], options].concat()).ok();
@@ -64,7 +64,7 @@ fn a_red_setup_or_test_is_written_and_said() {
         [("echo no registry; false", "true", "workspace.setup"), ("true", "echo no registry; false", "checks.test")]
     {
         let world = with_npm(install, test, "true");
-        world.dispatch(&["init"]).ok().stderr.has(&format!("`{key}` is red")).has("no registry");
+        world.dispatch(&["init"]).ok().stderr.has(&format!("`{key}` fails")).has("no registry");
         assert_eq!(written(&world)["workspace"]["setup"].as_str(), Some("npm ci"));
     }
 }

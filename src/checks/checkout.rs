@@ -1,0 +1,163 @@
+//! The one place that starts setup or a check. It needs no task and writes no journal.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use super::{SHELL, audit};
+use crate::context::{Job, Project};
+use crate::git::guard;
+use crate::git::worktree::Worktree;
+use crate::host::log::Log;
+use crate::host::process::{Child, Poll};
+use crate::host::{secrets, survivors};
+use crate::model::{Check, Commit, Digest, Exit, Result, Sha};
+use crate::render::excerpt;
+use crate::sandbox::{Confined, Mount};
+use crate::store::{Lock, TaskFolder};
+
+/// A tree on disk in which commands run sandboxed, under the merge guard, and audited.
+pub struct Checkout<'a> {
+    project: &'a Project,
+    /// Holds the guard, the logs and the audit's record.
+    folder: TaskFolder,
+    pub worktree: Worktree,
+    /// `HEAD` as commands see it, and the tree that is checked out.
+    pub commit: Commit,
+    /// Whose code this is, such as `#3`. With an owner, a failed audit stops the lane; without, it is only an error.
+    pub owner: Option<String>,
+    remove_on_drop: bool,
+    _lock: Option<Lock>,
+}
+
+#[derive(Default)]
+pub struct CheckSpec<'a> {
+    /// The check named [`Check::SETUP`] may also write to the checkout's private git folder.
+    pub name: &'a str,
+    pub command: &'a str,
+    /// Extra variables, written as in `workspace.env`: `NAME=value`, or `NAME` to pass one through.
+    pub env: Vec<String>,
+    /// Extra paths that the sandbox mounts writable. They must exist.
+    pub writable: Vec<PathBuf>,
+    /// The log's file name. By default it is made from `name`.
+    pub log: Option<String>,
+}
+
+pub struct CheckOutput {
+    pub exit: Exit,
+    pub millis: u64,
+    pub log: PathBuf,
+    /// Standard output and error, with secrets masked.
+    pub output: String,
+}
+
+impl<'a> CheckSpec<'a> {
+    pub fn new(name: &'a str, command: &'a str) -> Self {
+        Self { name, command, ..Self::default() }
+    }
+
+    pub fn log_name(&self) -> String {
+        let name = self.name;
+        let is_plain = name.len() < 40 && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-');
+        self.log.clone().unwrap_or(if is_plain { name.into() } else { Digest::of([name]).to_string() } + ".log")
+    }
+}
+
+impl CheckOutput {
+    pub fn passed(&self) -> bool {
+        self.exit == Exit::SUCCESS
+    }
+
+    /// Completes a sentence that starts with the command.
+    pub fn failure(&self) -> String {
+        format!("{} ({})", self.exit, excerpt::headline(&self.output))
+    }
+}
+
+impl<'a> Checkout<'a> {
+    /// One of the task's worktrees, which already holds `commit`. It is left in place.
+    pub fn existing(job: &Job<'a>, worktree: Worktree, commit: Commit) -> Self {
+        let (project, folder, owner) = (job.project, job.folder.clone(), Some(audit::owner(job)));
+        Self { project, folder, worktree, commit, owner, remove_on_drop: false, _lock: None }
+    }
+
+    /// A fresh checkout beside the task's worktree, removed on drop. A task has room for one at a time.
+    pub fn clean(job: &Job<'a>, commit: &Sha) -> Result<Self> {
+        let (task, project) = (job.task(), job.project);
+        let mut checkout = Self::existing(job, job.clean_checkout(), project.git.commit_at(commit)?);
+        checkout.remove_on_drop = true;
+        checkout.worktree.create(&checkout.commit, &task.claim.base, &task.history.base, &project.setting.checkout)?;
+        Ok(checkout)
+    }
+
+    /// A fresh checkout with no task, removed on drop. Its logs stay in `folder`. Inside, the base branch is at `base`.
+    pub fn temporary(project: &'a Project, folder: TaskFolder, commit: &Sha, base: &Sha) -> Result<Self> {
+        let (setting, workspace, mark) = (&project.setting, &project.config.workspace, folder.mark());
+        let lock = Lock::take(&folder.path.join("lock"))?;
+        let worktree = Worktree::at(folder.work(), &project.git, &setting.git_folder, &mark, &workspace.copy)
+            .ignoring(&workspace.ignore);
+        if worktree.exists() {
+            survivors::end(&mark)?;
+        }
+        guard::write(&folder.tick().join("guard"), &project.guarded_branches())?;
+        let commit = project.git.commit_at(commit)?;
+        worktree.create(&commit, &setting.base, base, &setting.checkout)?;
+        Ok(Self { project, folder, worktree, commit, owner: None, remove_on_drop: true, _lock: Some(lock) })
+    }
+
+    /// Where `init` and `doctor` try the commands.
+    pub fn of_base(project: &'a Project, base: &Sha) -> Result<Self> {
+        Self::temporary(project, TaskFolder { path: project.setting.state.join("base-trial") }, base, base)
+    }
+
+    /// Makes the tracked files match `tree`; `HEAD` stays. Untracked files, such as dependencies and build output, are
+    /// kept. Edits that setup made to tracked files are not.
+    pub fn switch_to(&mut self, tree: &Sha) -> Result<()> {
+        self.worktree.ignore(&self.worktree.untracked()?, &self.commit.tree)?;
+        self.commit.tree = tree.clone();
+        self.worktree.restore(&self.commit).map(drop)
+    }
+
+    /// A failed audit of a checkout with an owner is the only `Halt::Step` that this returns.
+    pub fn run(&self, check: &CheckSpec) -> Result<CheckOutput> {
+        let Self { project, folder, worktree, .. } = self;
+        let mut confinement = project.guarded_confinement(folder, worktree, "check", check.name == Check::SETUP)?;
+        confinement.environment = confinement.environment.configured(&check.env);
+        confinement.mounts.extend(check.writable.iter().map(Mount::writable));
+        let shell = SHELL.into_iter().chain([check.command]).map(String::from).collect();
+        let Confined { arguments, environment } = confinement.confine(confinement.find("bash")?, shell)?;
+        audit::begin(project, folder)?;
+        let path = folder.log(&check.log_name());
+        let (log, start) = (Log::create(path.clone())?, Instant::now());
+        let child = Child {
+            arguments,
+            folder: &worktree.path,
+            environment: &environment,
+            stdin: None,
+            stdout: &log.file,
+            stderr: &log.file,
+            limit: project.config.limits.check_time.0,
+            mark: Some(folder.mark().for_child()),
+        };
+        let exit = child.watch(|| {
+            log.bound();
+            Poll::Continue
+        })?;
+        // Mask before anything shortens it: half a secret is no longer recognised.
+        let (millis, output) = (start.elapsed().as_millis() as u64, secrets::mask(&log.finish()?));
+        worktree.present(&self.commit.sha)?;
+        audit::finish(project, folder, self.owner.as_deref(), &format!("check `{}`", check.name), |_| true)?;
+        if exit != Exit::SUCCESS {
+            confinement.probe()?;
+        }
+        Ok(CheckOutput { exit, millis, log: path, output })
+    }
+}
+
+impl Drop for Checkout<'_> {
+    fn drop(&mut self) {
+        if self.remove_on_drop {
+            // The next checkout in this folder removes whatever is left.
+            let _ = self.worktree.remove();
+        }
+    }
+}
