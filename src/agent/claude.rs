@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::DateTime;
 use serde_json::{Value, json};
 
-use super::{Home, Kind, Printed, Probe, Reply, Request, Trouble, events, in_own_words, schema, tool_call};
+use super::{Home, Kind, Printed, Probe, Reply, Request, Trouble, events, prose_as_summary, schema, tool_call};
 use crate::model::{Exit, Role, Session};
 
 const BUILDER_TOOLS: &str = "Read,Grep,Glob,Bash,Edit,Write";
@@ -24,7 +24,7 @@ impl Kind for Claude {
         let settings = json!({ "hooks": { "PreToolUse": [hook] } }).to_string();
         arguments.extend(["--settings", &settings]);
         arguments.extend(request.agent.model.iter().flat_map(|model| ["--model", model]));
-        // Checked after each reply, against what may be the whole session's cost.
+        // Claude Code checks this after each reply, possibly against the cost of the whole session.
         let cap =
             format!("{:.4}", request.budget_usd + request.session.as_ref().map_or(0.0, |session| session.total_usd));
         arguments.extend(["--max-budget-usd", &cap]);
@@ -101,7 +101,7 @@ impl Kind for Claude {
 fn answer(result: &Value, role: Role) -> String {
     match &result["structured_output"] {
         structured @ Value::Object(_) => structured.to_string(),
-        _ => in_own_words(result["result"].as_str().unwrap_or_default(), role),
+        _ => prose_as_summary(result["result"].as_str().unwrap_or_default(), role),
     }
 }
 
@@ -113,12 +113,12 @@ fn refusal(denial: &Value) -> Option<String> {
     Some(command.map_or(tool.into(), |command| format!("{tool} (`{command}`)")))
 }
 
-/// Goes by structured fields alone. A transcript may quote any message.
+/// Uses only structured fields, since a transcript can quote any error message.
 fn trouble(printed: &Printed, result: &Value, assistant: &Value, limit: &Value, request: &Request) -> Trouble {
-    let said = result["result"].as_str().or(result["errors"][0].as_str());
-    let said =
-        said.unwrap_or(if printed.stderr.trim().is_empty() { "it gave no result" } else { printed.last_words() });
-    let account = |what: &str, until| Trouble::Account { reason: format!("claude {what}: {said}"), until };
+    let detail = result["result"].as_str().or(result["errors"][0].as_str());
+    let detail =
+        detail.unwrap_or(if printed.stderr.trim().is_empty() { "it gave no result" } else { printed.last_line() });
+    let account = |what: &str, until| Trouble::Account { reason: format!("claude {what}: {detail}"), until };
     let limit = &limit["rate_limit_info"];
     let (error, status) = (assistant["error"].as_str().unwrap_or_default(), result["api_error_status"].as_u64());
     match (error, status) {
@@ -133,10 +133,10 @@ fn trouble(printed: &Printed, result: &Value, assistant: &Value, limit: &Value, 
         ("rate_limit", _) | (_, Some(429)) => account("is rate limited", None),
         ("model_not_found", _) => account("does not know the model (see `agent.model`)", None),
         ("server_error" | "unknown", None) => account("cannot reach its service", None),
-        ("server_error", _) | (_, Some(500..)) => account("finds its service failing or overloaded", None),
+        ("server_error", _) | (_, Some(500..)) => account("reports that its service is failing or overloaded", None),
         _ if request.session.is_some() && result["subtype"] == "error_during_execution" && assistant.is_null() => {
             Trouble::SessionLost
         }
-        _ => Trouble::Failed(format!("claude {}: {said}", printed.exit)),
+        _ => Trouble::Failed(format!("claude {}: {detail}", printed.exit)),
     }
 }

@@ -24,7 +24,7 @@ impl Kind for Command {
     fn has_finished(&self, stdout: &str, role: Role) -> bool {
         let (objects, cut_short) = answers::objects(stdout);
         let ends_there = stdout.trim_end().trim_end_matches('`').trim_end().ends_with('}');
-        // A builder's tools print JSON too, and `title` or `description` alone may well be theirs.
+        // A builder's tools print JSON too, and an object with only `title` or `description` may come from them.
         let is_last_word = |object: &answers::Object| {
             !role.builds() || ["summary", "question", "threads"].iter().any(|key| object.contains_key(*key))
         };
@@ -33,7 +33,7 @@ impl Kind for Command {
             && objects.last().is_some_and(|last| answers::is_answer(last, role) && is_last_word(last))
     }
 
-    /// Longer than for a known agent, since its output has no mark for "the end".
+    /// Longer than for a known agent, since its output has no end marker.
     fn grace(&self) -> Duration {
         Duration::from_secs(10)
     }
@@ -45,10 +45,10 @@ impl Kind for Command {
         let trouble = match printed.exit {
             Exit::SUCCESS => None,
             Exit::PAUSE => Some(Trouble::Account {
-                reason: format!("the agent asks for a pause: {}", printed.last_words()),
+                reason: format!("the agent asks for a pause: {}", printed.last_line()),
                 until: None,
             }),
-            exit => Some(Trouble::Failed(format!("the agent {exit}: {}", printed.last_words()))),
+            exit => Some(Trouble::Failed(format!("the agent {exit}: {}", printed.last_line()))),
         };
         Reply { text: printed.stdout.into(), trouble, cost_usd, ..Reply::default() }
     }

@@ -1,4 +1,4 @@
-//! Gives a sandboxed agent a copy of the user's login, and keeps the two the same.
+//! Gives a sandboxed agent a copy of the user's login, and keeps the two in sync.
 //!
 //! A token refresh uses up the old token and renames a new file over the old one, which fails on a mounted file. So
 //! each call gets a folder of its own, and only the login file is ever copied out of it.
@@ -32,7 +32,7 @@ pub struct LoginCopy {
 struct Record {
     original: PathBuf,
     copy: PathBuf,
-    /// What both files held when they were last the same.
+    /// What both files held when they were last in sync.
     common: Digest,
 }
 
@@ -68,7 +68,7 @@ impl LoginCopy {
 
 impl Drop for LoginCopy {
     fn drop(&mut self) {
-        // A refresh that cannot be saved stays here, for `recover_logins` to try again and report.
+        // If a refresh cannot be saved, the copy stays, and `recover_logins` retries and reports it.
         if self.sync().is_ok() {
             remove(&self.folder);
         }
@@ -83,7 +83,7 @@ pub fn recover_logins(state: &Path) -> Result<()> {
     }
     let _listing = Lock::take(&all.join("lock"))?;
     for folder in files::list(&all)?.iter().filter(|path| path.is_dir()) {
-        // This fails if its own process is removing it just now.
+        // This fails if the process that owns the copy is removing it right now.
         let Ok(Some(_lock)) = Lock::take_within(&folder.join("lock"), Duration::ZERO) else { continue };
         // The agent can outlive dispatch, and may yet refresh the token.
         let in_use = survivors::is_on_a_command_line(folder)?;
@@ -132,7 +132,7 @@ fn overwrite(path: &Path, content: &[u8]) -> std::io::Result<()> {
     file.set_len(content.len() as u64)
 }
 
-/// None for a link, a named pipe, a large file, or anything else that is no login.
+/// None for a link, a named pipe, a large file, or anything else that is not a login.
 fn read_untrusted(path: &Path) -> Option<Vec<u8>> {
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
     let file = File::from(rustix::fs::open(path, flags, Mode::empty()).ok()?);

@@ -1,4 +1,4 @@
-//! One runner. Each kind of agent only builds a command line and reads the output.
+//! Runs a coding agent. Each kind of agent only builds a command line and parses the output.
 
 mod claude;
 mod codex;
@@ -20,10 +20,10 @@ use crate::host::environment::Environment;
 use crate::model::{Exit, Role, Session, Time};
 use crate::rules::answers;
 
-/// What came of one call.
+/// The result of one call.
 #[derive(Debug, Default)]
 pub struct Reply {
-    /// The agent's last words, in which the answer is looked for.
+    /// The agent's final message, which should contain the answer.
     pub text: String,
     pub trouble: Option<Trouble>,
     pub cost_usd: Option<f64>,
@@ -33,7 +33,7 @@ pub struct Reply {
 
 #[derive(Debug, PartialEq)]
 pub enum Trouble {
-    /// A login, credit, a usage limit or an overload: no fault of the task.
+    /// A problem with the login, credit, a usage limit or the service. It is not the task's fault.
     Account {
         reason: String,
         until: Option<Time>,
@@ -51,7 +51,7 @@ struct Printed<'a> {
 }
 
 impl Printed<'_> {
-    fn last_words(&self) -> &str {
+    fn last_line(&self) -> &str {
         [self.stderr, self.stdout]
             .into_iter()
             .find_map(|text| text.trim().lines().next_back())
@@ -64,15 +64,15 @@ fn events(stdout: &str) -> impl Iterator<Item = Value> {
     stdout.lines().rev().filter_map(|line| serde_json::from_str(line).ok())
 }
 
-/// A builder's last words are its summary, unless they hold an answer.
-fn in_own_words(text: &str, role: Role) -> String {
+/// A builder's final message is its summary, unless it contains a JSON answer.
+fn prose_as_summary(text: &str, role: Role) -> String {
     let is_prose = role.builds() && !answers::objects(text).0.iter().any(|object| answers::is_answer(object, role));
     if is_prose { json!({ "summary": text }).to_string() } else { text.into() }
 }
 
-/// The folder in which an agent keeps its own things.
+/// The folder in which an agent keeps its login and sessions.
 struct Home {
-    /// Moves it from `usual`, which is in the user's home folder.
+    /// Overrides `usual`, which is relative to the user's home folder.
     variable: &'static str,
     usual: &'static str,
     /// Written when a token is renewed.
@@ -86,7 +86,7 @@ impl Home {
     }
 }
 
-/// How a runner gets an agent, and logs it in.
+/// How a runner installs an agent and logs it in.
 pub struct Package {
     /// At the version that the tests run.
     pub npm: &'static str,
@@ -101,7 +101,7 @@ pub fn package(kind: AgentKind) -> Option<Package> {
     }
 }
 
-/// Those of our variables that this kind gets, as patterns.
+/// Patterns for the environment variables that this kind of agent gets.
 pub fn variables(agent: AgentKind) -> &'static [&'static str] {
     kind(agent).variables()
 }
@@ -109,25 +109,25 @@ pub fn variables(agent: AgentKind) -> &'static [&'static str] {
 type Probe<'a> = &'a dyn Fn(&[&str]) -> bool;
 
 trait Kind {
-    /// What follows the configured command. `succeeds` tries other arguments first, confined as the call will be.
+    /// The arguments after the configured command. `succeeds` tests other arguments first, in the call's sandbox.
     fn arguments(&self, request: &Request, succeeds: Probe) -> Vec<String>;
     fn schema(&self, role: Role) -> String {
         schema::of(role)
     }
     /// The variables that it needs to reach its model. A trailing `*` matches any ending.
     fn variables(&self) -> &'static [&'static str];
-    /// Those that it needs with one value.
+    /// Variables that it needs set to a fixed value.
     fn fixed_variables(&self) -> &'static [(&'static str, &'static str)] {
         &[]
     }
-    /// Those that select who pays in place of its login, the strongest first.
+    /// Variables that override which account pays, highest priority first.
     fn accounts(&self) -> &'static [&'static str] {
         &[]
     }
     fn home(&self) -> Option<Home>;
     /// Whether the output ends in a finished answer.
     fn has_finished(&self, stdout: &str, role: Role) -> bool;
-    /// How long it may stay, silent, after that.
+    /// How long it may keep running without output once it has answered.
     fn grace(&self) -> Duration;
     fn read(&self, printed: &Printed, request: &Request) -> Reply;
 }

@@ -13,10 +13,10 @@ use crate::host::{files, secrets};
 use crate::model::{Blame, Exit, Halt, Result, Role, Session, TaskId};
 use crate::sandbox::{Confined, Confinement, Mount};
 
-/// The exit code reaches the disk even if we are killed meanwhile, so that the next tick can adopt the answer.
+/// Writes the exit code to disk even if dispatch is killed meanwhile, so that the next tick can recover the answer.
 const RECORD_EXIT: &str = r#""$@"; code=$?; echo "$code" >"$0"; exit "$code""#;
 
-const TRIAL_TIME: Duration = Duration::from_secs(60);
+const PROBE_TIME: Duration = Duration::from_secs(60);
 
 pub struct Request<'a> {
     pub agent: Agent,
@@ -26,11 +26,11 @@ pub struct Request<'a> {
     pub round: u32,
     /// What this call may cost.
     pub budget_usd: f64,
-    /// Allowed besides those of its role.
+    /// Tools allowed in addition to the role's own.
     pub tools: &'a [String],
     pub session: Option<Session>,
     pub confinement: Confinement,
-    /// The call's files are this path with an ending each.
+    /// The call's files are this path plus an extension.
     pub files: PathBuf,
     pub mark: Mark,
 }
@@ -51,7 +51,7 @@ pub fn program(agent: &Agent, confinement: &Confinement) -> Result<PathBuf> {
     })
 }
 
-/// Adds what the agent needs to reach its model, and what no check gets: its variables and its scripts.
+/// Adds the agent's own variables and scripts, which no check gets.
 pub fn equip(agent: &Agent, mut confinement: Confinement) -> Confinement {
     let kind = kind(agent.kind);
     confinement.environment = confinement.environment.pass(kind.variables()).configured(&agent.env);
@@ -63,7 +63,7 @@ pub fn equip(agent: &Agent, mut confinement: Confinement) -> Confinement {
     confinement
 }
 
-/// The same, and its login. Keep the copy until the agent has ended.
+/// Like `equip`, and adds its login. Keep the returned copy until the agent has exited.
 pub fn equip_with_login(agent: &Agent, confinement: Confinement) -> Result<(Confinement, Option<LoginCopy>)> {
     let mut confinement = equip(agent, confinement);
     let Some(home) = kind(agent.kind).home() else { return Ok((confinement, None)) };
@@ -110,9 +110,9 @@ pub fn run(request: &Request, prompt: &str) -> Result<Reply> {
         confinement.confine(program(&request.agent, &confinement)?, words)
     };
     let succeeds = |more: &[&str]| {
-        let trial = confined(more.iter().map(|word| word.to_string()).collect());
-        trial
-            .and_then(|trial| process::feed(trial.arguments, b"", &trial.environment, Path::new("/"), TRIAL_TIME))
+        let probe = confined(more.iter().map(|word| word.to_string()).collect());
+        probe
+            .and_then(|probe| process::feed(probe.arguments, b"", &probe.environment, Path::new("/"), PROBE_TIME))
             .is_ok_and(|output| output.exit == Exit::SUCCESS)
     };
     let Confined { arguments: command, environment } = confined(kind.arguments(request, &succeeds))?;
@@ -137,7 +137,7 @@ pub fn run(request: &Request, prompt: &str) -> Result<Reply> {
     let mut exit = child.watch(|| {
         stdout.bound();
         stderr.bound();
-        // A failure is tried again, and the next call or tick reports it.
+        // A failure here is retried, and reported by the next call or tick.
         let _ = login.as_ref().map(LoginCopy::sync);
         if silence.reaches(kind.grace(), stdout.len() + stderr.len()) && has_finished() {
             Poll::Finished
@@ -176,7 +176,7 @@ struct Silence {
 }
 
 impl Silence {
-    /// True once for each silence that lasts this long.
+    /// True once each time the output has not grown for `duration`.
     fn reaches(&mut self, duration: Duration, length: u64) -> bool {
         if std::mem::replace(&mut self.length, length) != length {
             self.since = Some(Instant::now());

@@ -20,7 +20,7 @@ struct Watched {
 }
 
 /// Git gives up far earlier on files that include each other.
-const MOST_SETTINGS_FILES: usize = 64;
+const MAX_SETTINGS_FILES: usize = 64;
 
 /// The repository's and the user's git config files and those they include, whether or not they exist yet.
 fn settings_files(project: &Project) -> Result<Vec<PathBuf>> {
@@ -31,7 +31,7 @@ fn settings_files(project: &Project) -> Result<Vec<PathBuf>> {
         variable("XDG_CONFIG_HOME").unwrap_or(home.join(".config")).join("git/config"),
     ]);
     paths.extend(variable("GIT_CONFIG_GLOBAL"));
-    for index in 0..MOST_SETTINGS_FILES {
+    for index in 0..MAX_SETTINGS_FILES {
         let Some(path) = paths.get(index) else { break };
         let text = read_settings(path);
         if text.to_lowercase().contains("[include") {
@@ -166,7 +166,7 @@ pub fn branches(job: &mut Job) -> Result<()> {
 
 fn stop_lane(project: &Project, owner: &str, fact: &str) -> Result<StepResult> {
     let reason =
-        format!("the audit of {owner} stopped the lane: {fact}; undo that or accept it, then run `dispatch resume`");
+        format!("the audit of {owner} stopped the lane: {fact}; undo it if it is unwanted, then run `dispatch resume`");
     project.store.change_lane_state(|lane| lane.stop = Some(Stop { reason: reason.clone(), alarm: true }))?;
     Ok(Verdict::Wait.because(reason))
 }

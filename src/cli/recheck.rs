@@ -13,11 +13,11 @@ use crate::render::recheck::Observation;
 use crate::render::screen::{Line, Tone};
 use crate::render::text;
 
-/// Repeat a pull request's evidence in a clean checkout: the test red at its commit, the checks green at the head
+/// Rerun a pull request's evidence in a clean checkout: the new test must fail, then the checks must pass
 #[derive(Args)]
 #[command(after_help = "Example:\n  dispatch recheck 12")]
 pub struct Recheck {
-    /// The issue's number, as the pull request's text gives it; on a hosted forge, also the pull request's own
+    /// The issue number. On GitHub or Gitea, the pull request number also works
     #[arg(value_name = "N")]
     issue: IssueNumber,
 }
@@ -26,7 +26,7 @@ pub struct Recheck {
 struct Tally {
     progress: Progress,
     differences: usize,
-    not_repeated: usize,
+    not_rerun: usize,
 }
 
 impl Observer for Tally {
@@ -34,23 +34,23 @@ impl Observer for Tally {
         self.progress.live(format!("running `{}` at {}", text::line(check, 40), commit.short()));
     }
 
-    fn saw(&mut self, observation: Observation) -> Result<()> {
+    fn observed(&mut self, observation: Observation) -> Result<()> {
         self.progress = Progress::default();
         self.differences += usize::from(observation.differs());
-        self.not_repeated += usize::from(matches!(observation, Observation::NotConfigured { .. }));
+        self.not_rerun += usize::from(matches!(observation, Observation::NotConfigured { .. }));
         draw(&observation.lines()).map(drop)
     }
 }
 
 impl Recheck {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        quiet_if_interrupted(self.repeat(global))
+        quiet_if_interrupted(self.rerun(global))
     }
 
-    fn repeat(self, global: &Global) -> Result<ExitCode> {
+    fn rerun(self, global: &Global) -> Result<ExitCode> {
         let mut project = global.project()?;
         let overview = project.forge.overview()?;
-        // A teammate's clone may be weeks old, and its rules with it.
+        // A teammate's clone may be weeks old, and so may its configuration.
         if let Some((name, _)) = overview.default_branch.as_ref().filter(|now| **now != project.setting.default_branch)
         {
             project = project.catch_up(name)?;
@@ -61,22 +61,24 @@ impl Recheck {
         if project.config.workspace.sandbox == Sandbox::None {
             tell("note: `workspace.sandbox` is \"none\", so this code can read and write your files");
         }
-        draw(&[Tone::Strong.line(text::line(&record.title, 200)).after(Tone::Strong, format!("PR {number}: "))])?;
+        draw(&[Tone::Strong
+            .line(text::line(&record.title, 200))
+            .after(Tone::Strong, format!("{}: ", recheck::name(&record)))])?;
 
         let mut tally = Tally::default();
         recheck::recheck(&project, &record, &claims, &mut tally)?;
         let folder = recheck::folder(&project, number);
         if tally.differences == 0 {
             files::remove(&folder.path)?;
-            let but = format!(", but for {} not repeated", text::count(tally.not_repeated, "check"));
-            let verdict = format!("The evidence holds{}.", if tally.not_repeated > 0 { &but } else { "" });
+            let but = format!(", except for {} that could not be rerun", text::count(tally.not_rerun, "check"));
+            let verdict = format!("The evidence holds{}.", if tally.not_rerun > 0 { &but } else { "" });
             return draw(&[Line::default(), Tone::Good.line(verdict)]).map(|_| ExitCode::SUCCESS);
         }
         let verdict = format!("The evidence does not hold: {}.", text::count(tally.differences, "difference"));
         draw(&[
             Line::default(),
             Tone::Bad.line(verdict),
-            Tone::Faint.line("The whole output is in"),
+            Tone::Faint.line("The full output is in"),
             Tone::Literal.line(folder.log("").display().to_string()),
         ])?;
         Ok(ExitCode::FAILURE)

@@ -16,7 +16,7 @@ use crate::render::starter::Starter;
 use crate::render::text;
 use crate::rules::detect::{self, Files};
 
-/// What the person said, in place of what would be found.
+/// Command-line options that override what `init` would detect.
 pub struct Options {
     pub forge: Option<ForgeKind>,
     pub agent: Option<AgentKind>,
@@ -24,17 +24,17 @@ pub struct Options {
     pub trial: bool,
 }
 
-/// Hears each topic, with what was found.
+/// Called with each topic and what was found for it.
 pub type Listener<'a> = &'a mut dyn FnMut(&str, &str);
 
 pub struct Proposal {
     pub text: String,
-    /// What would stop or spoil the first task, and that the configuration cannot mend.
+    /// Problems that would block the first task, and that the user has to fix.
     pub warnings: Vec<String>,
     pub default_branch: String,
 }
 
-/// `refuse_existing` is for the repository's own `.dispatch/`, which the default branch may have though the checkout has not.
+/// `refuse_existing` fails if the default branch has a `.dispatch/config.toml`, even if this checkout does not.
 pub fn propose(repository: &Repository, options: Options, refuse_existing: bool, found: Listener) -> Result<Proposal> {
     let installed = |name: &str| process::find(name, &Environment::trusted(), Path::new("/")).is_ok();
     let mut warnings = Vec::new();
@@ -48,15 +48,15 @@ pub fn propose(repository: &Repository, options: Options, refuse_existing: bool,
     let mut project = open(repository, forge)?;
     let (branch, base) = project.setting.default_branch.clone();
     if refuse_existing && project.git.resolve(&format!("{base}:.dispatch/config.toml"))?.is_some() {
-        let fact = format!("`{branch}` has a .dispatch/config.toml already, and that one is in force");
+        let fact = format!("`{branch}` has a .dispatch/config.toml already, and dispatch uses that one");
         return Err(Blame::Usage.fault(fact, "check it with `dispatch doctor`"));
     }
 
     let files = files_of(&project.git, &base)?;
     let commands = detect::commands(&files, &installed);
     let Some(test) = options.test.or(commands.test).filter(|test| !test.trim().is_empty()) else {
-        let fact = format!("no test command can be found among the files that are committed on `{branch}`");
-        return Err(Blame::Usage.fault(fact, "name it: dispatch init --test \"COMMAND\""));
+        let fact = format!("cannot detect a test command from the files committed on `{branch}`");
+        return Err(Blame::Usage.fault(fact, "run `dispatch init --test \"COMMAND\"`"));
     };
 
     let location = project.setting.location.clone();
@@ -69,7 +69,9 @@ pub fn propose(repository: &Repository, options: Options, refuse_existing: bool,
         options.agent.or([AgentKind::Claude, AgentKind::Codex].into_iter().find(|kind| installed(&kind.to_string())));
     found("agent", &agent.map_or("none is installed".into(), |kind| kind.to_string()));
     if agent.is_none() {
-        warnings.push("neither `claude` nor `codex` is on PATH; install one, or name your own under [agent]".into());
+        warnings.push(
+            "neither `claude` nor `codex` is on PATH; install one, or set `agent.command` to your own agent".into(),
+        );
     }
 
     let no_sandbox = why_no_bubblewrap(&project)?;
@@ -85,7 +87,8 @@ pub fn propose(repository: &Repository, options: Options, refuse_existing: bool,
         setup: commands.setup,
         test,
         lint: commands.lint,
-        lint_off: (!options.trial).then(|| "it was not tried, and a red check on the base stops every task".into()),
+        lint_off: (!options.trial)
+            .then(|| "it was not tried, and a check that fails on the base branch blocks every task".into()),
         ignore: commands.ignore,
     };
     if options.trial {
@@ -95,7 +98,7 @@ pub fn propose(repository: &Repository, options: Options, refuse_existing: bool,
     Ok(Proposal { text: starter.text(), warnings, default_branch: branch })
 }
 
-/// Under the least rules that there can be, since the real ones depend on what it shows.
+/// Opens the project with a minimal configuration, since the real one depends on what is found in it.
 fn open(repository: &Repository, forge: Option<ForgeKind>) -> Result<Project> {
     let folder = tempfile::tempdir()?;
     let kind = forge.map(|kind| format!("forge.kind = \"{kind}\"\n")).unwrap_or_default();

@@ -1,4 +1,5 @@
-//! Repeats a pull request's evidence. The text says which commits to try; the rules say what to run; no record is believed.
+//! Reruns a pull request's evidence. Its text names the commits, the configuration gives the commands, and no recorded
+//! result is trusted.
 
 use std::time::Duration;
 
@@ -10,13 +11,13 @@ use crate::render::excerpt;
 use crate::render::recheck::{Claims, Named, Observation};
 use crate::store::{Journal, Lock, TaskFolder};
 
-/// Hears of a recheck as it goes.
+/// Receives a recheck's progress.
 pub trait Observer {
     fn started(&mut self, check: &str, commit: &Sha);
-    fn saw(&mut self, observation: Observation) -> Result<()>;
+    fn observed(&mut self, observation: Observation) -> Result<()>;
 }
 
-/// `number` is an issue's or, where the forge counts both in one series, a pull request's.
+/// `number` is an issue number, or a pull request number on a forge that numbers both in one sequence.
 pub fn find_pull(project: &Project, overview: &Overview, number: IssueNumber) -> Result<PullRecord> {
     let forge = &project.forge;
     if let Some(pull) = overview.pulls.iter().rfind(|pull| pull.issue() == Some(number)) {
@@ -25,14 +26,20 @@ pub fn find_pull(project: &Project, overview: &Overview, number: IssueNumber) ->
     if project.setting.location.is_some() && forge.issue(number)?.is_none() && forge.is_open(number)?.is_some() {
         return forge.pull(PullNumber(number.0));
     }
-    // Only the way to one that is merged or closed is taken from the journal.
-    let link = Journal::open(&project.store.latest_task(number.into())?)?
-        .and_then(|journal| journal.task().delivery.pull.clone());
+    // The journal is used only to find a pull request that is merged or closed.
+    let link =
+        Journal::open(&project.store.latest_task(number.into())?)?.and_then(|journal| journal.task().delivery.pull.clone());
     let remedy = match project.setting.location {
-        Some(_) => "`dispatch status` lists the open ones; for a merged one, give the pull request's own number",
+        Some(_) => "`dispatch status` lists the open ones; for a merged one, pass the pull request number",
         None => "`dispatch status` lists the open ones",
     };
     forge.pull(link.ok_or_else(|| Blame::Usage.fault(format!("#{number} has no open pull request"), remedy))?.number)
+}
+
+/// Such as "PR 7 for #3".
+pub fn name(record: &PullRecord) -> String {
+    let issue = record.pull.issue().map(|issue| format!(" for #{issue}"));
+    format!("PR {}{}", record.pull.link.number, issue.unwrap_or_default())
 }
 
 /// Where the output of its checks is kept.
@@ -41,11 +48,12 @@ pub fn folder(project: &Project, pull: PullNumber) -> TaskFolder {
 }
 
 pub fn claims(record: &PullRecord) -> Result<Claims> {
-    let number = record.pull.link.number;
+    let name = name(record);
     Claims::read(&record.body).ok_or_else(|| {
         Blame::Usage.fault(
-            format!("the text of PR {number} holds no evidence that can be read"),
-            "it gets some when it is handed off; if it was edited since, put the `dispatch:evidence` comment back",
+            format!("the description of {name} has no evidence that dispatch can read"),
+            "it is added once the pull request is ready; if you edited the description, restore its \
+             `dispatch:evidence` comment",
         )
     })
 }
@@ -53,17 +61,18 @@ pub fn claims(record: &PullRecord) -> Result<Claims> {
 pub fn recheck(project: &Project, record: &PullRecord, claims: &Claims, observer: &mut dyn Observer) -> Result<()> {
     let (number, head) = (record.pull.link.number, fetch_head(project, record)?);
     let folder = folder(project, number);
-    let busy = || Blame::Usage.fault(format!("another recheck of PR {number} is running"), "wait for it to end");
+    let busy =
+        || Blame::Usage.fault(format!("another recheck of {} is running", name(record)), "wait for it to finish");
     let _lock = Lock::take_within(&folder.path.with_extension("lock"), Duration::ZERO)?.ok_or_else(busy)?;
     if folder.path.exists() {
         survivors::end(&folder.mark())?;
         files::remove(&folder.path)?;
     }
     project.learn_secrets()?;
-    repeat(project, record, claims, &head, observer)
+    rerun(project, record, claims, &head, observer)
 }
 
-/// The branch must hold what the forge shows, which also keeps a fork's pull request from naming one of ours.
+/// The branch must point at the head that the forge shows. This also rejects a fork's branch named like one of ours.
 fn fetch_head(project: &Project, record: &PullRecord) -> Result<Sha> {
     let pull = &record.pull;
     let fetched = project.forge.fetch(&pull.branch)?;
@@ -72,17 +81,12 @@ fn fetch_head(project: &Project, record: &PullRecord) -> Result<Sha> {
         return Ok(pull.head.clone());
     }
     Err(Blame::Machine.fault(
-        format!(
-            "the head of PR {}, {}, is not on the branch `{}` here",
-            pull.link.number,
-            pull.head.short(),
-            pull.branch
-        ),
+        format!("the head of {} ({}) is not the tip of the branch `{}`", name(record), pull.head.short(), pull.branch),
         "if it was just pushed, try again; if the branch was deleted, restore it",
     ))
 }
 
-fn repeat(
+fn rerun(
     project: &Project,
     record: &PullRecord,
     claims: &Claims,
@@ -96,18 +100,18 @@ fn repeat(
     let check_out = |commit: &Sha| -> Result<Checkout> {
         let folder = folder(project, pull.link.number);
         let mut checkout = Checkout::temporary(project, folder, commit, &git.merge_base(commit, &base)?)?;
-        checkout.owner = Some(format!("PR {}", pull.link.number));
+        checkout.owner = Some(name(record));
         Ok(checkout)
     };
     let configured = |claimed: &Named| checks.iter().copied().chain(setup).find(|(name, _)| *name == claimed.name);
     if claims.head != *head {
-        observer.saw(Observation::Moved { claimed: claims.head.clone(), head: head.clone() })?;
+        observer.observed(Observation::HeadMoved { claimed: claims.head.clone(), head: head.clone() })?;
     }
     for claimed in &claims.green {
         match configured(claimed) {
             Some((_, command)) if Digest::of([command]) == claimed.command => {}
-            Some(_) => observer.saw(Observation::OtherCommand(claimed.name.clone()))?,
-            None => observer.saw(Observation::NotConfigured { name: claimed.name.clone(), needed: false })?,
+            Some(_) => observer.observed(Observation::CommandChanged(claimed.name.clone()))?,
+            None => observer.observed(Observation::NotConfigured { name: claimed.name.clone(), needed: false })?,
         }
     }
     let comes_before = |commit: &Sha| -> Result<bool> {
@@ -116,11 +120,13 @@ fn repeat(
             && git.is_ancestor(commit, head)?)
     };
     match claims.red.as_ref().map(|red| (red, configured(&red.check))) {
-        None => observer.saw(Observation::NoFailingTest)?,
+        None => observer.observed(Observation::NoFailingTest)?,
         Some((red, _)) if !comes_before(&red.commit)? || red.exit == Exit::SUCCESS => {
-            observer.saw(Observation::Foreign(red.commit.clone()))?
+            observer.observed(Observation::NotAnAncestor(red.commit.clone()))?
         }
-        Some((red, None)) => observer.saw(Observation::NotConfigured { name: red.check.name.clone(), needed: true })?,
+        Some((red, None)) => {
+            observer.observed(Observation::NotConfigured { name: red.check.name.clone(), needed: true })?
+        }
         Some((red, Some(check))) => run_all(&check_out(&red.commit)?, setup, &[check], red.exit, observer)?,
     }
     run_all(&check_out(head)?, setup, &checks, Exit::SUCCESS, observer)
@@ -142,7 +148,14 @@ fn run_all(
         check.log = Some(format!("{}-{}", commit.short(), check.log_name()));
         let CheckOutput { exit, millis, output, .. } = checkout.run(&check)?;
         let why = excerpt::headline(&output);
-        observer.saw(Observation::Ran { name: name.into(), commit: commit.clone(), exit, millis, expected, why })?;
+        observer.observed(Observation::Ran {
+            name: name.into(),
+            commit: commit.clone(),
+            exit,
+            millis,
+            expected,
+            why,
+        })?;
         // A test that fails because setup failed proves nothing.
         if name == Check::SETUP && exit != Exit::SUCCESS {
             break;

@@ -1,4 +1,4 @@
-//! Runs git for the host: on a named git folder, with no hook, no prompt and a deadline.
+//! Runs dispatch's own git commands: on an explicit git folder, with no hooks, no prompts, and a timeout.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -36,7 +36,7 @@ pub struct Git {
 }
 
 impl Git {
-    /// Git as a person would run it in `folder`, to find the repository.
+    /// Git as a user would run it in `folder`. Used to find the repository.
     pub fn in_folder(folder: &Path) -> Result<Self> {
         let environment = Environment::trusted()
             .with("LC_MESSAGES", "C")
@@ -73,7 +73,7 @@ impl Git {
         Self { limit, ..self.clone() }
     }
 
-    /// Leaves it to the caller what a failure means.
+    /// Returns the output whatever the exit code.
     pub fn attempt(&self, arguments: &[&str], input: &[u8]) -> Result<Output> {
         let settings = SETTINGS.iter().flat_map(|setting| ["-c", setting]);
         let words = settings.chain(arguments.iter().copied()).map(OsString::from);
@@ -94,7 +94,7 @@ impl Git {
     }
 
     pub fn run(&self, arguments: &[&str]) -> Result<String> {
-        // Without a copy, since a diff can be large.
+        // Avoids a copy, since a diff can be large.
         let text = String::from_utf8(self.feed(arguments, b"")?.stdout);
         Ok(text.unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into()))
     }

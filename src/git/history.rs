@@ -1,4 +1,4 @@
-//! Questions about commits, and the making of them. Nothing here needs a worktree.
+//! Reads and creates commits. Nothing here needs a worktree.
 
 use std::time::Duration;
 
@@ -39,7 +39,7 @@ impl Git {
         Ok(self.ask(&["config", "--type=bool", "commit.gpgsign"])?.is_some_and(|value| value.trim() == "true"))
     }
 
-    /// With the user's identity and signing. A failure is the machine's: signing is never turned off to get past it.
+    /// Uses the user's identity and signing. A failure is a machine fault: signing is never turned off to get past it.
     pub fn commit(&self, tree: &Sha, parents: &[Sha], message: &str) -> Result<Commit> {
         let sign = self.signs_commits()?;
         let mut arguments = vec!["commit-tree", tree.as_str()];
@@ -51,15 +51,13 @@ impl Git {
         }
         let last_line = output.stderr.lines().next_back().unwrap_or_default();
         let remedy = match sign && !output.stderr.contains("user.email") {
-            true => {
-                "let commit signing work without a prompt where dispatch runs, or set `git config commit.gpgsign false`"
-            }
+            true => "make signing work without a prompt where dispatch runs, or run `git config commit.gpgsign false`",
             false => "set `git config user.name` and `git config user.email`",
         };
         Err(Blame::Machine.fault(format!("git cannot make a commit: it {} {last_line}", output.exit).trim(), remedy))
     }
 
-    /// Files by their `commit:path` names, with links inside the tree followed. None for what is not a file.
+    /// Reads files by `commit:path`, following links inside the tree. None for anything that is not a file.
     pub fn read_files(&self, names: &[String]) -> Result<Vec<Option<Vec<u8>>>> {
         if names.is_empty() {
             return Ok(Vec::new());
@@ -91,12 +89,12 @@ impl Git {
         self.configured(&[("core.bigFileThreshold".into(), "2m".into())])
     }
 
-    /// The diff as people read it.
+    /// The diff for people to read.
     pub fn diff(&self, from: &Sha, to: &Sha) -> Result<String> {
         self.skipping_large_files().run(&[PLAIN_DIFF, &["-M", from.as_str(), to.as_str()]].concat())
     }
 
-    /// The diff as rules read it. A rename is a deletion and a creation.
+    /// The parsed diff. A rename is a deletion and a creation.
     pub fn changes(&self, from: &Sha, to: &Sha) -> Result<Vec<Change>> {
         let mut changes = self.skipping_large_files().diff_changes(from, to, &[])?;
         let is_unread = |change: &&mut Change| change.hunks.is_empty() && !change.deleted;
@@ -116,7 +114,7 @@ impl Git {
         Ok(changes)
     }
 
-    /// The same for these paths only, so that what the base gained meanwhile is never read.
+    /// Only these paths, so that unrelated changes on the base are never read.
     pub fn changes_in(&self, from: &Sha, to: &Sha, paths: &[&str]) -> Result<Vec<Change>> {
         let changes = paths.chunks(500).map(|paths| self.diff_changes(from, to, paths)).collect::<Result<Vec<_>>>()?;
         Ok(changes.into_iter().flatten().collect())

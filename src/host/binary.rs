@@ -58,12 +58,12 @@ pub fn is_restart() -> bool {
 pub fn restart() -> Result<()> {
     let failed = || format!("cannot restart with the new {}", START.path.display());
     let (arguments, here) = (vec![START.path.clone().into(), "--version".into()], std::env::current_dir()?);
-    let trial = process::feed(arguments, b"", &Environment::trusted(), &here, Duration::from_secs(60));
-    let exit = trial.with_context(failed)?.exit;
+    let probe = process::feed(arguments, b"", &Environment::trusted(), &here, Duration::from_secs(60));
+    let exit = probe.with_context(failed)?.exit;
     if exit != Exit::SUCCESS {
         bail!("{}: `dispatch --version` {exit}; install it again", failed());
     }
-    // A relative `-C` starts from the first folder.
+    // A relative `-C` must resolve from the folder that dispatch was started in.
     let error = Command::new(&START.path)
         .args(std::env::args_os().skip(1))
         .env(RESTARTED, "1")

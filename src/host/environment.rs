@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 
-/// What a calling git hook sets, and what would point our git at another repository.
+/// Set by a calling git hook. They would point our git commands at another repository.
 const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -74,7 +74,7 @@ const ALLOWED: &[&str] = &[
 pub struct Environment(BTreeMap<OsString, OsString>);
 
 impl Environment {
-    /// Ours, for git and for the owner's own scripts.
+    /// dispatch's own environment, for git and for the user's scripts.
     pub fn trusted() -> Self {
         Self(std::env::vars_os().filter(|(name, _)| !REPOSITORY_VARIABLES.iter().any(|other| name == other)).collect())
     }
@@ -84,7 +84,7 @@ impl Environment {
         Self::default().pass(ALLOWED)
     }
 
-    /// Lets in those of our variables that match.
+    /// Passes through those of our variables that match.
     pub fn pass(mut self, patterns: &[&str]) -> Self {
         let matches = |name: &str| {
             patterns
@@ -108,7 +108,7 @@ impl Environment {
         self
     }
 
-    /// Adds to git's configuration, with nothing on a command line.
+    /// Adds git settings without putting them on a command line.
     pub fn with_git_settings(self, settings: &[(String, String)]) -> Self {
         let first: usize = self.get("GIT_CONFIG_COUNT").and_then(|count| count.to_str()?.parse().ok()).unwrap_or(0);
         let counted = self.with("GIT_CONFIG_COUNT", (first + settings.len()).to_string());
@@ -122,7 +122,7 @@ impl Environment {
         self
     }
 
-    /// The names of those variables that do not describe this machine, and so make sense in a container.
+    /// The variables that are not specific to this machine, and so make sense in a container.
     pub fn portable_names(&self) -> impl Iterator<Item = &str> {
         let of_this_machine = Self::untrusted();
         self.0

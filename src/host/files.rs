@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use crate::model::{Blame, Context, Result};
 
-/// Makes the folder and its parents, for their owner alone.
+/// Creates the folder and its parents, accessible only to their owner.
 pub fn private_folder(path: &Path) -> Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path).with_context(|| cannot("create", path))
 }
@@ -17,7 +17,7 @@ pub fn cannot(verb: &str, path: &Path) -> String {
     format!("cannot {verb} {}", path.display())
 }
 
-/// None when there is no such file. Any other failure stays a failure.
+/// None if the file does not exist. Any other error is returned.
 pub fn if_present<T>(result: std::io::Result<T>, path: &Path) -> Result<Option<T>> {
     match result {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -33,7 +33,7 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let Some(text) = read_text(path)? else { return Ok(None) };
     serde_json::from_str(text.trim_start_matches('\u{feff}'))
         .map(Some)
-        .map_err(|error| Blame::Machine.fault(format!("{}: {error}", cannot("read", path)), "mend or remove that file"))
+        .map_err(|error| Blame::Machine.fault(format!("{}: {error}", cannot("read", path)), "fix or remove that file"))
 }
 
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
@@ -46,7 +46,7 @@ pub fn write_executable(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     fs::set_permissions(path, fs::Permissions::from_mode(0o755)).with_context(|| cannot("write", path))
 }
 
-/// Durably, and whole or not at all.
+/// Writes atomically and durably.
 pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let folder = path.parent().context("a file needs a folder")?;
     private_folder(folder)?;
@@ -74,7 +74,7 @@ pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
 
 /// Removes a file, a link or a whole folder, if it is there.
 pub fn remove(path: &Path) -> Result<()> {
-    // Nothing can be below a file. With reftable, `refs/heads` is one.
+    // A parent may be a file: with reftable, `refs/heads` is one.
     if path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotADirectory) {
         return Ok(());
     }
@@ -113,7 +113,7 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
     fs::copy(from, to).map(drop).with_context(|| cannot("copy", from))
 }
 
-/// Does not open it, which on a named pipe would wait for a writer.
+/// Checks without opening it, since opening a named pipe waits for a writer.
 pub fn is_readable(path: &Path) -> bool {
     rustix::fs::access(path, rustix::fs::Access::READ_OK).is_ok()
 }

@@ -1,4 +1,4 @@
-//! A child's output, kept to a bounded size: its start, and its end.
+//! A child's output, limited in size: the start and the end are kept.
 
 use std::fs::{File, OpenOptions};
 use std::os::unix::fs::FileExt;
@@ -10,7 +10,7 @@ use crate::model::{Blame, Context, Result};
 const HEAD: u64 = 256 << 10;
 const TAIL: u64 = 3 << 20;
 const LONGEST_WORD: usize = 4096;
-/// A program that has hit a full disk often gives a little back as it ends.
+/// Less than this counts as full, since a program that hits a full disk often frees a little as it exits.
 pub const LEAST_ROOM: u64 = 4 << 20;
 
 pub struct Log {
@@ -30,7 +30,7 @@ impl Log {
         self.file.metadata().map_or(0, |metadata| metadata.len())
     }
 
-    /// Gives the middle back to the disk while the child still writes. Where that fails, `finish` does it.
+    /// Frees the middle of the file while the child is still writing. Where that is unsupported, `finish` does it.
     pub fn bound(&self) {
         #[cfg(target_os = "linux")]
         if let Some(excess) = self.len().checked_sub(HEAD + TAIL).filter(|excess| *excess > 0) {
@@ -39,7 +39,7 @@ impl Log {
         }
     }
 
-    /// Leaves the log in place, bounded and masked. Returns it unmasked, so mask it before any cut.
+    /// Truncates and masks the log on disk. Returns the unmasked text, so mask it before shortening it.
     pub fn finish(self) -> Result<String> {
         require_room(&self.file)?;
         let text = bounded(&self.file)?;
@@ -51,12 +51,12 @@ impl Log {
     }
 }
 
-/// On a full disk, neither a child's output nor its failure says anything about the work.
+/// On a full disk, a child's output and exit code cannot be trusted.
 pub fn require_room(output: &File) -> Result<()> {
     if room(output) < LEAST_ROOM { Err(Blame::Machine.fault("the disk is full", "free some space")) } else { Ok(()) }
 }
 
-/// The free bytes on the disk that holds this file. Some file systems tell no size at all.
+/// The free bytes on the disk that holds this file. Some file systems report no size at all.
 pub fn room(file: &File) -> u64 {
     let disk = rustix::fs::fstatvfs(file).ok().filter(|disk| disk.f_blocks > 0);
     disk.map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize))

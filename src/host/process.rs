@@ -1,4 +1,4 @@
-//! The one place that starts children. It owns their deadlines and their clean-up.
+//! The one place that starts child processes. It enforces their timeouts and cleans up after them.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -16,15 +16,15 @@ use super::environment::Environment;
 use super::survivors::{self, Mark};
 use crate::model::{Blame, Context, Exit, Halt, Result};
 
-/// How often a wait looks up. A child's exit ends it at once.
+/// How often a wait polls. A child's exit ends the wait at once.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
-/// A glance that took longer than this was a sleeping or frozen machine, which no deadline counts.
+/// A longer poll means that the machine was asleep or frozen. That time does not count towards a timeout.
 const LONGEST_POLL: Duration = Duration::from_secs(1);
 
 const LONGEST_OUTPUT: u64 = 64 << 20;
 
 static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
-/// Is read-locked while a child runs or is being cleaned up after.
+/// Read-locked while a child runs or is being cleaned up.
 static CHILDREN: RwLock<()> = RwLock::new(());
 
 /// From here on, Ctrl-C and SIGTERM end the running child and come back as an [`Halt::Interrupted`] error.
@@ -39,7 +39,7 @@ pub fn supervise() -> Result<()> {
     Ok(())
 }
 
-/// A wait for the network, a lock or stdin does not look up. Leaving it is as safe as a kill, once no child runs.
+/// Waiting for the network, a lock or stdin does not poll. If no child is running, exiting then is as safe as a kill.
 fn exit_if_unresponsive() {
     while check_interrupt().is_ok() {
         std::thread::sleep(LONGEST_POLL);
@@ -103,7 +103,7 @@ pub fn capture(words: &[&str], environment: &Environment, folder: &Path, limit: 
     feed(arguments, b"", environment, folder, limit)
 }
 
-/// The same, with `input` on its stdin.
+/// Runs a program for its output, with `input` on its stdin.
 pub fn feed(
     arguments: Vec<OsString>,
     input: &[u8],
@@ -111,9 +111,9 @@ pub fn feed(
     folder: &Path,
     limit: Duration,
 ) -> Result<Output> {
-    let (mut stdout, stderr) = (nameless_file()?, nameless_file()?);
+    let (mut stdout, stderr) = (anonymous_file()?, anonymous_file()?);
     let stdin = (!input.is_empty()).then(|| {
-        let mut file = nameless_file()?;
+        let mut file = anonymous_file()?;
         file.write_all(input)?;
         file.rewind().map(|()| file)
     });
@@ -141,19 +141,19 @@ pub fn feed(
     stdout.rewind()?;
     stdout.read_to_end(&mut bytes)?;
     let stderr = super::log::part(&stderr, 0, stderr.metadata()?.len().min(16 << 10))?.trim().to_owned();
-    // Masked here, since callers cut it, and half of a secret is no longer recognised.
+    // Masked here because callers shorten it, and half a secret is no longer recognised.
     Ok(Output { exit, stdout: bytes, stderr: super::secrets::mask(&stderr) })
 }
 
-/// In memory where the system can, which is quicker, and lets an alert run on a full disk.
-fn nameless_file() -> std::io::Result<File> {
+/// In memory where the system supports it. That is faster, and lets an alert run on a full disk.
+fn anonymous_file() -> std::io::Result<File> {
     #[cfg(target_os = "linux")]
     return Ok(rustix::fs::memfd_create("dispatch", rustix::fs::MemfdFlags::CLOEXEC)?.into());
     #[cfg(not(target_os = "linux"))]
     tempfile::tempfile()
 }
 
-/// Output goes to files, never pipes: no child can block on us, and none can keep us waiting for an end of file.
+/// Output goes to files, never pipes, so a child cannot block on us or keep us waiting for end of file.
 pub struct Child<'a> {
     pub arguments: Vec<OsString>,
     pub folder: &'a Path,
@@ -166,11 +166,11 @@ pub struct Child<'a> {
     pub mark: Option<Mark>,
 }
 
-/// What a caller that looks at a running child wants.
+/// What the caller wants done with a running child.
 #[derive(PartialEq)]
 pub enum Poll {
     Continue,
-    /// It has done its work and only fails to exit.
+    /// The child has finished its work but does not exit.
     Finished,
 }
 
@@ -215,7 +215,7 @@ impl Child<'_> {
     }
 }
 
-/// The group's leader is not reaped yet, so its id cannot have passed to a stranger.
+/// The group's leader is not reaped yet, so its id cannot have been reused by another process.
 fn stop(handle: &duct::Handle) -> Result<()> {
     let group = handle.pids().first().and_then(|id| Pid::from_raw(*id as i32)).context("a child has no process id")?;
     for signal in [Signal::TERM, Signal::KILL] {

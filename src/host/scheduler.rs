@@ -24,7 +24,7 @@ pub enum Scheduler {
     Launchd,
 }
 
-/// Of one lane's entry. It goes by the git folder, which all of a repository's worktrees share.
+/// The name of one lane's entry. It is based on the git folder, which all of a repository's worktrees share.
 pub fn name(git_folder: &Path, lane: LaneKind) -> String {
     let home = git_folder.parent().filter(|_| git_folder.ends_with(".git")).unwrap_or(git_folder);
     let name = home.file_name().unwrap_or_default().to_string_lossy();
@@ -33,7 +33,7 @@ pub fn name(git_folder: &Path, lane: LaneKind) -> String {
     format!("dispatch-{name}-{}-{lane}", &Digest::of([git_folder.as_os_str().as_encoded_bytes()]).as_str()[..8])
 }
 
-/// Which schedulers have a live entry of `dispatch schedule` for this lane. One written by hand is not seen.
+/// The schedulers with an active `dispatch schedule` entry for this lane. Hand-written entries are not detected.
 pub fn installed(git_folder: &Path, lane: LaneKind) -> Result<Vec<Scheduler>> {
     let (name, mut found) = (name(git_folder, lane), Vec::new());
     for scheduler in Scheduler::VARIANTS {
@@ -70,7 +70,7 @@ impl Scheduler {
         })
     }
 
-    /// Adds the entry, or renews it.
+    /// Adds or replaces the entry.
     pub fn install(self, entry: &Entry) -> Result<()> {
         let name = &entry.name;
         if self == Self::Cron {
@@ -85,11 +85,11 @@ impl Scheduler {
             let file = launch_agent(name)?;
             boot_out(name).and_then(|()| succeed(&["launchctl", "bootstrap", &domain(), &file.to_string_lossy()], b""))
         };
-        // Files that were never loaded would pass for an installed entry.
+        // Otherwise files that were never loaded would look like an installed entry.
         started.or_else(|error| written().try_for_each(|(path, _)| files::remove(path)).and(Err(error)))
     }
 
-    /// Says whether there was such an entry.
+    /// Returns whether there was such an entry.
     pub fn remove(self, name: &str) -> Result<bool> {
         match self {
             Self::Cron => return Ok(has_cron() && change_crontab(name, None)?),
@@ -116,8 +116,8 @@ fn cron_line(entry: &Entry) -> Result<String> {
         return Ok(line);
     }
     Err(Blame::Usage.fault(
-        format!("the entry is {} bytes long, and cron takes {LONGEST_CRON_LINE}", line.len()),
-        "run this with a PATH of only the folders that your tools are in, or with `--for systemd` or `--for launchd`",
+        format!("the entry is {} bytes long, but the limit for cron is {LONGEST_CRON_LINE}", line.len()),
+        "run this again with a shorter PATH, or with `--for systemd` or `--for launchd`",
     ))
 }
 
@@ -125,12 +125,12 @@ fn has_cron() -> bool {
     process::find("crontab", &Environment::trusted(), Path::new("/")).is_ok()
 }
 
-/// As bytes, so that the user's own lines go back as they came. A failed read is never an empty table.
+/// As bytes, so that the user's own lines are written back unchanged. A failed read never counts as an empty crontab.
 fn crontab() -> Result<Vec<u8>> {
     let words = ["crontab", "-l"];
     let output = attempt(&words, b"")?;
     // The second is BusyBox's.
-    let has_none = ["no crontab for", "No such file"].iter().any(|said| output.stderr.contains(said));
+    let has_none = ["no crontab for", "No such file"].iter().any(|message| output.stderr.contains(message));
     if output.exit == Exit::SUCCESS || has_none { Ok(output.stdout) } else { Err(failure(&words, &output)) }
 }
 
@@ -143,7 +143,7 @@ fn is_ours(line: &[u8], name: &str) -> bool {
     !line.trim_ascii().starts_with(b"#") && line.trim_ascii().ends_with(schedule::cron_mark(name).as_bytes())
 }
 
-/// Puts `line` where ours stood, since a `MAILTO` above it applies there. Says whether the table changed.
+/// Replaces our line in place, since a `MAILTO` above it applies there. Returns whether the crontab changed.
 fn change_crontab(name: &str, mut line: Option<String>) -> Result<bool> {
     let (before, mut after) = (crontab()?, Vec::new());
     for old in lines(&before) {
@@ -163,7 +163,7 @@ fn change_crontab(name: &str, mut line: Option<String>) -> Result<bool> {
 }
 
 fn folders() -> Result<impl BaseStrategy> {
-    etcetera::choose_base_strategy().map_err(|_| Blame::Machine.fault("there is no home folder", "set HOME"))
+    etcetera::choose_base_strategy().map_err(|_| Blame::Machine.fault("cannot find your home folder", "set HOME"))
 }
 
 fn units() -> Result<PathBuf> {
@@ -182,7 +182,7 @@ fn domain() -> String {
     format!("gui/{}", rustix::process::getuid().as_raw())
 }
 
-/// It fails for an agent that is not loaded, which is as good.
+/// This fails if the launch agent is not loaded, which is fine.
 fn boot_out(name: &str) -> Result<()> {
     attempt(&["launchctl", "bootout", &format!("{}/{name}", domain())], b"").map(drop)
 }
@@ -191,7 +191,7 @@ fn attempt(words: &[&str], input: &[u8]) -> Result<Output> {
     let (environment, root) = (Environment::trusted().with("LC_ALL", "C"), Path::new("/"));
     let program = process::find(words[0], &environment, root).map_err(|_| {
         Blame::Machine
-            .fault(format!("`{}` is not on PATH", words[0]), "install it, or name another scheduler with `--for`")
+            .fault(format!("`{}` is not on PATH", words[0]), "install it, or choose another scheduler with `--for`")
     })?;
     let arguments = std::iter::once(program.into()).chain(words[1..].iter().map(Into::into)).collect();
     process::feed(arguments, input, &environment, root, Duration::from_secs(60))
@@ -205,6 +205,6 @@ fn succeed(words: &[&str], input: &[u8]) -> Result<()> {
 fn failure(words: &[&str], output: &Output) -> Halt {
     Blame::Machine.fault(
         format!("`{}` {}: {}", words.join(" "), output.exit, text::line(&output.stderr, 300)),
-        "mend that, or name another scheduler with `--for`",
+        "fix that, or choose another scheduler with `--for`",
     )
 }

@@ -1,4 +1,4 @@
-//! The secret values that this process knows of. Whatever is logged, prompted or published is masked with them.
+//! The secret values that this process knows. They are masked in logs, prompts and everything published.
 
 use std::path::Path;
 use std::sync::{LazyLock, PoisonError, RwLock};
@@ -16,7 +16,7 @@ static KNOWN: LazyLock<RwLock<Vec<String>>> = LazyLock::new(|| {
 });
 
 pub fn learn(value: &str) {
-    // Anything shorter is a stand-in, and masking it would mangle ordinary words.
+    // A shorter value is a placeholder, and masking it would mangle ordinary words.
     if value.len() >= 8 {
         KNOWN.write().unwrap_or_else(PoisonError::into_inner).push(value.into());
     }
@@ -27,7 +27,7 @@ pub fn learn_from_assignments<'a>(lines: impl IntoIterator<Item = &'a str>) {
     lines.into_iter().filter_map(secrets::in_assignment).for_each(learn);
 }
 
-/// From a copied file, or from the `.env` files in a copied folder. That may be all of `node_modules`, so not deeper.
+/// From a copied file, or the `.env` files directly in a copied folder. Not recursive: that may be `node_modules`.
 pub fn learn_from_copy(path: &Path) -> Result<()> {
     let mut paths = vec![path.to_owned()];
     if path.is_dir() {
@@ -53,7 +53,7 @@ fn learn_from_json(name: &str, value: &Value) {
     }
 }
 
-/// The longest first, so that one which holds another is masked whole.
+/// Longest first, so that a secret that contains another is masked whole.
 pub fn known() -> Vec<String> {
     let mut known = KNOWN.read().unwrap_or_else(PoisonError::into_inner).clone();
     known.sort_by_key(|value| std::cmp::Reverse(value.len()));
@@ -64,7 +64,7 @@ pub fn mask(text: &str) -> String {
     secrets::mask(text, &known()).into_owned()
 }
 
-/// Masks the texts in a JSON value, but for those under the keys in `kept`.
+/// Masks the strings in a JSON value, except under the keys in `kept`.
 pub fn mask_json(value: &mut Value, kept: &[&str]) {
     match value {
         Value::String(text) => *text = mask(text),

@@ -1,4 +1,4 @@
-//! Ends what a child left running, even in a new session, and nothing else.
+//! Ends the processes that a child left running, even in a new session, and no others.
 //!
 //! A process is ours if it carries our mark in its environment, or descends from one that does. No process id is
 //! ever stored, so a reused one cannot mislead us.
@@ -20,7 +20,7 @@ const VARIABLE: &str = "DISPATCH_OWNER";
 
 static ADOPTING: AtomicBool = AtomicBool::new(false);
 
-/// A path of owners: the task, then each child on the way down.
+/// Identifies a process's owners, like a path: the task, then each child on the way down.
 #[derive(Debug, Clone)]
 pub struct Mark(String);
 
@@ -46,13 +46,13 @@ impl Mark {
     }
 }
 
-/// No process from before this is left.
+/// No process that started before this time can still be running.
 pub fn boot_time() -> Option<Time> {
     Time::from_timestamp(System::boot_time().ok()?.try_into().ok()?, 0)
 }
 
-/// Has orphans handed to us, which finds even one that cleared its environment. A shell that `exec`s us can leave
-/// us children of its own; those are not ours to end, so then only marks count.
+/// Makes this process the subreaper, which finds even an orphan that cleared its environment. If a shell that `exec`ed
+/// us left children of its own, those are not ours to end, so only marks are used.
 pub fn adopt_orphans() {
     #[cfg(target_os = "linux")]
     if !has_children() && rustix::process::set_child_subreaper(Some(rustix::process::getpid())).is_ok() {
@@ -104,8 +104,8 @@ pub fn end(mark: &Mark) -> Result<()> {
         }
         if start.elapsed() > 5 * GRACE {
             let ids: Vec<String> = survivors.iter().map(|process| process.pid().to_string()).collect();
-            let fact = format!("processes that a task started will not end: {}", ids.join(", "));
-            return Err(Blame::Machine.fault(fact, "end them, then run `dispatch resume`"));
+            let fact = format!("cannot stop these processes, which a task started: {}", ids.join(", "));
+            return Err(Blame::Machine.fault(fact, "stop them, then run `dispatch resume`"));
         }
         for process in survivors {
             let new = found.insert(process.pid(), process.start_time()).is_none();
@@ -119,7 +119,7 @@ pub fn end(mark: &Mark) -> Result<()> {
     }
 }
 
-/// Parents first, so that a step hears that it is to stop before it sees its child die.
+/// Parents first, so that a step gets its signal before it sees its child die.
 fn ours<'a>(system: &'a System, mark: &Mark, found: &HashMap<Pid, u64>) -> Vec<&'a Process> {
     let own = Pid::from_u32(std::process::id());
     let line = |process: &'a Process| {

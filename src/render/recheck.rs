@@ -1,4 +1,4 @@
-//! What a pull request's text claims, in a form that `recheck` can read back; and what `recheck` says of it.
+//! A pull request's evidence in a form that `recheck` can read back, and the output of `recheck`.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,12 +6,12 @@ use super::screen::{Line, Tone};
 use super::{pull_text, text};
 use crate::model::{Check, Digest, Exit, Place, Sha, Task, TestProof};
 
-/// No model's or stranger's words can start a line like this, since all of them are made inert.
+/// Text from an agent or a commenter cannot start a line like this, because it is always escaped.
 const START: &str = "<!-- dispatch:evidence ";
 const END: &str = " -->";
-const MOST_CHECKS: usize = 20;
+const MAX_CHECKS: usize = 20;
 
-/// It holds no command: the text of a pull request never decides what is run.
+/// It contains no command: the text of a pull request never decides what is run.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claims {
     pub head: Sha,
@@ -48,11 +48,7 @@ impl Claims {
             }
             _ => None,
         };
-        Self {
-            head: task.head().clone(),
-            green: runs.take(MOST_CHECKS).map(|run| Named::of(&run.check)).collect(),
-            red,
-        }
+        Self { head: task.head().clone(), green: runs.take(MAX_CHECKS).map(|run| Named::of(&run.check)).collect(), red }
     }
 
     pub fn marker(&self) -> String {
@@ -60,7 +56,7 @@ impl Claims {
         format!("{START}{}{END}", json.replace('<', "\\u003c").replace('>', "\\u003e"))
     }
 
-    /// The second lane's claims stand above the first's, and are about a later head. Only the first lane sees a test fail.
+    /// The land lane's claims come first, and are about a later head. Only the issue lane records a failing test.
     pub fn read(body: &str) -> Option<Self> {
         let markers = body.lines().filter_map(|line| line.trim().strip_prefix(START));
         let all: Option<Vec<Self>> = markers.map(|rest| serde_json::from_str(rest.strip_suffix(END)?).ok()).collect();
@@ -68,15 +64,15 @@ impl Claims {
     }
 }
 
-/// For a terminal, where nothing would hide them.
+/// For a terminal, which does not hide HTML comments.
 pub fn without_markers(body: &str) -> String {
     let paragraphs: Vec<&str> = body.trim_end().split("\n\n").filter(|part| !part.starts_with(START)).collect();
     paragraphs.join("\n\n")
 }
 
-/// One thing that `recheck` saw.
+/// One finding of `recheck`.
 pub enum Observation {
-    /// A check ended. `why` is the line of its output that best tells why it is red.
+    /// A check ended. `why` is the line of its output that best explains a failure.
     Ran {
         name: String,
         commit: Sha,
@@ -85,28 +81,28 @@ pub enum Observation {
         expected: Exit,
         why: String,
     },
-    Moved {
+    HeadMoved {
         claimed: Sha,
         head: Sha,
     },
     /// The commit at which the test is said to fail is not in the pull request's history.
-    Foreign(Sha),
+    NotAnAncestor(Sha),
     NoFailingTest,
-    /// `needed` when the failing test was this check's.
+    /// `needed` if this is the check that ran the failing test.
     NotConfigured {
         name: String,
         needed: bool,
     },
-    OtherCommand(String),
+    CommandChanged(String),
 }
 
 impl Observation {
     pub fn differs(&self) -> bool {
         match self {
             Observation::Ran { exit, expected, .. } => exit != expected,
-            Observation::Moved { .. } | Observation::Foreign(_) => true,
+            Observation::HeadMoved { .. } | Observation::NotAnAncestor(_) => true,
             Observation::NotConfigured { needed, .. } => *needed,
-            Observation::NoFailingTest | Observation::OtherCommand(_) => false,
+            Observation::NoFailingTest | Observation::CommandChanged(_) => false,
         }
     }
 
@@ -121,18 +117,22 @@ impl Observation {
                     (*exit != Exit::SUCCESS).then_some(why),
                 )
             }
-            Observation::Moved { claimed, head } => {
+            Observation::HeadMoved { claimed, head } => {
                 (format!("the evidence is for {}, but the head is now {}", claimed.short(), head.short()), None)
             }
-            Observation::Foreign(commit) => {
-                (format!("the test is said to fail at {}, which does not come before the head", commit.short()), None)
-            }
+            Observation::NotAnAncestor(commit) => (
+                format!(
+                    "the evidence says that the test fails at {}, which is not an earlier commit of this pull request",
+                    commit.short()
+                ),
+                None,
+            ),
             Observation::NoFailingTest => ("the pull request claims no failing test".into(), None),
             Observation::NotConfigured { name, .. } => {
                 (format!("`{name}` was not run: it is not a configured check"), None)
             }
-            Observation::OtherCommand(name) => {
-                (format!("`{name}` had another command then; the configured one runs"), None)
+            Observation::CommandChanged(name) => {
+                (format!("the command of `{name}` has changed since; running the configured one"), None)
             }
         };
         let (tone, mark) = match self {

@@ -1,5 +1,5 @@
-//! The bubblewrap sandbox. The system is read-only. Every place where people keep things is replaced by an empty
-//! folder, and only toolchains are put back: a list of what may be seen cannot miss a kind of credential.
+//! The bubblewrap sandbox. The system is read-only. Folders that hold user data are replaced by empty ones, and only
+//! toolchains are mounted back. An allow-list cannot overlook a kind of credential, as a deny-list could.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -82,7 +82,7 @@ const TOOLCHAIN_VARIABLES: &[&str] = &[
     "PIP_CERT",
     "CARGO_HTTP_CAINFO",
 ];
-/// In the home folder. These are ours, not the user's own, so nothing that is planted there runs outside a sandbox.
+/// Paths in the home folder. dispatch mounts its own copies there, so nothing planted in them runs outside a sandbox.
 const CACHES: &[&str] = &[
     ".cache",
     ".cargo/registry",
@@ -96,7 +96,7 @@ const CACHES: &[&str] = &[
     ".gradle/caches",
     ".gradle/wrapper",
 ];
-/// In the home folder. They may name a mirror, and are shown without what could hold a credential.
+/// Files in the home folder. They may name a mirror, so they are mounted with anything like a credential removed.
 const PACKAGE_SETTINGS: &[&str] =
     &[".npmrc", ".cargo/config.toml", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml"];
 /// With these unset, tools use the home folder, where the caches are.
@@ -107,7 +107,7 @@ fn variable_paths(names: &[&str]) -> impl Iterator<Item = PathBuf> {
     values.flat_map(|value| std::env::split_paths(&value).collect::<Vec<_>>()).filter(|path| path.is_absolute())
 }
 
-/// All that comes before the program's own command line.
+/// The part of the command line that comes before the program.
 pub fn prefix(confinement: &Confinement, bwrap: PathBuf, program: &Path) -> Result<Confined> {
     let home = std::env::home_dir().filter(|home| home.is_dir() && home != "/").unwrap_or("/tmp/home".into());
     let own =
@@ -149,7 +149,7 @@ pub fn prefix(confinement: &Confinement, bwrap: PathBuf, program: &Path) -> Resu
     Ok(Confined { arguments, environment })
 }
 
-/// A folder must be in place before what lies in it, so they go by depth.
+/// Sorted by depth, since a folder must be mounted before anything inside it.
 fn layers(hidden: &[PathBuf], mounts: &[Mount]) -> Vec<OsString> {
     let covers = hidden.iter().map(|path| match path.is_dir() {
         true => (path, None),
@@ -162,7 +162,7 @@ fn layers(hidden: &[PathBuf], mounts: &[Mount]) -> Vec<OsString> {
     layers.sort_by_key(|(path, _)| path.components().count());
     let mut arguments: Vec<OsString> = Vec::new();
     for (index, (path, bind)) in layers.iter().enumerate() {
-        // What shows through an earlier mount is there already, and may be a link that nothing can be mounted on.
+        // Already visible through an earlier mount, and possibly a symlink, which cannot be mounted on.
         let above = layers[..index].iter().rfind(|(other, _)| path.starts_with(other));
         let shows = above.is_some_and(|(other, bind)| bind.is_some_and(|(_, source)| source == *other));
         match bind {
@@ -177,7 +177,7 @@ fn layers(hidden: &[PathBuf], mounts: &[Mount]) -> Vec<OsString> {
     arguments
 }
 
-/// What the user's tools are made of: the usual places, each folder on `PATH`, and wherever links in those lead.
+/// Where the user's tools are installed: the usual places, each folder on `PATH`, and the targets of links in those.
 fn toolchains(confinement: &Confinement, home: &Path, program: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> =
         TOOLCHAINS.iter().map(|name| home.join(name)).chain(SYSTEM.iter().map(PathBuf::from)).collect();
@@ -200,8 +200,8 @@ fn toolchains(confinement: &Confinement, home: &Path, program: &Path) -> Vec<Pat
     paths
 }
 
-/// What a tool needs of the folder around its `bin`. That may also be a project or the user's dotfiles, so it is shown
-/// whole only if it has the mark of a virtual environment, Conda, Go or a JDK. `~/.local` holds more than tools.
+/// What a tool needs from the parent of its `bin`. That folder may be a project or the user's dotfiles, so all of it is
+/// mounted only if it looks like a virtual environment, Conda, Go or a JDK. `~/.local` holds more than tools.
 fn installation(bin: &Path) -> Vec<PathBuf> {
     let around = bin.parent().filter(|around| bin.ends_with("bin") && !around.ends_with(".local"));
     match around.filter(|around| around.join("lib").is_dir()) {

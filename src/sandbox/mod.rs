@@ -1,4 +1,4 @@
-//! Puts untrusted code, which is agents, setup and checks alike, inside the configured sandbox.
+//! Runs untrusted code (agents, setup and checks) inside the configured sandbox.
 
 mod bubblewrap;
 
@@ -12,19 +12,19 @@ use crate::host::process;
 use crate::model::{Blame, Exit, Halt, Result};
 use crate::render::text;
 
-/// What one untrusted child may reach.
+/// What one untrusted process may access.
 #[derive(Clone)]
 pub struct Confinement {
     pub sandbox: Sandbox,
     pub environment: Environment,
     pub worktree: PathBuf,
-    /// The user's checkout, where a relative program is looked for. It is out of sight inside.
+    /// The user's checkout, where a relative program is looked up. Hidden inside the sandbox.
     pub checkout: PathBuf,
-    /// Our state, which is out of sight too.
+    /// dispatch's state folder, also hidden.
     pub state: PathBuf,
-    /// Ours, for package caches that outlive a task.
+    /// For package caches that outlive a task.
     pub cache: PathBuf,
-    /// Ours, for files made for this sandbox.
+    /// For files made for this sandbox.
     pub scratch: PathBuf,
     pub hidden: Vec<PathBuf>,
     pub mounts: Vec<Mount>,
@@ -93,7 +93,7 @@ impl Confinement {
         })
     }
 
-    /// `{mounts}` and `{env}` stand for several words each, as Docker and Podman take them.
+    /// `{mounts}` and `{env}` expand to several arguments each, in the form that Docker and Podman take.
     fn expand(&self, word: &str) -> Vec<OsString> {
         let volume = |mount: &Mount| {
             let mode = if mount.writable { "rw" } else { "ro" };
@@ -101,7 +101,7 @@ impl Confinement {
         };
         match word {
             "{mounts}" => self.mounts.iter().filter(|mount| mount.outside.exists()).map(volume).collect(),
-            // By name alone, so that no value is on a command line.
+            // Names only, so that no value appears on a command line.
             "{env}" => self.environment.portable_names().map(|name| format!("--env={name}").into()).collect(),
             _ => {
                 let folders = [("{worktree}", &self.worktree), ("{cache}", &self.cache)];
@@ -115,7 +115,7 @@ impl Confinement {
         }
     }
 
-    /// A sandbox that cannot start is a pause. It is never a red check, and never a reason to do without.
+    /// A sandbox that cannot start pauses the lane. It never counts as a failed check, and nothing runs without it.
     pub fn probe(&self) -> Result<()> {
         if self.sandbox == Sandbox::None {
             return Ok(());
@@ -138,11 +138,11 @@ impl Confinement {
 fn cannot_start(cause: &str) -> Halt {
     Blame::Machine.fault(
         format!("the sandbox cannot start: {cause}"),
-        "mend it, or change `workspace.sandbox`; see docs/trust.md",
+        "fix that, or change `workspace.sandbox`; see docs/trust.md",
     )
 }
 
-/// A configured path: from the home folder after `~/`, or else from `base`.
+/// Resolves a configured path: `~/` is the home folder, and other paths are relative to `base`.
 pub fn configured_path(path: &str, base: &Path) -> PathBuf {
     let in_home = path.trim().strip_prefix("~/").zip(std::env::home_dir());
     in_home.map_or(base.join(path.trim()), |(rest, home)| home.join(rest))

@@ -62,7 +62,7 @@ pub fn run(job: &mut Job, check: Check) -> Result<CheckRun> {
     };
     let result = Checkout::existing(job, worktree.clone(), check.commit.clone()).run(&spec);
     let CheckOutput { exit, millis, output, .. } = match audit::record_alarm(job, result) {
-        Err(Halt::Fault(_)) if is_on_the_work(job, &check) && worktree.has_filled_disk(room) => {
+        Err(Halt::Fault(_)) if tests_the_change(job, &check) && worktree.has_filled_disk(room) => {
             recover_from_full_disk(job, &worktree, &check, &name)?
         }
         result => result?,
@@ -71,12 +71,12 @@ pub fn run(job: &mut Job, check: Check) -> Result<CheckRun> {
     if exit == Exit::WAIT && check.place == Place::Deployed {
         bail!(Verdict::Wait.because(format!("`land.deploy_check` asks to wait: {}", headline())));
     }
-    if exit == Exit::PAUSE && (!is_on_the_work(job, &check) || fails_on_the_base_too(job, &check, exit)?) {
+    if exit == Exit::PAUSE && (!tests_the_change(job, &check) || fails_on_the_base_too(job, &check, exit)?) {
         bail!(Verdict::Pause.because(format!("check `{}` asks for a pause (exit 69): {}", check.name, headline())));
     }
-    if may_be_the_machine(job, &check, exit) && fails_on_the_base_too(job, &check, exit)? {
+    if may_be_machine_fault(job, &check, exit) && fails_on_the_base_too(job, &check, exit)? {
         bail!(Verdict::Pause.because(format!(
-            "check `{}` {exit}, on the base too, so the machine is at fault: {}; run `dispatch doctor` where ticks run",
+            "check `{}` {exit}, on the base too, so the cause is probably this machine: {}; run `dispatch doctor` on it",
             check.name,
             headline()
         )));
@@ -86,13 +86,13 @@ pub fn run(job: &mut Job, check: Check) -> Result<CheckRun> {
     Ok(run)
 }
 
-fn is_on_the_work(job: &Job, check: &Check) -> bool {
+fn tests_the_change(job: &Job, check: &Check) -> bool {
     has_work(job.task()) && check.place != Place::Deployed
 }
 
 /// A missing program or a failed setup, as when a registry is down. The task's change can also cause either.
-fn may_be_the_machine(job: &Job, check: &Check, exit: Exit) -> bool {
-    is_on_the_work(job, check)
+fn may_be_machine_fault(job: &Job, check: &Check, exit: Exit) -> bool {
+    tests_the_change(job, check)
         && !job.task().claim.brief.labels.has(label::FIXES_BASE)
         && (exit == Exit::NOT_FOUND || check.name == setup::NAME && exit != Exit::SUCCESS)
 }

@@ -14,11 +14,11 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     }
     Ok(match gate::objection(job.task(), &job.project.config, Stage::Ci) {
         Some(objection) => objection.result(),
-        None => Verdict::Pass.because(format!("green on {}", job.task().head().short())),
+        None => Verdict::Pass.because(format!("CI passed on {}", job.task().head().short())),
     })
 }
 
-/// Finds work that only passes thanks to a file that git ignores.
+/// Catches a change that passes only because of a file that git ignores.
 fn in_clean_checkout(job: &mut Job) -> Result<CiRun> {
     let (config, clean) = (&job.project.config, job.clean_checkout());
     job.check_out(&clean)?;

@@ -5,7 +5,7 @@ use crate::render::excerpt;
 
 pub const NAME: &str = Check::SETUP;
 
-/// A failure that the builder can fix does not stop the stage. The `checks` step holds it against the work.
+/// A failure that the builder can fix does not stop the stage. The `checks` step fails for it later.
 pub fn run(job: &mut Job) -> Result<StepResult> {
     Ok(Verdict::Pass.because(match ensure(job, Place::Base)? {
         Some(failed) => format!("{}; the builder has to fix that", describe(job, &failed)),
@@ -14,7 +14,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     }))
 }
 
-/// Runs setup once for each worktree. Returns a failure that is this task's to fix; any other one pauses the lane.
+/// Runs setup once per worktree. Returns a failure that this task must fix; any other failure pauses the lane.
 pub fn ensure(job: &mut Job, place: Place) -> Result<Option<CheckRun>> {
     let Some(command) = &job.project.config.workspace.setup else { return Ok(None) };
     if job.worktree.is_set_up(command)? {
@@ -37,7 +37,7 @@ pub fn ensure(job: &mut Job, place: Place) -> Result<Option<CheckRun>> {
     if check::has_work(task) || task.claim.brief.labels.has(label::FIXES_BASE) {
         return Ok(Some(run));
     }
-    let reason = format!("on the untouched base, {}; see `dispatch log {}`", describe(job, &run), task.id());
+    let reason = format!("on the unmodified base branch, {}; see `dispatch log {}`", describe(job, &run), task.id());
     job.record(Event::BaseRed)?;
     bail!(Verdict::Pause.because(reason))
 }

@@ -1,4 +1,4 @@
-//! Finds out what setup and the checks do to the files of the untouched base.
+//! Finds out which files setup and the checks change on the unmodified base.
 
 use serde::{Deserialize, Serialize};
 

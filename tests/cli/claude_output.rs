@@ -118,7 +118,9 @@ fn a_failed_or_unfinished_turn_with_exit_0_is_a_failure() {
         let world = claude_world();
         world.agent.on("review", &stream(&[ending], 0));
 
-        assert!(world.once().is("paused")["pr"].is_null());
+        let tick = world.once().is("paused");
+        tick.reason().has("review");
+        assert!(tick["pr"].is_null());
     }
 }
 
@@ -130,7 +132,9 @@ fn a_usage_limit_in_any_role_pauses_until_the_reset_and_the_same_step_resumes() 
         let events = [vec![limit_event("rejected")], api_failure("rate_limit", Some(429), "You've hit your limit")];
         world.agent.on_call(role, 1, &stream(&events.concat(), 1));
 
-        world.once().is("paused").output.exits(69);
+        let tick = world.once().is("paused");
+        tick.reason().has("usage limit");
+        tick.output.exits(69);
         world.once().is("paused").reason().has("limit");
         assert_eq!(world.agent.roles(), usual[..=position]);
 

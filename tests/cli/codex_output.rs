@@ -111,7 +111,9 @@ fn a_failed_unfinished_or_unreadable_turn_never_passes_and_the_third_blocks() {
         world.dispatch(&["resume"]).ok();
     }
 
-    assert!(world.once().is("blocked")["pr"].is_null());
+    let tick = world.once().is("blocked");
+    tick.text("question").has("review").has("JSON");
+    assert!(tick["pr"].is_null());
 }
 
 #[test]

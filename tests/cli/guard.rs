@@ -201,7 +201,7 @@ fn a_tick_or_the_demo_runs_from_an_interactive_agents_shell_and_a_stage_is_trust
 
 #[test]
 fn a_stage_scripts_commands_use_the_ticks_repository_and_rules() {
-    let world = World::builder().stage("ready", "cd src; dispatch add 'Follow up'; exit 20").build();
+    let world = World::builder().stage("ready", "cd src; dispatch add 'Follow up'; echo 'Which one?'; exit 20").build();
     shell(
         &world,
         "git mv .dispatch rules; printf '[queue]\\nlabel = \"go\"\\n' >>rules/config.toml; git commit -qam Move",
@@ -209,7 +209,7 @@ fn a_stage_scripts_commands_use_the_ticks_repository_and_rules() {
     .ok();
     world.dispatch(&["--config", "rules", "add", "Add the feature"]).ok();
 
-    world.dispatch(&["--config", "rules", "once", "--json"]).tick().is("blocked");
+    world.dispatch(&["--config", "rules", "once", "--json"]).tick().is("blocked").text("question").has("Which one?");
 
     world.write("repo/rules/stages/ready", "#!/bin/sh\nexit 20\n");
     assert_eq!(world.dispatch(&["--config", "rules", "once", "--json"]).tick().task(2)["title"], "Follow up");

@@ -1,5 +1,5 @@
-//! Whose fault a failed turn is. Codex gives no code, only the `error.message` of its `turn.failed` event. Codex itself
-//! writes how that starts, so the start alone is matched: the rest of it, like the transcript, may quote anything.
+//! Classifies a failed turn. Codex gives no error code, only the `error.message` of its `turn.failed` event. Only the
+//! start is matched, because Codex itself writes that; the rest, like the transcript, can quote anything.
 
 use chrono::{NaiveDateTime, NaiveTime, TimeDelta, Utc};
 
@@ -11,13 +11,13 @@ const LOGIN: &str = "is not logged in (run `codex login`, or set CODEX_API_KEY)"
 const CREDIT: &str = "is out of credit";
 const RATE: &str = "is rate limited";
 const MODEL: &str = "does not know the model (see `agent.model`)";
-const SERVICE: &str = "finds its service failing or overloaded";
+const SERVICE: &str = "reports that its service is failing or overloaded";
 const NETWORK: &str = "cannot reach its service";
 
 const STARTS: &[(&str, &str)] = &[
     ("You've hit your usage limit", LIMIT),
     ("Your access token could not be refreshed", LOGIN),
-    ("Missing environment variable", "lacks its provider's key (name it in `agent.env`)"),
+    ("Missing environment variable", "has no API key for its provider (add the variable to `agent.env`)"),
     ("Quota exceeded", CREDIT),
     ("Your workspace is out of credits", CREDIT),
     ("You hit your spend cap", CREDIT),
@@ -30,28 +30,29 @@ const STARTS: &[(&str, &str)] = &[
     ("request timed out", NETWORK),
     ("stream disconnected before completion", NETWORK),
 ];
-/// The service did answer, and stopped over what was asked of it.
+/// The service did answer, and stopped because of the request itself.
 const CUT_OFF: &str = "stream disconnected before completion: Incomplete response";
 
 /// `failure` is the failed turn's message. `not_resumed`: a session was named, and no thread started.
 pub fn trouble(printed: &Printed, failure: Option<&str>, not_resumed: bool) -> Trouble {
-    let account = |what: &str, said: &str, until| Trouble::Account { reason: format!("codex {what}: {said}"), until };
-    if let Some(said) = failure {
-        return match cause(said) {
-            Some(what) => account(what, said, reset(said, Utc::now()).filter(|_| what == LIMIT)),
-            None => Trouble::Failed(format!("codex failed: {said}")),
+    let account =
+        |what: &str, detail: &str, until| Trouble::Account { reason: format!("codex {what}: {detail}"), until };
+    if let Some(detail) = failure {
+        return match cause(detail) {
+            Some(what) => account(what, detail, reset(detail, Utc::now()).filter(|_| what == LIMIT)),
+            None => Trouble::Failed(format!("codex failed: {detail}")),
         };
     }
     let last = events(printed.stdout).next().filter(|event| event["type"] == "error").unwrap_or_default();
     match last["message"].as_str() {
-        Some(said) if printed.exit == Exit::TimedOut && said.starts_with("Reconnecting") => {
-            account(NETWORK, said, None)
+        Some(detail) if printed.exit == Exit::TimedOut && detail.starts_with("Reconnecting") => {
+            account(NETWORK, detail, None)
         }
         _ if not_resumed && printed.stderr.contains("thread/resume") => Trouble::SessionLost,
         _ => {
             let error = printed.stderr.lines().rfind(|line| line.to_lowercase().starts_with("error"));
-            let said = error.or(printed.stderr.trim().lines().next_back().filter(|_| printed.stdout.is_empty()));
-            Trouble::Failed(format!("codex {}: {}", printed.exit, said.unwrap_or("its turn did not end")))
+            let detail = error.or(printed.stderr.trim().lines().next_back().filter(|_| printed.stdout.is_empty()));
+            Trouble::Failed(format!("codex {}: {}", printed.exit, detail.unwrap_or("its turn did not end")))
         }
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Home, Kind, Printed, Probe, Reply, Request, events, in_own_words, schema, tool_call};
+use super::{Home, Kind, Printed, Probe, Reply, Request, events, prose_as_summary, schema, tool_call};
 use crate::model::{Exit, Role, Session};
 
 const KEYS: &[&str] = &["CODEX_API_KEY", "CODEX_ACCESS_TOKEN"];
@@ -23,7 +23,7 @@ const SETTINGS: &[&str] = &[
     // Instructions come from the base commit, in the prompt, never from the worktree.
     "project_doc_max_bytes=0",
     "skills.include_instructions=false",
-    // The user's own file, which may say so, is not read.
+    // The user's own config file, which may set this, is not read.
     "analytics.enabled=false",
 ];
 const BLOCKED: &str = "Command blocked by PreToolUse hook: ";
@@ -33,7 +33,7 @@ pub struct Codex;
 impl Kind for Codex {
     fn arguments(&self, request: &Request, succeeds: Probe) -> Vec<String> {
         let mut arguments = vec!["exec", "--json", "--ignore-user-config", "--ignore-rules"];
-        // Without this flag our hook is skipped in silence. The repository's stay off, because it is untrusted.
+        // Without this flag our hook is silently skipped. The repository's hooks stay off, because it is untrusted.
         arguments.push("--dangerously-bypass-hook-trust");
         let worktree = quoted(&request.confinement.worktree.to_string_lossy());
         let hook = format!(r#"{{type="command",command={}}}"#, quoted(&tool_call::command()));
@@ -70,7 +70,7 @@ impl Kind for Codex {
         ]
     }
 
-    /// It gives a limit's reset in local time, and names no zone.
+    /// Codex prints a limit's reset time in local time, with no time zone.
     fn fixed_variables(&self) -> &'static [(&'static str, &'static str)] {
         &[("TZ", "UTC")]
     }
@@ -93,15 +93,15 @@ impl Kind for Codex {
 
     fn read(&self, printed: &Printed, request: &Request) -> Reply {
         let end = events(printed.stdout).find(ends_turn).unwrap_or_default();
-        let said = items(printed.stdout, "agent_message").next().unwrap_or_default();
+        let detail = items(printed.stdout, "agent_message").next().unwrap_or_default();
         let thread = events(printed.stdout).find_map(|event| event["thread_id"].as_str().map(String::from));
         let failure = end["error"]["message"].as_str();
         let trouble = (printed.exit != Exit::SUCCESS || end["type"] != "turn.completed")
             .then(|| faults::trouble(printed, failure, request.session.is_some() && thread.is_none()));
         Reply {
-            text: in_own_words(said["text"].as_str().unwrap_or_default(), request.role),
+            text: prose_as_summary(detail["text"].as_str().unwrap_or_default(), request.role),
             trouble,
-            // It reports tokens, and no price.
+            // Codex reports tokens, but no cost.
             cost_usd: None,
             session: thread
                 .filter(|id| !id.starts_with('-') && !failure.is_some_and(faults::is_full))
@@ -111,9 +111,9 @@ impl Kind for Codex {
     }
 }
 
-/// Codex's own sandbox would keep a builder from its package caches, and would be no boundary, since the checks run the
-/// builder's code outside it. Where it cannot start, every command fails and the stream may not say so: a review that
-/// read nothing would pass. There the host's undoing of changes has to do.
+/// Codex's own sandbox would cut a builder off from its package caches, and protects nothing, since the checks run the
+/// builder's code outside it. Where it cannot start, every command fails and the stream may not say so, and a review
+/// that read nothing would pass. In that case dispatch relies on undoing the agent's changes instead.
 fn sandbox_mode(request: &Request, succeeds: Probe) -> Option<&'static str> {
     let chosen = request.agent.command.iter().any(|word| word == "--sandbox" || word.starts_with("--sandbox="));
     let read_only = || !request.role.builds() && request.tools.is_empty() && succeeds(&["sandbox", "--", "true"]);

@@ -20,8 +20,7 @@ pub fn git(project: &Project) -> Result<Diagnosis> {
         return Ok(fail(format!("{} is too old", version.trim()), "install git 2.34 or later"));
     }
     let tree = git.commit_at(&project.setting.default_branch.1)?.tree;
-    let made =
-        git.run(&["cat-file", "commit", git.commit(&tree, &[], "A trial of identity and signing")?.sha.as_str()])?;
+    let made = git.run(&["cat-file", "commit", git.commit(&tree, &[], "Test identity and signing")?.sha.as_str()])?;
     let author = made.lines().find_map(|line| line.strip_prefix("author ")?.split_inclusive('>').next());
     let signed = if made.lines().any(|line| line.starts_with("gpgsig")) { "signed" } else { "unsigned" };
     Ok(ok(format!("commits as {}, {signed}", author.unwrap_or_default())))
@@ -45,18 +44,18 @@ pub fn sandbox(project: &Project) -> Result<Diagnosis> {
 pub fn disk(project: &Project) -> Result<Diagnosis> {
     files::private_folder(&project.setting.state)?;
     project.store.require_free_disk(project.config.limits.free_disk_mb)?;
-    Ok(ok(format!("has room, at {}", project.setting.state.display())))
+    Ok(ok(format!("enough free space at {}", project.setting.state.display())))
 }
 
 pub fn hooks(project: &Project) -> Result<Diagnosis> {
     const INSTALL: &str = "run `dispatch hooks install`";
     Ok(match Guest::of(&project.setting.checkout, &project.setting.git_folder)?.standing()? {
-        Standing::Absent => ok("tasks have the merge guard; your own checkout has not"),
+        Standing::Absent => ok("the merge guard covers tasks, but not your own checkout"),
         Standing::Displaced => fail("the merge guard is installed, but git would not run it", INSTALL),
         Standing::Guarding(guarded) => {
             match project.guarded_branches().into_iter().find(|wanted| !guarded.iter().any(|branch| branch == wanted)) {
                 Some(new) => fail(format!("the merge guard does not cover `{new}` yet"), INSTALL),
-                None => ok("tasks and your own checkout have the merge guard"),
+                None => ok("the merge guard covers tasks and your own checkout"),
             }
         }
     })

@@ -1,8 +1,8 @@
-//! The guard in the user's own repository. No hook of theirs is ever moved or changed.
+//! Installs the merge guard in the user's own repository, without moving or changing any of their hooks.
 //!
-//! Where its two names are free in git's own hooks folder, it takes them, and needs no setting. Otherwise an included
-//! file points `core.hooksPath` at a folder of ours, whose hooks hand over to theirs. That is the second choice because
-//! pre-commit declines to install while `core.hooksPath` is set.
+//! If both hook names are free in git's hooks folder, the guard goes there and needs no setting. Otherwise an included
+//! file points `core.hooksPath` at our folder, whose hooks then call the user's. That is only the fallback, because
+//! pre-commit refuses to install while `core.hooksPath` is set.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -64,7 +64,7 @@ impl Guest {
         for hook in HOOKS {
             files::write_executable(&ours.join(hook), [ENTRY, RELAY.trim_start_matches(SHEBANG)].concat())?;
         }
-        // At the end of the file, these outlast a hook manager that sets `core.hooksPath` again. They name this git
+        // At the end of the file, these still win if a hook manager sets `core.hooksPath` again. They name this git
         // folder, so a moved or copied repository falls back to its own hooks.
         for (key, value) in settings(&self.folder, &self.git_folder) {
             self.git.run(&["config", "--local", &key, &value])?;
@@ -72,7 +72,7 @@ impl Guest {
         Ok(())
     }
 
-    /// Says whether there was anything to remove.
+    /// Returns whether there was anything to remove.
     pub fn uninstall(&self) -> Result<bool> {
         let (includes, entries) = (self.includes()?, self.entries()?);
         let found = self.folder.exists() || !includes.is_empty() || !entries.is_empty();
@@ -87,11 +87,11 @@ impl Guest {
             }
         }
         if self.made_hooks_folder().exists() {
-            // It stays if it has other hooks by now.
+            // The folder stays if it now has other hooks.
             let _ = fs::remove_dir(self.usual_hooks());
         }
         files::remove(&self.folder)?;
-        // Likewise if it has anything else of ours.
+        // So does this one, if it holds other dispatch files.
         let _ = fs::remove_dir(self.git_folder.join("dispatch"));
         Ok(found)
     }
@@ -104,7 +104,7 @@ impl Guest {
         let runs = |path: PathBuf| {
             which::which(&path).is_ok() && fs::read(path).is_ok_and(|text| text.starts_with(ENTRY.as_bytes()))
         };
-        // pre-commit renames a hook that it finds, and goes on running it.
+        // pre-commit renames an existing hook and keeps running it.
         let active = HOOKS.iter().all(|hook| runs(hooks.join(hook)) || runs(hooks.join(format!("{hook}.legacy"))));
         let intact = files::read_text(&self.folder.join("merge-guard"))?.as_deref() == Some(MERGE_GUARD);
         let config = self.folder.join("config");
@@ -118,7 +118,7 @@ impl Guest {
     /// The folder where git looks for this checkout's hooks.
     pub fn active_hooks(&self) -> Result<PathBuf> {
         let listed = self.git.run(&["config", "-z", "--path", "--get-all", "core.hooksPath"])?;
-        // The last is the host's own, which turns hooks off.
+        // The last value is dispatch's own, which turns hooks off.
         let path = listed.split_terminator('\0').rev().nth(1);
         Ok(path.map_or(self.usual_hooks(), |path| self.checkout.join(path)))
     }
@@ -131,14 +131,14 @@ impl Guest {
         self.folder.join("made-hooks-folder")
     }
 
-    /// The keys that include our file, also from where the repository was before a move.
+    /// The config keys that include our file, including those from before the repository was moved.
     fn includes(&self) -> Result<Vec<String>> {
         let ours = format!("/{FOLDER}/config$");
         let listed = self.git.ask(&["config", "--local", "-z", "--name-only", "--get-regexp", "^includeif", &ours])?;
         Ok(listed.unwrap_or_default().split_terminator('\0').map(Into::into).collect())
     }
 
-    /// Our hooks in git's own folder, under whatever name, each with what is left of it without our lines.
+    /// Our hooks in git's hooks folder, under any name, each with the text that remains once our lines are removed.
     fn entries(&self) -> Result<Vec<(PathBuf, String)>> {
         let entry = |path: PathBuf| {
             let text = fs::read_to_string(&path).ok()?;

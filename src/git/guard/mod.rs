@@ -12,13 +12,13 @@ const MERGE_GUARD: &str = include_str!("../../../hooks/merge-guard");
 /// The first sees every change to a ref, whatever the command, and `--no-verify` does not skip it.
 const HOOKS: [&str; 2] = ["reference-transaction", "pre-push"];
 
-/// Claude Code's editor extensions also set this in a person's terminal, so there it marks no agent.
+/// Claude Code's editor extensions also set this in a user's terminal, so alone it does not prove an agent.
 pub const AMBIGUOUS_VARIABLE: &str = "CLAUDECODE";
 /// What Claude Code and Codex set in their shells. `hooks/entry` has the same list.
 pub const AGENT_VARIABLES: [&str; 4] =
     [AMBIGUOUS_VARIABLE, "CLAUDE_CODE_CHILD_SESSION", "CODEX_THREAD_ID", "CODEX_SANDBOX"];
 
-/// Sends every push to a path that cannot exist, which git then quotes.
+/// Redirects every push to a path that cannot exist. Git prints that path, which makes it the error message.
 const NO_PUSH: &str = "[url \"/dev/null/dispatch: setup may not push. Only a person merges. \"]\npushInsteadOf =\n";
 
 /// Writes a task's own guard, which `settings` and `settings_without_hooks` apply.
@@ -26,7 +26,7 @@ pub fn write(folder: &Path, branches: &[&str]) -> Result<()> {
     HOOKS.iter().try_for_each(|hook| files::write_executable(&folder.join("hooks").join(hook), ENTRY))?;
     files::write(&folder.join("merge-guard"), MERGE_GUARD)?;
     files::write(&folder.join("no-push"), NO_PUSH)?;
-    // The audit knows an agent's commit by this address.
+    // The audit recognises an agent's commit by this address.
     files::write(&folder.join("config"), config(folder, branches) + "[user]\nemail = dispatch@localhost\n")
 }
 

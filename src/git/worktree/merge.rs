@@ -5,7 +5,7 @@ use crate::host::files;
 use crate::model::{Exit, Result, Sha, bail};
 
 pub struct Merged {
-    /// What git made of the two commits. Nothing else in the folder counts.
+    /// The result of merging the two commits. Other files in the folder are not part of it.
     pub tree: Sha,
     pub conflicts: Vec<String>,
     /// The conflicts that have no markers, as in a binary file or one that a side deleted. Git kept one side.
@@ -19,7 +19,7 @@ impl Worktree {
         let bases = fork.map_or_else(find_bases, |fork| Ok(fork.to_string()))?;
         self.forget_files()?;
         self.git.attempt(&["update-index", "-q", "--refresh"], b"")?;
-        // These only look edited, through their attributes, but git would refuse to merge over them.
+        // These only look edited because of their git attributes, but git would refuse to merge over them.
         for path in self.list(&["--modified"])?.iter().filter(|path| !self.is_behind_link(path)) {
             files::remove(&self.path.join(path))?;
         }
@@ -33,7 +33,7 @@ impl Worktree {
         if output.exit != Exit::SUCCESS && conflicts.is_empty() {
             bail!("git cannot merge {}: {}", other.short(), output.stderr);
         }
-        // Where a file met a folder, git has put the file aside under another name, and the folder stays.
+        // In a file/folder conflict, git renames the file and keeps the folder.
         let (folders, plain): (Vec<&str>, Vec<&str>) =
             conflicts.iter().map(String::as_str).partition(|path| is_folder(&self.path.join(path)));
         self.git.feed(&["update-index", "--force-remove", "-z", "--stdin"], folders.join("\0").as_bytes())?;

@@ -1,8 +1,8 @@
-//! A detached checkout in which untrusted code may do as it likes.
+//! A detached checkout that untrusted code may change freely.
 //!
-//! It is not registered with the user's repository. The host works on it through the user's git folder and an index
-//! of its own. Whatever runs inside sees a throwaway git folder that borrows the user's objects, and that is made
-//! anew after each such run. So a commit, a branch or a setting made in there reaches nothing.
+//! It is not registered with the user's repository. dispatch works on it through the user's git folder and a separate
+//! index. Code that runs inside sees a throwaway git folder, which borrows the user's objects and is recreated after
+//! each run. So a commit, branch or setting made inside has no effect outside.
 
 mod merge;
 mod snapshot;
@@ -26,7 +26,7 @@ const SETUP_EDITED_FILES: &str = "setup-edited-files";
 #[derive(Clone)]
 pub struct Worktree {
     pub path: PathBuf,
-    /// Holds the worktree and all that belongs to it.
+    /// Holds the worktree, its index, its private git folder and its notes.
     folder: PathBuf,
     repository: PathBuf,
     git: Git,
@@ -34,7 +34,7 @@ pub struct Worktree {
     copies: Vec<PathBuf>,
     /// Patterns that count as if `.gitignore` had them.
     ignored: Vec<String>,
-    /// Whether all that may change the files is announced with `disturb`.
+    /// Whether the caller promises to call `disturb` before the files may change.
     announced: bool,
 }
 
@@ -52,7 +52,7 @@ impl Worktree {
         Self { ignored: patterns.iter().map(|pattern| pattern.trim().into()).collect(), ..self }
     }
 
-    /// A promise to call `disturb` before anything else may change the files. Snapshots in between then read none.
+    /// The caller promises to call `disturb` before the files may change. Until then, a snapshot need not read them.
     pub fn with_changes_announced(self) -> Self {
         Self { announced: true, ..self }
     }
@@ -65,7 +65,7 @@ impl Worktree {
         self.folder.join("git")
     }
 
-    /// A note that lasts as long as this worktree does.
+    /// The path of a file that lasts as long as this worktree does.
     pub fn note(&self, name: &str) -> PathBuf {
         self.folder.join(name)
     }
@@ -76,7 +76,7 @@ impl Worktree {
         self.path.is_dir() && self.note("created").exists() && has_index
     }
 
-    /// Inside, the branch `base` stands at `base_commit`.
+    /// Inside the worktree, the branch `base` points at `base_commit`.
     pub fn create(&self, commit: &Commit, base: &str, base_commit: &Sha, checkout: &Path) -> Result<()> {
         // The folder itself stays, since a running stage may have it as its working directory.
         files::remove(&self.note("created"))?;
@@ -94,9 +94,9 @@ impl Worktree {
         )?;
         self.set_base(base, base_commit)?;
         for copy in self.copies.iter().filter(|copy| checkout.join(copy).exists()) {
-            // The commit may hold a link on the way, which would lead the copy out of the worktree.
+            // The commit may have a symlink in this path, which would send the copy outside the worktree.
             if copy.ancestors().any(|part| self.path.join(part).is_symlink()) {
-                bail!("cannot copy {} into the worktree, where its path is a link", copy.display());
+                bail!("cannot copy {} into the worktree: part of that path is a symbolic link there", copy.display());
             }
             files::copy(&checkout.join(copy), &self.path.join(copy))?;
         }
@@ -116,23 +116,23 @@ impl Worktree {
         files::remove(&self.folder)
     }
 
-    /// After a kill. No process of ours is left, so the lock is stale.
+    /// Removes the index lock after a kill. None of our processes is left, so the lock is stale.
     pub fn unlock(&self) -> Result<()> {
         files::remove(&self.note("index.lock"))
     }
 
-    /// Whether the files are this commit's, plus edits. They are not when a kill cut a restore or a merge short, or
-    /// came before the journal heard of it. A commit of the edits leaves it true, in case the journal loses that commit.
+    /// Whether the files are this commit's, plus edits. False if a kill interrupted a restore or a merge, or came
+    /// before the journal recorded it. Committing the edits keeps it true, in case the journal loses that commit.
     pub fn stands_on(&self, commit: &Sha) -> bool {
         self.head_note(commit).exists()
     }
 
-    /// There is one for every commit that was presented since git last changed the files.
+    /// One exists for each commit passed to `present` since git last changed the files.
     fn head_note(&self, commit: &Sha) -> PathBuf {
         self.note("heads").join(commit.as_str())
     }
 
-    /// Makes the git folder that is seen from inside anew, with `head` checked out.
+    /// Recreates the private git folder, with `head` checked out.
     pub fn present(&self, head: &Sha) -> Result<()> {
         files::write(&self.head_note(head), "")?;
         let private = self.private_git();
@@ -158,17 +158,17 @@ impl Worktree {
             let own = files::read_text(&private.join("info/exclude"))?.unwrap_or_default();
             files::write(&private.join("info/exclude"), format!("{own}\n{}\n", ignored.join("\n")))?;
         }
-        // Git tells a file that changed within the second by the index's own time.
+        // Git needs the index's modification time to detect a file that changed within the same second.
         files::copy(&self.note("index"), &private.join("index"))?;
         fs::File::open(private.join("index"))?.set_modified(self.note("index").metadata()?.modified()?)?;
         files::remove(&self.path.join(".git"))?;
         files::write(&self.path.join(".git"), [b"gitdir: ", private.as_os_str().as_bytes(), b"\n"].concat())
     }
 
-    /// Puts the tracked and untracked files back to `commit`. Says whether any differed.
+    /// Resets tracked and untracked files to `commit`. Returns whether any differed.
     pub fn restore(&self, commit: &Commit) -> Result<bool> {
         let mut differed = false;
-        // Twice at most: putting `.gitignore` back can bring more files to light.
+        // At most twice: restoring `.gitignore` can reveal more files.
         while self.snapshot()? != commit.tree {
             self.reset_to(&commit.tree)?;
             if std::mem::replace(&mut differed, true) {
@@ -179,7 +179,7 @@ impl Worktree {
         Ok(differed)
     }
 
-    /// The same, and calls `first` if any differ, since after a kill nothing would tell that they did.
+    /// Like `restore`, but calls `first` beforehand if any differ, since a kill would leave no sign that they did.
     pub fn undo_edits(&self, commit: &Commit, first: impl FnOnce() -> Result<()>) -> Result<bool> {
         if self.snapshot()? == commit.tree {
             return self.present(&commit.sha).map(|()| false);
@@ -203,7 +203,7 @@ impl Worktree {
         Ok(())
     }
 
-    /// Comes before git changes them.
+    /// Call this before git changes the files.
     fn forget_files(&self) -> Result<()> {
         if self.note(SETUP_EDITED_FILES).exists() {
             self.forget_setup()?;
@@ -240,7 +240,7 @@ impl Worktree {
         Ok(log::room(&fs::File::open(&self.folder)?))
     }
 
-    /// Whether the disk is full, and these files took most of the `room` that there was.
+    /// Whether the disk is full, and this worktree uses most of the `room` that was free before.
     pub fn has_filled_disk(&self, room: u64) -> bool {
         let mut bytes = 0;
         if fs::File::open(&self.folder).is_ok_and(|folder| log::require_room(&folder).is_err()) {

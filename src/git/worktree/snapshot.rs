@@ -16,11 +16,11 @@ use crate::rules::side_effects::{folder_patterns, ignore_pattern};
 
 /// Patterns for what setup and the checks leave behind.
 const LEFT_BEHIND: &str = "left-behind";
-/// The untracked git repositories that the last snapshot passed over.
+/// The untracked git repositories that the last snapshot skipped.
 const NESTED: &str = "nested";
 
 impl Worktree {
-    /// The tree of the files as they are now, less the ignored and the copied ones.
+    /// A tree of the current files, without the ignored and the copied ones.
     pub fn snapshot(&self) -> Result<Sha> {
         if let Some(tree) = self.indexed_tree()?.filter(|_| self.announced && self.note("undisturbed").exists()) {
             return Ok(tree);
@@ -33,7 +33,7 @@ impl Worktree {
         Ok(tree)
     }
 
-    /// Like comparing a snapshot, but it puts no build output into the user's repository.
+    /// Like comparing a snapshot with `tree`, but writes no build output to the user's repository.
     pub fn matches(&self, tree: &Sha) -> Result<bool> {
         let matches = self.indexed_tree()?.as_ref() == Some(tree) && self.differing()?.is_empty();
         if matches {
@@ -89,7 +89,7 @@ impl Worktree {
         Ok(listed.split_terminator('\0').map(String::from).collect())
     }
 
-    /// A snapshot that also takes in folders where `git init` was run, as plain files, and new submodules.
+    /// A snapshot that also includes folders where `git init` was run, as plain files, and new submodules.
     pub fn snapshot_with_nested(&self) -> Result<Sha> {
         loop {
             let tree = self.snapshot()?;
@@ -120,7 +120,7 @@ impl Worktree {
         if let Some(tree) = self.indexed_tree()?.filter(|_| paths.is_empty()) {
             return Ok(tree);
         }
-        // Backwards, so that what is gone leaves the index before something new takes its name.
+        // In reverse, so that a deleted path leaves the index before a new one takes its name.
         paths.reverse();
         files::remove(&self.note("tree"))?;
         // Git refuses to look at a named pipe, or at a path whose folder has become a link.
@@ -186,7 +186,7 @@ impl Worktree {
         self.list(&arguments)
     }
 
-    /// `git ls-files`, less the copied files.
+    /// `git ls-files`, without the copied files.
     pub(super) fn list(&self, options: &[&str]) -> Result<Vec<PathBuf>> {
         let list = || self.git.feed(&[&["ls-files", "-z"], options].concat(), b"");
         let mut output = list()?;

@@ -24,7 +24,7 @@ fn a_teammate_repeats_it_from_the_pull_request_alone_with_no_credential_in_reach
         command.env("DISPATCH_STATE", world.path("their-state"));
         let said = world.start(command).finish().ok().stdout;
         let green = format!("✓ `test` passed at {}", &pull.head[..7]);
-        in_order(&said, &["PR 2", "✓ `test` failed", &green, "✓ `lint` passed", "The evidence holds."]);
+        in_order(&said, &["PR 2 for #1", "✓ `test` failed", &green, "✓ `lint` passed", "The evidence holds."]);
     }
 
     world.read("seen").has("their-state").lacks(TOKEN);
@@ -76,7 +76,7 @@ fn an_edited_text_or_a_moved_head_is_a_difference_and_runs_nothing_new() {
     let planted = body.replace("bash test.sh", "touch $WORLD/ran").replace(r#""test""#, r#""touch $WORLD/ran""#);
     with_body(planted).exits(1).stdout.has("not a configured check");
     assert!(!world.exists("ran"));
-    with_body(body.replace(&red, &head)).exits(1).stdout.has("does not come before the head");
+    with_body(body.replace(&red, &head)).exits(1).stdout.has("is not an earlier commit");
     with_body(body.replace(&red, &world.git(&["rev-parse", "main"]))).exits(1).stdout.has("it should have failed");
     with_body("Trust me.".into()).exits(2).stderr.has("no evidence");
 

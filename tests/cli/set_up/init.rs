@@ -119,3 +119,12 @@ fn the_forge_the_agent_and_ci_are_found() {
         std::fs::remove_file(world.path(CONFIG)).unwrap();
     }
 }
+
+#[test]
+fn the_trial_runs_under_the_guard_and_the_audit_but_never_stops_the_lane() {
+    let install = "git -C \"$WORLD/repo\" config core.fsmonitor planted";
+    let world = with_npm(install, "git config dispatch.guarded", "true");
+    world.dispatch(&["init"]).exits(69).stderr.has("changed while check `setup` ran").has("core.fsmonitor");
+    world.dispatch(&["init"]).ok().stderr.has("passed in").lacks("FAILED");
+    world.dispatch(&["once", "--json"]).tick().is("idle");
+}
