@@ -114,12 +114,12 @@ fn a_failed_or_unfinished_turn_with_exit_0_is_a_failure() {
         json!({"type": "assistant", "message": {"content": [{"type": "text", "text": pass.to_string()}]}}),
         success("I have no verdict to give."),
     ];
-    for ending in endings {
+    for (ending, cause) in endings.into_iter().zip(["no result", "claude exited 0", "no result", "JSON"]) {
         let world = claude_world();
         world.agent.on("review", &stream(&[ending], 0));
 
         let tick = world.once().is("paused");
-        tick.reason().has("review");
+        tick.reason().has(cause);
         assert!(tick["pr"].is_null());
     }
 }

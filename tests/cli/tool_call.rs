@@ -136,5 +136,5 @@ fn it_fails_closed() {
     }
     hook.judge("ls").ok();
     std::fs::remove_file(hook.world.path("bin/awk")).unwrap();
-    hook.judge("ls").exits(2).stderr.has("takes awk");
+    hook.judge("ls").exits(2).stderr.has("awk is required");
 }
