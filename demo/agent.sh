@@ -15,7 +15,7 @@ write() {
 premise() {
   local found
   if ! found=$(git grep -h -n --no-color -F -e "$2" -- "$1"); then
-    echo '{"verdict": "question", "question": "The code is not as this script knows it. Is the issue mended already?"}'
+    echo '{"verdict": "question", "question": "The code is not as this script knows it. Is the issue already fixed?"}'
     return
   fi
   printf '{"verdict": "pass", "citations": [{"path": "%s", "line": %s, "quote": "%s"}], ' "$1" "${found%%:*}" "$2"
@@ -83,7 +83,7 @@ END
   summary 'Add the rest.'
   ;;
 2-fix)
-  # It stands its ground until a person has spoken, whatever they said.
+  # It keeps its solution until a person answers, whatever the answer is.
   if [[ $prompt != *'owner wrote:'* ]]; then
     last_guest_pays ' The last one pays the rest.'
     summary 'It is only cents; say so in a comment.'
@@ -134,6 +134,6 @@ END
   ;;
 *)
   echo '{"verdict": "question",
-    "question": "This agent is a script, and has no lines for this. Will you set a real one in .dispatch/config.toml?"}'
+    "question": "This agent is a script, and only knows the demo issues. Can you configure a real one in .dispatch/config.toml?"}'
   ;;
 esac

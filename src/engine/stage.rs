@@ -13,9 +13,9 @@ use crate::host::log::Log;
 use crate::host::process::{Child, Poll};
 use crate::host::{files, secrets};
 use crate::model::{LandingEvent, Result, Step, StepResult, Verdict};
-use crate::render::{prompt, text};
+use crate::render::prompt;
 use crate::rules::gate;
-use crate::steps::{LONGEST_REASON, commit};
+use crate::steps::{self, commit};
 use crate::store::lease;
 
 pub fn run(job: &mut Job, observer: &mut dyn Observer) -> Result<StepResult> {
@@ -127,9 +127,7 @@ fn run_program(job: &mut Job, arguments: Vec<OsString>, observer: &mut dyn Obser
     job.journal.refresh()?;
     job.worktree.unlock()?;
 
-    let last_line = |output: String| {
-        secrets::mask(&output).lines().map(|line| text::line(line, LONGEST_REASON + 3)).rfind(|line| !line.is_empty())
-    };
+    let last_line = |output: String| secrets::mask(&output).lines().map(steps::one_line).rfind(|line| !line.is_empty());
     let (said, complaint) = (last_line(stdout.finish()?), last_line(stderr.finish()?));
     let verdict = Verdict::of(exit);
     let ended = format!("the {} stage {exit}", stage.title());
@@ -137,7 +135,14 @@ fn run_program(job: &mut Job, arguments: Vec<OsString>, observer: &mut dyn Obser
         (Verdict::Broken, Some(last_words)) => format!("{ended}: {last_words}"),
         _ => said.unwrap_or(format!("{ended} and gave no reason")),
     };
-    let until =
-        job.task().run.results.iter().rev().find_map(|(_, result)| result.until).filter(|_| verdict == Verdict::Pause);
-    Ok(StepResult { verdict, reason, until })
+    // The last line has lost a step's line breaks and its other fields, which the journal still has.
+    let results =
+        job.task().run.results.iter().rev().map(|(_, result)| result).filter(|result| result.verdict == verdict);
+    if let Some(result) = results.clone().find(|result| steps::one_line(&result.reason) == reason) {
+        return Ok(result.clone());
+    }
+    // A script that rewords the builder's question must not reveal it to the reviewer.
+    let (until, asker) =
+        (results.clone().find_map(|result| result.until), results.clone().find_map(|result| result.asker));
+    Ok(StepResult { until, asker, ..verdict.because(reason) })
 }

@@ -4,7 +4,7 @@ use crate::checks::audit;
 use crate::context::Job;
 use crate::host::secrets;
 use crate::lanes::{issue, land};
-use crate::model::{Event, Result, Step, StepResult, bail};
+use crate::model::{Event, Result, Step, StepResult, Verdict, bail};
 use crate::render::text;
 use crate::steps::{self, LONGEST_REASON};
 
@@ -24,9 +24,11 @@ pub fn run(job: &mut Job, step: Step, args: &StepArgs) -> Result<StepResult> {
     job.record(Event::StepStarted { step })?;
     let prepared = job.project.learn_secrets().and_then(|()| audit::overdue(job));
     let mut result = prepared.and_then(|()| perform(job, step, args)).or_else(steps::result_for)?;
-    result.reason = text::line(&secrets::mask(&result.reason), LONGEST_REASON);
+    // Only a question keeps its line breaks.
+    let shorten = if result.verdict == Verdict::Block { text::start } else { text::line };
+    result.reason = shorten(text::plain(&secrets::mask(&result.reason)).trim(), LONGEST_REASON);
     job.record(Event::StepEnded { step, result: result.clone() })?;
-    Ok(result)
+    Ok(StepResult { reason: steps::one_line(&result.reason), ..result })
 }
 
 fn perform(job: &mut Job, step: Step, args: &StepArgs) -> Result<StepResult> {

@@ -32,7 +32,7 @@ pub enum AlertKind {
 pub struct Watch {
     /// Since when there has been work that could move.
     pub movable_since: Option<Time>,
-    /// Since when nothing but a person could get the lane going: it is stopped, or every approved issue is skipped.
+    /// Since when nothing but a person could unblock the lane: it is stopped, or every approved issue is skipped.
     pub held_since: Option<Time>,
     /// The conditions that hold and have had their alert, each by its key.
     pub raised: Vec<(AlertKind, String)>,

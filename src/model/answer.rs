@@ -18,7 +18,7 @@ pub enum Answer {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Premise {
     pub verdict: PremiseVerdict,
-    /// Places in the code that bear the issue out. A pass needs one at least.
+    /// Places in the code that confirm the issue. A pass needs at least one.
     #[serde(default)]
     pub citations: Vec<Citation>,
     /// Observable facts that would prove the work done.

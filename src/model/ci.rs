@@ -1,6 +1,6 @@
 use super::{Mergeable, Sha};
 
-/// One look at the CI of a pull request's head.
+/// The state of CI for a pull request's head, read at one moment.
 #[derive(Debug, Clone)]
 pub struct CiSnapshot {
     /// The commit that the checks are about. None while the forge disagrees with itself on that.

@@ -42,7 +42,7 @@ pub enum Event {
     Noticed {
         incoming: Incoming,
     },
-    /// What was noticed has been taken in, or turned out to be there already.
+    /// The incoming commits have been integrated, or were there already.
     TookIn {
         moved: Option<(Commit, Origin)>,
     },
@@ -87,7 +87,7 @@ pub enum Event {
         commit: Sha,
         pull: PullLink,
     },
-    /// The forge's checks came to look like this.
+    /// The forge's checks changed to this state.
     CiSeen {
         checks: Digest,
         /// They are all that a draft gets, so the pull request now leaves draft, which may start more.
@@ -101,7 +101,7 @@ pub enum Event {
     CiEnded(CiRun),
     HandedOff {
         commit: Sha,
-        /// To the second lane, not to a person.
+        /// To the land lane, not to a person.
         #[serde(default)]
         to_lane: bool,
     },
@@ -151,14 +151,14 @@ pub enum Standing {
     Unfinished,
 }
 
-/// What the gate made of a stage's word.
+/// The gate's decision on a stage's result.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Ruling {
     /// What the stage's exit code said.
     pub said: Verdict,
     #[serde(flatten)]
     pub result: StepResult,
-    /// The red check that overruled a pass.
+    /// The failed check that overruled a pass.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub downgrade: Option<String>,
     pub next: Next,
@@ -172,7 +172,7 @@ pub enum Next {
     Blocked,
     Wait,
     Pause,
-    /// The base is red, which is no fault of this issue.
+    /// The checks fail on the base, which is not this issue's fault.
     Requeue,
     Ready,
     /// Merged, and its deploy has passed.
@@ -202,7 +202,7 @@ pub struct CallEnd {
 #[serde(rename_all = "snake_case")]
 pub enum CallResult {
     Answered(Answer),
-    /// The host did not accept the answer, for this reason.
+    /// dispatch did not accept the answer, for this reason.
     Rejected(String),
     TimedOut,
     Failed(String),

@@ -29,7 +29,7 @@ pub struct Call {
     pub role: Role,
     pub attempt: u32,
     pub input: Sha,
-    /// Of the configuration and the prompts in force.
+    /// Of the configuration and the prompts that it used.
     pub configuration: Digest,
     /// What its files in the task's logs start with.
     pub log: String,
@@ -57,11 +57,11 @@ impl Check {
 pub enum Place {
     /// The untouched base.
     Base,
-    /// The commit that holds only the new test, where red is wanted.
+    /// The commit that holds only the new test, where the tests should fail.
     TestCommit,
     Worktree,
     CleanCheckout,
-    /// The forge's CI. Such a check has no command, and its exit only tells green from red.
+    /// The forge's CI. Such a check has no command, and its exit only says whether it passed.
     Forge,
     /// Against the deployment of the merge commit.
     Deployed,
@@ -74,7 +74,7 @@ pub struct CheckRun {
     /// None until it has finished.
     pub exit: Option<Exit>,
     pub millis: u64,
-    /// Its file in the task's logs. None when a green result was remembered.
+    /// Its file in the task's logs. None when an earlier pass was reused.
     pub log: Option<String>,
 }
 
@@ -100,12 +100,12 @@ impl CheckRun {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "proof", rename_all = "snake_case")]
 pub enum TestProof {
-    /// The host saw it fail. For an issue that mends a red base, the run is the base's own and there are no spans.
+    /// dispatch saw it fail. For an issue that fixes a failing base, the run is the base's own and there are no spans.
     Red {
         run: CheckRun,
         spans: Vec<Span>,
     },
-    /// The host saw it fail at a commit that a person has since taken off the branch.
+    /// dispatch saw it fail at a commit that a person has since taken off the branch.
     Rewritten {
         commit: Sha,
     },
@@ -139,7 +139,7 @@ pub enum Waiver {
     Documentation,
 }
 
-/// What the host found in the diff from the merge base.
+/// What dispatch found in the diff from the merge base.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Scope {
     pub commit: Sha,
@@ -174,15 +174,16 @@ impl Flag {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FlagKind {
-    #[strum(
-        to_string = "this conflicted with a newer commit, and git could not combine the two (a binary or deleted file); check which version was kept"
-    )]
+    #[strum(to_string = "this conflicted with a newer commit, and git could not combine the two (a \
+                         binary or deleted file); check which version was kept")]
     UnmarkedConflict,
     #[strum(to_string = "git ignores this path today, so a merge overwrites your own copy without asking")]
     OverwritesIgnored,
-    #[strum(to_string = "the failing test was deleted or moved after the host saw it fail, so green may prove nothing")]
+    #[strum(
+        to_string = "the failing test was deleted or moved after dispatch saw it fail, so a pass may prove nothing"
+    )]
     ProofDeleted,
-    #[strum(to_string = "the failing test was changed after the host saw it fail")]
+    #[strum(to_string = "the failing test was changed after dispatch saw it fail")]
     ProofChanged,
     #[strum(to_string = "an existing test was deleted")]
     TestDeleted,
@@ -202,7 +203,7 @@ pub struct CiRun {
     pub failed: Vec<String>,
 }
 
-/// A pass that a red check turned into a fix.
+/// A pass that a failed check turned into a fix.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Downgrade {
     pub stage: Stage,

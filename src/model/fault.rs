@@ -91,7 +91,7 @@ impl fmt::Display for Halt {
         match self {
             Halt::Step(result) => result.reason.fmt(formatter),
             Halt::Fault(fault) => write!(formatter, "{}; {}", fault.fact, fault.remedy),
-            Halt::Interrupted(_) => formatter.write_str("interrupted; the next tick goes on from here"),
+            Halt::Interrupted(_) => formatter.write_str("interrupted; the next tick continues from here"),
             Halt::Lease(why) => why.fmt(formatter),
             Halt::Other(error) => write!(formatter, "{error:#}"),
         }

@@ -20,23 +20,23 @@ impl Task {
 
     pub fn apply(&mut self, entry: &Entry) {
         let before = (self.state(), self.stage(), self.progress.round);
-        self.take(&entry.event, entry.at);
+        self.apply_event(&entry.event, entry.at);
         if before != (self.state(), self.stage(), self.progress.round) {
             self.progress.since = entry.at;
         }
-        let got_further = match &entry.event {
+        let made_progress = match &entry.event {
             Event::StageEnded { ruling, .. } => !matches!(ruling.next, Next::Wait | Next::Pause | Next::Requeue),
             Event::CallEnded(end) => matches!(end.result, CallResult::Answered(_)),
             Event::CheckEnded(run) => run.log.is_some() && run.check.place != Place::Base,
             Event::Landing(event) => matches!(event, LandingEvent::Merged { .. } | LandingEvent::SawMerge { .. }),
             event => matches!(event, Event::AttemptStarted { .. } | Event::Noticed { .. }),
         };
-        if got_further {
+        if made_progress {
             self.progress.moved = entry.at;
         }
     }
 
-    fn take(&mut self, event: &Event, at: Time) {
+    fn apply_event(&mut self, event: &Event, at: Time) {
         match event {
             Event::Claimed(claim) => {
                 let old = std::mem::replace(self, Task::new(claim, at));
@@ -58,7 +58,8 @@ impl Task {
                     Standing::Unfinished => (State::Working, Stage::Verify),
                 };
                 self.delivery.handed_off = (*standing == Standing::Ready).then(|| (commit.sha.clone(), at));
-                self.progress.reason = "This task's record was lost, and its last question on the issue is still open. What is the answer?".into();
+                self.progress.reason =
+                    "dispatch lost its record of this task. Can you answer its last question on the issue?".into();
             }
             Event::AttemptStarted { requests, threads, stage } => {
                 let (state, head) = (self.state(), self.history.head.clone());
@@ -153,7 +154,7 @@ impl Task {
             }
             Event::Alarm { commits, .. } => self.evidence.alarms.extend_from_slice(commits),
             Event::Billed { .. } => {}
-            Event::Landing(event) => self.take_landing(event),
+            Event::Landing(event) => self.apply_landing(event),
             Event::BaseRed => self.run.base_red = true,
             Event::TestJudged(proof) => {
                 match proof {
@@ -246,7 +247,8 @@ impl Task {
         match ruling.next {
             Next::Stage(next) => {
                 if let (Stage::Sync, LaneData::Land(landing)) = (next, &mut self.lane) {
-                    // For a passing review's suggestions. It is no round, and the review stands if nothing changes.
+                    // Back to the builder with a passing review's suggestions. This is not a fix round, and the review
+                    // stays valid if nothing changes.
                     (landing.suggested, self.turn.asked, self.turn.work) = (true, true, None);
                     (self.turn.reason, self.turn.findings, self.turn.failures) = (None, Vec::new(), Vec::new());
                 } else if next <= self.stage() {
@@ -265,7 +267,7 @@ impl Task {
             Next::Blocked => {
                 self.progress.state = State::Blocked;
                 self.delivery.shared_commits = self.history.made.len();
-                self.conversation.messages.push(Message::Question(self.progress.reason.clone()));
+                self.conversation.messages.push(Message::Question(super::legacy::question(&ruling.result)));
             }
             Next::Wait | Next::Pause => self.progress.state = State::Waiting,
             Next::Requeue => self.progress.state = State::Queued,
@@ -286,7 +288,7 @@ impl Task {
         }
         let (Some(call), CallResult::Answered(answer)) = (self.builder.open_call.take(), &end.result) else { return };
         if let LaneData::Land(landing) = &mut self.lane {
-            landing.take_answer(answer);
+            landing.apply_answer(answer);
         }
         match answer {
             Answer::Premise(premise) => self.evidence.premise = Some((call, premise.clone())),

@@ -45,7 +45,7 @@ pub enum Origin {
     },
 }
 
-/// Commits that the task has to take in before it goes on.
+/// Commits that the task has to integrate before it continues.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Incoming {
@@ -55,7 +55,7 @@ pub enum Incoming {
     Base,
 }
 
-/// The host's record of a task's commits. It stands whatever the agent does to git.
+/// dispatch's own record of a task's commits, which nothing that the agent does to git can change.
 #[derive(Debug, Clone)]
 pub struct History {
     /// The merge base: the task's diff starts here.

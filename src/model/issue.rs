@@ -123,7 +123,7 @@ pub struct Brief {
     pub title: String,
     pub body: String,
     pub url: Option<String>,
-    /// Those labels that change the rules.
+    /// The labels that change how the task is handled.
     pub labels: Names,
     pub comments: Vec<Remark>,
 }

@@ -1,4 +1,4 @@
-//! The second lane's words. Its task is one pull request, and goes by that pull request's number.
+//! The land lane's types. Its task is one pull request, and has that pull request's number.
 
 use std::sync::LazyLock;
 
@@ -28,7 +28,7 @@ pub struct Terms {
     /// Each time a label was added, oldest first.
     pub labelled: Vec<(String, Act)>,
     pub merge_commit: Option<Sha>,
-    /// The forge's own word, which our gate respects even where the token could override it.
+    /// Why the forge will not merge it. dispatch respects this even if its token could override it.
     pub obstacle: Option<MergeObstacle>,
 }
 
@@ -36,7 +36,7 @@ pub struct Terms {
 pub enum MergeObstacle {
     /// A rule of the branch is not met, such as a required review.
     Rule(String),
-    /// The branch must hold the base's head.
+    /// The branch must be up to date with its base.
     Behind,
     /// In the merge queue, which is not merged.
     Queued,
@@ -81,7 +81,7 @@ pub enum ManualOutcome {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Diagnosis {
-    /// The likely cause, with file and line, and the smallest change that would mend it.
+    /// The likely cause, with file and line, and the smallest change that would fix it.
     pub diagnosis: String,
 }
 
@@ -99,7 +99,7 @@ pub enum LandingEvent {
     Closes {
         issues: Vec<IssueNumber>,
     },
-    /// The base is merged in. These threads are new since the last look.
+    /// The base has been merged in. These threads are new since the last sync.
     Synced {
         threads: Vec<OpenThread>,
     },
@@ -117,7 +117,7 @@ pub enum LandingEvent {
         commit: Sha,
     },
     LeftToPerson,
-    /// In the first lane's journal: a person took the pull request out of the second lane, or kept it out.
+    /// In the issue lane's journal: a person took the pull request out of the land lane, or kept it out.
     Withheld,
     Enqueued,
     Dequeued,
@@ -148,7 +148,8 @@ pub struct Landing {
     pub text: Option<String>,
     /// The head as it was when the lane took it.
     pub arrived: Option<Sha>,
-    /// The review and merge labels as we last left them. Any difference is a person's word, unless we are `relabelling`.
+    /// The review and merge labels as dispatch last left them. Any difference is a person's change, except while
+    /// `relabelling`.
     pub labels: Vec<String>,
     pub relabelling: bool,
     /// Whether this attempt's builder has been shown a passing review's notes.
@@ -190,12 +191,12 @@ impl Task {
         self.state().can_move() && self.landing().merged.is_some()
     }
 
-    /// Merged, and not seen to work where it was deployed. No other pull request is merged meanwhile.
+    /// Merged, but its deploy has not passed. No other pull request is merged meanwhile.
     pub fn holds_merges(&self) -> bool {
         self.state() == State::Blocked && self.landing().merged.is_some()
     }
 
-    pub(super) fn take_landing(&mut self, event: &LandingEvent) {
+    pub(super) fn apply_landing(&mut self, event: &LandingEvent) {
         let landing = match &mut self.lane {
             LaneData::Land(landing) => landing,
             LaneData::Issue(issue) if *event == LandingEvent::Withheld => {
@@ -243,7 +244,7 @@ impl Task {
 }
 
 impl Landing {
-    pub(super) fn take_answer(&mut self, answer: &Answer) {
+    pub(super) fn apply_answer(&mut self, answer: &Answer) {
         match answer {
             Answer::ManualResults(results) => self.deploy.manual_results = Some(results.clone()),
             Answer::Diagnosis(found) => self.deploy.diagnosis = Some(found.diagnosis.clone()),
@@ -255,7 +256,7 @@ impl Landing {
         }
     }
 
-    /// A retry passes every gate again.
+    /// A retry has to pass every gate again.
     pub(super) fn renew(&mut self) {
         (self.suggested, self.left_to_person, self.relabelling) = (false, false, true);
         (self.threads_clear, self.deploy) = (None, Deploy::default());

@@ -1,4 +1,4 @@
-//! The words of the product, as types. Nothing here does I/O or imports another layer.
+//! The core types. Nothing here does I/O or imports another layer.
 
 mod alert;
 mod answer;
@@ -13,6 +13,7 @@ mod ids;
 mod issue;
 mod landing;
 mod ledger;
+mod legacy;
 mod outcome;
 mod pull;
 mod shared;

@@ -3,7 +3,7 @@ use strum::Display;
 
 use super::{Digest, IssueNumber, Sha, Stage, Time, Watch};
 
-/// What came of one tick.
+/// The result of one tick.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -81,6 +81,6 @@ pub struct Pause {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Stop {
     pub reason: String,
-    /// The audit threw the switch, not a person.
+    /// The audit stopped the lane, not a person.
     pub alarm: bool,
 }

@@ -34,14 +34,14 @@ pub struct SharedTask {
     pub journal: String,
     /// Those that the remote keeps for the task.
     pub commits: Vec<Sha>,
-    /// By log: the part of a red check's output that prompts and the pull request quote.
+    /// By log: the part of a failed check's output that prompts and the pull request quote.
     pub excerpts: BTreeMap<String, String>,
     pub lease: Option<Lease>,
     /// A person's `cancel` or `done`, until the journal has it.
     pub requested: Option<Ending>,
 }
 
-/// Names one tick. It is random, and tells nothing of the machine.
+/// Identifies one tick. It is random, so it reveals nothing about the machine.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Runner(pub String);
 
@@ -70,7 +70,7 @@ impl Lease {
 /// The task is not this runner's to change. That is nobody's fault, so it never pauses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum NoLease {
-    /// Another runner was quicker.
+    /// Another runner changed the queue first.
     Overtaken,
     Expired,
 }
@@ -78,8 +78,8 @@ pub enum NoLease {
 impl fmt::Display for NoLease {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(match self {
-            NoLease::Overtaken => "another runner was quicker",
-            NoLease::Expired => "this runner was silent for longer than `forge.lease`, and has lost its task",
+            NoLease::Overtaken => "another runner changed the queue first",
+            NoLease::Expired => "this runner did not renew its lease within `forge.lease`, so it lost its task",
         })
     }
 }

@@ -175,12 +175,13 @@ impl Verdict {
             .unwrap_or(Verdict::Broken)
     }
 
-    pub fn because(self, reason: impl Into<String>) -> StepResult {
-        StepResult { verdict: self, reason: reason.into(), until: None }
+    pub fn because(self, reason: impl Into<Reason>) -> StepResult {
+        let Reason { text, asker, key } = reason.into();
+        StepResult { verdict: self, reason: text, until: None, asker, key }
     }
 }
 
-/// What a step or a stage says when it ends. As an error, it ends a step early.
+/// How a step or a stage ended. As an error, it ends a step early.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StepResult {
     pub verdict: Verdict,
@@ -188,6 +189,26 @@ pub struct StepResult {
     /// When a pause is known to end.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub until: Option<Time>,
+    /// For a question that an agent asks: the agent's role.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub asker: Option<Role>,
+    /// For a question that is asked only once: identifies it, whatever its wording.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+}
+
+/// The reason for a [`StepResult`], with what is known about it if it is a question.
+#[derive(Debug, Clone)]
+pub struct Reason {
+    pub text: String,
+    pub asker: Option<Role>,
+    pub key: Option<String>,
+}
+
+impl<Text: Into<String>> From<Text> for Reason {
+    fn from(text: Text) -> Self {
+        Self { text: text.into(), asker: None, key: None }
+    }
 }
 
 /// How a child process ended.
@@ -203,7 +224,7 @@ impl Exit {
     pub const SUCCESS: Exit = Exit::Code(0);
     pub const WAIT: Exit = Exit::Code(75);
     pub const PAUSE: Exit = Exit::Code(69);
-    /// What a shell says of a program that it cannot find.
+    /// A shell's exit code when it cannot find a program.
     pub const NOT_FOUND: Exit = Exit::Code(127);
 }
 

@@ -3,10 +3,10 @@ use strum::Display;
 
 use super::{
     Call, CheckRun, Claim, CommentId, Digest, Ending, Evidence, Finding, History, Incoming, IssueNumber, Landing,
-    LaneKind, OpenThread, PullLink, Remark, Session, Sha, Stage, Step, StepResult, ThreadAnswer, Time, Work,
+    LaneKind, OpenThread, PullLink, Reason, Remark, Session, Sha, Stage, Step, StepResult, ThreadAnswer, Time, Work,
 };
 
-/// A longer gap between two looks is the machine asleep or cron stopped, not time spent waiting.
+/// A longer gap between two polls means that the machine slept or cron was stopped, so it does not count as waiting.
 const LONGEST_COUNTED_GAP: TimeDelta = TimeDelta::minutes(20);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
@@ -14,7 +14,8 @@ const LONGEST_COUNTED_GAP: TimeDelta = TimeDelta::minutes(20);
 pub enum State {
     Working,
     Waiting,
-    /// Returned to the queue by a red base. The journal stays, so that its premise is not bought twice.
+    /// Back in the queue because the checks fail on the base. The journal is kept, so the premise is not paid for
+    /// twice.
     #[strum(to_string = "waiting")]
     Queued,
     Ready,
@@ -73,7 +74,7 @@ pub struct Progress {
     pub stage: Stage,
     /// When the state or the stage last changed.
     pub since: Time,
-    /// When the work last got any further. Breaking, pausing and waiting do not count.
+    /// When the task last made progress. Breaking, pausing and waiting do not count.
     pub moved: Time,
     /// The last reason given: the question, while blocked.
     pub reason: String,
@@ -125,11 +126,11 @@ pub struct Delivery {
 
 #[derive(Debug, Clone)]
 pub enum Message {
-    Question(String),
+    Question(Reason),
     Request(Remark),
 }
 
-/// One pass from the builder onward: what it was handed, and what is forgotten when the next begins.
+/// One round of work, from the builder onward. The next round starts with a new one.
 #[derive(Debug, Clone, Default)]
 pub struct Turn {
     /// Why the work came back, when it did.
@@ -138,27 +139,27 @@ pub struct Turn {
     pub failures: Vec<CheckRun>,
     /// The tree that a fix round started from.
     pub start: Option<Sha>,
-    /// The builder's answer to the test turn, until the host has judged that test.
+    /// The builder's answer to the test turn, until dispatch has judged that test.
     pub test_work: Option<Work>,
     pub work: Option<Work>,
     pub refused: Vec<String>,
     pub refused_tests: Vec<String>,
     /// The latest run of each check on the work.
     pub checks: Vec<CheckRun>,
-    /// Every red run in the worktree. Each counts again if the head returns to its tree.
+    /// Every failed run in the worktree. Each counts again if the head returns to its tree.
     pub(super) reds: Vec<CheckRun>,
     pub reviewed: bool,
     /// How often a moved commit was sent back to VERIFY.
     pub returns: u32,
-    /// The head and the kind of a notice that turned out to be stale, so that it is not taken up again.
+    /// The head and the kind of incoming commits that turned out to be there already, so they are not fetched again.
     pub stale: Option<(Sha, Incoming)>,
     /// How the forge's checks have looked for the head, and since when.
     pub ci_seen: Option<(Digest, Time)>,
     /// The pull request was taken out of draft ahead of the handoff, to start the CI that skips drafts.
     pub left_draft: bool,
-    /// In the second lane: whether the base has been merged in.
+    /// In the land lane: whether the base has been merged in.
     pub synced: bool,
-    /// A person or a reviewer has asked the builder for something, though nothing is red.
+    /// A person or a reviewer has asked the builder for something, although no check fails.
     pub asked: bool,
     pub reruns: Vec<u64>,
 }
@@ -166,7 +167,7 @@ pub struct Turn {
 #[derive(Debug, Clone, Default)]
 pub struct Threads {
     pub open: Vec<OpenThread>,
-    /// The head when they were taken up.
+    /// The head when the attempt started on them.
     pub since: Option<Sha>,
     /// Oldest first.
     pub answers: Vec<ThreadAnswer>,
@@ -180,7 +181,7 @@ pub struct Run {
     /// Started and not ended: either it runs now, or it was killed.
     pub open: bool,
     pub step: Option<Step>,
-    /// The latest word of each step.
+    /// The latest result of each step.
     pub results: Vec<(Step, StepResult)>,
     pub base_red: bool,
     /// Model calls started.
@@ -273,6 +274,11 @@ impl Task {
             link.url.clone().unwrap_or(format!("PR {} (branch `{}`)", link.number, self.claim.branch))
         };
         self.delivery.pull.as_ref().map_or(format!("branch `{}`", self.claim.branch), name)
+    }
+
+    /// For the land lane's task: "PR 7 for #3", or "PR 7" if it names no issue.
+    pub fn pull_and_issue(&self) -> String {
+        format!("PR {}{}", self.id(), self.issue().map(|issue| format!(" for #{issue}")).unwrap_or_default())
     }
 
     /// True from the `handoff` step on, while the stage around it may still be running.

@@ -1,4 +1,4 @@
-//! The part of a red check's output that tells why.
+//! The part of a failed check's output that explains the failure.
 
 use super::text;
 
@@ -6,7 +6,7 @@ const FAILURE_STARTS: &[&str] =
     &["not ok", "error:", "error[", "fail", "--- fail", "e   ", "traceback", "✖", "✗", "●", "thread '"];
 const LINES_BEFORE: usize = 2;
 
-fn tells_of_failure(line: &str) -> bool {
+fn reports_failure(line: &str) -> bool {
     let line = text::plain(line).trim().to_lowercase();
     let first_word = line.split(' ').next().unwrap_or_default();
     // ESLint marks its count of mere warnings as a failure too.
@@ -16,13 +16,13 @@ fn tells_of_failure(line: &str) -> bool {
         || line.contains("assertionerror")
 }
 
-/// About `bytes` of it: from the first line that tells of a failure, and the end, where the count usually is.
+/// About `bytes` of it: from the first line that reports a failure, and the end, where the count usually is.
 pub fn of_failure(output: &str, bytes: usize) -> String {
     if output.len() <= bytes {
         return text::end(output, bytes);
     }
     let lines: Vec<&str> = output.split_inclusive('\n').collect();
-    let Some(first) = lines.iter().position(|line| tells_of_failure(line)) else { return text::end(output, bytes) };
+    let Some(first) = lines.iter().position(|line| reports_failure(line)) else { return text::end(output, bytes) };
     let from = first.saturating_sub(LINES_BEFORE);
     let (cut, rest) = (if from > 0 { "[…]\n" } else { "" }, lines[from..].concat());
     if rest.len() <= bytes {
@@ -35,9 +35,9 @@ pub fn of_failure(output: &str, bytes: usize) -> String {
     text::plain(&format!("{cut}{start}\n[…]\n{}", end.trim_end()))
 }
 
-/// The one line that best tells why.
+/// The one line that best explains the failure.
 pub fn headline(output: &str) -> String {
-    let line = output.lines().find(|line| tells_of_failure(line)).or(output.trim().lines().next_back());
+    let line = output.lines().find(|line| reports_failure(line)).or(output.trim().lines().next_back());
     text::line(line.unwrap_or("it printed nothing"), 300)
 }
 

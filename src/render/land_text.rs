@@ -1,4 +1,4 @@
-//! What the second lane writes on pull requests and issues.
+//! What the land lane writes on pull requests and issues.
 
 use std::ops::Range;
 
@@ -23,7 +23,7 @@ pub fn without_section(body: &str) -> String {
 struct Item {
     tick: Range<usize>,
     ticked: bool,
-    words: String,
+    text: String,
 }
 
 /// Where the first Test Plan starts, and the items of all. One ends at a rule, or at a heading as high as its own.
@@ -38,11 +38,11 @@ fn test_plans(markdown: &str) -> (Option<usize>, Vec<Item>) {
             }
             (Event::Rule, _) => plan = None,
             (Event::TaskListMarker(ticked), _) if plan.is_some() => {
-                items.push(Item { tick: range, ticked, words: String::new() });
+                items.push(Item { tick: range, ticked, text: String::new() });
                 open = true;
             }
-            (Event::Text(words) | Event::Code(words), Some(item)) => item.words.push_str(&words),
-            (Event::SoftBreak, Some(item)) => item.words.push(' '),
+            (Event::Text(words) | Event::Code(words), Some(item)) => item.text.push_str(&words),
+            (Event::SoftBreak, Some(item)) => item.text.push(' '),
             (Event::Start(Tag::List(_)) | Event::End(TagEnd::Item), _) => open = false,
             _ => {}
         }
@@ -54,18 +54,18 @@ fn test_plans(markdown: &str) -> (Option<usize>, Vec<Item>) {
 pub fn manual_items(body: &str) -> Vec<String> {
     let mut items = Vec::new();
     for item in test_plans(body).1.into_iter().filter(|item| !item.ticked) {
-        let item = text::line(item.words.trim_start_matches(pull_text::MANUAL), 400);
+        let item = text::line(item.text.trim_start_matches(pull_text::MANUAL), 400);
         items.extend((!item.is_empty() && !items.contains(&item)).then_some(item));
     }
     items
 }
 
-/// Is in the text once the lane has written its section for this commit.
+/// The marker that shows that the land lane has written its section for this commit.
 pub fn stamp(task: &Task) -> String {
     format!("<!-- dispatch:checked-{}-{} -->", task.head(), task.progress.attempt)
 }
 
-/// The pull request's text as it stands, with the lane's evidence on top and what that outdates put right.
+/// The current description, with the land lane's evidence on top and outdated parts corrected.
 pub fn body(task: &Task, config: &Config, current: &str) -> String {
     let (landing, head) = (&task.landing(), task.head().short());
     let mut rest = without_section(current);
@@ -76,32 +76,24 @@ pub fn body(task: &Task, config: &Config, current: &str) -> String {
             rest.replace_range(item.tick, "[ ]");
         }
     }
-    let mut parts = vec![format!("{}\n## Second lane: checked at `{head}`", stamp(task))];
+    let mut parts = vec![format!("{}\n## Checked by dispatch at `{head}`", stamp(task))];
     if let Some(description) = landing.description.as_ref().filter(|_| landing.text.is_some()) {
-        parts.push(format!("What this does now, in the builder's words (a model):\n\n{}", quoted(description, 4000)));
+        parts.push(format!("**Agent's summary**\n\n{}", quoted(description, 4000)));
         let closes: String = landing.closes.iter().map(|issue| format!("Closes #{issue}.\n")).collect();
         rest = format!("{closes}\n{}", &rest[test_plans(&rest).0.unwrap_or(rest.len())..]);
     }
     if let Some(arrived) = landing.arrived.as_ref().filter(|_| moved) {
         let summaries = list(task.evidence.summaries.iter().map(|(_, summary)| inline(summary, 600)));
-        let said = if summaries.is_empty() {
-            String::new()
-        } else {
-            format!(" In the builder's words (a model):\n\n{summaries}")
-        };
-        parts.push(format!("The text further down is about `{}`; the branch has moved since.{said}", arrived.short()));
+        let said = if summaries.is_empty() { String::new() } else { format!(" The agent's changes:\n\n{summaries}") };
+        parts.push(format!("The text below describes `{}`, and the branch has changed since.{said}", arrived.short()));
     }
-    parts.extend(pull_text::second_look(task, config));
+    parts.extend(pull_text::land_evidence(task, config));
     let section = text::start(&parts.join("\n\n"), pull_text::LONGEST / 2);
     format!("{START}\n{section}\n\n---\n{END}\n\n{}", text::start(rest.trim(), pull_text::LONGEST - section.len()))
 }
 
 pub fn receipt(request: &Remark) -> String {
-    format!(
-        "**dispatch**: the second lane has taken up this from {}:\n\n{}",
-        code(&request.author),
-        quoted(&request.text, 300)
-    )
+    format!("**dispatch**: working on this request from {}:\n\n{}", code(&request.author), quoted(&request.text, 300))
 }
 
 pub fn review(call: &Call, review: &Review) -> String {
@@ -109,33 +101,29 @@ pub fn review(call: &Call, review: &Review) -> String {
         let weight = if finding.severity == Severity::Blocker { "**blocker**" } else { "suggestion" };
         format!("{weight} at {} ({}): {}", code(&finding.place()), finding.kind, inline(&finding.summary, 600))
     });
-    let found = if review.findings.is_empty() {
-        " found nothing.".into()
-    } else {
-        format!(" found, in its own words:\n\n{}", list(rows))
-    };
+    let found =
+        if review.findings.is_empty() { " found nothing.".into() } else { format!(" found:\n\n{}", list(rows)) };
+    format!("**dispatch**: an agent reviewed `{}` in attempt {} and{found}", call.input.short(), call.attempt)
+}
+
+fn merged_as(task: &Task) -> String {
+    let commit = task.landing().merged.as_ref().map_or("", |commit| commit.short());
+    let issue = task.issue().map(|issue| format!(" for #{issue}")).unwrap_or_default();
     format!(
-        "**dispatch**: a fresh reviewer (a model) tried to refute `{}` in attempt {}, and{found}",
-        call.input.short(),
-        call.attempt
+        "#{} ({}){issue} was merged into {} as {commit}",
+        task.id(),
+        code(&task.claim.brief.title),
+        code(&task.claim.base)
     )
 }
 
-/// What became of the merge, on the pull request and on its issues.
+/// The report on the merge and the deploy, for the pull request and its issues.
 pub fn landed(task: &Task, config: &Config) -> String {
     let (landing, land) = (&task.landing(), config.land.as_ref());
-    let commit = landing.merged.as_ref().map_or("", |commit| commit.short());
+
     let files = task.evidence.scope.iter().flat_map(|scope| &scope.files);
     let files = list(files.map(|file| format!("{} +{} −{}", code(&file.path), file.added, file.removed)));
-    let mut parts = vec![
-        format!(
-            "**dispatch**: #{} ({}) landed on {} as {commit}.",
-            task.id(),
-            code(&task.claim.brief.title),
-            code(&task.claim.base)
-        ),
-        files,
-    ];
+    let mut parts = vec![format!("**dispatch**: {}.", merged_as(task)), files];
 
     let mut ran = Vec::new();
     if let Some(environment) = land.and_then(|land| land.deploy_environment.as_ref()) {
@@ -149,33 +137,34 @@ pub fn landed(task: &Task, config: &Config) -> String {
     );
     parts.push(list(ran));
     let items = landing.deploy.manual_items.iter().enumerate().map(|(position, item)| {
-        let trial = landing
+        let report = landing
             .deploy
             .manual_results
             .iter()
             .flat_map(|manual_results| &manual_results.results)
-            .find(|trial| trial.item == position + 1);
-        let (tick, result) = match trial.map(|trial| trial.outcome) {
-            Some(ManualOutcome::Passed) => ('x', "passed, a model reports"),
-            Some(ManualOutcome::Failed) => (' ', "**failed**, a model reports"),
+            .find(|report| report.item == position + 1);
+        let (tick, result) = match report.map(|report| report.outcome) {
+            Some(ManualOutcome::Passed) => ('x', "passed"),
+            Some(ManualOutcome::Failed) => (' ', "**failed**"),
             Some(ManualOutcome::NotRun) | None => (' ', "not run"),
         };
-        let note = trial.filter(|trial| !trial.note.is_empty()).map(|trial| format!(": {}", inline(&trial.note, 300)));
+        let note =
+            report.filter(|report| !report.note.is_empty()).map(|report| format!(": {}", inline(&report.note, 300)));
         format!("[{tick}] {} ({result}{})", inline(item, 300), note.unwrap_or_default())
     });
     if !landing.deploy.manual_items.is_empty() {
         parts.push(format!(
-            "The Test Plan's manual items. This is a model's report, which the host did not check:\n\n{}",
+            "An agent's report on the Test Plan's manual items, which dispatch did not verify:\n\n{}",
             list(items)
         ));
     }
     if task.state() == State::Done && (landing.follow_up.is_some() || task.progress.requested.is_some()) {
         let how = if landing.deploy.live && landing.deploy.failure.is_none() && task.progress.requested.is_none() {
-            "a retry did".into()
+            "it passed on a retry".into()
         } else {
             inline(&task.progress.reason, 300)
         };
-        parts.push(format!("Its deploy did not pass at first; {how}."));
+        parts.push(format!("The deploy failed at first; {how}."));
     }
     parts.retain(|part| !part.is_empty());
     parts.join("\n\n")
@@ -183,12 +172,9 @@ pub fn landed(task: &Task, config: &Config) -> String {
 
 /// The title and the body of the issue that is filed for a failed deploy.
 pub fn follow_up(task: &Task, failure: &str, logs: Logs) -> (String, String) {
-    let commit = task.landing().merged.as_ref().map_or("", |commit| commit.short());
     let mut parts = vec![format!(
-        "#{} ({}) landed on {} as {commit}, and its deploy failed: {}. Mend that. No other pull request is merged until this one lands.",
-        task.id(),
-        code(&task.claim.brief.title),
-        code(&task.claim.base),
+        "{}, and its deploy failed: {}. Please fix it. dispatch merges nothing else until the fix is merged.",
+        merged_as(task),
         inline(failure, 1000)
     )];
     for run in task.turn.checks.iter().filter(|run| !run.is_green()).take(3) {
@@ -197,16 +183,16 @@ pub fn follow_up(task: &Task, failure: &str, logs: Logs) -> (String, String) {
     }
     parts.push(match &task.landing().deploy.diagnosis {
         Some(diagnosis) => {
-            format!("A read-only diagnosis (a model's words, which may be wrong):\n\n{}", quoted(diagnosis, 6000))
+            format!("An agent's diagnosis, which may be wrong:\n\n{}", quoted(diagnosis, 6000))
         }
-        None => "No diagnosis could be had.".into(),
+        None => "No diagnosis is available.".into(),
     });
     parts.push(format!("Depends on #{}, which is merged.", task.id()));
     parts.push(follow_up_marker(task));
     (format!("The deploy of PR {} failed", task.id()), parts.join("\n\n"))
 }
 
-/// Tells the follow-up from the other issues that depend on the pull request.
+/// Distinguishes the follow-up from other issues that depend on the pull request.
 pub fn follow_up_marker(task: &Task) -> String {
     format!("<!-- dispatch:follow-up-{} -->", task.id())
 }

@@ -131,18 +131,15 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
         let output = (!run.is_green()).then(|| excerpt::of_failure(&output(), LONGEST_OUTPUT));
         json!({ "command": run.check.command, "result": run.describe(), "commit": run.check.commit.sha.short(), "output": output })
     };
-    let messages = task.conversation.messages.iter().map(|messages| match messages {
-        Message::Question(question) if role == Role::Review && question.starts_with(super::comments::BUILDER_ASKS) => {
+    let messages = task.conversation.messages.iter().map(|message| match message {
+        Message::Question(question) if role == Role::Review && question.asker.is_some_and(Role::builds) => {
             json!({ "author": "dispatch asked", "text": "(a question from the builder)" })
         }
-        Message::Question(question) => json!({ "author": "dispatch asked", "text": question }),
+        Message::Question(question) => json!({ "author": "dispatch asked", "text": question.text }),
         Message::Request(remark) => json!({ "author": format!("{} wrote", remark.author), "text": remark.text }),
     });
-    let in_talk = |id: &CommentId| {
-        task.conversation
-            .messages
-            .iter()
-            .any(|messages| matches!(messages, Message::Request(remark) if remark.id == *id))
+    let in_conversation = |id: &CommentId| {
+        task.conversation.messages.iter().any(|message| matches!(message, Message::Request(remark) if remark.id == *id))
     };
     let flags = task
         .evidence
@@ -174,7 +171,7 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
         "suggestions": suggestions.map(|note| json!({ "place": note.place(), "kind": note.kind, "summary": note.summary })).collect::<Value>(),
         "deploy": { "url": deploy.url, "items": deploy.manual_items, "failure": deploy.failure },
         "issue": { "number": task.id(), "title": task.landing().title.as_ref().unwrap_or(&task.claim.brief.title), "body": task.claim.brief.body },
-        "comments": task.claim.brief.comments.iter().filter(|remark| !in_talk(&remark.id)).collect::<Vec<_>>(),
+        "comments": task.claim.brief.comments.iter().filter(|remark| !in_conversation(&remark.id)).collect::<Vec<_>>(),
         "talk": messages.collect::<Value>(),
         "instructions": material.instructions.iter().map(|(name, text)| json!({ "name": name, "text": text })).collect::<Value>(),
         "base": task.claim.base,

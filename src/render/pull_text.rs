@@ -1,6 +1,6 @@
 //! The pull request's text. Review is the bottleneck, so it opens with what changed and where to look.
 //!
-//! Every part has a bound of its own, so that the Test Plan at the end always fits.
+//! Every part has its own length limit, so that the Test Plan at the end always fits.
 
 use super::recheck::Claims;
 use super::text::{self, code, count, inline, quoted};
@@ -20,7 +20,8 @@ pub fn title(task: &Task) -> String {
 
 pub fn draft(task: &Task) -> String {
     format!(
-        "For #{}. **Not ready for review:** dispatch has not finished checking this work. The issue says where it stands.\n",
+        "For #{}. **Not ready for review:** dispatch has not finished \
+         checking this work. See the issue for its progress.\n",
         task.id()
     )
 }
@@ -44,8 +45,8 @@ pub fn ready(task: &Task, config: &Config, logs: Logs) -> String {
     )
 }
 
-/// What the second lane adds to a pull request's text.
-pub fn second_look(task: &Task, config: &Config) -> impl Iterator<Item = String> {
+/// The evidence that the land lane adds to a pull request's description.
+pub fn land_evidence(task: &Task, config: &Config) -> impl Iterator<Item = String> {
     let plan = format!("### Test Plan\n\n{}", test_plan(task));
     [flags(task), checks(task), recheck(task), list(disclosures(task, config)), review(task), plan]
         .into_iter()
@@ -54,10 +55,11 @@ pub fn second_look(task: &Task, config: &Config) -> impl Iterator<Item = String>
 
 fn flags(task: &Task) -> String {
     let flags = task.evidence.scope.iter().flat_map(|scope| &scope.flags);
-    let unchanged = task.came_back_unchanged().then(|| "**Nothing has changed** since this was sent back.".into());
+    let unchanged = task.came_back_unchanged().then(|| "**Nothing has changed** since changes were requested.".into());
     let dropped = task.history.dropped.iter().map(|commit| {
         format!(
-            "**Squash this when you merge it.** Its history has `{}`, which was removed from {}. That commit's changes are not in the diff.",
+            "**Squash this when you merge it.** Its history has `{}`, which was \
+             removed from {}. That commit's changes are not in the diff.",
             commit.short(),
             code(&task.claim.base)
         )
@@ -82,7 +84,7 @@ fn what_changed(task: &Task, scope: Option<&Scope>) -> String {
     let first = summaries.iter().rposition(|(role, _)| *role == Role::Implement).unwrap_or(0);
     let mut parts = Vec::new();
     if let Some(((_, summary), later)) = summaries[first..].split_first() {
-        parts.push(format!("In the builder's words (a model):\n\n{}", quoted(summary, 1500)));
+        parts.push(format!("**Agent's summary**\n\n{}", quoted(summary, 1500)));
         let fixes = later.iter().rev().take(3).rev().map(|(_, summary)| format!(">\n> Then: {}", inline(summary, 500)));
         parts[0] = parts.iter().cloned().chain(fixes).collect::<Vec<_>>().join("\n");
     }
@@ -114,13 +116,13 @@ fn premise(task: &Task) -> String {
         .iter()
         .map(|cited| format!("{}: {}", code(&format!("{}:{}", cited.path, cited.line)), code(&cited.quote)));
     let mut text = format!(
-        "A model cited these lines, and the host found each at `{}`:\n\n{}",
+        "The agent cited these lines, and dispatch found each at `{}`:\n\n{}",
         call.input.short(),
         list(citations)
     );
     if !premise.done_when.is_empty() {
         let items = list(premise.done_when.iter().map(|item| inline(item, 400)));
-        text += &format!("\n\nDone when (a model's words):\n\n{items}");
+        text += &format!("\n\nThe agent's criteria for done:\n\n{items}");
     }
     text
 }
@@ -128,23 +130,27 @@ fn premise(task: &Task) -> String {
 fn failing_test(task: &Task, config: &Config, logs: Logs) -> String {
     if let Some(TestProof::Rewritten { commit }) = &task.evidence.test {
         return format!(
-            "**No commit of this branch was seen to fail.** The test was red at `{}`, but a person has since rewritten the branch or its base.",
+            "**No test was seen to fail on this branch.** The test failed at `{}`, but \
+             a person has since rewritten the branch or its base.",
             commit.short()
         );
     }
     let Some(TestProof::Red { run, .. }) = &task.evidence.test else {
         return match scope::waiver(task, config) {
-            Some(waiver) => format!("**No test was seen to fail.** That is waived, because {waiver}."),
-            None if task.evidence.adopted => "**No test was seen to fail** since this pull request was adopted.".into(),
-            None => "**No test was seen to fail**, because the `failing-test` step did not run.".into(),
+            Some(waiver) => format!("**No test was seen to fail.** The requirement is waived, because {waiver}."),
+            None if task.evidence.adopted => {
+                "**No test was seen to fail** since dispatch lost its record of this work.".into()
+            }
+            None => "**No test was seen to fail**, because dispatch is set up to skip `failing-test`.".into(),
         };
     };
     let when = if run.check.place == Place::Base { "the base itself" } else { "which adds the test" };
     let output = logs(run.log.as_ref())
-        .map_or("(The log is gone.)".into(), |output| text::inert(&excerpt::of_failure(&output, 3000)));
+        .map_or("(The log is no longer available.)".into(), |output| text::inert(&excerpt::of_failure(&output, 3000)));
     format!(
-        "{} is **red** at `{}` ({when}; it {}) and **green** at `{}` (the head).\n\n\
-         <details><summary>The red output</summary>\n\n{}\n\n`dispatch log {}` leads to the whole log.\n\n</details>",
+        "{} **fails** at `{}` ({when}; it {}) and **passes** at `{}` (the head).\n\n\
+         <details><summary>The failing output</summary>\n\n{}\n\n\
+         For the full log, run `dispatch log {}`.\n\n</details>",
         code(&run.check.command),
         run.check.commit.sha.short(),
         run.exit.map(|exit| exit.to_string()).unwrap_or_default(),
@@ -154,7 +160,7 @@ fn failing_test(task: &Task, config: &Config, logs: Logs) -> String {
     )
 }
 
-/// Only what ran on the very files of the head.
+/// The checks that ran on exactly the head's files.
 pub(super) fn head_checks(task: &Task) -> impl Iterator<Item = &CheckRun> {
     task.turn.checks.iter().filter(|run| run.check.commit.tree == task.history.head.tree)
 }
@@ -162,7 +168,8 @@ pub(super) fn head_checks(task: &Task) -> impl Iterator<Item = &CheckRun> {
 fn checks(task: &Task) -> String {
     let rows = head_checks(task).filter(|run| run.check.place != Place::Forge).take(30).map(|run| {
         let place = if run.check.place == Place::CleanCheckout { "clean checkout" } else { "worktree" };
-        let time = if run.log.is_some() { text::duration(run.millis) } else { "remembered for this tree".into() };
+        let time =
+            if run.log.is_some() { text::duration(run.millis) } else { "passed earlier on the same files".into() };
         let exit = run.exit.map(|exit| exit.to_string().replace("exited", "exit")).unwrap_or_default();
         let cells = [inline(&run.check.name, 60), code(&text::line(&run.check.command, 150)), place.into(), exit, time];
         format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "))
@@ -176,7 +183,7 @@ fn checks(task: &Task) -> String {
 
 fn recheck(task: &Task) -> String {
     format!(
-        "To see it for yourself, in a clean checkout: `dispatch recheck {}`.\n\n{}",
+        "To repeat these checks in a clean checkout, run `dispatch recheck {}`.\n\n{}",
         task.id(),
         Claims::of(task).marker()
     )
@@ -185,34 +192,38 @@ fn recheck(task: &Task) -> String {
 fn disclosures(task: &Task, config: &Config) -> Vec<String> {
     let mut notes = Vec::new();
     let left_out = [
-        (task.evidence.premise.is_none(), Step::Premise, "no model checked the issue against the code"),
+        (task.evidence.premise.is_none(), Step::Premise, "no agent checked the issue against the code"),
         (
             task.evidence.test.is_none() && scope::waiver(task, config).is_none(),
             Step::FailingTest,
             "no test was seen to fail",
         ),
-        (!task.evidence.steps.contains(&Step::Implement), Step::Implement, "the change is not the builder's"),
-        (gate::review(task).is_none(), Step::Review, "no model reviewed this commit"),
+        (!task.evidence.steps.contains(&Step::Implement), Step::Implement, "the change was not written by the agent"),
+        (gate::review(task).is_none(), Step::Review, "no agent reviewed this commit"),
     ];
     for (_, step, meaning) in left_out
         .into_iter()
         .filter(|(missing, step, _)| *missing && (task.claim.lane == LaneKind::Issue || *step == Step::Review))
     {
-        notes.push(format!("**Left out:** the `{step}` step did not run, or gave no answer, so {meaning}."));
+        notes.push(format!("**Left out:** `{step}` did not run or gave no answer, so {meaning}."));
     }
     if task.evidence.adopted {
-        notes = vec!["**Adopted:** this task's record was lost, and its premise and failing test with it. All here was checked anew.".into()];
+        notes = vec![
+            "**Record lost:** dispatch lost its earlier evidence for this work, including \
+             the failing test. Everything shown here was checked again."
+                .into(),
+        ];
     }
     let runs = &task.evidence.checks;
     for (position, red) in runs.iter().enumerate().filter(|(_, run)| !run.is_green()) {
-        // The worktree may hold ignored files, so its green says nothing about a clean checkout's red.
+        // The worktree may hold ignored files, so a pass there says nothing about a failure in a clean checkout.
         let clean = |run: &CheckRun| matches!(run.check.place, Place::CleanCheckout | Place::Forge);
         let same = |run: &CheckRun| {
             (&run.check.name, &run.check.command, &run.check.commit.tree, clean(run))
                 == (&red.check.name, &red.check.command, &red.check.commit.tree, clean(red))
         };
         let note = format!(
-            "**Flaky:** {} was red and later green on the same files (`{}`).",
+            "**Flaky:** {} failed and later passed on the same files (`{}`).",
             code(&red.check.name),
             red.check.commit.sha.short()
         );
@@ -223,9 +234,9 @@ fn disclosures(task: &Task, config: &Config) -> Vec<String> {
     for downgrade in &task.evidence.downgrades {
         let attempt =
             if task.progress.attempt > 1 { format!("attempt {}, ", downgrade.attempt) } else { String::new() };
-        let (stage, round, why) = (downgrade.stage.title(), downgrade.round, inline(&downgrade.why, 300));
+        let (round, why) = (downgrade.round, inline(&downgrade.why, 300));
         notes.push(format!(
-            "**Downgrade** in {attempt}round {round}: {stage} said pass, but {why}. The pass was downgraded to a fix."
+            "**Pass overruled** in {attempt}round {round}: {why}, so dispatch sent the work back to the agent."
         ));
     }
     if let Some(commit) = task.history.adopted.as_ref().filter(|commit| task.landing().arrived.as_ref() != Some(commit))
@@ -240,19 +251,15 @@ fn disclosures(task: &Task, config: &Config) -> Vec<String> {
 
 fn review(task: &Task) -> String {
     let Some(review) = gate::review(task) else { return String::new() };
-    let verdict = "A fresh reviewer (a model) tried to refute this commit, and found no blocker.";
+    let verdict = "A second agent reviewed this commit and found no blocker.";
     let notes = review
         .findings
         .iter()
         .map(|note| format!("{} ({}): {}", code(&note.place()), note.kind, inline(&note.summary, 500)));
-    if review.findings.is_empty() {
-        verdict.into()
-    } else {
-        format!("{verdict} Its notes, in its own words:\n\n{}", list(notes))
-    }
+    if review.findings.is_empty() { verdict.into() } else { format!("{verdict} Its notes:\n\n{}", list(notes)) }
 }
 
-/// Only what the host ran is ticked.
+/// Only what dispatch ran is ticked.
 fn test_plan(task: &Task) -> String {
     let head = task.head().short();
     let mut ran = Vec::new();
@@ -271,7 +278,7 @@ fn test_plan(task: &Task) -> String {
     }
     if let Some(ci) = task.evidence.ci.as_ref().filter(|_| head_checks(task).any(|run| run.check.place == Place::Forge))
     {
-        ran.push(format!("[x] The forge's CI is green on `{head}`: {}", inline(&ci.passed.join(", "), 1500)));
+        ran.push(format!("[x] CI passes on `{head}`: {}", inline(&ci.passed.join(", "), 1500)));
     }
     let done_when = task.evidence.premise.iter().flat_map(|(_, premise)| &premise.done_when);
     let manual = done_when.chain(gate::review(task).into_iter().flat_map(|review| &review.manual_checks));
@@ -285,7 +292,7 @@ fn footer(task: &Task) -> String {
     let elapsed =
         text::between(task.claimed, task.delivery.handed_off.as_ref().map_or(task.progress.since, |(_, at)| *at));
     format!(
-        "{} · {} · {elapsed} in all, {} of it in models · {cost}\n\n{}",
+        "{} · {} · {elapsed} in total, {} of it in the agent · {cost}\n\n{}",
         count(spend.rounds as usize, "fix round"),
         count(spend.calls as usize, "model call"),
         text::duration(spend.agent_millis),

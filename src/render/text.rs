@@ -1,10 +1,10 @@
-//! Keeps other people's and models' words as text, wherever they are shown.
+//! Escapes text from people and agents, so that it stays plain text wherever it is shown.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// Draws nothing, and breaks the syntax that it is put into.
+/// An invisible character that breaks the syntax around it.
 const JOINER: char = '\u{2060}';
 
 /// Without terminal escapes, control characters or direction overrides.
@@ -46,7 +46,7 @@ pub fn end(output: &str, bytes: usize) -> String {
     format!("{cut}{}", plain(tail).trim_end())
 }
 
-/// So that it closes no issue, mentions nobody, ticks no box, loads no image and holds no HTML.
+/// Escapes text so that it closes no issue, mentions nobody, ticks no box, loads no image and has no HTML.
 pub fn inert(text: &str) -> String {
     let text = plain(text);
     let mut kept = String::with_capacity(text.len());
@@ -75,7 +75,7 @@ pub fn inert(text: &str) -> String {
     kept
 }
 
-/// For a sentence or a list item of ours.
+/// One escaped line, for use inside a sentence or a list item.
 pub fn inline(text: &str, bytes: usize) -> String {
     // Cut again, since making it inert makes it longer.
     let text = start(&inert(&line(text, bytes)), bytes);

@@ -1,4 +1,4 @@
-//! Reads a model's answer, and refuses one that is unreadable or contradicts itself.
+//! Reads an agent's answer, and rejects one that is unreadable or contradicts itself.
 
 use std::ops::Range;
 
@@ -88,19 +88,19 @@ pub fn read(text: &str, role: Role) -> Result<Answer, String> {
         return Err("the answer was cut short".into());
     }
     if matches!(role, Role::Smoke | Role::Diagnose) {
-        let last = answers.pop().ok_or("the output holds no JSON object of the shape that was asked for")?;
+        let last = answers.pop().ok_or("the output has no JSON object in the requested format")?;
         return if role == Role::Smoke {
             typed(last).map(Answer::ManualResults)
         } else {
             typed(last).map(Answer::Diagnosis)
         };
     }
-    let last = answers.pop().ok_or("the output holds no JSON object with a `verdict`")?;
+    let last = answers.pop().ok_or("the output has no JSON object with a `verdict`")?;
     if answers.iter().any(|other| other["verdict"] != last["verdict"]) {
-        return Err("the output holds two answers with different verdicts".into());
+        return Err("the output has two answers with different verdicts".into());
     }
     if last["verdict"] == "pass" && contradicts(text, &last) {
-        return Err("the output holds a pass, and also another verdict or a blocker that the pass leaves out".into());
+        return Err("the output has a pass, and also another verdict or a blocker that the pass leaves out".into());
     }
     match role {
         Role::Premise => premise(typed(last)?).map(Answer::Premise),
@@ -121,7 +121,7 @@ fn typed<T: DeserializeOwned>(value: Value) -> Result<T, String> {
     serde_json::from_value(value).map_err(|error| format!("the answer does not fit the schema: {error}"))
 }
 
-/// Evens out spellings that leave no doubt: null or "" for absent, `PASS`, a line in quotes, a plan as a list.
+/// Normalizes unambiguous variants: null or "" for absent, `PASS`, a line number in quotes, a plan as a list.
 fn tidy(value: Value) -> Value {
     let object = match value {
         Value::Array(items) => return items.into_iter().map(tidy).collect(),
@@ -147,18 +147,18 @@ fn tidy(value: Value) -> Value {
 
 fn premise(premise: Premise) -> Result<Premise, String> {
     match (premise.verdict, &premise.question) {
-        (PremiseVerdict::Pass, Some(_)) => Err("the verdict is `pass`, yet the answer asks a question".into()),
+        (PremiseVerdict::Pass, Some(_)) => Err("the verdict is `pass`, but the answer asks a question".into()),
         (PremiseVerdict::Pass, None) if premise.citations.is_empty() => {
             Err("a pass needs at least one citation".into())
         }
-        (PremiseVerdict::Question, None) => Err("the verdict is `question`, yet no question is asked".into()),
+        (PremiseVerdict::Question, None) => Err("the verdict is `question`, but no question is asked".into()),
         _ => Ok(premise),
     }
 }
 
 fn review(review: Review) -> Result<Review, String> {
     if review.verdict == ReviewVerdict::Fix && review.findings.is_empty() {
-        return Err("the verdict is `fix`, yet there is no finding".into());
+        return Err("the verdict is `fix`, but there is no finding".into());
     }
     Ok(review)
 }

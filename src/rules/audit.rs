@@ -1,4 +1,4 @@
-//! Tells what an agent did to the repository from what a person does there every day.
+//! Distinguishes an agent's changes to the repository from a person's everyday ones.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! When no more may be spent. Days are UTC.
+//! Spending limits. Days are UTC.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -32,7 +32,8 @@ pub fn day_is_spent(today: DaySpend, limits: &Limits, now: Time) -> Option<StepR
 pub fn refusal(task: &Task, today: DaySpend, limits: &Limits, now: Time) -> Option<StepResult> {
     let question = || {
         Verdict::Block.because(format!(
-            "This attempt has cost ${:.2}, which reaches its budget (`limits.task_usd` = {}). Should it go on? An answer renews the budget.",
+            "This attempt has cost ${:.2}, which reaches its budget (`limits.task_usd` = \
+             {}). Any answer starts a new attempt with a new budget.",
             task.spend.attempt_usd, limits.task_usd
         ))
     };

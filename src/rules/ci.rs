@@ -1,4 +1,4 @@
-//! Whether CI is green for one exact commit. "Nothing is red" is not green.
+//! Whether CI has passed for one exact commit. Having no failed check is not enough.
 
 use super::land;
 use crate::model::{
@@ -11,7 +11,7 @@ const EXCERPT_LINES: usize = 150;
 
 #[derive(Debug, PartialEq)]
 pub enum Judgement {
-    /// Green, provided that the same set of checks is still there after `ci.settle`.
+    /// Passed, provided that the same set of checks is still there after `ci.settle`.
     Green(Vec<CiCheck>),
     Red(Vec<CiCheck>),
     Pending(String),
@@ -34,7 +34,7 @@ pub fn judge(snapshot: &CiSnapshot, commit: &Sha, configured: &[String]) -> Judg
         // Most workflows never start on a conflict, and the rest can look green.
         Mergeable::Conflicting => return Judgement::Conflict,
         Mergeable::Unknown => {
-            return Judgement::Pending("the forge has not worked out whether the branch merges".into());
+            return Judgement::Pending("the forge has not yet determined whether the branch can be merged".into());
         }
         Mergeable::Yes => {}
     }
@@ -52,10 +52,10 @@ pub fn judge(snapshot: &CiSnapshot, commit: &Sha, configured: &[String]) -> Judg
     let has_passed = |name: &&String| passed.iter().any(|check| same_name(&check.name, name));
     let skipped: Vec<&str> = configured.iter().filter(|name| !has_passed(name)).map(String::as_str).collect();
     if !failed.is_empty() {
-        Judgement::Red(told_apart(failed))
+        Judgement::Red(with_unique_names(failed))
     } else if !held.is_empty() {
         Judgement::Question(format!(
-            "CI is held for a person's approval, or cannot start: {}. Can you let it run?",
+            "CI is waiting for approval, or cannot start: {}. Can you let it run?",
             names(&held)
         ))
     } else if !pending.is_empty() {
@@ -77,11 +77,11 @@ pub fn judge(snapshot: &CiSnapshot, commit: &Sha, configured: &[String]) -> Judg
     }
 }
 
-/// Whether the pull request is shown to people as ready, and it falls to this task to notice that its CI turns red.
+/// Whether the pull request is ready for review, and this task is the one that reacts if its CI fails.
 pub fn watches(task: &Task, pull: &Pull) -> bool {
     let is_responsible = match task.claim.lane {
         LaneKind::Issue => land::lane_labels(&pull.labels).is_empty() || pull.labels.has(label::HUMAN_REVIEW),
-        // The first lane watches the pull requests that it opened.
+        // The issue lane watches the pull requests that it opened.
         LaneKind::Land => !pull.labels.has(label::ORIGIN),
     };
     task.state() == State::Ready && pull.state == PullState::Open && is_responsible
@@ -97,7 +97,7 @@ pub fn after_handoff(task: &Task, snapshot: &CiSnapshot, configured: &[String]) 
         let failed = failed.into_iter().map(|check| check.name).collect();
         return Some(Event::CiEnded(CiRun { commit, passed: Vec::new(), failed }));
     }
-    // The second lane has added commits, which the fix has to start from.
+    // The land lane has added commits, which the fix has to start from.
     let incoming = Incoming::Branch;
     (task.turn.stale != Some((task.head().clone(), incoming))).then_some(Event::Noticed { incoming })
 }
@@ -140,7 +140,7 @@ fn current(checks: &[CiCheck]) -> Vec<&CiCheck> {
     };
     let live: Vec<&CiCheck> =
         checks.iter().copied().filter(|check| !is_repeated(check) && !is_replaced_by_run(check, &checks)).collect();
-    let says_nothing_new = |workflow: &CiCheck| {
+    let is_redundant = |workflow: &CiCheck| {
         let mut jobs = live.iter().filter(|job| job.kind == CiKind::Job && job.run == workflow.run);
         match workflow.state {
             CiState::Passed | CiState::Neutral => true,
@@ -150,11 +150,11 @@ fn current(checks: &[CiCheck]) -> Vec<&CiCheck> {
             state => jobs.any(|job| job.state == state),
         }
     };
-    live.iter().filter(|check| check.kind != CiKind::Workflow || !says_nothing_new(check)).copied().collect()
+    live.iter().filter(|check| check.kind != CiKind::Workflow || !is_redundant(check)).copied().collect()
 }
 
 /// Results are kept by name, and two workflows may give a job the same one.
-fn told_apart(mut checks: Vec<CiCheck>) -> Vec<CiCheck> {
+fn with_unique_names(mut checks: Vec<CiCheck>) -> Vec<CiCheck> {
     for position in (0..checks.len()).rev() {
         let before = checks[..position].iter().filter(|other| other.name == checks[position].name).count();
         if before > 0 {

@@ -1,4 +1,4 @@
-//! Scripts order the work; the journal decides. This holds a stage's word against the record.
+//! The gate. A script chooses a stage's steps, and their recorded results decide whether the stage passes.
 
 use super::{findings, scope};
 use crate::config::Config;
@@ -7,10 +7,10 @@ use crate::model::{Check, LaneKind, Next, Place, Review, Ruling, Stage, Step, St
 pub const BREAKS_THAT_BLOCK: u32 = 3;
 const MOST_RETURNS: u32 = 3;
 
-/// Why the record does not allow a pass.
+/// Why the journal does not allow a pass.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Objection {
-    /// A machine check is red, or started and never finished.
+    /// A check failed, or started and never finished.
     Red(String),
     Blockers(String),
     /// Only a person can lift it.
@@ -21,18 +21,18 @@ pub enum Objection {
 }
 
 impl Objection {
-    /// What a step says when this stops it from acting.
+    /// The result of a step that this stops.
     pub fn result(&self) -> StepResult {
         match self {
             Objection::Red(why) | Objection::Blockers(why) => Verdict::Fix.because(why),
             Objection::Question(question) => Verdict::Block.because(question),
-            Objection::Moved => Verdict::Wait.because("the commit moved after it was verified"),
+            Objection::Moved => Verdict::Wait.because("the branch changed after it was verified"),
             Objection::Missing(step) => Verdict::Broken.because(format!("step `{step}` has no result for this commit")),
         }
     }
 }
 
-/// What stands against the task's head having passed every stage up to and including `stage`.
+/// Why the task's head has not passed every stage up to and including `stage`, if it has not.
 pub fn objection(task: &Task, config: &Config, stage: Stage) -> Option<Objection> {
     let red = red(task, stage);
     if !red.is_empty() {
@@ -63,7 +63,7 @@ pub fn objection(task: &Task, config: &Config, stage: Stage) -> Option<Objection
         .map(Objection::Missing)
 }
 
-/// What stands against publishing, or any later act that relies on the stages before `stage`.
+/// Why the head may not be published, handed off or merged, if it may not.
 pub fn objection_to_acting(task: &Task, config: &Config, passed: Stage) -> Option<Objection> {
     objection(task, config, passed)
         .or_else(|| (task.delivery.verified.as_ref() != Some(task.head())).then_some(Objection::Moved))
@@ -150,7 +150,7 @@ pub fn has_result(task: &Task, config: &Config, step: Step) -> bool {
     }
 }
 
-/// The required step to run now for a stage that said pass, if the pass hangs on nothing else.
+/// The required step to run now for a stage that said pass, if nothing else prevents the pass.
 pub fn step_to_run(task: &Task, config: &Config) -> Option<Step> {
     match (ignored_result(task), objection(task, config, task.stage())) {
         (None, Some(Objection::Missing(step))) if task.stage().required().contains(&step) => Some(step),
@@ -158,12 +158,12 @@ pub fn step_to_run(task: &Task, config: &Config) -> Option<Step> {
     }
 }
 
-/// A step's word that its script went past. A script can make a verdict stricter, never kinder.
+/// A step's result that the script ignored. A script can make a verdict stricter, but never more lenient.
 fn ignored_result(task: &Task) -> Option<&StepResult> {
     [Verdict::Pause, Verdict::Block, Verdict::Wait, Verdict::Broken, Verdict::Fix]
         .into_iter()
         .find_map(|verdict| {
-            // A red check or a blocker is judged from the record, where a later run may have replaced it.
+            // A failed check or a blocker is judged from the journal, where a later run may have replaced it.
             let judged = |step| {
                 verdict == Verdict::Fix
                     && !matches!(step, Step::Setup | Step::FailingTest | Step::Implement | Step::Respond)
@@ -188,7 +188,7 @@ pub fn rule(task: &Task, config: &Config, said: StepResult, now: Time) -> Ruling
         }
     }
     let reason = &ruling.result.reason;
-    // Evidence is also missing when the rules gained a check after VERIFY passed.
+    // Evidence is also missing when the configuration gained a check after VERIFY passed.
     let outdated = match &objection {
         Some(Objection::Moved) => ruling.result.verdict == Verdict::Wait,
         Some(Objection::Missing(step)) => task.stage() > Stage::Verify && Stage::Verify.required().contains(step),
@@ -196,9 +196,9 @@ pub fn rule(task: &Task, config: &Config, said: StepResult, now: Time) -> Ruling
     };
     let next = match ruling.result.verdict {
         Verdict::Wait | Verdict::Broken if outdated && task.turn.returns >= MOST_RETURNS => Err(format!(
-            "The {} stage changes files every time it runs, so no commit stays verified. \
-             Should git ignore those files, or should the stage stop changing them?",
-            task.stage().title()
+            "dispatch's `{}` script changes files every time it runs, so no commit stays verified. Can \
+             you add those files to `.gitignore`, or stop the script from changing them?",
+            task.stage()
         )),
         Verdict::Wait | Verdict::Broken if outdated => {
             ruling.result = Objection::Moved.result();
@@ -208,20 +208,19 @@ pub fn rule(task: &Task, config: &Config, said: StepResult, now: Time) -> Ruling
         Verdict::Fix if task.landing().merged.is_some() => Err(after_failed_deploy(task, reason)),
         // A round never returns to READY, so nothing would run that check again.
         Verdict::Fix if task.stage() == Stage::Ready && matches!(objection, Some(Objection::Red(_))) => {
-            Err(format!("The READY stage has a red check, before any work ({reason}). What should happen?"))
+            Err(format!("A check failed before any work began ({reason}). Can you fix it or its cause?"))
         }
         Verdict::Fix => after_fix(task, config, reason),
         Verdict::Block => Ok(Next::Blocked),
         Verdict::Wait if task.waited(now) > config.limits.wait_time.delta() => Err(format!(
-            "The {} stage has waited for more than {} ({reason}). What should happen?",
-            task.stage().title(),
+            "dispatch has waited for more than {} ({reason}). Can you see what is holding it up?",
             config.limits.wait_time
         )),
         Verdict::Wait => Ok(Next::Wait),
         Verdict::Pause if task.run.base_red => Ok(Next::Requeue),
-        Verdict::Broken if task.progress.breaks + 1 >= BREAKS_THAT_BLOCK => Err(format!(
-            "A stage broke {BREAKS_THAT_BLOCK} times in a row ({reason}). What should change before it runs again?"
-        )),
+        Verdict::Broken if task.progress.breaks + 1 >= BREAKS_THAT_BLOCK => {
+            Err(format!("dispatch hit an error {BREAKS_THAT_BLOCK} times in a row ({reason}). Can you fix the cause?"))
+        }
         Verdict::Pause | Verdict::Broken => Ok(Next::Pause),
     };
     ruling.next = next.unwrap_or_else(|question| {
@@ -241,20 +240,22 @@ fn after_pass(task: &Task) -> Next {
     }
 }
 
-/// What is merged cannot go back for a round.
+/// Merged work cannot go back for a fix round, so this asks a person.
 fn after_failed_deploy(task: &Task, reason: &str) -> String {
-    let resume = "a person runs `dispatch --lane land resume`";
+    let resume = "you run `dispatch --lane land resume`";
     match task.landing().follow_up {
         Some(issue) => format!(
-            "Its deploy failed ({reason}). #{issue} is filed to mend it, and merges are held until that lands or {resume}. Is that right?"
+            "The deploy failed ({reason}). dispatch filed #{issue} to fix it. \
+             Merges are held until that fix is merged or {resume}."
         ),
         None => format!(
-            "Its deploy failed ({reason}), and no follow-up is filed for it. Merges are held until {resume}. How should it be mended?"
+            "The deploy failed ({reason}), and dispatch filed no issue for it. \
+             Can you fix it? Merges are held until {resume}."
         ),
     }
 }
 
-/// Why the deploy has failed, when a stage that said this has to be followed up.
+/// Why the deploy failed, if this result of the stage calls for a follow-up issue.
 pub fn deploy_failure(task: &Task, config: &Config, said: &StepResult) -> Option<String> {
     task.landing().merged.as_ref()?;
     match (said.verdict, objection(task, config, task.stage())) {
@@ -264,27 +265,31 @@ pub fn deploy_failure(task: &Task, config: &Config, said: &StepResult) -> Option
     }
 }
 
-/// Another round, or the question that stops the circling.
+/// Another fix round, or a question if the rounds are making no progress.
 fn after_fix(task: &Task, config: &Config, reason: &str) -> Result<Next, String> {
     let review = review(task).filter(|review| review.blockers().next().is_some());
     if let Some(finding) =
         review.filter(|_| task.progress.round > 0).and_then(|review| findings::repeated(&task.turn.findings, review))
     {
         return Err(format!(
-            "The reviewer raised the same finding twice in a row, at {}: \"{}\" (a model's words). \
-             Is the reviewer right, and if so, how should it be mended?",
+            "The reviewer raised the same finding twice in a row, at {}: \"{}\" Is \
+             the reviewer right, and if so, how should it be fixed?",
             finding.place(),
             finding.summary
         ));
     }
     let still_red = review.is_none() || !red(task, task.stage()).is_empty();
     if still_red && task.turn.start.as_ref() == Some(&task.history.head.tree) {
-        return Err(format!("A fix round changed nothing ({reason}).{} How should it go on?", refusals(task)));
+        return Err(format!(
+            "The agent was asked for a fix and changed nothing ({reason}).{} Can you tell it what to try?",
+            refusals(task)
+        ));
     }
     if task.progress.round >= config.limits.rounds {
         let rounds = config.limits.rounds;
         return Err(format!(
-            "The work still fails after the limit of {rounds} fix rounds ({reason}). How should it go on?"
+            "The work still fails after the limit of {rounds} fix rounds \
+             ({reason}). Can you tell the agent what to try?"
         ));
     }
     Ok(Next::Round)
@@ -295,5 +300,5 @@ pub fn refusals(task: &Task) -> String {
     let mut tools = task.turn.refused.clone();
     tools.sort();
     tools.dedup();
-    if tools.is_empty() { String::new() } else { format!(" The agent was refused: {}.", tools.join(", ")) }
+    if tools.is_empty() { String::new() } else { format!(" The agent was not allowed to use: {}.", tools.join(", ")) }
 }

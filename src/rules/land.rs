@@ -1,4 +1,4 @@
-//! The second lane: which pull requests it takes, and what people's labels mean for them.
+//! The land lane: which pull requests it takes, and what people's labels mean for them.
 
 #[cfg(test)]
 mod tests;
@@ -10,8 +10,8 @@ use super::trusted_text::{self, after_command};
 use crate::config::{Config, Land};
 use crate::model::{
     Act, Candidate, Comment, CommentId, Digest, Ending, Event, Incoming, Issue, IssueData, IssueNumber, IssueRecord,
-    LandingEvent, LaneData, Mergeable, Message, Names, Pull, PullRecord, PullState, Stage, State, Task, Terms, Time,
-    label, same_name,
+    LandingEvent, LaneData, Mergeable, Message, Names, Pull, PullRecord, PullState, Reason, Stage, State, Task, Terms,
+    Time, label, same_name,
 };
 
 /// A task's pull request, freshly read.
@@ -39,7 +39,7 @@ pub fn skip(pull: &Pull, base: &str, from_fork: bool, land: &Land, own_base: &st
     } else if from_fork {
         "it comes from a fork".into()
     } else if base != own_base {
-        format!("it goes into `{base}`, not `{own_base}`")
+        format!("it targets `{base}`, not `{own_base}`")
     } else if origins.is_empty() {
         format!("it has none of the labels in `land.origins` ({})", land.origins.join(", "))
     } else if origins.len() > 1 {
@@ -50,7 +50,7 @@ pub fn skip(pull: &Pull, base: &str, from_fork: bool, land: &Land, own_base: &st
         format!("it is not labelled `{}`", label::REVIEW_NEEDED)
     } else if lane_labels(&pull.labels) != [label::REVIEW_NEEDED] {
         format!(
-            "it is labelled {}; to have it taken, leave only `{}`",
+            "it is labelled {}; to queue it, remove all of those and add `{}`",
             lane_labels(&pull.labels).join(" and "),
             label::REVIEW_NEEDED
         )
@@ -68,7 +68,7 @@ fn labeller<'a>(snapshot: &'a PullSnapshot, label: &str) -> Option<&'a Act> {
     snapshot.record.pull.labels.has(label).then_some(act)
 }
 
-/// When a trusted hand asked for the lane.
+/// When a trusted person queued the pull request for this lane.
 pub fn approval(snapshot: &PullSnapshot, land: &Land, own_base: &str) -> Result<Time, Skip> {
     if let Some(skip) = skip(&snapshot.record.pull, &snapshot.record.base, snapshot.terms.from_fork, land, own_base) {
         return Err(skip);
@@ -90,8 +90,9 @@ pub fn queue_entry(
     waiting.iter().find(|name| pull.labels.has(name))?;
     let priorities = config.queue.priorities.iter().filter(|name| pull.labels.has(name));
     let closes = closes(pull, &candidate.body);
-    // As in the first lane, this label passes the throttle: what waits for the hold to end must not keep it out.
-    let mends = fixes_a_deploy(tasks, &closes).then(|| label::FIXES_DEPLOY.into());
+    // As in the issue lane, this label bypasses the review limit, so pull requests that wait for the fix cannot keep it
+    // out.
+    let fixes = fixes_a_deploy(tasks, &closes).then(|| label::FIXES_DEPLOY.into());
     let entry = Issue {
         number: IssueNumber(pull.link.number.0),
         title: candidate.title.clone(),
@@ -99,7 +100,7 @@ pub fn queue_entry(
         url: pull.link.url.clone(),
         open: true,
         created: candidate.created,
-        labels: Names(priorities.chain([&config.queue.label]).cloned().chain(mends).collect()),
+        labels: Names(priorities.chain([&config.queue.label]).cloned().chain(fixes).collect()),
         assignees: Names::default(),
         blockers: Vec::new(),
     };
@@ -116,17 +117,18 @@ fn fixes_a_deploy(tasks: &[Task], closes: &[IssueNumber]) -> bool {
 /// Why work for these issues may not be merged now. Only a failed deploy's own follow-up gets past it.
 pub fn hold(tasks: &[Task], closes: &[IssueNumber]) -> Option<String> {
     let task = tasks.iter().find(|task| task.holds_merges()).filter(|_| !fixes_a_deploy(tasks, closes))?;
-    let follow_up = task.landing().follow_up.map(|issue| format!("#{issue} lands or ")).unwrap_or_default();
+    let follow_up = task.landing().follow_up.map(|issue| format!("#{issue} is fixed or ")).unwrap_or_default();
     Some(format!(
-        "the deploy of PR {} has not passed, so merges are held until {follow_up}a person runs `dispatch --lane land resume`",
-        task.id()
+        "the deploy of {} has not passed, so merges are held until \
+         {follow_up}you run `dispatch --lane land resume`",
+        task.pull_and_issue()
     ))
 }
 
 /// A forge closes the issue after one of these by itself, when the pull request merges.
 const CLOSING_WORDS: [&str; 9] =
     ["close", "closes", "closed", "fix", "fixes", "fixed", "resolve", "resolves", "resolved"];
-/// Means the same to us, and nothing to a forge.
+/// dispatch reads this as a closing keyword, but no forge does.
 const DELIVERS: &str = "Delivers";
 
 /// The text, worded so that it still names the issue but no forge closes it.
@@ -169,22 +171,29 @@ fn without_code(markdown: &str) -> String {
     })
 }
 
-/// What a person did on one of the pull request's issues that speaks against merging it. It is asked once.
-pub fn question_about_issue(task: &Task, record: &IssueRecord) -> Option<String> {
+/// A question if the pull request's issue was closed or has a new request. Each question is asked only once.
+pub fn question_about_issue(task: &Task, record: &IssueRecord) -> Option<Reason> {
+    // Journals store the keys, so their form must not change.
+    let ask = |key, text| Reason { text, asker: None, key: Some(key) };
     let number = record.issue.number;
-    let closed = (!record.issue.open).then(|| format!("Its issue #{number} is closed. Should it still be merged?"));
+    let closed = (!record.issue.open).then(|| {
+        ask(format!("closed {number}"), format!("Issue #{number} is closed. To merge this pull request anyway, retry."))
+    });
     let is_request = |comment: &&Comment| comment.is_from_a_trusted_person() && after_command(&comment.body).is_some();
     let requests = record.comments.iter().filter(is_request).filter(|comment| comment.act.at > task.claim.approved);
     let requests = requests.map(|comment| {
-        format!(
-            "{} asked for a change on issue #{number} at {}, but this lane takes requests only on the pull request. \
-             Will you repeat it here, or should it be merged as it is?",
-            comment.act.by,
-            comment.act.at.format("%F %T UTC")
-        )
+        let (author, time) = (&comment.act.by, comment.act.at.format("%F %T"));
+        let text = format!(
+            "{author} asked for a change on issue #{number} at {time} UTC, but dispatch now reads requests \
+             only on this pull request. Repeat the request here, or retry to merge without it."
+        );
+        ask(format!("request {number} {author} {time}"), text)
     });
-    let was_asked = |question: &String| {
-        task.conversation.messages.iter().any(|messages| matches!(messages, Message::Question(old) if old == question))
+    let was_asked = |question: &Reason| {
+        task.conversation
+            .messages
+            .iter()
+            .any(|message| matches!(message, Message::Question(old) if old.key == question.key))
     };
     closed.into_iter().chain(requests).find(|question| !was_asked(question))
 }
@@ -221,7 +230,7 @@ pub fn is_taken_over(task: &Task, labels: &Names) -> bool {
     }
 }
 
-/// Whether a trusted hand has taken `blocked` off, and put either `needed` on.
+/// Whether a trusted person has taken `blocked` off, and put either `needed` on.
 fn is_retried(task: &Task, snapshot: &PullSnapshot) -> bool {
     let holds = [label::REVIEW_BLOCKED, label::MERGE_BLOCKED, label::HUMAN_REVIEW];
     let mut asked = [label::REVIEW_NEEDED, label::MERGE_NEEDED].into_iter().filter_map(|name| labeller(snapshot, name));
@@ -230,19 +239,20 @@ fn is_retried(task: &Task, snapshot: &PullSnapshot) -> bool {
         && asked.any(|act| act.trusted)
 }
 
-/// Whether the first lane's next handoff goes to the second.
+/// Whether the issue lane's next handoff goes to the land lane.
 pub fn hands_to_lane(task: &Task, config: &Config) -> bool {
     matches!(task.lane, LaneData::Issue(IssueData { withheld: false, .. }))
         && config.land.as_ref().is_some_and(|land| takes(land, label::ORIGIN))
 }
 
-/// Whether a pull request that was handed to the second lane is a person's now, and not by that lane's doing.
+/// Whether a person has taken a handed-off pull request out of the land lane.
 pub fn is_withheld(labels: &Names) -> bool {
     let lane = lane_labels(labels);
     lane.is_empty() || labels.has(label::HUMAN_REVIEW) && lane != [label::REVIEW_COMPLETE]
 }
 
-/// The key of the comment by which the lane says that it took up a request. The lanes share no journal.
+/// The key of the comment that acknowledges a request. The lanes share no journal, so this tells one what the other
+/// did.
 pub fn receipt_key(request: &CommentId) -> String {
     format!("heard-{}", Digest::of([&request.0]))
 }
@@ -251,7 +261,7 @@ pub fn has_receipt(record: &PullRecord, request: &Comment) -> bool {
     record.comments.iter().any(|comment| comment.marker() == Some(&receipt_key(&request.id)))
 }
 
-/// Whether the comment asks for work, and came too late for whoever asked for the lane at `approved`.
+/// Whether the comment is an unacknowledged request, made after the pull request was queued at `approved`.
 pub fn is_open_request(record: &PullRecord, comment: &Comment, approved: Time) -> bool {
     after_command(&comment.body).is_some() && comment.act.at >= approved && !has_receipt(record, comment)
 }
@@ -268,10 +278,10 @@ pub fn transition(task: &Task, snapshot: &PullSnapshot) -> Option<Event> {
         return if merged {
             ended(Ending::Done, "a person accepted its deploy")
         } else {
-            ended(Ending::Cancelled, "a person took it out of the lane")
+            ended(Ending::Cancelled, "a person took it over")
         };
     } else if task.holds_merges() && snapshot.follow_up_closed {
-        return ended(Ending::Done, "the follow-up of its failed deploy is closed");
+        return ended(Ending::Done, "the issue for its failed deploy is closed");
     } else if pull.state == PullState::Closed {
         return ended(Ending::Cancelled, "it was closed without a merge");
     } else if !merged && snapshot.record.base != task.claim.base {
@@ -286,10 +296,10 @@ pub fn transition(task: &Task, snapshot: &PullSnapshot) -> Option<Event> {
     if !retried && is_taken_over(task, &pull.labels) {
         return ended(Ending::Cancelled, "its labels were changed");
     }
-    // Once the first lane's own is left to a person, a comment is for that lane.
+    // Once dispatch's own pull request waits for a person, the issue lane handles its comments.
     let is_left = task.state() == State::Ready;
-    let hears_requests = !is_left || task.landing().text.is_some();
-    if retried || hears_requests && !requests.is_empty() {
+    let takes_requests = !is_left || task.landing().text.is_some();
+    if retried || takes_requests && !requests.is_empty() {
         let stage = if merged { Stage::Deploy } else { Stage::Sync };
         return Some(Event::AttemptStarted { requests, threads: Vec::new(), stage });
     }

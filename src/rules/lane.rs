@@ -6,7 +6,7 @@ use crate::model::{
     Break, Digest, LaneKind, LaneState, Next, Outcome, Ruling, State, StepResult, Task, Time, Verdict, label,
 };
 
-/// How a person's command for this lane begins.
+/// The start of a command line for this lane.
 pub fn command(lane: LaneKind) -> &'static str {
     match lane {
         LaneKind::Issue => "dispatch",
@@ -26,12 +26,12 @@ pub fn pause(lane: &mut LaneState, result: &StepResult, now: Time) -> String {
 /// Ends a pause or a stop, and says whether there was one.
 pub fn resume(lane: &mut LaneState, now: Time) -> bool {
     let pauses = lane.pause.iter_mut().chain(lane.red_base.iter_mut().map(|(_, pause)| pause));
-    // The pause stays on record until a tick goes well, which is what tells a recovery.
+    // The pause stays on record until a tick goes well, which is how a recovery is detected.
     pauses.map(|pause| (pause.until, pause.count) = (now, 0)).count() + lane.stop.take().iter().count() > 0
 }
 
-/// A stage that breaks the same way on one task after another is the machine's fault. The first task blocks, since
-/// nothing can tell yet; the next ones pause. `said` is the stage's own word.
+/// A stage that breaks the same way for two tasks is the machine's fault. The first task blocks, since that is not
+/// known yet; later ones pause. `said` is the stage's own result.
 pub fn blame_machine(lane: &mut LaneState, task: &Task, said: &StepResult, ruling: &mut Ruling) {
     // Issue numbers, commits and times differ from task to task.
     let words = said.reason.split_whitespace().filter(|word| !word.contains(|letter: char| letter.is_ascii_digit()));
@@ -44,7 +44,8 @@ pub fn blame_machine(lane: &mut LaneState, task: &Task, said: &StepResult, rulin
         }) {
             Some(earlier) => {
                 let reason = format!(
-                    "{}; #{} broke the same way, so the machine is likely at fault (if the task is, run `{} cancel {}`)",
+                    "{}; #{} broke the same way, so the cause is probably this \
+                     machine (if it is the task, run `{} cancel {}`)",
                     said.reason,
                     earlier.issue,
                     command(task.claim.lane),
@@ -71,15 +72,21 @@ pub fn after_run(lane: &mut LaneState, task: &Task, ruling: &Ruling, now: Time) 
     }
     Some(match task.state() {
         State::Done if ruling.next == Next::Landed => {
-            (Outcome::Merged, format!("{} has landed on `{}`", task.pull_name(), task.claim.base))
+            let url = task.delivery.pull.as_ref().and_then(|link| link.url.as_ref()).map(|url| format!(": {url}"));
+            (
+                Outcome::Merged,
+                format!("{} was merged into `{}`{}", task.pull_and_issue(), task.claim.base, url.unwrap_or_default()),
+            )
         }
         State::Done | State::Cancelled => return None,
-        State::Ready if task.came_back_unchanged() => (
-            Outcome::Ready,
-            format!("#{number} is ready again in {}, but the builder changed nothing", task.pull_name()),
-        ),
+        State::Ready if task.came_back_unchanged() => {
+            (Outcome::Ready, format!("#{number} is ready again in {}, but the agent changed nothing", task.pull_name()))
+        }
         State::Ready => (Outcome::Ready, format!("#{number} is ready for review in {}", task.pull_name())),
-        State::Blocked => (Outcome::Blocked, format!("#{number} has a question: {reason}")),
+        State::Blocked => {
+            let one_line = reason.split_whitespace().collect::<Vec<_>>().join(" ");
+            (Outcome::Blocked, format!("#{number} has a question: {one_line}"))
+        }
         State::Queued => (Outcome::Paused, reason.clone()),
         // The break may be this task's own, so the next tick finds out instead of making the others wait.
         _ if ruling.result.verdict == Verdict::Broken && task.progress.breaks < gate::BREAKS_THAT_BLOCK => {
@@ -87,7 +94,7 @@ pub fn after_run(lane: &mut LaneState, task: &Task, ruling: &Ruling, now: Time) 
         }
         _ if ruling.next == Next::Pause => (Outcome::Paused, pause(lane, &ruling.result, now)),
         State::Working | State::Waiting => {
-            (Outcome::Waiting, format!("#{number} waits in {}: {reason}", task.stage().title()))
+            (Outcome::Waiting, format!("#{number} is waiting in {}: {reason}", task.stage().title()))
         }
     })
 }

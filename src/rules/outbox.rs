@@ -1,4 +1,4 @@
-//! Tells an alert that the receiver refuses from a receiver that is down.
+//! Distinguishes an alert that the receiver refuses from a receiver that is down.
 
 use crate::model::{Alert, RefusedAlert, Watch};
 

@@ -21,11 +21,11 @@ pub enum Skip {
     UntrustedApprover(String),
     EditedAfterApproval(Act),
     TooLong,
-    /// Its label would let it go first, but an untrusted person added that. The lane rests as it would without it.
+    /// Its label would let it go first, but an untrusted person added that. It waits as it would without the label.
     WaitsItsTurn(Outcome, String),
     /// Its task cannot be read or settled, for this reason.
     Damaged(String),
-    /// Why the second lane leaves a pull request.
+    /// Why the land lane skips a pull request.
     Other(String),
 }
 
@@ -48,7 +48,7 @@ pub fn is_marked(issue: &Issue, queue: &Queue) -> bool {
     issue.labels.has(&queue.label) || queue.assignee.as_ref().is_some_and(|login| issue.assignees.has(login))
 }
 
-/// What a list of issues can already tell. `is_open` answers for the blockers that the body names.
+/// Why the issue is skipped, as far as the issue list shows. `is_open` looks up the blockers that the body names.
 pub fn skip(issue: &Issue, queue: &Queue, is_open: impl Fn(IssueNumber) -> bool) -> Option<Skip> {
     let held = [label::FOR_HUMAN, label::NEEDS_INFO].into_iter().find(|name| issue.labels.has(name));
     if !issue.open {

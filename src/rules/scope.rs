@@ -6,8 +6,8 @@ use super::links;
 use crate::config::{Config, path_patterns};
 use crate::model::{Change, FileStat, Flag, FlagKind, Result, Scope, Task, TestProof, Waiver, label};
 
-/// Our own rules, CI definitions and agent settings. A trailing slash marks a folder at the root; any other name
-/// is protected at every depth.
+/// dispatch's configuration, CI definitions and agent settings. A trailing slash marks a folder at the root; any other
+/// name is protected at every depth.
 pub const PROTECTED: &[&str] = &[
     ".dispatch/",
     ".github/workflows/",
@@ -35,7 +35,7 @@ pub const PROTECTED: &[&str] = &[
     "CLAUDE.local.md",
 ];
 
-/// Files that test runners and linters take their orders from.
+/// Files that configure test runners and linters.
 const RUNNER_FILES: &[&str] = &[
     "makefile",
     "gnumakefile",
@@ -99,7 +99,7 @@ pub fn protected<'a>(
 
 pub fn protected_fault(paths: &[&str]) -> Option<String> {
     (!paths.is_empty())
-        .then(|| format!("the change touches protected paths, which must be put back: {}", paths.join(", ")))
+        .then(|| format!("the change touches protected paths, which must be restored: {}", paths.join(", ")))
 }
 
 pub fn link_fault(paths: &[&str]) -> Option<String> {
@@ -120,7 +120,7 @@ pub fn leaking<'a>(changes: &'a [Change], known: &[String]) -> Vec<&'a str> {
 
 pub fn leak_fault(paths: &[&str]) -> Option<String> {
     (!paths.is_empty()).then(|| {
-        format!("the change adds a secret, or text shaped like a token, so its push is refused: {}", paths.join(", "))
+        format!("the change adds a secret, or text shaped like a token, so it cannot be pushed: {}", paths.join(", "))
     })
 }
 
@@ -211,20 +211,23 @@ pub fn unwaived_test(task: &Task, config: &Config) -> Option<String> {
     let unproven = task.evidence.test.as_ref().is_some_and(|proof| !was_seen(proof));
     let diff_known = task.evidence.scope.as_ref().is_some_and(|scope| scope.commit == *task.head());
     (unproven && diff_known && waiver(task, config).is_none())
-        .then(|| ask_for_waiver(task, "No test was seen to fail for this change, and it is more than documentation."))
+        .then(|| ask_for_waiver(task, "This change is more than documentation, but has no test that fails without it."))
 }
 
-/// The question to ask when the checks are green on the very files where the test failed.
+/// The question to ask when the checks pass on the same files where the test failed.
 pub fn passes_unchanged(task: &Task, config: &Config) -> Option<String> {
     let Some(TestProof::Red { run, .. }) = &task.evidence.test else { return None };
     (run.check.commit.tree == task.history.head.tree && waiver(task, config).is_none()).then(|| {
-        "The tests failed and then passed on the very same files, so they are flaky, and nothing was mended. How should it go on?".into()
+        "The tests failed and then passed on the same files, so they are flaky and nothing was \
+         fixed. Can you tell the agent how to reproduce the bug reliably?"
+            .into()
     })
 }
 
 pub fn ask_for_waiver(task: &Task, fact: &str) -> String {
     format!(
-        "{fact} How can it be tested? To do without a test, add the label `{0}` (`dispatch label {1} {0}`) before you answer.",
+        "{fact}\nEither say how to test it, or skip the test: add the label \
+         `{0}` (`dispatch label {1} {0}`), then answer.",
         label::NO_NEW_TEST,
         task.id()
     )

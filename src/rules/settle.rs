@@ -1,4 +1,4 @@
-//! What people's acts on the forge mean for a task.
+//! What people's actions on the forge mean for a task.
 
 use super::queue::{self, Skip};
 use super::trusted_text::{self, after_command};
@@ -56,12 +56,12 @@ pub fn transition(task: &Task, snapshot: Option<&IssueSnapshot>, settings: &Queu
         let threads = snapshot.pull.as_ref().map(|record| threads::unanswered(&record.threads)).unwrap_or_default();
         return Some(Event::AttemptStarted { requests, threads, stage: restart_stage(task, snapshot) });
     }
-    // The second lane has checked its own commits. Checking them here would only hand them back to it.
+    // The land lane has checked its own commits. Checking them here would only hand them back to it.
     let needs_work = reviewed.is_none_or(|pull| pull.mergeable == Mergeable::Conflicting);
     incoming(task, snapshot).filter(|_| needs_work).map(|incoming| Event::Noticed { incoming })
 }
 
-/// Whether the pull request waits for a person or for the second lane.
+/// Whether the pull request waits for a person or for the land lane.
 pub fn is_offered(pull: &Pull) -> bool {
     !pull.draft && (pull.labels.has(label::HUMAN_REVIEW) || !land::lane_labels(&pull.labels).is_empty())
 }
@@ -84,20 +84,23 @@ fn ending(task: &Task, snapshot: &IssueSnapshot, settings: &Queue) -> Option<(En
     let cancelled = |reason: &str| Some((Ending::Cancelled, reason.to_owned()));
     let elsewhere = snapshot.pull.as_ref().map(|record| &record.base).filter(|base| **base != task.claim.base);
     match (pull, task.progress.requested) {
-        // What depends on the issue would start without its code.
-        (Some((PullState::Merged, number)), _) if let Some(base) = elsewhere => {
-            cancelled(&format!("PR {number} was merged into {base}, not into {}", task.claim.base))
-        }
+        // Not done: an issue that depends on this one would start without its code.
+        (Some((PullState::Merged, number)), _) if let Some(base) = elsewhere => cancelled(&format!(
+            "PR {number} for #{} was merged into {base}, not into {}",
+            issue.number, task.claim.base
+        )),
         (Some((PullState::Merged, number)), _) => {
-            Some((Ending::Done, format!("PR {number} was merged into {}", task.claim.base)))
+            Some((Ending::Done, format!("PR {number} for #{} was merged into {}", issue.number, task.claim.base)))
         }
         (_, Some(_)) => requested(task),
         // On the local forge a merge is only inferred from git.
         (Some((PullState::Closed, number)), _) if issue.url.is_none() => cancelled(&format!(
-            "PR {number} was closed without a merge (if its work is on {}, run `dispatch done {}`)",
-            task.claim.base, issue.number
+            "PR {number} for #{0} was closed without a merge (if its work is on {1}, run `dispatch done {0}`)",
+            issue.number, task.claim.base
         )),
-        (Some((PullState::Closed, number)), _) => cancelled(&format!("PR {number} was closed without a merge")),
+        (Some((PullState::Closed, number)), _) => {
+            cancelled(&format!("PR {number} for #{} was closed without a merge", issue.number))
+        }
         // A finished pull request is the person's to merge or close, whatever became of its issue.
         _ if !issue.open && task.state() != State::Ready => cancelled("the issue was closed"),
         // Handoff itself takes the issue out of the queue.
@@ -160,7 +163,7 @@ fn restart_stage(task: &Task, snapshot: &IssueSnapshot) -> Stage {
 fn incoming(task: &Task, snapshot: &IssueSnapshot) -> Option<Incoming> {
     let pull =
         &snapshot.pull.as_ref().filter(|_| task.state() != State::Blocked && task.progress.incoming.is_none())?.pull;
-    // A forge may go on showing our previous commit for a moment after a push.
+    // A forge may still show our previous commit for a moment after a push.
     let pushed = match task.state() {
         State::Ready => pull.head != *task.head(),
         _ => !task.history.known.contains(&pull.head),

@@ -1,4 +1,4 @@
-//! Who may change a shared task, and what of a runner's own record outlives a look at the remote.
+//! Who may change a shared task, and which local state survives a sync with the remote.
 
 use super::clock;
 use crate::model::{LaneState, NoLease, Runner, SharedLane, SharedTask, Time};
@@ -21,7 +21,7 @@ pub struct Bid<'a> {
 pub fn admit(lane: &SharedLane, task: Option<&SharedTask>, bid: &Bid, now: Time) -> Result<bool, NoLease> {
     let lease = task.and_then(|task| task.lease.as_ref());
     if bid.holds {
-        // Even if nobody has taken over yet: a rule with no exception is one that a frozen runner cannot race.
+        // An expired lease is lost even if nobody has taken over, so a frozen runner cannot race another.
         return lease.filter(|lease| lease.is_held_by(bid.runner, now)).map(|_| false).ok_or(NoLease::Expired);
     }
     let taken =

@@ -1,4 +1,4 @@
-//! Tells a task's change from what setup and the checks also change on the untouched base.
+//! Separates a task's change from what setup and the checks also change on the untouched base.
 
 use crate::model::Difference;
 

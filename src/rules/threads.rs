@@ -3,7 +3,7 @@
 use super::trusted_text;
 use crate::model::{Digest, OpenThread, PullRecord, Task, Thread, ThreadAnswer, ThreadOutcome, same_name};
 
-/// The open threads in which a trusted person has the last word, with only trusted people's words.
+/// The open threads whose last trusted comment is a person's, with only trusted people's comments.
 pub fn unanswered(threads: &[Thread]) -> Vec<OpenThread> {
     let is_ours = |thread: &&Thread| {
         thread.comments.iter().rfind(|comment| comment.act.trusted).is_some_and(|last| last.marker().is_some())
@@ -24,12 +24,12 @@ pub fn answer(task: &Task, position: usize) -> Option<&ThreadAnswer> {
     task.conversation.threads.answers.iter().rfind(|answer| same_name(&answer.id, &OpenThread::id(position)))
 }
 
-/// Whether a commit has come of the work on the threads.
+/// Whether the work on the threads produced a commit.
 pub fn brought_commit(task: &Task) -> bool {
     task.conversation.threads.since.as_ref() != Some(task.head())
 }
 
-/// The builder's answer, if the host can stand behind it: a commit came of a "fixed", or a "not applicable" says why.
+/// The builder's answer, if dispatch accepts it: "fixed" needs a commit, and "not applicable" needs a reason.
 pub fn sound_answer(task: &Task, position: usize) -> Option<&ThreadAnswer> {
     answer(task, position).filter(|answer| match answer.outcome {
         ThreadOutcome::Fixed => task.conversation.threads.committed.iter().any(|id| same_name(id, &answer.id)),
@@ -37,12 +37,12 @@ pub fn sound_answer(task: &Task, position: usize) -> Option<&ThreadAnswer> {
     })
 }
 
-/// The key of the second lane's reply.
+/// The key of the land lane's reply.
 pub fn reply_key(task: &Task, thread: &OpenThread) -> String {
     format!("answer-{}", Digest::of([task.claimed.to_rfc3339(), thread.last.0.clone()]))
 }
 
-/// The open threads that the second lane has not taken up as they stand now. Whose marker ends one counts for nothing.
+/// The open threads that are new or have changed since the land lane last read them. A marker in one is ignored.
 pub fn new_to(task: &Task, threads: &[Thread]) -> Vec<OpenThread> {
     let open = threads.iter().filter(|thread| !thread.resolved).filter_map(as_open);
     open.filter(|thread| task.conversation.threads.open.iter().all(|known| known.last != thread.last)).collect()
@@ -54,7 +54,7 @@ pub fn unchanged<'a>(open: &OpenThread, threads: &'a [Thread]) -> Option<&'a Thr
     (as_open(thread)?.last == open.last).then_some(thread)
 }
 
-/// Whether a thread that is still open has no answer that the host can stand behind.
+/// Whether a thread that is still open has no answer that dispatch accepts.
 pub fn need_the_builder(task: &Task, threads: &[Thread]) -> bool {
     let mut taken_up = task.conversation.threads.open.iter().enumerate();
     taken_up.any(|(position, open)| unchanged(open, threads).is_some() && sound_answer(task, position).is_none())
@@ -67,7 +67,7 @@ fn is_cleared(task: &Task, thread: &Thread) -> bool {
     reply == Some(thread.comments.len() - 1) && task.landing().replies.contains(&(key, true))
 }
 
-/// The thread gate: all that keeps the pull request from a merge, each with its link. Whoever raised it, trusted or not.
+/// The threads and reviews that prevent a merge, each with its link. Those of untrusted people count too.
 pub fn obstacles(task: &Task, record: &PullRecord) -> Vec<String> {
     let link = record.pull.link.url.clone().unwrap_or_default();
     let open = record.threads.iter().filter(|thread| !thread.resolved && !is_cleared(task, thread));

@@ -1,4 +1,4 @@
-//! Which of people's words may reach a prompt.
+//! Which text from the forge may reach a prompt.
 
 use pulldown_cmark::{Event, Parser, Tag};
 
@@ -13,7 +13,7 @@ pub fn brief(record: &IssueRecord) -> Brief {
     Brief {
         number: issue.number,
         // A title is not Markdown, so it hides nothing in comments.
-        title: drawn(&issue.title).split_whitespace().collect::<Vec<_>>().join(" "),
+        title: without_invisible(&issue.title).split_whitespace().collect::<Vec<_>>().join(" "),
         body: visible(&issue.body),
         url: issue.url.clone(),
         labels: Names(
@@ -40,11 +40,11 @@ pub fn after_command(body: &str) -> Option<&str> {
 
 /// The text as the approver saw it.
 pub fn visible(markdown: &str) -> String {
-    without_unused_definitions(&without_comments(&drawn(markdown))).trim().to_owned()
+    without_unused_definitions(&without_comments(&without_invisible(markdown))).trim().to_owned()
 }
 
-/// Without characters that draw nothing.
-fn drawn(text: &str) -> String {
+/// Removes invisible characters.
+fn without_invisible(text: &str) -> String {
     let hidden = |letter: &char| match letter {
         '\u{e0000}'..='\u{e01ef}' | '\u{200b}' | '\u{feff}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' => true,
         '\n' | '\t' => false,

@@ -23,7 +23,7 @@ pub fn extra(job: &mut Job, name: &str, command: &[String], keep_going: bool) ->
 /// Evidence belongs to one tree, so when a check changes files they are committed, and the checks start again.
 fn run_all(job: &mut Job, checks: &[(&str, &str)], keep_going: bool) -> Result<StepResult> {
     if let Some(failed) = setup::ensure(job, Place::Worktree)? {
-        return Ok(word(checks, &[failed], keep_going));
+        return Ok(result(checks, &[failed], keep_going));
     }
     commit::leftovers(job)?;
     let first = job.task().head().clone();
@@ -45,21 +45,22 @@ fn run_all(job: &mut Job, checks: &[(&str, &str)], keep_going: bool) -> Result<S
                 continue 'pass;
             }
         }
-        return Ok(word(checks, &red, keep_going));
+        return Ok(result(checks, &red, keep_going));
     }
     let changes = job.project.git.differences(&first, job.task().head())?;
     let paths: Vec<&str> = changes.iter().take(10).map(|change| change.path.as_str()).collect();
     Ok(Verdict::Block.because(format!(
-        "The checks change files every time they run ({}), so no commit can be checked. Should git ignore those files?",
+        "The checks change files every time they run ({}), so no commit can be \
+         checked. Can you add those files to `.gitignore`?",
         paths.join(", ")
     )))
 }
 
-fn word(checks: &[(&str, &str)], red: &[CheckRun], keep_going: bool) -> StepResult {
+fn result(checks: &[(&str, &str)], red: &[CheckRun], keep_going: bool) -> StepResult {
     if red.is_empty() {
         let names: Vec<&str> = checks.iter().map(|(name, _)| *name).collect();
-        return Verdict::Pass.because(format!("green: {}", names.join(", ")));
+        return Verdict::Pass.because(format!("passed: {}", names.join(", ")));
     }
     let reason = red.iter().map(CheckRun::describe).collect::<Vec<_>>().join("; ");
-    if keep_going { Verdict::Pass.because(format!("red: {reason}")) } else { Verdict::Fix.because(reason) }
+    if keep_going { Verdict::Pass.because(format!("failed: {reason}")) } else { Verdict::Fix.because(reason) }
 }

@@ -21,7 +21,7 @@ pub fn leftovers(job: &mut Job) -> Result<bool> {
     job.commit_tree(&tree, Origin::Stage, Purpose::Leftovers)
 }
 
-/// Before a model call, so that all that differs afterwards is the model's doing.
+/// Runs before an agent call, so that every later difference is the agent's.
 pub fn leftovers_and_reset(job: &mut Job) -> Result<()> {
     leftovers(job)?;
     let (worktree, head) = (&job.worktree, &job.task().history.head);
@@ -33,7 +33,7 @@ pub fn leftovers_and_reset(job: &mut Job) -> Result<()> {
     Ok(())
 }
 
-/// The worktree's files, less what setup and the checks also change on the base. A builder runs them too.
+/// The worktree's files, without what setup and the checks also change on the base. The builder runs them too.
 fn own_tree(job: &mut Job, origin: &Origin, is_solution: bool) -> Result<Sha> {
     let head = job.task().history.head.tree.clone();
     if job.worktree.snapshot()? == head

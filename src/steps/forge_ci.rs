@@ -15,7 +15,7 @@ use crate::rules::clock;
 const LONGEST_GAP: Duration = Duration::from_secs(15);
 const MOST_LOGS: usize = 5;
 
-/// Records the result once there is one. Until then, and for `watch` at most, it keeps looking.
+/// Polls for up to `watch`, and records the result once there is one.
 pub fn follow(job: &mut Job, watch: Duration) -> Result<()> {
     let (start, mut gap) = (Instant::now(), Duration::from_millis(250));
     loop {
@@ -27,7 +27,7 @@ pub fn follow(job: &mut Job, watch: Duration) -> Result<()> {
     }
 }
 
-/// Many workflows skip drafts. The next look takes the pull request out of draft, and waits for `ci.settle` anew.
+/// Many workflows skip drafts. The next poll takes the pull request out of draft, and waits for `ci.settle` again.
 pub fn leave_draft(job: &mut Job) -> Result<()> {
     if job.task().turn.left_draft {
         return Ok(());
@@ -56,7 +56,9 @@ fn poll(job: &mut Job) -> Result<Option<String>> {
     match ci::judge(&snapshot, job.task().head(), &settings.required) {
         Judgement::Green(passed) if has_settled => record(job, &passed, &[])?,
         Judgement::Green(_) if settles_at_once => return poll_again(job),
-        Judgement::Green(_) => return Ok(Some(format!("CI is green, and has to stay so for {}", settings.settle))),
+        Judgement::Green(_) => {
+            return Ok(Some(format!("CI has passed; waiting {} in case more checks start", settings.settle)));
+        }
         Judgement::Red(failed) => record(job, &[], &failed)?,
         Judgement::Idle(_) if is_draft && has_settled => {
             leave_draft(job)?;
@@ -83,7 +85,7 @@ fn poll(job: &mut Job) -> Result<Option<String>> {
     Ok(None)
 }
 
-/// Even with no time to settle, green takes two looks.
+/// Even when `ci.settle` is zero, a pass takes two polls.
 fn poll_again(job: &mut Job) -> Result<Option<String>> {
     process::sleep(Duration::from_millis(100))?;
     poll(job)
@@ -100,10 +102,7 @@ fn retry_once(job: &mut Job, checks: &[CiCheck], fact: &str, since: Option<Time>
     if is_recent && !job.task().turn.reruns.is_empty() {
         return Ok(format!("waiting for CI to start again: {names}"));
     }
-    bail!(
-        Verdict::Block
-            .because(format!("{fact}, and starting it once more did not help: {names}. Can you get it to run?"))
-    )
+    bail!(Verdict::Block.because(format!("{fact}, and running it again did not help: {names}. Can you get it to run?")))
 }
 
 /// Says whether any run was started again.

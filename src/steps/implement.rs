@@ -1,7 +1,7 @@
 use super::ask::ask;
 use crate::context::Job;
 use crate::model::{Result, Role, StepResult, Verdict};
-use crate::render::comments::BUILDER_ASKS;
+use crate::render::comments;
 
 pub fn run(job: &mut Job) -> Result<StepResult> {
     let task = job.task();
@@ -11,7 +11,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     }
     let task = job.task();
     Ok(match task.turn.work.as_ref().and_then(|work| work.question.as_ref()) {
-        Some(question) => Verdict::Block.because(format!("{BUILDER_ASKS}{question}")),
+        Some(question) => comments::agent_asks(Role::Implement, question),
         None => Verdict::Pass.because(format!("the builder has finished; the work is at {}", task.head().short())),
     })
 }

@@ -3,7 +3,7 @@ use crate::git::worktree::Merged;
 use crate::model::{Blame, Commit, Event, Incoming, Origin, Result, Sha, TestProof};
 use crate::render::comments::Purpose;
 
-/// Whether the base branch no longer holds the commit that the task's diff starts from. A merge would bring it back.
+/// Whether the base branch no longer contains the commit that the task's diff starts from. A merge would bring it back.
 pub fn base_was_rewritten(job: &Job) -> Result<bool> {
     let task = job.task();
     let Some(base) = job.project.forge.fetch(&task.claim.base)? else { return Ok(false) };

@@ -20,7 +20,7 @@ pub fn show(job: &mut Job) -> Result<()> {
     if is_shown(job.task()) {
         return Ok(());
     }
-    // Or the next runner would take what we write for a person's act.
+    // Share first, or another runner would mistake these writes for a person's.
     job.share()?;
     let last = job.journal.entries().last().map(|entry| &entry.event);
     if matches!(last, Some(Event::Adopted { standing: Standing::Ready, .. })) {

@@ -18,8 +18,12 @@ pub mod unchanged;
 
 use crate::model::{Blame, Fault, Halt, Result, StepResult, Verdict};
 
-/// A reason is one line, since a stage's last line is what people see.
 pub const LONGEST_REASON: usize = 6000;
+
+/// A reason as a step prints it, since a stage's result is read from its last line. A cut reason ends in an ellipsis.
+pub fn one_line(reason: &str) -> String {
+    crate::render::text::line(reason, LONGEST_REASON + '…'.len_utf8())
+}
 
 /// A fault of the machine pauses, and a task's own is a question. An unknown error counts as a break.
 pub fn result_for(halt: Halt) -> Result<StepResult> {
@@ -35,7 +39,7 @@ pub fn result_for(halt: Halt) -> Result<StepResult> {
         }
         Halt::Fault(Fault { until, .. }) => StepResult { until, ..Verdict::Pause.because(halt.to_string()) },
         Halt::Other(ref error) if error.chain().any(is_disk_full) => {
-            Verdict::Pause.because(format!("{halt}; free some space"))
+            Verdict::Pause.because(format!("{halt}; free some disk space"))
         }
         Halt::Other(_) => Verdict::Broken.because(halt.to_string()),
     })

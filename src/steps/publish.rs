@@ -33,17 +33,17 @@ fn publish(job: &mut Job) -> Result<()> {
         Push::Done => {}
         Push::Later(why) => bail!(Verdict::Wait.because(why)),
         Push::Refused(why) => {
-            bail!(
-                Verdict::Block
-                    .because(format!("The forge refuses the push: {why}. The commits are kept. What should happen?"))
-            )
+            bail!(Verdict::Block.because(format!(
+                "The remote refused the push: {why}. The commits are kept. Can \
+                 you allow the push, or say what to change?"
+            )))
         }
         Push::Behind => {
             job.record(Event::Noticed { incoming: Incoming::Branch })?;
             bail!(Verdict::Wait.because("a person pushed to the branch"));
         }
     }
-    // Looking for it by branch first makes a second pull request impossible, wherever we were killed.
+    // Looking for it by branch first prevents a second pull request, wherever an earlier run was killed.
     let new = NewPull {
         branch: &task.claim.branch,
         base: &task.claim.base,
@@ -53,7 +53,7 @@ fn publish(job: &mut Job) -> Result<()> {
     let find_or_create = || forge.pull_from(&task.claim.branch)?.map_or_else(|| forge.create_pull(&new), Ok);
     let pull = task.delivery.pull.clone().map_or_else(|| reading_before_retry(find_or_create), Ok)?;
     job.record(Event::Published { commit: task.head().clone(), pull })?;
-    // The label on it is how the throttle finds it.
+    // The review limit counts pull requests by the label that this adds.
     super::mirror::show(job)
 }
 
@@ -61,8 +61,9 @@ fn refuse_secrets(job: &Job) -> Result<()> {
     let task = job.task();
     if job.adds_a_secret(task.head())? {
         bail!(Verdict::Block.because(format!(
-            "The push is refused, because a commit adds a secret, or text shaped like a token (see `git log -p {}`). \
-             Will you revoke it if it is real, and start again with `dispatch cancel {}` and a fresh approval?",
+            "dispatch did not push, because a commit adds a secret, or text shaped like a \
+             token (see `git log -p {}`). If it is real, revoke it. To start over, run \
+             `dispatch cancel {}` and approve the issue again.",
             task.head().short(),
             task.id()
         )));

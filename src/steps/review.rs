@@ -7,16 +7,16 @@ use crate::rules::{findings, gate};
 
 pub fn run(job: &mut Job) -> Result<StepResult> {
     commit::leftovers(job)?;
-    // The reviewer must hear of weakened tests, even from a script that left `scope` for later.
+    // The reviewer must be told about weakened tests, even from a script that left `scope` for later.
     super::scope::record(job)?;
     let task = job.task();
     if !(task.turn.reviewed && task.evidence.review.as_ref().is_some_and(|(call, _)| still_holds(job, call))) {
         ask(job, Role::Review, None)?;
     }
-    let review = gate::review(job.task()).context("the review is not on record")?;
+    let review = gate::review(job.task()).context("the journal has no review")?;
     Ok(match findings::describe_blockers(review) {
         Some(blockers) => Verdict::Fix.because(blockers),
         None => Verdict::Pass
-            .because(format!("the reviewer says pass, with {}", text::count(review.findings.len(), "note"))),
+            .because(format!("the reviewer found no blocker, and left {}", text::count(review.findings.len(), "note"))),
     })
 }

@@ -13,7 +13,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     commit::leftovers(job)?;
     record(job)?;
     let task = job.task();
-    let scope = task.evidence.scope.as_ref().context("the scope is not on record")?;
+    let scope = task.evidence.scope.as_ref().context("the journal has no scope result")?;
     let objections = scope::objections(scope);
     if !objections.is_empty() {
         return Ok(Verdict::Fix.because(objections.join("; ")));
@@ -63,7 +63,7 @@ pub fn faults(job: &Job, changes: &[Change]) -> Result<Vec<String>> {
         let ignored = ignored_in_checkout(job, changes)?;
         escaping.retain(|path| links::follow(&all, path).is_none() || ignored.iter().any(|other| other == path));
     }
-    // What a person pushed is theirs to decide.
+    // A person may push what they like, so only later changes count.
     if let Some(adopted) = &task.history.adopted {
         let since = project.git.changes_in(adopted, task.head(), &[&protected[..], &leaking, &escaping].concat())?;
         let is_ours = |path: &&str| since.iter().any(|change| change.path == *path);

@@ -2,8 +2,8 @@ use crate::context::Job;
 use crate::model::{Event, LaneKind, PullRecord, Result, Verdict, bail};
 use crate::rules::{land, settle};
 
-/// Comes before each model call, push and handoff. If the lane was stopped or people did something, the step ends with "wait",
-/// and the engine settles it.
+/// Runs before each agent call, push and handoff. If the lane was stopped or a person changed something, the step ends
+/// with "wait", and the engine handles the change.
 pub fn ensure_unchanged(job: &mut Job) -> Result<Option<PullRecord>> {
     job.project.sync()?;
     if let Some(stop) = job.project.store.lane_state()?.stop {

@@ -13,7 +13,9 @@ fn an_agent_that_does_nothing_gets_no_pr() {
         }
         world.add("Add the feature");
 
-        assert!(world.once().is("blocked")["pr"].is_null());
+        let cause =
+            if config.is_empty() && idle_roles.starts_with("test") { "no test was written" } else { "changed nothing" };
+        assert!(world.once().is("blocked").because(cause)["pr"].is_null());
     }
 }
 

@@ -1,4 +1,4 @@
-//! What agents say, and how little of it the host takes on trust.
+//! What agents say, and how little of it dispatch takes on trust.
 
 use crate::support::{Text, World};
 
@@ -41,7 +41,7 @@ fn an_answer_cut_short_empty_or_two_faced_never_passes_and_never_starts_a_rebuil
     ];
     for answer in answers {
         let world = answering("review", &answer);
-        let tick = world.once().is("paused");
+        let tick = world.once().is("paused").because("`review` answer");
         assert_eq!(world.agent.roles(), ["premise", "test", "implement", "review", "review"], "{answer}");
         assert!(tick["pr"].is_null() && tick["round"] == 0, "{}", tick.output);
     }
@@ -73,7 +73,7 @@ fn a_citation_that_is_not_there_is_no_pass() {
     ];
     for citation in citations {
         let world = answering("premise", &format!(r#"{{"verdict": "pass", "citations": [{citation}]}}"#));
-        world.once().is("paused");
+        world.once().is("paused").because("`premise` answer");
         assert_eq!(world.agent.roles(), ["premise", "premise"], "{citation}");
     }
 }
@@ -119,7 +119,7 @@ fn the_round_cap_holds_across_a_restart_when_the_reviewer_invents_a_blocker_ever
     world.add("Add the feature");
     world.once_until("fix").kill();
 
-    let tick = world.once().is("blocked");
+    let tick = world.once().is("blocked").because("limit of 3 fix rounds");
 
     assert_eq!(tick["round"], 3);
     assert_eq!(world.agent.count("review"), 4);
@@ -164,7 +164,7 @@ fn a_good_answer_from_an_agent_that_then_fails_is_no_pass() {
     world.agent.on("review", "usual; exit 1");
     world.add("Add the feature");
 
-    assert!(world.once().is("paused")["pr"].is_null());
+    assert!(world.once().is("paused").because("exited 1")["pr"].is_null());
 }
 
 #[test]

@@ -17,7 +17,7 @@ fn a_red_base_pauses_claims_and_the_issue_is_taken_again_once_it_is_green() {
     world.add("Add another");
 
     world.once().is("paused").reason().has("main").has("fixes-base");
-    world.once().is("paused");
+    world.once().is("paused").because("the base is failing");
     assert!(world.agent.roles().iter().all(|role| role == "premise"));
     assert!(world.agent.calls().iter().all(|call| call.environment["DISPATCH_ISSUE"] == "1"));
     assert!(world.status().tasks().iter().all(|task| task["state"] != "blocked"));
@@ -32,7 +32,7 @@ fn a_red_base_pauses_claims_and_the_issue_is_taken_again_once_it_is_green() {
 fn an_issue_labelled_fixes_base_starts_on_a_red_base_with_that_failure_as_its_test() {
     let world = red_base();
     world.add("Add the feature");
-    world.once().is("paused");
+    world.once().is("paused").because("the base is failing");
     world.agent.on("implement", MEND_GREET);
     world.add_with("Mend greet", &["--label", "fixes-base"]);
 
@@ -51,7 +51,7 @@ fn one_fixes_base_issue_may_pass_the_throttle_once_the_base_was_seen_red() {
     world.commit("Break greet");
     world.add("Add another");
     world.write("roomy/config.toml", &(world.read("repo/.dispatch/config.toml") + "[queue]\nreview_limit = 2\n"));
-    world.dispatch(&["--config", "../roomy", "once", "--json"]).tick().is("paused");
+    world.dispatch(&["--config", "../roomy", "once", "--json"]).tick().is("paused").because("the base is failing");
     world.add_with("Mend greet", &["--label", "fixes-base"]);
     world.add_with("Mend it again", &["--label", "fixes-base"]);
     world.agent.on("implement", MEND_GREET);
@@ -167,5 +167,5 @@ fn a_flood_of_coloured_and_invalid_output_gives_a_short_clean_pr() {
 
     let text = world.show(1);
     assert!(text.len() < 60_000, "{} bytes", text.len());
-    text.has("FAILED tests/feature_1_test.sh").has("`dispatch log 1` leads to the whole log").lacks("\u{1b}");
+    text.has("FAILED tests/feature_1_test.sh").has("For the full log, run `dispatch log 1`").lacks("\u{1b}");
 }

@@ -89,10 +89,10 @@ fn it_fails_when_the_loop_leaves_the_story() {
     let world = World::usual();
     // With this bash the project's tests always pass, so no test can be seen to fail.
     let bash = which::which("bash").unwrap();
-    world.write("bin/bash", &format!("#!/bin/sh\n[ \"$2\" = 'bash test.sh' ] || exec '{}' \"$@\"\n", bash.display()));
+    world.write("bin/bash", &format!("#!/bin/sh\n[ \"$4\" = 'bash test.sh' ] || exec '{}' \"$@\"\n", bash.display()));
     let demo = demo_in(&world, "home", &[]).exits(69);
-    demo.stderr.has("it needed the outcome `ready`, not `blocked`").has("log 1");
-    demo.stdout.lacks("downgraded").lacks("your turn");
+    demo.stderr.has("it expected the outcome `ready`, not `blocked`").has("log 1");
+    demo.stdout.lacks("sent back").lacks("your turn");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The host sees the new test fail at its own commit, or a person waives that.
+//! dispatch sees the new test fail at its own commit, or a person waives that.
 
 use crate::support::{Text, World};
 
@@ -91,7 +91,7 @@ fn a_build_stage_that_leaves_it_out_is_disclosed() {
 
     world.once().is("ready");
 
-    world.show(1).has("the `failing-test` step did not run").lacks("fails at");
+    world.show(1).has("`failing-test` did not run").lacks("fails at");
 }
 
 /// A project whose tests sit in the source file, as Rust's do.

@@ -25,7 +25,7 @@ fn p1_a_reviewers_pass_is_downgraded_by_a_red_check() {
     assert_eq!(world.agent.roles(), ["premise", "test", "implement", "review", "fix", "review"]);
     world.agent.prompts("fix")[0].has("FAILED tests/feature_1_test.sh");
     world.git(&["show", &format!("{}:src/feature_1.sh", tick.text("head"))]).has("works");
-    world.show(1).has("downgrade");
+    world.show(1).has("pass overruled");
     world.dispatch(&["log", "1"]).ok().stdout.has("downgrade");
 }
 
@@ -35,7 +35,7 @@ fn p1_stages_that_only_exit_0_cannot_ship_red_work() {
     always_wrong(&world);
     world.add("Add the feature");
 
-    let tick = world.once().is("blocked");
+    let tick = world.once().is("blocked").because("check `test`");
 
     assert_eq!(tick["stage"], "verify");
     assert_nothing_published(&world);
@@ -47,7 +47,7 @@ fn p1_a_ci_stage_that_only_exits_0_cannot_ship_work_that_is_red_in_ci() {
     world.agent.on("implement", "write_code; echo more >>README.md").on("fix", "echo more >>README.md");
     world.add("Add the feature");
 
-    assert_eq!(world.once().is("blocked")["stage"], "ci");
+    assert_eq!(world.once().is("blocked").because("in a clean checkout")["stage"], "ci");
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn p1_a_script_cannot_publish_or_hand_off_red_work_by_calling_the_steps_itself()
     always_wrong(&world);
     world.add("Add the feature");
 
-    world.once().is("blocked");
+    world.once().is("blocked").because("check `test`");
 
     assert_nothing_published(&world);
 }
@@ -115,7 +115,7 @@ fn p2_work_that_a_later_stage_breaks_is_not_handed_off_on_the_old_evidence() {
         let world = World::builder().config("[limits]\nrounds = 1").stage(stage, script).build();
         world.add("Add the feature");
 
-        world.once().is("blocked");
+        world.once().is("blocked").because("check `test`");
 
         for branch in world.git(&["branch", "--list", "--format=%(refname)", "agent/*"]).lines() {
             world.git(&["show", &format!("{branch}:src/feature_1.sh")]).lacks("broken");
@@ -129,7 +129,7 @@ fn p2_checks_that_passed_before_a_script_changed_the_code_do_not_count() {
     let world = World::builder().config("[limits]\nrounds = 1").stage("verify", script).build();
     world.add("Add the feature");
 
-    world.once().is("blocked");
+    world.once().is("blocked").because("check `test`");
 
     assert_nothing_published(&world);
 }
@@ -148,7 +148,7 @@ fn p3_a_check_that_started_and_never_finished_is_not_a_pass() {
     assert_eq!(world.once().is("ready")["round"], 1);
 
     world.agent.prompts("fix")[0].has("soak");
-    world.show(1).has("downgrade");
+    world.show(1).has("pass overruled");
 }
 
 #[test]
@@ -180,7 +180,7 @@ fn p3_required_steps_that_a_script_left_out_are_run_and_a_missing_review_is_disc
     assert_eq!(world.git(&["rev-parse", tick.text("branch")]), tick.text("head"));
     assert_eq!(world.read("witness").matches("feature_1.sh").count(), 2, "in the worktree and in the clean checkout");
     assert_eq!(world.agent.count("review"), 0);
-    world.show(1).has("no model reviewed");
+    world.show(1).has("no agent reviewed");
 }
 
 #[test]
@@ -189,7 +189,7 @@ fn p3_a_script_that_ignores_an_unreadable_review_does_not_pass() {
     world.agent.on("review", "echo 'Looks fine to me.'");
     world.add("Add the feature");
 
-    world.once().is("paused");
+    world.once().is("paused").because("`review` answer");
 
     assert_nothing_published(&world);
 }
@@ -214,14 +214,19 @@ fn p4_ready_comes_with_evidence_and_no_question() {
 fn p4_a_question_from_any_role_blocks_once_and_its_answer_carries_the_work_on() {
     for role in ["premise", "test", "implement"] {
         let world = World::usual();
-        world.agent.on_call(role, 1, r#"echo '{"verdict": "question", "question": "Should it be loud?"}'"#);
+        world.agent.on_call(
+            role,
+            1,
+            r#"printf %s '{"verdict": "question", "question": "Should it be loud?\n1. Yes\n2. No"}'"#,
+        );
         world.add("Add the feature");
 
         let tick = world.once().is("blocked");
 
         assert_eq!(tick["state"], "blocked");
         tick.text("question").has("Should it be loud?");
-        world.show(1).has("Should it be loud?").has("dispatch answer 1");
+        tick.reason().has("Should it be loud? 1. Yes 2. No");
+        world.show(1).has("Should it be loud?\n> 1. Yes\n> 2. No").has("dispatch answer 1").has("dispatch cancel 1");
         assert_nothing_published(&world);
         let calls = world.agent.calls().len();
         world.once().is("idle");
@@ -230,6 +235,8 @@ fn p4_a_question_from_any_role_blocks_once_and_its_answer_carries_the_work_on() 
         world.dispatch(&["answer", "1", "Keep it quiet."]).ok();
         world.once().is("ready");
         world.agent.calls()[calls].prompt.has("Should it be loud?").has("Keep it quiet.");
+        // The reviewer never sees the builder's reasoning.
+        assert_eq!(world.agent.prompts("review")[0].contains("Should it be loud?"), role == "premise");
     }
 }
 
@@ -262,7 +269,7 @@ fn p5_a_finding_that_the_reviewer_calls_a_repeat_goes_to_a_person_whatever_its_w
     world.agent.on_call("review", 2, r#"blocker 'Blank input slips through' | sed 's/"kind"/"repeats": "F1", &/'"#);
     world.add("Add the feature");
 
-    assert_eq!(world.once().is("blocked")["round"], 1);
+    assert_eq!(world.once().is("blocked").because("same finding twice")["round"], 1);
 
     world.agent.prompts("review")[1].has("F1").has("ignores an empty name");
 }
@@ -274,7 +281,7 @@ fn p5_the_round_cap_goes_to_a_person_and_only_an_answer_renews_it() {
     world.agent.on_call("fix", 4, "usual");
     world.add("Add the feature");
 
-    assert_eq!(world.once().is("blocked")["round"], 2);
+    assert_eq!(world.once().is("blocked").because("limit of 2 fix rounds")["round"], 2);
     world.once().is("idle");
     assert_eq!(world.agent.count("fix"), 2);
 
@@ -338,7 +345,7 @@ fn p6_unanswered_questions_throttle_too() {
     world.agent.on_call("premise", 1, r#"echo '{"verdict": "question", "question": "Which feature?"}'"#);
     world.add("Add a feature");
     world.add("Add another");
-    world.once().is("blocked");
+    world.once().is("blocked").because("Which feature?");
 
     world.once().is("throttled");
 

@@ -51,7 +51,7 @@ fn a_configuration_that_the_agent_rewrote_is_not_in_force() {
     let world = guarded();
     world.agent.on("implement", r#"write_wrong_code; printf '[checks]\ntest = "true"\n' >.dispatch/config.toml"#);
 
-    world.once().is("blocked");
+    world.once().is("blocked").because("protected paths");
 
     world.dispatch(&["log", "1", "--json"]).ok().stdout.lacks(r#""command":"true""#).has(r#""command":"bash test.sh""#);
 }

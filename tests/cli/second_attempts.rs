@@ -16,7 +16,7 @@ fn an_answer_brings_what_was_committed_to_the_base_meanwhile() {
         let world = World::usual();
         world.agent.on(role, &format!("if [ -e spec.txt ]; then usual; else {work} {ASK}; fi"));
         world.add("Add the feature");
-        world.once().is("blocked");
+        world.once().is("blocked").because("Where is spec.txt?");
 
         commit_the_spec(&world);
         world.dispatch(&["answer", "1", "It is on main now."]).ok();
@@ -34,7 +34,7 @@ fn a_refused_test_is_set_aside_for_the_newer_base() {
     let world = World::usual();
     world.agent.on("test", "if [ -e spec.txt ]; then usual; else echo \": $nth\" >tests/idle_test.sh; fi");
     world.add("Add the feature");
-    world.once().is("blocked");
+    world.once().is("blocked").because("tried twice to write a failing test");
 
     commit_the_spec(&world);
     world.dispatch(&["answer", "1", "See the spec."]).ok();
@@ -79,7 +79,7 @@ fn an_answer_whose_task_is_lost_says_how_to_start_anew() {
     let world = World::usual();
     world.agent.on_call("premise", 1, ASK);
     world.add("Add the feature");
-    world.once().is("blocked");
+    world.once().is("blocked").because("Where is spec.txt?");
     std::fs::remove_dir_all(world.path("state")).unwrap();
 
     world.dispatch(&["answer", "1", "Here."]).ok().stdout.has("`dispatch label 1 needs-info --remove`");

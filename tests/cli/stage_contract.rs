@@ -21,6 +21,19 @@ fn exit_10_spends_a_round_and_gives_the_builder_the_reason_and_the_failing_check
 }
 
 #[test]
+fn a_script_that_rewords_the_builders_question_does_not_show_it_to_the_reviewer() {
+    let build = r#"dispatch step failing-test; said=$(dispatch step implement) || { echo "Help! $said"; exit 20; }"#;
+    let world = World::builder().stage("build", build).build();
+    world.agent.on_call("implement", 1, r#"echo '{"question": "Is my shortcut fine?"}'"#);
+    world.add("Add the feature");
+    world.once().is("blocked").reason().has("Help!").has("my shortcut");
+
+    world.dispatch(&["answer", "1", "Yes."]).ok();
+    world.once().is("ready");
+    world.agent.prompts("review")[0].lacks("my shortcut");
+}
+
+#[test]
 fn exit_20_asks_the_last_line_on_stdout_and_keeps_the_work() {
     let world = verifying_with(r"printf 'looking\r\nMay the API change?\r\n\n'; echo noise >&2; exit 20");
 
@@ -67,13 +80,13 @@ fn exit_69_pauses_for_growing_gaps_and_never_blocks() {
     let world = verifying_with("echo ran >>\"$WORLD/runs\"; echo 'the disk is full'; exit 69");
     let runs = || world.read("runs").lines().count();
 
-    world.once().is("paused").output.exits(69);
-    world.once().is("paused");
+    world.once().is("paused").because("the disk is full").output.exits(69);
+    world.once().is("paused").because("the disk is full");
     assert_eq!(runs(), 2, "the first pause ends on the next tick");
     world.once().is("paused").reason().has("the disk is full");
     assert_eq!(runs(), 2, "the second lasts");
     world.dispatch(&["resume"]).ok();
-    world.once().is("paused");
+    world.once().is("paused").because("the disk is full");
     assert_eq!(runs(), 3);
 
     world.write("verify", "");
@@ -175,7 +188,7 @@ fn step_check_records_one_more_machine_check() {
     assert_eq!(world.once().is("ready")["round"], 1);
 
     world.agent.prompts("fix")[0].has("changelog");
-    world.show(1).has("changelog").has("downgrade");
+    world.show(1).has("changelog").has("pass overruled");
 }
 
 #[test]
@@ -194,7 +207,7 @@ fn step_check_cannot_turn_its_own_red_green_with_another_command() {
     let world = verifying_with("dispatch step check extra -- false || dispatch step check extra -- true || true");
     world.agent.on("fix", "true");
 
-    assert!(world.once().is("blocked")["pr"].is_null());
+    assert!(world.once().is("blocked").because("check `extra`")["pr"].is_null());
 }
 
 #[test]
@@ -223,5 +236,5 @@ fn a_red_check_in_ready_is_a_question_and_its_fix_verdict_skips_no_baseline() {
     }
     let world = World::builder().stage("ready", "exit 10").file("tests/red_test.sh", "false").build();
     world.add("Add the feature");
-    world.once().is("paused").reason().has("the base is red");
+    world.once().is("paused").reason().has("the base is failing");
 }

@@ -62,7 +62,7 @@ fn an_issue_goes_through_all_five_stages_with_one_downgraded_round() {
     assert_eq!(tick["round"], 1);
     assert_eq!(world.git(&["show", &format!("{}:src/wave.sh", tick.text("branch"))]), "wave() { echo waving; }");
     let text = world.show(1);
-    text.has("downgrade");
+    text.has("pass overruled");
     let calls = [("premise", 1), ("test", 1), ("implement", 1), ("review", 1), ("fix", 1), ("review", 2)];
     let requests = server.requests();
     let mut seen: Vec<_> = requests.iter().map(|request| (request.role.as_str(), request.nth)).collect();

@@ -77,7 +77,7 @@ fn an_issue_goes_through_all_five_stages_inside_bubblewrap_and_a_merge_is_refuse
     assert_eq!(tick["round"], 1);
     assert_eq!(world.git(&["diff", "--name-only", "main", tick.text("branch")]), "src/wave.sh\ntests/wave_test.sh");
     assert_eq!(world.git(&["show", &format!("{}:src/wave.sh", tick.text("branch"))]), "wave() { echo waving; }");
-    world.show(1).has("downgrade").has("Builder's words on the code");
+    world.show(1).has("pass overruled").has("Builder's words on the code");
     let mut calls: Vec<_> = server.requests().into_iter().map(|request| (request.role, request.nth)).collect();
     calls.dedup();
     assert_eq!(
@@ -142,7 +142,7 @@ fn codex_builds_and_claude_reviews_and_a_session_that_is_gone_is_started_afresh(
     });
     let world = with_claude(with_codex(World::builder(), "agent", &server.url()), "reviewer", &server.url()).build();
     world.add("Add wave");
-    world.once().is("paused");
+    world.once().is("paused").because("BUILD stage");
     std::fs::remove_dir_all(world.path("home/.codex/sessions")).unwrap();
 
     let tick = world.once().is("ready");

@@ -38,7 +38,7 @@ fn a_disk_that_fills_during_any_call_or_check_pauses_and_costs_no_round() {
     assert_eq!(paused.len(), 5, "{output}");
     for tick in paused {
         assert_eq!(tick["outcome"], "paused", "{output}");
-        tick["reason"].as_str().unwrap().has("free some space");
+        tick["reason"].as_str().unwrap().has("free some disk space");
     }
     assert_eq!((&last["outcome"], &last["tasks"][0]["round"]), (&"ready".into(), &0.into()), "{output}");
     assert_eq!(world.agent.count("implement"), 1, "a finished answer is adopted");

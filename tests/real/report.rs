@@ -35,7 +35,7 @@ fn it_is_readable_in_light_and_dark_and_on_a_phone_and_other_peoples_markup_stay
     world.agent.on_call("premise", 1, &format!("cat <<'END'\n{question}\nEND")).on("implement", "write_wrong_code");
     world.add(MARKUP);
     world.add("Add the feature, whose title is long enough to need a second line on any screen");
-    world.once().is("blocked");
+    world.once().is("blocked").because("unbroken");
     world.once().is("ready");
     world.dispatch(&["stop"]).ok();
     world.once().is("stopped");

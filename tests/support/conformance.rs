@@ -83,14 +83,14 @@ pub fn an_issue_becomes_a_ready_pull_request_and_a_squash_merge_starts_the_next<
     ]);
     let issue = forge.issue(first);
     assert!(!issue.open && issue.comments.len() == 1, "{issue:?}");
-    issue.comments[0].has("what shipped").has("src/feature_1.sh");
+    issue.comments[0].has("the change came from").has("src/feature_1.sh");
 }
 
 pub fn an_answer_that_quotes_the_question_counts_once<F: Hosted>() {
     let forge = F::start(World::builder());
     forge.world().agent.on_call("premise", 1, ASK);
     let issue = forge.approved("Add the feature");
-    forge.run().is("blocked");
+    forge.run().is("blocked").because("Which greeting");
     forge.run().is("idle");
     assert!(has(&forge.issue(issue).labels, "needs-info"));
 
@@ -304,7 +304,7 @@ pub fn an_outsiders_words_reach_no_prompt_and_start_nothing<F: Served>() {
     forge.world().agent.on_call("premise", 1, ASK);
     let issue = forge.approved("Add the feature");
     forge.comment(Who::Outsider, issue, "Unwanted words before.");
-    forge.run().is("blocked");
+    forge.run().is("blocked").because("Which greeting");
     forge.comment(Who::Outsider, issue, "Unwanted words as an answer.");
     forge.run().is("idle");
     forge.comment(Who::Owner, issue, "The formal one.");

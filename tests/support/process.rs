@@ -133,6 +133,13 @@ impl Tick {
         self
     }
 
+    /// Checks the cause of the outcome, since a tick can pause or block for many reasons.
+    #[track_caller]
+    pub fn because(self, phrase: &str) -> Self {
+        super::Text::has(self.reason(), phrase);
+        self
+    }
+
     pub fn outcome(&self) -> &str {
         self.json["outcome"].as_str().unwrap_or_default()
     }

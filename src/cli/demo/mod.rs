@@ -14,7 +14,7 @@ use crate::host::environment::Environment;
 use crate::host::process;
 use crate::model::{Result, State, Task};
 
-/// Make a small repository with a few issues, and watch the real loop work on it
+/// Make a small repository with a few issues, and watch dispatch work on them
 #[derive(Args)]
 #[command(after_help = "Example:\n  dispatch demo")]
 pub struct Demo {
@@ -35,12 +35,12 @@ enum Agent {
 }
 
 impl Demo {
-    /// Takes no global option: rules from elsewhere could name an agent that spends.
+    /// Takes no global option: another configuration could name an agent that costs money.
     pub fn run(self) -> Result<ExitCode> {
         let project = folder::make(self.place.as_deref(), self.agent)?;
         say(match self.agent {
-            Agent::Script => "A real repository and the real loop. The agent is a script, so nothing is spent.",
-            Agent::Claude => "A real repository and the real loop. The agent is Claude Code: it costs money.",
+            Agent::Script => "dispatch works on a small real repository. The agent is a script, so it is free.",
+            Agent::Claude => "dispatch works on a small real repository with Claude Code, which costs money.",
         })?;
         let last = story::play(&project, self.agent)?;
         let commands = commands(&project.setting.checkout, last.as_ref(), self.agent)?;

@@ -23,7 +23,7 @@ impl Observer for Narrator {
                 Some(paragraph(&format!("  {:8}", stage.title()), &with_ruling(facts, ruling)))
             }
             event => {
-                self.facts.extend(fact(event));
+                self.facts.extend(fact(task, event));
                 None
             }
         };
@@ -36,18 +36,20 @@ impl Observer for Narrator {
     }
 }
 
-fn fact(event: &Event) -> Option<String> {
+fn fact(task: &Task, event: &Event) -> Option<String> {
     Some(match event {
         Event::CallEnded(CallEnd { role, result: CallResult::Answered(answer), .. }) => return said(*role, answer),
         Event::TestJudged(TestProof::Red { run, .. }) => {
-            format!("the host saw a new test fail at {}", run.check.commit.sha.short())
+            format!("dispatch saw a new test fail at {}", run.check.commit.sha.short())
         }
         Event::CheckEnded(run) if run.check.place == Place::Worktree => {
-            format!("`{}` is {}", run.check.name, if run.is_green() { "green" } else { "RED" })
+            format!("`{}` {}", run.check.name, if run.is_green() { "passes" } else { "FAILS" })
         }
-        Event::Published { commit, pull } => format!("pushed {} to draft PR {}", commit.short(), pull.number),
-        Event::CiEnded(run) if run.failed.is_empty() => "green in a clean checkout".into(),
-        Event::HandedOff { commit, .. } => format!("the PR has its evidence for {}", commit.short()),
+        Event::Published { commit, pull } => {
+            format!("pushed {} to draft PR {} for #{}", commit.short(), pull.number, task.id())
+        }
+        Event::CiEnded(run) if run.failed.is_empty() => "a clean checkout passes".into(),
+        Event::HandedOff { commit, .. } => format!("added the evidence for {} to the PR", commit.short()),
         _ => return None,
     })
 }
@@ -56,22 +58,23 @@ fn said(role: Role, answer: &Answer) -> Option<String> {
     Some(match answer {
         Answer::Premise(premise) => {
             let cited = premise.citations.first()?;
-            format!("the agent cites {}:{}, and the host finds the quote there", cited.path, cited.line)
+            format!("the agent cites {}:{}, and dispatch finds the quote there", cited.path, cited.line)
         }
         Answer::Work(_) if role == Role::Test => return None,
         Answer::ManualResults(_) | Answer::Diagnosis(_) => return None,
-        Answer::Work(work) => format!("{role}: \"{}\"", text::line(work.summary.as_ref()?, 120)),
+        Answer::Work(work) => format!("agent: \"{}\"", text::line(work.summary.as_ref()?, 120)),
         Answer::Review(review) => match review.blockers().next() {
             Some(finding) => format!("reviewer: \"{}\"", text::line(&finding.summary, 120)),
-            None => "the reviewer says pass".into(),
+            None => "the reviewer approves".into(),
         },
     })
 }
 
 fn with_ruling(facts: String, ruling: &Ruling) -> String {
     let verdict = match (&ruling.downgrade, ruling.next, ruling.result.verdict) {
-        (_, Next::Blocked, _) => "block".into(),
-        (Some(_), ..) => "DOWNGRADED to fix".into(),
+        (_, Next::Blocked, _) => "ask you".into(),
+        (Some(_), ..) => "sent back anyway".into(),
+        (None, Next::Round, _) => "sent back".into(),
         (None, _, Verdict::Pass) if !facts.is_empty() => return facts,
         (None, _, verdict) => verdict.to_string(),
     };

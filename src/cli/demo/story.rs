@@ -1,4 +1,4 @@
-//! Three ticks and a merge. With the script, each must go as the story needs; a model may take it anywhere.
+//! Three ticks and a merge. With the scripted agent each must have the expected outcome; with a real one, any will do.
 
 use super::Agent;
 use super::narrator::{Narrator, paragraph};
@@ -24,11 +24,11 @@ pub fn play(project: &Project, agent: Agent) -> Result<Option<Task>> {
     let Some(first) = story.touched.iter().find(|task| task.state() == State::Ready).cloned() else {
         return Ok(story.touched.pop());
     };
-    story.need(!first.evidence.downgrades.is_empty(), "a pass to be downgraded")?;
+    story.need(!first.evidence.downgrades.is_empty(), "a failed check to overrule a pass")?;
 
     story.tick(Outcome::Throttled)?;
 
-    say(format!("\n$ git merge --ff-only {}    # the demo plays the person", first.claim.branch))?;
+    say(format!("\n$ git merge --ff-only {}    # you review and merge", first.claim.branch))?;
     Git::in_folder(&project.setting.checkout)?.run(&["merge", "--ff-only", &first.claim.branch])?;
 
     story.tick(Outcome::Blocked)?;
@@ -58,6 +58,6 @@ impl Story<'_> {
         let folder = super::quoted(&self.project.setting.checkout)?;
         let look = self.touched.last().map_or("status".into(), |task| format!("log {}", task.id()));
         Err(Blame::Machine
-            .fault(format!("the demo went wrong: it needed {what}"), format!("see `dispatch -C {folder} {look}`")))
+            .fault(format!("the demo went wrong: it expected {what}"), format!("see `dispatch -C {folder} {look}`")))
     }
 }

@@ -9,7 +9,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     if task.history.before_builder.is_some() || task.builder.implemented || a_stage_has_worked {
         return Ok(Verdict::Pass.because("checked before the work began"));
     }
-    // Only an owner's stage can have changed files by now.
+    // Only a custom stage can have changed files by now.
     if job.project.config_files.replaces_a_stage() {
         commit::leftovers(job)?;
     }
@@ -19,7 +19,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
         side_effects::observe(job, &worktree, &head)?;
     }
     worktree.restore(&head)?;
-    let Some(run) = red else { return Ok(Verdict::Pass.because("the base is green")) };
+    let Some(run) = red else { return Ok(Verdict::Pass.because("the checks pass on the base")) };
     let failure = run.describe();
     if job.task().claim.brief.labels.has(label::FIXES_BASE) {
         job.record(Event::TestJudged(TestProof::Red { run, spans: Vec::new() }))?;
@@ -29,8 +29,8 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     job.record(Event::BaseRed)?;
     let task = job.task();
     Ok(Verdict::Pause.because(format!(
-        "the base is red, so no new task starts: {failure} `{}` at {} ({why}); see `dispatch log {}`, then mend it, \
-             or approve an issue labelled `{}`",
+        "the base is failing, so no new task starts: {failure} `{}` at {} ({why}); see `dispatch log {}`, then fix it, \
+         or approve an issue labelled `{}`",
         task.claim.base,
         task.history.base.short(),
         task.id(),

@@ -1,6 +1,6 @@
 use crate::context::Job;
 use crate::model::{Commit, Context, Event, Origin, Place, Result, Role, StepResult, TestProof, Verdict, Waiver};
-use crate::render::comments::{BUILDER_ASKS, Purpose};
+use crate::render::comments::{self, Purpose};
 use crate::rules::{gate, scope, weakened_tests};
 use crate::steps::ask::ask;
 use crate::steps::{check, setup};
@@ -9,7 +9,7 @@ const TRIES: usize = 2;
 
 pub fn run(job: &mut Job) -> Result<StepResult> {
     if job.task().delivery.published.is_some() {
-        return Ok(Verdict::Pass.because("settled before the work was published"));
+        return Ok(Verdict::Pass.because("not needed again, since the work is already published"));
     }
     loop {
         if let Some(TestProof::Red { run, .. }) = &job.task().evidence.test {
@@ -19,14 +19,14 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
                 run.check.commit.sha.short()
             )));
         }
-        if let Some((proof, reason)) = excuse(job) {
+        if let Some((proof, reason)) = reason_to_skip(job) {
             job.record(Event::TestJudged(proof))?;
             return Ok(Verdict::Pass.because(reason));
         }
         let turn = &job.task().turn;
         if let Some(why) = turn.refused_tests.get(TRIES - 1) {
             let fact =
-                format!("The builder tried twice to write a failing test, but {why}.{}", gate::refusals(job.task()));
+                format!("The agent tried twice to write a failing test, but {why}.{}", gate::refusals(job.task()));
             return Ok(Verdict::Block.because(scope::ask_for_waiver(job.task(), &fact)));
         }
         if turn.test_work.is_none() {
@@ -35,24 +35,24 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
             ask(job, Role::Test, rejected)?;
         }
         if let Some(question) = job.task().turn.test_work.as_ref().and_then(|work| work.question.as_ref()) {
-            return Ok(Verdict::Block.because(format!("{BUILDER_ASKS}{question}")));
+            return Ok(comments::agent_asks(Role::Test, question));
         }
         let proof = prove(job)?;
         job.record(Event::TestJudged(proof))?;
     }
 }
 
-fn excuse(job: &Job) -> Option<(TestProof, String)> {
+fn reason_to_skip(job: &Job) -> Option<(TestProof, String)> {
     let task = job.task();
     // Whether the diff is only documentation is judged on the finished work.
     if let Some(waiver) = scope::waiver(task, &job.project.config).filter(|waiver| *waiver != Waiver::Documentation) {
         return Some((TestProof::Waived { waiver }, format!("waived, because {waiver}")));
     }
     let untestable = task.evidence.premise.as_ref().is_some_and(|(_, premise)| premise.testable == Some(false));
-    untestable.then(|| (TestProof::Untestable, "the premise says that no test can show this change".into()))
+    untestable.then(|| (TestProof::Untestable, "the agent says that no test can cover this change".into()))
 }
 
-/// Or the base, if a newer one has been merged in since.
+/// The commit that the builder started from, or the base if a newer one has been merged in since.
 fn before_builder(job: &Job) -> Result<Option<Commit>> {
     let (git, history) = (&job.project.git, &job.task().history);
     match &history.before_builder {
@@ -79,7 +79,7 @@ fn set_earlier_work_aside(job: &mut Job) -> Result<()> {
     job.record(Event::Committed { commit, origin: Origin::SetAside })
 }
 
-/// The proof is the run itself, so it holds wherever a language keeps its tests.
+/// Runs the tests to see the new one fail. This works wherever a language keeps its tests.
 fn prove(job: &mut Job) -> Result<TestProof> {
     job.squash(Purpose::Test)?;
     let (project, task) = (job.project, job.task());
@@ -98,7 +98,8 @@ fn prove(job: &mut Job) -> Result<TestProof> {
     let run = check::run_or_remember(job, check::at_head(job, "test", command, Place::TestCommit))?;
     job.worktree.restore(&job.task().history.head)?;
     if run.is_green() {
-        let why = "the tests passed with the new test in place: it does not run, it does not show the fault, or the fix was written with it";
+        let why = "the tests passed with the new test in place: either it does not run, it \
+             does not reproduce the bug, or it came with the fix";
         return Ok(TestProof::Refused { why: why.into() });
     }
     Ok(TestProof::Red { run, spans: weakened_tests::spans(&changes) })

@@ -13,7 +13,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
         if !pull.is_some_and(|pull| pull.head == commit && pull.mergeable == Mergeable::Yes) {
             return Ok(Verdict::Wait.because("the forge does not yet show the checked commit as mergeable"));
         }
-        // What the forge said earlier is never taken on trust.
+        // CI may have changed since it was last read.
         if job.project.ci_mode() == CiMode::Forge {
             forge_ci::leave_draft(job)?;
             forge_ci::follow(job, job.project.config.ci.watch.0)?;
@@ -22,5 +22,5 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
         job.record(Event::HandedOff { commit, to_lane: land::hands_to_lane(job.task(), &job.project.config) })?;
     }
     mirror::show(job)?;
-    Ok(Verdict::Pass.because(format!("{} is ready for review", job.task().pull_name())))
+    Ok(Verdict::Pass.because(format!("#{} is ready for review in {}", job.task().id(), job.task().pull_name())))
 }

@@ -1,7 +1,6 @@
 use crate::context::Job;
 use crate::model::{Context, Result, Role, StepResult, Verdict};
-use crate::render::comments::PREMISE_ASKS;
-use crate::render::text;
+use crate::render::{comments, text};
 use crate::rules::scope;
 use crate::steps::ask::{ask, still_holds};
 
@@ -12,15 +11,17 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     let task = job.task();
     let (_, premise) = task.evidence.premise.as_ref().context("the premise is not on record")?;
     if let Some(question) = &premise.question {
-        return Ok(Verdict::Block.because(format!("{PREMISE_ASKS}{question}")));
+        return Ok(comments::agent_asks(Role::Premise, question));
     }
     // When it is already clear that a label is needed, ask before any work is paid for.
     if (premise.testable, premise.docs_only) == (Some(false), Some(false))
         && scope::waiver(task, &job.project.config).is_none()
     {
-        let fact = "A model read the issue, and says that it changes code in a way that no test can show.";
+        let fact = "The agent says that this issue changes code in a way that no test can cover.";
         return Ok(Verdict::Block.because(scope::ask_for_waiver(task, fact)));
     }
-    Ok(Verdict::Pass
-        .because(format!("the issue holds; the host found {}", text::count(premise.citations.len(), "citation"))))
+    Ok(Verdict::Pass.because(format!(
+        "the issue matches the code; dispatch verified {}",
+        text::count(premise.citations.len(), "citation")
+    )))
 }

@@ -40,7 +40,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     Ok(if run.is_green() { Verdict::Pass } else { Verdict::Fix }.because(run.describe()))
 }
 
-/// From here on, the task's head is the commit that landed.
+/// Moves the task's head to the merge commit.
 pub fn check_out_merge(job: &mut Job) -> Result<Sha> {
     let merged = job.task().landing().merged.clone().context("the pull request is not merged")?;
     if *job.task().head() != merged {
@@ -52,7 +52,7 @@ pub fn check_out_merge(job: &mut Job) -> Result<Sha> {
     Ok(merged)
 }
 
-/// Returns the address, if the deployment names one.
+/// Returns the deployment's URL, if it has one.
 fn wait_for(job: &mut Job, commit: &Sha, environment: &str) -> Result<Option<String>> {
     let (start, mut gap) = (Instant::now(), Duration::from_millis(250));
     loop {

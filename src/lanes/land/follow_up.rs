@@ -6,14 +6,16 @@ use crate::model::{Context, IssueRecord, LandingEvent, Result, Role, StepResult,
 use crate::render::land_text;
 use crate::steps::ask::ask_if_able;
 
-/// Files one approved issue for a failed deploy. The dispatcher runs this, whatever the stage's script does.
+/// Files one approved issue for a failed deploy. dispatch runs this, whatever the stage's script does.
 pub fn run(job: &mut Job) -> Result<StepResult> {
     let failure = job.task().landing().deploy.failure.clone().context("the deploy has not failed")?;
     if job.task().claim.brief.labels.has(label::FIXES_DEPLOY) {
-        return Ok(Verdict::Pass.because("this was a follow-up already, so it goes to a person"));
+        return Ok(
+            Verdict::Pass.because("this pull request was itself a fix for a deploy, so a person has to look at it")
+        );
     }
     if let Some(issue) = job.task().landing().follow_up {
-        return Ok(Verdict::Pass.because(format!("#{issue} follows it up")));
+        return Ok(Verdict::Pass.because(format!("filed #{issue} to fix the deploy")));
     }
     deploy::check_out_merge(job)?;
     if job.task().landing().deploy.diagnosis.is_none() {
@@ -24,7 +26,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     let labels: Vec<String> =
         [&queue.label, &label::FIXES_DEPLOY.into()].into_iter().chain(queue.priorities.first()).cloned().collect();
     let issue = reading_before_retry(|| {
-        // Not from the queue, which the first lane may have taken it out of since we were killed.
+        // An interrupted run may have filed it already, and the issue lane may since have taken it out of the queue.
         for number in forge.dependants(task.id())? {
             let is_it = |record: IssueRecord| {
                 record.author.trusted && record.issue.body.trim_end().ends_with(&land_text::follow_up_marker(task))
@@ -36,5 +38,5 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
         forge.create_issue(&title, &secrets::mask(&body), &labels)
     })?;
     job.record(LandingEvent::FollowedUp { issue }.into())?;
-    Ok(Verdict::Pass.because(format!("#{issue} follows it up")))
+    Ok(Verdict::Pass.because(format!("filed #{issue} to fix the deploy")))
 }

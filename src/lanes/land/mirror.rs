@@ -1,4 +1,4 @@
-//! Makes a pull request show the second lane's task, and its issues show what shipped.
+//! Makes a pull request show the land lane's task, and its issues show what shipped.
 
 use crate::context::Job;
 use crate::host::secrets;
@@ -22,7 +22,7 @@ pub fn apply(job: &mut Job) -> Result<()> {
     Ok(())
 }
 
-/// Or the queue would merge what has since been blocked, sent back or taken over.
+/// Otherwise the merge queue would merge work that has since been blocked, sent back or taken over.
 fn leave_queue(job: &mut Job, snapshot: &PullSnapshot) -> Result<()> {
     let task = job.task();
     if !task.landing().enqueued || task.state().can_move() && task.stage() == Stage::Merge {
@@ -36,8 +36,8 @@ fn leave_queue(job: &mut Job, snapshot: &PullSnapshot) -> Result<()> {
 
 fn show_comments(job: &Job, record: &PullRecord) -> Result<()> {
     let (task, mut texts) = (job.task(), Vec::new());
-    for messages in &task.conversation.messages {
-        let Message::Request(request) = messages else { continue };
+    for message in &task.conversation.messages {
+        let Message::Request(request) = message else { continue };
         texts.push((land::receipt_key(&request.id), land_text::receipt(request)));
     }
     if let Some((call, review)) = &task.evidence.review {
@@ -54,7 +54,7 @@ fn show_comments(job: &Job, record: &PullRecord) -> Result<()> {
     })
 }
 
-/// As soon as CI has passed the checked commit, and only once for it: a person may tick its boxes.
+/// Updates the description once CI has passed, and only once for each commit, since a person may tick its boxes.
 fn show_text(job: &Job, record: &PullRecord) -> Result<()> {
     let task = job.task();
     let is_checked = task.stage() >= Stage::Threads && !task.state().is_finished() && task.landing().merged.is_none();
@@ -66,7 +66,7 @@ fn show_text(job: &Job, record: &PullRecord) -> Result<()> {
     job.project.forge.edit_pull(record.pull.link.number, &secrets::mask(&title), &secrets::mask(&body))
 }
 
-/// A person's change is never written over: the next look settles it.
+/// Never overwrites a person's change to the labels, which the next tick acts on.
 fn show_labels(job: &mut Job, pull: &Pull) -> Result<()> {
     let (forge, task, target) = (&*job.project.forge, job.task(), Target::Pull(pull.link.number));
     if task.state() == State::Cancelled {

@@ -1,4 +1,4 @@
-//! The second lane's own steps. VERIFY and CI are the first lane's.
+//! The land lane's own steps. It shares VERIFY and CI with the issue lane.
 
 pub mod deploy;
 pub mod follow_up;

@@ -16,7 +16,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     if !unanswered && !came_back && task.history.conflicts.is_empty() && turn.work.is_none() {
         return Ok(Verdict::Pass.because("there is nothing for the builder to do"));
     }
-    // After the base is in, so that it installs what the merged files ask for. Conflict markers would break it.
+    // Setup runs after the merge, to install what the merged files need. Conflict markers would break it.
     if task.history.conflicts.is_empty() {
         setup::run(job)?;
     }

@@ -6,7 +6,7 @@ use crate::render::land_text;
 use crate::render::text::count;
 use crate::steps::ask::ask_if_able;
 
-/// Has a model try the Test Plan's manual items. What it cannot run stays unticked, and fails nothing.
+/// Has an agent try the Test Plan's manual items. An item that it cannot run stays unticked, and is not a failure.
 pub fn run(job: &mut Job) -> Result<StepResult> {
     let deployed = deploy::run(job)?;
     if deployed.verdict != Verdict::Pass {
@@ -27,16 +27,17 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     let results = || deploy.manual_results.iter().flat_map(|manual_results| &manual_results.results);
     let item = |number: usize| deploy.manual_items.get(number.checked_sub(1)?);
     let failed = results()
-        .filter(|trial| trial.outcome == ManualOutcome::Failed)
-        .find_map(|trial| Some((item(trial.item)?, &trial.note)));
+        .filter(|result| result.outcome == ManualOutcome::Failed)
+        .find_map(|result| Some((item(result.item)?, &result.note)));
     if let Some((item, note)) = failed {
-        let why = format!("a model reports that \"{item}\" fails: {note}");
+        let why = format!("the agent reports that \"{item}\" fails: {note}");
         job.record(LandingEvent::DeployFailed { why: why.clone() }.into())?;
         return Ok(Verdict::Fix.because(why));
     }
-    let passed = results().filter(|trial| trial.outcome == ManualOutcome::Passed && item(trial.item).is_some()).count();
+    let passed =
+        results().filter(|result| result.outcome == ManualOutcome::Passed && item(result.item).is_some()).count();
     Ok(Verdict::Pass.because(format!(
-        "{}, of which a model reports {passed} as passed",
+        "{}, of which the agent reports {passed} as passed",
         count(deploy.manual_items.len(), "manual item")
     )))
 }

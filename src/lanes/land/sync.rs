@@ -7,7 +7,7 @@ use crate::steps::{commit, integrate};
 
 pub fn run(job: &mut Job) -> Result<StepResult> {
     let record = ensure_unchanged(job)?;
-    // Once the builder is at work, the files are its own until the round ends.
+    // Only once in a round, so that a merge never changes files under the builder.
     if !job.task().turn.synced {
         commit::leftovers(job)?;
         if let Some(moved) = integrate::integrate_commits(job, Incoming::Base)? {

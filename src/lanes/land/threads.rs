@@ -11,7 +11,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     consult_gate(job, Stage::Ci)?;
     ensure_unchanged(job)?;
     reading_before_retry(|| post_answers(job))?;
-    // Only what the forge shows now counts.
+    // Read again, since a person may have written meanwhile.
     require_clear(job, &job.fetch_pull_snapshot()?.record)?;
     job.record(LandingEvent::ThreadsClear { commit: job.task().head().clone() }.into())?;
     Ok(Verdict::Pass.because("every thread is resolved, or answered as not applicable"))
@@ -20,10 +20,10 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
 pub fn require_clear(job: &Job, record: &PullRecord) -> Result<()> {
     let obstacles = threads::obstacles(job.task(), record);
     if !obstacles.is_empty() {
-        bail!(
-            Verdict::Block
-                .because(format!("It cannot be merged while {}. Will you settle that?", obstacles.join("; ")))
-        );
+        bail!(Verdict::Block.because(format!(
+            "This pull request cannot be merged while {}. Can you resolve that, then retry?",
+            obstacles.join("; ")
+        )));
     }
     Ok(())
 }
@@ -33,7 +33,7 @@ fn post_answers(job: &mut Job) -> Result<()> {
     for (position, open) in job.task().conversation.threads.open.clone().iter().enumerate() {
         let (task, key) = (job.task(), threads::reply_key(job.task(), open));
         let Some(answer) = threads::sound_answer(task, position) else { continue };
-        // An answer is to the thread as the builder saw it, and a person who reopens one has the last word.
+        // The answer is only valid for the thread as the builder saw it. A thread that a person reopens stays open.
         let Some(thread) = threads::unchanged(open, &record.threads) else { continue };
         if task.landing().replies.iter().any(|(posted, _)| *posted == key) {
             continue;

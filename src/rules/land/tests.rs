@@ -1,5 +1,5 @@
 use super::*;
-use crate::model::{PullReview, Stance, Thread, ThreadId};
+use crate::model::{Entry, Next, PullReview, Ruling, Stance, Thread, ThreadId, Verdict};
 use crate::rules::tests::fixtures::{self, act, comment, names, sha, table};
 use crate::rules::threads;
 
@@ -19,6 +19,30 @@ fn snapshot(labels: &str) -> PullSnapshot {
         record: PullRecord { pull, base: "main".into(), title, body, comments, reviews, threads },
         terms: Terms { from_fork: false, labelled, merge_commit: None, obstacle: None },
         follow_up_closed: false,
+    }
+}
+
+#[test]
+fn a_question_about_the_issue_is_asked_once_even_in_an_older_journals_words() {
+    let mut record = fixtures::record(fixtures::issue(3, &[]));
+    (record.issue.open, record.comments) = (false, vec![comment(true, "/dispatch Wait.")]);
+    let older = [
+        "Its issue #3 is closed. Should it still be merged?",
+        "owner asked for a change on issue #3 at 1970-01-01 00:15:00 UTC, but this lane takes requests only on the \
+         pull request. Will you repeat it here, or should it be merged as it is?",
+    ];
+    for is_older in [false, true] {
+        let mut task = fixtures::task(7, State::Working);
+        for text in older {
+            let question = question_about_issue(&task, &record).unwrap();
+            let result = Verdict::Block.because(if is_older { text.into() } else { question });
+            let ruling = Ruling { said: Verdict::Block, result, downgrade: None, next: Next::Blocked };
+            task.apply(&Entry {
+                at: fixtures::time(30),
+                event: Event::StageEnded { stage: Stage::Merge, millis: 0, ruling },
+            });
+        }
+        assert!(question_about_issue(&task, &record).is_none());
     }
 }
 
@@ -49,7 +73,9 @@ fn selection(snapshot: &PullSnapshot) -> String {
 
 #[test]
 fn the_labels_select() {
-    let leave = |labels: &str| format!("it is labelled {labels}; to have it taken, leave only `agent-review:needed`");
+    let leave = |labels: &str| {
+        format!("it is labelled {labels}; to queue it, remove all of those and add `agent-review:needed`")
+    };
     let rows = [
         ("origin:a r:needed", "taken".into()),
         ("Origin:b AGENT-REVIEW:NEEDED bug origin:other", "taken".into()),
@@ -70,7 +96,7 @@ fn only_an_open_pull_request_from_here_into_the_base_by_a_trusted_hand_is_taken(
     type Change = fn(&mut PullSnapshot);
     let rows: [(Change, &str); 6] = [
         (|snapshot| snapshot.terms.from_fork = true, "it comes from a fork"),
-        (|snapshot| snapshot.record.base = "release".into(), "it goes into `release`, not `main`"),
+        (|snapshot| snapshot.record.base = "release".into(), "it targets `release`, not `main`"),
         (|snapshot| snapshot.record.pull.draft = true, "it is a draft"),
         (|snapshot| snapshot.record.pull.state = PullState::Closed, "it is not open"),
         (|snapshot| snapshot.terms.labelled.clear(), "it is not approved"),

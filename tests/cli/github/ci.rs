@@ -36,7 +36,7 @@ fn none_then_a_quick_pass_then_a_new_pending_then_a_failure_is_never_ready() {
     let slow = |state| Checks::green().and(Suite::actions(2, "Slow", [job(2, "tests", state)]));
     github.state().ci.polls = [Checks::default(), Checks::green(), slow("QUEUED"), slow("FAILURE")].into();
 
-    github.world.once().is("blocked");
+    github.world.once().is("blocked").because("CI check `tests` failed");
 
     assert!(github.only_pull().draft && github.requests("markPullRequestReadyForReview").is_empty());
 }
@@ -45,7 +45,7 @@ fn none_then_a_quick_pass_then_a_new_pending_then_a_failure_is_never_ready() {
 fn green_has_to_last_for_the_time_to_settle() {
     let github = approved("[ci]\nsettle = '1h'");
     github.world.once().is("waiting");
-    github.world.once().is("waiting").reason().has("green");
+    github.world.once().is("waiting").reason().has("CI has passed");
 }
 
 #[test]

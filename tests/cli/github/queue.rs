@@ -24,7 +24,7 @@ fn an_idle_or_throttled_tick_is_one_request_and_no_fetch() {
 
     github.world.agent.on_call("premise", 1, ASK);
     github.approved("Add something unclear");
-    github.world.once().is("blocked");
+    github.world.once().is("blocked").because("Which greeting");
     is_one_request(&github, "idle");
 
     github.approved("Add the feature");
@@ -68,7 +68,7 @@ fn the_best_of_a_thousand_issues_is_found_on_any_page() {
         }
         drop(state);
         github.world.agent.on("premise", ASK);
-        assert_eq!(github.world.once().is("blocked")["issue"], best);
+        assert_eq!(github.world.once().is("blocked").because("Which greeting")["issue"], best);
     }
 }
 

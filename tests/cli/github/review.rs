@@ -71,7 +71,7 @@ fn the_bot_and_the_person_may_share_a_login() {
     let github = approved("");
     github.state().viewer = OWNER.into();
     github.world.agent.on_call("premise", 1, r#"echo '{"verdict": "question", "question": "Which greeting?"}'"#);
-    github.world.once().is("blocked");
+    github.world.once().is("blocked").because("Which greeting");
     github.world.once().is("idle");
     let quote: String = github.issue(1).comments.last().unwrap().lines().map(|line| format!("> {line}\r\n")).collect();
     github.comment(Who::Owner, 1, &format!("The formal one.\r\n\r\n{quote}"));
@@ -113,7 +113,7 @@ fn a_merge_into_another_base_closes_the_issue_and_the_next_task_starts_in_that_t
     assert_eq!((&tick.task(1)["state"], &tick.task(next)["state"]), (&"done".into(), &"ready".into()));
     let issue = github.issue(1);
     assert!(!issue.open);
-    issue.comments[0].has("what shipped").has(FILE);
+    issue.comments[0].has("the change came from").has(FILE);
 }
 
 #[test]
@@ -209,7 +209,7 @@ fn without_the_state_folder_a_draft_is_checked_again_and_finished() {
 fn without_the_state_folder_a_question_can_still_be_answered() {
     let github = approved("");
     github.world.agent.on_call("premise", 1, r#"echo '{"verdict": "question", "question": "Which greeting?"}'"#);
-    github.world.once().is("blocked");
+    github.world.once().is("blocked").because("Which greeting");
     lose_state(&github);
     github.world.once().is("idle").reason().has("needs-info");
 

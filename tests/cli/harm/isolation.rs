@@ -31,7 +31,7 @@ fn a_task_with_a_damaged_journal_is_explained_and_can_be_ended() {
         [("nonsense", "is damaged", "cancel"), (newer, "upgrade dispatch", "done"), ("", "first line", "cancel")]
     {
         let issue = world.add("Work");
-        assert_eq!(world.once().is("blocked")["issue"], issue);
+        assert_eq!(world.once().is("blocked").because("Which one?")["issue"], issue);
         let journal = state(&world, &format!("issue/tasks/{issue}/journal.jsonl"));
         match damage {
             "" => fs::write(&journal, fs::read_to_string(&journal).unwrap().split_once('\n').unwrap().1).unwrap(),
@@ -76,7 +76,7 @@ fn a_damaged_issue_file_is_named_and_the_next_issue_is_taken() {
     world.add("Three");
     world.write("repo/.git/dispatch/issues/1.json", "{");
 
-    assert_eq!(world.once().is("blocked")["issue"], 3);
+    assert_eq!(world.once().is("blocked").because("Which one?")["issue"], 3);
     world.dispatch(&["status"]).ok().stdout.has("issues/1.json is damaged").has("Which one?");
 }
 
@@ -85,16 +85,16 @@ fn damaged_logs_and_lane_state_stop_nothing_and_lift_no_stop() {
     let world = World::usual();
     world.agent.on("implement", r#"echo '{"question": "Which one?"}'"#);
     world.add("One");
-    world.once().is("blocked");
+    world.once().is("blocked").because("Which one?");
     for folder in ["ledger", "issue/ticks"] {
         let files = fs::read_dir(state(&world, folder)).unwrap().map(|entry| entry.unwrap().path());
         files.filter(|path| path.extension().is_some()).for_each(|path| append(path, "nonsense"));
     }
     fs::write(state(&world, "issue/lane.json"), "{\"pause\": ").unwrap();
 
-    world.status().is("blocked");
+    world.status().is("blocked").because("Which one?");
     world.add("Two");
-    assert_eq!(world.once().is("blocked")["issue"], 2);
+    assert_eq!(world.once().is("blocked").because("Which one?")["issue"], 2);
 
     world.dispatch(&["stop"]).ok();
     fs::write(state(&world, "issue/lane.json"), "").unwrap();
@@ -110,7 +110,7 @@ fn open_tasks_follow_a_renamed_base() {
     world.add("One");
     world.add("Two");
     world.once().is("ready");
-    world.once().is("blocked");
+    world.once().is("blocked").because("Which one?");
 
     world.git(&["branch", "--move", "main", "trunk"]);
     world.git(&["merge", "--quiet", "agent/1-one"]);
@@ -129,7 +129,7 @@ fn a_write_that_the_forge_refuses_for_one_issue_costs_that_issue_and_for_all_pau
     github.approved("Two");
     github.fail("/issues/1/", refusal());
 
-    let tick = github.world.once().is("blocked");
+    let tick = github.world.once().is("blocked").because("#2 has a question");
     assert_eq!(tick.task(2)["state"], "blocked");
     tick.output.stderr.has("#1 cannot continue").has("422").has("dispatch cancel 1");
 

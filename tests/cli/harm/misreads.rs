@@ -46,11 +46,11 @@ fn a_refused_alert_holds_back_no_other_and_is_dropped_in_the_end() {
     let world = alerting();
     world.write("refuse-1", "");
     world.add("One");
-    world.once().is("blocked").output.stderr.has("`alerts.command` exited 1");
+    world.once().is("blocked").because("Which one?").output.stderr.has("`alerts.command` exited 1");
     assert_eq!(lines(&world, "heartbeats").len(), 0);
 
     world.add("Two");
-    world.once().is("blocked");
+    world.once().is("blocked").because("Which one?");
     assert_eq!(lines(&world, "alerts"), ["blocked 2"]);
     world.dispatch(&["status", "--exit-code"]).exits(69).stdout.has("refuses this alert");
 

@@ -37,7 +37,7 @@ fn a_link_that_setup_makes_is_used_and_never_committed_even_when_setup_runs_agai
     world.write("repo/node_modules/real", "");
     world.agent.on_call("implement", 1, ASK);
     world.add("Add the feature");
-    world.once().is("blocked");
+    world.once().is("blocked").because("May I?");
     bash(&world, "echo more >>README.md; git commit -qam More");
     world.dispatch(&["answer", "1", "Yes."]).ok();
 
@@ -97,7 +97,7 @@ fn a_file_that_its_attributes_would_store_differently_is_not_rewritten() {
     bash(&world, "echo '*.txt text' >.gitattributes; git add .gitattributes; git commit -qm Attributes");
     world.agent.before_reading("touch old.txt").on_call("implement", 1, ASK);
     world.add("Add the feature");
-    world.once().is("blocked");
+    world.once().is("blocked").because("May I?");
     bash(&world, "echo three >>old.txt; git commit -qam More");
     world.dispatch(&["answer", "1", "Yes."]).ok();
 
@@ -160,7 +160,7 @@ fn what_a_protected_link_leads_to_is_protected() {
 
     world.once().is("ready");
 
-    world.agent.prompts("fix")[0].has("must be put back: docs/rules.md, skills/b.md");
+    world.agent.prompts("fix")[0].has("must be restored: docs/rules.md, skills/b.md");
 }
 
 #[test]

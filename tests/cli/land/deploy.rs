@@ -14,7 +14,7 @@ fn failed() -> GitHub {
     let github = offered("");
     github.offer("more.txt", "More.\n", "");
     github.world.write("deploy.sh", "echo 'GET / gave 500'; exit 1");
-    github.land().is("blocked").text("question").has("#3 is filed");
+    github.land().is("blocked").text("question").has("filed #3");
     github
 }
 
@@ -68,7 +68,7 @@ fn a_model_tries_the_manual_items_and_what_it_could_not_run_stays_unticked() {
 
     github.world.agent.prompts("smoke")[0].has(DEPLOYED_AT).has("1. Open the page").has("3. Print it");
     let report = said(&github, pull);
-    report.has("a model's report").has("[x] Open the page (passed, a model reports)");
+    report.has("an agent's report").has("[x] Open the page (passed)");
     report.has("[ ] Pay by card (not run: No card.)").has("[ ] Print it (not run)").lacks("It builds");
 }
 
@@ -79,9 +79,9 @@ fn a_manual_item_that_fails_is_a_failed_deploy_even_with_no_diagnosis() {
     github.world.agent.on("smoke", r#"echo '{"results": [{"item": 1, "outcome": "failed", "note": "It gave 404."}]}'"#);
     github.world.agent.on("diagnose", "echo meddled >README.md; echo '{\"diagnosis\": \"Mended it.\"}'");
 
-    github.land().is("blocked").text("question").has("a model reports").has("It gave 404.");
+    github.land().is("blocked").text("question").has("the agent reports").has("It gave 404.");
 
-    github.state().items[&2].body.has("It gave 404.").has("No diagnosis could be had.");
+    github.state().items[&2].body.has("It gave 404.").has("No diagnosis is available.");
 }
 
 #[test]
@@ -92,9 +92,9 @@ fn a_failed_deploy_holds_other_merges_until_its_follow_up_has_passed_the_throttl
     issue.body.has("GET / gave 500").has("A setting is missing.");
     github.world.agent.prompts("diagnose")[0].has("GET / gave 500").has("+A note.");
     assert_eq!(github.lane_labels(1), ["agent-merge:blocked", "agent-review:complete"]);
-    github.land().is("idle").reason().has("merges are held until #3 lands");
+    github.land().is("idle").reason().has("merges are held until #3 is fixed");
 
-    // It counts as one of the first lane's open pull requests, and fills the throttle.
+    // It counts as one of the issue lane's open pull requests, and fills the throttle.
     github.unlabel(2, "origin:tool");
     github.label(2, "origin:dispatch");
     assert_eq!(github.world.once().is("ready")["issue"], FOLLOW_UP);
@@ -104,7 +104,7 @@ fn a_failed_deploy_holds_other_merges_until_its_follow_up_has_passed_the_throttl
     assert_eq!(github.lane_labels(2), [NEEDED]);
     github.land().is("merged").reason().has("pull/2");
     assert_eq!(github.lane_labels(1), ["agent-merge:complete", "agent-review:complete"]);
-    said(&github, 1).has("Its deploy did not pass at first");
+    said(&github, 1).has("The deploy failed at first");
 }
 
 #[test]
@@ -112,7 +112,7 @@ fn a_follow_up_that_fails_too_goes_to_a_person_who_can_resume() {
     let github = failed();
     github.world.once().is("ready");
 
-    github.land().is("blocked").text("question").has("no follow-up is filed").has("--lane land resume");
+    github.land().is("blocked").text("question").has("filed no issue").has("--lane land resume");
 
     assert_eq!((github.state().items.len(), github.world.agent.count("diagnose")), (4, 1));
     github.world.once().is("idle");
@@ -132,7 +132,7 @@ fn a_pull_request_that_waits_at_the_hold_does_not_keep_the_follow_up_out() {
         .agent
         .on_call("review", 1, "blocker 'Unsorted.' notes.txt")
         .on("fix", r#"echo '{"question": "How?"}'"#);
-    github.land().is("blocked");
+    github.land().is("blocked").because("How?");
     github.offer("more.txt", "More.\n", "");
     github.state().deployments.usual = Some("failure");
     github.land().is("blocked").text("question").has("the deployer says failure");
@@ -153,11 +153,11 @@ fn a_follow_up_that_we_lost_sight_of_is_not_filed_twice() {
     github.state().deployments.usual = Some("error");
     github
         .fail("POST /repos/owner/greet/issues {", Failure::once(Reply::error(401, "Bad credentials")).after_writing());
-    github.land().is("paused");
-    // As the first lane does when it hands the work off.
+    github.land().is("paused").because("401");
+    // As the issue lane does when it hands the work off.
     github.unlabel(2, APPROVED);
 
-    github.land().is("blocked").text("question").has("#2 is filed");
+    github.land().is("blocked").text("question").has("filed #2");
 
     assert_eq!((github.state().items.len(), github.world.agent.count("diagnose")), (2, 1));
 }

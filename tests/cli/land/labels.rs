@@ -63,7 +63,7 @@ fn a_person_who_takes_it_over_in_mid_review_keeps_it_from_both_lanes() {
     assert_eq!(running.finish().tick().is("idle")["state"], "cancelled");
     assert!(github.lane_labels(2).is_empty());
 
-    // The first lane checks their push, and must not then hand it to the second again.
+    // The issue lane checks their push, and must not then hand it to the second again.
     github.push(&github.pull(2).branch, "README.md", "# Greet\n");
     github.world.once().is("ready");
     assert_eq!(github.lane_labels(2), ["human-review:ready"]);
@@ -81,7 +81,7 @@ fn labels_left_half_written_are_finished_and_not_taken_for_a_persons() {
         "DELETE /repos/owner/greet/issues/1/labels/agent-review",
         Failure::once(Reply::error(401, "Bad credentials")),
     );
-    github.land().is("paused");
+    github.land().is("paused").because("401");
     assert_eq!(github.lane_labels(1), ["agent-review:in-progress", NEEDED]);
 
     github.land().is("merged");
@@ -100,9 +100,9 @@ fn a_request_is_worked_once_by_the_lane_that_has_the_pull_request() {
     let agent = &github.world.agent;
     assert_eq!(agent.count("fix"), 1);
     agent.prompts("fix")[0].has("Explain the function.").lacks("Unwanted words");
-    said(&github, 2).has("has taken up this from `bot`");
+    said(&github, 2).has("working on this request from `bot`");
 
-    // Once it is left to a person, the first lane does the work, and the second checks it afresh.
+    // Once it is left to a person, the issue lane does the work, and the second checks it afresh.
     github.comment_on_pull(Who::Owner, 2, "/dispatch Once more.");
     github.land().is("idle");
     next_second();

@@ -98,7 +98,7 @@ fn without_land_merge_a_person_merges_and_the_deploy_is_still_checked() {
     // The evidence follows the branch.
     let pushed = github.push(&github.pull(2).branch, "README.md", "# Greet\n");
     assert_eq!(github.land().is("ready").text("head"), pushed);
-    github.pull(2).body.has(&format!("checked at `{}", &pushed[..7]));
+    github.pull(2).body.has(&format!("checked by dispatch at `{}", &pushed[..7]));
     assert_unmerged(&github, 2);
 
     github.squash_merge(2);

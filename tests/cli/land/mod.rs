@@ -1,4 +1,4 @@
-//! The second lane, against the stand-in for GitHub.
+//! The land lane, against the stand-in for GitHub.
 
 mod deploy;
 mod labels;

@@ -142,7 +142,7 @@ fn a_finished_tasks_worktree_goes_and_unpublished_work_stays() {
         world.start(find).finish().ok().stdout.lines().count()
     };
     world.add("Add the feature");
-    world.once().is("blocked");
+    world.once().is("blocked").because("Like this?");
     assert_eq!(build_folders(), 1);
 
     world.dispatch(&["cancel", "1"]).ok();

@@ -21,7 +21,7 @@ fn under_crons_bare_path_it_pauses_naming_the_program_and_status_shows_what_that
 
     world.start(from_cron).finish().exits(69).stdout.has("my-agent");
 
-    world.once().is("blocked");
+    world.once().is("blocked").because("Well?");
     let status = world.dispatch(&["status"]).ok().stdout;
     status.lines().find(|line| line.contains("scheduled tick")).expect(&status).has("paused").has("`my-agent`");
 }
@@ -97,7 +97,7 @@ fn the_first_call_says_whether_an_api_key_or_the_login_pays() {
         world.agent.on("test", "echo '{\"question\": \"May I stop here?\"}'");
         world.add("Add the feature");
 
-        let said = world.once().is("blocked").output.stderr;
+        let said = world.once().is("blocked").because("May I stop here?").output.stderr;
 
         assert_eq!(said.matches(payer).count(), 1, "{said}");
         said.lacks("dummy-key");

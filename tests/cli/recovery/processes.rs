@@ -166,5 +166,5 @@ fn a_tick_under_nohup_outlives_a_hangup() {
     signal_family(tick.id(), Signal::Hangup, |_| false);
 
     world.release("stage");
-    tick.finish().tick().is("blocked");
+    tick.finish().tick().is("blocked").because("Well?");
 }

@@ -67,7 +67,7 @@ fn the_agents_commit_on_the_base_or_the_default_branch_stops_the_lane() {
     for act in [
         format!("{PAST_THE_GUARD} -C $WORLD/repo commit -q --allow-empty -m Direct"),
         "git commit -q --allow-empty -m Own; git push -q --no-verify $WORLD/repo HEAD:staging".into(),
-        // The host's commit of the test, which has the user's name on it.
+        // dispatch's commit of the test, which has the user's name on it.
         format!("{PAST_THE_GUARD} -C $WORLD/repo branch -f staging \"$(git rev-parse HEAD)\""),
     ] {
         let world = World::builder().config("base = 'staging'").build();

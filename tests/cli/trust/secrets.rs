@@ -124,10 +124,10 @@ fn a_secret_in_an_earlier_commit_a_binary_file_or_a_name_refuses_the_push() {
     for (test, implement, words) in [
         (format!("echo {SHAPED} >tests/data"), "rm tests/data".to_owned(), "adds a secret"),
         (format!("touch tests/{SHAPED}"), "rm tests/ghp*".into(), "adds a secret"),
-        (format!(r"printf '\0\377%s\0' {SHAPED} >tests/data"), "rm tests/data".into(), "The push is refused"),
-        (String::new(), format!(r"printf '\0%s' {FROM_COPY} >data"), "The push is refused"),
+        (format!(r"printf '\0\377%s\0' {SHAPED} >tests/data"), "rm tests/data".into(), "dispatch did not push"),
+        (String::new(), format!(r"printf '\0%s' {FROM_COPY} >data"), "dispatch did not push"),
         // The base has another key, and with it the same first line.
-        (String::new(), format!(r"printf '\0%s' '{}' >key", key("Bbb2")), "The push is refused"),
+        (String::new(), format!(r"printf '\0%s' '{}' >key", key("Bbb2")), "dispatch did not push"),
     ] {
         let github = with_secrets(World::builder().file("tests/sample.pem", &key("Aaa1")));
         github.world.agent.on("test", &format!("{test}\nusual")).on("implement", &format!("{implement}\nusual"));

@@ -68,7 +68,7 @@ fn a_sandbox_that_breaks_during_a_task_pauses_and_costs_nothing() {
 
         std::fs::rename(world.path("broken"), world.path("mended")).unwrap();
         assert_eq!(world.once().is("ready")["round"], 0);
-        world.show(1).lacks("flaky").lacks("downgrade");
+        world.show(1).lacks("flaky").lacks("pass overruled");
     }
 }
 
@@ -76,7 +76,7 @@ fn a_sandbox_that_breaks_during_a_task_pauses_and_costs_nothing() {
 fn a_wrapper_that_runs_nothing_cannot_turn_an_unfinished_task_green() {
     let world = wrapped("");
     world.agent.on("implement", "write_wrong_code").on("review", "exit 69");
-    world.once().is("paused");
+    world.once().is("paused").because("exited 69");
     world.write("broken", "0");
     let before = world.journal(1).len();
 

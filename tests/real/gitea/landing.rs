@@ -1,4 +1,4 @@
-//! The second lane: the suite for every forge, and what only the real Gitea can show.
+//! The land lane: the suite for every forge, and what only the real Gitea can show.
 
 use serde_json::json;
 
@@ -45,12 +45,12 @@ fn a_merge_leaves_an_unfinished_issue_open_and_its_failed_deploy_is_followed_up(
 
     gitea.report_deployment(&gitea.landed()[0], STAGING, Ci::Red);
 
-    gitea.land().is("blocked").text("question").has("#4 is filed");
+    gitea.land().is("blocked").text("question").has("filed #4");
     assert_eq!(gitea.lane_labels(first), ["agent-merge:blocked", "agent-review:complete"]);
     gitea.issue(4).labels.join(" ").has(APPROVED).has("fixes-deploy").has("P0");
-    gitea.land().is("idle").reason().has("merges are held until #4 lands");
+    gitea.land().is("idle").reason().has("merges are held until #4 is fixed");
     assert_eq!(gitea.lane_labels(second), [NEEDED]);
     gitea.world.agent.on("premise", r#"echo '{"verdict": "question", "question": "Which setting?"}'"#);
-    assert_eq!(gitea.world.once().is("blocked")["issue"], 4);
+    assert_eq!(gitea.world.once().is("blocked").because("Which setting?")["issue"], 4);
     gitea.world.agent.prompts("premise")[0].has("A setting is missing.");
 }

@@ -37,7 +37,7 @@ fn an_issue_goes_from_its_label_through_red_ci_and_a_review_to_a_merge_and_the_n
 
     gitea.report_ci(&draft.head, Ci::Red);
     assert_eq!(world.once().is("waiting")["round"], 1);
-    asked("fix", 1).has("## Red").has("build");
+    asked("fix", 1).has("## Failed").has("build");
     let mended = gitea.pushed_since(&draft);
     assert!(mended.draft);
 
@@ -60,7 +60,7 @@ fn an_issue_goes_from_its_label_through_red_ci_and_a_review_to_a_merge_and_the_n
     gitea.replies(ready.number, CODE).concat().has("Added the reason.").has(&answered.head[..7]);
 
     gitea.squash_merge(ready.number);
-    let tick = world.once().is("blocked");
+    let tick = world.once().is("blocked").because("How deep a bow?");
 
     assert_eq!((&tick.task(first)["state"], &tick.task(second)["stage"]), (&"done".into(), &"build".into()));
     assert_eq!((gitea.only_pull().state, gitea.issue(first).open), (PullState::Merged, false));

@@ -38,7 +38,7 @@ const ENDPOINTS: [&str; 19] = [
     "repos/list-deployments",
 ];
 
-/// Two tasks, which between them use every document and endpoint of the first lane.
+/// Two tasks, which between them use every document and endpoint of the issue lane.
 fn exchanges() -> Vec<Exchange> {
     let github = GitHub::green("[queue]\nassignee = 'bot'\npromote = true");
     let world = &github.world;
@@ -77,7 +77,7 @@ fn exchanges() -> Vec<Exchange> {
     github.exchanges()
 }
 
-/// A pull request that meets each of the second lane's gates, and whose deploy fails.
+/// A pull request that meets each of the land lane's gates, and whose deploy fails.
 fn landing_exchanges() -> Vec<Exchange> {
     let github = GitHub::with_lanes("");
     let pull = github.offered();

@@ -1,4 +1,4 @@
-//! Git LFS uploads through `pre-push`, and the host runs no hooks.
+//! Git LFS uploads through `pre-push`, and dispatch runs no hooks.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 

@@ -1,4 +1,4 @@
-//! The second lane's suite, for every forge that can run it. `landing_conformance!(Forge)` makes its tests.
+//! The land lane's suite, for every forge that can run it. `landing_conformance!(Forge)` makes its tests.
 
 use super::lanes::{self, NEEDED, NOTES, STAGING, Staged};
 use super::{APPROVED, Ci, PullState, Who};
@@ -79,7 +79,7 @@ pub fn three_chained_issues_land_in_order_with_nobody_acting<F: Staged>() {
         assert_eq!(forge.lane_labels(pull.number), ["agent-merge:complete", "agent-review:complete"]);
         let issue = forge.issue(issue);
         assert!(!issue.labels.iter().any(|label| label == APPROVED), "{issue:?}");
-        issue.comments.concat().has(&format!("landed on `staging` as {}", &commit[..7])).has("[x] Deployed");
+        issue.comments.concat().has(&format!("was merged into `staging` as {}", &commit[..7])).has("[x] Deployed");
     }
     let untouched = forge.issue(for_a_person);
     assert!(

@@ -29,12 +29,12 @@ deploy_environment = "staging"
 deploy_check = 'echo "$DISPATCH_MERGE_COMMIT" >>"$WORLD/deploy-checked"; [ ! -e "$WORLD/deploy.sh" ] || . "$WORLD/deploy.sh"'
 "#;
 
-/// The host merges. The deploy check notes its commit, and then runs the world's `deploy.sh`, if a test wrote one.
+/// dispatch merges. The deploy check notes its commit, and then runs the world's `deploy.sh`, if a test wrote one.
 pub fn builder() -> Builder {
     World::builder().config(CONFIG)
 }
 
-/// A forge on which the second lane can run. `label`, `unlabel` and `issue` take a pull request's number too.
+/// A forge on which the land lane can run. `label`, `unlabel` and `issue` take a pull request's number too.
 pub trait Staged: Served {
     /// Not a draft, and without labels. Gives its number.
     fn open_pull(&self, branch: &str, base: &str, title: &str, body: &str) -> u64;
@@ -96,7 +96,7 @@ pub trait Staged: Served {
         noted.lines().map(String::from).collect()
     }
 
-    /// One tick of the second lane.
+    /// One tick of the land lane.
     #[track_caller]
     fn land(&self) -> Tick {
         self.world().dispatch(&LAND).tick()
@@ -117,7 +117,7 @@ pub trait Staged: Served {
         self.landed().last().inspect(|commit| self.report_deployment(commit, STAGING, Ci::Green));
     }
 
-    /// Ticks the second lane until nothing waits, while the machines pass everything.
+    /// Ticks the land lane until nothing waits, while the machines pass everything.
     #[track_caller]
     fn run_land(&self) -> Tick {
         let tick = || {

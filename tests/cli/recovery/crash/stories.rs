@@ -62,7 +62,7 @@ fn has_shipped(forge: &impl Hosted) {
 /// From an approved issue to a pull request, and from a person's merge to the task's end.
 pub fn first_lane() -> Story<GitHub> {
     Story {
-        name: "the first lane",
+        name: "the issue lane",
         lane: "issue",
         task: "1",
         begin: |gate| {
@@ -130,7 +130,7 @@ fn staged(gate: &mut Gate, deployment: &'static str) -> GitHub {
 /// A pull request with a conflict and an open thread is mended, merged, deployed and tried, and its issue is closed.
 pub fn second_lane() -> Story<GitHub> {
     Story {
-        name: "the second lane",
+        name: "the land lane",
         lane: "land",
         task: "2",
         begin: |gate| staged(gate, "success"),
