@@ -15,7 +15,7 @@ fn priority_comes_before_age_in_any_letter_case() {
         world.add_with("Add the feature", &["--label", label]);
     }
     for issue in [3, 2, 4, 1] {
-        assert_eq!(world.once().is("blocked").because("the agent asks")["issue"], issue);
+        assert_eq!(world.once().is("blocked").because("Which one?")["issue"], issue);
     }
     world.once().is("idle");
 }
@@ -29,9 +29,9 @@ fn drafts_and_held_issues_wait_for_their_labels() {
     world.once().is("idle").reason().has("needs-info").has("ready-for-human");
     world.dispatch(&["once", "--issue", "1", "--exit-code"]).exits(3);
     world.dispatch(&["label", "1", "READY-FOR-AGENT"]).ok();
-    assert_eq!(world.once().is("blocked").because("the agent asks")["issue"], 1);
+    assert_eq!(world.once().is("blocked").because("Which one?")["issue"], 1);
     world.dispatch(&["label", "2", "--remove", "needs-info"]).ok();
-    assert_eq!(world.once().is("blocked").because("the agent asks")["issue"], 2);
+    assert_eq!(world.once().is("blocked").because("Which one?")["issue"], 2);
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn an_issue_waits_until_its_blocker_is_closed() {
     world.add_with("A slip of the pen", &["--body", "Blocked by #99"]);
     world.once().is("idle").reason().has("blocked by #2").has("#99");
     world.dispatch(&["done", "2"]).ok();
-    assert_eq!(world.once().is("blocked").because("the agent asks")["issue"], 1);
+    assert_eq!(world.once().is("blocked").because("Which one?")["issue"], 1);
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn issues_that_block_each_other_say_so_and_hold_up_no_other() {
     world.add_with("One", &["--body", "Blocked by #2"]);
     world.add_with("Two", &["--body", "Blocked by #1"]);
     world.add("Three");
-    assert_eq!(world.once().is("blocked").because("the agent asks")["issue"], 3);
+    assert_eq!(world.once().is("blocked").because("Which one?")["issue"], 3);
     world.once().is("idle").reason().has("blocked by #1").has("blocked by #2");
 }
 
@@ -66,7 +66,7 @@ fn unanswered_questions_throttle_new_work_but_not_an_answered_task() {
     world.once().is("throttled").reason().has("question_limit").has("#1, #2");
     world.dispatch(&["once", "--json", "--issue", "3"]).tick().is("throttled");
     world.dispatch(&["answer", "2", "The first."]).ok();
-    assert_eq!(world.once().is("blocked").because("the agent asks")["issue"], 2);
+    assert_eq!(world.once().is("blocked").because("Which one?")["issue"], 2);
     world.dispatch(&["cancel", "1"]).ok();
-    assert_eq!(world.once().is("blocked").because("the agent asks")["issue"], 3);
+    assert_eq!(world.once().is("blocked").because("Which one?")["issue"], 3);
 }

@@ -63,7 +63,7 @@ fn a_person_who_takes_it_over_in_mid_review_keeps_it_from_both_lanes() {
     assert_eq!(running.finish().tick().is("idle")["state"], "cancelled");
     assert!(github.lane_labels(2).is_empty());
 
-    // The issue lane checks their push, and must not then hand it to the second again.
+    // The issue lane checks their push, and must not then hand it to the land lane again.
     github.push(&github.pull(2).branch, "README.md", "# Greet\n");
     github.world.once().is("ready");
     assert_eq!(github.lane_labels(2), ["human-review:ready"]);
@@ -102,7 +102,7 @@ fn a_request_is_worked_once_by_the_lane_that_has_the_pull_request() {
     agent.prompts("fix")[0].has("Explain the function.").lacks("Unwanted words");
     said(&github, 2).has("working on this request from `bot`");
 
-    // Once it is left to a person, the issue lane does the work, and the second checks it afresh.
+    // Once it is left to a person, the issue lane does the work, and the land lane checks it again.
     github.comment_on_pull(Who::Owner, 2, "/dispatch Once more.");
     github.land().is("idle");
     next_second();

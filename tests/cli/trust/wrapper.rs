@@ -76,7 +76,7 @@ fn a_sandbox_that_breaks_during_a_task_pauses_and_costs_nothing() {
 fn a_wrapper_that_runs_nothing_cannot_turn_an_unfinished_task_green() {
     let world = wrapped("");
     world.agent.on("implement", "write_wrong_code").on("review", "exit 69");
-    world.once().is("paused").because("exited 69");
+    world.once().is("paused").because("asks for a pause");
     world.write("broken", "0");
     let before = world.journal(1).len();
 
