@@ -18,7 +18,7 @@ pub fn pause(lane: &mut LaneState, result: &StepResult, now: Time) -> String {
 /// Ends a pause or a stop, and says whether there was one.
 pub fn resume(lane: &mut LaneState, now: Time) -> bool {
     let pauses = lane.pause.iter_mut().chain(lane.red_base.iter_mut().map(|(_, pause)| pause));
-    // The pause stays on record until a tick goes well, which is what tells a recovery.
+    // The pause stays on record until a tick goes well, which is how a recovery is detected.
     pauses.map(|pause| (pause.until, pause.count) = (now, 0)).count() + lane.stop.take().iter().count() > 0
 }
 
@@ -37,7 +37,7 @@ pub fn is_lanes_fault(error: &StepResult, seen: &mut Vec<Digest>) -> bool {
 }
 
 /// A stage that breaks the same way on one task after another is the machine's fault. The first task blocks, since
-/// nothing can tell yet; the next ones pause. `said` is the stage's own word.
+/// that is not known yet; later ones pause. `said` is the stage's own result.
 pub fn blame_machine(lane: &mut LaneState, task: &Task, said: &StepResult, ruling: &mut Ruling) {
     let broke = Break { issue: task.id(), stage: task.stage(), how: signature(&said.reason) };
     if ruling.result.verdict == Verdict::Pass {
@@ -48,7 +48,8 @@ pub fn blame_machine(lane: &mut LaneState, task: &Task, said: &StepResult, rulin
         }) {
             Some(earlier) => {
                 let reason = format!(
-                    "{}; #{} broke the same way, so the machine is likely at fault (if the task is, run `{} cancel {}`)",
+                    "{}; #{} broke the same way, so the cause is probably this \
+                     machine (if it is the task, run `{} cancel {}`)",
                     said.reason,
                     earlier.issue,
                     task.claim.lane.command(),
@@ -90,15 +91,21 @@ fn outcome(lane: &mut LaneState, task: &Task, ruling: &Ruling, now: Time) -> Opt
     }
     Some(match task.state() {
         State::Done if ruling.next == Next::Landed => {
-            (Outcome::Merged, format!("{} has landed on `{}`", task.pull_name(), task.claim.base))
+            let url = task.delivery.pull.as_ref().and_then(|link| link.url.as_ref()).map(|url| format!(": {url}"));
+            (
+                Outcome::Merged,
+                format!("{} was merged into `{}`{}", task.pull_and_issue(), task.claim.base, url.unwrap_or_default()),
+            )
         }
         State::Done | State::Cancelled => return None,
-        State::Ready if task.came_back_unchanged() => (
-            Outcome::Ready,
-            format!("#{number} is ready again in {}, but the builder changed nothing", task.pull_name()),
-        ),
+        State::Ready if task.came_back_unchanged() => {
+            (Outcome::Ready, format!("#{number} is ready again in {}, but the agent changed nothing", task.pull_name()))
+        }
         State::Ready => (Outcome::Ready, format!("#{number} is ready for review in {}", task.pull_name())),
-        State::Blocked => (Outcome::Blocked, format!("#{number} has a question: {reason}")),
+        State::Blocked => {
+            let one_line = reason.split_whitespace().collect::<Vec<_>>().join(" ");
+            (Outcome::Blocked, format!("#{number} has a question: {one_line}"))
+        }
         State::Queued => (Outcome::Paused, reason.clone()),
         // The break may be this task's own, so the next tick finds out instead of making the others wait.
         _ if ruling.result.verdict == Verdict::Broken && task.progress.breaks < gate::BREAKS_THAT_BLOCK => {
@@ -106,7 +113,7 @@ fn outcome(lane: &mut LaneState, task: &Task, ruling: &Ruling, now: Time) -> Opt
         }
         _ if ruling.next == Next::Pause => (Outcome::Paused, pause(lane, &ruling.result, now)),
         State::Working | State::Waiting => {
-            (Outcome::Waiting, format!("#{number} waits in {}: {reason}", task.stage().title()))
+            (Outcome::Waiting, format!("#{number} is waiting in {}: {reason}", task.stage().title()))
         }
     })
 }

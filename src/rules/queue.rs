@@ -26,7 +26,7 @@ pub enum Skip {
     TooLong,
     /// Its task cannot be read or settled, for this reason.
     Damaged(String),
-    /// Why the second lane leaves a pull request.
+    /// Why the land lane skips a pull request.
     Other(String),
 }
 
@@ -49,7 +49,7 @@ pub fn is_marked(issue: &Issue, queue: &Queue) -> bool {
     issue.labels.has(&queue.label) || queue.assignee.as_ref().is_some_and(|login| issue.assignees.has(login))
 }
 
-/// What a list of issues can already tell. `is_open` answers for the blockers that the body names.
+/// Why the issue is skipped, as far as the issue list shows. `is_open` looks up the blockers that the body names.
 pub fn skip(issue: &Issue, queue: &Queue, is_open: impl Fn(IssueNumber) -> bool) -> Option<Skip> {
     let held = [label::FOR_HUMAN, label::NEEDS_INFO].into_iter().find(|name| issue.labels.has(name));
     if !issue.open {

@@ -24,7 +24,7 @@ fn post_answers(job: &mut Job) -> Result<()> {
     for (position, open) in job.task().conversation.threads.open.clone().iter().enumerate() {
         let (task, key) = (job.task(), threads::reply_key(job.task(), open));
         let Some(answer) = threads::sound_answer(task, position) else { continue };
-        // An answer is to the thread as the builder saw it, and a person who reopens one has the last word.
+        // The answer is only valid for the thread as the builder saw it. A thread that a person reopens stays open.
         let Some(thread) = threads::unchanged(open, &record.threads) else { continue };
         if task.landing().replies.iter().any(|(posted, _)| *posted == key) {
             continue;
