@@ -11,7 +11,7 @@ use super::output::say;
 use crate::model::{Blame, Fault, Halt, Result};
 use crate::rules::queue::LONGEST_ISSUE;
 
-/// File an issue, approved unless --draft, and print its number
+/// Create an issue, approve it for the agent, and print its number
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  dispatch add \"Totals ignore refunds\" --body \"See total() in cart.py.\" --label P1"
@@ -19,16 +19,16 @@ use crate::rules::queue::LONGEST_ISSUE;
 pub struct Add {
     #[arg(allow_hyphen_values = true)]
     title: String,
-    /// The issue's text
+    /// The issue's description
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "body_file")]
     body: Option<String>,
-    /// Read the text from a file, or from stdin with "-"
+    /// Read the description from a file, or from stdin with "-"
     #[arg(long, value_name = "FILE")]
     body_file: Option<PathBuf>,
     /// Add a label; may be repeated
     #[arg(long = "label", value_name = "LABEL")]
     labels: Vec<String>,
-    /// Do not approve it yet
+    /// Create the issue without approving it
     #[arg(long)]
     draft: bool,
 }
@@ -38,7 +38,7 @@ impl Add {
         let title = self.title.split_whitespace().collect::<Vec<_>>().join(" ");
         let body = self.body_file.as_deref().map_or(Ok(self.body.unwrap_or_default()), read_body)?;
         if title.is_empty() {
-            return Err(Blame::Usage.fault("the title is empty", "say in a few words what is wanted"));
+            return Err(Blame::Usage.fault("the title is empty", "describe the change in a few words"));
         } else if title.len() + body.len() > LONGEST_ISSUE {
             return Err(too_long());
         }
@@ -46,10 +46,12 @@ impl Add {
         let approval = (!self.draft).then_some(&project.config.queue.label);
         let labels: Vec<String> = self.labels.iter().chain(approval).map(|label| label.trim().into()).collect();
         let body = body.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        // Never sent twice: a draft is in no list that could tell whether the first try went through.
+        // Not retried: drafts appear in no list that would show whether the first request succeeded.
         let number = project.forge.create_issue(&title, &body, &labels).map_err(|error| match error {
-            Halt::Fault(Fault { unsure: true, fact, .. }) => Blame::Machine
-                .fault(format!("{fact}, so the issue may or may not exist"), "look before you file it again"),
+            Halt::Fault(Fault { unsure: true, fact, .. }) => Blame::Machine.fault(
+                format!("{fact}, so the issue may or may not exist"),
+                "check the issue list before you add it again",
+            ),
             other => other,
         })?;
         say(number.to_string())

@@ -9,7 +9,7 @@ use crate::forge::reading_before_retry;
 use crate::model::{Blame, IssueNumber, LaneKind, PullNumber, Result, State, Target, label};
 use crate::rules::trusted_text::COMMAND;
 
-/// Answer an issue's question, or send its pull request back with what to change
+/// Answer the agent's question, or request changes to its pull request
 #[derive(Args)]
 #[command(after_help = "Example:\n  dispatch answer 12 \"Round half up, as the invoices do.\"")]
 pub struct Answer {
@@ -23,7 +23,9 @@ impl Answer {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         let number = self.issue;
         if self.text.trim().is_empty() {
-            return Err(Blame::Usage.fault("the answer is empty", "say what should happen"));
+            return Err(
+                Blame::Usage.fault("the answer is empty", "put your answer or the change you want after the number")
+            );
         }
         let project = super::up_to_date(global.project()?);
         if let Ok(Some(job)) = Job::open(&project, project.store.task(number)) {
@@ -32,20 +34,27 @@ impl Answer {
         let body = format!("{COMMAND} {}", self.text.trim());
         if global.lane == LaneKind::Land {
             project.forge.comment(Target::Pull(PullNumber(number.0)), &body)?;
-            return say(format!("Said on PR {number}. If the lane has it, the next tick starts a new attempt."));
+            return say(format!(
+                "Commented on PR {number}. If the land lane is working on it, the next tick starts a new attempt."
+            ));
         }
         let before = find_issue(&project, number)?;
         if !before.issue.open {
-            return Err(Blame::Usage.fault(format!("issue #{number} is closed"), "file a new one with `dispatch add`"));
+            return Err(
+                Blame::Usage.fault(format!("issue #{number} is closed"), "create a new one with `dispatch add`")
+            );
         }
-        // The second lane reads only the pull request.
+        // The land lane reads comments on the pull request only.
         let task = find_job(&project, number)?.map(|job| job.task().clone());
         if let Some(pull) = task
             .filter(|task| task.state() == State::Ready && task.is_with_land_lane())
             .and_then(|task| task.delivery.pull)
         {
             project.forge.comment(Target::Pull(pull.number), &body)?;
-            return say(format!("Said on PR {}, which is with the second lane. It starts a new attempt.", pull.number));
+            return say(format!(
+                "Commented on PR {} for #{number}. The land lane will start a new attempt.",
+                pull.number
+            ));
         }
         reading_before_retry(|| {
             let posted = find_issue(&project, number)?
@@ -56,17 +65,17 @@ impl Answer {
             if posted { Ok(()) } else { project.forge.comment(Target::Issue(number), &body) }
         })?;
         say(match find_job(&project, number)?.map(|job| job.task().state()) {
-            Some(State::Blocked) => format!("Answered. The next tick goes on with #{number}."),
-            Some(State::Ready) => format!("Sent back. The next tick starts a new attempt at #{number}."),
+            Some(State::Blocked) => format!("Answered. The next tick continues #{number}."),
+            Some(State::Ready) => format!("Changes requested. The next tick starts a new attempt at #{number}."),
             Some(State::Working | State::Waiting) => {
-                format!("Noted. #{number} starts a new attempt with it, before its next model call.")
+                format!("Comment added. #{number} starts a new attempt with it before its next model call.")
             }
             _ if before.issue.labels.has(label::NEEDS_INFO) => format!(
-                "Noted on #{number}, but no task for it is open here. To let a new one start and read it, run \
+                "Commented on #{number}, but it has no open task here. To let a new task start, run \
                  `dispatch label {number} {} --remove`.",
                 label::NEEDS_INFO
             ),
-            _ => format!("Noted on #{number}. No task for it is open here; one that starts will read it."),
+            _ => format!("Commented on #{number}. It has no open task here; a new task will read the comment."),
         })
     }
 }

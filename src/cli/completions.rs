@@ -7,7 +7,7 @@ use super::output::say;
 use super::{Cli, Global};
 use crate::model::Result;
 
-/// Print the script that completes commands and options in a shell
+/// Print a shell completion script
 #[derive(Args)]
 #[command(after_help = "Examples:
   dispatch completions bash > ~/.local/share/bash-completion/completions/dispatch

@@ -11,7 +11,7 @@ use crate::model::Result;
 use crate::render::screen::{Line, Tone};
 use crate::render::text;
 
-/// Check all that a task needs, and say how to mend what fails; no model is called
+/// Check the setup and show how to fix any problems, without calling a model
 #[derive(Args)]
 #[command(after_help = "Example:\n  dispatch doctor --json")]
 pub struct Doctor {
@@ -23,7 +23,7 @@ pub struct Doctor {
 impl Doctor {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         let mut checks: Vec<(String, Diagnosis)> = Vec::new();
-        let mut hear = |name: &str, mut diagnosis: Diagnosis| {
+        let mut record = |name: &str, mut diagnosis: Diagnosis| {
             diagnosis.message = text::line(&secrets::mask(&diagnosis.message), 1000);
             diagnosis.remedy = diagnosis.remedy.as_deref().map(secrets::mask);
             if !self.json {
@@ -32,7 +32,7 @@ impl Doctor {
             checks.push((name.into(), diagnosis));
             Ok(())
         };
-        doctor::examine(global.repository(), global.config(), global.lane, &mut Reporter(&mut hear))?;
+        doctor::examine(global.repository(), global.config(), global.lane, &mut Reporter(&mut record))?;
 
         let with = |status| checks.iter().map(|(_, diagnosis)| diagnosis).filter(move |found| found.status == status);
         let (failures, warnings) = (with(Status::Fail).count(), with(Status::Warn).count());

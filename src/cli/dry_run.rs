@@ -12,7 +12,7 @@ use crate::render::screen::Tone;
 use crate::render::status;
 use crate::rules::plan::Plan;
 
-/// Under `exit_code`, 0 means that a tick would work on a task.
+/// With `exit_code`, 0 means that a tick would work on a task.
 pub fn run(global: &Global, only: Option<IssueNumber>, json: bool, exit_code: bool) -> Result<ExitCode> {
     let mut project = up_to_date(global.project()?);
     project.forge.leave_no_trace()?;
@@ -22,7 +22,10 @@ pub fn run(global: &Global, only: Option<IssueNumber>, json: bool, exit_code: bo
         && project.setting.config_folder.is_none()
         && *default != project.setting.default_branch
     {
-        tell(format!("note: `{}` has moved on the forge; a tick would fetch it, and read the rules there", default.0));
+        tell(format!(
+            "note: `{}` has new commits on the forge; a tick would fetch them and use that configuration",
+            default.0
+        ));
     }
     let said = status::dry_run(&outlook, &project.config.queue);
     let (would, issue, outcome) = match outlook.plan {

@@ -4,16 +4,16 @@ use std::process::ExitCode;
 use clap::Args;
 
 use super::Global;
-use super::init::{create, rules_file};
+use super::init::{config_file, create};
 use super::output::say;
 use crate::context::ConfigFiles;
 use crate::model::{Blame, Result};
 
-/// Copy a built-in stage or prompt into .dispatch/, where it replaces that one
+/// Copy a built-in stage script or prompt into .dispatch/ so that you can edit it
 #[derive(Args)]
 #[command(after_help = format!("{}\n\nExample:\n  dispatch eject verify", names()))]
 pub struct Eject {
-    /// A stage, or the role of a prompt
+    /// The name of a stage or prompt
     name: String,
 }
 
@@ -33,9 +33,9 @@ impl Eject {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         let Some((file, text)) = ConfigFiles::built_in().find(|(path, _)| stem(path) == stem(&self.name)) else {
             let fact = format!("there is no stage or prompt named `{}`", self.name);
-            return Err(Blame::Usage.fault(fact, format!("name one of these\n{}", names())));
+            return Err(Blame::Usage.fault(fact, format!("choose one of these\n{}", names())));
         };
-        let (path, name) = rules_file(global, &global.repository()?, &file);
+        let (path, name) = config_file(global, &global.repository()?, &file);
         create(&path, &name, text, if file.starts_with("stages/") { 0o777 } else { 0o666 })?;
         let commit = if global.config().is_none() { ", and commit it to the default branch" } else { "" };
         say(format!("Wrote {name}. Edit it{commit}.\nRemove it to go back to the built-in one."))

@@ -23,7 +23,7 @@ pub struct End {
 impl End {
     pub fn run(self, global: &Global, ending: Ending) -> Result<ExitCode> {
         let (project, number) = (global.enrolled_project()?, self.issue);
-        let lane = project.store.lock()?.context("another tick has held the lane for a minute; try again")?;
+        let lane = project.store.lock()?.context("a running tick has held the lock for a minute; try again")?;
         project.sync()?;
         renamed_base::follow(&project)?;
         let error = match end_task(&project, number, ending, &lane) {
@@ -50,7 +50,7 @@ fn end_task(project: &Project, number: IssueNumber, ending: Ending, lane: &LaneL
             format!("#{number} is {}.", task.state())
         }
         Some(task) => format!("#{number} is {}. Its work is kept at commit {}.", task.state(), task.head().short()),
-        None => format!("#{number} is running. It ends before its next model call, push or handoff."),
+        None => format!("#{number} is running. It will end before its next model call, push or handoff."),
     }))
 }
 
@@ -58,8 +58,8 @@ fn end_task(project: &Project, number: IssueNumber, ending: Ending, lane: &LaneL
 fn without_task(project: &Project, number: IssueNumber, ending: Ending) -> Result<ExitCode> {
     if project.setting.lane == LaneKind::Land {
         return Err(Blame::Usage.fault(
-            format!("the second lane has no task for PR {number}"),
-            "take its `agent-review:needed` label off",
+            format!("the land lane has no task for PR {number}"),
+            "to take it out of the queue, remove its `agent-review:needed` label",
         ));
     }
     let (forge, record) = (&*project.forge, find_issue(project, number)?);

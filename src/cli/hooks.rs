@@ -9,7 +9,7 @@ use crate::model::{Blame, Result};
 
 const INSTALL: &str = "run `dispatch hooks install`";
 
-/// Keep interactive agents from merging in your own checkout; tasks are guarded without this
+/// Manage git hooks that stop interactive agents from merging in your checkout
 #[derive(Args)]
 #[command(after_help = "Example:\n  dispatch hooks install")]
 pub struct Hooks {
@@ -19,11 +19,11 @@ pub struct Hooks {
 
 #[derive(Subcommand)]
 enum Action {
-    /// Add the merge guard beside the hooks that you have, or renew it
+    /// Install or update the merge guard, keeping your existing hooks
     Install,
-    /// Take it out again
+    /// Remove the merge guard
     Uninstall,
-    /// Say whether it is in force, and for which branches
+    /// Show whether the merge guard is active, and for which branches
     Status,
 }
 
@@ -48,7 +48,7 @@ fn install(guest: &Guest, global: &Global) -> Result<ExitCode> {
     let hooks = guest.active_hooks()?;
     guest.uninstall()?;
     Err(Blame::Configuration.fault(
-        format!("the merge guard would not run, since git takes this checkout's hooks from {}", hooks.display()),
+        format!("the merge guard would not run, because git reads this checkout's hooks from {}", hooks.display()),
         "find the setting with `git config --show-origin core.hooksPath`, and move it to the repository's own config",
     ))
 }
@@ -58,12 +58,13 @@ fn status(guest: &Guest, global: &Global) -> Result<ExitCode> {
         Standing::Guarding(branches) => branches,
         Standing::Absent => {
             return say(format!(
-                "The merge guard is not installed. Tasks have it anyway; for other agents, {INSTALL}."
+                "The merge guard is not installed. dispatch's own tasks are always guarded. To guard other agents, {INSTALL}."
             ));
         }
         Standing::Displaced => {
             let hooks = guest.active_hooks()?;
-            let fact = format!("the merge guard is not in force: in {}, it is missing or changed", hooks.display());
+            let fact =
+                format!("the merge guard is not active: its hooks in {} are missing or changed", hooks.display());
             return Err(Blame::Configuration.fault(fact, INSTALL));
         }
     };
@@ -74,5 +75,5 @@ fn status(guest: &Guest, global: &Global) -> Result<ExitCode> {
 }
 
 fn guarding(branches: &[String]) -> String {
-    format!("The merge guard is installed: no agent may move `{}`.", branches.join("` or `"))
+    format!("The merge guard is installed: agents cannot update `{}`.", branches.join("` or `"))
 }

@@ -17,29 +17,29 @@ use crate::host::files;
 use crate::model::{Blame, Context, Halt, Result};
 
 const NEXT: &str = "Next:
-  dispatch doctor                      # checks all that a task needs
-  dispatch add \"TITLE\" --body \"TEXT\"   # files an approved issue
-  dispatch once                        # takes it to a pull request";
+  dispatch doctor                      # check the setup
+  dispatch add \"TITLE\" --body \"TEXT\"   # create an approved issue
+  dispatch once                        # turn it into a pull request";
 
-/// Look at this repository and machine, and write .dispatch/config.toml
+/// Detect this project's settings and write .dispatch/config.toml
 #[derive(Args)]
 #[command(after_help = "Example:\n  dispatch init --test \"make check\"")]
 pub struct Init {
-    /// The command that runs the tests, where it cannot be found
+    /// The command that runs the tests [default: detected]
     #[arg(long, value_name = "COMMAND")]
     test: Option<String>,
-    /// The agent, in place of the first that is installed
+    /// The coding agent to use [default: the first one installed]
     #[arg(long, value_name = "KIND", value_parser = one_of::<AgentKind>(&["claude", "codex"]))]
     agent: Option<AgentKind>,
-    /// The forge, where the remote's address does not tell
+    /// Where the repository is hosted [default: detected from the remote's URL]
     #[arg(long, value_name = "KIND", value_parser = one_of::<ForgeKind>(&["github", "gitea", "local"]))]
     forge: Option<ForgeKind>,
-    /// Run none of the project's commands, and leave the lint check off
+    /// Do not run the detected commands; the lint check is written commented out
     #[arg(long)]
     no_trial: bool,
 }
 
-/// Spelt as in the configuration.
+/// Accepts the same spellings as the configuration.
 fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
     names: &[&'static str],
 ) -> impl TypedValueParser<Value = T> + use<T> {
@@ -49,7 +49,7 @@ fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
 impl Init {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         let repository = global.repository()?;
-        let (path, name) = rules_file(global, &repository, "config.toml");
+        let (path, name) = config_file(global, &repository, "config.toml");
         if path.symlink_metadata().is_ok() {
             return Err(exists(&name));
         }
@@ -58,27 +58,30 @@ impl Init {
         let proposal = init::propose(&repository, options, global.config().is_none(), &mut found)?;
         create(&path, &name, &proposal.text, 0o666)?;
         proposal.warnings.iter().for_each(|warning| tell(format!("warning: {warning}")));
-        let force = match global.config() {
-            Some(_) => "Give each command the same `--config`.".into(),
+        let usage = match global.config() {
+            Some(_) => "Pass the same `--config` to every command.".into(),
             None => {
-                format!("It is in force as it is.\nOnce you commit it to `{}`, that copy is.", proposal.default_branch)
+                format!(
+                    "dispatch uses this file now.\nAfter you commit it to `{}`, dispatch reads the committed version.",
+                    proposal.default_branch
+                )
             }
         };
-        say(format!("\nWrote {name}. {force}\n\n{NEXT}"))
+        say(format!("\nWrote {name}. {usage}\n\n{NEXT}"))
     }
 }
 
-/// A file among the rules on disk: its path, and its name for people.
-pub fn rules_file(global: &Global, repository: &Repository, file: &str) -> (PathBuf, String) {
+/// The path of a file in the configuration folder, and the name to show for it.
+pub fn config_file(global: &Global, repository: &Repository, file: &str) -> (PathBuf, String) {
     let name = global.config().unwrap_or(Path::new(".dispatch")).join(file);
     (if global.config().is_some() { name.clone() } else { repository.checkout.join(&name) }, name.display().to_string())
 }
 
 fn exists(name: &str) -> Halt {
-    Blame::Usage.fault(format!("{name} exists already"), "edit it, or remove it and run this again")
+    Blame::Usage.fault(format!("{name} already exists"), "edit it, or remove it and run this again")
 }
 
-/// Never over another file. Unlike our state, it is the user's, so it gets their usual permissions.
+/// Never overwrites a file. The file belongs to the user, so it gets their usual permissions.
 pub fn create(path: &Path, name: &str, text: &str, mode: u32) -> Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all).with_context(|| files::cannot("create the folder of", path))?;
     let written = OpenOptions::new()

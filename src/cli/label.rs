@@ -6,7 +6,7 @@ use super::output::say;
 use super::{Global, find_issue};
 use crate::model::{IssueNumber, Result, Target};
 
-/// Add labels to an issue, or take them off; this is how a draft is approved
+/// Add or remove an issue's labels, for example to approve a draft
 #[derive(Args)]
 #[command(after_help = "Example:\n  dispatch label 12 ready-for-agent no-new-test")]
 pub struct Label {
@@ -14,7 +14,7 @@ pub struct Label {
     issue: IssueNumber,
     #[arg(value_name = "LABEL", required = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     labels: Vec<String>,
-    /// Take them off
+    /// Remove the labels instead of adding them
     #[arg(long)]
     remove: bool,
 }
@@ -34,6 +34,6 @@ impl Label {
                 .add_labels(target, &self.labels.iter().map(|label| label.trim().into()).collect::<Vec<_>>())?;
         }
         let labels = find_issue(&project, self.issue)?.issue.labels.0;
-        say(format!("#{} has {}", self.issue, if labels.is_empty() { "no label".into() } else { labels.join(", ") }))
+        say(format!("#{} has {}", self.issue, if labels.is_empty() { "no labels".into() } else { labels.join(", ") }))
     }
 }

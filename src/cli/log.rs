@@ -8,26 +8,27 @@ use super::output::{Reader, draw, offer, quiet_if_interrupted, say, tell};
 use super::{Global, find_job, up_to_date};
 use crate::context::{Job, Project};
 use crate::host::{files, process};
-use crate::model::{Blame, IssueNumber, LaneKind, Result};
+use crate::model::{Blame, IssueNumber, Result};
 use crate::render::screen::{Line, Tone};
 use crate::render::timeline::{self, Timeline};
+use crate::rules::lane;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
-const GLANCE_AT_REMOTE: Duration = Duration::from_secs(3);
+const REMOTE_POLL_INTERVAL: Duration = Duration::from_secs(3);
 
-/// Show a task's timeline, or one of its prompts, answers and check outputs
+/// Show a task's timeline, or one of its prompts, replies or check logs
 #[derive(Args)]
 #[command(after_help = "Examples:\n  dispatch log 12 --follow\n  dispatch log 12 031-check-test.log")]
 pub struct Log {
     #[arg(value_name = "N")]
     issue: IssueNumber,
-    /// Print the task's files whose names hold this, in place of the timeline
+    /// Print the task's log files whose names contain this text, instead of the timeline
     #[arg(value_name = "FILE", conflicts_with_all = ["json", "follow"])]
     file: Option<String>,
-    /// Go on printing until the task is ready, blocked or finished
+    /// Keep printing new events until the task is ready, blocked or finished
     #[arg(long, short)]
     follow: bool,
-    /// Print the journal as it is stored: one JSON object a line
+    /// Print the task's raw journal, one JSON object per line
     #[arg(long)]
     json: bool,
 }
@@ -44,7 +45,8 @@ impl Log {
 
     fn job<'a>(&self, project: &'a Project) -> Result<Job<'a>> {
         let fact = format!("no task for #{} has run here", self.issue);
-        find_job(project, self.issue)?.ok_or_else(|| Blame::Usage.fault(fact, "`dispatch status` lists the tasks"))
+        let remedy = format!("run `{} status` to list the tasks", lane::command(project.setting.lane));
+        find_job(project, self.issue)?.ok_or_else(|| Blame::Usage.fault(fact, remedy))
     }
 
     fn print_timeline(&self, mut job: Job) -> Result<()> {
@@ -66,11 +68,11 @@ impl Log {
             }
             let idle = !job.folder.is_running();
             if idle && !told {
-                tell("note: no tick is running it; waiting for the next one (Ctrl-C to stop)");
+                tell("note: no tick is running this task; waiting for the next one (Ctrl-C to stop)");
             }
             (timeline.live, told) = (true, idle);
             if job.project.config.forge.shared_state && !job.folder.is_locked() {
-                process::sleep(GLANCE_AT_REMOTE)?;
+                process::sleep(REMOTE_POLL_INTERVAL)?;
                 job.project.sync()?;
             } else {
                 process::sleep(POLL_INTERVAL)?;
@@ -79,7 +81,7 @@ impl Log {
             // A finished task's folder moves.
             if !job.folder.journal().exists() {
                 let Some(finished) = find_job(job.project, self.issue)? else {
-                    tell("note: it has ended on another runner");
+                    tell("note: the task has ended on another runner");
                     return Ok(());
                 };
                 job = finished;
@@ -90,28 +92,29 @@ impl Log {
 
     fn footer(&self, job: &Job) -> Vec<Line> {
         let (logs, mut lines) = (job.folder.log(""), vec![Line::default(), timeline::summary(job.task())]);
-        let lane = if job.task().claim.lane == LaneKind::Land { " --lane land" } else { "" };
+
         if logs.is_dir() {
-            let command = format!("dispatch{lane} log {} FILE", self.issue);
+            let command = format!("{} log {} FILE", lane::command(job.task().claim.lane), self.issue);
             lines.push(Tone::Literal.line(command).after(Tone::Faint, "To print a file: "));
-            lines.push(Tone::Faint.line("All of them, with each stage's own output, are in"));
+            lines.push(Tone::Faint.line("All log files, including each stage's output, are in"));
             lines.push(Tone::Literal.line(logs.display().to_string()));
         } else {
-            lines.push(Tone::Faint.line("Its files are not on this machine, or no longer."));
+            lines.push(Tone::Faint.line("The log files were deleted, or are on another machine."));
         }
         lines
     }
 
-    /// A name is only ever compared with those in the folder, so it cannot lead out of it.
+    /// `wanted` is only compared with the names in the log folder, so it cannot reach outside it.
     fn print_files(&self, job: &Job, wanted: &str) -> Result<ExitCode> {
-        // A running child's log is not masked yet. Without a token, the other secrets are still learnt.
+        // A running child's log is not masked yet. Without a token, the other secrets are still masked.
         let _ = job.project.learn_secrets();
         let paths = files::list(&job.folder.log(""))?;
         let names = paths.iter().filter_map(|path| Some(path.file_name()?.to_str()?.to_owned()));
         let names: Vec<String> = names.filter(|name| name.contains(wanted.trim())).collect();
         if names.is_empty() {
             let fact = format!("the task for #{} has no file with `{wanted}` in its name", self.issue);
-            return Err(Blame::Usage.fault(fact, format!("`dispatch log {}` names its files", self.issue)));
+            let dispatch = lane::command(job.task().claim.lane);
+            return Err(Blame::Usage.fault(fact, format!("run `{dispatch} log {}` to see its files", self.issue)));
         }
         for name in &names {
             let content = job.read_log(Some(name)).unwrap_or_default();

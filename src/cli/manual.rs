@@ -11,8 +11,8 @@ use crate::model::Result;
 const EXIT_CODES: [(&str, &str); 7] = [
     ("0", "Success. For once, any healthy outcome, unless --exit-code is given."),
     ("2", "Bad usage."),
-    ("3, 20, 75", "With once --exit-code: nothing was done; a question was posted; a task waits."),
-    ("69", "The machine or an account is at fault, or work has stalled."),
+    ("3, 20, 75", "With once --exit-code: nothing was done; a question was posted; a task is waiting."),
+    ("69", "A problem with this machine or an account, or work has stalled."),
     ("70", "A bug in dispatch."),
     ("78", "Bad configuration."),
     ("128 + N", "Interrupted by the signal N."),
@@ -20,7 +20,7 @@ const EXIT_CODES: [(&str, &str); 7] = [
 const FILES: [(&str, &str); 3] = [
     (".dispatch/config.toml", "The configuration, read from the default branch. dispatch schema describes every key."),
     (".dispatch/stages/, .dispatch/prompts/", "Replacements for the built-in stages and prompts."),
-    ("~/.local/state/dispatch/", "Journals, logs and worktrees. DISPATCH_STATE names another folder."),
+    ("~/.local/state/dispatch/", "Journals, logs and worktrees. Set DISPATCH_STATE to use another folder."),
 ];
 
 /// Print the manual page

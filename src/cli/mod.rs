@@ -37,7 +37,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::context::{Job, Project, Repository};
 use crate::model::{Blame, Ending, IssueNumber, IssueRecord, LaneKind, Result};
 
-/// Carries an approved issue to a pull request with evidence, or to one question.
+/// Runs a coding agent unattended, turning approved issues into tested pull requests.
 #[derive(Parser)]
 #[command(name = "dispatch", version, max_term_width = 100)]
 #[command(after_help = "Example:\n  dispatch add \"Totals ignore refunds\" && dispatch once")]
@@ -54,10 +54,10 @@ struct Global {
     /// Run as if started in DIR
     #[arg(short = 'C', value_name = "DIR", global = true)]
     folder: Option<PathBuf>,
-    /// Read the rules from this folder as it is on disk, not from the default branch
+    /// Read the configuration from this folder instead of the default branch
     #[arg(long, value_name = "DIR", env = "DISPATCH_CONFIG", global = true)]
     config: Option<OsString>,
-    /// Which lane to act on: issue, or land, where N is a pull request's number
+    /// `issue` turns issues into pull requests; `land` merges them, and N is then a PR number
     #[arg(long, default_value = "issue", global = true)]
     lane: LaneKind,
 }
@@ -69,10 +69,10 @@ enum Command {
     Add(add::Add),
     Answer(answer::Answer),
     Label(label::Label),
-    /// Stop an issue's task, close its pull request, and take its approval off
+    /// Stop work on an issue, close its pull request, and remove its approval label
     #[command(after_help = "Example:\n  dispatch cancel 12")]
     Cancel(end::End),
-    /// Record a merge that git cannot show, and close the issue
+    /// Mark an issue as merged and close it, when dispatch cannot detect the merge
     #[command(after_help = "Example:\n  dispatch done 12")]
     Done(end::End),
     Stop(stop::Stop),
@@ -101,8 +101,9 @@ pub fn main() -> ExitCode {
     let run = || {
         caller::admit(matches.subcommand_name().unwrap_or_default())?;
         if let Some(folder) = &global.folder {
-            let fault =
-                |error| Blame::Usage.fault(format!("cannot go to {}: {error}", folder.display()), "give `-C` a folder");
+            let fault = |error| {
+                Blame::Usage.fault(format!("cannot change to {}: {error}", folder.display()), "give `-C` a folder")
+            };
             std::env::set_current_dir(folder).map_err(fault)?;
         }
         crate::host::process::supervise()?;
@@ -140,7 +141,7 @@ pub fn main() -> ExitCode {
 }
 
 impl Global {
-    /// An empty `DISPATCH_CONFIG` is an unset one.
+    /// An empty `DISPATCH_CONFIG` counts as unset.
     fn config(&self) -> Option<&Path> {
         self.config.as_ref().filter(|folder| !folder.is_empty()).map(Path::new)
     }
@@ -149,12 +150,12 @@ impl Global {
         Repository::find(&std::env::current_dir()?)
     }
 
-    /// For a command that only looks.
+    /// For read-only commands.
     fn project(&self) -> Result<Project> {
         Project::open(&self.repository()?, self.config(), self.lane)
     }
 
-    /// For a command that keeps state.
+    /// For commands that write state.
     fn enrolled_project(&self) -> Result<Project> {
         let repository = self.repository()?;
         repository.enrol()?;
@@ -162,16 +163,17 @@ impl Global {
     }
 }
 
-/// For a command that looks at tasks. With shared state out of reach, it shows what was last seen.
+/// Syncs shared state. If it is unreachable, warns and continues with the last copy.
 fn up_to_date(project: Project) -> Project {
     if let Err(error) = project.sync() {
-        output::tell(format!("warning: what other runners did is not known: {error}"));
+        output::tell(format!("warning: cannot read the other runners' state, so this may be out of date: {error}"));
     }
     project
 }
 
 fn find_issue(project: &Project, number: IssueNumber) -> Result<IssueRecord> {
-    let fault = || Blame::Usage.fault(format!("there is no issue #{number}"), "`dispatch status` lists the open ones");
+    let fault =
+        || Blame::Usage.fault(format!("there is no issue #{number}"), "run `dispatch status` to list the issues");
     project.forge.issue(number)?.ok_or_else(fault)
 }
 

@@ -10,23 +10,23 @@ use crate::engine::{self, Report};
 use crate::model::{AlertKind, IssueNumber, Result};
 use crate::render::status;
 
-/// Run one tick: settle what people did, then take one issue as far as it can go
+/// Run one tick: pick up replies and merges, then take one issue as far as possible
 #[derive(Args, Default)]
 #[command(after_help = "Examples:\n  dispatch once --dry-run\n  dispatch once --json --exit-code")]
 pub struct Once {
-    /// Take no issue but this one
+    /// Work only on this issue
     #[arg(long, value_name = "N")]
     issue: Option<IssueNumber>,
-    /// Say what a tick would take and why, and write nothing
+    /// Show what the tick would do and why, without changing anything
     #[arg(long, conflicts_with = "quiet")]
     dry_run: bool,
-    /// Print only when a person must act, and each such thing once
+    /// Print only what needs your attention, once per event
     #[arg(long, short)]
     pub quiet: bool,
     /// Print one JSON object on stdout
     #[arg(long)]
     json: bool,
-    /// Exit 0 only when ready; 20 blocked, 75 waiting, 3 nothing done, 69 paused or stalled
+    /// Exit with the outcome: 0 ready, 20 question, 75 waiting, 3 nothing done, 69 paused or stalled
     #[arg(long)]
     exit_code: bool,
 }
@@ -47,18 +47,18 @@ impl Once {
     pub fn tick(&self, global: &Global) -> Result<Report> {
         let repository = global.repository()?;
         repository.enrol()?;
-        // Before anything that can fail: until this is done, the user may be logged out.
+        // Do this first: until the login is restored, the user may be logged out of their agent.
         if let Some(Err(error)) = repository.state()?.parent().map(crate::agent::recover_logins) {
-            complain(&[error.to_string()]);
+            warn(&[error.to_string()]);
         }
         let project = Project::open_or_catch_up(&repository, global.config(), global.lane);
         let report = project.and_then(|project| engine::tick(&project, self.issue, &mut Progress::new(self.quiet)));
         let report = report.inspect_err(|error| {
             if !error.is_interrupt() {
-                complain(&engine::cannot_start(&repository, global.lane, error).unwrap_or_default());
+                warn(&engine::cannot_start(&repository, global.lane, error).unwrap_or_default());
             }
         })?;
-        complain(&report.complaints);
+        warn(&report.complaints);
         if self.json {
             say(status::json(Some(report.outcome), &report.reason, &report.tasks).to_string())?;
         } else if self.quiet {
@@ -73,7 +73,7 @@ impl Once {
     }
 }
 
-fn complain(complaints: &[String]) {
+fn warn(complaints: &[String]) {
     complaints.iter().for_each(|complaint| tell(format!("warning: {complaint}")));
 }
 

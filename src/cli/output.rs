@@ -1,4 +1,4 @@
-//! The one place that prints. Whatever passes through here shows no secret, and cannot steer the terminal.
+//! The one place that prints. It masks secrets and removes terminal control sequences.
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
@@ -12,7 +12,7 @@ use crate::render::text;
 
 pub const OUR_BUG: u8 = 70;
 
-/// Whether anyone still reads stdout. One who has gone is no error.
+/// Whether stdout is still being read. A closed pipe is not an error.
 #[derive(PartialEq)]
 pub enum Reader {
     There,
@@ -36,7 +36,7 @@ pub fn say(line: impl AsRef<str>) -> Result<ExitCode> {
     offer(line.as_ref()).map(|_| ExitCode::SUCCESS)
 }
 
-/// The same, for a command that would otherwise go on for ever.
+/// Like `say`, but reports a closed pipe, so that a command which follows output can stop.
 pub fn offer(line: &str) -> Result<Reader> {
     print(&clean(line))
 }
@@ -49,7 +49,7 @@ pub fn draw(lines: &[Line]) -> Result<Reader> {
     if drawn.is_empty() { Ok(Reader::There) } else { print(&drawn.join("\n")) }
 }
 
-/// `NO_COLOR` outranks even `CLICOLOR_FORCE`, as it does for the help text.
+/// `NO_COLOR` overrides even `CLICOLOR_FORCE`, as it does for the help text.
 fn may_colour() -> bool {
     std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
@@ -77,7 +77,7 @@ pub fn failure(error: &Halt) -> ExitCode {
     }
 }
 
-/// For a command that only looks: Ctrl-C is how it is meant to be left, and no tick has to go on from there.
+/// For read-only commands, where Ctrl-C is the normal way to exit and needs no message.
 pub fn quiet_if_interrupted(result: Result<ExitCode>) -> Result<ExitCode> {
     match result {
         Err(Halt::Interrupted(signal)) => Ok((128 + signal).into()),

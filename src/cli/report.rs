@@ -17,20 +17,20 @@ use crate::store::Store;
 const LONGEST_PERIOD: TimeDelta = TimeDelta::days(3660);
 const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
 
-/// Write one self-contained HTML page of what happened, and print its path
+/// Write an HTML report of recent activity and print its path
 #[derive(Args)]
 #[command(after_help = "Examples:\n  dispatch report --open\n  dispatch report --all --since 7d --output week.html")]
 pub struct Report {
     /// How far back to look, such as 12h or 7d
     #[arg(long, value_name = "TIME", default_value = "24h", value_parser = length)]
     since: TimeDelta,
-    /// Write it here, not into the state folder; `-` is stdout
+    /// Write to this file instead of the state folder; `-` is stdout
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Show it in $BROWSER, or in the system's own
+    /// Open the report in $BROWSER or the default browser
     #[arg(long)]
     open: bool,
-    /// Cover every repository that you run
+    /// Include every repository where you use dispatch
     #[arg(long)]
     all: bool,
 }
@@ -84,13 +84,13 @@ impl Report {
     }
 }
 
-/// Becomes the browser, and returns only if it cannot. As our child, a browser would be ended with us.
+/// Uses `exec`, because a child process would be killed when dispatch exits. Returns only on failure.
 fn open(page: &Path) -> Halt {
     let words = std::env::var("BROWSER").ok().and_then(|browser| shlex::split(&browser)).unwrap_or_default();
     let program = words.first().map_or(OPENER, String::as_str);
     let error = Command::new(program).args(words.iter().skip(1)).arg(page).exec();
     Blame::Machine.fault(
-        format!("the page is written, but `{program}` cannot be started: {error}"),
+        format!("the report was written, but `{program}` cannot be started: {error}"),
         "open it yourself, or set BROWSER",
     )
 }

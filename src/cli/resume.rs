@@ -11,7 +11,7 @@ use crate::host::files;
 use crate::model::{Ending, LaneState, Result};
 use crate::rules::lane;
 
-/// End a pause, a stop, or the second lane's hold after a failed deploy
+/// Continue after a pause, `dispatch stop` or a failed deploy
 #[derive(Args)]
 #[command(after_help = "Example:\n  dispatch resume")]
 pub struct Resume {

@@ -7,7 +7,7 @@ use super::{Global, find_issue, find_job};
 use crate::model::{IssueNumber, Result, State};
 use crate::render::{comments, recheck};
 
-/// Print an issue's question, or its pull request's text
+/// Show an issue's open question, or its pull request's description
 #[derive(Args)]
 #[command(after_help = "Example:\n  dispatch show 12")]
 pub struct Show {

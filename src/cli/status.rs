@@ -12,13 +12,13 @@ use crate::engine::preview;
 use crate::model::{Blame, LaneKind, Result, State};
 use crate::render::screen::{Line, Tone};
 use crate::render::status;
-use crate::rules::watchdog;
+use crate::rules::watchdog::{self, Problem};
 
-/// Show what waits for you, what is running, and the queue
+/// Show what is waiting for you, what is running and what is queued
 #[derive(Args)]
 #[command(after_help = "Examples:\n  dispatch status\n  dispatch status --all --json")]
 pub struct Status {
-    /// Cover every repository that you run, and each of its lanes
+    /// Include every repository where you use dispatch, and both lanes
     #[arg(long)]
     all: bool,
     /// Print the last outcome and every open task as one JSON object
@@ -32,13 +32,13 @@ pub struct Status {
 /// Ordered from good to bad.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Health {
-    Well,
-    Ailing,
-    Unread,
+    Good,
+    Problem,
+    Unreadable,
 }
 
-/// One lane of one repository, in both forms.
-struct Look {
+/// The status of one lane of one repository, as text and as JSON.
+struct LaneStatus {
     lines: Vec<Line>,
     json: Value,
     health: Health,
@@ -48,7 +48,7 @@ impl Status {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         let health = if self.all { self.of_all() } else { self.of_one(global) };
         quiet_if_interrupted(health.map(|health| {
-            match health == Health::Unread || health == Health::Ailing && self.exit_code {
+            match health == Health::Unreadable || health == Health::Problem && self.exit_code {
                 true => Blame::Machine.code().into(),
                 false => ExitCode::SUCCESS,
             }
@@ -58,71 +58,71 @@ impl Status {
     fn of_one(&self, global: &Global) -> Result<Health> {
         let project = super::up_to_date(global.project()?);
         project.config_files.notice.iter().for_each(|notice| tell(format!("note: {notice}")));
-        let look = self.look(&project, None)?;
-        if self.json { say(look.json.to_string()).map(drop) } else { draw(&look.lines).map(drop) }?;
-        Ok(look.health)
+        let shown = self.of_lane(&project, None)?;
+        if self.json { say(shown.json.to_string()).map(drop) } else { draw(&shown.lines).map(drop) }?;
+        Ok(shown.health)
     }
 
     fn of_all(&self) -> Result<Health> {
-        let (mut health, mut objects) = (Health::Well, Vec::new());
+        let (mut health, mut objects) = (Health::Good, Vec::new());
         for enrolled in enrolled::all()? {
             let folder = enrolled.folder.display().to_string();
-            for (lane, mut look) in self.lanes(enrolled, &folder)? {
-                let name = if lane == LaneKind::Issue { folder.clone() } else { format!("{folder}, lane `{lane}`") };
+            for (lane, mut shown) in self.lanes(enrolled, &folder)? {
+                let name = if lane == LaneKind::Issue { folder.clone() } else { format!("{folder}, {lane} lane") };
                 let gap = (!objects.is_empty()).then(Line::default);
                 let heading = gap.into_iter().chain([Tone::Strong.line(name).after(Tone::Faint, "== ")]);
-                health = health.max(look.health);
-                if !self.json && draw(&heading.chain(look.lines).collect::<Vec<_>>())? == Reader::Gone {
+                health = health.max(shown.health);
+                if !self.json && draw(&heading.chain(shown.lines).collect::<Vec<_>>())? == Reader::Gone {
                     return Ok(health);
                 }
-                (look.json["path"], look.json["lane"]) = (json!(folder), json!(lane));
-                objects.push(look.json);
+                (shown.json["path"], shown.json["lane"]) = (json!(folder), json!(lane));
+                objects.push(shown.json);
             }
         }
         if self.json {
             say(json!({ "repositories": objects }).to_string())?;
         } else if objects.is_empty() {
-            say("You run no repository yet. One is listed from its first `dispatch add` or `dispatch once`.")?;
+            say("No repositories yet. A repository is listed after you run `dispatch add` or `dispatch once` in it.")?;
         }
-        Ok(if objects.is_empty() { Health::Ailing } else { health })
+        Ok(if objects.is_empty() { Health::Problem } else { health })
     }
 
-    fn lanes(&self, enrolled: Enrolled, folder: &str) -> Result<Vec<(LaneKind, Look)>> {
+    fn lanes(&self, enrolled: Enrolled, folder: &str) -> Result<Vec<(LaneKind, LaneStatus)>> {
         let repository = match enrolled.repository {
             Ok(repository) => repository,
             Err(absence) => return Ok(vec![(LaneKind::Issue, absent(&absence))]),
         };
-        let (mut looks, mut next) = (Vec::new(), Some(LaneKind::Issue));
+        let (mut lanes, mut next) = (Vec::new(), Some(LaneKind::Issue));
         while let Some(lane) = next.take() {
-            let look = Project::open(&repository, enrolled.config_folder.as_deref(), lane).and_then(|project| {
+            let shown = Project::open(&repository, enrolled.config_folder.as_deref(), lane).and_then(|project| {
                 next = (lane == LaneKind::Issue && project.config.land.is_some()).then_some(LaneKind::Land);
-                self.look(&super::up_to_date(project), Some(folder))
+                self.of_lane(&super::up_to_date(project), Some(folder))
             });
-            looks.push((lane, enrolled::caught(look)?.unwrap_or_else(|absence| absent(&absence))));
+            lanes.push((lane, enrolled::caught(shown)?.unwrap_or_else(|absence| absent(&absence))));
         }
-        Ok(looks)
+        Ok(lanes)
     }
 
-    /// The JSON comes from this machine's records alone, so that a monitor may ask as often as it likes.
-    fn look(&self, project: &Project, folder: Option<&str>) -> Result<Look> {
+    /// The JSON comes from this machine's records alone, so a monitor can poll it freely.
+    fn of_lane(&self, project: &Project, folder: Option<&str>) -> Result<LaneStatus> {
         let (ticks, today, now) = (project.store.ticks(2)?, project.store.spent_today()?, Utc::now());
         let mut outlook = preview::recall(project)?;
-        let mut ailment = watchdog::ailment(&ticks, &outlook.survey, &project.config, now);
-        let mut health = if ailment.is_some() { Health::Ailing } else { Health::Well };
+        let mut problem = watchdog::problem(&ticks, &outlook.survey, &project.config, now);
+        let mut health = if problem.is_some() { Health::Problem } else { Health::Good };
 
         let tasks: Vec<_> = outlook.survey.tasks.iter().filter(|task| task.state() != State::Queued).cloned().collect();
         let reason = ticks.last().map_or("no tick has run yet", |tick| &tick.reason);
         let mut json = status::json(ticks.last().map(|tick| tick.outcome), reason, &tasks);
-        (json["problem"], json["today"]) = (json!(ailment), json!(today));
+        (json["problem"], json["today"]) = (json!(problem.as_ref().map(ToString::to_string)), json!(today));
         let damaged = outlook.survey.skipped.iter();
         json["damaged"] = damaged.map(|(number, why)| json!({ "number": number, "reason": why.to_string() })).collect();
         json["last_tick"] = json!(ticks.last());
         json["last_scheduled_tick"] = json!(ticks.iter().rfind(|tick| tick.scheduled));
         if self.json {
-            return Ok(Look { lines: Vec::new(), json, health });
+            return Ok(LaneStatus { lines: Vec::new(), json, health });
         }
 
-        // What is known here is worth showing even when the forge cannot be read.
+        // Show the local records even when the forge cannot be read.
         let read = preview::foresee(project, None).and_then(|mut foreseen| {
             preview::explain_queue(project, &mut foreseen)?;
             Ok(foreseen)
@@ -130,22 +130,22 @@ impl Status {
         match enrolled::caught(read)? {
             Ok(foreseen) => outlook = foreseen,
             Err(why) => {
-                (outlook.survey.forge_unread, health) = (true, Health::Unread);
-                ailment = Some(format!("the queue cannot be read: {why}"));
+                (outlook.survey.forge_unread, health) = (true, Health::Unreadable);
+                problem = Some(Problem::QueueUnreadable(why.to_string()));
             }
         }
         let mut lines = status::page(&outlook, &project.config.queue, folder, now);
-        lines.extend(status::footer(&ticks, today, &project.config.limits, ailment.as_deref(), now));
-        Ok(Look { lines, json, health })
+        lines.extend(status::footer(&ticks, today, &project.config.limits, problem, outlook.survey.of, now));
+        Ok(LaneStatus { lines, json, health })
     }
 }
 
 /// It has no `tasks`: a failed read is not an empty list.
-fn absent(absence: &Absence) -> Look {
+fn absent(absence: &Absence) -> LaneStatus {
     let (why, gone) = (absence.to_string(), matches!(absence, Absence::Gone(_)));
-    Look {
+    LaneStatus {
         lines: vec![status::problem(&why)],
         json: json!({ "error": if gone { "gone" } else { "broken" }, "problem": why }),
-        health: if gone { Health::Ailing } else { Health::Unread },
+        health: if gone { Health::Problem } else { Health::Unreadable },
     }
 }

@@ -10,7 +10,7 @@ use crate::model::Result;
 use crate::rules::lane;
 use crate::store::Store;
 
-/// Stop the lane until `dispatch resume`; a running task keeps its work
+/// Stop all work in this lane until `dispatch resume`; no work is lost
 #[derive(Args)]
 #[command(after_help = "Example:\n  dispatch stop")]
 pub struct Stop;
@@ -18,19 +18,19 @@ pub struct Stop;
 impl Stop {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         let dispatch = lane::command(global.lane);
-        let reason = format!("a person ran `{dispatch} stop`; `{dispatch} resume` starts it again");
+        let reason = format!("a person ran `{dispatch} stop`; run `{dispatch} resume` to continue");
         let stop = model::Stop { reason, alarm: false };
-        // The switch must work whatever state the configuration is in.
+        // Stopping must work even when the configuration is broken.
         let repository = global.repository()?;
         repository.enrol()?;
         Store::at(repository.state()?, global.lane)
             .change_lane_state(|lane| lane.stop = lane.stop.take().or(Some(stop)))?;
         if let Ok(project) = Project::open(&repository, global.config(), global.lane) {
             let shared = project.sync().and_then(|()| project.change_shared_lane(|_| Ok(())).unwrap_or(Ok(())));
-            shared.inspect_err(|_| tell("It is stopped on this machine, but the other runners cannot be told."))?;
+            shared.inspect_err(|_| tell("Stopped on this machine, but the other runners could not be notified."))?;
         }
         say(format!(
-            "Stopped. A running task halts before its next model call, push or handoff. To go on: {dispatch} resume"
+            "Stopped. A running task halts before its next model call, push or handoff. To continue: {dispatch} resume"
         ))
     }
 }

@@ -9,26 +9,29 @@ use crate::forge;
 use crate::host::{binary, process, survivors};
 use crate::model::{Outcome, Result};
 
-/// Run ticks in the foreground until Ctrl-C
+/// Run `dispatch once` repeatedly until Ctrl-C
 #[derive(Args)]
 #[command(after_help = "Example:\n  dispatch watch --every 1m")]
 pub struct Watch {
-    /// The time between ticks; after one that finished a task, the next starts at once
+    /// The time between ticks; there is no wait after a tick that finishes a task
     #[arg(long, value_name = "TIME", default_value = "10m", value_parser = gap)]
     every: Duration,
-    /// Print only when a person must act
+    /// Print only what needs your attention
     #[arg(long, short)]
     quiet: bool,
 }
 
 fn gap(text: &str) -> Result<Duration, &'static str> {
     let sensible = |gap: &Duration| !gap.is_zero() && gap.as_secs() <= 86_400;
-    humantime::parse_duration(text).ok().filter(sensible).ok_or("expected a time of a day at most, such as 30s or 10m")
+    humantime::parse_duration(text)
+        .ok()
+        .filter(sensible)
+        .ok_or("expected a duration of up to one day, such as 30s or 10m")
 }
 
 impl Watch {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        // Wrong rules at the start end it. Later ones may be fixed while it runs.
+        // A bad configuration is fatal only at the start. Later, it can be fixed while this keeps running.
         if !binary::is_restart() {
             global.project()?;
         }
@@ -37,7 +40,7 @@ impl Watch {
         loop {
             survivors::reap();
             forge::forget_tokens();
-            // With a new binary that cannot run, every stage would break. So no tick runs until it can.
+            // Skip the tick if an upgraded binary cannot run, because every stage would fail.
             match follow_upgrade().and_then(|()| once.tick(global)) {
                 Ok(report) if matches!(report.outcome, Outcome::Ready | Outcome::Merged | Outcome::Blocked) => continue,
                 Ok(_) => {}

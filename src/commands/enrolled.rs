@@ -1,4 +1,4 @@
-//! The repositories that this user runs: each one in which a command has kept state.
+//! Lists the repositories for which this user has dispatch state.
 
 use std::path::{Path, PathBuf};
 
@@ -15,7 +15,7 @@ pub struct Enrolled {
 }
 
 pub enum Absence {
-    /// Nothing is there any more, or another repository is. This is its state.
+    /// The checkout was deleted or replaced by another repository. Holds the path of its state.
     Gone(PathBuf),
     Broken(String),
 }
@@ -23,13 +23,17 @@ pub enum Absence {
 impl std::fmt::Display for Absence {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
-            Absence::Gone(state) => write!(formatter, "it is gone; to forget it, delete {}", state.display()),
+            Absence::Gone(state) => write!(
+                formatter,
+                "the checkout no longer exists; to remove it from this list, delete {}",
+                state.display()
+            ),
             Absence::Broken(why) => why.fmt(formatter),
         }
     }
 }
 
-/// In the order of their folders. A fault of one never hides the others.
+/// Sorted by folder. An error in one repository does not hide the others.
 pub fn all() -> Result<Vec<Enrolled>> {
     let mut all = Vec::new();
     for state in files::list(&Store::root()?)?.into_iter().filter(|state| state.is_dir()) {
@@ -47,7 +51,7 @@ pub fn all() -> Result<Vec<Enrolled>> {
     Ok(all)
 }
 
-/// Makes a failure that one repository's own. Only Ctrl-C ends the round.
+/// Confines an error to its repository. Only Ctrl-C is passed on.
 pub fn caught<T>(result: Result<T>) -> Result<Result<T, Absence>> {
     match result {
         Err(error) if error.is_interrupt() => Err(error),

@@ -1,4 +1,4 @@
-//! Reads what a report is made of. It asks no forge, so it works when nothing else does.
+//! Reads the data for a report from local records only, so it works when the forge is down.
 
 use std::path::Path;
 
@@ -13,7 +13,7 @@ use crate::rules::plan::PlanInput;
 use crate::rules::watchdog;
 use crate::store::{Journal, Store};
 
-/// A night that a broken configuration spoilt is one to report on, so that only fails where nothing ever ran.
+/// A broken configuration is reported as a problem. It is an error only if nothing has ever run here.
 pub fn of_repository(repository: &Repository, config_folder: Option<&Path>, period: Period) -> Result<Vec<LaneRecord>> {
     let state = repository.state()?;
     let (config, location, fault) = match Project::open(repository, config_folder, LaneKind::Issue) {
@@ -42,7 +42,7 @@ pub fn of_repository(repository: &Repository, config_folder: Option<&Path>, peri
     Ok(lanes)
 }
 
-/// One that is gone or broken is a lane with nothing but its problem.
+/// A missing or broken repository becomes an empty lane that holds its problem.
 pub fn of_all(period: Period) -> Result<Vec<LaneRecord>> {
     let mut lanes = Vec::new();
     for one in enrolled::all()? {
@@ -56,7 +56,7 @@ pub fn of_all(period: Period) -> Result<Vec<LaneRecord>> {
             vec![LaneRecord { name, folder, problems, ..LaneRecord::default() }]
         }));
     }
-    // Two checkouts may have one name.
+    // Two checkouts may have the same name.
     let names: Vec<(String, String)> = lanes.iter().map(|lane| (lane.name.clone(), lane.folder.clone())).collect();
     for lane in &mut lanes {
         if names.iter().any(|(name, folder)| *name == lane.name && *folder != lane.folder) {
@@ -70,7 +70,7 @@ fn name_of(folder: &Path) -> String {
     folder.file_name().unwrap_or(folder.as_os_str()).to_string_lossy().into()
 }
 
-/// Returns as much of a survey as the watchdog needs.
+/// Returns the part of `PlanInput` that the watchdog needs.
 fn read_tasks(store: &Store, period: Period, record: &mut LaneRecord) -> Result<PlanInput> {
     let mut survey = PlanInput { of: record.lane, lane: store.lane_state()?, ..PlanInput::default() };
     let mut folders = store.finished_since(period.from.date_naive())?;
@@ -99,10 +99,10 @@ fn read_ticks(
 ) -> Result<()> {
     // Two more days, so that a gap or a pause which began before the period is seen.
     record.ticks = store.ticks((period.to - period.from).num_days() as usize + 3)?;
-    let ailment = watchdog::ailment(&record.ticks, survey, config, period.to);
+    let problem = watchdog::problem(&record.ticks, survey, config, period.to);
     let why = record.ticks.last().filter(|tick| !tick.outcome.is_healthy()).map(|tick| &tick.reason);
     let why = why.filter(|why| !record.problems.contains(why));
-    let ailment = ailment.map(|ailment| why.map_or(ailment.clone(), |why| format!("{ailment} ({why})")));
-    record.problems.extend(ailment);
+    let problem = problem.map(|problem| why.map_or(problem.to_string(), |why| format!("{problem} ({why})")));
+    record.problems.extend(problem);
     Ok(())
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Config;
 
-/// Draft 7, which editors' TOML servers read. It knows the keys and their types; `parse` also refuses senseless values.
+/// Draft 7, which editors' TOML servers read. It knows the keys and their types; `parse` also validates the values.
 pub fn schema() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
     let generator = settings.with_transform(RecursiveTransform(without_null)).into_generator();

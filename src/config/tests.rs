@@ -17,7 +17,7 @@ fn a_wrong_value_is_named_with_its_line_however_the_file_was_saved() {
         ("[queue]\nreview_limit = 0", "1 or more"),
         ("[queue]\nquestion_limit = -1", "-1"),
         ("[queue]\nparallel = 0", "1 or more"),
-        ("[queue]\nlabel = \"Needs-Info\"", "another meaning"),
+        ("[queue]\nlabel = \"Needs-Info\"", "uses for something else"),
         ("[queue]\npriorities = \"P0\"", "write a list"),
         ("[agent]\nkind = \"gpt\"", "claude"),
         ("[agent]\ncommand = []", "names no program"),
@@ -31,7 +31,11 @@ fn a_wrong_value_is_named_with_its_line_however_the_file_was_saved() {
         ("[limits]\nagent_time = 45", "45m"),
         ("[limits]\nagent_time = \"45M\"", "months"),
         ("[limits]\nagent_time = \"99999999999999999999h\"", "45m"),
-        ("[limits]\ncheck_time = \"0s\"", "no time"),
+        ("[limits]\ncheck_time = \"0s\"", "longer than zero"),
+        ("[limits]\nrounds = '2'", "whole number"),
+        ("[limits]\nday_usd = '2'", "without quotes"),
+        ("lint\u{a0}= 'true'", "no-break space"),
+        ("[limits", "fix or remove"),
     ];
     for (more, words) in rows {
         let text = format!("# é\n[checks]\ntest = \"true\"\n{more}\n");

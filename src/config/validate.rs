@@ -6,7 +6,7 @@ use toml::de::DeTable;
 use super::{CiMode, Config, ForgeKind};
 use crate::model::{Blame, Halt, Result, Role, label, same_name};
 
-/// The parser's words, and ours for them.
+/// The TOML parser's terms, and plainer replacements.
 const PLAIN_WORDS: [(&str, &str); 6] = [
     ("unknown field", "unknown key"),
     ("unknown variant", "unknown value"),
@@ -16,15 +16,15 @@ const PLAIN_WORDS: [(&str, &str); 6] = [
     ("expected f64", "expected a number"),
 ];
 
-/// A value that parses but makes no sense.
-struct Nonsense {
+/// A value that parses but is not valid.
+struct Invalid {
     key: String,
     fact: String,
     remedy: String,
 }
 
-fn require(holds: bool, key: &str, fact: &str, remedy: &str) -> Result<(), Nonsense> {
-    if holds { Ok(()) } else { Err(Nonsense { key: key.into(), fact: fact.into(), remedy: remedy.into() }) }
+fn require(holds: bool, key: &str, fact: &str, remedy: &str) -> Result<(), Invalid> {
+    if holds { Ok(()) } else { Err(Invalid { key: key.into(), fact: fact.into(), remedy: remedy.into() }) }
 }
 
 /// `file` names the text in errors.
@@ -45,7 +45,7 @@ pub fn parse(text: &str, file: &str) -> Result<Config> {
         let offset = error.span().map(|span| span.start);
         let index = offset.and_then(|offset| text.get(..offset)).map(|before| before.matches('\n').count());
         let remedy = if index.and_then(|index| text.lines().nth(index)).is_some_and(|line| line.contains('\u{a0}')) {
-            "that line has a no-break space, as text from a web page does; type it again"
+            "that line has a no-break space, probably pasted from a web page; retype the line"
         } else if message.contains("expected a sequence") {
             "write a list, such as [\"one\", \"two\"]"
         } else if message.starts_with("invalid type: string")
@@ -53,7 +53,7 @@ pub fn parse(text: &str, file: &str) -> Result<Config> {
         {
             "write the value without quotes"
         } else {
-            "mend or remove that line; docs/configuration.md lists every key"
+            "fix or remove that line; docs/configuration.md lists every key"
         };
         fault(offset, &message, remedy)
     })?;
@@ -63,7 +63,7 @@ pub fn parse(text: &str, file: &str) -> Result<Config> {
     Ok(config)
 }
 
-/// For what can be judged only once the repository is known.
+/// An error for a value that can be validated only once the repository is known.
 pub fn refuse(text: &str, file: &str, key: &str, fact: &str, remedy: &str) -> Halt {
     let before = offset_of(text, key).and_then(|offset| text.get(..offset));
     let line = before.map(|before| format!(", line {}", before.matches('\n').count() + 1)).unwrap_or_default();
@@ -83,13 +83,13 @@ fn offset_of(text: &str, key: &str) -> Option<usize> {
     offset
 }
 
-fn validate(config: &Config) -> Result<(), Nonsense> {
+fn validate(config: &Config) -> Result<(), Invalid> {
     let add_test = "name the command that runs your tests under [checks], such as: test = \"cargo test\"";
     require(config.checks.contains_key("test"), "checks.test", "is missing", add_test)?;
     for (name, command) in &config.checks {
         let key = format!("checks.{name}");
         require(!command.trim().is_empty(), &key, "is empty, so it could never fail", "give it a command")?;
-        require(name != "setup", &key, "is the name under which `workspace.setup` runs", "rename the check")?;
+        require(name != "setup", &key, "is reserved for `workspace.setup`", "rename the check")?;
     }
     let base = config.base.as_deref();
     require(base.is_none_or(is_branch_name), "base", "is not a branch name", "write it as in: base = \"main\"")?;
@@ -103,14 +103,14 @@ fn validate(config: &Config) -> Result<(), Nonsense> {
     require(
         forge.repo.as_deref().is_none_or(named),
         "forge.repo",
-        "is not a repository's name",
+        "is not a repository name",
         "write it as \"owner/name\"",
     )?;
     let is_address = |api: &str| {
         url::Url::parse(api).is_ok_and(|url| url.scheme().starts_with("http") && !url.authority().contains('@'))
     };
     let remedy = "write it as in \"https://git.example.org/api/v1\", with no login in it";
-    require(forge.api_url.as_deref().is_none_or(is_address), "forge.api_url", "is not a web address", remedy)?;
+    require(forge.api_url.as_deref().is_none_or(is_address), "forge.api_url", "is not a valid URL", remedy)?;
     let has_ci = forge.kind != Some(ForgeKind::Local) || config.ci.mode != Some(CiMode::Forge);
     require(has_ci, "ci.mode", "is \"forge\", but the local forge has no CI", "remove the line")?;
 
@@ -129,7 +129,12 @@ fn validate(config: &Config) -> Result<(), Nonsense> {
     }
     let taken =
         ["", label::WORKING, label::NEEDS_INFO, label::FOR_HUMAN].iter().any(|name| same_name(name, &queue.label));
-    require(!taken, "queue.label", "is empty or has another meaning", "use a label such as \"ready-for-agent\"")?;
+    require(
+        !taken,
+        "queue.label",
+        "is empty or is a label that dispatch uses for something else",
+        "use a label such as \"ready-for-agent\"",
+    )?;
 
     for (table, role) in [("agent", Role::Implement), ("reviewer", Role::Review)] {
         let agent = config.agent_for(role);
@@ -164,14 +169,14 @@ fn validate(config: &Config) -> Result<(), Nonsense> {
         require(
             !land.origins.is_empty(),
             "land.origins",
-            "is empty, so no pull request could be taken",
+            "is empty, so no pull request would ever be merged",
             "list \"origin:dispatch\"",
         )?;
         validate_variables("land.env", &land.env)?;
     }
 
     let limits = &config.limits;
-    require(limits.rounds <= 100, "limits.rounds", "is more than 100", "set a cap that you would pay for")?;
+    require(limits.rounds <= 100, "limits.rounds", "is more than 100", "set it to 100 or less")?;
     for (key, amount) in
         [("task_usd", limits.task_usd), ("day_usd", limits.day_usd), ("day_calls", limits.day_calls.into())]
     {
@@ -190,18 +195,18 @@ fn validate(config: &Config) -> Result<(), Nonsense> {
         ("alerts.reminder", config.alerts.reminder),
     ];
     times.iter().try_for_each(|(key, time)| {
-        require(!time.0.is_zero(), key, "leaves no time", "set it to a time such as \"30m\"")
+        require(!time.0.is_zero(), key, "must be longer than zero", "set it to a time such as \"30m\"")
     })
 }
 
-fn validate_variables(key: &str, entries: &[String]) -> Result<(), Nonsense> {
+fn validate_variables(key: &str, entries: &[String]) -> Result<(), Invalid> {
     entries.iter().try_for_each(|entry| {
         let name = entry.split('=').next().unwrap_or_default().trim();
         let valid = !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
         require(
             valid,
             key,
-            &format!("has {name:?}, which is not a variable's name"),
+            &format!("has {name:?}, which is not a valid variable name"),
             "write \"NAME\" or \"NAME=value\"",
         )
     })

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::config::Alerts;
 use crate::host::environment::Environment;
 use crate::host::{process, secrets};
-use crate::model::{Alert, Exit, LaneKind, Result, Watch, bail};
+use crate::model::{Alert, Blame, Exit, LaneKind, Result, Watch};
 use crate::render::text;
 use crate::rules::outbox;
 use crate::store::Store;
@@ -80,11 +80,8 @@ impl Sender<'_> {
             LIMIT,
         )?;
         if output.exit != Exit::SUCCESS {
-            bail!(
-                "`{key}` {} {}; the next tick tries again",
-                output.exit,
-                text::line(&secrets::mask(&output.stderr), 300)
-            );
+            let fact = format!("`{key}` {} {}", output.exit, text::line(&secrets::mask(&output.stderr), 300));
+            return Err(Blame::Machine.fault(fact.trim_end(), "the next tick tries again"));
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! How a tick ends: on record, under the watchdog's eye, and with its alerts sent.
+//! The end of a tick: run the watchdog, record the outcome and send alerts.
 
 use chrono::Utc;
 
@@ -14,9 +14,9 @@ use crate::store::Store;
 pub struct Report {
     pub outcome: Outcome,
     pub reason: String,
-    /// Those that the tick touched.
+    /// The tasks that the tick worked on.
     pub tasks: Vec<Task>,
-    /// Those that this tick raised.
+    /// The alerts that the tick raised.
     pub alerts: Vec<Alert>,
     /// What went wrong in recording or alerting. It never changes the outcome.
     pub complaints: Vec<String>,
@@ -24,7 +24,7 @@ pub struct Report {
     pub our_bug: bool,
 }
 
-/// `schedule` sets the variable. A line written by hand is known by having no terminal and asking for quiet.
+/// `schedule` sets the variable. A hand-written cron line is recognised by `--quiet` with no terminal.
 pub fn is_scheduled() -> bool {
     use std::io::IsTerminal;
     let quiet = std::env::args_os().any(|argument| argument == "--quiet" || argument == "-q");
@@ -48,9 +48,9 @@ pub fn finish(project: &Project, seen: Option<PlanInput>, outcome: Outcome, reas
     Report { outcome, reason, tasks, alerts, complaints: complaints(results), our_bug: false }
 }
 
-/// On behalf of a tick that was ended in mid-stage. If every tick is, this is all that the watchdog gets to see.
+/// Records a tick that was killed during a stage, so the watchdog still runs if every tick is killed.
 pub fn cut_short(project: &Project, task: &Task) -> Vec<String> {
-    let reason = format!("an earlier tick was ended while #{} was in {}", task.id(), task.stage().title());
+    let reason = format!("an earlier tick was interrupted while #{} was in {}", task.id(), task.stage().title());
     complaints(review(project, None, tick_now(Outcome::Busy, &reason)).results)
 }
 
@@ -59,11 +59,11 @@ fn sender(project: &Project) -> Sender<'_> {
 }
 
 struct Reviewed {
-    /// As the watchdog leaves it.
+    /// The watchdog may have changed its outcome to `stalled`.
     tick: Tick,
     alerts: Vec<Alert>,
     healthy: bool,
-    /// Of recording and alerting.
+    /// The results of recording the tick and sending alerts.
     results: Vec<Result<()>>,
 }
 
@@ -84,7 +84,7 @@ fn review(project: &Project, seen: Option<PlanInput>, unreviewed: Tick) -> Revie
     Reviewed { tick, alerts, healthy, results }
 }
 
-/// `watched` says whether the outbox is this tick's to send.
+/// `watched` says whether this tick should send the outbox.
 fn deliver(
     store: &Store,
     sender: &Sender,
@@ -115,7 +115,7 @@ fn complaints(results: Vec<Result<()>>) -> Vec<String> {
     results.into_iter().filter_map(Result::err).map(|error| format!("{error}")).collect()
 }
 
-/// For a tick that has no valid configuration to work under. The last valid one says where the alert goes.
+/// Reports a tick that has no valid configuration, using the alert command of the last valid one.
 pub fn cannot_start(repository: &Repository, lane: LaneKind, error: &Halt) -> Result<Vec<String>> {
     let (store, tick) = (Store::at(repository.state()?, lane), tick_now(Outcome::Paused, &format!("{error}")));
     let mut alerts = Vec::new();

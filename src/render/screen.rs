@@ -1,4 +1,4 @@
-//! Lines for a terminal. Colour and wrapping are added last, around text that has been cleaned, so only ours can steer it.
+//! Lines for a terminal. Text is cleaned before colour is added, so it cannot inject escape sequences.
 
 use console::{Style, measure_text_width};
 
@@ -20,13 +20,13 @@ pub enum Tone {
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Line {
-    /// Stands before the text, which wraps under its own start.
+    /// A prefix. Wrapped rows are indented by its width.
     lead: Vec<(Tone, String)>,
     tone: Tone,
     text: String,
 }
 
-/// What the reader's end can do. A pipe has no width.
+/// What the output device supports. A pipe has no width.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Screen {
     pub width: Option<usize>,
@@ -63,7 +63,7 @@ impl Line {
 
     /// `clean` sees each text whole, before it is broken into rows.
     pub fn draw(&self, screen: Screen, clean: impl Fn(&str) -> String) -> String {
-        // A line break would let a stranger's text pass for a line of ours.
+        // A line break would let untrusted text look like one of dispatch's own lines.
         let clean = |text: &str| clean(text).replace(['\n', '\t'], " ");
         let paint = |tone: Tone, text: &str| tone.style().force_styling(screen.colour).apply_to(text).to_string();
         let lead: String = self.lead.iter().map(|(tone, text)| paint(*tone, &clean(text))).collect();
@@ -75,7 +75,7 @@ impl Line {
     }
 }
 
-/// At spaces. A word that is longer than the room stays whole.
+/// Breaks at spaces. A word longer than `room` stays whole.
 fn wrap(text: &str, room: usize) -> Vec<String> {
     let (mut rows, mut used) = (Vec::<String>::new(), 0);
     for word in text.split(' ') {

@@ -6,12 +6,14 @@ use super::screen::{Line, Tone};
 use super::text::{self, between, line};
 use crate::config::{Limits, Queue};
 use crate::model::{DaySpend, Event, Incoming, IssueNumber, LaneKind, Outcome, Pull, State, Task, Tick, Time, label};
+use crate::rules::lane;
 use crate::rules::plan::{self, Plan, PlanInput};
 use crate::rules::queue::Skip;
+use crate::rules::watchdog::Problem;
 
 pub const SHOWN_OF_QUEUE: usize = 20;
 
-/// The lane as the next tick will find it, once it has settled what people did.
+/// The lane as the next tick will find it, after it has picked up replies, merges and other changes.
 pub struct Outlook {
     pub survey: PlanInput,
     /// Each task that settling changes, as it will be then, with the change.
@@ -56,34 +58,38 @@ pub fn next_steps(task: &Task) -> Vec<String> {
 /// Each verb with its link or command. With a `folder`, the commands work from anywhere.
 pub fn actions(task: &Task, folder: Option<&str>) -> Vec<(&'static str, String)> {
     let (number, at) = (task.id(), folder.map(|folder| format!(" -C {}", text::word(folder))).unwrap_or_default());
-    let (show, recheck) = (format!("dispatch{at} show {number}"), format!("dispatch{at} recheck {number}"));
+    let command = |name: &str| format!("{}{at} {name} {number}", lane::command(task.claim.lane));
     match (task.state(), task.delivery.pull.as_ref().and_then(|link| link.url.clone())) {
         (State::Ready, _) if task.is_with_land_lane() => Vec::new(),
-        (State::Blocked, Some(url)) if task.claim.lane == LaneKind::Land => vec![("read", url)],
-        (State::Ready, Some(url)) => vec![("review", url), ("check", recheck)],
+
+        (State::Ready, Some(url)) => vec![("review", url), ("check", command("recheck"))],
         (State::Ready, None) => {
             vec![
-                ("read", show),
-                ("check", recheck),
+                ("read", command("show")),
+                ("check", command("recheck")),
                 ("merge", format!("git{at} merge {}", text::word(&task.claim.branch))),
             ]
         }
-        (State::Blocked, _) => vec![
-            ("read", task.claim.brief.url.clone().unwrap_or(show)),
-            ("answer", format!("dispatch{at} answer {number} \"...\"")),
-        ],
+        (State::Blocked, pull) => {
+            let page = pull.filter(|_| task.claim.lane == LaneKind::Land).or(task.claim.brief.url.clone());
+            vec![
+                ("read", page.unwrap_or(command("show"))),
+                ("answer", command("answer") + " \"...\""),
+                ("cancel", command("cancel")),
+            ]
+        }
         _ => Vec::new(),
     }
 }
 
 /// What a person did, in a few words.
-fn act(event: &Event) -> String {
+fn describe_change(event: &Event) -> String {
     match event {
         Event::Ended { reason, .. } => line(reason, 300),
         Event::AttemptStarted { .. } => "a person has replied".into(),
         Event::Noticed { incoming: Incoming::Branch } => "a person pushed to its branch".into(),
         Event::Noticed { incoming: Incoming::Base } => "its pull request conflicts with the base".into(),
-        Event::CiEnded(_) => "its CI has failed since the handoff".into(),
+        Event::CiEnded(_) => "CI failed after its pull request was marked ready".into(),
         _ => "it has changed on the forge".into(),
     }
 }
@@ -110,10 +116,10 @@ pub fn page(outlook: &Outlook, settings: &Queue, folder: Option<&str>, now: Time
     }
     if page.is_empty() && !outlook.survey.forge_unread {
         let how = match outlook.survey.of == LaneKind::Issue && folder.is_none() {
-            true => " To file an issue: dispatch add \"TITLE\"",
+            true => " To add an issue: dispatch add \"TITLE\"",
             false => "",
         };
-        page = vec![Tone::Plain.line(format!("Nothing waits, runs or is queued.{how}")), Line::default()];
+        page = vec![Tone::Plain.line(format!("Nothing is waiting, running or queued.{how}")), Line::default()];
     }
     page
 }
@@ -123,22 +129,25 @@ fn waiting(outlook: &Outlook, folder: Option<&str>, now: Time) -> Vec<Line> {
     for task in &survey.tasks {
         let age = between(task.progress.since, now);
         let what = match task.question() {
-            Some(question) => Tone::Warning.line(format!("asked {age} ago: {}", line(question, 600))),
+            Some(_) => Tone::Warning.line(format!("question, asked {age} ago:")),
             None if task.state() == State::Ready && !task.is_with_land_lane() => {
-                Tone::Good.line(format!("ready for review, for {age}"))
+                Tone::Good.line(format!("ready for review for {age}"))
             }
             None => continue,
         };
-        let details = std::iter::once(what).chain(actions(task, folder).into_iter().map(action));
+        // Quoted, so that no line of a question can look like one of the commands below it.
+        let question = text::start(&text::plain(task.question().unwrap_or_default()), 3000);
+        let quoted = question.lines().map(|row| Tone::Plain.line(row).after(Tone::Faint, "> "));
+        let details = std::iter::once(what).chain(quoted).chain(actions(task, folder).into_iter().map(action));
         lines.extend(item(task.id(), &task.claim.brief.title, details));
     }
     for (number, pull) in outlook.unknown_pulls().filter(|(_, pull)| pull.labels.has(label::HUMAN_REVIEW)) {
-        let what = Tone::Good.line("ready for review; its record is not on this machine");
+        let what = Tone::Good.line("ready for review; this machine has no record of the task");
         let details = std::iter::once(what).chain(pull.link.url.clone().map(|url| action(("review", url))));
         lines.extend(item(number, &format!("PR {}, from `{}`", pull.link.number, pull.branch), details));
     }
     for (number, skip) in survey.skipped.iter().filter(|(_, skip)| matches!(skip, Skip::Damaged(_))) {
-        lines.extend(item(*number, "cannot go on", [Tone::Bad.line(line(&skip.to_string(), 600))]));
+        lines.extend(item(*number, "cannot continue", [Tone::Bad.line(line(&skip.to_string(), 600))]));
     }
     lines
 }
@@ -147,18 +156,19 @@ fn in_progress(outlook: &Outlook, now: Time) -> Vec<Line> {
     let (survey, mut lines) = (&outlook.survey, Vec::new());
     let next = match &outlook.plan {
         Plan::Rest(outcome @ (Outcome::Stopped | Outcome::Paused), _) => format!("the lane is {outcome}"),
-        _ => "the next tick goes on with it".into(),
+        _ => "the next tick continues it".into(),
     };
     for task in &survey.tasks {
         let age = between(task.progress.since, now);
-        let at = format!("{}, round {}, for {age}", task.stage().title(), task.progress.round);
+        let rounds = text::count(task.progress.round as usize, "fix round");
+        let at = format!("in {} for {age}, after {rounds}", task.stage().title());
         let settled = outlook.settled.iter().find(|(other, _)| other.id() == task.id());
         let what = match (task.state(), settled, task.run.step) {
             (State::Ready, ..) if task.is_with_land_lane() => {
-                format!("with the second lane for {age}: {}", task.pull_name())
+                format!("in the land lane for {age}: {}", task.pull_name())
             }
             (state, ..) if !state.can_move() => continue,
-            (_, Some((_, event)), _) => format!("{}; {next}", act(event)),
+            (_, Some((_, event)), _) => format!("{}; {next}", describe_change(event)),
             (.., Some(step)) if survey.running.contains(&task.id()) => format!("{at}; running `{step}`"),
             _ if survey.running.contains(&task.id()) => format!("{at}; running"),
             (State::Waiting, ..) => format!("{at}; waiting: {}", line(&task.progress.reason, 300)),
@@ -167,11 +177,11 @@ fn in_progress(outlook: &Outlook, now: Time) -> Vec<Line> {
         lines.extend(item(task.id(), &task.claim.brief.title, [Tone::Faint.line(what)]));
     }
     for (task, event) in outlook.settled.iter().filter(|(task, _)| task.state().is_finished()) {
-        let what = format!("{}; the next tick ends the task", act(event));
+        let what = format!("{}; the next tick ends the task", describe_change(event));
         lines.extend(item(task.id(), &task.claim.brief.title, [Tone::Faint.line(what)]));
     }
     for (number, pull) in outlook.unknown_pulls().filter(|(_, pull)| !pull.labels.has(label::HUMAN_REVIEW)) {
-        let what = Tone::Faint.line("not handed to a person yet; its record is not on this machine");
+        let what = Tone::Faint.line("not ready for review yet; this machine has no record of the task");
         lines.extend(item(number, &format!("PR {}, from `{}`", pull.link.number, pull.branch), [what]));
     }
     lines
@@ -188,11 +198,11 @@ fn queue(outlook: &Outlook, settings: &Queue) -> Vec<Line> {
         let (tone, why) = match (skip, &outlook.plan, ahead) {
             (Some(skip), ..) => (Tone::Warning, format!("skipped: {skip}")),
             (_, Plan::Claim(number), _) if *number == issue.number => match survey.lane.red_base {
-                Some(_) => (Tone::Faint, "the base was red; the next tick checks it again".into()),
-                None => (Tone::Faint, "the next tick takes it".into()),
+                Some(_) => (Tone::Faint, "checks failed on the base branch; the next tick runs them again".into()),
+                None => (Tone::Faint, "the next tick starts it".into()),
             },
             (.., Some(ahead)) => (Tone::Faint, format!("after #{ahead}")),
-            (_, Plan::Rest(outcome, reason), None) => (Tone::Warning, format!("{outcome}: {reason}")),
+            (_, Plan::Rest(_, reason), None) => (Tone::Warning, format!("cannot start yet: {reason}")),
             (_, Plan::Continue(number) | Plan::Claim(number), None) => {
                 (Tone::Faint, format!("after the task for #{number}"))
             }
@@ -205,8 +215,15 @@ fn queue(outlook: &Outlook, settings: &Queue) -> Vec<Line> {
     lines
 }
 
-/// Today's spend, and what the last ticks saw.
-pub fn footer(ticks: &[Tick], today: DaySpend, limits: &Limits, ailment: Option<&str>, now: Time) -> Vec<Line> {
+/// Today's spend, the outcome of the last ticks, and any problem.
+pub fn footer(
+    ticks: &[Tick],
+    today: DaySpend,
+    limits: &Limits,
+    trouble: Option<Problem>,
+    of: LaneKind,
+    now: Time,
+) -> Vec<Line> {
     let cost = match today.usd == 0.0 && today.calls > 0 {
         true => "no cost reported".into(),
         false => format!("${:.2} of ${}", today.usd, limits.day_usd),
@@ -218,17 +235,19 @@ pub fn footer(ticks: &[Tick], today: DaySpend, limits: &Limits, ailment: Option<
         let kind = if tick.scheduled { "scheduled tick" } else { "tick" };
         lines.push(Tone::Faint.line(format!("Last {kind}, {} ago: {}", between(tick.at, now), summarize(tick))));
     }
-    lines.extend(ailment.map(|ailment| match ticks.is_empty() && ailment.starts_with("no tick") {
-        true => Tone::Plain.line("No tick has run yet. To run one: dispatch once"),
-        false => problem(ailment),
+    lines.extend(trouble.map(|trouble| match trouble {
+        Problem::NoTickYet if ticks.is_empty() => {
+            Tone::Plain.line(format!("No tick has run yet. A tick is one run of: {} once", lane::command(of)))
+        }
+        trouble => problem(&trouble.to_string()),
     }));
     lines
 }
 
-/// Without the question, which is shown with its task.
+/// Leaves out a question's text, which is shown with its task.
 pub fn summarize(tick: &Tick) -> String {
-    let reason = tick.reason.split_once(": ").filter(|_| tick.outcome == Outcome::Blocked);
-    format!("{}: {}", tick.outcome, line(reason.map_or(&tick.reason, |(start, _)| start), 600))
+    let reason = if tick.outcome == Outcome::Blocked { "a task asked a question" } else { &tick.reason };
+    format!("{}: {}", tick.outcome, line(reason, 600))
 }
 
 pub fn problem(text: &str) -> Line {
@@ -239,11 +258,11 @@ pub fn problem(text: &str) -> Line {
 pub fn dry_run(outlook: &Outlook, settings: &Queue) -> Vec<String> {
     let survey = &outlook.survey;
     let adopted = outlook.unknown_pulls().map(|(number, pull)| {
-        format!("would adopt PR {} for #{number}, whose record is not on this machine", pull.link.number)
+        format!("would adopt PR {} for #{number}: this machine has no record of its task", pull.link.number)
     });
     let settled = outlook.settled.iter().map(|(task, event)| {
-        let verb = if task.state().is_finished() { "end the task for" } else { "take up again" };
-        format!("would {verb} #{}: {}", task.id(), act(event))
+        let verb = if task.state().is_finished() { "end the task for" } else { "resume" };
+        format!("would {verb} #{}: {}", task.id(), describe_change(event))
     });
     let mut said: Vec<String> = adopted.chain(settled).collect();
     let queued = plan::queue(survey, settings);
@@ -266,8 +285,8 @@ pub fn dry_run(outlook: &Outlook, settings: &Queue) -> Vec<String> {
             let rank = urgent.chain(settings.priorities.iter().map(String::as_str)).find(|name| issue.labels.has(name));
             let why = match (survey.only, rank) {
                 (Some(_), _) => "it is approved, and `--issue` names it".into(),
-                (None, Some(rank)) => format!("it is the oldest approved one with the label `{rank}`"),
-                (None, None) => "it is the oldest approved one that nothing holds back".into(),
+                (None, Some(rank)) => format!("it is the oldest approved issue with the label `{rank}`"),
+                (None, None) => "it is the oldest approved, unblocked issue".into(),
             };
             format!("would take #{number} \"{}\": {why}", line(&issue.title, 200))
         }

@@ -1,4 +1,4 @@
-//! A task's journal as `log` shows it. It takes one entry at a time, so that a running task reads like a finished one.
+//! A task's journal as `log` shows it. It renders one entry at a time, so `--follow` uses the same code.
 
 use chrono::{FixedOffset, NaiveDate, TimeDelta};
 
@@ -11,13 +11,13 @@ use crate::model::{
 
 const CLOCK: &str = "%H:%M:%S ";
 const CLOCK_WIDTH: usize = "00:00:00 ".len();
-/// A shorter silence between two stages is not worth a line.
+/// Shorter gaps between stages are not shown.
 const NOTICEABLE: TimeDelta = TimeDelta::minutes(1);
 const LONGEST: usize = 600;
 
 pub struct Timeline {
     zone: FixedOffset,
-    /// Whether to say that a check has started, which is news only until it has ended.
+    /// Whether to show the start of a check, which only matters while following.
     pub live: bool,
     day: Option<NaiveDate>,
     last: Option<Time>,
@@ -29,7 +29,7 @@ pub fn heading(task: &Task) -> Line {
     Tone::Strong.line(text::line(&task.claim.brief.title, 200)).after(Tone::Strong, format!("#{} ", task.id()))
 }
 
-/// Where the task stands, and what it has cost.
+/// The task's state and cost.
 pub fn summary(task: &Task) -> Line {
     let spend = &task.spend;
     let cost = spend.usd.map(|usd| format!(", ${usd:.2}")).unwrap_or_default();
@@ -82,10 +82,10 @@ impl Timeline {
         let headline = || progress::headline(event).unwrap_or_default();
         let line = match event {
             Event::Claimed(claim) => {
-                Tone::Plain.line(format!("claimed, from {} at {}", claim.base, claim.commit.sha.short()))
+                Tone::Plain.line(format!("started from {} at {}", claim.base, claim.commit.sha.short()))
             }
             Event::Adopted { pull, .. } => {
-                Tone::Warning.line(format!("adopted PR {}, whose record was lost", pull.number))
+                Tone::Warning.line(format!("recovered this task from PR {}; its record was lost", pull.number))
             }
             Event::AttemptStarted { requests, .. } => {
                 let words = requests.iter().map(|request| quote(&format!("{}: {}", request.author, request.text)));
@@ -114,7 +114,7 @@ impl Timeline {
                 let how = match (&run.log, run.check.place) {
                     (_, Place::Forge) => String::new(),
                     (Some(_), _) => format!(" ({})", text::duration(run.millis)),
-                    (None, _) => " (remembered)".into(),
+                    (None, _) => " (cached)".into(),
                 };
                 let tone = if run.is_green() || run.check.place == Place::TestCommit { Tone::Faint } else { Tone::Bad };
                 let first = within(tone, &format!("{}{how}", run.describe()));
@@ -126,10 +126,10 @@ impl Timeline {
             Event::Published { commit, pull } => {
                 within(Tone::Faint, &format!("pushed {} to PR {}", commit.short(), pull.number))
             }
-            Event::CiRerun { run } => within(Tone::Faint, &format!("asked CI to repeat run {run}")),
+            Event::CiRerun { run } => within(Tone::Faint, &format!("asked CI to retry run {run}")),
             Event::Requested { .. } => Tone::Plain.line("a person asked to end the task"),
             Event::Landing(LandingEvent::Merged { commit }) => {
-                within(Tone::Good, &format!("merged, as {}", commit.short()))
+                within(Tone::Good, &format!("merged as {}", commit.short()))
             }
             Event::Alarm { .. } => Tone::Bad.line(headline()),
             Event::Ended { .. } => Tone::Strong.line(headline()),
@@ -192,13 +192,13 @@ fn call_end(end: &CallEnd) -> Vec<Line> {
 
 fn moved(origin: &Origin) -> &'static str {
     match origin {
-        Origin::Builder => "committed the builder's files as",
+        Origin::Builder => "committed the agent's changes as",
         Origin::Rebased { .. } => "rebased the work onto the rewritten base as",
         Origin::Stage => "committed what a stage or check changed as",
-        Origin::Squashed => "made one commit of the unchecked ones:",
+        Origin::Squashed => "squashed the unchecked commits into",
         Origin::Landed => "checked out the merge commit",
-        Origin::SetAside => "set the earlier work aside, and went back to",
+        Origin::SetAside => "set the earlier work aside and reset to",
         Origin::Adopted { .. } => "adopted",
-        Origin::Merged { .. } => "merged newer commits in, as",
+        Origin::Merged { .. } => "merged newer commits as",
     }
 }

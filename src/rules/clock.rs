@@ -9,7 +9,7 @@ const SLACK: TimeDelta = TimeDelta::minutes(10);
 /// No pause or lease lasts longer, so a later end is a wrong one.
 pub const LONGEST_WAIT: TimeDelta = TimeDelta::days(8);
 
-/// Whether something is recorded as having happened at a time that has not come yet.
+/// Whether something is recorded as having happened in the future.
 pub fn is_future(happened: Time, now: Time) -> bool {
     happened > now + SLACK
 }

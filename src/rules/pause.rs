@@ -20,5 +20,5 @@ pub fn begin(previous: Option<&Pause>, reason: &str, reset: Option<Time>, now: T
 
 pub fn describe(pause: &Pause) -> String {
     let until = pause.until.format("%Y-%m-%d %H:%M UTC");
-    format!("{} (paused until {until}; `dispatch resume` ends the pause now)", pause.reason)
+    format!("{} (paused until {until}; `dispatch resume` retries now)", pause.reason)
 }

@@ -1,5 +1,7 @@
-//! Doing nothing is never silent. Alerts come from comparing what holds now with what was raised already, so each
-//! event raises one, however many ticks see it and wherever a tick was killed.
+//! Detects stalls and decides which alerts to raise. It compares the current conditions with those already raised,
+//! so each event raises one alert, however many ticks see it and wherever a tick was killed.
+
+use std::fmt;
 
 use chrono::TimeDelta;
 
@@ -10,10 +12,10 @@ use crate::config::Config;
 use crate::model::{Alert, AlertKind, LaneState, Outcome, State, Task, Tick, Time, Watch};
 
 const LONGEST_OUTBOX: usize = 100;
-const USUAL_GAP: TimeDelta = TimeDelta::minutes(10);
-const MISSED_TICKS: i32 = 3;
+pub const USUAL_GAP: TimeDelta = TimeDelta::minutes(10);
+pub const MISSED_TICKS: i32 = 3;
 
-/// Something that holds now, under a key that stays the same for as long as it does.
+/// A reason to alert. Its key stays the same for as long as the condition lasts.
 struct Condition {
     key: String,
     alert: Alert,
@@ -26,12 +28,12 @@ fn condition(event: AlertKind, key: String, message: String, task: Option<&Task>
     Condition { key, alert: Alert { event, message, issue: task.map(Task::id), url, at } }
 }
 
-/// Turns the tick into `stalled` if it is, and returns the alerts that are new.
+/// Marks the tick as `stalled` if work is stuck, and returns the new alerts.
 pub fn review(lane: &mut LaneState, survey: &PlanInput, config: &Config, tick: &mut Tick) -> Vec<Alert> {
     let now = tick.at;
     let queued = plan::queue(survey, &config.queue);
     let tasks = || survey.tasks.iter().filter(|task| task.state() != State::Queued);
-    // Worked out afresh, and not taken from the tick's own outcome, so that a fault of ours cannot hide a stall.
+    // Computed independently of the tick's outcome, so that a bug in the tick cannot hide a stall.
     let takeable = queued.iter().any(|(_, skip)| skip.is_none()) && plan::throttle(survey, &config.queue).is_none();
     let damaged = survey.skipped.iter().find(|(_, skip)| matches!(skip, Skip::Damaged(_)));
     let movable = lane.stop.is_none()
@@ -67,20 +69,20 @@ pub fn review(lane: &mut LaneState, survey: &PlanInput, config: &Config, tick: &
         of_lane(
             AlertKind::Reminder,
             format!("{since} {count}"),
-            format!("Nothing has moved for {}: {}", age(since, now), tick.reason),
+            format!("No progress for {}: {}", age(since, now), tick.reason),
         );
     }
     let went_on = matches!(tick.outcome, Outcome::Ready | Outcome::Merged | Outcome::Blocked);
     if let Some(since) = watch.movable_since.filter(|since| !went_on && now - *since >= config.alerts.stall.delta()) {
         tick.reason = format!(
-            "work could move and has not for {}; the tick was {}: {}",
+            "there is work to do, but no progress for {}; this tick was {}: {}",
             age(since, now),
             tick.outcome,
             tick.reason
         );
         // Its issue may be out of the queue, where nothing else would name it.
         if let Some((number, why)) = damaged.filter(|(_, why)| !tick.reason.contains(&why.to_string())) {
-            tick.reason += &format!("; #{number} cannot go on: {why}");
+            tick.reason += &format!("; #{number} cannot continue: {why}");
         }
         tick.outcome = Outcome::Stalled;
         if let Some(count) = reminders(since + config.alerts.stall.delta(), config, now) {
@@ -132,13 +134,13 @@ fn raise(watch: &mut Watch, conditions: Vec<Condition>, tick: &Tick, stopped: bo
     let is_trouble = |(event, _): &(AlertKind, String)| matches!(event, AlertKind::Paused | AlertKind::Stalled);
     let keys = conditions.iter().map(|condition| (condition.alert.event, condition.key.clone())).collect();
     let before = std::mem::replace(&mut watch.raised, keys);
-    // Stopping a lane mends nothing.
+    // Stopping a lane does not count as a recovery.
     if stopped && !watch.raised.iter().any(is_trouble) {
         watch.raised.extend(before.iter().filter(|key| is_trouble(key)).cloned());
     }
     let mut alerts = Vec::new();
     if before.iter().any(is_trouble) && !watch.raised.iter().any(is_trouble) {
-        let message = format!("Running again; the tick was {}: {}", tick.outcome, tick.reason);
+        let message = format!("Running again; this tick was {}: {}", tick.outcome, tick.reason);
         alerts.push(condition(AlertKind::Recovered, String::new(), message, None, tick.at).alert);
     }
     let new =
@@ -153,9 +155,9 @@ fn post(watch: &mut Watch, alerts: &[Alert]) {
     watch.outbox.drain(..watch.outbox.len().saturating_sub(LONGEST_OUTBOX));
 }
 
-/// For a tick that could not even start, such as under a configuration that no longer parses. What was raised stays.
+/// For a tick that could not start, for example because the configuration is invalid. Earlier alerts stay raised.
 pub fn review_failure(watch: &mut Watch, tick: &Tick) -> Vec<Alert> {
-    // Not by its reason, which may name a commit or a temporary file.
+    // Not keyed by the reason, which may name a commit or a temporary file.
     let key = (AlertKind::Paused, "cannot start".into());
     if watch.raised.contains(&key) {
         return Vec::new();
@@ -174,31 +176,94 @@ fn pace(times: &[Time]) -> TimeDelta {
     gaps.get(gaps.len().saturating_sub(1) / 2).map_or(USUAL_GAP, |gap| USUAL_GAP.max(*gap))
 }
 
-/// What is wrong with the lane, for `status`. `ticks` are the latest ones, oldest first.
-pub fn ailment(ticks: &[Tick], survey: &PlanInput, config: &Config, now: Time) -> Option<String> {
+/// What is wrong with a lane, as `status`, `doctor` and `report` show it.
+pub enum Problem {
+    NoTickYet,
+    /// Holds the reason for the stop.
+    Stopped(String),
+    TicksMissed {
+        scheduled: bool,
+        age: String,
+    },
+    UnhealthyTick(Tick),
+    AlertsFail,
+    /// Holds the alert's message.
+    AlertRejected(String),
+    QueueUnreadable(String),
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let kind = |scheduled: bool| if scheduled { "scheduled tick" } else { "tick" };
+        formatter.write_str(&match self {
+            Self::NoTickYet => "no tick has run yet".into(),
+            Self::Stopped(reason) => reason.clone(),
+            Self::TicksMissed { scheduled, age } => {
+                format!("ticks have stopped: the last {} was {age} ago", kind(*scheduled))
+            }
+            Self::UnhealthyTick(tick) => format!("the last {} was {}", kind(tick.scheduled), tick.outcome),
+            Self::AlertsFail => "`alerts.command` fails, so alerts reach nobody".into(),
+            Self::AlertRejected(message) => format!("`alerts.command` fails for this alert: {message}"),
+            Self::QueueUnreadable(why) => format!("the queue cannot be read: {why}"),
+        })
+    }
+}
+
+/// `ticks` are the latest ones, oldest first.
+pub fn problem(ticks: &[Tick], survey: &PlanInput, config: &Config, now: Time) -> Option<Problem> {
     let running = !survey.running.is_empty();
     let ticks: Vec<Tick> = ticks.iter().filter(|tick| !clock::is_future(tick.at, now)).cloned().collect();
-    let Some(last) = ticks.last() else { return (!running).then(|| "no tick has run yet".into()) };
+    let Some(last) = ticks.last() else { return (!running).then_some(Problem::NoTickYet) };
     let scheduled: Vec<Time> = ticks.iter().filter(|tick| tick.scheduled).map(|tick| tick.at).collect();
     let gap = pace(&if scheduled.is_empty() { ticks.iter().map(|tick| tick.at).collect() } else { scheduled.clone() });
     let latest = scheduled.last().copied().unwrap_or(last.at);
     let unhealthy = |tick: &&Tick| !tick.outcome.is_healthy();
-    if let Some(stop) = &survey.lane.stop {
-        Some(stop.reason.clone())
+    let unhealthy = Some(last).filter(unhealthy).or(ticks.iter().rfind(|tick| tick.scheduled).filter(unhealthy));
+    Some(if let Some(stop) = &survey.lane.stop {
+        Problem::Stopped(stop.reason.clone())
     } else if !running && now - latest > (gap * MISSED_TICKS).min(config.alerts.stall.delta()) {
-        Some(format!(
-            "ticks have stopped: the last {}one was {} ago",
-            if scheduled.is_empty() { "" } else { "scheduled " },
-            age(latest, now)
-        ))
-    } else if let Some(tick) =
-        Some(last).filter(unhealthy).or(ticks.iter().rfind(|tick| tick.scheduled).filter(unhealthy))
-    {
-        Some(format!("the last {}tick was {}", if tick.scheduled { "scheduled " } else { "" }, tick.outcome))
+        Problem::TicksMissed { scheduled: !scheduled.is_empty(), age: age(latest, now) }
+    } else if let Some(tick) = unhealthy {
+        Problem::UnhealthyTick(tick.clone())
     } else if outbox::reaches_nobody(&survey.lane.watch) {
-        Some("`alerts.command` fails, so alerts reach nobody".into())
+        Problem::AlertsFail
     } else {
-        let refused = survey.lane.watch.outbox.first()?;
-        Some(format!("`alerts.command` refuses this alert: {}", refused.message))
+        Problem::AlertRejected(survey.lane.watch.outbox.first()?.message.clone())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ticks_have_stopped_once_three_are_missed_at_their_usual_pace() {
+        let rows: [(bool, &[i64], bool); 6] = [
+            (true, &[45, 35, 25], false),
+            (true, &[55, 45, 35], true),
+            // The machine slept.
+            (true, &[600, 45, 35], true),
+            // Hourly, with a long build that ended just before a tick.
+            (true, &[230, 170, 111, 110, 50], false),
+            // As under `watch --every 1h`.
+            (false, &[170, 110, 50], false),
+            (false, &[250, 190, 130], true),
+        ];
+        let now = Time::UNIX_EPOCH;
+        for (scheduled, minutes_ago, missed) in rows {
+            let tick = |minutes: &i64| Tick {
+                at: now - TimeDelta::minutes(*minutes),
+                outcome: Outcome::Idle,
+                reason: String::new(),
+                scheduled,
+            };
+            let ticks: Vec<Tick> = minutes_ago.iter().map(tick).collect();
+            let found = problem(&ticks, &PlanInput::default(), &Config::default(), now);
+            assert_eq!(
+                found.map(|found| matches!(found, Problem::TicksMissed { .. })),
+                missed.then_some(true),
+                "{minutes_ago:?}"
+            );
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! What a scheduled tick needs of this shell, so that it finds the same tools, logins and state.
+//! Copies from this shell what a scheduled tick needs to find the same tools, logins and state.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -12,8 +12,8 @@ use crate::host::{files, process, scheduler};
 use crate::model::{Blame, Context, LaneKind, Result, Role};
 use crate::render::schedule::Entry;
 
-/// Places, besides those that checks get. None is secret.
-const PLACES: &[&str] = &[
+/// Path variables to copy, in addition to those that checks get. None is secret.
+const PATH_VARIABLES: &[&str] = &[
     "XDG_STATE_HOME",
     "GH_CONFIG_DIR",
     "GIT_CONFIG_GLOBAL",
@@ -56,10 +56,10 @@ pub fn for_each_lane(project: &Project, env_file: Option<&Path>) -> Result<Vec<E
     Ok(super::lanes(&project.config).into_iter().map(entry).collect())
 }
 
-/// The shell reads the file, and would run what follows a space or an `&` in a secret, and have cron mail it.
+/// The shell sources this file. It would run what follows a space or `&` in a secret, and cron would mail the error.
 fn require_assignments(file: &Path) -> Result<()> {
     if !file.is_file() {
-        let remedy = "write it, with one NAME='value' on each line, and `chmod 600` it";
+        let remedy = "create it with one NAME='value' per line, and `chmod 600` it";
         return Err(Blame::Usage.fault(format!("there is no file {}", file.display()), remedy));
     }
     let value = r#"'[^']*'|"[^"$`\\]*"|[[:alnum:]_@%+=:,./~-]*"#;
@@ -71,7 +71,7 @@ fn require_assignments(file: &Path) -> Result<()> {
     Err(Blame::Usage.fault(fact, "write it as NAME='value', and save it with Unix line ends and no byte-order mark"))
 }
 
-/// By its name on `PATH` where that is us: a package manager's link outlives the version behind it.
+/// Prefers the path on `PATH` if it is this binary, because a package manager's symlink survives upgrades.
 fn program() -> Result<PathBuf> {
     let own = std::env::current_exe()?.canonicalize()?;
     let on_path = process::find("dispatch", &Environment::trusted(), Path::new("/")).ok();
@@ -87,7 +87,7 @@ fn variables() -> Result<Vec<(String, String)>> {
         }
     }
     let mut variables = vec![("PATH".into(), folders.join(":"))];
-    for (name, value) in Environment::untrusted().pass(PLACES).without(NOT_CARRIED).variables() {
+    for (name, value) in Environment::untrusted().pass(PATH_VARIABLES).without(NOT_CARRIED).variables() {
         if Path::new(value).is_absolute() || LOCALE.iter().any(|locale| name == locale) {
             variables.push((literal(name)?, literal(value)?));
         }
@@ -119,7 +119,7 @@ fn absolute(path: &Path) -> Result<String> {
 fn literal(text: impl AsRef<OsStr>) -> Result<String> {
     let text = text.as_ref();
     text.to_str().filter(|text| !text.contains(char::is_control)).map(String::from).ok_or_else(|| {
-        let fact = format!("{text:?} is not UTF-8 or has a control character, which a scheduler's entry cannot hold");
+        let fact = format!("{text:?} is not UTF-8 or has a control character, so it cannot be used in a schedule");
         Blame::Usage.fault(fact, "rename that folder, or unset the variable that holds it")
     })
 }

@@ -16,23 +16,23 @@ use crate::model::{Blame, LaneKind, Result};
 use crate::render::schedule::Entry;
 use crate::render::schedule::runners::Service;
 
-/// Print or install what runs a tick every ten minutes, for each lane
+/// Print or install a schedule that runs `dispatch once` every ten minutes
 #[derive(Args)]
 #[command(after_help = "Example:\n  dispatch schedule --install")]
 pub struct Schedule {
     /// Which scheduler [default: cron, or launchd on macOS]
     #[arg(long = "for", value_name = "SCHEDULER")]
     target: Option<Target>,
-    /// Add this repository's entries, or renew them; no other is touched
+    /// Install or update this repository's entries, leaving all others alone
     #[arg(long, conflicts_with = "remove")]
     install: bool,
-    /// Take them out again
+    /// Remove this repository's entries
     #[arg(long)]
     remove: bool,
-    /// Have each tick read this file of NAME=value lines, the place for tokens and keys
+    /// Load tokens and keys from this file of NAME=value lines on each run
     #[arg(long, value_name = "FILE", conflicts_with = "remove")]
     env_file: Option<PathBuf>,
-    /// For kubernetes: the image that holds dispatch, git, bash, the agent and your toolchains
+    /// For kubernetes: an image that contains dispatch, git, bash, the agent and your toolchains
     #[arg(long)]
     image: Option<String>,
 }
@@ -49,7 +49,7 @@ enum Target {
 impl Schedule {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         if self.image.is_some() && self.target != Some(Target::Kubernetes) {
-            return Err(Blame::Usage.fault("only a CronJob has an image", "add `--for kubernetes`"));
+            return Err(Blame::Usage.fault("`--image` applies only to Kubernetes", "add `--for kubernetes`"));
         }
         let chosen = match self.target {
             None => None,
@@ -64,7 +64,7 @@ impl Schedule {
         }
         let (scheduler, project) = (chosen.unwrap_or(Scheduler::USUAL), global.project()?);
         let entries = entry::for_each_lane(&project, self.env_file.as_deref())?;
-        // All are made first, so that none is installed unless all can be.
+        // Render every entry first, so that an error installs none of them.
         let texts = entries.iter().map(|entry| scheduler.texts(entry)).collect::<Result<Vec<_>>>()?.concat();
         if self.install {
             install(scheduler, &project, &entries)?;
@@ -76,7 +76,7 @@ impl Schedule {
         let left_behind = entry::left_behind(&project, &entries).join(", ");
         if self.env_file.is_none() && !left_behind.is_empty() {
             tell(format!(
-                "warning: set in this shell, but not in the entry, which holds no secret: {left_behind}\n\
+                "warning: scheduled ticks will not get these variables, which may be secret: {left_behind}\n\
                  hint: if ticks need them, put them in a file that only you can read, and add `--env-file FILE`"
             ));
         }
@@ -86,7 +86,7 @@ impl Schedule {
     fn define(self, service: Service, global: &Global) -> Result<ExitCode> {
         if self.install || self.remove || self.env_file.is_some() {
             let remedy = format!("leave out `--install`, `--remove` and `--env-file`, and {}", service.next_step());
-            return Err(Blame::Usage.fault(format!("a definition for {service} is only printed"), remedy));
+            return Err(Blame::Usage.fault(format!("a schedule for {service} can only be printed"), remedy));
         }
         runner::print(service, &global.project()?, self.image)
     }
@@ -100,31 +100,33 @@ fn install(scheduler: Scheduler, project: &Project, entries: &[Entry]) -> Result
     let git_folder = &project.setting.git_folder;
     for entry in entries {
         scheduler.install(entry)?;
-        say(format!("The {} lane now ticks every ten minutes, under {scheduler}.", entry.lane))?;
+        say(format!("{scheduler} now runs the {} lane every ten minutes.", entry.lane))?;
     }
     if project.config.land.is_none() && scheduler.remove(&scheduler::name(git_folder, LaneKind::Land))? {
-        say("The land lane is no longer configured, so its entry is removed.")?;
+        say("The land lane is no longer configured, so its entry was removed.")?;
     }
     if scheduler == Scheduler::Systemd {
-        say("To keep it going while you are logged out, run `loginctl enable-linger`.")?;
+        say("To keep it running while you are logged out, run `loginctl enable-linger`.")?;
     }
-    // Only for a warning, so another scheduler that cannot be read spoils nothing.
+    // This is only a warning, so errors from reading other schedulers are ignored.
     for other in
         scheduler::installed(git_folder, LaneKind::Issue).into_iter().flatten().filter(|other| *other != scheduler)
     {
-        tell(format!("warning: {other} runs it too\nhint: run `dispatch schedule --for {other} --remove`"));
+        tell(format!(
+            "warning: {other} also runs dispatch for this repository\nhint: run `dispatch schedule --for {other} --remove`"
+        ));
     }
-    say("In ten minutes, `dispatch status` shows what the first scheduled tick saw.").map(drop)
+    say("Run `dispatch status` in ten minutes to check that the first scheduled tick worked.").map(drop)
 }
 
-/// It reads no configuration, so that a broken one cannot keep an entry in place.
+/// Does not read the configuration, so it works even when that is broken.
 fn remove(chosen: Option<Scheduler>, global: &Global) -> Result<ExitCode> {
     let (git_folder, mut removed) = (global.repository()?.git_folder, false);
     for scheduler in Scheduler::VARIANTS.iter().filter(|scheduler| chosen.is_none_or(|chosen| chosen == **scheduler)) {
         for lane in LaneKind::VARIANTS {
             if scheduler.remove(&scheduler::name(&git_folder, *lane))? {
                 removed = true;
-                say(format!("The {lane} lane's entry is removed from {scheduler}."))?;
+                say(format!("The {lane} lane's entry was removed from {scheduler}."))?;
             }
         }
     }

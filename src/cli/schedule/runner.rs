@@ -15,7 +15,7 @@ pub fn print(service: Service, project: &Project, image: Option<String>) -> Resu
     let (config, location) = (&project.config, reachable(service, project)?);
     let agents = [Role::Implement, Role::Review].map(|role| config.agent_for(role));
     let mut secrets = passed_variables(config);
-    // An agent whose `env` names a variable has said where its key is.
+    // An agent whose `env` names a variable is assumed to get its key from it.
     let keyless = agents.iter().filter(|agent| by_name(&agent.env).next().is_none());
     secrets.extend(keyless.filter_map(|agent| agent::package(agent.kind)).map(|package| package.key.into()));
     let token = if location.kind == ForgeKind::Gitea { "GITEA_TOKEN" } else { "GH_TOKEN" };
@@ -55,7 +55,7 @@ pub fn print(service: Service, project: &Project, image: Option<String>) -> Resu
     Ok(ExitCode::SUCCESS)
 }
 
-/// All that a runner knows, it must find on the forge.
+/// A runner starts empty, so everything it needs must be on the forge.
 fn reachable(service: Service, project: &Project) -> Result<&Location> {
     let (setting, refuse) =
         (&project.setting, |fact: &str, remedy: &str| Err(Blame::Configuration.fault(fact, remedy)));
@@ -77,7 +77,7 @@ fn reachable(service: Service, project: &Project) -> Result<&Location> {
         || project.git.resolve(&format!("{commit}:.dispatch/config.toml"))?.is_none()
     {
         refuse(
-            "a runner has no rules but those in its clone",
+            "a runner can only read a configuration that is committed",
             &format!("push .dispatch/ to `{branch}`, and leave out `--config`"),
         )
     } else if service == Service::Kubernetes && !(location.git_takes_token && location.git.starts_with("http")) {
@@ -90,7 +90,7 @@ fn reachable(service: Service, project: &Project) -> Result<&Location> {
     }
 }
 
-/// Those that the configuration takes from the environment.
+/// The variables that the configuration passes on from the environment.
 pub fn passed_variables(config: &Config) -> BTreeSet<String> {
     let lists = [
         config.agent.env.as_ref(),

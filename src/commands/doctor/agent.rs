@@ -1,4 +1,4 @@
-//! Each agent's program, its login as it sees that from inside the sandbox, and who pays.
+//! Checks each agent's program, its login inside the sandbox, and which account is billed.
 
 use std::time::Duration;
 
@@ -11,13 +11,13 @@ use crate::model::{Exit, Result, Role};
 use crate::render::text;
 use crate::sandbox::{Confined, Confinement};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 struct Login {
     /// Exits 0 when it is logged in, and calls no model.
     status: [&'static str; 2],
     command: &'static str,
-    /// Takes the place of the login, without a word.
+    /// The variable that silently overrides the login.
     key: &'static str,
 }
 
@@ -49,10 +49,10 @@ fn equipped(project: &Project, agent: &Agent) -> Result<(Confinement, Option<Log
 
 fn run(confinement: &Confinement, program: std::path::PathBuf, words: Vec<String>) -> Result<Output> {
     let Confined { arguments, environment } = confinement.confine(program, words)?;
-    process::feed(arguments, b"", &environment, &confinement.worktree, PATIENCE)
+    process::feed(arguments, b"", &environment, &confinement.worktree, TIMEOUT)
 }
 
-/// The agent's own options are left out: after one that takes a list, our words would be a prompt, and be paid for.
+/// The agent's own options are left out: after one that takes a list, `auth status` would be a paid prompt.
 fn ask(agent: &Agent, login: &Login, confinement: &Confinement) -> Result<Output> {
     let own = agent.command.iter().position(|word| word.contains(&agent.kind.to_string())).unwrap_or(0);
     let launcher = agent.command[..=own]
@@ -82,8 +82,8 @@ fn readiness(project: &Project, table: &str, agent: &Agent) -> Result<Diagnosis>
         None => ok(message),
     };
     let Some(login) = login(agent.kind) else {
-        let found = good(format!("`{name}` is there; only a task can try its login"));
-        // Under a wrapper, only a look from inside can tell.
+        let found = good(format!("`{name}` is installed; its login can only be tested by running a task"));
+        // Under a wrapper, the program has to be looked up from inside.
         if !matches!(confinement.sandbox, Sandbox::Wrapper(_)) {
             return Ok(found);
         }
@@ -92,7 +92,7 @@ fn readiness(project: &Project, table: &str, agent: &Agent) -> Result<Diagnosis>
             Exit::SUCCESS => found,
             _ => fail(
                 format!("`{name}` is not found inside the sandbox"),
-                format!("install it there, or mend `{table}.command`"),
+                format!("install it there, or fix `{table}.command`"),
             ),
         });
     };
@@ -104,10 +104,10 @@ fn readiness(project: &Project, table: &str, agent: &Agent) -> Result<Diagnosis>
         Exit::SUCCESS => good(format!("{} has a login or a key", agent.kind)),
         // Codex's status knows only of a stored login.
         Exit::Code(1) if agent.kind == AgentKind::Codex && needs_no_login => {
-            good(format!("{} has a key or a provider of its own", agent.kind))
+            good(format!("{} has a key or a custom provider", agent.kind))
         }
         Exit::Code(1) => fail(
-            format!("{} is not logged in, as a task would see it", agent.kind),
+            format!("{} is not logged in, in the environment that tasks get", agent.kind),
             format!("run `{}`, or set {}", login.command, login.key),
         ),
         exit => fail(
@@ -120,7 +120,7 @@ fn readiness(project: &Project, table: &str, agent: &Agent) -> Result<Diagnosis>
 fn billing(project: &Project, agent: &Agent) -> Result<Diagnosis> {
     let Some((login, payer)) = login(agent.kind).zip(agent::billed_to(agent, &project.config)) else {
         return Ok(ok(format!(
-            "not known; `limits.day_calls` caps it at {} calls a day",
+            "unknown; `limits.day_calls` allows at most {} calls a day",
             project.config.limits.day_calls
         )));
     };
@@ -130,8 +130,11 @@ fn billing(project: &Project, agent: &Agent) -> Result<Diagnosis> {
         confinement.environment = confinement.environment.without(&[login.key]);
         if ask(agent, &login, &confinement)?.exit == Exit::SUCCESS {
             return Ok(warn(
-                format!("{} takes the place of your login: calls go to {payer}", login.key),
-                format!("run `unset {0}` where dispatch runs; if you mean it, add \"{0}\" to `agent.env`", login.key),
+                format!("{} overrides your login: calls are billed to {payer}", login.key),
+                format!(
+                    "run `unset {0}` where dispatch runs; to keep using the key, add \"{0}\" to `agent.env`",
+                    login.key
+                ),
             ));
         }
     }

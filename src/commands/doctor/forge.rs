@@ -1,4 +1,4 @@
-//! The forge, the token, and what keeps that token off the base branch.
+//! Checks the forge, the token, branch protection and CI.
 
 use super::{Diagnosis, Reporter, ok, skip, warn};
 use crate::commands::init::files_of;
@@ -9,7 +9,7 @@ use crate::forge::{Access, Location, Protection};
 use crate::model::{Result, Sha};
 use crate::rules::detect;
 
-/// `read` is how reading the forge went. Returns the head of the base branch.
+/// `read` is the result of reading the forge. Returns the head of the base branch.
 pub fn examine(project: &Project, read: Result<()>, reporter: &mut Reporter) -> Result<Option<Sha>> {
     let (setting, mut base) = (&project.setting, None);
     let place =
@@ -40,9 +40,9 @@ fn token(project: &Project, access: &dyn Access, base: &Sha) -> Result<Diagnosis
 fn protection(project: &Project, location: &Location, access: &dyn Access) -> Result<Diagnosis> {
     let base = &project.setting.base;
     let page = format!("{}/{}/settings/branches", site_of(&location.api), location.repository);
-    let bind = "give dispatch the token of an account that may write but not bypass, or let the rules bind everyone";
+    let bind = "use a token that can write but not bypass branch protection, or apply the protection to everyone";
     Ok(match access.protection(base)? {
-        Protection::Binding => ok(format!("`{base}` is protected, against this token too")),
+        Protection::Binding => ok(format!("`{base}` is protected, and that applies to this token too")),
         Protection::Overridable => warn(format!("`{base}` is protected, but this token could override that"), bind),
         Protection::Unknown => warn(format!("`{base}` is protected, but perhaps not against this token"), bind),
         Protection::Absent => warn(
@@ -58,10 +58,10 @@ fn ci(project: &Project, kind: ForgeKind, base: &Sha) -> Result<Diagnosis> {
     }
     let required = &project.config.ci.required;
     Ok(match detect::ci_definition(&files_of(&project.git, base)?, kind) {
-        Some(path) => ok(format!("the forge's, from {path}")),
-        None if !required.is_empty() => ok(format!("the forge's, with {}", required.join(", "))),
+        Some(path) => ok(format!("runs on the forge, defined in {path}")),
+        None if !required.is_empty() => ok(format!("runs on the forge, and requires {}", required.join(", "))),
         None => warn(
-            "no file defines CI for pull requests, so a task may wait for it in vain",
+            "no file defines CI for pull requests, so a task may wait for CI that never starts",
             "set `ci.mode = \"local\"`, or name an outside service's checks in `ci.required`",
         ),
     })

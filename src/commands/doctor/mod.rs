@@ -1,4 +1,4 @@
-//! Tries all that a task needs, with no model call. Each part is asked the way a tick would ask it.
+//! Checks everything that a task needs, the way a tick would use it, without calling a model.
 
 mod agent;
 mod forge;
@@ -21,7 +21,7 @@ pub enum Status {
     /// Tasks can run, but the owner should know.
     Warn,
     Fail,
-    /// It rests on something that failed.
+    /// Depends on a check that failed.
     Skip,
 }
 
@@ -29,7 +29,7 @@ pub struct Diagnosis {
     pub status: Status,
     pub message: String,
     pub remedy: Option<String>,
-    /// Of a failure.
+    /// Decides the exit code of a failure.
     pub blame: Blame,
 }
 
@@ -42,7 +42,7 @@ impl Diagnosis {
         match error {
             Halt::Fault(fault) => Ok(Self { blame: fault.blame, ..fail(fault.fact, fault.remedy) }),
             Halt::Interrupted(_) => Err(error),
-            error => Ok(fail(error.to_string(), "mend that, and run `dispatch doctor` again")),
+            error => Ok(fail(error.to_string(), "fix that, then run `dispatch doctor` again")),
         }
     }
 }
@@ -60,14 +60,14 @@ fn fail(message: impl Into<String>, remedy: impl Into<String>) -> Diagnosis {
 }
 
 fn skip(failed: &str) -> Diagnosis {
-    Diagnosis::new(Status::Skip, format!("not tried, since {failed} fails"), None)
+    Diagnosis::new(Status::Skip, format!("skipped because {failed} check failed"), None)
 }
 
-/// Hears each check by name as soon as it is done, since some take minutes.
+/// Receives each result as soon as it is known, because some checks take minutes.
 pub struct Reporter<'a>(pub &'a mut dyn FnMut(&str, Diagnosis) -> Result<()>);
 
 impl Reporter<'_> {
-    /// An error fails this check alone. Says whether those that rest on it can be tried.
+    /// An error fails only this check. Returns whether the checks that depend on it can run.
     fn note(&mut self, name: &str, result: Result<Diagnosis>) -> Result<bool> {
         let diagnosis = result.or_else(Diagnosis::of_error)?;
         let holds = matches!(diagnosis.status, Status::Ok | Status::Warn);
@@ -106,7 +106,7 @@ pub fn examine(
     )
 }
 
-/// The project under the rules that the next tick will find, and whether the forge could be read.
+/// The project with the configuration that the next tick will use, and whether the forge could be read.
 fn caught_up(project: Project) -> Result<(Project, Result<()>)> {
     let default_branch = match project.forge.overview() {
         Ok(overview) => overview.default_branch.filter(|branch| *branch != project.setting.default_branch),
@@ -121,10 +121,10 @@ fn caught_up(project: Project) -> Result<(Project, Result<()>)> {
 }
 
 fn configuration(project: &Project) -> Diagnosis {
-    let (book, replacements) = (&project.config_files, project.config_files.replacements());
+    let (files, replacements) = (&project.config_files, project.config_files.replacements());
     let with = if replacements.is_empty() { String::new() } else { format!(", with {}", replacements.join(", ")) };
-    match book.notice.as_deref().map(|notice| notice.rsplit_once("; ").unwrap_or((notice, "commit it"))) {
+    match files.notice.as_deref().map(|notice| notice.rsplit_once("; ").unwrap_or((notice, "commit it"))) {
         Some((fact, remedy)) => warn(fact, remedy),
-        None => ok(book.origin() + &with),
+        None => ok(files.origin() + &with),
     }
 }

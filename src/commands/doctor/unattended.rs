@@ -1,4 +1,4 @@
-//! What happens while nobody watches: the schedule, its last tick, and the alerts.
+//! Checks the schedule, its last tick, and alerts.
 
 use chrono::Utc;
 
@@ -7,9 +7,10 @@ use crate::context::Project;
 use crate::engine::alerts::Sender;
 use crate::engine::survey;
 use crate::host::scheduler;
-use crate::model::{Alert, AlertKind, LaneKind, Result, Tick};
+use crate::model::{Alert, AlertKind, Result, Tick};
 use crate::render::{status, text};
-use crate::rules::watchdog;
+use crate::rules::lane;
+use crate::rules::watchdog::{self, Problem};
 
 const INSTALL: &str = "run `dispatch schedule --install`";
 
@@ -17,13 +18,6 @@ pub fn examine(project: &Project, reporter: &mut Reporter) -> Result<()> {
     reporter.note("schedule", schedule(project))?;
     reporter.note("ticks", ticks(project))?;
     reporter.note("alerts", alerts(project)).map(drop)
-}
-
-fn resume(project: &Project) -> String {
-    match project.setting.lane {
-        LaneKind::Issue => "`dispatch resume`".into(),
-        lane => format!("`dispatch resume --lane {lane}`"),
-    }
 }
 
 fn last_scheduled(ticks: &[Tick]) -> Option<&Tick> {
@@ -37,8 +31,10 @@ fn schedule(project: &Project) -> Result<Diagnosis> {
         .collect();
     Ok(match &names[..] {
         [one] => ok(format!("{one} has an entry")),
-        [] if last_scheduled(&project.store.ticks(2)?).is_some() => ok("no entry of ours, but something has run ticks"),
-        [] => warn("none, so a tick runs only when you start one", INSTALL),
+        [] if last_scheduled(&project.store.ticks(2)?).is_some() => {
+            ok("not installed by dispatch, but scheduled ticks have run")
+        }
+        [] => warn("not installed, so dispatch runs only when you start it", INSTALL),
         _ => warn(format!("both {} have an entry", names.join(" and ")), INSTALL),
     })
 }
@@ -47,20 +43,21 @@ fn schedule(project: &Project) -> Result<Diagnosis> {
 fn ticks(project: &Project) -> Result<Diagnosis> {
     let (ticks, now) = (project.store.ticks(2)?, Utc::now());
     let survey = survey::survey(project, Default::default())?;
+    let resume = format!("run `{} resume`", lane::command(project.setting.lane));
     if let Some(stop) = &survey.lane.stop {
-        return Ok(fail(&stop.reason, format!("run {}", resume(project))));
+        return Ok(fail(&stop.reason, resume));
     }
     let Some(tick) = last_scheduled(&ticks).or(ticks.last()) else { return Ok(ok("none has run yet")) };
-    let which = if tick.scheduled { "scheduled one" } else { "one, by hand" };
+    let which = if tick.scheduled { "scheduled tick" } else { "manual tick" };
     let seen = format!("the last {which}, {} ago, was {}", text::between(tick.at, now), status::summarize(tick));
-    let mend = format!("mend that, then run {}", resume(project));
+    let remedy = format!("fix that, then {resume}");
     let scheduled: Vec<Tick> = ticks.iter().filter(|tick| tick.scheduled).cloned().collect();
-    let stopped =
-        || watchdog::ailment(&scheduled, &survey, &project.config, now).filter(|ailment| ailment.starts_with("ticks"));
+    let problem = watchdog::problem(&scheduled, &survey, &project.config, now);
+    let stopped = matches!(problem, Some(Problem::TicksMissed { .. }));
     Ok(match (tick.scheduled, tick.outcome.is_healthy()) {
-        (true, false) => fail(seen, mend),
-        (false, false) => warn(seen, mend),
-        (true, true) if stopped().is_some() => fail(format!("they have stopped: {seen}"), INSTALL),
+        (true, false) => fail(seen, remedy),
+        (false, false) => warn(seen, remedy),
+        (true, true) if stopped => fail(format!("ticks have stopped: {seen}"), INSTALL),
         (_, true) => ok(seen),
     })
 }
@@ -69,18 +66,15 @@ fn ticks(project: &Project) -> Result<Diagnosis> {
 fn alerts(project: &Project) -> Result<Diagnosis> {
     let (settings, setting) = (&project.config.alerts, &project.setting);
     if settings.command.is_none() {
-        let fact = "there is no `alerts.command`, so a question or a pause waits until you look";
-        return Ok(warn(fact, "set one; docs/recipes.md has Slack and ntfy"));
+        let fact = "there is no `alerts.command`, so you will not be notified of questions or pauses";
+        return Ok(warn(fact, "set one; docs/recipes.md has examples for Slack and ntfy"));
     }
-    let message = "A test from `dispatch doctor`: alerts reach you.".into();
+    let message = "This is a test alert from `dispatch doctor`.".into();
     let alert = Alert { event: AlertKind::Test, message, issue: None, url: None, at: Utc::now() };
     let sent = Sender { settings, checkout: &setting.checkout, lane: setting.lane }.send(&alert);
     Ok(match sent {
         Err(error) if error.is_interrupt() => return Err(error),
-        Err(error) => fail(
-            error.to_string().trim_end_matches("; the next tick tries again"),
-            "try that command in bash, with DISPATCH_MESSAGE set",
-        ),
-        Ok(()) => ok("`alerts.command` took a test alert; see that it arrived"),
+        Err(error) => fail(error.fact(), "try that command in bash, with DISPATCH_MESSAGE set"),
+        Ok(()) => ok("`alerts.command` sent a test alert; check that it arrived"),
     })
 }

@@ -39,12 +39,12 @@ const STEPS: &[i64] = &[
 pub fn name(activity: Activity) -> &'static str {
     match activity {
         Activity::Agent => "Agent",
-        Activity::Host => "Checks and git",
+        Activity::Checks => "Checks and git",
         Activity::Ci => "Waiting for CI",
         Activity::Person => "Waiting for people",
         Activity::Paused => "Paused",
         Activity::Idle => "Waiting for a tick",
-        Activity::SecondLane => "With the second lane",
+        Activity::LandLane => "In the land lane",
     }
 }
 
@@ -100,16 +100,16 @@ impl Axis {
         Some(bar(self.x(seen.from), percent(seen.millis(), self.period.millis()), json!(kind), tip))
     }
 
-    /// The agent's are drawn last, since the widened slivers beside them would hide them.
+    /// The agent's bars are drawn last, so that widened thin bars cannot hide them.
     pub fn spans<'a>(&self, spans: impl Iterator<Item = &'a Span>) -> Value {
         let mut spans = joined(spans);
         spans.sort_by_key(|span| {
-            (span.activity == Activity::Agent, span.activity == Activity::Ci, span.activity == Activity::Host)
+            (span.activity == Activity::Agent, span.activity == Activity::Ci, span.activity == Activity::Checks)
         });
         spans.iter().filter_map(|span| self.bar(span.period, span.activity, name(span.activity))).collect()
     }
 
-    /// Those too close to tell apart are one.
+    /// Merges times that are too close to tell apart.
     pub fn moments(&self, times: impl Iterator<Item = Time>) -> Vec<f64> {
         let mut places: Vec<f64> = times.map(|time| self.x(time).min(99.9)).collect();
         places.dedup_by(|later, earlier| *later - *earlier < THINNEST);
@@ -127,12 +127,12 @@ fn joined<'a>(spans: impl Iterator<Item = &'a Span>) -> Vec<Span> {
     spans
 }
 
-/// One row a leg, on the task's own scale. A long wait is drawn short, with a break in it, or the work would not show.
+/// One row per leg, on the task's own scale. A long wait is drawn short, with a break in it, or the work would not show.
 pub fn waterfall(legs: &[Leg]) -> Value {
     let left_out = legs.len().saturating_sub(MOST_LEGS);
     let legs: Vec<(&Leg, Vec<Span>)> = legs[left_out..].iter().map(|leg| (leg, joined(leg.spans.iter()))).collect();
     let spans = || legs.iter().flat_map(|(_, spans)| spans);
-    let is_work = |span: &Span| span.activity <= Activity::Host;
+    let is_work = |span: &Span| span.activity <= Activity::Checks;
     let longest_wait = (spans().filter(|span| is_work(span)).map(|span| span.period.millis()).sum::<u64>() / 2).max(1);
     let drawn = |span: &Span| if is_work(span) { span.period.millis() } else { span.period.millis().min(longest_wait) };
     let (whole, mut before) = (spans().map(drawn).sum::<u64>(), 0);
@@ -151,7 +151,7 @@ pub fn waterfall(legs: &[Leg]) -> Value {
                 Part::Stage(stage) => stage.title(),
                 Part::Review => "Review".into(),
                 Part::Answer => "Answer".into(),
-                Part::SecondLane => "Second lane".into(),
+                Part::LandLane => "Land lane".into(),
             },
             "time": duration(spans.iter().map(|span| span.period.millis()).sum()),
             "bars": bars,

@@ -16,13 +16,13 @@ use crate::rules::figures::{self, Activity, Figures, LaneRecord, Period, Spent, 
 
 const MOST_TASKS: usize = 200;
 const MOST_LAPSES: usize = 50;
-/// With more, the stages of each start folded away.
+/// With more tasks than this, their stages start collapsed.
 const MOST_UNFOLDED: usize = 3;
 
 pub struct Frame {
     pub period: Period,
     pub zone: FixedOffset,
-    /// It is about several repositories, so each thing names its own.
+    /// The report covers several repositories, so each item names its repository.
     pub all: bool,
 }
 
@@ -33,7 +33,7 @@ impl Frame {
 
     fn place(&self, lane: &LaneRecord) -> String {
         let parts = self.all.then(|| line(&lane.name, 200)).into_iter();
-        parts.chain((lane.lane == LaneKind::Land).then(|| "second lane".into())).collect::<Vec<_>>().join(" · ")
+        parts.chain((lane.lane == LaneKind::Land).then(|| "land lane".into())).collect::<Vec<_>>().join(" · ")
     }
 }
 
@@ -63,7 +63,7 @@ pub fn content(lanes: &[LaneRecord], frame: &Frame) -> Value {
     let waits = tasks.iter().filter_map(|(lane, record)| wait(lane, &record.task, frame));
     let (problems, waits): (Vec<_>, Vec<_>) = (problems.collect(), waits.collect());
     let headline = match problems.len() + waits.len() {
-        _ if lanes.is_empty() => "You run no repository yet".into(),
+        _ if lanes.is_empty() => "No repositories yet".into(),
         0 => "Nothing needs you".into(),
         1 => "One thing needs you".into(),
         many => format!("{many} things need you"),
@@ -100,7 +100,7 @@ fn sentence(words: &str) -> String {
     words
 }
 
-/// A forge names its own pages, and `javascript:` is an address too.
+/// URLs come from the forge, so schemes such as `javascript:` are rejected.
 fn link(address: Option<&String>) -> Option<String> {
     let address = url::Url::parse(address?).ok()?;
     matches!(address.scheme(), "http" | "https").then(|| address.into())
@@ -123,7 +123,7 @@ fn wait(lane: &LaneRecord, task: &Task, frame: &Frame) -> Option<Value> {
             "title": line(&task.claim.brief.title, 200),
             "place": frame.place(lane),
             "age": between(task.progress.since, frame.period.to),
-            "text": task.question().map(|question| line(question, 1200)).or(files),
+            "text": task.question().map(|question| text::start(&text::plain(question), 3000)).or(files),
             "flags": flags.map(|flag| line(&format!("{}: {}", flag.place(), flag.kind), 300)).collect::<Value>(),
             "actions": actions.iter().map(|(verb, how)| json!({ "verb": verb, "how": line(how, 2000), "link": link(Some(how)) })).collect::<Value>(),
         })
@@ -133,7 +133,7 @@ fn wait(lane: &LaneRecord, task: &Task, frame: &Frame) -> Option<Value> {
 /// Its class in the style sheet, and its name.
 fn standing(task: &Task) -> (&'static str, &'static str) {
     match task.state() {
-        State::Ready if task.is_with_land_lane() => ("moving", "Second lane"),
+        State::Ready if task.is_with_land_lane() => ("moving", "Land lane"),
         State::Ready => ("ready", "To review"),
         State::Blocked => ("blocked", "Question"),
         State::Working => ("moving", "Working"),
@@ -141,7 +141,7 @@ fn standing(task: &Task) -> (&'static str, &'static str) {
         State::Queued => ("dropped", "Queued again"),
         State::Done if task.delivery.pull.is_some() => ("merged", "Merged"),
         State::Done => ("merged", "Done"),
-        State::Cancelled => ("dropped", "Dropped"),
+        State::Cancelled => ("dropped", "Cancelled"),
     }
 }
 
@@ -165,15 +165,18 @@ fn tiles(figures: &Figures) -> Value {
     };
     let each = match *merged {
         0 => tile("Cost per merged PR", None, "nothing was merged".into()),
-        merged => cost("Cost per merged PR", ended, merged, "dropped tasks included".into()),
+        merged => cost("Cost per merged PR", ended, merged, "including cancelled tasks".into()),
     };
     let overruled = (figures.passes > 0).then(|| format!("{} of {}", figures.overruled, figures.passes));
-    let overruled_note =
-        if overruled.is_some() { "times that the reviewer passed" } else { "the reviewer passed nothing" };
+    let overruled_note = if overruled.is_some() {
+        "changes that the reviewer agent approved"
+    } else {
+        "the reviewer agent approved nothing"
+    };
     json!([
-        tile("Merged", Some(count(*merged, "PR")), format!("{} dropped", count(figures.dropped, "task"))),
+        tile("Merged", Some(count(*merged, "PR")), format!("{} cancelled", count(figures.dropped, "task"))),
         each,
-        tile("A check overruled a model", overruled, overruled_note.into()),
+        tile("Failed a check after review", overruled, overruled_note.into()),
         cost("Spent", spent, 1, count(spent.calls, "model call")),
     ])
 }
@@ -195,7 +198,7 @@ fn row(lane: &LaneRecord, record: &TaskRecord, axis: &Axis, frame: &Frame, unfol
     let (task, spent) = (&record.task, Spent::on(&record.entries));
     let (class, state) = standing(task);
     let facts = [
-        Some(format!("claimed {}", frame.clock(task.claimed))),
+        Some(format!("started {}", frame.clock(task.claimed))),
         Some(count(task.spend.rounds as usize, "fix round")),
         Some(count(spent.calls, "model call")),
         dollars(&spent, 1),

@@ -1,4 +1,4 @@
-//! What a scheduler is told, in its own syntax. Every value stays one literal word.
+//! Renders entries for cron, systemd and launchd. Every value stays one literal word.
 
 pub mod runners;
 
@@ -7,7 +7,7 @@ use crate::model::LaneKind;
 /// One lane's tick, every ten minutes. No text in it holds a control character.
 #[derive(Debug, Clone)]
 pub struct Entry {
-    /// Tells it from every other repository's and lane's. Letters, digits, `-` and `_` only.
+    /// Unique per repository and lane. Letters, digits, `-` and `_` only.
     pub name: String,
     pub lane: LaneKind,
     pub checkout: String,
@@ -15,7 +15,7 @@ pub struct Entry {
     pub words: Vec<String>,
 }
 
-/// What ends our line in a crontab. The shell reads it as a comment.
+/// Marks dispatch's line in a crontab. The shell reads it as a comment.
 pub fn cron_mark(name: &str) -> String {
     format!(" # {name}")
 }

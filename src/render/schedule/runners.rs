@@ -41,7 +41,7 @@ impl Service {
     pub fn next_step(self) -> &'static str {
         match self {
             Self::GithubActions => "commit it as .github/workflows/dispatch.yml",
-            Self::Kubernetes => "give it to `kubectl apply -f -`",
+            Self::Kubernetes => "pipe it to `kubectl apply -f -`",
         }
     }
 

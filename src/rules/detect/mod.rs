@@ -75,9 +75,9 @@ struct Toolchain {
     setup: Option<String>,
     test: Option<String>,
     lint: Option<String>,
-    products: Vec<&'static str>,
-    /// Goes before another program that calls this one's tools.
-    entrance: &'static str,
+    artifacts: Vec<&'static str>,
+    /// A prefix that puts this toolchain's programs on `PATH` for `make` or `just`.
+    prefix: &'static str,
 }
 
 pub type Installed<'a> = &'a dyn Fn(&str) -> bool;
@@ -86,28 +86,28 @@ pub fn commands(files: &Files, installed: Installed) -> Commands {
     let found =
         [submodules(files), cargo(files, installed), go(files), python::find(files, installed), node::find(files)];
     let found: Vec<Toolchain> = found.into_iter().flatten().collect();
-    // One command, since a new test must turn `checks.test` red whichever language it is in.
+    // One command, since a new test must make `checks.test` fail whichever language it is in.
     let joined = |part: fn(&Toolchain) -> Option<&str>| {
         Some(found.iter().filter_map(part).collect::<Vec<_>>().join(" && ")).filter(|command| !command.is_empty())
     };
-    let is_ignored = |product: &str| {
+    let is_ignored = |artifact: &str| {
         let bare = |pattern: &str| pattern.trim().trim_start_matches("**/").trim_matches('/').to_owned();
-        files.text(".gitignore").lines().any(|line| bare(line) == bare(product))
+        files.text(".gitignore").lines().any(|line| bare(line) == bare(artifact))
     };
-    let products = found.iter().flat_map(|toolchain| &toolchain.products);
+    let artifacts = found.iter().flat_map(|toolchain| &toolchain.artifacts);
     let mut commands = Commands {
         tools: found.iter().map(|toolchain| toolchain.name).collect(),
         setup: joined(|toolchain| toolchain.setup.as_deref()),
         test: joined(|toolchain| toolchain.test.as_deref()),
         lint: joined(|toolchain| toolchain.lint.as_deref()),
-        ignore: products.filter(|product| !is_ignored(product)).map(|product| product.to_string()).collect(),
+        ignore: artifacts.filter(|artifact| !is_ignored(artifact)).map(|artifact| artifact.to_string()).collect(),
     };
 
-    // The project's own word on how it is tested outranks the language's habit.
-    let entrance: String = found.iter().map(|toolchain| toolchain.entrance).collect();
+    // The project's own `test` or `lint` target overrides the language's default command.
+    let prefix: String = found.iter().map(|toolchain| toolchain.prefix).collect();
     for (target, command) in [("test", &mut commands.test), ("lint", &mut commands.lint)] {
         if let Some(runner) = runner_of(target, files, installed) {
-            *command = Some(format!("{entrance}{runner} {target}"));
+            *command = Some(format!("{prefix}{runner} {target}"));
             commands.tools.extend((!commands.tools.contains(&runner)).then_some(runner));
         }
     }
@@ -141,7 +141,7 @@ fn cargo(files: &Files, installed: Installed) -> Option<Toolchain> {
         name: "Cargo",
         test: Some(format!("cargo test{all}")),
         lint: installed("cargo-clippy").then(|| format!("cargo clippy{all} --all-targets -- -D warnings")),
-        products: ["/target/"].into_iter().chain((!files.has("Cargo.lock")).then_some("/Cargo.lock")).collect(),
+        artifacts: ["/target/"].into_iter().chain((!files.has("Cargo.lock")).then_some("/Cargo.lock")).collect(),
         ..Toolchain::default()
     })
 }
@@ -158,7 +158,7 @@ fn is_workflow(path: &str, forge: ForgeKind) -> bool {
 }
 
 /// A file that defines CI for a pull request. A workflow for releases or for the default branch alone would never
-/// report on one, and the task would wait for it in vain.
+/// report on one, and the task would wait for CI that never starts.
 pub fn ci_definition(files: &Files, forge: ForgeKind) -> Option<&str> {
     let on_pull = r#"^\s*(- )?pull_request\s*(:|#|$)|^["']?on["']?\s*:[^#]*\b(pull_request\b|push\s*($|[,\]#]))"#;
     files.paths().find(|path| {

@@ -26,15 +26,15 @@ pub fn find(files: &Files) -> Option<Toolchain> {
     Some(Toolchain {
         name,
         setup: needs_packages.then(|| install.into()),
-        // Without CI, some runners go on watching for changes.
+        // Without CI, some runners keep watching for changes.
         test: script("test")
             .then(|| format!("CI=true {name} test"))
             .or_else(|| files.paths().any(is_test).then(|| "node --test".into())),
         lint: script("lint").then(|| format!("{name} run lint")),
-        products: ["node_modules/"]
+        artifacts: ["node_modules/"]
             .into_iter()
             .chain((needs_packages && !files.has(&lock[1..])).then_some(lock))
             .collect(),
-        entrance: "",
+        prefix: "",
     })
 }

@@ -35,8 +35,8 @@ pub fn find(files: &Files, installed: Installed) -> Option<Toolchain> {
     let has_ruff = has(&["tool", "ruff"]) || files.has("ruff.toml") || files.has(".ruff.toml");
     let options =
         |option: &str, names: &[&str]| names.iter().map(|name| format!(" {option} {name}")).collect::<String>();
-    let mut products = vec!["__pycache__/"];
-    products.extend(is_package.then_some("*.egg-info/"));
+    let mut artifacts = vec!["__pycache__/"];
+    artifacts.extend(is_package.then_some("*.egg-info/"));
 
     if files.has("uv.lock") && installed("uv") {
         let run = |tool: &str| match files.has_line("uv.lock", &format!("^name = \"{tool}\"")) {
@@ -49,8 +49,8 @@ pub fn find(files: &Files, installed: Installed) -> Option<Toolchain> {
             setup: Some(format!("uv sync --locked{}{}", options("--extra", &extras), options("--group", &groups))),
             test: Some(format!("{} python -m pytest", run("pytest"))),
             lint: has_ruff.then(|| format!("{} ruff check", run("ruff"))),
-            products,
-            entrance: "uv run ",
+            artifacts,
+            prefix: "uv run ",
         });
     }
     if !is_package
@@ -58,7 +58,7 @@ pub fn find(files: &Files, installed: Installed) -> Option<Toolchain> {
         && let Some((name, test)) = without_packages(files, installed)
     {
         let lint = (has_ruff && installed("ruff")).then(|| "ruff check".into());
-        return Some(Toolchain { name, test: Some(test), lint, products, ..Toolchain::default() });
+        return Some(Toolchain { name, test: Some(test), lint, artifacts, ..Toolchain::default() });
     }
 
     let package = match (is_package, extras.is_empty()) {
@@ -70,14 +70,14 @@ pub fn find(files: &Files, installed: Installed) -> Option<Toolchain> {
     let renewed = if groups.is_empty() { "" } else { " --upgrade-deps" };
     let wanted = [package, options("-r", &requirements), options("--group", &groups)].concat();
     let tools = if has_ruff { "pytest ruff" } else { "pytest" };
-    products.push(".venv/");
+    artifacts.push(".venv/");
     Some(Toolchain {
         name: "pip",
         setup: Some(format!("python3 -m venv{renewed} .venv && .venv/bin/pip install -q{wanted} {tools}")),
         test: Some(".venv/bin/python -m pytest".into()),
         lint: has_ruff.then(|| ".venv/bin/ruff check".into()),
-        products,
-        entrance: ". .venv/bin/activate && ",
+        artifacts,
+        prefix: ". .venv/bin/activate && ",
     })
 }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::Period;
 use crate::model::{Entry, Event, Next, Ruling, Stage, State, Task, Time};
 
-/// Between two stages of one tick the host only talks to the forge. A longer time is the wait for another tick.
+/// Between two stages of one tick dispatch only talks to the forge. A longer time is the wait for another tick.
 const LONGEST_CHANGEOVER: TimeDelta = TimeDelta::minutes(1);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::VariantArray)]
@@ -14,13 +14,13 @@ const LONGEST_CHANGEOVER: TimeDelta = TimeDelta::minutes(1);
 pub enum Activity {
     Agent,
     /// Checks, git and the forge.
-    Host,
+    Checks,
     Ci,
     Person,
     Paused,
-    /// It could have moved, and no tick ran it. Also a stage that was killed, since nothing says when.
+    /// Waiting for a tick. Includes a killed stage, because the time of the kill is unknown.
     Idle,
-    SecondLane,
+    LandLane,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -36,7 +36,7 @@ pub enum Part {
     Stage(Stage),
     Review,
     Answer,
-    SecondLane,
+    LandLane,
 }
 
 /// One stay in a stage, however many ticks it took, or one wait for a person.
@@ -44,7 +44,7 @@ pub enum Part {
 pub struct Leg {
     pub part: Part,
     pub spans: Vec<Span>,
-    /// Of the stage's last run.
+    /// The result of the stage's last run.
     pub ruling: Option<Ruling>,
 }
 
@@ -62,7 +62,7 @@ pub fn legs(entries: &[Entry], running: bool, now: Time) -> Vec<Leg> {
         task.apply(entry);
         let part = match task.state() {
             State::Done | State::Cancelled => break,
-            State::Ready if task.is_with_land_lane() => Part::SecondLane,
+            State::Ready if task.is_with_land_lane() => Part::LandLane,
             State::Ready => Part::Review,
             State::Blocked => Part::Answer,
             State::Working | State::Waiting | State::Queued => Part::Stage(task.stage()),
@@ -91,14 +91,14 @@ fn activity(task: &Task, leg: &Leg, attended: bool, in_call: bool, period: Perio
     let on_forge = matches!(task.stage(), Stage::Ci | Stage::Deploy);
     match (leg.part, leg.ruling.as_ref().map(|ruling| ruling.next)) {
         (Part::Review | Part::Answer, _) => Activity::Person,
-        (Part::SecondLane, _) => Activity::SecondLane,
+        (Part::LandLane, _) => Activity::LandLane,
         _ if attended && in_call => Activity::Agent,
         _ if attended && on_forge => Activity::Ci,
-        _ if attended => Activity::Host,
+        _ if attended => Activity::Checks,
         _ if task.run.open => Activity::Idle,
         (_, Some(Next::Pause | Next::Requeue)) => Activity::Paused,
         (_, Some(Next::Wait)) if on_forge => Activity::Ci,
-        _ if task.state() == State::Working && period.to - period.from < LONGEST_CHANGEOVER => Activity::Host,
+        _ if task.state() == State::Working && period.to - period.from < LONGEST_CHANGEOVER => Activity::Checks,
         _ => Activity::Idle,
     }
 }

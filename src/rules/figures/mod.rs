@@ -88,7 +88,7 @@ pub struct Figures {
     pub merged: usize,
     pub dropped: usize,
     pub spent: Spent,
-    /// All that the tasks which ended in the period ever cost, the dropped ones too.
+    /// The lifetime cost of the tasks that ended in the period, including cancelled ones.
     pub spent_on_ended: Spent,
     /// Reviews that found no blocker, and those of them after which a check or CI sent the work back.
     pub passes: usize,
@@ -118,15 +118,15 @@ pub fn of(lanes: &[LaneRecord], period: Period) -> Figures {
             figures.passes += 1;
             figures.overruled += usize::from(overruled);
         }
-        // The second lane's own task accounts for its time.
-        for span in record.spans().filter(|span| span.activity != Activity::SecondLane) {
+        // The land lane's own task accounts for its time.
+        for span in record.spans().filter(|span| span.activity != Activity::LandLane) {
             *figures.millis.entry(span.activity).or_default() += span.period.within(period).map_or(0, Period::millis);
         }
     }
     figures
 }
 
-/// When the reviewer passed the work, and whether a machine then refused it.
+/// When the reviewer passed the work, and whether a check then failed.
 fn passes(entries: &[Entry]) -> Vec<(Time, bool)> {
     let (mut passes, mut standing) = (Vec::new(), false);
     for entry in entries {

@@ -66,7 +66,7 @@ fn merged_after_a_night() -> TaskRecord {
 
 #[test]
 fn every_minute_of_a_task_goes_to_one_activity_and_only_the_period_counts() {
-    let whole = [(Agent, 10), (Host, 3), (Ci, 20), (Person, 407), (Paused, 60)];
+    let whole = [(Agent, 10), (Checks, 3), (Ci, 20), (Person, 407), (Paused, 60)];
     assert_eq!(minutes(merged_after_a_night(), period(0, 1000)), whole);
     assert_eq!(minutes(merged_after_a_night(), period(80, 100)), [(Ci, 3), (Person, 7), (Paused, 10)]);
     let parts: Vec<Part> = merged_after_a_night().legs.iter().map(|leg| leg.part).skip(1).collect();
@@ -76,10 +76,10 @@ fn every_minute_of_a_task_goes_to_one_activity_and_only_the_period_counts() {
 #[test]
 fn the_time_after_a_kill_is_not_the_agents() {
     let in_a_call = || vec![(0, start(Stage::Ready)), (1, ask())];
-    assert_eq!(minutes(record(true, in_a_call()), period(0, 1000)), [(Agent, 999), (Host, 1)]);
-    assert_eq!(minutes(record(false, in_a_call()), period(0, 1000)), [(Host, 1), (Idle, 999)]);
+    assert_eq!(minutes(record(true, in_a_call()), period(0, 1000)), [(Agent, 999), (Checks, 1)]);
+    assert_eq!(minutes(record(false, in_a_call()), period(0, 1000)), [(Checks, 1), (Idle, 999)]);
     let again = [in_a_call(), vec![(600, start(Stage::Ready))]].concat();
-    assert_eq!(minutes(record(true, again), period(0, 1000)), [(Host, 401), (Idle, 599)]);
+    assert_eq!(minutes(record(true, again), period(0, 1000)), [(Checks, 401), (Idle, 599)]);
 }
 
 #[test]

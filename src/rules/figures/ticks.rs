@@ -1,12 +1,8 @@
-//! When a lane did not run: because it would not, or because no tick came.
-
-use chrono::TimeDelta;
+//! Periods when a lane did no work, because it was paused or no tick ran.
 
 use super::{LaneRecord, Period};
 use crate::model::{Outcome, Tick, Time};
-
-const USUAL_GAP: TimeDelta = TimeDelta::minutes(10);
-const MISSED_TICKS: i32 = 3;
+use crate::rules::watchdog::{MISSED_TICKS, USUAL_GAP};
 
 /// A run of ticks that were all paused, stalled or stopped.
 #[derive(Debug, PartialEq)]
