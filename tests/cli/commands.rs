@@ -54,12 +54,14 @@ fn issues_filed_at_once_get_numbers_of_their_own() {
 
 #[test]
 fn resume_ends_a_pause_that_has_grown() {
-    let world = World::builder().stage("ready", "[ -e \"$WORLD/mended\" ] || exit 69; echo 'Which?'; exit 20").build();
+    let world = World::builder()
+        .stage("ready", "[ -e \"$WORLD/fixed\" ] || { echo 'no licence'; exit 69; }; echo 'Which?'; exit 20")
+        .build();
     world.dispatch(&["resume"]).ok().stdout.has("nothing is paused");
     world.add("Add the feature");
-    world.once().is("paused");
-    world.once().is("paused");
-    world.write("mended", "");
+    world.once().is("paused").reason().has("no licence");
+    world.once().is("paused").reason().has("no licence").has("paused until");
+    world.write("fixed", "");
     world.dispatch(&["once"]).exits(69).stdout.has("dispatch resume");
     world.dispatch(&["resume"]).ok();
     world.dispatch(&["once", "--exit-code"]).exits(20);

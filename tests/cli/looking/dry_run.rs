@@ -37,7 +37,7 @@ fn it_names_the_issue_that_the_tick_then_takes() {
     rehearse(&world, &["--json"]).has(r#""issue":3"#).has(r#""would":"take""#);
 
     world.agent.on("premise", ASK);
-    assert_eq!(world.once().is("blocked")["issue"], 3);
+    world.once().is("blocked").reason().has("#3").has("Which greeting?");
     world.dispatch(&["answer", "3", "Hello."]).ok();
     rehearse(&world, &[]).has("would continue #3");
     world.dispatch(&["stop"]).ok();
@@ -45,14 +45,18 @@ fn it_names_the_issue_that_the_tick_then_takes() {
 }
 
 #[test]
-fn it_sees_past_a_merge_and_a_conflict_without_recording_either() {
+fn it_and_status_see_past_a_merge_and_a_conflict_without_recording_either() {
     let world = handed_off();
     world.add_with("Dependent", &["--body", "Blocked by #1"]);
+    world.add("Add another");
+    let status = || world.dispatch(&["status"]).ok().stdout;
+    in_order(&status(), &["Waiting for you", "#3 Add another", "cannot start yet", "PR 1"]);
     world.write("repo/src/feature_1.sh", "# The owner's own.\n");
     world.commit("Conflict");
     rehearse(&world, &[]).has("conflicts").has("would continue #1");
     world.git(&["reset", "--quiet", "--hard", "agent/1-add-the-feature"]);
     in_order(&rehearse(&world, &[]), &["would end the task for #1", "merged", "would take #2"]);
+    in_order(status().lacks("Waiting for you"), &["#1", "merged", "#2 Dependent", "the next tick starts it"]);
 }
 
 #[test]

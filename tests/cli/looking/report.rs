@@ -17,7 +17,7 @@ fn it_tells_what_needs_you_what_a_merge_cost_and_how_often_a_model_was_overruled
     let tick = world.once().is("ready");
     in_order(&page(&world), &["One thing needs you", "To review", "dispatch recheck 1", "nothing was merged"]);
     world.git(&["merge", "--quiet", tick.text("branch")]);
-    world.once().is("blocked");
+    world.once().is("blocked").reason().has("Which greeting?");
     world.dispatch(&["stop"]).ok();
     world.once().is("stopped");
 
@@ -25,7 +25,7 @@ fn it_tells_what_needs_you_what_a_merge_cost_and_how_often_a_model_was_overruled
 
     let needs = ["2 things need you", "dispatch resume", "Which greeting?", "dispatch answer 2"];
     // The other calls reported no cost, so it is only a bound.
-    let figures = ["1 PR", "Cost per merged PR", "≥ $2.50", "overruled a model", "1 of 2"];
+    let figures = ["1 PR", "Cost per merged PR", "≥ $2.50", "Failed a check after review", "1 of 2"];
     let time = ["Waiting for people", "Add the feature", "Overruled", "3 ticks", "Pauses and gaps", "Stopped"];
     in_order(&page, &[&needs[..], &figures, &time].concat());
     page.lacks("<script").lacks("src=").lacks("url(").lacks("http:").lacks("https:");
@@ -56,7 +56,7 @@ fn it_goes_where_it_is_told_and_bad_options_are_named() {
         world.dispatch(&[&["report"], options].concat()).exits(2).stderr.has(words);
     }
     let arguments = ["report", "--since", "7D", "--output", "../night.html", "--open"];
-    world.dispatch(&arguments).exits(69).stderr.has("the page is written").has("my-browser");
+    world.dispatch(&arguments).exits(69).stderr.has("the report was written").has("my-browser");
     world.write("bin/my-browser", "#!/bin/sh\necho \"$1\" >$WORLD/opened && cat \"$2\" >>$WORLD/opened");
     world.dispatch(&arguments).ok();
     assert_eq!(world.read("opened"), format!("--new-tab\n{}", world.read("night.html").has("<!doctype html>")));

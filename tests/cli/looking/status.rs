@@ -6,14 +6,14 @@ use crate::support::{Text, World};
 #[test]
 fn what_waits_comes_first_then_what_runs_then_the_queue_then_the_spend() {
     let world = World::builder().config("[queue]\nreview_limit = 2").build();
-    world.dispatch(&["status"]).ok().stdout.has("Nothing waits").has("dispatch add").has("dispatch once");
+    world.dispatch(&["status"]).ok().stdout.has("Nothing is waiting").has("dispatch add").has("dispatch once");
     world.agent.on_call("premise", 2, ASK).on_call("implement", 2, "hold build; usual");
     world.agent.on("review", r#"echo '{"verdict": "pass", "cost_usd": 1.25}'"#);
     for title in ["Reviewable", "Unclear", "Running"] {
         world.add(title);
     }
     world.once().is("ready");
-    world.once().is("blocked");
+    world.once().is("blocked").reason().has("Which greeting?");
     let _tick = world.once_until("build");
     world.add("Ordinary");
     world.add_with("Dependent", &["--body", "Blocked by #4", "--label", "P1"]);
@@ -23,22 +23,12 @@ fn what_waits_comes_first_then_what_runs_then_the_queue_then_the_spend() {
     let status = world.dispatch(&["status"]).ok().stdout;
 
     let waiting = ["Waiting for you", "#1 Reviewable", "dispatch recheck 1", "git merge agent/1-reviewable"];
-    let asked = ["#2 Unclear", "Which greeting?", "dispatch answer 2"];
+    let asked = ["#2 Unclear", "Which greeting?", "dispatch answer 2", "dispatch cancel 2"];
     let running = ["In progress", "#3 Running", "BUILD", "`implement`"];
     let queue = ["Queue", "#6 Urgent", "#3", "#5 Dependent", "blocked by #4", "#4 Ordinary", "after #6"];
     in_order(&status, &[&waiting[..], &asked, &running, &queue, &["Today: 8 of 200 model calls, $1.25"]].concat());
     status.lacks("Not approved");
     world.release("build");
-}
-
-#[test]
-fn it_knows_what_people_did_since_the_last_tick() {
-    let world = handed_off();
-    world.add("Add another");
-    in_order(&world.dispatch(&["status"]).ok().stdout, &["Waiting for you", "#2 Add another", "throttled: PR 1"]);
-    world.git(&["merge", "--quiet", "agent/1-add-the-feature"]);
-    let status = world.dispatch(&["status"]).ok().stdout;
-    in_order(status.lacks("Waiting for you"), &["#1", "merged", "#2 Add another", "the next tick takes it"]);
 }
 
 #[test]
@@ -49,7 +39,7 @@ fn a_forge_that_cannot_be_read_is_not_an_empty_queue() {
     github.world.dispatch(&["status"]).ok().stdout.has("/owner/greet/pull/2");
     github.fail("", Failure::always(Reply::error(401, "Bad credentials")));
     let status = github.world.dispatch(&["status"]).exits(69).stdout;
-    status.has("/owner/greet/pull/2").has("the queue cannot be read").lacks("Nothing waits");
+    status.has("/owner/greet/pull/2").has("the queue cannot be read").lacks("Nothing is waiting");
     assert!(github.during(|| github.world.status().output.ok()).is_empty(), "the JSON asks no forge");
 }
 

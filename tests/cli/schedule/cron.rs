@@ -40,7 +40,7 @@ fn the_installed_line_runs_a_task_under_crons_bare_environment() {
     world.write(&format!("tools {AWKWARD}/own-tool"), "#!/bin/sh\n");
     world.write("my keys", "MODEL_KEY='from the file'\n");
     fs::rename(world.path("repo/.dispatch"), world.path("my rules")).unwrap();
-    world.commit("Keep the rules elsewhere");
+    world.commit("Keep the configuration elsewhere");
     move_checkout(&world);
     let dispatch = |words: &[&str]| world.dispatch(&[words, &["--config", "../my rules"]].concat());
     dispatch(&["add", "Add the feature"]).ok();
@@ -79,12 +79,12 @@ fn only_our_own_lines_are_touched() {
     }
 
     world.write("repo/.dispatch/config.toml", "[checks]\ntest = 'true'\n[forge]\nkind = 'gitea'");
-    world.commit("Turn the second lane off");
+    world.commit("Turn the land lane off");
     schedule(&world, "cron", &["--install"]).ok().stdout.has("land lane is no longer configured");
     holds(&format!("\n{issue}\n"));
 
     world.write("repo/.dispatch/config.toml", "not TOML");
-    world.commit("Break the rules");
+    world.commit("Break the configuration");
     world.dispatch(&["schedule", "--remove"]).ok().stdout.has("removed from cron");
     holds("\n");
     world.dispatch(&["schedule", "--remove"]).ok().stdout.has("no entry");

@@ -104,7 +104,7 @@ fn a_definition_that_could_not_work_is_refused_with_the_remedy() {
         (&local, &[], 78, "add a remote"),
         (&unshared.world, &[], 78, "shared_state = true"),
         (&shared.world, &["--config", ".dispatch"], 78, "leave out `--config`"),
-        (&shared.world, &["--install"], 2, "only printed"),
+        (&shared.world, &["--install"], 2, "only be printed"),
     ];
     for (world, options, code, remedy) in refusals {
         for target in ["github-actions", "kubernetes"] {

@@ -77,7 +77,7 @@ fn protection_is_told_apart_by_whether_it_binds_this_token() {
 }
 
 #[test]
-fn the_rules_that_the_next_tick_will_fetch_are_the_ones_tried() {
+fn the_configuration_that_the_next_tick_will_fetch_is_checked() {
     let github = GitHub::green("");
     serve(&github, &[]);
     let rules = github.world.read("repo/.dispatch/config.toml").replace("bash test.sh", "echo newer; false");

@@ -56,7 +56,7 @@ fn all_that_is_ejected_runs_as_before_and_an_edit_counts() {
     }
     let review = "repo/.dispatch/prompts/review.md";
     world.write(review, &(world.read(review) + "Mind the database.\n"));
-    world.dispatch(&["eject", "prompts/Review.md"]).exits(2).stderr.has("exists already");
+    world.dispatch(&["eject", "prompts/Review.md"]).exits(2).stderr.has("already exists");
     world.dispatch(&["eject", "../config"]).exits(2).stderr.has("verify").has("premise");
     world.commit("Eject all");
     world.git(&["ls-files", "--stage", ".dispatch/stages/verify"]).has("100755");

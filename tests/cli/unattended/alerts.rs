@@ -33,7 +33,7 @@ fn the_command_gets_the_event_in_variables_where_a_title_stays_text() {
     let title = "$(touch made) `touch made` '; touch made";
     world.add(title);
 
-    world.once().is("blocked");
+    world.once().is("blocked").reason().has("Which one?");
 
     assert_eq!(lines(&world, "told"), ["blocked 1 issue", &format!("repo: #1 \"{title}\" has a question: Which one?")]);
     assert!(!world.exists("repo/made"));
@@ -45,10 +45,12 @@ fn alerts_that_fail_are_tried_again_in_order_and_status_says_so_meanwhile() {
     world.write("deaf", "");
     world.write("ready", OUTAGE);
     world.add("One");
-    world.once().is("paused");
+    world.once().is("paused").reason().has("licence server");
     world.write("ready", "");
 
-    world.once().is("blocked").output.ok().stderr.has("`alerts.command` exited 1");
+    let tick = world.once().is("blocked");
+    tick.reason().has("Which one?");
+    tick.output.ok().stderr.has("`alerts.command` exited 1");
     world.dispatch(&["status", "--exit-code"]).exits(69).stdout.has("alerts reach nobody");
 
     fs::remove_file(world.path("deaf")).unwrap();
@@ -76,7 +78,7 @@ fn an_alert_that_a_kill_cuts_short_is_sent_by_the_next_tick() {
 fn a_configuration_that_stops_parsing_raises_one_alert_by_the_last_good_one() {
     let world = scripted().build();
     world.add("One");
-    world.once().is("blocked");
+    world.once().is("blocked").reason().has("Which one?");
 
     reconfigure(&world, "[checks]", "[checks");
     world.dispatch(&["once"]).exits(78);

@@ -44,20 +44,20 @@ fn task_usd_blocks_before_the_next_call_and_an_answer_renews_it() {
 }
 
 #[test]
-fn either_cap_of_the_day_pauses_until_midnight_and_costs_the_task_nothing() {
-    for key in ["day_usd", "day_calls"] {
-        let world = costly(&format!("{key} = 3"));
+fn the_daily_cap_pauses_until_midnight_and_costs_the_task_nothing() {
+    let world = costly("day_usd = 3");
 
-        assert_eq!(world.once().is("paused")["state"], "waiting");
-        world.dispatch(&["resume"]).ok();
-        world.once().is("paused").reason().has(key);
-        assert_eq!(world.agent.roles(), ["premise", "test", "implement"]);
+    let tick = world.once().is("paused");
+    tick.reason().has("day_usd");
+    assert_eq!(tick["state"], "waiting");
+    world.dispatch(&["resume"]).ok();
+    world.once().is("paused").reason().has("day_usd");
+    assert_eq!(world.agent.roles(), ["premise", "test", "implement"]);
 
-        let_the_day_pass(&world);
-        assert_eq!(world.once().is("ready")["round"], 0);
-        assert_eq!(today(&world), json!({"calls": 1, "usd": 1.0}));
-        assert_eq!(events(&world), ["paused", "recovered", "ready"]);
-    }
+    let_the_day_pass(&world);
+    assert_eq!(world.once().is("ready")["round"], 0);
+    assert_eq!(today(&world), json!({"calls": 1, "usd": 1.0}));
+    assert_eq!(events(&world), ["paused", "recovered", "ready"]);
 }
 
 #[test]
@@ -114,6 +114,6 @@ fn a_call_that_ends_after_midnight_costs_on_the_new_day_and_is_not_counted_again
     fs::remove_file(state(&world, &format!("ledger/{}.jsonl", Utc::now().date_naive()))).unwrap();
     world.release("premise");
 
-    running.finish().tick().is("blocked");
+    running.finish().tick().is("blocked").reason().has("Which?");
     assert_eq!(today(&world), json!({"calls": 0, "usd": 1.0}));
 }

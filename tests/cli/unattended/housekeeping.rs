@@ -22,7 +22,9 @@ fn a_finished_tasks_worktree_goes_and_its_commits_only_once_they_are_merged() {
     world.add("One");
     world.add("Two");
     let branch = world.once().is("ready").text("branch").to_owned();
-    let unpublished = world.once().is("blocked").text("head").to_owned();
+    let blocked = world.once().is("blocked");
+    blocked.reason().has("Is this right?");
+    let unpublished = blocked.text("head");
     assert!(state(&world, "issue/tasks/2/work").exists());
 
     world.git(&["merge", &branch]);
@@ -43,7 +45,7 @@ fn with_history() -> World {
     let world = scripted().build();
     for issue in ["1", "2", "3"] {
         world.add("A task");
-        world.once().is("blocked");
+        world.once().is("blocked").reason().has("Which one?");
         if issue != "3" {
             world.dispatch(&["cancel", issue]).ok();
         }
@@ -99,7 +101,7 @@ fn one_log_keeps_only_its_start_and_its_end() {
     );
     world.add("One");
 
-    world.once().is("blocked");
+    world.once().is("blocked").reason().has("Which one?");
 
     let logs = entries(&state(&world, "issue/tasks/1/logs"));
     let log = logs.iter().find(|path| path.extension().is_some_and(|ending| ending == "err")).unwrap();
@@ -118,6 +120,6 @@ fn no_task_starts_on_a_nearly_full_disk() {
     assert!(world.status().tasks().is_empty());
 
     reconfigure(&world, "999999999999", "1");
-    world.once().is("blocked");
+    world.once().is("blocked").reason().has("Which one?");
     assert_eq!(events(&world), ["paused", "recovered", "blocked"]);
 }

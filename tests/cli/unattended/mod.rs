@@ -52,7 +52,7 @@ fn reconfigure(world: &World, old: &str, new: &str) {
     let config = world.read("repo/.dispatch/config.toml");
     assert!(config.contains(old), "{config}");
     world.write("repo/.dispatch/config.toml", &config.replace(old, new));
-    world.commit("Change the rules");
+    world.commit("Change the configuration");
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {

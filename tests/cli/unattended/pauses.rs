@@ -5,9 +5,9 @@ use super::{OUTAGE, alerting, events, last_message, lines, scripted, sit_out_the
 use crate::support::{Text, World};
 
 /// Runs the tries that break, and gives the outcome of the third.
-fn break_three_times(world: &World) -> crate::support::Tick {
+fn break_three_times(world: &World, cause: &str) -> crate::support::Tick {
     for _ in 0..2 {
-        world.once().is("paused");
+        world.once().is("paused").reason().has(cause);
         sit_out_the_pause(world);
     }
     world.once()
@@ -20,11 +20,18 @@ fn the_same_unknown_failure_on_a_second_task_pauses_and_blocks_no_more_issues() 
     for title in ["One", "Two", "Three"] {
         world.add(title);
     }
-    break_three_times(&world).is("blocked");
+    break_three_times(&world, "libfoo").is("blocked").reason().has("libfoo");
 
-    break_three_times(&world).is("paused").reason().has("libfoo").has("#1 broke the same way").has("cancel 2");
+    break_three_times(&world, "libfoo")
+        .is("paused")
+        .reason()
+        .has("libfoo")
+        .has("#1 broke the same way")
+        .has("cancel 2");
     sit_out_the_pause(&world);
-    assert_eq!(world.once().is("paused")["issue"], 2);
+    let tick = world.once().is("paused");
+    tick.reason().has("libfoo");
+    assert_eq!(tick["issue"], 2);
 
     world.write("ready", "");
     sit_out_the_pause(&world);
@@ -38,7 +45,7 @@ fn tasks_that_break_in_different_ways_each_block() {
     for (title, failure) in [("One", "libfoo is missing"), ("Two", "the issue is too long")] {
         world.add(title);
         world.write("ready", &format!("echo '{failure}' >&2; exit 1"));
-        break_three_times(&world).is("blocked").text("question").has(failure);
+        break_three_times(&world, failure).is("blocked").text("question").has(failure);
     }
 }
 
@@ -48,7 +55,8 @@ fn gaps_grow_to_an_hour_under_one_alert_and_start_afresh_after_a_recovery() {
     world.write("ready", OUTAGE);
     world.add("One");
     let pauses_for = |minutes| {
-        let (before, _, after) = (Utc::now(), world.once().is("paused"), Utc::now());
+        let (before, tick, after) = (Utc::now(), world.once().is("paused"), Utc::now());
+        tick.reason().has("licence server");
         let began = sit_out_the_pause(&world) - TimeDelta::minutes(minutes);
         assert!((before..after).contains(&began), "the pause does not last {minutes} minutes");
     };
@@ -57,7 +65,7 @@ fn gaps_grow_to_an_hour_under_one_alert_and_start_afresh_after_a_recovery() {
     assert_eq!(events(&world), ["paused"]);
 
     world.write("ready", "");
-    world.once().is("blocked");
+    world.once().is("blocked").reason().has("Which one?");
     world.write("ready", OUTAGE);
     world.add("Two");
     pauses_for(0);
@@ -94,12 +102,14 @@ fn a_tick_that_ends_well_leaves_the_pause_that_another_has_just_begun() {
     world.add("One");
     world.add("Two");
     let first = world.once_until("first");
-    world.once().is("paused");
+    world.once().is("paused").reason().has("licence server");
     world.once().is("paused").reason().has("paused until");
 
     world.release("first");
-    first.finish().tick().is("blocked");
+    first.finish().tick().is("blocked").reason().has("Which one?");
 
     assert_eq!(events(&world), ["paused", "blocked"]);
-    assert!(world.once().is("paused").tasks().is_empty(), "a task ran during the pause");
+    let tick = world.once().is("paused");
+    tick.reason().has("licence server");
+    assert!(tick.tasks().is_empty(), "a task ran during the pause");
 }

@@ -53,7 +53,7 @@ fn stop_works_under_a_configuration_that_does_not_parse() {
 }
 
 #[test]
-fn stopping_the_second_lane_names_its_own_way_back_and_leaves_the_first_running() {
+fn stopping_the_land_lane_names_its_own_way_back_and_leaves_the_issue_lane_running() {
     let world = World::usual();
     world.dispatch(&["--lane", "land", "stop"]).ok().stdout.has("dispatch --lane land resume");
     world.once().is("idle");
@@ -96,7 +96,7 @@ fn watch_outlives_a_broken_configuration_and_takes_what_is_filed_later() {
 }
 
 #[test]
-fn watch_refuses_a_senseless_gap_and_wrong_rules_at_the_start() {
+fn watch_refuses_a_senseless_gap_and_a_wrong_configuration_at_the_start() {
     let world = World::builder().config("[queue]\nreview_limit = 0").build();
     for gap in ["0s", "10", "soon", "5M"] {
         world.dispatch(&["watch", "--every", gap]).exits(2).stderr.has("such as 30s");

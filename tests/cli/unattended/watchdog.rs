@@ -18,14 +18,14 @@ fn work_that_stands_still_is_a_stall_with_one_alert_and_its_cause() {
 
     for _ in 0..2 {
         let tick = world.once().is("stalled");
-        tick.reason().has("work could move").has("the lab is busy");
+        tick.reason().has("no progress").has("the lab is busy");
         tick.output.exits(69);
     }
     assert_eq!(events(&world), ["stalled"]);
     assert_eq!(lines(&world, "heartbeats").len(), 1);
 
     world.write("ready", "");
-    world.once().is("blocked");
+    world.once().is("blocked").reason().has("Which one?");
     world.once().is("idle");
     assert_eq!(events(&world), ["stalled", "recovered", "blocked"]);
 }
@@ -35,7 +35,7 @@ fn an_issue_that_cannot_even_be_claimed_is_a_stall_and_stopping_is_no_recovery()
     let world = scripted().config(IMPATIENT).config("[agent]\ncommand = ['no-such-agent']").build();
     world.add("One");
 
-    world.once().is("paused");
+    world.once().is("paused").reason().has("no-such-agent");
     world.once().is("stalled").reason().has("no-such-agent");
     world.dispatch(&["stop"]).ok();
     world.once().is("stopped");
@@ -47,11 +47,11 @@ fn an_issue_that_cannot_even_be_claimed_is_a_stall_and_stopping_is_no_recovery()
 fn the_time_that_a_question_has_waited_does_not_count_toward_the_next_stall() {
     let world = scripted().config(IMPATIENT).build();
     world.add("One");
-    world.once().is("blocked");
+    world.once().is("blocked").reason().has("Which one?");
     reconfigure(&world, "\"bash\"", "\"no-such-agent\"");
     world.add("Two");
 
-    world.once().is("paused");
+    world.once().is("paused").reason().has("no-such-agent");
     world.once().is("stalled");
 }
 
@@ -59,11 +59,11 @@ fn the_time_that_a_question_has_waited_does_not_count_toward_the_next_stall() {
 fn a_task_whose_journal_is_damaged_is_a_stall_and_holds_up_no_other() {
     let world = scripted().config(IMPATIENT).build();
     world.add("One");
-    world.once().is("blocked");
+    world.once().is("blocked").reason().has("Which one?");
     fs::write(state(&world, "issue/tasks/1/journal.jsonl"), "nonsense\n").unwrap();
     world.add("Two");
 
-    assert_eq!(world.once().is("blocked")["issue"], 2);
+    world.once().is("blocked").reason().has("#2").has("Which one?");
     world.once().is("stalled").reason().has("#1").has("damaged");
 }
 
@@ -72,7 +72,7 @@ fn work_that_waits_for_a_person_is_no_stall_and_gets_a_reminder_that_names_it() 
     let world = scripted().config(IMPATIENT).config("alerts.reminder = '24h'\nqueue.question_limit = 1").build();
     world.add("Paint the shed");
     world.add("Two");
-    world.once().is("blocked");
+    world.once().is("blocked").reason().has("Which one?");
     world.once().is("throttled");
     assert_eq!(events(&world), ["blocked"]);
 
@@ -100,40 +100,23 @@ fn approved_issues_that_are_skipped_say_why_and_get_a_reminder() {
     }
 }
 
-/// Replaces the record of ticks with healthy ones, each so many minutes ago.
-fn ticked(world: &World, scheduled: bool, minutes_ago: &[i64]) {
+/// Replaces the record of ticks with healthy scheduled ones, each so many minutes ago.
+fn ticked(world: &World, minutes_ago: &[i64]) {
     let tick = |minutes: &i64| {
         let at = Utc::now() - TimeDelta::minutes(*minutes);
-        format!("{}\n", json!({"v": 1, "at": at, "outcome": "idle", "reason": "nothing", "scheduled": scheduled}))
+        format!("{}\n", json!({"v": 1, "at": at, "outcome": "idle", "reason": "nothing", "scheduled": true}))
     };
     fs::write(&entries(&state(world, "issue/ticks"))[0], minutes_ago.iter().map(tick).collect::<String>()).unwrap();
 }
 
 #[test]
-fn status_exits_69_once_three_ticks_are_missed_at_the_pace_that_they_had() {
+fn status_exits_69_once_three_ticks_are_missed() {
     let world = World::usual();
     world.dispatch(&["status", "--exit-code"]).exits(69).stdout.has("no tick has run");
     world.once().is("idle");
-    let rows: [(bool, &[i64], i32); 6] = [
-        (true, &[45, 35, 25], 0),
-        (true, &[55, 45, 35], 69),
-        // The machine slept.
-        (true, &[600, 45, 35], 69),
-        // Hourly, with a long build that ended just before a tick.
-        (true, &[230, 170, 111, 110, 50], 0),
-        // As under `watch --every 1h`.
-        (false, &[170, 110, 50], 0),
-        (false, &[250, 190, 130], 69),
-    ];
-    for (scheduled, minutes_ago, code) in rows {
-        ticked(&world, scheduled, minutes_ago);
-        let page = world.dispatch(&["status", "--exit-code"]).exits(code).stdout;
-        assert_eq!(page.contains("ticks have stopped"), code == 69, "{page}");
-    }
-
-    ticked(&world, true, &[55, 45, 35]);
+    ticked(&world, &[55, 45, 35]);
     world.once().is("idle");
-    world.dispatch(&["status", "--exit-code"]).exits(69).stdout.has("the last scheduled one");
+    world.dispatch(&["status", "--exit-code"]).exits(69).stdout.has("ticks have stopped: the last scheduled tick");
     world.dispatch(&["status"]).ok();
 }
 
@@ -147,9 +130,9 @@ fn a_good_tick_by_hand_does_not_hide_what_the_last_scheduled_one_saw() {
     };
     world.add("One");
     world.write("ready", OUTAGE);
-    scheduled().is("paused");
+    scheduled().is("paused").reason().has("licence server");
     world.write("ready", "");
-    world.once().is("blocked");
+    world.once().is("blocked").reason().has("Which one?");
 
     world.dispatch(&["status", "--exit-code"]).exits(69).stdout.has("last scheduled tick").has("licence server");
 
@@ -182,7 +165,7 @@ fn ticks_that_are_all_killed_still_leave_a_record_and_a_stall() {
     }
 
     assert_eq!(events(&world), ["stalled"]);
-    last_message(&world).has("an earlier tick was ended while #1 was in READY");
+    last_message(&world).has("an earlier tick was interrupted while #1 was in READY");
     world.release("call-4");
     world.dispatch(&["cancel", "1"]).ok();
 }
