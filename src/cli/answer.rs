@@ -13,6 +13,7 @@ use crate::rules::trusted_text::COMMAND;
 #[derive(Args)]
 #[command(after_help = "Example:\n  dispatch answer 12 \"Round half up, as the invoices do.\"")]
 pub struct Answer {
+    /// The issue number
     #[arg(value_name = "N")]
     issue: IssueNumber,
     #[arg(allow_hyphen_values = true)]

@@ -16,6 +16,7 @@ use crate::store::LaneLock;
 
 #[derive(Args)]
 pub struct End {
+    /// The issue number
     #[arg(value_name = "N")]
     issue: IssueNumber,
 }

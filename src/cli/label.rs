@@ -10,6 +10,7 @@ use crate::model::{IssueNumber, Result, Target};
 #[derive(Args)]
 #[command(after_help = "Example:\n  dispatch label 12 ready-for-agent no-new-test")]
 pub struct Label {
+    /// The issue number
     #[arg(value_name = "N")]
     issue: IssueNumber,
     #[arg(value_name = "LABEL", required = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]

@@ -20,6 +20,7 @@ const REMOTE_POLL_INTERVAL: Duration = Duration::from_secs(3);
 #[derive(Args)]
 #[command(after_help = "Examples:\n  dispatch log 12 --follow\n  dispatch log 12 031-check-test.log")]
 pub struct Log {
+    /// The issue number
     #[arg(value_name = "N")]
     issue: IssueNumber,
     /// Print the task's log files whose names contain this text, instead of the timeline

@@ -11,6 +11,7 @@ use crate::render::{comments, recheck};
 #[derive(Args)]
 #[command(after_help = "Example:\n  dispatch show 12")]
 pub struct Show {
+    /// The issue number
     #[arg(value_name = "N")]
     issue: IssueNumber,
 }

@@ -32,6 +32,21 @@ fn what_waits_comes_first_then_what_runs_then_the_queue_then_the_spend() {
 }
 
 #[test]
+fn a_question_keeps_its_line_breaks() {
+    let world = World::builder().stage("ready", "echo 'Which one?'; exit 20").build();
+    world.add("Unclear");
+    world.once().is("blocked").reason().has("Which one?");
+    let state =
+        world.path("state").read_dir().unwrap().map(|entry| entry.unwrap().path().join("issue/tasks/1/journal.jsonl"));
+    for journal in state.filter(|journal| journal.exists()) {
+        let text = std::fs::read_to_string(&journal).unwrap();
+        std::fs::write(journal, text.replace("Which one?", r"Which one?\n- left\n- right")).unwrap();
+    }
+
+    world.dispatch(&["status"]).ok().stdout.has("Which one?\n     > - left\n     > - right\n     read:");
+}
+
+#[test]
 fn a_forge_that_cannot_be_read_is_not_an_empty_queue() {
     let github = GitHub::green("");
     github.approved("Add the feature");
