@@ -16,6 +16,7 @@ use crate::store::LaneLock;
 
 #[derive(Args)]
 pub struct End {
+    /// The issue number
     #[arg(value_name = "N")]
     issue: TaskId,
 }
@@ -23,7 +24,7 @@ pub struct End {
 impl End {
     pub fn run(self, global: &Global, ending: Ending) -> Result<ExitCode> {
         let (project, number) = (global.enrolled_project()?, self.issue);
-        let lane = project.store.lock()?.context("another tick has held the lane for a minute; try again")?;
+        let lane = project.store.lock()?.context("a running tick has held the lock for a minute; try again")?;
         project.sync()?;
         renamed_base::follow(&project)?;
         let error = match end_task(&project, number, ending, &lane) {
@@ -50,7 +51,7 @@ fn end_task(project: &Project, number: TaskId, ending: Ending, lane: &LaneLock) 
             format!("#{number} is {}.", task.state())
         }
         Some(task) => format!("#{number} is {}. Its work is kept at commit {}.", task.state(), task.head().short()),
-        None => format!("#{number} is running. It ends before its next model call, push or handoff."),
+        None => format!("#{number} is running. It will end before its next model call, push or handoff."),
     }))
 }
 
@@ -58,8 +59,8 @@ fn end_task(project: &Project, number: TaskId, ending: Ending, lane: &LaneLock) 
 fn without_task(project: &Project, number: TaskId, ending: Ending) -> Result<ExitCode> {
     if project.setting.lane == LaneKind::Land {
         return Err(Blame::Usage.fault(
-            format!("the second lane has no task for PR {number}"),
-            "take its `agent-review:needed` label off",
+            format!("the land lane has no task for PR {number}"),
+            "to take it out of the queue, remove its `agent-review:needed` label",
         ));
     }
     let number = number.as_issue();
