@@ -1,8 +1,8 @@
 //! `dispatch` carries an approved issue to a pull request with evidence, or to one question.
 //!
 //! The modules are layers. Each imports only from those listed after it here:
-//! cli, commands, engine, lanes, steps, checks, context, forge, agent, sandbox, store, git, host,
-//! render, rules, config, model.
+//! cli, commands, engine, lanes, steps, checks, context, coordination, forge, tracker, agent, sandbox,
+//! store, git, host, render, rules, config, model.
 
 mod agent;
 mod checks;
@@ -10,6 +10,7 @@ mod cli;
 mod commands;
 mod config;
 mod context;
+mod coordination;
 mod engine;
 mod forge;
 mod git;
@@ -21,6 +22,7 @@ mod rules;
 mod sandbox;
 mod steps;
 mod store;
+mod tracker;
 
 fn main() -> std::process::ExitCode {
     cli::main()

@@ -10,27 +10,27 @@ use crate::model::{Role, label};
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// The branch that pull requests start from and go into. By default, the default branch.
+    /// The branch that pull requests start from and merge into. Defaults to the repository's default branch.
     pub base: Option<String>,
     /// Where issues and pull requests live.
     pub forge: Forge,
-    /// Which issues are taken, and how many at once.
+    /// Which issues dispatch works on, and how many at once.
     pub queue: Queue,
     /// The agent that plans and builds.
     pub agent: AgentKeys,
-    /// Takes the keys of `[agent]`, and inherits them within one kind.
+    /// The agent that reviews. It has the keys of `[agent]`, and inherits their values if `kind` is the same.
     pub reviewer: AgentKeys,
     /// Bash command lines. Every key is one check, and `test` is required.
     pub checks: BTreeMap<String, String>,
-    /// A task's checkout, and what the code in it may reach.
+    /// A task's checkout, and what code that runs in it can access.
     pub workspace: Workspace,
-    /// How a pushed commit is judged.
+    /// How dispatch decides whether a pushed commit passes CI.
     pub ci: Ci,
-    /// Caps on rounds, time and money.
+    /// Limits on fix rounds, time and cost.
     pub limits: Limits,
-    /// How you hear that you are needed.
+    /// How dispatch notifies you when it needs you.
     pub alerts: Alerts,
-    /// The second lane. Off when absent.
+    /// The land lane, which reviews and merges pull requests. It is off without this table.
     pub land: Option<Land>,
 }
 
@@ -40,6 +40,11 @@ impl Config {
         let mut checks: Vec<_> = self.checks.iter().map(|(name, command)| (name.as_str(), command.as_str())).collect();
         checks.sort_by_key(|(name, _)| *name != "test");
         checks
+    }
+
+    pub fn profile(&self, role: Role) -> RoleProfile<'_> {
+        let tools = self.land.as_ref().filter(|_| role == Role::Smoke).map_or(&[][..], |land| &land.tools);
+        RoleProfile { agent: self.agent_for(role), tools }
     }
 
     pub fn agent_for(&self, role: Role) -> Agent {
@@ -62,22 +67,22 @@ impl Config {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Forge {
-    /// By default, from the remote; `local` without one.
+    /// Detected from the remote by default; `local` if there is no remote.
     #[schemars(with = "Option<String>", extend("enum" = ["github", "gitea", "forgejo", "local"]))]
     pub kind: Option<ForgeKind>,
-    /// The git remote that is the forge.
+    /// The git remote that points to the forge.
     pub remote: String,
-    /// As `owner/name`. By default, from the remote.
+    /// The repository, as `owner/name`. Detected from the remote by default.
     pub repo: Option<String>,
-    /// By default, from the remote. For Gitea it ends in `/api/v1`.
+    /// The API's URL. Detected from the remote by default. For Gitea it ends in `/api/v1`.
     pub api_url: Option<String>,
-    /// A bash command line that prints the token. Tried after GH_TOKEN, GITHUB_TOKEN or GITEA_TOKEN.
+    /// A bash command line that prints the token. Used if GH_TOKEN, GITHUB_TOKEN or GITEA_TOKEN is not set.
     pub token_command: Option<String>,
-    /// Logins trusted besides those with write access.
+    /// Users to trust in addition to those with write access.
     pub trusted: Vec<String>,
-    /// Keep tasks, the ledger and the switches in refs on the remote, so that several machines can share the work.
+    /// Store tasks, spending, pauses and stops in a ref on the remote, so that several machines can share the work.
     pub shared_state: bool,
-    /// With `shared_state`: how long a runner that has gone silent keeps its task.
+    /// With `shared_state`: how long an unresponsive runner keeps its task.
     pub lease: Duration,
 }
 
@@ -111,11 +116,11 @@ pub enum ForgeKind {
 pub struct Queue {
     /// A trusted person approves an issue by adding this label.
     pub label: String,
-    /// Assigning this login also approves.
+    /// Assigning an issue to this user also approves it.
     pub assignee: Option<String>,
-    /// Labels, the most urgent first.
+    /// Priority labels, most urgent first.
     pub priorities: Vec<String>,
-    /// No task starts while this many agent pull requests are open or on their way.
+    /// No task starts while this many agent pull requests are open or in progress.
     #[schemars(range(min = 1))]
     pub review_limit: usize,
     /// No task starts while this many questions are unanswered.
@@ -124,7 +129,7 @@ pub struct Queue {
     /// Tasks that may run at once, one per `once` process.
     #[schemars(range(min = 1))]
     pub parallel: usize,
-    /// When an issue is closed, approve each trusted person's issue whose last blocker that was.
+    /// When an issue is closed, approve the issues that it was the last blocker of, if a trusted person wrote them.
     pub promote: bool,
 }
 
@@ -145,17 +150,24 @@ impl Default for Queue {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentKeys {
-    /// By default, `claude`.
+    /// Which agent CLI to run. Defaults to `claude`.
     pub kind: Option<AgentKind>,
     /// The program and its first arguments.
     pub command: Option<Vec<String>>,
-    /// For `claude` and `codex`. By default, the agent's own.
+    /// The model, for `claude` and `codex`. Defaults to the agent's own choice.
     pub model: Option<String>,
-    /// Like `workspace.env`, but for the agent alone: the place for a model's key.
+    /// Like `workspace.env`, but only for the agent. Name its API key here.
     pub env: Option<Vec<String>>,
 }
 
-/// The agent of one role, with inheritance worked out.
+/// Everything that the configuration sets for one role.
+pub struct RoleProfile<'a> {
+    pub agent: Agent,
+    /// Tools that the role may use in addition to its built-in ones.
+    pub tools: &'a [String],
+}
+
+/// A role's agent, after `[reviewer]` has inherited from `[agent]`.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Agent {
     pub kind: AgentKind,
@@ -176,15 +188,15 @@ pub enum AgentKind {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Workspace {
-    /// A bash command line that readies a fresh checkout.
+    /// A bash command line that prepares a fresh checkout, such as by installing dependencies.
     pub setup: Option<String>,
     /// Ignored files to copy from the checkout. They are never committed.
     pub copy: Vec<String>,
-    /// What setup and the checks leave behind, as `.gitignore` patterns. It is never committed.
+    /// Files that setup and the checks create, as `.gitignore` patterns. They are never committed.
     pub ignore: Vec<String>,
     /// `NAME` passes a variable to agents, setup and checks; `NAME=value` sets it.
     pub env: Vec<String>,
-    /// "none", "bubblewrap", or a wrapper as a list of arguments, to which the command is added.
+    /// "none", "bubblewrap", or a wrapper as a list of arguments, to which dispatch appends the command.
     #[schemars(extend("default" = "none"))]
     pub sandbox: Sandbox,
     /// More paths that the sandbox may write, such as a build cache.
@@ -193,7 +205,7 @@ pub struct Workspace {
     pub readable: Vec<String>,
     /// Paths that an agent's change may not touch, besides the built-in ones.
     pub protected: Vec<String>,
-    /// Whether a change needs a test that the host saw fail.
+    /// Whether a change needs a test that dispatch saw fail before the change.
     pub require_test: bool,
 }
 
@@ -216,13 +228,14 @@ impl Default for Workspace {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Ci {
-    /// By default `forge`. `local` is setup and the checks afresh, in a clean checkout; the local forge has only that.
+    /// `forge` (the default) waits for the forge's CI. `local` reruns setup and the checks in a clean checkout, and is
+    /// the only mode on the local forge.
     pub mode: Option<CiMode>,
-    /// Checks that must appear, besides those that the base branch's protection asks for.
+    /// Checks that must appear, in addition to those that branch protection requires.
     pub required: Vec<String>,
-    /// How long the forge's set of checks must stay the same.
+    /// How long the forge's list of checks must stay unchanged before CI counts as complete.
     pub settle: Duration,
-    /// How long one tick keeps looking before it says "waiting".
+    /// How long one tick polls CI before it exits with "waiting".
     pub watch: Duration,
 }
 
@@ -242,24 +255,24 @@ pub enum CiMode {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
-    /// Fix rounds in one attempt.
+    /// The maximum number of fix rounds in one attempt.
     #[schemars(range(max = 100))]
     pub rounds: u32,
-    /// For one model call.
+    /// The time limit for one agent call.
     pub agent_time: Duration,
-    /// For one check, and for setup.
+    /// The time limit for one check, and for setup.
     pub check_time: Duration,
-    /// For one run of one stage.
+    /// The time limit for one run of a stage.
     pub stage_time: Duration,
-    /// How long a stage may keep saying "wait" before the task blocks.
+    /// How long a stage may keep returning "wait" before the task is blocked.
     pub wait_time: Duration,
-    /// For one attempt. Reaching it blocks the task.
+    /// The cost limit for one attempt, in US dollars. Reaching it blocks the task.
     pub task_usd: f64,
-    /// For one day in UTC, over all lanes. Reaching it pauses.
+    /// The cost limit for one UTC day, across both lanes. Reaching it pauses dispatch.
     pub day_usd: f64,
-    /// Likewise; the only cap for an agent that reports no cost.
+    /// The limit on agent calls in one UTC day. It is the only daily limit for an agent that reports no cost.
     pub day_calls: u32,
-    /// No task starts with less free. By default 1024, or a twentieth of a small disk.
+    /// No task starts with less free disk space than this. Defaults to 1024, or a twentieth of a small disk.
     pub free_disk_mb: Option<u64>,
 }
 
@@ -286,7 +299,7 @@ pub struct Alerts {
     pub command: Option<String>,
     /// A bash command line, run after every healthy tick, so that an outside monitor notices when ticks stop.
     pub heartbeat: Option<String>,
-    /// How long work that could move may stand still.
+    /// How long runnable work may make no progress before dispatch sends an alert.
     pub stall: Duration,
     /// How long work may wait for a person before each reminder.
     pub reminder: Duration,
@@ -301,21 +314,21 @@ impl Default for Alerts {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Land {
-    /// A pull request is taken only with exactly one of these labels.
+    /// The land lane takes a pull request only if it has exactly one of these labels.
     pub origins: Vec<String>,
-    /// Whether the host merges. Without it, a person does.
+    /// Whether dispatch merges. Otherwise a person does.
     pub merge: bool,
     /// Allows `merge` when the base is the default branch.
     pub into_default: bool,
-    /// The environment whose deployment of the merge commit is waited for. On Gitea, the commit status of that name.
+    /// Wait for the merge commit to deploy to this environment. On Gitea, this names a commit status.
     pub deploy_environment: Option<String>,
-    /// The deployed address. By default, the one that the deployment names.
+    /// The deployed site's URL. Defaults to the one that the deployment reports.
     pub deploy_url: Option<String>,
-    /// A bash command line that is run once it is deployed. It may exit 75 to wait.
+    /// A bash command line to run after the deployment. It may exit 75 to wait.
     pub deploy_check: Option<String>,
-    /// Like `workspace.env`, but for `deploy_check` alone.
+    /// Like `workspace.env`, but only for `deploy_check`.
     pub env: Vec<String>,
-    /// The tools with which a model may try the manual Test Plan items, such as "WebFetch(domain:staging.example.org)".
+    /// The tools that the agent may use to try manual Test Plan items, such as "WebFetch(domain:staging.example.org)".
     pub tools: Vec<String>,
 }
 

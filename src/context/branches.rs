@@ -2,7 +2,7 @@
 
 use crate::git::Git;
 use crate::host::files;
-use crate::model::{Blame, Result, Sha};
+use crate::model::{Blame, Result, Sha, conventions};
 use crate::store::Lock;
 
 /// Holds the remote's default branch as a tick last fetched it.
@@ -22,7 +22,7 @@ struct Reference {
 pub struct Branches(Vec<Reference>);
 
 impl Branches {
-    /// The usual names first, since a pattern makes git pass every branch that a finished task has left.
+    /// Tries the usual names first, because listing all branches is slow after many tasks.
     pub fn read(git: &Git) -> Result<Self> {
         let usual = Self::matching(git, &USUAL_NAMES.map(|name| format!("refs/heads/{name}")))?;
         let is_usual = usual.remote_default("origin").is_none_or(|(name, _)| USUAL_NAMES.contains(&&*name));
@@ -55,12 +55,13 @@ impl Branches {
         self.under(prefix).map(|(branch, _)| branch).find(|(other, _)| other == name)
     }
 
-    /// What the user has checked out counts only when nothing else tells.
+    /// Falls back to the checked-out branch only as a last resort.
     pub fn local_default(&self) -> Result<Branch> {
         let of_remote = self.remote_default("origin").map(|(name, _)| name);
         let usual =
             of_remote.as_deref().into_iter().chain(USUAL_NAMES).find_map(|name| self.named("refs/heads/", name));
-        let of_people = || self.under("refs/heads/").filter(|((name, _), _)| !name.starts_with("agent/"));
+        let of_people =
+            || self.under("refs/heads/").filter(|((name, _), _)| !name.starts_with(conventions::BRANCH_PREFIX));
         let other = || of_people().min_by_key(|(_, found)| !found.checked_out).map(|(branch, _)| branch);
         usual.or_else(other).or_else(|| self.remote_default("origin")).ok_or_else(|| {
             Blame::Configuration
@@ -68,7 +69,7 @@ impl Branches {
         })
     }
 
-    /// As far as it is known without asking the network.
+    /// Uses local refs only, with no network request.
     pub fn remote_default(&self, remote: &str) -> Option<Branch> {
         let prefix = format!("refs/remotes/{remote}/");
         let head = || {
@@ -83,7 +84,7 @@ impl Branches {
     }
 
     pub fn record_default(&self, git: &Git, (name, commit): &Branch) -> Result<()> {
-        // With this lock held, a lock on the ref can only be a killed git's.
+        // While this lock is held, any lock file on the ref was left by a killed git.
         let _lock = Lock::take(&git.folder().join("dispatch/default-lock"))?;
         let unlocked = |name| {
             let reference = format!("{FETCHED_DEFAULT}{name}");

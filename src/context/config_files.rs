@@ -29,7 +29,7 @@ pub fn default_stage(stage: Stage) -> &'static str {
     }
 }
 
-/// A stage need not be text at all. But one in UTF-16, or with a CR still in its `#!` line, could never start.
+/// A stage may be a binary, but a script in UTF-16 or with a CR in its `#!` line cannot start.
 fn is_foreign_script(content: &[u8]) -> bool {
     let first_line = content.split(|byte| *byte == b'\n').next().unwrap_or_default();
     matches!(first_line, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'#', b'!', .., b'\r'])
@@ -37,13 +37,13 @@ fn is_foreign_script(content: &[u8]) -> bool {
 }
 
 pub struct ConfigFiles {
-    /// By their paths within the folder.
+    /// Keyed by path within the folder.
     files: BTreeMap<String, Vec<u8>>,
     /// The folder, as errors name it.
     folder: String,
     /// The branch that it was read from, if it was.
     branch: Option<String>,
-    /// Set when the checkout's copy is not the one in force.
+    /// Set when dispatch is not using the checkout's copy.
     pub notice: Option<String>,
 }
 
@@ -86,7 +86,7 @@ impl ConfigFiles {
         Ok(book)
     }
 
-    /// A byte-order mark or another system's line ends would keep a script from starting, so text loses both.
+    /// Strips a byte-order mark and converts line endings, because either can stop a script from starting.
     fn add(&mut self, path: String, content: Vec<u8>) {
         let text = String::from_utf8(content).map(|text| {
             let line_end = if text.contains('\n') { "\r\n" } else { "\r" };
@@ -104,14 +104,14 @@ impl ConfigFiles {
         Stage::VARIANTS.iter().any(|stage| own(stage).is_some_and(|own| own != default_stage(*stage).as_bytes()))
     }
 
-    /// The default branch's copy, which this is, so that neither an agent nor what the user has checked out changes the rules.
+    /// Prefers `self`, the default branch's copy, so that no agent or checked-out branch can change the configuration.
     pub fn active(self, repository: &Repository) -> Result<Self> {
         let (branch, mut committed) = (self.branch.clone().unwrap_or_default(), self);
         let on_disk = Self { folder: ".dispatch".into(), ..Self::from_folder(&repository.checkout.join(".dispatch"))? };
         if !committed.files.is_empty() || on_disk.files.is_empty() {
             if !on_disk.files.is_empty() && on_disk.files != committed.files {
                 committed.notice = Some(format!(
-                    ".dispatch/ in this checkout differs from the one in force, which is on `{branch}`; \
+                    ".dispatch/ in this checkout differs from the one on `{branch}`, which dispatch uses; \
                      commit it there, or pass `--config .dispatch`"
                 ));
             }
@@ -119,9 +119,7 @@ impl ConfigFiles {
         }
         if Git::in_folder(&repository.checkout)?.resolve("HEAD:.dispatch")?.is_some() {
             return Err(Blame::Configuration.fault(
-                format!(
-                    ".dispatch/ is committed on the branch that is checked out, but the rules are read from `{branch}`"
-                ),
+                format!(".dispatch/ is committed on the current branch, but dispatch reads it from `{branch}`"),
                 format!("merge it into `{branch}`, or pass `--config .dispatch`"),
             ));
         }
@@ -133,7 +131,7 @@ impl ConfigFiles {
         format!("{}/{path}{branch}", self.folder)
     }
 
-    /// Where the configuration in force was read.
+    /// Where the configuration was read from.
     pub fn origin(&self) -> String {
         self.name(CONFIG)
     }
@@ -161,7 +159,7 @@ impl ConfigFiles {
         config::parse(text, &self.name(CONFIG))
     }
 
-    /// Finds what is wrong with any of the files now, not in the middle of a task.
+    /// Validates every file now, so that errors do not appear in the middle of a task.
     pub fn validate(&self) -> Result<Config> {
         let known: Vec<String> = Self::built_in().map(|(path, _)| path).collect();
         let stem = |path: &str| path.split('.').next().unwrap_or_default().trim().to_lowercase();
@@ -177,7 +175,7 @@ impl ConfigFiles {
             } else if path.starts_with("prompts/") {
                 let text = self.text(path)?.unwrap_or_default();
                 if text.trim().is_empty() {
-                    return fault("is empty, so the model would be asked nothing", "remove it to use the built-in one");
+                    return fault("is empty, so the agent would get no prompt", "remove it to use the built-in one");
                 } else if let Err(error) = prompt::validate(text) {
                     return fault(
                         &format!("is not a valid prompt: {error}"),
@@ -208,13 +206,13 @@ impl ConfigFiles {
         Ok(self.text(&format!("prompts/{role}.md"))?.unwrap_or(prompt::default(role)))
     }
 
-    /// Of all that could change a model's answer.
+    /// A hash of the files that can change an agent's answer.
     pub fn digest(&self) -> Digest {
         let read_by_models = self.files.iter().filter(|(path, _)| !path.starts_with("stages/"));
         Digest::of(read_by_models.flat_map(|(path, content)| [path.as_bytes(), content]))
     }
 
-    /// With the built-in script for each stage that is not replaced.
+    /// Also writes the built-in script for each stage that is not replaced.
     pub fn write_to(&self, folder: &Path, lane: LaneKind) -> Result<()> {
         for stage in lane.stages() {
             files::write_executable(&folder.join(format!("stages/{stage}")), default_stage(*stage))?;

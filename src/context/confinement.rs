@@ -1,4 +1,4 @@
-//! What untrusted code gets to see and to write, in a task.
+//! What untrusted code in a task can read and write.
 
 use std::path::{Path, PathBuf};
 
@@ -16,7 +16,7 @@ impl Project {
     pub fn confinement(&self, worktree: &Worktree, role: &str) -> Result<Confinement> {
         worktree.disturb()?;
         let (setting, workspace) = (&self.setting, &self.config.workspace);
-        // The objects alone: the rest of the user's git folder can hold a token, and holds the local forge.
+        // Mount only the objects: the rest of the git folder holds the local forge, and may hold a token.
         let objects = setting.git_folder.join("objects");
         let borrowed = files::read_text(&objects.join("info/alternates"))?.unwrap_or_default();
         let mut mounts =
@@ -42,7 +42,7 @@ impl Project {
         })
     }
 
-    /// With an empty worktree, to try the sandbox and to look for programs.
+    /// Uses an empty worktree, for testing the sandbox and finding programs.
     pub fn confinement_without_task(&self) -> Result<Confinement> {
         let folder = self.setting.state.join("trial");
         let worktree =
@@ -57,7 +57,7 @@ impl Job<'_> {
         self.guarded(worktree, role, guard::settings(&self.guard(), &worktree.private_git()))
     }
 
-    /// Submodules and hook managers write to the git folder. It is the throwaway one.
+    /// Makes the throwaway git folder writable, because submodules and hook managers write to it.
     pub fn confinement_for_setup(&self, worktree: &Worktree) -> Result<Confinement> {
         let settings = guard::settings_without_hooks(&self.guard(), &worktree.private_git());
         let mut confinement = self.guarded(worktree, "check", settings)?;
@@ -73,7 +73,7 @@ impl Job<'_> {
     fn guarded(&self, worktree: &Worktree, role: &str, in_worktree: [(String, String); 2]) -> Result<Confinement> {
         let mut confinement = self.project.confinement(worktree, role)?;
         let in_repository = guard::settings(&self.guard(), &self.project.setting.git_folder);
-        // In the environment, these outrank whatever is written to git's files.
+        // Settings in the environment override git's configuration files.
         confinement.environment = confinement.environment.with_git_settings(&[in_worktree, in_repository].concat());
         confinement.mounts.push(Mount::readable(self.guard()));
         Ok(confinement)

@@ -7,7 +7,7 @@ use crate::model::{Commit, Event, Origin, Result, Sha, Task};
 use crate::render::comments;
 use crate::store::{Journal, TaskFolder};
 
-/// One task, with all that it takes to work on it.
+/// One task, with its project, folder, journal and worktree.
 pub struct Job<'a> {
     pub project: &'a Project,
     pub folder: TaskFolder,
@@ -57,10 +57,10 @@ impl<'a> Job<'a> {
         format!("{:03}-{what}", self.journal.entries().len())
     }
 
-    /// None once the logs have gone: they are disposable.
+    /// None if the log has been cleaned up.
     pub fn read_log(&self, name: Option<&String>) -> Option<String> {
         let output = secrets::mask(&log::read(&self.folder.log(name?)).ok().flatten()?);
-        // It may be published, and where this machine keeps its files is nobody's business.
+        // The log may be published, so hide this machine's paths.
         let output = [&self.worktree, &self.clean_checkout()]
             .iter()
             .fold(output, |output, worktree| output.replace(&*worktree.path.to_string_lossy(), "."));
@@ -74,7 +74,7 @@ impl<'a> Job<'a> {
         format!("refs/dispatch/{}/{}-{}", task.claim.lane, task.id(), task.claimed.timestamp_millis())
     }
 
-    /// Makes `tree` the task's head, unless it is already. Says whether it did.
+    /// Commits `tree` as the task's head. Returns false if nothing changed.
     pub fn commit_tree(&mut self, tree: &Sha, origin: Origin, purpose: comments::Purpose) -> Result<bool> {
         if *tree == self.task().history.head.tree {
             return Ok(false);
@@ -85,7 +85,7 @@ impl<'a> Job<'a> {
         Ok(true)
     }
 
-    /// Makes one commit of those that nobody has judged, so that what one added and the next removed cannot ship.
+    /// Squashes the unchecked commits, so that content added in one and removed in the next is never pushed.
     pub fn squash(&mut self, purpose: comments::Purpose) -> Result<()> {
         let history = &self.task().history;
         let Some(parents) = history.parents_for_squash() else { return Ok(()) };
@@ -110,6 +110,6 @@ fn worktree(project: &Project, folder: &TaskFolder, at: std::path::PathBuf) -> W
     let workspace = &project.config.workspace;
     let worktree = Worktree::at(at, &project.git, &project.setting.git_folder, &folder.mark(), &workspace.copy)
         .ignoring(&workspace.ignore);
-    // The built-in stages change files only through agents and checks. An owner's may do so between any two steps.
+    // The built-in stages change files only through agents and checks. A custom stage can change them at any time.
     if project.config_files.replaces_a_stage() { worktree } else { worktree.with_changes_announced() }
 }

@@ -1,4 +1,4 @@
-//! What the second lane needs of a project.
+//! What the land lane needs from a project.
 
 use super::{Job, Project};
 use crate::config::Land;
@@ -13,7 +13,7 @@ impl Project {
     pub fn land(&self) -> Result<&Land> {
         let fault = || {
             Blame::Configuration
-                .fault("the second lane is off", "add a [land] table to the configuration; see docs/landing.md")
+                .fault("the land lane is off", "add a [land] table to the configuration; see docs/landing.md")
         };
         self.config.land.as_ref().ok_or_else(fault)
     }
@@ -22,14 +22,14 @@ impl Project {
         let fault = || {
             self.config_files.refuse(
                 "land",
-                "needs GitHub or Gitea: the lanes meet at the forge, and this is the local one",
+                "needs GitHub or Gitea, but this repository uses the local forge",
                 "remove the [land] table",
             )
         };
         self.forge.landing().ok_or_else(fault)
     }
 
-    /// Judged on every open, since the default branch can change under a configuration.
+    /// Checked on every open, because the default branch can change under a configuration.
     pub(super) fn validate_land(&self) -> Result<()> {
         if self.config.land.is_none() && self.setting.lane == LaneKind::Issue {
             return Ok(());
@@ -37,7 +37,7 @@ impl Project {
         let (land, base) = (self.land()?, &self.setting.base);
         self.landing()?;
         if land.merge && !land.into_default && *base == self.setting.default_branch.0 {
-            let fact = format!("would merge into `{base}`, the default branch, with no person looking");
+            let fact = format!("would merge into `{base}`, the default branch, without human review");
             return Err(self.config_files.refuse(
                 "land.merge",
                 &fact,
@@ -49,21 +49,21 @@ impl Project {
 
     pub fn fetch_pull_snapshot(&self, number: PullNumber, follow_up: Option<IssueNumber>) -> Result<PullSnapshot> {
         let follow_up_closed =
-            follow_up.map(|issue| self.forge.is_open(issue)).transpose()?.is_some_and(|open| open != Some(true));
-        // The threads are read last, since they are what a merge must not miss.
+            follow_up.map(|issue| self.tracker.is_open(issue)).transpose()?.is_some_and(|open| open != Some(true));
+        // Read the threads last, so that a merge is least likely to miss a new one.
         let terms = self.landing()?.terms(number)?;
         Ok(PullSnapshot { record: self.forge.pull(number)?, terms, follow_up_closed })
     }
 }
 
 impl Job<'_> {
-    /// None when the pull request is not this ended task's.
+    /// None if the task has ended and the pull request is not its own.
     pub fn fetch_own_pull_snapshot(&self) -> Result<Option<PullSnapshot>> {
         let read = || self.project.fetch_pull_snapshot(self.link()?.number, self.task().landing().follow_up).map(Some);
         self.read_own(read, |snapshot| Some(&snapshot.record))
     }
 
-    /// To an ended task, a pull request that is out of its reach counts as closed.
+    /// For an ended task, a pull request that it cannot reach counts as closed.
     pub fn fetch_pull_snapshot(&self) -> Result<PullSnapshot> {
         if let Some(snapshot) = self.fetch_own_pull_snapshot()? {
             return Ok(snapshot);

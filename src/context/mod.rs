@@ -1,4 +1,4 @@
-//! A repository as one tick sees it: the rules in force, its state and its forge, resolved once.
+//! A repository as one tick sees it: its configuration, state, forge and tracker, each resolved once.
 
 mod branches;
 mod config_files;
@@ -7,10 +7,11 @@ mod job;
 mod landing;
 mod lease;
 mod repository;
-mod shared;
+
 mod unpublished;
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use branches::{Branch, Branches};
 pub use config_files::ConfigFiles;
@@ -19,16 +20,18 @@ pub use repository::Repository;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{CiMode, Config, ForgeKind};
+use crate::coordination::Coordinator;
 use crate::forge::{self, Folders, Forge, Location, location};
 use crate::git::{Git, guard};
 use crate::host::{files, secrets};
-use crate::model::{Blame, Context, LaneKind, Result, Runner, Sha};
-use crate::store::{Enrolment, Store, TaskFolder};
+use crate::model::{Blame, Context, Digest, LaneKind, Overview, Result, Runner, Sha};
+use crate::store::{Enrolment, LeaseGuard, Store, TaskFolder};
+use crate::tracker::Tracker;
 
 const SETTING: &str = "setting.json";
 const LAST_GOOD: &str = "last-good-config.toml";
 
-/// What a tick works out once and hands to its steps.
+/// What a tick resolves once and passes to its steps.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Setting {
     pub checkout: PathBuf,
@@ -37,7 +40,7 @@ pub struct Setting {
     pub state: PathBuf,
     pub lane: LaneKind,
     pub base: String,
-    /// Where the rules were read.
+    /// The branch that the configuration was read from.
     pub default_branch: Branch,
     /// None for the local forge.
     pub location: Option<Location>,
@@ -50,9 +53,9 @@ pub struct Project {
     pub config: Config,
     pub git: Git,
     pub store: Store,
-    pub forge: Box<dyn Forge>,
-    /// With `forge.shared_state`.
-    sharing: Option<shared::Sharing>,
+    pub forge: Rc<dyn Forge>,
+    pub tracker: Rc<dyn Tracker>,
+    coordinator: Coordinator,
 }
 
 impl Project {
@@ -62,7 +65,7 @@ impl Project {
         let (git, branches) = (&repository.git, Branches::read(&repository.git)?);
         let local = branches.local_default()?;
         let own = folder.map_or_else(|| ConfigFiles::from_commit(git, &local.0, &local.1), ConfigFiles::from_folder)?;
-        // Which default branch holds the rules depends on the forge, and the forge on the rules. The local copy starts.
+        // The forge decides which branch has the configuration, which names the forge. Start from the local copy.
         let hint = if own.is_empty() {
             ConfigFiles::from_folder(&repository.checkout.join(".dispatch"))?.config()
         } else {
@@ -97,7 +100,7 @@ impl Project {
         Ok(project)
     }
 
-    /// For a tick. Rules that are wrong here may already be mended on the remote, so it looks there before it gives up.
+    /// For a tick. If the configuration is invalid, fetches it again in case it was fixed on the remote.
     pub fn open_or_catch_up(repository: &Repository, folder: Option<&Path>, lane: LaneKind) -> Result<Self> {
         let last_good = repository.state()?.join(LAST_GOOD);
         let project = Self::open(repository, folder, lane).or_else(|error| {
@@ -105,19 +108,17 @@ impl Project {
                 let config = Self::last_good_config(repository).unwrap_or_default();
                 let location = locate(repository, &config)?
                     .filter(|_| folder.is_none())
-                    .context("there is nowhere else to look")?;
+                    .context("there is no remote to fetch the configuration from")?;
                 let folders = Folders {
                     checkout: &repository.checkout,
                     git: &repository.git_folder,
                     state: &repository.state()?,
                     lane,
                 };
-                let forge = forge::open(Some(&location), &config, &repository.git, &folders);
-                fetch_default(
-                    &*forge,
-                    &repository.git,
-                    &forge.overview()?.default_branch.context("the forge names no default branch")?.0,
-                )
+                let (forge, _) =
+                    forge::open(Some(&location), &config, &repository.git, &folders, LeaseGuard::default());
+                let (name, _) = forge.summary()?.default_branch.context("the forge names no default branch")?;
+                fetch_default(&*forge, &repository.git, &name)
             };
             fetch().map_err(|_| error).and_then(|()| Self::open(repository, folder, lane))
         })?;
@@ -137,7 +138,7 @@ impl Project {
         crate::config::parse(&text, LAST_GOOD).ok()
     }
 
-    /// The project under the rules that the remote's default branch has now.
+    /// Reopens the project with the configuration that is now on the remote's default branch.
     pub fn catch_up(&self, default_branch: &str) -> Result<Self> {
         fetch_default(&*self.forge, &self.git, default_branch)?;
         let setting = &self.setting;
@@ -152,13 +153,23 @@ impl Project {
             state: &setting.state,
             lane: setting.lane,
         };
-        let forge = forge::open(setting.location.as_ref(), &config, &git, &folders);
-        let location = setting.location.as_ref().filter(|_| config.forge.shared_state);
-        let sharing = location.map(|location| shared::Sharing::new(forge::remote(location, &config, &git, &folders)));
-        Self { setting, config_files, config, git, store, forge, sharing }
+        let (guard, location) = (LeaseGuard::default(), setting.location.as_ref());
+        let (forge, tracker) = forge::open(location, &config, &git, &folders, guard.clone());
+        let remote =
+            location.filter(|_| config.forge.shared_state).map(|at| forge::remote(at, &config, &git, &folders));
+        let (runner, lease_time) = (setting.runner.clone(), config.forge.lease.delta());
+        let coordinator = Coordinator::new(remote, store.clone(), runner, lease_time, guard);
+        Self { setting, config_files, config, git, store, forge, tracker, coordinator }
     }
 
-    /// Before anything is logged or prompted: the forge's token, configured keys, and what the copied files hold.
+    /// Reads the forge first, because GitHub returns the queue with the same request.
+    pub fn overview(&self) -> Result<Overview> {
+        let (forge::Summary { pulls, default_branch, stamp }, queue) = (self.forge.summary()?, self.tracker.queue()?);
+        let stamp = stamp.zip(queue.stamp).map(|(pulls, issues)| Digest::of([pulls.as_str(), issues.as_str()]));
+        Ok(Overview { issues: queue.issues, pulls, default_branch, stamp, lacks_label: queue.lacks_label })
+    }
+
+    /// Registers the token, configured keys and copied files' values for masking. Call it before any log or prompt.
     pub fn learn_secrets(&self) -> Result<()> {
         let agents = [&self.config.agent, &self.config.reviewer];
         let variables = agents.iter().flat_map(|agent| agent.env.iter().flatten()).chain(&self.config.workspace.env);
@@ -184,7 +195,7 @@ impl Project {
         branches
     }
 
-    /// Leaves in the task's folder all that its stages and steps need, so that the rules cannot change under them.
+    /// Copies what stages and steps need into the task's folder, so that the configuration cannot change mid-run.
     pub fn write_tick_files(&self, folder: &TaskFolder) -> Result<()> {
         let tick = folder.tick();
         files::remove(&tick)?;
@@ -195,16 +206,17 @@ impl Project {
         Ok(std::os::unix::fs::symlink(crate::host::binary::path()?, tick.join("bin/dispatch"))?)
     }
 
-    /// The project as the running tick handed it down.
+    /// Opens the project from the files that the running tick wrote.
     pub fn of_tick(folder: &TaskFolder) -> Result<Self> {
         let setting: Setting = files::read_json(&folder.tick().join(SETTING))?.context("no tick runs this task")?;
         let config_files = ConfigFiles::from_folder(&folder.tick())?;
         let config = config_files.config()?;
         let git = Git::in_folder(&setting.git_folder)?.with("GIT_DIR", &setting.git_folder);
-        if config.forge.shared_state {
-            crate::store::lease::begin(folder, &setting.runner);
+        let project = Self::assemble(setting, config_files, config, git);
+        if project.coordinator.is_shared() {
+            project.coordinator.guard.begin(folder, &project.setting.runner);
         }
-        Ok(Self::assemble(setting, config_files, config, git))
+        Ok(project)
     }
 
     /// The head of the base branch, freshly fetched.
@@ -226,7 +238,7 @@ fn locate(repository: &Repository, config: &Config) -> Result<Option<Location>> 
         return Err(Blame::Configuration.fault(fact, "remove that line, or add the remote"));
     }
     if location.is_none() && config.forge.shared_state {
-        let fact = "`forge.shared_state` is on, but the forge is the local one, which has no remote to keep it";
+        let fact = "`forge.shared_state` is on, but the forge is the local one, which has no remote to store it on";
         return Err(Blame::Configuration.fault(fact, "remove that line, or add the remote"));
     }
     Ok(location)

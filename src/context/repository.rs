@@ -19,7 +19,7 @@ pub struct Repository {
 
 impl Repository {
     pub fn find(folder: &Path) -> Result<Self> {
-        // A stage script runs in a task's worktree, whose git folder is a throwaway one. It means the real repository.
+        // A stage script runs in a task's worktree, whose git folder is a throwaway. Use the real repository.
         if let Some(setting) = tick_around(folder) {
             return Self::at(setting.checkout, setting.git_folder, setting.config_folder);
         }
@@ -58,7 +58,7 @@ impl Repository {
         });
         let effective =
             rules.min_by_key(|(_, rest)| rest.len()).map_or(written.into(), |(start, rest)| format!("{start}{rest}"));
-        // Our git does not run in the checkout, where a relative path starts.
+        // A relative path starts at the checkout, but dispatch runs git elsewhere.
         let effective =
             if effective.starts_with('.') { self.checkout.join(effective).display().to_string() } else { effective };
         Ok(Some(Address { written: written.into(), effective }))
@@ -68,7 +68,7 @@ impl Repository {
         self.git_folder.join("dispatch/id")
     }
 
-    /// Gives the repository an id, so that one made anew at the same path does not inherit this one's tasks.
+    /// Gives the repository an id, so that a new one at the same path does not inherit this one's tasks.
     pub fn enrol(&self) -> Result<()> {
         if !self.id_file().exists() {
             let _lock = Lock::take(&self.git_folder.join("dispatch/lock"))?;
@@ -85,7 +85,7 @@ impl Repository {
         Ok(())
     }
 
-    /// The folder of its state. The path counts too, so that a copy of the repository has its own.
+    /// The state folder. Its name depends on the path too, so that a copy of the repository gets its own.
     pub fn state(&self) -> Result<PathBuf> {
         let id = files::read_text(&self.id_file())?.unwrap_or_default();
         let key = Digest::of([self.git_folder.as_os_str().as_encoded_bytes(), id.trim().as_bytes()]);
@@ -97,7 +97,7 @@ impl Repository {
     }
 }
 
-/// What the last tick handed down, if this folder is within a task's. The outermost counts: an agent writes deeper.
+/// The last tick's setting, if `folder` is inside a task. Uses the outermost, because an agent can write inner ones.
 fn tick_around(folder: &Path) -> Option<Setting> {
     let root = Store::root().ok()?.canonicalize().ok()?;
     let tasks = folder.ancestors().filter(|path| path.starts_with(&root)).map(|path| TaskFolder { path: path.into() });

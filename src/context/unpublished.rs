@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::Job;
-use super::shared::Sharing;
 use crate::host::secrets;
 use crate::model::{Exit, Result, Sha, Verdict, bail};
 use crate::rules;
 
 impl Job<'_> {
-    /// It reads each object that pushing `tip` would send, and binary files too.
+    /// Scans every object that pushing `tip` would send, including binary files.
     pub fn adds_a_secret(&self, tip: &Sha) -> Result<bool> {
         let (git, history) = (&self.project.git, &self.task().history);
         let public = [Some(&history.base), self.task().delivery.published.as_ref(), history.adopted.as_ref()];
@@ -19,7 +18,7 @@ impl Job<'_> {
         let (objects, known) = (git.feed(&["cat-file", "--batch"], new.as_bytes())?.stdout, secrets::known());
         let text = String::from_utf8_lossy(&objects);
         for secret in BTreeSet::from_iter(rules::secrets::find(&text, &known)) {
-            // One that is public already is no leak of ours. It goes on stdin, to stay off the command line.
+            // A secret that is already public is not a new leak. Pass it on stdin, to keep it out of `ps`.
             let search = [&["grep", "-qF", "--all-match", "-f", "-"], &public[..]].concat();
             if git.attempt(&search, secret.trim().as_bytes())?.exit != Exit::SUCCESS {
                 return Ok(true);
@@ -28,31 +27,17 @@ impl Job<'_> {
         Ok(false)
     }
 
-    /// Those that another runner needs in order to carry on. `kept` are on the remote already.
-    pub(super) fn commits_to_share(&self, sharing: &Sharing, kept: &[Sha]) -> Result<Vec<Sha>> {
-        let task = self.task();
-        let needed: BTreeSet<&Sha> =
-            task.delivery.published.iter().chain(&task.history.set_aside).chain([task.head()]).collect();
-        let mut commits = Vec::new();
-        for commit in needed {
-            if !kept.contains(commit) && *commit != task.history.base {
-                self.project.learn_secrets()?;
-                if !self.has(commit)? || self.adds_a_secret(commit)? {
-                    continue;
-                }
-                sharing.remote.push_large_files(commit)?;
-            }
-            commits.push(commit.clone());
-        }
-        Ok(commits)
+    pub(super) fn may_share(&self, commit: &Sha) -> Result<bool> {
+        self.project.learn_secrets()?;
+        Ok(self.has(commit)? && !self.adds_a_secret(commit)?)
     }
 
-    /// Another runner may have had to keep its commits to itself.
+    /// Blocks the task if the previous runner could not share its commits.
     pub fn require_commits(&self) -> Result<()> {
-        if self.project.sharing.is_some() && !self.has(self.task().head())? {
+        if self.project.coordinator.is_shared() && !self.has(self.task().head())? {
             bail!(Verdict::Block.because(format!(
-                "The work is on another runner, which could not share it: a commit adds a secret, or the forge refuses it. \
-                 Will you revoke the secret if it is real, and start again with `dispatch cancel {}` and a fresh approval?",
+                "The commits are on another runner, which could not share them: one adds a secret, or the forge rejected it. \
+                 Can you revoke the secret if it is real, then run `dispatch cancel {}` and approve the issue again?",
                 self.task().id()
             )));
         }

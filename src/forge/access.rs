@@ -1,21 +1,21 @@
 use crate::model::{Result, Sha};
 
-/// Whether the forge itself keeps the token's holder from changing a branch at will.
+/// Whether the forge stops this token from pushing directly to a branch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Protection {
     Absent,
-    /// There are rules, but this token may pass them by.
+    /// The branch has rules, but this token can bypass them.
     Overridable,
-    /// There are rules, but the token cannot read whether they bind it.
+    /// The branch has rules, but the token cannot read whether they apply to it.
     Unknown,
     Binding,
 }
 
-/// What `doctor` asks of a hosted forge. None of it changes anything there.
+/// The read-only queries that `doctor` sends to a hosted forge.
 pub trait Access {
-    /// Whose token it is. None for an app's, which has no user.
+    /// The token's user. None for an app's token.
     fn login(&self) -> Result<Option<String>>;
-    /// Fails, with the remedy, unless the token may push and, with `ci`, read the checks on this commit.
+    /// Fails unless the token can push and, if `ci` is set, read this commit's checks.
     fn try_rights(&self, commit: &Sha, ci: bool) -> Result<()>;
     fn protection(&self, branch: &str) -> Result<Protection>;
 }

@@ -1,4 +1,4 @@
-//! The one HTTP client. It follows no redirect, so the token reaches no other host and a write never turns into a read.
+//! The HTTP client. It follows no redirects, so the token reaches no other host and a write never becomes a read.
 
 use std::io::Read;
 use std::path::PathBuf;
@@ -12,15 +12,15 @@ use ureq::http::{Method, Request, Response};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
+use super::dialect::Dialect;
 use super::location::Location;
 use super::token::Token;
 use super::unsure;
-use crate::config::ForgeKind;
 use crate::host::{files, process};
 use crate::model::{Blame, Fault, Halt, Result, Time, bail};
 use crate::render::text;
 use crate::rules::clock;
-use crate::store::lease;
+use crate::store::LeaseGuard;
 
 const RETRY_GAPS: [Duration; 2] = [Duration::from_millis(300), Duration::from_millis(1500)];
 const LONGEST_RATE_LIMIT: TimeDelta = TimeDelta::days(1);
@@ -31,9 +31,10 @@ const LOG_TAIL: u64 = 4 << 20;
 pub struct Http {
     agent: Agent,
     api: String,
-    kind: ForgeKind,
+    dialect: Dialect,
+    lease: LeaseGuard,
     token: Rc<Token>,
-    /// Holds the end of a rate limit, so that no process of ours asks again before then.
+    /// The file that says when the rate limit ends. Every dispatch process waits until then.
     hold: PathBuf,
 }
 
@@ -56,21 +57,21 @@ impl Reply {
         text::line(&self.body["message"].as_str().into_iter().chain(details).collect::<Vec<_>>().join("; "), 400)
     }
 
-    /// The body of a success, in the shape that we rely on.
+    /// Parses the body of a successful response.
     pub fn read<T: DeserializeOwned>(self) -> Result<T> {
         let (status, request, message) = (self.status, &self.request, self.message());
         match status {
             200..300 => shaped(self.body, request),
             403 | 404 => Err(Blame::Machine.fault(
                 format!("the token may not {request} ({status} {message})"),
-                "check `forge.repo`, and give the token the rights that docs/forges.md lists",
+                "check `forge.repo`, and give the token the permissions that docs/forges.md lists",
             )),
-            // About this one request, so it must not pause the other tasks for ever.
+            // This concerns one request only, so it must not pause the lane.
             _ => bail!("the forge answered {status} to {request}: {message}"),
         }
     }
 
-    /// The same, where "not found" is an answer.
+    /// Like `read`, but returns None for "not found".
     pub fn found<T: DeserializeOwned>(self) -> Result<Option<T>> {
         if matches!(self.status, 404 | 410) { Ok(None) } else { self.read().map(Some) }
     }
@@ -89,40 +90,39 @@ pub fn shaped<T: DeserializeOwned>(value: Value, request: &str) -> Result<T> {
     })
 }
 
-/// For one segment of a path, or one value of a query.
+/// Escapes one path segment or query value.
 pub fn escaped(text: &str) -> String {
     url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
 }
 
 impl Http {
-    pub fn new(location: &Location, token: Rc<Token>, hold: PathBuf) -> Self {
+    pub fn new(location: &Location, token: Rc<Token>, hold: PathBuf, lease: LeaseGuard) -> Self {
         let config = Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
             .timeout_connect(Some(Duration::from_secs(15)))
             .timeout_global(Some(Duration::from_secs(60)))
             .user_agent(concat!("dispatch/", env!("CARGO_PKG_VERSION")))
-            // The system's roots, since a company's own forge often has a certificate of its own.
+            // Use the system's root certificates, because a self-hosted forge often has a private CA.
             .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
-        Self { agent: config.build().into(), api: location.api.clone(), kind: location.kind, token, hold }
+        let (api, dialect) = (location.api.clone(), location.dialect());
+        Self { agent: config.build().into(), api, dialect, lease, token, hold }
     }
 
     pub fn get(&self, path: &str) -> Result<Reply> {
         self.read(Method::GET, &format!("{}{path}", self.api), None)
     }
 
-    /// Every page. The next page is asked for by number, never at an address that the answer names.
+    /// Reads every page. It requests pages by number, and never follows a URL from a response.
     pub fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
         let separator = if path.contains('?') { '&' } else { '?' };
-        let size = if self.kind == ForgeKind::Gitea { "limit=50" } else { "per_page=100" };
-        let mut items = Vec::new();
+        let (size, mut items) = (self.dialect.page_size, Vec::new());
         for page in 1..=MOST_PAGES {
             let reply = self.get(&format!("{path}{separator}{size}&page={page}"))?;
             let linked = reply.header("link").is_some_and(|link| link.contains("rel=\"next\""));
             let total = reply.header("x-total-count").and_then(|total| total.parse().ok()).unwrap_or(0);
             let new: Vec<T> = reply.read::<Option<_>>()?.unwrap_or_default();
-            // Some of Gitea's lists give neither a link nor a total.
-            let (exhausted, full) = (new.is_empty(), self.kind == ForgeKind::Gitea && new.len() == 50);
+            let (exhausted, full) = (new.is_empty(), self.dialect.full_page == Some(new.len()));
             items.extend(new);
             if exhausted || !linked && !full && items.len() >= total {
                 return Ok(items);
@@ -131,12 +131,12 @@ impl Http {
         bail!("{path} has more than {MOST_PAGES} pages")
     }
 
-    /// For a request that changes nothing, and so may be repeated.
+    /// Sends a request that changes nothing, with retries.
     pub fn read(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Reply> {
         retrying(|| self.send(method.clone(), url, body))
     }
 
-    /// Sent once. When its outcome is unknown the fault is `unsure`, and the caller reads before it tries again.
+    /// Sends the request once. If the outcome is unknown, the fault is `unsure`: read before retrying.
     pub fn write(&self, method: Method, path: &str, body: Option<Value>) -> Result<Reply> {
         self.send(method, &format!("{}{path}", self.api), body.as_ref())
     }
@@ -165,12 +165,12 @@ impl Http {
         }
         match status {
             401 => fault(
-                format!("the forge refuses the token as wrong or expired (401 {})", reply.message()),
+                format!("the forge rejected the token as wrong or expired (401 {})", reply.message()),
                 &self.token.remedy(),
             ),
             301 | 307 | 308 => fault(
                 format!("the forge redirects {request} ({status}), so the repository was renamed or moved"),
-                "run `git remote set-url` with its new address, or mend `forge.repo`",
+                "run `git remote set-url` with its new address, or fix `forge.repo`",
             ),
             500.. => Err(unsure::fault(format!("the forge answered {status} to {request}"))),
             _ if !is_json || status / 100 == 3 => fault(
@@ -183,20 +183,15 @@ impl Http {
 
     fn exchange(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Response<Body>> {
         process::check_interrupt()?;
-        lease::require()?;
+        self.lease.require()?;
         let hold = files::read_text(&self.hold)?.and_then(|text| text.parse::<Time>().ok());
         let now = Utc::now();
         if let Some(until) = hold.filter(|until| *until > now && !clock::is_future(*until, now + LONGEST_RATE_LIMIT)) {
             return Err(rate_limited(until));
         }
-        let request = Request::builder().method(method).uri(url);
-        let request = match self.kind {
-            ForgeKind::Gitea => request.header("Authorization", format!("token {}", self.token.get()?)),
-            _ => request
-                .header("Authorization", format!("Bearer {}", self.token.get()?))
-                .header("Accept", "application/vnd.github+json")
-                .header("X-GitHub-Api-Version", "2022-11-28"),
-        };
+        let authorization = format!("{} {}", self.dialect.auth_scheme, self.token.get()?);
+        let request = Request::builder().method(method).uri(url).header("Authorization", authorization);
+        let request = self.dialect.headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         let response = match body {
             Some(body) => self.agent.run(request.header("Content-Type", "application/json").body(body.to_string())?),
             None => self.agent.run(request.body(())?),
@@ -208,7 +203,7 @@ impl Http {
         unsure::fault(format!("the forge at {} cannot be reached ({error})", self.api))
     }
 
-    /// The end of a log, which may sit behind a redirect to another host. None when the forge no longer has it.
+    /// Downloads the end of a log, following one redirect without the token. None if the log has expired.
     pub fn log(&self, path: &str) -> Result<Option<String>> {
         retrying(|| self.download(path))
     }
@@ -216,9 +211,9 @@ impl Http {
     fn download(&self, path: &str) -> Result<Option<String>> {
         let mut response = self.exchange(Method::GET, &format!("{}{path}", self.api), None)?;
         if let Some(location) = response.headers().get("location").filter(|_| response.status().is_redirection()) {
-            // The address is signed, so it stays out of messages.
+            // The URL is signed, so keep it out of messages.
             let failed =
-                |cause: String| unsure::fault(format!("the host that stores the forge's CI logs fails ({cause})"));
+                |cause: String| unsure::fault(format!("the server that stores the forge's CI logs failed ({cause})"));
             response = self.agent.get(location.to_str()?).call().map_err(|error| failed(error.to_string()))?;
             if !matches!(response.status().as_u16(), 200..300 | 404 | 410) {
                 return Err(failed(response.status().to_string()));
@@ -247,7 +242,7 @@ fn retrying<T>(read: impl Fn() -> Result<T>) -> Result<T> {
     read().map_err(unsure::settled)
 }
 
-/// When the limit ends, if this reply is one. GraphQL reports it with the status 200.
+/// If the reply reports a rate limit, when that ends. GraphQL reports one with status 200.
 fn rate_limit(reply: &Reply) -> Option<Time> {
     let seconds = |name| reply.header(name)?.trim().parse::<i64>().ok();
     let errors = reply.body["errors"].as_array().into_iter().flatten();

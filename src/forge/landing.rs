@@ -4,22 +4,22 @@ use crate::model::{Candidate, Deployment, PullNumber, Result, Sha, Terms, Thread
 pub enum Merge {
     Merged,
     Queued,
-    /// The branch must hold the base's head, which the forge did not say beforehand.
+    /// The branch must be up to date with its base, which the forge only reported at the merge.
     Behind,
-    /// The head moved, or a rule of the forge is not met; in its own words.
+    /// The head moved, or a rule of the forge is not met. Holds the forge's message.
     Refused(String),
 }
 
-/// What the second lane needs of a hosted forge.
+/// What the land lane needs from a hosted forge.
 pub trait Landing {
-    /// Everyone's.
+    /// All open pull requests, whoever opened them.
     fn open_pulls(&self) -> Result<Vec<Candidate>>;
     fn terms(&self, number: PullNumber) -> Result<Terms>;
-    /// False where the forge has no way to.
+    /// Returns false if the forge cannot resolve threads.
     fn resolve(&self, thread: &Thread) -> Result<bool>;
-    /// Squashes exactly `head`, through the merge queue where there is one, and never with an override.
+    /// Squash-merges exactly `head`, through the merge queue if there is one. Never bypasses branch protection.
     fn merge(&self, number: PullNumber, head: &Sha, title: &str, message: &str) -> Result<Merge>;
-    /// Only a forge whose `merge` can answer `Queued` has anything to do.
+    /// Only needed on a forge whose `merge` can return `Queued`.
     fn leave_queue(&self, _number: PullNumber) -> Result<()> {
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! Works out the forge from the remote's address.
+//! Detects the forge from the remote's URL.
 
 use std::path::Path;
 use std::time::Duration;
@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use super::dialect::{self, Dialect};
 use crate::config::{self, ForgeKind};
 use crate::host::environment::Environment;
 use crate::host::process;
@@ -17,15 +18,21 @@ pub struct Location {
     pub kind: ForgeKind,
     /// `owner/name`
     pub repository: String,
-    /// With no slash at the end.
+    /// The API's URL, without a trailing slash.
     pub api: String,
-    /// What git fetches from and pushes to.
+    /// The URL that git fetches from and pushes to.
     pub git: String,
-    /// Whether that is the forge's own host, which alone may see the token.
+    /// Whether `git` is on the forge's own host. No other host may see the token.
     pub git_takes_token: bool,
 }
 
-/// A remote's address, as it is configured and as git's `insteadOf` rules turn it.
+impl Location {
+    pub fn dialect(&self) -> Dialect {
+        dialect::of(self.kind)
+    }
+}
+
+/// A remote's URL, before and after git's `insteadOf` rules are applied.
 #[derive(Debug, Clone)]
 pub struct Address {
     pub written: String,
@@ -43,7 +50,7 @@ fn is_web(url: &Url) -> bool {
     matches!(url.scheme(), "http" | "https")
 }
 
-/// What `~/.ssh/config` makes of an alias such as `github-work`.
+/// Resolves an alias such as `github-work` through `~/.ssh/config`.
 pub fn ssh_host(alias: &str) -> Option<String> {
     let output =
         process::capture(&["ssh", "-G", "--", alias], &Environment::trusted(), Path::new("/"), Duration::from_secs(10));
@@ -89,7 +96,7 @@ pub fn locate(
         host = "github.com".into();
     }
     let kind = keys.kind.or(kind_of(&host, keys.api_url.as_deref())).ok_or_else(|| {
-        let fact = format!("the remote `{name}` does not tell which kind of forge `{host}` is");
+        let fact = format!("cannot tell which kind of forge `{host}` is from the remote `{name}`");
         fault(fact, "set `kind` under [forge] to \"github\", \"gitea\" or \"local\"")
     })?;
 
@@ -103,12 +110,12 @@ pub fn locate(
         Some(url) => [&[&*url.origin().ascii_serialization()], prefix].concat().join("/"),
         None => format!("https://{host}"),
     };
-    let api = match (&keys.api_url, kind) {
-        (Some(api), _) => api.trim().trim_end_matches('/').to_owned(),
-        _ if host.is_empty() => return Err(fault(format!("the remote `{name}` names no host"), "set `forge.api_url`")),
-        (_, ForgeKind::Gitea) => format!("{site}/api/v1"),
-        _ if host == "github.com" || host.ends_with(".ghe.com") => format!("https://api.{host}"),
-        _ => format!("{site}/api/v3"),
+    let api = match &keys.api_url {
+        Some(api) => api.trim().trim_end_matches('/').to_owned(),
+        None if host.is_empty() => {
+            return Err(fault(format!("the remote `{name}` names no host"), "set `forge.api_url`"));
+        }
+        None => (dialect::of(kind).api)(&site, &host),
     };
 
     let site = site_of(&api);
@@ -116,7 +123,7 @@ pub fn locate(
     let (git, git_takes_token) = match parse(&address.effective) {
         None => (address.effective.clone(), false),
         Some(url) if is_web(&url) && !on_site(&url) && host != "github.com" => (address.effective.clone(), false),
-        // Cron has no SSH agent and no keychain, so git goes over HTTPS with the token, however the remote is spelt.
+        // Cron has no SSH agent and no keychain, so git uses HTTPS and the token even for an SSH remote.
         Some(_) => (format!("{site}/{repository}.git"), true),
     };
     Ok(Some(Location { kind, repository, api, git, git_takes_token }))

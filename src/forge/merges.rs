@@ -1,11 +1,11 @@
-//! Asks git whether a person has merged a branch, and whether they could.
+//! Asks git whether a branch has been merged, and whether it would merge cleanly.
 
 use std::collections::BTreeSet;
 
 use crate::git::Git;
 use crate::model::{Exit, Mergeable, Result, Sha};
 
-/// Paths go on a command line, and this many tell one change from another.
+/// Paths are passed as arguments, and this many are enough to identify a change.
 const MOST_PATHS: usize = 500;
 /// How many of the base's newest commits to a branch's files are compared with it line by line.
 const MOST_SQUASHES: usize = 20;
@@ -18,9 +18,9 @@ fn fork_point(git: &Git, head: &Sha, base: &Sha) -> Result<Option<Sha>> {
     git.ask(&["merge-base", head.as_str(), base.as_str()])?.map(|fork| fork.parse()).transpose()
 }
 
-/// By a merge or a fast-forward, by a rebase or a cherry-pick, or by a squash, also with small changes. `base_before` is
-/// the base when the pull request was last seen open: a branch that holds nothing newer has no work to have merged.
-/// `given_up` says that the branch was deleted or now lies within the base, so weaker signs are enough.
+/// Detects a merge, fast-forward, rebase, cherry-pick or squash, even with small edits. `base_before` is
+/// the base when the pull request was last seen open: a branch with nothing newer had no work to merge.
+/// `given_up` means that the branch was deleted or is now an ancestor of the base, so weaker evidence is enough.
 pub fn is_merged(git: &Git, head: &Sha, base: &Sha, base_before: &Sha, given_up: bool) -> Result<bool> {
     let Some(fork) = fork_point(git, head, base)? else { return Ok(false) };
     if fork == *head {
@@ -95,7 +95,7 @@ impl Work<'_> {
         Ok(false)
     }
 
-    /// Whether the step from one commit to the other changed every path, and brought at least half of the new lines.
+    /// Whether the diff between the commits touches every path, and adds at least half of the branch's new lines.
     fn is_mostly_in(&self, from: &Sha, to: &Sha) -> Result<bool> {
         let changed = self.at_paths(&["diff-tree", "-r", "-z", "--name-only", from.as_str(), to.as_str()], b"")?;
         if changed.iter().filter(|byte| **byte == 0).count() < self.paths.len() {
@@ -105,7 +105,7 @@ impl Work<'_> {
             let texts = self.git.read_texts(commit, &self.paths)?;
             let texts = texts.iter().enumerate().filter_map(|(file, text)| Some((file, text.as_ref()?)));
             let lines = texts.flat_map(|(file, text)| text.lines().map(move |line| (file, line.trim().to_owned())));
-            // Blank lines and brackets are in anybody's change.
+            // Blank lines and brackets appear in every change.
             Ok(lines.filter(|(_, line)| line.contains(char::is_alphanumeric)).collect())
         };
         let new = &lines(self.head)? - &lines(self.fork)?;
@@ -117,7 +117,7 @@ pub fn mergeable(git: &Git, head: &Sha, base: &Sha) -> Result<Mergeable> {
     let conflicts = match git.attempt(&["merge-tree", "--write-tree", base.as_str(), head.as_str()], b"")?.exit {
         Exit::SUCCESS => false,
         Exit::Code(1) => true,
-        // Before git 2.38 there is only this form.
+        // Git before 2.38 has only this form.
         _ => {
             let Some(fork) = fork_point(git, head, base)? else { return Ok(Mergeable::Conflicting) };
             shows_conflict(&git.run(&["merge-tree", fork.as_str(), base.as_str(), head.as_str()])?)

@@ -1,16 +1,17 @@
-//! Where issues and pull requests live. A read that fails is an error, never an empty list.
+//! Where pull requests, CI and branches live. A failed read is an error, never an empty list.
 
 mod access;
+mod dialect;
 mod gitea;
 mod github;
 mod http;
-mod labels;
+
 mod landing;
 mod local;
 pub mod location;
 mod merges;
 mod remote;
-mod shared_ref;
+
 mod token;
 mod trust;
 mod unsure;
@@ -23,53 +24,59 @@ pub use landing::{Landing, Merge};
 pub use local::Local;
 pub use location::Location;
 pub use remote::Remote;
-pub use shared_ref::SHARED_REF;
 pub use token::forget_tokens;
 pub use unsure::reading_before_retry;
 
 use crate::config::{Config, ForgeKind};
 use crate::git::Git;
 use crate::model::{
-    CiCheck, CiSnapshot, CommentId, IssueNumber, IssueRecord, LaneKind, Overview, PullLink, PullNumber, PullRecord,
-    Result, Sha, Target, Thread,
+    CiCheck, CiSnapshot, Digest, LaneKind, Pull, PullLink, PullNumber, PullRecord, Result, Sha, Thread,
 };
+use crate::store::LeaseGuard;
+use crate::tracker::{Discussions, Tracker};
 
-/// The folders that a forge works with.
+/// The folders that a forge uses.
 pub struct Folders<'a> {
     pub checkout: &'a Path,
     pub git: &'a Path,
-    /// The repository's state.
+    /// The repository's state folder.
     pub state: &'a Path,
     pub lane: LaneKind,
 }
 
-/// With no location, the local forge. Nothing is asked of the network until it is needed.
-pub fn open(location: Option<&Location>, config: &Config, git: &Git, folders: &Folders) -> Box<dyn Forge> {
-    let Some(location) = location else {
-        return Box::new(local::Local::new(git.clone(), folders.git, config.queue.clone()));
-    };
+/// Opens the local forge if there is no location. Makes no network request.
+pub fn open(location: Option<&Location>, config: &Config, git: &Git, folders: &Folders, lease: LeaseGuard) -> Services {
+    let queue = config.queue.clone();
+    let Some(location) = location else { return both(Local::new(git.clone(), folders.git, queue)) };
     let remote = remote(location, config, git, folders);
-    let http = http::Http::new(location, Rc::clone(&remote.token), rate_limit_file(folders.state));
-    let trust = trust::Trust::new(&config.forge.trusted);
-    let (location, queue) = (location.clone(), config.queue.clone());
+    let http = http::Http::new(location, Rc::clone(&remote.token), rate_limit_file(folders.state), lease);
+    let (trust, location) = (trust::Trust::new(&config.forge.trusted), location.clone());
     match location.kind {
-        ForgeKind::Gitea => Box::new(gitea::Gitea::new(location, http, remote, trust, queue, folders.state)),
-        _ => Box::new(github::GitHub::new(location, http, remote, trust, queue)),
+        ForgeKind::Github => both(github::GitHub::new(location, http, remote, trust, queue)),
+        ForgeKind::Gitea => both(gitea::Gitea::new(location, http, remote, trust, queue, folders.state)),
+        ForgeKind::Local => unreachable!("the local forge has no location"),
     }
 }
 
-/// The repository on a hosted forge, for git alone.
+type Services = (Rc<dyn Forge>, Rc<dyn Tracker>);
+
+fn both(service: impl Forge + Tracker + 'static) -> Services {
+    let service = Rc::new(service);
+    (service.clone(), service)
+}
+
+/// Git access to the repository on a hosted forge.
 pub fn remote(location: &Location, config: &Config, git: &Git, folders: &Folders) -> Remote {
     let token = token::Token::new(location, config.forge.token_command.as_ref(), folders.checkout.into());
     Remote::new(git.clone(), folders.git.into(), folders.lane, location.clone(), Rc::new(token))
 }
 
-/// While the time in it has not passed, nothing is asked of the forge.
+/// dispatch sends the forge no request until the time in this file has passed.
 pub fn rate_limit_file(state: &Path) -> PathBuf {
     state.join("rate-limit")
 }
 
-/// So that it is masked even by a step that never asks the forge.
+/// Loads the token, so that it is masked even in a step that makes no request.
 pub fn learn_token(location: &Location, config: &Config, checkout: &Path) -> Result<()> {
     token::Token::new(location, config.forge.token_command.as_ref(), checkout.into()).get().map(drop)
 }
@@ -84,57 +91,48 @@ pub struct NewPull<'a> {
 #[derive(Debug, PartialEq)]
 pub enum Push {
     Done,
-    /// The branch has commits that we lack.
+    /// The remote branch has commits that the pushed commit lacks.
     Behind,
-    /// Not now, for this reason.
+    /// The push cannot happen now, for this reason.
     Later(String),
-    /// For good, by a rule of the forge, in its own words.
+    /// A rule of the forge rejects the push, with this message.
     Refused(String),
 }
 
+/// The forge's part of an `Overview`.
+pub struct Summary {
+    pub pulls: Vec<Pull>,
+    pub default_branch: Option<(String, Sha)>,
+    /// Changes whenever one of the pull requests does. None if the forge cannot tell.
+    pub stamp: Option<Digest>,
+}
+
 /// A write whose outcome is unknown fails with an `unsure` fault; see [`reading_before_retry`].
-pub trait Forge {
-    fn overview(&self) -> Result<Overview>;
-    /// None when the forge says that there is no such issue.
-    fn issue(&self, number: IssueNumber) -> Result<Option<IssueRecord>>;
-    /// For a number that an issue names as its blocker, which may be a pull request's.
-    fn is_open(&self, number: IssueNumber) -> Result<Option<bool>>;
-    /// The open issues that name this one as a blocker, by a link or in their body.
-    fn dependants(&self, blocker: IssueNumber) -> Result<Vec<IssueNumber>>;
+pub trait Forge: Discussions {
+    fn summary(&self) -> Result<Summary>;
     fn pull(&self, number: PullNumber) -> Result<PullRecord>;
     /// The open pull request from this branch.
     fn pull_from(&self, branch: &str) -> Result<Option<PullLink>>;
-
-    fn create_issue(&self, title: &str, body: &str, labels: &[String]) -> Result<IssueNumber>;
-    fn close_issue(&self, number: IssueNumber) -> Result<()>;
-    fn unassign(&self, number: IssueNumber, login: &str) -> Result<()>;
-    /// Those that do not exist yet.
-    fn create_labels(&self, labels: &[String]) -> Result<()>;
-    /// Creates them first, where that is needed.
-    fn add_labels(&self, target: Target, labels: &[String]) -> Result<()>;
-    fn remove_label(&self, target: Target, label: &str) -> Result<()>;
-    fn comment(&self, target: Target, body: &str) -> Result<()>;
-    fn edit_comment(&self, target: Target, id: &CommentId, body: &str) -> Result<()>;
     fn reply(&self, pull: PullNumber, thread: &Thread, body: &str) -> Result<()>;
 
-    /// As a draft.
+    /// Creates it as a draft.
     fn create_pull(&self, pull: &NewPull) -> Result<PullLink>;
     fn edit_pull(&self, number: PullNumber, title: &str, body: &str) -> Result<()>;
     fn set_draft(&self, number: PullNumber, draft: bool) -> Result<()>;
     fn close_pull(&self, number: PullNumber) -> Result<()>;
 
     fn ci(&self, pull: PullNumber) -> Result<CiSnapshot>;
-    /// None where the forge has no log for it.
+    /// None if the forge has no log for the check.
     fn ci_log(&self, check: &CiCheck) -> Result<Option<String>>;
-    /// Starts a workflow run's unsuccessful jobs again, and says whether the forge agreed.
+    /// Reruns a workflow run's failed jobs. Returns whether the forge accepted the request.
     fn rerun(&self, run: u64) -> Result<bool>;
 
-    /// From now on a read leaves nothing behind, not even a note that would save the next one some work.
-    fn leave_no_trace(&mut self) -> Result<()> {
+    /// For a dry run: from now on, reads write nothing to disk, not even caches.
+    fn leave_no_trace(&self) -> Result<()> {
         Ok(())
     }
 
-    /// None on a forge where the second lane cannot run.
+    /// None if the land lane cannot run on this forge.
     fn landing(&self) -> Option<&dyn Landing> {
         None
     }
@@ -144,8 +142,8 @@ pub trait Forge {
         None
     }
 
-    /// Brings the branch's commits into the repository, and returns its head.
+    /// Fetches the branch and returns its head. None if there is no such branch.
     fn fetch(&self, branch: &str) -> Result<Option<Sha>>;
-    /// Never by force.
+    /// Never force-pushes.
     fn push(&self, commit: &Sha, branch: &str) -> Result<Push>;
 }

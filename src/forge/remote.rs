@@ -1,4 +1,4 @@
-//! Fetches from and pushes to a hosted forge, with the token alone.
+//! Fetches from and pushes to a hosted forge, using only the token.
 
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -11,17 +11,18 @@ use super::token::Token;
 use crate::git::Git;
 use crate::host::files;
 use crate::host::process::Output;
+use crate::model::conventions::BRANCH_PREFIX;
 use crate::model::{Blame, Context, Exit, Halt, LaneKind, Mergeable, Result, Sha};
 use crate::render::text;
 use crate::store::Lock;
 
-/// Our own copies of the remote's branches. The user's remote-tracking branches are left alone.
+/// dispatch's copies of the remote's branches. It never changes the user's remote-tracking branches.
 const FETCHED: &str = "refs/dispatch/remote";
 
 pub struct Remote {
-    pub(super) git: Git,
+    pub git: Git,
     git_folder: PathBuf,
-    /// Each lane fetches for itself, so that one which hangs cannot hold the other up.
+    /// Each lane fetches separately, so that a hung fetch cannot block the other lane.
     lane: LaneKind,
     location: Location,
     pub(super) token: Rc<Token>,
@@ -47,7 +48,7 @@ impl Remote {
             settings.extend([
                 (format!("http.{url}.followRedirects"), "false".into()),
                 ("credential.helper".into(), String::new()),
-                // An empty value drops a header that is configured already, as a CI checkout leaves one.
+                // An empty value clears any configured header, such as the one a CI checkout leaves.
                 (format!("http.{url}.extraHeader"), String::new()),
                 (format!("http.{url}.extraHeader"), format!("Authorization: Basic {credentials}")),
             ]);
@@ -61,12 +62,12 @@ impl Remote {
     }
 
     pub fn fetch(&self, branch: &str) -> Result<Option<Sha>> {
-        // Flat, so that a branch `a` can follow a branch `a/b`.
+        // Escape slashes, so that the refs for `a` and `a/b` cannot conflict.
         self.fetch_into(&format!("refs/heads/{branch}"), &super::http::escaped(branch))
     }
 
-    pub(super) fn fetch_into(&self, reference: &str, name: &str) -> Result<Option<Sha>> {
-        // With the lock held, a lock on the ref can only be a killed fetch's.
+    pub fn fetch_into(&self, reference: &str, name: &str) -> Result<Option<Sha>> {
+        // While this lock is held, any lock file on the ref was left by a killed fetch.
         let _lock = Lock::take(&self.git_folder.join(format!("dispatch/fetch-lock-{}", self.lane)))?;
         let own = format!("{FETCHED}/{}/{name}", self.lane);
         files::remove(&self.git_folder.join(format!("{own}.lock")))?;
@@ -83,15 +84,15 @@ impl Remote {
         }
     }
 
-    /// Gets as far as the forge's leave to push, and sends nothing.
+    /// Checks the permission to push, without sending anything.
     pub fn try_push(&self, commit: &Sha) -> Result<()> {
-        let refspec = format!("{commit}:refs/heads/agent/0-trial");
+        let refspec = format!("{commit}:refs/heads/{BRANCH_PREFIX}0-trial");
         let options = ["push", "--dry-run", "--no-follow-tags", "--recurse-submodules=no", "--"];
         let output = self.transport()?.attempt(&[&options[..], &[&self.location.git, &refspec]].concat(), b"")?;
         if output.exit == Exit::SUCCESS { Ok(()) } else { Err(self.failure("push to", &output)) }
     }
 
-    /// Whether the two commits merge. Each comes with its branch, which is fetched only if the commit is not here.
+    /// Whether the two commits merge cleanly. A commit's branch is fetched only if the commit is missing.
     pub fn mergeable(&self, head: (&str, &Sha), base: (&str, &Sha)) -> Result<Mergeable> {
         for (branch, commit) in [head, base] {
             let is_here = || self.git.resolve(&format!("{commit}^{{commit}}")).map(|found| found.is_some());
@@ -107,7 +108,7 @@ impl Remote {
         self.send(&[], &[format!("{commit}:refs/heads/{branch}")])
     }
 
-    /// They go up through the `pre-push` hook, and the host runs no hooks.
+    /// Git LFS normally uploads in the `pre-push` hook, but dispatch runs git without hooks.
     pub fn push_large_files(&self, commit: &Sha) -> Result<()> {
         if self.git_folder.join("lfs/objects").exists() {
             // Unlike git, it does not take a bare path.
@@ -121,13 +122,13 @@ impl Remote {
         Ok(())
     }
 
-    pub(super) fn send(&self, options: &[&str], refspecs: &[String]) -> Result<Push> {
+    pub fn send(&self, options: &[&str], refspecs: &[String]) -> Result<Push> {
         let mut arguments = [&["push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no"], options].concat();
         arguments.extend(["--", &self.location.git].into_iter().chain(refspecs.iter().map(String::as_str)));
         let output = self.transport()?.attempt(&arguments, b"")?;
         let report = output.text();
         let refusals = report.lines().filter_map(|line| line.strip_prefix("!\t")?.split('\t').nth(1));
-        // In an atomic push, the other refs only say that they fell with it.
+        // In an atomic push, skip the refs that failed only because another one did.
         let refusal = refusals.min_by_key(|refusal| refusal.contains("(atomic push fail")).unwrap_or_default();
         let passing = ["failed to", "unpacker error", "Internal Server Error", "cannot lock", "transaction failed"]
             .iter()

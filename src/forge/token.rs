@@ -4,22 +4,21 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::location::{Location, site_of};
-use crate::config::ForgeKind;
 use crate::host::environment::Environment;
 use crate::host::{process, secrets};
 use crate::model::{Blame, Exit, Result};
 
 thread_local! {
-    /// What each token command printed, so that one process runs it once.
+    /// The output of each token command, so that a process runs it only once.
     static PRINTED: RefCell<HashMap<String, String>> = RefCell::default();
 }
 
-/// For a process that runs many ticks, since tokens expire.
+/// Tokens expire, so a process that runs many ticks calls this between them.
 pub fn forget_tokens() {
     PRINTED.take();
 }
 
-/// The forge's token, found when it is first needed. It has no `Debug`, so that it cannot be printed by accident.
+/// The forge's token, loaded on first use. It has no `Debug`, so that it cannot be printed by accident.
 pub struct Token {
     variables: &'static [&'static str],
     command: Option<String>,
@@ -31,15 +30,10 @@ impl Token {
     pub fn new(location: &Location, command: Option<&String>, folder: PathBuf) -> Self {
         let site = site_of(&location.api);
         let host = shlex::try_quote(site.rsplit("://").next().unwrap_or_default()).unwrap_or_default();
-        let (variables, usual): (&[&str], _) = match location.kind {
-            ForgeKind::Gitea => (&["GITEA_TOKEN"], None),
-            _ if host == "github.com" => {
-                (&["GH_TOKEN", "GITHUB_TOKEN"], Some(format!("gh auth token --hostname {host}")))
-            }
-            _ => {
-                (&["GH_ENTERPRISE_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"], Some(format!("gh auth token --hostname {host}")))
-            }
-        };
+        let dialect = location.dialect();
+        let self_hosted = dialect.self_hosted_variables.filter(|(public, _)| *public != host);
+        let variables = self_hosted.map_or(dialect.token_variables, |(_, variables)| variables);
+        let usual = dialect.token_command.map(|command| format!("{command} {host}"));
         Self { variables, command: command.cloned().or(usual), folder, value: OnceCell::new() }
     }
 

@@ -3,7 +3,7 @@ use std::collections::HashMap;
 
 use crate::model::Result;
 
-/// Who has write access, asked once for each login and forgotten when the process ends.
+/// Caches who has write access, until the process ends.
 pub struct Trust(RefCell<HashMap<String, bool>>);
 
 impl Trust {

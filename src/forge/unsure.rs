@@ -1,13 +1,13 @@
 use crate::host::process;
 use crate::model::{Blame, Fault, Halt, Result};
 
-/// For a request whose outcome is unknown: it may have been carried out.
+/// For a request whose outcome is unknown: the forge may have applied it.
 pub(super) fn fault(fact: String) -> Halt {
-    let remedy = "if it lasts, check the network and the forge's status page".into();
+    let remedy = "if this continues, check the network and the forge's status page".into();
     Halt::Fault(Fault { blame: Blame::Machine, fact, remedy, until: None, unsure: true })
 }
 
-/// Once the tries are used up, so that no caller further out starts them again.
+/// Clears `unsure` after the last retry, so that outer callers do not retry again.
 pub(super) fn settled(halt: Halt) -> Halt {
     match halt {
         Halt::Fault(fault) => Halt::Fault(Fault { unsure: false, ..fault }),
@@ -20,7 +20,7 @@ pub(super) fn settled(halt: Halt) -> Halt {
 pub fn reading_before_retry<T>(mut work: impl FnMut() -> Result<T>) -> Result<T> {
     for _ in 0..2 {
         match work() {
-            // Time for a write that did succeed to show.
+            // Give a write that succeeded time to become visible.
             Err(error) if error.is_unsure() => process::sleep(std::time::Duration::from_secs(1))?,
             result => return result,
         }

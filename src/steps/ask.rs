@@ -8,6 +8,7 @@ use super::commit;
 use super::unchanged::ensure_unchanged;
 use crate::agent::{self, Reply, Request, Trouble};
 use crate::checks::audit;
+use crate::config::RoleProfile;
 use crate::context::Job;
 use crate::model::{
     Answer, Blame, Call, CallEnd, CallResult, Charge, Event, Halt, Result, Role, StepResult, Verdict, bail,
@@ -97,12 +98,13 @@ fn charge(job: &Job, call: &Call, cost_usd: Option<f64>) -> Charge {
 
 fn request<'a>(job: &'a Job, call: &Call) -> Result<Request<'a>> {
     let (project, task) = (job.project, job.task());
+    let RoleProfile { agent, tools } = project.config.profile(call.role);
     Ok(Request {
-        agent: project.config.agent_for(call.role),
+        agent,
         config: &project.config,
         role: call.role,
         issue: task.issue().unwrap_or(task.id()),
-        tools: project.config.land.as_ref().filter(|_| call.role == Role::Smoke).map_or(&[], |land| &land.tools),
+        tools,
         round: task.progress.round,
         budget_usd: budget::left(task, project.store.spent_today()?, &project.config.limits),
         session: task.builder.session.clone().filter(|_| call.role.builds()),

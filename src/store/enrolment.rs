@@ -1,4 +1,4 @@
-//! Which repository a state folder belongs to, so that `--all` can find its way back.
+//! Which repository a state folder belongs to, so that `--all` can find it.
 
 use std::path::{Path, PathBuf};
 
@@ -19,7 +19,7 @@ impl Enrolment {
         state.join("repository.json")
     }
 
-    /// Writes only what differs, since every tick comes here.
+    /// Writes only on a change, because every tick calls this.
     pub fn keep(&self, state: &Path) -> Result<()> {
         let (file, text) = (Self::file(state), serde_json::to_string(self)? + "\n");
         if files::read_text(&file)?.as_ref() == Some(&text) { Ok(()) } else { files::replace(&file, text) }

@@ -1,4 +1,4 @@
-//! Keeps what is disposable bounded in size and age. Journals and the ledger stay for good.
+//! Limits the size and age of disposable files. Journals and the ledger are never deleted.
 
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -14,7 +14,7 @@ const MOST_LOG_BYTES: u64 = 1 << 30;
 const MEGABYTE: u64 = 1 << 20;
 
 impl Store {
-    /// The tasks that finished on or after this day, newest first. An index by day spares a walk through all history.
+    /// The tasks that finished on or after this day, newest first. An index by day avoids scanning all history.
     pub fn finished_since(&self, first: NaiveDate) -> Result<Vec<TaskFolder>> {
         let mut folders = Vec::new();
         for index in files::list(&self.lane.join("finished-by-day"))?
@@ -28,7 +28,7 @@ impl Store {
         Ok(folders)
     }
 
-    /// Once a day.
+    /// Runs once a day.
     pub fn prune(&self) -> Result<()> {
         let oldest = Utc::now().date_naive() - chrono::Days::new(KEPT_DAYS);
         let swept = self.lane.join("swept-until");
@@ -52,7 +52,7 @@ impl Store {
         old_ticks.chain(old_greens).try_for_each(|path| files::remove(&path))
     }
 
-    /// Without a configured least, a gigabyte, or a twentieth of a small disk.
+    /// The default minimum is a gigabyte, or a twentieth of a small disk.
     pub fn require_free_disk(&self, least_megabytes: Option<u64>) -> Result<()> {
         let disk = rustix::fs::statvfs(&self.repository).with_context(|| files::cannot("measure", &self.repository))?;
         let (free, size) = (disk.f_bavail * disk.f_frsize / MEGABYTE, disk.f_blocks * disk.f_frsize / MEGABYTE);
@@ -69,13 +69,13 @@ impl Store {
 }
 
 impl TaskFolder {
-    /// A task on a red base is claimed again every hour. Only the latest try keeps the output of its stages and checks.
+    /// A task whose base fails is retried every hour. Only the last try keeps the output of its stages and checks.
     pub fn drop_logs_of_earlier_tries(&self, journal: &[Entry]) -> Result<()> {
         let claim = journal.iter().rposition(|entry| matches!(entry.event, Event::Claimed(_))).unwrap_or(0);
         if !journal[..claim].iter().any(|entry| matches!(entry.event, Event::BaseRed)) {
             return Ok(());
         }
-        // A log's name starts with the length that the journal had.
+        // A log's name starts with the journal's length at the time.
         let is_earlier = |path: &Path| {
             let (position, kind) = path.file_name()?.to_str()?.split_once('-')?;
             let is_output = ["stage-", "check-", "base-"].iter().any(|start| kind.starts_with(start));

@@ -9,11 +9,11 @@ use crate::model::{Blame, Claim, Context, Entry, Event, Result, Task};
 /// A task's journal, and the state that it folds to.
 pub struct Journal {
     path: PathBuf,
-    /// Is kept out of the journal, which must make sense on another machine.
+    /// Removed from entries, because the journal may be read on another machine.
     folder: String,
     offset: u64,
     entries: Vec<Entry>,
-    /// How many entries are no longer news.
+    /// How many entries have already been reported.
     told: usize,
     task: Task,
 }
@@ -34,7 +34,7 @@ impl Journal {
         Ok(Some(Self { path, folder, offset, told: entries.len(), entries, task }))
     }
 
-    /// `then` is written with the claim, so that no kill can part them.
+    /// `then` is written with the claim, so that a crash cannot separate them.
     pub fn claim(folder: &TaskFolder, claim: Claim, then: Option<Event>) -> Result<Self> {
         let entries = std::iter::once(Event::Claimed(claim)).chain(then);
         let text = entries.map(encode).collect::<Result<String>>()?;
@@ -55,12 +55,12 @@ impl Journal {
         &self.entries
     }
 
-    /// The entries added since the journal was opened, or since this was last asked.
+    /// The entries added since the journal was opened, or since the last call.
     pub fn take_news(&mut self) -> std::ops::Range<usize> {
         std::mem::replace(&mut self.told, self.entries.len())..self.entries.len()
     }
 
-    /// Takes in what other processes have appended.
+    /// Reads the entries that other processes have appended.
     pub fn refresh(&mut self) -> Result<()> {
         let (entries, offset) = lines::read::<Entry>(&self.path, self.offset)?;
         entries.iter().for_each(|entry| self.task.apply(entry));
@@ -70,7 +70,7 @@ impl Journal {
     }
 
     pub fn append(&mut self, event: Event) -> Result<()> {
-        // Any other line that a power cut takes is worked out again for free, or reaches the disk with the next of these.
+        // Other lines are cheap to recompute after a power cut, and reach the disk with the next sync.
         let costly = matches!(
             event,
             Event::CallStarted(_)

@@ -1,6 +1,7 @@
-//! The lease that this process works under. A tick and its steps each check it before they ask anything of the forge.
+//! The lease that this process holds. A tick and its steps check it before every request to the forge.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use chrono::Utc;
 
@@ -9,31 +10,39 @@ use crate::host::files;
 use crate::model::{Lease, NoLease, Result, Runner, Time};
 use crate::rules::clock;
 
-thread_local! {
-    static HELD: RefCell<Option<(TaskFolder, Runner)>> = const { RefCell::new(None) };
-}
+/// Clones share one lease. The coordinator sets it, and the HTTP client checks it before every request.
+#[derive(Clone, Default)]
+pub struct LeaseGuard(Rc<RefCell<Option<(TaskFolder, Runner)>>>);
 
-pub fn begin(folder: &TaskFolder, runner: &Runner) {
-    HELD.set(Some((folder.clone(), runner.clone())));
-}
+impl LeaseGuard {
+    pub fn begin(&self, folder: &TaskFolder, runner: &Runner) {
+        self.0.replace(Some((folder.clone(), runner.clone())));
+    }
 
-pub fn end() {
-    HELD.take();
-}
+    pub fn end(&self) {
+        self.0.take();
+    }
 
-pub fn is_begun() -> bool {
-    HELD.with_borrow(Option::is_some)
-}
+    pub fn is_begun(&self) -> bool {
+        self.0.borrow().is_some()
+    }
 
-/// Passes where there is no lease to lose. The note is read each time, since the tick renews it while a step runs.
-pub fn require() -> Result<()> {
-    let Some((folder, runner)) = HELD.with_borrow(Clone::clone) else { return Ok(()) };
-    let held = folder.own_lease()?.is_some_and(|lease| lease.is_held_by(&runner, Utc::now()));
-    if held { Ok(()) } else { Err(NoLease::Expired.into()) }
+    /// Passes if no lease was taken. Reads the file each time, because the tick renews the lease while a step runs.
+    pub fn require(&self) -> Result<()> {
+        let Some((folder, runner)) = &*self.0.borrow() else { return Ok(()) };
+        let held = folder.own_lease()?.is_some_and(|lease| lease.is_held_by(runner, Utc::now()));
+        if held { Ok(()) } else { Err(NoLease::Expired.into()) }
+    }
 }
 
 impl TaskFolder {
-    /// The last one that a tick on this machine took, unless it gave it back.
+    /// The journal's text, without a last line that is still being written.
+    pub fn complete_journal(&self) -> Result<String> {
+        let text = files::read_text(&self.journal())?.unwrap_or_default();
+        Ok(text[..text.rfind('\n').map_or(0, |end| end + 1)].into())
+    }
+
+    /// The last lease that a tick on this machine took, unless it was released.
     pub fn own_lease(&self) -> Result<Option<Lease>> {
         files::read_json(&self.path.join("lease"))
     }
@@ -43,7 +52,7 @@ impl TaskFolder {
         lease.map_or_else(|| files::remove(&note), |lease| files::replace_json(&note, lease))
     }
 
-    /// Says that the remote's record of the task is the one that counts, and until when another runner has it.
+    /// Marks the remote's record of the task as authoritative, and notes when another runner's lease ends.
     pub fn note_shared(&self, elsewhere_until: Option<Time>) -> Result<()> {
         files::write(&self.path.join("shared"), elsewhere_until.map(|time| time.to_rfc3339()).unwrap_or_default())
     }

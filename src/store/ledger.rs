@@ -1,4 +1,4 @@
-//! What every lane has spent in one repository, a file a day.
+//! What every lane has spent in one repository, in one file per day.
 
 use std::path::PathBuf;
 
@@ -8,7 +8,7 @@ use super::{Lock, Store, lines};
 use crate::model::{Charge, DaySpend, Result, Time};
 use crate::rules::budget;
 
-/// Held from reading the total to writing the charge, so that two tasks cannot both take the last call.
+/// Held from reading the total to writing the charge, so that two tasks cannot both use the last call.
 pub struct Ledger<'a> {
     store: &'a Store,
     _lock: Lock,
@@ -37,7 +37,7 @@ impl Ledger<'_> {
         Ok(lines::append(&self.store.ledger_day(charge.at), &lines::encode(charge)?)?.sync_data()?)
     }
 
-    /// Adds those of today's that are missing here.
+    /// Adds today's charges that are missing locally.
     pub(super) fn merge(&self, charges: &[Charge]) -> Result<()> {
         let (now, known) = (Utc::now(), self.store.charges_today()?);
         let new = charges.iter().filter(|charge| charge.at.date_naive() == now.date_naive() && !known.contains(charge));

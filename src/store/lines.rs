@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::host::files;
 use crate::model::{Blame, Context, Halt, Result};
 
-/// The newest that can be read. A line is written with the oldest version that can hold it.
+/// The newest readable version. A line is written with the oldest version that can hold it.
 const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
@@ -35,7 +35,7 @@ pub fn read<T: DeserializeOwned>(path: &Path, offset: u64) -> Result<(Vec<T>, u6
     Ok((decode_each(&bytes, path).collect::<Result<_>>()?, offset + bytes.len() as u64))
 }
 
-/// For files whose lines are independent of each other, so that a damaged line costs only itself.
+/// For files whose lines are independent of each other, so that a damaged line can be skipped.
 pub fn read_intact<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
     decode_each(&whole_lines(path, 0)?, path)
         .filter(|line| !line.as_ref().is_err_and(Halt::concerns_one_task))
@@ -78,7 +78,7 @@ fn decode<T: DeserializeOwned>(line: &[u8], index: usize, path: &Path) -> Result
     })
 }
 
-/// The file's length, less a last line that a crash tore.
+/// The file's length, without a last line that a crash left incomplete.
 fn whole_length(file: &File) -> Result<u64> {
     let mut end = file.metadata()?.len();
     let mut block = [0; 4096];

@@ -1,11 +1,11 @@
-//! What dispatch keeps, outside the checkout: per repository, and within that per lane.
+//! The state that dispatch stores outside the checkout, by repository and lane.
 
 mod enrolment;
 #[cfg(test)]
 mod format1;
 mod housekeeping;
 mod journal;
-pub mod lease;
+mod lease;
 mod ledger;
 mod lines;
 mod lock;
@@ -16,6 +16,7 @@ mod ticks;
 
 pub use enrolment::Enrolment;
 pub use journal::Journal;
+pub use lease::LeaseGuard;
 pub use lock::Lock;
 pub use shared::Snapshot;
 pub use state::{LaneLock, Store};

@@ -1,4 +1,4 @@
-//! With shared state, the state folder is a working copy of the remote's. So all that reads it works as it does alone.
+//! With shared state, the state folder is a working copy of the remote's, so readers need no special case.
 
 use std::path::{Path, PathBuf};
 
@@ -31,14 +31,14 @@ impl Store {
         Ok(files::read_json(&self.snapshot_file())?.unwrap_or_default())
     }
 
-    /// After a write of our own, which started from the lane's state `before`.
+    /// Saves the result of this runner's write, which started from the lane state `before`.
     pub fn keep_snapshot(&self, before: &LaneState, new: &Snapshot) -> Result<()> {
         self.change_lane_state(|state| *state = shared::carry_over(before, state, &new.shared.lane(self.of).state))?;
         self.ledger()?.merge(&new.shared.ledger)?;
         files::replace_json(&self.snapshot_file(), new)
     }
 
-    /// Brings the working copy up to what was fetched.
+    /// Updates the working copy from the fetched state.
     pub fn apply_remote_state(&self, old: &Snapshot, new: &Snapshot) -> Result<()> {
         let (seen, remote) = (old.shared.lane(self.of), new.shared.lane(self.of));
         self.change_lane_state(|state| *state = shared::carry_over(&seen.state, state, &remote.state))?;
@@ -46,7 +46,7 @@ impl Store {
         let mut numbers = self.open_tasks()?;
         numbers.retain(|number| !remote.tasks.contains_key(number));
         for number in numbers.iter().chain(remote.tasks.keys()) {
-            // A tick here that is running it finds out for itself.
+            // A local tick that is running the task notices the change by itself.
             if !self.task(*number).is_locked() {
                 self.task(*number).apply_remote_state(remote.tasks.get(number))?;
             }
@@ -58,19 +58,19 @@ impl Store {
 impl TaskFolder {
     pub fn apply_remote_state(&self, remote: Option<&SharedTask>) -> Result<()> {
         let Some(remote) = remote else {
-            // It ended elsewhere. One that was never shared is from before sharing was turned on.
+            // The task ended elsewhere, unless it dates from before `forge.shared_state` was turned on.
             return if self.is_shared() { files::remove(&self.path) } else { Ok(()) };
         };
         let journal = files::read_text(&self.journal())?.unwrap_or_default();
         let own = self.own_lease()?.map(|lease| lease.holder);
         let elsewhere = remote.lease.as_ref().filter(|lease| Some(&lease.holder) != own.as_ref());
         self.note_shared(elsewhere.map(|lease| lease.until))?;
-        // A tick here was killed, and nobody has taken over: what it had not shared yet still counts.
+        // A local tick was killed and no runner has taken over, so keep its unshared entries.
         let ahead = remote.lease.is_some() && elsewhere.is_none() && journal.starts_with(&remote.journal);
         if ahead || journal == remote.journal {
             return Ok(());
         }
-        // Logs are named by their place in the journal, so those of one that went another way would mislead.
+        // Logs are named by journal position, so they are wrong once the journals diverge.
         if !remote.journal.starts_with(&journal) {
             files::remove(&self.path.join("logs"))?;
         }

@@ -11,11 +11,11 @@ use crate::model::{Blame, Context, Digest, IssueNumber, LaneKind, LaneState, Res
 #[derive(Debug, Clone)]
 pub struct Store {
     pub repository: PathBuf,
-    pub(super) of: LaneKind,
+    pub of: LaneKind,
     pub(super) lane: PathBuf,
 }
 
-/// The right to settle, to claim and to change the lane's state.
+/// Required to settle tasks, claim them or change the lane's state.
 pub struct LaneLock {
     _lock: Lock,
 }
@@ -66,7 +66,7 @@ impl Store {
         self.archive_as(task.id(), task.claimed, lane, lock)
     }
 
-    /// The same without reading its journal. `time` names the archived folder.
+    /// Like `archive`, but does not read the journal. `time` names the archived folder.
     pub fn archive_as(&self, issue: IssueNumber, time: Time, _lane: &LaneLock, _lock: TaskLock) -> Result<()> {
         let (from, finished) = (self.task(issue).path, self.finished(issue));
         files::private_folder(&finished)?;
@@ -78,13 +78,13 @@ impl Store {
         std::fs::rename(&from, to).with_context(|| files::cannot("move", &from))
     }
 
-    /// A damaged file is started afresh. Pauses and alerts come back by themselves, and a stop has its own copy.
+    /// Resets a damaged file. Pauses and alerts recur by themselves, and a stop is restored from its copy.
     pub fn lane_state(&self) -> Result<LaneState> {
         let Some(text) = files::read_text(&self.lane.join("lane.json"))? else { return Ok(LaneState::default()) };
         serde_json::from_str(text.trim_start_matches('\u{feff}')).or_else(|_| {
             let unknown = Stop {
                 reason: format!(
-                    "{} is damaged, and may have held a stop; run `{} resume` to continue",
+                    "{} is damaged, so dispatch cannot tell whether it was stopped; run `{} resume` to continue",
                     self.lane.join("lane.json").display(),
                     crate::rules::lane::command(self.of)
                 ),
@@ -114,7 +114,7 @@ impl Store {
         Lock::take(&self.lane.join("outbox-lock"))
     }
 
-    /// Each lane has its own memory, so that the second one checks for itself.
+    /// Each lane has its own cache, so that the land lane runs the checks itself.
     fn green(&self, check: &Digest) -> PathBuf {
         self.lane.join("green").join(check.as_str())
     }

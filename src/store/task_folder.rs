@@ -6,13 +6,13 @@ use crate::host::files;
 use crate::host::survivors::Mark;
 use crate::model::{Call, Result, Task};
 
-/// All that is kept for one task. Only the journal matters; the rest can be made again or done without.
+/// One task's files. Only the journal is essential; the rest is disposable.
 #[derive(Debug, Clone)]
 pub struct TaskFolder {
     pub path: PathBuf,
 }
 
-/// The right to run a task or to change its state.
+/// Required to run a task or change its state.
 pub struct TaskLock {
     _lock: Lock,
 }
@@ -30,7 +30,7 @@ impl TaskFolder {
         self.log(&format!("{}.void", call.log))
     }
 
-    /// Keeps its answer from being adopted, for when its edits are undone or lost.
+    /// Prevents reuse of the call's answer, after its edits were undone or lost.
     pub fn void_open_call(&self, task: &Task) -> Result<()> {
         task.builder.open_call.iter().try_for_each(|call| files::write(&self.void_note(call), ""))
     }
@@ -49,7 +49,7 @@ impl TaskFolder {
         self.path.join("tick")
     }
 
-    /// Says how the forge looked when the task was last settled.
+    /// The forge's stamp when the task was last settled.
     pub fn settled(&self) -> PathBuf {
         self.path.join("settled")
     }
@@ -81,7 +81,7 @@ impl TaskFolder {
         if self.is_running() {
             return Ok(None);
         }
-        // Only a look by `is_running` can be in the way now.
+        // Now only `is_running` can hold the lock, and only briefly.
         Ok(Lock::take_within(&self.path.join("lock"), Duration::from_secs(1))?.map(|lock| TaskLock { _lock: lock }))
     }
 
@@ -89,7 +89,7 @@ impl TaskFolder {
         self.is_locked() || self.runs_elsewhere()
     }
 
-    /// By a tick on this machine.
+    /// Whether a tick on this machine holds the task's lock.
     pub fn is_locked(&self) -> bool {
         Lock::is_held(&self.path.join("lock"))
     }

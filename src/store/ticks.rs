@@ -1,4 +1,4 @@
-//! Why each tick did what it did, a file a day.
+//! Each tick's outcome and reason, in one file per day.
 
 use chrono::{Days, Utc};
 
@@ -8,7 +8,7 @@ use crate::model::{Result, Tick};
 use crate::rules::clock;
 
 impl Store {
-    /// Says whether it was the day's first.
+    /// Returns whether this was the day's first tick.
     pub fn record_tick(&self, tick: &Tick) -> Result<bool> {
         let path = self.lane.join(format!("ticks/{}.jsonl", tick.at.date_naive()));
         let first = !path.exists();
@@ -19,7 +19,7 @@ impl Store {
         Ok(first)
     }
 
-    /// Those of the last so many days on which there were any, oldest first.
+    /// The ticks of the most recent days that had any, oldest first.
     pub fn ticks(&self, days: usize) -> Result<Vec<Tick>> {
         let (mut paths, now) = (files::list(&self.lane.join("ticks"))?, Utc::now());
         // Written while the clock was wrong.

@@ -31,14 +31,14 @@ fn without_port(name: &str) -> String {
     format!("{}/{path}", host.rsplit_once(':').map_or(host, |(host, _)| host))
 }
 
-/// Older journals have only the issue's web address, `REPOSITORY/issues/N`, to go by.
+/// Older journals record only the issue's URL, `REPOSITORY/issues/N`.
 fn repository_of(task: &Task) -> String {
     let from_url = || Some(name_of(task.claim.brief.url.as_ref()?.rsplitn(3, '/').nth(2)?));
     task.claim.repository.clone().or_else(from_url).unwrap_or(LOCAL.into())
 }
 
 impl Job<'_> {
-    /// Holds the address that a person has confirmed as the new one of the task's repository.
+    /// The file with the repository's new address, once a user has confirmed the move.
     fn move_note(&self) -> PathBuf {
         self.folder.path.join("moved-to")
     }
@@ -48,10 +48,8 @@ impl Job<'_> {
         let (own, now) = (repository_of(self.task()), self.project.repository());
         // A forge's pages may be served on another port than its API.
         let same = own == now || self.task().claim.repository.is_none() && without_port(&own) == without_port(&now);
-        // Shared state is kept in the repository, so a task found there is its own under any address.
-        Ok(!same
-            && files::read_text(&self.move_note())? != Some(now)
-            && self.project.shared_task(self.task().id())?.is_none())
+        // Shared state is kept in the repository, so a task found there belongs to it, whatever the address.
+        Ok(!same && files::read_text(&self.move_note())? != Some(now) && self.shared_task()?.is_none())
     }
 
     /// The local forge numbers its issues by itself, so it is never the same repository as a hosted one.
@@ -59,7 +57,7 @@ impl Job<'_> {
         self.project.setting.location.is_some() && repository_of(self.task()) != LOCAL
     }
 
-    /// A person says that the task's repository only has a new address. Says whether that changed anything.
+    /// Records that the task's repository was only renamed or moved. Returns whether anything changed.
     pub fn confirm_move(&self) -> Result<bool> {
         let moved = self.may_have_moved() && self.is_foreign()?;
         if moved {
@@ -87,7 +85,7 @@ impl Job<'_> {
             .fault(format!("the task for #{number} belongs to {own}, but dispatch now uses {now}"), remedy))
     }
 
-    /// A task that a person has ended may go without the forge. Any other stops with `fault`.
+    /// A task that a user has ended can finish without the forge. Any other task fails with `fault`.
     fn unless_ended<T>(&self, fault: Halt) -> Result<Option<T>> {
         if self.task().progress.requested.is_some() || self.task().state().is_finished() {
             Ok(None)
@@ -116,13 +114,13 @@ impl Job<'_> {
         ))
     }
 
-    /// Reads the task's issue and pull request afresh. None when the issue was deleted, or is not this ended task's.
+    /// Reads the task's issue and pull request. None if the issue was deleted, or the task ended and cannot reach it.
     pub fn fetch_snapshot(&self) -> Result<Option<IssueSnapshot>> {
         let (forge, task) = (&self.project.forge, self.task());
         let read = || {
-            let Some(issue) = forge.issue(task.id())? else { return Ok(None) };
+            let Some(issue) = self.project.tracker.issue(task.id())? else { return Ok(None) };
             let mut pull = task.delivery.pull.as_ref().map(|link| forge.pull(link.number)).transpose()?;
-            // A handoff takes the approval off, and a restored journal may not know of the pull request at all.
+            // A handoff removes the approval, and a restored journal may have no record of the pull request.
             if pull.is_none() && !queue::is_marked(&issue.issue, &self.project.config.queue) {
                 let found = forge.pull_from(&task.claim.branch)?.map(|link| forge.pull(link.number)).transpose()?;
                 pull = found.filter(|record| settle::shows_handoff(task, record));

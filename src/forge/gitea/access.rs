@@ -1,4 +1,4 @@
-//! The token's rights, and how far branch protection holds against it.
+//! The token's permissions, and whether branch protection applies to it.
 
 use serde_json::Value;
 

@@ -16,7 +16,7 @@ impl Gitea {
         let found = self.find_pull(number)?;
         let (pull, base) = (self.with_mergeability(&found)?, self.branch(&found.base.label)?);
         let checks: Vec<CiCheck> = self.statuses(&pull.head)?.into_iter().map(check).collect();
-        // The branch's required checks are patterns. One that nothing matches yet stands for a check that is to come.
+        // The branch's required checks are patterns. A pattern with no match counts as a check that has not started.
         let is_met = |pattern: &String| {
             Glob::new(pattern).is_ok_and(|glob| checks.iter().any(|check| glob.compile_matcher().is_match(&check.name)))
         };
@@ -25,7 +25,7 @@ impl Gitea {
         Ok(CiSnapshot { commit: Some(pull.head), mergeable: pull.mergeable, checks, required })
     }
 
-    /// A status names its job only by the page that shows it. Jobs are listed to the repository's owner alone.
+    /// A status identifies its job only by URL. Only the repository's owner can list jobs.
     pub(super) fn read_log(&self, check: &CiCheck) -> Result<Option<String>> {
         let Some(page) = check.url.as_ref().filter(|_| check.kind == CiKind::Job) else { return Ok(None) };
         for number in 1.. {
@@ -45,7 +45,7 @@ fn check(status: Status) -> CiCheck {
     let is_job = status.target_url.contains("/actions/runs/");
     CiCheck {
         state: match (status.status.as_str(), status.description.as_str()) {
-            // Actions have only these words to say so.
+            // Gitea Actions reports these states only in the description.
             ("failure", "Has been cancelled") if is_job => CiState::Cancelled,
             ("success", "Has been skipped") if is_job => CiState::Neutral,
             ("success", _) => CiState::Passed,

@@ -1,49 +1,17 @@
+//! Gitea as a tracker.
+
+use serde_json::json;
+use ureq::http::Method;
+
 use super::Gitea;
-use super::shapes::{Branch, Happening, Issue, Label, Linked, Repository};
+use super::shapes::{Happening, Issue, Label, Linked};
 use crate::forge::http::escaped;
-use crate::model::{Act, Blame, IssueNumber, IssueRecord, Overview, Result, label, same_name};
+use crate::model::{Act, CommentId, IssueNumber, IssueRecord, Result, Target, same_name};
 use crate::rules::queue;
+use crate::tracker::{Discussions, IssueQueue, Tracker, labels};
 
 impl Gitea {
-    pub(super) fn read_overview(&self) -> Result<Overview> {
-        let default = self.usable_repository()?.default_branch;
-        let head = self.branch(&default)?.commit.id;
-        let open = self.open_issues()?;
-        self.texts.note(&open)?;
-        let issues = open.iter().map(|issue| issue.with_blockers(Vec::new()));
-        let own = self.list_pulls()?.into_iter().filter(|pull| !pull.is_from_fork()).map(|pull| pull.listed());
-        let mut pulls = own.collect::<Result<Vec<_>>>()?;
-        pulls.retain(|pull| pull.labels.has(label::ORIGIN));
-        Ok(Overview {
-            issues: issues.filter(|issue| queue::is_marked(issue, &self.queue)).collect(),
-            pulls,
-            default_branch: Some((default, head)),
-            stamp: None,
-            lacks_label: !self.list::<Label>("labels")?.iter().any(|label| same_name(&label.name, &self.queue.label)),
-        })
-    }
-
-    fn usable_repository(&self) -> Result<Repository> {
-        let (repository, name) = (self.read::<Repository>("")?, &self.location.repository);
-        let fault = |fact: String, remedy: &str| Err(Blame::Machine.fault(fact, remedy));
-        if repository.archived {
-            fault(format!("the repository {name} is archived"), "unarchive it, or take dispatch off its schedule")
-        } else if !repository.has_issues {
-            fault(format!("the repository {name} has issues turned off"), "turn them on in its settings")
-        } else if !repository.permissions.push {
-            fault(format!("the token has no write access to {name}"), "use the token of an account that has")
-        } else if repository.empty {
-            fault(format!("the repository {name} has no commits"), "push its default branch")
-        } else {
-            Ok(repository)
-        }
-    }
-
-    pub(super) fn branch(&self, name: &str) -> Result<Branch> {
-        self.read(&format!("branches/{}", escaped(name)))
-    }
-
-    /// All of them. Gitea's own filter ignores a label that it does not know, and misses issues where two share a name.
+    /// Unfiltered, because Gitea's filter ignores unknown labels, and misses issues if two labels share a name.
     fn open_issues(&self) -> Result<Vec<Issue>> {
         let mut issues: Vec<Issue> = self.list("issues?state=open&type=issues")?;
         issues.sort_by_key(|issue| issue.number);
@@ -51,12 +19,12 @@ impl Gitea {
         Ok(issues)
     }
 
-    /// It may be a pull request.
+    /// The result may be a pull request.
     pub(super) fn find_issue(&self, number: IssueNumber) -> Result<Option<Issue>> {
         self.http.get(&self.path(&format!("issues/{number}")))?.found()
     }
 
-    /// Asked for without a page, it comes whole. Its pages have holes, and a wrong total.
+    /// Requested without paging, because Gitea's timeline pages have gaps and a wrong total.
     pub(super) fn timeline(&self, number: u64) -> Result<Vec<Happening>> {
         Ok(self.read::<Option<_>>(&format!("issues/{number}/timeline"))?.unwrap_or_default())
     }
@@ -70,7 +38,39 @@ impl Gitea {
         found.map(|(name, event)| Ok((name.into(), self.act(event.user.as_ref(), event.created_at)?))).collect()
     }
 
-    pub(super) fn read_issue(&self, number: IssueNumber) -> Result<Option<IssueRecord>> {
+    /// Empty if dependencies are turned off.
+    fn linked(&self, number: IssueNumber, relation: &str) -> Result<Vec<Linked>> {
+        let rest = format!("issues/{number}/{relation}");
+        let first: Option<Vec<Linked>> = self.http.get(&self.path(&rest))?.found()?;
+        if first.is_some_and(|first| !first.is_empty()) { self.list(&rest) } else { Ok(Vec::new()) }
+    }
+
+    /// Creates missing labels. Gitea silently ignores unknown names, and allows duplicate labels.
+    fn label_ids(&self, names: &[String]) -> Result<Vec<u64>> {
+        let known: Vec<Label> = self.list("labels")?;
+        let id = |name: &String| match known.iter().find(|label| same_name(&label.name, name)) {
+            Some(label) => Ok(label.id),
+            None => {
+                let (colour, description) = labels::style_of(name);
+                let body = json!({ "name": name, "color": format!("#{colour}"), "description": description });
+                self.write::<Label>(Method::POST, "labels", body).map(|label| label.id)
+            }
+        };
+        names.iter().map(id).collect()
+    }
+}
+
+impl Tracker for Gitea {
+    fn queue(&self) -> Result<IssueQueue> {
+        let open = self.open_issues()?;
+        self.texts.note(&open)?;
+        let issues = open.iter().map(|issue| issue.with_blockers(Vec::new()));
+        let issues = issues.filter(|issue| queue::is_marked(issue, &self.queue)).collect();
+        let lacks_label = !self.list::<Label>("labels")?.iter().any(|label| same_name(&label.name, &self.queue.label));
+        Ok(IssueQueue { issues, stamp: None, lacks_label })
+    }
+
+    fn issue(&self, number: IssueNumber) -> Result<Option<IssueRecord>> {
         let Some(issue) = self.find_issue(number)?.filter(|issue| issue.pull_request.is_none()) else {
             return Ok(None);
         };
@@ -89,21 +89,18 @@ impl Gitea {
             edits: Vec::new(),
             comments: self.comments(number.0)?,
         };
-        // Of those without write access, only its author can edit an issue.
+        // The author is the only user without write access who can edit an issue.
         if !record.author.trusted {
             record.edits.push(Act { at: self.texts.last_edit(&issue, &record)?, ..record.author.clone() });
         }
         Ok(Some(record))
     }
 
-    /// None where dependencies are turned off.
-    fn linked(&self, number: IssueNumber, relation: &str) -> Result<Vec<Linked>> {
-        let rest = format!("issues/{number}/{relation}");
-        let first: Option<Vec<Linked>> = self.http.get(&self.path(&rest))?.found()?;
-        if first.is_some_and(|first| !first.is_empty()) { self.list(&rest) } else { Ok(Vec::new()) }
+    fn is_open(&self, number: IssueNumber) -> Result<Option<bool>> {
+        Ok(self.find_issue(number)?.map(|issue| issue.is_open()))
     }
 
-    pub(super) fn read_dependants(&self, blocker: IssueNumber) -> Result<Vec<IssueNumber>> {
+    fn dependants(&self, blocker: IssueNumber) -> Result<Vec<IssueNumber>> {
         let mut linked = self.linked(blocker, "blocks")?;
         linked.retain(|other| {
             other.repository.as_ref().is_some_and(|home| same_name(&home.full_name, &self.location.repository))
@@ -113,5 +110,49 @@ impl Gitea {
                 || queue::written_blockers(&issue.with_blockers(Vec::new())).contains(&blocker)
         };
         Ok(self.open_issues()?.into_iter().filter(depends).map(|issue| issue.number).collect())
+    }
+
+    fn create_issue(&self, title: &str, body: &str, labels: &[String]) -> Result<IssueNumber> {
+        let body = json!({ "title": title, "body": body, "labels": self.label_ids(labels)? });
+        Ok(self.write::<Issue>(Method::POST, "issues", body)?.number)
+    }
+
+    fn close_issue(&self, number: IssueNumber) -> Result<()> {
+        let body = json!({ "state": "closed" });
+        let reply = self.http.write(Method::PATCH, &self.path(&format!("issues/{number}")), Some(body))?;
+        // 412 means that it now depends on an open issue, so it stays open. Its comment says what shipped.
+        if reply.status == 412 { Ok(()) } else { reply.done() }
+    }
+
+    fn unassign(&self, number: IssueNumber, login: &str) -> Result<()> {
+        let mut others = self.read::<Issue>(&format!("issues/{number}"))?.assignees().0;
+        others.retain(|other| !same_name(other, login));
+        self.change(Method::PATCH, &format!("issues/{number}"), json!({ "assignees": others }))
+    }
+
+    fn create_labels(&self, labels: &[String]) -> Result<()> {
+        self.label_ids(labels).map(drop)
+    }
+}
+
+impl Discussions for Gitea {
+    fn add_labels(&self, target: Target, labels: &[String]) -> Result<()> {
+        let body = json!({ "labels": self.label_ids(labels)? });
+        self.change(Method::POST, &format!("issues/{}/labels", target.number()), body)
+    }
+
+    fn remove_label(&self, target: Target, name: &str) -> Result<()> {
+        let labels = format!("issues/{}/labels", target.number());
+        self.read::<Vec<Label>>(&labels)?.iter().filter(|label| same_name(&label.name, name)).try_for_each(|label| {
+            self.http.write(Method::DELETE, &self.path(&format!("{labels}/{}", label.id)), None)?.done()
+        })
+    }
+
+    fn comment(&self, target: Target, body: &str) -> Result<()> {
+        self.change(Method::POST, &format!("issues/{}/comments", target.number()), json!({ "body": body }))
+    }
+
+    fn edit_comment(&self, _target: Target, id: &CommentId, body: &str) -> Result<()> {
+        self.change(Method::PATCH, &format!("issues/comments/{}", escaped(&id.0)), json!({ "body": body }))
     }
 }

@@ -9,7 +9,7 @@ use crate::forge::{Landing, Merge};
 use crate::model::{Candidate, Deployment, MergeObstacle, PullNumber, Result, Sha, Terms, Thread, same_name};
 
 impl Gitea {
-    /// Gitea holds every rule itself at the merge, unless it is asked to override. This one is worth naming early.
+    /// Gitea enforces all rules at the merge. This one is checked first, to give a clear reason.
     fn obstacle(&self, number: PullNumber, pull: &Pull) -> Result<Option<MergeObstacle>> {
         let required = if pull.merged { 0 } else { self.branch(&pull.base.label)?.required_approvals };
         if required == 0 {
@@ -56,14 +56,14 @@ impl Landing for Gitea {
             json!({ "Do": "squash", "head_commit_id": head, "MergeTitleField": title, "MergeMessageField": message });
         let reply = self.http.write(Method::POST, &self.path(&format!("pulls/{number}/merge")), Some(body))?;
         match reply.status {
-            // Only an administrator may read this rule, so the refusal has to tell.
+            // Only an administrator may read this rule, so detect it from the error message.
             405 if reply.message().contains("behind the base branch") => Ok(Merge::Behind),
             405 | 409 | 422 => Ok(Merge::Refused(reply.message())),
             _ => reply.done().map(|()| Merge::Merged),
         }
     }
 
-    /// Gitea has no deployments, so the commit status with the environment's name stands for one.
+    /// Gitea has no deployments, so use the commit status named after the environment.
     fn deployment(&self, commit: &Sha, environment: &str) -> Result<Deployment> {
         let named = self.statuses(commit)?.into_iter().filter(|status| same_name(&status.context, environment));
         let Some(last) = named.max_by_key(|status| status.id) else { return Ok(Deployment::Pending) };

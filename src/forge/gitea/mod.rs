@@ -19,12 +19,9 @@ use ureq::http::Method;
 use super::http::{Http, escaped};
 use super::remote::Remote;
 use super::trust::Trust;
-use super::{Access, Forge, Landing, Location, NewPull, Push, labels, unsure};
+use super::{Access, Forge, Landing, Location, NewPull, Push, Summary, unsure};
 use crate::config::Queue;
-use crate::model::{
-    CiCheck, CiSnapshot, CommentId, IssueNumber, IssueRecord, Overview, PullLink, PullNumber, PullRecord, Result, Sha,
-    Target, Thread, same_name,
-};
+use crate::model::{Blame, CiCheck, CiSnapshot, PullLink, PullNumber, PullRecord, Result, Sha, Thread, label};
 
 pub struct Gitea {
     location: Location,
@@ -68,36 +65,35 @@ impl Gitea {
         self.write::<Value>(method, rest, body).map(drop)
     }
 
-    /// Creates those that do not exist. Gitea drops a name that it does not know, and accepts a label twice.
-    fn label_ids(&self, names: &[String]) -> Result<Vec<u64>> {
-        let known: Vec<shapes::Label> = self.list("labels")?;
-        let id = |name: &String| match known.iter().find(|label| same_name(&label.name, name)) {
-            Some(label) => Ok(label.id),
-            None => {
-                let (colour, description) = labels::look_of(name);
-                let body = json!({ "name": name, "color": format!("#{colour}"), "description": description });
-                self.write::<shapes::Label>(Method::POST, "labels", body).map(|label| label.id)
-            }
-        };
-        names.iter().map(id).collect()
+    fn usable_repository(&self) -> Result<shapes::Repository> {
+        let (repository, name) = (self.read::<shapes::Repository>("")?, &self.location.repository);
+        let fault = |fact: String, remedy: &str| Err(Blame::Machine.fault(fact, remedy));
+        if repository.archived {
+            fault(format!("the repository {name} is archived"), "unarchive it, or stop scheduling dispatch")
+        } else if !repository.has_issues {
+            fault(format!("the repository {name} has issues turned off"), "turn them on in its settings")
+        } else if !repository.permissions.push {
+            fault(format!("the token has no write access to {name}"), "use a token with write access")
+        } else if repository.empty {
+            fault(format!("the repository {name} has no commits"), "push its default branch")
+        } else {
+            Ok(repository)
+        }
+    }
+
+    fn branch(&self, name: &str) -> Result<shapes::Branch> {
+        self.read(&format!("branches/{}", escaped(name)))
     }
 }
 
 impl Forge for Gitea {
-    fn overview(&self) -> Result<Overview> {
-        self.read_overview()
-    }
-
-    fn issue(&self, number: IssueNumber) -> Result<Option<IssueRecord>> {
-        self.read_issue(number)
-    }
-
-    fn is_open(&self, number: IssueNumber) -> Result<Option<bool>> {
-        Ok(self.find_issue(number)?.map(|issue| issue.is_open()))
-    }
-
-    fn dependants(&self, blocker: IssueNumber) -> Result<Vec<IssueNumber>> {
-        self.read_dependants(blocker)
+    fn summary(&self) -> Result<Summary> {
+        let default = self.usable_repository()?.default_branch;
+        let head = self.branch(&default)?.commit.id;
+        let own = self.list_pulls()?.into_iter().filter(|pull| !pull.is_from_fork()).map(|pull| pull.listed());
+        let mut pulls = own.collect::<Result<Vec<_>>>()?;
+        pulls.retain(|pull| pull.labels.has(label::ORIGIN));
+        Ok(Summary { pulls, default_branch: Some((default, head)), stamp: None })
     }
 
     fn pull(&self, number: PullNumber) -> Result<PullRecord> {
@@ -107,48 +103,6 @@ impl Forge for Gitea {
     fn pull_from(&self, branch: &str) -> Result<Option<PullLink>> {
         let own = self.list_pulls()?.into_iter().find(|pull| !pull.is_from_fork() && pull.head.label == branch);
         Ok(own.map(|pull| pull.link()))
-    }
-
-    fn create_issue(&self, title: &str, body: &str, labels: &[String]) -> Result<IssueNumber> {
-        let body = json!({ "title": title, "body": body, "labels": self.label_ids(labels)? });
-        Ok(self.write::<shapes::Issue>(Method::POST, "issues", body)?.number)
-    }
-
-    fn close_issue(&self, number: IssueNumber) -> Result<()> {
-        let body = json!({ "state": "closed" });
-        let reply = self.http.write(Method::PATCH, &self.path(&format!("issues/{number}")), Some(body))?;
-        // A person has since made it depend on an open issue, so it stays open; its comment says what shipped.
-        if reply.status == 412 { Ok(()) } else { reply.done() }
-    }
-
-    fn unassign(&self, number: IssueNumber, login: &str) -> Result<()> {
-        let mut others = self.read::<shapes::Issue>(&format!("issues/{number}"))?.assignees().0;
-        others.retain(|other| !same_name(other, login));
-        self.change(Method::PATCH, &format!("issues/{number}"), json!({ "assignees": others }))
-    }
-
-    fn create_labels(&self, labels: &[String]) -> Result<()> {
-        self.label_ids(labels).map(drop)
-    }
-
-    fn add_labels(&self, target: Target, labels: &[String]) -> Result<()> {
-        let body = json!({ "labels": self.label_ids(labels)? });
-        self.change(Method::POST, &format!("issues/{}/labels", target.number()), body)
-    }
-
-    fn remove_label(&self, target: Target, name: &str) -> Result<()> {
-        let labels = format!("issues/{}/labels", target.number());
-        self.read::<Vec<shapes::Label>>(&labels)?.iter().filter(|label| same_name(&label.name, name)).try_for_each(
-            |label| self.http.write(Method::DELETE, &self.path(&format!("{labels}/{}", label.id)), None)?.done(),
-        )
-    }
-
-    fn comment(&self, target: Target, body: &str) -> Result<()> {
-        self.change(Method::POST, &format!("issues/{}/comments", target.number()), json!({ "body": body }))
-    }
-
-    fn edit_comment(&self, _target: Target, id: &CommentId, body: &str) -> Result<()> {
-        self.change(Method::PATCH, &format!("issues/comments/{}", escaped(&id.0)), json!({ "body": body }))
     }
 
     fn reply(&self, pull: PullNumber, thread: &Thread, body: &str) -> Result<()> {
@@ -187,7 +141,7 @@ impl Forge for Gitea {
         self.read_log(check)
     }
 
-    /// Gitea has no call for it.
+    /// Gitea has no API for this.
     fn rerun(&self, _run: u64) -> Result<bool> {
         Ok(false)
     }

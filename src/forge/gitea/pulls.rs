@@ -1,4 +1,4 @@
-//! Pull requests. Gitea has no drafts but titles that start with `WIP:`, and no threads but comments on one line.
+//! Pull requests. On Gitea, a draft is a title that starts with `WIP:`, and a thread is the comments on one line.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -14,7 +14,7 @@ use crate::model::{
     ThreadId,
 };
 
-/// Ends the id of a thread on a line that the change removed.
+/// The suffix for the id of a thread on a removed line.
 const OLD_SIDE: &str = ":old";
 
 pub fn title(title: &str, draft: bool) -> String {
@@ -33,7 +33,7 @@ impl Gitea {
         self.http.get(&self.path(&format!("pulls/{number}")))?.found()?.ok_or_else(deleted)
     }
 
-    /// Gitea's "not mergeable" does not tell a conflict from a draft, so git is asked.
+    /// Gitea reports both conflicts and drafts as "not mergeable", so ask git.
     pub(super) fn with_mergeability(&self, found: &Pull) -> Result<model::Pull> {
         let mut pull = found.listed()?;
         if pull.mergeable != Mergeable::Yes && pull.state == PullState::Open && !found.is_from_fork() {
@@ -43,7 +43,7 @@ impl Gitea {
         Ok(pull)
     }
 
-    /// Those that were submitted, oldest first.
+    /// The submitted reviews, oldest first.
     pub(super) fn reviews(&self, number: PullNumber) -> Result<Vec<Review>> {
         let mut reviews: Vec<Review> = self.list(&format!("pulls/{number}/reviews"))?;
         reviews.retain(|review| !matches!(review.state.as_str(), "PENDING" | "REQUEST_REVIEW"));
@@ -80,7 +80,7 @@ impl Gitea {
         })
     }
 
-    /// All that was said on one line is one thread. People resolve each review's part of it by itself.
+    /// All comments on one line form a thread. Gitea resolves each review's part separately.
     fn threads(&self, number: PullNumber, reviews: &[Review]) -> Result<Vec<Thread>> {
         let mut threads: BTreeMap<String, Thread> = BTreeMap::new();
         for review in reviews.iter().filter(|review| review.comments_count > 0) {
@@ -99,7 +99,7 @@ impl Gitea {
                     line: Some(line),
                     comments: Vec::new(),
                 });
-                // Our reply is a review of its own, which nobody should have to resolve.
+                // A reply from dispatch is a separate review, which nobody should have to resolve.
                 if !opened.contains(&id) && comment.marker().is_none() {
                     thread.resolved &= resolved;
                 }
@@ -109,13 +109,13 @@ impl Gitea {
         }
         let mut threads: Vec<Thread> = threads.into_values().collect();
         for thread in &mut threads {
-            // A reply on the page joins the review that it answers, so the reviews' order is not that of the comments.
+            // A reply in the web UI joins the review it answers, so review order is not comment order.
             thread.comments.sort_by_key(|comment| comment.id.0.parse::<u64>().ok());
         }
         Ok(threads)
     }
 
-    /// There is no call that replies, so this is a new review with one comment on the same line.
+    /// Gitea has no API for replies, so this posts a new review with one comment on the same line.
     pub(super) fn comment_on_line(&self, number: PullNumber, thread: &Thread, body: &str) -> Result<()> {
         let side = if thread.id.0.ends_with(OLD_SIDE) { "old_position" } else { "new_position" };
         let review =

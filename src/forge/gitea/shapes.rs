@@ -1,4 +1,4 @@
-//! The shapes of Gitea's answers. It writes an empty list as null in some places, and only there is that allowed.
+//! The types of Gitea's responses. Null is accepted only for the lists that Gitea sends as null when empty.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -144,7 +144,7 @@ pub struct Pull {
     pub created_at: Time,
     labels: Vec<Label>,
     pub draft: bool,
-    /// Also false for a draft, and while Gitea works it out.
+    /// Also false for a draft, and while Gitea is still computing it.
     pub mergeable: bool,
     pub merged: bool,
     pub merge_commit_sha: Option<String>,

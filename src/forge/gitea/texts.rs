@@ -1,5 +1,5 @@
-//! When an issue's text was edited. Gitea keeps no time of that, only of the last change of any kind, so we note each
-//! text that we see.
+//! Detects edits to an issue's text. Gitea only has the time of the last change of any kind, so dispatch records
+//! each text that it sees.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use super::shapes::Issue;
 use crate::host::files;
 use crate::model::{Digest, IssueNumber, IssueRecord, Result, Time};
 
-/// A person who approves an issue may go on to give it a priority.
+/// A person who approves an issue may set its priority shortly afterwards.
 const ONE_SITTING: TimeDelta = TimeDelta::minutes(1);
 
 /// Each time is that of the issue's last change, as Gitea gave it then.
@@ -25,7 +25,7 @@ struct Observation {
 
 type Seen = BTreeMap<IssueNumber, Observation>;
 
-/// Losing it costs nothing but that an outsider's issue may need approving again.
+/// If this file is lost, an untrusted author's issue may need approving again.
 pub struct Texts(PathBuf);
 
 impl Texts {
@@ -33,7 +33,7 @@ impl Texts {
         Self(state.join("issue-texts.json"))
     }
 
-    /// A change that a trusted person's labelling does not account for is taken for an edit.
+    /// A change counts as an edit unless a trusted user's labelling explains it.
     pub fn last_edit(&self, issue: &Issue, record: &IssueRecord) -> Result<Time> {
         let seen = observation(&self.read()?, issue);
         let mut acts = record.labelled.iter().chain(&record.assigned);

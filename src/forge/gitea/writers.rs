@@ -1,4 +1,4 @@
-//! Who has write access. Gitea tells that only to an administrator, so others must piece it together.
+//! Who has write access. Gitea only tells administrators, so for other tokens dispatch infers it.
 
 use std::collections::BTreeMap;
 
@@ -43,12 +43,12 @@ impl Gitea {
         Ok(Comment { id: CommentId(said.id.to_string()), act, body: said.body.clone() })
     }
 
-    /// These come whole, never in pages.
+    /// These lists are not paged.
     pub(super) fn comments(&self, number: u64) -> Result<Vec<Comment>> {
         self.read::<Vec<_>>(&format!("issues/{number}/comments"))?.iter().map(|said| self.said(said)).collect()
     }
 
-    /// Where it cannot be shown, the answer is no, and `forge.trusted` has to say otherwise.
+    /// False unless write access can be proved. `forge.trusted` overrides that.
     fn can_write(&self, login: &str) -> Result<bool> {
         let roster = self.roster()?;
         if !roster.assignable.has(login) {
@@ -65,7 +65,7 @@ impl Gitea {
                 return Ok(true);
             }
         }
-        // Our own comments must count as ours, and each tick sees that the token can write.
+        // dispatch must trust its own comments, and every tick checks that the token can write.
         Ok(same_name(&self.http.get("/user")?.read::<User>()?.login, login))
     }
 
@@ -75,7 +75,7 @@ impl Gitea {
         }
         let assignable = Names(self.read::<Vec<User>>("assignees")?.into_iter().map(|user| user.login).collect());
         let teams = self.http.get(&self.path("teams"))?;
-        // A person's repository has none.
+        // A personal repository has no teams.
         let teams = if teams.status == 405 || teams.body == Value::Null { Vec::new() } else { teams.read()? };
         Ok(self.roster.get_or_init(|| Roster { assignable, teams }))
     }

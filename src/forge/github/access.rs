@@ -1,4 +1,4 @@
-//! The token's rights, and how far branch protection holds against it.
+//! The token's permissions, and whether branch protection applies to it.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use crate::forge::http::escaped;
 use crate::forge::{Access, Protection};
 use crate::model::{Blame, Result, Sha};
 
-/// The kinds of rule that stop a plain push. Others only forbid deleting or rewriting the branch.
+/// The rule types that block a direct push. Others only forbid deleting or rewriting the branch.
 const STOPPING_RULES: [&str; 4] = ["pull_request", "required_status_checks", "merge_queue", "update"];
 const STOPPING_SETTINGS: [&str; 3] = ["required_pull_request_reviews", "required_status_checks", "restrictions"];
 
@@ -22,7 +22,7 @@ impl Access for GitHub {
         self.remote.try_push(commit)?;
         if ci && self.if_visible(&self.path(&format!("commits/{commit}/check-runs?per_page=1")))?.is_none() {
             return Err(Blame::Machine.fault(
-                "the token cannot read checks, so CI cannot be judged",
+                "the token cannot read checks, so dispatch cannot tell whether CI passed",
                 "use `gh auth login`, a classic token or an App's, or set `ci.mode = \"local\"`",
             ));
         }
@@ -36,7 +36,7 @@ impl Access for GitHub {
 }
 
 impl GitHub {
-    /// None for what this token, plan or server does not show.
+    /// None if this token, plan or server has no access to it.
     fn if_visible(&self, path: &str) -> Result<Option<Value>> {
         let reply = self.http.get(path)?;
         if reply.status == 403 { Ok(None) } else { reply.found() }

@@ -62,7 +62,7 @@ fn state(node: &Value) -> CiState {
         ("COMPLETED", "NEUTRAL" | "SKIPPED") => CiState::Neutral,
         ("COMPLETED", "FAILURE" | "TIMED_OUT") => CiState::Failed,
         ("COMPLETED", "CANCELLED" | "STALE") => CiState::Cancelled,
-        // A workflow that cannot start is in a protected file, so no fix round could mend it.
+        // A workflow that cannot start is in a protected file, so no fix round could repair it.
         ("COMPLETED", "ACTION_REQUIRED" | "STARTUP_FAILURE") => CiState::NeedsPerson,
         _ => CiState::Pending,
     }
@@ -73,7 +73,7 @@ fn source(suite: &Value) -> String {
     format!("{}/{}/{}", text(&suite["app"]["slug"]), text(&run["workflow"]["id"]), text(&run["event"]))
 }
 
-/// Other apps leave suites queued for ever, with no run in them, so only those of Actions count.
+/// Other apps leave empty suites queued forever, so only GitHub Actions suites count.
 fn workflow(suite: &Value) -> Option<CiCheck> {
     let run = &suite["workflowRun"];
     (run.is_object() || suite["app"]["slug"] == "github-actions").then(|| CiCheck {

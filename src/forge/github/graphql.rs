@@ -1,4 +1,4 @@
-//! GitHub's GraphQL: every page of every list, and never part of an answer.
+//! GitHub's GraphQL API. Reads every page of every list, and rejects partial responses.
 
 use serde_json::{Value, json};
 use ureq::http::Method;
@@ -87,22 +87,22 @@ impl GitHub {
             let fault = |fact: String, remedy: &str| Err(Blame::Machine.fault(format!("{fact} ({message})"), remedy));
             return match kind {
                 "NOT_FOUND" if matches!(&*path, "repository.issue" | "repository.issueOrPullRequest") => continue,
-                // A blocker that the token cannot read is null, which holds back only the issue that it blocks.
+                // A blocker that the token cannot read is null, and delays only the issue that it blocks.
                 "NOT_FOUND" | "FORBIDDEN" if path.ends_with("blockedBy.nodes") => continue,
-                // There the checks only feed the stamp, and `ci.mode = "local"` needs no right to read them.
+                // These checks only feed the stamp, and `ci.mode = "local"` must work without access to them.
                 "FORBIDDEN" if path.starts_with("repository.pulls.nodes.commits") => continue,
                 "NOT_FOUND" if path == "repository" => fault(
                     format!("the repository {} does not exist, or the token cannot see it", self.location.repository),
-                    "check the remote or `forge.repo`, and the token's rights",
+                    "check the remote or `forge.repo`, and the token's permissions",
                 ),
                 "FORBIDDEN" if path.contains("statusCheckRollup") || path.contains("checkSuites") => fault(
-                    "the token cannot read checks, so CI cannot be judged".into(),
+                    "the token cannot read checks, so dispatch cannot tell whether CI passed".into(),
                     "use `gh auth login`, a classic token or an App's, or set `ci.mode = \"local\"`",
                 ),
                 "FORBIDDEN" | "INSUFFICIENT_SCOPES" => {
-                    fault("the token lacks a right".into(), "docs/forges.md lists what it needs")
+                    fault("the token lacks a permission".into(), "docs/forges.md lists what it needs")
                 }
-                "UNPROCESSABLE" => bail!("GitHub refuses: {message}"),
+                "UNPROCESSABLE" => bail!("GitHub rejected the request: {message}"),
                 _ => Err(partial(message)),
             };
         }
@@ -110,11 +110,11 @@ impl GitHub {
     }
 }
 
-/// Null where the answer has no such part. Indexing would panic on one of another shape.
+/// Null if the response has no such part. Indexing would panic on an unexpected shape.
 pub fn take(answer: &mut Value, pointer: &str) -> Value {
     answer.pointer_mut(pointer).map(Value::take).unwrap_or_default()
 }
 
 pub fn partial(cause: &str) -> Halt {
-    Blame::Machine.fault(format!("GitHub gave only a partial answer ({cause})"), "the next tick asks again")
+    Blame::Machine.fault(format!("GitHub gave only a partial answer ({cause})"), "the next tick tries again")
 }

@@ -34,13 +34,13 @@ struct PullTerms {
 }
 
 impl PullTerms {
-    /// An administrator's token could merge past these, so they are held to here.
+    /// An administrator's token could bypass these rules, so dispatch enforces them itself.
     fn obstacle(&self) -> Option<MergeObstacle> {
         let rule = |why: &str| Some(MergeObstacle::Rule(why.into()));
         match (self.review_decision.as_deref(), self.merge_state_status.as_str()) {
             _ if self.is_in_merge_queue => Some(MergeObstacle::Queued),
             (Some(decision), _) if decision != "APPROVED" => rule("the branch requires an approving review"),
-            // The queue holds every other rule itself.
+            // The merge queue enforces all other rules.
             _ if self.is_merge_queue_enabled => None,
             (_, "CLEAN" | "HAS_HOOKS" | "UNSTABLE") => None,
             (_, "BEHIND") => Some(MergeObstacle::Behind),
@@ -123,7 +123,7 @@ impl Landing for GitHub {
             return Ok(Deployment::Pending);
         };
         let statuses: Vec<Value> = self.http.list(&self.path(&format!("deployments/{newest}/statuses")))?;
-        // A later deployment makes this one inactive, which takes nothing from what it had reached.
+        // A later deployment marks this one inactive, which does not change its result.
         let last =
             statuses.iter().filter(|status| status["state"] != "inactive").max_by_key(|status| status["id"].as_u64());
         let text = |key: &str| last.and_then(|status| status[key].as_str()).filter(|text| !text.is_empty());

@@ -3,6 +3,7 @@
 mod access;
 mod checks;
 mod graphql;
+mod issues;
 mod landing;
 mod reads;
 mod shapes;
@@ -16,12 +17,10 @@ use ureq::http::Method;
 use super::http::{Http, escaped};
 use super::remote::Remote;
 use super::trust::Trust;
-use super::{Access, Forge, Landing, Location, NewPull, Push, labels, unsure};
+use super::{Access, Forge, Landing, Location, NewPull, Push, Summary, unsure};
 use crate::config::Queue;
-use crate::model::{
-    CiCheck, CiKind, CiSnapshot, CommentId, IssueNumber, IssueRecord, Names, Overview, PullLink, PullNumber,
-    PullRecord, Result, Sha, Target, Thread,
-};
+use crate::model::{CiCheck, CiKind, CiSnapshot, PullLink, PullNumber, PullRecord, Result, Sha, Thread};
+use crate::tracker::IssueQueue;
 
 pub struct GitHub {
     location: Location,
@@ -30,6 +29,8 @@ pub struct GitHub {
     trust: Trust,
     queue: Queue,
     has_dependencies: Cell<bool>,
+    /// `summary` reads the queue too and leaves it here, so that an idle tick costs one request.
+    unread_queue: Cell<Option<IssueQueue>>,
 }
 
 #[derive(Deserialize)]
@@ -46,7 +47,7 @@ impl From<Created> for PullLink {
 
 impl GitHub {
     pub(super) fn new(location: Location, http: Http, remote: Remote, trust: Trust, queue: Queue) -> Self {
-        Self { location, http, remote, trust, queue, has_dependencies: Cell::new(true) }
+        Self { location, http, remote, trust, queue, has_dependencies: Cell::new(true), unread_queue: Cell::new(None) }
     }
 
     fn path(&self, rest: &str) -> String {
@@ -59,20 +60,10 @@ impl GitHub {
 }
 
 impl Forge for GitHub {
-    fn overview(&self) -> Result<Overview> {
-        self.read_overview()
-    }
-
-    fn issue(&self, number: IssueNumber) -> Result<Option<IssueRecord>> {
-        self.read_issue(number)
-    }
-
-    fn is_open(&self, number: IssueNumber) -> Result<Option<bool>> {
-        self.read_is_open(number)
-    }
-
-    fn dependants(&self, blocker: IssueNumber) -> Result<Vec<IssueNumber>> {
-        self.read_dependants(blocker)
+    fn summary(&self) -> Result<Summary> {
+        let (summary, queue) = self.read_overview()?;
+        self.unread_queue.set(Some(queue));
+        Ok(summary)
     }
 
     fn pull(&self, number: PullNumber) -> Result<PullRecord> {
@@ -84,56 +75,6 @@ impl Forge for GitHub {
         let pulls: Vec<Created> =
             self.http.list(&self.path(&format!("pulls?state=open&head={}", escaped(&format!("{owner}:{branch}")))))?;
         Ok(pulls.into_iter().next().map(PullLink::from))
-    }
-
-    fn create_issue(&self, title: &str, body: &str, labels: &[String]) -> Result<IssueNumber> {
-        self.create_labels(labels)?;
-        let body = json!({ "title": title, "body": body, "labels": labels });
-        Ok(IssueNumber(self.http.write(Method::POST, &self.path("issues"), Some(body))?.read::<Created>()?.number))
-    }
-
-    fn close_issue(&self, number: IssueNumber) -> Result<()> {
-        self.write(
-            Method::PATCH,
-            &format!("issues/{number}"),
-            json!({ "state": "closed", "state_reason": "completed" }),
-        )
-    }
-
-    fn unassign(&self, number: IssueNumber, login: &str) -> Result<()> {
-        self.write(Method::DELETE, &format!("issues/{number}/assignees"), json!({ "assignees": [login] }))
-    }
-
-    fn create_labels(&self, labels: &[String]) -> Result<()> {
-        let known =
-            Names(self.http.list::<shapes::Named>(&self.path("labels"))?.into_iter().map(|label| label.name).collect());
-        for name in labels.iter().filter(|name| !known.has(name)) {
-            let (colour, description) = labels::look_of(name);
-            let body = json!({ "name": name, "color": colour, "description": description });
-            let reply = self.http.write(Method::POST, &self.path("labels"), Some(body))?;
-            if reply.body["errors"][0]["code"] != "already_exists" {
-                reply.done()?;
-            }
-        }
-        Ok(())
-    }
-
-    fn add_labels(&self, target: Target, labels: &[String]) -> Result<()> {
-        self.create_labels(labels)?;
-        self.write(Method::POST, &format!("issues/{}/labels", target.number()), json!({ "labels": labels }))
-    }
-
-    fn remove_label(&self, target: Target, label: &str) -> Result<()> {
-        let path = self.path(&format!("issues/{}/labels/{}", target.number(), escaped(label)));
-        self.http.write(Method::DELETE, &path, None)?.found::<Value>().map(drop)
-    }
-
-    fn comment(&self, target: Target, body: &str) -> Result<()> {
-        self.write(Method::POST, &format!("issues/{}/comments", target.number()), json!({ "body": body }))
-    }
-
-    fn edit_comment(&self, _target: Target, id: &CommentId, body: &str) -> Result<()> {
-        self.write(Method::PATCH, &format!("issues/comments/{}", escaped(&id.0)), json!({ "body": body }))
     }
 
     fn reply(&self, _pull: PullNumber, thread: &Thread, body: &str) -> Result<()> {
@@ -163,7 +104,7 @@ impl Forge for GitHub {
         let data = self.query(graphql::PULL, json!({ "number": number }), &[])?;
         let id = &data["repository"]["pullRequest"]["id"];
         match self.mutate(if draft { graphql::DRAFT } else { graphql::READY }, json!({ "id": id })) {
-            // The text and the labels still say that it is not ready.
+            // The body and the labels still show that it is not ready.
             Err(error) if draft && lacks_drafts(&error.to_string()) => Ok(()),
             result => result,
         }

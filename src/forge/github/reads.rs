@@ -1,19 +1,20 @@
-//! Issues and pull requests, with who may be trusted.
+//! Reads the overview and pull requests, and decides which users are trusted.
 
 use serde_json::{Value, json};
 
 use super::GitHub;
 use super::graphql::{self, take};
-use super::shapes::{Access, Actor, ListedIssue, ListedPull, Nodes, Said, WholeIssue, WholePull};
+use super::shapes::{Access, Actor, ListedIssue, ListedPull, Nodes, Said, WholePull};
+use crate::forge::Summary;
 use crate::forge::http::{escaped, shaped};
 use crate::model::{
-    Act, Blame, Comment, CommentId, Digest, IssueNumber, IssueRecord, Overview, Pull, PullNumber, PullRecord,
-    PullReview, Result, Stance, Thread, ThreadId, Time, label, same_name,
+    Act, Blame, Comment, CommentId, Digest, Pull, PullNumber, PullRecord, PullReview, Result, Stance, Thread, ThreadId,
+    Time, label, same_name,
 };
-use crate::rules::queue;
+use crate::tracker::IssueQueue;
 
 impl GitHub {
-    pub(super) fn read_overview(&self) -> Result<Overview> {
+    pub(super) fn read_overview(&self) -> Result<(Summary, IssueQueue)> {
         let variables = json!({
             "pullLabel": label::ORIGIN,
             "label": self.queue.label,
@@ -23,7 +24,7 @@ impl GitHub {
         let lists = ["/repository/pulls", "/repository/labelled", "/repository/assigned"];
         let mut repository = take(&mut self.query(graphql::TICK, variables, &lists)?, "/repository");
         self.check_repository(&repository)?;
-        let stamp = Digest::of([repository["recent"].to_string(), repository["pulls"].to_string()]);
+        let [issue_stamp, stamp] = ["recent", "pulls"].map(|list| Some(Digest::of([repository[list].to_string()])));
         let default = &repository["defaultBranchRef"];
         let default_branch = shaped(json!([default["name"], default["target"]["oid"]]), "Tick")?;
 
@@ -35,13 +36,9 @@ impl GitHub {
         issues.sort_by_key(|issue| issue.number);
         issues.dedup_by_key(|issue| issue.number);
         let pulls = shaped::<Nodes<ListedPull>>(take(&mut repository, "/pulls"), "Tick")?.nodes;
-        Ok(Overview {
-            issues,
-            pulls: pulls.into_iter().filter(|pull| !pull.is_cross_repository).map(Pull::from).collect(),
-            default_branch: Some(default_branch),
-            stamp: Some(stamp),
-            lacks_label: repository["label"].is_null(),
-        })
+        let pulls = pulls.into_iter().filter(|pull| !pull.is_cross_repository).map(Pull::from).collect();
+        let queue = IssueQueue { issues, stamp: issue_stamp, lacks_label: repository["label"].is_null() };
+        Ok((Summary { pulls, default_branch: Some(default_branch), stamp }, queue))
     }
 
     fn check_repository(&self, repository: &Value) -> Result<()> {
@@ -51,62 +48,19 @@ impl GitHub {
         if !same_name(actual, name) {
             fault(
                 format!("the repository {name} was renamed to {actual}"),
-                "run `git remote set-url` with its new address, or mend `forge.repo`",
+                "run `git remote set-url` with its new address, or fix `forge.repo`",
             )
         } else if repository["isArchived"] == true {
-            fault(format!("the repository {name} is archived"), "unarchive it, or take dispatch off its schedule")
+            fault(format!("the repository {name} is archived"), "unarchive it, or stop scheduling dispatch")
         } else if repository["hasIssuesEnabled"] == false {
             fault(format!("the repository {name} has issues turned off"), "turn them on in its settings")
         } else if matches!(repository["viewerPermission"].as_str(), Some("READ" | "TRIAGE")) {
-            fault(format!("the token has no write access to {name}"), "use the token of an account that has")
+            fault(format!("the token has no write access to {name}"), "use a token with write access")
         } else if repository["defaultBranchRef"].is_null() {
             fault(format!("the repository {name} has no commits"), "push its default branch")
         } else {
             Ok(())
         }
-    }
-
-    pub(super) fn read_issue(&self, number: IssueNumber) -> Result<Option<IssueRecord>> {
-        // GraphQL's numbers have 32 bits.
-        let Ok(number) = i32::try_from(number.0) else { return Ok(None) };
-        let lists = ["/repository/issue/comments", "/repository/issue/timeline", "/repository/issue/edits"];
-        let mut data = self.query(graphql::ISSUE, json!({ "number": number }), &lists)?;
-        if let Some(viewer) = data["viewer"]["login"].as_str() {
-            self.trust.grant(viewer);
-        }
-        let issue = data.pointer_mut("/repository/issue").ok_or_else(|| graphql::partial("it holds no repository"))?;
-        let Some(whole) = shaped::<Option<WholeIssue>>(issue.take(), "Issue")? else { return Ok(None) };
-        let issue = whole.listed.into_issue(&self.location.repository);
-        let mut record = IssueRecord {
-            author: self.act(whole.author, issue.created)?,
-            issue,
-            labelled: Vec::new(),
-            assigned: Vec::new(),
-            edits: whole
-                .edits
-                .nodes
-                .into_iter()
-                .map(|edit| self.act(edit.editor, edit.edited_at))
-                .collect::<Result<_>>()?,
-            comments: self.comments(whole.comments)?,
-        };
-        for happening in whole.timeline.nodes {
-            let (act, name) =
-                (self.act(happening.actor, happening.created_at)?, happening.subject.map(|subject| subject.name));
-            match happening.kind.as_str() {
-                "LabeledEvent" => record.labelled.extend(name.map(|name| (name, act))),
-                "AssignedEvent" => record.assigned.extend(name.map(|name| (name, act))),
-                _ => record.edits.push(act),
-            }
-        }
-        Ok(Some(record))
-    }
-
-    /// Not by REST, which redirects for an issue that was transferred, just as for a repository that was renamed.
-    pub(super) fn read_is_open(&self, number: IssueNumber) -> Result<Option<bool>> {
-        let Ok(number) = i32::try_from(number.0) else { return Ok(None) };
-        let mut data = self.query(graphql::IS_OPEN, json!({ "number": number }), &[])?;
-        Ok(take(&mut data, "/repository/issueOrPullRequest/closed").as_bool().map(|closed| !closed))
     }
 
     pub(super) fn read_pull(&self, number: PullNumber) -> Result<PullRecord> {
@@ -143,18 +97,7 @@ impl GitHub {
         })
     }
 
-    pub(super) fn read_dependants(&self, blocker: IssueNumber) -> Result<Vec<IssueNumber>> {
-        let mut data = self.query(graphql::OPEN_ISSUES, json!({}), &["/repository/issues"])?;
-        let listed = shaped::<Nodes<ListedIssue>>(take(&mut data, "/repository/issues"), "OpenIssues")?.nodes;
-        let dependant = |listed: ListedIssue| {
-            let linked = listed.is_linked_to(blocker, &self.location.repository);
-            let issue = listed.into_issue(&self.location.repository);
-            (linked || queue::written_blockers(&issue).contains(&blocker)).then_some(issue.number)
-        };
-        Ok(listed.into_iter().filter_map(dependant).collect())
-    }
-
-    fn comments(&self, list: Nodes<Said>) -> Result<Vec<Comment>> {
+    pub(super) fn comments(&self, list: Nodes<Said>) -> Result<Vec<Comment>> {
         list.nodes.into_iter().filter(|said| said.state != "PENDING").map(|said| self.said(said)).collect()
     }
 
@@ -165,7 +108,7 @@ impl GitHub {
         Ok(Comment { id: CommentId(said.id), act: self.act(said.author, said.created_at)?, body: said.body })
     }
 
-    /// A label is no proof of trust, since issue forms add labels too. Only the actor's permission is.
+    /// Trust depends on the actor's permission. A label proves nothing, because issue forms add labels too.
     pub(super) fn act(&self, actor: Option<Actor>, at: Time) -> Result<Act> {
         let Some(actor) = actor else { return Ok(Act { by: "a deleted account".into(), trusted: false, at }) };
         let by = login(&actor);
@@ -181,7 +124,7 @@ impl GitHub {
     }
 }
 
-/// A bot's login as people see it. Without the ending, a user of the same name could pass for it.
+/// Adds `[bot]` to a bot's login, so that a user with the same name cannot impersonate it.
 fn login(actor: &Actor) -> String {
     if actor.kind == "Bot" { format!("{}[bot]", actor.login.trim_end_matches("[bot]")) } else { actor.login.clone() }
 }

@@ -1,4 +1,4 @@
-//! The shapes of GitHub's answers. Strict on purpose: a missing list must be an error, not an empty one.
+//! The types of GitHub's responses. Strict on purpose: a missing list must be an error, not an empty one.
 
 use serde::Deserialize;
 

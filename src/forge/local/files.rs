@@ -1,5 +1,5 @@
-//! The local forge's files: `issues/N.json` and `pulls/N.json`. Closed ones move to `closed/`, so that history
-//! costs a tick nothing.
+//! The local forge's files: `issues/N.json` and `pulls/N.json`. Closed ones move to `closed/`, so that
+//! ticks do not read them.
 
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
@@ -26,7 +26,7 @@ pub struct Page {
     pub body: String,
     pub created: Time,
     pub labels: Names,
-    /// When each label was added. One that is missing here dates from the start.
+    /// When each label was added. A label that is not listed dates from `created`.
     #[serde(default)]
     pub labelled: BTreeMap<String, Time>,
     #[serde(default)]
@@ -55,7 +55,7 @@ pub struct StoredPull {
     pub draft: bool,
     pub branch: String,
     pub base: String,
-    /// The two heads at the last look, and what git said of them.
+    /// Both heads when they were last read, and whether they merged cleanly.
     pub head: Sha,
     pub base_head: Sha,
     pub mergeable: Mergeable,
@@ -63,7 +63,7 @@ pub struct StoredPull {
     pub page: Page,
 }
 
-/// Whoever can write these files can write the repository, so every act here is a trusted one.
+/// Anyone who can write these files can write the repository, so every action is trusted.
 pub fn act(at: Time) -> Act {
     Act { by: "owner".into(), trusted: true, at }
 }
@@ -203,9 +203,9 @@ fn read<T: Stored>(path: &Path) -> Result<Option<T>> {
     })
 }
 
-/// Repairs that a hosted forge never needs.
+/// Repairs that only the local forge needs.
 impl super::Local {
-    /// The issues that the overview had to leave out.
+    /// The issues that the queue left out because their files are damaged.
     pub fn damaged_issues(git_folder: &Path) -> Result<Vec<(IssueNumber, Halt)>> {
         let shelf = Shelf::<StoredIssue>::at(git_folder.join("dispatch/issues"));
         Ok(shelf

@@ -2,20 +2,22 @@
 
 mod files;
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use chrono::Utc;
 use files::{Page, Shelf, Stored, StoredComment, StoredIssue, StoredPull, act};
 
-use super::{Forge, NewPull, Push, merges};
+use super::{Forge, NewPull, Push, Summary, merges};
 use crate::config::Queue;
 use crate::git::Git;
 use crate::host::files as disk;
 use crate::model::{
-    CiCheck, CiSnapshot, CommentId, Context, Digest, Issue, IssueNumber, IssueRecord, Mergeable, Names, Overview, Pull,
-    PullLink, PullNumber, PullRecord, PullState, Result, Sha, Target, Thread, bail, label, same_name,
+    CiCheck, CiSnapshot, CommentId, Context, Digest, Issue, IssueNumber, IssueRecord, Mergeable, Names, Pull, PullLink,
+    PullNumber, PullRecord, PullState, Result, Sha, Target, Thread, bail, label, same_name,
 };
 use crate::rules::queue;
+use crate::tracker::{Discussions, IssueQueue, Tracker};
 
 pub struct Local {
     git: Git,
@@ -23,15 +25,19 @@ pub struct Local {
     queue: Queue,
     issues: Shelf<StoredIssue>,
     pulls: Shelf<StoredPull>,
-    /// Set when reads must leave no trace. It takes the objects of trial merges.
-    scratch: Option<tempfile::TempDir>,
+    /// Set for a dry run: a git that writes the objects of trial merges to a temporary folder.
+    scratch: OnceCell<(Git, tempfile::TempDir)>,
 }
 
 impl Local {
     pub fn new(git: Git, git_folder: &Path, queue: Queue) -> Self {
         let folder = git_folder.join("dispatch");
         let (issues, pulls) = (Shelf::at(folder.join("issues")), Shelf::at(folder.join("pulls")));
-        Self { git, git_folder: git_folder.into(), queue, issues, pulls, scratch: None }
+        Self { git, git_folder: git_folder.into(), queue, issues, pulls, scratch: OnceCell::new() }
+    }
+
+    fn git(&self) -> &Git {
+        self.scratch.get().map_or(&self.git, |(git, _)| git)
     }
 
     fn change_page(&self, target: Target, change: impl FnOnce(&mut Page)) -> Result<()> {
@@ -44,11 +50,11 @@ impl Local {
     /// The heads of two branches, in one call.
     fn heads(&self, branches: [&str; 2]) -> Result<[Option<Sha>; 2]> {
         let names = branches.map(|branch| format!("refs/heads/{branch}"));
-        let listed = self.git.run(&["for-each-ref", "--format=%(refname) %(objectname)", &names[0], &names[1]])?;
+        let listed = self.git().run(&["for-each-ref", "--format=%(refname) %(objectname)", &names[0], &names[1]])?;
         Ok(names.map(|name| listed.lines().find_map(|line| line.strip_prefix(&name)?.strip_prefix(' ')?.parse().ok())))
     }
 
-    /// The git command that is at work on the branch in any worktree. HEAD is detached then, so git lists no checkout.
+    /// The rebase or bisect in progress on the branch, in any worktree. Both detach HEAD, so git lists no checkout.
     fn operation_on(&self, branch: &str) -> Result<Option<&'static str>> {
         const NOTES: [(&str, &str); 4] = [
             ("rebase-merge/head-name", "rebase"),
@@ -67,29 +73,29 @@ impl Local {
         Ok(None)
     }
 
-    /// Brings a pull request up to date with what people did in git. Deleting its branch unmerged closes it.
-    fn look(&self, number: u64, mut pull: StoredPull) -> Result<StoredPull> {
+    /// Updates a pull request from the state of its branch. Deleting an unmerged branch closes it.
+    fn refresh(&self, number: u64, mut pull: StoredPull) -> Result<StoredPull> {
         if pull.state != PullState::Open {
             return Ok(pull);
         }
         let [branch, base] = self.heads([&pull.branch, &pull.base])?;
-        // The task finds out why when it tries to merge the base in. Nothing is stored, as the branch may come back.
+        // The task reports the missing base when it tries to merge it. Store nothing, as the base may come back.
         let Some(base) = base else { return Ok(StoredPull { mergeable: Mergeable::Conflicting, ..pull }) };
         if branch.as_ref() == Some(&pull.head) && base == pull.base_head && pull.mergeable != Mergeable::Unknown {
             return Ok(pull);
         }
         let head = branch.clone().unwrap_or(pull.head.clone());
         // A branch that was moved into the base may have been merged or only reset. Its last known work tells which.
-        let given_up = branch.is_none() || head != pull.head && self.git.is_ancestor(&head, &base)?;
-        if merges::is_merged(&self.git, if given_up { &pull.head } else { &head }, &base, &pull.base_head, given_up)? {
+        let given_up = branch.is_none() || head != pull.head && self.git().is_ancestor(&head, &base)?;
+        if merges::is_merged(self.git(), if given_up { &pull.head } else { &head }, &base, &pull.base_head, given_up)? {
             pull.state = PullState::Merged;
         } else if given_up {
             pull.state = PullState::Closed;
         } else {
-            pull.mergeable = merges::mergeable(&self.git, &head, &base)?;
+            pull.mergeable = merges::mergeable(self.git(), &head, &base)?;
         }
         (pull.head, pull.base_head) = (head, base);
-        if self.scratch.is_some() {
+        if self.scratch.get().is_some() {
             return Ok(pull);
         }
         self.pulls.change(number, |stored| {
@@ -133,26 +139,12 @@ fn to_pull(number: u64, stored: &StoredPull) -> Pull {
     }
 }
 
-impl Forge for Local {
-    fn overview(&self) -> Result<Overview> {
-        let issues = self.issues.open()?;
-        let look = |(number, stored): (u64, StoredPull)| match self.look(number, stored.clone()) {
-            // Its own task meets the error when it reads the pull request.
-            Err(error) if error.concerns_one_task() => {
-                Ok((number, StoredPull { mergeable: Mergeable::Unknown, ..stored }))
-            }
-            looked => looked.map(|stored| (number, stored)),
-        };
-        let pulls = self.pulls.open()?.into_iter().map(look).collect::<Result<Vec<_>>>()?;
-        let stamp = Digest::of([serde_json::to_vec(&(&issues, &pulls))?]);
-        let issues = issues.iter().map(|(number, stored)| to_issue(*number, stored));
-        let pulls = pulls.iter().map(|(number, stored)| to_pull(*number, stored));
-        Ok(Overview {
-            issues: issues.filter(|issue| queue::is_marked(issue, &self.queue)).collect(),
-            pulls: pulls.filter(|pull| pull.state == PullState::Open).collect(),
-            stamp: Some(stamp),
-            ..Overview::default()
-        })
+impl Tracker for Local {
+    fn queue(&self) -> Result<IssueQueue> {
+        let open = self.issues.open()?;
+        let issues = open.iter().map(|(number, stored)| to_issue(*number, stored));
+        let issues = issues.filter(|issue| queue::is_marked(issue, &self.queue)).collect();
+        Ok(IssueQueue { issues, stamp: Some(Digest::of([serde_json::to_vec(&open)?])), lacks_label: false })
     }
 
     fn issue(&self, number: IssueNumber) -> Result<Option<IssueRecord>> {
@@ -180,25 +172,6 @@ impl Forge for Local {
         Ok(issues.filter(|issue| queue::written_blockers(issue).contains(&blocker)).map(|issue| issue.number).collect())
     }
 
-    fn pull(&self, number: PullNumber) -> Result<PullRecord> {
-        let stored = self.pulls.get(number.0)?.with_context(|| format!("the file of PR {number} is gone"))?;
-        let stored = self.look(number.0, stored)?;
-        let comments = stored.page.comments();
-        Ok(PullRecord {
-            pull: to_pull(number.0, &stored),
-            base: stored.base,
-            title: stored.page.title,
-            body: stored.page.body,
-            comments,
-            reviews: Vec::new(),
-            threads: Vec::new(),
-        })
-    }
-
-    fn pull_from(&self, branch: &str) -> Result<Option<PullLink>> {
-        Ok(self.pulls.open()?.into_iter().rfind(|(_, pull)| pull.branch == branch).map(|(number, _)| link(number)))
-    }
-
     fn create_issue(&self, title: &str, body: &str, labels: &[String]) -> Result<IssueNumber> {
         let issue = StoredIssue { open: true, assignees: Names::default(), page: Page::new(title, body, labels) };
         self.issues.create(&issue).map(IssueNumber)
@@ -212,11 +185,13 @@ impl Forge for Local {
         self.issues.change(number.0, |issue| issue.assignees.0.retain(|other| !same_name(other, login)))
     }
 
-    /// Any word is a label here.
+    /// Local labels need not be created.
     fn create_labels(&self, _labels: &[String]) -> Result<()> {
         Ok(())
     }
+}
 
+impl Discussions for Local {
     fn add_labels(&self, target: Target, labels: &[String]) -> Result<()> {
         self.change_page(target, |page| labels.iter().for_each(|label| page.add_label(label)))
     }
@@ -234,6 +209,41 @@ impl Forge for Local {
         self.change_page(target, |page| {
             page.comments.iter_mut().filter(|comment| comment.id == *id).for_each(|comment| comment.body = body.into());
         })
+    }
+}
+
+impl Forge for Local {
+    fn summary(&self) -> Result<Summary> {
+        let refresh = |(number, stored): (u64, StoredPull)| match self.refresh(number, stored.clone()) {
+            // The pull request's own task reports the error when it reads the pull request.
+            Err(error) if error.concerns_one_task() => {
+                Ok((number, StoredPull { mergeable: Mergeable::Unknown, ..stored }))
+            }
+            refreshed => refreshed.map(|stored| (number, stored)),
+        };
+        let pulls = self.pulls.open()?.into_iter().map(refresh).collect::<Result<Vec<_>>>()?;
+        let stamp = Some(Digest::of([serde_json::to_vec(&pulls)?]));
+        let pulls = pulls.iter().map(|(number, stored)| to_pull(*number, stored));
+        Ok(Summary { pulls: pulls.filter(|pull| pull.state == PullState::Open).collect(), default_branch: None, stamp })
+    }
+
+    fn pull(&self, number: PullNumber) -> Result<PullRecord> {
+        let stored = self.pulls.get(number.0)?.with_context(|| format!("the file of PR {number} is gone"))?;
+        let stored = self.refresh(number.0, stored)?;
+        let comments = stored.page.comments();
+        Ok(PullRecord {
+            pull: to_pull(number.0, &stored),
+            base: stored.base,
+            title: stored.page.title,
+            body: stored.page.body,
+            comments,
+            reviews: Vec::new(),
+            threads: Vec::new(),
+        })
+    }
+
+    fn pull_from(&self, branch: &str) -> Result<Option<PullLink>> {
+        Ok(self.pulls.open()?.into_iter().rfind(|(_, pull)| pull.branch == branch).map(|(number, _)| link(number)))
     }
 
     fn reply(&self, _pull: PullNumber, _thread: &Thread, _body: &str) -> Result<()> {
@@ -279,26 +289,26 @@ impl Forge for Local {
         Ok(false)
     }
 
-    fn leave_no_trace(&mut self) -> Result<()> {
-        let objects = self.git.run(&["rev-parse", "--path-format=absolute", "--git-path", "objects"])?;
-        let scratch = self.scratch.insert(tempfile::tempdir()?).path();
-        disk::write(&scratch.join("info/alternates"), objects)?;
-        self.git = self.git.clone().with("GIT_OBJECT_DIRECTORY", scratch);
+    fn leave_no_trace(&self) -> Result<()> {
+        let objects = self.git().run(&["rev-parse", "--path-format=absolute", "--git-path", "objects"])?;
+        let scratch = tempfile::tempdir()?;
+        disk::write(&scratch.path().join("info/alternates"), objects)?;
+        self.scratch.get_or_init(|| (self.git.clone().with("GIT_OBJECT_DIRECTORY", scratch.path()), scratch));
         Ok(())
     }
 
     fn fetch(&self, branch: &str) -> Result<Option<Sha>> {
-        self.git.resolve(&format!("refs/heads/{branch}"))
+        self.git().resolve(&format!("refs/heads/{branch}"))
     }
 
     fn push(&self, commit: &Sha, branch: &str) -> Result<Push> {
         let name = format!("refs/heads/{branch}");
-        let listed = self.git.run(&["for-each-ref", "--format=%(objectname) %(worktreepath)", &name])?;
+        let listed = self.git().run(&["for-each-ref", "--format=%(objectname) %(worktreepath)", &name])?;
         let (old, checkout) = listed.trim_end_matches('\n').split_once(' ').unwrap_or_default();
         if old == commit.as_str() {
             return Ok(Push::Done);
         }
-        if !old.is_empty() && !self.git.is_ancestor(&old.parse()?, commit)? {
+        if !old.is_empty() && !self.git().is_ancestor(&old.parse()?, commit)? {
             return Ok(Push::Behind);
         }
         if !checkout.is_empty() {
@@ -309,9 +319,9 @@ impl Forge for Local {
         if let Some(command) = self.operation_on(branch)? {
             return Ok(Push::Later(format!("`git {command}` is in progress on `{branch}`; finish or abort it")));
         }
-        match self.git.run(&["update-ref", &name, commit.as_str(), old]) {
+        match self.git().run(&["update-ref", &name, commit.as_str(), old]) {
             Err(error) if error.fact().contains("exists; cannot create") => {
-                Ok(Push::Refused(format!("another branch's name is in the way, so rename that one ({error})")))
+                Ok(Push::Refused(format!("the name conflicts with another branch; rename that branch ({error})")))
             }
             moved => moved.map(|_| Push::Done),
         }

@@ -63,7 +63,7 @@ fn a_secret_reaches_no_ref_and_the_next_runner_says_why_it_cannot_go_on() {
 
     let second = Runner::new(&github, "second");
     second.dispatch(&["answer", "1", "Go on."]).ok();
-    second.once().is("blocked").reason().has("The work is on another runner");
+    second.once().is("blocked").reason().has("The commits are on another runner");
 
     // Every object that ever arrived, reachable or not.
     let objects = github

@@ -1,0 +1,58 @@
+//! How branches and pull requests name their issue. Forges store these strings, so they must not change.
+
+use regex::Regex;
+
+use super::{IssueNumber, same_name};
+
+pub const BRANCH_PREFIX: &str = "agent/";
+pub const BRANCH_FOLDER: &str = BRANCH_PREFIX.split_at(BRANCH_PREFIX.len() - 1).0;
+pub const DRAFT_PREFIX: &str = "For #";
+/// When a pull request merges, the forge closes any issue that follows one of these words.
+const CLOSING_WORDS: &str = "close|closes|closed|fix|fixes|fixed|resolve|resolves|resolved";
+/// dispatch reads this as a closing word, but forges ignore it.
+const DELIVERS: &str = "Delivers";
+
+/// `agent/N-slug`, which is a valid branch name for any title.
+pub fn branch_name(number: IssueNumber, title: &str) -> String {
+    let mut slug = String::new();
+    for word in title.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
+        if slug.len() + word.len() > 40 {
+            break;
+        }
+        slug = format!("{slug}-{}", word.to_ascii_lowercase());
+    }
+    format!("{BRANCH_PREFIX}{number}{}", if slug.is_empty() { "-task" } else { &slug })
+}
+
+/// `agent-N-slug`, for a repository that has a branch named [`BRANCH_FOLDER`].
+pub fn flat_branch(name: &str) -> String {
+    name.replacen('/', "-", 1)
+}
+
+pub fn issue_of_branch(branch: &str) -> Option<IssueNumber> {
+    branch.strip_prefix(BRANCH_FOLDER)?.strip_prefix(['/', '-'])?.split('-').next()?.parse().ok()
+}
+
+pub fn is_branch_for(branch: &str, number: IssueNumber, title: &str) -> bool {
+    let name = branch_name(number, title);
+    branch.starts_with(&name) || branch.starts_with(&flat_branch(&name))
+}
+
+pub fn draft_line(issue: IssueNumber) -> String {
+    format!("{DRAFT_PREFIX}{issue}.")
+}
+
+pub fn closing_line(issue: IssueNumber) -> String {
+    format!("Closes #{issue}.")
+}
+
+pub fn is_closing_word(word: &str) -> bool {
+    CLOSING_WORDS.split('|').chain([DELIVERS]).any(|closing| same_name(word, closing))
+}
+
+/// Rewords the text so that it still names the issue, but merging does not close it.
+pub fn without_closing(text: &str, issue: IssueNumber) -> String {
+    let pattern = format!(r"(?i)(^|[\W_])(?:{CLOSING_WORDS})([*_:\s]+#{issue})\b");
+    let closing = Regex::new(&pattern).expect("fixed words and a number");
+    closing.replace_all(text, format!("${{1}}{DELIVERS}${{2}}")).into()
+}

@@ -1,0 +1,37 @@
+//! Where issues live. Each forge is also a tracker. A failed read is an error, never an empty list.
+
+pub mod labels;
+
+use crate::model::{CommentId, Digest, Issue, IssueNumber, IssueRecord, Result, Target};
+
+/// The tracker's part of an `Overview`.
+pub struct IssueQueue {
+    pub issues: Vec<Issue>,
+    /// Changes whenever an issue does. None if the tracker cannot tell.
+    pub stamp: Option<Digest>,
+    pub lacks_label: bool,
+}
+
+pub trait Tracker: Discussions {
+    fn queue(&self) -> Result<IssueQueue>;
+    /// None if there is no such issue.
+    fn issue(&self, number: IssueNumber) -> Result<Option<IssueRecord>>;
+    /// Looks up a blocker, which may be a pull request.
+    fn is_open(&self, number: IssueNumber) -> Result<Option<bool>>;
+    /// The open issues that name this one as a blocker, by a link or in their body.
+    fn dependants(&self, blocker: IssueNumber) -> Result<Vec<IssueNumber>>;
+    fn create_issue(&self, title: &str, body: &str, labels: &[String]) -> Result<IssueNumber>;
+    fn close_issue(&self, number: IssueNumber) -> Result<()>;
+    fn unassign(&self, number: IssueNumber, login: &str) -> Result<()>;
+    /// Creates those that do not exist yet.
+    fn create_labels(&self, labels: &[String]) -> Result<()>;
+}
+
+/// Labels and comments. Ask the tracker about an issue's, and the forge about a pull request's.
+pub trait Discussions {
+    /// Creates missing labels first.
+    fn add_labels(&self, target: Target, labels: &[String]) -> Result<()>;
+    fn remove_label(&self, target: Target, label: &str) -> Result<()>;
+    fn comment(&self, target: Target, body: &str) -> Result<()>;
+    fn edit_comment(&self, target: Target, id: &CommentId, body: &str) -> Result<()>;
+}
