@@ -1,7 +1,7 @@
 //! The points at which a task or a lane goes through the coordinator.
 
 use super::{Job, Project};
-use crate::coordination::{Intent, Update, Written, blame_remote};
+use crate::coordination::{Change, Intent, Update, Written, blame_remote};
 use crate::forge::Push;
 use crate::model::{Charge, Claim, Ending, Event, LaneState, Result, Sha, Shared, SharedLane, SharedTask, Tick};
 use crate::store::{Journal, TaskFolder};
@@ -51,35 +51,31 @@ impl<'a> Job<'a> {
     /// Takes the lease. Fails with `NoLease` if the lane has changed since this tick planned.
     pub fn lease(&self) -> Result<()> {
         self.require_own_repository()?;
-        self.write(Intent::Run, None, &|_| Ok(()))?.map_err(blame_remote)
+        self.save(Intent::Run)
     }
 
     /// Saves the journal to the remote and confirms the lease. Call it before any action that other runners can see.
     pub fn share(&self) -> Result<()> {
-        self.write(Intent::Write, None, &|_| Ok(()))?.map_err(blame_remote)
+        self.save(Intent::Write)
     }
 
     /// Releases the lease after running or settling, even on failure. Writes only if the remote is out of date.
     pub fn release(&self) -> Result<()> {
         let coordinator = &self.project.coordinator;
         let release = || {
-            let is_there = self.shared_task()?.map(|task| task.journal) == Some(self.folder.complete_journal()?);
-            if is_there && !coordinator.guard.is_begun() {
-                Ok(Ok(()))
-            } else {
-                self.write(Intent::Release, None, &|_| Ok(()))
-            }
+            let is_saved = self.shared_task()?.map(|task| task.journal) == Some(self.folder.complete_journal()?);
+            if is_saved && !coordinator.guard.is_begun() { Ok(()) } else { self.save(Intent::Release) }
         };
-        let released = if coordinator.is_shared() { release() } else { Ok(Ok(())) };
+        let released = if coordinator.is_shared() { release() } else { Ok(()) };
         coordinator.guard.end();
-        released?.map_err(blame_remote)
+        released
     }
 
     /// Removes a finished task from the remote.
     pub fn remove_shared(&self) -> Result<()> {
-        let removed = self.write(Intent::Remove, None, &|_| Ok(()));
+        let removed = self.save(Intent::Remove);
         self.project.coordinator.guard.end();
-        removed?.map_err(blame_remote)
+        removed
     }
 
     /// Counts an agent call unless `refuse` fails. Atomic, so two calls cannot both use the last of the daily budget.
@@ -135,12 +131,11 @@ impl<'a> Job<'a> {
         self.project.coordinator.shared_task(self.task().id())
     }
 
-    fn write(
-        &self,
-        intent: Intent,
-        branch: Option<(&Sha, &str)>,
-        also: &dyn Fn(&mut Shared) -> Result<()>,
-    ) -> Result<Written<()>> {
+    fn save(&self, intent: Intent) -> Result<()> {
+        self.write(intent, None, &|_| Ok(()))?.map_err(blame_remote)
+    }
+
+    fn write(&self, intent: Intent, branch: Option<(&Sha, &str)>, also: Change) -> Result<Written<()>> {
         if !self.project.coordinator.is_shared() || self.is_foreign()? {
             return Ok(Ok(()));
         }

@@ -23,6 +23,8 @@ pub enum Intent {
     Remove,
 }
 
+pub type Change<'a> = &'a dyn Fn(&mut Shared) -> Result<()>;
+
 /// One write of a task's record.
 pub struct Update<'a> {
     pub task: &'a Task,
@@ -31,7 +33,7 @@ pub struct Update<'a> {
     /// A commit to push to this branch, atomically with the record.
     pub branch: Option<(&'a Sha, &'a str)>,
     /// Another change to make in the same write.
-    pub also: &'a dyn Fn(&mut Shared) -> Result<()>,
+    pub also: Change<'a>,
     pub read_log: &'a dyn Fn(&String) -> Option<String>,
 }
 

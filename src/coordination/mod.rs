@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
-pub use lease::{Intent, Update};
+pub use lease::{Change, Intent, Update};
 use shared_ref::SHARED_REF;
 
 use crate::forge::{Push, Remote};

@@ -1,4 +1,4 @@
-use crate::model::{Result, Sha};
+use crate::model::{Blame, Result, Sha};
 
 /// Whether the forge stops this token from pushing directly to a branch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,4 +18,16 @@ pub trait Access {
     /// Fails unless the token can push and, if `ci` is set, read this commit's checks.
     fn try_rights(&self, commit: &Sha, ci: bool) -> Result<()>;
     fn protection(&self, branch: &str) -> Result<Protection>;
+}
+
+/// Fails if dispatch cannot work in the repository.
+pub fn require_usable(name: &str, archived: bool, no_issues: bool, read_only: bool, empty: bool) -> Result<()> {
+    let problems = [
+        (archived, format!("the repository {name} is archived"), "unarchive it, or stop scheduling dispatch"),
+        (no_issues, format!("the repository {name} has issues turned off"), "turn them on in its settings"),
+        (read_only, format!("the token has no write access to {name}"), "use a token with write access"),
+        (empty, format!("the repository {name} has no commits"), "push its default branch"),
+    ];
+    let problem = problems.into_iter().find(|(applies, ..)| *applies);
+    problem.map_or(Ok(()), |(_, fact, remedy)| Err(Blame::Machine.fault(fact, remedy)))
 }

@@ -123,9 +123,13 @@ pub trait Forge: Discussions {
 
     fn ci(&self, pull: PullNumber) -> Result<CiSnapshot>;
     /// None if the forge has no log for the check.
-    fn ci_log(&self, check: &CiCheck) -> Result<Option<String>>;
-    /// Reruns a workflow run's failed jobs. Returns whether the forge accepted the request.
-    fn rerun(&self, run: u64) -> Result<bool>;
+    fn ci_log(&self, _check: &CiCheck) -> Result<Option<String>> {
+        Ok(None)
+    }
+    /// Reruns a workflow run's failed jobs. Returns false if the forge refuses, or has no API for it.
+    fn rerun(&self, _run: u64) -> Result<bool> {
+        Ok(false)
+    }
 
     /// For a dry run: from now on, reads write nothing to disk, not even caches.
     fn leave_no_trace(&self) -> Result<()> {

@@ -21,7 +21,7 @@ use super::remote::Remote;
 use super::trust::Trust;
 use super::{Access, Forge, Landing, Location, NewPull, Push, Summary, unsure};
 use crate::config::Queue;
-use crate::model::{Blame, CiCheck, CiSnapshot, PullLink, PullNumber, PullRecord, Result, Sha, Thread, label};
+use crate::model::{CiCheck, CiSnapshot, PullLink, PullNumber, PullRecord, Result, Sha, Thread, label};
 
 pub struct Gitea {
     location: Location,
@@ -65,22 +65,6 @@ impl Gitea {
         self.write::<Value>(method, rest, body).map(drop)
     }
 
-    fn usable_repository(&self) -> Result<shapes::Repository> {
-        let (repository, name) = (self.read::<shapes::Repository>("")?, &self.location.repository);
-        let fault = |fact: String, remedy: &str| Err(Blame::Machine.fault(fact, remedy));
-        if repository.archived {
-            fault(format!("the repository {name} is archived"), "unarchive it, or stop scheduling dispatch")
-        } else if !repository.has_issues {
-            fault(format!("the repository {name} has issues turned off"), "turn them on in its settings")
-        } else if !repository.permissions.push {
-            fault(format!("the token has no write access to {name}"), "use a token with write access")
-        } else if repository.empty {
-            fault(format!("the repository {name} has no commits"), "push its default branch")
-        } else {
-            Ok(repository)
-        }
-    }
-
     fn branch(&self, name: &str) -> Result<shapes::Branch> {
         self.read(&format!("branches/{}", escaped(name)))
     }
@@ -88,7 +72,9 @@ impl Gitea {
 
 impl Forge for Gitea {
     fn summary(&self) -> Result<Summary> {
-        let default = self.usable_repository()?.default_branch;
+        let shapes::Repository { archived, has_issues, permissions, empty, default_branch: default, .. } =
+            self.read("")?;
+        super::access::require_usable(&self.location.repository, archived, !has_issues, !permissions.push, empty)?;
         let head = self.branch(&default)?.commit.id;
         let own = self.list_pulls()?.into_iter().filter(|pull| !pull.is_from_fork()).map(|pull| pull.listed());
         let mut pulls = own.collect::<Result<Vec<_>>>()?;
@@ -139,11 +125,6 @@ impl Forge for Gitea {
 
     fn ci_log(&self, check: &CiCheck) -> Result<Option<String>> {
         self.read_log(check)
-    }
-
-    /// Gitea has no API for this.
-    fn rerun(&self, _run: u64) -> Result<bool> {
-        Ok(false)
     }
 
     fn landing(&self) -> Option<&dyn Landing> {

@@ -6,6 +6,7 @@ use super::GitHub;
 use super::graphql::{self, take};
 use super::shapes::{Access, Actor, ListedIssue, ListedPull, Nodes, Said, WholePull};
 use crate::forge::Summary;
+use crate::forge::access::require_usable;
 use crate::forge::http::{escaped, shaped};
 use crate::model::{
     Act, Blame, Comment, CommentId, Digest, Pull, PullNumber, PullRecord, PullReview, Result, Stance, Thread, ThreadId,
@@ -43,24 +44,14 @@ impl GitHub {
 
     fn check_repository(&self, repository: &Value) -> Result<()> {
         let name = &self.location.repository;
-        let fault = |fact: String, remedy: &str| Err(Blame::Machine.fault(fact, remedy));
         let actual = repository["nameWithOwner"].as_str().ok_or_else(|| graphql::partial("it holds no repository"))?;
         if !same_name(actual, name) {
-            fault(
-                format!("the repository {name} was renamed to {actual}"),
-                "run `git remote set-url` with its new address, or fix `forge.repo`",
-            )
-        } else if repository["isArchived"] == true {
-            fault(format!("the repository {name} is archived"), "unarchive it, or stop scheduling dispatch")
-        } else if repository["hasIssuesEnabled"] == false {
-            fault(format!("the repository {name} has issues turned off"), "turn them on in its settings")
-        } else if matches!(repository["viewerPermission"].as_str(), Some("READ" | "TRIAGE")) {
-            fault(format!("the token has no write access to {name}"), "use a token with write access")
-        } else if repository["defaultBranchRef"].is_null() {
-            fault(format!("the repository {name} has no commits"), "push its default branch")
-        } else {
-            Ok(())
+            let remedy = "run `git remote set-url` with its new address, or fix `forge.repo`";
+            return Err(Blame::Machine.fault(format!("the repository {name} was renamed to {actual}"), remedy));
         }
+        let (archived, no_issues) = (repository["isArchived"] == true, repository["hasIssuesEnabled"] == false);
+        let read_only = matches!(repository["viewerPermission"].as_str(), Some("READ" | "TRIAGE"));
+        require_usable(name, archived, no_issues, read_only, repository["defaultBranchRef"].is_null())
     }
 
     pub(super) fn read_pull(&self, number: PullNumber) -> Result<PullRecord> {

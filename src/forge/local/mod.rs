@@ -13,7 +13,7 @@ use crate::config::Queue;
 use crate::git::Git;
 use crate::host::files as disk;
 use crate::model::{
-    CiCheck, CiSnapshot, CommentId, Context, Digest, Issue, IssueNumber, IssueRecord, Mergeable, Names, Pull, PullLink,
+    CiSnapshot, CommentId, Context, Digest, Issue, IssueNumber, IssueRecord, Mergeable, Names, Pull, PullLink,
     PullNumber, PullRecord, PullState, Result, Sha, Target, Thread, bail, label, same_name,
 };
 use crate::rules::queue;
@@ -279,14 +279,6 @@ impl Forge for Local {
 
     fn ci(&self, _pull: PullNumber) -> Result<CiSnapshot> {
         bail!("the local forge has no CI")
-    }
-
-    fn ci_log(&self, _check: &CiCheck) -> Result<Option<String>> {
-        Ok(None)
-    }
-
-    fn rerun(&self, _run: u64) -> Result<bool> {
-        Ok(false)
     }
 
     fn leave_no_trace(&self) -> Result<()> {
