@@ -47,7 +47,7 @@ impl Add {
         let labels: Vec<String> = self.labels.iter().chain(approval).map(|label| label.trim().into()).collect();
         let body = body.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         // Not retried: drafts appear in no list that would show whether the first request succeeded.
-        let number = project.forge.create_issue(&title, &body, &labels).map_err(|error| match error {
+        let number = project.tracker.create_issue(&title, &body, &labels).map_err(|error| match error {
             Halt::Fault(Fault { unsure: true, fact, .. }) => Blame::Machine.fault(
                 format!("{fact}, so the issue may or may not exist"),
                 "check the issue list before you add it again",

@@ -63,7 +63,7 @@ impl Answer {
                 .iter()
                 .skip(before.comments.len())
                 .any(|comment| comment.body == body);
-            if posted { Ok(()) } else { project.forge.comment(Target::Issue(number.as_issue()), &body) }
+            if posted { Ok(()) } else { project.tracker.comment(Target::Issue(number.as_issue()), &body) }
         })?;
         say(match find_job(&project, number)?.map(|job| job.task().state()) {
             Some(State::Blocked) => format!("Answered. The next tick continues #{number}."),

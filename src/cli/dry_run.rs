@@ -14,7 +14,7 @@ use crate::rules::plan::Plan;
 
 /// With `exit_code`, 0 means that a tick would work on a task.
 pub fn run(global: &Global, only: Option<TaskId>, json: bool, exit_code: bool) -> Result<ExitCode> {
-    let mut project = up_to_date(global.project()?);
+    let project = up_to_date(global.project()?);
     project.forge.leave_no_trace()?;
     let overview = project.lane.overview(&project)?;
     project.config_files.notice.iter().for_each(|notice| tell(format!("note: {notice}")));

@@ -65,14 +65,14 @@ fn without_task(project: &Project, number: TaskId, ending: Ending) -> Result<Exi
     }
     let number = number.as_issue();
     let (forge, record) = (&*project.forge, find_issue(project, number)?);
-    mirror::withdraw_approval(forge, &record, &project.config.queue)?;
-    for pull in forge.overview()?.pulls.iter().filter(|pull| pull.issue() == Some(number)) {
+    mirror::withdraw_approval(&*project.tracker, &record, &project.config.queue)?;
+    for pull in project.overview()?.pulls.iter().filter(|pull| pull.issue() == Some(number)) {
         if land::own_issue(pull, &forge.pull(pull.link.number)?.body) == Some(number) {
             forge.close_pull(pull.link.number)?;
         }
     }
     if ending == Ending::Done && record.issue.open {
-        forge.close_issue(number)?;
+        project.tracker.close_issue(number)?;
     }
     say(format!("#{number} is {}.", if ending == Ending::Done { "closed" } else { "out of the queue" }))
 }

@@ -28,10 +28,10 @@ impl Label {
             self.labels
                 .iter()
                 .filter_map(|label| has.find(label))
-                .try_for_each(|label| project.forge.remove_label(target, label))?;
+                .try_for_each(|label| project.tracker.remove_label(target, label))?;
         } else {
             project
-                .forge
+                .tracker
                 .add_labels(target, &self.labels.iter().map(|label| label.trim().into()).collect::<Vec<_>>())?;
         }
         let labels = find_issue(&project, self.issue)?.issue.labels.0;

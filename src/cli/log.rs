@@ -9,7 +9,6 @@ use super::{Global, find_job, up_to_date};
 use crate::context::{Job, Project};
 use crate::host::{files, process};
 use crate::model::{Blame, LaneKind, Result, TaskId};
-use crate::model::{Blame, TaskId, Result};
 use crate::render::screen::{Line, Tone};
 use crate::render::timeline::{self, Timeline};
 use crate::rules::lane;

@@ -175,7 +175,7 @@ fn up_to_date(project: Project) -> Project {
 fn find_issue(project: &Project, number: IssueNumber) -> Result<IssueRecord> {
     let fault =
         || Blame::Usage.fault(format!("there is no issue #{number}"), "run `dispatch status` to list the issues");
-    project.forge.issue(number)?.ok_or_else(fault)
+    project.tracker.issue(number)?.ok_or_else(fault)
 }
 
 /// The issue's open task or, failing that, its last finished one.

@@ -49,7 +49,7 @@ impl Recheck {
 
     fn rerun(self, global: &Global) -> Result<ExitCode> {
         let mut project = global.project()?;
-        let overview = project.forge.overview()?;
+        let overview = project.overview()?;
         // A teammate's clone may be weeks old, and so may its configuration.
         if let Some((name, _)) = overview.default_branch.as_ref().filter(|now| **now != project.setting.default_branch)
         {

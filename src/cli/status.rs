@@ -95,10 +95,11 @@ impl Status {
         };
         let (mut lanes, mut next) = (Vec::new(), Some(LaneKind::Issue));
         while let Some(lane) = next.take() {
-            let shown = Project::open(&repository, enrolled.config_folder.as_deref(), lanes::of(lane)).and_then(|project| {
-                next = (lane == LaneKind::Issue && project.config.land.is_some()).then_some(LaneKind::Land);
-                self.of_lane(&super::up_to_date(project), Some(folder))
-            });
+            let shown =
+                Project::open(&repository, enrolled.config_folder.as_deref(), lanes::of(lane)).and_then(|project| {
+                    next = (lane == LaneKind::Issue && project.config.land.is_some()).then_some(LaneKind::Land);
+                    self.of_lane(&super::up_to_date(project), Some(folder))
+                });
             lanes.push((lane, enrolled::caught(shown)?.unwrap_or_else(|absence| absent(&absence))));
         }
         Ok(lanes)
@@ -124,7 +125,8 @@ impl Status {
         }
 
         // Show the local records even when the forge cannot be read.
-        let read = project.lane.overview(project).and_then(|overview| preview::next_tick(project, overview, None, true));
+        let read =
+            project.lane.overview(project).and_then(|overview| preview::next_tick(project, overview, None, true));
         match enrolled::caught(read)? {
             Ok(foreseen) => outlook = foreseen,
             Err(why) => {

@@ -10,7 +10,6 @@ use crate::git::Git;
 use crate::host::environment::Environment;
 use crate::host::{files, process};
 use crate::lanes;
-use crate::model::{Blame, LaneKind, Result, Sha};
 use crate::model::{Blame, Check, LaneKind, Result, Sha};
 use crate::render::starter::Starter;
 use crate::render::text;

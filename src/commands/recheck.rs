@@ -23,12 +23,15 @@ pub fn find_pull(project: &Project, overview: &Overview, number: IssueNumber) ->
     if let Some(pull) = overview.pulls.iter().rfind(|pull| pull.issue() == Some(number)) {
         return forge.pull(pull.link.number);
     }
-    if project.setting.location.is_some() && forge.issue(number)?.is_none() && forge.is_open(number)?.is_some() {
+    if project.setting.location.is_some()
+        && project.tracker.issue(number)?.is_none()
+        && project.tracker.is_open(number)?.is_some()
+    {
         return forge.pull(PullNumber(number.0));
     }
     // The journal is used only to find a pull request that is merged or closed.
-    let link =
-        Journal::open(&project.store.latest_task(number.into())?)?.and_then(|journal| journal.task().delivery.pull.clone());
+    let link = Journal::open(&project.store.latest_task(number.into())?)?
+        .and_then(|journal| journal.task().delivery.pull.clone());
     let remedy = match project.setting.location {
         Some(_) => "`dispatch status` lists the open ones; for a merged one, pass the pull request number",
         None => "`dispatch status` lists the open ones",

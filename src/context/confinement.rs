@@ -43,7 +43,7 @@ impl Project {
         })
     }
 
-    /// With an empty worktree, to try the sandbox and to look for programs.
+    /// Uses an empty worktree, for testing the sandbox and finding programs.
     pub fn confinement_without_task(&self) -> Result<Confinement> {
         let folder = self.setting.state.join("trial");
         let worktree =

@@ -72,7 +72,7 @@ impl Blockers {
 
     pub fn first_open(&mut self, project: &Project, blockers: &[IssueNumber]) -> Result<Option<Skip>> {
         for blocker in blockers {
-            let open = self.0.get(blocker).map_or_else(|| project.forge.is_open(*blocker), |open| Ok(*open))?;
+            let open = self.0.get(blocker).map_or_else(|| project.tracker.is_open(*blocker), |open| Ok(*open))?;
             self.0.insert(*blocker, open);
             match open {
                 Some(false) => {}

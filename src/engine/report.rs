@@ -68,7 +68,7 @@ struct Reviewed {
 }
 
 fn review(project: &Project, seen: Option<PlanInput>, unreviewed: Tick) -> Reviewed {
-    let mut seen = seen.unwrap_or(PlanInput { forge_unread: true, ..PlanInput::default() });
+    let mut seen = seen.unwrap_or(PlanInput { of: project.setting.lane, forge_unread: true, ..PlanInput::default() });
     let (mut tick, mut alerts) = (unreviewed.clone(), Vec::new());
     let watched = project.close_tick(|state| {
         tick = unreviewed.clone();

@@ -16,7 +16,6 @@ use crate::model::{LandingEvent, Result, Step, StepResult, Verdict};
 use crate::render::prompt;
 use crate::rules::gate;
 use crate::steps::{self, commit};
-use crate::store::lease;
 
 pub fn run(job: &mut Job, observer: &mut dyn Observer) -> Result<StepResult> {
     job.folder.drop_logs_of_earlier_tries(job.journal.entries())?;
@@ -108,7 +107,7 @@ fn run_program(job: &mut Job, arguments: Vec<OsString>, observer: &mut dyn Obser
     };
     let (retry, mut failed) = (job.project.config.forge.lease.0 / 10, None::<Instant>);
     let exit = child.watch(|| {
-        if lease::require().is_err() {
+        if job.require_lease().is_err() {
             return Poll::Finished;
         }
         // A renewal that fails is tried again for as long as the lease lasts.
@@ -123,7 +122,7 @@ fn run_program(job: &mut Job, arguments: Vec<OsString>, observer: &mut dyn Obser
         }
         Poll::Continue
     })?;
-    lease::require()?;
+    job.require_lease()?;
     job.journal.refresh()?;
     job.worktree.unlock()?;
 

@@ -35,7 +35,7 @@ pub fn tick(project: &Project, only: Option<TaskId>, observer: &mut dyn Observer
     let mut reopened = None;
     let overview = read_forge(project, &mut reopened);
     let project = reopened.as_ref().unwrap_or(project);
-    project.config_files.notice.iter().for_each(|notice| observer.notice(notice));
+    project.config_files.notice.iter().for_each(|notice| observer.notice(&notice.to_string()));
 
     let input = PlanInput { only, forge_unread: true, ..PlanInput::default() };
     let mut tick = Tick { project, observer, memory: Memory::default(), input };
@@ -165,7 +165,7 @@ fn create_labels(project: &Project) -> Result<()> {
     let labels =
         label::ALL.iter().chain(of_landing).map(|name| name.to_string()).chain([project.config.queue.label.clone()]);
     let labels: Vec<String> = labels.collect();
-    reading_before_retry(|| project.forge.create_labels(&labels))
+    reading_before_retry(|| project.tracker.create_labels(&labels))
 }
 
 /// The outcome of a tick that a fault of the lane ended.
@@ -176,6 +176,6 @@ fn pause(project: &Project, halt: Halt) -> Result<(Outcome, String)> {
         _ => steps::result_for(halt)?,
     };
     // On a full disk the pause cannot be stored. The tick must still say it, and raise its alert.
-    let stored = project.change_lane_state(|state| lane::pause(state, &result, Utc::now()));
+    let stored = project.change_lane_state(|state| lane::pause(state, project.setting.lane, &result, Utc::now()));
     Ok((Outcome::Paused, stored.unwrap_or(result.reason)))
 }

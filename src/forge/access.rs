@@ -1,21 +1,33 @@
-use crate::model::{Result, Sha};
+use crate::model::{Blame, Result, Sha};
 
-/// Whether the forge itself keeps the token's holder from changing a branch at will.
+/// Whether the forge stops this token from pushing directly to a branch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Protection {
     Absent,
-    /// There are rules, but this token may pass them by.
+    /// The branch has rules, but this token can bypass them.
     Overridable,
-    /// There are rules, but the token cannot read whether they bind it.
+    /// The branch has rules, but the token cannot read whether they apply to it.
     Unknown,
     Binding,
 }
 
-/// What `doctor` asks of a hosted forge. None of it changes anything there.
+/// The read-only queries that `doctor` sends to a hosted forge.
 pub trait Access {
-    /// Whose token it is. None for an app's, which has no user.
+    /// The token's user. None for an app's token.
     fn login(&self) -> Result<Option<String>>;
-    /// Fails, with the remedy, unless the token may push and, with `ci`, read the checks on this commit.
+    /// Fails unless the token can push and, if `ci` is set, read this commit's checks.
     fn try_rights(&self, commit: &Sha, ci: bool) -> Result<()>;
     fn protection(&self, branch: &str) -> Result<Protection>;
+}
+
+/// Fails if dispatch cannot work in the repository.
+pub fn require_usable(name: &str, archived: bool, no_issues: bool, read_only: bool, empty: bool) -> Result<()> {
+    let problems = [
+        (archived, format!("the repository {name} is archived"), "unarchive it, or stop scheduling dispatch"),
+        (no_issues, format!("the repository {name} has issues turned off"), "turn them on in its settings"),
+        (read_only, format!("the token has no write access to {name}"), "use a token with write access"),
+        (empty, format!("the repository {name} has no commits"), "push its default branch"),
+    ];
+    let problem = problems.into_iter().find(|(applies, ..)| *applies);
+    problem.map_or(Ok(()), |(_, fact, remedy)| Err(Blame::Machine.fault(fact, remedy)))
 }

@@ -3,6 +3,7 @@
 mod alert;
 mod answer;
 mod ci;
+pub mod conventions;
 mod diff;
 mod event;
 mod evidence;

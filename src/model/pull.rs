@@ -16,7 +16,7 @@ pub struct Pull {
 impl Pull {
     /// The issue that the branch's name suggests. A person's branch may look the same: `land::own_issue` tells.
     pub fn issue(&self) -> Option<IssueNumber> {
-        self.branch.strip_prefix("agent")?.strip_prefix(['/', '-'])?.split('-').next()?.parse().ok()
+        super::conventions::issue_of_branch(&self.branch)
     }
 }
 

@@ -8,7 +8,7 @@ use super::pull_text::{self, list};
 use super::text::{self, code, inline, quoted};
 use super::{Logs, excerpt};
 use crate::config::Config;
-use crate::model::{Call, ManualOutcome, Remark, Review, Severity, State, Task};
+use crate::model::{Call, ManualOutcome, Remark, Review, Severity, State, Task, conventions};
 
 const START: &str = "<!-- dispatch:land -->";
 const END: &str = "<!-- dispatch:land-end -->";
@@ -79,7 +79,7 @@ pub fn body(task: &Task, config: &Config, current: &str) -> String {
     let mut parts = vec![format!("{}\n## Checked by dispatch at `{head}`", stamp(task))];
     if let Some(description) = landing.description.as_ref().filter(|_| landing.text.is_some()) {
         parts.push(format!("**Agent's summary**\n\n{}", quoted(description, 4000)));
-        let closes: String = landing.closes.iter().map(|issue| format!("Closes #{issue}.\n")).collect();
+        let closes: String = landing.closes.iter().map(|issue| conventions::closing_line(*issue) + "\n").collect();
         rest = format!("{closes}\n{}", &rest[test_plans(&rest).0.unwrap_or(rest.len())..]);
     }
     if let Some(arrived) = landing.arrived.as_ref().filter(|_| moved) {

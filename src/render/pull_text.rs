@@ -6,7 +6,7 @@ use super::recheck::Claims;
 use super::text::{self, code, count, inline, quoted};
 use super::{Logs, excerpt};
 use crate::config::Config;
-use crate::model::{CheckRun, LaneKind, Place, Role, Scope, Step, Task, TestProof};
+use crate::model::{CheckRun, LaneKind, Place, Role, Scope, Step, Task, TestProof, conventions};
 use crate::rules::{gate, scope};
 
 /// Forges refuse a text of 65,536 characters.
@@ -20,9 +20,9 @@ pub fn title(task: &Task) -> String {
 
 pub fn draft(task: &Task) -> String {
     format!(
-        "For #{}. **Not ready for review:** dispatch has not finished \
+        "{} **Not ready for review:** dispatch has not finished \
          checking this work. See the issue for its progress.\n",
-        task.id()
+        conventions::draft_line(task.id())
     )
 }
 
@@ -40,7 +40,12 @@ pub fn ready(task: &Task, config: &Config, logs: Logs) -> String {
     let sections =
         sections.iter().filter(|(_, body)| !body.is_empty()).map(|(name, body)| format!("## {name}\n\n{body}\n\n"));
     text::start(
-        &format!("Closes #{}.\n\n{}---\n\n{}\n", task.id(), sections.collect::<String>(), footer(task)),
+        &format!(
+            "{}\n\n{}---\n\n{}\n",
+            conventions::closing_line(task.id()),
+            sections.collect::<String>(),
+            footer(task)
+        ),
         LONGEST,
     )
 }

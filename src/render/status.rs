@@ -6,7 +6,6 @@ use super::screen::{Line, Tone};
 use super::text::{self, between, line};
 use crate::config::{Limits, Queue};
 use crate::model::{DaySpend, Event, Incoming, LaneKind, Outcome, Pull, State, Task, TaskId, Tick, Time, label};
-use crate::model::{DaySpend, Event, Incoming, TaskId, LaneKind, Outcome, Pull, State, Task, Tick, Time, label};
 use crate::rules::lane;
 use crate::rules::plan::{self, Plan, PlanInput};
 use crate::rules::queue::Skip;

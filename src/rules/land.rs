@@ -3,15 +3,13 @@
 #[cfg(test)]
 mod tests;
 
-use regex::Regex;
-
 use super::queue::{QueueEntry, Skip};
 use super::trusted_text::{self, after_command};
 use crate::config::{Config, Land};
 use crate::model::{
     Act, Candidate, Comment, CommentId, Digest, Ending, Event, Incoming, Issue, IssueData, IssueNumber, IssueRecord,
     LandingEvent, LaneData, Mergeable, Message, Names, Pull, PullRecord, PullState, Reason, Stage, State, Task, Terms,
-    Time, label, same_name,
+    Time, conventions, label, same_name,
 };
 
 /// A task's pull request, freshly read.
@@ -117,19 +115,6 @@ pub fn hold(tasks: &[Task], closes: &[IssueNumber]) -> Option<String> {
     ))
 }
 
-/// A forge closes the issue after one of these by itself, when the pull request merges.
-const CLOSING_WORDS: [&str; 9] =
-    ["close", "closes", "closed", "fix", "fixes", "fixed", "resolve", "resolves", "resolved"];
-/// dispatch reads this as a closing keyword, but no forge does.
-const DELIVERS: &str = "Delivers";
-
-/// The text, worded so that it still names the issue but no forge closes it.
-pub fn without_closing(text: &str, issue: IssueNumber) -> String {
-    let pattern = format!(r"(?i)(^|[\W_])(?:{})([*_:\s]+#{issue})\b", CLOSING_WORDS.join("|"));
-    let closing = Regex::new(&pattern).expect("fixed words and a number");
-    closing.replace_all(text, format!("${{1}}{DELIVERS}${{2}}")).into()
-}
-
 /// The issue that dispatch opened this pull request for. The branch and the text must agree, since a person's
 /// `agent/3-way-merge` has nothing to do with issue 3.
 pub fn own_issue(pull: &Pull, body: &str) -> Option<IssueNumber> {
@@ -138,13 +123,13 @@ pub fn own_issue(pull: &Pull, body: &str) -> Option<IssueNumber> {
 
 /// The issues that a pull request resolves: by a closing keyword, or as dispatch's draft for one.
 pub fn closes(pull: &Pull, body: &str) -> Vec<IssueNumber> {
-    let drafted = pull.issue().filter(|issue| body.starts_with(&format!("For #{issue}.")));
+    let drafted = pull.issue().filter(|issue| body.starts_with(&conventions::draft_line(*issue)));
     let body = without_code(&trusted_text::visible(body)).to_lowercase();
     let words: Vec<&str> =
         body.split_whitespace().map(|word| word.trim_matches(['*', '_', '(', ')', ':', ',', '.', ';'])).collect();
     let named = words
         .windows(2)
-        .filter(|pair| CLOSING_WORDS.contains(&pair[0]) || same_name(pair[0], DELIVERS))
+        .filter(|pair| conventions::is_closing_word(pair[0]))
         .filter_map(|pair| pair[1].strip_prefix('#')?.parse().ok());
     let mut issues = Vec::new();
     for issue in drafted.into_iter().chain(named) {

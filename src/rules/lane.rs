@@ -7,12 +7,15 @@ use crate::model::{
 };
 
 /// Starts a pause, and returns what the tick says of it.
-pub fn pause(lane: &mut LaneState, result: &StepResult, now: Time) -> String {
+pub fn pause(lane: &mut LaneState, of: LaneKind, result: &StepResult, now: Time) -> String {
     // Failing to settle during a pause does not make it longer.
     if lane.pause.as_ref().is_none_or(|pause| pause.until <= now) {
         lane.pause = Some(pause::begin(lane.pause.as_ref(), &result.reason, result.until, now));
     }
-    lane.pause.as_ref().filter(|pause| pause.until > now).map_or(result.reason.clone(), pause::describe)
+    lane.pause
+        .as_ref()
+        .filter(|pause| pause.until > now)
+        .map_or(result.reason.clone(), |pause| pause::describe(pause, of))
 }
 
 /// Ends a pause or a stop, and says whether there was one.
@@ -108,10 +111,11 @@ fn outcome(lane: &mut LaneState, task: &Task, ruling: &Ruling, now: Time) -> Opt
         }
         State::Queued => (Outcome::Paused, reason.clone()),
         // The break may be this task's own, so the next tick finds out instead of making the others wait.
-        _ if ruling.result.verdict == Verdict::Broken && task.progress.breaks < gate::BREAKS_THAT_BLOCK => {
-            (Outcome::Paused, pause(lane, &StepResult { until: Some(now), ..ruling.result.clone() }, now))
-        }
-        _ if ruling.next == Next::Pause => (Outcome::Paused, pause(lane, &ruling.result, now)),
+        _ if ruling.result.verdict == Verdict::Broken && task.progress.breaks < gate::BREAKS_THAT_BLOCK => (
+            Outcome::Paused,
+            pause(lane, task.claim.lane, &StepResult { until: Some(now), ..ruling.result.clone() }, now),
+        ),
+        _ if ruling.next == Next::Pause => (Outcome::Paused, pause(lane, task.claim.lane, &ruling.result, now)),
         State::Working | State::Waiting => {
             (Outcome::Waiting, format!("#{number} is waiting in {}: {reason}", task.stage().title()))
         }

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use super::clock::LONGEST_WAIT;
-use crate::model::{Pause, Time};
+use crate::model::{LaneKind, Pause, Time};
 
 const GAP_MINUTES: [i64; 4] = [0, 15, 30, 60];
 
@@ -18,7 +18,7 @@ pub fn begin(previous: Option<&Pause>, reason: &str, reset: Option<Time>, now: T
     }
 }
 
-pub fn describe(pause: &Pause) -> String {
+pub fn describe(pause: &Pause, of: LaneKind) -> String {
     let until = pause.until.format("%Y-%m-%d %H:%M UTC");
-    format!("{} (paused until {until}; `dispatch resume` retries now)", pause.reason)
+    format!("{} (paused until {until}; `{} resume` retries now)", pause.reason, super::of.command())
 }

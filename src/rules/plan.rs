@@ -138,7 +138,7 @@ fn next<'a>(input: &'a PlanInput, settings: &Queue, now: Time) -> Next<'a> {
     match (base_pause, throttle(input, settings)) {
         _ if eligible.is_empty() && input.running.iter().any(|id| input.only.is_none_or(|only| only == *id)) => busy(),
         _ if eligible.is_empty() => Next::Rest(Outcome::Idle, idle_reason(input, settings, &queued)),
-        (Some(pause), _) => Next::Rest(Outcome::Paused, super::pause::describe(pause)),
+        (Some(pause), _) => Next::Rest(Outcome::Paused, super::pause::describe(pause, survey.of)),
         (None, Some(reason)) => Next::Rest(Outcome::Throttled, reason),
         (None, None) => Next::Claim(eligible),
     }
@@ -150,7 +150,7 @@ pub fn halted(lane: &LaneState, now: Time) -> Option<(Outcome, String)> {
         .pause
         .as_ref()
         .filter(|pause| pause.until > now)
-        .map(|pause| (Outcome::Paused, super::pause::describe(pause)));
+        .map(|pause| (Outcome::Paused, super::pause::describe(pause, survey.of)));
     lane.stop.as_ref().map(|stop| (Outcome::Stopped, stop.reason.clone())).or(paused)
 }
 

@@ -8,7 +8,7 @@ use regex::Regex;
 
 use crate::config::Queue;
 use crate::model::{
-    Act, Issue, IssueNumber, IssueRecord, Names, Outcome, Overview, Task, TaskId, Time, label, same_name,
+    Act, Issue, IssueNumber, IssueRecord, Names, Outcome, Overview, Task, TaskId, Time, conventions, label, same_name,
 };
 
 /// An issue's title and body together. Forges allow a quarter of this.
@@ -98,8 +98,7 @@ pub fn entries(overview: &Overview, tasks: &[Task], queue: &Queue) -> Vec<QueueE
         overview.issues.iter().map(|issue| issue.number).chain(tasks.iter().filter_map(Task::issue)).collect();
     // The number in a branch's name is not enough, since a person's branch may start the same way.
     let has_pull = |issue: &Issue| {
-        let is_named_for_it =
-            |branch: &str| branch.replacen("agent-", "agent/", 1).starts_with(&branch_name(issue.number, &issue.title));
+        let is_named_for_it = |branch: &str| conventions::is_branch_for(branch, issue.number, &issue.title);
         let mut pulls = overview.pulls.iter().filter(|pull| pull.issue() == Some(issue.number));
         pulls.any(|pull| issue.labels.has(label::WORKING) || is_named_for_it(&pull.branch))
     };
@@ -183,16 +182,4 @@ pub fn written_blockers(issue: &Issue) -> Vec<IssueNumber> {
     }
     blockers.retain(|number| *number != issue.number);
     blockers
-}
-
-/// `agent/N-slug`, valid whatever the title holds.
-pub fn branch_name(number: IssueNumber, title: &str) -> String {
-    let mut slug = String::new();
-    for word in title.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
-        if slug.len() + word.len() > 40 {
-            break;
-        }
-        slug = format!("{slug}-{}", word.to_ascii_lowercase());
-    }
-    format!("agent/{number}{}", if slug.is_empty() { "-task" } else { &slug })
 }

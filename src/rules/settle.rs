@@ -6,7 +6,7 @@ use super::{land, threads};
 use crate::config::Queue;
 use crate::model::{
     Brief, Comment, Ending, Event, Incoming, IssueData, IssueRecord, LandingEvent, LaneData, Mergeable, Pull,
-    PullRecord, PullState, Remark, Stage, Stance, Standing, State, Task, TestProof, label,
+    PullRecord, PullState, Remark, Stage, Stance, Standing, State, Task, TestProof, conventions, label,
 };
 
 /// A task's issue and pull request, freshly read.
@@ -73,7 +73,7 @@ pub fn is_offered(pull: &Pull) -> bool {
 
 /// Only a handoff writes the closing keyword, so a draft that a person marked as ready does not count.
 pub fn shows_handoff(task: &Task, record: &PullRecord) -> bool {
-    let is_draft_text = record.body.starts_with("For #");
+    let is_draft_text = record.body.starts_with(conventions::DRAFT_PREFIX);
     let is_ours = land::own_issue(&record.pull, &record.body) == task.issue();
     record.pull.state == PullState::Open && is_offered(&record.pull) && is_ours && !is_draft_text
 }

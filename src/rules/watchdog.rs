@@ -59,7 +59,7 @@ pub fn review(lane: &mut LaneState, survey: &PlanInput, config: &Config, tick: &
     let mut of_lane = |event, key: String, message: String| conditions.push(condition(event, key, message, None, now));
     let red_base = lane.red_base.iter().map(|(_, pause)| pause);
     for pause in lane.pause.iter().chain(red_base) {
-        let why = if pause.until > now { pause::describe(pause) } else { pause.reason.clone() };
+        let why = if pause.until > now { pause::describe(pause, survey.of) } else { pause.reason.clone() };
         of_lane(AlertKind::Paused, pause.since.to_string(), format!("Paused: {why}"));
     }
     if let Some(stop) = lane.stop.as_ref().filter(|stop| stop.alarm) {

@@ -2,7 +2,7 @@
 
 use crate::config::Queue;
 use crate::context::Job;
-use crate::forge::{Forge, reading_before_retry};
+use crate::forge::reading_before_retry;
 use crate::host::secrets;
 use crate::model::{
     Candidate, Comment, Event, IssueNumber, IssueRecord, LaneKind, Names, PullRecord, PullState, Result, Standing,
@@ -11,6 +11,7 @@ use crate::model::{
 use crate::render::view::{PullView, View};
 use crate::rules::settle::IssueSnapshot;
 use crate::rules::{land, queue};
+use crate::tracker::{Discussions, Tracker};
 
 pub fn is_shown(task: &Task) -> bool {
     task.delivery.shown == Some(View::key(task))
@@ -41,30 +42,30 @@ pub fn is_fully_merged(job: &Job, issue: IssueNumber) -> Result<bool> {
 }
 
 /// Posts the comment whose marker has this key, or brings it up to date.
-pub fn put_comment(forge: &dyn Forge, target: Target, comments: &[Comment], key: &str, body: &str) -> Result<()> {
+pub fn put_comment(pages: &dyn Discussions, target: Target, comments: &[Comment], key: &str, body: &str) -> Result<()> {
     match comments.iter().find(|comment| comment.marker() == Some(key)) {
         Some(comment) if comment.body.trim() == body.trim() => Ok(()),
-        Some(comment) => forge.edit_comment(target, &comment.id, body),
-        None => forge.comment(target, body),
+        Some(comment) => pages.edit_comment(target, &comment.id, body),
+        None => pages.comment(target, body),
     }
 }
 
-pub fn set_labels(forge: &dyn Forge, target: Target, has: &Names, wanted: &[(&str, bool)]) -> Result<()> {
+pub fn set_labels(pages: &dyn Discussions, target: Target, has: &Names, wanted: &[(&str, bool)]) -> Result<()> {
     let missing: Vec<String> =
         wanted.iter().filter(|(name, on)| *on && !has.has(name)).map(|(name, _)| name.to_string()).collect();
     if !missing.is_empty() {
-        forge.add_labels(target, &missing)?;
+        pages.add_labels(target, &missing)?;
     }
     wanted
         .iter()
         .filter(|(_, on)| !on)
         .filter_map(|(name, _)| has.find(name))
-        .try_for_each(|name| forge.remove_label(target, name))
+        .try_for_each(|name| pages.remove_label(target, name))
 }
 
-pub fn withdraw_approval(forge: &dyn Forge, record: &IssueRecord, settings: &Queue) -> Result<()> {
+pub fn withdraw_approval(tracker: &dyn Tracker, record: &IssueRecord, settings: &Queue) -> Result<()> {
     let issue = &record.issue;
-    set_labels(forge, Target::Issue(issue.number), &issue.labels, &[(&settings.label, false)])?;
+    set_labels(tracker, Target::Issue(issue.number), &issue.labels, &[(&settings.label, false)])?;
     let assignee = settings.assignee.as_ref().and_then(|login| issue.assignees.find(login));
-    assignee.map_or(Ok(()), |login| forge.unassign(issue.number, login))
+    assignee.map_or(Ok(()), |login| tracker.unassign(issue.number, login))
 }

@@ -75,7 +75,7 @@ fn a_refused_tool_is_the_stated_reason_for_having_done_nothing() {
         let tick = world.once().is("blocked");
 
         assert!(tick["pr"].is_null());
-        tick.text("question").has("refused").has("Write");
+        tick.text("question").has("not allowed to use").has("Write");
     }
 }
 

@@ -142,5 +142,5 @@ fn a_refused_command_is_the_stated_reason_for_having_done_nothing() {
     let log = "ERROR codex_core::tools::router: error=Command blocked by PreToolUse hook: dispatch: an agent may not push. Only";
     world.agent.on("test", &format!("echo '{log}' >&2\n{}", stream(&[message("Done."), completed()], 0)));
 
-    world.once().is("blocked").text("question").has("was refused: a command (an agent may not push)");
+    world.once().is("blocked").text("question").has("was not allowed to use: a command (an agent may not push)");
 }

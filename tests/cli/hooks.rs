@@ -114,7 +114,7 @@ fn status_tells_when_it_was_displaced_and_install_mends_that() {
         let world = with_remote(World::builder());
         hooks(&world, "install");
         shell(&world, change).ok();
-        world.dispatch(&["hooks", "status"]).exits(78).stderr.has("not in force").has("dispatch hooks install");
+        world.dispatch(&["hooks", "status"]).exits(78).stderr.has("not active").has("dispatch hooks install");
         hooks(&world, "install");
         assert_guarded(&world);
     }

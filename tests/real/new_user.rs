@@ -41,7 +41,7 @@ impl Project<'_> {
         let config = world.read(CONFIG);
         config.has("sandbox = \"bubblewrap\"");
         world.write(CONFIG, &config.replace("kind = \"claude\"", "kind = \"command\"\ncommand = [\"my-agent\"]"));
-        world.dispatch(&["doctor"]).ok().stdout.has("bubblewrap starts").lacks("would commit");
+        world.dispatch(&["doctor"]).ok().stdout.has("bubblewrap starts");
         world.dispatch(&["add", "Add two", "--body", "`two` should return 2."]).ok();
         let tick = world.once().is("ready");
 
@@ -73,7 +73,7 @@ fn a_rust_project_with_an_old_lint_warning() {
     project
         .reaches_a_pull_request(&world)
         .has("\ntest = \"cargo test\"")
-        .has("red on the base")
+        .has("fails on the base")
         .has("# lint = \"cargo clippy");
 }
 

@@ -57,7 +57,7 @@ pub fn make(place: Option<&Path>, agent: Agent) -> Result<Project> {
     let project = Project::open(&repository, None, lanes::of(LaneKind::Issue))?;
     for issue in ISSUES {
         let (title, body) = issue.split_once('\n').context("a demo issue has no body")?;
-        project.forge.create_issue(title.trim(), body.trim(), std::slice::from_ref(&project.config.queue.label))?;
+        project.tracker.create_issue(title.trim(), body.trim(), std::slice::from_ref(&project.config.queue.label))?;
     }
     Ok(project)
 }

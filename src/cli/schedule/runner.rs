@@ -18,7 +18,7 @@ pub fn print(service: Service, project: &Project, image: Option<String>) -> Resu
     // An agent whose `env` names a variable is assumed to get its key from it.
     let keyless = agents.iter().filter(|agent| by_name(&agent.env).next().is_none());
     secrets.extend(keyless.filter_map(|agent| agent::package(agent.kind)).map(|package| package.key.into()));
-    let token = if location.kind == ForgeKind::Gitea { "GITEA_TOKEN" } else { "GH_TOKEN" };
+    let token = location.dialect().token_variables[0];
     let is_own = |name: &str| [token, "PATH", "HOME"].contains(&name) || name.starts_with("DISPATCH_");
     let identity = |key: &str| {
         let value = project.git.ask(&["config", key])?.filter(|value| !value.trim().is_empty());

@@ -109,7 +109,7 @@ pub fn examine(
 
 /// The project with the configuration that the next tick will use, and whether the forge could be read.
 fn caught_up(project: Project) -> Result<(Project, Result<()>)> {
-    let default_branch = match project.forge.overview() {
+    let default_branch = match project.overview() {
         Ok(overview) => overview.default_branch.filter(|branch| *branch != project.setting.default_branch),
         Err(error) => return Ok((project, Err(error))),
     };
@@ -124,8 +124,8 @@ fn caught_up(project: Project) -> Result<(Project, Result<()>)> {
 fn configuration(project: &Project) -> Diagnosis {
     let (files, replacements) = (&project.config_files, project.config_files.replacements());
     let with = if replacements.is_empty() { String::new() } else { format!(", with {}", replacements.join(", ")) };
-    match files.notice.as_deref().map(|notice| notice.rsplit_once("; ").unwrap_or((notice, "commit it"))) {
-        Some((fact, remedy)) => warn(fact, remedy),
-        None => ok(files.origin() + &with),
+    match &files.notice {
+        Some(Halt::Fault(fault)) => warn(&fault.fact, &fault.remedy),
+        _ => ok(files.origin() + &with),
     }
 }

@@ -123,9 +123,9 @@ impl Ticking<'_> {
 
     fn work_and_report(&mut self) {
         let (mut seen, mut tried) = (None, BTreeSet::new());
-        let (outcome, reason) = self
-            .work(&mut seen, &mut tried)
-            .unwrap_or_else(|result| (Outcome::Paused, self.change(|state, now| lane::pause(state, &result, now))));
+        let (outcome, reason) = self.work(&mut seen, &mut tried).unwrap_or_else(|result| {
+            (Outcome::Paused, self.change(|state, now| lane::pause(state, crate::model::LaneKind::Issue, &result, now)))
+        });
         let mut seen = seen.unwrap_or(PlanInput { forge_unread: true, ..PlanInput::default() });
         let mut tick = Tick { at: self.world.now(), outcome, reason, scheduled: true };
         let before = self.desk.state.clone();

@@ -14,7 +14,7 @@ pub fn abandon(project: &Project, number: IssueNumber, task: Option<&Task>, endi
 
 /// Or the next tick would adopt them.
 fn close_pulls(project: &Project, number: IssueNumber, task: Option<&Task>) -> Result<()> {
-    let pulls = project.forge.overview()?.pulls.into_iter().filter(|pull| pull.issue() == Some(number));
+    let pulls = project.overview()?.pulls.into_iter().filter(|pull| pull.issue() == Some(number));
     let mut own =
         pulls.filter(|pull| task.map_or(pull.labels.has(label::ORIGIN), |task| task.claim.branch == pull.branch));
     own.try_for_each(|pull| project.forge.close_pull(pull.link.number))
@@ -26,13 +26,13 @@ fn leave_queue(project: &Project, number: IssueNumber, task: Option<&Task>, endi
         task.is_none_or(|task| task.claim.brief.title == record.issue.title)
             || record.comments.iter().any(|comment| comment.marker().is_some())
     };
-    let forge = &*project.forge;
-    let Some(record) = forge.issue(number)?.filter(is_ours) else { return Ok(()) };
-    mirror::withdraw_approval(forge, &record, &project.config.queue)?;
+    let tracker = &*project.tracker;
+    let Some(record) = tracker.issue(number)?.filter(is_ours) else { return Ok(()) };
+    mirror::withdraw_approval(tracker, &record, &project.config.queue)?;
     let progress = [label::WORKING, label::NEEDS_INFO].map(|name| (name, false));
-    mirror::set_labels(forge, Target::Issue(number), &record.issue.labels, &progress)?;
+    mirror::set_labels(tracker, Target::Issue(number), &record.issue.labels, &progress)?;
     if ending == Ending::Done && record.issue.open {
-        forge.close_issue(number)?;
+        tracker.close_issue(number)?;
         promote::promote(project, number)?;
     }
     Ok(())

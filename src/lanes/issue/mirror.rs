@@ -17,17 +17,17 @@ pub fn show(job: &Job) -> Result<()> {
     }
     let (issue, target) = (&snapshot.issue.issue, Target::Issue(snapshot.issue.issue.number));
     for (key, body) in &view.comments {
-        put_comment(forge, target, &snapshot.issue.comments, key, body)?;
+        put_comment(&*job.project.tracker, target, &snapshot.issue.comments, key, body)?;
     }
-    set_labels(forge, target, &issue.labels, &view.labels)?;
+    set_labels(&*job.project.tracker, target, &issue.labels, &view.labels)?;
     // An approval given since this task's is a fresh one, and asks for a new start.
     let renewed = queue::approval(&snapshot.issue, settings)
         .is_ok_and(|at| at > task.claim.approved || task.delivery.ever_handed_off && !task.evidence.adopted);
     if view.leaves_queue && !(renewed && task.state() == State::Cancelled && task.progress.requested.is_none()) {
-        withdraw_approval(forge, &snapshot.issue, settings)?;
+        withdraw_approval(&*job.project.tracker, &snapshot.issue, settings)?;
     }
     if view.closes_issue && issue.open && (task.progress.requested.is_some() || is_fully_merged(job, issue.number)?) {
-        forge.close_issue(issue.number)?;
+        job.project.tracker.close_issue(issue.number)?;
     }
     Ok(())
 }

@@ -23,7 +23,7 @@ impl Lane for IssueLane {
     }
 
     fn overview(&self, project: &Project) -> Result<Overview> {
-        project.forge.overview()
+        project.overview()
     }
 
     fn queue(&self, project: &Project, overview: &Overview, tasks: &[Task]) -> Result<Vec<QueueEntry>> {

@@ -9,14 +9,14 @@ pub fn promote(project: &Project, closed: IssueNumber) -> Result<()> {
     let approval = std::slice::from_ref(&project.config.queue.label);
     reading_before_retry(|| {
         let issues = unblocked(project, closed, &mut Blockers::default())?;
-        issues.iter().try_for_each(|issue| project.forge.add_labels(Target::Issue(issue.number), approval))
+        issues.iter().try_for_each(|issue| project.tracker.add_labels(Target::Issue(issue.number), approval))
     })
 }
 
 pub fn unblocked(project: &Project, closed: IssueNumber, blockers: &mut Blockers) -> Result<Vec<Issue>> {
     let (settings, mut issues) = (&project.config.queue, Vec::new());
-    for number in if settings.promote { project.forge.dependants(closed)? } else { Vec::new() } {
-        let Some(record) = project.forge.issue(number)?.filter(|record| queue::may_promote(record, settings)) else {
+    for number in if settings.promote { project.tracker.dependants(closed)? } else { Vec::new() } {
+        let Some(record) = project.tracker.issue(number)?.filter(|record| queue::may_promote(record, settings)) else {
             continue;
         };
         if blockers.first_open(project, &queue::written_blockers(&record.issue))?.is_none() {

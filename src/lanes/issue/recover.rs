@@ -3,9 +3,7 @@
 use chrono::{DateTime, Utc};
 
 use crate::context::{Job, NewTask, Project};
-use crate::model::{
-    Claim, Comment, Commit, Context, Event, IssueNumber, LaneKind, Pull, PullState, Result, Standing, Time,
-};
+use crate::model::{Claim, Comment, Commit, Context, Event, LaneKind, Pull, PullState, Result, Standing, Time};
 use crate::render::view::View;
 use crate::rules::{land, queue, settle, trusted_text};
 use crate::store::LaneLock;
@@ -15,7 +13,9 @@ pub fn recover_task(project: &Project, listed: &Pull, fetch: bool) -> Result<Opt
     let record = project.forge.pull(listed.link.number)?;
     let pull = &record.pull;
     let number = land::own_issue(pull, &record.body).filter(|_| pull.state == PullState::Open);
-    let Some(issue) = number.map(|number| project.forge.issue(number)).transpose()?.flatten() else { return Ok(None) };
+    let Some(issue) = number.map(|number| project.tracker.issue(number)).transpose()?.flatten() else {
+        return Ok(None);
+    };
     let placeholder = Commit { sha: pull.head.clone(), tree: pull.head.clone() };
     let (commit, head, committed) =
         if fetch { fetch_commits(project, pull)? } else { (placeholder.clone(), placeholder, Utc::now()) };

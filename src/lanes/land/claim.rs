@@ -47,7 +47,7 @@ pub fn prepare(project: &Project, record: &PullRecord, approved: Time) -> Result
 /// Adds what the issues ask for, where a trusted person wrote or approved it.
 fn add_issues(project: &Project, brief: &mut Brief, closes: &[IssueNumber]) -> Result<()> {
     for number in closes.iter().take(10) {
-        let Some(record) = project.forge.issue(*number)? else { continue };
+        let Some(record) = project.tracker.issue(*number)? else { continue };
         if queue::was_vouched_for(&record, &project.config.queue) {
             let issue = trusted_text::brief(&record);
             brief.body += &format!("It is to resolve issue #{number}: {}\n\n{}\n\n", issue.title, issue.body);

@@ -21,21 +21,21 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     if job.task().landing().deploy.diagnosis.is_none() {
         ask_if_able(job, Role::Diagnose)?;
     }
-    let (forge, queue, task) = (&job.project.forge, &job.project.config.queue, job.task());
+    let (tracker, queue, task) = (&job.project.tracker, &job.project.config.queue, job.task());
     let (title, body) = land_text::follow_up(task, &failure, &|name| job.read_log(name));
     let labels: Vec<String> =
         [&queue.label, &label::FIXES_DEPLOY.into()].into_iter().chain(queue.priorities.first()).cloned().collect();
     let issue = reading_before_retry(|| {
         // An interrupted run may have filed it already, and the issue lane may since have taken it out of the queue.
-        for number in forge.dependants(task.id().as_issue())? {
+        for number in tracker.dependants(task.id().as_issue())? {
             let is_it = |record: IssueRecord| {
                 record.author.trusted && record.issue.body.trim_end().ends_with(&land_text::follow_up_marker(task))
             };
-            if forge.issue(number)?.is_some_and(is_it) {
+            if tracker.issue(number)?.is_some_and(is_it) {
                 return Ok(number);
             }
         }
-        forge.create_issue(&title, &secrets::mask(&body), &labels)
+        tracker.create_issue(&title, &secrets::mask(&body), &labels)
     })?;
     job.record(LandingEvent::FollowedUp { issue }.into())?;
     Ok(Verdict::Pass.because(format!("filed #{issue} to fix the deploy")))

@@ -3,7 +3,7 @@ use crate::context::Job;
 use crate::forge::{Merge, reading_before_retry};
 use crate::model::{
     Event, Incoming, LandingEvent, MergeObstacle, Mergeable, PullNumber, PullRecord, PullState, Result, Stage,
-    StepResult, Verdict, bail,
+    StepResult, Verdict, bail, conventions,
 };
 use crate::render::{land_text, text};
 use crate::rules::land;
@@ -42,8 +42,9 @@ fn keep_issues_open(job: &mut Job) -> Result<()> {
     if unfinished.is_empty() {
         return Ok(());
     }
-    let reword =
-        |text: &str| unfinished.iter().fold(text.into(), |text: String, issue| land::without_closing(&text, *issue));
+    let reword = |text: &str| {
+        unfinished.iter().fold(text.into(), |text: String, issue| conventions::without_closing(&text, *issue))
+    };
     let (title, body) = (reword(&record.title), reword(&record.body));
     if (&title, &body) != (&record.title, &record.body) {
         job.project.forge.edit_pull(record.pull.link.number, &title, &body)?;
@@ -94,7 +95,7 @@ fn try_merge(job: &mut Job) -> Result<()> {
     }
     for issue in &job.task().landing().closes {
         if let Some(question) =
-            project.forge.issue(*issue)?.and_then(|issue| land::question_about_issue(job.task(), &issue))
+            project.tracker.issue(*issue)?.and_then(|issue| land::question_about_issue(job.task(), &issue))
         {
             bail!(Verdict::Block.because(question));
         }

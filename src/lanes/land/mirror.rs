@@ -86,8 +86,8 @@ fn show_labels(job: &mut Job, pull: &Pull) -> Result<()> {
 
 /// Each pull request leaves a comment on what it shipped, and the last one closes the issue.
 fn report_on(job: &Job, number: IssueNumber) -> Result<()> {
-    let (forge, config, task) = (&*job.project.forge, &job.project.config, job.task());
-    let Some(record) = forge.issue(number)? else { return Ok(()) };
+    let (tracker, config, task) = (&*job.project.tracker, &job.project.config, job.task());
+    let Some(record) = tracker.issue(number)? else { return Ok(()) };
     let key = format!("shipped-{}", task.id());
     let earlier = record
         .comments
@@ -102,10 +102,10 @@ fn report_on(job: &Job, number: IssueNumber) -> Result<()> {
         format!("\n\nAlso shipped for this issue: {}.", earlier.join(", "))
     };
     let body = Comment::marked(&secrets::mask(&(land_text::landed(task, config) + &also)), &key);
-    put_comment(forge, Target::Issue(number), &record.comments, &key, &body)?;
+    put_comment(tracker, Target::Issue(number), &record.comments, &key, &body)?;
     if record.issue.open && is_fully_merged(job, number)? {
-        withdraw_approval(forge, &record, &config.queue)?;
-        forge.close_issue(number)?;
+        withdraw_approval(tracker, &record, &config.queue)?;
+        tracker.close_issue(number)?;
     }
     Ok(())
 }

@@ -24,7 +24,7 @@ impl Lane for LandLane {
     }
 
     fn overview(&self, project: &Project) -> Result<Overview> {
-        let Overview { default_branch, lacks_label, .. } = project.forge.overview()?;
+        let Overview { default_branch, lacks_label, .. } = project.overview()?;
         Ok(Overview { default_branch, lacks_label, ..Overview::default() })
     }
 

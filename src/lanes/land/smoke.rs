@@ -17,8 +17,8 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
         job.record(LandingEvent::ManualItems { items }.into())?;
         let (deploy, project) = (&job.task().landing().deploy, job.project);
         // Any other program brings its own tools.
-        let has_tools =
-            !project.land()?.tools.is_empty() || project.config.agent_for(Role::Smoke).kind == AgentKind::Command;
+        let has_tools = !project.config.profile(Role::Smoke).tools.is_empty()
+            || project.config.agent_for(Role::Smoke).kind == AgentKind::Command;
         if !deploy.manual_items.is_empty() && deploy.url.is_some() && has_tools {
             ask_if_able(job, Role::Smoke)?;
         }

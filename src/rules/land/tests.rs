@@ -1,5 +1,5 @@
 use super::*;
-use crate::model::{Entry, Next, PullReview, Ruling, Stance, Thread, ThreadId, Verdict};
+use crate::model::{Entry, Next, PullReview, Ruling, Stance, Thread, ThreadId, Verdict, conventions};
 use crate::rules::tests::fixtures::{self, act, comment, names, sha, table};
 use crate::rules::threads;
 
@@ -210,7 +210,9 @@ fn only_the_closing_words_before_the_one_issue_are_replaced() {
         ("**FIXES:** #3, resolves #4\r\n_closed #3", "**Delivers:** #3, resolves #4\r\n_Delivers #3"),
         ("See #3. Fixes #31. Prefixes #3. Fixes other/repo#3", "See #3. Fixes #31. Prefixes #3. Fixes other/repo#3"),
     ];
-    table(&rows.map(|(text, worded)| (text, worded.to_owned())), |text| without_closing(text, IssueNumber(3)));
+    table(&rows.map(|(text, worded)| (text, worded.to_owned())), |text| {
+        conventions::without_closing(text, IssueNumber(3))
+    });
 }
 
 #[test]

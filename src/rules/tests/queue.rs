@@ -1,5 +1,5 @@
 use super::fixtures::{act, config, issue, names, record, table};
-use crate::model::{Issue, IssueNumber};
+use crate::model::{Issue, IssueNumber, conventions};
 use crate::rules::queue::{self, Skip};
 
 #[test]
@@ -87,5 +87,5 @@ fn a_branch_name_is_valid_whatever_the_title() {
         (&"a".repeat(300), "agent/7-task"),
         (&"abcdefghi ".repeat(30), "agent/7-abcdefghi-abcdefghi-abcdefghi-abcdefghi"),
     ];
-    table(&rows.map(|(title, name)| (title, name.to_owned())), |title| queue::branch_name(IssueNumber(7), title));
+    table(&rows.map(|(title, name)| (title, name.to_owned())), |title| conventions::branch_name(IssueNumber(7), title));
 }

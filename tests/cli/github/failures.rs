@@ -160,7 +160,7 @@ fn a_merge_is_settled_in_full_after_an_outage() {
         github.mend();
 
         assert_eq!(github.world.once().is("ready").task(next)["state"], "ready", "after an outage of {words}");
-        github.issue(1).comments[0].has("what shipped");
+        github.issue(1).comments[0].has("the change came from");
     }
 }
 

@@ -52,7 +52,7 @@ fn a_refused_alert_holds_back_no_other_and_is_dropped_in_the_end() {
     world.add("Two");
     world.once().is("blocked").because("Which one?");
     assert_eq!(lines(&world, "alerts"), ["blocked 2"]);
-    world.dispatch(&["status", "--exit-code"]).exits(69).stdout.has("refuses this alert");
+    world.dispatch(&["status", "--exit-code"]).exits(69).stdout.has("fails for this alert");
 
     for _ in 0..11 {
         world.once().is("idle");

@@ -45,7 +45,7 @@ fn publishes_nothing(github: &GitHub, tick: Running, held: &str, meanwhile: impl
         github.world.release(held);
         wait_until("the stage ends", || github.world.exists(&format!("holds/ended-{}", stage.trim())));
         signal(&tick, Signal::CONT);
-        tick.finish().ok().tick().is("busy").reason().has("has lost its task");
+        tick.finish().ok().tick().is("busy").reason().has("lost its task");
     });
 
     assert_eq!((branches(), task()), before);

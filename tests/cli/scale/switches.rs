@@ -51,7 +51,7 @@ fn an_unreachable_remote_pauses_and_a_stop_made_meanwhile_is_passed_on() {
     for _ in 0..2 {
         runner.dispatch(&["once", "--json"]).exits(69).tick().is("paused").reason().has("git cannot fetch");
     }
-    runner.dispatch(&["status"]).stderr.has("what other runners did is not known");
+    runner.dispatch(&["status"]).stderr.has("cannot read the other runners' state");
     runner.dispatch(&["stop"]).exits(69).stderr.has("stopped on this machine");
     assert_eq!((references(&github), github.world.agent.calls().len()), (before, 0));
     assert!(github.issue(1).comments.is_empty());

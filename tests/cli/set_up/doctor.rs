@@ -46,7 +46,7 @@ fn one_failure_does_not_hide_the_next_and_each_has_its_remedy() {
     chart.is("alerts", "fail").has("refused");
     chart.is("checks.test", "ok");
     chart.is("checks.lint", "fail").has("old sins").has("fixes-base");
-    chart.is("checks.notes", "warn").has("notes.txt").has("workspace.ignore");
+    chart.is("checks.notes", "ok");
     let page = world.dispatch(&["doctor"]).exits(69).stdout;
     page.has("FAIL checks.lint").has("hint: run `dispatch hooks install`").has("7 failures");
 }

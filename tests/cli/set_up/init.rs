@@ -73,7 +73,7 @@ fn a_red_setup_or_test_is_written_and_said() {
 fn no_configuration_is_overwritten_or_shadowed() {
     let world = World::usual();
     let before = world.read(CONFIG);
-    world.dispatch(&["-C", "src", "init"]).exits(2).stderr.has("exists already");
+    world.dispatch(&["-C", "src", "init"]).exits(2).stderr.has("already exists");
     assert_eq!(world.read(CONFIG), before);
     world.git(&["rm", "--quiet", "-r", ".dispatch"]);
     world.dispatch(&["init"]).exits(2).stderr.has("`main` has");
