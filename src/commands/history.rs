@@ -25,13 +25,13 @@ pub fn of_repository(repository: &Repository, config_folder: Option<&Path>, peri
     let name = location.map_or(name_of(&repository.checkout), |location| location.repository);
     let mut lanes = Vec::new();
     for lane in LaneKind::VARIANTS.iter().copied() {
-        let in_use = lane == LaneKind::Issue || config.land.is_some();
+        let in_use = !lane.is_optional() || config.land.is_some();
         let store = Store::at(state.clone(), lane);
         let mut record = LaneRecord {
             name: name.clone(),
             folder: repository.checkout.display().to_string(),
             lane,
-            problems: fault.iter().filter(|_| lane == LaneKind::Issue).cloned().collect(),
+            problems: fault.iter().filter(|_| !lane.is_optional()).cloned().collect(),
             ..LaneRecord::default()
         };
         let survey = read_tasks(&store, period, &mut record)?;

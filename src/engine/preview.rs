@@ -42,7 +42,7 @@ pub fn next_tick(project: &Project, overview: Overview, only: Option<TaskId>, wh
 /// From this machine's records alone.
 pub fn from_local_state(project: &Project) -> Result<Outlook> {
     let survey = planner::local_state(project)?;
-    let (outcome, reason) = plan::halted(&survey.lane, Utc::now()).unwrap_or((Outcome::Idle, String::new()));
+    let (outcome, reason) = plan::halted(&survey, Utc::now()).unwrap_or((Outcome::Idle, String::new()));
     Ok(Outlook { survey, settled: Vec::new(), plan: Plan::Rest(outcome, reason) })
 }
 

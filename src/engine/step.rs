@@ -18,7 +18,7 @@ pub struct StepArgs {
 
 pub fn run(job: &mut Job, step: Step, args: &StepArgs) -> Result<StepResult> {
     let lane = job.task().claim.lane;
-    if step.lane().is_some_and(|own| own != lane) {
+    if !step.runs_in(lane) {
         bail!("step `{step}` does not belong in the {lane} lane");
     }
     job.record(Event::StepStarted { step })?;

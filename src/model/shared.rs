@@ -53,11 +53,17 @@ pub struct Lease {
 
 impl Shared {
     pub fn lane(&self, lane: LaneKind) -> &SharedLane {
-        if lane == LaneKind::Land { &self.land } else { &self.issue }
+        match lane {
+            LaneKind::Issue => &self.issue,
+            LaneKind::Land => &self.land,
+        }
     }
 
     pub fn lane_mut(&mut self, lane: LaneKind) -> &mut SharedLane {
-        if lane == LaneKind::Land { &mut self.land } else { &mut self.issue }
+        match lane {
+            LaneKind::Issue => &mut self.issue,
+            LaneKind::Land => &mut self.land,
+        }
     }
 }
 

@@ -20,6 +20,11 @@ impl LaneKind {
         }
     }
 
+    /// The issue lane is always on. The other one has to be configured.
+    pub fn is_optional(self) -> bool {
+        matches!(self, LaneKind::Land)
+    }
+
     /// How a person's command for this lane begins.
     pub fn command(self) -> &'static str {
         match self {
@@ -138,16 +143,11 @@ pub enum Step {
 }
 
 impl Step {
-    /// None for a step of both lanes.
-    pub fn lane(self) -> Option<LaneKind> {
-        match self {
-            Step::Premise | Step::Baseline | Step::FailingTest | Step::Implement | Step::Handoff => {
-                Some(LaneKind::Issue)
-            }
-            Step::Setup | Step::Scope | Step::Checks | Step::Check | Step::Review | Step::Publish | Step::Ci => None,
-            Step::Sync | Step::Respond | Step::Threads | Step::Merge | Step::Deploy | Step::Smoke | Step::FollowUp => {
-                Some(LaneKind::Land)
-            }
+    pub fn runs_in(self, lane: LaneKind) -> bool {
+        use Step::*;
+        match lane {
+            LaneKind::Issue => !matches!(self, Sync | Respond | Threads | Merge | Deploy | Smoke | FollowUp),
+            LaneKind::Land => !matches!(self, Premise | Baseline | FailingTest | Implement | Handoff),
         }
     }
 }

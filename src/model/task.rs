@@ -3,7 +3,8 @@ use strum::Display;
 
 use super::{
     Call, CheckRun, Claim, CommentId, Digest, Ending, Evidence, Finding, History, Incoming, IssueNumber, Landing,
-    LaneKind, OpenThread, PullLink, Reason, Remark, Session, Sha, Stage, Step, StepResult, ThreadAnswer, Time, Work,
+    LaneKind, OpenThread, PullLink, Reason, Remark, Session, Sha, Stage, Step, StepResult, TaskId, ThreadAnswer, Time,
+    Work,
 };
 
 /// A longer gap between two polls means that the machine slept or cron was stopped, so it does not count as waiting.
@@ -255,6 +256,11 @@ impl Task {
 
     pub fn stage(&self) -> Stage {
         self.progress.stage
+    }
+
+    /// Whether its pull request is still a draft. The land lane takes only those that are not.
+    pub fn keeps_draft(&self) -> bool {
+        matches!(self.lane, LaneData::Issue(_)) && !self.turn.left_draft
     }
 
     pub fn is_with_land_lane(&self) -> bool {

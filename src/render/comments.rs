@@ -4,7 +4,9 @@ use super::pull_text::list;
 use super::text::{self, code, inline};
 use super::{Logs, excerpt};
 use crate::config::ForgeKind;
-use crate::model::{Act, LaneKind, Role, Stage, State, StepResult, Task, TestProof, ThreadOutcome, Verdict, label};
+use crate::model::{
+    Act, LaneData, LaneKind, Role, Stage, State, StepResult, Task, TaskId, TestProof, ThreadOutcome, Verdict, label,
+};
 use crate::rules::{gate, lane, threads};
 
 #[derive(Clone, Copy)]
@@ -109,7 +111,7 @@ pub fn question(task: &Task, logs: Logs) -> String {
 fn choices(task: &Task) -> Vec<String> {
     let (dispatch, number) = (task.claim.lane.command(), task.id());
     let (answer, cancel) = (format!("`{dispatch} answer {number} \"…\"`"), format!("`{dispatch} cancel {number}`"));
-    if task.claim.lane == LaneKind::Issue {
+    if let LaneData::Issue(_) = task.lane {
         let (comment, close) =
             if task.claim.brief.url.is_some() { ("comment here or ", "close this issue or ") } else { ("", "") };
         return vec![

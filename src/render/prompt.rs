@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::{Logs, excerpt, text};
 use crate::config::Config;
 use crate::model::{
-    CheckRun, CommentId, Finding, LaneKind, Message, OpenThread, Result, Role, Severity, Task, TestProof, bail,
+    CheckRun, CommentId, Finding, LaneData, LaneKind, Message, OpenThread, Result, Role, Severity, Task, TestProof,
+    bail,
 };
 use crate::rules::scope;
 
@@ -161,7 +162,7 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
     };
     let protected = scope::PROTECTED.iter().copied().chain(config.workspace.protected.iter().map(String::as_str));
     let (deploy, reviewed) =
-        (&task.landing().deploy, task.evidence.review.iter().filter(|_| task.claim.lane == LaneKind::Land));
+        (&task.landing().deploy, task.evidence.review.iter().filter(|_| matches!(task.lane, LaneData::Land(_))));
     let suggestions =
         reviewed.flat_map(|(_, review)| &review.findings).filter(|finding| finding.severity == Severity::Note);
     json!({

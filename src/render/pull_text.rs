@@ -22,7 +22,7 @@ pub fn draft(task: &Task) -> String {
     format!(
         "{} **Not ready for review:** dispatch has not finished \
          checking this work. See the issue for its progress.\n",
-        conventions::draft_line(task.id())
+        conventions::draft_line(task.id().as_issue())
     )
 }
 
@@ -42,7 +42,7 @@ pub fn ready(task: &Task, config: &Config, logs: Logs) -> String {
     text::start(
         &format!(
             "{}\n\n{}---\n\n{}\n",
-            conventions::closing_line(task.id()),
+            conventions::closing_line(task.id().as_issue()),
             sections.collect::<String>(),
             footer(task)
         ),
@@ -206,9 +206,8 @@ fn disclosures(task: &Task, config: &Config) -> Vec<String> {
         (!task.evidence.steps.contains(&Step::Implement), Step::Implement, "the change was not written by the agent"),
         (gate::review(task).is_none(), Step::Review, "no agent reviewed this commit"),
     ];
-    for (_, step, meaning) in left_out
-        .into_iter()
-        .filter(|(missing, step, _)| *missing && (task.claim.lane == LaneKind::Issue || *step == Step::Review))
+    for (_, step, meaning) in
+        left_out.into_iter().filter(|(missing, step, _)| *missing && step.runs_in(task.claim.lane))
     {
         notes.push(format!("**Left out:** `{step}` did not run or gave no answer, so {meaning}."));
     }

@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 use super::screen::{Line, Tone};
 use super::text::{self, between, line};
 use crate::config::{Limits, Queue};
-use crate::model::{DaySpend, Event, Incoming, LaneKind, Outcome, Pull, State, Task, TaskId, Tick, Time, label};
+use crate::model::{
+    DaySpend, Event, Incoming, LaneData, LaneKind, Outcome, Pull, State, Task, TaskId, Tick, Time, label,
+};
 use crate::rules::lane;
 use crate::rules::plan::{self, Plan, PlanInput};
 use crate::rules::queue::Skip;
@@ -71,7 +73,7 @@ pub fn actions(task: &Task, folder: Option<&str>) -> Vec<(&'static str, String)>
             ]
         }
         (State::Blocked, pull) => {
-            let page = pull.filter(|_| task.claim.lane == LaneKind::Land).or(task.claim.brief.url.clone());
+            let page = pull.filter(|_| matches!(task.lane, LaneData::Land(_))).or(task.claim.brief.url.clone());
             vec![
                 ("read", page.unwrap_or(command("show"))),
                 ("answer", command("answer") + " \"...\""),
@@ -115,7 +117,7 @@ pub fn page(outlook: &Outlook, settings: &Queue, folder: Option<&str>, now: Time
         page.extend([Tone::Strong.line(name)].into_iter().chain(lines).chain([Line::default()]));
     }
     if page.is_empty() && !outlook.survey.forge_unread {
-        let how = match outlook.survey.of == LaneKind::Issue && folder.is_none() {
+        let how = match !outlook.survey.of.is_optional() && folder.is_none() {
             true => " To add an issue: dispatch add \"TITLE\"",
             false => "",
         };

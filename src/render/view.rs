@@ -2,7 +2,9 @@
 
 use super::{Logs, comments, pull_text};
 use crate::config::Config;
-use crate::model::{Comment, Digest, LaneKind, OpenThread, PullLink, Sha, Stage, State, Task, ThreadId, label};
+use crate::model::{
+    Comment, Digest, LaneData, LaneKind, OpenThread, PullLink, Sha, Stage, State, Task, ThreadId, label,
+};
 use crate::rules::{land, secrets};
 
 #[derive(Debug)]
@@ -98,7 +100,7 @@ impl View {
     pub fn key(task: &Task) -> Digest {
         let (attempt, round) = (task.progress.attempt, task.progress.round);
         let sha = |sha: &Sha| format!("Sha({})", Digest::quoted(sha.as_str()));
-        if task.claim.lane == LaneKind::Land {
+        if let LaneData::Land(_) = task.lane {
             let labels = land::labels(task).iter().map(|name| Digest::quoted(name)).collect::<Vec<_>>().join(", ");
             let review = optional(task.evidence.review.as_ref().map(|(call, _)| Digest::quoted(&call.log)));
             let checked =

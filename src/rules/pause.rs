@@ -20,5 +20,5 @@ pub fn begin(previous: Option<&Pause>, reason: &str, reset: Option<Time>, now: T
 
 pub fn describe(pause: &Pause, of: LaneKind) -> String {
     let until = pause.until.format("%Y-%m-%d %H:%M UTC");
-    format!("{} (paused until {until}; `{} resume` retries now)", pause.reason, super::of.command())
+    format!("{} (paused until {until}; `{} resume` retries now)", pause.reason, of.command())
 }

@@ -105,7 +105,7 @@ enum Next<'a> {
 }
 
 fn next<'a>(input: &'a PlanInput, settings: &Queue, now: Time) -> Next<'a> {
-    if let Some((outcome, reason)) = halted(&input.lane, now) {
+    if let Some((outcome, reason)) = halted(input, now) {
         return Next::Rest(outcome, reason);
     }
     let busy = || Next::Rest(Outcome::Busy, format!("another tick is running {}", list(input.running.iter().copied())));
@@ -138,19 +138,20 @@ fn next<'a>(input: &'a PlanInput, settings: &Queue, now: Time) -> Next<'a> {
     match (base_pause, throttle(input, settings)) {
         _ if eligible.is_empty() && input.running.iter().any(|id| input.only.is_none_or(|only| only == *id)) => busy(),
         _ if eligible.is_empty() => Next::Rest(Outcome::Idle, idle_reason(input, settings, &queued)),
-        (Some(pause), _) => Next::Rest(Outcome::Paused, super::pause::describe(pause, survey.of)),
+        (Some(pause), _) => Next::Rest(Outcome::Paused, super::pause::describe(pause, input.of)),
         (None, Some(reason)) => Next::Rest(Outcome::Throttled, reason),
         (None, None) => Next::Claim(eligible),
     }
 }
 
 /// Why the lane takes nothing at all, if it is stopped or paused.
-pub fn halted(lane: &LaneState, now: Time) -> Option<(Outcome, String)> {
+pub fn halted(input: &PlanInput, now: Time) -> Option<(Outcome, String)> {
+    let lane = &input.lane;
     let paused = lane
         .pause
         .as_ref()
         .filter(|pause| pause.until > now)
-        .map(|pause| (Outcome::Paused, super::pause::describe(pause, survey.of)));
+        .map(|pause| (Outcome::Paused, super::pause::describe(pause, input.of)));
     lane.stop.as_ref().map(|stop| (Outcome::Stopped, stop.reason.clone())).or(paused)
 }
 

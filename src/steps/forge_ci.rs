@@ -52,7 +52,7 @@ fn poll(job: &mut Job) -> Result<Option<String>> {
     }
     let has_settled = since.is_some_and(|since| Utc::now() - since >= settings.settle.delta());
     let settles_at_once = settings.settle.0.is_zero() && since.is_none();
-    let is_draft = job.task().claim.lane == LaneKind::Issue && !job.task().turn.left_draft;
+    let is_draft = job.task().keeps_draft();
     match ci::judge(&snapshot, job.task().head(), &settings.required) {
         Judgement::Green(passed) if has_settled => record(job, &passed, &[])?,
         Judgement::Green(_) if settles_at_once => return poll_again(job),

@@ -11,7 +11,7 @@ use strum::VariantArray;
 
 use super::status;
 use super::text::{self, between, count, duration, line};
-use crate::model::{LaneKind, Outcome, Result, State, Task, Time};
+use crate::model::{LaneData, LaneKind, Outcome, Result, State, Task, Time};
 use crate::rules::figures::{self, Activity, Figures, LaneRecord, Period, Spent, TaskRecord};
 
 const MOST_TASKS: usize = 200;
@@ -33,7 +33,7 @@ impl Frame {
 
     fn place(&self, lane: &LaneRecord) -> String {
         let parts = self.all.then(|| line(&lane.name, 200)).into_iter();
-        parts.chain((lane.lane == LaneKind::Land).then(|| "land lane".into())).collect::<Vec<_>>().join(" · ")
+        parts.chain(lane.lane.is_optional().then(|| "land lane".into())).collect::<Vec<_>>().join(" · ")
     }
 }
 
@@ -68,7 +68,7 @@ pub fn content(lanes: &[LaneRecord], frame: &Frame) -> Value {
         1 => "One thing needs you".into(),
         many => format!("{many} things need you"),
     };
-    let repositories = lanes.iter().filter(|lane| lane.lane == LaneKind::Issue).count();
+    let repositories = lanes.iter().filter(|lane| !lane.lane.is_optional()).count();
     let figures = figures::of(lanes, period);
     let row =
         |(lane, record): &(&LaneRecord, &TaskRecord)| row(lane, record, &axis, frame, tasks.len() <= MOST_UNFOLDED);
@@ -212,7 +212,7 @@ fn row(lane: &LaneRecord, record: &TaskRecord, axis: &Axis, frame: &Frame, unfol
         "state": state,
         "unfolded": unfolded,
         "facts": sentence(&facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")),
-        "issue": link(task.claim.brief.url.as_ref()).filter(|_| task.claim.lane == LaneKind::Issue),
+        "issue": link(task.claim.brief.url.as_ref()).filter(|_| matches!(task.lane, LaneData::Issue(_))),
         "pull": link(task.delivery.pull.as_ref().and_then(|pull| pull.url.as_ref())),
         "bars": axis.spans(record.spans()),
         "legs": chart::waterfall(&record.legs),
