@@ -50,6 +50,7 @@ fn a_question_about_the_issue_is_asked_once_even_in_an_older_journals_words() {
 fn task(state: State, stage: Stage) -> Task {
     let mut task = fixtures::task(7, state);
     (task.claim.lane, task.progress.stage) = (crate::model::LaneKind::Land, stage);
+    task.lane = LaneData::Land(Box::default());
     landing(&mut task).merged = (stage == Stage::Deploy).then(|| sha(9));
     let names = labels(&task).iter().map(|name| name.to_string()).collect();
     landing(&mut task).labels = names;
