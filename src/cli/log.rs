@@ -8,10 +8,9 @@ use super::output::{Reader, draw, offer, quiet_if_interrupted, say, tell};
 use super::{Global, find_job, up_to_date};
 use crate::context::{Job, Project};
 use crate::host::{files, process};
-use crate::model::{Blame, LaneKind, Result, TaskId};
+use crate::model::{Blame, Result, TaskId};
 use crate::render::screen::{Line, Tone};
 use crate::render::timeline::{self, Timeline};
-use crate::rules::lane;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 const REMOTE_POLL_INTERVAL: Duration = Duration::from_secs(3);

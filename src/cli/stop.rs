@@ -6,7 +6,6 @@ use super::Global;
 use super::output::{say, tell};
 use crate::context::Project;
 use crate::model::Result;
-use crate::rules::lane;
 use crate::store::Store;
 use crate::{lanes, model};
 

@@ -4,8 +4,7 @@ use chrono::Utc;
 
 use crate::context::{Job, Project};
 use crate::host::{files, survivors};
-use crate::model::{Blame, Ending, Event, IssueRecord, LaneKind, Result, Target, Task, TaskId, label};
-use crate::steps::mirror;
+use crate::model::{Blame, Ending, Event, Result, TaskId};
 use crate::store::LaneLock;
 
 /// Keeps the task's branch and commits. Returns what could not be done on the forge.

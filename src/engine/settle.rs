@@ -7,8 +7,8 @@ use crate::config::CiMode;
 use crate::context::{Job, Project};
 use crate::host::files;
 use crate::lanes::issue::promote;
-use crate::model::{Digest, Event, Incoming, LaneKind, Pull, Result, State, Task, TaskId};
-use crate::rules::{ci, land, settle};
+use crate::model::{Digest, Event, Incoming, Result, State, Task, TaskId};
+use crate::rules::{ci, settle};
 use crate::steps::{integrate, mirror};
 use crate::store::{LaneLock, TaskLock};
 

@@ -1,6 +1,5 @@
 //! One tick: read the forge, settle what people did, take one task, run it, and record the outcome.
 
-use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use chrono::Utc;

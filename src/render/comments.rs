@@ -5,9 +5,9 @@ use super::text::{self, code, inline};
 use super::{Logs, excerpt};
 use crate::config::ForgeKind;
 use crate::model::{
-    Act, LaneData, LaneKind, Role, Stage, State, StepResult, Task, TaskId, TestProof, ThreadOutcome, Verdict, label,
+    Act, LaneData, Role, Stage, State, StepResult, Task, TaskId, TestProof, ThreadOutcome, Verdict, label,
 };
-use crate::rules::{gate, lane, threads};
+use crate::rules::{gate, threads};
 
 #[derive(Clone, Copy)]
 pub enum Purpose {

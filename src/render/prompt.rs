@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 use super::{Logs, excerpt, text};
 use crate::config::Config;
 use crate::model::{
-    CheckRun, CommentId, Finding, LaneData, LaneKind, Message, OpenThread, Result, Role, Severity, Task, TestProof,
-    bail,
+    CheckRun, CommentId, Finding, LaneData, Message, OpenThread, Result, Role, Severity, Task, TestProof, bail,
 };
 use crate::rules::scope;
 

@@ -6,7 +6,7 @@ use super::recheck::Claims;
 use super::text::{self, code, count, inline, quoted};
 use super::{Logs, excerpt};
 use crate::config::Config;
-use crate::model::{CheckRun, LaneKind, Place, Role, Scope, Step, Task, TestProof, conventions};
+use crate::model::{CheckRun, Place, Role, Scope, Step, Task, TestProof, conventions};
 use crate::rules::{gate, scope};
 
 /// Forges refuse a text of 65,536 characters.

@@ -8,7 +8,6 @@ use crate::config::{Limits, Queue};
 use crate::model::{
     DaySpend, Event, Incoming, LaneData, LaneKind, Outcome, Pull, State, Task, TaskId, Tick, Time, label,
 };
-use crate::rules::lane;
 use crate::rules::plan::{self, Plan, PlanInput};
 use crate::rules::queue::Skip;
 use crate::rules::watchdog::Problem;

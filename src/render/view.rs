@@ -2,9 +2,7 @@
 
 use super::{Logs, comments, pull_text};
 use crate::config::Config;
-use crate::model::{
-    Comment, Digest, LaneData, LaneKind, OpenThread, PullLink, Sha, Stage, State, Task, ThreadId, label,
-};
+use crate::model::{Comment, Digest, LaneData, OpenThread, PullLink, Sha, Stage, State, Task, ThreadId, label};
 use crate::rules::{land, secrets};
 
 #[derive(Debug)]

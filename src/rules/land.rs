@@ -7,7 +7,7 @@ use super::queue::{QueueEntry, Skip};
 use super::trusted_text::{self, after_command};
 use crate::config::{Config, Land};
 use crate::model::{
-    Act, Candidate, Comment, CommentId, Digest, Ending, Event, Incoming, Issue, IssueData, IssueNumber, IssueRecord,
+    Act, Candidate, Comment, CommentId, Digest, Ending, Event, Incoming, IssueData, IssueNumber, IssueRecord,
     LandingEvent, LaneData, Mergeable, Message, Names, Pull, PullRecord, PullState, Reason, Stage, State, Task, Terms,
     Time, conventions, label, same_name,
 };

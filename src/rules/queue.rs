@@ -8,7 +8,7 @@ use regex::Regex;
 
 use crate::config::Queue;
 use crate::model::{
-    Act, Issue, IssueNumber, IssueRecord, Names, Outcome, Overview, Task, TaskId, Time, conventions, label, same_name,
+    Act, Issue, IssueNumber, IssueRecord, Names, Overview, Task, TaskId, Time, conventions, label, same_name,
 };
 
 /// An issue's title and body together. Forges allow a quarter of this.

@@ -7,7 +7,7 @@ use chrono::Utc;
 use super::{check, mirror, unchanged};
 use crate::context::Job;
 use crate::host::{files, process, secrets};
-use crate::model::{CheckRun, CiCheck, CiRun, Context, Event, Exit, LaneKind, Place, Result, Time, Verdict, bail};
+use crate::model::{CheckRun, CiCheck, CiRun, Context, Event, Exit, Place, Result, Time, Verdict, bail};
 use crate::render::text;
 use crate::rules::ci::{self, Judgement};
 use crate::rules::clock;

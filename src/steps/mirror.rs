@@ -3,14 +3,9 @@
 use crate::config::Queue;
 use crate::context::Job;
 use crate::forge::reading_before_retry;
-use crate::host::secrets;
-use crate::model::{
-    Candidate, Comment, Event, IssueNumber, IssueRecord, LaneKind, Names, PullRecord, PullState, Result, Standing,
-    State, Target, Task, Thread,
-};
-use crate::render::view::{PullView, View};
-use crate::rules::settle::IssueSnapshot;
-use crate::rules::{land, queue};
+use crate::model::{Candidate, Comment, Event, IssueNumber, IssueRecord, Names, Result, Standing, Target, Task};
+use crate::render::view::View;
+use crate::rules::land;
 use crate::tracker::{Discussions, Tracker};
 
 pub fn is_shown(task: &Task) -> bool {

@@ -1,6 +1,5 @@
 use crate::context::Job;
-use crate::model::{Event, LaneKind, PullRecord, Result, Verdict, bail};
-use crate::rules::{land, settle};
+use crate::model::{PullRecord, Result, Verdict, bail};
 
 /// Runs before each agent call, push and handoff. If the lane was stopped or a person changed something, the step ends
 /// with "wait", and the engine handles the change.

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::lines;
-use crate::model::{Entry, LaneKind, Shared, State, Task, TaskId};
+use crate::model::{Entry, IssueNumber, LaneKind, Shared, State, Task, TaskId};
 
 #[test]
 fn the_second_lanes_journal_folds() {
@@ -13,7 +13,7 @@ fn the_second_lanes_journal_folds() {
     let task = Task::fold(&lines::read::<Entry>(&path, 0).unwrap().0).unwrap();
 
     assert_eq!((task.claim.lane, task.state(), task.spend.calls), (LaneKind::Land, State::Done, 2));
-    assert_eq!(task.landing().closes, [TaskId(1)]);
+    assert_eq!(task.landing().closes, [IssueNumber(1)]);
     assert!(task.landing().merged.is_some());
 }
 

@@ -9,7 +9,6 @@ use crate::engine::planner;
 use crate::host::scheduler;
 use crate::model::{Alert, AlertKind, Result, Tick};
 use crate::render::{status, text};
-use crate::rules::lane;
 use crate::rules::watchdog::{self, Problem};
 
 const INSTALL: &str = "run `dispatch schedule --install`";

@@ -6,7 +6,7 @@ use super::Job;
 use crate::context::Project;
 use crate::forge::location::site_of;
 use crate::host::files;
-use crate::model::{Blame, Halt, LaneKind, PullRecord, Result, Task};
+use crate::model::{Blame, Halt, PullRecord, Result, Task};
 use crate::rules::queue;
 use crate::rules::settle::{self, IssueSnapshot};
 

@@ -6,7 +6,6 @@ use super::world::Trouble;
 use crate::model::*;
 use crate::rules::ci::{self, Judgement};
 use crate::rules::merge::{self, MergeDecision, MergeFacts};
-use crate::rules::plan::PlanInput;
 use crate::rules::queue::{QueueEntry, Skip};
 use crate::rules::tests::fixtures;
 use crate::rules::tests::gate::Trial;

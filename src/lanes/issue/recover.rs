@@ -2,11 +2,9 @@
 
 use chrono::{DateTime, Utc};
 
-use crate::context::{Job, NewTask, Project};
+use crate::context::{NewTask, Project};
 use crate::model::{Claim, Comment, Commit, Context, Event, LaneKind, Pull, PullState, Result, Standing, Time};
-use crate::render::view::View;
 use crate::rules::{land, queue, settle, trusted_text};
-use crate::store::LaneLock;
 
 /// The list that named the pull request may be stale, so it is read again.
 pub fn recover_task(project: &Project, listed: &Pull, fetch: bool) -> Result<Option<NewTask>> {

@@ -1,15 +1,10 @@
 //! Prepares the claim of a pull request.
 
-use crate::context::{Job, NewTask, Project};
-use crate::model::{
-    Blame, Brief, Claim, Context, IssueNumber, LandingEvent, LaneKind, Names, PullNumber, PullRecord, Result, Time,
-    label,
-};
+use crate::context::{NewTask, Project};
+use crate::model::{Blame, Brief, Claim, IssueNumber, LandingEvent, LaneKind, Names, PullRecord, Result, Time, label};
 use crate::render::land_text;
-use crate::rules::plan::PlanInput;
-use crate::rules::queue::{self, Skip};
+use crate::rules::queue::{self};
 use crate::rules::{land, settle, trusted_text};
-use crate::store::{LaneLock, TaskLock};
 
 pub fn prepare(project: &Project, record: &PullRecord, approved: Time) -> Result<NewTask> {
     let (git, number) = (&project.git, record.pull.link.number);

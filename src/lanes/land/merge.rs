@@ -2,8 +2,8 @@ use crate::config::CiMode;
 use crate::context::Job;
 use crate::forge::{Merge, reading_before_retry};
 use crate::model::{
-    Event, Incoming, LandingEvent, MergeObstacle, Mergeable, PullNumber, PullRecord, PullState, Result, Stage,
-    StepResult, Verdict, bail, conventions,
+    Event, Incoming, LandingEvent, PullNumber, PullRecord, PullState, Result, Stage, StepResult, Verdict, bail,
+    conventions,
 };
 use crate::render::{land_text, text};
 use crate::rules::land;

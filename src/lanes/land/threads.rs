@@ -1,7 +1,7 @@
 use crate::context::Job;
 use crate::forge::reading_before_retry;
 use crate::host::secrets;
-use crate::model::{Comment, LandingEvent, PullRecord, Result, Stage, StepResult, ThreadOutcome, Verdict, bail};
+use crate::model::{Comment, LandingEvent, Result, Stage, StepResult, ThreadOutcome, Verdict};
 use crate::render::comments;
 use crate::rules::{merge, threads};
 use crate::steps::publish::consult_gate;

@@ -11,7 +11,7 @@ use strum::VariantArray;
 
 use super::status;
 use super::text::{self, between, count, duration, line};
-use crate::model::{LaneData, LaneKind, Outcome, Result, State, Task, Time};
+use crate::model::{LaneData, Outcome, Result, State, Task, Time};
 use crate::rules::figures::{self, Activity, Figures, LaneRecord, Period, Spent, TaskRecord};
 
 const MOST_TASKS: usize = 200;

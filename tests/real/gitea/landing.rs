@@ -8,10 +8,9 @@ use crate::support::hosted::landing::assert_unmerged;
 use crate::support::hosted::lanes::{self, NEEDED, NOTES, STAGING, Staged};
 use crate::support::hosted::{APPROVED, Ci, Hosted, Who};
 
-crate::landing_conformance!(Gitea, refusals #[ignore = "slow: tests/real/run --ignored"]);
+crate::landing_conformance!(Gitea);
 
 #[test]
-#[ignore = "slow: tests/real/run --ignored"]
 fn an_administrators_token_still_honours_a_required_review_and_an_up_to_date_branch() {
     let gitea = Gitea::staged(lanes::builder());
     let pull = gitea.offered();
@@ -32,7 +31,6 @@ fn an_administrators_token_still_honours_a_required_review_and_an_up_to_date_bra
 }
 
 #[test]
-#[ignore = "slow: tests/real/run --ignored"]
 fn a_merge_leaves_an_unfinished_issue_open_and_its_failed_deploy_is_followed_up() {
     let gitea = Gitea::staged(lanes::builder());
     let issue = gitea.file(Who::Owner, "Keep notes", "In two files.");

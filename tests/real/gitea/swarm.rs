@@ -72,7 +72,6 @@ fn written(state: &std::path::Path) -> u64 {
 }
 
 #[test]
-#[ignore = "slow: tests/real/run --ignored"]
 fn four_runners_that_are_wiped_and_killed_finish_twenty_issues_with_one_pull_request_each() {
     let config = format!(
         "ci.mode = 'local'\n[forge]\nshared_state = true\nlease = '10s'\n[queue]\nparallel = 4\nreview_limit = {REVIEW_LIMIT}"

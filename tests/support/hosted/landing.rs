@@ -6,19 +6,18 @@ use crate::support::Text;
 
 #[macro_export]
 macro_rules! landing_conformance {
-    ($forge:ty $(, refusals #[$how:meta])?) => {
+    ($forge:ty) => {
         $crate::landing_conformance!(@tests $forge:
             three_chained_issues_land_in_order_with_nobody_acting
-            $(#[$how])? an_ignored_thread_blocks_until_a_retry_answers_it
-            $(#[$how])? a_thread_on_page_two_blocks
-            $(#[$how])? a_thread_opened_after_the_gate_blocks
-            $(#[$how])? a_commit_pushed_after_the_gate_is_not_merged_unchecked
-            $(#[$how])? unfinished_or_red_ci_is_not_merged
+            an_ignored_thread_blocks_until_a_retry_answers_it
+            a_thread_on_page_two_blocks
+            a_thread_opened_after_the_gate_blocks
+            a_commit_pushed_after_the_gate_is_not_merged_unchecked
+            unfinished_or_red_ci_is_not_merged
         );
     };
-    (@tests $forge:ty: $($(#[$how:meta])? $name:ident)*) => {$(
+    (@tests $forge:ty: $($name:ident)*) => {$(
         #[test]
-        $(#[$how])?
         fn $name() {
             $crate::support::hosted::landing::$name::<$forge>();
         }

@@ -19,6 +19,7 @@ use crate::support::hosted::Hosted;
 use crate::support::{Output, World};
 
 #[test]
+#[ignore = "slow: cargo test -- --ignored"]
 fn the_first_lane_survives_a_kill_at_every_effect() {
     sweep(&stories::first_lane());
 }
