@@ -23,7 +23,7 @@ pub use tick::tick;
 use crate::context::Job;
 use crate::model::{Entry, Task};
 
-/// Hears of a tick's work as it happens.
+/// Is told of a tick's work as it happens.
 pub trait Observer {
     /// `task` is the state after `entry`, or later.
     fn entry(&mut self, task: &Task, entry: &Entry);

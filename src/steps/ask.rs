@@ -1,4 +1,4 @@
-//! One question to a model: the prompt, the call, and the host's judgement of the answer.
+//! One model call: builds the prompt, runs the agent, and validates its answer.
 
 use std::time::Instant;
 

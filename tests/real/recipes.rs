@@ -13,7 +13,7 @@ fn the_stage_sends_work_back_and_asks_once() {
     world.agent.on("implement", "mkdir migrations; echo 'select 1;' >migrations/1.sql; usual");
     world.agent.on("fix", "echo 'The feature.' >CHANGELOG.md; usual");
     world.add("Add the feature");
-    world.once().is("blocked").text("question").has("May it go on?");
+    world.once().is("blocked").text("question").has("Is that intended?");
     world.agent.prompts("fix")[0].has("Add a line for this change to CHANGELOG.md.");
     world.dispatch(&["answer", "1", "Yes."]).ok();
     world.once().is("ready");

@@ -15,7 +15,7 @@ pub struct Proposal {
     /// The comments in threads that the owner has settled, or that the builder has answered in truth.
     pub dealt_with: Vec<CommentId>,
     pub deployment: Deployment,
-    /// The host merged it, and neither a good deploy nor a person has vouched for that.
+    /// dispatch merged it, and neither a good deploy nor a person has vouched for that.
     pub unproven: bool,
     pub follow_up: Option<IssueNumber>,
 }
@@ -135,7 +135,7 @@ impl World {
         if lane == LaneKind::Land { &mut self.pull(number).record.comments } else { &mut self.issue(number).comments }
     }
 
-    /// On the issue, or for the second lane on the pull request.
+    /// On the issue, or for the land lane on the pull request.
     pub fn comment(&mut self, lane: LaneKind, number: IssueNumber, trusted: bool, body: &str) {
         let comment = self.new_comment(trusted, body);
         self.comments_on(lane, number).push(comment);

@@ -1,4 +1,4 @@
-//! The second lane's queue and steps, as `engine/land.rs` and `steps/land` have them.
+//! The land lane's queue and steps, as `lanes/land` has them.
 
 use super::forge::number_of;
 use super::tick::Ticking;

@@ -1,4 +1,4 @@
-//! Makes the forge show a task, one write at a time, as `steps/mirror.rs` and `steps/land/mirror.rs` do.
+//! Makes the forge show a task, one write at a time, as the lanes' `mirror.rs` do.
 
 use super::forge;
 use super::world::World;

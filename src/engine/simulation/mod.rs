@@ -24,7 +24,7 @@ use world::World;
 use crate::model::{LaneKind, Time};
 use crate::rules::tests::fixtures::time;
 
-/// Every third has the second lane too.
+/// Every third has the land lane too.
 const SEEDS: u64 = 200;
 const THREADS: u64 = 4;
 const TICK: i64 = 10;

@@ -85,7 +85,7 @@ impl World {
         true
     }
 
-    /// Asks the second lane again, and may first settle what stood in its way.
+    /// Asks the land lane again, and may first settle what stood in its way.
     fn retry(&mut self, number: IssueNumber) {
         let (settles, comment) = (!self.happens(25), self.new_comment(true, "Good."));
         let proposal = self.pull(number);
@@ -119,7 +119,7 @@ impl World {
         true
     }
 
-    /// What can happen between any two steps of the second lane.
+    /// What can happen between any two steps of the land lane.
     pub fn meddle_with_pull(&mut self, number: IssueNumber) {
         if !self.pull(number).is_open() {
             return;

@@ -171,7 +171,7 @@ impl World {
         while let Some((_, happening)) = self.calendar.pop_if(|(minute, _)| *minute <= now) {
             match happening {
                 Happening::Begins(trouble, ends) => drop(self.troubles.insert(trouble, ends)),
-                // A red base is mended by a commit, or else by a change to the machine.
+                // A red base is fixed by a commit, or else by a change to the machine.
                 Happening::Ends => self.base_moved |= self.has(Trouble::RedBase).is_none() && self.random.bool(),
                 Happening::Filing => self.file_any(),
                 Happening::Visit if !self.visit(desks) => continue,

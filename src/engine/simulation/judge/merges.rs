@@ -1,4 +1,4 @@
-//! What must be true whenever the host merges.
+//! What must be true whenever dispatch merges.
 
 use super::Judge;
 use crate::engine::simulation::world::World;
@@ -11,13 +11,13 @@ impl Judge {
         let (number, head) = (trial.task.id().as_issue(), fixtures::sha(trial.truth.head.0));
         let proposal = &world.pulls[&number];
         self.holds("P10", proposal.is_open(), "a pull request is merged twice, or after it was closed");
-        self.holds("P7", !proposal.has(label::HUMAN_REVIEW), "the host merges what a person has taken over");
+        self.holds("P7", !proposal.has(label::HUMAN_REVIEW), "dispatch merges what a person has taken over");
         self.holds("P2", proposal.record.pull.head == head, "another commit is merged than the one that was checked");
         trial.truth.assert_verified(self.seed);
         self.holds("P1", proposal.ci.get(&head) == Some(&CiState::Passed), "a merge has red or unfinished CI");
 
         let is_open = |thread: &Thread| {
-            // A thread that the host has resolved takes no more comments until it is opened again.
+            // A thread that dispatch has resolved takes no more comments until it is opened again.
             let heard =
                 |comment: &&Comment| !comment.body.contains("<!--") && (comment.act.trusted || !thread.resolved);
             let ours = thread.comments.last().is_some_and(|comment| comment.body.contains("<!--"));
@@ -28,8 +28,8 @@ impl Judge {
         let stance = proposal.record.reviews.iter().rfind(|review| review.comment.act.trusted).map(|it| it.stance);
         self.holds("the thread gate", stance != Some(Stance::RequestsChanges), "a merge has a request for changes");
 
-        let mended = |issue: IssueNumber| !world.issues[&issue].issue.open;
-        let unproven = || world.pulls.values().filter(|other| other.unproven && !other.follow_up.is_some_and(mended));
+        let fixed = |issue: IssueNumber| !world.issues[&issue].issue.open;
+        let unproven = || world.pulls.values().filter(|other| other.unproven && !other.follow_up.is_some_and(fixed));
         let may = unproven().next().is_none() || unproven().any(|other| other.follow_up == Some(number));
         self.holds("the hold", may, "a merge follows one whose deploy has not passed");
     }

@@ -31,7 +31,7 @@ struct Notes {
     /// Since when it has waited for a person, and the alerts and reminders about that.
     resting: Option<(Time, usize, i64)>,
     questions: usize,
-    /// A person has taken it out of the second lane's hands.
+    /// A person has taken it out of the land lane's hands.
     withheld: bool,
 }
 
