@@ -132,10 +132,11 @@ fn a_title_cannot_turn_ci_off() {
 #[test]
 fn stored_view_keys_stay_the_same() {
     let key = |&(lane, state, stage, url): &(LaneKind, State, Stage, Option<&str>)| {
-        let (mut task, head) =
-            (Task::new(&fixtures::claim(1), fixtures::time(0)), "a".repeat(40).parse::<Sha>().unwrap());
-        (task.claim.lane, task.progress.state, task.progress.stage, task.progress.attempt, task.progress.round) =
-            (lane, state, stage, 2, 3);
+        let (mut task, head) = (
+            Task::new(&Claim { lane, ..fixtures::claim(1) }, fixtures::time(0)),
+            "a".repeat(40).parse::<Sha>().unwrap(),
+        );
+        (task.progress.state, task.progress.stage, task.progress.attempt, task.progress.round) = (state, stage, 2, 3);
         task.history.head.sha = head.clone();
         task.delivery.handed_off = (state == State::Ready).then(|| (head.clone(), fixtures::time(0)));
         if stage >= Stage::Ci {

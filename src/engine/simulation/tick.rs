@@ -275,6 +275,10 @@ impl Ticking<'_> {
             self.desk.judge.settled(self.world, &trial.task, &event);
             if matches!(event, Event::AttemptStarted { .. }) {
                 trial.truth.begin_turn();
+                if self.desk.lane == LaneKind::Issue {
+                    let brief = trusted_text::brief(&self.world.issues[&trial.task.id().as_issue()]);
+                    trial.record(Event::Briefed { brief });
+                }
             }
             trial.record(event);
             changed = true;
