@@ -47,11 +47,14 @@ pub fn how_to_review(task: &Task) -> String {
             format!("To ask for changes, request them in a review, start a comment with `/dispatch`, or run {answer}.")
         }
         None => format!(
-            "- To accept it, run `git merge {0}`. If dispatch does not notice the merge, run `dispatch done {1}`.\n\
+            "- To accept it, run `git merge {squash}{0}`. If dispatch does not notice the merge, run `dispatch done {1}`.\n\
              - To ask for changes, run {answer}.\n\
              - To drop it, run `dispatch cancel {1}`.",
             task.claim.branch,
-            task.id()
+            task.id(),
+            // An ordinary merge would bring the dropped commit back into the base's history.
+            squash = if task.history.dropped.is_some() { "--squash " } else { "" }
+
         ),
     }
 }
