@@ -36,6 +36,7 @@ fn is_foreign_script(content: &[u8]) -> bool {
         && str::from_utf8(content).is_err()
 }
 
+#[derive(Default)]
 pub struct ConfigFiles {
     /// Keyed by path within the folder.
     files: BTreeMap<String, Vec<u8>>,
@@ -55,35 +56,33 @@ impl ConfigFiles {
     }
 
     pub fn from_folder(folder: &Path) -> Result<Self> {
-        let mut book =
-            Self { files: BTreeMap::new(), folder: folder.display().to_string(), branch: None, notice: None };
+        let mut found = Self { folder: folder.display().to_string(), ..Self::default() };
         if folder.is_file() {
             return Err(Blame::Configuration
-                .fault(format!("{} is a file", book.folder), "name the folder that holds config.toml"));
+                .fault(format!("{} is a file", found.folder), "name the folder that holds config.toml"));
         }
         let mut paths = vec![folder.join(CONFIG), folder.join("stages"), folder.join("prompts")];
         while let Some(path) = paths.pop() {
             if path.is_dir() {
                 paths.extend(files::list(&path)?);
             } else if path.is_file() {
-                book.add(path.strip_prefix(folder)?.to_string_lossy().into(), std::fs::read(&path)?);
+                found.add(path.strip_prefix(folder)?.to_string_lossy().into(), std::fs::read(&path)?);
             }
         }
-        Ok(book)
+        Ok(found)
     }
 
     pub fn from_commit(git: &Git, branch: &str, commit: &Sha) -> Result<Self> {
-        let mut book =
-            Self { files: BTreeMap::new(), folder: ".dispatch".into(), branch: Some(branch.into()), notice: None };
+        let mut found = Self { folder: ".dispatch".into(), branch: Some(branch.into()), ..Self::default() };
         let wanted = [".dispatch/config.toml", ".dispatch/stages", ".dispatch/prompts"];
         let listed =
             git.run(&[&["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit.as_str()], &wanted[..]].concat())?;
         let paths: Vec<&str> = listed.split_terminator('\0').collect();
         let names: Vec<String> = paths.iter().map(|path| format!("{commit}:{path}")).collect();
         for (path, content) in paths.iter().zip(git.read_files(&names)?) {
-            book.add(path.trim_start_matches(".dispatch/").into(), content.unwrap_or_default());
+            found.add(path.trim_start_matches(".dispatch/").into(), content.unwrap_or_default());
         }
-        Ok(book)
+        Ok(found)
     }
 
     /// Strips a byte-order mark and converts line endings, because either can stop a script from starting.
@@ -149,9 +148,8 @@ impl ConfigFiles {
 
     pub fn config(&self) -> Result<Config> {
         let Some(text) = self.text(CONFIG)? else {
-            return Err(
-                Blame::Configuration.fault(format!("there is no {}/{CONFIG}", self.folder), "run `dispatch init`")
-            );
+            let fact = format!("there is no {}/{CONFIG}", self.folder);
+            return Err(Blame::Configuration.fault(fact, "run `dispatch init`"));
         };
         if text.len() > LARGEST_CONFIG {
             return Err(Blame::Configuration.fault(format!("{} is larger than 1 MiB", self.name(CONFIG)), "shorten it"));
@@ -177,18 +175,14 @@ impl ConfigFiles {
                 if text.trim().is_empty() {
                     return fault("is empty, so the agent would get no prompt", "remove it to use the built-in one");
                 } else if let Err(error) = prompt::validate(text) {
-                    return fault(
-                        &format!("is not a valid prompt: {error}"),
-                        "docs/agents.md lists what a prompt can use",
-                    );
+                    let fact = format!("is not a valid prompt: {error}");
+                    return fault(&fact, "docs/agents.md lists what a prompt can use");
                 }
             } else if is_foreign_script(content) {
                 self.text(path)?;
             } else if !content.starts_with(b"#!") && str::from_utf8(content).is_ok() {
-                return fault(
-                    "does not say which program runs it",
-                    "start it with a line such as: #!/usr/bin/env bash",
-                );
+                let remedy = "start it with a line such as: #!/usr/bin/env bash";
+                return fault("does not say which program runs it", remedy);
             }
         }
         self.config()
@@ -208,8 +202,8 @@ impl ConfigFiles {
 
     /// A hash of the files that can change an agent's answer.
     pub fn digest(&self) -> Digest {
-        let read_by_models = self.files.iter().filter(|(path, _)| !path.starts_with("stages/"));
-        Digest::of(read_by_models.flat_map(|(path, content)| [path.as_bytes(), content]))
+        let read_by_agents = self.files.iter().filter(|(path, _)| !path.starts_with("stages/"));
+        Digest::of(read_by_agents.flat_map(|(path, content)| [path.as_bytes(), content]))
     }
 
     /// Also writes the built-in script for each stage that is not replaced.

@@ -1,7 +1,5 @@
 //! What untrusted code may read and write.
 
-use std::path::Path;
-
 use super::{Job, Project};
 use crate::git::guard;
 use crate::git::worktree::Worktree;
@@ -35,7 +33,7 @@ impl Project {
             environment: Environment::untrusted().configured(&workspace.env).with("DISPATCH_ROLE", role),
             worktree: worktree.path.clone(),
             checkout: setting.checkout.clone(),
-            state: setting.state.parent().unwrap_or(Path::new(&setting.state)).into(),
+            state: setting.state.parent().unwrap_or(&setting.state).into(),
             cache: setting.state.join("cache"),
             scratch: worktree.note("sandbox"),
             hidden: vec![setting.git_folder.clone()],

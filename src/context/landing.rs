@@ -11,22 +11,13 @@ use crate::rules::land::PullSnapshot;
 
 impl Project {
     pub fn land(&self) -> Result<&Land> {
-        let fault = || {
-            Blame::Configuration
-                .fault("the land lane is off", "add a [land] table to the configuration; see docs/landing.md")
-        };
-        self.config.land.as_ref().ok_or_else(fault)
+        let remedy = "add a [land] table to the configuration; see docs/landing.md";
+        self.config.land.as_ref().ok_or_else(|| Blame::Configuration.fault("the land lane is off", remedy))
     }
 
     pub fn landing(&self) -> Result<&dyn Landing> {
-        let fault = || {
-            self.config_files.refuse(
-                "land",
-                "needs GitHub or Gitea, but this repository uses the local forge",
-                "remove the [land] table",
-            )
-        };
-        self.forge.landing().ok_or_else(fault)
+        let fact = "needs GitHub or Gitea, but this repository uses the local forge";
+        self.forge.landing().ok_or_else(|| self.config_files.refuse("land", fact, "remove the [land] table"))
     }
 
     /// Checked on every open, because the default branch can change under a configuration.
@@ -38,11 +29,8 @@ impl Project {
         self.landing()?;
         if land.merge && !land.into_default && *base == self.setting.default_branch.0 {
             let fact = format!("would merge into `{base}`, the default branch, without human review");
-            return Err(self.config_files.refuse(
-                "land.merge",
-                &fact,
-                "set `base` to a staging branch, or allow it with `into_default = true`",
-            ));
+            let remedy = "set `base` to a staging branch, or allow it with `into_default = true`";
+            return Err(self.config_files.refuse("land.merge", &fact, remedy));
         }
         Ok(())
     }

@@ -112,18 +112,16 @@ impl<'a> Job<'a> {
             return self.record(Event::Requested { ending: Ending::Cancelled });
         }
         let number = self.task().id();
-        let told = self.project.change_shared_lane(|lane| {
+        let is_shared = self.project.change_shared_lane(|lane| {
             Ok(lane.tasks.get_mut(&number).map(|task| task.requested = Some(ending)).is_some())
         });
-        if told.transpose()? == Some(true) { Ok(()) } else { self.record(Event::Requested { ending }) }
+        if is_shared.transpose()? == Some(true) { Ok(()) } else { self.record(Event::Requested { ending }) }
     }
 
     /// Records a `cancel` or `done` from the shared state in the journal.
     pub fn hear_request(&mut self) -> Result<()> {
-        let new = self
-            .shared_task()?
-            .and_then(|task| task.requested)
-            .filter(|new| Some(*new) != self.task().progress.requested);
+        let requested = self.shared_task()?.and_then(|task| task.requested);
+        let new = requested.filter(|new| Some(*new) != self.task().progress.requested);
         new.map_or(Ok(()), |ending| self.record(Event::Requested { ending }))
     }
 

@@ -8,7 +8,6 @@ mod landing;
 mod lane;
 mod lease;
 mod repository;
-
 mod unpublished;
 
 use std::path::{Path, PathBuf};
@@ -79,9 +78,9 @@ impl Project {
         let published = remote.as_ref().filter(|(_, commit)| folder.is_none() && *commit != local.1);
         let published =
             published.map(|(name, commit)| ConfigFiles::from_commit(git, &format!("{}/{name}", hint.remote), commit));
-        let published = published.transpose()?.filter(|book| !book.is_empty());
+        let published = published.transpose()?.filter(|copy| !copy.is_empty());
         let published = published
-            .filter(|book| book.config().map_or(true, |config| !matches!(locate(repository, &config), Ok(None))));
+            .filter(|copy| copy.config().map_or(true, |config| !matches!(locate(repository, &config), Ok(None))));
         let config_files = if folder.is_some() { own } else { published.unwrap_or(own).active(repository)? };
 
         let config = config_files.validate()?;
@@ -98,7 +97,7 @@ impl Project {
             location,
             runner: Runner(format!("{:016x}", fastrand::u64(..))),
         };
-        let project = Self::assemble(lane, setting, config_files, config, git.clone());
+        let project = Self::new(lane, setting, config_files, config, git.clone());
         project.validate_land()?;
         Ok(project)
     }
@@ -112,12 +111,8 @@ impl Project {
                 let location = locate(repository, &config)?
                     .filter(|_| folder.is_none())
                     .context("there is no remote to fetch the configuration from")?;
-                let folders = Folders {
-                    checkout: &repository.checkout,
-                    git: &repository.git_folder,
-                    state: &repository.state()?,
-                    lane: lane.kind(),
-                };
+                let folders =
+                    Folders { checkout: &repository.checkout, state: &repository.state()?, lane: lane.kind() };
                 let (forge, _) =
                     forge::open(Some(&location), &config, &repository.git, &folders, LeaseGuard::default());
                 let (name, _) = forge.summary()?.default_branch.context("the forge names no default branch")?;
@@ -129,7 +124,7 @@ impl Project {
             files::replace(&last_good, project.config_files.config_text())?;
         }
         if Enrolment::file(&project.setting.state).exists() {
-            let config_folder = folder.map(std::path::absolute).transpose()?;
+            let config_folder = project.setting.config_folder.clone();
             let _ = Enrolment { checkout: repository.checkout.clone(), config_folder }.keep(&project.setting.state);
         }
         Ok(project)
@@ -148,20 +143,9 @@ impl Project {
         Self::open_or_catch_up(&Repository::find(&setting.checkout)?, setting.config_folder.as_deref(), self.lane)
     }
 
-    fn assemble(
-        lane: &'static dyn Lane,
-        setting: Setting,
-        config_files: ConfigFiles,
-        config: Config,
-        git: Git,
-    ) -> Self {
+    fn new(lane: &'static dyn Lane, setting: Setting, config_files: ConfigFiles, config: Config, git: Git) -> Self {
         let store = Store::at(setting.state.clone(), setting.lane);
-        let folders = Folders {
-            checkout: &setting.checkout,
-            git: &setting.git_folder,
-            state: &setting.state,
-            lane: setting.lane,
-        };
+        let folders = Folders { checkout: &setting.checkout, state: &setting.state, lane: setting.lane };
         let (guard, location) = (LeaseGuard::default(), setting.location.as_ref());
         let (forge, tracker) = forge::open(location, &config, &git, &folders, guard.clone());
         let remote =
@@ -187,10 +171,8 @@ impl Project {
         for copy in &self.config.workspace.copy {
             secrets::learn_from_copy(&self.setting.checkout.join(copy))?;
         }
-        self.setting
-            .location
-            .as_ref()
-            .map_or(Ok(()), |location| forge::learn_token(location, &self.config, &self.setting.checkout))
+        let Some(location) = &self.setting.location else { return Ok(()) };
+        forge::learn_token(location, &self.config, &self.setting.checkout)
     }
 
     pub fn ci_mode(&self) -> CiMode {
@@ -221,7 +203,7 @@ impl Project {
         let config_files = ConfigFiles::from_folder(&folder.tick())?;
         let config = config_files.config()?;
         let git = Git::in_folder(&setting.git_folder)?.with("GIT_DIR", &setting.git_folder);
-        let project = Self::assemble(lane(setting.lane), setting, config_files, config, git);
+        let project = Self::new(lane(setting.lane), setting, config_files, config, git);
         if project.coordinator.is_shared() {
             project.coordinator.guard.begin(folder, &project.setting.runner);
         }
@@ -231,10 +213,9 @@ impl Project {
     /// The head of the base branch, freshly fetched.
     pub fn fetch_base(&self) -> Result<Sha> {
         let base = &self.setting.base;
-        let fault = || {
+        self.forge.fetch(base)?.ok_or_else(|| {
             Blame::Configuration.fault(format!("the base branch `{base}` does not exist"), "create it, or set `base`")
-        };
-        self.forge.fetch(base)?.ok_or_else(fault)
+        })
     }
 }
 

@@ -45,10 +45,8 @@ impl Repository {
 
     /// None when there is no such remote.
     pub fn address(&self, remote: &str) -> Result<Option<Address>> {
-        let listed = self
-            .git
-            .ask(&["config", "-z", "--get-regexp", r"^(remote\..*\.url|url\..*\.insteadof)$"])?
-            .unwrap_or_default();
+        let keys = r"^(remote\..*\.url|url\..*\.insteadof)$";
+        let listed = self.git.ask(&["config", "-z", "--get-regexp", keys])?.unwrap_or_default();
         let settings = || listed.split('\0').filter_map(|setting| setting.split_once('\n'));
         let Some((_, written)) = settings().find(|(key, _)| *key == format!("remote.{remote}.url")) else {
             return Ok(None);
@@ -77,11 +75,10 @@ impl Repository {
             }
         }
         let state = self.state()?;
-        if Enrolment::file(&state).exists() {
-            return Ok(());
+        if !Enrolment::file(&state).exists() {
+            // Only `--all` reads it, and a tick on a full disk must still get as far as its alert.
+            let _ = Enrolment { checkout: self.checkout.clone(), config_folder: None }.keep(&state);
         }
-        // Only `--all` reads it, and a tick on a full disk must still get as far as its alert.
-        let _ = Enrolment { checkout: self.checkout.clone(), config_folder: None }.keep(&state);
         Ok(())
     }
 

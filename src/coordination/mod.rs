@@ -110,10 +110,8 @@ impl Coordinator {
             };
             // A push can arrive and still report a failure.
             let Some(seen) = seen.filter(|seen| seen.commit.as_ref() != Some(&commit)) else {
-                return self
-                    .store
-                    .keep_snapshot(&before, &Snapshot { commit: Some(commit), shared })
-                    .map(|()| Ok(result));
+                self.store.keep_snapshot(&before, &Snapshot { commit: Some(commit), shared })?;
+                return Ok(Ok(result));
             };
             if seen.commit == old.commit {
                 failures += 1;

@@ -44,8 +44,8 @@ pub fn commit(remote: &Remote, shared: &Shared) -> Result<Sha> {
     let kept = [&shared.issue, &shared.land].into_iter().flat_map(|lane| lane.tasks.values());
     let parents: std::collections::BTreeSet<&Sha> = kept.flat_map(|task| &task.commits).collect();
     let parents: String = parents.iter().map(|parent| format!("parent {parent}\n")).collect();
-    let maker = format!("dispatch <dispatch@localhost> {} +0000", chrono::Utc::now().timestamp());
-    let commit = format!("tree {tree}\n{parents}author {maker}\ncommitter {maker}\n\nThe state of dispatch\n");
+    let identity = format!("dispatch <dispatch@localhost> {} +0000", chrono::Utc::now().timestamp());
+    let commit = format!("tree {tree}\n{parents}author {identity}\ncommitter {identity}\n\nThe state of dispatch\n");
     let written = remote.git.feed(&["hash-object", "-w", "-t", "commit", "--stdin"], commit.as_bytes())?;
     written.text().parse().context("git named no commit")
 }

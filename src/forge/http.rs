@@ -12,7 +12,7 @@ use ureq::http::{Method, Request, Response};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
-use super::dialect::Dialect;
+use super::dialect::{self, Dialect};
 use super::location::Location;
 use super::token::Token;
 use super::unsure;
@@ -25,17 +25,18 @@ use crate::store::LeaseGuard;
 const RETRY_GAPS: [Duration; 2] = [Duration::from_millis(300), Duration::from_millis(1500)];
 const LONGEST_RATE_LIMIT: TimeDelta = TimeDelta::days(1);
 const LARGEST_ANSWER: u64 = 64 << 20;
-const MOST_PAGES: usize = 2000;
+pub const MOST_PAGES: usize = 2000;
 const LOG_TAIL: u64 = 4 << 20;
 
 pub struct Http {
     agent: Agent,
     api: String,
+    repository: String,
     dialect: Dialect,
     lease: LeaseGuard,
     token: Rc<Token>,
     /// The file that says when the rate limit ends. Every dispatch process waits until then.
-    hold: PathBuf,
+    rate_limit_file: PathBuf,
 }
 
 pub struct Reply {
@@ -61,7 +62,7 @@ impl Reply {
     pub fn read<T: DeserializeOwned>(self) -> Result<T> {
         let (status, request, message) = (self.status, &self.request, self.message());
         match status {
-            200..300 => shaped(self.body, request),
+            200..300 => decode(self.body, request),
             403 | 404 => Err(Blame::Machine.fault(
                 format!("the token may not {request} ({status} {message})"),
                 "check `forge.repo`, and give the token the permissions that docs/forges.md lists",
@@ -81,7 +82,7 @@ impl Reply {
     }
 }
 
-pub fn shaped<T: DeserializeOwned>(value: Value, request: &str) -> Result<T> {
+pub fn decode<T: DeserializeOwned>(value: Value, request: &str) -> Result<T> {
     serde_json::from_value(value).map_err(|error| {
         Blame::Machine.fault(
             format!("the forge's answer to {request} is incomplete ({error})"),
@@ -96,7 +97,7 @@ pub fn escaped(text: &str) -> String {
 }
 
 impl Http {
-    pub fn new(location: &Location, token: Rc<Token>, hold: PathBuf, lease: LeaseGuard) -> Self {
+    pub fn new(location: &Location, token: Rc<Token>, rate_limit_file: PathBuf, lease: LeaseGuard) -> Self {
         let config = Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
@@ -105,12 +106,29 @@ impl Http {
             .user_agent(concat!("dispatch/", env!("CARGO_PKG_VERSION")))
             // Use the system's root certificates, because a self-hosted forge often has a private CA.
             .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
-        let (api, dialect) = (location.api.clone(), location.dialect());
-        Self { agent: config.build().into(), api, dialect, lease, token, hold }
+        let Location { api, repository, kind, .. } = location.clone();
+        Self {
+            agent: config.build().into(),
+            api,
+            repository,
+            dialect: dialect::of(kind),
+            lease,
+            token,
+            rate_limit_file,
+        }
+    }
+
+    /// A path without a leading slash is relative to the repository.
+    fn absolute(&self, path: &str) -> String {
+        match path {
+            "" => format!("/repos/{}", self.repository),
+            _ if path.starts_with('/') => path.into(),
+            _ => format!("/repos/{}/{path}", self.repository),
+        }
     }
 
     pub fn get(&self, path: &str) -> Result<Reply> {
-        self.read(Method::GET, &format!("{}{path}", self.api), None)
+        self.read(Method::GET, &format!("{}{}", self.api, self.absolute(path)), None)
     }
 
     /// Reads every page. It requests pages by number, and never follows a URL from a response.
@@ -128,17 +146,22 @@ impl Http {
                 return Ok(items);
             }
         }
-        bail!("{path} has more than {MOST_PAGES} pages")
+        bail!("{} has more than {MOST_PAGES} pages", self.absolute(path))
     }
 
     /// Sends a request that changes nothing, with retries.
     pub fn read(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Reply> {
-        retrying(|| self.send(method.clone(), url, body))
+        unsure::retrying(RETRY_GAPS, || self.send(method.clone(), url, body))
     }
 
     /// Sends the request once. If the outcome is unknown, the fault is `unsure`: read before retrying.
     pub fn write(&self, method: Method, path: &str, body: Option<Value>) -> Result<Reply> {
-        self.send(method, &format!("{}{path}", self.api), body.as_ref())
+        self.send(method, &format!("{}{}", self.api, self.absolute(path)), body.as_ref())
+    }
+
+    /// Like `write`, but fails unless the forge accepts the request.
+    pub fn change(&self, method: Method, path: &str, body: Value) -> Result<()> {
+        self.write(method, path, Some(body))?.done()
     }
 
     pub fn send(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Reply> {
@@ -160,7 +183,7 @@ impl Http {
         let fault = |fact: String, remedy: &str| Err(Blame::Machine.fault(fact, remedy));
         let request = &reply.request;
         if let Some(until) = rate_limit(&reply) {
-            files::write(&self.hold, until.to_rfc3339())?;
+            files::write(&self.rate_limit_file, until.to_rfc3339())?;
             return Err(rate_limited(until));
         }
         match status {
@@ -184,9 +207,10 @@ impl Http {
     fn exchange(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Response<Body>> {
         process::check_interrupt()?;
         self.lease.require()?;
-        let hold = files::read_text(&self.hold)?.and_then(|text| text.parse::<Time>().ok());
+        let stored = files::read_text(&self.rate_limit_file)?.and_then(|text| text.parse::<Time>().ok());
         let now = Utc::now();
-        if let Some(until) = hold.filter(|until| *until > now && !clock::is_future(*until, now + LONGEST_RATE_LIMIT)) {
+        if let Some(until) = stored.filter(|until| *until > now && !clock::is_future(*until, now + LONGEST_RATE_LIMIT))
+        {
             return Err(rate_limited(until));
         }
         let authorization = format!("{} {}", self.dialect.auth_scheme, self.token.get()?);
@@ -205,7 +229,7 @@ impl Http {
 
     /// Downloads the end of a log, following one redirect without the token. None if the log has expired.
     pub fn log(&self, path: &str) -> Result<Option<String>> {
-        retrying(|| self.download(path))
+        unsure::retrying(RETRY_GAPS, || self.download(&self.absolute(path)))
     }
 
     fn download(&self, path: &str) -> Result<Option<String>> {
@@ -230,16 +254,6 @@ impl Http {
         }
         Ok(Some(String::from_utf8_lossy(&tail).into_owned()))
     }
-}
-
-fn retrying<T>(read: impl Fn() -> Result<T>) -> Result<T> {
-    for gap in RETRY_GAPS {
-        match read() {
-            Err(error) if error.is_unsure() => process::sleep(gap)?,
-            result => return result,
-        }
-    }
-    read().map_err(unsure::settled)
 }
 
 /// If the reply reports a rate limit, when that ends. GraphQL reports one with status 200.

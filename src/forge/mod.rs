@@ -5,13 +5,11 @@ mod dialect;
 mod gitea;
 mod github;
 mod http;
-
 mod landing;
 mod local;
 pub mod location;
 mod merges;
 mod remote;
-
 mod token;
 mod trust;
 mod unsure;
@@ -38,7 +36,6 @@ use crate::tracker::{Discussions, Tracker};
 /// The folders that a forge uses.
 pub struct Folders<'a> {
     pub checkout: &'a Path,
-    pub git: &'a Path,
     /// The repository's state folder.
     pub state: &'a Path,
     pub lane: LaneKind,
@@ -46,14 +43,12 @@ pub struct Folders<'a> {
 
 /// Opens the local forge if there is no location. Makes no network request.
 pub fn open(location: Option<&Location>, config: &Config, git: &Git, folders: &Folders, lease: LeaseGuard) -> Services {
-    let queue = config.queue.clone();
-    let Some(location) = location else { return both(Local::new(git.clone(), folders.git, queue)) };
+    let Some(location) = location else { return both(Local::new(git.clone(), config.queue.clone())) };
     let remote = remote(location, config, git, folders);
     let http = http::Http::new(location, Rc::clone(&remote.token), rate_limit_file(folders.state), lease);
-    let (trust, location) = (trust::Trust::new(&config.forge.trusted), location.clone());
     match location.kind {
-        ForgeKind::Github => both(github::GitHub::new(location, http, remote, trust, queue)),
-        ForgeKind::Gitea => both(gitea::Gitea::new(location, http, remote, trust, queue, folders.state)),
+        ForgeKind::Github => both(github::GitHub::new(location.clone(), http, remote, config)),
+        ForgeKind::Gitea => both(gitea::Gitea::new(location.clone(), http, remote, config, folders.state)),
         ForgeKind::Local => unreachable!("the local forge has no location"),
     }
 }
@@ -68,7 +63,7 @@ fn both(service: impl Forge + Tracker + 'static) -> Services {
 /// Git access to the repository on a hosted forge.
 pub fn remote(location: &Location, config: &Config, git: &Git, folders: &Folders) -> Remote {
     let token = token::Token::new(location, config.forge.token_command.as_ref(), folders.checkout.into());
-    Remote::new(git.clone(), folders.git.into(), folders.lane, location.clone(), Rc::new(token))
+    Remote { git: git.clone(), lane: folders.lane, location: location.clone(), token: Rc::new(token) }
 }
 
 /// dispatch sends the forge no request until the time in this file has passed.

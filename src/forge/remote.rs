@@ -1,6 +1,5 @@
 //! Fetches from and pushes to a hosted forge, using only the token.
 
-use std::path::PathBuf;
 use std::rc::Rc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -21,18 +20,13 @@ const FETCHED: &str = "refs/dispatch/remote";
 
 pub struct Remote {
     pub git: Git,
-    git_folder: PathBuf,
     /// Each lane fetches separately, so that a hung fetch cannot block the other lane.
-    lane: LaneKind,
-    location: Location,
+    pub(super) lane: LaneKind,
+    pub(super) location: Location,
     pub(super) token: Rc<Token>,
 }
 
 impl Remote {
-    pub fn new(git: Git, git_folder: PathBuf, lane: LaneKind, location: Location, token: Rc<Token>) -> Self {
-        Self { git, git_folder, lane, location, token }
-    }
-
     /// The token goes in the environment, never on a command line, and only for this one address.
     fn transport(&self) -> Result<Git> {
         let url = &self.location.git;
@@ -68,9 +62,9 @@ impl Remote {
 
     pub fn fetch_into(&self, reference: &str, name: &str) -> Result<Option<Sha>> {
         // While this lock is held, any lock file on the ref was left by a killed fetch.
-        let _lock = Lock::take(&self.git_folder.join(format!("dispatch/fetch-lock-{}", self.lane)))?;
+        let _lock = Lock::take(&self.git.folder().join(format!("dispatch/fetch-lock-{}", self.lane)))?;
         let own = format!("{FETCHED}/{}/{name}", self.lane);
-        files::remove(&self.git_folder.join(format!("{own}.lock")))?;
+        files::remove(&self.git.folder().join(format!("{own}.lock")))?;
         let refspec = format!("+{reference}:{own}");
         let options =
             ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune", "--"];
@@ -110,7 +104,7 @@ impl Remote {
 
     /// Git LFS normally uploads in the `pre-push` hook, but dispatch runs git without hooks.
     pub fn push_large_files(&self, commit: &Sha) -> Result<()> {
-        if self.git_folder.join("lfs/objects").exists() {
+        if self.git.folder().join("lfs/objects").exists() {
             // Unlike git, it does not take a bare path.
             let scheme = if self.location.git.starts_with('/') { "file://" } else { "" };
             let address = format!("{scheme}{}", self.location.git);
@@ -130,16 +124,17 @@ impl Remote {
         let refusals = report.lines().filter_map(|line| line.strip_prefix("!\t")?.split('\t').nth(1));
         // In an atomic push, skip the refs that failed only because another one did.
         let refusal = refusals.min_by_key(|refusal| refusal.contains("(atomic push fail")).unwrap_or_default();
-        let passing = ["failed to", "unpacker error", "Internal Server Error", "cannot lock", "transaction failed"]
-            .iter()
-            .any(|cause| refusal.contains(cause));
+        let is_transient =
+            ["failed to", "unpacker error", "Internal Server Error", "cannot lock", "transaction failed"]
+                .iter()
+                .any(|cause| refusal.contains(cause));
         if output.exit == Exit::SUCCESS {
             Ok(Push::Done)
         } else if refusal.starts_with("[rejected]") {
             Ok(Push::Behind)
-        } else if refusal.starts_with("[remote rejected]") && !passing {
-            let said = output.stderr.lines().filter_map(|line| line.strip_prefix("remote:"));
-            Ok(Push::Refused(said.chain([refusal]).collect::<Vec<_>>().join("\n")))
+        } else if refusal.starts_with("[remote rejected]") && !is_transient {
+            let messages = output.stderr.lines().filter_map(|line| line.strip_prefix("remote:"));
+            Ok(Push::Refused(messages.chain([refusal]).collect::<Vec<_>>().join("\n")))
         } else {
             Err(self.failure("push to", &output))
         }

@@ -9,9 +9,7 @@ pub struct Trust(RefCell<HashMap<String, bool>>);
 impl Trust {
     /// `trusted` is `forge.trusted`.
     pub fn new(trusted: &[String]) -> Self {
-        let trust = Self(RefCell::default());
-        trusted.iter().for_each(|login| trust.grant(login));
-        trust
+        Self(RefCell::new(trusted.iter().map(|login| (key(login), true)).collect()))
     }
 
     pub fn grant(&self, login: &str) {

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use crate::host::process;
 use crate::model::{Blame, Fault, Halt, Result};
 
@@ -7,23 +9,23 @@ pub(super) fn fault(fact: String) -> Halt {
     Halt::Fault(Fault { blame: Blame::Machine, fact, remedy, until: None, unsure: true })
 }
 
-/// Clears `unsure` after the last retry, so that outer callers do not retry again.
-pub(super) fn settled(halt: Halt) -> Halt {
-    match halt {
-        Halt::Fault(fault) => Halt::Fault(Fault { unsure: false, ..fault }),
-        other => other,
-    }
-}
-
 /// Runs `work` again while a write in it has an unknown outcome. It must read the forge first, and write only what
 /// is missing.
-pub fn reading_before_retry<T>(mut work: impl FnMut() -> Result<T>) -> Result<T> {
-    for _ in 0..2 {
+pub fn reading_before_retry<T>(work: impl FnMut() -> Result<T>) -> Result<T> {
+    // Give a write that succeeded time to become visible.
+    retrying([Duration::from_secs(1); 2], work)
+}
+
+pub(super) fn retrying<T>(gaps: [Duration; 2], mut work: impl FnMut() -> Result<T>) -> Result<T> {
+    for gap in gaps {
         match work() {
-            // Give a write that succeeded time to become visible.
-            Err(error) if error.is_unsure() => process::sleep(std::time::Duration::from_secs(1))?,
+            Err(error) if error.is_unsure() => process::sleep(gap)?,
             result => return result,
         }
     }
-    work().map_err(settled)
+    match work() {
+        // Clear `unsure`, so that outer callers do not retry again.
+        Err(Halt::Fault(fault)) => Err(Halt::Fault(Fault { unsure: false, ..fault })),
+        result => result,
+    }
 }

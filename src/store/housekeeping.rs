@@ -16,12 +16,9 @@ const MEGABYTE: u64 = 1 << 20;
 impl Store {
     /// The tasks that finished on or after this day, newest first. An index by day avoids scanning all history.
     pub fn finished_since(&self, first: NaiveDate) -> Result<Vec<TaskFolder>> {
+        let days = files::list(&self.lane.join("finished-by-day"))?;
         let mut folders = Vec::new();
-        for index in files::list(&self.lane.join("finished-by-day"))?
-            .iter()
-            .rev()
-            .take_while(|index| day_of(index) >= Some(first))
-        {
+        for index in days.iter().rev().take_while(|index| day_of(index) >= Some(first)) {
             let names = files::read_text(index)?.unwrap_or_default();
             folders.extend(names.lines().rev().map(|name| TaskFolder { path: self.lane.join("finished").join(name) }));
         }
@@ -42,9 +39,8 @@ impl Store {
             }
         }
         files::write(&swept, oldest.to_string())?;
-        let old_ticks = files::list(&self.lane.join("ticks"))?
-            .into_iter()
-            .filter(|path| day_of(path).is_some_and(|day| day < oldest));
+        let ticks = files::list(&self.lane.join("ticks"))?;
+        let old_ticks = ticks.into_iter().filter(|path| day_of(path).is_some_and(|day| day < oldest));
         let long_ago = SystemTime::now() - Duration::from_secs(KEPT_DAYS * 86_400);
         let is_old =
             |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).is_ok_and(|time| time < long_ago);

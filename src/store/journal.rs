@@ -14,7 +14,7 @@ pub struct Journal {
     offset: u64,
     entries: Vec<Entry>,
     /// How many entries have already been reported.
-    told: usize,
+    reported: usize,
     task: Task,
 }
 
@@ -31,7 +31,7 @@ impl Journal {
             task.claim.base = base;
         }
         let folder = format!("{}/", folder.path.display());
-        Ok(Some(Self { path, folder, offset, told: entries.len(), entries, task }))
+        Ok(Some(Self { path, folder, offset, reported: entries.len(), entries, task }))
     }
 
     /// `then` is written with the claim, so that a crash cannot separate them.
@@ -44,7 +44,7 @@ impl Journal {
             None => files::replace(&folder.journal(), text)?,
         }
         let journal = Self::open(folder)?.context("a claim was written and cannot be read back")?;
-        Ok(Self { told: journal.told - 1, ..journal })
+        Ok(Self { reported: journal.reported - 1, ..journal })
     }
 
     pub fn task(&self) -> &Task {
@@ -57,7 +57,7 @@ impl Journal {
 
     /// The entries added since the journal was opened, or since the last call.
     pub fn take_news(&mut self) -> std::ops::Range<usize> {
-        std::mem::replace(&mut self.told, self.entries.len())..self.entries.len()
+        std::mem::replace(&mut self.reported, self.entries.len())..self.entries.len()
     }
 
     /// Reads the entries that other processes have appended.

@@ -56,14 +56,11 @@ fn decode_each<T: DeserializeOwned>(bytes: &[u8], path: &Path) -> impl Iterator<
 
 fn decode<T: DeserializeOwned>(line: &[u8], index: usize, path: &Path) -> Result<T> {
     let known = serde_json::from_slice::<Line<T>>(line);
-    let version = known
-        .as_ref()
-        .map(|line| line.v)
-        .or_else(|_| serde_json::from_slice::<Line<serde_json::Value>>(line).map(|line| line.v));
+    let version_alone = |_| serde_json::from_slice::<Line<serde_json::Value>>(line).map(|line| line.v);
+    let version = known.as_ref().map(|line| line.v).or_else(version_alone);
     if version.is_ok_and(|version| version > VERSION) {
-        return Err(
-            Blame::Machine.fault(format!("{} was written by a newer dispatch", path.display()), "upgrade dispatch")
-        );
+        let fact = format!("{} was written by a newer dispatch", path.display());
+        return Err(Blame::Machine.fault(fact, "upgrade dispatch"));
     }
     known.map(|line| line.value).map_err(|error| {
         let (place, error) = (format!("line {} of {}", index + 1, path.display()), error.to_string());

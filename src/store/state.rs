@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use etcetera::BaseStrategy;
@@ -45,7 +45,8 @@ impl Store {
     }
 
     pub fn open_tasks(&self) -> Result<Vec<TaskId>> {
-        let mut issues: Vec<TaskId> = numbered(&self.lane.join("tasks"))?.map(TaskId).collect();
+        let id = |path: PathBuf| path.file_name()?.to_str()?.parse().ok().map(TaskId);
+        let mut issues: Vec<TaskId> = files::list(&self.lane.join("tasks"))?.into_iter().filter_map(id).collect();
         issues.sort();
         Ok(issues)
     }
@@ -126,8 +127,4 @@ impl Store {
     pub fn remember(&self, check: &Digest, green: bool) -> Result<()> {
         if green { files::write(&self.green(check), "") } else { files::remove(&self.green(check)) }
     }
-}
-
-fn numbered(folder: &Path) -> Result<impl Iterator<Item = u64> + use<>> {
-    Ok(files::list(folder)?.into_iter().filter_map(|path| path.file_name()?.to_str()?.parse().ok()))
 }

@@ -31,10 +31,8 @@ impl Store {
         }
         // With shared state, another runner may have ticked since.
         let elsewhere = self.snapshot()?.shared.lane(self.of).last_tick.clone();
-        ticks.extend(
-            elsewhere
-                .filter(|tick| !clock::is_future(tick.at, now) && ticks.last().is_none_or(|last| last.at < tick.at)),
-        );
+        let is_newest = |tick: &Tick| ticks.last().is_none_or(|last| last.at < tick.at);
+        ticks.extend(elsewhere.filter(|tick| !clock::is_future(tick.at, now) && is_newest(tick)));
         Ok(ticks)
     }
 }

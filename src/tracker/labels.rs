@@ -26,8 +26,6 @@ pub fn style_of(name: &str) -> (&'static str, &'static str) {
         (label::ORIGIN, "ededed", "Opened by dispatch"),
         (label::HUMAN_REVIEW, "1d76db", "Checked, and ready for a person's review"),
     ];
-    known
-        .into_iter()
-        .find(|(known, ..)| same_name(known, name))
-        .map_or(("0e8a16", ""), |(_, colour, about)| (colour, about))
+    let found = known.into_iter().find(|(known, ..)| same_name(known, name));
+    found.map_or(("0e8a16", ""), |(_, colour, description)| (colour, description))
 }

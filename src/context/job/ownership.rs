@@ -103,14 +103,10 @@ impl Job<'_> {
         let Some(other) = found.as_ref().and_then(pull).filter(|record| record.pull.branch != task.claim.branch) else {
             return Ok(found);
         };
-        let (number, branch) = (other.pull.link.number, &other.pull.branch);
+        let (number, branch, dispatch) = (other.pull.link.number, &other.pull.branch, task.claim.lane.command());
         self.unless_ended(Blame::Task.fault(
             format!("PR {number} comes from `{branch}`, not from the task's branch `{}`", task.claim.branch),
-            format!(
-                "run `{} cancel {}` to drop the task; the pull request stays as it is",
-                self.task().claim.lane.command(),
-                task.id()
-            ),
+            format!("run `{dispatch} cancel {}` to drop the task; the pull request stays as it is", task.id()),
         ))
     }
 

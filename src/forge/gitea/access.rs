@@ -24,11 +24,13 @@ impl Access for Gitea {
             return Ok(Protection::Absent);
         } else if branch.user_can_push {
             return Ok(Protection::Overridable);
-        } else if !self.read::<Repository>("")?.permissions.admin {
+        } else if !self.http.get("")?.read::<Repository>()?.permissions.admin {
             return Ok(Protection::Binding);
         }
-        let rule: Value =
-            self.read(&format!("branch_protections/{}", escaped(&branch.effective_branch_protection_name)))?;
+        let rule: Value = self
+            .http
+            .get(&format!("branch_protections/{}", escaped(&branch.effective_branch_protection_name)))?
+            .read()?;
         Ok(if rule["block_admin_merge_override"] == true { Protection::Binding } else { Protection::Overridable })
     }
 }

@@ -9,7 +9,7 @@ use crate::model::{CiCheck, CiKind, CiSnapshot, CiState, PullNumber, Result, Sha
 
 impl Gitea {
     pub(super) fn statuses(&self, commit: &Sha) -> Result<Vec<Status>> {
-        self.list(&format!("commits/{commit}/statuses?sort=oldest"))
+        self.http.list(&format!("commits/{commit}/statuses?sort=oldest"))
     }
 
     pub(super) fn read_ci(&self, number: PullNumber) -> Result<CiSnapshot> {
@@ -29,12 +29,11 @@ impl Gitea {
     pub(super) fn read_log(&self, check: &CiCheck) -> Result<Option<String>> {
         let Some(page) = check.url.as_ref().filter(|_| check.kind == CiKind::Job) else { return Ok(None) };
         for number in 1.. {
-            let listed =
-                self.http.get(&self.path(&format!("actions/jobs?status=failure&limit=50&page={number}")))?.body;
+            let listed = self.http.get(&format!("actions/jobs?status=failure&limit=50&page={number}"))?.body;
             let Some(jobs) = listed["jobs"].as_array().filter(|jobs| !jobs.is_empty()) else { break };
-            let is_it = |job: &&Value| job["html_url"].as_str().is_some_and(|url| url.ends_with(page));
-            if let Some(job) = jobs.iter().find(is_it) {
-                return self.http.log(&self.path(&format!("actions/jobs/{}/logs", job["id"])));
+            let matches_url = |job: &&Value| job["html_url"].as_str().is_some_and(|url| url.ends_with(page));
+            if let Some(job) = jobs.iter().find(matches_url) {
+                return self.http.log(&format!("actions/jobs/{}/logs", job["id"]));
             }
         }
         Ok(None)

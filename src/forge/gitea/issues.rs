@@ -4,7 +4,7 @@ use serde_json::json;
 use ureq::http::Method;
 
 use super::Gitea;
-use super::shapes::{Happening, Issue, Label, Linked};
+use super::shapes::{Issue, Label, Linked, TimelineEvent};
 use crate::forge::http::escaped;
 use crate::model::{Act, CommentId, IssueNumber, IssueRecord, Result, Target, same_name};
 use crate::rules::queue;
@@ -13,7 +13,7 @@ use crate::tracker::{Discussions, IssueQueue, Tracker, labels};
 impl Gitea {
     /// Unfiltered, because Gitea's filter ignores unknown labels, and misses issues if two labels share a name.
     fn open_issues(&self) -> Result<Vec<Issue>> {
-        let mut issues: Vec<Issue> = self.list("issues?state=open&type=issues")?;
+        let mut issues: Vec<Issue> = self.http.list("issues?state=open&type=issues")?;
         issues.sort_by_key(|issue| issue.number);
         issues.dedup_by_key(|issue| issue.number);
         Ok(issues)
@@ -21,18 +21,18 @@ impl Gitea {
 
     /// The result may be a pull request.
     pub(super) fn find_issue(&self, number: IssueNumber) -> Result<Option<Issue>> {
-        self.http.get(&self.path(&format!("issues/{number}")))?.found()
+        self.http.get(&format!("issues/{number}"))?.found()
     }
 
     /// Requested without paging, because Gitea's timeline pages have gaps and a wrong total.
-    pub(super) fn timeline(&self, number: u64) -> Result<Vec<Happening>> {
-        Ok(self.read::<Option<_>>(&format!("issues/{number}/timeline"))?.unwrap_or_default())
+    pub(super) fn timeline(&self, number: u64) -> Result<Vec<TimelineEvent>> {
+        Ok(self.http.get(&format!("issues/{number}/timeline"))?.read::<Option<_>>()?.unwrap_or_default())
     }
 
     pub(super) fn acts(
         &self,
-        timeline: &[Happening],
-        subject: fn(&Happening) -> Option<&str>,
+        timeline: &[TimelineEvent],
+        subject: fn(&TimelineEvent) -> Option<&str>,
     ) -> Result<Vec<(String, Act)>> {
         let found = timeline.iter().filter_map(|event| Some((subject(event)?, event)));
         found.map(|(name, event)| Ok((name.into(), self.act(event.user.as_ref(), event.created_at)?))).collect()
@@ -41,19 +41,19 @@ impl Gitea {
     /// Empty if dependencies are turned off.
     fn linked(&self, number: IssueNumber, relation: &str) -> Result<Vec<Linked>> {
         let rest = format!("issues/{number}/{relation}");
-        let first: Option<Vec<Linked>> = self.http.get(&self.path(&rest))?.found()?;
-        if first.is_some_and(|first| !first.is_empty()) { self.list(&rest) } else { Ok(Vec::new()) }
+        let first: Option<Vec<Linked>> = self.http.get(&rest)?.found()?;
+        if first.is_some_and(|first| !first.is_empty()) { self.http.list(&rest) } else { Ok(Vec::new()) }
     }
 
     /// Creates missing labels. Gitea silently ignores unknown names, and allows duplicate labels.
     fn label_ids(&self, names: &[String]) -> Result<Vec<u64>> {
-        let known: Vec<Label> = self.list("labels")?;
+        let known: Vec<Label> = self.http.list("labels")?;
         let id = |name: &String| match known.iter().find(|label| same_name(&label.name, name)) {
             Some(label) => Ok(label.id),
             None => {
                 let (colour, description) = labels::style_of(name);
                 let body = json!({ "name": name, "color": format!("#{colour}"), "description": description });
-                self.write::<Label>(Method::POST, "labels", body).map(|label| label.id)
+                self.http.write(Method::POST, "labels", Some(body))?.read::<Label>().map(|label| label.id)
             }
         };
         names.iter().map(id).collect()
@@ -66,7 +66,8 @@ impl Tracker for Gitea {
         self.texts.note(&open)?;
         let issues = open.iter().map(|issue| issue.with_blockers(Vec::new()));
         let issues = issues.filter(|issue| queue::is_marked(issue, &self.queue)).collect();
-        let lacks_label = !self.list::<Label>("labels")?.iter().any(|label| same_name(&label.name, &self.queue.label));
+        let lacks_label =
+            !self.http.list::<Label>("labels")?.iter().any(|label| same_name(&label.name, &self.queue.label));
         Ok(IssueQueue { issues, stamp: None, lacks_label })
     }
 
@@ -77,15 +78,17 @@ impl Tracker for Gitea {
         let timeline = self.timeline(number.0)?;
         let blockers = self.linked(number, "dependencies")?.into_iter().filter(|blocker| blocker.state != "closed");
         let name = |blocker: Linked| match blocker.repository {
-            Some(home) if same_name(&home.full_name, &self.location.repository) => format!("#{}", blocker.number),
-            Some(home) => format!("{}#{}", home.full_name, blocker.number),
+            Some(repository) if same_name(&repository.full_name, &self.location.repository) => {
+                format!("#{}", blocker.number)
+            }
+            Some(repository) => format!("{}#{}", repository.full_name, blocker.number),
             None => "an issue that the token cannot see".into(),
         };
         let mut record = IssueRecord {
             issue: issue.with_blockers(blockers.map(name).collect()),
             author: self.act(issue.user.as_ref(), issue.created_at)?,
-            labelled: self.acts(&timeline, Happening::added_label)?,
-            assigned: self.acts(&timeline, Happening::added_assignee)?,
+            labelled: self.acts(&timeline, TimelineEvent::added_label)?,
+            assigned: self.acts(&timeline, TimelineEvent::added_assignee)?,
             edits: Vec::new(),
             comments: self.comments(number.0)?,
         };
@@ -103,7 +106,10 @@ impl Tracker for Gitea {
     fn dependants(&self, blocker: IssueNumber) -> Result<Vec<IssueNumber>> {
         let mut linked = self.linked(blocker, "blocks")?;
         linked.retain(|other| {
-            other.repository.as_ref().is_some_and(|home| same_name(&home.full_name, &self.location.repository))
+            other
+                .repository
+                .as_ref()
+                .is_some_and(|repository| same_name(&repository.full_name, &self.location.repository))
         });
         let depends = |issue: &Issue| {
             linked.iter().any(|other| other.number == issue.number)
@@ -114,20 +120,20 @@ impl Tracker for Gitea {
 
     fn create_issue(&self, title: &str, body: &str, labels: &[String]) -> Result<IssueNumber> {
         let body = json!({ "title": title, "body": body, "labels": self.label_ids(labels)? });
-        Ok(self.write::<Issue>(Method::POST, "issues", body)?.number)
+        Ok(self.http.write(Method::POST, "issues", Some(body))?.read::<Issue>()?.number)
     }
 
     fn close_issue(&self, number: IssueNumber) -> Result<()> {
         let body = json!({ "state": "closed" });
-        let reply = self.http.write(Method::PATCH, &self.path(&format!("issues/{number}")), Some(body))?;
+        let reply = self.http.write(Method::PATCH, &format!("issues/{number}"), Some(body))?;
         // 412 means that it now depends on an open issue, so it stays open. Its comment says what shipped.
         if reply.status == 412 { Ok(()) } else { reply.done() }
     }
 
     fn unassign(&self, number: IssueNumber, login: &str) -> Result<()> {
-        let mut others = self.read::<Issue>(&format!("issues/{number}"))?.assignees().0;
+        let mut others = self.http.get(&format!("issues/{number}"))?.read::<Issue>()?.assignees().0;
         others.retain(|other| !same_name(other, login));
-        self.change(Method::PATCH, &format!("issues/{number}"), json!({ "assignees": others }))
+        self.http.change(Method::PATCH, &format!("issues/{number}"), json!({ "assignees": others }))
     }
 
     fn create_labels(&self, labels: &[String]) -> Result<()> {
@@ -138,21 +144,24 @@ impl Tracker for Gitea {
 impl Discussions for Gitea {
     fn add_labels(&self, target: Target, labels: &[String]) -> Result<()> {
         let body = json!({ "labels": self.label_ids(labels)? });
-        self.change(Method::POST, &format!("issues/{}/labels", target.number()), body)
+        self.http.change(Method::POST, &format!("issues/{}/labels", target.number()), body)
     }
 
     fn remove_label(&self, target: Target, name: &str) -> Result<()> {
         let labels = format!("issues/{}/labels", target.number());
-        self.read::<Vec<Label>>(&labels)?.iter().filter(|label| same_name(&label.name, name)).try_for_each(|label| {
-            self.http.write(Method::DELETE, &self.path(&format!("{labels}/{}", label.id)), None)?.done()
-        })
+        self.http
+            .get(&labels)?
+            .read::<Vec<Label>>()?
+            .iter()
+            .filter(|label| same_name(&label.name, name))
+            .try_for_each(|label| self.http.write(Method::DELETE, &format!("{labels}/{}", label.id), None)?.done())
     }
 
     fn comment(&self, target: Target, body: &str) -> Result<()> {
-        self.change(Method::POST, &format!("issues/{}/comments", target.number()), json!({ "body": body }))
+        self.http.change(Method::POST, &format!("issues/{}/comments", target.number()), json!({ "body": body }))
     }
 
     fn edit_comment(&self, _target: Target, id: &CommentId, body: &str) -> Result<()> {
-        self.change(Method::PATCH, &format!("issues/comments/{}", escaped(&id.0)), json!({ "body": body }))
+        self.http.change(Method::PATCH, &format!("issues/comments/{}", escaped(&id.0)), json!({ "body": body }))
     }
 }

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use serde_json::json;
 use ureq::http::Method;
 
-use super::shapes::{Happening, Pull};
+use super::shapes::{Pull, TimelineEvent};
 use super::{Gitea, pulls};
 use crate::forge::{Landing, Merge};
 use crate::model::{Candidate, Deployment, MergeObstacle, PullNumber, Result, Sha, Terms, Thread, same_name};
@@ -41,7 +41,7 @@ impl Landing for Gitea {
         let pull = self.find_pull(number)?;
         Ok(Terms {
             from_fork: pull.is_from_fork(),
-            labelled: self.acts(&self.timeline(number.0)?, Happening::added_label)?,
+            labelled: self.acts(&self.timeline(number.0)?, TimelineEvent::added_label)?,
             obstacle: self.obstacle(number, &pull)?,
             merge_commit: pull.merge_commit_sha.filter(|_| pull.merged).map(|sha| sha.parse()).transpose()?,
         })
@@ -54,7 +54,7 @@ impl Landing for Gitea {
     fn merge(&self, number: PullNumber, head: &Sha, title: &str, message: &str) -> Result<Merge> {
         let body =
             json!({ "Do": "squash", "head_commit_id": head, "MergeTitleField": title, "MergeMessageField": message });
-        let reply = self.http.write(Method::POST, &self.path(&format!("pulls/{number}/merge")), Some(body))?;
+        let reply = self.http.write(Method::POST, &format!("pulls/{number}/merge"), Some(body))?;
         match reply.status {
             // Only an administrator may read this rule, so detect it from the error message.
             405 if reply.message().contains("behind the base branch") => Ok(Merge::Behind),

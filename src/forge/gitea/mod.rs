@@ -12,15 +12,14 @@ mod writers;
 use std::cell::OnceCell;
 use std::path::Path;
 
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 use ureq::http::Method;
 
 use super::http::{Http, escaped};
 use super::remote::Remote;
 use super::trust::Trust;
 use super::{Access, Forge, Landing, Location, NewPull, Push, Summary, unsure};
-use crate::config::Queue;
+use crate::config::{Config, Queue};
 use crate::model::{CiCheck, CiSnapshot, PullLink, PullNumber, PullRecord, Result, Sha, Thread, label};
 
 pub struct Gitea {
@@ -34,46 +33,20 @@ pub struct Gitea {
 }
 
 impl Gitea {
-    pub(super) fn new(
-        location: Location,
-        http: Http,
-        remote: Remote,
-        trust: Trust,
-        queue: Queue,
-        state: &Path,
-    ) -> Self {
+    pub(super) fn new(location: Location, http: Http, remote: Remote, config: &Config, state: &Path) -> Self {
+        let (trust, queue) = (Trust::new(&config.forge.trusted), config.queue.clone());
         Self { location, http, remote, trust, queue, texts: texts::Texts::under(state), roster: OnceCell::new() }
     }
 
-    fn path(&self, rest: &str) -> String {
-        format!("/repos/{}/{rest}", self.location.repository).trim_end_matches('/').into()
-    }
-
-    fn read<T: DeserializeOwned>(&self, rest: &str) -> Result<T> {
-        self.http.get(&self.path(rest))?.read()
-    }
-
-    fn list<T: DeserializeOwned>(&self, rest: &str) -> Result<Vec<T>> {
-        self.http.list(&self.path(rest))
-    }
-
-    fn write<T: DeserializeOwned>(&self, method: Method, rest: &str, body: Value) -> Result<T> {
-        self.http.write(method, &self.path(rest), Some(body))?.read()
-    }
-
-    fn change(&self, method: Method, rest: &str, body: Value) -> Result<()> {
-        self.write::<Value>(method, rest, body).map(drop)
-    }
-
     fn branch(&self, name: &str) -> Result<shapes::Branch> {
-        self.read(&format!("branches/{}", escaped(name)))
+        self.http.get(&format!("branches/{}", escaped(name)))?.read()
     }
 }
 
 impl Forge for Gitea {
     fn summary(&self) -> Result<Summary> {
         let shapes::Repository { archived, has_issues, permissions, empty, default_branch: default, .. } =
-            self.read("")?;
+            self.http.get("")?.read()?;
         super::access::require_usable(&self.location.repository, archived, !has_issues, !permissions.push, empty)?;
         let head = self.branch(&default)?.commit.id;
         let own = self.list_pulls()?.into_iter().filter(|pull| !pull.is_from_fork()).map(|pull| pull.listed());
@@ -91,14 +64,18 @@ impl Forge for Gitea {
         Ok(own.map(|pull| pull.link()))
     }
 
+    /// Gitea has no API for replies, so this posts a new review with one comment on the same line.
     fn reply(&self, pull: PullNumber, thread: &Thread, body: &str) -> Result<()> {
-        self.comment_on_line(pull, thread, body)
+        let side = if thread.id.0.ends_with(pulls::OLD_SIDE) { "old_position" } else { "new_position" };
+        let comment = json!({ "path": thread.path, side: thread.line, "body": body });
+        let review = json!({ "event": "COMMENT", "comments": [comment] });
+        self.http.change(Method::POST, &format!("pulls/{pull}/reviews"), review)
     }
 
     fn create_pull(&self, pull: &NewPull) -> Result<PullLink> {
         let title = pulls::title(pull.title, true);
         let body = json!({ "title": title, "body": pull.body, "head": pull.branch, "base": pull.base });
-        let reply = self.http.write(Method::POST, &self.path("pulls"), Some(body))?;
+        let reply = self.http.write(Method::POST, "pulls", Some(body))?;
         if reply.status == 409 {
             return Err(unsure::fault(reply.message()));
         }
@@ -107,16 +84,16 @@ impl Forge for Gitea {
 
     fn edit_pull(&self, number: PullNumber, title: &str, body: &str) -> Result<()> {
         let title = pulls::title(title, self.find_pull(number)?.draft);
-        self.change(Method::PATCH, &format!("pulls/{number}"), json!({ "title": title, "body": body }))
+        self.http.change(Method::PATCH, &format!("pulls/{number}"), json!({ "title": title, "body": body }))
     }
 
     fn set_draft(&self, number: PullNumber, draft: bool) -> Result<()> {
         let title = pulls::title(&self.find_pull(number)?.title, draft);
-        self.change(Method::PATCH, &format!("pulls/{number}"), json!({ "title": title }))
+        self.http.change(Method::PATCH, &format!("pulls/{number}"), json!({ "title": title }))
     }
 
     fn close_pull(&self, number: PullNumber) -> Result<()> {
-        self.change(Method::PATCH, &format!("pulls/{number}"), json!({ "state": "closed" }))
+        self.http.change(Method::PATCH, &format!("pulls/{number}"), json!({ "state": "closed" }))
     }
 
     fn ci(&self, pull: PullNumber) -> Result<CiSnapshot> {

@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::json;
-use ureq::http::Method;
 
 use super::Gitea;
 use super::shapes::{LineComment, Pull, Review};
@@ -15,7 +13,7 @@ use crate::model::{
 };
 
 /// The suffix for the id of a thread on a removed line.
-const OLD_SIDE: &str = ":old";
+pub const OLD_SIDE: &str = ":old";
 
 pub fn title(title: &str, draft: bool) -> String {
     static MARK: LazyLock<Regex> =
@@ -25,12 +23,12 @@ pub fn title(title: &str, draft: bool) -> String {
 
 impl Gitea {
     pub(super) fn list_pulls(&self) -> Result<Vec<Pull>> {
-        self.list("pulls?state=open&sort=oldest")
+        self.http.list("pulls?state=open&sort=oldest")
     }
 
     pub(super) fn find_pull(&self, number: PullNumber) -> Result<Pull> {
         let deleted = || Blame::Task.fault(format!("PR {number} was deleted on the forge"), "its task cannot continue");
-        self.http.get(&self.path(&format!("pulls/{number}")))?.found()?.ok_or_else(deleted)
+        self.http.get(&format!("pulls/{number}"))?.found()?.ok_or_else(deleted)
     }
 
     /// Gitea reports both conflicts and drafts as "not mergeable", so ask git.
@@ -45,7 +43,7 @@ impl Gitea {
 
     /// The submitted reviews, oldest first.
     pub(super) fn reviews(&self, number: PullNumber) -> Result<Vec<Review>> {
-        let mut reviews: Vec<Review> = self.list(&format!("pulls/{number}/reviews"))?;
+        let mut reviews: Vec<Review> = self.http.list(&format!("pulls/{number}/reviews"))?;
         reviews.retain(|review| !matches!(review.state.as_str(), "PENDING" | "REQUEST_REVIEW"));
         reviews.sort_by_key(|review| (review.submitted_at, review.id));
         Ok(reviews)
@@ -74,28 +72,27 @@ impl Gitea {
             _ => Stance::Comments,
         };
         let act = self.act(review.user.as_ref(), review.submitted_at)?;
-        Ok(PullReview {
-            stance,
-            comment: Comment { id: CommentId(format!("review-{}", review.id)), act, body: review.body },
-        })
+        let comment = Comment { id: CommentId(format!("review-{}", review.id)), act, body: review.body };
+        Ok(PullReview { stance, comment })
     }
 
     /// All comments on one line form a thread. Gitea resolves each review's part separately.
     fn threads(&self, number: PullNumber, reviews: &[Review]) -> Result<Vec<Thread>> {
         let mut threads: BTreeMap<String, Thread> = BTreeMap::new();
         for review in reviews.iter().filter(|review| review.comments_count > 0) {
-            let mut lines: Vec<LineComment> = self.read(&format!("pulls/{number}/reviews/{}/comments", review.id))?;
-            lines.sort_by_key(|said| said.comment.id);
+            let mut lines: Vec<LineComment> =
+                self.http.get(&format!("pulls/{number}/reviews/{}/comments", review.id))?.read()?;
+            lines.sort_by_key(|raw| raw.comment.id);
             let mut opened = Vec::new();
-            for said in lines {
-                let line = said.position.max(said.original_position);
-                let id = format!("{}:{line}{}", said.path, if said.position == 0 { OLD_SIDE } else { "" });
-                let (comment, resolved) = (self.said(&said.comment)?, said.resolver.is_some());
+            for raw in lines {
+                let line = raw.position.max(raw.original_position);
+                let id = format!("{}:{line}{}", raw.path, if raw.position == 0 { OLD_SIDE } else { "" });
+                let (comment, resolved) = (self.to_comment(&raw.comment)?, raw.resolver.is_some());
                 let thread = threads.entry(id.clone()).or_insert(Thread {
                     id: ThreadId(id.clone()),
-                    url: Some(said.html_url),
+                    url: Some(raw.html_url),
                     resolved,
-                    path: said.path,
+                    path: raw.path,
                     line: Some(line),
                     comments: Vec::new(),
                 });
@@ -113,13 +110,5 @@ impl Gitea {
             thread.comments.sort_by_key(|comment| comment.id.0.parse::<u64>().ok());
         }
         Ok(threads)
-    }
-
-    /// Gitea has no API for replies, so this posts a new review with one comment on the same line.
-    pub(super) fn comment_on_line(&self, number: PullNumber, thread: &Thread, body: &str) -> Result<()> {
-        let side = if thread.id.0.ends_with(OLD_SIDE) { "old_position" } else { "new_position" };
-        let review =
-            json!({ "event": "COMMENT", "comments": [{ "path": thread.path, side: thread.line, "body": body }] });
-        self.change(Method::POST, &format!("pulls/{number}/reviews"), review)
     }
 }

@@ -112,7 +112,7 @@ pub struct Comment {
 }
 
 #[derive(Deserialize)]
-pub struct Happening {
+pub struct TimelineEvent {
     #[serde(rename = "type")]
     pub kind: String,
     pub user: Option<User>,
@@ -123,7 +123,7 @@ pub struct Happening {
     pub removed_assignee: bool,
 }
 
-impl Happening {
+impl TimelineEvent {
     pub fn added_label(&self) -> Option<&str> {
         self.label.as_ref().filter(|_| self.kind == "label" && self.body == "1").map(|label| label.name.as_str())
     }

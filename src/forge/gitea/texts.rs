@@ -12,7 +12,7 @@ use crate::host::files;
 use crate::model::{Digest, IssueNumber, IssueRecord, Result, Time};
 
 /// A person who approves an issue may set its priority shortly afterwards.
-const ONE_SITTING: TimeDelta = TimeDelta::minutes(1);
+const APPROVAL_GRACE: TimeDelta = TimeDelta::minutes(1);
 
 /// Each time is that of the issue's last change, as Gitea gave it then.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -38,7 +38,7 @@ impl Texts {
         let seen = observation(&self.read()?, issue);
         let mut acts = record.labelled.iter().chain(&record.assigned);
         let accounted = acts.any(|(_, act)| act.trusted && act.at == seen.first);
-        let guess = if accounted { seen.first - ONE_SITTING } else { seen.first };
+        let guess = if accounted { seen.first - APPROVAL_GRACE } else { seen.first };
         Ok(seen.last_of_earlier_text.map_or(guess, |earlier| earlier.max(guess)))
     }
 

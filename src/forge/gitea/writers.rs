@@ -38,14 +38,19 @@ impl Gitea {
         Ok(Act { by: login.clone(), trusted: self.trust.of(login, || self.can_write(login))?, at })
     }
 
-    pub(super) fn said(&self, said: &shapes::Comment) -> Result<Comment> {
-        let act = self.act(said.user.as_ref(), said.created_at)?;
-        Ok(Comment { id: CommentId(said.id.to_string()), act, body: said.body.clone() })
+    pub(super) fn to_comment(&self, raw: &shapes::Comment) -> Result<Comment> {
+        let act = self.act(raw.user.as_ref(), raw.created_at)?;
+        Ok(Comment { id: CommentId(raw.id.to_string()), act, body: raw.body.clone() })
     }
 
     /// These lists are not paged.
     pub(super) fn comments(&self, number: u64) -> Result<Vec<Comment>> {
-        self.read::<Vec<_>>(&format!("issues/{number}/comments"))?.iter().map(|said| self.said(said)).collect()
+        self.http
+            .get(&format!("issues/{number}/comments"))?
+            .read::<Vec<_>>()?
+            .iter()
+            .map(|raw| self.to_comment(raw))
+            .collect()
     }
 
     /// False unless write access can be proved. `forge.trusted` overrides that.
@@ -56,7 +61,7 @@ impl Gitea {
         } else if roster.teams.iter().all(Team::writes) {
             return Ok(true);
         }
-        let permission = self.http.get(&self.path(&format!("collaborators/{}/permission", escaped(login))))?;
+        let permission = self.http.get(&format!("collaborators/{}/permission", escaped(login)))?;
         if permission.body["permission"].as_str().is_some_and(is_write) {
             return Ok(true);
         }
@@ -73,8 +78,9 @@ impl Gitea {
         if let Some(roster) = self.roster.get() {
             return Ok(roster);
         }
-        let assignable = Names(self.read::<Vec<User>>("assignees")?.into_iter().map(|user| user.login).collect());
-        let teams = self.http.get(&self.path("teams"))?;
+        let assignable =
+            Names(self.http.get("assignees")?.read::<Vec<User>>()?.into_iter().map(|user| user.login).collect());
+        let teams = self.http.get("teams")?;
         // A personal repository has no teams.
         let teams = if teams.status == 405 || teams.body == Value::Null { Vec::new() } else { teams.read()? };
         Ok(self.roster.get_or_init(|| Roster { assignable, teams }))

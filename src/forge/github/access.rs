@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::GitHub;
+use super::graphql::{CHECKS_FORBIDDEN, CHECKS_REMEDY};
 use crate::forge::http::escaped;
 use crate::forge::{Access, Protection};
 use crate::model::{Blame, Result, Sha};
@@ -20,11 +21,8 @@ impl Access for GitHub {
 
     fn try_rights(&self, commit: &Sha, ci: bool) -> Result<()> {
         self.remote.try_push(commit)?;
-        if ci && self.if_visible(&self.path(&format!("commits/{commit}/check-runs?per_page=1")))?.is_none() {
-            return Err(Blame::Machine.fault(
-                "the token cannot read checks, so dispatch cannot tell whether CI passed",
-                "use `gh auth login`, a classic token or an App's, or set `ci.mode = \"local\"`",
-            ));
+        if ci && self.if_visible(&format!("commits/{commit}/check-runs?per_page=1"))?.is_none() {
+            return Err(Blame::Machine.fault(CHECKS_FORBIDDEN, CHECKS_REMEDY));
         }
         Ok(())
     }
@@ -43,11 +41,11 @@ impl GitHub {
     }
 
     fn classic_protection(&self, branch: &str) -> Result<Protection> {
-        let path = self.path(&format!("branches/{}", escaped(branch)));
+        let path = format!("branches/{}", escaped(branch));
         if self.http.get(&path)?.read::<Value>()?["protection"]["enabled"] != true {
             return Ok(Protection::Absent);
         }
-        let repository: Value = self.http.get(&format!("/repos/{}", self.location.repository))?.read()?;
+        let repository: Value = self.http.get("")?.read()?;
         if repository["permissions"]["admin"] != true {
             return Ok(Protection::Binding);
         }
@@ -60,12 +58,12 @@ impl GitHub {
     }
 
     fn ruleset_protection(&self, branch: &str) -> Result<Protection> {
-        let rules = self.if_visible(&self.path(&format!("rules/branches/{}?per_page=100", escaped(branch))))?;
+        let rules = self.if_visible(&format!("rules/branches/{}?per_page=100", escaped(branch)))?;
         let rules = rules.iter().filter_map(Value::as_array).flatten();
         let stopping = rules.filter(|rule| STOPPING_RULES.iter().any(|kind| rule["type"] == *kind));
         let mut strictest = Protection::Absent;
         for id in stopping.filter_map(|rule| rule["ruleset_id"].as_u64()).collect::<BTreeSet<_>>() {
-            let ruleset = self.if_visible(&self.path(&format!("rulesets/{id}")))?.unwrap_or_default();
+            let ruleset = self.if_visible(&format!("rulesets/{id}"))?.unwrap_or_default();
             strictest = strictest.max(match ruleset["current_user_can_bypass"].as_str() {
                 Some("never") => Protection::Binding,
                 Some(_) => Protection::Overridable,

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::shapes::{Nodes, mergeable};
+use super::shapes::mergeable;
 use super::{GitHub, graphql};
-use crate::forge::http::{escaped, shaped};
+use crate::forge::http::{decode, escaped};
 use crate::model::{CiCheck, CiKind, CiSnapshot, CiState, PullNumber, Result, Sha, Time};
 
 const COMMIT: &str = "/repository/pullRequest/commits/nodes/0/commit";
@@ -16,34 +16,26 @@ fn text(value: &Value) -> &str {
 impl GitHub {
     pub(super) fn read_ci(&self, number: PullNumber) -> Result<CiSnapshot> {
         let lists = [format!("{COMMIT}/checkSuites"), format!("{COMMIT}/statusCheckRollup/contexts")];
-        let data = self.query(graphql::CHECKS, json!({ "number": number }), &[&lists[0], &lists[1]])?;
-        let nodes = |list: &str| match data.pointer(list) {
-            Some(list) => {
-                shaped::<Nodes<serde_json::Map<String, Value>>>(list.clone(), "Checks").map(|list| list.nodes)
-            }
+        let mut data = self.query(graphql::CHECKS, json!({ "number": number }), &[&lists[0], &lists[1]])?;
+        let mut nodes = |list: &str| -> Result<Vec<serde_json::Map<String, Value>>> {
             // With no check at all, there is no rollup.
-            None => Ok(Vec::new()),
+            if data.pointer(list).is_some() { graphql::take_nodes(&mut data, list, "Checks") } else { Ok(Vec::new()) }
         };
         let workflows = nodes(&lists[0])?.into_iter().filter_map(|suite| workflow(&suite.into()));
         let checks = workflows.chain(nodes(&lists[1])?.into_iter().map(|context| check(&context.into()))).collect();
 
         let pull = &data["repository"]["pullRequest"];
-        let head: Sha = shaped(pull["headRefOid"].clone(), "Checks")?;
+        let head: Sha = decode(pull["headRefOid"].clone(), "Checks")?;
         let protection =
             pull["baseRef"]["refUpdateRule"]["requiredStatusCheckContexts"].as_array().into_iter().flatten();
         let mut required: Vec<String> = protection.map(|name| text(name).into()).collect();
         required.extend(self.required_by_rulesets(text(&pull["baseRefName"]))?);
-        let agrees = data.pointer(COMMIT).is_some_and(|commit| commit["oid"] == head.as_str());
-        Ok(CiSnapshot {
-            commit: agrees.then_some(head),
-            mergeable: mergeable(text(&pull["mergeable"])),
-            checks,
-            required,
-        })
+        let commit = Some(head).filter(|head| data.pointer(COMMIT).is_some_and(|last| last["oid"] == head.as_str()));
+        Ok(CiSnapshot { commit, mergeable: mergeable(text(&pull["mergeable"])), checks, required })
     }
 
     fn required_by_rulesets(&self, branch: &str) -> Result<Vec<String>> {
-        let path = self.path(&format!("rules/branches/{}", escaped(branch)));
+        let path = format!("rules/branches/{}", escaped(branch));
         let first = self.http.get(&format!("{path}?per_page=100"))?;
         // Old servers, and private repositories on the free plan, have no rulesets.
         if first.status == 404 || first.status == 403 && first.message().contains("Upgrade") {

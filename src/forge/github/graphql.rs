@@ -1,10 +1,12 @@
 //! GitHub's GraphQL API. Reads every page of every list, and rejects partial responses.
 
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use ureq::http::Method;
 
 use super::GitHub;
-use crate::forge::http::Reply;
+use super::shapes::Nodes;
+use crate::forge::http::{MOST_PAGES, Reply, decode};
 use crate::model::{Blame, Halt, Result, bail};
 
 macro_rules! document {
@@ -26,7 +28,8 @@ pub const READY: &str = document!("ready");
 pub const DRAFT: &str = document!("draft");
 pub const REPLY: &str = document!("reply");
 
-const MOST_PAGES: usize = 2000;
+pub const CHECKS_FORBIDDEN: &str = "the token cannot read checks, so dispatch cannot tell whether CI passed";
+pub const CHECKS_REMEDY: &str = "use `gh auth login`, a classic token or an App's, or set `ci.mode = \"local\"`";
 
 impl GitHub {
     fn graphql_url(&self) -> String {
@@ -38,6 +41,9 @@ impl GitHub {
         let (owner, name) = self.location.repository.split_once('/').unwrap_or_default();
         (variables["owner"], variables["name"]) = (owner.into(), name.into());
         let mut all = self.page(document, &variables)?;
+        if let Some(viewer) = all["viewer"]["login"].as_str() {
+            self.trust.grant(viewer);
+        }
         let mut last = all.clone();
         for _ in 0..MOST_PAGES {
             let mut unfinished = Vec::new();
@@ -95,10 +101,9 @@ impl GitHub {
                     format!("the repository {} does not exist, or the token cannot see it", self.location.repository),
                     "check the remote or `forge.repo`, and the token's permissions",
                 ),
-                "FORBIDDEN" if path.contains("statusCheckRollup") || path.contains("checkSuites") => fault(
-                    "the token cannot read checks, so dispatch cannot tell whether CI passed".into(),
-                    "use `gh auth login`, a classic token or an App's, or set `ci.mode = \"local\"`",
-                ),
+                "FORBIDDEN" if path.contains("statusCheckRollup") || path.contains("checkSuites") => {
+                    fault(CHECKS_FORBIDDEN.into(), CHECKS_REMEDY)
+                }
                 "FORBIDDEN" | "INSUFFICIENT_SCOPES" => {
                     fault("the token lacks a permission".into(), "docs/forges.md lists what it needs")
                 }
@@ -113,6 +118,10 @@ impl GitHub {
 /// Null if the response has no such part. Indexing would panic on an unexpected shape.
 pub fn take(answer: &mut Value, pointer: &str) -> Value {
     answer.pointer_mut(pointer).map(Value::take).unwrap_or_default()
+}
+
+pub fn take_nodes<T: DeserializeOwned>(answer: &mut Value, pointer: &str, query: &str) -> Result<Vec<T>> {
+    Ok(decode::<Nodes<T>>(take(answer, pointer), query)?.nodes)
 }
 
 pub fn partial(cause: &str) -> Halt {

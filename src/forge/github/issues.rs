@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 use ureq::http::Method;
 
-use super::graphql::{self, take};
-use super::shapes::{ListedIssue, Named, Nodes, WholeIssue};
+use super::graphql::{self, take, take_nodes};
+use super::shapes::{FullIssue, ListedIssue, Named};
 use super::{Created, GitHub};
-use crate::forge::http::{escaped, shaped};
+use crate::forge::http::{decode, escaped};
 use crate::model::{CommentId, IssueNumber, IssueRecord, Names, Result, Target};
 use crate::rules::queue;
 use crate::tracker::{Discussions, IssueQueue, Tracker, labels};
@@ -21,29 +21,21 @@ impl Tracker for GitHub {
         let Ok(number) = i32::try_from(number.0) else { return Ok(None) };
         let lists = ["/repository/issue/comments", "/repository/issue/timeline", "/repository/issue/edits"];
         let mut data = self.query(graphql::ISSUE, json!({ "number": number }), &lists)?;
-        if let Some(viewer) = data["viewer"]["login"].as_str() {
-            self.trust.grant(viewer);
-        }
         let issue = data.pointer_mut("/repository/issue").ok_or_else(|| graphql::partial("it holds no repository"))?;
-        let Some(whole) = shaped::<Option<WholeIssue>>(issue.take(), "Issue")? else { return Ok(None) };
-        let issue = whole.listed.into_issue(&self.location.repository);
+        let Some(full) = decode::<Option<FullIssue>>(issue.take(), "Issue")? else { return Ok(None) };
+        let issue = full.listed.into_issue(&self.location.repository);
+        let edits = full.edits.nodes.into_iter().map(|edit| self.act(edit.editor, edit.edited_at));
         let mut record = IssueRecord {
-            author: self.act(whole.author, issue.created)?,
+            author: self.act(full.author, issue.created)?,
             issue,
             labelled: Vec::new(),
             assigned: Vec::new(),
-            edits: whole
-                .edits
-                .nodes
-                .into_iter()
-                .map(|edit| self.act(edit.editor, edit.edited_at))
-                .collect::<Result<_>>()?,
-            comments: self.comments(whole.comments)?,
+            edits: edits.collect::<Result<_>>()?,
+            comments: self.comments(full.comments)?,
         };
-        for happening in whole.timeline.nodes {
-            let (act, name) =
-                (self.act(happening.actor, happening.created_at)?, happening.subject.map(|subject| subject.name));
-            match happening.kind.as_str() {
+        for event in full.timeline.nodes {
+            let (act, name) = (self.act(event.actor, event.created_at)?, event.subject.map(|subject| subject.name));
+            match event.kind.as_str() {
                 "LabeledEvent" => record.labelled.extend(name.map(|name| (name, act))),
                 "AssignedEvent" => record.assigned.extend(name.map(|name| (name, act))),
                 _ => record.edits.push(act),
@@ -61,7 +53,7 @@ impl Tracker for GitHub {
 
     fn dependants(&self, blocker: IssueNumber) -> Result<Vec<IssueNumber>> {
         let mut data = self.query(graphql::OPEN_ISSUES, json!({}), &["/repository/issues"])?;
-        let listed = shaped::<Nodes<ListedIssue>>(take(&mut data, "/repository/issues"), "OpenIssues")?.nodes;
+        let listed = take_nodes(&mut data, "/repository/issues", "OpenIssues")?;
         let dependant = |listed: ListedIssue| {
             let linked = listed.is_linked_to(blocker, &self.location.repository);
             let issue = listed.into_issue(&self.location.repository);
@@ -73,27 +65,24 @@ impl Tracker for GitHub {
     fn create_issue(&self, title: &str, body: &str, labels: &[String]) -> Result<IssueNumber> {
         self.create_labels(labels)?;
         let body = json!({ "title": title, "body": body, "labels": labels });
-        Ok(IssueNumber(self.http.write(Method::POST, &self.path("issues"), Some(body))?.read::<Created>()?.number))
+        Ok(IssueNumber(self.http.write(Method::POST, "issues", Some(body))?.read::<Created>()?.number))
     }
 
     fn close_issue(&self, number: IssueNumber) -> Result<()> {
-        self.write(
-            Method::PATCH,
-            &format!("issues/{number}"),
-            json!({ "state": "closed", "state_reason": "completed" }),
-        )
+        let body = json!({ "state": "closed", "state_reason": "completed" });
+        self.http.change(Method::PATCH, &format!("issues/{number}"), body)
     }
 
     fn unassign(&self, number: IssueNumber, login: &str) -> Result<()> {
-        self.write(Method::DELETE, &format!("issues/{number}/assignees"), json!({ "assignees": [login] }))
+        self.http.change(Method::DELETE, &format!("issues/{number}/assignees"), json!({ "assignees": [login] }))
     }
 
     fn create_labels(&self, labels: &[String]) -> Result<()> {
-        let known = Names(self.http.list::<Named>(&self.path("labels"))?.into_iter().map(|label| label.name).collect());
+        let known = Names(self.http.list::<Named>("labels")?.into_iter().map(|label| label.name).collect());
         for name in labels.iter().filter(|name| !known.has(name)) {
             let (colour, description) = labels::style_of(name);
             let body = json!({ "name": name, "color": colour, "description": description });
-            let reply = self.http.write(Method::POST, &self.path("labels"), Some(body))?;
+            let reply = self.http.write(Method::POST, "labels", Some(body))?;
             if reply.body["errors"][0]["code"] != "already_exists" {
                 reply.done()?;
             }
@@ -105,19 +94,19 @@ impl Tracker for GitHub {
 impl Discussions for GitHub {
     fn add_labels(&self, target: Target, labels: &[String]) -> Result<()> {
         self.create_labels(labels)?;
-        self.write(Method::POST, &format!("issues/{}/labels", target.number()), json!({ "labels": labels }))
+        self.http.change(Method::POST, &format!("issues/{}/labels", target.number()), json!({ "labels": labels }))
     }
 
     fn remove_label(&self, target: Target, label: &str) -> Result<()> {
-        let path = self.path(&format!("issues/{}/labels/{}", target.number(), escaped(label)));
+        let path = format!("issues/{}/labels/{}", target.number(), escaped(label));
         self.http.write(Method::DELETE, &path, None)?.found::<Value>().map(drop)
     }
 
     fn comment(&self, target: Target, body: &str) -> Result<()> {
-        self.write(Method::POST, &format!("issues/{}/comments", target.number()), json!({ "body": body }))
+        self.http.change(Method::POST, &format!("issues/{}/comments", target.number()), json!({ "body": body }))
     }
 
     fn edit_comment(&self, _target: Target, id: &CommentId, body: &str) -> Result<()> {
-        self.write(Method::PATCH, &format!("issues/comments/{}", escaped(&id.0)), json!({ "body": body }))
+        self.http.change(Method::PATCH, &format!("issues/comments/{}", escaped(&id.0)), json!({ "body": body }))
     }
 }

@@ -2,9 +2,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use ureq::http::Method;
 
-use super::shapes::{Happening, ListedPull, Nodes};
+use super::shapes::{ListedPull, Nodes, TimelineEvent};
 use super::{GitHub, graphql};
-use crate::forge::http::{escaped, shaped};
+use crate::forge::http::{decode, escaped};
 use crate::forge::{Landing, Merge};
 use crate::model::{Candidate, Deployment, MergeObstacle, PullNumber, Result, Sha, Terms, Thread, Time};
 
@@ -30,7 +30,7 @@ struct PullTerms {
     is_merge_queue_enabled: bool,
     is_in_merge_queue: bool,
     merge_commit: Option<Value>,
-    timeline: Nodes<Happening>,
+    timeline: Nodes<TimelineEvent>,
 }
 
 impl PullTerms {
@@ -54,8 +54,7 @@ impl GitHub {
     fn pull_terms(&self, number: PullNumber) -> Result<PullTerms> {
         let mut data =
             self.query(graphql::TERMS, json!({ "number": number }), &["/repository/pullRequest/timeline"])?;
-        data["viewer"]["login"].as_str().inspect(|viewer| self.trust.grant(viewer));
-        shaped(data["repository"]["pullRequest"].take(), "Terms")
+        decode(data["repository"]["pullRequest"].take(), "Terms")
     }
 }
 
@@ -70,18 +69,14 @@ impl Landing for GitHub {
             base: open.base_ref_name,
             created: open.created_at,
         };
-        Ok(shaped::<Nodes<OpenPull>>(data["repository"]["pulls"].take(), "OpenPulls")?
-            .nodes
-            .into_iter()
-            .map(candidate)
-            .collect())
+        Ok(graphql::take_nodes(&mut data, "/repository/pulls", "OpenPulls")?.into_iter().map(candidate).collect())
     }
 
     fn terms(&self, number: PullNumber) -> Result<Terms> {
         let pull = self.pull_terms(number)?;
         let obstacle = pull.obstacle();
         let merged =
-            (pull.state == "MERGED").then(|| shaped(pull.merge_commit.unwrap_or_default()["oid"].take(), "Terms"));
+            (pull.state == "MERGED").then(|| decode(pull.merge_commit.unwrap_or_default()["oid"].take(), "Terms"));
         let mut labelled = Vec::new();
         for event in pull.timeline.nodes {
             let act = self.act(event.actor, event.created_at)?;
@@ -104,11 +99,10 @@ impl Landing for GitHub {
             };
         }
         let body = json!({ "merge_method": "squash", "sha": head, "commit_title": title, "commit_message": message });
-        let reply = self.http.write(Method::PUT, &self.path(&format!("pulls/{number}/merge")), Some(body))?;
-        if matches!(reply.status, 405 | 409 | 422) {
-            Ok(Merge::Refused(reply.message()))
-        } else {
-            reply.done().map(|()| Merge::Merged)
+        let reply = self.http.write(Method::PUT, &format!("pulls/{number}/merge"), Some(body))?;
+        match reply.status {
+            405 | 409 | 422 => Ok(Merge::Refused(reply.message())),
+            _ => reply.done().map(|()| Merge::Merged),
         }
     }
 
@@ -118,24 +112,21 @@ impl Landing for GitHub {
 
     fn deployment(&self, commit: &Sha, environment: &str) -> Result<Deployment> {
         let deployments: Vec<Value> =
-            self.http.list(&self.path(&format!("deployments?sha={commit}&environment={}", escaped(environment))))?;
+            self.http.list(&format!("deployments?sha={commit}&environment={}", escaped(environment)))?;
         let Some(newest) = deployments.iter().filter_map(|deployment| deployment["id"].as_u64()).max() else {
             return Ok(Deployment::Pending);
         };
-        let statuses: Vec<Value> = self.http.list(&self.path(&format!("deployments/{newest}/statuses")))?;
+        let statuses: Vec<Value> = self.http.list(&format!("deployments/{newest}/statuses"))?;
         // A later deployment marks this one inactive, which does not change its result.
         let last =
             statuses.iter().filter(|status| status["state"] != "inactive").max_by_key(|status| status["id"].as_u64());
         let text = |key: &str| last.and_then(|status| status[key].as_str()).filter(|text| !text.is_empty());
         Ok(match text("state") {
             Some("success") => Deployment::Succeeded { url: text("environment_url").map(String::from) },
-            Some(state @ ("failure" | "error")) => Deployment::Failed {
-                why: [Some(state), text("description"), text("log_url")]
-                    .into_iter()
-                    .flatten()
-                    .collect::<Vec<_>>()
-                    .join(": "),
-            },
+            Some("failure" | "error") => {
+                let parts: Vec<&str> = ["state", "description", "log_url"].into_iter().filter_map(text).collect();
+                Deployment::Failed { why: parts.join(": ") }
+            }
             _ => Deployment::Pending,
         })
     }

@@ -11,14 +11,14 @@ mod shapes;
 use std::cell::Cell;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use ureq::http::Method;
 
 use super::http::{Http, escaped};
 use super::remote::Remote;
 use super::trust::Trust;
 use super::{Access, Forge, Landing, Location, NewPull, Push, Summary, unsure};
-use crate::config::Queue;
+use crate::config::{Config, Queue};
 use crate::model::{CiCheck, CiKind, CiSnapshot, PullLink, PullNumber, PullRecord, Result, Sha, Thread};
 use crate::tracker::IssueQueue;
 
@@ -46,16 +46,9 @@ impl From<Created> for PullLink {
 }
 
 impl GitHub {
-    pub(super) fn new(location: Location, http: Http, remote: Remote, trust: Trust, queue: Queue) -> Self {
+    pub(super) fn new(location: Location, http: Http, remote: Remote, config: &Config) -> Self {
+        let (trust, queue) = (Trust::new(&config.forge.trusted), config.queue.clone());
         Self { location, http, remote, trust, queue, has_dependencies: Cell::new(true), unread_queue: Cell::new(None) }
-    }
-
-    fn path(&self, rest: &str) -> String {
-        format!("/repos/{}/{rest}", self.location.repository)
-    }
-
-    fn write(&self, method: Method, rest: &str, body: Value) -> Result<()> {
-        self.http.write(method, &self.path(rest), Some(body))?.done()
     }
 }
 
@@ -73,7 +66,7 @@ impl Forge for GitHub {
     fn pull_from(&self, branch: &str) -> Result<Option<PullLink>> {
         let owner = self.location.repository.split('/').next().unwrap_or_default();
         let pulls: Vec<Created> =
-            self.http.list(&self.path(&format!("pulls?state=open&head={}", escaped(&format!("{owner}:{branch}")))))?;
+            self.http.list(&format!("pulls?state=open&head={}", escaped(&format!("{owner}:{branch}"))))?;
         Ok(pulls.into_iter().next().map(PullLink::from))
     }
 
@@ -84,7 +77,7 @@ impl Forge for GitHub {
     fn create_pull(&self, pull: &NewPull) -> Result<PullLink> {
         let create = |draft: bool| {
             let body = json!({ "title": pull.title, "body": pull.body, "head": pull.branch, "base": pull.base, "draft": draft });
-            self.http.write(Method::POST, &self.path("pulls"), Some(body))
+            self.http.write(Method::POST, "pulls", Some(body))
         };
         let mut reply = create(true)?;
         if reply.status == 422 && lacks_drafts(&reply.message()) {
@@ -97,7 +90,7 @@ impl Forge for GitHub {
     }
 
     fn edit_pull(&self, number: PullNumber, title: &str, body: &str) -> Result<()> {
-        self.write(Method::PATCH, &format!("pulls/{number}"), json!({ "title": title, "body": body }))
+        self.http.change(Method::PATCH, &format!("pulls/{number}"), json!({ "title": title, "body": body }))
     }
 
     fn set_draft(&self, number: PullNumber, draft: bool) -> Result<()> {
@@ -111,7 +104,7 @@ impl Forge for GitHub {
     }
 
     fn close_pull(&self, number: PullNumber) -> Result<()> {
-        self.write(Method::PATCH, &format!("pulls/{number}"), json!({ "state": "closed" }))
+        self.http.change(Method::PATCH, &format!("pulls/{number}"), json!({ "state": "closed" }))
     }
 
     fn ci(&self, pull: PullNumber) -> Result<CiSnapshot> {
@@ -119,20 +112,12 @@ impl Forge for GitHub {
     }
 
     fn ci_log(&self, check: &CiCheck) -> Result<Option<String>> {
-        if check.kind == CiKind::Job {
-            self.http.log(&self.path(&format!("actions/jobs/{}/logs", check.id)))
-        } else {
-            Ok(None)
-        }
+        if check.kind == CiKind::Job { self.http.log(&format!("actions/jobs/{}/logs", check.id)) } else { Ok(None) }
     }
 
     fn rerun(&self, run: u64) -> Result<bool> {
-        let reply = self.http.write(
-            Method::POST,
-            &self.path(&format!("actions/runs/{run}/rerun-failed-jobs")),
-            Some(json!({})),
-        )?;
-        Ok(reply.status == 201)
+        let path = format!("actions/runs/{run}/rerun-failed-jobs");
+        Ok(self.http.write(Method::POST, &path, Some(json!({})))?.status == 201)
     }
 
     fn landing(&self) -> Option<&dyn Landing> {

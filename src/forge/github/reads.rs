@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 
 use super::GitHub;
-use super::graphql::{self, take};
-use super::shapes::{Access, Actor, ListedIssue, ListedPull, Nodes, Said, WholePull};
+use super::graphql::{self, take, take_nodes};
+use super::shapes::{Access, Actor, FullPull, ListedIssue, ListedPull, Nodes, RawComment};
 use crate::forge::Summary;
 use crate::forge::access::require_usable;
-use crate::forge::http::{escaped, shaped};
+use crate::forge::http::{decode, escaped};
 use crate::model::{
     Act, Blame, Comment, CommentId, Digest, Pull, PullNumber, PullRecord, PullReview, Result, Stance, Thread, ThreadId,
     Time, label, same_name,
@@ -27,16 +27,16 @@ impl GitHub {
         self.check_repository(&repository)?;
         let [issue_stamp, stamp] = ["recent", "pulls"].map(|list| Some(Digest::of([repository[list].to_string()])));
         let default = &repository["defaultBranchRef"];
-        let default_branch = shaped(json!([default["name"], default["target"]["oid"]]), "Tick")?;
+        let default_branch = decode(json!([default["name"], default["target"]["oid"]]), "Tick")?;
 
-        let mut listed = shaped::<Nodes<ListedIssue>>(take(&mut repository, "/labelled"), "Tick")?.nodes;
+        let mut listed: Vec<ListedIssue> = take_nodes(&mut repository, "/labelled", "Tick")?;
         if self.queue.assignee.is_some() {
-            listed.extend(shaped::<Nodes<ListedIssue>>(take(&mut repository, "/assigned"), "Tick")?.nodes);
+            listed.extend(take_nodes(&mut repository, "/assigned", "Tick")?);
         }
         let mut issues: Vec<_> = listed.into_iter().map(|issue| issue.into_issue(&self.location.repository)).collect();
         issues.sort_by_key(|issue| issue.number);
         issues.dedup_by_key(|issue| issue.number);
-        let pulls = shaped::<Nodes<ListedPull>>(take(&mut repository, "/pulls"), "Tick")?.nodes;
+        let pulls: Vec<ListedPull> = take_nodes(&mut repository, "/pulls", "Tick")?;
         let pulls = pulls.into_iter().filter(|pull| !pull.is_cross_repository).map(Pull::from).collect();
         let queue = IssueQueue { issues, stamp: issue_stamp, lacks_label: repository["label"].is_null() };
         Ok((Summary { pulls, default_branch: Some(default_branch), stamp }, queue))
@@ -57,9 +57,10 @@ impl GitHub {
     pub(super) fn read_pull(&self, number: PullNumber) -> Result<PullRecord> {
         let lists = ["comments", "reviews", "threads"].map(|list| format!("/repository/pullRequest/{list}"));
         let mut data = self.query(graphql::PULL, json!({ "number": number }), &lists.each_ref().map(String::as_str))?;
-        let whole: WholePull = shaped(take(&mut data, "/repository/pullRequest"), "Pull")?;
+        let FullPull { listed, base, title, body, comments, reviews: all_reviews, threads: all_threads } =
+            decode(take(&mut data, "/repository/pullRequest"), "Pull")?;
         let mut reviews = Vec::new();
-        for review in whole.reviews.nodes {
+        for review in all_reviews.nodes {
             let stance = match review.state.as_str() {
                 "PENDING" => continue,
                 "APPROVED" => Stance::Approves,
@@ -67,36 +68,27 @@ impl GitHub {
                 "DISMISSED" => Stance::Dismissed,
                 _ => Stance::Comments,
             };
-            reviews.push(PullReview { stance, comment: self.said(review)? });
+            reviews.push(PullReview { stance, comment: self.to_comment(review)? });
         }
         let mut threads = Vec::new();
-        for thread in whole.threads.nodes {
+        for thread in all_threads.nodes {
             let (id, resolved, path, line) =
                 (ThreadId(thread.id), thread.is_resolved, thread.path, thread.line.or(thread.original_line));
-            let url = thread.comments.nodes.first().and_then(|said| said.url.clone());
+            let url = thread.comments.nodes.first().and_then(|raw| raw.url.clone());
             threads.push(Thread { id, url, resolved, path, line, comments: self.comments(thread.comments)? });
         }
-        let comments = self.comments(whole.comments)?;
-        Ok(PullRecord {
-            pull: whole.listed.into(),
-            base: whole.base,
-            title: whole.title,
-            body: whole.body,
-            comments,
-            reviews,
-            threads,
-        })
+        Ok(PullRecord { pull: listed.into(), base, title, body, comments: self.comments(comments)?, reviews, threads })
     }
 
-    pub(super) fn comments(&self, list: Nodes<Said>) -> Result<Vec<Comment>> {
-        list.nodes.into_iter().filter(|said| said.state != "PENDING").map(|said| self.said(said)).collect()
+    pub(super) fn comments(&self, list: Nodes<RawComment>) -> Result<Vec<Comment>> {
+        list.nodes.into_iter().filter(|raw| raw.state != "PENDING").map(|raw| self.to_comment(raw)).collect()
     }
 
-    fn said(&self, said: Said) -> Result<Comment> {
-        if let Some(author) = said.author.as_ref().filter(|_| said.viewer_did_author) {
+    fn to_comment(&self, raw: RawComment) -> Result<Comment> {
+        if let Some(author) = raw.author.as_ref().filter(|_| raw.viewer_did_author) {
             self.trust.grant(&login(author));
         }
-        Ok(Comment { id: CommentId(said.id), act: self.act(said.author, said.created_at)?, body: said.body })
+        Ok(Comment { id: CommentId(raw.id), act: self.act(raw.author, raw.created_at)?, body: raw.body })
     }
 
     /// Trust depends on the actor's permission. A label proves nothing, because issue forms add labels too.
@@ -108,7 +100,7 @@ impl GitHub {
                 return Ok(false);
             }
             let answer: Option<Access> =
-                self.http.get(&self.path(&format!("collaborators/{}/permission", escaped(&by))))?.found()?;
+                self.http.get(&format!("collaborators/{}/permission", escaped(&by)))?.found()?;
             Ok(answer.is_some_and(|answer| matches!(answer.permission.as_str(), "admin" | "write")))
         })?;
         Ok(Act { by, trusted, at })

@@ -98,8 +98,8 @@ pub struct ListedPull {
     labels: Nodes<Named>,
 }
 
-pub fn mergeable(word: &str) -> Mergeable {
-    match word {
+pub fn mergeable(value: &str) -> Mergeable {
+    match value {
         "MERGEABLE" => Mergeable::Yes,
         "CONFLICTING" => Mergeable::Conflicting,
         _ => Mergeable::Unknown,
@@ -127,7 +127,7 @@ impl From<ListedPull> for Pull {
 /// A comment, a review, or a comment in a thread.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Said {
+pub struct RawComment {
     #[serde(alias = "fullDatabaseId")]
     pub id: String,
     #[serde(default)]
@@ -140,13 +140,13 @@ pub struct Said {
 }
 
 #[derive(Deserialize)]
-pub struct WholeIssue {
+pub struct FullIssue {
     #[serde(flatten)]
     pub listed: ListedIssue,
     pub author: Option<Actor>,
-    pub comments: Nodes<Said>,
+    pub comments: Nodes<RawComment>,
     pub edits: Nodes<Edit>,
-    pub timeline: Nodes<Happening>,
+    pub timeline: Nodes<TimelineEvent>,
 }
 
 #[derive(Deserialize)]
@@ -158,7 +158,7 @@ pub struct Edit {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Happening {
+pub struct TimelineEvent {
     #[serde(rename = "__typename")]
     pub kind: String,
     pub created_at: Time,
@@ -168,25 +168,25 @@ pub struct Happening {
 }
 
 #[derive(Deserialize)]
-pub struct WholePull {
+pub struct FullPull {
     #[serde(rename = "baseRefName")]
     pub base: String,
     #[serde(flatten)]
     pub listed: ListedPull,
     pub title: String,
     pub body: String,
-    pub comments: Nodes<Said>,
-    pub reviews: Nodes<Said>,
-    pub threads: Nodes<WholeThread>,
+    pub comments: Nodes<RawComment>,
+    pub reviews: Nodes<RawComment>,
+    pub threads: Nodes<FullThread>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct WholeThread {
+pub struct FullThread {
     pub id: String,
     pub is_resolved: bool,
     pub path: String,
     pub line: Option<u32>,
     pub original_line: Option<u32>,
-    pub comments: Nodes<Said>,
+    pub comments: Nodes<RawComment>,
 }

@@ -19,7 +19,7 @@ use crate::store::Lock;
 pub const VERSION: u32 = 1;
 
 /// What issues and pull requests have in common.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Page {
     pub version: u32,
     pub title: String,
@@ -71,15 +71,7 @@ pub fn act(at: Time) -> Act {
 impl Page {
     pub fn new(title: &str, body: &str, labels: &[String]) -> Self {
         let (title, body, labels) = (title.into(), body.into(), Names(labels.to_vec()));
-        Self {
-            version: VERSION,
-            title,
-            body,
-            created: Utc::now(),
-            labels,
-            labelled: BTreeMap::new(),
-            comments: Vec::new(),
-        }
+        Self { version: VERSION, title, body, created: Utc::now(), labels, ..Self::default() }
     }
 
     pub fn add_label(&mut self, label: &str) {
@@ -127,12 +119,12 @@ impl Stored for StoredPull {
 }
 
 /// Numbered files of one kind.
-pub struct Shelf<T> {
+pub struct NumberedFiles<T> {
     folder: PathBuf,
     kind: PhantomData<T>,
 }
 
-impl<T: Stored> Shelf<T> {
+impl<T: Stored> NumberedFiles<T> {
     pub fn at(folder: PathBuf) -> Self {
         Self { folder, kind: PhantomData }
     }
@@ -143,7 +135,10 @@ impl<T: Stored> Shelf<T> {
 
     pub fn get(&self, number: u64) -> Result<Option<T>> {
         for path in [self.path(number, true), self.path(number, false)] {
-            let Some(mut stored) = read::<T>(&path)? else { continue };
+            let Some(text) = files::read_text(&path)? else { continue };
+            let mut stored: T = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
+                Blame::Task.fault(format!("{} is damaged ({error})", path.display()), "fix or remove that file")
+            })?;
             if stored.page().version > VERSION {
                 let fact = format!("{} was written by a newer dispatch", path.display());
                 return Err(Blame::Machine.fault(fact, "upgrade dispatch"));
@@ -196,27 +191,18 @@ impl<T: Stored> Shelf<T> {
     }
 }
 
-fn read<T: Stored>(path: &Path) -> Result<Option<T>> {
-    let Some(text) = files::read_text(path)? else { return Ok(None) };
-    serde_json::from_str(text.trim_start_matches('\u{feff}')).map(Some).map_err(|error| {
-        Blame::Task.fault(format!("{} is damaged ({error})", path.display()), "fix or remove that file")
-    })
-}
-
 /// Repairs that only the local forge needs.
 impl super::Local {
     /// The issues that the queue left out because their files are damaged.
     pub fn damaged_issues(git_folder: &Path) -> Result<Vec<(IssueNumber, Halt)>> {
-        let shelf = Shelf::<StoredIssue>::at(git_folder.join("dispatch/issues"));
-        Ok(shelf
-            .numbers()?
-            .into_iter()
-            .filter_map(|number| Some((IssueNumber(number), shelf.get(number).err()?)))
-            .collect())
+        let issues = NumberedFiles::<StoredIssue>::at(git_folder.join("dispatch/issues"));
+        let damage = |number| Some((IssueNumber(number), issues.get(number).err()?));
+        Ok(issues.numbers()?.into_iter().filter_map(damage).collect())
     }
 
     /// A hosted forge does this by itself when the base branch is renamed.
     pub fn retarget(git_folder: &Path, pull: PullNumber, base: &str) -> Result<()> {
-        Shelf::<StoredPull>::at(git_folder.join("dispatch/pulls")).change(pull.0, |pull| pull.base = base.into())
+        NumberedFiles::<StoredPull>::at(git_folder.join("dispatch/pulls"))
+            .change(pull.0, |pull| pull.base = base.into())
     }
 }

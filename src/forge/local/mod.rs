@@ -3,10 +3,9 @@
 mod files;
 
 use std::cell::OnceCell;
-use std::path::{Path, PathBuf};
 
 use chrono::Utc;
-use files::{Page, Shelf, Stored, StoredComment, StoredIssue, StoredPull, act};
+use files::{NumberedFiles, Page, Stored, StoredComment, StoredIssue, StoredPull, act};
 
 use super::{Forge, NewPull, Push, Summary, merges};
 use crate::config::Queue;
@@ -21,19 +20,18 @@ use crate::tracker::{Discussions, IssueQueue, Tracker};
 
 pub struct Local {
     git: Git,
-    git_folder: PathBuf,
     queue: Queue,
-    issues: Shelf<StoredIssue>,
-    pulls: Shelf<StoredPull>,
+    issues: NumberedFiles<StoredIssue>,
+    pulls: NumberedFiles<StoredPull>,
     /// Set for a dry run: a git that writes the objects of trial merges to a temporary folder.
     scratch: OnceCell<(Git, tempfile::TempDir)>,
 }
 
 impl Local {
-    pub fn new(git: Git, git_folder: &Path, queue: Queue) -> Self {
-        let folder = git_folder.join("dispatch");
-        let (issues, pulls) = (Shelf::at(folder.join("issues")), Shelf::at(folder.join("pulls")));
-        Self { git, git_folder: git_folder.into(), queue, issues, pulls, scratch: OnceCell::new() }
+    pub fn new(git: Git, queue: Queue) -> Self {
+        let folder = git.folder().join("dispatch");
+        let (issues, pulls) = (NumberedFiles::at(folder.join("issues")), NumberedFiles::at(folder.join("pulls")));
+        Self { git, queue, issues, pulls, scratch: OnceCell::new() }
     }
 
     fn git(&self) -> &Git {
@@ -62,7 +60,7 @@ impl Local {
             ("rebase-apply/head-name", "rebase"),
             ("BISECT_START", "bisect"),
         ];
-        for folder in disk::list(&self.git_folder.join("worktrees"))?.iter().chain([&self.git_folder]) {
+        for folder in disk::list(&self.git.folder().join("worktrees"))?.iter().chain([&self.git.folder().to_owned()]) {
             for (note, command) in NOTES.into_iter().filter(|(note, _)| folder.join(note).is_file()) {
                 let text = disk::read_text(&folder.join(note))?.unwrap_or_default();
                 if text.lines().any(|line| line.strip_prefix("refs/heads/").unwrap_or(line) == branch) {
@@ -230,16 +228,9 @@ impl Forge for Local {
     fn pull(&self, number: PullNumber) -> Result<PullRecord> {
         let stored = self.pulls.get(number.0)?.with_context(|| format!("the file of PR {number} is gone"))?;
         let stored = self.refresh(number.0, stored)?;
-        let comments = stored.page.comments();
-        Ok(PullRecord {
-            pull: to_pull(number.0, &stored),
-            base: stored.base,
-            title: stored.page.title,
-            body: stored.page.body,
-            comments,
-            reviews: Vec::new(),
-            threads: Vec::new(),
-        })
+        let (pull, comments) = (to_pull(number.0, &stored), stored.page.comments());
+        let Page { title, body, .. } = stored.page;
+        Ok(PullRecord { pull, base: stored.base, title, body, comments, reviews: Vec::new(), threads: Vec::new() })
     }
 
     fn pull_from(&self, branch: &str) -> Result<Option<PullLink>> {
