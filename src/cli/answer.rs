@@ -58,11 +58,8 @@ impl Answer {
             ));
         }
         reading_before_retry(|| {
-            let posted = find_issue(&project, number.as_issue())?
-                .comments
-                .iter()
-                .skip(before.comments.len())
-                .any(|comment| comment.body == body);
+            let comments = find_issue(&project, number.as_issue())?.comments;
+            let posted = comments.iter().skip(before.comments.len()).any(|comment| comment.body == body);
             if posted { Ok(()) } else { project.tracker.comment(Target::Issue(number.as_issue()), &body) }
         })?;
         say(match find_job(&project, number)?.map(|job| job.task().state()) {

@@ -56,8 +56,6 @@ fn lines(name: &str, diagnosis: &Diagnosis) -> Vec<Line> {
     };
     let name = format!("{:<14} ", text::line(name, 40));
     let hint = diagnosis.remedy.iter().map(|remedy| Tone::Plain.line(remedy).after(Tone::Faint, "hint: ").indented(20));
-    [Tone::Plain.line(&diagnosis.message).after(Tone::Strong, name).after(tone, status)]
-        .into_iter()
-        .chain(hint)
-        .collect()
+    let result = Tone::Plain.line(&diagnosis.message).after(Tone::Strong, name).after(tone, status);
+    [result].into_iter().chain(hint).collect()
 }

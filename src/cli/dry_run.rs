@@ -29,18 +29,18 @@ pub fn run(global: &Global, only: Option<TaskId>, json: bool, exit_code: bool) -
     }
     let (mut outlook, settings) = (preview::next_tick(&project, overview, only, false)?, project.config.queue.clone());
     outlook.plan = preview::try_tools(project, outlook.plan)?;
-    let said = status::dry_run(&outlook, &settings);
+    let sentences = status::dry_run(&outlook, &settings);
     let (would, issue, outcome) = match outlook.plan {
         Plan::Claim(number) => ("take", Some(number), None),
         Plan::Continue(number) => ("continue", Some(number), None),
         Plan::Rest(outcome, _) => ("rest", None, Some(outcome)),
     };
     if json {
-        let mut object = status::json(outcome, &said.join("; "), &[]);
+        let mut object = status::json(outcome, &sentences.join("; "), &[]);
         object["dry_run"] = json!({ "would": would, "issue": issue });
         say(object.to_string())?;
     } else {
-        draw(&said.into_iter().map(|sentence| Tone::Plain.line(sentence)).collect::<Vec<_>>())?;
+        draw(&sentences.into_iter().map(|sentence| Tone::Plain.line(sentence)).collect::<Vec<_>>())?;
     }
     Ok(outcome.filter(|_| exit_code).map_or(ExitCode::SUCCESS, |outcome| outcome.code().into()))
 }

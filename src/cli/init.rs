@@ -84,13 +84,8 @@ fn exists(name: &str) -> Halt {
 /// Never overwrites a file. The file belongs to the user, so it gets their usual permissions.
 pub fn create(path: &Path, name: &str, text: &str, mode: u32) -> Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all).with_context(|| files::cannot("create the folder of", path))?;
-    let written = OpenOptions::new()
-        .write(true)
-        .create_new(true)
-        .mode(mode)
-        .open(path)
-        .and_then(|mut file| file.write_all(text.as_bytes()));
-    match written {
+    let file = OpenOptions::new().write(true).create_new(true).mode(mode).open(path);
+    match file.and_then(|mut file| file.write_all(text.as_bytes())) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Err(exists(name)),
         other => other.with_context(|| files::cannot("write", path)),
     }

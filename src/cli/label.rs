@@ -23,16 +23,14 @@ pub struct Label {
 impl Label {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         let (project, target) = (global.project()?, Target::Issue(self.issue));
-        let has = find_issue(&project, self.issue)?.issue.labels;
+        let current = find_issue(&project, self.issue)?.issue.labels;
         if self.remove {
-            self.labels
-                .iter()
-                .filter_map(|label| has.find(label))
-                .try_for_each(|label| project.tracker.remove_label(target, label))?;
+            for label in self.labels.iter().filter_map(|label| current.find(label)) {
+                project.tracker.remove_label(target, label)?;
+            }
         } else {
-            project
-                .tracker
-                .add_labels(target, &self.labels.iter().map(|label| label.trim().into()).collect::<Vec<_>>())?;
+            let labels: Vec<String> = self.labels.iter().map(|label| label.trim().into()).collect();
+            project.tracker.add_labels(target, &labels)?;
         }
         let labels = find_issue(&project, self.issue)?.issue.labels.0;
         say(format!("#{} has {}", self.issue, if labels.is_empty() { "no labels".into() } else { labels.join(", ") }))

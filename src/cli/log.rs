@@ -4,7 +4,7 @@ use std::time::Duration;
 use chrono::Local;
 use clap::Args;
 
-use super::output::{Reader, draw, offer, quiet_if_interrupted, say, tell};
+use super::output::{Pipe, draw, quiet_if_interrupted, say, say_checked, tell};
 use super::{Global, find_job, up_to_date};
 use crate::context::{Job, Project};
 use crate::host::{files, process};
@@ -50,27 +50,27 @@ impl Log {
     }
 
     fn print_timeline(&self, mut job: Job) -> Result<()> {
-        let (mut timeline, mut shown, mut told) = (Timeline::new(*Local::now().offset()), 0, false);
+        let (mut timeline, mut shown, mut warned_idle) = (Timeline::new(*Local::now().offset()), 0, false);
         if !self.json {
             draw(&[timeline::heading(job.task())])?;
         }
         loop {
-            let news = job.journal.entries().get(shown..).unwrap_or_default();
-            let reader = match self.json && !news.is_empty() {
-                true => offer(&job.journal.to_lines()?.lines().skip(shown).collect::<Vec<_>>().join("\n"))?,
-                false => draw(&news.iter().flat_map(|entry| timeline.lines(entry)).collect::<Vec<_>>())?,
+            let new_entries = job.journal.entries().get(shown..).unwrap_or_default();
+            let pipe = match self.json && !new_entries.is_empty() {
+                true => say_checked(&job.journal.to_lines()?.lines().skip(shown).collect::<Vec<_>>().join("\n"))?,
+                false => draw(&new_entries.iter().flat_map(|entry| timeline.lines(entry)).collect::<Vec<_>>())?,
             };
-            shown += news.len();
-            if reader == Reader::Gone {
+            shown += new_entries.len();
+            if pipe == Pipe::Closed {
                 return Ok(());
             } else if !self.follow || !job.task().state().can_move() {
                 break;
             }
             let idle = !job.folder.is_running();
-            if idle && !told {
+            if idle && !warned_idle {
                 tell("note: no tick is running this task; waiting for the next one (Ctrl-C to stop)");
             }
-            (timeline.live, told) = (true, idle);
+            (timeline.live, warned_idle) = (true, idle);
             if job.project.config.forge.shared_state && !job.folder.is_locked() {
                 process::sleep(REMOTE_POLL_INTERVAL)?;
                 job.project.sync()?;

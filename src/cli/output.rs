@@ -14,39 +14,39 @@ pub const OUR_BUG: u8 = 70;
 
 /// Whether stdout is still being read. A closed pipe is not an error.
 #[derive(PartialEq)]
-pub enum Reader {
-    There,
-    Gone,
+pub enum Pipe {
+    Open,
+    Closed,
 }
 
 fn clean(line: &str) -> String {
     secrets::mask(&text::plain(line))
 }
 
-fn print(text: &str) -> Result<Reader> {
+fn print(text: &str) -> Result<Pipe> {
     match writeln!(std::io::stdout(), "{text}") {
-        Ok(()) => Ok(Reader::There),
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(Reader::Gone),
+        Ok(()) => Ok(Pipe::Open),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(Pipe::Closed),
         Err(error) => Err(error.into()),
     }
 }
 
 /// A line on stdout.
 pub fn say(line: impl AsRef<str>) -> Result<ExitCode> {
-    offer(line.as_ref()).map(|_| ExitCode::SUCCESS)
+    say_checked(line.as_ref()).map(|_| ExitCode::SUCCESS)
 }
 
 /// Like `say`, but reports a closed pipe, so that a command which follows output can stop.
-pub fn offer(line: &str) -> Result<Reader> {
+pub fn say_checked(line: &str) -> Result<Pipe> {
     print(&clean(line))
 }
 
 /// Lines on stdout, coloured and wrapped where that is a terminal.
-pub fn draw(lines: &[Line]) -> Result<Reader> {
+pub fn draw(lines: &[Line]) -> Result<Pipe> {
     let width = Term::stdout().size_checked().map(|(_, columns)| columns.into());
     let screen = Screen { width, colour: console::colors_enabled() && may_colour() };
     let drawn: Vec<String> = lines.iter().map(|line| line.draw(screen, clean)).collect();
-    if drawn.is_empty() { Ok(Reader::There) } else { print(&drawn.join("\n")) }
+    if drawn.is_empty() { Ok(Pipe::Open) } else { print(&drawn.join("\n")) }
 }
 
 /// `NO_COLOR` overrides even `CLICOLOR_FORCE`, as it does for the help text.

@@ -27,12 +27,8 @@ impl Show {
             None => {}
         }
         if let Some(job) = job.as_ref().filter(|job| job.task().state() == State::Blocked) {
-            let task = job.task();
-            return say(format!(
-                "# {}\n\n{}",
-                task.claim.brief.title,
-                comments::question(task, &|name| job.read_log(name))
-            ));
+            let question = comments::question(job.task(), &|name| job.read_log(name));
+            return say(format!("# {}\n\n{question}", job.task().claim.brief.title));
         }
         let task = job.as_ref().map(|job| job.task());
         let status = task

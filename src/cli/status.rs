@@ -5,7 +5,7 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::Global;
-use super::output::{Reader, draw, quiet_if_interrupted, say, tell};
+use super::output::{Pipe, draw, quiet_if_interrupted, say, tell};
 use crate::commands::enrolled::{self, Absence, Enrolled};
 use crate::context::Project;
 use crate::engine::preview;
@@ -73,7 +73,7 @@ impl Status {
                 let gap = (!objects.is_empty()).then(Line::default);
                 let heading = gap.into_iter().chain([Tone::Strong.line(name).after(Tone::Faint, "== ")]);
                 health = health.max(shown.health);
-                if !self.json && draw(&heading.chain(shown.lines).collect::<Vec<_>>())? == Reader::Gone {
+                if !self.json && draw(&heading.chain(shown.lines).collect::<Vec<_>>())? == Pipe::Closed {
                     return Ok(health);
                 }
                 (shown.json["path"], shown.json["lane"]) = (json!(folder), json!(lane));
@@ -128,7 +128,7 @@ impl Status {
         let read =
             project.lane.overview(project).and_then(|overview| preview::next_tick(project, overview, None, true));
         match enrolled::caught(read)? {
-            Ok(foreseen) => outlook = foreseen,
+            Ok(preview) => outlook = preview,
             Err(why) => {
                 (outlook.survey.forge_unread, health) = (true, Health::Unreadable);
                 problem = Some(Problem::QueueUnreadable(why.to_string()));

@@ -51,8 +51,8 @@ impl Step {
         let project = Project::of_tick(&folder, lanes::of)?;
         let mut job = Job::open(&project, folder)?.filter(|job| job.task().run.open).ok_or_else(outside)?;
         let args = StepArgs { name: self.name.unwrap_or_default(), command: self.command, keep_going: self.keep_going };
-        let word = step::run(&mut job, self.step, &args)?;
-        say(&word.reason)?;
-        Ok(word.verdict.code().into())
+        let result = step::run(&mut job, self.step, &args)?;
+        say(&result.reason)?;
+        Ok(result.verdict.code().into())
     }
 }

@@ -14,23 +14,13 @@ pub struct Enrolled {
     pub repository: Result<Repository, Absence>,
 }
 
+#[derive(strum::Display)]
 pub enum Absence {
     /// The checkout was deleted or replaced by another repository. Holds the path of its state.
-    Gone(PathBuf),
+    #[strum(to_string = "the checkout no longer exists; to remove it from this list, delete {0}")]
+    Gone(String),
+    #[strum(to_string = "{0}")]
     Broken(String),
-}
-
-impl std::fmt::Display for Absence {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Absence::Gone(state) => write!(
-                formatter,
-                "the checkout no longer exists; to remove it from this list, delete {}",
-                state.display()
-            ),
-            Absence::Broken(why) => why.fmt(formatter),
-        }
-    }
 }
 
 /// Sorted by folder. An error in one repository does not hide the others.
@@ -60,7 +50,7 @@ pub fn caught<T>(result: Result<T>) -> Result<Result<T, Absence>> {
 }
 
 fn find(checkout: &Path, state: &Path) -> Result<Result<Repository, Absence>> {
-    let gone = Absence::Gone(state.into());
+    let gone = Absence::Gone(state.display().to_string());
     if !checkout.join(".git").try_exists()? {
         return Ok(Err(gone));
     }

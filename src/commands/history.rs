@@ -8,7 +8,7 @@ use super::enrolled;
 use crate::config::Config;
 use crate::context::{Project, Repository};
 use crate::lanes;
-use crate::model::{LaneKind, Result};
+use crate::model::{LaneKind, Result, Time};
 use crate::rules::figures::{self, LaneRecord, Period, TaskRecord};
 use crate::rules::plan::PlanInput;
 use crate::rules::watchdog;
@@ -34,9 +34,11 @@ pub fn of_repository(repository: &Repository, config_folder: Option<&Path>, peri
             problems: fault.iter().filter(|_| !lane.is_optional()).cloned().collect(),
             ..LaneRecord::default()
         };
-        let survey = read_tasks(&store, period, &mut record)?;
+        let input = read_tasks(&store, period, &mut record)?;
         if in_use {
-            read_ticks(&store, &survey, &config, period, &mut record)?;
+            // Two more days, so that a gap or a pause which began before the period is seen.
+            record.ticks = store.ticks((period.to - period.from).num_days() as usize + 3)?;
+            record.problems.extend(tick_problem(&record, &input, &config, period.to));
         }
         lanes.extend((in_use || !record.tasks.is_empty()).then_some(record));
     }
@@ -73,7 +75,7 @@ fn name_of(folder: &Path) -> String {
 
 /// Returns the part of `PlanInput` that the watchdog needs.
 fn read_tasks(store: &Store, period: Period, record: &mut LaneRecord) -> Result<PlanInput> {
-    let mut survey = PlanInput { of: record.lane, lane: store.lane_state()?, ..PlanInput::default() };
+    let mut input = PlanInput { of: record.lane, lane: store.lane_state()?, ..PlanInput::default() };
     let mut folders = store.finished_since(period.from.date_naive())?;
     folders.extend(store.open_tasks()?.into_iter().map(|number| store.task(number)));
     // A kill can leave a task in the index twice.
@@ -83,27 +85,17 @@ fn read_tasks(store: &Store, period: Period, record: &mut LaneRecord) -> Result<
         let journal = Journal::open(&folder).map_err(|error| record.problems.push(format!("{error}")));
         let Ok(Some(journal)) = journal else { continue };
         let (task, entries, running) = (journal.task().clone(), journal.entries().to_vec(), folder.is_running());
-        survey.running.extend(running.then_some(task.id()));
+        input.running.extend(running.then_some(task.id()));
         if !task.state().is_finished() || task.progress.since >= period.from {
             record.tasks.push(TaskRecord { legs: figures::legs(&entries, running, period.to), task, entries });
         }
     }
-    Ok(survey)
+    Ok(input)
 }
 
-fn read_ticks(
-    store: &Store,
-    survey: &PlanInput,
-    config: &Config,
-    period: Period,
-    record: &mut LaneRecord,
-) -> Result<()> {
-    // Two more days, so that a gap or a pause which began before the period is seen.
-    record.ticks = store.ticks((period.to - period.from).num_days() as usize + 3)?;
-    let problem = watchdog::problem(&record.ticks, survey, config, period.to);
-    let why = record.ticks.last().filter(|tick| !tick.outcome.is_healthy()).map(|tick| &tick.reason);
-    let why = why.filter(|why| !record.problems.contains(why));
-    let problem = problem.map(|problem| why.map_or(problem.to_string(), |why| format!("{problem} ({why})")));
-    record.problems.extend(problem);
-    Ok(())
+fn tick_problem(record: &LaneRecord, input: &PlanInput, config: &Config, now: Time) -> Option<String> {
+    let problem = watchdog::problem(&record.ticks, input, config, now)?;
+    let failed =
+        record.ticks.last().filter(|tick| !tick.outcome.is_healthy() && !record.problems.contains(&tick.reason));
+    Some(failed.map_or(problem.to_string(), |tick| format!("{problem} ({})", tick.reason)))
 }

@@ -61,18 +61,17 @@ pub fn claims(record: &PullRecord) -> Result<Claims> {
     })
 }
 
-pub fn recheck(project: &Project, record: &PullRecord, claims: &Claims, observer: &mut dyn Observer) -> Result<()> {
-    let (number, head) = (record.pull.link.number, fetch_head(project, record)?);
-    let folder = folder(project, number);
+/// Locks the pull request's folder, and removes what an earlier recheck left in it.
+fn reset_folder(project: &Project, record: &PullRecord) -> Result<Lock> {
+    let folder = folder(project, record.pull.link.number);
     let busy =
         || Blame::Usage.fault(format!("another recheck of {} is running", name(record)), "wait for it to finish");
-    let _lock = Lock::take_within(&folder.path.with_extension("lock"), Duration::ZERO)?.ok_or_else(busy)?;
+    let lock = Lock::take_within(&folder.path.with_extension("lock"), Duration::ZERO)?.ok_or_else(busy)?;
     if folder.path.exists() {
         survivors::end(&folder.mark())?;
         files::remove(&folder.path)?;
     }
-    project.learn_secrets()?;
-    rerun(project, record, claims, &head, observer)
+    Ok(lock)
 }
 
 /// The branch must point at the head that the forge shows. This also rejects a fork's branch named like one of ours.
@@ -89,19 +88,17 @@ fn fetch_head(project: &Project, record: &PullRecord) -> Result<Sha> {
     ))
 }
 
-fn rerun(
-    project: &Project,
-    record: &PullRecord,
-    claims: &Claims,
-    head: &Sha,
-    observer: &mut dyn Observer,
-) -> Result<()> {
+pub fn recheck(project: &Project, record: &PullRecord, claims: &Claims, observer: &mut dyn Observer) -> Result<()> {
+    let head = &fetch_head(project, record)?;
+    let _lock = reset_folder(project, record)?;
+    project.learn_secrets()?;
+
     let (git, checks) = (&project.git, project.config.checks());
     let setup = project.config.workspace.setup.as_deref().map(|command| (Check::SETUP, command));
-    let (base, pull) = (git.merge_base(head, &project.fetch_base()?)?, &record.pull);
+    let base = git.merge_base(head, &project.fetch_base()?)?;
     // Each commit gets a fresh checkout, so that what was built from one cannot affect the other.
     let check_out = |commit: &Sha| -> Result<Checkout> {
-        let folder = folder(project, pull.link.number);
+        let folder = folder(project, record.pull.link.number);
         let mut checkout = Checkout::temporary(project, folder, commit, &git.merge_base(commit, &base)?)?;
         checkout.owner = Some(name(record));
         Ok(checkout)
@@ -151,14 +148,8 @@ fn run_all(
         check.log = Some(format!("{}-{}", commit.short(), check.log_name()));
         let CheckOutput { exit, millis, output, .. } = checkout.run(&check)?;
         let why = excerpt::headline(&output);
-        observer.observed(Observation::Ran {
-            name: name.into(),
-            commit: commit.clone(),
-            exit,
-            millis,
-            expected,
-            why,
-        })?;
+        let ran = Observation::Ran { name: name.into(), commit: commit.clone(), exit, millis, expected, why };
+        observer.observed(ran)?;
         // A test that fails because setup failed proves nothing.
         if name == Check::SETUP && exit != Exit::SUCCESS {
             break;

@@ -23,28 +23,23 @@ struct Invalid {
     remedy: String,
 }
 
-fn require(holds: bool, key: &str, fact: &str, remedy: &str) -> Result<(), Invalid> {
-    if holds { Ok(()) } else { Err(Invalid { key: key.into(), fact: fact.into(), remedy: remedy.into() }) }
+fn require(is_valid: bool, key: &str, fact: &str, remedy: &str) -> Result<(), Invalid> {
+    if is_valid { Ok(()) } else { Err(Invalid { key: key.into(), fact: fact.into(), remedy: remedy.into() }) }
 }
 
 /// `file` names the text in errors.
 pub fn parse(text: &str, file: &str) -> Result<Config> {
     let text = text.trim_start_matches('\u{feff}');
-    let fault = |offset: Option<usize>, fact: &str, remedy: &str| {
-        let Some(before) = offset.and_then(|offset| text.get(..offset)) else {
-            return Blame::Configuration.fault(format!("{file}: {fact}"), remedy);
-        };
-        let index = before.matches('\n').count();
-        let line: String = text.lines().nth(index).unwrap_or_default().chars().take(120).collect();
-        Blame::Configuration.fault(format!("{file}, line {0}: {fact}\n  {0} | {line}", index + 1), remedy)
+    let fault = |line: Option<(usize, &str)>, fact: &str, remedy: &str| {
+        let Some((number, line)) = line else { return Blame::Configuration.fault(format!("{file}: {fact}"), remedy) };
+        Blame::Configuration.fault(format!("{file}, line {number}: {fact}\n  {number} | {line:.120}"), remedy)
     };
     let config: Config = toml::from_str(text).map_err(|error| {
         let message = PLAIN_WORDS
             .iter()
             .fold(error.message().to_owned(), |message, (theirs, ours)| message.replace(theirs, ours));
-        let offset = error.span().map(|span| span.start);
-        let index = offset.and_then(|offset| text.get(..offset)).map(|before| before.matches('\n').count());
-        let remedy = if index.and_then(|index| text.lines().nth(index)).is_some_and(|line| line.contains('\u{a0}')) {
+        let line = error.span().and_then(|span| line_at(text, span.start));
+        let remedy = if line.is_some_and(|(_, line)| line.contains('\u{a0}')) {
             "that line has a no-break space, probably pasted from a web page; retype the line"
         } else if message.contains("expected a sequence") {
             "write a list, such as [\"one\", \"two\"]"
@@ -55,23 +50,28 @@ pub fn parse(text: &str, file: &str) -> Result<Config> {
         } else {
             "fix or remove that line; docs/configuration.md lists every key"
         };
-        fault(offset, &message, remedy)
+        fault(line, &message, remedy)
     })?;
-    validate(&config).map_err(|wrong| {
-        fault(offset_of(text, &wrong.key), &format!("`{}` {}", wrong.key, wrong.fact), &wrong.remedy)
+    validate(&config).map_err(|invalid| {
+        fault(line_of(text, &invalid.key), &format!("`{}` {}", invalid.key, invalid.fact), &invalid.remedy)
     })?;
     Ok(config)
 }
 
 /// An error for a value that can be validated only once the repository is known.
 pub fn refuse(text: &str, file: &str, key: &str, fact: &str, remedy: &str) -> Halt {
-    let before = offset_of(text, key).and_then(|offset| text.get(..offset));
-    let line = before.map(|before| format!(", line {}", before.matches('\n').count() + 1)).unwrap_or_default();
+    let line = line_of(text, key).map(|(number, _)| format!(", line {number}")).unwrap_or_default();
     Blame::Configuration.fault(format!("{file}{line}: `{key}` {fact}"), remedy)
 }
 
+/// The number and the text of the line that holds this byte.
+fn line_at(text: &str, offset: usize) -> Option<(usize, &str)> {
+    let index = text.get(..offset)?.matches('\n').count();
+    Some((index + 1, text.lines().nth(index).unwrap_or_default()))
+}
+
 /// Where the dotted key is set or, failing that, its table.
-fn offset_of(text: &str, key: &str) -> Option<usize> {
+fn line_of<'a>(text: &'a str, key: &str) -> Option<(usize, &'a str)> {
     let document = DeTable::parse(text).ok()?;
     let mut table = Some(document.get_ref());
     let mut offset = None;
@@ -80,7 +80,7 @@ fn offset_of(text: &str, key: &str) -> Option<usize> {
         offset = Some(name.span().start);
         table = value.get_ref().as_table();
     }
-    offset
+    line_at(text, offset?)
 }
 
 fn validate(config: &Config) -> Result<(), Invalid> {
@@ -100,12 +100,8 @@ fn validate(config: &Config) -> Result<(), Invalid> {
             && part.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter))
     };
     let named = |repo: &str| repo.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name));
-    require(
-        forge.repo.as_deref().is_none_or(named),
-        "forge.repo",
-        "is not a repository name",
-        "write it as \"owner/name\"",
-    )?;
+    let remedy = "write it as \"owner/name\"";
+    require(forge.repo.as_deref().is_none_or(named), "forge.repo", "is not a repository name", remedy)?;
     let is_address = |api: &str| {
         url::Url::parse(api).is_ok_and(|url| url.scheme().starts_with("http") && !url.authority().contains('@'))
     };
@@ -114,12 +110,8 @@ fn validate(config: &Config) -> Result<(), Invalid> {
     let has_ci = forge.kind != Some(ForgeKind::Local) || config.ci.mode != Some(CiMode::Forge);
     require(has_ci, "ci.mode", "is \"forge\", but the local forge has no CI", "remove the line")?;
 
-    require(
-        forge.lease.0.as_secs() >= 3,
-        "forge.lease",
-        "is too short to be renewed",
-        "set it to a time such as \"10m\"",
-    )?;
+    let remedy = "set it to a time such as \"10m\"";
+    require(forge.lease.0.as_secs() >= 3, "forge.lease", "is too short to be renewed", remedy)?;
 
     let queue = &config.queue;
     let counts =
@@ -129,12 +121,8 @@ fn validate(config: &Config) -> Result<(), Invalid> {
     }
     let taken =
         ["", label::WORKING, label::NEEDS_INFO, label::FOR_HUMAN].iter().any(|name| same_name(name, &queue.label));
-    require(
-        !taken,
-        "queue.label",
-        "is empty or is a label that dispatch uses for something else",
-        "use a label such as \"ready-for-agent\"",
-    )?;
+    let remedy = "use a label such as \"ready-for-agent\"";
+    require(!taken, "queue.label", "is empty or is a label that dispatch uses for something else", remedy)?;
 
     for (table, role) in [("agent", Role::Implement), ("reviewer", Role::Review)] {
         let agent = config.agent_for(role);
@@ -158,20 +146,17 @@ fn validate(config: &Config) -> Result<(), Invalid> {
     }
 
     let is_pattern = |pattern: &String| !pattern.trim().is_empty() && !pattern.contains(char::is_control);
+    let remedy = "write each as in .gitignore";
     require(
         workspace.ignore.iter().all(is_pattern),
         "workspace.ignore",
         "has a pattern that is empty or not one line",
-        "write each as in .gitignore",
+        remedy,
     )?;
 
     if let Some(land) = &config.land {
-        require(
-            !land.origins.is_empty(),
-            "land.origins",
-            "is empty, so no pull request would ever be merged",
-            "list \"origin:dispatch\"",
-        )?;
+        let remedy = "list \"origin:dispatch\"";
+        require(!land.origins.is_empty(), "land.origins", "is empty, so no pull request would ever be merged", remedy)?;
         validate_variables("land.env", &land.env)?;
     }
 
@@ -180,12 +165,8 @@ fn validate(config: &Config) -> Result<(), Invalid> {
     for (key, amount) in
         [("task_usd", limits.task_usd), ("day_usd", limits.day_usd), ("day_calls", limits.day_calls.into())]
     {
-        require(
-            amount > 0.0 && amount.is_finite(),
-            &format!("limits.{key}"),
-            "allows no model call",
-            "set it to more than 0",
-        )?;
+        let remedy = "set it to more than 0";
+        require(amount > 0.0 && amount.is_finite(), &format!("limits.{key}"), "allows no model call", remedy)?;
     }
     let times = [
         ("limits.agent_time", limits.agent_time),
@@ -203,12 +184,8 @@ fn validate_variables(key: &str, entries: &[String]) -> Result<(), Invalid> {
     entries.iter().try_for_each(|entry| {
         let name = entry.split('=').next().unwrap_or_default().trim();
         let valid = !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
-        require(
-            valid,
-            key,
-            &format!("has {name:?}, which is not a valid variable name"),
-            "write \"NAME\" or \"NAME=value\"",
-        )
+        let remedy = "write \"NAME\" or \"NAME=value\"";
+        require(valid, key, &format!("has {name:?}, which is not a valid variable name"), remedy)
     })
 }
 

@@ -62,7 +62,6 @@ pub fn actions(task: &Task, folder: Option<&str>) -> Vec<(&'static str, String)>
     let command = |name: &str| format!("{}{at} {name} {number}", task.claim.lane.command());
     match (task.state(), task.delivery.pull.as_ref().and_then(|link| link.url.clone())) {
         (State::Ready, _) if task.is_with_land_lane() => Vec::new(),
-
         (State::Ready, Some(url)) => vec![("review", url), ("check", command("recheck"))],
         (State::Ready, None) => {
             vec![
@@ -265,7 +264,7 @@ pub fn dry_run(outlook: &Outlook, settings: &Queue) -> Vec<String> {
         let verb = if task.state().is_finished() { "end the task for" } else { "resume" };
         format!("would {verb} #{}: {}", task.id(), describe_change(event))
     });
-    let mut said: Vec<String> = adopted.chain(settled).collect();
+    let mut sentences: Vec<String> = adopted.chain(settled).collect();
     let queued = plan::queue(survey, settings);
     let decision = match &outlook.plan {
         Plan::Rest(outcome, reason) => format!("would take nothing; {outcome}: {reason}"),
@@ -279,8 +278,8 @@ pub fn dry_run(outlook: &Outlook, settings: &Queue) -> Vec<String> {
             let before = queued.iter().take_while(|(issue, _)| issue.id != *number).take(SHOWN_OF_QUEUE);
             let skips =
                 before.filter_map(|(issue, skip)| Some(format!("would skip #{}: {}", issue.id, skip.as_ref()?)));
-            said.extend(skips.filter(|_| survey.only.is_none()));
-            let Some((issue, _)) = queued.iter().find(|(issue, _)| issue.id == *number) else { return said };
+            sentences.extend(skips.filter(|_| survey.only.is_none()));
+            let Some((issue, _)) = queued.iter().find(|(issue, _)| issue.id == *number) else { return sentences };
             let urgent =
                 [label::FIXES_DEPLOY].into_iter().chain(survey.lane.red_base.as_ref().map(|_| label::FIXES_BASE));
             let rank = urgent.chain(settings.priorities.iter().map(String::as_str)).find(|name| issue.labels.has(name));
@@ -292,6 +291,6 @@ pub fn dry_run(outlook: &Outlook, settings: &Queue) -> Vec<String> {
             format!("would take #{number} \"{}\": {why}", line(&issue.title, 200))
         }
     };
-    said.push(decision);
-    said
+    sentences.push(decision);
+    sentences
 }

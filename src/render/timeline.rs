@@ -51,8 +51,8 @@ impl Timeline {
     }
 
     pub fn lines(&mut self, entry: &Entry) -> Vec<Line> {
-        let mut said = self.describe(&entry.event).into_iter();
-        let Some(first) = said.next() else { return Vec::new() };
+        let mut described = self.describe(&entry.event).into_iter();
+        let Some(first) = described.next() else { return Vec::new() };
         let (at, mut lines) = (entry.at.with_timezone(&self.zone), Vec::new());
         if let Some(last) = self.last.replace(entry.at).filter(|last| !self.in_stage && entry.at - *last >= NOTICEABLE)
         {
@@ -65,7 +65,7 @@ impl Timeline {
             ]);
         }
         lines.push(first.after(Tone::Faint, at.format(CLOCK).to_string()));
-        lines.extend(said.map(|line| line.indented(CLOCK_WIDTH)));
+        lines.extend(described.map(|line| line.indented(CLOCK_WIDTH)));
         match &entry.event {
             Event::StageStarted { .. } => self.in_stage = true,
             Event::StageEnded { ruling, .. } => {
@@ -163,8 +163,8 @@ fn stage_end(headline: String, ruling: &Ruling) -> Vec<Line> {
         Verdict::Fix | Verdict::Broken => (Tone::Bad, "✗ "),
         Verdict::Block | Verdict::Wait | Verdict::Pause => (Tone::Warning, "… "),
     };
-    let untold = matches!(ruling.next, Next::Blocked | Next::Pause | Next::Requeue);
-    let reason = untold.then(|| Tone::Plain.line(text::line(&ruling.result.reason, 2000)).indented(2));
+    let headline_lacks_reason = matches!(ruling.next, Next::Blocked | Next::Pause | Next::Requeue);
+    let reason = headline_lacks_reason.then(|| Tone::Plain.line(text::line(&ruling.result.reason, 2000)).indented(2));
     [tone.line(headline).after(tone, mark)].into_iter().chain(reason).collect()
 }
 

@@ -3,6 +3,7 @@
 use crate::cli::output::{say, tell};
 use crate::engine::Observer;
 use crate::model::{Answer, CallEnd, CallResult, Entry, Event, Next, Place, Role, Ruling, Task, TestProof, Verdict};
+use crate::render::screen::{Screen, Tone};
 use crate::render::{progress, text};
 
 const WIDTH: usize = 80;
@@ -38,7 +39,9 @@ impl Observer for Narrator {
 
 fn fact(task: &Task, event: &Event) -> Option<String> {
     Some(match event {
-        Event::CallEnded(CallEnd { role, result: CallResult::Answered(answer), .. }) => return said(*role, answer),
+        Event::CallEnded(CallEnd { role, result: CallResult::Answered(answer), .. }) => {
+            return answer_summary(*role, answer);
+        }
         Event::TestJudged(TestProof::Red { run, .. }) => {
             format!("dispatch saw a new test fail at {}", run.check.commit.sha.short())
         }
@@ -54,7 +57,7 @@ fn fact(task: &Task, event: &Event) -> Option<String> {
     })
 }
 
-fn said(role: Role, answer: &Answer) -> Option<String> {
+fn answer_summary(role: Role, answer: &Answer) -> Option<String> {
     Some(match answer {
         Answer::Premise(premise) => {
             let cited = premise.citations.first()?;
@@ -83,13 +86,6 @@ fn with_ruling(facts: String, ruling: &Ruling) -> String {
 
 /// Wrapped at spaces, and indented as far as `lead` is long.
 pub fn paragraph(lead: &str, words: &str) -> String {
-    let room = WIDTH - lead.len();
-    let mut lines: Vec<String> = Vec::new();
-    for word in words.split_whitespace() {
-        match lines.last_mut().filter(|line| line.chars().count() + 1 + word.chars().count() <= room) {
-            Some(line) => line.extend([" ", word]),
-            None => lines.push(word.into()),
-        }
-    }
-    format!("{lead}{}", lines.join(&format!("\n{}", " ".repeat(lead.len()))))
+    let line = Tone::Plain.line(text::line(words, usize::MAX)).after(Tone::Plain, lead);
+    line.draw(Screen { width: Some(WIDTH), colour: false }, text::plain)
 }

@@ -122,7 +122,7 @@ fn install(scheduler: Scheduler, project: &Project, entries: &[Entry]) -> Result
 /// Does not read the configuration, so it works even when that is broken.
 fn remove(chosen: Option<Scheduler>, global: &Global) -> Result<ExitCode> {
     let (git_folder, mut removed) = (global.repository()?.git_folder, false);
-    for scheduler in Scheduler::VARIANTS.iter().filter(|scheduler| chosen.is_none_or(|chosen| chosen == **scheduler)) {
+    for scheduler in chosen.as_ref().map_or(Scheduler::VARIANTS, std::slice::from_ref) {
         for lane in LaneKind::VARIANTS {
             if scheduler.remove(&scheduler::name(&git_folder, *lane))? {
                 removed = true;

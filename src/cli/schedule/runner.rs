@@ -51,7 +51,7 @@ pub fn print(service: Service, project: &Project, image: Option<String>) -> Resu
         ),
         (signs, "you sign your commits, and a runner has no key; add one, or its commits are unsigned"),
     ];
-    warnings.iter().filter(|(holds, _)| *holds).for_each(|(_, warning)| tell(format!("warning: {warning}")));
+    warnings.iter().filter(|(applies, _)| *applies).for_each(|(_, warning)| tell(format!("warning: {warning}")));
     Ok(ExitCode::SUCCESS)
 }
 

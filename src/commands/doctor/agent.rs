@@ -43,7 +43,7 @@ pub fn examine(project: &Project, sandbox_works: bool, reporter: &mut Reporter) 
     Ok(())
 }
 
-fn equipped(project: &Project, agent: &Agent) -> Result<(Confinement, Option<LoginCopy>)> {
+fn confinement_for(project: &Project, agent: &Agent) -> Result<(Confinement, Option<LoginCopy>)> {
     agent::equip_with_login(agent, project.confinement_without_task()?)
 }
 
@@ -53,27 +53,18 @@ fn run(confinement: &Confinement, program: std::path::PathBuf, words: Vec<String
 }
 
 /// The agent's own options are left out: after one that takes a list, `auth status` would be a paid prompt.
-fn ask(agent: &Agent, login: &Login, confinement: &Confinement) -> Result<Output> {
+fn login_status(agent: &Agent, login: &Login, confinement: &Confinement) -> Result<Output> {
     let own = agent.command.iter().position(|word| word.contains(&agent.kind.to_string())).unwrap_or(0);
-    let launcher = agent.command[..=own]
-        .iter()
-        .skip(1)
-        .chain(agent.command[own + 1..].iter().take_while(|word| !word.starts_with('-')));
-    run(
-        confinement,
-        agent::program(agent, confinement)?,
-        launcher.cloned().chain(login.status.map(String::from)).collect(),
-    )
+    let (launcher, rest) = agent.command.split_at(own + 1);
+    let words = launcher[1..].iter().chain(rest.iter().take_while(|word| !word.starts_with('-'))).cloned();
+    run(confinement, agent::program(agent, confinement)?, words.chain(login.status.map(String::from)).collect())
 }
 
 fn readiness(project: &Project, table: &str, agent: &Agent) -> Result<Diagnosis> {
-    let ((confinement, _copy), name) = (equipped(project, agent)?, text::line(&agent.command[0], 100));
+    let ((confinement, _copy), name) = (confinement_for(project, agent)?, text::line(&agent.command[0], 100));
     let program = agent::program(agent, &confinement)?;
-    let unset = agent
-        .env
-        .iter()
-        .map(|entry| entry.trim())
-        .find(|entry| !entry.contains(['=', '*']) && confinement.environment.get(entry).is_none());
+    let mut passed = agent.env.iter().map(|entry| entry.trim()).filter(|entry| !entry.contains(['=', '*']));
+    let unset = passed.find(|name| confinement.environment.get(name).is_none());
     let good = |message: String| match unset {
         Some(variable) => warn(
             format!("`{table}.env` passes {variable}, which is not set"),
@@ -96,7 +87,7 @@ fn readiness(project: &Project, table: &str, agent: &Agent) -> Result<Diagnosis>
             ),
         });
     };
-    let output = ask(agent, &login, &confinement)?;
+    let output = login_status(agent, &login, &confinement)?;
     let is_set = |name: &&str| confinement.environment.get(name).is_some_and(|value| !value.is_empty());
     let needs_no_login = [login.key, "CODEX_ACCESS_TOKEN"].iter().any(is_set)
         || agent.command.iter().any(|word| word.contains("model_provider="));
@@ -119,22 +110,18 @@ fn readiness(project: &Project, table: &str, agent: &Agent) -> Result<Diagnosis>
 
 fn billing(project: &Project, agent: &Agent) -> Result<Diagnosis> {
     let Some((login, payer)) = login(agent.kind).zip(agent::billed_to(agent, &project.config)) else {
-        return Ok(ok(format!(
-            "unknown; `limits.day_calls` allows at most {} calls a day",
-            project.config.limits.day_calls
-        )));
+        let limit = project.config.limits.day_calls;
+        return Ok(ok(format!("unknown; `limits.day_calls` allows at most {limit} calls a day")));
     };
-    let (mut confinement, _copy) = equipped(project, agent)?;
-    let is_meant = agent.env.iter().any(|entry| entry.trim().starts_with(login.key));
-    if payer.contains(login.key) && !is_meant {
-        confinement.environment = confinement.environment.without(&[login.key]);
-        if ask(agent, &login, &confinement)?.exit == Exit::SUCCESS {
+    let (mut confinement, _copy) = confinement_for(project, agent)?;
+    let key = login.key;
+    let is_intended = agent.env.iter().any(|entry| entry.trim().starts_with(key));
+    if payer.contains(key) && !is_intended {
+        confinement.environment = confinement.environment.without(&[key]);
+        if login_status(agent, &login, &confinement)?.exit == Exit::SUCCESS {
             return Ok(warn(
-                format!("{} overrides your login: calls are billed to {payer}", login.key),
-                format!(
-                    "run `unset {0}` where dispatch runs; to keep using the key, add \"{0}\" to `agent.env`",
-                    login.key
-                ),
+                format!("{key} overrides your login: calls are billed to {payer}"),
+                format!("run `unset {key}` where dispatch runs; to keep using the key, add \"{key}\" to `agent.env`"),
             ));
         }
     }

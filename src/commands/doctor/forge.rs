@@ -11,14 +11,12 @@ use crate::rules::detect;
 
 /// `read` is the result of reading the forge. Returns the head of the base branch.
 pub fn examine(project: &Project, read: Result<()>, reporter: &mut Reporter) -> Result<Option<Sha>> {
-    let (setting, mut base) = (&project.setting, None);
+    let setting = &project.setting;
     let place =
         setting.location.as_ref().map_or("local".into(), |found| format!("{}, {}", found.kind, found.repository));
     let fetched = read.and_then(|()| project.fetch_base());
-    reporter.note(
-        "forge",
-        fetched.map(|head| ok(format!("{place}; `{}` is at {}", setting.base, base.insert(head).short()))),
-    )?;
+    let base = fetched.as_ref().ok().cloned();
+    reporter.note("forge", fetched.map(|head| ok(format!("{place}; `{}` is at {}", setting.base, head.short()))))?;
     if let Some((location, access)) = setting.location.as_ref().zip(project.forge.access()) {
         let mut with_base = |name, check: &dyn Fn(&Sha) -> Result<Diagnosis>| {
             reporter.note(name, base.as_ref().map_or(Ok(skip("the forge")), check))

@@ -8,15 +8,13 @@ mod unattended;
 use std::path::Path;
 
 use serde::Serialize;
-use strum::Display;
 
 use crate::context::{Project, Repository};
 use crate::lanes;
 use crate::model::{Blame, Fault, Halt, LaneKind, Result};
 
-#[derive(Debug, Clone, Copy, PartialEq, Display, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
 pub enum Status {
     Ok,
     /// Tasks can run, but the owner should know.
@@ -71,8 +69,8 @@ impl Reporter<'_> {
     /// An error fails only this check. Returns whether the checks that depend on it can run.
     fn note(&mut self, name: &str, result: Result<Diagnosis>) -> Result<bool> {
         let diagnosis = result.or_else(Diagnosis::of_error)?;
-        let holds = matches!(diagnosis.status, Status::Ok | Status::Warn);
-        (self.0)(name, diagnosis).map(|()| holds)
+        let passed = matches!(diagnosis.status, Status::Ok | Status::Warn);
+        (self.0)(name, diagnosis).map(|()| passed)
     }
 }
 
@@ -99,12 +97,11 @@ pub fn examine(
     agent::examine(&project, sandbox_works, reporter)?;
     reporter.note("disk", machine::disk(&project))?;
     reporter.note("hooks", machine::hooks(&project))?;
-    unattended::examine(&project, reporter)?;
-    machine::checks(
-        &project,
-        base.as_ref().ok_or("the forge").and_then(|base| sandbox_works.then_some(base).ok_or("the sandbox")),
-        reporter,
-    )
+    reporter.note("schedule", unattended::schedule(&project))?;
+    reporter.note("ticks", unattended::ticks(&project))?;
+    reporter.note("alerts", unattended::alerts(&project))?;
+    let base = base.as_ref().ok_or("the forge").and_then(|base| sandbox_works.then_some(base).ok_or("the sandbox"));
+    machine::checks(&project, base, reporter)
 }
 
 /// The project with the configuration that the next tick will use, and whether the forge could be read.

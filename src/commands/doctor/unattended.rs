@@ -2,7 +2,7 @@
 
 use chrono::Utc;
 
-use super::{Diagnosis, Reporter, fail, ok, warn};
+use super::{Diagnosis, fail, ok, warn};
 use crate::context::Project;
 use crate::engine::alerts::Sender;
 use crate::engine::planner;
@@ -13,21 +13,13 @@ use crate::rules::watchdog::{self, Problem};
 
 const INSTALL: &str = "run `dispatch schedule --install`";
 
-pub fn examine(project: &Project, reporter: &mut Reporter) -> Result<()> {
-    reporter.note("schedule", schedule(project))?;
-    reporter.note("ticks", ticks(project))?;
-    reporter.note("alerts", alerts(project)).map(drop)
-}
-
 fn last_scheduled(ticks: &[Tick]) -> Option<&Tick> {
     ticks.iter().rfind(|tick| tick.scheduled)
 }
 
-fn schedule(project: &Project) -> Result<Diagnosis> {
-    let names: Vec<String> = scheduler::installed(&project.setting.git_folder, project.setting.lane)?
-        .iter()
-        .map(ToString::to_string)
-        .collect();
+pub fn schedule(project: &Project) -> Result<Diagnosis> {
+    let installed = scheduler::installed(&project.setting.git_folder, project.setting.lane)?;
+    let names: Vec<String> = installed.iter().map(ToString::to_string).collect();
     Ok(match &names[..] {
         [one] => ok(format!("{one} has an entry")),
         [] if last_scheduled(&project.store.ticks(2)?).is_some() => {
@@ -39,30 +31,30 @@ fn schedule(project: &Project) -> Result<Diagnosis> {
 }
 
 /// A scheduler has its own PATH and credentials, so only its ticks can tell whether it works.
-fn ticks(project: &Project) -> Result<Diagnosis> {
+pub fn ticks(project: &Project) -> Result<Diagnosis> {
     let (ticks, now) = (project.store.ticks(2)?, Utc::now());
-    let survey = planner::local_state(project)?;
+    let input = planner::local_state(project)?;
     let resume = format!("run `{} resume`", project.setting.lane.command());
-    if let Some(stop) = &survey.lane.stop {
+    if let Some(stop) = &input.lane.stop {
         return Ok(fail(&stop.reason, resume));
     }
     let Some(tick) = last_scheduled(&ticks).or(ticks.last()) else { return Ok(ok("none has run yet")) };
     let which = if tick.scheduled { "scheduled tick" } else { "manual tick" };
-    let seen = format!("the last {which}, {} ago, was {}", text::between(tick.at, now), status::summarize(tick));
+    let last_tick = format!("the last {which}, {} ago, was {}", text::between(tick.at, now), status::summarize(tick));
     let remedy = format!("fix that, then {resume}");
     let scheduled: Vec<Tick> = ticks.iter().filter(|tick| tick.scheduled).cloned().collect();
-    let problem = watchdog::problem(&scheduled, &survey, &project.config, now);
+    let problem = watchdog::problem(&scheduled, &input, &project.config, now);
     let stopped = matches!(problem, Some(Problem::TicksMissed { .. }));
     Ok(match (tick.scheduled, tick.outcome.is_healthy()) {
-        (true, false) => fail(seen, remedy),
-        (false, false) => warn(seen, remedy),
-        (true, true) if stopped => fail(format!("ticks have stopped: {seen}"), INSTALL),
-        (_, true) => ok(seen),
+        (true, false) => fail(last_tick, remedy),
+        (false, false) => warn(last_tick, remedy),
+        (true, true) if stopped => fail(format!("ticks have stopped: {last_tick}"), INSTALL),
+        (_, true) => ok(last_tick),
     })
 }
 
 /// The heartbeat is not run: it would tell the monitor that ticks are running.
-fn alerts(project: &Project) -> Result<Diagnosis> {
+pub fn alerts(project: &Project) -> Result<Diagnosis> {
     let (settings, setting) = (&project.config.alerts, &project.setting);
     if settings.command.is_none() {
         let fact = "there is no `alerts.command`, so you will not be notified of questions or pauses";

@@ -10,8 +10,8 @@ use crate::rules::figures::{Activity, Leg, Part, Period, Span};
 /// Anything thinner could not be seen.
 const THINNEST: f64 = 0.3;
 /// As many labels with seconds as fit on a phone.
-const MOST_MARKS: i64 = 5;
-const MOST_LEGS: usize = 60;
+const MAX_MARKS: i64 = 5;
+const MAX_LEGS: usize = 60;
 const HOUR: i64 = 3600;
 const DAY: i64 = 24 * HOUR;
 const STEPS: &[i64] = &[
@@ -58,26 +58,22 @@ fn bar(x: f64, width: f64, kind: Value, tip: String) -> Value {
 
 /// The clock that all rows of the timeline share.
 pub struct Axis {
-    period: Period,
-    zone: FixedOffset,
+    pub period: Period,
+    pub zone: FixedOffset,
 }
 
 impl Axis {
-    pub fn new(period: Period, zone: FixedOffset) -> Self {
-        Self { period, zone }
-    }
-
     fn x(&self, time: Time) -> f64 {
         percent(Period { to: time, ..self.period }.millis(), self.period.millis())
     }
 
     /// At round local times, and clear of the edges, where a label would be cut.
     pub fn marks(&self) -> Value {
-        let least = self.period.millis().div_ceil(1000 * MOST_MARKS as u64) as i64;
+        let least = self.period.millis().div_ceil(1000 * MAX_MARKS as u64) as i64;
         let step = STEPS.iter().copied().find(|step| *step >= least).unwrap_or((least / DAY + 1) * DAY);
         let shift = i64::from(self.zone.local_minus_utc());
         let first = (self.period.from.timestamp() + shift).div_euclid(step) * step - shift;
-        let times = (1..=2 * MOST_MARKS).filter_map(|count| DateTime::from_timestamp(first + count * step, 0));
+        let times = (1..=2 * MAX_MARKS).filter_map(|count| DateTime::from_timestamp(first + count * step, 0));
         let edge = if step < 60 { 9.0 } else { 6.0 };
         let marks = times.filter(|time| (edge..=100.0 - edge).contains(&self.x(*time))).map(|time| {
             let form = match step {
@@ -91,13 +87,10 @@ impl Axis {
     }
 
     pub fn bar(&self, period: Period, kind: impl serde::Serialize, what: &str) -> Option<Value> {
-        let seen = period.within(self.period)?;
-        let tip = format!(
-            "{what}: {} from {}",
-            duration(period.millis()),
-            period.from.with_timezone(&self.zone).format("%H:%M")
-        );
-        Some(bar(self.x(seen.from), percent(seen.millis(), self.period.millis()), json!(kind), tip))
+        let visible = period.within(self.period)?;
+        let from = period.from.with_timezone(&self.zone).format("%H:%M");
+        let tip = format!("{what}: {} from {from}", duration(period.millis()));
+        Some(bar(self.x(visible.from), percent(visible.millis(), self.period.millis()), json!(kind), tip))
     }
 
     /// The agent's bars are drawn last, so that widened thin bars cannot hide them.
@@ -129,7 +122,7 @@ fn joined<'a>(spans: impl Iterator<Item = &'a Span>) -> Vec<Span> {
 
 /// One row per leg, on the task's own scale. A long wait is drawn short, with a break in it, or the work would not show.
 pub fn waterfall(legs: &[Leg]) -> Value {
-    let left_out = legs.len().saturating_sub(MOST_LEGS);
+    let left_out = legs.len().saturating_sub(MAX_LEGS);
     let legs: Vec<(&Leg, Vec<Span>)> = legs[left_out..].iter().map(|leg| (leg, joined(leg.spans.iter()))).collect();
     let spans = || legs.iter().flat_map(|(_, spans)| spans);
     let is_work = |span: &Span| span.activity <= Activity::Checks;

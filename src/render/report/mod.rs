@@ -14,10 +14,10 @@ use super::text::{self, between, count, duration, line};
 use crate::model::{LaneData, Outcome, Result, State, Task, Time};
 use crate::rules::figures::{self, Activity, Figures, LaneRecord, Period, Spent, TaskRecord};
 
-const MOST_TASKS: usize = 200;
-const MOST_LAPSES: usize = 50;
+const MAX_TASKS: usize = 200;
+const MAX_LAPSES: usize = 50;
 /// With more tasks than this, their stages start collapsed.
-const MOST_UNFOLDED: usize = 3;
+const MAX_UNFOLDED: usize = 3;
 
 pub struct Frame {
     pub period: Period,
@@ -50,13 +50,14 @@ pub fn content(lanes: &[LaneRecord], frame: &Frame) -> Value {
     let period = frame.period;
     let mut tasks: Vec<_> = lanes.iter().flat_map(|lane| lane.tasks.iter().map(move |record| (lane, record))).collect();
     tasks.sort_by_key(|(_, record)| (!record.task.state().is_finished(), record.task.claimed));
-    let left_out = tasks.drain(..tasks.len().saturating_sub(MOST_TASKS)).count();
+    let left_out = tasks.drain(..tasks.len().saturating_sub(MAX_TASKS)).count();
     tasks.sort_by_key(|(_, record)| record.task.claimed);
 
     // A lane that started a minute ago should not be a sliver at the edge of a day.
     let starts = tasks.iter().map(|(_, record)| record.task.claimed);
     let start = starts.chain(lanes.iter().filter_map(|lane| Some(lane.ticks.first()?.at))).min();
-    let axis = Axis::new(Period { from: start.unwrap_or(period.from).max(period.from), ..period }, frame.zone);
+    let from = start.unwrap_or(period.from).max(period.from);
+    let axis = Axis { period: Period { from, ..period }, zone: frame.zone };
 
     let problems = lanes.iter().flat_map(|lane| lane.problems.iter().map(move |problem| (lane, problem)));
     let problems = problems.map(|(lane, problem)| json!({ "place": frame.place(lane), "text": sentence(problem) }));
@@ -71,7 +72,7 @@ pub fn content(lanes: &[LaneRecord], frame: &Frame) -> Value {
     let repositories = lanes.iter().filter(|lane| !lane.lane.is_optional()).count();
     let figures = figures::of(lanes, period);
     let row =
-        |(lane, record): &(&LaneRecord, &TaskRecord)| row(lane, record, &axis, frame, tasks.len() <= MOST_UNFOLDED);
+        |(lane, record): &(&LaneRecord, &TaskRecord)| row(lane, record, &axis, frame, tasks.len() <= MAX_UNFOLDED);
     json!({
         "subject": match lanes.first().filter(|_| !frame.all || repositories == 1) {
             Some(lane) => line(&lane.name, 200),
@@ -108,7 +109,7 @@ fn link(address: Option<&String>) -> Option<String> {
 
 fn wait(lane: &LaneRecord, task: &Task, frame: &Frame) -> Option<Value> {
     let actions = status::actions(task, frame.all.then_some(&*lane.folder));
-    let (_, state) = standing(task);
+    let (_, state) = badge(task);
     let flags = task.evidence.scope.iter().flat_map(|scope| &scope.flags).take(3);
     let files = task.evidence.scope.as_ref().map(|scope| {
         let (added, removed) =
@@ -131,7 +132,7 @@ fn wait(lane: &LaneRecord, task: &Task, frame: &Frame) -> Option<Value> {
 }
 
 /// Its class in the style sheet, and its name.
-fn standing(task: &Task) -> (&'static str, &'static str) {
+fn badge(task: &Task) -> (&'static str, &'static str) {
     match task.state() {
         State::Ready if task.is_with_land_lane() => ("moving", "Land lane"),
         State::Ready => ("ready", "To review"),
@@ -163,19 +164,17 @@ fn tiles(figures: &Figures) -> Value {
             tile(name, Some(value), "the agent reports no cost".into())
         }
     };
-    let each = match *merged {
+    let cost_per_pull = match *merged {
         0 => tile("Cost per merged PR", None, "nothing was merged".into()),
         merged => cost("Cost per merged PR", ended, merged, "including cancelled tasks".into()),
     };
-    let overruled = (figures.passes > 0).then(|| format!("{} of {}", figures.overruled, figures.passes));
-    let overruled_note = if overruled.is_some() {
-        "changes that the reviewer agent approved"
-    } else {
-        "the reviewer agent approved nothing"
+    let (overruled, overruled_note) = match figures.passes {
+        0 => (None, "the reviewer agent approved nothing"),
+        passes => (Some(format!("{} of {passes}", figures.overruled)), "changes that the reviewer agent approved"),
     };
     json!([
         tile("Merged", Some(count(*merged, "PR")), format!("{} cancelled", count(figures.dropped, "task"))),
-        each,
+        cost_per_pull,
         tile("Failed a check after review", overruled, overruled_note.into()),
         cost("Spent", spent, 1, count(spent.calls, "model call")),
     ])
@@ -196,7 +195,7 @@ fn shares(figures: &Figures) -> Value {
 
 fn row(lane: &LaneRecord, record: &TaskRecord, axis: &Axis, frame: &Frame, unfolded: bool) -> Value {
     let (task, spent) = (&record.task, Spent::on(&record.entries));
-    let (class, state) = standing(task);
+    let (class, state) = badge(task);
     let facts = [
         Some(format!("started {}", frame.clock(task.claimed))),
         Some(count(task.spend.rounds as usize, "fix round")),
@@ -250,7 +249,7 @@ fn lapses(lanes: &[LaneRecord], frame: &Frame) -> Value {
         }
     }
     lapses.sort_by_key(|(period, _)| std::cmp::Reverse(period.millis()));
-    let left_out = lapses.drain(MOST_LAPSES.min(lapses.len())..).count();
+    let left_out = lapses.drain(MAX_LAPSES.min(lapses.len())..).count();
     lapses.sort_by_key(|(period, _)| period.from);
     json!({ "shown": lapses.into_iter().map(|(_, lapse)| lapse).collect::<Value>(), "left_out": left_out })
 }

@@ -31,10 +31,8 @@ fn cron_word(word: &str) -> String {
     if is_plain(word) {
         return word.into();
     }
-    format!(
-        "'{}'",
-        word.split('\'').map(|part| part.replace('\\', r"\''").replace('%', r"\%")).collect::<Vec<_>>().join(r"'\''")
-    )
+    let parts: Vec<_> = word.split('\'').map(|part| part.replace('\\', r"\''").replace('%', r"\%")).collect();
+    format!("'{}'", parts.join(r"'\''"))
 }
 
 fn is_plain(word: &str) -> bool {

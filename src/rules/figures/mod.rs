@@ -128,17 +128,17 @@ pub fn of(lanes: &[LaneRecord], period: Period) -> Figures {
 
 /// When the reviewer passed the work, and whether a check then failed.
 fn passes(entries: &[Entry]) -> Vec<(Time, bool)> {
-    let (mut passes, mut standing) = (Vec::new(), false);
+    let (mut passes, mut approved) = (Vec::new(), false);
     for entry in entries {
         match &entry.event {
             Event::CallEnded(end) => {
-                standing = matches!(&end.result, CallResult::Answered(Answer::Review(review)) if review.blockers().next().is_none());
-                passes.extend(standing.then_some((entry.at, false)));
+                approved = matches!(&end.result, CallResult::Answered(Answer::Review(review)) if review.blockers().next().is_none());
+                passes.extend(approved.then_some((entry.at, false)));
             }
-            Event::StageEnded { stage, ruling, .. } if standing => {
-                let red = ruling.downgrade.is_some() || *stage >= Stage::Verify && ruling.said == Verdict::Fix;
+            Event::StageEnded { stage, ruling, .. } if approved => {
+                let failed = ruling.downgrade.is_some() || *stage >= Stage::Verify && ruling.said == Verdict::Fix;
                 if let Some((_, overruled)) = passes.last_mut() {
-                    *overruled |= red;
+                    *overruled |= failed;
                 }
             }
             _ => {}
