@@ -48,12 +48,13 @@ impl Observer for Progress {
         if self.quiet {
             return;
         }
+        let name = progress::name(task);
         if let Some(line) = progress::headline(&entry.event) {
-            self.line(format!("#{} {line}", task.id()));
+            self.line(format!("{name} {line}"));
         }
         match &entry.event {
-            Event::StageStarted { stage } => self.live(format!("#{} {}", task.id(), stage.title())),
-            Event::StepStarted { step } => self.live(format!("#{} {} {step}", task.id(), task.stage().title())),
+            Event::StageStarted { stage } => self.live(format!("{name} {}", stage.title())),
+            Event::StepStarted { step } => self.live(format!("{name} {} {step}", task.stage().title())),
             _ => {}
         }
     }

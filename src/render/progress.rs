@@ -1,7 +1,15 @@
 //! The progress lines that a tick prints, one per journal event.
 
 use super::text;
-use crate::model::{Ending, Event, Incoming, LandingEvent, Next, Ruling, Stage, Verdict};
+use crate::model::{Ending, Event, Incoming, LandingEvent, LaneKind, Next, Ruling, Stage, Task, Verdict};
+
+/// "#3", or in the land lane "PR 7 for #3".
+pub fn name(task: &Task) -> String {
+    match task.claim.lane {
+        LaneKind::Issue => format!("#{}", task.id()),
+        LaneKind::Land => task.pull_and_issue(),
+    }
+}
 
 /// None for events that are too minor to show.
 pub fn headline(event: &Event) -> Option<String> {

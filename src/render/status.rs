@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::progress;
 use super::screen::{Line, Tone};
 use super::text::{self, between, line};
 use crate::config::{Limits, Queue};
@@ -23,6 +24,15 @@ pub struct Outlook {
 }
 
 impl Outlook {
+    /// Names a task or a queue entry.
+    fn name(&self, id: TaskId) -> String {
+        match (self.survey.tasks.iter().find(|task| task.id() == id), self.survey.of) {
+            (Some(task), _) => progress::name(task),
+            (None, LaneKind::Issue) => format!("#{id}"),
+            (None, LaneKind::Land) => format!("PR {id}"),
+        }
+    }
+
     /// The open agent pull requests of which this machine has no record.
     fn unknown_pulls(&self) -> impl Iterator<Item = (TaskId, &Pull)> {
         let survey = &self.survey;
@@ -94,8 +104,8 @@ fn describe_change(event: &Event) -> String {
     }
 }
 
-fn item(number: TaskId, title: &str, details: impl IntoIterator<Item = Line>) -> Vec<Line> {
-    let lead = format!("  #{number} ");
+fn item(name: String, title: &str, details: impl IntoIterator<Item = Line>) -> Vec<Line> {
+    let lead = format!("  {name} ");
     let details = details.into_iter().map(|detail| detail.indented(lead.len()));
     std::iter::once(Tone::Plain.line(line(title, 200)).after(Tone::Strong, &lead)).chain(details).collect()
 }
@@ -139,15 +149,15 @@ fn waiting(outlook: &Outlook, folder: Option<&str>, now: Time) -> Vec<Line> {
         let question = text::start(&text::plain(task.question().unwrap_or_default()), 3000);
         let quoted = question.lines().map(|row| Tone::Plain.line(row).after(Tone::Faint, "> "));
         let details = std::iter::once(what).chain(quoted).chain(actions(task, folder).into_iter().map(action));
-        lines.extend(item(task.id(), &task.claim.brief.title, details));
+        lines.extend(item(progress::name(task), &task.claim.brief.title, details));
     }
     for (number, pull) in outlook.unknown_pulls().filter(|(_, pull)| pull.labels.has(label::HUMAN_REVIEW)) {
         let what = Tone::Good.line("ready for review; this machine has no record of the task");
         let details = std::iter::once(what).chain(pull.link.url.clone().map(|url| action(("review", url))));
-        lines.extend(item(number, &format!("PR {}, from `{}`", pull.link.number, pull.branch), details));
+        lines.extend(item(outlook.name(number), &format!("PR {}, from `{}`", pull.link.number, pull.branch), details));
     }
     for (number, skip) in survey.skipped.iter().filter(|(_, skip)| matches!(skip, Skip::Damaged(_))) {
-        lines.extend(item(*number, "cannot continue", [Tone::Bad.line(line(&skip.to_string(), 600))]));
+        lines.extend(item(outlook.name(*number), "cannot continue", [Tone::Bad.line(line(&skip.to_string(), 600))]));
     }
     lines
 }
@@ -174,15 +184,15 @@ fn in_progress(outlook: &Outlook, now: Time) -> Vec<Line> {
             (State::Waiting, ..) => format!("{at}; waiting: {}", line(&task.progress.reason, 300)),
             _ => format!("{at}; {next}"),
         };
-        lines.extend(item(task.id(), &task.claim.brief.title, [Tone::Faint.line(what)]));
+        lines.extend(item(progress::name(task), &task.claim.brief.title, [Tone::Faint.line(what)]));
     }
     for (task, event) in outlook.settled.iter().filter(|(task, _)| task.state().is_finished()) {
         let what = format!("{}; the next tick ends the task", describe_change(event));
-        lines.extend(item(task.id(), &task.claim.brief.title, [Tone::Faint.line(what)]));
+        lines.extend(item(progress::name(task), &task.claim.brief.title, [Tone::Faint.line(what)]));
     }
     for (number, pull) in outlook.unknown_pulls().filter(|(_, pull)| !pull.labels.has(label::HUMAN_REVIEW)) {
         let what = Tone::Faint.line("not ready for review yet; this machine has no record of the task");
-        lines.extend(item(number, &format!("PR {}, from `{}`", pull.link.number, pull.branch), [what]));
+        lines.extend(item(outlook.name(number), &format!("PR {}, from `{}`", pull.link.number, pull.branch), [what]));
     }
     lines
 }
@@ -201,14 +211,14 @@ fn queue(outlook: &Outlook, settings: &Queue) -> Vec<Line> {
                 Some(_) => (Tone::Faint, "checks failed on the base branch; the next tick runs them again".into()),
                 None => (Tone::Faint, "the next tick starts it".into()),
             },
-            (.., Some(ahead)) => (Tone::Faint, format!("after #{ahead}")),
+            (.., Some(ahead)) => (Tone::Faint, format!("after {}", outlook.name(ahead))),
             (_, Plan::Rest(_, reason), None) => (Tone::Warning, format!("cannot start yet: {reason}")),
             (_, Plan::Continue(number) | Plan::Claim(number), None) => {
-                (Tone::Faint, format!("after the task for #{number}"))
+                (Tone::Faint, format!("after the task for {}", outlook.name(*number)))
             }
         };
         ahead = if skip.is_none() { Some(issue.id) } else { ahead };
-        lines.extend(item(issue.id, &issue.title, [tone.line(line(&why, 400))]));
+        lines.extend(item(outlook.name(issue.id), &issue.title, [tone.line(line(&why, 400))]));
     }
     let more = queued.len().saturating_sub(SHOWN_OF_QUEUE);
     lines.extend((more > 0).then(|| Tone::Faint.line(format!("and {more} more")).indented(2)));
@@ -262,7 +272,7 @@ pub fn dry_run(outlook: &Outlook, settings: &Queue) -> Vec<String> {
     });
     let settled = outlook.settled.iter().map(|(task, event)| {
         let verb = if task.state().is_finished() { "end the task for" } else { "resume" };
-        format!("would {verb} #{}: {}", task.id(), describe_change(event))
+        format!("would {verb} {}: {}", progress::name(task), describe_change(event))
     });
     let mut sentences: Vec<String> = adopted.chain(settled).collect();
     let queued = plan::queue(survey, settings);
@@ -272,12 +282,16 @@ pub fn dry_run(outlook: &Outlook, settings: &Queue) -> Vec<String> {
             let task = survey.tasks.iter().find(|task| task.id() == *number);
             let at =
                 task.map(|task| format!(" \"{}\" in {}", line(&task.claim.brief.title, 200), task.stage().title()));
-            format!("would continue #{number}{}: unfinished work comes before new work", at.unwrap_or_default())
+            format!(
+                "would continue {}{}: unfinished work comes before new work",
+                outlook.name(*number),
+                at.unwrap_or_default()
+            )
         }
         Plan::Claim(number) => {
             let before = queued.iter().take_while(|(issue, _)| issue.id != *number).take(SHOWN_OF_QUEUE);
-            let skips =
-                before.filter_map(|(issue, skip)| Some(format!("would skip #{}: {}", issue.id, skip.as_ref()?)));
+            let skips = before
+                .filter_map(|(issue, skip)| Some(format!("would skip {}: {}", outlook.name(issue.id), skip.as_ref()?)));
             sentences.extend(skips.filter(|_| survey.only.is_none()));
             let Some((issue, _)) = queued.iter().find(|(issue, _)| issue.id == *number) else { return sentences };
             let urgent =
@@ -288,7 +302,7 @@ pub fn dry_run(outlook: &Outlook, settings: &Queue) -> Vec<String> {
                 (None, Some(rank)) => format!("it is the oldest approved issue with the label `{rank}`"),
                 (None, None) => "it is the oldest approved, unblocked issue".into(),
             };
-            format!("would take #{number} \"{}\": {why}", line(&issue.title, 200))
+            format!("would take {} \"{}\": {why}", outlook.name(*number), line(&issue.title, 200))
         }
     };
     sentences.push(decision);

@@ -26,7 +26,7 @@ pub struct Timeline {
 }
 
 pub fn heading(task: &Task) -> Line {
-    Tone::Strong.line(text::line(&task.claim.brief.title, 200)).after(Tone::Strong, format!("#{} ", task.id()))
+    Tone::Strong.line(text::line(&task.claim.brief.title, 200)).after(Tone::Strong, progress::name(task) + " ")
 }
 
 /// The task's state and cost.

@@ -7,7 +7,6 @@ use serde_json::Value;
 use super::{ASK, in_order};
 use crate::support::github::GitHub;
 use crate::support::hosted::Hosted;
-use crate::support::hosted::lanes::Staged;
 use crate::support::{Text, World};
 
 fn repositories(world: &World, code: i32) -> Vec<Value> {
@@ -58,10 +57,12 @@ fn both_lanes_are_shown_and_a_pull_request_that_passed_both_counts_once() {
     github.approved("Add the feature");
     world.once().is("ready");
     let status = world.dispatch(&["status", "--all"]).ok().stdout;
-    in_order(status.lacks("Waiting for you"), &["in the land lane", ", land lane", "#2", "the next tick starts it"]);
-    world.dispatch(&["--lane", "land", "once", "--dry-run"]).ok().stdout.has("would take #2");
+    in_order(status.lacks("Waiting for you"), &["in the land lane", ", land lane", "PR 2", "the next tick starts it"]);
+    world.dispatch(&["--lane", "land", "once", "--dry-run"]).ok().stdout.has("would take PR 2");
 
-    github.land().is("merged");
+    let landed = world.dispatch(&["--lane", "land", "once"]).ok();
+    landed.stdout.has("merged: ");
+    landed.stderr.has("PR 2 for #1 started");
     world.once().is("idle");
 
     in_order(&world.dispatch(&["--lane", "land", "log", "2"]).ok().stdout, &["SYNC", "MERGE", "DEPLOY"]);
