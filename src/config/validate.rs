@@ -146,12 +146,11 @@ fn validate(config: &Config) -> Result<(), Invalid> {
     }
 
     let is_pattern = |pattern: &String| !pattern.trim().is_empty() && !pattern.contains(char::is_control);
-    let remedy = "write each as in .gitignore";
     require(
         workspace.ignore.iter().all(is_pattern),
         "workspace.ignore",
         "has a pattern that is empty or not one line",
-        remedy,
+        "write each as in .gitignore",
     )?;
 
     if let Some(land) = &config.land {

@@ -54,7 +54,6 @@ pub fn how_to_review(task: &Task) -> String {
             task.id(),
             // An ordinary merge would bring the dropped commit back into the base's history.
             squash = if task.history.dropped.is_some() { "--squash " } else { "" }
-
         ),
     }
 }

@@ -62,7 +62,7 @@ fn both_lanes_are_shown_and_a_pull_request_that_passed_both_counts_once() {
 
     let landed = world.dispatch(&["--lane", "land", "once"]).ok();
     landed.stdout.has("merged: ");
-    landed.stderr.has("PR 2 for #1 started");
+    landed.stderr.has("PR 2 for #1 SYNC");
     world.once().is("idle");
 
     in_order(&world.dispatch(&["--lane", "land", "log", "2"]).ok().stdout, &["SYNC", "MERGE", "DEPLOY"]);
