@@ -74,6 +74,11 @@ pub fn check_eligibility(
     }))
 }
 
+/// What is known of the lane before anything has been read.
+pub fn unread(project: &Project) -> PlanInput {
+    PlanInput { of: project.setting.lane, forge_unread: true, ..PlanInput::default() }
+}
+
 /// The lane as this machine's records have it, with no queue.
 pub fn local_state(project: &Project) -> Result<PlanInput> {
     let mut input = PlanInput::default();
@@ -84,8 +89,10 @@ fn read_local_state(project: &Project, input: &mut PlanInput) -> Result<()> {
     (input.of, input.lane) = (project.setting.lane, project.store.lane_state()?);
     clock::correct(&mut input.lane, Utc::now());
     if project.setting.location.is_none() {
-        let damaged = Local::damaged_issues(&project.setting.git_folder)?.into_iter();
-        input.skipped.extend(damaged.map(|(number, error)| (number.into(), Skip::Damaged(error.to_string()))));
+        for (number, error) in Local::damaged_issues(&project.setting.git_folder)? {
+            // If it has a task, settling gave a better reason: one that says how to end the task.
+            input.skipped.entry(number.into()).or_insert(Skip::Damaged(error.to_string()));
+        }
     }
     read_tasks(project, input)
 }

@@ -58,6 +58,10 @@ fn paused(halt: Halt) -> Result<Plan> {
     Ok(Plan::Rest(Outcome::Paused, steps::result_for(halt)?.reason))
 }
 
+fn skip_if_own_fault(error: Halt) -> Result<Option<Refusal>> {
+    if error.concerns_one_task() { Ok(Some(Refusal::Skip(Skip::Damaged(error.to_string())))) } else { Err(error) }
+}
+
 impl Preview<'_> {
     /// Who approved an issue costs a read of its own, so that is asked only until one is eligible.
     fn explain_queue(&mut self, input: &mut PlanInput, mut one_is_eligible: bool) -> Result<()> {
@@ -65,10 +69,10 @@ impl Preview<'_> {
         let shown = plan::queue(input, &self.project.config.queue).into_iter().take(SHOWN_OF_QUEUE);
         for (entry, _) in shown.filter(|(_, skip)| skip.is_none()) {
             let refusal = match one_is_eligible {
-                true => self.blockers.first_open(self.project, &entry.blockers)?.map(Refusal::Skip),
-                false => self.refusal(entry)?,
+                true => self.blockers.first_open(self.project, &entry.blockers).map(|skip| skip.map(Refusal::Skip)),
+                false => self.refusal(entry),
             };
-            match refusal {
+            match refusal.or_else(skip_if_own_fault)? {
                 Some(Refusal::Skip(skip)) => skips.push((entry.id, skip)),
                 _ => one_is_eligible = true,
             }
@@ -81,10 +85,7 @@ impl Preview<'_> {
         if self.promoted.iter().any(|issue| entry.id == issue.number.into()) {
             return Ok(None);
         }
-        match planner::check_eligibility(self.project, entry, &mut self.blockers) {
-            Err(error) if error.concerns_one_task() => Ok(Some(Refusal::Skip(Skip::Damaged(error.to_string())))),
-            checked => Ok(checked?.err()),
-        }
+        planner::check_eligibility(self.project, entry, &mut self.blockers).map(Result::err)
     }
 }
 
@@ -124,6 +125,8 @@ impl planner::Effects for Preview<'_> {
         input.tasks.sort_by_key(Task::id);
         for mut issue in self.promoted.iter().cloned() {
             issue.labels.0.push(self.project.config.queue.label.clone());
+            // Several merged tasks may have unblocked the same issue.
+            overview.issues.retain(|other| other.number != issue.number);
             overview.issues.push(issue);
         }
         Ok(())
@@ -145,7 +148,7 @@ impl plan::Effects for Preview<'_> {
     }
 
     fn claim(&mut self, entry: &QueueEntry) -> Result<Option<Refusal>> {
-        let refusal = self.refusal(entry)?;
+        let refusal = self.refusal(entry).or_else(skip_if_own_fault)?;
         if refusal.is_none() {
             self.pause = preflight::room_for_new_task(self.project).err();
         }

@@ -36,8 +36,8 @@ fn tick_now(outcome: Outcome, reason: &str) -> Tick {
     Tick { at: Utc::now(), outcome, reason: secrets::mask(reason), scheduled: is_scheduled() }
 }
 
-/// `seen` is the tick's last survey, if it got to read the forge.
-pub fn finish(project: &Project, seen: Option<PlanInput>, outcome: Outcome, reason: &str, tasks: Vec<Task>) -> Report {
+/// `seen` is what the tick's last plan saw.
+pub fn finish(project: &Project, seen: PlanInput, outcome: Outcome, reason: &str, tasks: Vec<Task>) -> Report {
     let Reviewed { tick, alerts, healthy, mut results } = review(project, seen, tick_now(outcome, reason));
     // When alerts reach nobody, a missing heartbeat is the only way left to tell the owner.
     let in_trouble = |lane: LaneState| outbox::reaches_nobody(&lane.watch) || lane.stop.is_some_and(|stop| stop.alarm);
@@ -51,7 +51,7 @@ pub fn finish(project: &Project, seen: Option<PlanInput>, outcome: Outcome, reas
 /// Records a tick that was killed during a stage, so the watchdog still runs if every tick is killed.
 pub fn cut_short(project: &Project, task: &Task) -> Vec<String> {
     let reason = format!("an earlier tick was interrupted while #{} was in {}", task.id(), task.stage().title());
-    complaints(review(project, None, tick_now(Outcome::Busy, &reason)).results)
+    complaints(review(project, planner::unread(project), tick_now(Outcome::Busy, &reason)).results)
 }
 
 fn sender(project: &Project) -> Sender<'_> {
@@ -67,8 +67,7 @@ struct Reviewed {
     results: Vec<Result<()>>,
 }
 
-fn review(project: &Project, seen: Option<PlanInput>, unreviewed: Tick) -> Reviewed {
-    let mut seen = seen.unwrap_or(PlanInput { of: project.setting.lane, forge_unread: true, ..PlanInput::default() });
+fn review(project: &Project, mut seen: PlanInput, unreviewed: Tick) -> Reviewed {
     let (mut tick, mut alerts) = (unreviewed.clone(), Vec::new());
     let watched = project.close_tick(|state| {
         tick = unreviewed.clone();

@@ -36,7 +36,7 @@ pub fn tick(project: &Project, only: Option<TaskId>, observer: &mut dyn Observer
     let project = reopened.as_ref().unwrap_or(project);
     project.config_files.notice.iter().for_each(|notice| observer.notice(&notice.to_string()));
 
-    let input = PlanInput { only, forge_unread: true, ..PlanInput::default() };
+    let input = PlanInput { only, ..planner::unread(project) };
     let mut tick = Tick { project, observer, memory: Memory::default(), input };
     // Even a bug in dispatch must end in a record and an alert.
     let worked = catch_unwind(AssertUnwindSafe(|| tick.work(overview?)));
@@ -45,7 +45,7 @@ pub fn tick(project: &Project, only: Option<TaskId>, observer: &mut dyn Observer
     let (outcome, reason) = worked.or_else(|halt| pause(project, halt))?;
 
     let tasks = tick.memory.touched.into_values().collect();
-    Ok(Report { our_bug, ..report::finish(project, Some(tick.input), outcome, &reason, tasks) })
+    Ok(Report { our_bug, ..report::finish(project, tick.input, outcome, &reason, tasks) })
 }
 
 /// If the default branch has moved, the configuration may have too, so the project is opened again.

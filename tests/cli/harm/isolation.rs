@@ -69,6 +69,16 @@ fn a_task_whose_pull_request_or_commits_are_gone_holds_up_no_other_and_can_be_en
 }
 
 #[test]
+fn a_task_whose_issue_file_is_damaged_says_how_to_end_it() {
+    let world = asking().build();
+    world.add("One");
+    world.once().is("blocked");
+    world.write("repo/.git/dispatch/issues/1.json", "{");
+
+    world.once().is("idle").reason().has("issues/1.json is damaged").has("dispatch cancel 1");
+}
+
+#[test]
 fn a_damaged_issue_file_is_named_and_the_next_issue_is_taken() {
     let world = asking().build();
     world.add("One");
