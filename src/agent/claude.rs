@@ -5,16 +5,48 @@ use std::time::Duration;
 use chrono::DateTime;
 use serde_json::{Value, json};
 
-use super::{Home, Kind, Printed, Probe, Reply, Request, Trouble, events, prose_as_summary, schema, tool_call};
+use super::{
+    Home, Kind, Package, Printed, Probe, Reply, Request, Spec, Trouble, events, prose_as_summary, schema, tool_call,
+};
 use crate::model::{Exit, Role, Session};
 
 const BUILDER_TOOLS: &str = "Read,Grep,Glob,Bash,Edit,Write";
 /// With no allow rule, Bash runs only what Claude Code knows to be read-only, such as `git log`.
 const READER_TOOLS: &str = "Read,Grep,Glob,Bash";
 
+const HOME: Home =
+    Home { variable: "CLAUDE_CONFIG_DIR", usual: ".claude", login: ".credentials.json", sessions: "projects" };
+
 pub struct Claude;
 
 impl Kind for Claude {
+    fn spec(&self) -> Spec {
+        Spec {
+            // Not all of `CLAUDE_CODE_*`: a Claude Code session that runs us sets others, which would tie the agent to it.
+            variables: &[
+                "ANTHROPIC_*",
+                "CLAUDE_CONFIG_DIR",
+                "CLAUDE_CODE_OAUTH_TOKEN",
+                "CLAUDE_CODE_USE_*",
+                "CLAUDE_CODE_MAX_*",
+                "CLAUDE_CODE_DISABLE_*",
+                "API_TIMEOUT_MS",
+                "DISABLE_*",
+            ],
+            fixed_variables: &[],
+            accounts: &[
+                "CLAUDE_CODE_USE_BEDROCK",
+                "CLAUDE_CODE_USE_VERTEX",
+                "ANTHROPIC_AUTH_TOKEN",
+                "ANTHROPIC_API_KEY",
+                "CLAUDE_CODE_OAUTH_TOKEN",
+            ],
+            home: Some(HOME),
+            package: Some(Package { npm: "@anthropic-ai/claude-code@2.1.358", key: "ANTHROPIC_API_KEY" }),
+            grace: Duration::from_secs(3),
+        }
+    }
+
     fn arguments(&self, request: &Request, _succeeds: Probe) -> Vec<String> {
         let schema = schema::of(request.role);
         let mut arguments = vec!["-p", "--output-format", "stream-json", "--verbose", "--permission-mode", "dontAsk"];
@@ -41,40 +73,8 @@ impl Kind for Claude {
         arguments.into_iter().map(String::from).collect()
     }
 
-    /// Not all of `CLAUDE_CODE_*`: a Claude Code session that runs us sets others, which would tie the agent to it.
-    fn variables(&self) -> &'static [&'static str] {
-        &[
-            "ANTHROPIC_*",
-            "CLAUDE_CONFIG_DIR",
-            "CLAUDE_CODE_OAUTH_TOKEN",
-            "CLAUDE_CODE_USE_*",
-            "CLAUDE_CODE_MAX_*",
-            "CLAUDE_CODE_DISABLE_*",
-            "API_TIMEOUT_MS",
-            "DISABLE_*",
-        ]
-    }
-
-    fn accounts(&self) -> &'static [&'static str] {
-        &[
-            "CLAUDE_CODE_USE_BEDROCK",
-            "CLAUDE_CODE_USE_VERTEX",
-            "ANTHROPIC_AUTH_TOKEN",
-            "ANTHROPIC_API_KEY",
-            "CLAUDE_CODE_OAUTH_TOKEN",
-        ]
-    }
-
-    fn home(&self) -> Option<Home> {
-        Some(Home { variable: "CLAUDE_CONFIG_DIR", usual: ".claude", login: ".credentials.json", sessions: "projects" })
-    }
-
     fn has_finished(&self, stdout: &str, _role: Role) -> bool {
         events(stdout).next().is_some_and(|event| event["type"] == "result")
-    }
-
-    fn grace(&self) -> Duration {
-        Duration::from_secs(3)
     }
 
     fn read(&self, printed: &Printed, request: &Request) -> Reply {
@@ -107,10 +107,8 @@ fn answer(result: &Value, role: Role) -> String {
 
 fn refusal(denial: &Value) -> Option<String> {
     let tool = denial["tool_name"].as_str()?;
-    let command = denial["tool_input"]["command"]
-        .as_str()
-        .map(|command| crate::host::secrets::mask(command).chars().take(80).collect::<String>());
-    Some(command.map_or(tool.into(), |command| format!("{tool} (`{command}`)")))
+    let command = denial["tool_input"]["command"].as_str().map(crate::host::secrets::mask);
+    Some(command.map_or(tool.into(), |command| format!("{tool} (`{command:.80}`)")))
 }
 
 /// Uses only structured fields, since a transcript can quote any error message.

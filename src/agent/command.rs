@@ -2,40 +2,32 @@
 
 use std::time::Duration;
 
-use super::{Home, Kind, Printed, Probe, Reply, Request, Trouble};
+use super::{Kind, Printed, Probe, Reply, Request, Spec, Trouble};
 use crate::model::{Exit, Role};
 use crate::rules::answers;
 
 pub struct Command;
 
 impl Kind for Command {
+    fn spec(&self) -> Spec {
+        // The grace is longer than for a known agent, since its output has no end marker.
+        Spec { grace: Duration::from_secs(10), ..Spec::default() }
+    }
+
     fn arguments(&self, _request: &Request, _succeeds: Probe) -> Vec<String> {
         Vec::new()
-    }
-
-    fn variables(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    fn home(&self) -> Option<Home> {
-        None
     }
 
     fn has_finished(&self, stdout: &str, role: Role) -> bool {
         let (objects, cut_short) = answers::objects(stdout);
         let ends_there = stdout.trim_end().trim_end_matches('`').trim_end().ends_with('}');
         // A builder's tools print JSON too, and an object with only `title` or `description` may come from them.
-        let is_last_word = |object: &answers::Object| {
+        let is_final_answer = |object: &answers::Object| {
             !role.builds() || ["summary", "question", "threads"].iter().any(|key| object.contains_key(*key))
         };
         ends_there
             && !cut_short
-            && objects.last().is_some_and(|last| answers::is_answer(last, role) && is_last_word(last))
-    }
-
-    /// Longer than for a known agent, since its output has no end marker.
-    fn grace(&self) -> Duration {
-        Duration::from_secs(10)
+            && objects.last().is_some_and(|last| answers::is_answer(last, role) && is_final_answer(last))
     }
 
     fn read(&self, printed: &Printed, _request: &Request) -> Reply {
@@ -59,7 +51,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn json_that_a_builders_tool_printed_is_not_its_last_word() {
+    fn json_that_a_builders_tool_printed_is_not_its_answer() {
         assert!(Command.has_finished(r#"{"summary": "Done.", "title": "A title"}"#, Role::Fix));
         assert!(!Command.has_finished(r#"{"title": "A package", "description": "It packs."}"#, Role::Fix));
     }

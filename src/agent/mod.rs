@@ -93,42 +93,42 @@ pub struct Package {
     pub key: &'static str,
 }
 
-pub fn package(kind: AgentKind) -> Option<Package> {
-    match kind {
-        AgentKind::Claude => Some(Package { npm: "@anthropic-ai/claude-code@2.1.358", key: "ANTHROPIC_API_KEY" }),
-        AgentKind::Codex => Some(Package { npm: "@openai/codex@0.177.3", key: "CODEX_API_KEY" }),
-        AgentKind::Command => None,
-    }
+/// The fixed facts about a kind of agent.
+#[derive(Default)]
+struct Spec {
+    /// The variables that it needs to reach its model. A trailing `*` matches any ending.
+    variables: &'static [&'static str],
+    /// Variables that it needs set to a fixed value.
+    fixed_variables: &'static [(&'static str, &'static str)],
+    /// Variables that override which account pays, highest priority first.
+    accounts: &'static [&'static str],
+    home: Option<Home>,
+    package: Option<Package>,
+    /// How long it may keep running without output once it has answered.
+    grace: Duration,
+}
+
+pub fn package(agent: AgentKind) -> Option<Package> {
+    kind(agent).spec().package
 }
 
 /// Patterns for the environment variables that this kind of agent gets.
 pub fn variables(agent: AgentKind) -> &'static [&'static str] {
-    kind(agent).variables()
+    kind(agent).spec().variables
 }
 
 type Probe<'a> = &'a dyn Fn(&[&str]) -> bool;
 
 trait Kind {
+    fn spec(&self) -> Spec;
     /// The arguments after the configured command. `succeeds` tests other arguments first, in the call's sandbox.
     fn arguments(&self, request: &Request, succeeds: Probe) -> Vec<String>;
     fn schema(&self, role: Role) -> String {
         schema::of(role)
     }
-    /// The variables that it needs to reach its model. A trailing `*` matches any ending.
-    fn variables(&self) -> &'static [&'static str];
-    /// Variables that it needs set to a fixed value.
-    fn fixed_variables(&self) -> &'static [(&'static str, &'static str)] {
-        &[]
-    }
-    /// Variables that override which account pays, highest priority first.
-    fn accounts(&self) -> &'static [&'static str] {
-        &[]
-    }
-    fn home(&self) -> Option<Home>;
     /// Whether the output ends in a finished answer.
     fn has_finished(&self, stdout: &str, role: Role) -> bool;
-    /// How long it may keep running without output once it has answered.
-    fn grace(&self) -> Duration;
+
     fn read(&self, printed: &Printed, request: &Request) -> Reply;
 }
 

@@ -36,7 +36,7 @@ pub struct Request<'a> {
 }
 
 impl Request<'_> {
-    fn file(&self, ending: &str) -> PathBuf {
+    pub(super) fn file(&self, ending: &str) -> PathBuf {
         self.files.with_extension(ending)
     }
 }
@@ -53,9 +53,9 @@ pub fn program(agent: &Agent, confinement: &Confinement) -> Result<PathBuf> {
 
 /// Adds the agent's own variables and scripts, which no check gets.
 pub fn equip(agent: &Agent, mut confinement: Confinement) -> Confinement {
-    let kind = kind(agent.kind);
-    confinement.environment = confinement.environment.pass(kind.variables()).configured(&agent.env);
-    for (name, value) in kind.fixed_variables() {
+    let spec = kind(agent.kind).spec();
+    confinement.environment = confinement.environment.pass(spec.variables).configured(&agent.env);
+    for (name, value) in spec.fixed_variables {
         confinement.environment = confinement.environment.with(name, value);
     }
     let scripts = agent.command.iter().skip(1).map(Path::new).filter(|path| path.is_absolute() && path.is_file());
@@ -66,7 +66,7 @@ pub fn equip(agent: &Agent, mut confinement: Confinement) -> Confinement {
 /// Like `equip`, and adds its login. Keep the returned copy until the agent has exited.
 pub fn equip_with_login(agent: &Agent, confinement: Confinement) -> Result<(Confinement, Option<LoginCopy>)> {
     let mut confinement = equip(agent, confinement);
-    let Some(home) = kind(agent.kind).home() else { return Ok((confinement, None)) };
+    let Some(home) = kind(agent.kind).spec().home else { return Ok((confinement, None)) };
     let folder = home.folder(&confinement.environment);
     let login = LoginCopy::mount(&mut confinement, &folder, home.login)?;
     Ok((confinement, login))
@@ -74,7 +74,7 @@ pub fn equip_with_login(agent: &Agent, confinement: Confinement) -> Result<(Conf
 
 /// Who pays for its calls, where the environment can change that.
 pub fn billed_to(agent: &Agent, config: &Config) -> Option<String> {
-    let variables = Some(kind(agent.kind).accounts()).filter(|variables| !variables.is_empty())?;
+    let variables = Some(kind(agent.kind).spec().accounts).filter(|variables| !variables.is_empty())?;
     if agent.command.iter().any(|word| word.contains("model_provider=")) {
         return Some("the provider that `agent.command` names".into());
     }
@@ -99,7 +99,7 @@ pub fn run(request: &Request, prompt: &str) -> Result<Reply> {
         .with("DISPATCH_SCHEMA", request.file("schema.json"));
     confinement.mounts.push(Mount::readable(request.file("schema.json")));
     // Only builders get the sessions, so that a reviewer cannot read their reasoning there.
-    if let Some(home) = kind.home().filter(|_| request.role.builds()) {
+    if let Some(home) = kind.spec().home.filter(|_| request.role.builds()) {
         let (outside, inside) =
             (confinement.scratch.join("sessions"), home.folder(&confinement.environment).join(home.sessions));
         files::private_folder(&outside)?;
@@ -139,7 +139,7 @@ pub fn run(request: &Request, prompt: &str) -> Result<Reply> {
         stderr.bound();
         // A failure here is retried, and reported by the next call or tick.
         let _ = login.as_ref().map(LoginCopy::sync);
-        if silence.reaches(kind.grace(), stdout.len() + stderr.len()) && has_finished() {
+        if silence.reaches(kind.spec().grace, stdout.len() + stderr.len()) && has_finished() {
             Poll::Finished
         } else {
             Poll::Continue

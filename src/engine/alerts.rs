@@ -72,13 +72,8 @@ impl Sender<'_> {
 
     fn run(&self, key: &str, command: &str, input: &str, environment: &Environment) -> Result<()> {
         let bash = process::find("bash", environment, self.checkout)?;
-        let output = process::feed(
-            vec![bash.into(), "-c".into(), command.into()],
-            input.as_bytes(),
-            environment,
-            self.checkout,
-            LIMIT,
-        )?;
+        let arguments = vec![bash.into(), "-c".into(), command.into()];
+        let output = process::feed(arguments, input.as_bytes(), environment, self.checkout, LIMIT)?;
         if output.exit != Exit::SUCCESS {
             let fact = format!("`{key}` {} {}", output.exit, text::line(&secrets::mask(&output.stderr), 300));
             return Err(Blame::Machine.fault(fact.trim_end(), "the next tick tries again"));

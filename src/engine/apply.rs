@@ -60,7 +60,8 @@ impl<'a> Apply<'a, '_> {
         let eligible = match planner::check_eligibility(project, entry, &mut self.blockers)? {
             Ok(eligible) => eligible,
             Err(Refusal::Skip(skip)) => {
-                return project.lane.explain_skip(project, entry.id, &skip).map(|()| Some(Refusal::Skip(skip)));
+                project.lane.explain_skip(project, entry.id, &skip)?;
+                return Ok(Some(Refusal::Skip(skip)));
             }
             Err(refusal) => return Ok(Some(refusal)),
         };
@@ -118,11 +119,8 @@ impl plan::Effects for Apply<'_, '_> {
             Ok(None) => return Ok(Some(Refusal::Running)),
             Ok(taken) => self.taken = taken,
             Err(error) => {
-                return Ok(Some(Refusal::Skip(self.memory.blame(
-                    id,
-                    planner::stuck(self.project, id, &error),
-                    error,
-                )?)));
+                let skip = self.memory.blame(id, planner::stuck(self.project, id, &error), error)?;
+                return Ok(Some(Refusal::Skip(skip)));
             }
         }
         preflight::tools(self.project).map(|()| None)

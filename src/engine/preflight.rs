@@ -14,11 +14,11 @@ pub fn room_for_new_task(project: &Project) -> Result<()> {
     if let Some(pause) = budget::day_is_spent(project.store.spent_today()?, &project.config.limits, Utc::now()) {
         bail!(pause);
     }
+    // A dry run does not create the state folder.
     if project.setting.state.exists() {
-        project.store.require_free_disk(project.config.limits.free_disk_mb)
-    } else {
-        Ok(())
+        project.store.require_free_disk(project.config.limits.free_disk_mb)?;
     }
+    Ok(())
 }
 
 /// Finds a missing program, a sandbox that cannot start, or a git that cannot commit.

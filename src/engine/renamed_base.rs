@@ -7,7 +7,7 @@ use crate::model::{Result, TaskId};
 use crate::store::Journal;
 
 pub fn follow(project: &Project) -> Result<()> {
-    project.store.open_tasks()?.into_iter().try_for_each(|number| match follow_one(project, number) {
+    project.store.open_tasks()?.into_iter().try_for_each(|id| match follow_one(project, id) {
         // Settling the task reports it.
         Err(error) if error.concerns_one_task() => Ok(()),
         result => result,
@@ -15,8 +15,8 @@ pub fn follow(project: &Project) -> Result<()> {
 }
 
 /// It counts as a rename when the old name is gone, and the lane's base has the commit that the task started from.
-fn follow_one(project: &Project, number: TaskId) -> Result<()> {
-    let (setting, folder) = (&project.setting, project.store.task(number));
+fn follow_one(project: &Project, id: TaskId) -> Result<()> {
+    let (setting, folder) = (&project.setting, project.store.task(id));
     let Some(journal) = Journal::open(&folder)? else { return Ok(()) };
     let task = journal.task();
     if task.claim.base == setting.base || project.forge.fetch(&task.claim.base)?.is_some() {

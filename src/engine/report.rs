@@ -25,7 +25,7 @@ pub struct Report {
 }
 
 /// `schedule` sets the variable. A hand-written cron line is recognised by `--quiet` with no terminal.
-pub fn is_scheduled() -> bool {
+fn is_scheduled() -> bool {
     use std::io::IsTerminal;
     let quiet = std::env::args_os().any(|argument| argument == "--quiet" || argument == "-q");
     std::env::var_os("DISPATCH_SCHEDULED").is_some_and(|value| !value.is_empty())
@@ -34,6 +34,10 @@ pub fn is_scheduled() -> bool {
 
 fn tick_now(outcome: Outcome, reason: &str) -> Tick {
     Tick { at: Utc::now(), outcome, reason: secrets::mask(reason), scheduled: is_scheduled() }
+}
+
+fn failed_tick(error: &Halt) -> Tick {
+    tick_now(Outcome::Paused, &error.to_string())
 }
 
 /// `seen` is what the tick's last plan saw.
@@ -103,29 +107,21 @@ fn deliver(
         Ok(true) => sender.empty_outbox(store, change),
         Ok(false) => Ok(()),
         Err(_) if !alerts.is_empty() => send(alerts),
-        Err(error) => {
-            send(&watchdog::review_failure(&mut Watch::default(), &tick_now(Outcome::Paused, &format!("{error}"))))
-        }
+        Err(error) => send(&watchdog::review_failure(&mut Watch::default(), &failed_tick(error))),
     };
     vec![watched.map(drop), recorded, sent]
 }
 
 fn complaints(results: Vec<Result<()>>) -> Vec<String> {
-    results.into_iter().filter_map(Result::err).map(|error| format!("{error}")).collect()
+    results.into_iter().filter_map(Result::err).map(|error| error.to_string()).collect()
 }
 
 /// Reports a tick that has no valid configuration, using the alert command of the last valid one.
 pub fn cannot_start(repository: &Repository, lane: LaneKind, error: &Halt) -> Result<Vec<String>> {
-    let (store, tick) = (Store::at(repository.state()?, lane), tick_now(Outcome::Paused, &format!("{error}")));
+    let (store, tick) = (Store::at(repository.state()?, lane), failed_tick(error));
     let mut alerts = Vec::new();
     let watched = store.change_lane_state(|state| alerts = watchdog::review_failure(&mut state.watch, &tick));
     let settings = Project::last_good_config(repository).unwrap_or_default().alerts;
-    Ok(complaints(deliver(
-        &store,
-        &Sender { settings: &settings, checkout: &repository.checkout, lane },
-        &tick,
-        watched.map(|()| true),
-        &alerts,
-        None,
-    )))
+    let sender = Sender { settings: &settings, checkout: &repository.checkout, lane };
+    Ok(complaints(deliver(&store, &sender, &tick, watched.map(|()| true), &alerts, None)))
 }

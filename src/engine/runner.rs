@@ -19,14 +19,14 @@ pub fn run(job: &mut Job, _lock: &TaskLock, observer: &mut dyn Observer) -> Resu
     loop {
         mirror::show(job)?;
         let ruling = run_stage(job, observer)?;
-        let stepped_in =
+        let was_changed_outside =
             ruling.next == Next::Wait && (settle::apply_changes(job)? || job.task().progress.incoming.is_some());
         tell(job, observer);
         let state = job.task().state();
         if state == State::Queued {
             workspace::clear(job)?;
         }
-        if !(state == State::Working || stepped_in && state.can_move()) {
+        if !(state == State::Working || was_changed_outside && state.can_move()) {
             return Ok(ruling);
         }
     }
@@ -34,7 +34,7 @@ pub fn run(job: &mut Job, _lock: &TaskLock, observer: &mut dyn Observer) -> Resu
 
 fn run_stage(job: &mut Job, observer: &mut dyn Observer) -> Result<Ruling> {
     let start = Instant::now();
-    // Taking in commits can change the stage. A failure to get ready counts against that stage.
+    // Integrating commits can change the stage. A failure to get ready counts against that stage.
     let prepared = job.require_commits().and_then(|()| workspace::prepare(job));
     let stage = job.task().stage();
     job.record(Event::StageStarted { stage })?;
@@ -44,11 +44,11 @@ fn run_stage(job: &mut Job, observer: &mut dyn Observer) -> Result<Ruling> {
         // Or what a person changes before the next tick would be blamed on the agent. If this fails, that tick audits.
         let _ = audit::overdue(job);
     }
-    let said = ran.or_else(steps::result_for)?;
-    let ruling = gate::rule(job.task(), &job.project.config, said.clone(), Utc::now());
+    let reported = ran.or_else(steps::result_for)?;
+    let ruling = gate::rule(job.task(), &job.project.config, reported.clone(), Utc::now());
     let ruling = job.project.change_lane_state(|state| {
         let mut ruling = ruling.clone();
-        lane::blame_machine(state, job.task(), &said, &mut ruling);
+        lane::blame_machine(state, job.task(), &reported, &mut ruling);
         ruling
     })?;
     job.record(Event::StageEnded { stage, millis: start.elapsed().as_millis() as u64, ruling: ruling.clone() })?;

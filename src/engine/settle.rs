@@ -13,8 +13,8 @@ use crate::steps::{integrate, mirror};
 use crate::store::{LaneLock, TaskLock};
 
 /// The task with its lock, and with nothing left running from a tick that was killed. None while another tick runs it.
-pub fn take<'a>(project: &'a Project, number: TaskId, lane: &LaneLock) -> Result<Option<(Job<'a>, TaskLock)>> {
-    let folder = project.store.task(number);
+pub fn take<'a>(project: &'a Project, id: TaskId, lane: &LaneLock) -> Result<Option<(Job<'a>, TaskLock)>> {
+    let folder = project.store.task(id);
     let Some(lock) = folder.lock(lane)? else { return Ok(None) };
     let Some(mut job) = Job::open(project, folder)? else { return Ok(None) };
     workspace::end_survivors(&mut job)?;
@@ -24,12 +24,12 @@ pub fn take<'a>(project: &'a Project, number: TaskId, lane: &LaneLock) -> Result
 /// Settles one task that is not running, and returns it if that changed it. `stamp` is the overview's.
 pub fn one(
     project: &Project,
-    number: TaskId,
+    id: TaskId,
     stamp: Option<&Digest>,
     lane: &LaneLock,
     observer: &mut dyn Observer,
 ) -> Result<Option<Task>> {
-    let Some((mut job, lock)) = take(project, number, lane)? else { return Ok(None) };
+    let Some((mut job, lock)) = take(project, id, lane)? else { return Ok(None) };
     let changed = carry_out(&mut job, stamp, observer);
     if changed.is_ok() && job.task().state().is_finished() {
         job.remove_shared()?;
@@ -61,12 +61,8 @@ fn carry_out(job: &mut Job, stamp: Option<&Digest>, observer: &mut dyn Observer)
 /// While neither the forge nor the journal has changed, a task need not be read again. The hour is part of it, so that
 /// a change which the stamp missed is late, not lost.
 fn settled_mark(job: &Job, stamp: &Digest) -> String {
-    format!(
-        "{stamp} {} {} {}",
-        job.project.setting.default_branch.1,
-        job.journal.entries().len(),
-        Utc::now().format("%F %H")
-    )
+    let (base, hour) = (&job.project.setting.default_branch.1, Utc::now().format("%F %H"));
+    format!("{stamp} {base} {} {hour}", job.journal.entries().len())
 }
 
 /// After a task's run, so that the ticks which only find it waiting for a person cost one request each.

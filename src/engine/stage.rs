@@ -1,4 +1,4 @@
-//! Runs one stage's program, and reads its word from how it ended.
+//! Runs one stage's program, and reads its result from how it ended.
 
 use std::ffi::OsString;
 use std::time::Instant;
@@ -12,7 +12,7 @@ use crate::host::environment::Environment;
 use crate::host::log::Log;
 use crate::host::process::{Child, Poll};
 use crate::host::{files, secrets};
-use crate::model::{LandingEvent, Result, Step, StepResult, Verdict};
+use crate::model::{Exit, LandingEvent, Result, Run, Stage, Step, StepResult, Verdict};
 use crate::render::prompt;
 use crate::rules::gate;
 use crate::steps::{self, commit};
@@ -127,21 +127,24 @@ fn run_program(job: &mut Job, arguments: Vec<OsString>, observer: &mut dyn Obser
     job.worktree.unlock()?;
 
     let last_line = |output: String| secrets::mask(&output).lines().map(steps::one_line).rfind(|line| !line.is_empty());
-    let (said, complaint) = (last_line(stdout.finish()?), last_line(stderr.finish()?));
+    Ok(read_result(stage, &job.task().run, exit, last_line(stdout.finish()?), last_line(stderr.finish()?)))
+}
+
+/// `out` and `error` are the last lines of the program's stdout and stderr.
+fn read_result(stage: Stage, run: &Run, exit: Exit, out: Option<String>, error: Option<String>) -> StepResult {
     let verdict = Verdict::of(exit);
     let ended = format!("the {} stage {exit}", stage.title());
-    let reason = match (verdict, complaint.or(said.clone())) {
-        (Verdict::Broken, Some(last_words)) => format!("{ended}: {last_words}"),
-        _ => said.unwrap_or(format!("{ended} and gave no reason")),
+    let reason = match (verdict, error.or(out.clone())) {
+        (Verdict::Broken, Some(line)) => format!("{ended}: {line}"),
+        _ => out.unwrap_or(format!("{ended} and gave no reason")),
     };
     // The last line has lost a step's line breaks and its other fields, which the journal still has.
-    let results =
-        job.task().run.results.iter().rev().map(|(_, result)| result).filter(|result| result.verdict == verdict);
+    let results = run.results.iter().rev().map(|(_, result)| result).filter(|result| result.verdict == verdict);
     if let Some(result) = results.clone().find(|result| steps::one_line(&result.reason) == reason) {
-        return Ok(result.clone());
+        return result.clone();
     }
     // A script that rewords the builder's question must not reveal it to the reviewer.
     let (until, asker) =
         (results.clone().find_map(|result| result.until), results.clone().find_map(|result| result.asker));
-    Ok(StepResult { until, asker, ..verdict.because(reason) })
+    StepResult { until, asker, ..verdict.because(reason) }
 }

@@ -8,9 +8,10 @@ use super::apply::{Apply, Memory};
 use super::{Observer, Report, planner, renamed_base, report, runner, settle};
 use crate::context::{Blockers, Job, Project};
 use crate::forge::reading_before_retry;
-use crate::model::{Blame, Context, Fault, Halt, Outcome, Overview, Result, Ruling, TaskId, label};
+use crate::model::{Blame, Context, Fault, Halt, LaneState, Outcome, Overview, Result, Ruling, TaskId};
 use crate::rules::lane::{self, AfterRun};
 use crate::rules::plan::{self, Plan, PlanInput};
+use crate::rules::queue;
 use crate::steps::{self, mirror};
 use crate::store::TaskLock;
 
@@ -73,15 +74,15 @@ impl<'a> Tick<'a> {
             };
             let before = job.task().clone();
             let Some(ruling) = self.run(&mut job, &lock)? else { continue };
-            match self
-                .project
-                .change_lane_state(|state| lane::after_run(state, &before, job.task(), &ruling, Utc::now()))?
-            {
+            let after_run = |state: &mut LaneState| lane::after_run(state, &before, job.task(), &ruling, Utc::now());
+            match self.project.change_lane_state(after_run)? {
                 AfterRun::TakeAnother(outcome) => waiting = outcome.or(waiting),
-                AfterRun::End(Outcome::Merged, reason) => {
-                    return self.archive(before.id(), lock).map(|()| (Outcome::Merged, reason));
+                AfterRun::End(outcome, reason) => {
+                    if outcome == Outcome::Merged {
+                        self.archive(before.id(), lock)?;
+                    }
+                    return Ok((outcome, reason));
                 }
-                AfterRun::End(outcome, reason) => return Ok((outcome, reason)),
             }
         }
     }
@@ -109,7 +110,7 @@ impl<'a> Tick<'a> {
             renamed_base::follow(project)?;
         }
         if overview.lacks_label {
-            create_labels(project)?;
+            reading_before_retry(|| project.tracker.create_labels(&queue::labels_to_create(&project.config)))?;
         }
 
         self.input.skipped = self.memory.set_aside.clone();
@@ -157,14 +158,6 @@ impl<'a> Tick<'a> {
             _ => Ok(()),
         }
     }
-}
-
-fn create_labels(project: &Project) -> Result<()> {
-    let of_landing = label::OF_LANDING.iter().filter(|_| project.config.land.is_some());
-    let labels =
-        label::ALL.iter().chain(of_landing).map(|name| name.to_string()).chain([project.config.queue.label.clone()]);
-    let labels: Vec<String> = labels.collect();
-    reading_before_retry(|| project.tracker.create_labels(&labels))
 }
 
 /// The outcome of a tick that a fault of the lane ended.

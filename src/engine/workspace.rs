@@ -56,7 +56,7 @@ pub fn prepare(job: &mut Job) -> Result<()> {
         // So that git cannot prune the base if the base branch drops it.
         job.hold(task.head())?;
         job.check_out(&job.worktree)?;
-    } else if only_read || !job.worktree.stands_on(task.head()) || check_has_littered(job) {
+    } else if only_read || !job.worktree.stands_on(task.head()) || check_left_changes(job) {
         job.worktree.undo_edits(&task.history.head, || {
             // What is undone may be the setup's work, such as a lock file.
             job.worktree.forget_setup()?;
@@ -89,7 +89,7 @@ fn power_was_cut(job: &Job) -> bool {
 }
 
 /// Whether a kill came during a check, or before the changes of one that may keep none were undone.
-fn check_has_littered(job: &Job) -> bool {
+fn check_left_changes(job: &Job) -> bool {
     let last = job.journal.entries().iter().rev().find_map(|entry| match &entry.event {
         Event::CheckStarted(_) => Some(true),
         Event::CheckEnded(run) => Some(run.check.place != Place::Worktree),

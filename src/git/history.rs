@@ -80,7 +80,11 @@ impl Git {
 
     pub fn read_texts(&self, commit: &Sha, paths: &[&str]) -> Result<Vec<Option<String>>> {
         let names: Vec<String> = paths.iter().map(|path| format!("{commit}:{path}")).collect();
-        let files = self.read_files(&names)?.into_iter();
+        self.read_as_text(&names)
+    }
+
+    pub(super) fn read_as_text(&self, names: &[String]) -> Result<Vec<Option<String>>> {
+        let files = self.read_files(names)?.into_iter();
         Ok(files.map(|file| file.map(|bytes| String::from_utf8_lossy(&bytes).into_owned())).collect())
     }
 
@@ -104,12 +108,9 @@ impl Git {
         edited.into_iter().zip(read).for_each(|(change, read)| *change = read);
         let names: Vec<String> = new.iter().map(|change| format!("{to}:{}", change.path)).collect();
         for (change, content) in new.into_iter().zip(self.read_files(&names)?) {
-            let Some(text) = content.filter(|bytes| !bytes.is_empty() && !bytes.contains(&0)) else { continue };
-            change.hunks.push(Hunk {
-                new_line: 1,
-                added: String::from_utf8_lossy(&text).lines().collect(),
-                ..Hunk::default()
-            });
+            let Some(bytes) = content.filter(|bytes| !bytes.is_empty() && !bytes.contains(&0)) else { continue };
+            let added = String::from_utf8_lossy(&bytes).lines().collect();
+            change.hunks.push(Hunk { new_line: 1, added, ..Hunk::default() });
         }
         Ok(changes)
     }

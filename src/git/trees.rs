@@ -15,15 +15,8 @@ pub enum Overlap {
 
 impl Git {
     pub fn differences(&self, from: &Sha, to: &Sha) -> Result<Vec<Difference>> {
-        let listed = self.run(&[
-            "diff-tree",
-            "-r",
-            "-z",
-            "--no-renames",
-            "--ignore-submodules=none",
-            from.as_str(),
-            to.as_str(),
-        ])?;
+        let (from, to) = (from.as_str(), to.as_str());
+        let listed = self.run(&["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to])?;
         let mut fields = listed.split('\0');
         let next = || {
             let record: Vec<&str> = fields.next()?.strip_prefix(':')?.split(' ').collect();
@@ -81,10 +74,7 @@ impl Git {
         let links = listed.split('\0').filter_map(|entry| entry.strip_prefix("120000 blob ")?.split_once('\t'));
         let (objects, paths): (Vec<String>, Vec<String>) =
             links.map(|(object, path)| (object.into(), path.into())).unzip();
-        let targets = self
-            .read_files(&objects)?
-            .into_iter()
-            .map(|target| String::from_utf8_lossy(&target.unwrap_or_default()).into());
+        let targets = self.read_as_text(&objects)?.into_iter().map(Option::unwrap_or_default);
         Ok(paths.into_iter().zip(targets).collect())
     }
 }

@@ -1,9 +1,9 @@
 //! What the runners of one repository agree on through its remote.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use strum::Display;
 
 use super::{Charge, Ending, LaneKind, LaneState, Sha, TaskId, Tick, Time};
 
@@ -74,18 +74,10 @@ impl Lease {
 }
 
 /// The task is not this runner's to change. That is nobody's fault, so it never pauses.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
 pub enum NoLease {
-    /// Another runner changed the queue first.
+    #[strum(to_string = "another runner changed the queue first")]
     Overtaken,
+    #[strum(to_string = "this runner did not renew its lease within `forge.lease`, so it lost its task")]
     Expired,
-}
-
-impl fmt::Display for NoLease {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(match self {
-            NoLease::Overtaken => "another runner changed the queue first",
-            NoLease::Expired => "this runner did not renew its lease within `forge.lease`, so it lost its task",
-        })
-    }
 }

@@ -87,13 +87,11 @@ pub fn read(text: &str, role: Role) -> Result<Answer, String> {
     if cut_short {
         return Err("the answer was cut short".into());
     }
-    if matches!(role, Role::Smoke | Role::Diagnose) {
-        let last = answers.pop().ok_or("the output has no JSON object in the requested format")?;
-        return if role == Role::Smoke {
-            typed(last).map(Answer::ManualResults)
-        } else {
-            typed(last).map(Answer::Diagnosis)
-        };
+    let missing = "the output has no JSON object in the requested format";
+    match role {
+        Role::Smoke => return typed(answers.pop().ok_or(missing)?).map(Answer::ManualResults),
+        Role::Diagnose => return typed(answers.pop().ok_or(missing)?).map(Answer::Diagnosis),
+        _ => {}
     }
     let last = answers.pop().ok_or("the output has no JSON object with a `verdict`")?;
     if answers.iter().any(|other| other["verdict"] != last["verdict"]) {

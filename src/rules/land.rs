@@ -3,7 +3,7 @@
 #[cfg(test)]
 mod tests;
 
-use super::queue::{QueueEntry, Skip};
+use super::queue::{self, QueueEntry, Skip};
 use super::trusted_text::{self, after_command};
 use crate::config::{Config, Land};
 use crate::model::{
@@ -62,8 +62,7 @@ pub fn skip(pull: &Pull, base: &str, from_fork: bool, land: &Land, own_base: &st
 
 /// Who last added the label, if the pull request still has it.
 fn labeller<'a>(snapshot: &'a PullSnapshot, label: &str) -> Option<&'a Act> {
-    let (_, act) = snapshot.terms.labelled.iter().rfind(|(name, _)| same_name(name, label))?;
-    snapshot.record.pull.labels.has(label).then_some(act)
+    queue::latest(&snapshot.terms.labelled, label).filter(|_| snapshot.record.pull.labels.has(label))
 }
 
 /// When a trusted person queued the pull request for this lane.
@@ -166,12 +165,9 @@ pub fn question_about_issue(task: &Task, record: &IssueRecord) -> Option<Reason>
         );
         ask(format!("request {number} {author} {time}"), text)
     });
-    let was_asked = |question: &Reason| {
-        task.conversation
-            .messages
-            .iter()
-            .any(|message| matches!(message, Message::Question(old) if old.key == question.key))
-    };
+    let messages = &task.conversation.messages;
+    let was_asked =
+        |new: &Reason| messages.iter().any(|old| matches!(old, Message::Question(old) if old.key == new.key));
     closed.into_iter().chain(requests).find(|question| !was_asked(question))
 }
 

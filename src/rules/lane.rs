@@ -12,10 +12,8 @@ pub fn pause(lane: &mut LaneState, of: LaneKind, result: &StepResult, now: Time)
     if lane.pause.as_ref().is_none_or(|pause| pause.until <= now) {
         lane.pause = Some(pause::begin(lane.pause.as_ref(), &result.reason, result.until, now));
     }
-    lane.pause
-        .as_ref()
-        .filter(|pause| pause.until > now)
-        .map_or(result.reason.clone(), |pause| pause::describe(pause, of))
+    let pending = lane.pause.as_ref().filter(|pause| pause.until > now);
+    pending.map_or(result.reason.clone(), |pause| pause::describe(pause, of))
 }
 
 /// Ends a pause or a stop, and says whether there was one.
@@ -40,20 +38,19 @@ pub fn is_lanes_fault(error: &StepResult, seen: &mut Vec<Digest>) -> bool {
 }
 
 /// A stage that breaks the same way on one task after another is the machine's fault. The first task blocks, since
-/// that is not known yet; later ones pause. `said` is the stage's own result.
-pub fn blame_machine(lane: &mut LaneState, task: &Task, said: &StepResult, ruling: &mut Ruling) {
-    let broke = Break { issue: task.id(), stage: task.stage(), how: signature(&said.reason) };
+/// that is not known yet; later ones pause. `reported` is the stage's own result.
+pub fn blame_machine(lane: &mut LaneState, task: &Task, reported: &StepResult, ruling: &mut Ruling) {
+    let broke = Break { issue: task.id(), stage: task.stage(), how: signature(&reported.reason) };
     if ruling.result.verdict == Verdict::Pass {
         lane.broke.take_if(|earlier| earlier.stage == task.stage());
     } else if (ruling.result.verdict, ruling.next) == (Verdict::Broken, Next::Blocked) {
-        match lane.broke.as_ref().filter(|earlier| {
-            earlier.issue != broke.issue && (earlier.stage, &earlier.how) == (broke.stage, &broke.how)
-        }) {
+        let is_alike = |earlier: &&Break| (earlier.stage, &earlier.how) == (broke.stage, &broke.how);
+        match lane.broke.as_ref().filter(is_alike).filter(|earlier| earlier.issue != broke.issue) {
             Some(earlier) => {
                 let reason = format!(
                     "{}; #{} broke the same way, so the cause is probably this \
                      machine (if it is the task, run `{} cancel {}`)",
-                    said.reason,
+                    reported.reason,
                     earlier.issue,
                     task.claim.lane.command(),
                     task.id()
@@ -95,10 +92,8 @@ fn outcome(lane: &mut LaneState, task: &Task, ruling: &Ruling, now: Time) -> Opt
     Some(match task.state() {
         State::Done if ruling.next == Next::Landed => {
             let url = task.delivery.pull.as_ref().and_then(|link| link.url.as_ref()).map(|url| format!(": {url}"));
-            (
-                Outcome::Merged,
-                format!("{} was merged into `{}`{}", task.pull_and_issue(), task.claim.base, url.unwrap_or_default()),
-            )
+            let merged = format!("{} was merged into `{}`", task.pull_and_issue(), task.claim.base);
+            (Outcome::Merged, merged + url.as_deref().unwrap_or_default())
         }
         State::Done | State::Cancelled => return None,
         State::Ready if task.came_back_unchanged() => {

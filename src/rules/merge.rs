@@ -2,7 +2,7 @@
 
 use super::land::{self, PullSnapshot};
 use super::threads;
-use crate::model::{MergeObstacle, Mergeable, PullRecord, StepResult, Task, Verdict};
+use crate::model::{IssueNumber, MergeObstacle, Mergeable, PullRecord, StepResult, Task, Verdict, conventions};
 
 /// Read just before the merge.
 pub struct MergeFacts {
@@ -48,12 +48,9 @@ pub fn decide(task: &Task, facts: &MergeFacts) -> MergeDecision {
 }
 
 pub fn open_threads(task: &Task, record: &PullRecord) -> Option<StepResult> {
-    let obstacles = Some(threads::obstacles(task, record)).filter(|obstacles| !obstacles.is_empty())?.join("; ");
-    Some(
-        Verdict::Block.because(format!(
-            "This pull request cannot be merged while {obstacles}. Can you resolve that, then retry?"
-        )),
-    )
+    let obstacles = threads::obstacles(task, record).join("; ");
+    let question = format!("This pull request cannot be merged while {obstacles}. Can you resolve that, then retry?");
+    (!obstacles.is_empty()).then(|| Verdict::Block.because(question))
 }
 
 /// Why another task's deploy holds this merge, if one does.
@@ -68,4 +65,15 @@ pub fn protected(paths: &[&str]) -> Option<StepResult> {
     let question =
         format!("This pull request changes protected paths ({}). Can you merge it by hand?", paths.join(", "));
     (!paths.is_empty()).then(|| Verdict::Block.because(question))
+}
+
+/// Rewords a title or a description so that merging closes none of these issues.
+pub fn keeping_open(text: &str, issues: &[IssueNumber]) -> String {
+    issues.iter().fold(text.into(), |text, issue| conventions::without_closing(&text, *issue))
+}
+
+/// Not the branch's own messages, where a closing keyword could sit.
+pub fn commit_message(task: &Task) -> String {
+    let references: String = task.issues().iter().map(|issue| format!("Refs #{issue}\n")).collect();
+    format!("{references}Checked at {}.", task.head())
 }

@@ -4,9 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::queue::{QueueEntry, Skip};
 use crate::config::Queue;
-use crate::model::{
-    IssueNumber, LaneKind, LaneState, Outcome, Pull, PullNumber, Result, State, Task, TaskId, Time, label, same_name,
-};
+use crate::model::{LaneKind, LaneState, Outcome, Pull, Result, State, Task, TaskId, Time, label, same_name};
 
 /// All that the decision rests on.
 #[derive(Debug, Clone, Default)]
@@ -146,13 +144,11 @@ fn next<'a>(input: &'a PlanInput, settings: &Queue, now: Time) -> Next<'a> {
 
 /// Why the lane takes nothing at all, if it is stopped or paused.
 pub fn halted(input: &PlanInput, now: Time) -> Option<(Outcome, String)> {
-    let lane = &input.lane;
-    let paused = lane
-        .pause
-        .as_ref()
-        .filter(|pause| pause.until > now)
-        .map(|pause| (Outcome::Paused, super::pause::describe(pause, input.of)));
-    lane.stop.as_ref().map(|stop| (Outcome::Stopped, stop.reason.clone())).or(paused)
+    if let Some(stop) = &input.lane.stop {
+        return Some((Outcome::Stopped, stop.reason.clone()));
+    }
+    let pause = input.lane.pause.as_ref().filter(|pause| pause.until > now)?;
+    Some((Outcome::Paused, super::pause::describe(pause, input.of)))
 }
 
 /// The task that has gone longest without moving, so that none starves. A merge that waits for its deploy comes first.
@@ -179,16 +175,13 @@ pub fn queue<'a>(input: &'a PlanInput, settings: &Queue) -> Vec<(&'a QueueEntry,
 pub fn throttle(input: &PlanInput, settings: &Queue) -> Option<String> {
     if let LaneKind::Land = input.of {
         let busy = input.tasks.iter().find(|task| task.state().can_move())?;
-        return Some(format!(
-            "{} is still in progress, and the land lane takes one at a time",
-            name_pull(busy.id().as_pull(), busy.issue())
-        ));
+        return Some(format!("{} is still in progress, and the land lane takes one at a time", busy.pull_and_issue()));
     }
     // A list may lag behind a pull request that was just opened, so our own record counts too.
     let is_listed = |task: &Task| input.pulls.iter().any(|pull| pull.branch == task.claim.branch);
     let coming =
         input.tasks.iter().filter(|task| (task.state().can_move() || task.delivery.pull.is_some()) && !is_listed(task));
-    let listed = input.pulls.iter().map(|pull| name_pull(pull.link.number, pull.issue()));
+    let listed = input.pulls.iter().map(name_pull);
     let open: Vec<String> = listed.chain(coming.map(|task| format!("the task for #{}", task.id()))).collect();
     if open.len() >= settings.review_limit {
         let limit = settings.review_limit;
@@ -200,8 +193,8 @@ pub fn throttle(input: &PlanInput, settings: &Queue) -> Option<String> {
         .then(|| format!("the questions on {} must be answered first (question_limit is {limit})", list(blocked)))
 }
 
-fn name_pull(pull: PullNumber, issue: Option<IssueNumber>) -> String {
-    format!("PR {pull}{}", issue.map(|issue| format!(" for #{issue}")).unwrap_or_default())
+fn name_pull(pull: &Pull) -> String {
+    format!("PR {}{}", pull.link.number, pull.issue().map(|issue| format!(" for #{issue}")).unwrap_or_default())
 }
 
 /// The outcome of a tick that found nothing more to take. `waiting` is from a task that it ran, and that still waits.

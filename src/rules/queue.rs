@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::config::Queue;
+use crate::config::{Config, Queue};
 use crate::model::{
     Act, Issue, IssueNumber, IssueRecord, Names, Overview, Task, TaskId, Time, conventions, label, same_name,
 };
@@ -43,6 +43,12 @@ impl fmt::Display for Skip {
             Skip::Damaged(why) | Skip::Other(why) => why.fmt(formatter),
         }
     }
+}
+
+/// Every label that people or dispatch may need to add.
+pub fn labels_to_create(config: &Config) -> Vec<String> {
+    let of_landing = if config.land.is_some() { label::OF_LANDING } else { &[] };
+    [label::ALL, of_landing, &[config.queue.label.as_str()]].concat().into_iter().map(String::from).collect()
 }
 
 pub fn is_marked(issue: &Issue, queue: &Queue) -> bool {
@@ -122,7 +128,7 @@ pub fn labelled_by<'a>(record: &'a IssueRecord, label: &str) -> Option<&'a Act> 
     latest(&record.labelled, label).filter(|_| record.issue.labels.has(label))
 }
 
-fn latest<'a>(acts: &'a [(String, Act)], name: &str) -> Option<&'a Act> {
+pub(super) fn latest<'a>(acts: &'a [(String, Act)], name: &str) -> Option<&'a Act> {
     acts.iter().rev().find(|(other, _)| same_name(other, name)).map(|(_, act)| act)
 }
 
@@ -142,11 +148,11 @@ pub fn approval(record: &IssueRecord, queue: &Queue) -> Result<Time, Skip> {
 }
 
 /// Whether a trusted person wrote or once approved the text that the issue has now.
-pub fn was_vouched_for(record: &IssueRecord, queue: &Queue) -> bool {
+pub fn has_trusted_text(record: &IssueRecord, queue: &Queue) -> bool {
     let assigned = queue.assignee.as_ref().and_then(|login| latest(&record.assigned, login));
     let acts = latest(&record.labelled, &queue.label).into_iter().chain(assigned).chain([&record.author]);
-    let vouched = acts.filter(|act| act.trusted).map(|act| act.at).max();
-    vouched.is_some_and(|at| record.edits.iter().all(|edit| edit.trusted || edit.at < at))
+    let approved = acts.filter(|act| act.trusted).map(|act| act.at).max();
+    approved.is_some_and(|at| record.edits.iter().all(|edit| edit.trusted || edit.at < at))
 }
 
 /// Whether the issue may be approved without a person, once no blocker that its body names is open.

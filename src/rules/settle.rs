@@ -30,12 +30,8 @@ pub fn transition(task: &Task, snapshot: Option<&IssueSnapshot>, settings: &Queu
         snapshot.pull.as_ref().filter(|record| !task.delivery.ever_handed_off && shows_handoff(task, record))
     {
         let (pull, commit) = (record.pull.link.clone(), task.history.head.clone());
-        return Some(Event::Adopted {
-            pull,
-            commit,
-            standing: Standing::Ready,
-            heard: task.conversation.handled.clone(),
-        });
+        let handled = task.conversation.handled.clone();
+        return Some(Event::Adopted { pull, commit, standing: Standing::Ready, heard: handled });
     }
     if let Some((ending, reason)) = ending(task, snapshot, settings) {
         return Some(Event::Ended { ending, reason });

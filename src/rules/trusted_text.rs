@@ -9,19 +9,15 @@ pub const COMMAND: &str = "/dispatch";
 
 pub fn brief(record: &IssueRecord) -> Brief {
     let issue = &record.issue;
-    let labels = [label::NO_NEW_TEST, label::FIXES_BASE, label::FIXES_DEPLOY].into_iter();
+    let is_trusted = |name: &&str| queue::labelled_by(record, name).is_some_and(|act| act.trusted);
+    let labels = [label::NO_NEW_TEST, label::FIXES_BASE, label::FIXES_DEPLOY].into_iter().filter(is_trusted);
     Brief {
         number: issue.number.into(),
         // A title is not Markdown, so it hides nothing in comments.
         title: without_invisible(&issue.title).split_whitespace().collect::<Vec<_>>().join(" "),
         body: visible(&issue.body),
         url: issue.url.clone(),
-        labels: Names(
-            labels
-                .filter(|name| queue::labelled_by(record, name).is_some_and(|act| act.trusted))
-                .map(Into::into)
-                .collect(),
-        ),
+        labels: Names(labels.map(Into::into).collect()),
         comments: record.comments.iter().filter(|comment| comment.is_from_a_trusted_person()).map(remark).collect(),
     }
 }
@@ -43,7 +39,6 @@ pub fn visible(markdown: &str) -> String {
     without_unused_definitions(&without_comments(&without_invisible(markdown))).trim().to_owned()
 }
 
-/// Removes invisible characters.
 fn without_invisible(text: &str) -> String {
     let hidden = |letter: &char| match letter {
         '\u{e0000}'..='\u{e01ef}' | '\u{200b}' | '\u{feff}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' => true,

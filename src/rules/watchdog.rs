@@ -29,15 +29,18 @@ fn condition(event: AlertKind, key: String, message: String, task: Option<&Task>
 }
 
 /// Marks the tick as `stalled` if work is stuck, and returns the new alerts.
-pub fn review(lane: &mut LaneState, survey: &PlanInput, config: &Config, tick: &mut Tick) -> Vec<Alert> {
+pub fn review(lane: &mut LaneState, input: &PlanInput, config: &Config, tick: &mut Tick) -> Vec<Alert> {
     let now = tick.at;
-    let queued = plan::queue(survey, &config.queue);
-    let tasks = || survey.tasks.iter().filter(|task| task.state() != State::Queued);
+    let queued = plan::queue(input, &config.queue);
+    let tasks = || input.tasks.iter().filter(|task| task.state() != State::Queued);
     // Computed independently of the tick's outcome, so that a bug in the tick cannot hide a stall.
-    let takeable = queued.iter().any(|(_, skip)| skip.is_none()) && plan::throttle(survey, &config.queue).is_none();
-    let damaged = survey.skipped.iter().find(|(_, skip)| matches!(skip, Skip::Damaged(_)));
+    let takeable = queued.iter().any(|(_, skip)| skip.is_none()) && plan::throttle(input, &config.queue).is_none();
+    let damaged = || input.skipped.iter().filter(|(_, skip)| matches!(skip, Skip::Damaged(_)));
     let movable = lane.stop.is_none()
-        && (survey.forge_unread || takeable || damaged.is_some() || tasks().any(|task| task.state().can_move()));
+        && (input.forge_unread
+            || takeable
+            || damaged().next().is_some()
+            || tasks().any(|task| task.state().can_move()));
     let held = lane.stop.is_some() || !movable && tasks().next().is_none() && !queued.is_empty();
     let watch = &mut lane.watch;
     let moves = tasks().map(|task| task.progress.moved).filter(|moved| !clock::is_future(*moved, now));
@@ -45,43 +48,33 @@ pub fn review(lane: &mut LaneState, survey: &PlanInput, config: &Config, tick: &
     watch.held_since = held.then(|| watch.held_since.unwrap_or(now));
 
     let mut conditions: Vec<Condition> = tasks().flat_map(|task| of_task(task, config, now)).collect();
-    for (number, why) in survey.skipped.iter().filter(|(_, skip)| matches!(skip, Skip::Damaged(_))) {
-        let mut stuck = condition(
-            AlertKind::Blocked,
-            format!("stuck {number}"),
-            format!("#{number} cannot continue: {why}"),
-            None,
-            now,
-        );
+    for (number, why) in damaged() {
+        let message = format!("#{number} cannot continue: {why}");
+        let mut stuck = condition(AlertKind::Blocked, format!("stuck {number}"), message, None, now);
         stuck.alert.issue = Some(*number);
         conditions.push(stuck);
     }
     let mut of_lane = |event, key: String, message: String| conditions.push(condition(event, key, message, None, now));
     let red_base = lane.red_base.iter().map(|(_, pause)| pause);
     for pause in lane.pause.iter().chain(red_base) {
-        let why = if pause.until > now { pause::describe(pause, survey.of) } else { pause.reason.clone() };
+        let why = if pause.until > now { pause::describe(pause, input.of) } else { pause.reason.clone() };
         of_lane(AlertKind::Paused, pause.since.to_string(), format!("Paused: {why}"));
     }
     if let Some(stop) = lane.stop.as_ref().filter(|stop| stop.alarm) {
         of_lane(AlertKind::Paused, stop.reason.clone(), format!("Stopped: {}", stop.reason));
     }
     if let Some((since, count)) = watch.held_since.and_then(|since| Some((since, reminders(since, config, now)?))) {
-        of_lane(
-            AlertKind::Reminder,
-            format!("{since} {count}"),
-            format!("No progress for {}: {}", age(since, now), tick.reason),
-        );
+        let message = format!("No progress for {}: {}", age(since, now), tick.reason);
+        of_lane(AlertKind::Reminder, format!("{since} {count}"), message);
     }
-    let went_on = matches!(tick.outcome, Outcome::Ready | Outcome::Merged | Outcome::Blocked);
-    if let Some(since) = watch.movable_since.filter(|since| !went_on && now - *since >= config.alerts.stall.delta()) {
-        tick.reason = format!(
-            "there is work to do, but no progress for {}; this tick was {}: {}",
-            age(since, now),
-            tick.outcome,
-            tick.reason
-        );
+    let made_progress = matches!(tick.outcome, Outcome::Ready | Outcome::Merged | Outcome::Blocked);
+    if let Some(since) =
+        watch.movable_since.filter(|since| !made_progress && now - *since >= config.alerts.stall.delta())
+    {
+        let stall = format!("there is work to do, but no progress for {}", age(since, now));
+        tick.reason = format!("{stall}; this tick was {}: {}", tick.outcome, tick.reason);
         // Its issue may be out of the queue, where nothing else would name it.
-        if let Some((number, why)) = damaged.filter(|(_, why)| !tick.reason.contains(&why.to_string())) {
+        if let Some((number, why)) = damaged().next().filter(|(_, why)| !tick.reason.contains(&why.to_string())) {
             tick.reason += &format!("; #{number} cannot continue: {why}");
         }
         tick.outcome = Outcome::Stalled;
@@ -106,11 +99,8 @@ fn of_task(task: &Task, config: &Config, now: Time) -> Vec<Condition> {
         condition(AlertKind::Reminder, format!("{key} {count}"), message, Some(task), now)
     });
     let for_a_person = task.state() == State::Blocked || !task.is_with_land_lane();
-    for_a_person
-        .then(|| condition(event, key, format!("{name} {message}"), Some(task), now))
-        .into_iter()
-        .chain(reminder)
-        .collect()
+    let first = for_a_person.then(|| condition(event, key, format!("{name} {message}"), Some(task), now));
+    first.into_iter().chain(reminder).collect()
 }
 
 /// A number that changes each time a reminder is due. It is negative if `since` is from a clock that was ahead.
@@ -210,8 +200,8 @@ impl fmt::Display for Problem {
 }
 
 /// `ticks` are the latest ones, oldest first.
-pub fn problem(ticks: &[Tick], survey: &PlanInput, config: &Config, now: Time) -> Option<Problem> {
-    let running = !survey.running.is_empty();
+pub fn problem(ticks: &[Tick], input: &PlanInput, config: &Config, now: Time) -> Option<Problem> {
+    let running = !input.running.is_empty();
     let ticks: Vec<Tick> = ticks.iter().filter(|tick| !clock::is_future(tick.at, now)).cloned().collect();
     let Some(last) = ticks.last() else { return (!running).then_some(Problem::NoTickYet) };
     let scheduled: Vec<Time> = ticks.iter().filter(|tick| tick.scheduled).map(|tick| tick.at).collect();
@@ -219,16 +209,16 @@ pub fn problem(ticks: &[Tick], survey: &PlanInput, config: &Config, now: Time) -
     let latest = scheduled.last().copied().unwrap_or(last.at);
     let unhealthy = |tick: &&Tick| !tick.outcome.is_healthy();
     let unhealthy = Some(last).filter(unhealthy).or(ticks.iter().rfind(|tick| tick.scheduled).filter(unhealthy));
-    Some(if let Some(stop) = &survey.lane.stop {
+    Some(if let Some(stop) = &input.lane.stop {
         Problem::Stopped(stop.reason.clone())
     } else if !running && now - latest > (gap * MISSED_TICKS).min(config.alerts.stall.delta()) {
         Problem::TicksMissed { scheduled: !scheduled.is_empty(), age: age(latest, now) }
     } else if let Some(tick) = unhealthy {
         Problem::UnhealthyTick(tick.clone())
-    } else if outbox::reaches_nobody(&survey.lane.watch) {
+    } else if outbox::reaches_nobody(&input.lane.watch) {
         Problem::AlertsFail
     } else {
-        Problem::AlertRejected(survey.lane.watch.outbox.first()?.message.clone())
+        Problem::AlertRejected(input.lane.watch.outbox.first()?.message.clone())
     })
 }
 

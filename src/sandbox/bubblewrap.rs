@@ -164,12 +164,9 @@ fn layers(hidden: &[PathBuf], mounts: &[Mount]) -> Vec<OsString> {
     for (index, (path, bind)) in layers.iter().enumerate() {
         // Already visible through an earlier mount, and possibly a symlink, which cannot be mounted on.
         let above = layers[..index].iter().rfind(|(other, _)| path.starts_with(other));
-        let shows = above.is_some_and(|(other, bind)| bind.is_some_and(|(_, source)| source == *other));
+        let is_visible = matches!(above, Some((other, Some((how, source)))) if source == other && *how != "--bind-try");
         match bind {
-            Some(("--ro-bind-try", source))
-                if shows
-                    && source == *path
-                    && above.is_some_and(|(_, bind)| bind.is_some_and(|(how, _)| how != "--bind-try")) => {}
+            Some(("--ro-bind-try", source)) if is_visible && source == *path => {}
             Some((how, source)) => arguments.extend([how.into(), source.into(), path.into()]),
             None => arguments.extend(["--tmpfs".into(), path.into()]),
         }

@@ -104,13 +104,8 @@ impl Confinement {
             // Names only, so that no value appears on a command line.
             "{env}" => self.environment.portable_names().map(|name| format!("--env={name}").into()).collect(),
             _ => {
-                let folders = [("{worktree}", &self.worktree), ("{cache}", &self.cache)];
-                vec![
-                    folders
-                        .iter()
-                        .fold(word.to_owned(), |word, (name, path)| word.replace(name, &path.to_string_lossy()))
-                        .into(),
-                ]
+                let word = word.replace("{worktree}", &self.worktree.to_string_lossy());
+                vec![word.replace("{cache}", &self.cache.to_string_lossy()).into()]
             }
         }
     }
@@ -127,11 +122,8 @@ impl Confinement {
         if output.exit == Exit::SUCCESS && output.text().contains("inside") {
             return Ok(());
         }
-        Err(cannot_start(&format!(
-            "it {} without running its command: {}",
-            output.exit,
-            text::line(&output.stderr, 300)
-        )))
+        let stderr = text::line(&output.stderr, 300);
+        Err(cannot_start(&format!("it {} without running its command: {stderr}", output.exit)))
     }
 }
 

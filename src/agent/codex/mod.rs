@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Home, Kind, Printed, Probe, Reply, Request, events, prose_as_summary, schema, tool_call};
+use super::{Home, Kind, Package, Printed, Probe, Reply, Request, Spec, events, prose_as_summary, schema, tool_call};
 use crate::model::{Exit, Role, Session};
 
 const KEYS: &[&str] = &["CODEX_API_KEY", "CODEX_ACCESS_TOKEN"];
@@ -31,6 +31,26 @@ const BLOCKED: &str = "Command blocked by PreToolUse hook: ";
 pub struct Codex;
 
 impl Kind for Codex {
+    fn spec(&self) -> Spec {
+        Spec {
+            // Not all of `CODEX_*`: a Codex session that runs us sets others, which would tie the agent to it.
+            variables: &[
+                "CODEX_API_KEY",
+                "CODEX_ACCESS_TOKEN",
+                "CODEX_HOME",
+                "CODEX_CA_CERTIFICATE",
+                "OPENAI_ORGANIZATION",
+                "OPENAI_PROJECT",
+            ],
+            // Codex prints a limit's reset time in local time, with no time zone.
+            fixed_variables: &[("TZ", "UTC")],
+            accounts: KEYS,
+            home: Some(Home { variable: "CODEX_HOME", usual: ".codex", login: "auth.json", sessions: "sessions" }),
+            package: Some(Package { npm: "@openai/codex@0.177.3", key: "CODEX_API_KEY" }),
+            grace: Duration::from_secs(3),
+        }
+    }
+
     fn arguments(&self, request: &Request, succeeds: Probe) -> Vec<String> {
         let mut arguments = vec!["exec", "--json", "--ignore-user-config", "--ignore-rules"];
         // Without this flag our hook is silently skipped. The repository's hooks stay off, because it is untrusted.
@@ -45,7 +65,7 @@ impl Kind for Codex {
         arguments.extend(SETTINGS.iter().copied().chain(own.iter().map(String::as_str)).flat_map(|one| ["-c", one]));
         arguments.extend(request.agent.model.iter().flat_map(|model| ["--model", model]));
         arguments.extend(sandbox_mode(request, succeeds).into_iter().flat_map(|mode| ["--sandbox", mode]));
-        let schema = request.files.with_extension("schema.json").display().to_string();
+        let schema = request.file("schema.json").display().to_string();
         if request.role.builds() {
             arguments.extend(request.session.iter().flat_map(|session| ["resume", &session.id]));
         } else {
@@ -58,37 +78,8 @@ impl Kind for Codex {
         schema::strict(role)
     }
 
-    /// Not all of `CODEX_*`: a Codex session that runs us sets others, which would tie the agent to it.
-    fn variables(&self) -> &'static [&'static str] {
-        &[
-            "CODEX_API_KEY",
-            "CODEX_ACCESS_TOKEN",
-            "CODEX_HOME",
-            "CODEX_CA_CERTIFICATE",
-            "OPENAI_ORGANIZATION",
-            "OPENAI_PROJECT",
-        ]
-    }
-
-    /// Codex prints a limit's reset time in local time, with no time zone.
-    fn fixed_variables(&self) -> &'static [(&'static str, &'static str)] {
-        &[("TZ", "UTC")]
-    }
-
-    fn accounts(&self) -> &'static [&'static str] {
-        KEYS
-    }
-
-    fn home(&self) -> Option<Home> {
-        Some(Home { variable: "CODEX_HOME", usual: ".codex", login: "auth.json", sessions: "sessions" })
-    }
-
     fn has_finished(&self, stdout: &str, _role: Role) -> bool {
         events(stdout).next().is_some_and(|event| ends_turn(&event))
-    }
-
-    fn grace(&self) -> Duration {
-        Duration::from_secs(3)
     }
 
     fn read(&self, printed: &Printed, request: &Request) -> Reply {

@@ -82,16 +82,14 @@ impl Worktree {
         files::remove(&self.note("created"))?;
         let kept = is_folder(&self.path).then_some(&self.path);
         let inside = kept.map(|path| files::list(path)).transpose()?.unwrap_or_default();
-        let old = files::list(&self.folder)?.into_iter().filter(|path| Some(path) != kept).chain(inside);
-        old.into_iter().try_for_each(|path| files::remove(&path))?;
+        let mut old = files::list(&self.folder)?.into_iter().filter(|path| Some(path) != kept).chain(inside);
+        old.try_for_each(|path| files::remove(&path))?;
         files::private_folder(&self.path)?;
         self.git.run(&["read-tree", "--reset", "-u", commit.sha.as_str()])?;
         files::write(&self.note("tree"), commit.tree.as_str())?;
         // Tools that work out a version need the tags.
-        files::write(
-            &self.note("tags"),
-            self.git.run(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"])?,
-        )?;
+        let tags = self.git.run(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"])?;
+        files::write(&self.note("tags"), tags)?;
         self.set_base(base, base_commit)?;
         for copy in self.copies.iter().filter(|copy| checkout.join(copy).exists()) {
             // The commit may have a symlink in this path, which would send the copy outside the worktree.
@@ -105,10 +103,8 @@ impl Worktree {
     }
 
     pub fn set_base(&self, base: &str, commit: &Sha) -> Result<()> {
-        files::write(
-            &self.note("branches"),
-            format!("{commit} refs/heads/{base}\n{commit} refs/remotes/origin/{base}\n"),
-        )
+        let references = format!("{commit} refs/heads/{base}\n{commit} refs/remotes/origin/{base}\n");
+        files::write(&self.note("branches"), references)
     }
 
     pub fn remove(&self) -> Result<()> {

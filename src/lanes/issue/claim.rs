@@ -36,11 +36,8 @@ pub fn check_eligibility(
 /// An earlier task's branch is never built upon, and never overwritten.
 fn free_branch(project: &Project, name: &str) -> Result<String> {
     // Git cannot hold `agent/…` beside a branch named `agent`.
-    let name = if project.forge.fetch(conventions::BRANCH_FOLDER)?.is_some() {
-        conventions::flat_branch(name)
-    } else {
-        name.into()
-    };
+    let folder_is_taken = project.forge.fetch(conventions::BRANCH_FOLDER)?.is_some();
+    let name = if folder_is_taken { conventions::flat_branch(name) } else { name.into() };
     for branch in std::iter::once(name.clone()).chain((2..100).map(|count| format!("{name}-{count}"))) {
         if project.forge.fetch(&branch)?.is_none() {
             return Ok(branch);
@@ -53,11 +50,8 @@ pub fn explain_skip(project: &Project, number: IssueNumber, skip: &Skip) -> Resu
     let Skip::EditedAfterApproval(edit) = skip else { return Ok(()) };
     reading_before_retry(|| {
         let Some(record) = project.tracker.issue(number)? else { return Ok(()) };
-        let acts = record
-            .labelled
-            .iter()
-            .filter(|(label, _)| same_name(label, &project.config.queue.label))
-            .chain(&record.assigned);
+        let labelled = record.labelled.iter().filter(|(label, _)| same_name(label, &project.config.queue.label));
+        let acts = labelled.chain(&record.assigned);
         let key = format!("edited-{}", acts.map(|(_, act)| act.at).max().unwrap_or(edit.at).timestamp());
         let forge = project.setting.location.as_ref().map(|location| location.kind);
         let body = Comment::marked(&comments::approval_void(edit, forge), &key);

@@ -13,11 +13,8 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     }
     loop {
         if let Some(TestProof::Red { run, .. }) = &job.task().evidence.test {
-            return Ok(Verdict::Pass.because(format!(
-                "{} at {}, as it should",
-                run.describe(),
-                run.check.commit.sha.short()
-            )));
+            let commit = run.check.commit.sha.short();
+            return Ok(Verdict::Pass.because(format!("{} at {commit}, as it should", run.describe())));
         }
         if let Some((proof, reason)) = reason_to_skip(job) {
             job.record(Event::TestJudged(proof))?;

@@ -11,23 +11,23 @@ use crate::steps::mirror::{is_fully_merged, put_comment, set_labels, withdraw_ap
 pub fn show(job: &Job) -> Result<()> {
     let Some(snapshot) = job.fetch_snapshot()? else { return Ok(()) };
     let view = View::of(job.task(), &job.project.config, &|name| job.read_log(name)).masked(&secrets::known());
-    let (forge, settings, task) = (&*job.project.forge, &job.project.config.queue, job.task());
+    let (tracker, settings, task) = (&*job.project.tracker, &job.project.config.queue, job.task());
     if let Some(record) = &snapshot.pull {
-        show_pull(forge, record, &view.pull, task.delivery.ever_handed_off)?;
+        show_pull(&*job.project.forge, record, &view.pull, task.delivery.ever_handed_off)?;
     }
     let (issue, target) = (&snapshot.issue.issue, Target::Issue(snapshot.issue.issue.number));
     for (key, body) in &view.comments {
-        put_comment(&*job.project.tracker, target, &snapshot.issue.comments, key, body)?;
+        put_comment(tracker, target, &snapshot.issue.comments, key, body)?;
     }
-    set_labels(&*job.project.tracker, target, &issue.labels, &view.labels)?;
+    set_labels(tracker, target, &issue.labels, &view.labels)?;
     // An approval given since this task's is a fresh one, and asks for a new start.
     let renewed = queue::approval(&snapshot.issue, settings)
         .is_ok_and(|at| at > task.claim.approved || task.delivery.ever_handed_off && !task.evidence.adopted);
     if view.leaves_queue && !(renewed && task.state() == State::Cancelled && task.progress.requested.is_none()) {
-        withdraw_approval(&*job.project.tracker, &snapshot.issue, settings)?;
+        withdraw_approval(tracker, &snapshot.issue, settings)?;
     }
     if view.closes_issue && issue.open && (task.progress.requested.is_some() || is_fully_merged(job, issue.number)?) {
-        job.project.tracker.close_issue(issue.number)?;
+        tracker.close_issue(issue.number)?;
     }
     Ok(())
 }

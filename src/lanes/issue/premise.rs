@@ -20,8 +20,6 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
         let fact = "The agent says that this issue changes code in a way that no test can cover.";
         return Ok(Verdict::Block.because(scope::ask_for_waiver(task, fact)));
     }
-    Ok(Verdict::Pass.because(format!(
-        "the issue matches the code; dispatch verified {}",
-        text::count(premise.citations.len(), "citation")
-    )))
+    let citations = text::count(premise.citations.len(), "citation");
+    Ok(Verdict::Pass.because(format!("the issue matches the code; dispatch verified {citations}")))
 }

@@ -27,8 +27,8 @@ pub fn recover_task(project: &Project, listed: &Pull, fetch: bool) -> Result<Opt
         Standing::Unfinished
     };
     // What was asked for before the last commit is taken to have been done.
-    let said = issue.comments.iter().chain(settle::said_on(&record));
-    let heard = said.filter(|comment| comment.act.at < committed).map(|comment| comment.id.clone()).collect();
+    let comments = issue.comments.iter().chain(settle::said_on(&record));
+    let handled = comments.filter(|comment| comment.act.at < committed).map(|comment| comment.id.clone()).collect();
 
     let approved =
         issue.labelled.iter().chain(&issue.assigned).filter(|(_, act)| act.trusted).map(|(_, act)| act.at).min();
@@ -40,7 +40,7 @@ pub fn recover_task(project: &Project, listed: &Pull, fetch: bool) -> Result<Opt
     }
     let (base, branch, sha) = (project.setting.base.clone(), pull.branch.clone(), head.sha.clone());
     let claim = Claim { lane: LaneKind::Issue, brief, approved, base, commit, branch, repository: None };
-    let adopted = Event::Adopted { pull: pull.link.clone(), commit: head, standing, heard };
+    let adopted = Event::Adopted { pull: pull.link.clone(), commit: head, standing, heard: handled };
     Ok(Some(NewTask { claim, from_pull: Some((adopted, sha)) }))
 }
 

@@ -3,8 +3,7 @@
 use crate::context::{NewTask, Project};
 use crate::model::{Blame, Brief, Claim, IssueNumber, LandingEvent, LaneKind, Names, PullRecord, Result, Time, label};
 use crate::render::land_text;
-use crate::rules::queue::{self};
-use crate::rules::{land, settle, trusted_text};
+use crate::rules::{land, queue, settle, trusted_text};
 
 pub fn prepare(project: &Project, record: &PullRecord, approved: Time) -> Result<NewTask> {
     let (git, number) = (&project.git, record.pull.link.number);
@@ -43,7 +42,7 @@ pub fn prepare(project: &Project, record: &PullRecord, approved: Time) -> Result
 fn add_issues(project: &Project, brief: &mut Brief, closes: &[IssueNumber]) -> Result<()> {
     for number in closes.iter().take(10) {
         let Some(record) = project.tracker.issue(*number)? else { continue };
-        if queue::was_vouched_for(&record, &project.config.queue) {
+        if queue::has_trusted_text(&record, &project.config.queue) {
             let issue = trusted_text::brief(&record);
             brief.body += &format!("It is to resolve issue #{number}: {}\n\n{}\n\n", issue.title, issue.body);
             brief.labels.0.extend(issue.labels.0);

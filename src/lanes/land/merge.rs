@@ -3,7 +3,6 @@ use crate::context::Job;
 use crate::forge::{Merge, reading_before_retry};
 use crate::model::{
     Event, Incoming, LandingEvent, PullNumber, PullRecord, PullState, Result, Stage, StepResult, Verdict, bail,
-    conventions,
 };
 use crate::render::{land_text, text};
 use crate::rules::land;
@@ -39,13 +38,8 @@ fn keep_issues_open(job: &mut Job) -> Result<()> {
     for issue in &job.task().landing().closes {
         unfinished.extend((!is_fully_merged(job, *issue)?).then_some(*issue));
     }
-    if unfinished.is_empty() {
-        return Ok(());
-    }
-    let reword = |text: &str| {
-        unfinished.iter().fold(text.into(), |text: String, issue| conventions::without_closing(&text, *issue))
-    };
-    let (title, body) = (reword(&record.title), reword(&record.body));
+
+    let [title, body] = [&record.title, &record.body].map(|text| merge::keeping_open(text, &unfinished));
     if (&title, &body) != (&record.title, &record.body) {
         job.project.forge.edit_pull(record.pull.link.number, &title, &body)?;
     }
@@ -114,10 +108,8 @@ fn try_merge(job: &mut Job) -> Result<()> {
 fn squash(job: &mut Job, record: &PullRecord) -> Result<()> {
     let (task, number) = (job.task(), record.pull.link.number);
     let title = format!("{} (#{number})", text::title(&record.title));
-    // Not the branch's own messages, where a closing keyword could sit.
-    let references: String = task.issues().iter().map(|issue| format!("Refs #{issue}\n")).collect();
-    let message = format!("{references}Checked at {}.", task.head());
-    match job.project.landing()?.merge(number, task.head(), &title, &message)? {
+
+    match job.project.landing()?.merge(number, task.head(), &title, &merge::commit_message(task))? {
         Merge::Merged if note_merge(job)? => Ok(()),
         Merge::Merged => bail!(Verdict::Wait.because("the forge does not show the merge yet")),
         Merge::Queued => wait_in_queue(job),

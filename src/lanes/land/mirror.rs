@@ -10,7 +10,7 @@ use crate::render::{comments, land_text, text};
 use crate::rules::land::{self, PullSnapshot};
 use crate::steps::mirror::{is_fully_merged, put_comment, set_labels, withdraw_approval};
 
-pub fn apply(job: &mut Job) -> Result<()> {
+pub fn show(job: &mut Job) -> Result<()> {
     let Some(snapshot) = job.fetch_own_pull_snapshot()? else { return Ok(()) };
     leave_queue(job, &snapshot)?;
     show_comments(job, &snapshot.record)?;
@@ -89,19 +89,13 @@ fn report_on(job: &Job, number: IssueNumber) -> Result<()> {
     let (tracker, config, task) = (&*job.project.tracker, &job.project.config, job.task());
     let Some(record) = tracker.issue(number)? else { return Ok(()) };
     let key = format!("shipped-{}", task.id());
-    let earlier = record
-        .comments
-        .iter()
-        .filter_map(Comment::marker)
-        .filter(|other| *other != key)
-        .filter_map(|key| key.strip_prefix("shipped-"));
-    let earlier: Vec<String> = earlier.map(|number| format!("#{number}")).collect();
-    let also = if earlier.is_empty() {
-        String::new()
-    } else {
-        format!("\n\nAlso shipped for this issue: {}.", earlier.join(", "))
-    };
-    let body = Comment::marked(&secrets::mask(&(land_text::landed(task, config) + &also)), &key);
+    let others = record.comments.iter().filter_map(Comment::marker).filter(|other| *other != key);
+    let earlier: Vec<String> = others.filter_map(|key| Some(format!("#{}", key.strip_prefix("shipped-")?))).collect();
+    let mut text = land_text::landed(task, config);
+    if !earlier.is_empty() {
+        text += &format!("\n\nAlso shipped for this issue: {}.", earlier.join(", "));
+    }
+    let body = Comment::marked(&secrets::mask(&text), &key);
     put_comment(tracker, Target::Issue(number), &record.comments, &key, &body)?;
     if record.issue.open && is_fully_merged(job, number)? {
         withdraw_approval(tracker, &record, &config.queue)?;

@@ -55,6 +55,6 @@ impl Lane for LandLane {
     }
 
     fn show(&self, job: &mut Job) -> Result<()> {
-        mirror::apply(job)
+        mirror::show(job)
     }
 }

@@ -36,8 +36,6 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     }
     let passed =
         results().filter(|result| result.outcome == ManualOutcome::Passed && item(result.item).is_some()).count();
-    Ok(Verdict::Pass.because(format!(
-        "{}, of which the agent reports {passed} as passed",
-        count(deploy.manual_items.len(), "manual item")
-    )))
+    let items = count(deploy.manual_items.len(), "manual item");
+    Ok(Verdict::Pass.because(format!("{items}, of which the agent reports {passed} as passed")))
 }
