@@ -10,8 +10,9 @@ pub struct Dialect {
     pub page_size: &'static str,
     /// A page of this length may have a successor even if no header says so.
     pub full_page: Option<usize>,
-    /// The variables that may hold the token for a host name.
-    pub token_variables: fn(&str) -> &'static [&'static str],
+    pub token_variables: &'static [&'static str],
+    /// Takes the place of `token_variables` on any host but the public one, which is named first.
+    pub self_hosted_variables: Option<(&'static str, &'static [&'static str])>,
     /// Prints the token for the host name that is appended to it.
     pub token_command: Option<&'static str>,
 }
@@ -27,10 +28,8 @@ pub fn of(kind: ForgeKind) -> Dialect {
             headers: &[("Accept", "application/vnd.github+json"), ("X-GitHub-Api-Version", "2022-11-28")],
             page_size: "per_page=100",
             full_page: None,
-            token_variables: |host| match host {
-                "github.com" => &["GH_TOKEN", "GITHUB_TOKEN"],
-                _ => &["GH_ENTERPRISE_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"],
-            },
+            token_variables: &["GH_TOKEN", "GITHUB_TOKEN"],
+            self_hosted_variables: Some(("github.com", &["GH_ENTERPRISE_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"])),
             token_command: Some("gh auth token --hostname"),
         },
         ForgeKind::Gitea => Dialect {
@@ -39,7 +38,8 @@ pub fn of(kind: ForgeKind) -> Dialect {
             headers: &[],
             page_size: "limit=50",
             full_page: Some(50),
-            token_variables: |_| &["GITEA_TOKEN"],
+            token_variables: &["GITEA_TOKEN"],
+            self_hosted_variables: None,
             token_command: None,
         },
         ForgeKind::Local => unreachable!("the local forge has no API"),

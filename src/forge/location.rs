@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::dialect;
+use super::dialect::{self, Dialect};
 use crate::config::{self, ForgeKind};
 use crate::host::environment::Environment;
 use crate::host::process;
@@ -24,6 +24,12 @@ pub struct Location {
     pub git: String,
     /// Whether `git` is on the forge's own host. No other host may see the token.
     pub git_takes_token: bool,
+}
+
+impl Location {
+    pub fn dialect(&self) -> Dialect {
+        dialect::of(self.kind)
+    }
 }
 
 /// A remote's URL, before and after git's `insteadOf` rules are applied.

@@ -30,8 +30,9 @@ impl Token {
     pub fn new(location: &Location, command: Option<&String>, folder: PathBuf) -> Self {
         let site = site_of(&location.api);
         let host = shlex::try_quote(site.rsplit("://").next().unwrap_or_default()).unwrap_or_default();
-        let dialect = super::dialect::of(location.kind);
-        let variables = (dialect.token_variables)(&host);
+        let dialect = location.dialect();
+        let self_hosted = dialect.self_hosted_variables.filter(|(public, _)| *public != host);
+        let variables = self_hosted.map_or(dialect.token_variables, |(_, variables)| variables);
         let usual = dialect.token_command.map(|command| format!("{command} {host}"));
         Self { variables, command: command.cloned().or(usual), folder, value: OnceCell::new() }
     }
