@@ -148,7 +148,7 @@ fn a_partial_answer_is_not_green() {
 fn unknown_mergeability_waits() {
     let github = approved("");
     github.state().switches.mergeability_unknown = true;
-    github.world.once().is("waiting").reason().has("merges");
+    github.world.once().is("waiting").reason().has("whether the branch can be merged");
     github.mend();
     github.world.once().is("ready");
 }

@@ -78,7 +78,7 @@ fn queued_is_not_merged_and_what_turns_out_unfit_leaves_the_queue() {
     retry();
     github.land().is("waiting");
     github.state().pull(1).queued = false;
-    github.land().is("blocked").text("question").has("merge queue dropped it");
+    github.land().is("blocked").text("question").has("merge queue removed this pull request");
 
     retry();
     github.land().is("waiting");

@@ -118,7 +118,9 @@ fn what_cannot_be_installed_changes_nothing_and_says_why() {
         schedule(&world, "cron", &["--install", "--env-file", "../keys"]).exits(2).stderr.has("line 5").lacks("hush");
     }
     schedule(&world, "cron", &["--install", "--image", "mine"]).exits(2).stderr.has("--for kubernetes");
-    for (place, why) in [("/a\n* * * * * b".into(), "control character"), ("/long".repeat(200), "cron takes 998")] {
+    for (place, why) in
+        [("/a\n* * * * * b".into(), "control character"), ("/long".repeat(200), "the limit for cron is 998")]
+    {
         let mut command = world.dispatch_command(&["schedule", "--for", "cron", "--install"]);
         command.env("JAVA_HOME", place);
         world.start(command).finish().exits(2).stderr.has(why);
