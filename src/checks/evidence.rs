@@ -1,0 +1,231 @@
+//! Gathers the test evidence for a change, in throwaway checkouts. It needs no task and writes no journal.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::time::{Duration, Instant, SystemTime};
+
+use super::test_run::{TestSpec, run_tests, run_tests_on_base};
+use super::{CheckOutput, CheckSpec, Checkout};
+use crate::context::Project;
+use crate::model::{
+    Blame, Check, Commit, Context, Difference, Exit, Grade, HunkResult, Result, RevertedHunk, Sha, TestEvidence,
+    TestRun, TestRunner, Version, Waiver,
+};
+use crate::rules::evidence::judge::{self, Without};
+use crate::rules::evidence::split::{self, ChangedFile, CodeHunk, Split, TestFiles};
+
+/// A reverted hunk can cause an endless loop, which must not use up the time for all the others.
+const LEAST_HUNK_TIME: Duration = Duration::from_secs(20);
+const SLOWEST_HUNK: u32 = 4;
+/// Their ids have to fit in a variable.
+const MOST_TRIED_FIRST: usize = 50;
+
+pub struct Request<'a, 'p> {
+    /// The merge base.
+    pub base: &'a Commit,
+    pub head: &'a Commit,
+    /// Runs that the caller already has, from `run_tests_on_base` and `run_tests`.
+    pub base_run: Option<TestRun>,
+    pub head_run: Option<TestRun>,
+    pub waiver: Option<Waiver>,
+    /// Makes a throwaway checkout of a commit, named `base` or `head`. If both runs are given, only one exists at a time.
+    pub open: &'a dyn Fn(&str, &Sha) -> Result<Checkout<'p>>,
+    pub progress: &'a mut dyn FnMut(String),
+}
+
+pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
+    let Request { base, head, base_run, head_run, waiver, open, progress } = request;
+    let differences = project.git.differences(&base.sha, &head.sha)?;
+    let change = Change { project, base, head, differences };
+    let (mut on_base, mut on_head) = (None, None);
+
+    let base_run = match base_run {
+        Some(run) => run,
+        None => {
+            progress("running the tests on the base".into());
+            change.test_base(on_base.insert(open("base", &base.sha)?))?
+        }
+    };
+    let test = |checkout: &Checkout, log| change.test(checkout, &TestSpec::new(base_run.reporters, log));
+    let head_run = match head_run {
+        Some(run) => run,
+        None => {
+            progress("running the tests with the change".into());
+            test(on_head.insert(open("head", &head.sha)?), "test-head.log")?
+        }
+    };
+    let mut evidence = judge::compare(&base_run, &head_run);
+    let split = change.split(!evidence.runners.is_empty())?;
+    evidence.changed_tests = split.changed_tests.clone();
+    if evidence.failure.is_some() {
+        return Ok(evidence);
+    }
+
+    // This comes after the head has passed, so that a test which fails only the first time proves nothing.
+    let tree = change.base_with_tests(&split)?;
+    let run = if tree == head.tree {
+        head_run.clone()
+    } else if tree == base.tree && base_run.exit == Exit::SUCCESS {
+        base_run.clone()
+    } else {
+        progress("running the tests without the change".into());
+        let mut checkout = on_base.take().map_or_else(|| open("base", &base.sha), Ok)?;
+        checkout.switch_to(&tree)?;
+        test(&checkout, "test-without.log")?
+    };
+    drop(on_base);
+    let without = Without { run: &run, has_new_modules: !split.new_modules.is_empty(), edits: &change.edits(&split)? };
+    (evidence.grade, evidence.fixed) = judge::grade(&base_run, &head_run, &without);
+    evidence.output = match (evidence.grade, judge::load_error(&run)) {
+        (Grade::LoadError, Some(error)) => error.clone(),
+        (Grade::LoadError, None) => format!("{} has tests in a module that the base lacks", split.new_modules[0]),
+        _ => run.excerpt,
+    };
+    if evidence.grade == Grade::None && waiver.is_some() {
+        (evidence.grade, evidence.waiver) = (Grade::Waived, waiver);
+    }
+
+    let deadline = Instant::now() + project.config.evidence.hunk_time.0;
+    let patience = LEAST_HUNK_TIME.max(Duration::from_millis(head_run.millis) * SLOWEST_HUNK);
+    for hunk in &split.hunks {
+        let mut result = HunkResult::NotTried;
+        if evidence.grade != Grade::None && Instant::now() < deadline {
+            progress(format!("running the tests with {}:{} reverted", hunk.path, hunk.line));
+            let mut checkout = on_head.take().map_or_else(|| open("head", &head.sha), Ok)?;
+            checkout.switch_to(&change.reverted(hunk)?)?;
+            result = change.try_hunk(&checkout, &base_run, &evidence, deadline.min(Instant::now() + patience))?;
+            if result == HunkResult::Timeout && Instant::now() >= deadline {
+                result = HunkResult::NotTried;
+            }
+            on_head = Some(checkout);
+        }
+        evidence.hunks.push(RevertedHunk { path: hunk.path.clone(), line: hunk.line, result });
+    }
+    Ok(evidence)
+}
+
+struct Change<'a> {
+    project: &'a Project,
+    base: &'a Commit,
+    head: &'a Commit,
+    differences: Vec<Difference>,
+}
+
+impl Change<'_> {
+    fn split(&self, has_names: bool) -> Result<Split> {
+        let Project { git, config, .. } = self.project;
+        let (tests, command) = (TestFiles::new(&config.evidence.tests)?, &config.checks["test"]);
+        let mut files = Vec::new();
+        for change in git.changes(&self.base.sha, &self.head.sha)? {
+            let path = change.path.as_str();
+            let is_test = tests.has(path) || !has_names && split::selects_tests(path, command);
+            let text =
+                |commit: &Commit| Result::<_>::Ok(git.read_texts(&commit.sha, &[path])?.remove(0).unwrap_or_default());
+            let is_rust = path.ends_with(".rs") && !is_test && !change.is_link;
+            let rust = if is_rust { Some((text(self.base)?, text(self.head)?)) } else { None };
+            files.push(ChangedFile { is_new: self.difference(path)?.old.mode == "000000", is_test, rust, change });
+        }
+        Ok(split::split(&files))
+    }
+
+    fn difference(&self, path: &str) -> Result<&Difference> {
+        self.differences.iter().find(|difference| difference.path == path).context("git listed two different diffs")
+    }
+
+    /// The head's text up to each changed line of an existing test.
+    fn edits(&self, split: &Split) -> Result<Vec<String>> {
+        let edits = split.changed_tests.iter().filter_map(|edit| Some((edit.path.as_str(), edit.line? as usize)));
+        let (paths, lines): (Vec<&str>, Vec<usize>) = edits.take(MOST_TRIED_FIRST).unzip();
+        let texts = if paths.is_empty() { Vec::new() } else { self.project.git.read_texts(&self.head.sha, &paths)? };
+        let start = |(text, line): (Option<String>, usize)| Some(text?.split_inclusive('\n').take(line).collect());
+        Ok(texts.into_iter().zip(lines).filter_map(start).collect())
+    }
+
+    /// A version of a changed file with this content.
+    fn store(&self, path: &str, content: &[u8]) -> Result<Version> {
+        let object =
+            self.project.git.feed(&["hash-object", "-w", "--no-filters", "--stdin"], content)?.text().parse()?;
+        Ok(Version { mode: self.difference(path)?.new.mode.clone(), object })
+    }
+
+    fn base_with_tests(&self, split: &Split) -> Result<Sha> {
+        let whole = split.test_files.iter().map(|path| Ok((path.as_str(), self.difference(path)?.new.clone())));
+        let spliced = split.spliced.iter().map(|(path, text)| Ok((path.as_str(), self.store(path, text.as_bytes())?)));
+        self.project.git.edit_tree(&self.base.tree, &whole.chain(spliced).collect::<Result<Vec<_>>>()?)
+    }
+
+    fn reverted(&self, hunk: &CodeHunk) -> Result<Sha> {
+        let (git, difference) = (&self.project.git, self.difference(&hunk.path)?);
+        let content = git.read_files(&[format!("{}:{}", self.head.sha, hunk.path)])?.remove(0);
+        let version = match content.filter(|_| difference.old.is_file()).and_then(|content| hunk.revert(&content)) {
+            Some(content) => self.store(&hunk.path, &content)?,
+            None => difference.old.clone(),
+        };
+        git.edit_tree(&self.head.tree, &[(&hunk.path, version)])
+    }
+
+    /// Runs setup, which may build or install the code, so every tree needs it. Returns its output if it failed.
+    fn prepare(&self, checkout: &Checkout, limit: Option<Duration>) -> Result<Option<CheckOutput>> {
+        // With a build folder that checkouts share, older files would be taken for built already.
+        let root = checkout.worktree.path.canonicalize()?;
+        for path in self.differences.iter().map(|difference| root.join(&difference.path)) {
+            if path.is_file() && path.canonicalize()? == path {
+                File::open(path)?.set_modified(SystemTime::now())?;
+            }
+        }
+        let Some(command) = &self.project.config.workspace.setup else { return Ok(None) };
+        checkout.worktree.remove_untracked_links()?;
+        let output = checkout.run(&CheckSpec { limit, ..CheckSpec::new(Check::SETUP, command) })?;
+        Ok(Some(output).filter(|output| !output.passed()))
+    }
+
+    fn test_base(&self, checkout: &Checkout) -> Result<TestRun> {
+        if let Some(setup) = self.prepare(checkout, None)? {
+            let fact = format!("on the base, `workspace.setup` {}", setup.failure());
+            return Err(Blame::Machine.fault(fact, format!("its output is in {}", setup.log.display())));
+        }
+        Ok(run_tests_on_base(checkout, &self.project.config, "test-base.log")?.0)
+    }
+
+    /// A failed setup counts as a failed run with no report.
+    fn test(&self, checkout: &Checkout, spec: &TestSpec) -> Result<TestRun> {
+        let Some(setup) = self.prepare(checkout, spec.limit)? else {
+            return Ok(run_tests(checkout, &self.project.config, spec)?.0);
+        };
+        let excerpt = format!("`workspace.setup` {}", setup.failure());
+        Ok(TestRun {
+            exit: setup.exit,
+            millis: setup.millis,
+            excerpt,
+            reporters: spec.reporters,
+            reports: BTreeMap::new(),
+        })
+    }
+
+    /// The fixed tests are the likeliest to notice, so they run first where a variable can select them.
+    fn try_hunk(
+        &self,
+        checkout: &Checkout,
+        base: &TestRun,
+        evidence: &TestEvidence,
+        until: Instant,
+    ) -> Result<HunkResult> {
+        use TestRunner::{Go, Jest, Pytest, Vitest};
+        let left = || Some(until.saturating_duration_since(Instant::now()));
+        if let Some(setup) = self.prepare(checkout, left())? {
+            return Ok(if setup.exit == Exit::TimedOut { HunkResult::Timeout } else { HunkResult::DoesNotBuild });
+        }
+        let run = |only| {
+            let spec = TestSpec { only, limit: left(), ..TestSpec::new(base.reporters, "test-hunk.log") };
+            run_tests(checkout, &self.project.config, &spec).map(|(run, _)| run)
+        };
+        let can_select = matches!(evidence.runners[..], [Pytest | Jest | Vitest | Go]);
+        if can_select && (1..MOST_TRIED_FIRST.min(evidence.passed)).contains(&evidence.fixed.len()) {
+            let first = run(&evidence.fixed)?;
+            if first.reports.values().any(|report| report.failed().any(|id| evidence.fixed.contains(id))) {
+                return Ok(HunkResult::Noticed);
+            }
+        }
+        Ok(judge::hunk_result(base, &run(&[])?))
+    }
+}

@@ -1,0 +1,139 @@
+"""Python loads this at start. It makes pytest and unittest append their results to a file, for dispatch."""
+
+import os
+import sys
+
+FOLDER = os.path.dirname(os.path.abspath(__file__))
+VARIABLE = "DISPATCH_TEST_RESULTS"
+
+
+class Report:
+    """Holds the variable while a runner works, so that a runner which a test starts reports nothing."""
+
+    def __init__(self, runner):
+        import json
+
+        self.runner, self.encode = runner, json.dumps
+        self.path = os.environ.pop(VARIABLE)
+        # Kept open, since a test may replace `open` or the file system.
+        self.file = open(self.path, "ab", buffering=0)
+        self.write("start")
+
+    def write(self, kind, text=""):
+        self.file.write((self.encode([self.runner, kind, text]) + "\n").encode())
+
+    def end(self):
+        self.write("end")
+        self.file.close()
+        os.environ[VARIABLE] = self.path
+
+
+def last_line(text):
+    return str(text).strip().rsplit("\n", 1)[-1]
+
+
+class PytestPlugin:
+    report = None
+    interrupted = False
+
+    def pytest_sessionstart(self, session):
+        self.root = str(getattr(session.config, "rootpath", None) or session.config.rootdir) + "/"
+        if VARIABLE in os.environ:
+            self.report = Report("pytest")
+
+    def pytest_collection_modifyitems(self, items):
+        only = os.environ.get("DISPATCH_TEST_ONLY")
+        if only and self.report:
+            items[:] = [item for item in items if (self.root + item.nodeid).endswith(tuple(only.split("\n")))]
+
+    def pytest_collectreport(self, report):
+        if self.report and report.failed:
+            self.report.write("error", "%s: %s" % (report.nodeid, last_line(report.longrepr).lstrip("E ")))
+
+    def pytest_runtest_logreport(self, report):
+        is_subtest = hasattr(report, "context")
+        if self.report and (report.failed or not is_subtest and (report.skipped or report.when == "call")):
+            outcome = "skipped" if hasattr(report, "wasxfail") else report.outcome
+            if outcome != "rerun":
+                self.report.write(outcome, self.root + report.nodeid)
+
+    def pytest_keyboard_interrupt(self):
+        self.interrupted = True
+
+    def pytest_sessionfinish(self):
+        if self.report and not self.interrupted:
+            self.report.end()
+
+
+def patch_pytest(module):
+    original = module.get_config
+
+    def get_config(*args, **kwargs):
+        config = original(*args, **kwargs)
+        config.pluginmanager.register(PytestPlugin())
+        return config
+
+    module.get_config = get_config
+
+
+def watch_result(result, report):
+    def watch(method, outcome):
+        original = getattr(result, method)
+
+        def add(test, *args):
+            original(test, *args)
+            if type(test).__name__ in ("_FailedTest", "_ErrorHolder") and outcome == "failed":
+                report.write("error", "%s: %s" % (test.id().split("_FailedTest.")[-1], last_line(args[0][1])))
+            elif type(test).__name__ != "_SubTest" and (method != "addSubTest" or args[1]):
+                report.write(outcome, test.id())
+
+        setattr(result, method, add)
+
+    watch("addSuccess", "passed")
+    for method in "addFailure", "addError", "addSubTest", "addUnexpectedSuccess":
+        watch(method, "failed")
+    for method in "addSkip", "addExpectedFailure":
+        watch(method, "skipped")
+    return result
+
+
+def patch_unittest(module):
+    original = module.TextTestRunner.run
+
+    def run(self, test):
+        if VARIABLE not in os.environ:
+            return original(self, test)
+        report, make_result = Report("unittest"), self._makeResult
+        self._makeResult = lambda: watch_result(make_result(), report)
+        result = original(self, test)
+        del self._makeResult
+        report.end()
+        return result
+
+    module.TextTestRunner.run = run
+
+
+class PatchOnImport:
+    patches = {"_pytest.config": patch_pytest, "unittest.runner": patch_unittest}
+
+    def find_spec(self, name, path=None, target=None):
+        patch = self.patches.pop(name, None)
+        if patch:
+            import importlib.util
+
+            spec = importlib.util.find_spec(name)
+            load = spec.loader.exec_module
+            spec.loader.exec_module = lambda module: (load(module), patch(module))
+            return spec
+
+
+if VARIABLE in os.environ:
+    sys.meta_path.insert(0, PatchOnImport())
+
+# Load the sitecustomize that this one hides, if there is one.
+sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != FOLDER]
+this = sys.modules.pop(__name__)
+try:
+    import sitecustomize
+except ImportError:
+    sys.modules[__name__] = this

@@ -1,0 +1,107 @@
+use std::process::ExitCode;
+
+use clap::Args;
+
+use super::Global;
+use super::output::{draw, quiet_if_interrupted, say, tell};
+use super::progress::Progress;
+use crate::checks::Checkout;
+use crate::checks::evidence::{Request, gather};
+use crate::context::Project;
+use crate::git::Git;
+use crate::model::{Blame, Commit, Halt, Result, Sha, Waiver};
+use crate::render::evidence;
+use crate::render::screen::Tone;
+use crate::rules::scope::is_documentation;
+use crate::store::TaskFolder;
+
+/// Show which tests fail without a branch's change and pass with it
+///
+/// It runs `checks.test` in throwaway checkouts, and needs no issue and no model. It exits 0 when a test fails without
+/// the change and passes with it, and no test is lost. Otherwise it exits 1.
+#[derive(Args)]
+#[command(after_help = "Examples:\n  dispatch evidence\n  dispatch evidence main..fix-refunds --json")]
+pub struct Evidence {
+    /// The commits to compare. By default, the base branch and the current commit
+    #[arg(value_name = "BASE..HEAD")]
+    range: Option<String>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Evidence {
+    pub fn run(self, global: &Global) -> Result<ExitCode> {
+        quiet_if_interrupted(self.show(&global.project()?))
+    }
+
+    fn show(self, project: &Project) -> Result<ExitCode> {
+        project.config_files.notice.iter().for_each(|notice| tell(format!("note: {notice}")));
+        let (base, head) = commits(project, self.range.as_deref().unwrap_or_default())?;
+        match project.learn_secrets() {
+            // The forge is never asked, so its token may be missing.
+            Ok(()) | Err(Halt::Fault(_)) => {}
+            Err(error) => return Err(error),
+        }
+        let (folder, mut progress) = (project.setting.state.join("evidence"), Progress::default());
+        let request = Request {
+            base: &base,
+            head: &head,
+            base_run: None,
+            head_run: None,
+            waiver: waiver(project, &base.sha, &head.sha)?,
+            open: &|name, commit| {
+                Checkout::temporary(project, TaskFolder { path: folder.join(name) }, commit, &base.sha)
+            },
+            progress: &mut |message| progress.live(message),
+        };
+        let found = gather(project, request)?;
+        drop(progress);
+        if self.json {
+            say(serde_json::to_string(&found)?)?;
+        } else {
+            draw(&[Tone::Strong.line(format!("Evidence for {}..{}", base.sha.short(), head.sha.short()))])?;
+            draw(&evidence::lines(&found))?;
+        }
+        if found.holds() {
+            return Ok(ExitCode::SUCCESS);
+        }
+        tell(format!("note: the output of each run is under {}", folder.display()));
+        Ok(ExitCode::FAILURE)
+    }
+}
+
+/// The merge base and the head. Nothing is fetched, so this works in CI without a token.
+fn commits(project: &Project, range: &str) -> Result<(Commit, Commit)> {
+    // `HEAD` differs between a repository's linked worktrees.
+    let (git, setting) = (Git::in_folder(&std::env::current_dir()?)?, &project.setting);
+    let (base, head) = range.split_once("...").or(range.split_once("..")).unwrap_or((range, ""));
+    let find = |name: &str| git.resolve(&format!("{name}^{{commit}}"));
+    let require = |name: &str| {
+        let remedy = "give a range such as `main..HEAD`; in a shallow clone, fetch the base's history first";
+        find(name)?.ok_or_else(|| Blame::Usage.fault(format!("`{name}` is not a commit in this repository"), remedy))
+    };
+    let remote = format!("refs/remotes/{}/{}", project.config.forge.remote, setting.base);
+    let base = match base {
+        "" if (setting.location.is_some() || find(&setting.base)?.is_none()) && find(&remote)?.is_some() => &remote,
+        "" => &setting.base,
+        named => named,
+    };
+    if head.is_empty() && !git.run(&["status", "--porcelain", "--untracked-files=no"])?.is_empty() {
+        tell("note: uncommitted changes are not part of the evidence");
+    }
+    let (base, head) = (require(base)?, require(if head.is_empty() { "HEAD" } else { head })?);
+    let base = git.merge_base(&base, &head)?;
+    if base == head {
+        tell("note: there is no change to judge, since the base already contains this commit");
+    }
+    Ok((git.commit_at(&base)?, git.commit_at(&head)?))
+}
+
+fn waiver(project: &Project, base: &Sha, head: &Sha) -> Result<Option<Waiver>> {
+    if !project.config.workspace.require_test {
+        return Ok(Some(Waiver::Configuration));
+    }
+    let files = project.git.differences(base, head)?;
+    Ok((!files.is_empty() && files.iter().all(|file| is_documentation(&file.path))).then_some(Waiver::Documentation))
+}

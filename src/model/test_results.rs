@@ -1,0 +1,169 @@
+//! What a run of the test command reported, and what comparing such runs shows about a change.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::{Exit, Waiver};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum TestRunner {
+    Pytest,
+    Unittest,
+    #[strum(to_string = "node:test")]
+    Node,
+    Vitest,
+    Jest,
+    #[strum(to_string = "cargo test")]
+    Cargo,
+    Nextest,
+    #[strum(to_string = "go test")]
+    Go,
+    #[strum(to_string = "`evidence.report`")]
+    Junit,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TestOutcome {
+    Passed,
+    Failed,
+    /// Also todo and expected failures.
+    Skipped,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct TestReport {
+    /// By id. Several tests can share one.
+    pub tests: BTreeMap<String, Vec<TestOutcome>>,
+    /// Why some tests could not be imported or compiled.
+    pub load_errors: Vec<String>,
+    /// The runner started, but never reported its end.
+    pub unfinished: bool,
+}
+
+impl TestReport {
+    pub fn add(&mut self, id: impl Into<String>, outcome: TestOutcome) {
+        self.tests.entry(id.into()).or_default().push(outcome);
+    }
+
+    pub fn merge(&mut self, other: TestReport) {
+        other.tests.into_iter().for_each(|(id, outcomes)| self.tests.entry(id).or_default().extend(outcomes));
+        self.load_errors.extend(other.load_errors);
+        self.unfinished |= other.unfinished;
+    }
+
+    pub fn has(&self, id: &str, outcome: TestOutcome) -> bool {
+        self.tests.get(id).is_some_and(|outcomes| outcomes.contains(&outcome))
+    }
+
+    /// How many tests with this id passed. None counts if another one failed.
+    pub fn passes(&self, id: &str) -> usize {
+        let outcomes = self.tests.get(id).filter(|_| !self.has(id, TestOutcome::Failed));
+        outcomes.into_iter().flatten().filter(|outcome| **outcome == TestOutcome::Passed).count()
+    }
+
+    pub fn passed(&self) -> impl Iterator<Item = &String> {
+        self.tests.keys().filter(|id| self.passes(id) > 0)
+    }
+
+    pub fn failed(&self) -> impl Iterator<Item = &String> {
+        self.tests.keys().filter(|id| self.has(id, TestOutcome::Failed))
+    }
+}
+
+/// The reporters that dispatch adds to the test command. They are chosen on the base, and every later run gets the same.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reporters {
+    All,
+    /// The command names a node:test reporter of its own, which takes the place of the readable one.
+    BesideOwn,
+    /// They break the command, or `evidence.report` makes them unnecessary.
+    Off,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TestRun {
+    pub exit: Exit,
+    pub millis: u64,
+    /// The part of the output that says why it failed. Empty if it passed.
+    pub excerpt: String,
+    pub reporters: Reporters,
+    pub reports: BTreeMap<TestRunner, TestReport>,
+}
+
+/// What the tests show about one change. This is the object that `dispatch evidence --json` prints.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TestEvidence {
+    pub grade: Grade,
+    /// Tests that fail without the change and pass with it.
+    pub fixed: Vec<String>,
+    /// Tests that passed on the base, and are missing or skipped on the head.
+    pub lost: Vec<String>,
+    /// How many tests pass on the head. Zero with exit codes alone.
+    pub passed: usize,
+    pub hunks: Vec<RevertedHunk>,
+    pub changed_tests: Vec<ChangedTest>,
+    /// Where the names come from. Empty with exit codes alone.
+    pub runners: Vec<TestRunner>,
+    /// Why the tests do not count as passed on the head.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
+    /// The failing output: of the head if there is a `failure`, and otherwise of the run without the change.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub output: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiver: Option<Waiver>,
+}
+
+impl TestEvidence {
+    /// A test fails without the change and passes with it, and none is lost.
+    pub fn holds(&self) -> bool {
+        matches!(self.grade, Grade::Named | Grade::LoadError | Grade::ExitCode) && self.lost.is_empty()
+    }
+}
+
+/// How the tests failed without the change, strongest first.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Grade {
+    Named,
+    LoadError,
+    ExitCode,
+    Waived,
+    #[default]
+    None,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RevertedHunk {
+    pub path: String,
+    pub line: u32,
+    pub result: HunkResult,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum HunkResult {
+    Noticed,
+    Unnoticed,
+    DoesNotBuild,
+    Timeout,
+    NotTried,
+}
+
+/// Adjacent lines of an existing test, fixture or snapshot that were changed or removed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ChangedTest {
+    pub path: String,
+    /// On the head. None for a deleted or binary file.
+    pub line: Option<u32>,
+    /// The first of the old lines, and of the new ones.
+    pub before: Option<String>,
+    pub after: Option<String>,
+}

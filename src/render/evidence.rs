@@ -1,0 +1,119 @@
+//! What `dispatch evidence` prints.
+
+use super::screen::{Line, Tone};
+use super::text;
+use crate::model::{ChangedTest, Grade, HunkResult, TestEvidence};
+
+const LONGEST_LIST: usize = 20;
+const HUNK_RESULTS: [(HunkResult, Tone, &str); 4] = [
+    (HunkResult::Unnoticed, Tone::Warning, "No test fails when these are reverted:"),
+    (
+        HunkResult::DoesNotBuild,
+        Tone::Plain,
+        "The code does not build or load when these are reverted, which shows nothing:",
+    ),
+    (HunkResult::Timeout, Tone::Plain, "The tests timed out when these were reverted:"),
+    (HunkResult::NotTried, Tone::Plain, "Not tried within `evidence.hunk_time`:"),
+];
+
+pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
+    let mut lines = match &evidence.failure {
+        Some(failure) => section(Tone::Bad, format!("With this change, {failure}."), quoted(&evidence.output)),
+        None => [proof(evidence), passing(evidence)].concat(),
+    };
+    if !evidence.lost.is_empty() {
+        let count = text::count(evidence.lost.len(), "test");
+        lines.extend(section(
+            Tone::Bad,
+            format!("Now missing or skipped, {count} that passed on the base:"),
+            evidence.lost.clone(),
+        ));
+    }
+    if !evidence.changed_tests.is_empty() {
+        lines.extend(section(
+            Tone::Warning,
+            "Existing tests were changed:",
+            evidence.changed_tests.iter().map(changed).collect(),
+        ));
+    }
+    let with = |result| evidence.hunks.iter().filter(move |hunk| hunk.result == result);
+    if with(HunkResult::NotTried).count() < evidence.hunks.len() {
+        let (noticed, all) = (with(HunkResult::Noticed).count(), text::count(evidence.hunks.len(), "code change"));
+        lines.push(Tone::Plain.line(format!("Reverted one at a time, {noticed} of {all} made a test fail.")));
+        for (result, tone, title) in HUNK_RESULTS.into_iter().filter(|(result, ..)| with(*result).next().is_some()) {
+            lines.extend(section(
+                tone,
+                title,
+                with(result).map(|hunk| format!("{}:{}", hunk.path, hunk.line)).collect(),
+            ));
+        }
+    }
+    lines
+}
+
+fn proof(evidence: &TestEvidence) -> Vec<Line> {
+    let tests = text::count(evidence.fixed.len(), "test");
+    match (evidence.grade, evidence.waiver) {
+        (Grade::Named, _) => section(
+            Tone::Good,
+            format!("{tests} failed without this change and passed with it:"),
+            evidence.fixed.clone(),
+        ),
+        (Grade::LoadError, _) => {
+            let title = format!("{tests} could not load or compile without this change, and passed with it:");
+            let note = "That is weaker than a failing test, since any use of a new name causes it. The error:";
+            [section(Tone::Good, title, evidence.fixed.clone()), section(Tone::Warning, note, quoted(&evidence.output))]
+                .concat()
+        }
+        (Grade::ExitCode, _) => {
+            let title = "The test command failed without this change and passed with it. No failing test was named:";
+            section(Tone::Good, title, quoted(&evidence.output))
+        }
+        (_, Some(waiver)) => {
+            vec![Tone::Warning.line(format!("No test fails without this change. That is waived, because {waiver}."))]
+        }
+        _ if evidence.output.is_empty() => vec![
+            Tone::Bad.line("No test fails without this change."),
+            Tone::Faint.line("If the change has a test that dispatch took for code, add its path to `evidence.tests`."),
+        ],
+        _ => {
+            let title = "The tests fail without this change, but no test that fails there passes with it:";
+            section(Tone::Bad, title, quoted(&evidence.output))
+        }
+    }
+}
+
+fn passing(evidence: &TestEvidence) -> Vec<Line> {
+    let runners: Vec<String> = evidence.runners.iter().map(ToString::to_string).collect();
+    vec![match runners.is_empty() {
+        true => Tone::Warning.line(
+            "Only exit codes were compared, so a skipped or deleted test can go unseen. \
+             For results by test, set `evidence.report` to the runner's JUnit XML files.",
+        ),
+        false => Tone::Plain.line(format!(
+            "{} passed in all ({}).",
+            text::count(evidence.passed, "test"),
+            runners.join(", ")
+        )),
+    }]
+}
+
+fn changed(edit: &ChangedTest) -> String {
+    let ChangedTest { path, line, before, after } = edit;
+    match (line, before, after) {
+        (Some(line), Some(before), Some(after)) => format!("{path}:{line}: `{before}` is now `{after}`"),
+        (Some(line), Some(before), None) => format!("{path}:{line}: `{before}` was removed"),
+        _ => format!("{path}: deleted or replaced"),
+    }
+}
+
+fn quoted(output: &str) -> Vec<String> {
+    output.lines().filter(|line| !line.trim().is_empty()).map(String::from).collect()
+}
+
+fn section(tone: Tone, title: impl Into<String>, items: Vec<String>) -> Vec<Line> {
+    let more = items.len().checked_sub(LONGEST_LIST).filter(|more| *more > 0);
+    let items = items.iter().take(LONGEST_LIST).map(|item| Tone::Literal.line(text::start(item, 500)));
+    let items = items.chain(more.map(|more| Tone::Faint.line(format!("and {more} more"))));
+    [tone.line(title)].into_iter().chain(items.map(|item| item.indented(2))).collect()
+}

@@ -1,0 +1,134 @@
+//! Compares runs of the test command. The run on the untouched base decides which reports can be relied on.
+
+use crate::model::{Exit, Grade, HunkResult, Reporters, TestEvidence, TestOutcome, TestReport, TestRun, TestRunner};
+
+/// What to try after this run on the base, in case dispatch's reporters are what made it fail.
+pub fn other_reporters(run: &TestRun, output: &str) -> Option<Reporters> {
+    let is_explained = run.reports.values().any(|report| report.failed().next().is_some());
+    match run.reporters {
+        _ if matches!(run.exit, Exit::SUCCESS | Exit::TimedOut) || is_explained => None,
+        Reporters::All if output.contains("--test-reporter-destination") => Some(Reporters::BesideOwn),
+        Reporters::All | Reporters::BesideOwn => Some(Reporters::Off),
+        Reporters::Off => None,
+    }
+}
+
+/// A report that is unfinished even on the base is one that dispatch cannot read in this project.
+fn readable<'a>(base: &'a TestRun, run: &'a TestRun) -> impl Iterator<Item = (TestRunner, &'a TestReport)> {
+    let is_broken = |report: &TestReport| report.unfinished && (base.exit == Exit::SUCCESS || report.tests.is_empty());
+    let reports = run.reports.iter().map(|(runner, report)| (*runner, report));
+    reports.filter(move |(runner, _)| !base.reports.get(runner).is_some_and(is_broken))
+}
+
+/// The runners that named a passing test.
+pub fn runners(base: &TestRun, run: &TestRun) -> Vec<TestRunner> {
+    readable(base, run).filter(|(_, report)| report.passed().next().is_some()).map(|(runner, _)| runner).collect()
+}
+
+/// All readable results of `run`. They are unfinished if a runner of the base is missing.
+fn results(base: &TestRun, run: &TestRun) -> TestReport {
+    let mut all = TestReport::default();
+    readable(base, run).for_each(|(_, report)| all.merge(report.clone()));
+    all.unfinished |= runners(base, base).iter().any(|runner| !run.reports.contains_key(runner));
+    all
+}
+
+/// Why the test check fails on the head, if it does. Exit code 0 is not enough.
+pub fn failure(base: &TestRun, head: &TestRun) -> Option<String> {
+    let (before, now, reporting) = (results(base, base), results(base, head), runners(base, head));
+    // A test that always fails under a passing command belongs to a nested run, or is tolerated.
+    let is_tolerated = |id: &str| base.exit == Exit::SUCCESS && before.has(id, TestOutcome::Failed);
+    let failed = now.failed().find(|id| !is_tolerated(id));
+    let fact = if let Some(id) = failed {
+        format!("{id} failed")
+    } else if head.exit != Exit::SUCCESS {
+        return Some(format!("the test command {}", head.exit));
+    } else if let Some((runner, _)) = readable(base, head).find(|(_, report)| report.unfinished) {
+        format!("{runner} ended before it had reported every test")
+    } else if let Some(runner) = runners(base, base).into_iter().find(|runner| !reporting.contains(runner)) {
+        format!("{runner} reported no passing test, although it did on the base")
+    } else {
+        format!(
+            "some tests could not be loaded: {}",
+            now.load_errors.first().filter(|_| before.load_errors.is_empty())?
+        )
+    };
+    Some(format!("the test command {}, {} {fact}", head.exit, if head.exit == Exit::SUCCESS { "but" } else { "and" }))
+}
+
+/// All that the base and the head show. The grade needs a third run: see [`grade`].
+pub fn compare(base: &TestRun, head: &TestRun) -> TestEvidence {
+    let (before, now) = (results(base, base), results(base, head));
+    let is_lost = |id: &&String| now.passes(id) < before.passes(id) && !now.has(id, TestOutcome::Failed);
+    TestEvidence {
+        // A failing run may have stopped early, so a test that it lacks is not known to be lost.
+        lost: before.passed().filter(|_| head.exit == Exit::SUCCESS).filter(is_lost).cloned().collect(),
+        passed: now.passed().map(|id| now.passes(id)).sum(),
+        runners: runners(base, head),
+        failure: failure(base, head),
+        output: head.excerpt.clone(),
+        ..TestEvidence::default()
+    }
+}
+
+/// The base's code with the head's tests.
+pub struct Without<'a> {
+    pub run: &'a TestRun,
+    /// Some tests sit in a module that the base lacks.
+    pub has_new_modules: bool,
+    /// For each changed line of an existing test, the head's file up to that line.
+    pub edits: &'a [String],
+}
+
+/// The grade, and the tests that fail without the change. The head must have passed.
+pub fn grade(base: &TestRun, head: &TestRun, without: &Without) -> (Grade, Vec<String>) {
+    let (before, now, red) = (results(base, base), results(base, head), results(base, without.run));
+    let named: Vec<String> = red.failed().filter(|id| now.passes(id) > 0).cloned().collect();
+    if !named.is_empty() {
+        return (Grade::Named, named);
+    }
+    // A load error or a crash counts only if it kept a new or edited test from running. Doctests stay with the code.
+    let absent = || now.passed().filter(|id| !red.tests.contains_key(*id) && !id.contains(".rs - "));
+    let nearest = |text: &String| absent().filter_map(|id| Some((text.rfind(name(id))?, name(id).len(), id))).max();
+    let edited: Vec<&String> = without.edits.iter().filter_map(nearest).map(|(_, _, id)| id).collect();
+    let kept_out: Vec<String> = absent().filter(|id| before.passes(id) == 0 || edited.contains(id)).cloned().collect();
+
+    let has_failed = without.run.exit != Exit::SUCCESS;
+    let cannot_load = has_failed && !red.load_errors.is_empty();
+    if (cannot_load || without.has_new_modules) && !kept_out.is_empty() {
+        (Grade::LoadError, kept_out)
+    } else if has_failed && !cannot_load && red.failed().next().is_none() && (!red.unfinished || !kept_out.is_empty()) {
+        (Grade::ExitCode, Vec::new())
+    } else {
+        (Grade::None, Vec::new())
+    }
+}
+
+/// A test's name as its source has it: without its file, its parents or its parameters.
+pub fn name(id: &str) -> &str {
+    let id = id.split('[').next().filter(|_| id.ends_with(']')).unwrap_or(id);
+    match id.rsplit_once("::") {
+        Some((_, rest)) if rest.starts_with("Test") => rest.split('/').next(),
+        Some((_, rest)) => rest.rsplit(" > ").next(),
+        None => id.rsplit('.').next(),
+    }
+    .unwrap_or(id)
+}
+
+pub fn load_error(run: &TestRun) -> Option<&String> {
+    run.reports.values().find_map(|report| report.load_errors.first())
+}
+
+/// `run` is the head with one hunk reverted.
+pub fn hunk_result(base: &TestRun, run: &TestRun) -> HunkResult {
+    let reverted = results(base, run);
+    match run.exit {
+        _ if reverted.failed().next().is_some() && failure(base, run).is_some() => HunkResult::Noticed,
+        Exit::TimedOut => HunkResult::Timeout,
+        _ if failure(base, run).is_none() => HunkResult::Unnoticed,
+        _ if !reverted.load_errors.is_empty() || reverted.unfinished && run.reports.is_empty() => {
+            HunkResult::DoesNotBuild
+        }
+        _ => HunkResult::Noticed,
+    }
+}

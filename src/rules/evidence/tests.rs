@@ -1,0 +1,218 @@
+use super::judge::{self, Without};
+use super::split::{ChangedFile, TestFiles, selects_tests, split};
+use super::{output, reports};
+use crate::model::{Change, Exit, Grade, Hunk, HunkResult, Reporters, TestOutcome, TestReport, TestRun};
+
+/// `+id` passed, `-id` failed, `~id` skipped, `!` a load error, `…` unfinished.
+fn brief(report: &TestReport) -> String {
+    let sign = |outcome: &TestOutcome| match outcome {
+        TestOutcome::Passed => '+',
+        TestOutcome::Failed => '-',
+        TestOutcome::Skipped => '~',
+    };
+    let tests = report.tests.iter().flat_map(|(id, all)| all.iter().map(move |one| format!("{}{id}", sign(one))));
+    let errors = report.load_errors.iter().map(|_| "!".to_owned());
+    tests.chain(errors).chain(report.unfinished.then(|| "…".into())).collect::<Vec<_>>().join(" ")
+}
+
+/// An exit code, then the results as `brief` writes them.
+fn run(text: &str) -> TestRun {
+    let (exit, results) = text.split_once(' ').unwrap_or((text, ""));
+    let record = |word: &str| {
+        let kinds = [('+', "passed"), ('-', "failed"), ('~', "skipped"), ('!', "error"), ('…', "start")];
+        let (sign, kind) = kinds.into_iter().find(|(sign, _)| word.starts_with(*sign)).unwrap();
+        format!("[\"pytest\", \"{kind}\", \"{}\"]\n", word.trim_start_matches(sign))
+    };
+    let reports = reports::records(&results.split_whitespace().map(record).collect::<String>());
+    let exit = exit.parse().map_or(Exit::TimedOut, Exit::Code);
+    TestRun { exit, millis: 0, excerpt: String::new(), reporters: Reporters::All, reports }
+}
+
+#[test]
+fn printed_results() {
+    let cargo = |rest: &str| {
+        format!(
+            "     Running unittests src/lib.rs (target/debug/deps/shop-0123456789abcdef)\n\nrunning 2 tests\n{rest}"
+        )
+    };
+    let nextest = |rest: &str| {
+        format!(
+            "    Starting 2 tests across 1 binary\n{rest}     Summary [ 0.1s] 2 tests run\n        FAIL [ 0.1s] shop late\n"
+        )
+    };
+    let rows = [
+        (cargo("test a - should panic ... ok\ntest b ... ignored, slow\ntest result: ok. 1 passed; 0 failed;"), "+shop::a ~shop::b"),
+        (cargo("test a ... a child's output\nok\ntest result: ok. 1 passed; 0 failed;"), "+shop::a"),
+        (cargo("test a ... FAILED\nfailures:\ntest fake ... ok\n    b\nfailures:\n    a\ntest result: FAILED. 0 passed; 1 failed;"), "-shop::a"),
+        (cargo("test a ... ok\ntest fake ... ok\ntest result: ok. 1 passed; 0 failed;"), "…"),
+        (cargo("test a ... ok\ntest b ... "), "…"),
+        ("   Doc-tests shop\nrunning 1 test\ntest src/lib.rs - f (line 3) ... ok\ntest result: ok. 1 passed; 0 failed;".into(), "+shop::src/lib.rs - f"),
+        ("error[E0425]: cannot find `f`\nerror: could not compile `shop` (lib test)".into(), "!"),
+        ("\nrunning 2 tests\n..\ntest result: ok. 2 passed; 0 failed;".into(), ""),
+        (nextest("   PASS [ 0.1s] (1/2) shop a\n SIGABRT [ 0.1s] (2/2) shop::it b\n"), "+shop::a -shop::it::b"),
+        (nextest("  TRY 1 FAIL [ 0.1s] shop a\n  TRY 2 PASS [ 0.1s] shop a\n"), "+shop::a"),
+        (nextest("   PASS [ 0.1s] shop a\n    running 1 test\n    test result: ok.\n"), "+shop::a"),
+        (nextest("   PASS [ 0.1s] shop a\n    running 1 test\n"), "+shop::a …"),
+        ("--- FAIL: TestA (0.00s)\n    --- SKIP: TestA/x (0.00s)\nFAIL\nFAIL\tp\t0.1s\n--- PASS: TestA (0.00s)\nPASS\nok  \tq\t0.1s".into(), "-p::TestA ~p::TestA/x +q::TestA"),
+        ("--- PASS: TestA (0.00s)\n=== RUN   TestB\nok  \tp\t0.1s".into(), "+p::TestA …"),
+        ("a_test.go:3:9: undefined: F\nFAIL\tp [build failed]\nFAIL".into(), "!"),
+        ("ok tests/greet_test.sh\nFAIL src/a.test.js".into(), ""),
+    ];
+    for (text, expected) in rows {
+        assert_eq!(output::read(&text).values().map(brief).collect::<String>(), expected, "{text}");
+    }
+}
+
+#[test]
+fn junit_files() {
+    let rows = [
+        (
+            "<testsuite><testcase classname='C' name='a\u{1b}'/></testsuite><testcase name='b'><error/></testcase>",
+            "+C::a -b",
+        ),
+        ("<testcase classname='C' name='a'><skipped/><failure/></testcase>", "~C::a"),
+        ("<testcase classname='t.test_a.K' file='t/test_a.py' name='test_b[1]'/>", "+t/test_a.py::K::test_b[1]"),
+        ("<testcase classname='' name='t.test_a'><error message='collection failure'/></testcase>", "!"),
+        ("<testcase classname='a.test.js' name='a.test.js'><failure/></testcase>", "!"),
+        ("<testcase time='0'/>", "…"),
+        ("<testcase name='a'/><testcase", "…"),
+    ];
+    for (cases, expected) in rows {
+        assert_eq!(brief(&reports::junit(&format!("<testsuites>{cases}</testsuites>"))), expected, "{cases}");
+    }
+}
+
+#[test]
+fn what_fails_on_the_head_and_what_is_lost() {
+    let rows = [
+        ("0 +a", "0 +a +b", None, ""),
+        ("0", "0", None, ""),
+        ("0 +a +b +c", "0 +a ~b", None, "b c"),
+        ("0 +a +a", "0 +a", None, "a"),
+        ("0 +a +b", "1 -a", Some("a failed"), ""),
+        ("0 +a", "0 +a +b -b", Some("but b failed"), ""),
+        ("0 +a -nested", "0 +a -nested", None, ""),
+        ("0 +a", "0 +a …", Some("ended before"), ""),
+        ("0", "0 …", Some("ended before"), ""),
+        ("0 +a …", "0 …", None, ""),
+        ("0 +a", "0", Some("no passing test"), "a"),
+        ("0 +a", "0 ~a", Some("no passing test"), "a"),
+        ("0 +a", "0 +a !", Some("could not be loaded"), ""),
+    ];
+    for (base, head, failure, lost) in rows {
+        let found = judge::compare(&run(base), &run(head));
+        let is_expected = found.failure.as_ref().map(|text| failure.is_some_and(|part| text.contains(part)));
+        assert_eq!((is_expected, &*found.lost.join(" ")), (failure.map(|_| true), lost), "{base} / {head}: {found:?}");
+    }
+}
+
+#[test]
+fn grades() {
+    // The base passes `old`, the head also `new`. Then: without the change, and the text above an edited line.
+    let rows = [
+        ("0 +old +new", "1 +old -new", "", Grade::Named, "new"),
+        ("0 +old +new", "1 -old !", "", Grade::Named, "old"),
+        ("0 +old +new", "0 +old +new", "", Grade::None, ""),
+        ("0 +old ~new", "1 +old -new", "", Grade::None, ""),
+        ("0 +old", "1 +old -new", "", Grade::None, ""),
+        ("0 +old +new", "1 !", "", Grade::LoadError, "new"),
+        ("0 +old ~new", "1 !", "", Grade::None, ""),
+        ("0 +old", "1 !", "def old():\n    f(1, 2)", Grade::LoadError, "old"),
+        ("0 +old +new", "139 +old …", "", Grade::ExitCode, ""),
+        ("0 +old", "139 +old …", "", Grade::None, ""),
+        ("0 +old", "1 +old", "", Grade::ExitCode, ""),
+    ];
+    for (head, without, edit, grade, fixed) in rows {
+        let without = Without { run: &run(without), has_new_modules: false, edits: &[edit.into()] };
+        let found = judge::grade(&run("0 +old"), &run(head), &without);
+        assert_eq!((found.0, &*found.1.join(" ")), (grade, fixed), "{head} / {:?}", without.run);
+    }
+}
+
+#[test]
+fn reverted_hunks() {
+    use HunkResult::*;
+    let rows = [
+        ("0 +a", Unnoticed),
+        ("1 -a !", Noticed),
+        ("1 !", DoesNotBuild),
+        ("2", DoesNotBuild),
+        ("0 …", Noticed),
+        ("late", Timeout),
+    ];
+    for (reverted, expected) in rows {
+        assert_eq!(judge::hunk_result(&run("0 +a"), &run(reverted)), expected, "{reverted}");
+    }
+}
+
+#[test]
+fn which_paths_are_tests() {
+    let files = TestFiles::new(&["checks/".into(), "!lib/test/".into()]).unwrap();
+    for path in
+        "tests/prices.txt a/conftest.py test_a.py a_test.go a.spec.ts src/a/tests.rs x/a.snap checks/a".split(' ')
+    {
+        assert!(files.has(path), "{path}");
+    }
+    for path in "src/failing_test.rs src/test_run.rs contest.py latest/a.js lib/test/client.py pytest.ini".split(' ') {
+        assert!(!files.has(path), "{path}");
+    }
+    assert!(selects_tests("run.sh", "cd . && bash ./run.sh") && selects_tests("Makefile", "make check"));
+    assert!(!selects_tests("Makefile", "cmake --build ."));
+}
+
+/// With one hunk, which replaces all that lies between the lines that both versions start and end with.
+fn changed(path: &str, old: &str, new: &str) -> ChangedFile {
+    let (before, after): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
+    let start = before.iter().zip(&after).take_while(|(one, other)| one == other).count();
+    let end =
+        before[start..].iter().rev().zip(after[start..].iter().rev()).take_while(|(one, other)| one == other).count();
+    let (removed, added) = (&before[start..before.len() - end], &after[start..after.len() - end]);
+    let line = |lines: &[&str]| (start + usize::from(!lines.is_empty())) as u32;
+    let hunk = Hunk {
+        old_line: line(removed),
+        new_line: line(added),
+        removed: removed.iter().collect(),
+        added: added.iter().collect(),
+    };
+    let change = Change { path: path.into(), hunks: vec![hunk], ..Change::default() };
+    let rust = path.ends_with(".rs").then(|| (old.into(), new.into()));
+    ChangedFile { change, is_new: old.is_empty(), is_test: path.starts_with("tests/"), rust }
+}
+
+#[test]
+fn a_hunk_with_both_code_and_an_inline_test_is_taken_apart() {
+    let old = "// é\nfn f() { 1 }\n#[cfg(test)]\nmod tests { fn a() {} }\n";
+    let new = "// é\nfn f() { 2 }\n#[cfg(test)]\nmod tests { fn b() {} }\n#[tokio::test]\nfn c() {}\n";
+    let found = split(&[changed("src/lib.rs", old, new)]);
+    assert_eq!(found.spliced[0].1.replace("\n\n", "\n"), new.replace("{ 2 }", "{ 1 }"));
+    assert_eq!(found.hunks[0].revert(new.as_bytes()).unwrap(), new.replace("{ 2 }", "{ 1 }").as_bytes());
+    assert_eq!(found.changed_tests.len(), 1);
+
+    let code = "#[cfg(not(test))]\nfn f() {}\n#[cfg(any(test, unix))]\nfn g() {}\n";
+    assert!(split(&[changed("src/lib.rs", "\n", code), changed("src/a.rs", "\n", "fn {")]).spliced.is_empty());
+
+    let lib = changed("src/lib.rs", "\n", "mod tax;\n#[cfg(test)]\nmod checks;\n");
+    let found =
+        split(&[lib, changed("src/tax.rs", "", "#[test]\nfn a() {}"), changed("src/checks.rs", "", "fn helper() {}")]);
+    assert_eq!((found.test_files, found.new_modules), (vec!["src/checks.rs".into()], vec!["src/tax.rs".into()]));
+}
+
+#[test]
+fn only_code_is_reverted_and_only_changed_test_lines_are_listed() {
+    let rows = [
+        ("a.py", "a\nb\nc\n", "a\nc\n", 1, 0),
+        ("a.py", "a\nb\n", "a\n", 1, 0),
+        ("a.py", "a\n", "b\na\n", 1, 0),
+        ("a.py", "a\n", "a\n\n# why\n", 0, 0),
+        ("a.c", "a\n", "#define B\na\n", 1, 0),
+        ("README.md", "a\n", "b\n", 0, 0),
+        ("package-lock.json", "a\n", "b\n", 0, 0),
+        ("tests/a.py", "raises(TypeError)\n", "raises(ValueError)\n", 0, 1),
+        ("tests/a.py", "a\n\nc\n", "a\nb\nc\n", 0, 0),
+    ];
+    for (path, old, new, hunks, edits) in rows {
+        let found = split(&[changed(path, old, new)]);
+        assert_eq!((found.hunks.len(), found.changed_tests.len()), (hunks, edits), "{path}: {new}");
+        assert!(found.hunks.iter().all(|hunk| hunk.revert(new.as_bytes()).unwrap() == old.as_bytes()), "{path}: {new}");
+    }
+}

@@ -1,0 +1,121 @@
+//! `dispatch evidence` with a shell test suite. Real runners are in tests/real/evidence.rs.
+
+use serde_json::{Value, json};
+
+use crate::support::{Text, World};
+
+const CODE: (&str, &str) = ("src/feature.sh", "feature() { echo works; }\n");
+const TEST: (&str, &str) = ("tests/feature_test.sh", "[ \"$(feature)\" = works ]\n");
+/// The usual suite, with a report.
+const JUNIT: &str = r#"mkdir -p out
+echo '<testsuite>' >out/all.xml
+for test in tests/*_test.sh; do
+  failure=
+  bash -ec 'for file in src/*.sh; do . "$file"; done; . "$1"' test "$test" || failure='<failure/>' status=1
+  echo "<testcase name='$test'>$failure</testcase>" >>out/all.xml
+done
+echo '</testsuite>' >>out/all.xml
+exit "${status:-0}"
+"#;
+
+/// Checks out a new branch from `main` with these files. An empty text deletes one.
+fn branch(world: &World, files: &[(&str, &str)]) {
+    world.git(&["checkout", "--quiet", "-B", "change", "main"]);
+    for (path, text) in files {
+        match text.is_empty() {
+            true => drop(world.git(&["rm", "--quiet", path])),
+            false => world.write(&format!("repo/{path}"), text),
+        }
+    }
+    world.commit("Change it");
+}
+
+#[track_caller]
+fn evidence(world: &World, code: i32) -> Value {
+    serde_json::from_str(&world.dispatch(&["evidence", "--json"]).exits(code).stdout).unwrap()
+}
+
+#[test]
+fn a_shell_test_gives_exit_codes_and_each_hunk_is_tried_away_from_the_checkout() {
+    let world = World::usual();
+    branch(&world, &[CODE, TEST, ("src/unused.sh", "unused() { :; }\n"), ("README.md", "# New\n")]);
+    world.write("repo/src/feature.sh", "not committed\n");
+    let state = || {
+        ["status --porcelain", "for-each-ref", "worktree list"].map(|line| world.git(&Vec::from_iter(line.split(' '))))
+    };
+    let before = state();
+
+    let found = evidence(&world, 0);
+    assert_eq!((&found["grade"], &found["fixed"], &found["passed"]), (&json!("exit-code"), &json!([]), &json!(0)));
+    let hunk = |path, result| json!({"path": path, "line": 1, "result": result});
+    assert_eq!(found["hunks"], json!([hunk("src/feature.sh", "noticed"), hunk("src/unused.sh", "unnoticed")]));
+    let output = world.dispatch(&["evidence"]).ok();
+    output
+        .stdout
+        .has("only exit codes")
+        .has("FAILED tests/feature_test.sh")
+        .has("1 of 2 code changes")
+        .has("src/unused.sh:1");
+    output.stderr.has("uncommitted");
+    assert_eq!((state(), &*world.read("repo/src/feature.sh")), (before, "not committed\n"));
+    assert!(world.agent.roles().is_empty());
+}
+
+#[test]
+fn exit_codes_do_not_accept_a_change_that_only_makes_its_test_pass() {
+    let world = World::usual();
+    let comment = ("src/note.sh", "# Fixed.\n");
+    let rows: [&[(&str, &str)]; 4] = [
+        &[CODE],
+        &[comment, ("tests/prices_test.sh", "cat tests/prices.txt\n"), ("tests/prices.txt", "1\n")],
+        &[comment, TEST, ("test.sh", "exit 0\n")],
+        &[comment, ("tests/once_test.sh", "[ -e $WORLD/seen ] || { touch $WORLD/seen; false; }\n")],
+    ];
+    for files in rows {
+        branch(&world, files);
+        assert_eq!(evidence(&world, 1)["grade"], "none", "{files:?}");
+    }
+    branch(&world, &[("README.md", "# New\n")]);
+    assert_eq!(evidence(&world, 1)["grade"], "waived");
+}
+
+#[test]
+fn a_junit_report_names_the_fixed_and_the_lost_tests() {
+    let config =
+        "[checks]\ntest = 'bash run'\n[evidence]\nreport = 'out/*.xml'\nhunk_time = '0s'\ntests = ['*.expected']";
+    let world = World::builder().config(config).file("run", JUNIT).build();
+    branch(&world, &[CODE, (TEST.0, "[ \"$(feature)\" = \"$(cat a.expected)\" ]\n"), ("a.expected", "works\n")]);
+    let found = evidence(&world, 0);
+    assert_eq!((&found["grade"], &found["fixed"], &found["passed"]), (&json!("named"), &json!([TEST.0]), &json!(2)));
+    assert_eq!(found["hunks"][0]["result"], "not-tried");
+
+    branch(&world, &[CODE, TEST, ("tests/greet_test.sh", "")]);
+    assert_eq!(evidence(&world, 1)["lost"], json!(["tests/greet_test.sh"]));
+    world.dispatch(&["evidence"]).exits(1).stdout.has("missing or skipped").has("tests/greet_test.sh: deleted");
+
+    // A committed report is not this run's.
+    branch(&world, &[TEST, ("run", "exit 0\n"), ("out/all.xml", "<testsuite><testcase name='a'/></testsuite>")]);
+    world.dispatch(&["evidence"]).exits(1).stdout.has("no passing test");
+}
+
+#[test]
+fn a_range_is_compared_from_its_merge_base_and_every_tree_is_set_up() {
+    let config = "[workspace]\nsetup = 'mkdir -p built && cat src/*.sh >built/all'\n[checks]\n\
+                  test = 'for test in tests/*; do bash -ec \". built/all; . $test\"; done'";
+    let world = World::builder().config(config).build();
+    branch(&world, &[CODE, TEST]);
+    world.git(&["checkout", "--quiet", "main"]);
+    world.write("repo/tests/later_test.sh", "false\n");
+    world.commit("Move on");
+
+    world.dispatch(&["evidence", "main..change"]).ok().stdout.has("1 of 1 code change ");
+    world.dispatch(&["evidence", "change..change"]).exits(1).stderr.has("no change");
+    world.dispatch(&["evidence", "main..nowhere"]).exits(2).stderr.has("`nowhere` is not a commit");
+}
+
+#[test]
+fn a_command_that_the_reporters_break_runs_without_them() {
+    let world = World::builder().config("[checks]\ntest = '[ -z \"${NODE_OPTIONS:-}\" ] && bash test.sh'").build();
+    branch(&world, &[CODE, TEST]);
+    assert_eq!(evidence(&world, 0)["grade"], "exit-code");
+}
