@@ -1,7 +1,7 @@
 //! The one place that starts setup or a check. It needs no task and writes no journal.
 
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::{SHELL, audit};
 use crate::context::{Job, Project};
@@ -40,6 +40,8 @@ pub struct CheckSpec<'a> {
     pub writable: Vec<PathBuf>,
     /// The log's file name. By default it is made from `name`.
     pub log: Option<String>,
+    /// A time limit below `limits.check_time`.
+    pub limit: Option<Duration>,
 }
 
 pub struct CheckOutput {
@@ -135,7 +137,7 @@ impl<'a> Checkout<'a> {
             stdin: None,
             stdout: &log.file,
             stderr: &log.file,
-            limit: project.config.limits.check_time.0,
+            limit: project.config.limits.check_time.0.min(check.limit.unwrap_or(Duration::MAX)),
             mark: Some(folder.mark().for_child()),
         };
         let exit = child.watch(|| {

@@ -19,6 +19,8 @@ const LEAST_HUNK_TIME: Duration = Duration::from_secs(20);
 const SLOWEST_HUNK: u32 = 4;
 /// Their ids have to fit in a variable.
 const MOST_TRIED_FIRST: usize = 50;
+/// Each edit is searched for the name of every test.
+const MOST_EDITS: usize = 50;
 
 pub struct Request<'a, 'p> {
     /// The merge base.
@@ -123,7 +125,7 @@ impl Change<'_> {
                 |commit: &Commit| Result::<_>::Ok(git.read_texts(&commit.sha, &[path])?.remove(0).unwrap_or_default());
             let is_rust = path.ends_with(".rs") && !is_test && !change.is_link;
             let rust = if is_rust { Some((text(self.base)?, text(self.head)?)) } else { None };
-            files.push(ChangedFile { is_new: self.difference(path)?.old.mode == "000000", is_test, rust, change });
+            files.push(ChangedFile { is_test, rust, change });
         }
         Ok(split::split(&files))
     }
@@ -135,7 +137,7 @@ impl Change<'_> {
     /// The head's text up to each changed line of an existing test.
     fn edits(&self, split: &Split) -> Result<Vec<String>> {
         let edits = split.changed_tests.iter().filter_map(|edit| Some((edit.path.as_str(), edit.line? as usize)));
-        let (paths, lines): (Vec<&str>, Vec<usize>) = edits.take(MOST_TRIED_FIRST).unzip();
+        let (paths, lines): (Vec<&str>, Vec<usize>) = edits.take(MOST_EDITS).unzip();
         let texts = if paths.is_empty() { Vec::new() } else { self.project.git.read_texts(&self.head.sha, &paths)? };
         let start = |(text, line): (Option<String>, usize)| Some(text?.split_inclusive('\n').take(line).collect());
         Ok(texts.into_iter().zip(lines).filter_map(start).collect())

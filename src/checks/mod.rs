@@ -2,6 +2,8 @@
 
 pub mod audit;
 mod checkout;
+pub mod evidence;
+pub mod test_run;
 
 pub use checkout::{CheckOutput, CheckSpec, Checkout};
 

@@ -109,7 +109,8 @@ fn variables(config: &Config, spec: &TestSpec, folder: &str) -> Vec<String> {
         quoted("preload.cjs"),
         quoted("node.mjs")
     );
-    let pytest = format!("--junitxml={} -o junit_family=xunit1 --continue-on-collection-errors", quoted(PYTEST_XML));
+    let pytest =
+        format!("--junitxml={} -o junit_family=xunit1 --continue-on-collection-errors --maxfail=0", quoted(PYTEST_XML));
     let go_tests: Vec<&str> = spec
         .only
         .iter()

@@ -9,6 +9,7 @@ mod doctor;
 mod dry_run;
 mod eject;
 mod end;
+mod evidence;
 mod hooks;
 mod init;
 mod label;
@@ -83,6 +84,7 @@ enum Command {
     Log(log::Log),
     Report(report::Report),
     Recheck(recheck::Recheck),
+    Evidence(evidence::Evidence),
     Init(init::Init),
     Doctor(doctor::Doctor),
     Schedule(schedule::Schedule),
@@ -123,6 +125,7 @@ pub fn main() -> ExitCode {
             Command::Log(log) => log.run(&global),
             Command::Report(report) => report.run(&global),
             Command::Recheck(recheck) => recheck.run(&global),
+            Command::Evidence(evidence) => evidence.run(&global),
             Command::Init(init) => init.run(&global),
             Command::Doctor(doctor) => doctor.run(&global),
             Command::Schedule(schedule) => schedule.run(&global),

@@ -24,6 +24,8 @@ pub struct Config {
     pub checks: BTreeMap<String, String>,
     /// A task's checkout, and what code that runs in it can access.
     pub workspace: Workspace,
+    /// How dispatch finds the tests and their results.
+    pub evidence: Evidence,
     /// How dispatch decides whether a pushed commit passes CI.
     pub ci: Ci,
     /// Limits on fix rounds, time and cost.
@@ -222,6 +224,23 @@ impl Default for Workspace {
             protected: Vec::new(),
             require_test: true,
         }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Evidence {
+    /// A glob of the JUnit XML files that `checks.test` writes, for a runner that dispatch cannot read by itself.
+    pub report: Option<String>,
+    /// More test files and fixtures, as `.gitignore` patterns. One that starts with `!` marks code.
+    pub tests: Vec<String>,
+    /// The total time for reverting each code change and running the tests. "0s" turns that off.
+    pub hunk_time: Duration,
+}
+
+impl Default for Evidence {
+    fn default() -> Self {
+        Self { report: None, tests: Vec::new(), hunk_time: Duration::minutes(5) }
     }
 }
 

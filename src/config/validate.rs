@@ -157,6 +157,16 @@ fn validate(config: &Config) -> Result<(), Invalid> {
         require(false, "workspace.protected", &format!("has a bad pattern: {error}"), "write it as in .gitignore")?;
     }
 
+    if let Err(error) = path_patterns(config.evidence.tests.iter().map(|pattern| pattern.trim_start_matches('!'))) {
+        require(false, "evidence.tests", &format!("has a bad pattern: {error}"), "write it as in .gitignore")?;
+    }
+    if let Some(report) = &config.evidence.report {
+        let is_inside = !report.is_empty() && !report.starts_with('/') && !report.split('/').any(|part| part == "..");
+        let remedy = "give a glob from the repository's root, such as \"build/test-results/**/*.xml\"";
+        let is_glob = GlobBuilder::new(report).build().is_ok();
+        require(is_inside && is_glob, "evidence.report", "is not a glob of files inside the checkout", remedy)?;
+    }
+
     let is_pattern = |pattern: &String| !pattern.trim().is_empty() && !pattern.contains(char::is_control);
     require(
         workspace.ignore.iter().all(is_pattern),

@@ -20,6 +20,7 @@ mod pull;
 mod shared;
 mod stage;
 mod task;
+mod test_results;
 
 pub use alert::*;
 pub use answer::*;
@@ -38,3 +39,4 @@ pub use pull::*;
 pub use shared::*;
 pub use stage::*;
 pub use task::*;
+pub use test_results::*;

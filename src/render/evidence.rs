@@ -25,7 +25,7 @@ pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
         let count = text::count(evidence.lost.len(), "test");
         lines.extend(section(
             Tone::Bad,
-            format!("Now missing or skipped, {count} that passed on the base:"),
+            format!("{count} passed on the base but did not run with this change (missing or skipped):"),
             evidence.lost.clone(),
         ));
     }

@@ -1,6 +1,7 @@
 //! All that people and models read.
 
 pub mod comments;
+pub mod evidence;
 pub mod excerpt;
 pub mod land_text;
 pub mod progress;

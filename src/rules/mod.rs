@@ -6,6 +6,7 @@ pub mod budget;
 pub mod ci;
 pub mod clock;
 pub mod detect;
+pub mod evidence;
 pub mod figures;
 pub mod findings;
 pub mod gate;

@@ -12,6 +12,7 @@ mod commands;
 mod configuration;
 mod conformance;
 mod demo;
+mod evidence;
 mod failing_test;
 mod format1;
 mod git;

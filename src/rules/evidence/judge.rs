@@ -1,5 +1,10 @@
 //! Compares runs of the test command. The run on the untouched base decides which reports can be relied on.
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::model::{Exit, Grade, HunkResult, Reporters, TestEvidence, TestOutcome, TestReport, TestRun, TestRunner};
 
 /// What to try after this run on the base, in case dispatch's reporters are what made it fail.
@@ -59,7 +64,11 @@ pub fn failure(base: &TestRun, head: &TestRun) -> Option<String> {
 /// All that the base and the head show. The grade needs a third run: see [`grade`].
 pub fn compare(base: &TestRun, head: &TestRun) -> TestEvidence {
     let (before, now) = (results(base, base), results(base, head));
-    let is_lost = |id: &&String| now.passes(id) < before.passes(id) && !now.has(id, TestOutcome::Failed);
+    let (had, has) = (passes_by_case(&before), passes_by_case(&now));
+    let is_lost = |id: &&String| {
+        let is_missing = now.passes(id) < before.passes(id) && !now.has(id, TestOutcome::Failed);
+        is_missing && (has.get(&case(id)) < had.get(&case(id)) || now.has(id, TestOutcome::Skipped))
+    };
     TestEvidence {
         // A failing run may have stopped early, so a test that it lacks is not known to be lost.
         lost: before.passed().filter(|_| head.exit == Exit::SUCCESS).filter(is_lost).cloned().collect(),
@@ -69,6 +78,19 @@ pub fn compare(base: &TestRun, head: &TestRun) -> TestEvidence {
         output: head.excerpt.clone(),
         ..TestEvidence::default()
     }
+}
+
+/// pytest names a parameter that has no short text by its position, as in `test[prices3-6]`. Adding a case renumbers
+/// those after it, so this leaves the positions out.
+fn case(id: &str) -> String {
+    static POSITION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([a-z_])\d+\b").expect("a valid pattern"));
+    id.split_once('[').map_or(id.into(), |(test, values)| format!("{test}[{}", POSITION.replace_all(values, "$1")))
+}
+
+fn passes_by_case(report: &TestReport) -> BTreeMap<String, usize> {
+    let mut counts = BTreeMap::new();
+    report.passed().for_each(|id| *counts.entry(case(id)).or_default() += report.passes(id));
+    counts
 }
 
 /// The base's code with the head's tests.
@@ -89,7 +111,9 @@ pub fn grade(base: &TestRun, head: &TestRun, without: &Without) -> (Grade, Vec<S
     }
     // A load error or a crash counts only if it kept a new or edited test from running. Doctests stay with the code.
     let absent = || now.passed().filter(|id| !red.tests.contains_key(*id) && !id.contains(".rs - "));
-    let nearest = |text: &String| absent().filter_map(|id| Some((text.rfind(name(id))?, name(id).len(), id))).max();
+    let nearest = |text: &String| {
+        absent().filter_map(|id| Some((text.rfind(name(id))? + name(id).len(), name(id).len(), id))).max()
+    };
     let edited: Vec<&String> = without.edits.iter().filter_map(nearest).map(|(_, _, id)| id).collect();
     let kept_out: Vec<String> = absent().filter(|id| before.passes(id) == 0 || edited.contains(id)).cloned().collect();
 

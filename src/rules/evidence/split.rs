@@ -50,7 +50,7 @@ pub fn selects_tests(path: &str, command: &str) -> bool {
 
 pub struct ChangedFile {
     pub change: Change,
-    pub is_new: bool,
+
     pub is_test: bool,
     /// The old and the new text of a Rust source file.
     pub rust: Option<(String, String)>,
@@ -99,7 +99,7 @@ pub fn split(files: &[ChangedFile]) -> Split {
     let mut split = Split::default();
     for (file, (old, new)) in files.iter().zip(&inline) {
         let path = &file.change.path;
-        if file.is_test || file.is_new && file.rust.is_some() && is_test_module(path) {
+        if file.is_test || file.change.created && file.rust.is_some() && is_test_module(path) {
             split.test_files.push(path.clone());
             split.changed_tests.extend(changed_tests(file, std::slice::from_ref(&(0..u32::MAX))));
             continue;
@@ -107,10 +107,10 @@ pub fn split(files: &[ChangedFile]) -> Split {
         let (old_lines, new_lines) = (old.lines(), new.lines());
         if let Some((old_text, _)) = file.rust.as_ref().filter(|_| !file.change.deleted) {
             let (text, is_complete) = old.replaced_by(new);
-            if !is_complete || file.is_new && !new_lines.is_empty() {
+            if !is_complete || file.change.created && !new_lines.is_empty() {
                 split.new_modules.push(path.clone());
             }
-            split.spliced.extend((!file.is_new && text != *old_text).then(|| (path.clone(), text)));
+            split.spliced.extend((!file.change.created && text != *old_text).then(|| (path.clone(), text)));
         }
         split.changed_tests.extend(changed_tests(file, &old_lines));
         split.hunks.extend(code_hunks(file, &old_lines, &new_lines));
@@ -127,8 +127,8 @@ fn select<'a>(lines: &'a Lines, first: u32, ranges: &[Range<u32>], inside: bool)
 }
 
 fn changed_tests(file: &ChangedFile, tests: &[Range<u32>]) -> Vec<ChangedTest> {
-    let Change { path, deleted, hunks, .. } = &file.change;
-    if file.is_new || tests.is_empty() {
+    let Change { path, created, deleted, hunks, .. } = &file.change;
+    if *created || tests.is_empty() {
         return Vec::new();
     } else if *deleted || hunks.is_empty() {
         return vec![ChangedTest { path: path.clone(), line: None, before: None, after: None }];
@@ -146,10 +146,10 @@ fn changed_tests(file: &ChangedFile, tests: &[Range<u32>]) -> Vec<ChangedTest> {
 }
 
 fn code_hunks(file: &ChangedFile, old_tests: &[Range<u32>], new_tests: &[Range<u32>]) -> Vec<CodeHunk> {
-    let Change { path, deleted, is_link, hunks } = &file.change;
+    let Change { path, created, deleted, is_link, hunks } = &file.change;
     if is_documentation(path) || LOCK_FILES.iter().any(|end| path.ends_with(end)) {
         return Vec::new();
-    } else if file.is_new || *deleted || *is_link || hunks.is_empty() {
+    } else if *created || *deleted || *is_link || hunks.is_empty() {
         return vec![CodeHunk { path: path.clone(), line: 1, edit: None }];
     }
     let code = |hunk: &Hunk| {

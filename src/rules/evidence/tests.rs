@@ -89,6 +89,8 @@ fn what_fails_on_the_head_and_what_is_lost() {
         ("0", "0", None, ""),
         ("0 +a +b +c", "0 +a ~b", None, "b c"),
         ("0 +a +a", "0 +a", None, "a"),
+        ("0 +a[x0-1] +a[x1-3]", "0 +a[x0-1] +a[x1-2] +a[x2-3]", None, ""),
+        ("0 +a[x0-1] +a[x1-3]", "0 +a[x0-1] +a[x1-2]", None, "a[x1-3]"),
         ("0 +a +b", "1 -a", Some("a failed"), ""),
         ("0 +a", "0 +a +b -b", Some("but b failed"), ""),
         ("0 +a -nested", "0 +a -nested", None, ""),
@@ -174,9 +176,9 @@ fn changed(path: &str, old: &str, new: &str) -> ChangedFile {
         removed: removed.iter().collect(),
         added: added.iter().collect(),
     };
-    let change = Change { path: path.into(), hunks: vec![hunk], ..Change::default() };
+    let change = Change { path: path.into(), created: old.is_empty(), hunks: vec![hunk], ..Change::default() };
     let rust = path.ends_with(".rs").then(|| (old.into(), new.into()));
-    ChangedFile { change, is_new: old.is_empty(), is_test: path.starts_with("tests/"), rust }
+    ChangedFile { change, is_test: path.starts_with("tests/"), rust }
 }
 
 #[test]
