@@ -1,14 +1,13 @@
 //! Gathers the test evidence for a change, in throwaway checkouts. It needs no task and writes no journal.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::time::{Duration, Instant, SystemTime};
 
-use super::test_run::{TestSpec, run_tests, run_tests_on_base};
-use super::{CheckOutput, CheckSpec, Checkout};
+use super::Checkout;
+use super::test_run::{TestSpec, run_tests, set_up, set_up_and_test, set_up_and_test_base};
 use crate::context::Project;
 use crate::model::{
-    Blame, Check, Commit, Context, Difference, Exit, Grade, HunkResult, Result, RevertedHunk, Sha, TestEvidence,
+    Blame, Check, Commit, Context, Difference, Exit, Grade, Halt, HunkResult, Result, RevertedHunk, Sha, TestEvidence,
     TestRun, TestRunner, Version, Waiver,
 };
 use crate::rules::evidence::judge::{self, Without};
@@ -30,15 +29,17 @@ pub struct Request<'a, 'p> {
     pub base_run: Option<TestRun>,
     pub head_run: Option<TestRun>,
     pub waiver: Option<Waiver>,
+    /// What the names of the logs start with.
+    pub log: &'a str,
     /// Makes a throwaway checkout of a commit, named `base` or `head`. If both runs are given, only one exists at a time.
     pub open: &'a dyn Fn(&str, &Sha) -> Result<Checkout<'p>>,
     pub progress: &'a mut dyn FnMut(String),
 }
 
 pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
-    let Request { base, head, base_run, head_run, waiver, open, progress } = request;
+    let Request { base, head, base_run, head_run, waiver, log, open, progress } = request;
     let differences = project.git.differences(&base.sha, &head.sha)?;
-    let change = Change { project, base, head, differences };
+    let change = Change { project, base, head, differences, log };
     let (mut on_base, mut on_head) = (None, None);
 
     let base_run = match base_run {
@@ -48,12 +49,15 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
             change.test_base(on_base.insert(open("base", &base.sha)?))?
         }
     };
-    let test = |checkout: &Checkout, log| change.test(checkout, &TestSpec::new(base_run.reporters, log));
+    let test = |checkout: &Checkout, name| {
+        change.refresh_times(checkout)?;
+        set_up_and_test(checkout, &project.config, &TestSpec::new(base_run.reporters, &change.log(name)))
+    };
     let head_run = match head_run {
         Some(run) => run,
         None => {
             progress("running the tests with the change".into());
-            test(on_head.insert(open("head", &head.sha)?), "test-head.log")?
+            test(on_head.insert(open("head", &head.sha)?), "head")?
         }
     };
     let mut evidence = judge::compare(&base_run, &head_run);
@@ -73,7 +77,19 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
         progress("running the tests without the change".into());
         let mut checkout = on_base.take().map_or_else(|| open("base", &base.sha), Ok)?;
         checkout.switch_to(&tree)?;
-        test(&checkout, "test-without.log")?
+        let run = test(&checkout, "without")?;
+        // A registry or a service that is down must not pass for a failing test.
+        if (run.setup_failed || run.exit == Exit::PAUSE) && base_run.exit == Exit::SUCCESS {
+            checkout.switch_to(&base.tree)?;
+            let again = test(&checkout, "base")?;
+            if again.exit != Exit::SUCCESS {
+                return Err(change.machine_fault(&again));
+            }
+        }
+        // The hunks can use what this checkout has built.
+        checkout.commit.sha = head.sha.clone();
+        on_head.get_or_insert(checkout);
+        run
     };
     drop(on_base);
     let without = Without { run: &run, has_new_modules: !split.new_modules.is_empty(), edits: &change.edits(&split)? };
@@ -111,12 +127,22 @@ struct Change<'a> {
     base: &'a Commit,
     head: &'a Commit,
     differences: Vec<Difference>,
+    log: &'a str,
 }
 
 impl Change<'_> {
+    fn log(&self, name: &str) -> String {
+        format!("{}-{name}.log", self.log)
+    }
+
+    fn machine_fault(&self, run: &TestRun) -> Halt {
+        let what = if run.setup_failed { run.excerpt.clone() } else { format!("the test command {}", run.exit) };
+        Blame::Machine.fault(format!("on the unmodified base, {what}"), "run `dispatch doctor`")
+    }
+
     fn split(&self, has_names: bool) -> Result<Split> {
         let Project { git, config, .. } = self.project;
-        let (tests, command) = (TestFiles::new(&config.evidence.tests)?, &config.checks["test"]);
+        let (tests, command) = (TestFiles::new(&config.evidence.tests)?, &config.checks[Check::TEST]);
         let mut files = Vec::new();
         for change in git.changes(&self.base.sha, &self.head.sha)? {
             let path = change.path.as_str();
@@ -145,9 +171,7 @@ impl Change<'_> {
 
     /// A version of a changed file with this content.
     fn store(&self, path: &str, content: &[u8]) -> Result<Version> {
-        let object =
-            self.project.git.feed(&["hash-object", "-w", "--no-filters", "--stdin"], content)?.text().parse()?;
-        Ok(Version { mode: self.difference(path)?.new.mode.clone(), object })
+        Ok(Version { mode: self.difference(path)?.new.mode.clone(), object: self.project.git.store(content)? })
     }
 
     fn base_with_tests(&self, split: &Split) -> Result<Sha> {
@@ -166,42 +190,21 @@ impl Change<'_> {
         git.edit_tree(&self.head.tree, &[(&hunk.path, version)])
     }
 
-    /// Runs setup, which may build or install the code, so every tree needs it. Returns its output if it failed.
-    fn prepare(&self, checkout: &Checkout, limit: Option<Duration>) -> Result<Option<CheckOutput>> {
-        // With a build folder that checkouts share, older files would be taken for built already.
+    /// With a build folder that checkouts share, older files would be taken for built already.
+    fn refresh_times(&self, checkout: &Checkout) -> Result<()> {
         let root = checkout.worktree.path.canonicalize()?;
         for path in self.differences.iter().map(|difference| root.join(&difference.path)) {
             if path.is_file() && path.canonicalize()? == path {
                 File::open(path)?.set_modified(SystemTime::now())?;
             }
         }
-        let Some(command) = &self.project.config.workspace.setup else { return Ok(None) };
-        checkout.worktree.remove_untracked_links()?;
-        let output = checkout.run(&CheckSpec { limit, ..CheckSpec::new(Check::SETUP, command) })?;
-        Ok(Some(output).filter(|output| !output.passed()))
+        Ok(())
     }
 
     fn test_base(&self, checkout: &Checkout) -> Result<TestRun> {
-        if let Some(setup) = self.prepare(checkout, None)? {
-            let fact = format!("on the base, `workspace.setup` {}", setup.failure());
-            return Err(Blame::Machine.fault(fact, format!("its output is in {}", setup.log.display())));
-        }
-        Ok(run_tests_on_base(checkout, &self.project.config, "test-base.log")?.0)
-    }
-
-    /// A failed setup counts as a failed run with no report.
-    fn test(&self, checkout: &Checkout, spec: &TestSpec) -> Result<TestRun> {
-        let Some(setup) = self.prepare(checkout, spec.limit)? else {
-            return Ok(run_tests(checkout, &self.project.config, spec)?.0);
-        };
-        let excerpt = format!("`workspace.setup` {}", setup.failure());
-        Ok(TestRun {
-            exit: setup.exit,
-            millis: setup.millis,
-            excerpt,
-            reporters: spec.reporters,
-            reports: BTreeMap::new(),
-        })
+        self.refresh_times(checkout)?;
+        let run = set_up_and_test_base(checkout, &self.project.config, &self.log("base"))?;
+        if run.setup_failed { Err(self.machine_fault(&run)) } else { Ok(run) }
     }
 
     /// The fixed tests are the likeliest to notice, so they run first where a variable can select them.
@@ -213,14 +216,15 @@ impl Change<'_> {
         until: Instant,
     ) -> Result<HunkResult> {
         use TestRunner::{Go, Jest, Pytest, Vitest};
+        let (config, log) = (&self.project.config, self.log("hunk"));
         let left = || Some(until.saturating_duration_since(Instant::now()));
-        if let Some(setup) = self.prepare(checkout, left())? {
+        let spec = |only| TestSpec { only, limit: left(), ..TestSpec::new(base.reporters, &log) };
+        self.refresh_times(checkout)?;
+        // Setup may build or install the code, so every tree needs it.
+        if let Some(setup) = set_up(checkout, config, &spec(&[]))? {
             return Ok(if setup.exit == Exit::TimedOut { HunkResult::Timeout } else { HunkResult::DoesNotBuild });
         }
-        let run = |only| {
-            let spec = TestSpec { only, limit: left(), ..TestSpec::new(base.reporters, "test-hunk.log") };
-            run_tests(checkout, &self.project.config, &spec).map(|(run, _)| run)
-        };
+        let run = |only| run_tests(checkout, config, &spec(only)).map(|(run, _)| run);
         let can_select = matches!(evidence.runners[..], [Pytest | Jest | Vitest | Go]);
         if can_select && (1..MOST_TRIED_FIRST.min(evidence.passed)).contains(&evidence.fixed.len()) {
             let first = run(&evidence.fixed)?;

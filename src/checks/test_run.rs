@@ -11,7 +11,7 @@ use super::{CheckOutput, CheckSpec, Checkout};
 use crate::config::Config;
 use crate::host::environment::Environment;
 use crate::host::{files, secrets};
-use crate::model::{Context, Reporters, Result, TestReport, TestRun, TestRunner};
+use crate::model::{Check, Context, Reporters, Result, TestReport, TestRun, TestRunner};
 use crate::render::{excerpt, text};
 use crate::rules::evidence::{judge, output, reports};
 
@@ -43,10 +43,38 @@ impl<'a> TestSpec<'a> {
     }
 }
 
+/// Runs `workspace.setup`. If it fails, returns that as a failed run with no report.
+pub fn set_up(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Result<Option<TestRun>> {
+    let Some(command) = &config.workspace.setup else { return Ok(None) };
+    checkout.worktree.remove_untracked_links()?;
+    let log = Some(spec.log.into());
+    let setup = checkout.run(&CheckSpec { log, limit: spec.limit, ..CheckSpec::new(Check::SETUP, command) })?;
+    Ok((!setup.passed()).then(|| TestRun {
+        exit: setup.exit,
+        millis: setup.millis,
+        excerpt: format!("`workspace.setup` {}", setup.failure()),
+        reporters: spec.reporters,
+        reports: BTreeMap::new(),
+        setup_failed: true,
+    }))
+}
+
+pub fn set_up_and_test(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Result<TestRun> {
+    set_up(checkout, config, spec)?.map_or_else(|| Ok(run_tests(checkout, config, spec)?.0), Ok)
+}
+
+pub fn set_up_and_test_base(checkout: &Checkout, config: &Config, log: &str) -> Result<TestRun> {
+    let failed = set_up(checkout, config, &TestSpec::new(first_reporters(config), log))?;
+    failed.map_or_else(|| Ok(run_tests_on_base(checkout, config, log)?.0), Ok)
+}
+
+fn first_reporters(config: &Config) -> Reporters {
+    if config.evidence.report.is_some() { Reporters::Off } else { Reporters::All }
+}
+
 /// Runs the tests on the untouched base, and chooses the reporters for all later runs.
 pub fn run_tests_on_base(checkout: &Checkout, config: &Config, log: &str) -> Result<(TestRun, CheckOutput)> {
-    let reporters = if config.evidence.report.is_some() { Reporters::Off } else { Reporters::All };
-    let first = run_tests(checkout, config, &TestSpec::new(reporters, log))?;
+    let first = run_tests(checkout, config, &TestSpec::new(first_reporters(config), log))?;
     let mut next = judge::other_reporters(&first.0, &first.1.output);
     while let Some(reporters) = next {
         let (run, output) = run_tests(checkout, config, &TestSpec::new(reporters, log))?;
@@ -71,7 +99,7 @@ pub fn run_tests(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Resul
         writable: vec![folder.clone()],
         log: Some(spec.log.into()),
         limit: spec.limit,
-        ..CheckSpec::new("test", config.checks.get("test").context("`checks.test` is missing")?)
+        ..CheckSpec::new(Check::TEST, config.checks.get(Check::TEST).context("`checks.test` is missing")?)
     })?;
 
     // Ids must be the same in every checkout.
@@ -89,10 +117,8 @@ pub fn run_tests(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Resul
     }
     let excerpt =
         if output.passed() { String::new() } else { clean(&excerpt::of_failure(&output.output, EXCERPT_BYTES)) };
-    Ok((
-        TestRun { exit: output.exit, millis: output.millis, excerpt, reporters: spec.reporters, reports: found },
-        output,
-    ))
+    let (exit, millis, reporters) = (output.exit, output.millis, spec.reporters);
+    Ok((TestRun { exit, millis, excerpt, reporters, reports: found, setup_failed: false }, output))
 }
 
 /// Every runner's variable is set, since the command may start any of them through a script.

@@ -50,6 +50,7 @@ impl Evidence {
             base_run: None,
             head_run: None,
             waiver: waiver(project, &base.sha, &head.sha)?,
+            log: "test",
             open: &|name, commit| {
                 Checkout::temporary(project, TaskFolder { path: folder.join(name) }, commit, &base.sha)
             },

@@ -41,6 +41,7 @@ fn perform(job: &mut Job, step: Step, args: &StepArgs) -> Result<StepResult> {
         Step::Scope => steps::scope::run(job),
         Step::Checks => steps::checks::configured(job, args.keep_going),
         Step::Check => steps::checks::extra(job, &args.name, &args.command, args.keep_going),
+        Step::Evidence => steps::evidence::run(job),
         Step::Review => steps::review::run(job),
         Step::Publish => steps::publish::run(job),
         Step::Ci => steps::ci::run(job),

@@ -27,6 +27,11 @@ impl Git {
         Ok(std::iter::from_fn(next).collect())
     }
 
+    /// Stores `content` as it is, with no filters.
+    pub fn store(&self, content: &[u8]) -> Result<Sha> {
+        self.feed(&["hash-object", "-w", "--no-filters", "--stdin"], content)?.text().parse()
+    }
+
     /// The tree with these paths set to these versions.
     pub fn edit_tree(&self, tree: &Sha, edits: &[(&str, Version)]) -> Result<Sha> {
         if edits.is_empty() {

@@ -118,12 +118,47 @@ pub struct Finding {
     pub summary: String,
     /// The id of the previous round's finding, such as F1, when this is the same fault again.
     pub repeats: Option<String>,
+    /// A new test file that fails because of this finding. dispatch runs it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test: Option<TestFile>,
+    /// What came of running `test`. Only dispatch can set it.
+    #[serde(skip)]
+    pub reproduction: Option<Reproduction>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TestFile {
+    /// From the repository's root, where the test command will find it. The file must not exist yet.
+    pub path: String,
+    /// The whole file.
+    pub content: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reproduction {
+    /// It failed twice. `tests` names the failures, unless only exit codes are known.
+    Confirmed {
+        tests: Vec<String>,
+        output: String,
+    },
+    NotReproduced {
+        why: String,
+    },
 }
 
 impl Finding {
     /// The id under which the finding at this position is shown in the next round.
     pub fn id(position: usize) -> String {
         format!("F{}", position + 1)
+    }
+
+    /// What its test showed, as a phrase.
+    pub fn test_result(&self) -> Option<String> {
+        Some(match self.reproduction.as_ref()? {
+            Reproduction::Confirmed { .. } => format!("confirmed: {} fails", self.test.as_ref()?.path),
+            Reproduction::NotReproduced { why } => format!("not reproduced: the reviewer's test {why}"),
+        })
     }
 
     pub fn place(&self) -> String {

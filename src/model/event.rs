@@ -2,7 +2,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Answer, Brief, Call, Check, CheckRun, CiRun, CommentId, Commit, Digest, FlagKind, Incoming, LandingEvent, LaneKind,
-    OpenThread, Origin, PullLink, Remark, Role, Scope, Sha, Stage, Step, StepResult, TestProof, Time, Verdict,
+    OpenThread, Origin, PullLink, Remark, Reproduction, Role, Scope, Sha, Stage, Step, StepResult, TestEvidence,
+    TestProof, Time, Verdict,
 };
 
 /// One line of a task's journal.
@@ -83,6 +84,15 @@ pub enum Event {
     },
     TestJudged(TestProof),
     ScopeChecked(Scope),
+    TestsCompared {
+        commit: Sha,
+        evidence: TestEvidence,
+    },
+    /// dispatch ran the test of the latest review's finding at this position.
+    FindingTested {
+        finding: usize,
+        result: Reproduction,
+    },
     Published {
         commit: Sha,
         pull: PullLink,
@@ -122,7 +132,13 @@ impl Event {
     /// The oldest journal format that can hold it, so that an older dispatch asks for an upgrade.
     pub fn version(&self) -> u32 {
         match self {
-            Event::TookIn { moved: Some((_, Origin::Rebased { .. })) } => 2,
+            Event::TookIn { moved: Some((_, Origin::Rebased { .. })) }
+            | Event::Committed { origin: Origin::Reviewer, .. }
+            | Event::CheckEnded(CheckRun { fault: Some(_), .. })
+            | Event::StepStarted { step: Step::Evidence }
+            | Event::StepEnded { step: Step::Evidence, .. }
+            | Event::TestsCompared { .. }
+            | Event::FindingTested { .. } => 2,
             Event::ScopeChecked(scope) if scope.flags.iter().any(|flag| flag.kind <= FlagKind::OverwritesIgnored) => 2,
             _ => 1,
         }

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::{Commit, Digest, Exit, Premise, Review, Role, Sha, Stage, Step};
+use super::{Commit, Digest, Exit, Premise, Review, Role, Sha, Stage, Step, TestEvidence, TestFile};
 
 /// All that was established about a task, each piece tied to the commit that it is about.
 #[derive(Debug, Clone, Default)]
@@ -11,7 +11,11 @@ pub struct Evidence {
     pub scope: Option<Scope>,
     /// Every check that ended, oldest first.
     pub checks: Vec<CheckRun>,
+    pub tests: Option<(Sha, TestEvidence)>,
+    /// The lost tests that the builder has been told about. Each sends the work back only once.
+    pub reported_lost: Vec<String>,
     pub review: Option<(Call, Review)>,
+    pub counter_examples: Vec<CounterExample>,
     pub ci: Option<CiRun>,
     pub downgrades: Vec<Downgrade>,
     pub summaries: Vec<(Role, String)>,
@@ -21,6 +25,17 @@ pub struct Evidence {
     pub adopted: bool,
     /// The commits that the audit has reported already.
     pub alarms: Vec<Sha>,
+}
+
+/// A reviewer's test that dispatch saw fail. It must pass on every later commit.
+#[derive(Debug, Clone)]
+pub struct CounterExample {
+    pub file: TestFile,
+    /// The ids that failed. Empty with exit codes alone.
+    pub tests: Vec<String>,
+    pub is_committed: bool,
+    /// The builder has asked a person since, who may have let it drop the test.
+    pub is_disputed: bool,
 }
 
 /// One call of a model.
@@ -46,6 +61,7 @@ pub struct Check {
 impl Check {
     /// The name under which `workspace.setup` is recorded.
     pub const SETUP: &str = "setup";
+    pub const TEST: &str = "test";
 
     pub fn is_same_check(&self, other: &Check) -> bool {
         (&self.name, &self.command, self.place) == (&other.name, &other.command, other.place)
@@ -76,11 +92,18 @@ pub struct CheckRun {
     pub millis: u64,
     /// Its file in the task's logs. None when an earlier pass was reused.
     pub log: Option<String>,
+    /// Why the test command failed although it exited 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
 }
 
 impl CheckRun {
+    pub fn new(check: Check, exit: Option<Exit>, millis: u64, log: Option<String>) -> Self {
+        Self { check, exit, millis, log, fault: None }
+    }
+
     pub fn is_green(&self) -> bool {
-        self.exit == Some(Exit::SUCCESS)
+        self.exit == Some(Exit::SUCCESS) && self.fault.is_none()
     }
 
     pub fn describe(&self) -> String {
@@ -93,7 +116,8 @@ impl CheckRun {
                 return format!("CI check `{}` {}", self.check.name, if self.is_green() { "passed" } else { "failed" });
             }
         };
-        format!("check `{}` {end}{place}", self.check.name)
+        let fault = self.fault.as_ref().map(|fault| format!(", but {fault}")).unwrap_or_default();
+        format!("check `{}` {end}{place}{fault}", self.check.name)
     }
 }
 
@@ -137,6 +161,8 @@ pub enum Waiver {
     Configuration,
     #[strum(to_string = "the diff is only documentation")]
     Documentation,
+    #[strum(to_string = "a check fails on the base, and this change fixes that")]
+    FixesBase,
 }
 
 /// What dispatch found in the diff from the merge base.
@@ -185,6 +211,7 @@ pub enum FlagKind {
     ProofDeleted,
     #[strum(to_string = "the failing test was changed after dispatch saw it fail")]
     ProofChanged,
+    /// Only in old journals, like `AssertionChanged`. `TestEvidence::changed_tests` has both now.
     #[strum(to_string = "an existing test was deleted")]
     TestDeleted,
     #[strum(to_string = "a test is now skipped")]

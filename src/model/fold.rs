@@ -1,9 +1,9 @@
 //! A task's state is a fold over its journal.
 
 use super::{
-    Answer, CallEnd, CallResult, CheckRun, Downgrade, Ending, Entry, Event, Incoming, LandingEvent, LaneData, Message,
-    Next, Origin, Place, Role, Ruling, Run, Stage, Standing, State, Step, Task, TestProof, ThreadOutcome, Threads,
-    Time, Verdict,
+    Answer, CallEnd, CallResult, CheckRun, CounterExample, Downgrade, Ending, Entry, Event, Incoming, LandingEvent,
+    LaneData, Message, Next, Origin, Place, Reproduction, Role, Ruling, Run, Severity, Stage, Standing, State, Step,
+    Task, TestProof, ThreadOutcome, Threads, Time, Verdict,
 };
 
 impl Task {
@@ -143,9 +143,14 @@ impl Task {
                     self.note_check(run);
                 }
                 self.builder.implemented &= *origin != Origin::SetAside;
+                if *origin == Origin::Reviewer {
+                    self.evidence.counter_examples.iter_mut().for_each(|example| example.is_committed = true);
+                    // It is not the builder's change, so the round still counts as one that changed nothing.
+                    self.turn.start = self.turn.start.take().map(|_| commit.tree.clone());
+                }
             }
             Event::CheckStarted(check) => {
-                self.note_check(CheckRun { check: check.clone(), exit: None, millis: 0, log: None });
+                self.note_check(CheckRun::new(check.clone(), None, 0, None));
             }
             Event::CheckEnded(run) => {
                 self.note_check(run.clone());
@@ -172,6 +177,8 @@ impl Task {
                 self.history.judge(scope.faults.is_empty());
                 self.evidence.scope = Some(scope.clone());
             }
+            Event::TestsCompared { commit, evidence } => self.evidence.tests = Some((commit.clone(), evidence.clone())),
+            Event::FindingTested { finding, result } => self.note_reproduction(*finding, result),
             Event::Published { commit, pull } => {
                 self.delivery.published = Some(commit.clone());
                 self.delivery.pull = Some(pull.clone());
@@ -206,6 +213,21 @@ impl Task {
         if matches!(run.check.place, Place::Worktree | Place::CleanCheckout | Place::Forge | Place::Deployed) {
             self.turn.checks.retain(|other| !other.check.is_same_check(&run.check));
             self.turn.checks.push(run);
+        }
+    }
+
+    fn note_reproduction(&mut self, position: usize, result: &Reproduction) {
+        let evidence = &mut self.evidence;
+        let Some(finding) = evidence.review.as_mut().and_then(|(_, review)| review.findings.get_mut(position)) else {
+            return;
+        };
+        finding.reproduction = Some(result.clone());
+        if let (Reproduction::Confirmed { tests, .. }, Some(file)) = (result, finding.test.clone()) {
+            finding.severity = Severity::Blocker;
+            let example = CounterExample { file, tests: tests.clone(), is_committed: false, is_disputed: false };
+            evidence.counter_examples.push(example);
+            // That result did not include this test.
+            evidence.tests = None;
         }
     }
 
@@ -244,6 +266,10 @@ impl Task {
         if !matches!(ruling.next, Next::Ready | Next::Wait | Next::Pause) {
             self.delivery.handed_off = None;
         }
+        if matches!(ruling.next, Next::Round | Next::Blocked) && ruling.result.verdict == Verdict::Fix {
+            let tests = self.evidence.tests.iter().filter(|(commit, _)| *commit == self.history.head.sha);
+            self.evidence.reported_lost.extend(tests.flat_map(|(_, tests)| tests.lost.clone()));
+        }
         match ruling.next {
             Next::Stage(next) => {
                 if let (Stage::Sync, LaneData::Land(landing)) = (next, &mut self.lane) {
@@ -267,6 +293,8 @@ impl Task {
             Next::Blocked => {
                 self.progress.state = State::Blocked;
                 self.delivery.shared_commits = self.history.made.len();
+                let is_builders = ruling.result.asker.is_some_and(Role::builds);
+                self.evidence.counter_examples.iter_mut().for_each(|example| example.is_disputed |= is_builders);
                 self.conversation.messages.push(Message::Question(super::legacy::question(&ruling.result)));
             }
             Next::Wait | Next::Pause => self.progress.state = State::Waiting,

@@ -15,6 +15,8 @@ pub enum Origin {
     Builder,
     /// A stage or a check changed files.
     Stage,
+    /// Adds a reviewer's test that confirmed a finding.
+    Reviewer,
     /// Stands in for several commits, with the same files as the last of them.
     Squashed,
     /// Back to before the builder's work, so that a test can be seen to fail without it.
@@ -150,7 +152,7 @@ impl History {
                 self.unjudged = u32::from(commit != onto);
                 self.note_conflicts(conflicts, unmarked);
             }
-            Origin::Stage => {}
+            Origin::Stage | Origin::Reviewer => {}
             Origin::Landed => self.judge(true),
             Origin::SetAside => {
                 self.set_aside = Some(previous.sha);

@@ -69,7 +69,7 @@ impl Stage {
     pub fn required(self) -> &'static [Step] {
         match self {
             Stage::Ready | Stage::Build => &[],
-            Stage::Verify => &[Step::Scope, Step::Checks],
+            Stage::Verify => &[Step::Scope, Step::Checks, Step::Evidence],
             Stage::Ci => &[Step::Publish, Step::Ci],
             Stage::Handoff => &[Step::Handoff],
             Stage::Sync => &[Step::Sync],
@@ -118,6 +118,8 @@ pub enum Step {
     Checks,
     /// Run any command as an extra check
     Check,
+    /// Verify that a test fails without the change and passes with it, and that no test is lost
+    Evidence,
     /// Have a second agent review the change
     Review,
     /// Push the verified commit, and open a draft pull request

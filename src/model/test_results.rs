@@ -94,6 +94,8 @@ pub struct TestRun {
     pub excerpt: String,
     pub reporters: Reporters,
     pub reports: BTreeMap<TestRunner, TestReport>,
+    /// The tests never started, and `exit` is that of `workspace.setup`.
+    pub setup_failed: bool,
 }
 
 /// What the tests show about one change. This is the object that `dispatch evidence --json` prints.
@@ -108,7 +110,11 @@ pub struct TestEvidence {
     /// How many tests pass on the head. Zero with exit codes alone.
     pub passed: usize,
     pub hunks: Vec<RevertedHunk>,
+    pub passed_on_base: usize,
     pub changed_tests: Vec<ChangedTest>,
+    /// Reviewers' tests that the builder disputed, and that are gone or no longer pass as they were written.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dropped_counter_examples: Vec<String>,
     /// Where the names come from. Empty with exit codes alone.
     pub runners: Vec<TestRunner>,
     /// Why the tests do not count as passed on the head.

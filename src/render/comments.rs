@@ -14,6 +14,7 @@ pub enum Purpose {
     Test,
     Change,
     Fix,
+    CounterExample,
     Leftovers,
     Merge,
 }
@@ -23,6 +24,7 @@ pub fn commit_message(task: &Task, purpose: Purpose) -> String {
         Purpose::Test => "Test: ",
         Purpose::Change => "",
         Purpose::Fix => "Follow up: ",
+        Purpose::CounterExample => "Add the reviewer's test: ",
         Purpose::Leftovers => "Add files changed by checks and scripts: ",
         Purpose::Merge => "Merge newer commits: ",
     };

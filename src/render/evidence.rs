@@ -1,4 +1,4 @@
-//! What `dispatch evidence` prints.
+//! Describes test evidence for a terminal and for prompts.
 
 use super::screen::{Line, Tone};
 use super::text;
@@ -15,6 +15,29 @@ const HUNK_RESULTS: [(HunkResult, Tone, &str); 4] = [
     (HunkResult::Timeout, Tone::Plain, "The tests timed out when these were reverted:"),
     (HunkResult::NotTried, Tone::Plain, "Not tried within `evidence.hunk_time`:"),
 ];
+
+/// The result in one phrase.
+pub fn headline(evidence: &TestEvidence) -> String {
+    let tests = text::count(evidence.fixed.len(), "test");
+    match (evidence.grade, evidence.waiver) {
+        (Grade::Named, _) => format!("{tests} failed without the change and passed with it"),
+        (Grade::LoadError, _) => format!("{tests} could not load without the change, and passed with it"),
+        (Grade::ExitCode, _) => "the test command failed without the change and passed with it".into(),
+        (_, Some(waiver)) => format!("no test fails without the change; that is waived, because {waiver}"),
+        _ => "no test fails without the change".into(),
+    }
+}
+
+/// What the reviewer has to judge.
+pub fn warnings(evidence: &TestEvidence) -> impl Iterator<Item = String> {
+    const MOST: usize = 50;
+    let lost = evidence.lost.iter().map(|id| format!("{id}: passed on the base, and is now missing or skipped"));
+    let dropped = evidence.dropped_counter_examples.iter();
+    let dropped = dropped.map(|path| format!("{path}: an earlier review's failing test, which the builder dropped"));
+    let changed =
+        evidence.changed_tests.iter().map(|edit| format!("an existing test was changed at {}", changed(edit)));
+    lost.take(MOST).chain(dropped).chain(changed.take(MOST))
+}
 
 pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
     let mut lines = match &evidence.failure {

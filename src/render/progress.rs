@@ -1,7 +1,7 @@
 //! The progress lines that a tick prints, one per journal event.
 
 use super::text;
-use crate::model::{Ending, Event, Incoming, LandingEvent, LaneKind, Next, Ruling, Stage, Task, Verdict};
+use crate::model::{Ending, Event, Incoming, LandingEvent, LaneKind, Next, Reproduction, Ruling, Stage, Task, Verdict};
 
 /// "#3", or in the land lane "PR 7 for #3".
 pub fn name(task: &Task) -> String {
@@ -31,6 +31,12 @@ pub fn headline(event: &Event) -> Option<String> {
             "  marking the pull request as ready, in case that starts more CI jobs".into()
         }
         Event::CiEnded(run) if !run.failed.is_empty() => format!("  CI failed: {}", run.failed.join(", ")),
+        Event::FindingTested { finding, result } => match result {
+            Reproduction::Confirmed { .. } => format!("  finding {} is confirmed: its test fails", finding + 1),
+            Reproduction::NotReproduced { why } => {
+                format!("  finding {} is not reproduced: its test {why}", finding + 1)
+            }
+        },
         Event::Billed { to } => format!("  model calls are billed to {to}"),
         Event::Landing(LandingEvent::SawMerge { commit }) => format!("merged as {}", commit.short()),
         Event::Alarm { reason, .. } => format!("ALARM: {reason}"),

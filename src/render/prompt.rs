@@ -5,11 +5,13 @@ use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use serde_json::{Value, json};
 
-use super::{Logs, excerpt, text};
+use super::{Logs, evidence, excerpt, text};
 use crate::config::Config;
 use crate::model::{
-    CheckRun, CommentId, Finding, LaneData, Message, OpenThread, Result, Role, Severity, Task, TestProof, bail,
+    CheckRun, CommentId, Finding, HunkResult, LaneData, Message, OpenThread, Reproduction, Result, Role, Severity,
+    Task, TestProof, bail,
 };
+use crate::rules::evidence::task as tests;
 use crate::rules::scope;
 
 const PARTS: &[(&str, &str)] = &[
@@ -26,9 +28,11 @@ const VARIABLES: &[&str] = &[
     "checks",
     "comments",
     "conflicts",
+    "counter_examples",
     "deploy",
     "description",
     "diff",
+    "evidence",
     "failures",
     "findings",
     "flags",
@@ -106,6 +110,11 @@ pub fn findings(task: &Task) -> Value {
     let shown = |(position, finding): (usize, &Finding)| {
         let mut value = json!(finding);
         (value["id"], value["place"]) = (Finding::id(position).into(), finding.place().into());
+        value["test_result"] = finding.test_result().into();
+        value["output"] = match &finding.reproduction {
+            Some(Reproduction::Confirmed { output, .. }) => output.as_str().into(),
+            _ => Value::Null,
+        };
         value
     };
     task.turn.findings.iter().enumerate().map(shown).collect()
@@ -146,7 +155,22 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
         .scope
         .iter()
         .flat_map(|scope| &scope.flags)
-        .map(|flag| format!("{}: {}", flag.place(), flag.kind));
+        .map(|flag| format!("{}: {}", flag.place(), flag.kind))
+        .chain(tests::current(task, config).into_iter().flat_map(evidence::warnings));
+    let evidence = tests::current(task, config).map(|found| {
+        let unnoticed = found.hunks.iter().filter(|hunk| hunk.result == HunkResult::Unnoticed);
+        json!({
+            "summary": found.failure.clone().unwrap_or_else(|| evidence::headline(found)),
+            "grade": found.grade,
+            "fixed": found.fixed.iter().take(50).collect::<Vec<_>>(),
+            "output": found.output,
+            "unnoticed": unnoticed.map(|hunk| format!("{}:{}", hunk.path, hunk.line)).collect::<Value>(),
+            "sent_back": !tests::objections(task, config).is_empty() || !found.lost.is_empty(),
+        })
+    });
+    let counter_examples = task.evidence.counter_examples.iter();
+    let counter_examples =
+        counter_examples.map(|example| json!({ "path": example.file.path, "disputed": example.is_disputed }));
     let diff = match material.diff.len() > LONGEST_DIFF {
         true => format!(
             "{}\n[cut; read the rest with `git diff {} HEAD`]",
@@ -183,6 +207,8 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
         "protected": protected.collect::<Value>(),
         "premise": task.evidence.premise.as_ref().map(|(_, premise)| premise),
         "test": test,
+        "evidence": evidence,
+        "counter_examples": counter_examples.collect::<Value>(),
         "set_aside": task.history.set_aside,
         "reason": task.turn.reason,
         "conflicts": task.history.conflicts,

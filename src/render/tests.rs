@@ -75,7 +75,7 @@ fn swollen_task(huge: &str) -> Task {
     let (head, many) = (task.history.head.clone(), || std::iter::repeat_n(huge.to_owned(), 40));
     let run = |command: String| {
         let check = Check { name: command.clone(), command, place: Place::Worktree, commit: head.clone() };
-        CheckRun { check, exit: Some(Exit::Code(1)), millis: 1, log: Some("log".into()) }
+        CheckRun::new(check, Some(Exit::Code(1)), 1, Some("log".into()))
     };
     let citations: Vec<_> = many().map(|text| serde_json::json!({"path": text, "line": 1, "quote": text})).collect();
     let premise = serde_json::json!({"verdict": "pass", "citations": citations, "done_when": Vec::from_iter(many())});

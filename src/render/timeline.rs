@@ -195,6 +195,7 @@ fn moved(origin: &Origin) -> &'static str {
         Origin::Builder => "committed the agent's changes as",
         Origin::Rebased { .. } => "rebased the work onto the rewritten base as",
         Origin::Stage => "committed what a stage or check changed as",
+        Origin::Reviewer => "committed the reviewer's test as",
         Origin::Squashed => "squashed the unchecked commits into",
         Origin::Landed => "checked out the merge commit",
         Origin::SetAside => "set the earlier work aside and reset to",

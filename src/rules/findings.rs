@@ -13,7 +13,8 @@ pub fn describe_blockers(review: &Review) -> Option<String> {
         1 => String::new(),
         count => format!(" (and {} more)", count - 1),
     };
-    Some(format!("the reviewer found a blocker at {}: \"{}\"{more}", first.place(), first.summary))
+    let tested = first.test_result().map(|result| format!(" ({result})")).unwrap_or_default();
+    Some(format!("the reviewer found a blocker at {}: \"{}\"{tested}{more}", first.place(), first.summary))
 }
 
 /// The first blocker of `review` that was among the `previous` round's.

@@ -1,5 +1,6 @@
 //! The gate. A script chooses a stage's steps, and their recorded results decide whether the stage passes.
 
+use super::evidence::task as tests;
 use super::{findings, scope};
 use crate::config::Config;
 use crate::model::{Check, LaneKind, Next, Place, Review, Ruling, Stage, Step, StepResult, Task, Time, Verdict};
@@ -34,7 +35,7 @@ impl Objection {
 
 /// Why the task's head has not passed every stage up to and including `stage`, if it has not.
 pub fn objection(task: &Task, config: &Config, stage: Stage) -> Option<Objection> {
-    let red = red(task, stage);
+    let red = red(task, config, stage);
     if !red.is_empty() {
         return Some(Objection::Red(red.join("; ")));
     }
@@ -69,7 +70,7 @@ pub fn objection_to_acting(task: &Task, config: &Config, passed: Stage) -> Optio
         .or_else(|| (task.delivery.verified.as_ref() != Some(task.head())).then_some(Objection::Moved))
 }
 
-fn red(task: &Task, stage: Stage) -> Vec<String> {
+fn red(task: &Task, config: &Config, stage: Stage) -> Vec<String> {
     let mut red: Vec<String> =
         task.turn.checks.iter().filter(|run| !run.is_green()).map(|run| run.describe()).collect();
     if task.landing().merged.is_some() {
@@ -80,6 +81,9 @@ fn red(task: &Task, stage: Stage) -> Vec<String> {
         task.evidence.scope.as_ref().filter(|scope| stage >= Stage::Verify && scope.commit == *task.head())
     {
         red.extend(scope::objections(scope));
+    }
+    if stage >= Stage::Verify {
+        red.extend(tests::objections(task, config));
     }
     if let Some(ci) = task.evidence.ci.as_ref().filter(|ci| red.is_empty() && ci.commit == *task.head()) {
         red.extend(ci.failed.iter().map(|name| format!("CI check `{name}` failed")));
@@ -98,13 +102,13 @@ fn has_moved(task: &Task, stage: Stage) -> bool {
     unverified || (task.turn.reviewed && review(task).is_none())
 }
 
-/// Each `step check` that passed on the builder's finished work, but on other files than the head's.
+/// Each `step check` that passed on the builder's finished work, but on other files than the head's. One whose command
+/// held a secret cannot be run from the record, so it is left out, here and in the pull request.
 pub fn outdated_checks<'a>(task: &'a Task, config: &Config) -> Vec<&'a Check> {
     let is_outdated = |check: &&Check| {
         check.place == Place::Worktree
             && check.name != Check::SETUP
-// One whose command held a secret cannot be run from the record. The pull request does not list it.
-&& !check.command.contains(super::secrets::MASK)
+            && !check.command.contains(super::secrets::MASK)
             && !config.checks.contains_key(&check.name)
             && check.commit.tree != task.history.head.tree
             && task.history.is_after_builder(&check.commit.sha)
@@ -125,6 +129,7 @@ pub fn has_result(task: &Task, config: &Config, step: Step) -> bool {
                     })
                 })
         }
+        Step::Evidence => tests::current(task, config).is_some(),
         Step::Publish => task.delivery.published.as_ref() == Some(head),
         Step::Ci => task.evidence.ci.as_ref().is_some_and(|ci| ci.commit == *head),
         Step::Handoff => task.delivery.handed_off.as_ref().is_some_and(|(commit, _)| commit == head),
@@ -278,8 +283,12 @@ fn after_fix(task: &Task, config: &Config, reason: &str) -> Result<Next, String>
             finding.summary
         ));
     }
-    let still_red = review.is_none() || !red(task, task.stage()).is_empty();
-    if still_red && task.turn.start.as_ref() == Some(&task.history.head.tree) {
+    let still_red = review.is_none() || !red(task, config, task.stage()).is_empty();
+    let is_unchanged = still_red && task.turn.start.as_ref() == Some(&task.history.head.tree);
+    if (is_unchanged || task.progress.round >= config.limits.rounds) && tests::lacks_failing_test(task, config) {
+        return Err(scope::ask_for_waiver(task, &format!("The agent could not show that its change works: {reason}.")));
+    }
+    if is_unchanged {
         return Err(format!(
             "The agent was asked for a fix and changed nothing ({reason}).{} Can you tell it what to try?",
             refusals(task)

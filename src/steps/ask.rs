@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use chrono::Utc;
 
-use super::commit;
 use super::unchanged::ensure_unchanged;
+use super::{commit, counter_example};
 use crate::agent::{self, Reply, Request, Trouble};
 use crate::checks::audit;
 use crate::config::RoleProfile;
@@ -127,6 +127,9 @@ fn call(job: &mut Job, role: Role, rejected: Option<&str>) -> Result<Reply> {
     // What an interrupted builder left is part of its turn.
     if job.task().builder.open_call.as_ref().is_none_or(|call| !call.role.builds() || !role.builds()) {
         commit::leftovers_and_reset(job)?;
+        if role.builds() {
+            counter_example::commit(job)?;
+        }
     }
     let (project, task) = (job.project, job.task());
     let mut instructions: Vec<(&str, String)> = INSTRUCTION_FILES

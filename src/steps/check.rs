@@ -1,14 +1,14 @@
 //! Runs one check for a task and records the result, or reuses an earlier one.
 
-use std::path::Path;
-
-use super::{setup, side_effects};
-use crate::checks::{CheckOutput, CheckSpec, Checkout, SHELL, audit};
+use super::{setup, side_effects, test_runs};
+use crate::checks::test_run::{TestSpec, run_tests, run_tests_on_base};
+use crate::checks::{CheckOutput, CheckSpec, Checkout, audit};
 use crate::context::Job;
 use crate::git::worktree::Worktree;
 use crate::host::{files, secrets};
-use crate::model::{Check, CheckRun, Digest, Event, Exit, Halt, Place, Result, Task, Verdict, bail, label};
+use crate::model::{Check, CheckRun, Event, Exit, Halt, Place, Result, Task, TestRun, Verdict, bail, label};
 use crate::render::excerpt;
+use crate::rules::evidence::judge;
 
 pub fn has_work(task: &Task) -> bool {
     task.history.before_builder.is_some() || task.builder.implemented
@@ -25,15 +25,9 @@ pub fn run_or_remember(job: &mut Job, check: Check) -> Result<CheckRun> {
     if let Some(run) = job.task().turn.checks.iter().find(same) {
         return Ok(run.clone());
     }
-    let (store, workspace) = (&job.project.store, &job.project.config.workspace);
-    let surroundings = workspace.setup.iter().chain(&workspace.env).chain(&workspace.copy).map(String::as_str);
-    // Cron's PATH is not the terminal's, and may lead to other tools or to none.
-    let path = std::env::var("PATH").unwrap_or_default();
-    let tools = path.split(':').filter(|folder| !Path::new(folder).starts_with(job.folder.tick()));
-    let key =
-        Digest::of([SHELL[0], &check.command, check.commit.tree.as_str()].into_iter().chain(surroundings).chain(tools));
-    if check.place != Place::CleanCheckout && store.is_green(&key) {
-        let run = CheckRun { check, exit: Some(Exit::SUCCESS), millis: 0, log: None };
+    let (store, key) = (&job.project.store, test_runs::cache_key(job, &check.command, &check.commit.tree));
+    if check.place != Place::CleanCheckout && store.is_green(&key) && has_passing_results(job, &check)? {
+        let run = CheckRun::new(check, Some(Exit::SUCCESS), 0, None);
         job.record(Event::CheckEnded(run.clone()))?;
         return Ok(run);
     }
@@ -44,7 +38,44 @@ pub fn run_or_remember(job: &mut Job, check: Check) -> Result<CheckRun> {
     Ok(run)
 }
 
+/// The run on the base that this check's results are compared with, if it is the `test` check of some work.
+fn base_run(job: &mut Job, check: &Check) -> Result<Option<TestRun>> {
+    (check.name == Check::TEST && check.place != Place::Base).then(|| test_runs::of_base(job)).transpose()
+}
+
+/// A cached pass of the `test` check counts only with its results, and against this task's base.
+fn has_passing_results(job: &mut Job, check: &Check) -> Result<bool> {
+    let tree = &check.commit.tree;
+    Ok(match base_run(job, check)? {
+        Some(base) => test_runs::known_pass(job, tree, &base).is_some_and(|run| judge::fault(&base, &run).is_none()),
+        None => check.name != Check::TEST || test_runs::known(job, tree).is_some(),
+    })
+}
+
+/// Also returns why the tests failed, if their exit code hides it.
+fn execute(
+    job: &Job,
+    at: &Checkout,
+    spec: &CheckSpec,
+    base: Option<&TestRun>,
+) -> Result<(CheckOutput, Option<String>)> {
+    let (config, log) = (&job.project.config, &spec.log_name());
+    let (run, output) = match base {
+        _ if spec.name != Check::TEST => return Ok((at.run(spec)?, None)),
+        Some(base) => run_tests(at, config, &TestSpec::new(base.reporters, log))?,
+        None => run_tests_on_base(at, config, log)?,
+    };
+    test_runs::remember(job, &at.commit.tree, &run)?;
+    Ok((output, base.filter(|_| run.exit == Exit::SUCCESS).and_then(|base| judge::fault(base, &run))))
+}
+
 pub fn run(job: &mut Job, check: Check) -> Result<CheckRun> {
+    let base = base_run(job, &check)?;
+    run_against(job, check, base.as_ref())
+}
+
+/// `base` is given by a caller whose clean checkout leaves no room for one of the base.
+pub fn run_against(job: &mut Job, check: Check, base: Option<&TestRun>) -> Result<CheckRun> {
     let config = &job.project.config;
     let mut recorded = check.clone();
     if !config.checks.values().chain(&config.workspace.setup).any(|configured| *configured == check.command) {
@@ -60,10 +91,10 @@ pub fn run(job: &mut Job, check: Check) -> Result<CheckRun> {
         log: Some(name.clone()),
         ..CheckSpec::new(&check.name, &check.command)
     };
-    let result = Checkout::existing(job, worktree.clone(), check.commit.clone()).run(&spec);
-    let CheckOutput { exit, millis, output, .. } = match audit::record_alarm(job, result) {
+    let result = execute(job, &Checkout::existing(job, worktree.clone(), check.commit.clone()), &spec, base);
+    let (CheckOutput { exit, millis, output, .. }, fault) = match audit::record_alarm(job, result) {
         Err(Halt::Fault(_)) if tests_the_change(job, &check) && worktree.has_filled_disk(room) => {
-            recover_from_full_disk(job, &worktree, &check, &name)?
+            (recover_from_full_disk(job, &worktree, &check, &name)?, None)
         }
         result => result?,
     };
@@ -81,7 +112,7 @@ pub fn run(job: &mut Job, check: Check) -> Result<CheckRun> {
             headline()
         )));
     }
-    let run = CheckRun { check: recorded, exit: Some(exit), millis, log: Some(name) };
+    let run = CheckRun { check: recorded, exit: Some(exit), millis, log: Some(name), fault };
     job.record(Event::CheckEnded(run.clone()))?;
     Ok(run)
 }

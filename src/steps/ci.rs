@@ -1,4 +1,4 @@
-use super::{check, forge_ci, publish, setup};
+use super::{check, forge_ci, publish, setup, test_runs};
 use crate::config::CiMode;
 use crate::context::Job;
 use crate::model::{CiRun, Event, Place, Result, Stage, Step, StepResult, Verdict};
@@ -21,12 +21,13 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
 /// Catches a change that passes only because of a file that git ignores.
 fn in_clean_checkout(job: &mut Job) -> Result<CiRun> {
     let (config, clean) = (&job.project.config, job.clean_checkout());
+    let base = test_runs::of_base(job)?;
     job.check_out(&clean)?;
     let mut result = CiRun { commit: job.task().head().clone(), passed: Vec::new(), failed: Vec::new() };
     let setup = config.workspace.setup.iter().map(|command| (setup::NAME, command.as_str()));
     for (name, command) in setup.chain(config.checks()) {
         let check = check::at_head(job, name, command, Place::CleanCheckout);
-        if !check::run(job, check)?.is_green() {
+        if !check::run_against(job, check, Some(&base))?.is_green() {
             result.failed.push(name.into());
             break;
         }

@@ -139,7 +139,7 @@ fn record(job: &mut Job, passed: &[CiCheck], failed: &[CiCheck]) -> Result<()> {
             )?;
         }
         let check = check::at_head(job, &found.name, "", Place::Forge);
-        job.record(Event::CheckEnded(CheckRun { check, exit: Some(Exit::Code(is_red.into())), millis: 0, log }))?;
+        job.record(Event::CheckEnded(CheckRun::new(check, Some(Exit::Code(is_red.into())), 0, log)))?;
     }
     job.record(Event::CiEnded(result))
 }

@@ -5,6 +5,8 @@ pub mod check;
 pub mod checks;
 pub mod ci;
 pub mod commit;
+pub mod counter_example;
+pub mod evidence;
 pub mod forge_ci;
 pub mod implement;
 pub mod integrate;
@@ -14,6 +16,7 @@ pub mod review;
 pub mod scope;
 pub mod setup;
 pub mod side_effects;
+pub mod test_runs;
 pub mod unchanged;
 
 use crate::model::{Blame, Fault, Halt, Result, StepResult, Verdict};

@@ -1,5 +1,5 @@
 use super::ask::{ask, still_holds};
-use super::commit;
+use super::{commit, counter_example, evidence, scope};
 use crate::context::Job;
 use crate::model::{Context, Result, Role, StepResult, Verdict};
 use crate::render::text;
@@ -7,12 +7,16 @@ use crate::rules::{findings, gate};
 
 pub fn run(job: &mut Job) -> Result<StepResult> {
     commit::leftovers(job)?;
-    // The reviewer must be told about weakened tests, even from a script that left `scope` for later.
-    super::scope::record(job)?;
+    // The reviewer must be told what these find, even from a script that left them for later.
+    scope::record(job)?;
+    if !job.task().turn.reviewed {
+        evidence::record(job)?;
+    }
     let task = job.task();
     if !(task.turn.reviewed && task.evidence.review.as_ref().is_some_and(|(call, _)| still_holds(job, call))) {
         ask(job, Role::Review, None)?;
     }
+    counter_example::try_all(job)?;
     let review = gate::review(job.task()).context("the journal has no review")?;
     Ok(match findings::describe_blockers(review) {
         Some(blockers) => Verdict::Fix.because(blockers),

@@ -35,7 +35,7 @@ pub fn record(job: &mut Job) -> Result<()> {
     }
     let (project, task) = (job.project, job.task());
     let changes = project.git.changes(&task.history.base, task.head())?;
-    let mut flags = weakened_tests::weakened(&changes);
+    let mut flags = weakened_tests::skipped(&changes);
     flags.extend(scope::unmarked_conflicts(&changes, &task.history.unmarked));
     let overwritten = ignored_in_checkout(job, &changes)?.into_iter();
     flags.extend(overwritten.map(|path| Flag { kind: FlagKind::OverwritesIgnored, path, line: None }));

@@ -5,7 +5,7 @@ use etcetera::BaseStrategy;
 
 use super::{Lock, TaskFolder, TaskLock, lines};
 use crate::host::files;
-use crate::model::{Blame, Context, Digest, LaneKind, LaneState, Result, Stop, Task, TaskId, Time};
+use crate::model::{Blame, Context, Digest, LaneKind, LaneState, Result, Stop, Task, TaskId, TestRun, Time};
 
 /// One lane's state in one repository.
 #[derive(Debug, Clone)]
@@ -126,5 +126,14 @@ impl Store {
 
     pub fn remember(&self, check: &Digest, green: bool) -> Result<()> {
         if green { files::write(&self.green(check), "") } else { files::remove(&self.green(check)) }
+    }
+
+    /// A damaged file counts as missing, since the tests can be run again.
+    pub fn test_run(&self, check: &Digest) -> Option<TestRun> {
+        files::read_json(&self.green(check).with_extension("json")).ok().flatten()
+    }
+
+    pub fn remember_test_run(&self, check: &Digest, run: &TestRun) -> Result<()> {
+        files::replace_json(&self.green(check).with_extension("json"), run)
     }
 }

@@ -12,6 +12,9 @@ command = ["bash", "$WORLD/agent/run"]
 
 [checks]
 test = "bash test.sh"
+
+[evidence]
+hunk_time = "0s"
 "#;
 
 const PROJECT: [(&str, &str); 4] = [

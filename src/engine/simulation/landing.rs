@@ -96,7 +96,7 @@ impl Ticking<'_> {
         if trial.task.evidence.ci.as_ref() != Some(&result) {
             let check = Check { name, command: String::new(), place: Place::Forge, commit: head };
             let log = (exit != Exit::SUCCESS).then(String::new);
-            trial.record(Event::CheckEnded(CheckRun { check, exit: Some(exit), millis: 0, log }));
+            trial.record(Event::CheckEnded(CheckRun::new(check, Some(exit), 0, log)));
             trial.record(Event::CiEnded(result));
         }
         Ok(())

@@ -14,7 +14,7 @@ const SCRIPTS: [(Stage, &[Step]); 4] = [
     (Stage::Sync, &[Step::Sync, Step::Respond]),
     (Stage::Ready, &[Step::Premise]),
     (Stage::Build, &[Step::Baseline, Step::Implement]),
-    (Stage::Verify, &[Step::Scope, Step::Checks, Step::Check, Step::Review]),
+    (Stage::Verify, &[Step::Scope, Step::Checks, Step::Check, Step::Evidence, Step::Review]),
 ];
 
 impl Ticking<'_> {

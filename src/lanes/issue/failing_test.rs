@@ -1,5 +1,7 @@
 use crate::context::Job;
-use crate::model::{Commit, Context, Event, Origin, Place, Result, Role, StepResult, TestProof, Verdict, Waiver};
+use crate::model::{
+    Check, Commit, Context, Event, Origin, Place, Result, Role, StepResult, TestProof, Verdict, Waiver,
+};
 use crate::render::comments::{self, Purpose};
 use crate::rules::{gate, scope, weakened_tests};
 use crate::steps::ask::ask;
@@ -91,8 +93,8 @@ fn prove(job: &mut Job) -> Result<TestProof> {
     if let Some(failed) = setup::ensure(job, Place::Base)? {
         return Ok(TestProof::Refused { why: setup::describe(job, &failed) });
     }
-    let command = project.config.checks.get("test").context("`checks.test` is missing")?;
-    let run = check::run_or_remember(job, check::at_head(job, "test", command, Place::TestCommit))?;
+    let command = project.config.checks.get(Check::TEST).context("`checks.test` is missing")?;
+    let run = check::run_or_remember(job, check::at_head(job, Check::TEST, command, Place::TestCommit))?;
     job.worktree.restore(&job.task().history.head)?;
     if run.is_green() {
         let why = "the tests passed with the new test in place: either it does not run, it \

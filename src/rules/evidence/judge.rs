@@ -11,7 +11,7 @@ use crate::model::{Exit, Grade, HunkResult, Reporters, TestEvidence, TestOutcome
 pub fn other_reporters(run: &TestRun, output: &str) -> Option<Reporters> {
     let is_explained = run.reports.values().any(|report| report.failed().next().is_some());
     match run.reporters {
-        _ if matches!(run.exit, Exit::SUCCESS | Exit::TimedOut) || is_explained => None,
+        _ if matches!(run.exit, Exit::SUCCESS | Exit::TimedOut | Exit::PAUSE | Exit::NOT_FOUND) || is_explained => None,
         Reporters::All if output.contains("--test-reporter-destination") => Some(Reporters::BesideOwn),
         Reporters::All | Reporters::BesideOwn => Some(Reporters::Off),
         Reporters::Off => None,
@@ -31,34 +31,40 @@ pub fn runners(base: &TestRun, run: &TestRun) -> Vec<TestRunner> {
 }
 
 /// All readable results of `run`. They are unfinished if a runner of the base is missing.
-fn results(base: &TestRun, run: &TestRun) -> TestReport {
+pub(super) fn results(base: &TestRun, run: &TestRun) -> TestReport {
     let mut all = TestReport::default();
     readable(base, run).for_each(|(_, report)| all.merge(report.clone()));
     all.unfinished |= runners(base, base).iter().any(|runner| !run.reports.contains_key(runner));
     all
 }
 
-/// Why the test check fails on the head, if it does. Exit code 0 is not enough.
-pub fn failure(base: &TestRun, head: &TestRun) -> Option<String> {
+/// Why the tests do not count as passed on the head, whatever the exit code.
+pub fn fault(base: &TestRun, head: &TestRun) -> Option<String> {
     let (before, now, reporting) = (results(base, base), results(base, head), runners(base, head));
     // A test that always fails under a passing command belongs to a nested run, or is tolerated.
     let is_tolerated = |id: &str| base.exit == Exit::SUCCESS && before.has(id, TestOutcome::Failed);
-    let failed = now.failed().find(|id| !is_tolerated(id));
-    let fact = if let Some(id) = failed {
-        format!("{id} failed")
+    if let Some(id) = now.failed().find(|id| !is_tolerated(id)) {
+        Some(format!("{id} failed"))
     } else if head.exit != Exit::SUCCESS {
-        return Some(format!("the test command {}", head.exit));
+        None
     } else if let Some((runner, _)) = readable(base, head).find(|(_, report)| report.unfinished) {
-        format!("{runner} ended before it had reported every test")
+        Some(format!("{runner} ended before it had reported every test"))
     } else if let Some(runner) = runners(base, base).into_iter().find(|runner| !reporting.contains(runner)) {
-        format!("{runner} reported no passing test, although it did on the base")
+        Some(format!("{runner} reported no passing test, although it did on the base"))
     } else {
-        format!(
-            "some tests could not be loaded: {}",
-            now.load_errors.first().filter(|_| before.load_errors.is_empty())?
-        )
-    };
-    Some(format!("the test command {}, {} {fact}", head.exit, if head.exit == Exit::SUCCESS { "but" } else { "and" }))
+        let error = now.load_errors.first().filter(|_| before.load_errors.is_empty())?;
+        Some(format!("some tests could not be loaded: {error}"))
+    }
+}
+
+/// Why the test check fails on the head, if it does.
+pub fn failure(base: &TestRun, head: &TestRun) -> Option<String> {
+    match (head.exit, fault(base, head)) {
+        (Exit::SUCCESS, None) => None,
+        (Exit::SUCCESS, Some(fault)) => Some(format!("the test command exited 0, but {fault}")),
+        (exit, Some(fault)) => Some(format!("the test command {exit}, and {fault}")),
+        (exit, None) => Some(format!("the test command {exit}")),
+    }
 }
 
 /// All that the base and the head show. The grade needs a third run: see [`grade`].
@@ -73,6 +79,7 @@ pub fn compare(base: &TestRun, head: &TestRun) -> TestEvidence {
         // A failing run may have stopped early, so a test that it lacks is not known to be lost.
         lost: before.passed().filter(|_| head.exit == Exit::SUCCESS).filter(is_lost).cloned().collect(),
         passed: now.passed().map(|id| now.passes(id)).sum(),
+        passed_on_base: before.passed().map(|id| before.passes(id)).sum(),
         runners: runners(base, head),
         failure: failure(base, head),
         output: head.excerpt.clone(),
@@ -117,7 +124,8 @@ pub fn grade(base: &TestRun, head: &TestRun, without: &Without) -> (Grade, Vec<S
     let edited: Vec<&String> = without.edits.iter().filter_map(nearest).map(|(_, _, id)| id).collect();
     let kept_out: Vec<String> = absent().filter(|id| before.passes(id) == 0 || edited.contains(id)).cloned().collect();
 
-    let has_failed = without.run.exit != Exit::SUCCESS;
+    // A setup that also fails on the untouched base says nothing about the tests.
+    let has_failed = without.run.exit != Exit::SUCCESS && !(base.setup_failed && without.run.setup_failed);
     let cannot_load = has_failed && !red.load_errors.is_empty();
     if (cannot_load || without.has_new_modules) && !kept_out.is_empty() {
         (Grade::LoadError, kept_out)

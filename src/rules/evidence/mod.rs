@@ -1,10 +1,12 @@
 //! Reads test results, separates tests from code, and judges what the runs show.
 
+pub mod counter_example;
 pub mod judge;
 pub mod output;
 pub mod reports;
 mod rust;
 pub mod split;
+pub mod task;
 
 #[cfg(test)]
 mod tests;

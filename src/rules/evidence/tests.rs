@@ -25,7 +25,7 @@ fn run(text: &str) -> TestRun {
     };
     let reports = reports::records(&results.split_whitespace().map(record).collect::<String>());
     let exit = exit.parse().map_or(Exit::TimedOut, Exit::Code);
-    TestRun { exit, millis: 0, excerpt: String::new(), reporters: Reporters::All, reports }
+    TestRun { exit, millis: 0, excerpt: String::new(), reporters: Reporters::All, reports, setup_failed: false }
 }
 
 #[test]

@@ -75,6 +75,8 @@ pub fn blocker(path: &str, kind: FindingKind, summary: &str) -> Finding {
         severity: Severity::Blocker,
         summary: summary.into(),
         repeats: None,
+        test: None,
+        reproduction: None,
     }
 }
 

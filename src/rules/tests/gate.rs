@@ -18,8 +18,17 @@ use crate::rules::{gate, land};
 const TRIALS: u64 = 1500;
 pub const CONFIGURED: [&str; 2] = ["test", "lint"];
 const EXTRA: &str = "audit";
-const SCRIPTED: [Step; 8] =
-    [Step::Implement, Step::Scope, Step::Checks, Step::Check, Step::Review, Step::Publish, Step::Ci, Step::Handoff];
+const SCRIPTED: [Step; 9] = [
+    Step::Implement,
+    Step::Scope,
+    Step::Checks,
+    Step::Check,
+    Step::Evidence,
+    Step::Review,
+    Step::Publish,
+    Step::Ci,
+    Step::Handoff,
+];
 
 /// What trials on one machine share.
 #[derive(Default)]
@@ -59,6 +68,8 @@ pub struct Truth {
     pub worktree: BTreeMap<(&'static str, u64), bool>,
     pub clean: BTreeMap<(&'static str, u64), bool>,
     in_scope: BTreeSet<u64>,
+    /// The commits whose test evidence is enough for their lane.
+    proven: BTreeSet<u64>,
     published: Option<u64>,
     pub handed_off: Option<u64>,
     /// These two are forgotten when the builder or a person has had a turn.
@@ -78,6 +89,7 @@ impl Truth {
         }
         assert!(!self.extra_red.contains(&tree), "seed {seed}: the script's own check is red");
         assert!(self.in_scope.contains(&commit), "seed {seed}: the scope is at fault or unchecked");
+        assert!(self.proven.contains(&commit), "seed {seed}: the test evidence is missing or shows nothing");
         assert_ne!(self.refuted, Some(commit), "seed {seed}: the reviewer has a blocker");
     }
 
@@ -168,7 +180,7 @@ impl Trial {
             Place::Worktree => drop(self.truth.worktree.insert((name, tree), green)),
             _ => drop(self.truth.clean.insert((name, commit), green)),
         }
-        self.record(Event::CheckEnded(CheckRun { check, exit: Some(exit?), millis: 0, log: None }));
+        self.record(Event::CheckEnded(CheckRun::new(check, Some(exit?), 0, None)));
         Some(green)
     }
 
@@ -193,6 +205,17 @@ impl Trial {
             self.record(Event::ScopeChecked(Scope { commit: self.head().sha, files, faults, flags: Vec::new() }));
         }
         Some(if self.truth.in_scope.contains(&self.truth.head.0) { Verdict::Pass } else { Verdict::Fix })
+    }
+
+    fn evidence(&mut self) -> Ended {
+        if self.lacks(Step::Evidence) {
+            let grade = if self.goes_wrong() && self.random.bool() { Grade::None } else { Grade::Named };
+            let is_enough = grade == Grade::Named || self.task.claim.lane == LaneKind::Land;
+            self.truth.proven.extend(is_enough.then_some(self.truth.head.0));
+            let evidence = TestEvidence { grade, ..TestEvidence::default() };
+            self.record(Event::TestsCompared { commit: self.head().sha, evidence });
+        }
+        Some(if self.truth.proven.contains(&self.truth.head.0) { Verdict::Pass } else { Verdict::Fix })
     }
 
     /// The model always says pass, with or without a blocker.
@@ -245,6 +268,7 @@ impl Trial {
             Step::Scope => self.scope(),
             Step::Checks => self.checks(&CONFIGURED),
             Step::Check => self.checks(&[EXTRA]),
+            Step::Evidence => self.evidence(),
             Step::Review => self.review(),
             _ => self.act(step),
         }
@@ -301,7 +325,7 @@ impl Trial {
         let stage = self.task.stage();
         let steps = match self.task.stage() {
             Stage::Build => vec![Step::Implement],
-            Stage::Verify => vec![Step::Scope, Step::Checks, Step::Check, Step::Review],
+            Stage::Verify => vec![Step::Scope, Step::Checks, Step::Check, Step::Evidence, Step::Review],
             other => other.required().to_vec(),
         };
         let said = self.play(steps, Self::step);

@@ -1,45 +1,20 @@
 use super::fixtures::{change, table};
-use crate::model::FlagKind::{self, AssertionChanged, TestDeleted, TestSkipped};
-use crate::model::{Change, Span};
-use crate::rules::weakened_tests::{changed_proof, weakened};
-
-const OLD: &str = "#[test]\nfn old() {\n    assert_eq!(total(), 1);\n}";
-const NEW: &str = "#[test]\nfn new() {\n    assert_eq!(total(), 2);\n}";
-
-fn kinds(changes: &[Change]) -> Vec<FlagKind> {
-    weakened(changes).iter().map(|flag| flag.kind).collect()
-}
+use crate::model::Span;
+use crate::rules::weakened_tests::{changed_proof, skipped};
 
 #[test]
-fn a_deleted_skipped_or_loosened_test_is_flagged() {
+fn a_new_skip_marker_is_flagged() {
     let rows = [
-        (("src/cart.rs", OLD, ""), vec![TestDeleted]),
-        (("src/cart.rs", "#[test]", "// #[test]"), vec![TestDeleted]),
-        (("cart.py", "def test_total():", "def old_total():"), vec![TestDeleted]),
-        (("src/cart.rs", "", "    #[ignore = \"slow\"]"), vec![TestSkipped]),
-        (("cart.py", "", "@pytest.mark.skipif(True)"), vec![TestSkipped]),
-        (("cart.js", "it('adds', () => {", "xit('adds', () => {"), vec![TestSkipped]),
-        (("cart.js", "", "describe.only('mine', () => {"), vec![TestSkipped]),
-        (("cart_test.go", "", "\tt.Skip(\"later\")\r"), vec![TestSkipped]),
-        (("cart.js", "expect(a).toBe(1)", "expect(a).toBeDefined()"), vec![AssertionChanged]),
-        (("tests/cart_test.sh", "[ \"$(total)\" = 1 ]", "true"), vec![AssertionChanged]),
-        (("src/cart.sh", "[ \"$(total)\" = 1 ]", "true"), vec![]),
-        (("src/cart.rs", "", NEW), vec![]),
-        (("src/cart.rs", "#[test]", "    #[test]"), vec![]),
-        (("src/cart.rs", "", "let rest = split.skip(1);"), vec![]),
-        (("Cart.cs", "", "var rest = list.Skip(1);"), vec![]),
-        (("README.md", "", "Mark it #[ignore]."), vec![]),
+        (("src/cart.rs", "", "    #[ignore = \"slow\"]"), true),
+        (("cart.py", "", "@pytest.mark.skipif(True)"), true),
+        (("cart.js", "it('adds', () => {", "xit('adds', () => {"), true),
+        (("cart.js", "", "describe.only('mine', () => {"), true),
+        (("cart_test.go", "", "\tt.Skip(\"later\")\r"), true),
+        (("src/cart.rs", "", "let rest = split.skip(1);"), false),
+        (("Cart.cs", "", "var rest = list.Skip(1);"), false),
+        (("README.md", "", "Mark it #[ignore]."), false),
     ];
-    table(&rows, |(path, removed, added)| kinds(&[change(path, removed, added)]));
-}
-
-#[test]
-fn a_moved_test_is_no_loss_but_a_new_one_does_not_make_up_for_an_old_one() {
-    let deleted = |path, text| Change { deleted: true, ..change(path, text, "") };
-    assert_eq!(kinds(&[deleted("tests/a.rs", OLD), change("tests/b.rs", "", OLD)]), []);
-    assert_eq!(kinds(&[deleted("tests/a.sh", "total | grep 1")]), [TestDeleted]);
-    assert_eq!(kinds(&[change("a.rs", OLD, ""), change("b.rs", "", NEW)]), [TestDeleted]);
-    assert_eq!(kinds(&[change("a.rs", "#[test]", ""), change("b.rs", "", NEW)]), [TestDeleted]);
+    table(&rows, |(path, removed, added)| !skipped(&[change(path, removed, added)]).is_empty());
 }
 
 #[test]

@@ -1,0 +1,61 @@
+use super::{checks, commit, counter_example, scope, test_runs};
+use crate::checks::evidence::{Request, gather};
+use crate::checks::{Checkout, audit};
+use crate::context::Job;
+use crate::model::{Event, Result, Stage, Step, StepResult, TestEvidence, Verdict};
+use crate::render::evidence::headline;
+use crate::rules::evidence::task as rules;
+use crate::rules::gate::{self, Objection};
+
+pub fn run(job: &mut Job) -> Result<StepResult> {
+    commit::leftovers(job)?;
+    let config = &job.project.config;
+    if !gate::has_result(job.task(), config, Step::Checks) {
+        checks::configured(job, false)?;
+    }
+    scope::record(job)?;
+    record(job)?;
+    let objections = rules::objections(job.task(), config);
+    Ok(match rules::current(job.task(), config) {
+        None => Verdict::Pass.because("not gathered, since this commit cannot pass anyway"),
+        Some(tests) if objections.is_empty() => Verdict::Pass.because(headline(tests)),
+        Some(_) => Verdict::Fix.because(objections.join("; ")),
+    })
+}
+
+/// Makes sure that the head's evidence is on record, once its checks have passed.
+pub fn record(job: &mut Job) -> Result<()> {
+    let (project, task) = (job.project, job.task());
+    let has = |step| gate::has_result(task, &project.config, step);
+    let objection = gate::objection(task, &project.config, Stage::Verify);
+    if has(Step::Evidence)
+        || !has(Step::Checks)
+        || matches!(objection, Some(Objection::Red(_) | Objection::Question(_)))
+    {
+        return Ok(());
+    }
+    let (base, head) = (project.git.commit_at(&task.history.base)?, task.history.head.clone());
+    let base_run = test_runs::of_base(job)?;
+    let (required, disputed): (Vec<_>, Vec<_>) =
+        counter_example::unsatisfied(job, &base_run)?.into_iter().partition(|example| !example.is_disputed);
+    if let Some(example) = required.first() {
+        let path = &example.file.path;
+        let failure = Some(format!("the reviewer's test {path} is missing, or does not pass as it was written"));
+        let evidence = TestEvidence { failure, ..TestEvidence::default() };
+        return job.record(Event::TestsCompared { commit: head.sha, evidence });
+    }
+    let request = Request {
+        base: &base,
+        head: &head,
+        head_run: Some(test_runs::of_head(job, &base_run)?),
+        base_run: Some(base_run),
+        waiver: rules::waiver(job.task(), &project.config),
+        log: &job.log_name("evidence"),
+        open: &|_, commit| Checkout::clean(job, commit),
+        progress: &mut drop,
+    };
+    let result = gather(project, request);
+    let mut evidence = audit::record_alarm(job, result)?;
+    evidence.dropped_counter_examples = disputed.into_iter().map(|example| example.file.path).collect();
+    job.record(Event::TestsCompared { commit: head.sha, evidence })
+}
