@@ -164,7 +164,7 @@ fn neither_an_unrelated_history_nor_a_damaged_journal_holds_up_a_merge() {
 
     let tick = github.land().is("merged");
 
-    tick.reason().has(&format!("/pull/{good} "));
+    tick.reason().has(&format!("PR {good} was merged"));
     tick.output.stderr.has(&format!("PR {unrelated} shares no history")).has("is damaged");
     assert_eq!(github.lane_labels(unrelated), [NEEDED]);
 }
