@@ -5,6 +5,7 @@ mod answer;
 mod caller;
 mod completions;
 mod demo;
+mod diff;
 mod doctor;
 mod dry_run;
 mod eject;
@@ -81,6 +82,7 @@ enum Command {
     Resume(resume::Resume),
     Status(status::Status),
     Show(show::Show),
+    Diff(diff::Diff),
     Log(log::Log),
     Report(report::Report),
     Recheck(recheck::Recheck),
@@ -122,6 +124,7 @@ pub fn main() -> ExitCode {
             Command::Resume(resume) => resume.run(&global),
             Command::Status(status) => status.run(&global),
             Command::Show(show) => show.run(&global),
+            Command::Diff(diff) => diff.run(&global),
             Command::Log(log) => log.run(&global),
             Command::Report(report) => report.run(&global),
             Command::Recheck(recheck) => recheck.run(&global),

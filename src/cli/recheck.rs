@@ -1,4 +1,5 @@
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::Args;
 
@@ -8,12 +9,12 @@ use super::progress::Progress;
 use crate::commands::recheck::{self, Observer};
 use crate::config::Sandbox;
 use crate::host::files;
-use crate::model::{IssueNumber, Result, Sha};
+use crate::model::{IssueNumber, Result};
 use crate::render::recheck::Observation;
 use crate::render::screen::{Line, Tone};
 use crate::render::text;
 
-/// Rerun a pull request's evidence in a clean checkout: the new test must fail, then the checks must pass
+/// Rerun a pull request's evidence: its tests must fail without the change, and every check must pass with it
 #[derive(Args)]
 #[command(after_help = "Example:\n  dispatch recheck 12")]
 pub struct Recheck {
@@ -30,8 +31,8 @@ struct Tally {
 }
 
 impl Observer for Tally {
-    fn started(&mut self, check: &str, commit: &Sha) {
-        self.progress.live(format!("running `{}` at {}", text::line(check, 40), commit.short()));
+    fn started(&mut self, what: String) {
+        self.progress.live(what);
     }
 
     fn observed(&mut self, observation: Observation) -> Result<()> {
@@ -55,6 +56,8 @@ impl Recheck {
         {
             project = project.catch_up(name)?;
         }
+        // Reverting hunks is slow, and only informs.
+        project.config.evidence.hunk_time.0 = Duration::ZERO;
         project.config_files.notice.iter().for_each(|notice| tell(format!("note: {notice}")));
         let record = recheck::find_pull(&project, &overview, self.issue)?;
         let (number, claims) = (record.pull.link.number, recheck::claims(&record)?);

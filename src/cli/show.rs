@@ -1,19 +1,27 @@
 use std::process::ExitCode;
 
 use clap::Args;
+use serde_json::json;
 
-use super::output::say;
+use super::output::{draw, say};
 use super::{Global, find_issue, find_job};
+use crate::context::{Job, Project};
+use crate::host::secrets;
 use crate::model::{Result, State, TaskId};
-use crate::render::{comments, recheck};
+use crate::render::screen::{Line, Tone};
+use crate::render::{comments, markdown, status};
+use crate::rules::evidence::task::current;
 
 /// Show an issue's open question, or its pull request's description
 #[derive(Args)]
-#[command(after_help = "Example:\n  dispatch show 12")]
+#[command(after_help = "Examples:\n  dispatch show 12\n  dispatch show 12 --json")]
 pub struct Show {
     /// The issue number
     #[arg(value_name = "N")]
     issue: TaskId,
+    /// Print one JSON object, with the task, the text as Markdown, and the test evidence
+    #[arg(long)]
+    json: bool,
 }
 
 impl Show {
@@ -26,22 +34,38 @@ impl Show {
             Some(job) => job.require_own_repository()?,
             None => {}
         }
-        if let Some(job) = job.as_ref().filter(|job| job.task().state() == State::Blocked) {
-            let question = comments::question(job.task(), &|name| job.read_log(name));
-            return say(format!("# {}\n\n{question}", job.task().claim.brief.title));
+        let (title, text) = self.page(&project, job.as_ref())?;
+        if !self.json {
+            let title = vec![Tone::Strong.line(title), Line::default()];
+            return draw(&[title, markdown::lines(&secrets::mask(&text))].concat()).map(|_| ExitCode::SUCCESS);
         }
-        let task = job.as_ref().map(|job| job.task());
+        let task = job.as_ref().map(Job::task);
+        let mut object = match task {
+            Some(task) => status::json(None, "", std::slice::from_ref(task))["tasks"][0].take(),
+            None => json!({"issue": self.issue, "title": title, "state": null}),
+        };
+        object["text"] = text.into();
+        object["evidence"] = json!(task.and_then(|task| current(task, &project.config)));
+        say(object.to_string())
+    }
+
+    /// The title, and the text as Markdown.
+    fn page(&self, project: &Project, job: Option<&Job>) -> Result<(String, String)> {
+        if let Some(job) = job.filter(|job| job.task().state() == State::Blocked) {
+            let question = comments::question(job.task(), &|name| job.read_log(name));
+            return Ok((job.task().claim.brief.title.clone(), question));
+        }
+        let task = job.map(Job::task);
         let status = task
             .filter(|task| task.state() != State::Ready)
             .map(|task| comments::status(task) + "\n\n")
             .unwrap_or_default();
         if let Some(link) = task.and_then(|task| task.delivery.pull.as_ref()) {
             let record = project.forge.pull(link.number)?;
-            return say(format!("# {}\n\n{status}{}", record.title, recheck::without_markers(&record.body)));
+            return Ok((record.title, format!("{status}{}", record.body)));
         }
-        let issue = find_issue(&project, self.issue.as_issue())?.issue;
+        let issue = find_issue(project, self.issue.as_issue())?.issue;
         let state = if issue.open { "Open" } else { "Closed" };
-        say(format!("# {}\n\n{status}{state}. Labels: {}\n\n{}", issue.title, issue.labels.0.join(", "), issue.body)
-            .trim_end())
+        Ok((issue.title, format!("{status}{state}. Labels: {}\n\n{}", issue.labels.0.join(", "), issue.body)))
     }
 }

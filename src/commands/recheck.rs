@@ -3,17 +3,20 @@
 
 use std::time::Duration;
 
+use crate::checks::evidence::{Request, gather};
+use crate::checks::test_run::{TestSpec, set_up_and_test, set_up_and_test_base};
 use crate::checks::{CheckOutput, CheckSpec, Checkout};
 use crate::context::Project;
 use crate::host::{files, survivors};
 use crate::model::{Blame, Check, Digest, Exit, IssueNumber, Overview, PullNumber, PullRecord, PullState, Result, Sha};
-use crate::render::excerpt;
-use crate::render::recheck::{Claims, Named, Observation};
+use crate::render::recheck::{Claims, Named, Observation, Tests};
+use crate::render::{excerpt, text};
+use crate::rules::evidence::judge;
 use crate::store::{Journal, Lock, TaskFolder};
 
 /// Receives a recheck's progress.
 pub trait Observer {
-    fn started(&mut self, check: &str, commit: &Sha);
+    fn started(&mut self, what: String);
     fn observed(&mut self, observation: Observation) -> Result<()>;
 }
 
@@ -119,6 +122,14 @@ pub fn recheck(project: &Project, record: &PullRecord, claims: &Claims, observer
             && git.resolve(&format!("{commit}^{{commit}}"))?.is_some()
             && git.is_ancestor(commit, head)?)
     };
+    if let Some(tests) = &claims.tests {
+        // The pull request's text decides the base only after a merge, when git can no longer tell.
+        let base = if base == *head { &tests.base } else { &base };
+        return match comes_before(base)? {
+            true => compare_tests(project, &check_out, [base, head], tests, observer),
+            false => observer.observed(Observation::NotAnAncestor(base.clone())),
+        };
+    }
     match claims.red.as_ref().map(|red| (red, configured(&red.check))) {
         None => observer.observed(Observation::NoFailingTest)?,
         Some((red, _)) if !comes_before(&red.commit)? || red.exit == Exit::SUCCESS => {
@@ -132,6 +143,56 @@ pub fn recheck(project: &Project, record: &PullRecord, claims: &Claims, observer
     run_all(&check_out(head)?, setup, &checks, Exit::SUCCESS, observer)
 }
 
+/// Runs every check on the head, and gathers the test evidence again.
+fn compare_tests<'a>(
+    project: &'a Project,
+    check_out: &dyn Fn(&Sha) -> Result<Checkout<'a>>,
+    [base, head]: [&Sha; 2],
+    claimed: &Tests,
+    observer: &mut dyn Observer,
+) -> Result<()> {
+    let (git, config) = (&project.git, &project.config);
+    let log = |commit: &Sha| format!("{}-{}.log", commit.short(), Check::TEST);
+    observer.started(running(Check::TEST, base));
+    let base_run = set_up_and_test_base(&check_out(base)?, config, &log(base))?;
+
+    observer.started(running(Check::TEST, head));
+    let checkout = check_out(head)?;
+    let head_run = set_up_and_test(&checkout, config, &TestSpec::new(base_run.reporters, &log(head)))?;
+    let name = if head_run.setup_failed { Check::SETUP } else { Check::TEST }.into();
+    let (exit, millis, why) = (head_run.exit, head_run.millis, excerpt::headline(&head_run.excerpt));
+    let failure = judge::failure(&base_run, &head_run);
+    observer.observed(match &failure {
+        Some(why) if exit == Exit::SUCCESS => Observation::NotPassed(why.clone()),
+        _ => Observation::Ran { name, commit: head.clone(), exit, millis, expected: Exit::SUCCESS, why },
+    })?;
+    if !head_run.setup_failed {
+        let others: Vec<_> = config.checks().into_iter().filter(|(name, _)| *name != Check::TEST).collect();
+        run_all(&checkout, None, &others, Exit::SUCCESS, observer)?;
+    }
+    drop(checkout);
+    if failure.is_some() {
+        return Ok(());
+    }
+
+    let request = Request {
+        base: &git.commit_at(base)?,
+        head: &git.commit_at(head)?,
+        base_run: Some(base_run),
+        head_run: Some(head_run),
+        waiver: None,
+        log: Check::TEST,
+        open: &|_, commit| check_out(commit),
+        progress: &mut |what| observer.started(what),
+    };
+    let found = gather(project, request)?;
+    claimed.compare(&found).into_iter().try_for_each(|observation| observer.observed(observation))
+}
+
+fn running(check: &str, commit: &Sha) -> String {
+    format!("running `{}` at {}", text::line(check, 40), commit.short())
+}
+
 fn run_all(
     checkout: &Checkout,
     setup: Option<(&str, &str)>,
@@ -143,7 +204,7 @@ fn run_all(
     // The claim may be that setup itself failed.
     let setup = setup.filter(|setup| !checks.contains(setup)).map(|setup| (setup, Exit::SUCCESS));
     for ((name, command), expected) in setup.into_iter().chain(checks.iter().map(|check| (*check, expected))) {
-        observer.started(name, commit);
+        observer.started(running(name, commit));
         let mut check = CheckSpec::new(name, command);
         check.log = Some(format!("{}-{}", commit.short(), check.log_name()));
         let CheckOutput { exit, millis, output, .. } = checkout.run(&check)?;

@@ -4,7 +4,7 @@ use super::Project;
 use crate::git::worktree::Worktree;
 use crate::host::{log, secrets};
 use crate::model::{Commit, Event, Origin, Result, Sha, Task};
-use crate::render::comments;
+use crate::render::{comments, excerpt};
 use crate::store::{Journal, TaskFolder};
 
 /// One task, with its project, folder, journal and worktree.
@@ -51,13 +51,23 @@ impl<'a> Job<'a> {
 
     /// None if the log has been cleaned up.
     pub fn read_log(&self, name: Option<&String>) -> Option<String> {
-        let output = secrets::mask(&log::read(&self.folder.log(name?)).ok().flatten()?);
-        // The log may be published, so hide this machine's paths.
-        let output = [&self.worktree, &self.clean_checkout()]
-            .iter()
-            .fold(output, |output, worktree| output.replace(&*worktree.path.to_string_lossy(), "."));
-        let home = std::env::var("HOME").ok().filter(|home| home.len() > 1);
-        Some(home.map_or(output.clone(), |home| output.replace(&format!("{home}/"), "~/")))
+        Some(self.without_paths(&secrets::mask(&log::read(&self.folder.log(name?)).ok().flatten()?)))
+    }
+
+    /// Hides this machine's paths in output that may be published.
+    pub fn without_paths(&self, output: &str) -> String {
+        let (setting, home) = (&self.project.setting, std::env::var_os("HOME").unwrap_or_default());
+        let stand_ins = [
+            (self.worktree.path.clone(), "."),
+            (self.clean_checkout().path, "."),
+            (setting.state.clone(), "[state]"),
+            (setting.checkout.clone(), "[repository]"),
+            (home.into(), "~"),
+        ];
+        stand_ins.iter().fold(output.into(), |output, (path, stand_in)| {
+            let names = path.canonicalize().into_iter().chain([path.clone()]);
+            names.fold(output, |output, name| excerpt::replace_path(&output, &name.to_string_lossy(), stand_in))
+        })
     }
 
     /// The private ref that holds the task's commits.

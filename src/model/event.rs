@@ -150,6 +150,9 @@ pub struct Claim {
     pub lane: LaneKind,
     pub brief: Brief,
     pub approved: Time,
+    /// Who approved the issue. Older journals do not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approver: Option<String>,
     pub base: String,
     pub commit: Commit,
     pub branch: String,

@@ -2,8 +2,8 @@
 
 use super::{
     Answer, CallEnd, CallResult, CheckRun, CounterExample, Downgrade, Ending, Entry, Event, Incoming, LandingEvent,
-    LaneData, Message, Next, Origin, Place, Reproduction, Role, Ruling, Run, Severity, Stage, Standing, State, Step,
-    Task, TestProof, ThreadOutcome, Threads, Time, Verdict,
+    LaneData, Message, Next, Origin, Place, Remark, Reproduction, Reviewed, Role, Ruling, Run, Severity, Stage,
+    Standing, State, Step, Task, TestProof, ThreadOutcome, Threads, Time, Verdict,
 };
 
 impl Task {
@@ -58,10 +58,12 @@ impl Task {
                     Standing::Unfinished => (State::Working, Stage::Verify),
                 };
                 self.delivery.handed_off = (*standing == Standing::Ready).then(|| (commit.sha.clone(), at));
+                self.delivery.reviewed = (*standing == Standing::Ready).then(|| Reviewed::at_head(&self.history));
                 self.progress.reason =
                     "dispatch lost its record of this task. Can you answer its last question on the issue?".into();
             }
             Event::AttemptStarted { requests, threads, stage } => {
+                self.note_requests(requests);
                 let (state, head) = (self.state(), self.history.head.clone());
                 match &mut self.lane {
                     LaneData::Issue(issue) => {
@@ -202,11 +204,26 @@ impl Task {
                 }
                 self.delivery.handed_off = Some((commit.clone(), at));
                 self.delivery.ever_handed_off = true;
+                let review = self.delivery.reviewed.get_or_insert_with(|| Reviewed::at_head(&self.history));
+                review.answered.get_or_insert_with(|| self.history.head.clone());
                 self.delivery.shared_commits = self.history.made.len();
             }
             Event::Shown { view } => self.delivery.shown = Some(view.clone()),
             Event::Requested { ending } => self.progress.requested = Some(*ending),
         }
+    }
+
+    /// In the issue lane, what a person says to a blocked task is an answer, not a review.
+    fn note_requests(&mut self, requests: &[Remark]) {
+        let (is_landing, state) = (matches!(self.lane, LaneData::Land(_)), self.state());
+        let is_on_head = state == State::Ready || is_landing && self.delivery.published.as_ref() == Some(self.head());
+        let is_review = !requests.is_empty() && (is_landing || state != State::Blocked);
+        let Some(review) = self.delivery.reviewed.as_mut().filter(|_| is_review) else { return };
+        if is_on_head {
+            *review = Reviewed::at_head(&self.history);
+        }
+        review.requests.extend_from_slice(requests);
+        review.answered = None;
     }
 
     fn note_check(&mut self, run: CheckRun) {

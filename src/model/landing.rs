@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Act, Answer, Commit, IssueNumber, LaneData, OpenThread, Origin, Pull, PullLink, Sha, Stage, State, Task, Time,
-    Turn, label,
+    Act, Answer, Commit, IssueNumber, LaneData, OpenThread, Origin, Pull, PullLink, Reviewed, Sha, Stage, State, Task,
+    Time, Turn, label,
 };
 
 /// An open pull request from anyone, as a list shows it.
@@ -210,6 +210,7 @@ impl Task {
                     (closes.clone(), text.clone(), Some(commit.sha.clone()));
                 landing.labels = vec![label::REVIEW_NEEDED.into()];
                 self.history.advance(commit, &Origin::Adopted { merge_base: self.history.base.clone() });
+                self.delivery.reviewed = Some(Reviewed::at_head(&self.history));
                 (self.delivery.pull, self.delivery.published, self.builder.implemented) =
                     (Some(pull.clone()), Some(commit.sha.clone()), true);
             }

@@ -2,9 +2,9 @@ use chrono::TimeDelta;
 use strum::Display;
 
 use super::{
-    Call, CheckRun, Claim, CommentId, Digest, Ending, Evidence, Finding, History, Incoming, IssueNumber, Landing,
-    LaneKind, OpenThread, PullLink, Reason, Remark, Session, Sha, Stage, Step, StepResult, TaskId, ThreadAnswer, Time,
-    Work,
+    Call, CheckRun, Claim, CommentId, Commit, Digest, Ending, Evidence, Finding, History, Incoming, IssueNumber,
+    Landing, LaneKind, OpenThread, PullLink, Reason, Remark, Session, Sha, Stage, Step, StepResult, TaskId,
+    ThreadAnswer, Time, Work,
 };
 
 /// A longer gap between two polls means that the machine slept or cron was stopped, so it does not count as waiting.
@@ -123,6 +123,27 @@ pub struct Delivery {
     pub shared_commits: usize,
     /// The key of the view that the forge shows.
     pub shown: Option<Digest>,
+    pub reviewed: Option<Reviewed>,
+}
+
+/// The commit that a person last asked to have changed or, until then, the first one that they were given.
+#[derive(Debug, Clone)]
+pub struct Reviewed {
+    pub commit: Commit,
+    /// Its merge base.
+    pub base: Sha,
+    /// How many commits the builder had made by then.
+    pub made: usize,
+    pub requests: Vec<Remark>,
+    /// The first commit that was handed off after the requests.
+    pub answered: Option<Commit>,
+}
+
+impl Reviewed {
+    pub(super) fn at_head(history: &History) -> Self {
+        let (commit, base) = (history.head.clone(), history.base.clone());
+        Self { commit, base, made: history.made.len(), requests: Vec::new(), answered: None }
+    }
 }
 
 #[derive(Debug, Clone)]

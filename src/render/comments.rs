@@ -2,7 +2,7 @@
 
 use super::pull_text::list;
 use super::text::{self, code, inline};
-use super::{Logs, excerpt};
+use super::{Logs, excerpt, pull_evidence};
 use crate::config::ForgeKind;
 use crate::model::{
     Act, LaneData, Role, Stage, State, StepResult, Task, TaskId, TestProof, ThreadOutcome, Verdict, label,
@@ -39,27 +39,6 @@ pub fn agent_asks(role: Role, question: &str) -> StepResult {
     StepResult { asker: Some(role), ..Verdict::Block.because(format!("The agent asks: {question}")) }
 }
 
-pub fn how_to_review(task: &Task) -> String {
-    let answer = format!("`dispatch answer {} \"…\"`", task.id());
-    match task.delivery.pull.as_ref().and_then(|link| link.url.as_ref()) {
-        Some(_) if task.is_with_land_lane() => {
-            format!("To ask for changes, start a comment here with `/dispatch`, or run {answer}.")
-        }
-        Some(_) => {
-            format!("To ask for changes, request them in a review, start a comment with `/dispatch`, or run {answer}.")
-        }
-        None => format!(
-            "- To accept it, run `git merge {squash}{0}`. If dispatch does not notice the merge, run `dispatch done {1}`.\n\
-             - To ask for changes, run {answer}.\n\
-             - To drop it, run `dispatch cancel {1}`.",
-            task.claim.branch,
-            task.id(),
-            // An ordinary merge would bring the dropped commit back into the base's history.
-            squash = if task.history.dropped.is_some() { "--squash " } else { "" }
-        ),
-    }
-}
-
 /// The one comment that is edited as the task moves.
 pub fn status(task: &Task) -> String {
     let reason = inline(&task.progress.reason, 2000);
@@ -88,10 +67,7 @@ pub fn question(task: &Task, logs: Logs) -> String {
     let question = text::quoted(&task.progress.reason, 8000).replace(&text::inert(url), url);
     let mut parts = vec!["**dispatch, an unattended coding agent, has a question.**".into(), question];
     let blockers = gate::review(task).into_iter().flat_map(|review| review.blockers());
-    let blockers =
-        list(blockers.map(|finding| {
-            format!("{} ({}): {}", code(&finding.place()), finding.kind, inline(&finding.summary, 600))
-        }));
+    let blockers = list(blockers.map(pull_evidence::finding));
     if !blockers.is_empty() {
         parts.push(format!("Open findings from the reviewing agent:\n\n{blockers}"));
     }

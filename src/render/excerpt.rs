@@ -1,10 +1,86 @@
 //! The part of a failed check's output that explains the failure.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::text;
 
 const FAILURE_STARTS: &[&str] =
     &["not ok", "error:", "error[", "fail", "--- fail", "e   ", "traceback", "✖", "✗", "●", "thread '"];
 const LINES_BEFORE: usize = 2;
+
+/// `line` has no indentation.
+fn reports_pass(line: &str) -> bool {
+    const STARTS: &[&str] = &[
+        // cargo and nextest; jest shares `PASS`.
+        "test result: ok.",
+        "running 0 tests",
+        "PASS ",
+        // go; TAP shares `ok`.
+        "ok ",
+        "--- PASS: ",
+        "=== RUN ",
+        "=== PAUSE ",
+        "=== CONT ",
+        // node, jest and vitest.
+        "# Subtest: ",
+        "✔ ",
+        "✓ ",
+        "√ ",
+    ];
+    static PYTEST: LazyLock<Regex> = LazyLock::new(|| {
+        let shapes = r"::.* PASSED( +\[[ 0-9/%]+\])?$|^(\[gw[0-9]+\] (\[[ 0-9/%]+\] )?)?PASSED .*::|^[^ ]+\.py \.+ +\[";
+        Regex::new(shapes).expect("a valid pattern")
+    });
+    STARTS.iter().any(|start| line.starts_with(start))
+        || line == "PASS"
+        || line.ends_with(" ... ok")
+        || line.ends_with("\t[no test files]")
+        || (line.contains("PASSED") || line.contains(".py .")) && PYTEST.is_match(line)
+}
+
+/// Without the lines of the tests that passed, and without repeated blank lines.
+fn without_passes(output: &str) -> String {
+    let (mut kept, mut after_nextest_pass, mut in_yaml, mut previous) = (String::new(), false, false, "");
+    for line in output.lines() {
+        let words = line.trim();
+        // nextest indents a test's output by up to four columns, and its own lines have a time.
+        let is_status = words.split_once(" [").is_some_and(|(_, rest)| rest.contains("s] "));
+        after_nextest_pass = match is_status {
+            true => words.starts_with("PASS ["),
+            false => after_nextest_pass && (words.is_empty() || line.starts_with("  ")),
+        };
+        // TAP describes each test in a YAML block.
+        in_yaml = in_yaml && previous != "..." || words == "---" && previous.starts_with("ok ");
+        previous = words;
+        let is_extra_blank = words.is_empty() && (kept.is_empty() || kept.ends_with("\n\n"));
+        if !(after_nextest_pass || in_yaml || is_extra_blank || reports_pass(words)) {
+            kept.extend([line, "\n"]);
+        }
+    }
+    // After a crash or a timeout, only the last line shows how far the run got.
+    let last = output.trim_end().lines().next_back().filter(|last| reports_pass(last.trim()));
+    kept.extend(last.filter(|_| !kept.lines().any(reports_failure)));
+    kept
+}
+
+/// Replaces a folder's path, but not a longer name that starts or ends alike.
+pub fn replace_path(output: &str, path: &str, stand_in: &str) -> String {
+    let (path, is_name) =
+        (path.trim_end_matches('/'), |letter: char| letter.is_alphanumeric() || "-_".contains(letter));
+    // A longer path cannot be there by chance, and may follow a colour code or an option such as `-I`.
+    let is_short = path.matches('/').count() < 2;
+    let (mut kept, mut position) = (String::new(), 0);
+    for (start, _) in output.match_indices(path).filter(|_| path.starts_with('/')) {
+        let end = start + path.len();
+        if !(output[end..].starts_with(is_name) || is_short && output[..start].ends_with(is_name)) {
+            kept.extend([&output[position..start], stand_in]);
+            position = end;
+        }
+    }
+    kept + &output[position..]
+}
 
 fn reports_failure(line: &str) -> bool {
     let line = text::plain(line).trim().to_lowercase();
@@ -18,6 +94,7 @@ fn reports_failure(line: &str) -> bool {
 
 /// About `bytes` of it: from the first line that reports a failure, and the end, where the count usually is.
 pub fn of_failure(output: &str, bytes: usize) -> String {
+    let output = &without_passes(&text::plain(output));
     if output.len() <= bytes {
         return text::end(output, bytes);
     }
@@ -37,12 +114,58 @@ pub fn of_failure(output: &str, bytes: usize) -> String {
 
 /// The one line that best explains the failure.
 pub fn headline(output: &str) -> String {
-    let line = output.lines().find(|line| reports_failure(line)).or(output.trim().lines().next_back());
+    let line = output
+        .lines()
+        .find(|line| reports_failure(line) && !reports_pass(text::plain(line).trim()))
+        .or(output.trim().lines().next_back());
     text::line(line.unwrap_or("it printed nothing"), 300)
 }
 
 #[cfg(test)]
 mod tests {
+    use crate::rules::tests::fixtures::table;
+
+    /// A line that starts with `-|` is one that must be dropped.
+    const RUNS: [&str; 9] = [
+        "running 3 tests\n-|test a::adds ... ok\n-|test src/lib.rs - f (line 3) ... ok\ntest a::refund ... FAILED\n\n\
+         failures:\n\n-|\nthread 'a::refund' panicked at src/a.rs:9:5:\n  left: 1\n\
+         -|test result: ok. 2 passed; 0 failed\ntest result: FAILED. 2 passed; 1 failed",
+        "    Starting 2 tests across 1 binary\n-|        PASS [   0.004s] (1/2) shop adds\n-|  stdout ───\n-|\n\
+         -|    running 1 test\n-|    test adds ... ok\n        FAIL [   0.005s] (2/2) shop refund\n  stdout ───\n    \
+         test refund ... FAILED\n     Summary [   0.006s] 2 tests run: 1 passed, 1 failed",
+        "-|tests/test_shop.py::test_add[a b] PASSED      [ 50%]\n-|[gw0] [ 50%] PASSED tests/test_shop.py::test_add\n\
+         -|tests/test_tax.py ....       [ 70%]\ntests/test_shop.py ..F   [ 90%]\n\
+         tests/test_shop.py::test_refund FAILED   [100%]\nE   assert 'PASSED' == 'x'",
+        "-|test_add (shop.Tests.test_add) ... ok\ntest_refund (shop.Tests.test_refund) ... FAIL",
+        "-|=== RUN   TestAdd\n-|    --- PASS: TestAdd/one (0.00s)\n-|PASS\n-|ok  \tshop/tax\t0.002s\n\
+         -|?   \tshop/cmd\t[no test files]\n    shop_test.go:9: got 1\n--- FAIL: TestRefund (0.00s)\nFAIL",
+        "-|\x1b[32m✔ adds (0.5ms)\x1b[39m\n✖ refunds (1ms)\n  AssertionError: 1 == 2",
+        "-|# Subtest: adds\n-|ok 1 - adds\n-|  ---\n-|  duration_ms: 1\n-|  ...\nnot ok 2 - refunds\n  ---\n  error: no\n  ...",
+        "-|PASS src/tax.test.js\nFAIL src/shop.test.js\n-|  ✓ adds (2 ms)\n  ✕ refunds (3 ms)\n  ● refunds",
+        "-| ✓ src/tax.test.ts (4 tests) 3ms\n ❯ src/shop.test.ts (2 tests | 1 failed)\n FAIL  src/shop.test.ts > refunds",
+    ];
+
+    #[test]
+    fn the_lines_of_passing_tests_are_dropped() {
+        let kept = |run: &str| Vec::from_iter(run.lines().filter(|line| !line.starts_with("-|"))).join("\n");
+        table(&RUNS.map(|run| (run.replace("-|", ""), kept(run))), |output| super::of_failure(output, 2000));
+    }
+
+    #[test]
+    fn a_run_that_reports_no_failure_keeps_its_last_line() {
+        assert_eq!(super::of_failure("--- PASS: TestAdd (0.00s)\n=== RUN   TestHangs\n", 99), "=== RUN   TestHangs");
+    }
+
+    #[test]
+    fn a_path_is_replaced_only_where_it_is_whole() {
+        let rows = [
+            (("/home/al", "-I/home/al/a /home/alice '/home/al'"), "-I~/a /home/alice '~'"),
+            (("/app/", "src/app/a file:///app/a"), "src/app/a file://~/a"),
+            (("/", "/a"), "/a"),
+        ];
+        table(&rows.map(|(row, text)| (row, text.to_owned())), |(path, text)| super::replace_path(text, path, "~"));
+    }
+
     #[test]
     fn an_uncaught_error_is_the_failure_and_a_count_of_warnings_is_not() {
         let output = "✖ 53 problems (0 errors, 53 warnings)\nok 1 parses\nTypeError: m is null\nLines: 84%\n";

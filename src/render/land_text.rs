@@ -4,11 +4,13 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use super::pull_text::{self, list};
+use super::description::{Description, Section};
+use super::pull_text::{self, LONGEST, list};
+use super::recheck::Claims;
 use super::text::{self, code, inline, quoted};
-use super::{Logs, excerpt};
+use super::{Logs, excerpt, pull_evidence};
 use crate::config::Config;
-use crate::model::{Call, ManualOutcome, Remark, Review, Severity, State, Task, conventions};
+use crate::model::{Call, ManualOutcome, Remark, Review, Severity, Sha, State, Task, conventions};
 
 const START: &str = "<!-- dispatch:land -->";
 const END: &str = "<!-- dispatch:land-end -->";
@@ -22,6 +24,8 @@ pub fn without_section(body: &str) -> String {
 /// A box under a "Test Plan" heading.
 struct Item {
     tick: Range<usize>,
+    /// Where its list ends.
+    list_end: usize,
     ticked: bool,
     text: String,
 }
@@ -29,7 +33,11 @@ struct Item {
 /// Where the first Test Plan starts, and the items of all. One ends at a rule, or at a heading as high as its own.
 fn test_plans(markdown: &str) -> (Option<usize>, Vec<Item>) {
     let (mut start, mut items, mut plan, mut open) = (None, Vec::<Item>::new(), None, false);
+    let mut list_end = 0;
     for (event, range) in Parser::new_ext(markdown, Options::ENABLE_TASKLISTS).into_offset_iter() {
+        if let Event::Start(Tag::List(_)) = event {
+            list_end = list_end.max(markdown[..range.end].trim_end().len());
+        }
         match (event, items.last_mut().filter(|_| open)) {
             (Event::Start(Tag::Heading { level, .. }), _) => {
                 let is_plan = markdown[range.clone()].to_lowercase().contains("test plan");
@@ -38,7 +46,7 @@ fn test_plans(markdown: &str) -> (Option<usize>, Vec<Item>) {
             }
             (Event::Rule, _) => plan = None,
             (Event::TaskListMarker(ticked), _) if plan.is_some() => {
-                items.push(Item { tick: range, ticked, text: String::new() });
+                items.push(Item { tick: range, list_end, ticked, text: String::new() });
                 open = true;
             }
             (Event::Text(words) | Event::Code(words), Some(item)) => item.text.push_str(&words),
@@ -50,46 +58,108 @@ fn test_plans(markdown: &str) -> (Option<usize>, Vec<Item>) {
     (start, items)
 }
 
+impl Item {
+    fn words(&self) -> String {
+        text::line(self.text.trim_start_matches(pull_text::MANUAL), 400)
+    }
+}
+
 /// The Test Plan's items that nobody has ticked.
 pub fn manual_items(body: &str) -> Vec<String> {
     let mut items = Vec::new();
-    for item in test_plans(body).1.into_iter().filter(|item| !item.ticked) {
-        let item = text::line(item.text.trim_start_matches(pull_text::MANUAL), 400);
+    for item in test_plans(body).1.iter().filter(|item| !item.ticked).map(Item::words) {
         items.extend((!item.is_empty() && !items.contains(&item)).then_some(item));
     }
     items
 }
 
-/// The marker that shows that the land lane has written its section for this commit.
+/// Adds the boxes that the text's Test Plan lacks. Returns false if it has no Test Plan.
+fn extend_test_plan(body: &mut String, boxes: Vec<String>) -> bool {
+    let (Some(start), items) = test_plans(body) else { return false };
+    let is_new = |line: &String| {
+        manual_items(&format!("# Test Plan\n{line}")).iter().all(|new| items.iter().all(|old| old.words() != *new))
+    };
+    let new: String = boxes.into_iter().filter(is_new).map(|line| format!("\n{line}")).collect();
+    match items.last() {
+        Some(last) => body.insert_str(last.list_end, &new),
+        None if new.is_empty() => {}
+        None => {
+            let heading = Parser::new(&body[start..]).into_offset_iter().next().map_or(0, |(_, range)| range.end);
+            body.insert_str(body[..start + heading].trim_end().len(), &format!("{new}\n"));
+        }
+    }
+    true
+}
+
+/// The marker that shows that the land lane has updated the description for this commit.
 pub fn stamp(task: &Task) -> String {
     format!("<!-- dispatch:checked-{}-{} -->", task.head(), task.progress.attempt)
 }
 
-/// The current description, with the land lane's evidence on top and outdated parts corrected.
-pub fn body(task: &Task, config: &Config, current: &str) -> String {
-    let (landing, head) = (&task.landing(), task.head().short());
-    let mut rest = without_section(current);
-    let moved = landing.arrived.as_ref() != Some(task.head());
-    // Our own ticks name their commit, so they stay true. Another tool's were about files that have changed since.
-    if moved && landing.text.is_some() {
+/// The current description, brought up to date. It ends up with one summary, one evidence list and one Test Plan.
+pub fn body(task: &Task, config: &Config, logs: Logs, current: &str) -> String {
+    let (mut rest, is_ours) = (without_section(current), task.landing().text.is_none());
+    let earlier = Claims::read(&rest).filter(|_| is_ours);
+    let is_same_commit = earlier.as_ref().is_some_and(|claims| claims.head == *task.head());
+    let boxes = pull_text::boxes(pull_text::untested(task, config));
+    if let Some(earlier) = &earlier
+        && let Some(mut description) = Description::read(&rest)
+    {
+        let mut newer = pull_text::describe(task, config, logs, pull_text::latest_summary(task));
+        if !test_plans(&rest).1.is_empty() {
+            newer.remove(Section::TestPlan);
+        }
+        description.update(newer, is_same_commit);
+        let claims = if is_same_commit { earlier.clone() } else { Claims::of(task, config).after(earlier.clone()) };
+        let mut body = description.write(&claims, LONGEST);
+        extend_test_plan(&mut body, boxes);
+        return format!("{body}\n{}", stamp(task));
+    }
+
+    let new_description = task.landing().description.as_deref().filter(|_| !is_ours);
+    let mut section = pull_text::describe(task, config, logs, new_description);
+    if new_description.is_some() {
+        let closes: String =
+            task.landing().closes.iter().map(|issue| conventions::closing_line(*issue) + "\n").collect();
+        rest = format!("{closes}\n{}", &rest[test_plans(&rest).0.unwrap_or(rest.len())..]);
+    } else {
+        section.add(Section::CheckFirst, pull_text::bullets(changed_since_written(task)));
+    }
+    // Another tool's ticks were about files that have changed since. Those of an older dispatch name their commit.
+    if !is_ours && task.landing().arrived.as_ref() != Some(task.head()) {
         for item in test_plans(&rest).1.into_iter().filter(|item| item.ticked).rev() {
             rest.replace_range(item.tick, "[ ]");
         }
     }
-    let mut parts = vec![format!("{}\n## Checked by dispatch at `{head}`", stamp(task))];
-    if let Some(description) = landing.description.as_ref().filter(|_| landing.text.is_some()) {
-        parts.push(format!("**Agent's summary**\n\n{}", quoted(description, 4000)));
-        let closes: String = landing.closes.iter().map(|issue| conventions::closing_line(*issue) + "\n").collect();
-        rest = format!("{closes}\n{}", &rest[test_plans(&rest).0.unwrap_or(rest.len())..]);
+    if extend_test_plan(&mut rest, boxes) {
+        section.remove(Section::TestPlan);
     }
-    if let Some(arrived) = landing.arrived.as_ref().filter(|_| moved) {
-        let summaries = list(task.evidence.summaries.iter().map(|(_, summary)| inline(summary, 600)));
-        let said = if summaries.is_empty() { String::new() } else { format!(" The agent's changes:\n\n{summaries}") };
-        parts.push(format!("The text below describes `{}`, and the branch has changed since.{said}", arrived.short()));
+    match &earlier {
+        Some(_) if is_same_commit && test_plans(&rest).0.is_some() => {
+            return format!("{START}\n{}\n{END}\n\n{rest}", stamp(task));
+        }
+        Some(earlier) => fold_old_evidence(&mut rest, &earlier.head),
+        None => section.add(Section::Closing, [pull_text::next_steps(task)]),
     }
-    parts.extend(pull_text::land_evidence(task, config));
-    let section = text::start(&parts.join("\n\n"), pull_text::LONGEST / 2);
-    format!("{START}\n{section}\n\n---\n{END}\n\n{}", text::start(rest.trim(), pull_text::LONGEST - section.len()))
+    let section = section.write(&Claims::of(task, config), LONGEST.saturating_sub(rest.len()).max(LONGEST / 2));
+    let rest = text::start(rest.trim(), LONGEST.saturating_sub(section.len()));
+    format!("{START}\n{}\n\n{section}\n\n---\n{END}\n\n{rest}", stamp(task))
+}
+
+fn changed_since_written(task: &Task) -> Option<String> {
+    let arrived = task.landing().arrived.as_ref().filter(|_| !task.history.made.is_empty())?;
+    let link = pull_text::compare_link(task, arrived, task.head());
+    Some(format!("The description below is of {}. An agent has changed the code since{link}.", arrived.short()))
+}
+
+/// An older dispatch did not mark its own lines, so its evidence is collapsed instead of replaced.
+fn fold_old_evidence(body: &mut String, commit: &Sha) {
+    let is_heading = |event: &Event| matches!(event, Event::Start(Tag::Heading { .. }));
+    let headings = Parser::new(body).into_offset_iter().filter(|(event, _)| is_heading(event)).map(|(_, range)| range);
+    let mut headings = headings.skip_while(|heading| body[heading.clone()].trim() != "## Evidence");
+    let (Some(heading), Some(next)) = (headings.next(), headings.next()) else { return };
+    body.insert_str(next.start, "</details>\n\n");
+    body.replace_range(heading, &format!("<details><summary>Earlier evidence, at {}</summary>\n", commit.short()));
 }
 
 pub fn receipt(request: &Remark) -> String {
@@ -99,7 +169,7 @@ pub fn receipt(request: &Remark) -> String {
 pub fn review(call: &Call, review: &Review) -> String {
     let rows = review.findings.iter().map(|finding| {
         let weight = if finding.severity == Severity::Blocker { "**blocker**" } else { "suggestion" };
-        format!("{weight} at {} ({}): {}", code(&finding.place()), finding.kind, inline(&finding.summary, 600))
+        format!("{weight} at {}", pull_evidence::finding(finding))
     });
     let found =
         if review.findings.is_empty() { " found nothing.".into() } else { format!(" found:\n\n{}", list(rows)) };
@@ -208,6 +278,7 @@ mod tests {
             ("## TEST PLAN\r\n- [x] done\r\n- [ ] open `/a`\r\n  twice\r\n- [ ]\r\n", vec!["open /a twice"]),
             ("## Test plan\n### By hand\n- [ ] a\n## Checklist\n- [ ] I read the guide", vec!["a"]),
             ("### Test Plan\n- [ ] a\n\n---\n- [ ] to do\n# Test plan\n- [ ] a\n- [ ] b", vec!["a", "b"]),
+            ("## Test Plan\n- [x] `test` passes\n- [ ] Manual (a model's words): a", vec!["a"]),
             ("## Test Plan\n```\n- [ ] code\n```", vec![]),
         ];
         let rows = rows.map(|(body, items)| (body, items.into_iter().map(String::from).collect::<Vec<_>>()));

@@ -1,11 +1,15 @@
 //! All that people and models read.
 
 pub mod comments;
+mod description;
 pub mod evidence;
 pub mod excerpt;
 pub mod land_text;
+pub mod markdown;
+pub mod patch;
 pub mod progress;
 pub mod prompt;
+mod pull_evidence;
 pub mod pull_text;
 pub mod recheck;
 pub mod report;

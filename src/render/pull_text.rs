@@ -1,16 +1,20 @@
-//! The pull request's text. Review is the bottleneck, so it opens with what changed and where to look.
+//! The pull request's text, in either lane. A reviewer should be able to decide in one minute.
 //!
-//! Every part has its own length limit, so that the Test Plan at the end always fits.
+//! Every part has its own length limit, so that the parts at the end always fit.
 
+use super::description::{DETAILS, Description, SUMMARY, Section};
+use super::pull_evidence::{self, failing_run, head_checks, names};
 use super::recheck::Claims;
-use super::text::{self, code, count, inline, quoted};
+use super::text::{self, code, count, inline};
 use super::{Logs, excerpt};
 use crate::config::Config;
-use crate::model::{CheckRun, Place, Role, Scope, Step, Task, TestProof, conventions};
-use crate::rules::{gate, scope};
+use crate::model::{Grade, LaneData, OpenThread, Place, Severity, Sha, Step, Task, ThreadOutcome, conventions};
+use crate::rules::evidence::task::current;
+use crate::rules::{gate, scope, threads};
 
 /// Forges refuse a text of 65,536 characters.
 pub const LONGEST: usize = 59_000;
+/// Older pull requests start each manual item with this.
 pub const MANUAL: &str = "Manual (a model's words): ";
 const LONGEST_LIST: usize = 4_000;
 
@@ -27,279 +31,218 @@ pub fn draft(task: &Task) -> String {
 }
 
 pub fn ready(task: &Task, config: &Config, logs: Logs) -> String {
-    let scope = task.evidence.scope.as_ref();
-    let sections = [
-        ("Look here first", flags(task)),
-        ("What changed", what_changed(task, scope)),
-        ("Why", premise(task)),
-        ("Evidence", [failing_test(task, config, logs), checks(task), recheck(task)].join("\n\n")),
-        ("Worth knowing", list(disclosures(task, config))),
-        ("Review", review(task)),
-        ("Test Plan", test_plan(task)),
-    ];
-    let sections =
-        sections.iter().filter(|(_, body)| !body.is_empty()).map(|(name, body)| format!("## {name}\n\n{body}\n\n"));
-    text::start(
-        &format!(
-            "{}\n\n{}---\n\n{}\n",
-            conventions::closing_line(task.id().as_issue()),
-            sections.collect::<String>(),
-            footer(task)
-        ),
-        LONGEST,
-    )
+    let mut description = describe(task, config, logs, latest_summary(task));
+    description.add_lasting(Section::Opening, [opening(task)]);
+    description.add_lasting(Section::Closing, [next_steps(task)]);
+    description.write(&Claims::of(task, config), LONGEST) + "\n"
 }
 
-/// The evidence that the land lane adds to a pull request's description.
-pub fn land_evidence(task: &Task, config: &Config) -> impl Iterator<Item = String> {
-    let plan = format!("### Test Plan\n\n{}", test_plan(task));
-    [flags(task), checks(task), recheck(task), list(disclosures(task, config)), review(task), plan]
-        .into_iter()
-        .filter(|part| !part.is_empty())
+/// Each describes the whole change, so the earlier ones are out of date.
+pub fn latest_summary(task: &Task) -> Option<&str> {
+    task.evidence.summaries.last().map(|(_, summary)| summary.as_str())
 }
 
-fn flags(task: &Task) -> String {
-    let flags = task.evidence.scope.iter().flat_map(|scope| &scope.flags);
-    let unchanged = task.came_back_unchanged().then(|| "**Nothing has changed** since changes were requested.".into());
-    let dropped = task.history.dropped.iter().map(|commit| {
-        format!(
-            "**Squash this when you merge it.** Its history has `{}`, which was \
-             removed from {}. That commit's changes are not in the diff.",
-            commit.short(),
-            code(&task.claim.base)
-        )
-    });
-    list(
-        unchanged.into_iter().chain(dropped).chain(flags.map(|flag| format!("{}: {}", code(&flag.place()), flag.kind))),
-    )
+/// Everything between the opening line and the next steps.
+pub fn describe(task: &Task, config: &Config, logs: Logs, summary: Option<&str>) -> Description {
+    let mut description = Description::default();
+    description.add(Section::Summary, summary.map(|summary| format!("{SUMMARY}{}", inline(summary, 3000))));
+    pull_evidence::add_to(&mut description, task, config);
+    description.add(Section::SinceReview, since_review(task));
+    description.add_lasting(Section::TestPlan, boxes(untested(task, config)));
+    description.add(Section::Closing, [details(task, config, logs)]);
+    description
 }
 
-pub fn list(items: impl IntoIterator<Item = String>) -> String {
+/// List items, within the limit for one list.
+pub fn bullets(items: impl IntoIterator<Item = String>) -> Vec<String> {
     let mut length = 0;
     let (shown, hidden): (Vec<_>, Vec<_>) = items.into_iter().map(|item| format!("- {item}")).partition(|item| {
         length += item.len();
         length <= LONGEST_LIST
     });
-    let more = (!hidden.is_empty()).then(|| format!("- and {} more", hidden.len()));
-    shown.into_iter().chain(more).collect::<Vec<_>>().join("\n")
+    shown.into_iter().chain((!hidden.is_empty()).then(|| format!("- and {} more", hidden.len()))).collect()
 }
 
-fn what_changed(task: &Task, scope: Option<&Scope>) -> String {
-    let summaries = &task.evidence.summaries;
-    let first = summaries.iter().rposition(|(role, _)| *role == Role::Implement).unwrap_or(0);
-    let mut parts = Vec::new();
-    if let Some(((_, summary), later)) = summaries[first..].split_first() {
-        parts.push(format!("**Agent's summary**\n\n{}", quoted(summary, 1500)));
-        let fixes = later.iter().rev().take(3).rev().map(|(_, summary)| format!(">\n> Then: {}", inline(summary, 500)));
-        parts[0] = parts.iter().cloned().chain(fixes).collect::<Vec<_>>().join("\n");
-    }
-    let mut files: Vec<_> = scope.iter().flat_map(|scope| &scope.files).collect();
-    let test_lines = |path: &str| match &task.evidence.test {
-        Some(TestProof::Red { spans, .. }) => {
-            spans.iter().filter(|span| span.path == path).map(|span| (span.last + 1 - span.first) as usize).sum()
-        }
-        _ => 0,
+pub fn list(items: impl IntoIterator<Item = String>) -> String {
+    bullets(items).join("\n")
+}
+
+pub fn boxes<'a>(items: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+    bullets(items.into_iter().map(|item| format!("[ ] {}", inline(item, 400))))
+}
+
+fn pull_url(task: &Task) -> Option<&str> {
+    task.delivery.pull.as_ref()?.url.as_deref()
+}
+
+/// Where the forge has pages, a link to the changes between two commits, with a space before it.
+pub fn compare_link(task: &Task, from: &Sha, to: &Sha) -> String {
+    // GitHub has `REPOSITORY/pull/N`, and Gitea `REPOSITORY/pulls/N`.
+    let repository = pull_url(task).and_then(|url| url.rsplitn(3, '/').nth(2));
+    repository.map(|repository| format!(" ([compare]({repository}/compare/{from}...{to}))")).unwrap_or_default()
+}
+
+fn opening(task: &Task) -> String {
+    let is_login = |name: &&String| name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter));
+    let approver = task.claim.approver.as_ref().filter(is_login).filter(|_| pull_url(task).is_some());
+    format!(
+        "{} Opened by dispatch, an unattended coding agent{}.",
+        conventions::closing_line(task.id().as_issue()),
+        approver.map(|login| format!(", after @{login} approved the issue")).unwrap_or_default()
+    )
+}
+
+fn since_review(task: &Task) -> Vec<String> {
+    let Some(review) = task.delivery.reviewed.as_ref().filter(|review| !review.requests.is_empty()) else {
+        return Vec::new();
     };
-    // The code that changed most comes first; the new test, documentation and lock files come last.
-    files.sort_by_key(|file| {
-        let secondary = scope::is_documentation(&file.path) || file.path.contains("lock");
-        (secondary, std::cmp::Reverse((file.added + file.removed).saturating_sub(test_lines(&file.path))))
+    let is_one_person = review.requests.iter().all(|request| request.author == review.requests[0].author);
+    let open = &task.conversation.threads.open;
+    let in_threads = || open.iter().flat_map(|thread| &thread.remarks);
+    let requests = review.requests.iter().filter(|request| in_threads().all(|remark| remark.id != request.id));
+    let requests = requests.filter(|request| !request.text.trim().is_empty()).map(|request| {
+        let who = if is_one_person { "You".into() } else { code(&request.author) };
+        format!("{who} asked: \"{}\"", inline(&request.text, 300))
     });
-    let rows = files.iter().enumerate().map(|(position, file)| {
-        let start = if position == 0 && files.len() > 1 { " (start here)" } else { "" };
-        let test = if test_lines(&file.path) > 0 { " (has the new test)" } else { "" };
-        format!("{} +{} −{}{start}{test}", code(&file.path), file.added, file.removed)
-    });
-    parts.push(list(rows));
-    parts.join("\n\n")
-}
-
-fn premise(task: &Task) -> String {
-    let Some((call, premise)) = &task.evidence.premise else { return String::new() };
-    let citations = premise
-        .citations
-        .iter()
-        .map(|cited| format!("{}: {}", code(&format!("{}:{}", cited.path, cited.line)), code(&cited.quote)));
-    let mut text = format!(
-        "The agent cited these lines, and dispatch found each at `{}`:\n\n{}",
-        call.input.short(),
-        list(citations)
-    );
-    if !premise.done_when.is_empty() {
-        let items = list(premise.done_when.iter().map(|item| inline(item, 400)));
-        text += &format!("\n\nThe agent's criteria for done:\n\n{items}");
-    }
-    text
-}
-
-fn failing_test(task: &Task, config: &Config, logs: Logs) -> String {
-    if let Some(TestProof::Rewritten { commit }) = &task.evidence.test {
-        return format!(
-            "**No test was seen to fail on this branch.** The test failed at `{}`, but \
-             a person has since rewritten the branch or its base.",
-            commit.short()
-        );
-    }
-    let Some(TestProof::Red { run, .. }) = &task.evidence.test else {
-        return match scope::waiver(task, config) {
-            Some(waiver) => format!("**No test was seen to fail.** The requirement is waived, because {waiver}."),
-            None if task.evidence.adopted => {
-                "**No test was seen to fail** since dispatch lost its record of this work.".into()
-            }
-            None => "**No test was seen to fail**, because dispatch is set up to skip `failing-test`.".into(),
+    let thread = |(position, thread): (usize, &OpenThread)| {
+        let answer = match threads::sound_answer(task, position).map(|answer| answer.outcome) {
+            Some(ThreadOutcome::Fixed) => "The agent says that this is fixed.",
+            Some(ThreadOutcome::NotApplicable) => "The agent says that this does not apply.",
+            None => "The agent did not answer this.",
         };
+        let place = code(&thread.line.map_or(thread.path.clone(), |line| format!("{}:{line}", thread.path)));
+        let remark = thread.remarks.last().map(|remark| inline(&remark.text, 200)).unwrap_or_default();
+        format!("At {place}: \"{remark}\" {answer}")
     };
-    let when = if run.check.place == Place::Base { "the base itself" } else { "which adds the test" };
-    let output = logs(run.log.as_ref())
-        .map_or("(The log is no longer available.)".into(), |output| text::inert(&excerpt::of_failure(&output, 3000)));
-    format!(
-        "{} **fails** at `{}` ({when}; it {}) and **passes** at `{}` (the head).\n\n\
-         <details><summary>The failing output</summary>\n\n{}\n\n\
-         For the full log, run `dispatch log {}`.\n\n</details>",
-        code(&run.check.command),
-        run.check.commit.sha.short(),
-        run.exit.map(|exit| exit.to_string()).unwrap_or_default(),
-        task.head().short(),
-        text::fenced(&output),
-        task.id(),
-    )
+    let asked: Vec<String> = requests.chain(open.iter().enumerate().map(thread)).collect();
+
+    let answer = review.answered.as_ref().unwrap_or(&task.history.head);
+    let result = match answer.tree == review.commit.tree || task.history.made.len() == review.made {
+        true => "**Nothing has changed** in response.".into(),
+        false => {
+            let link = compare_link(task, &review.commit.sha, &answer.sha);
+            format!("The agent's response is in {}{link}.", answer.sha.short())
+        }
+    };
+    match &asked[..] {
+        [only] => vec![format!("{only} {result}")],
+        _ => bullets(asked).into_iter().chain([result]).collect(),
+    }
 }
 
-/// The checks that ran on exactly the head's files.
-pub(super) fn head_checks(task: &Task) -> impl Iterator<Item = &CheckRun> {
-    task.turn.checks.iter().filter(|run| run.check.commit.tree == task.history.head.tree)
+/// What a person has to try by hand. The reviewer sees the criteria for done, and lists those that no test covers.
+pub fn untested<'a>(task: &'a Task, config: &Config) -> Vec<&'a String> {
+    let tests = current(task, config);
+    let has_test = failing_run(task, tests).is_some()
+        || tests.is_some_and(|tests| !matches!(tests.grade, Grade::Waived | Grade::None));
+    let criteria = task.evidence.premise.iter().filter(|_| !has_test).flat_map(|(_, premise)| &premise.done_when);
+    let mut items = Vec::new();
+    for item in criteria.chain(gate::review(task).into_iter().flat_map(|review| &review.manual_checks)) {
+        items.extend((!item.trim().is_empty() && !items.contains(&item)).then_some(item));
+    }
+    items
 }
 
-fn checks(task: &Task) -> String {
-    let rows = head_checks(task).filter(|run| run.check.place != Place::Forge).take(30).map(|run| {
-        let place = if run.check.place == Place::CleanCheckout { "clean checkout" } else { "worktree" };
-        let time =
-            if run.log.is_some() { text::duration(run.millis) } else { "passed earlier on the same files".into() };
-        let exit = run.exit.map(|exit| exit.to_string().replace("exited", "exit")).unwrap_or_default();
-        let cells = [inline(&run.check.name, 60), code(&text::line(&run.check.command, 150)), place.into(), exit, time];
-        format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "))
-    });
-    format!(
-        "| Check at `{}` | Command | Where | Result | Time |\n|---|---|---|---|---|\n{}",
-        task.head().short(),
-        rows.collect::<String>().trim_end()
-    )
-}
-
-fn recheck(task: &Task) -> String {
-    format!(
-        "To repeat these checks in a clean checkout, run `dispatch recheck {}`.\n\n{}",
-        task.id(),
-        Claims::of(task).marker()
-    )
-}
-
-fn disclosures(task: &Task, config: &Config) -> Vec<String> {
-    let mut notes = Vec::new();
-    let left_out = [
-        (task.evidence.premise.is_none(), Step::Premise, "no agent checked the issue against the code"),
-        (
-            task.evidence.test.is_none() && scope::waiver(task, config).is_none(),
-            Step::FailingTest,
-            "no test was seen to fail",
-        ),
-        (!task.evidence.steps.contains(&Step::Implement), Step::Implement, "the change was not written by the agent"),
-        (gate::review(task).is_none(), Step::Review, "no agent reviewed this commit"),
+fn details(task: &Task, config: &Config, logs: Logs) -> String {
+    let parts = [
+        ("failing output", failing_output(task, config, logs)),
+        ("reviewer's notes", reviewers_notes(task)),
+        ("history", history(task, config)),
+        ("cost", Some(cost(task))),
     ];
-    for (_, step, meaning) in
-        left_out.into_iter().filter(|(missing, step, _)| *missing && step.runs_in(task.claim.lane))
-    {
-        notes.push(format!("**Left out:** `{step}` did not run or gave no answer, so {meaning}."));
+    let (titles, texts): (Vec<_>, Vec<_>) = parts.into_iter().filter_map(|(title, text)| Some((title, text?))).unzip();
+    let title = titles.join(", ");
+    format!("{DETAILS}{}{}</summary>\n\n{}\n\n</details>", title[..1].to_uppercase(), &title[1..], texts.join("\n\n"))
+}
+
+fn failing_output(task: &Task, config: &Config, logs: Logs) -> Option<String> {
+    let tests = current(task, config);
+    let output = match failing_run(task, tests) {
+        Some(run) => excerpt::of_failure(&logs(run.log.as_ref())?, 3000),
+        // A load error is quoted where the reviewer sees it first.
+        None => text::start(&tests.filter(|tests| matches!(tests.grade, Grade::Named | Grade::ExitCode))?.output, 3000),
+    };
+    let (block, log) =
+        (text::fenced(&text::inert(&output)), format!("{} log {}", task.claim.lane.command(), task.id()));
+    (!output.trim().is_empty())
+        .then(|| format!("The output without this change:\n\n{block}\n\nFor the full log, run `{log}`."))
+}
+
+fn reviewers_notes(task: &Task) -> Option<String> {
+    let notes = gate::review(task)?.findings.iter().filter(|finding| finding.severity == Severity::Note);
+    let notes = list(notes.map(pull_evidence::finding));
+    (!notes.is_empty()).then(|| format!("The reviewing agent's notes:\n\n{notes}"))
+}
+
+fn history(task: &Task, config: &Config) -> Option<String> {
+    let (evidence, mut notes) = (&task.evidence, Vec::new());
+    if let Some((call, premise)) = evidence.premise.as_ref().filter(|(_, premise)| !premise.citations.is_empty()) {
+        let places: Vec<_> = premise.citations.iter().map(|cited| format!("{}:{}", cited.path, cited.line)).collect();
+        let (places, commit) = (names(&places, 500), call.input.short());
+        notes.push(format!("The agent traced the issue to {places} at {commit}."));
     }
-    if task.evidence.adopted {
-        notes = vec![
-            "**Record lost:** dispatch lost its earlier evidence for this work, including \
-             the failing test. Everything shown here was checked again."
-                .into(),
-        ];
-    }
-    let runs = &task.evidence.checks;
-    for (position, red) in runs.iter().enumerate().filter(|(_, run)| !run.is_green()) {
-        // The worktree may hold ignored files, so a pass there says nothing about a failure in a clean checkout.
-        let clean = |run: &CheckRun| matches!(run.check.place, Place::CleanCheckout | Place::Forge);
-        let same = |run: &CheckRun| {
-            (&run.check.name, &run.check.command, &run.check.commit.tree, clean(run))
-                == (&red.check.name, &red.check.command, &red.check.commit.tree, clean(red))
-        };
-        let note = format!(
-            "**Flaky:** {} failed and later passed on the same files (`{}`).",
-            code(&red.check.name),
-            red.check.commit.sha.short()
-        );
-        if runs[position..].iter().any(|later| later.is_green() && same(later)) && !notes.contains(&note) {
-            notes.push(note);
+    let files = evidence.scope.iter().flat_map(|scope| &scope.files);
+    let files: Vec<_> = files.map(|file| format!("{} +{} −{}", code(&file.path), file.added, file.removed)).collect();
+    notes.extend((!files.is_empty()).then(|| format!("It changes {}.", first_of(&files))));
+    let commands = head_checks(task).filter(|run| run.check.place == Place::Worktree);
+    let commands: Vec<&String> = commands.map(|run| &run.check.command).collect();
+    notes.extend((!commands.is_empty()).then(|| format!("dispatch ran {}.", names(&commands, 600))));
+
+    let needs_test = evidence.test.is_none() && scope::waiver(task, config).is_none();
+    let left_out = [
+        (evidence.premise.is_none(), Step::Premise, "no agent checked the issue against the code"),
+        (needs_test, Step::FailingTest, "no test was written before the change"),
+        (!evidence.steps.contains(&Step::Implement), Step::Implement, "the change was not written by the agent"),
+    ];
+    for (is_missing, step, meaning) in left_out {
+        if is_missing && step.runs_in(task.claim.lane) && !evidence.adopted {
+            notes.push(format!("`{step}` did not run or gave no answer, so {meaning}."));
         }
     }
-    for downgrade in &task.evidence.downgrades {
-        let attempt =
-            if task.progress.attempt > 1 { format!("attempt {}, ", downgrade.attempt) } else { String::new() };
-        let (round, why) = (downgrade.round, inline(&downgrade.why, 300));
-        notes.push(format!(
-            "**Pass overruled** in {attempt}round {round}: {why}, so dispatch sent the work back to the agent."
-        ));
-    }
-    if let Some(commit) = task.history.adopted.as_ref().filter(|commit| task.landing().arrived.as_ref() != Some(commit))
-    {
-        notes.push(format!(
-            "A person pushed to this branch (up to `{}`). Their commits were checked with the rest.",
-            commit.short()
-        ));
-    }
-    notes
+    notes.extend(evidence.downgrades.iter().map(|downgrade| {
+        format!("Pass overruled on an earlier commit: {}, so dispatch sent it back.", inline(&downgrade.why, 300))
+    }));
+    notes.dedup();
+    (!notes.is_empty()).then(|| format!("History:\n\n{}", list(notes)))
 }
 
-fn review(task: &Task) -> String {
-    let Some(review) = gate::review(task) else { return String::new() };
-    let verdict = "A second agent reviewed this commit and found no blocker.";
-    let notes = review
-        .findings
-        .iter()
-        .map(|note| format!("{} ({}): {}", code(&note.place()), note.kind, inline(&note.summary, 500)));
-    if review.findings.is_empty() { verdict.into() } else { format!("{verdict} Its notes:\n\n{}", list(notes)) }
+fn first_of(files: &[String]) -> String {
+    const MOST: usize = 8;
+    let more = files.len().checked_sub(MOST).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
+    files[..files.len().min(MOST)].join(", ") + &more.unwrap_or_default()
 }
 
-/// Only what dispatch ran is ticked.
-fn test_plan(task: &Task) -> String {
-    let head = task.head().short();
-    let mut ran = Vec::new();
-    if let Some(TestProof::Red { run, .. }) = &task.evidence.test {
-        ran.push(format!(
-            "[x] {} fails at `{}`, without the change",
-            code(&run.check.name),
-            run.check.commit.sha.short()
-        ));
-    }
-    for run in head_checks(task).filter(|run| run.check.place == Place::Worktree) {
-        ran.push(format!("[x] {} passes at `{head}`", code(&run.check.name)));
-    }
-    if head_checks(task).any(|run| run.check.place == Place::CleanCheckout) {
-        ran.push(format!("[x] The configured checks pass in a clean checkout of `{head}`"));
-    }
-    if let Some(ci) = task.evidence.ci.as_ref().filter(|_| head_checks(task).any(|run| run.check.place == Place::Forge))
-    {
-        ran.push(format!("[x] CI passes on `{head}`: {}", inline(&ci.passed.join(", "), 1500)));
-    }
-    let done_when = task.evidence.premise.iter().flat_map(|(_, premise)| &premise.done_when);
-    let manual = done_when.chain(gate::review(task).into_iter().flat_map(|review| &review.manual_checks));
-    let manual = manual.map(|item| format!("[ ] {MANUAL}{}", inline(item, 400)));
-    format!("{}\n{}", list(ran), list(manual)).trim().into()
-}
-
-fn footer(task: &Task) -> String {
+fn cost(task: &Task) -> String {
     let spend = &task.spend;
-    let cost = spend.usd.map_or("cost not reported".into(), |usd| format!("${usd:.2}"));
+    let what = if let LaneData::Land(_) = task.lane { "Cost of the review before merging" } else { "Cost" };
     let elapsed =
         text::between(task.claimed, task.delivery.handed_off.as_ref().map_or(task.progress.since, |(_, at)| *at));
     format!(
-        "{} · {} · {elapsed} in total, {} of it in the agent · {cost}\n\n{}",
-        count(spend.rounds as usize, "fix round"),
+        "{what}: {} for {} and {}. It took {elapsed}, {} of it in the agent.",
+        spend.usd.map_or("not reported".into(), |usd| format!("${usd:.2}")),
         count(spend.calls as usize, "model call"),
+        count(spend.rounds as usize, "fix round"),
         text::duration(spend.agent_millis),
-        super::comments::how_to_review(task),
+    )
+}
+
+pub fn next_steps(task: &Task) -> String {
+    let (number, verify) = (task.id(), format!("To verify: `dispatch recheck {}`.", task.id()));
+    if pull_url(task).is_some() {
+        // The land lane does not act on a review's text.
+        let is_landing = task.is_with_land_lane() || matches!(task.lane, LaneData::Land(_));
+        let review = if is_landing { "" } else { "review as usual or " };
+        return format!("To request changes, {review}comment `/dispatch <what to change>`. {verify}");
+    }
+    // An ordinary merge would bring the dropped commit back into the base's history.
+    let squash = if task.history.dropped.is_some() { "--squash " } else { "" };
+    let has_review = task.delivery.reviewed.as_ref().is_some_and(|review| !review.requests.is_empty());
+    format!(
+        "To read the change: `dispatch diff {number}{}`. {verify}\n\n\
+         - To accept it, run `git merge {squash}{}`. If dispatch does not notice the merge, run `dispatch done {number}`.\n\
+         - To request changes, run `dispatch answer {number} \"…\"`.\n\
+         - To drop it, run `dispatch cancel {number}`.",
+        if has_review { " --since-review" } else { "" },
+        task.claim.branch,
     )
 }

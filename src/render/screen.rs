@@ -24,6 +24,7 @@ pub struct Line {
     lead: Vec<(Tone, String)>,
     tone: Tone,
     text: String,
+    wraps: bool,
 }
 
 /// What the output device supports. A pipe has no width.
@@ -35,7 +36,7 @@ pub struct Screen {
 
 impl Tone {
     pub fn line(self, text: impl Into<String>) -> Line {
-        Line { lead: Vec::new(), tone: self, text: text.into() }
+        Line { lead: Vec::new(), tone: self, text: text.into(), wraps: self != Tone::Literal }
     }
 
     fn style(self) -> Style {
@@ -57,6 +58,10 @@ impl Line {
         self
     }
 
+    pub fn unwrapped(self) -> Self {
+        Self { wraps: false, ..self }
+    }
+
     pub fn indented(self, columns: usize) -> Self {
         self.after(Tone::Plain, " ".repeat(columns))
     }
@@ -68,7 +73,7 @@ impl Line {
         let paint = |tone: Tone, text: &str| tone.style().force_styling(screen.colour).apply_to(text).to_string();
         let lead: String = self.lead.iter().map(|(tone, text)| paint(*tone, &clean(text))).collect();
         let indent = measure_text_width(&lead);
-        let room = screen.width.filter(|_| self.tone != Tone::Literal).map(|width| width.saturating_sub(indent));
+        let room = screen.width.filter(|_| self.wraps).map(|width| width.saturating_sub(indent));
         let rows = wrap(&clean(&self.text), room.filter(|room| *room >= NARROWEST).unwrap_or(usize::MAX));
         let rows: Vec<String> = rows.iter().map(|row| paint(self.tone, row)).collect();
         lead + &rows.join(&format!("\n{}", " ".repeat(indent)))

@@ -134,10 +134,7 @@ pub(super) fn latest<'a>(acts: &'a [(String, Act)], name: &str) -> Option<&'a Ac
 
 /// When a trusted person approved the text that the issue has now.
 pub fn approval(record: &IssueRecord, queue: &Queue) -> Result<Time, Skip> {
-    let assignee = queue.assignee.as_ref().filter(|login| record.issue.assignees.has(login));
-    let assigned = assignee.and_then(|login| latest(&record.assigned, login));
-    let acts = labelled_by(record, &queue.label).into_iter().chain(assigned);
-    let act = acts.max_by_key(|act| (act.trusted, act.at)).ok_or(Skip::NotApproved)?;
+    let act = approving_act(record, queue).ok_or(Skip::NotApproved)?;
     if !act.trusted {
         return Err(Skip::UntrustedApprover(act.by.clone()));
     }
@@ -145,6 +142,17 @@ pub fn approval(record: &IssueRecord, queue: &Queue) -> Result<Time, Skip> {
         Some(edit) => Err(Skip::EditedAfterApproval(edit.clone())),
         None => Ok(act.at),
     }
+}
+
+fn approving_act<'a>(record: &'a IssueRecord, queue: &Queue) -> Option<&'a Act> {
+    let assignee = queue.assignee.as_ref().filter(|login| record.issue.assignees.has(login));
+    let assigned = assignee.and_then(|login| latest(&record.assigned, login));
+    let acts = labelled_by(record, &queue.label).into_iter().chain(assigned);
+    acts.max_by_key(|act| (act.trusted, act.at))
+}
+
+pub fn approver(record: &IssueRecord, queue: &Queue) -> Option<String> {
+    approving_act(record, queue).filter(|act| act.trusted).map(|act| act.by.clone())
 }
 
 /// Whether a trusted person wrote or once approved the text that the issue has now.

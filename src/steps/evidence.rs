@@ -56,6 +56,7 @@ pub fn record(job: &mut Job) -> Result<()> {
     };
     let result = gather(project, request);
     let mut evidence = audit::record_alarm(job, result)?;
+    evidence.output = job.without_paths(&evidence.output);
     evidence.dropped_counter_examples = disputed.into_iter().map(|example| example.file.path).collect();
     job.record(Event::TestsCompared { commit: head.sha, evidence })
 }

@@ -27,7 +27,8 @@ pub fn check_eligibility(
             let commit = project.git.commit_at(&project.fetch_base()?)?;
             let (base, branch) =
                 (project.setting.base.clone(), free_branch(project, &conventions::branch_name(number, &brief.title))?);
-            let claim = Claim { lane: LaneKind::Issue, brief, approved, base, commit, branch, repository: None };
+            let (lane, approver) = (LaneKind::Issue, queue::approver(&record, &project.config.queue));
+            let claim = Claim { lane, brief, approved, approver, base, commit, branch, repository: None };
             Ok(NewTask { claim, from_pull: None })
         }),
     }))

@@ -39,7 +39,8 @@ pub fn recover_task(project: &Project, listed: &Pull, fetch: bool) -> Result<Opt
             (record.title.clone(), "(An outsider edited the issue's text, so it is left out.)".into());
     }
     let (base, branch, sha) = (project.setting.base.clone(), pull.branch.clone(), head.sha.clone());
-    let claim = Claim { lane: LaneKind::Issue, brief, approved, base, commit, branch, repository: None };
+    let approver = queue::approver(&issue, &project.config.queue);
+    let claim = Claim { lane: LaneKind::Issue, brief, approved, approver, base, commit, branch, repository: None };
     let adopted = Event::Adopted { pull: pull.link.clone(), commit: head, standing, heard: handled };
     Ok(Some(NewTask { claim, from_pull: Some((adopted, sha)) }))
 }

@@ -34,7 +34,7 @@ pub fn prepare(project: &Project, record: &PullRecord, approved: Time) -> Result
     let text = (!record.pull.labels.has(label::ORIGIN)).then_some(description);
     let taken = LandingEvent::Taken { pull: record.pull.link.clone(), commit: git.commit_at(&head)?, closes, text };
     let (base, branch) = (project.setting.base.clone(), record.pull.branch.clone());
-    let claim = Claim { lane: LaneKind::Land, brief, approved, base, commit, branch, repository: None };
+    let claim = Claim { lane: LaneKind::Land, brief, approved, approver: None, base, commit, branch, repository: None };
     Ok(NewTask { claim, from_pull: Some((taken.into(), head)) })
 }
 

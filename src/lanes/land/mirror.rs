@@ -62,7 +62,7 @@ fn show_text(job: &Job, record: &PullRecord) -> Result<()> {
         return Ok(());
     }
     let title = task.landing().title.as_deref().map_or(record.title.clone(), text::title);
-    let body = land_text::body(task, &job.project.config, &record.body);
+    let body = land_text::body(task, &job.project.config, &|name| job.read_log(name), &record.body);
     job.project.forge.edit_pull(record.pull.link.number, &secrets::mask(&title), &secrets::mask(&body))
 }
 

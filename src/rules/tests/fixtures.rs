@@ -61,6 +61,7 @@ pub fn claim(number: u64) -> Claim {
         lane: LaneKind::Issue,
         brief: crate::rules::trusted_text::brief(&record(issue(number, &[]))),
         approved: time(10),
+        approver: None,
         base: "main".into(),
         commit: commit(0, 0),
         branch: format!("agent/{number}-title"),
