@@ -25,4 +25,6 @@ pub mod view;
 pub type Logs<'a> = &'a dyn Fn(Option<&String>) -> Option<String>;
 
 #[cfg(test)]
+mod pull_tests;
+#[cfg(test)]
 mod tests;

@@ -218,8 +218,8 @@ fn cost(task: &Task) -> String {
     let elapsed =
         text::between(task.claimed, task.delivery.handed_off.as_ref().map_or(task.progress.since, |(_, at)| *at));
     format!(
-        "{what}: {} for {} and {}. It took {elapsed}, {} of it in the agent.",
-        spend.usd.map_or("not reported".into(), |usd| format!("${usd:.2}")),
+        "{what}: {}{} and {}. It took {elapsed}, {} of it in the agent.",
+        spend.usd.map(|usd| format!("${usd:.2} for ")).unwrap_or_default(),
         count(spend.calls as usize, "model call"),
         count(spend.rounds as usize, "fix round"),
         text::duration(spend.agent_millis),

@@ -95,6 +95,21 @@ fn swollen_task(huge: &str) -> Task {
         faults: Vec::new(),
         flags: many().map(|path| Flag { kind: FlagKind::TestDeleted, path, line: None }).collect(),
     });
+    let edit =
+        |text: String| ChangedTest { path: text.clone(), line: Some(1), before: Some(text.clone()), after: Some(text) };
+    let tests = TestEvidence {
+        grade: Grade::Named,
+        fixed: many().collect(),
+        lost: many().collect(),
+        hunks: many().map(|path| RevertedHunk { path, line: 1, result: HunkResult::Unnoticed }).collect(),
+        changed_tests: many().map(edit).collect(),
+        dropped_counter_examples: many().collect(),
+        output: huge.into(),
+        ..TestEvidence::default()
+    };
+    evidence.tests = Some((head.sha.clone(), tests));
+    let requests = many().map(|text| Remark { id: CommentId("1".into()), author: text.clone(), text }).collect();
+    task.delivery.reviewed = Some(Reviewed { base: head.sha.clone(), commit: head, made: 0, requests, answered: None });
     task
 }
 

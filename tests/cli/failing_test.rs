@@ -6,15 +6,14 @@ const PASSING_TEST: &str = "echo \"true # $nth\" >tests/feature_1_test.sh";
 const UNTESTABLE: &str = r#"usual | sed 's/"plan"/"testable": false, &/'"#;
 
 #[test]
-fn its_output_and_its_commit_reach_the_reviewer_and_the_pr() {
+fn its_output_reaches_the_reviewer_and_the_pr() {
     let world = World::usual();
     world.add("Add the feature");
 
     let tick = world.once().is("ready");
 
     world.agent.prompts("review")[0].has("FAILED tests/feature_1_test.sh");
-    let red = world.git(&["rev-parse", &format!("{}~", tick.text("head"))]);
-    world.show(1).has("FAILED tests/feature_1_test.sh").has(&red[..7]).has(&tick.text("head")[..7]);
+    world.show(1).has("FAILED tests/feature_1_test.sh").has(&tick.text("head")[..7]);
 }
 
 #[test]
@@ -134,7 +133,7 @@ fn a_test_that_was_changed_after_it_failed_is_put_before_the_reviewer_and_first_
         world.once().is("ready");
 
         world.agent.prompts("review")[0].has(CHANGED);
-        before_the_premise(&world.show(1)).has(CHANGED).has(path);
+        before_the_evidence(&world.show(1)).has(CHANGED).has(path);
     }
 }
 
@@ -155,12 +154,12 @@ fn an_existing_test_that_was_deleted_or_skipped_is_put_before_the_reviewer_and_f
         let tells = |text: &str| text.lines().any(|line| line.contains(path) && line.to_lowercase().contains(said));
         let (prompt, text) = (&world.agent.prompts("review")[0], world.show(1));
         assert!(tells(prompt), "{prompt}");
-        assert!(tells(before_the_premise(&text)), "{text}");
+        assert!(tells(before_the_evidence(&text)), "{text}");
     }
 }
 
-fn before_the_premise(text: &str) -> &str {
-    text.split_once("src/greet.sh:2").unwrap().0
+fn before_the_evidence(text: &str) -> &str {
+    text.split_once("Verified by dispatch").unwrap().0
 }
 
 #[test]

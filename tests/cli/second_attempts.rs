@@ -60,7 +60,7 @@ fn a_pull_request_that_comes_back_unchanged_says_so() {
 }
 
 #[test]
-fn a_rebase_takes_the_failing_tests_claim_with_it() {
+fn after_a_rebase_the_evidence_is_of_the_new_commits() {
     let world = World::usual();
     world.add("Add the feature");
     let branch = world.once().is("ready").text("branch").to_owned();
@@ -70,7 +70,7 @@ fn a_rebase_takes_the_failing_tests_claim_with_it() {
 
     world.once().is("ready");
 
-    world.show(1).has("a person has since rewritten the branch").lacks("fails at");
+    world.show(1).has("fails without this change").lacks("failed at");
     world.dispatch(&["recheck", "1"]).ok();
 }
 

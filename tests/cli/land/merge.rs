@@ -98,7 +98,8 @@ fn without_land_merge_a_person_merges_and_the_deploy_is_still_checked() {
     // The evidence follows the branch.
     let pushed = github.push(&github.pull(2).branch, "README.md", "# Greet\n");
     assert_eq!(github.land().is("ready").text("head"), pushed);
-    github.pull(2).body.has(&format!("checked by dispatch at `{}", &pushed[..7]));
+    github.pull(2).body.has(&format!("Verified by dispatch at {}", &pushed[..7]));
+    assert_eq!(github.pull(2).body.matches("Verified by").count(), 1);
     assert_unmerged(&github, 2);
 
     github.squash_merge(2);

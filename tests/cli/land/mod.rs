@@ -43,14 +43,23 @@ fn said(github: &GitHub, number: u64) -> String {
 #[test]
 fn an_issue_goes_through_both_lanes() {
     let github = GitHub::with_lanes("");
+    let manual = |items: &str| format!(r#"echo '{{"verdict": "pass", "manual_checks": [{items}]}}'"#);
+    github.world.agent.on_call("review", 1, &manual(r#""Open the page""#));
+    github.world.agent.on_call("review", 2, &manual(r#""Open the page", "Print it""#));
     let issue = github.approved("Add the feature");
     github.world.once().is("ready");
     let pull = github.only_pull();
+    github.state().items.get_mut(&pull.number).unwrap().body += "\nA person's note.";
     assert_eq!(github.lane_labels(pull.number), [NEEDED]);
 
     github.land().is("merged");
 
     assert_eq!(github.world.agent.roles(), ["premise", "test", "implement", "review", "review", "smoke"]);
+    github.world.agent.prompts("smoke")[0].has("1. Open the page\n2. Print it\n");
+    let body = github.pull(pull.number).body;
+    for once in ["Agent's summary", "Verified by dispatch", "Test Plan", "A person's note."] {
+        assert_eq!(body.matches(once).count(), 1, "{once} in:\n{body}");
+    }
     github.world.agent.prompts("review")[1].has("should print `works`").lacks("Wrote the feature.");
     assert_eq!(
         github.requests("PUT ").iter().map(|merge| merge.json()["sha"].clone()).collect::<Vec<_>>(),

@@ -45,7 +45,7 @@ fn findings_are_posted_and_mended_and_the_text_is_kept_true() {
         .has("**blocker** at `notes.txt:1` (bug): These are not poems.")
         .has("suggestion at `README.md`");
     let shown = github.pull(pull);
-    shown.body.has(&format!("checked by dispatch at `{}", &shown.head[..7])).has("Keeps notes.").lacks("Adds poems.");
+    shown.body.has(&format!("Verified by dispatch at {}", &shown.head[..7])).has("Keeps notes.").lacks("Adds poems.");
     shown.body.has("- [ ] Read the page").has("- [x] Signed").has("Closes #1");
     assert_eq!(github.git(&["log", "-1", "--format=%s", "origin/staging"]), "Keep notes (#2)");
     github.git(&["show", "origin/staging:README.md"]).has("See the notes.");
@@ -66,7 +66,7 @@ fn a_red_check_is_downgraded_whatever_the_stage_says_until_the_round_cap() {
     github.world.agent.on("fix", "echo true >tests/red_test.sh");
     swap(&github, pull, BLOCKED, NEEDED);
     github.land().is("merged");
-    github.pull(pull).body.has("**Pass overruled**").has("no agent reviewed this commit");
+    github.pull(pull).body.has("Pass overruled").has("no agent reviewed this commit");
 }
 
 #[test]

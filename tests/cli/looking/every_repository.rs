@@ -67,5 +67,5 @@ fn both_lanes_are_shown_and_a_pull_request_that_passed_both_counts_once() {
 
     in_order(&world.dispatch(&["--lane", "land", "log", "2"]).ok().stdout, &["SYNC", "MERGE", "DEPLOY"]);
     world.dispatch(&["report", "--output", "-"]).ok().stdout.has(">1 PR<").has("land lane").has("DEPLOY");
-    world.dispatch(&["recheck", "2"]).ok().stdout.has("`test` failed").has("The evidence holds.");
+    world.dispatch(&["recheck", "2"]).ok().stdout.has("failed without the change").has("The evidence holds.");
 }

@@ -1,10 +1,12 @@
-//! The commands that only look: `status`, `once --dry-run`, `log`, `recheck` and `report`.
+//! The commands that only look: `status`, `once --dry-run`, `show`, `diff`, `log`, `recheck` and `report`.
 
+mod diff;
 mod dry_run;
 mod every_repository;
 mod log;
 mod recheck;
 mod report;
+mod show;
 mod status;
 
 use std::process::Stdio;

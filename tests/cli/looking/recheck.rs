@@ -1,3 +1,4 @@
+use regex::Regex;
 use serde_json::Value;
 
 use super::{handed_off, in_order};
@@ -6,6 +7,7 @@ use crate::support::hosted::Hosted;
 use crate::support::{Text, World};
 
 const PULL: &str = "repo/.git/dispatch/pulls/1.json";
+const FAILS_WITHOUT: &str = "✓ the test command failed without the change";
 
 #[test]
 fn a_teammate_repeats_it_from_the_pull_request_alone_with_no_credential_in_reach() {
@@ -24,7 +26,7 @@ fn a_teammate_repeats_it_from_the_pull_request_alone_with_no_credential_in_reach
         command.env("DISPATCH_STATE", world.path("their-state"));
         let said = world.start(command).finish().ok().stdout;
         let green = format!("✓ `test` passed at {}", &pull.head[..7]);
-        in_order(&said, &["PR 2 for #1", "✓ `test` failed", &green, "✓ `lint` passed", "The evidence holds."]);
+        in_order(&said, &["PR 2 for #1", &green, "✓ `lint` passed", FAILS_WITHOUT, "FAILED", "The evidence holds."]);
     }
 
     world.read("seen").has("their-state").lacks(TOKEN);
@@ -49,7 +51,8 @@ fn no_remembered_result_is_believed_and_each_command_runs_in_the_sandbox() {
     let journal = world.journal(1);
     world.dispatch(&["recheck", "1"]).ok().stderr.lacks("sandbox");
 
-    for (code, marks) in [("0", ["✗ `test` passed", "✓ `test` passed"]), ("1", ["✓ `test` failed", "✗ `test` failed"])]
+    for (code, marks) in
+        [("0", ["✓ `test` passed", "✗ the pull request claims more"]), ("1", ["PR 1", "✗ `test` failed"])]
     {
         world.write("forced", code);
         let said = world.dispatch(&["recheck", "1"]).exits(1).stdout;
@@ -73,6 +76,13 @@ fn an_edited_text_or_a_moved_head_is_a_difference_and_runs_nothing_new() {
         world.dispatch(&["recheck", "1"])
     };
 
+    let planted = body.replace(r#""test""#, r#""touch $WORLD/ran""#);
+    with_body(planted).ok().stdout.has("not a configured check").has(FAILS_WITHOUT);
+    with_body(body.replace("exit-code", "named")).exits(1).stdout.has("claims more than this run shows");
+
+    // An older dispatch claimed only a commit at which the test fails.
+    let body = &Regex::new(r#","tests":\{.*?\}"#).unwrap().replace(body, "").into_owned();
+    with_body(body.into()).ok().stdout.has(&format!("✓ `test` failed (it exited 1) at {}", &red[..7]));
     let planted = body.replace("bash test.sh", "touch $WORLD/ran").replace(r#""test""#, r#""touch $WORLD/ran""#);
     with_body(planted).exits(1).stdout.has("not a configured check");
     assert!(!world.exists("ran"));
@@ -84,4 +94,26 @@ fn an_edited_text_or_a_moved_head_is_a_difference_and_runs_nothing_new() {
     world.write("repo/README.md", "More.\n");
     world.commit("Add to it");
     with_body(body.into()).exits(1).stdout.has("but the head is now");
+}
+
+#[test]
+fn the_named_tests_must_fail_again_also_after_the_merge_and_no_hunk_is_reverted() {
+    let run = r#"echo run >>$WORLD/runs; mkdir -p out; name=$(cat $WORLD/name) failure=
+        bash test.sh || failure='<failure/>'
+        echo "<testsuite><testcase name='$name'>$failure</testcase></testsuite>" >out/all.xml
+        [ -z "$failure" ]"#;
+    let config = "[checks]\ntest = 'bash run'\n[evidence]\nreport = 'out/*.xml'";
+    let world = World::builder().config(config).file("run", run).file(".gitignore", "out\n").build();
+    world.write("name", "adds");
+    world.add("Add the feature");
+    world.once().is("ready");
+    world.show(1).has("1 test fails without this change and passes with it: `adds`.");
+    world.git(&["merge", "--quiet", "agent/1-add-the-feature"]);
+    world.write("runs", "");
+
+    world.dispatch(&["recheck", "1"]).ok().stdout.has("✓ 1 test failed without the change").has("    adds\n");
+
+    assert_eq!(world.read("runs").lines().count(), 3);
+    world.write("name", "another");
+    world.dispatch(&["recheck", "1"]).exits(1).stdout.has("1 test that the pull request names did not fail");
 }

@@ -153,7 +153,7 @@ fn a_program_that_goes_missing_in_mid_task_is_no_failing_test_and_costs_no_round
         std::fs::rename(world.path("away"), world.path("home/bin/runner")).unwrap();
 
         assert_eq!((&world.once().is("ready")["round"], world.agent.calls().len()), (&0.into(), 4));
-        world.show(1).has("it exited 1)");
+        world.show(1).has("FAILED tests/feature_1_test.sh").lacks("runner: command not found");
     }
 }
 
@@ -164,7 +164,7 @@ fn a_program_that_only_the_work_lacks_is_a_red_check() {
 
     world.once().is("ready");
 
-    world.show(1).has("it exited 127");
+    world.show(1).has("`bash test.sh || exit 127` fails without this change");
 }
 
 #[test]
