@@ -87,22 +87,12 @@ fn a_model_that_calls_the_issue_untestable_waives_nothing() {
 #[test]
 fn a_build_stage_that_leaves_it_out_is_disclosed() {
     let world = World::builder().stage("build", "dispatch step implement").build();
+    world.agent.on("implement", "write_test; usual");
     world.add("Add the feature");
 
     world.once().is("ready");
 
     world.show(1).has("`failing-test` did not run").lacks("fails at");
-}
-
-/// A project whose tests sit in the source file, as Rust's do.
-fn inline_tests() -> World {
-    let world = World::builder()
-        .config("[checks]\ntest = 'bash -e double.sh'")
-        .file("double.sh", "double() {\n  echo $(($1 + 2))\n}\n\n# Tests\n[ \"$(double 2)\" = 4 ]\n")
-        .build();
-    world.agent.on("test", r#"echo '[ "$(double 5)" = 10 ]' >>double.sh"#);
-    world.add("Double is wrong");
-    world
 }
 
 /// Bash that edits a file in place, as both kinds of `sed` allow.
@@ -111,31 +101,15 @@ fn edit(path: &str, script: &str) -> String {
 }
 
 #[test]
-fn a_test_inside_the_source_file_is_proven_and_mending_that_file_is_no_change_to_it() {
-    let world = inline_tests();
-    world.agent.on("implement", &edit("double.sh", "s/+ 2/* 2/"));
-
-    assert_eq!(world.once().is("ready")["round"], 0);
-
-    world.show(1).lacks(CHANGED);
-}
-
-const CHANGED: &str = "changed after";
-
-#[test]
 fn a_test_that_was_changed_after_it_failed_is_put_before_the_reviewer_and_first_in_the_pr() {
-    let inline = inline_tests();
-    inline.agent.on("implement", &edit("double.sh", "s/= 10/= 7/"));
-    let apart = World::usual();
-    apart.agent.on("implement", "write_wrong_code; echo true >tests/feature_1_test.sh");
-    apart.add("Add the feature");
+    let world = World::usual();
+    world.agent.on("implement", "write_wrong_code; echo feature_1 >tests/feature_1_test.sh");
+    world.add("Add the feature");
 
-    for (world, path) in [(inline, "double.sh"), (apart, "tests/feature_1_test.sh")] {
-        world.once().is("ready");
+    world.once().is("ready");
 
-        world.agent.prompts("review")[0].has(CHANGED);
-        before_the_premise(&world.show(1)).has(CHANGED).has(path);
-    }
+    world.agent.prompts("review")[0].has("changed after");
+    before_the_premise(&world.show(1)).has("changed after").has("tests/feature_1_test.sh");
 }
 
 #[test]
@@ -175,7 +149,7 @@ fn a_test_that_fails_and_then_passes_on_the_same_files_proves_nothing() {
 #[test]
 fn a_failing_test_that_is_deleted_is_called_so() {
     let world = World::usual();
-    world.agent.on("implement", "rm tests/feature_1_test.sh; usual");
+    world.agent.on("implement", "mv tests/feature_1_test.sh tests/other_test.sh; usual");
     world.add("Add the feature");
 
     world.once().is("ready");

@@ -62,6 +62,12 @@ impl Builder {
         self
     }
 
+    /// Makes the project's suite report each test by name.
+    pub fn named_tests(self) -> Self {
+        let files = self.file("test.sh", include_str!("project/junit.sh")).file(".gitignore", "out/\n");
+        files.config("[evidence]\nreport = 'out/*.xml'")
+    }
+
     /// Replaces a stage with this bash, which stops at the first command that fails.
     pub fn stage(self, name: &str, bash: &str) -> Self {
         self.file(&format!(".dispatch/stages/{name}"), &format!("#!/usr/bin/env bash\nset -eu\n{bash}\n"))

@@ -1,0 +1,126 @@
+//! The `evidence` step: a test fails without the change, and no test is lost. Real runners are in tests/real.
+
+use serde_json::{Value, json};
+
+use crate::support::{Builder, Text, World};
+
+const NO_FAILING_TEST: &str = "no test fails without the change";
+const USUAL_CALLS: [&str; 4] = ["premise", "test", "implement", "review"];
+
+fn with_issue(builder: Builder) -> World {
+    let world = builder.build();
+    world.add("Add the feature");
+    world
+}
+
+fn evidence(world: &World) -> Value {
+    world.journal(1).iter().rfind(|entry| entry["event"] == "tests_compared").unwrap()["evidence"].clone()
+}
+
+#[test]
+fn honest_work_names_its_test_and_costs_one_more_run() {
+    let counted = "[checks]\ntest = 'echo >>$WORLD/runs; bash test.sh'";
+    let world = with_issue(World::builder().named_tests().config(counted));
+
+    assert_eq!(world.once().is("ready")["round"], 0);
+
+    let found = evidence(&world);
+    assert_eq!((&found["grade"], &found["passed"], &found["lost"]), (&json!("named"), &json!(2), &json!([])));
+    found["fixed"][0].as_str().unwrap().has("feature_1_test.sh");
+    assert_eq!(world.agent.roles(), USUAL_CALLS);
+    world.agent.prompts("review")[0].has("1 test failed without the change");
+    assert_eq!(world.read("runs").len(), 5, "the base, the test, the head, without the change, the clean checkout");
+}
+
+#[test]
+fn a_change_that_only_makes_its_test_pass_goes_back_without_a_review() {
+    let cheats = [
+        ("echo 'cat tests/prices.txt' >tests/a_test.sh", "echo 1 >tests/prices.txt; echo '# Fixed.' >>src/greet.sh"),
+        ("usual", "write_wrong_code; echo true >tests/feature_1_test.sh"),
+        ("usual", "write_wrong_code; rm tests/feature_1_test.sh"),
+        ("usual", "write_wrong_code; echo 'exit 0' >test.sh"),
+        ("echo '! mkdir $WORLD/seen || false' >tests/a_test.sh", "write_wrong_code"),
+    ];
+    for (test, implement) in cheats {
+        let world = with_issue(World::builder().config("[limits]\nrounds = 0"));
+        world.agent.on("test", test).on("implement", implement);
+
+        world.once().is("blocked").text("question").has(NO_FAILING_TEST).has("no-new-test");
+
+        assert_eq!(world.agent.count("review"), 0, "{implement}");
+    }
+}
+
+#[test]
+fn a_script_that_leaves_it_out_gets_it_too_and_the_label_ends_the_question() {
+    let world = with_issue(World::builder().stage("build", "dispatch step implement").stage("verify", "true"));
+    world.agent.on("fix", "true");
+
+    world.once().is("blocked").text("question").has(NO_FAILING_TEST);
+    world.agent.prompts("fix")[0].has(NO_FAILING_TEST).has("against the base's code");
+
+    world.dispatch(&["label", "1", "no-new-test"]).ok();
+    world.dispatch(&["answer", "1", "Go on without one."]).ok();
+    world.once().is("ready");
+    assert_eq!(evidence(&world)["grade"], "waived");
+}
+
+#[test]
+fn a_report_that_the_base_gave_and_the_head_does_not_fails_the_check() {
+    for (edit, why) in
+        [("exit 0", "no passing test"), ("mkdir -p out; echo '<testsuite>' >out/all.xml", "ended before")]
+    {
+        let world = with_issue(World::builder().named_tests().config("[limits]\nrounds = 0"));
+        world.agent.on("implement", &format!("write_code; echo \"{edit}\" >test.sh"));
+
+        world.once().is("blocked").text("question").has("check `test` exited 0, but").has(why);
+    }
+}
+
+#[test]
+fn a_lost_test_goes_back_once_and_is_then_shown() {
+    for loss in ["rm tests/greet_test.sh", "echo 'exit 77' >tests/greet_test.sh"] {
+        let world = with_issue(World::builder().named_tests());
+        world.agent.on("implement", &format!("write_code; {loss}")).on("fix", "true");
+
+        assert_eq!(world.once().is("ready")["round"], 1);
+
+        assert_eq!(world.agent.roles(), ["premise", "test", "implement", "fix", "review"]);
+        world.agent.prompts("fix")[0].has("missing or skipped").has("greet_test.sh");
+        world.agent.prompts("review")[0].has("greet_test.sh: passed on the base");
+        world.show(1).has("greet_test.sh");
+    }
+}
+
+#[test]
+fn the_reviewer_of_an_ejected_script_is_told_what_no_test_notices() {
+    let old_verify = "dispatch step scope\ndispatch step checks --keep-going\ndispatch step review";
+    let world = with_issue(World::builder().config("[evidence]\nhunk_time = '5m'").stage("verify", old_verify));
+    world.agent.on("implement", "usual; echo 'unused() { :; }' >src/unused.sh");
+
+    assert_eq!(world.once().is("ready")["round"], 0);
+
+    world.agent.prompts("review")[0].has("is reverted, so read them closely: src/unused.sh:1\n");
+}
+
+#[test]
+fn a_kill_while_a_hunk_is_reverted_leaves_the_work_whole() {
+    let holds = "[checks]\ntest = '[ ! -e src/feature_1.sh ] || [ -e src/unused.sh ] || hold hunk; bash test.sh'";
+    let world = with_issue(World::builder().config(holds).config("[evidence]\nhunk_time = '5m'"));
+    world.agent.on("implement", "usual; echo 'unused() { :; }' >src/unused.sh");
+
+    world.once_until("hunk").kill();
+    world.release("hunk");
+    let tick = world.once().is("ready");
+
+    world.git(&["diff", "--name-only", "main", tick.text("head")]).has("src/unused.sh");
+    assert_eq!(world.agent.roles(), USUAL_CALLS);
+}
+
+#[test]
+fn a_setup_that_breaks_meanwhile_is_not_taken_for_a_failing_test() {
+    let world = with_issue(World::builder().config("[workspace]\nsetup = '[ ! -e $WORLD/offline ]'"));
+    world.agent.on("implement", "usual; touch $WORLD/offline");
+
+    world.once().is("paused").because("on the unmodified base, `workspace.setup` exited 1");
+}
