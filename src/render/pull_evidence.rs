@@ -288,17 +288,18 @@ fn passing(task: &Task, tests: Option<&TestEvidence>) -> String {
 fn noticed(tests: &TestEvidence) -> Option<String> {
     let with = |result| tests.hunks.iter().filter(|hunk| hunk.result == result).count();
     let (noticed, all) = (with(HunkResult::Noticed), tests.hunks.len());
-    let fails = if tests.runners.is_empty() { "the test command fail" } else { "a test fail" };
-    let (subject, one) = match noticed {
+    let changes = match noticed {
         0 => return None,
-        1 if all == 1 => ("The code change is".into(), "it"),
-        1 => (format!("1 of the {all} code changes is"), "it"),
-        _ if noticed == all => (format!("All {all} code changes are"), "one"),
-        _ => (format!("{noticed} of the {all} code changes are"), "one"),
+        1 if all == 1 => "The code change is".into(),
+        1 => format!("1 of the {all} code changes is"),
+        _ if noticed == all => format!("All {all} code changes are"),
+        _ => format!("{noticed} of the {all} code changes are"),
     };
+    // With exit codes alone, the failure may only be one of the build.
+    let (state, fails) = if tests.runners.is_empty() { ("needed", "the test command") } else { ("covered", "a test") };
     let unknown = all - noticed - with(HunkResult::Unnoticed);
     let rest = if unknown > 0 { format!(" There is no result for {}.", count(unknown, "change")) } else { "".into() };
-    Some(format!("{subject} covered: reverting {one} makes {fails}.{rest}"))
+    Some(format!("{changes} {state}: reverting {} makes {fails} fail.{rest}", plural(noticed, "it", "one")))
 }
 
 fn review(task: &Task) -> Option<String> {
