@@ -140,9 +140,11 @@ mod tests {
         "-|=== RUN   TestAdd\n-|    --- PASS: TestAdd/one (0.00s)\n-|PASS\n-|ok  \tshop/tax\t0.002s\n\
          -|?   \tshop/cmd\t[no test files]\n    shop_test.go:9: got 1\n--- FAIL: TestRefund (0.00s)\nFAIL",
         "-|\x1b[32m✔ adds (0.5ms)\x1b[39m\n✖ refunds (1ms)\n  AssertionError: 1 == 2",
-        "-|# Subtest: adds\n-|ok 1 - adds\n-|  ---\n-|  duration_ms: 1\n-|  ...\nnot ok 2 - refunds\n  ---\n  error: no\n  ...",
+        "-|# Subtest: adds\n-|ok 1 - adds\n-|  ---\n-|  duration_ms: 1\n-|  ...\n\
+         not ok 2 - refunds\n  ---\n  error: no\n  ...",
         "-|PASS src/tax.test.js\nFAIL src/shop.test.js\n-|  ✓ adds (2 ms)\n  ✕ refunds (3 ms)\n  ● refunds",
-        "-| ✓ src/tax.test.ts (4 tests) 3ms\n ❯ src/shop.test.ts (2 tests | 1 failed)\n FAIL  src/shop.test.ts > refunds",
+        "-| ✓ src/tax.test.ts (4 tests) 3ms\n ❯ src/shop.test.ts (2 tests | 1 failed)\n \
+         FAIL  src/shop.test.ts > refunds",
     ];
 
     #[test]
