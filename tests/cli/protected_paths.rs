@@ -59,7 +59,7 @@ fn a_configuration_that_the_agent_rewrote_is_not_in_force() {
 #[test]
 fn an_edit_to_the_script_that_a_check_runs_is_flagged() {
     let world = guarded();
-    world.agent.on("implement", "echo 'exit 0' >test.sh");
+    world.agent.on("implement", "usual; echo '# Reworded.' >>test.sh");
 
     world.once().is("ready");
 
