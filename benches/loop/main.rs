@@ -60,7 +60,7 @@ fn task() {
     let time = |(command, _world, prints): (Command, World, &str)| millis(command, prints);
     let memory = |(command, world, prints): (Command, World, &str)| mebibytes(&world, &command, prints);
     let [our_time, peer_time, plain_time] = in_turns(21, [&|| time(ours()), &|| time(peer()), &|| time(plain())]);
-    ratio("A task / Sandcastle, time", [our_time, peer_time], "ms", 0.5);
+    ratio("A task / Sandcastle, time", [our_time, peer_time], "ms", 1.0);
     ratio("A task / Sandcastle, memory", in_turns(5, [&|| memory(ours()), &|| memory(peer())]), "MiB", 0.2);
     ratio("A task / the plain script", [our_time, plain_time], "ms", 2.0);
 }
@@ -114,9 +114,9 @@ fn size() {
 
     let world = worlds::with_issue(worlds::builder().env("GIT_TRACE", "$WORLD/trace"));
     world.once().is("ready");
-    let checkouts = world.read("trace").lines().filter(|line| line.contains("git read-tree")).count();
+    let checkouts = world.read("trace").lines().filter(|line| line.contains("git read-tree --reset")).count();
     assert!(checkouts > 0, "the trace shows no checkout");
-    amount("Checkouts in a task: its worktree, and a clean one for local CI", checkouts as f64, "", 2.0);
+    amount("Checkouts in a task: its worktree, one for evidence and one for local CI", checkouts as f64, "", 3.0);
 }
 
 fn flood() {

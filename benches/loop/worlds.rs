@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::support::{Builder, World};
 
 pub fn builder() -> Builder {
-    World::builder().config("agent.command = ['bash', '$WORLD/agent.sh']")
+    World::builder().config("agent.command = ['bash', '$WORLD/agent.sh']\nevidence.hunk_time = '5m'")
 }
 
 /// With the instant agent, and one approved issue.

@@ -33,6 +33,12 @@ impl<'a> Job<'a> {
         self.journal.append(event)
     }
 
+    /// Asks git only for a commit whose tree the journal does not have.
+    pub fn commit_at(&self, sha: &Sha) -> Result<Commit> {
+        let known = [&self.task().claim.commit, &self.task().history.head];
+        known.into_iter().find(|commit| commit.sha == *sha).cloned().map_or_else(|| self.project.git.commit_at(sha), Ok)
+    }
+
     pub fn clean_checkout(&self) -> Worktree {
         worktree(self.project, &self.folder, self.folder.clean_checkout())
     }

@@ -34,7 +34,7 @@ pub fn record(job: &mut Job) -> Result<()> {
     {
         return Ok(());
     }
-    let (base, head) = (project.git.commit_at(&task.history.base)?, task.history.head.clone());
+    let (base, head) = (job.commit_at(&task.history.base)?, task.history.head.clone());
     let base_run = test_runs::of_base(job)?;
     let (required, disputed): (Vec<_>, Vec<_>) =
         counter_example::unsatisfied(job, &base_run)?.into_iter().partition(|example| !example.is_disputed);

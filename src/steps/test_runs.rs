@@ -40,7 +40,7 @@ pub fn known_pass(job: &Job, tree: &Sha, base: &TestRun) -> Option<TestRun> {
 
 /// The `baseline` step has it at no extra cost. After a merge, or without that step, this runs the tests.
 pub fn of_base(job: &mut Job) -> Result<TestRun> {
-    let base = job.project.git.commit_at(&job.task().history.base)?;
+    let base = job.commit_at(&job.task().history.base)?;
     if let Some(run) = known(job, &base.tree) {
         return Ok(run);
     }

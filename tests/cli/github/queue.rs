@@ -194,6 +194,7 @@ fn promote_approves_a_trusted_persons_issue_whose_last_blocker_merged() {
 
     github.squash_merge(2);
 
+    github.world.dispatch(&["once", "--dry-run"]).ok().stdout.has(&format!("would take #{written} "));
     assert_eq!(github.world.once().is("ready").task(written)["state"], "ready");
     assert_eq!(github.issue(linked).labels, [APPROVED]);
     for issue in [other, edited, for_human, outsiders, still_blocked] {

@@ -125,7 +125,7 @@ fn a_commit_removed_from_the_base_does_not_come_back() {
         if moment == "ready" {
             bash(&world, "git reset -q --hard HEAD~");
             tick = world.once().is("ready");
-            world.show(1).has("Squash this").has("removed from `main`");
+            world.show(1).has("Squash this").has("removed from `main`").has("git merge --squash");
         } else {
             world.git(&["log", "--format=%s", tick.text("branch")]).lacks("Mistake");
         }

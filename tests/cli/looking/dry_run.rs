@@ -66,3 +66,13 @@ fn on_github_it_only_reads() {
     let requests = github.during(|| rehearse(&github.world, &[]).has("would take #1").len());
     assert!(!requests.is_empty() && !requests.iter().any(|request| request.writes()));
 }
+
+#[test]
+fn it_names_the_fault_that_then_pauses_the_tick() {
+    let world = World::builder().config("[agent]\ncommand = ['no-such-agent']").build();
+    world.add("Add the feature");
+
+    rehearse(&world, &[]).has("paused").has("no-such-agent").lacks("would take #1");
+
+    world.once().is("paused").because("no-such-agent");
+}
