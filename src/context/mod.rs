@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{CiMode, Config, ForgeKind};
 use crate::coordination::Coordinator;
-use crate::forge::{self, Folders, Forge, Location, location};
+use crate::forge::{self, Forge, Location, Remote, Token, location};
 use crate::git::{Git, guard};
 use crate::host::{files, secrets};
 use crate::model::{Blame, Context, Digest, LaneKind, Overview, Result, Runner, Sha};
@@ -111,12 +111,11 @@ impl Project {
                 let location = locate(repository, &config)?
                     .filter(|_| folder.is_none())
                     .context("there is no remote to fetch the configuration from")?;
-                let folders =
-                    Folders { checkout: &repository.checkout, state: &repository.state()?, lane: lane.kind() };
-                let (forge, _) =
-                    forge::open(Some(&location), &config, &repository.git, &folders, LeaseGuard::default());
+                let (git, state) = (&repository.git, repository.state()?);
+                let remote = Remote::new(location, &config, git, &repository.checkout, lane.kind());
+                let (forge, _) = forge::open(Some(remote), &config, git, &state, LeaseGuard::default());
                 let (name, _) = forge.summary()?.default_branch.context("the forge names no default branch")?;
-                fetch_default(&*forge, &repository.git, &name)
+                fetch_default(&*forge, git, &name)
             };
             fetch().map_err(|_| error).and_then(|()| Self::open(repository, folder, lane))
         })?;
@@ -145,11 +144,10 @@ impl Project {
 
     fn new(lane: &'static dyn Lane, setting: Setting, config_files: ConfigFiles, config: Config, git: Git) -> Self {
         let store = Store::at(setting.state.clone(), setting.lane);
-        let folders = Folders { checkout: &setting.checkout, state: &setting.state, lane: setting.lane };
-        let (guard, location) = (LeaseGuard::default(), setting.location.as_ref());
-        let (forge, tracker) = forge::open(location, &config, &git, &folders, guard.clone());
-        let remote =
-            location.filter(|_| config.forge.shared_state).map(|at| forge::remote(at, &config, &git, &folders));
+        let remote = setting.location.clone().map(|at| Remote::new(at, &config, &git, &setting.checkout, setting.lane));
+        let guard = LeaseGuard::default();
+        let (forge, tracker) = forge::open(remote.clone(), &config, &git, &setting.state, guard.clone());
+        let remote = remote.filter(|_| config.forge.shared_state);
         let (runner, lease_time) = (setting.runner.clone(), config.forge.lease.delta());
         let coordinator = Coordinator::new(remote, store.clone(), runner, lease_time, guard);
         Self { lane, setting, config_files, config, git, store, forge, tracker, coordinator }
@@ -172,7 +170,7 @@ impl Project {
             secrets::learn_from_copy(&self.setting.checkout.join(copy))?;
         }
         let Some(location) = &self.setting.location else { return Ok(()) };
-        forge::learn_token(location, &self.config, &self.setting.checkout)
+        Token::new(location, &self.config, &self.setting.checkout).get().map(drop)
     }
 
     pub fn ci_mode(&self) -> CiMode {

@@ -29,12 +29,12 @@ impl Job<'_> {
 
     pub(super) fn may_share(&self, commit: &Sha) -> Result<bool> {
         self.project.learn_secrets()?;
-        Ok(self.has(commit)? && !self.adds_a_secret(commit)?)
+        Ok(self.project.git.has_commit(commit)? && !self.adds_a_secret(commit)?)
     }
 
     /// Blocks the task if the previous runner could not share its commits.
     pub fn require_commits(&self) -> Result<()> {
-        if self.project.coordinator.is_shared() && !self.has(self.task().head())? {
+        if self.project.coordinator.is_shared() && !self.project.git.has_commit(self.task().head())? {
             bail!(Verdict::Block.because(format!(
                 "The commits are on another runner, which could not share them: one adds a secret, or the forge rejected it. \
                  Can you revoke the secret if it is real, then run `dispatch cancel {}` and approve the issue again?",
@@ -42,9 +42,5 @@ impl Job<'_> {
             )));
         }
         Ok(())
-    }
-
-    fn has(&self, commit: &Sha) -> Result<bool> {
-        Ok(self.project.git.resolve(&format!("{commit}^{{commit}}"))?.is_some())
     }
 }

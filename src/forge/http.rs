@@ -2,7 +2,6 @@
 
 use std::io::Read;
 use std::path::PathBuf;
-use std::rc::Rc;
 use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
@@ -12,7 +11,6 @@ use ureq::http::{Method, Request, Response};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
-use super::dialect::{self, Dialect};
 use super::location::Location;
 use super::token::Token;
 use super::unsure;
@@ -30,11 +28,9 @@ const LOG_TAIL: u64 = 4 << 20;
 
 pub struct Http {
     agent: Agent,
-    api: String,
-    repository: String,
-    dialect: Dialect,
+    location: Location,
     lease: LeaseGuard,
-    token: Rc<Token>,
+    token: Token,
     /// The file that says when the rate limit ends. Every dispatch process waits until then.
     rate_limit_file: PathBuf,
 }
@@ -97,7 +93,7 @@ pub fn escaped(text: &str) -> String {
 }
 
 impl Http {
-    pub fn new(location: &Location, token: Rc<Token>, rate_limit_file: PathBuf, lease: LeaseGuard) -> Self {
+    pub fn new(location: Location, token: Token, rate_limit_file: PathBuf, lease: LeaseGuard) -> Self {
         let config = Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
@@ -106,41 +102,32 @@ impl Http {
             .user_agent(concat!("dispatch/", env!("CARGO_PKG_VERSION")))
             // Use the system's root certificates, because a self-hosted forge often has a private CA.
             .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
-        let Location { api, repository, kind, .. } = location.clone();
-        Self {
-            agent: config.build().into(),
-            api,
-            repository,
-            dialect: dialect::of(kind),
-            lease,
-            token,
-            rate_limit_file,
-        }
+        Self { agent: config.build().into(), location, lease, token, rate_limit_file }
     }
 
     /// A path without a leading slash is relative to the repository.
     fn absolute(&self, path: &str) -> String {
         match path {
-            "" => format!("/repos/{}", self.repository),
+            "" => format!("/repos/{}", self.location.repository),
             _ if path.starts_with('/') => path.into(),
-            _ => format!("/repos/{}/{path}", self.repository),
+            _ => format!("/repos/{}/{path}", self.location.repository),
         }
     }
 
     pub fn get(&self, path: &str) -> Result<Reply> {
-        self.read(Method::GET, &format!("{}{}", self.api, self.absolute(path)), None)
+        self.read(Method::GET, &format!("{}{}", self.location.api, self.absolute(path)), None)
     }
 
     /// Reads every page. It requests pages by number, and never follows a URL from a response.
     pub fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
         let separator = if path.contains('?') { '&' } else { '?' };
-        let (size, mut items) = (self.dialect.page_size, Vec::new());
+        let (size, mut items) = (self.location.dialect().page_size, Vec::new());
         for page in 1..=MOST_PAGES {
             let reply = self.get(&format!("{path}{separator}{size}&page={page}"))?;
             let linked = reply.header("link").is_some_and(|link| link.contains("rel=\"next\""));
             let total = reply.header("x-total-count").and_then(|total| total.parse().ok()).unwrap_or(0);
             let new: Vec<T> = reply.read::<Option<_>>()?.unwrap_or_default();
-            let (exhausted, full) = (new.is_empty(), self.dialect.full_page == Some(new.len()));
+            let (exhausted, full) = (new.is_empty(), self.location.dialect().full_page == Some(new.len()));
             items.extend(new);
             if exhausted || !linked && !full && items.len() >= total {
                 return Ok(items);
@@ -156,7 +143,7 @@ impl Http {
 
     /// Sends the request once. If the outcome is unknown, the fault is `unsure`: read before retrying.
     pub fn write(&self, method: Method, path: &str, body: Option<Value>) -> Result<Reply> {
-        self.send(method, &format!("{}{}", self.api, self.absolute(path)), body.as_ref())
+        self.send(method, &format!("{}{}", self.location.api, self.absolute(path)), body.as_ref())
     }
 
     /// Like `write`, but fails unless the forge accepts the request.
@@ -165,7 +152,7 @@ impl Http {
     }
 
     pub fn send(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Reply> {
-        let request = format!("{method} {}", url.strip_prefix(&self.api).unwrap_or(url));
+        let request = format!("{method} {}", url.strip_prefix(&self.location.api).unwrap_or(url));
         self.reply(request, self.exchange(method, url, body)?)
     }
 
@@ -213,9 +200,10 @@ impl Http {
         {
             return Err(rate_limited(until));
         }
-        let authorization = format!("{} {}", self.dialect.auth_scheme, self.token.get()?);
+        let dialect = self.location.dialect();
+        let authorization = format!("{} {}", dialect.auth_scheme, self.token.get()?);
         let request = Request::builder().method(method).uri(url).header("Authorization", authorization);
-        let request = self.dialect.headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        let request = dialect.headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         let response = match body {
             Some(body) => self.agent.run(request.header("Content-Type", "application/json").body(body.to_string())?),
             None => self.agent.run(request.body(())?),
@@ -224,7 +212,7 @@ impl Http {
     }
 
     fn unreachable(&self, error: impl std::fmt::Display) -> Halt {
-        unsure::fault(format!("the forge at {} cannot be reached ({error})", self.api))
+        unsure::fault(format!("the forge at {} cannot be reached ({error})", self.location.api))
     }
 
     /// Downloads the end of a log, following one redirect without the token. None if the log has expired.
@@ -233,7 +221,7 @@ impl Http {
     }
 
     fn download(&self, path: &str) -> Result<Option<String>> {
-        let mut response = self.exchange(Method::GET, &format!("{}{path}", self.api), None)?;
+        let mut response = self.exchange(Method::GET, &format!("{}{path}", self.location.api), None)?;
         if let Some(location) = response.headers().get("location").filter(|_| response.status().is_redirection()) {
             // The URL is signed, so keep it out of messages.
             let failed =

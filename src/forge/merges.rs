@@ -12,7 +12,7 @@ const MOST_SQUASHES: usize = 20;
 
 /// None when the two share no history, or the head was pruned.
 fn fork_point(git: &Git, head: &Sha, base: &Sha) -> Result<Option<Sha>> {
-    if git.resolve(&format!("{head}^{{commit}}"))?.is_none() {
+    if !git.has_commit(head)? {
         return Ok(None);
     }
     git.ask(&["merge-base", head.as_str(), base.as_str()])?.map(|fork| fork.parse()).transpose()

@@ -22,33 +22,23 @@ pub use landing::{Landing, Merge};
 pub use local::Local;
 pub use location::Location;
 pub use remote::Remote;
-pub use token::forget_tokens;
+pub use token::{Token, forget_tokens};
 pub use unsure::reading_before_retry;
 
 use crate::config::{Config, ForgeKind};
 use crate::git::Git;
-use crate::model::{
-    CiCheck, CiSnapshot, Digest, LaneKind, Pull, PullLink, PullNumber, PullRecord, Result, Sha, Thread,
-};
+use crate::model::{CiCheck, CiSnapshot, Digest, Pull, PullLink, PullNumber, PullRecord, Result, Sha, Thread};
 use crate::store::LeaseGuard;
 use crate::tracker::{Discussions, Tracker};
 
-/// The folders that a forge uses.
-pub struct Folders<'a> {
-    pub checkout: &'a Path,
-    /// The repository's state folder.
-    pub state: &'a Path,
-    pub lane: LaneKind,
-}
-
-/// Opens the local forge if there is no location. Makes no network request.
-pub fn open(location: Option<&Location>, config: &Config, git: &Git, folders: &Folders, lease: LeaseGuard) -> Services {
-    let Some(location) = location else { return both(Local::new(git.clone(), config.queue.clone())) };
-    let remote = remote(location, config, git, folders);
-    let http = http::Http::new(location, Rc::clone(&remote.token), rate_limit_file(folders.state), lease);
+/// Opens the local forge if there is no remote. Makes no network request. `state` is the repository's state folder.
+pub fn open(remote: Option<Remote>, config: &Config, git: &Git, state: &Path, lease: LeaseGuard) -> Services {
+    let Some(remote) = remote else { return both(Local::new(git.clone(), config.queue.clone())) };
+    let location = remote.location.clone();
+    let http = http::Http::new(location.clone(), remote.token.clone(), rate_limit_file(state), lease);
     match location.kind {
-        ForgeKind::Github => both(github::GitHub::new(location.clone(), http, remote, config)),
-        ForgeKind::Gitea => both(gitea::Gitea::new(location.clone(), http, remote, config, folders.state)),
+        ForgeKind::Github => both(github::GitHub::new(location, http, remote, config)),
+        ForgeKind::Gitea => both(gitea::Gitea::new(location, http, remote, config, state)),
         ForgeKind::Local => unreachable!("the local forge has no location"),
     }
 }
@@ -60,20 +50,9 @@ fn both(service: impl Forge + Tracker + 'static) -> Services {
     (service.clone(), service)
 }
 
-/// Git access to the repository on a hosted forge.
-pub fn remote(location: &Location, config: &Config, git: &Git, folders: &Folders) -> Remote {
-    let token = token::Token::new(location, config.forge.token_command.as_ref(), folders.checkout.into());
-    Remote { git: git.clone(), lane: folders.lane, location: location.clone(), token: Rc::new(token) }
-}
-
 /// dispatch sends the forge no request until the time in this file has passed.
 pub fn rate_limit_file(state: &Path) -> PathBuf {
     state.join("rate-limit")
-}
-
-/// Loads the token, so that it is masked even in a step that makes no request.
-pub fn learn_token(location: &Location, config: &Config, checkout: &Path) -> Result<()> {
-    token::Token::new(location, config.forge.token_command.as_ref(), checkout.into()).get().map(drop)
 }
 
 pub struct NewPull<'a> {

@@ -1,12 +1,13 @@
 //! Fetches from and pushes to a hosted forge, using only the token.
 
-use std::rc::Rc;
+use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::Push;
 use super::location::Location;
 use super::token::Token;
+use crate::config::Config;
 use crate::git::Git;
 use crate::host::files;
 use crate::host::process::Output;
@@ -18,15 +19,20 @@ use crate::store::Lock;
 /// dispatch's copies of the remote's branches. It never changes the user's remote-tracking branches.
 const FETCHED: &str = "refs/dispatch/remote";
 
+#[derive(Clone)]
 pub struct Remote {
     pub git: Git,
     /// Each lane fetches separately, so that a hung fetch cannot block the other lane.
-    pub(super) lane: LaneKind,
+    lane: LaneKind,
     pub(super) location: Location,
-    pub(super) token: Rc<Token>,
+    pub(super) token: Token,
 }
 
 impl Remote {
+    pub fn new(location: Location, config: &Config, git: &Git, checkout: &Path, lane: LaneKind) -> Self {
+        Self { git: git.clone(), lane, token: Token::new(&location, config, checkout), location }
+    }
+
     /// The token goes in the environment, never on a command line, and only for this one address.
     fn transport(&self) -> Result<Git> {
         let url = &self.location.git;
@@ -89,8 +95,7 @@ impl Remote {
     /// Whether the two commits merge cleanly. A commit's branch is fetched only if the commit is missing.
     pub fn mergeable(&self, head: (&str, &Sha), base: (&str, &Sha)) -> Result<Mergeable> {
         for (branch, commit) in [head, base] {
-            let is_here = || self.git.resolve(&format!("{commit}^{{commit}}")).map(|found| found.is_some());
-            if !is_here()? && (self.fetch(branch)?.is_none() || !is_here()?) {
+            if !self.git.has_commit(commit)? && (self.fetch(branch)?.is_none() || !self.git.has_commit(commit)?) {
                 return Ok(Mergeable::Unknown);
             }
         }

@@ -1,9 +1,10 @@
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::location::{Location, site_of};
+use crate::config::Config;
 use crate::host::environment::Environment;
 use crate::host::{process, secrets};
 use crate::model::{Blame, Exit, Result};
@@ -18,23 +19,23 @@ pub fn forget_tokens() {
     PRINTED.take();
 }
 
-/// The forge's token, loaded on first use. It has no `Debug`, so that it cannot be printed by accident.
+/// Where the forge's token comes from. It has no `Debug`, because the command may hold the token.
+#[derive(Clone)]
 pub struct Token {
     variables: &'static [&'static str],
     command: Option<String>,
     folder: PathBuf,
-    value: OnceCell<String>,
 }
 
 impl Token {
-    pub fn new(location: &Location, command: Option<&String>, folder: PathBuf) -> Self {
+    pub fn new(location: &Location, config: &Config, checkout: &Path) -> Self {
         let site = site_of(&location.api);
         let host = shlex::try_quote(site.rsplit("://").next().unwrap_or_default()).unwrap_or_default();
         let dialect = location.dialect();
         let self_hosted = dialect.self_hosted_variables.filter(|(public, _)| *public != host);
         let variables = self_hosted.map_or(dialect.token_variables, |(_, variables)| variables);
         let usual = dialect.token_command.map(|command| format!("{command} {host}"));
-        Self { variables, command: command.cloned().or(usual), folder, value: OnceCell::new() }
+        Self { variables, command: config.forge.token_command.clone().or(usual), folder: checkout.into() }
     }
 
     pub fn remedy(&self) -> String {
@@ -42,10 +43,8 @@ impl Token {
         format!("{login}set {}, or set `forge.token_command`", self.variables.join(" or "))
     }
 
-    pub fn get(&self) -> Result<&str> {
-        if let Some(value) = self.value.get() {
-            return Ok(value);
-        }
+    /// Also registers it for masking.
+    pub fn get(&self) -> Result<String> {
         let set =
             self.variables.iter().filter_map(|name| std::env::var(name).ok()).find(|value| !value.trim().is_empty());
         let value = set.map_or_else(|| self.ask_command(), Ok)?.trim().to_owned();
@@ -53,7 +52,7 @@ impl Token {
             return Err(Blame::Machine.fault("the forge's token is empty, or is not a single word", self.remedy()));
         }
         secrets::learn(&value);
-        Ok(self.value.get_or_init(|| value))
+        Ok(value)
     }
 
     fn ask_command(&self) -> Result<String> {

@@ -1,7 +1,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use crate::model::Result;
+use crate::model::{Act, Result, Time};
 
 /// Caches who has write access, until the process ends.
 pub struct Trust(RefCell<HashMap<String, bool>>);
@@ -16,11 +16,13 @@ impl Trust {
         self.0.borrow_mut().insert(key(login), true);
     }
 
-    pub fn of(&self, login: &str, ask: impl FnOnce() -> Result<bool>) -> Result<bool> {
-        let known = self.0.borrow().get(&key(login)).copied();
-        let trusted = known.map_or_else(ask, Ok)?;
-        self.0.borrow_mut().insert(key(login), trusted);
-        Ok(trusted)
+    /// `can_write` is called once for each login.
+    pub fn act(&self, login: Option<String>, at: Time, can_write: impl FnOnce(&str) -> Result<bool>) -> Result<Act> {
+        let Some(by) = login else { return Ok(Act { by: "a deleted account".into(), trusted: false, at }) };
+        let known = self.0.borrow().get(&key(&by)).copied();
+        let trusted = known.map_or_else(|| can_write(&by), Ok)?;
+        self.0.borrow_mut().insert(key(&by), trusted);
+        Ok(Act { by, trusted, at })
     }
 }
 

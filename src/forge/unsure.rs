@@ -19,7 +19,7 @@ pub fn reading_before_retry<T>(work: impl FnMut() -> Result<T>) -> Result<T> {
 pub(super) fn retrying<T>(gaps: [Duration; 2], mut work: impl FnMut() -> Result<T>) -> Result<T> {
     for gap in gaps {
         match work() {
-            Err(error) if error.is_unsure() => process::sleep(gap)?,
+            Err(Halt::Fault(Fault { unsure: true, .. })) => process::sleep(gap)?,
             result => return result,
         }
     }

@@ -18,6 +18,10 @@ impl Git {
         Ok(Commit { sha: sha.clone(), tree })
     }
 
+    pub fn has_commit(&self, commit: &Sha) -> Result<bool> {
+        Ok(self.resolve(&format!("{commit}^{{commit}}"))?.is_some())
+    }
+
     pub fn is_ancestor(&self, older: &Sha, newer: &Sha) -> Result<bool> {
         Ok(older == newer || self.ask(&["merge-base", "--is-ancestor", older.as_str(), newer.as_str()])?.is_some())
     }
@@ -25,7 +29,7 @@ impl Git {
     /// Like `is_ancestor`, for an `older` commit that git may have pruned.
     pub fn contains(&self, newer: &Sha, older: &Sha) -> Result<bool> {
         match self.is_ancestor(older, newer) {
-            Err(_) if self.resolve(&format!("{older}^{{commit}}"))?.is_none() => Ok(false),
+            Err(_) if !self.has_commit(older)? => Ok(false),
             answer => answer,
         }
     }

@@ -17,7 +17,7 @@ static KNOWN: LazyLock<RwLock<Vec<String>>> = LazyLock::new(|| {
 
 pub fn learn(value: &str) {
     // A shorter value is a placeholder, and masking it would mangle ordinary words.
-    if value.len() >= 8 {
+    if value.len() >= 8 && !known().iter().any(|other| other == value) {
         KNOWN.write().unwrap_or_else(PoisonError::into_inner).push(value.into());
     }
 }

@@ -73,10 +73,6 @@ impl Halt {
         matches!(self, Halt::Interrupted(_))
     }
 
-    pub fn is_unsure(&self) -> bool {
-        matches!(self, Halt::Fault(Fault { unsure: true, .. }))
-    }
-
     /// What went wrong, without the remedy.
     pub fn fact(&self) -> String {
         match self {

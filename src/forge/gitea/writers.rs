@@ -34,8 +34,7 @@ fn is_write(level: &str) -> bool {
 
 impl Gitea {
     pub(super) fn act(&self, user: Option<&User>, at: Time) -> Result<Act> {
-        let Some(User { login }) = user else { return Ok(Act { by: "a deleted account".into(), trusted: false, at }) };
-        Ok(Act { by: login.clone(), trusted: self.trust.of(login, || self.can_write(login))?, at })
+        self.trust.act(user.map(|user| user.login.clone()), at, |login| self.can_write(login))
     }
 
     pub(super) fn to_comment(&self, raw: &shapes::Comment) -> Result<Comment> {

@@ -93,17 +93,14 @@ impl GitHub {
 
     /// Trust depends on the actor's permission. A label proves nothing, because issue forms add labels too.
     pub(super) fn act(&self, actor: Option<Actor>, at: Time) -> Result<Act> {
-        let Some(actor) = actor else { return Ok(Act { by: "a deleted account".into(), trusted: false, at }) };
-        let by = login(&actor);
-        let trusted = self.trust.of(&by, || {
-            if actor.kind != "User" {
+        self.trust.act(actor.as_ref().map(login), at, |login| {
+            if actor.is_none_or(|actor| actor.kind != "User") {
                 return Ok(false);
             }
-            let answer: Option<Access> =
-                self.http.get(&format!("collaborators/{}/permission", escaped(&by)))?.found()?;
+            let path = format!("collaborators/{}/permission", escaped(login));
+            let answer: Option<Access> = self.http.get(&path)?.found()?;
             Ok(answer.is_some_and(|answer| matches!(answer.permission.as_str(), "admin" | "write")))
-        })?;
-        Ok(Act { by, trusted, at })
+        })
     }
 }
 

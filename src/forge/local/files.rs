@@ -2,7 +2,6 @@
 //! ticks do not read them.
 
 use std::collections::BTreeMap;
-use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
 use chrono::Utc;
@@ -93,42 +92,21 @@ impl Page {
     }
 }
 
-pub trait Stored: Clone + PartialEq + Serialize + DeserializeOwned {
-    fn is_open(&self) -> bool;
-    fn page(&mut self) -> &mut Page;
-}
-
-impl Stored for StoredIssue {
-    fn is_open(&self) -> bool {
-        self.open
-    }
-
-    fn page(&mut self) -> &mut Page {
-        &mut self.page
-    }
-}
-
-impl Stored for StoredPull {
-    fn is_open(&self) -> bool {
-        self.state == PullState::Open
-    }
-
-    fn page(&mut self) -> &mut Page {
-        &mut self.page
-    }
-}
-
 /// Numbered files of one kind.
 pub struct NumberedFiles<T> {
     folder: PathBuf,
-    kind: PhantomData<T>,
+    is_open: fn(&T) -> bool,
 }
 
-impl<T: Stored> NumberedFiles<T> {
-    pub fn at(folder: PathBuf) -> Self {
-        Self { folder, kind: PhantomData }
-    }
+pub fn issues(git_folder: &Path) -> NumberedFiles<StoredIssue> {
+    NumberedFiles { folder: git_folder.join("dispatch/issues"), is_open: |issue| issue.open }
+}
 
+pub fn pulls(git_folder: &Path) -> NumberedFiles<StoredPull> {
+    NumberedFiles { folder: git_folder.join("dispatch/pulls"), is_open: |pull| pull.state == PullState::Open }
+}
+
+impl<T: Clone + PartialEq + Serialize + DeserializeOwned> NumberedFiles<T> {
     fn path(&self, number: u64, open: bool) -> PathBuf {
         self.folder.join(if open { format!("{number}.json") } else { format!("closed/{number}.json") })
     }
@@ -136,10 +114,11 @@ impl<T: Stored> NumberedFiles<T> {
     pub fn get(&self, number: u64) -> Result<Option<T>> {
         for path in [self.path(number, true), self.path(number, false)] {
             let Some(text) = files::read_text(&path)? else { continue };
-            let mut stored: T = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
+            let text = text.trim_start_matches('\u{feff}');
+            let stored: T = serde_json::from_str(text).map_err(|error| {
                 Blame::Task.fault(format!("{} is damaged ({error})", path.display()), "fix or remove that file")
             })?;
-            if stored.page().version > VERSION {
+            if serde_json::from_str::<Page>(text)?.version > VERSION {
                 let fact = format!("{} was written by a newer dispatch", path.display());
                 return Err(Blame::Machine.fault(fact, "upgrade dispatch"));
             }
@@ -159,7 +138,7 @@ impl<T: Stored> NumberedFiles<T> {
         for number in self.numbers()? {
             match self.get(number) {
                 Err(error) if error.concerns_one_task() => {}
-                stored => open.extend(stored?.filter(T::is_open).map(|stored| (number, stored))),
+                stored => open.extend(stored?.filter(self.is_open).map(|stored| (number, stored))),
             }
         }
         open.sort_by_key(|(number, _)| *number);
@@ -184,8 +163,9 @@ impl<T: Stored> NumberedFiles<T> {
         let mut stored = before.clone();
         change(&mut stored);
         if stored != before {
-            files::replace_json(&self.path(number, stored.is_open()), &stored)?;
-            files::remove(&self.path(number, !stored.is_open()))?;
+            let open = (self.is_open)(&stored);
+            files::replace_json(&self.path(number, open), &stored)?;
+            files::remove(&self.path(number, !open))?;
         }
         Ok(())
     }
@@ -195,14 +175,13 @@ impl<T: Stored> NumberedFiles<T> {
 impl super::Local {
     /// The issues that the queue left out because their files are damaged.
     pub fn damaged_issues(git_folder: &Path) -> Result<Vec<(IssueNumber, Halt)>> {
-        let issues = NumberedFiles::<StoredIssue>::at(git_folder.join("dispatch/issues"));
+        let issues = issues(git_folder);
         let damage = |number| Some((IssueNumber(number), issues.get(number).err()?));
         Ok(issues.numbers()?.into_iter().filter_map(damage).collect())
     }
 
     /// A hosted forge does this by itself when the base branch is renamed.
     pub fn retarget(git_folder: &Path, pull: PullNumber, base: &str) -> Result<()> {
-        NumberedFiles::<StoredPull>::at(git_folder.join("dispatch/pulls"))
-            .change(pull.0, |pull| pull.base = base.into())
+        pulls(git_folder).change(pull.0, |pull| pull.base = base.into())
     }
 }

@@ -5,7 +5,7 @@ mod files;
 use std::cell::OnceCell;
 
 use chrono::Utc;
-use files::{NumberedFiles, Page, Stored, StoredComment, StoredIssue, StoredPull, act};
+use files::{NumberedFiles, Page, StoredComment, StoredIssue, StoredPull, act};
 
 use super::{Forge, NewPull, Push, Summary, merges};
 use crate::config::Queue;
@@ -29,8 +29,7 @@ pub struct Local {
 
 impl Local {
     pub fn new(git: Git, queue: Queue) -> Self {
-        let folder = git.folder().join("dispatch");
-        let (issues, pulls) = (NumberedFiles::at(folder.join("issues")), NumberedFiles::at(folder.join("pulls")));
+        let (issues, pulls) = (files::issues(git.folder()), files::pulls(git.folder()));
         Self { git, queue, issues, pulls, scratch: OnceCell::new() }
     }
 
@@ -40,8 +39,8 @@ impl Local {
 
     fn change_page(&self, target: Target, change: impl FnOnce(&mut Page)) -> Result<()> {
         match target {
-            Target::Issue(number) => self.issues.change(number.0, |issue| change(issue.page())),
-            Target::Pull(number) => self.pulls.change(number.0, |pull| change(pull.page())),
+            Target::Issue(number) => self.issues.change(number.0, |issue| change(&mut issue.page)),
+            Target::Pull(number) => self.pulls.change(number.0, |pull| change(&mut pull.page)),
         }
     }
 
