@@ -5,17 +5,12 @@ use std::time::Duration;
 use chrono::DateTime;
 use serde_json::{Value, json};
 
-use super::{
-    Home, Kind, Package, Printed, Probe, Reply, Request, Spec, Trouble, events, prose_as_summary, schema, tool_call,
-};
+use super::{Cli, Kind, Printed, Probe, Reply, Request, Spec, Trouble, events, prose_as_summary, schema, tool_call};
 use crate::model::{Exit, Role, Session};
 
 const BUILDER_TOOLS: &str = "Read,Grep,Glob,Bash,Edit,Write";
 /// With no allow rule, Bash runs only what Claude Code knows to be read-only, such as `git log`.
 const READER_TOOLS: &str = "Read,Grep,Glob,Bash";
-
-const HOME: Home =
-    Home { variable: "CLAUDE_CONFIG_DIR", usual: ".claude", login: ".credentials.json", sessions: "projects" };
 
 pub struct Claude;
 
@@ -41,8 +36,16 @@ impl Kind for Claude {
                 "ANTHROPIC_API_KEY",
                 "CLAUDE_CODE_OAUTH_TOKEN",
             ],
-            home: Some(HOME),
-            package: Some(Package { npm: "@anthropic-ai/claude-code@2.1.358", key: "ANTHROPIC_API_KEY" }),
+            cli: Some(Cli {
+                npm: "@anthropic-ai/claude-code@2.1.358",
+                key: "ANTHROPIC_API_KEY",
+                login_command: "claude auth login",
+                login_status: ["auth", "status"],
+                home_variable: "CLAUDE_CONFIG_DIR",
+                usual_home: ".claude",
+                login_file: ".credentials.json",
+                sessions: "projects",
+            }),
             grace: Duration::from_secs(3),
         }
     }

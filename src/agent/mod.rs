@@ -11,7 +11,7 @@ mod tool_call;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use login::{LoginCopy, recover_logins};
+pub use login::recover_logins;
 pub use runner::{Request, billed_to, equip, equip_with_login, program, recover_reply, run};
 use serde_json::{Value, json};
 
@@ -70,51 +70,47 @@ fn prose_as_summary(text: &str, role: Role) -> String {
     if is_prose { json!({ "summary": text }).to_string() } else { text.into() }
 }
 
-/// The folder in which an agent keeps its login and sessions.
-struct Home {
-    /// Overrides `usual`, which is relative to the user's home folder.
-    variable: &'static str,
-    usual: &'static str,
-    /// Written when a token is renewed.
-    login: &'static str,
+/// An agent CLI that dispatch knows: how to install it, and how it logs in.
+pub struct Cli {
+    /// At the version that the tests run.
+    pub npm: &'static str,
+    /// The variable for an API key, which silently overrides the login.
+    pub key: &'static str,
+    pub login_command: &'static str,
+    /// Exits 0 when it is logged in, and calls no model.
+    pub login_status: [&'static str; 2],
+    /// Overrides `usual_home`, which is relative to the user's home folder.
+    home_variable: &'static str,
+    usual_home: &'static str,
+    /// In its home. Written when a token is renewed.
+    login_file: &'static str,
     sessions: &'static str,
 }
 
-impl Home {
-    fn folder(&self, environment: &Environment) -> PathBuf {
-        environment.get(self.variable).map_or(std::env::home_dir().unwrap_or_default().join(self.usual), PathBuf::from)
+impl Cli {
+    /// The folder in which it keeps its login and sessions.
+    fn home(&self, environment: &Environment) -> PathBuf {
+        let usual = std::env::home_dir().unwrap_or_default().join(self.usual_home);
+        environment.get(self.home_variable).map_or(usual, PathBuf::from)
     }
-}
-
-/// How a runner installs an agent and logs it in.
-pub struct Package {
-    /// At the version that the tests run.
-    pub npm: &'static str,
-    pub key: &'static str,
 }
 
 /// The fixed facts about a kind of agent.
 #[derive(Default)]
-struct Spec {
+pub struct Spec {
     /// The variables that it needs to reach its model. A trailing `*` matches any ending.
-    variables: &'static [&'static str],
+    pub variables: &'static [&'static str],
     /// Variables that it needs set to a fixed value.
     fixed_variables: &'static [(&'static str, &'static str)],
     /// Variables that override which account pays, highest priority first.
     accounts: &'static [&'static str],
-    home: Option<Home>,
-    package: Option<Package>,
+    pub cli: Option<Cli>,
     /// How long it may keep running without output once it has answered.
     grace: Duration,
 }
 
-pub fn package(agent: AgentKind) -> Option<Package> {
-    kind(agent).spec().package
-}
-
-/// Patterns for the environment variables that this kind of agent gets.
-pub fn variables(agent: AgentKind) -> &'static [&'static str] {
-    kind(agent).spec().variables
+pub fn spec(agent: AgentKind) -> Spec {
+    kind(agent).spec()
 }
 
 type Probe<'a> = &'a dyn Fn(&[&str]) -> bool;

@@ -3,11 +3,12 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::{LoginCopy, Printed, Reply, Trouble, kind};
+use super::login::LoginCopy;
+use super::{Printed, Reply, Trouble, kind, spec};
 use crate::config::{Agent, Config};
 use crate::host::environment::Environment;
 use crate::host::log::{self, Log};
-use crate::host::process::{self, Child, Poll};
+use crate::host::process::{Child, Poll};
 use crate::host::survivors::Mark;
 use crate::host::{files, secrets};
 use crate::model::{Blame, Exit, Halt, Result, Role, Session, TaskId};
@@ -53,7 +54,7 @@ pub fn program(agent: &Agent, confinement: &Confinement) -> Result<PathBuf> {
 
 /// Adds the agent's own variables and scripts, which no check gets.
 pub fn equip(agent: &Agent, mut confinement: Confinement) -> Confinement {
-    let spec = kind(agent.kind).spec();
+    let spec = spec(agent.kind);
     confinement.environment = confinement.environment.pass(spec.variables).configured(&agent.env);
     for (name, value) in spec.fixed_variables {
         confinement.environment = confinement.environment.with(name, value);
@@ -66,15 +67,15 @@ pub fn equip(agent: &Agent, mut confinement: Confinement) -> Confinement {
 /// Like `equip`, and adds its login. Keep the returned copy until the agent has exited.
 pub fn equip_with_login(agent: &Agent, confinement: Confinement) -> Result<(Confinement, Option<LoginCopy>)> {
     let mut confinement = equip(agent, confinement);
-    let Some(home) = kind(agent.kind).spec().home else { return Ok((confinement, None)) };
-    let folder = home.folder(&confinement.environment);
-    let login = LoginCopy::mount(&mut confinement, &folder, home.login)?;
+    let Some(cli) = spec(agent.kind).cli else { return Ok((confinement, None)) };
+    let home = cli.home(&confinement.environment);
+    let login = LoginCopy::mount(&mut confinement, &home, cli.login_file)?;
     Ok((confinement, login))
 }
 
 /// Who pays for its calls, where the environment can change that.
 pub fn billed_to(agent: &Agent, config: &Config) -> Option<String> {
-    let variables = Some(kind(agent.kind).spec().accounts).filter(|variables| !variables.is_empty())?;
+    let variables = Some(spec(agent.kind).accounts).filter(|variables| !variables.is_empty())?;
     if agent.command.iter().any(|word| word.contains("model_provider=")) {
         return Some("the provider that `agent.command` names".into());
     }
@@ -99,9 +100,9 @@ pub fn run(request: &Request, prompt: &str) -> Result<Reply> {
         .with("DISPATCH_SCHEMA", request.file("schema.json"));
     confinement.mounts.push(Mount::readable(request.file("schema.json")));
     // Only builders get the sessions, so that a reviewer cannot read their reasoning there.
-    if let Some(home) = kind.spec().home.filter(|_| request.role.builds()) {
+    if let Some(cli) = kind.spec().cli.filter(|_| request.role.builds()) {
         let (outside, inside) =
-            (confinement.scratch.join("sessions"), home.folder(&confinement.environment).join(home.sessions));
+            (confinement.scratch.join("sessions"), cli.home(&confinement.environment).join(cli.sessions));
         files::private_folder(&outside)?;
         confinement.mounts.push(Mount { outside, inside, writable: true });
     }
@@ -112,7 +113,7 @@ pub fn run(request: &Request, prompt: &str) -> Result<Reply> {
     let succeeds = |more: &[&str]| {
         let probe = confined(more.iter().map(|word| word.to_string()).collect());
         probe
-            .and_then(|probe| process::feed(probe.arguments, b"", &probe.environment, Path::new("/"), PROBE_TIME))
+            .and_then(|probe| probe.output(Path::new("/"), PROBE_TIME))
             .is_ok_and(|output| output.exit == Exit::SUCCESS)
     };
     let Confined { arguments: command, environment } = confined(kind.arguments(request, &succeeds))?;

@@ -1,14 +1,12 @@
 //! What `init` finds out about a repository and this machine.
 
-use std::path::Path;
-
 use crate::checks::{CheckOutput, CheckSpec, Checkout};
 use crate::config::{self, AgentKind, ForgeKind, Sandbox};
 use crate::context::{Project, Repository};
 use crate::forge::location;
 use crate::git::Git;
-use crate::host::environment::Environment;
-use crate::host::{files, process};
+use crate::host::files;
+use crate::host::process::is_installed;
 use crate::lanes;
 use crate::model::{Blame, Check, LaneKind, Result, Sha};
 use crate::render::starter::Starter;
@@ -35,7 +33,6 @@ pub struct Proposal {
 
 /// `refuse_existing` fails if the default branch has a `.dispatch/config.toml`, even if this checkout does not.
 pub fn propose(repository: &Repository, options: Options, refuse_existing: bool, found: Listener) -> Result<Proposal> {
-    let installed = |name: &str| process::find(name, &Environment::trusted(), Path::new("/")).is_ok();
     let mut warnings = Vec::new();
     let address = repository.address(&config::Forge::default().remote)?;
     let forge = options.forge.or_else(|| {
@@ -52,7 +49,7 @@ pub fn propose(repository: &Repository, options: Options, refuse_existing: bool,
     }
 
     let files = files_of(&project.git, &base)?;
-    let commands = detect::commands(&files, &installed);
+    let commands = detect::commands(&files, &is_installed);
     let Some(test) = options.test.or(commands.test).filter(|test| !test.trim().is_empty()) else {
         let fact = format!("cannot detect a test command from the files committed on `{branch}`");
         return Err(Blame::Usage.fault(fact, "run `dispatch init --test \"COMMAND\"`"));
@@ -64,8 +61,9 @@ pub fn propose(repository: &Repository, options: Options, refuse_existing: bool,
     found("forge", &location.map_or(local.into(), |location| format!("{}: {}", location.kind, location.repository)));
     found("ci", ci.flatten().unwrap_or("none for pull requests, so the checks run again in a clean checkout"));
 
-    let agent =
-        options.agent.or([AgentKind::Claude, AgentKind::Codex].into_iter().find(|kind| installed(&kind.to_string())));
+    let agent = options
+        .agent
+        .or([AgentKind::Claude, AgentKind::Codex].into_iter().find(|kind| is_installed(&kind.to_string())));
     found("agent", &agent.map_or("none is installed".into(), |kind| kind.to_string()));
     if agent.is_none() {
         warnings.push(
@@ -118,7 +116,7 @@ pub fn files_of(git: &Git, commit: &Sha) -> Result<Files> {
 }
 
 pub fn why_no_bubblewrap(project: &Project) -> Result<Option<String>> {
-    if process::find("bwrap", &Environment::trusted(), Path::new("/")).is_err() {
+    if !is_installed("bwrap") {
         return Ok(Some("bubblewrap is not installed".into()));
     }
     let mut confinement = project.confinement_without_task()?;

@@ -86,10 +86,7 @@ impl Repository {
     pub fn state(&self) -> Result<PathBuf> {
         let id = files::read_text(&self.id_file())?.unwrap_or_default();
         let key = Digest::of([self.git_folder.as_os_str().as_encoded_bytes(), id.trim().as_bytes()]);
-        let home = if self.git_folder.ends_with(".git") { self.git_folder.parent() } else { Some(&*self.git_folder) };
-        let name = home.and_then(Path::file_name).unwrap_or_default().to_string_lossy();
-        let name: String =
-            name.chars().filter(|letter| letter.is_ascii_alphanumeric() || "-_".contains(*letter)).take(24).collect();
+        let name = files::repository_name(&self.git_folder);
         Ok(Store::root()?.join(format!("{name}-{}", &key.as_str()[..10])))
     }
 }

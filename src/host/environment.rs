@@ -24,8 +24,8 @@ const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_COMMITTER_DATE",
 ];
 
-/// What untrusted code gets: enough for toolchains to work, and no credential. A trailing `*` matches any ending.
-const ALLOWED: &[&str] = &[
+/// A trailing `*` matches any ending.
+const BASICS: &[&str] = &[
     "PATH",
     "HOME",
     "USER",
@@ -36,9 +36,21 @@ const ALLOWED: &[&str] = &[
     "LC_*",
     "TZ",
     "TMPDIR",
-    "XDG_CACHE_HOME",
-    "XDG_CONFIG_HOME",
-    "XDG_DATA_HOME",
+    "SDKROOT",
+    "DEVELOPER_DIR",
+];
+/// Where toolchains and certificates are installed.
+pub const TOOLCHAIN_VARIABLES: &[&str] = &[
+    "RUSTUP_HOME",
+    "GOROOT",
+    "JAVA_HOME",
+    "NVM_DIR",
+    "VOLTA_HOME",
+    "PYENV_ROOT",
+    "RBENV_ROOT",
+    "ASDF_DIR",
+    "ASDF_DATA_DIR",
+    "MISE_DATA_DIR",
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
     "NODE_EXTRA_CA_CERTS",
@@ -46,28 +58,11 @@ const ALLOWED: &[&str] = &[
     "CURL_CA_BUNDLE",
     "PIP_CERT",
     "CARGO_HTTP_CAINFO",
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
-    "NO_PROXY",
-    "http_proxy",
-    "https_proxy",
-    "no_proxy",
-    "CARGO_HOME",
-    "RUSTUP_HOME",
-    "GOPATH",
-    "GOROOT",
-    "JAVA_HOME",
-    "NVM_DIR",
-    "VOLTA_HOME",
-    "PNPM_HOME",
-    "PYENV_ROOT",
-    "RBENV_ROOT",
-    "ASDF_DIR",
-    "ASDF_DATA_DIR",
-    "MISE_DATA_DIR",
-    "SDKROOT",
-    "DEVELOPER_DIR",
 ];
+/// These move tools' caches and settings out of the home folder.
+pub const CACHE_VARIABLES: &[&str] =
+    &["CARGO_HOME", "GOPATH", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "PNPM_HOME"];
+pub const PROXIES: &[&str] = &["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
 
 /// The whole environment of a child.
 #[derive(Clone, Default)]
@@ -79,9 +74,9 @@ impl Environment {
         Self(std::env::vars_os().filter(|(name, _)| !REPOSITORY_VARIABLES.iter().any(|other| name == other)).collect())
     }
 
-    /// For agents, and for the commands that run their code.
+    /// For agents, and for the commands that run their code: enough for toolchains to work, and no credential.
     pub fn untrusted() -> Self {
-        Self::default().pass(ALLOWED)
+        Self::default().pass(&[BASICS, TOOLCHAIN_VARIABLES, CACHE_VARIABLES, PROXIES].concat())
     }
 
     /// Passes through those of our variables that match.

@@ -84,6 +84,10 @@ pub fn find(program: &str, environment: &Environment, folder: &Path) -> Result<P
     })
 }
 
+pub fn is_installed(program: &str) -> bool {
+    find(program, &Environment::trusted(), Path::new("/")).is_ok()
+}
+
 pub struct Output {
     pub exit: Exit,
     pub stdout: Vec<u8>,

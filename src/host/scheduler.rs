@@ -26,10 +26,7 @@ pub enum Scheduler {
 
 /// The name of one lane's entry. It is based on the git folder, which all of a repository's worktrees share.
 pub fn name(git_folder: &Path, lane: LaneKind) -> String {
-    let home = git_folder.parent().filter(|_| git_folder.ends_with(".git")).unwrap_or(git_folder);
-    let name = home.file_name().unwrap_or_default().to_string_lossy();
-    let name: String =
-        name.chars().filter(|letter| letter.is_ascii_alphanumeric() || "-_".contains(*letter)).take(24).collect();
+    let name = files::repository_name(git_folder);
     format!("dispatch-{name}-{}-{lane}", &Digest::of([git_folder.as_os_str().as_encoded_bytes()]).as_str()[..8])
 }
 
@@ -48,7 +45,7 @@ impl Scheduler {
 
     fn has(self, name: &str) -> Result<bool> {
         Ok(match self {
-            Self::Cron => has_cron() && lines(&crontab()?).any(|line| is_ours(line, name)),
+            Self::Cron => process::is_installed("crontab") && lines(&crontab()?).any(|line| is_ours(line, name)),
             Self::Systemd => units()?.join(format!("timers.target.wants/{name}.timer")).exists(),
             Self::Launchd => launch_agent(name)?.exists(),
         })
@@ -92,7 +89,7 @@ impl Scheduler {
     /// Returns whether there was such an entry.
     pub fn remove(self, name: &str) -> Result<bool> {
         match self {
-            Self::Cron => return Ok(has_cron() && change_crontab(name, None)?),
+            Self::Cron => return Ok(process::is_installed("crontab") && change_crontab(name, None)?),
             Self::Systemd if units()?.join(format!("{name}.timer")).exists() => {
                 systemctl(&["disable", "--now", &format!("{name}.timer")])?;
                 for ending in ["timer", "service"] {
@@ -119,10 +116,6 @@ fn cron_line(entry: &Entry) -> Result<String> {
         format!("the entry is {} bytes long, but the limit for cron is {LONGEST_CRON_LINE}", line.len()),
         "run this again with a shorter PATH, or with `--for systemd` or `--for launchd`",
     ))
-}
-
-fn has_cron() -> bool {
-    process::find("crontab", &Environment::trusted(), Path::new("/")).is_ok()
 }
 
 /// As bytes, so that the user's own lines are written back unchanged. A failed read never counts as an empty crontab.

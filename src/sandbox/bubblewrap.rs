@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::{Confined, Confinement, Mount};
+use crate::host::environment::{CACHE_VARIABLES, TOOLCHAIN_VARIABLES};
 use crate::host::files;
 use crate::model::Result;
 use crate::rules::package_settings;
@@ -63,25 +64,6 @@ const TOOLCHAINS: &[&str] = &[
     ".local/share/mise",
     ".local/share/fnm",
 ];
-const TOOLCHAIN_VARIABLES: &[&str] = &[
-    "RUSTUP_HOME",
-    "GOROOT",
-    "JAVA_HOME",
-    "NVM_DIR",
-    "VOLTA_HOME",
-    "PYENV_ROOT",
-    "RBENV_ROOT",
-    "ASDF_DIR",
-    "ASDF_DATA_DIR",
-    "MISE_DATA_DIR",
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-    "NODE_EXTRA_CA_CERTS",
-    "REQUESTS_CA_BUNDLE",
-    "CURL_CA_BUNDLE",
-    "PIP_CERT",
-    "CARGO_HTTP_CAINFO",
-];
 /// Paths in the home folder. dispatch mounts its own copies there, so nothing planted in them runs outside a sandbox.
 const CACHES: &[&str] = &[
     ".cache",
@@ -99,8 +81,6 @@ const CACHES: &[&str] = &[
 /// Files in the home folder. They may name a mirror, so they are mounted with anything like a credential removed.
 const PACKAGE_SETTINGS: &[&str] =
     &[".npmrc", ".cargo/config.toml", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml"];
-/// With these unset, tools use the home folder, where the caches are.
-const UNSET: &[&str] = &["CARGO_HOME", "GOPATH", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "PNPM_HOME"];
 
 fn variable_paths(names: &[&str]) -> impl Iterator<Item = PathBuf> {
     let values = names.iter().filter_map(std::env::var_os);
@@ -145,7 +125,9 @@ pub fn prefix(confinement: &Confinement, bwrap: PathBuf, program: &Path) -> Resu
     arguments.extend(fixed.split(' ').map(OsString::from));
     arguments.extend(layers(&hidden, &mounts));
     arguments.extend(["--chdir".into(), confinement.worktree.clone().into(), "--".into()]);
-    let environment = confinement.environment.clone().without(UNSET).with("HOME", &home).with("TMPDIR", "/tmp");
+    // With those variables unset, tools use the home folder, where the caches are.
+    let environment =
+        confinement.environment.clone().without(CACHE_VARIABLES).with("HOME", &home).with("TMPDIR", "/tmp");
     Ok(Confined { arguments, environment })
 }
 

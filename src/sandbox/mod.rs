@@ -54,6 +54,12 @@ pub struct Confined {
     pub environment: Environment,
 }
 
+impl Confined {
+    pub fn output(self, folder: &Path, limit: Duration) -> Result<process::Output> {
+        process::feed(self.arguments, b"", &self.environment, folder, limit)
+    }
+}
+
 impl Confinement {
     /// Under a wrapper the program may exist only inside, so it stays a name.
     pub fn find(&self, program: &str) -> Result<PathBuf> {
@@ -116,9 +122,8 @@ impl Confinement {
             return Ok(());
         }
         crate::host::files::private_folder(&self.cache)?;
-        let Confined { arguments, environment } =
-            self.confine(self.find("sh")?, vec!["-c".into(), "echo inside".into()])?;
-        let output = process::feed(arguments, b"", &environment, &self.worktree, Duration::from_secs(300))?;
+        let echo = self.confine(self.find("sh")?, vec!["-c".into(), "echo inside".into()])?;
+        let output = echo.output(&self.worktree, Duration::from_secs(300))?;
         if output.exit == Exit::SUCCESS && output.text().contains("inside") {
             return Ok(());
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Home, Kind, Package, Printed, Probe, Reply, Request, Spec, events, prose_as_summary, schema, tool_call};
+use super::{Cli, Kind, Printed, Probe, Reply, Request, Spec, events, prose_as_summary, schema, tool_call};
 use crate::model::{Exit, Role, Session};
 
 const KEYS: &[&str] = &["CODEX_API_KEY", "CODEX_ACCESS_TOKEN"];
@@ -45,8 +45,16 @@ impl Kind for Codex {
             // Codex prints a limit's reset time in local time, with no time zone.
             fixed_variables: &[("TZ", "UTC")],
             accounts: KEYS,
-            home: Some(Home { variable: "CODEX_HOME", usual: ".codex", login: "auth.json", sessions: "sessions" }),
-            package: Some(Package { npm: "@openai/codex@0.177.3", key: "CODEX_API_KEY" }),
+            cli: Some(Cli {
+                npm: "@openai/codex@0.177.3",
+                key: "CODEX_API_KEY",
+                login_command: "codex login",
+                login_status: ["login", "status"],
+                home_variable: "CODEX_HOME",
+                usual_home: ".codex",
+                login_file: "auth.json",
+                sessions: "sessions",
+            }),
             grace: Duration::from_secs(3),
         }
     }

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use crate::agent;
 use crate::context::Project;
-use crate::host::environment::Environment;
+use crate::host::environment::{Environment, PROXIES};
 use crate::host::{files, process, scheduler};
 use crate::model::{Blame, Context, LaneKind, Result, Role};
 use crate::render::schedule::Entry;
@@ -26,8 +26,6 @@ const PATH_VARIABLES: &[&str] = &[
 const NOT_CARRIED: &[&str] = &["PATH", "HOME", "SHELL", "TMPDIR"];
 const LOCALE: &[&str] = &["LANG", "LC_ALL"];
 const TOKENS: &[&str] = &["GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_TOKEN", "GITEA_TOKEN"];
-/// A proxy's address can hold a password.
-const PROXIES: &[&str] = &["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
 /// The same for every scheduler, so that the file has one syntax.
 const READ_FILE: &str = r#"set -a; . "$0"; exec "$@""#;
 
@@ -102,9 +100,10 @@ fn variables() -> Result<Vec<(String, String)>> {
 /// The variables that a tick from this shell would use, and a scheduled one will lack.
 pub fn left_behind(project: &Project, entries: &[Entry]) -> Vec<String> {
     let mut names = super::runner::passed_variables(&project.config);
+    // Proxies too, because a proxy's address can hold a password.
     names.extend(project.setting.location.iter().flat_map(|_| TOKENS).chain(PROXIES).map(|name| name.to_string()));
     for role in [Role::Implement, Role::Review] {
-        names.extend(agent::variables(project.config.agent_for(role).kind).iter().map(|name| name.to_string()));
+        names.extend(agent::spec(project.config.agent_for(role).kind).variables.iter().map(ToString::to_string));
     }
     let used = Environment::default().pass(&names.iter().map(String::as_str).collect::<Vec<_>>());
     let set = used.variables().iter().filter(|(_, value)| !value.is_empty());

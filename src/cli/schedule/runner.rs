@@ -17,7 +17,7 @@ pub fn print(service: Service, project: &Project, image: Option<String>) -> Resu
     let mut secrets = passed_variables(config);
     // An agent whose `env` names a variable is assumed to get its key from it.
     let keyless = agents.iter().filter(|agent| by_name(&agent.env).next().is_none());
-    secrets.extend(keyless.filter_map(|agent| agent::package(agent.kind)).map(|package| package.key.into()));
+    secrets.extend(keyless.filter_map(|agent| agent::spec(agent.kind).cli).map(|cli| cli.key.into()));
     let token = location.dialect().token_variables[0];
     let is_own = |name: &str| [token, "PATH", "HOME"].contains(&name) || name.starts_with("DISPATCH_");
     let identity = |key: &str| {
@@ -34,7 +34,7 @@ pub fn print(service: Service, project: &Project, image: Option<String>) -> Resu
         email: identity("user.email")?,
         token,
         secrets: secrets.into_iter().filter(|name| !is_own(name)).collect(),
-        packages: agents.iter().filter_map(|agent| Some(agent::package(agent.kind)?.npm)).collect(),
+        packages: agents.iter().filter_map(|agent| Some(agent::spec(agent.kind).cli?.npm)).collect(),
         bubblewrap: config.workspace.sandbox == Sandbox::Bubblewrap,
         image: image.unwrap_or(format!("dispatch-runner:{}", env!("CARGO_PKG_VERSION"))),
     };
