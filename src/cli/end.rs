@@ -25,7 +25,7 @@ impl End {
     pub fn run(self, global: &Global, ending: Ending) -> Result<ExitCode> {
         let (project, number) = (global.enrolled_project()?, self.issue);
         let lane = project.store.lock()?.context("a running tick has held the lock for a minute; try again")?;
-        project.sync()?;
+        project.coordinator.sync()?;
         renamed_base::follow(&project)?;
         let error = match end_task(&project, number, ending, &lane) {
             Ok(Some(report)) => return say(report),

@@ -73,7 +73,7 @@ impl Log {
             (timeline.live, warned_idle) = (true, idle);
             if job.project.config.forge.shared_state && !job.folder.is_locked() {
                 process::sleep(REMOTE_POLL_INTERVAL)?;
-                job.project.sync()?;
+                job.project.coordinator.sync()?;
             } else {
                 process::sleep(POLL_INTERVAL)?;
             }

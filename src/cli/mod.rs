@@ -166,7 +166,7 @@ impl Global {
 
 /// Syncs shared state. If it is unreachable, warns and continues with the last copy.
 fn up_to_date(project: Project) -> Project {
-    if let Err(error) = project.sync() {
+    if let Err(error) = project.coordinator.sync() {
         output::tell(format!("warning: cannot read the other runners' state, so this may be out of date: {error}"));
     }
     project

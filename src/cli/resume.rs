@@ -24,9 +24,9 @@ impl Resume {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         let project = global.enrolled_project()?;
         files::remove(&forge::rate_limit_file(&project.setting.state))?;
-        project.sync()?;
+        project.coordinator.sync()?;
         let resume = |state: &mut LaneState| lane::resume(state, Utc::now());
-        let shared = project.change_shared_lane(|lane| Ok(resume(&mut lane.state)));
+        let shared = project.coordinator.change_shared_lane(|lane| Ok(resume(&mut lane.state)));
         let was_paused = shared.unwrap_or_else(|| project.store.change_lane_state(resume))?;
         let mut released = false;
         for number in project.store.open_tasks()? {

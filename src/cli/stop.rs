@@ -24,8 +24,8 @@ impl Stop {
         repository.enrol()?;
         Store::at(repository.state()?, global.lane)
             .change_lane_state(|lane| lane.stop = lane.stop.take().or(Some(stop)))?;
-        if let Ok(project) = Project::open(&repository, global.config(), lanes::of(global.lane)) {
-            let shared = project.sync().and_then(|()| project.change_shared_lane(|_| Ok(())).unwrap_or(Ok(())));
+        if let Ok(Project { coordinator, .. }) = Project::open(&repository, global.config(), lanes::of(global.lane)) {
+            let shared = coordinator.sync().and_then(|()| coordinator.change_shared_lane(|_| Ok(())).unwrap_or(Ok(())));
             shared.inspect_err(|_| tell("Stopped on this machine, but the other runners could not be notified."))?;
         }
         say(format!(

@@ -1,28 +1,10 @@
-//! The points at which a task or a lane goes through the coordinator.
+//! The points at which a task goes through the coordinator.
 
 use super::{Job, Project};
 use crate::coordination::{Change, Intent, Update, Written, blame_remote};
 use crate::forge::Push;
-use crate::model::{Charge, Claim, Ending, Event, LaneState, Result, Sha, Shared, SharedLane, SharedTask, Tick};
+use crate::model::{Charge, Claim, Ending, Event, Result, Sha, Shared, SharedTask};
 use crate::store::{Journal, TaskFolder};
-
-impl Project {
-    pub fn sync(&self) -> Result<()> {
-        self.coordinator.sync()
-    }
-
-    pub fn change_lane_state<T>(&self, change: impl FnMut(&mut LaneState) -> T) -> Result<T> {
-        self.coordinator.change_lane_state(change)
-    }
-
-    pub fn change_shared_lane<T>(&self, change: impl FnMut(&mut SharedLane) -> Result<T>) -> Option<Result<T>> {
-        self.coordinator.change_shared_lane(change)
-    }
-
-    pub fn close_tick(&self, review: impl FnMut(&mut LaneState) -> Result<Tick>) -> Result<bool> {
-        self.coordinator.close_tick(self.config.alerts.command.is_some(), review)
-    }
-}
 
 impl<'a> Job<'a> {
     /// Starts the task's journal. The caller holds its lock.
@@ -97,14 +79,6 @@ impl<'a> Job<'a> {
         Ok(self.write(Intent::Write, Some((head, branch)), &|_| Ok(()))?.err().unwrap_or(Push::Done))
     }
 
-    pub fn renew(&self) -> Result<()> {
-        self.project.coordinator.renew(&self.folder, self.task().id())
-    }
-
-    pub fn require_lease(&self) -> Result<()> {
-        self.project.coordinator.guard.require()
-    }
-
     /// Passes a user's `cancel` or `done` to the task, on whichever runner has it.
     pub fn request(&mut self, ending: Ending) -> Result<()> {
         if self.is_foreign()? {
@@ -112,7 +86,7 @@ impl<'a> Job<'a> {
             return self.record(Event::Requested { ending: Ending::Cancelled });
         }
         let number = self.task().id();
-        let is_shared = self.project.change_shared_lane(|lane| {
+        let is_shared = self.project.coordinator.change_shared_lane(|lane| {
             Ok(lane.tasks.get_mut(&number).map(|task| task.requested = Some(ending)).is_some())
         });
         if is_shared.transpose()? == Some(true) { Ok(()) } else { self.record(Event::Requested { ending }) }

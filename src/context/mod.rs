@@ -57,7 +57,7 @@ pub struct Project {
     pub store: Store,
     pub forge: Rc<dyn Forge>,
     pub tracker: Rc<dyn Tracker>,
-    coordinator: Coordinator,
+    pub coordinator: Coordinator,
 }
 
 impl Project {

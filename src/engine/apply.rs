@@ -107,7 +107,7 @@ impl planner::Effects for Apply<'_, '_> {
     fn clear_red_base(&mut self, red: &Sha, _: &Overview) -> Result<bool> {
         let has_moved = *red != self.project.fetch_base()?;
         if has_moved {
-            self.project.change_lane_state(|lane| lane.red_base = None)?;
+            self.project.coordinator.change_lane_state(|lane| lane.red_base = None)?;
         }
         Ok(has_moved)
     }

@@ -22,12 +22,12 @@ pub fn end(project: &Project, id: TaskId, ending: Ending, lane: &LaneLock) -> Re
         let command = if ending == Ending::Done { "done" } else { "cancel" };
         job.record(Event::Ended { ending, reason: format!("a person ran `dispatch {command}`") })?;
     }
-    let unshare = project.change_shared_lane(|shared| {
+    let unshare = project.coordinator.change_shared_lane(|shared| {
         shared.turns += u64::from(shared.tasks.remove(&id).is_some());
         Ok(())
     });
     unshare.transpose()?;
     [folder.work(), folder.clean_checkout(), folder.tick()].iter().try_for_each(|path| files::remove(path))?;
-    project.store.archive_as(id, job.map_or_else(Utc::now, |job| job.task().claimed), lane, lock)?;
+    project.store.archive(id, job.map_or_else(Utc::now, |job| job.task().claimed), lane, lock)?;
     Ok(left)
 }

@@ -42,38 +42,30 @@ fn failed_tick(error: &Halt) -> Tick {
 
 /// `seen` is what the tick's last plan saw.
 pub fn finish(project: &Project, seen: PlanInput, outcome: Outcome, reason: &str, tasks: Vec<Task>) -> Report {
-    let Reviewed { tick, alerts, healthy, mut results } = review(project, seen, tick_now(outcome, reason));
+    let (mut report, healthy) = review(project, seen, tick_now(outcome, reason));
     // When alerts reach nobody, a missing heartbeat is the only way left to tell the owner.
     let in_trouble = |lane: LaneState| outbox::reaches_nobody(&lane.watch) || lane.stop.is_some_and(|stop| stop.alarm);
     if healthy && !project.store.lane_state().is_ok_and(in_trouble) {
-        results.push(sender(project).heartbeat());
+        report.complaints.extend(sender(project).heartbeat().err().map(|error| error.to_string()));
     }
-    let (outcome, reason) = (tick.outcome, tick.reason);
-    Report { outcome, reason, tasks, alerts, complaints: complaints(results), our_bug: false }
+    Report { tasks, ..report }
 }
 
 /// Records a tick that was killed during a stage, so the watchdog still runs if every tick is killed.
 pub fn cut_short(project: &Project, task: &Task) -> Vec<String> {
     let reason = format!("an earlier tick was interrupted while #{} was in {}", task.id(), task.stage().title());
-    complaints(review(project, planner::unread(project), tick_now(Outcome::Busy, &reason)).results)
+    let (report, _) = review(project, planner::unread(project), tick_now(Outcome::Busy, &reason));
+    report.complaints
 }
 
 fn sender(project: &Project) -> Sender<'_> {
     Sender { settings: &project.config.alerts, checkout: &project.setting.checkout, lane: project.setting.lane }
 }
 
-struct Reviewed {
-    /// The watchdog may have changed its outcome to `stalled`.
-    tick: Tick,
-    alerts: Vec<Alert>,
-    healthy: bool,
-    /// The results of recording the tick and sending alerts.
-    results: Vec<Result<()>>,
-}
-
-fn review(project: &Project, mut seen: PlanInput, unreviewed: Tick) -> Reviewed {
+/// The watchdog may change the outcome to `stalled`. Also returns whether the tick was healthy and could be reviewed.
+fn review(project: &Project, mut seen: PlanInput, unreviewed: Tick) -> (Report, bool) {
     let (mut tick, mut alerts) = (unreviewed.clone(), Vec::new());
-    let watched = project.close_tick(|state| {
+    let watched = project.coordinator.close_tick(project.config.alerts.command.is_some(), |state| {
         tick = unreviewed.clone();
         // Read under this lock, so that a tick which ends at the same moment cannot raise the same alert.
         planner::read_tasks(project, &mut seen)?;
@@ -83,11 +75,12 @@ fn review(project: &Project, mut seen: PlanInput, unreviewed: Tick) -> Reviewed 
         Ok(tick.clone())
     });
     let healthy = tick.outcome.is_healthy() && watched.is_ok();
-    let results = deliver(&project.store, &sender(project), &tick, watched, &alerts, Some(project));
-    Reviewed { tick, alerts, healthy, results }
+    let complaints = deliver(&project.store, &sender(project), &tick, watched, &alerts, Some(project));
+    let Tick { outcome, reason, .. } = tick;
+    (Report { outcome, reason, tasks: Vec::new(), alerts, complaints, our_bug: false }, healthy)
 }
 
-/// `watched` says whether this tick should send the outbox.
+/// `watched` says whether this tick should send the outbox. Returns what went wrong.
 fn deliver(
     store: &Store,
     sender: &Sender,
@@ -95,10 +88,10 @@ fn deliver(
     watched: Result<bool>,
     alerts: &[Alert],
     project: Option<&Project>,
-) -> Vec<Result<()>> {
+) -> Vec<String> {
     let change = |change: &dyn Fn(&mut Watch)| {
         let change = |lane: &mut LaneState| change(&mut lane.watch);
-        project.map_or_else(|| store.change_lane_state(change), |project| project.change_lane_state(change))
+        project.map_or_else(|| store.change_lane_state(change), |project| project.coordinator.change_lane_state(change))
     };
     let recorded = store.record_tick(tick).and_then(|first_today| if first_today { store.prune() } else { Ok(()) });
     // With a full disk or a damaged record there is no outbox, and an alert on every tick is better than none.
@@ -109,11 +102,7 @@ fn deliver(
         Err(_) if !alerts.is_empty() => send(alerts),
         Err(error) => send(&watchdog::review_failure(&mut Watch::default(), &failed_tick(error))),
     };
-    vec![watched.map(drop), recorded, sent]
-}
-
-fn complaints(results: Vec<Result<()>>) -> Vec<String> {
-    results.into_iter().filter_map(Result::err).map(|error| error.to_string()).collect()
+    [watched.map(drop), recorded, sent].into_iter().filter_map(Result::err).map(|error| error.to_string()).collect()
 }
 
 /// Reports a tick that has no valid configuration, using the alert command of the last valid one.
@@ -123,5 +112,5 @@ pub fn cannot_start(repository: &Repository, lane: LaneKind, error: &Halt) -> Re
     let watched = store.change_lane_state(|state| alerts = watchdog::review_failure(&mut state.watch, &tick));
     let settings = Project::last_good_config(repository).unwrap_or_default().alerts;
     let sender = Sender { settings: &settings, checkout: &repository.checkout, lane };
-    Ok(complaints(deliver(&store, &sender, &tick, watched.map(|()| true), &alerts, None)))
+    Ok(deliver(&store, &sender, &tick, watched.map(|()| true), &alerts, None))
 }

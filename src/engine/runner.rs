@@ -46,7 +46,7 @@ fn run_stage(job: &mut Job, observer: &mut dyn Observer) -> Result<Ruling> {
     }
     let reported = ran.or_else(steps::result_for)?;
     let ruling = gate::rule(job.task(), &job.project.config, reported.clone(), Utc::now());
-    let ruling = job.project.change_lane_state(|state| {
+    let ruling = job.project.coordinator.change_lane_state(|state| {
         let mut ruling = ruling.clone();
         lane::blame_machine(state, job.task(), &reported, &mut ruling);
         ruling

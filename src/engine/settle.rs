@@ -34,7 +34,7 @@ pub fn one(
     if changed.is_ok() && job.task().state().is_finished() {
         job.remove_shared()?;
         workspace::clear(&job)?;
-        project.store.archive(job.task(), lane, lock)?;
+        project.store.archive(job.task().id(), job.task().claimed, lane, lock)?;
     } else {
         job.release()?;
     }

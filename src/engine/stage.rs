@@ -107,12 +107,12 @@ fn run_program(job: &mut Job, arguments: Vec<OsString>, observer: &mut dyn Obser
     };
     let (retry, mut failed) = (job.project.config.forge.lease.0 / 10, None::<Instant>);
     let exit = child.watch(|| {
-        if job.require_lease().is_err() {
+        if job.project.coordinator.guard.require().is_err() {
             return Poll::Finished;
         }
         // A renewal that fails is tried again for as long as the lease lasts.
         if failed.is_none_or(|time| time.elapsed() > retry) {
-            failed = job.renew().err().map(|_| Instant::now());
+            failed = job.project.coordinator.renew(&job.folder, job.task().id()).err().map(|_| Instant::now());
         }
         stdout.bound();
         stderr.bound();
@@ -122,7 +122,7 @@ fn run_program(job: &mut Job, arguments: Vec<OsString>, observer: &mut dyn Obser
         }
         Poll::Continue
     })?;
-    job.require_lease()?;
+    job.project.coordinator.guard.require()?;
     job.journal.refresh()?;
     job.worktree.unlock()?;
 

@@ -75,7 +75,7 @@ impl<'a> Tick<'a> {
             let before = job.task().clone();
             let Some(ruling) = self.run(&mut job, &lock)? else { continue };
             let after_run = |state: &mut LaneState| lane::after_run(state, &before, job.task(), &ruling, Utc::now());
-            match self.project.change_lane_state(after_run)? {
+            match self.project.coordinator.change_lane_state(after_run)? {
                 AfterRun::TakeAnother(outcome) => waiting = outcome.or(waiting),
                 AfterRun::End(outcome, reason) => {
                     if outcome == Outcome::Merged {
@@ -105,7 +105,7 @@ impl<'a> Tick<'a> {
         };
         let overview = overview.take().map_or_else(|| project.lane.overview(project), Ok)?;
         // After the forge's list, so that every pull request on it has a task that we know of.
-        project.sync()?;
+        project.coordinator.sync()?;
         if project.setting.location.is_some() {
             renamed_base::follow(project)?;
         }
@@ -168,6 +168,7 @@ fn pause(project: &Project, halt: Halt) -> Result<(Outcome, String)> {
         _ => steps::result_for(halt)?,
     };
     // On a full disk the pause cannot be stored. The tick must still say it, and raise its alert.
-    let stored = project.change_lane_state(|state| lane::pause(state, project.setting.lane, &result, Utc::now()));
+    let stored =
+        project.coordinator.change_lane_state(|state| lane::pause(state, project.setting.lane, &result, Utc::now()));
     Ok((Outcome::Paused, stored.unwrap_or(result.reason)))
 }

@@ -4,7 +4,7 @@ use crate::model::{PullRecord, Result, Verdict, bail};
 /// Runs before each agent call, push and handoff. If the lane was stopped or a person changed something, the step ends
 /// with "wait", and the engine handles the change.
 pub fn ensure_unchanged(job: &mut Job) -> Result<Option<PullRecord>> {
-    job.project.sync()?;
+    job.project.coordinator.sync()?;
     if let Some(stop) = job.project.store.lane_state()?.stop {
         bail!(Verdict::Wait.because(stop.reason));
     }

@@ -5,7 +5,7 @@ use etcetera::BaseStrategy;
 
 use super::{Lock, TaskFolder, TaskLock, lines};
 use crate::host::files;
-use crate::model::{Blame, Context, Digest, LaneKind, LaneState, Result, Stop, Task, TaskId, Time};
+use crate::model::{Blame, Context, Digest, LaneKind, LaneState, Result, Stop, TaskId, Time};
 
 /// One lane's state in one repository.
 #[derive(Debug, Clone)]
@@ -62,13 +62,8 @@ impl Store {
         self.lane.join("finished").join(issue.to_string())
     }
 
-    /// Moves a finished task out of every later tick's way.
-    pub fn archive(&self, task: &Task, lane: &LaneLock, lock: TaskLock) -> Result<()> {
-        self.archive_as(task.id(), task.claimed, lane, lock)
-    }
-
-    /// Like `archive`, but does not read the journal. `time` names the archived folder.
-    pub fn archive_as(&self, issue: TaskId, time: Time, _lane: &LaneLock, _lock: TaskLock) -> Result<()> {
+    /// Moves a finished task out of every later tick's way. `time` names the archived folder.
+    pub fn archive(&self, issue: TaskId, time: Time, _lane: &LaneLock, _lock: TaskLock) -> Result<()> {
         let (from, finished) = (self.task(issue).path, self.finished(issue));
         files::private_folder(&finished)?;
         let name = time.format("%Y%m%dT%H%M%S%.3f").to_string();
