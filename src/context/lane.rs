@@ -16,12 +16,7 @@ pub trait Lane {
     fn queue(&self, project: &Project, overview: &Overview, tasks: &[Task]) -> Result<Vec<QueueEntry>>;
 
     /// Reads one entry again by its number, since a list may be stale and cannot tell who approved. It writes nothing.
-    fn check_eligibility(
-        &self,
-        project: &Project,
-        entry: &QueueEntry,
-        blockers: &mut Blockers,
-    ) -> Result<Result<Eligible, Skip>>;
+    fn check_eligibility(&self, project: &Project, entry: &QueueEntry, blockers: &mut Blockers) -> Result<Eligibility>;
 
     /// Tells people why an entry was skipped, where they could not see that for themselves.
     fn explain_skip(&self, _project: &Project, _id: TaskId, _skip: &Skip) -> Result<()> {
@@ -45,6 +40,9 @@ pub trait Lane {
         Ok(Vec::new())
     }
 }
+
+/// Whether an entry of the queue may start, or why not.
+pub type Eligibility = Result<Eligible, Skip>;
 
 pub struct Eligible {
     /// Those of its labels that count.

@@ -16,7 +16,7 @@ use std::rc::Rc;
 use branches::{Branch, Branches};
 pub use config_files::ConfigFiles;
 pub use job::Job;
-pub use lane::{Blockers, Eligible, Lane, NewTask};
+pub use lane::{Blockers, Eligibility, Eligible, Lane, NewTask};
 pub use repository::Repository;
 use serde::{Deserialize, Serialize};
 

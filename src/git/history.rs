@@ -39,7 +39,7 @@ impl Git {
         base.with_context(|| format!("{} and {} share no history", one.short(), other.short()))?.parse()
     }
 
-    fn signs_commits(&self) -> Result<bool> {
+    pub fn signs_commits(&self) -> Result<bool> {
         Ok(self.ask(&["config", "--type=bool", "commit.gpgsign"])?.is_some_and(|value| value.trim() == "true"))
     }
 

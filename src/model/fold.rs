@@ -130,7 +130,6 @@ impl Task {
             Event::Briefed { brief } => self.claim.brief = brief.clone(),
             Event::CallStarted(call) => {
                 self.spend.calls += 1;
-                self.run.calls += 1;
                 if call.role.builds() {
                     self.history.before_builder.get_or_insert_with(|| self.history.head.clone());
                 }

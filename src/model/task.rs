@@ -185,8 +185,6 @@ pub struct Run {
     /// The latest result of each step.
     pub results: Vec<(Step, StepResult)>,
     pub base_red: bool,
-    /// Model calls started.
-    pub calls: u32,
 }
 
 #[derive(Debug, Clone, Default)]

@@ -8,8 +8,8 @@ use super::trusted_text::{self, after_command};
 use crate::config::{Config, Land};
 use crate::model::{
     Act, Candidate, Comment, CommentId, Digest, Ending, Event, Incoming, IssueData, IssueNumber, IssueRecord,
-    LandingEvent, LaneData, Mergeable, Message, Names, Pull, PullRecord, PullState, Reason, Stage, State, Task, Terms,
-    Time, conventions, label, same_name,
+    LandingEvent, LaneData, Message, Names, Pull, PullRecord, PullState, Reason, Stage, State, Task, Terms, Time,
+    conventions, label, same_name,
 };
 
 /// A task's pull request, freshly read.
@@ -276,14 +276,7 @@ pub fn transition(task: &Task, snapshot: &PullSnapshot) -> Option<Event> {
         let stage = if merged { Stage::Deploy } else { Stage::Sync };
         return Some(Event::AttemptStarted { requests, threads: Vec::new(), stage });
     }
-    if merged || task.state() == State::Blocked || task.progress.incoming.is_some() {
-        return None;
-    }
-    let conflicts = pull.mergeable == Mergeable::Conflicting
-        && pull.head == *task.head()
-        && task.stage() > Stage::Verify
-        && !is_left;
-    let incoming =
-        if task.history.known.contains(&pull.head) { conflicts.then_some(Incoming::Base)? } else { Incoming::Branch };
-    (task.turn.stale != Some((task.head().clone(), incoming))).then_some(Event::Noticed { incoming })
+    let incoming = super::settle::incoming(task, pull, !task.history.known.contains(&pull.head))?;
+    let needs_work = !merged && (incoming == Incoming::Branch || !is_left);
+    needs_work.then_some(Event::Noticed { incoming })
 }

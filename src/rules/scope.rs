@@ -62,7 +62,7 @@ const RUNNER_FILES: &[&str] = &[
     ".golangci.",
 ];
 
-fn file_name(path: &str) -> String {
+pub(super) fn file_name(path: &str) -> String {
     path.rsplit('/').next().unwrap_or(path).to_lowercase()
 }
 

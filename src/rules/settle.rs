@@ -54,7 +54,13 @@ pub fn transition(task: &Task, snapshot: Option<&IssueSnapshot>, settings: &Queu
     }
     // The land lane has checked its own commits. Checking them here would only hand them back to it.
     let needs_work = reviewed.is_none_or(|pull| pull.mergeable == Mergeable::Conflicting);
-    incoming(task, snapshot).filter(|_| needs_work).map(|incoming| Event::Noticed { incoming })
+    let pull = pull.filter(|_| needs_work)?;
+    // A forge may still show our previous commit for a moment after a push.
+    let pushed = match task.state() {
+        State::Ready => pull.head != *task.head(),
+        _ => !task.history.known.contains(&pull.head),
+    };
+    incoming(task, pull, pushed).map(|incoming| Event::Noticed { incoming })
 }
 
 /// Whether the task's own pull request waits for a person, and no other lane is working on it.
@@ -161,14 +167,11 @@ fn restart_stage(task: &Task, snapshot: &IssueSnapshot) -> Stage {
     if task.stage() == Stage::Ready || untestable { Stage::Ready } else { task.claim.lane.builds_in() }
 }
 
-fn incoming(task: &Task, snapshot: &IssueSnapshot) -> Option<Incoming> {
-    let pull =
-        &snapshot.pull.as_ref().filter(|_| task.state() != State::Blocked && task.progress.incoming.is_none())?.pull;
-    // A forge may still show our previous commit for a moment after a push.
-    let pushed = match task.state() {
-        State::Ready => pull.head != *task.head(),
-        _ => !task.history.known.contains(&pull.head),
-    };
+/// The commits that the task has to integrate, unless it knows of them already. `pushed` is whether a person pushed.
+pub fn incoming(task: &Task, pull: &Pull, pushed: bool) -> Option<Incoming> {
+    if task.state() == State::Blocked || task.progress.incoming.is_some() {
+        return None;
+    }
     let conflicts =
         pull.mergeable == Mergeable::Conflicting && pull.head == *task.head() && task.stage() > Stage::Verify;
     let incoming = if pushed { Incoming::Branch } else { conflicts.then_some(Incoming::Base)? };

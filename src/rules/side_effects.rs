@@ -1,5 +1,6 @@
 //! Separates a task's change from what setup and the checks also change on the untouched base.
 
+use super::scope::file_name;
 use crate::model::Difference;
 
 const LOCK_FILES: [&str; 7] = [
@@ -48,10 +49,6 @@ pub fn keep(edit: &Difference, on_base: &Difference, manifest_changed: bool) -> 
     } else {
         Keep::TheRest
     }
-}
-
-fn file_name(path: &str) -> String {
-    path.rsplit('/').next().unwrap_or(path).to_lowercase()
 }
 
 pub fn is_lock_file(path: &str) -> bool {

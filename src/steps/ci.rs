@@ -7,7 +7,7 @@ use crate::rules::gate;
 pub fn run(job: &mut Job) -> Result<StepResult> {
     publish::run(job)?;
     if job.project.ci_mode() == CiMode::Forge {
-        forge_ci::follow(job, job.project.config.ci.watch.0)?;
+        forge_ci::follow(job)?;
     } else if !gate::has_result(job.task(), &job.project.config, Step::Ci) {
         let run = in_clean_checkout(job)?;
         job.record(Event::CiEnded(run))?;

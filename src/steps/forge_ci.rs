@@ -1,6 +1,6 @@
 //! Waits for the forge's CI on the task's head.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use chrono::Utc;
 
@@ -12,19 +12,11 @@ use crate::render::text;
 use crate::rules::ci::{self, Judgement};
 use crate::rules::clock;
 
-const LONGEST_GAP: Duration = Duration::from_secs(15);
 const MOST_LOGS: usize = 5;
 
-/// Polls for up to `watch`, and records the result once there is one.
-pub fn follow(job: &mut Job, watch: Duration) -> Result<()> {
-    let (start, mut gap) = (Instant::now(), Duration::from_millis(250));
-    loop {
-        let Some(why) = poll(job)? else { return Ok(()) };
-        let Some(left) = watch.checked_sub(start.elapsed()) else { bail!(Verdict::Wait.because(why)) };
-        process::sleep(gap.min(left))?;
-        gap = LONGEST_GAP.min(gap * 2);
-        unchanged::ensure_unchanged(job)?;
-    }
+/// Polls for up to `ci.watch`, and records the result once there is one.
+pub fn follow(job: &mut Job) -> Result<()> {
+    unchanged::wait_for(job, poll)
 }
 
 /// Many workflows skip drafts. The next poll takes the pull request out of draft, and waits for `ci.settle` again.

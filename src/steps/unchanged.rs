@@ -1,4 +1,7 @@
+use std::time::{Duration, Instant};
+
 use crate::context::Job;
+use crate::host::process;
 use crate::model::{PullRecord, Result, Verdict, bail};
 
 /// Runs before each agent call, push and handoff. If the lane was stopped or a person changed something, the step ends
@@ -21,4 +24,17 @@ pub fn ensure_unchanged(job: &mut Job) -> Result<Option<PullRecord>> {
     }
     snapshot.new_brief(task, settings).map_or(Ok(()), |event| job.record(event))?;
     Ok(snapshot.pull().cloned())
+}
+
+/// Polls until nothing is left to wait for. `poll` says what still is, and after `ci.watch` the step ends with that.
+pub fn wait_for(job: &mut Job, mut poll: impl FnMut(&mut Job) -> Result<Option<String>>) -> Result<()> {
+    const LONGEST_GAP: Duration = Duration::from_secs(15);
+    let (start, mut gap, watch) = (Instant::now(), Duration::from_millis(250), job.project.config.ci.watch.0);
+    while let Some(why) = poll(job)? {
+        let Some(left) = watch.checked_sub(start.elapsed()) else { bail!(Verdict::Wait.because(why)) };
+        process::sleep(gap.min(left))?;
+        gap = LONGEST_GAP.min(gap * 2);
+        ensure_unchanged(job)?;
+    }
+    Ok(())
 }

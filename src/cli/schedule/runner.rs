@@ -39,7 +39,7 @@ pub fn print(service: Service, project: &Project, image: Option<String>) -> Resu
         image: image.unwrap_or(format!("dispatch-runner:{}", env!("CARGO_PKG_VERSION"))),
     };
     say(runners::definition(service, &runner)?.trim_end())?;
-    let signs = project.git.ask(&["config", "--type=bool", "commit.gpgsign"])?.is_some_and(|value| value == "true");
+    let signs = project.git.signs_commits()?;
     let warnings = [
         (
             config.workspace.sandbox == Sandbox::None,

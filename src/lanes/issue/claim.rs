@@ -1,6 +1,6 @@
 //! Decides whether an issue may start, and prepares its claim.
 
-use crate::context::{Blockers, Eligible, NewTask, Project};
+use crate::context::{Blockers, Eligibility, Eligible, NewTask, Project};
 use crate::forge::reading_before_retry;
 use crate::model::{Claim, Comment, IssueNumber, LaneKind, Result, Target, bail, conventions, same_name};
 use crate::render::comments;
@@ -8,11 +8,7 @@ use crate::rules::queue::{self, Skip};
 use crate::rules::trusted_text;
 use crate::steps::mirror;
 
-pub fn check_eligibility(
-    project: &Project,
-    number: IssueNumber,
-    blockers: &mut Blockers,
-) -> Result<Result<Eligible, Skip>> {
+pub fn check_eligibility(project: &Project, number: IssueNumber, blockers: &mut Blockers) -> Result<Eligibility> {
     let Some(record) = project.tracker.issue(number)? else { return Ok(Err(Skip::Closed)) };
     if let Some(skip) = queue::skip(&record.issue, &project.config.queue, |_| false) {
         return Ok(Err(skip));

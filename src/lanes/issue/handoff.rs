@@ -16,7 +16,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
         // CI may have changed since it was last read.
         if job.project.ci_mode() == CiMode::Forge {
             forge_ci::leave_draft(job)?;
-            forge_ci::follow(job, job.project.config.ci.watch.0)?;
+            forge_ci::follow(job)?;
             publish::consult_gate(job, Stage::Ci)?;
         }
         job.record(Event::HandedOff { commit, to_lane: land::hands_to_lane(job.task(), &job.project.config) })?;

@@ -10,7 +10,7 @@ pub mod premise;
 pub mod promote;
 mod recover;
 
-use crate::context::{Blockers, Eligible, Job, Lane, NewTask, Project};
+use crate::context::{Blockers, Eligibility, Job, Lane, NewTask, Project};
 use crate::model::{Ending, LaneKind, Overview, Pull, Result, Task, TaskId};
 use crate::rules::queue::{self, QueueEntry, Skip};
 use crate::rules::snapshot::Snapshot;
@@ -30,12 +30,7 @@ impl Lane for IssueLane {
         Ok(queue::entries(overview, tasks, &project.config.queue))
     }
 
-    fn check_eligibility(
-        &self,
-        project: &Project,
-        entry: &QueueEntry,
-        blockers: &mut Blockers,
-    ) -> Result<Result<Eligible, Skip>> {
+    fn check_eligibility(&self, project: &Project, entry: &QueueEntry, blockers: &mut Blockers) -> Result<Eligibility> {
         claim::check_eligibility(project, entry.id.as_issue(), blockers)
     }
 

@@ -1,13 +1,9 @@
-use std::time::{Duration, Instant};
-
 use crate::context::Job;
-use crate::host::process;
 use crate::model::{Context, Deployment, Event, LandingEvent, Origin, Place, Result, Sha, StepResult, Verdict, bail};
-use crate::steps::unchanged::ensure_unchanged;
+use crate::steps::unchanged::wait_for;
 use crate::steps::{check, setup};
 
 const DEPLOY_CHECK: &str = "deploy";
-const LONGEST_GAP: Duration = Duration::from_secs(15);
 
 pub fn run(job: &mut Job) -> Result<StepResult> {
     let land = job.project.land()?;
@@ -16,8 +12,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
         return Ok(Verdict::Fix.because(why));
     }
     if !job.task().landing().deploy.live {
-        let url =
-            land.deploy_environment.as_ref().map(|environment| wait_for(job, &commit, environment)).transpose()?;
+        let url = land.deploy_environment.as_ref().map(|name| wait_for_deployment(job, &commit, name)).transpose()?;
         job.record(LandingEvent::Deployed { url: land.deploy_url.clone().or(url.flatten()) }.into())?;
     }
     let Some(command) = &land.deploy_check else {
@@ -53,23 +48,19 @@ pub fn check_out_merge(job: &mut Job) -> Result<Sha> {
 }
 
 /// Returns the deployment's URL, if it has one.
-fn wait_for(job: &mut Job, commit: &Sha, environment: &str) -> Result<Option<String>> {
-    let (start, mut gap) = (Instant::now(), Duration::from_millis(250));
-    loop {
-        match job.project.landing()?.deployment(commit, environment)? {
-            Deployment::Succeeded { url } => return Ok(url),
-            Deployment::Failed { why } => {
-                let why = format!("the deployment to `{environment}` ended in {why}");
-                job.record(LandingEvent::DeployFailed { why: why.clone() }.into())?;
-                bail!(Verdict::Fix.because(why));
-            }
-            Deployment::Pending => {}
+fn wait_for_deployment(job: &mut Job, commit: &Sha, environment: &str) -> Result<Option<String>> {
+    let mut address = None;
+    wait_for(job, |job| match job.project.landing()?.deployment(commit, environment)? {
+        Deployment::Succeeded { url } => {
+            address = url;
+            Ok(None)
         }
-        let Some(left) = job.project.config.ci.watch.0.checked_sub(start.elapsed()) else {
-            bail!(Verdict::Wait.because(format!("{} is not deployed to `{environment}` yet", commit.short())));
-        };
-        process::sleep(gap.min(left))?;
-        gap = LONGEST_GAP.min(gap * 2);
-        ensure_unchanged(job)?;
-    }
+        Deployment::Failed { why } => {
+            let why = format!("the deployment to `{environment}` ended in {why}");
+            job.record(LandingEvent::DeployFailed { why: why.clone() }.into())?;
+            bail!(Verdict::Fix.because(why))
+        }
+        Deployment::Pending => Ok(Some(format!("{} is not deployed to `{environment}` yet", commit.short()))),
+    })?;
+    Ok(address)
 }

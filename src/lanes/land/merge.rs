@@ -84,7 +84,7 @@ fn try_merge(job: &mut Job) -> Result<()> {
     }
     require_no_hold(job)?;
     if project.ci_mode() == CiMode::Forge {
-        forge_ci::follow(job, project.config.ci.watch.0)?;
+        forge_ci::follow(job)?;
         consult_gate(job, Stage::Threads)?;
     }
     for issue in &job.task().landing().closes {

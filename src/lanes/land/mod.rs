@@ -10,7 +10,7 @@ pub mod smoke;
 pub mod sync;
 pub mod threads;
 
-use crate::context::{Blockers, Eligible, Job, Lane, Project};
+use crate::context::{Blockers, Eligibility, Eligible, Job, Lane, Project};
 use crate::model::{LaneKind, Overview, Result, Task};
 use crate::rules::land;
 use crate::rules::queue::{QueueEntry, Skip};
@@ -33,12 +33,7 @@ impl Lane for LandLane {
         Ok(pulls.iter().filter_map(|pull| land::queue_entry(pull, tasks, settings, &project.setting.base)).collect())
     }
 
-    fn check_eligibility(
-        &self,
-        project: &Project,
-        entry: &QueueEntry,
-        _: &mut Blockers,
-    ) -> Result<Result<Eligible, Skip>> {
+    fn check_eligibility(&self, project: &Project, entry: &QueueEntry, _: &mut Blockers) -> Result<Eligibility> {
         let snapshot = project.fetch_pull_snapshot(entry.id.as_pull(), None)?;
         // The lane pushes to the branch, which must never be a way onto this one.
         if snapshot.record.pull.branch == project.setting.default_branch.0 {
