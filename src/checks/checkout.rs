@@ -85,7 +85,7 @@ impl<'a> Checkout<'a> {
     /// A fresh checkout beside the task's worktree, removed on drop. A task has room for one at a time.
     pub fn clean(job: &Job<'a>, commit: &Sha) -> Result<Self> {
         let (task, project) = (job.task(), job.project);
-        let mut checkout = Self::existing(job, job.clean_checkout(), project.git.commit_at(commit)?);
+        let mut checkout = Self::existing(job, job.clean_checkout(), job.commit_at(commit)?);
         checkout.remove_on_drop = true;
         checkout.worktree.create(&checkout.commit, &task.claim.base, &task.history.base, &project.setting.checkout)?;
         Ok(checkout)
