@@ -53,16 +53,20 @@ pub fn failing_run<'a>(task: &'a Task, tests: Option<&TestEvidence>) -> Option<&
     tests.is_none_or(|tests| tests.waiver == Some(Waiver::FixesBase)).then_some(run)
 }
 
-/// Each name as code, within about `bytes`.
-pub fn names(names: &[impl AsRef<str>], bytes: usize) -> String {
+/// As many of the items as fit in about `bytes`, and a count of the others.
+pub fn within(items: &[String], bytes: usize) -> String {
     let mut length = 0;
-    let fits = |name: &String| {
-        length += name.len();
-        length == name.len() || length <= bytes
+    let fits = |item: &&String| {
+        length += item.len();
+        length == item.len() || length <= bytes
     };
-    let shown: Vec<String> = names.iter().map(|name| code(name.as_ref())).take_while(fits).collect();
-    let more = (shown.len() < names.len()).then(|| format!(" and {} more", names.len() - shown.len()));
-    shown.join(", ") + &more.unwrap_or_default()
+    let shown = items.iter().take_while(fits).count();
+    let more = (shown < items.len()).then(|| format!(" and {} more", items.len() - shown));
+    items[..shown].join(", ") + &more.unwrap_or_default()
+}
+
+pub fn names(names: &[impl AsRef<str>], bytes: usize) -> String {
+    within(&Vec::from_iter(names.iter().map(|name| code(name.as_ref()))), bytes)
 }
 
 fn plural<'a>(number: usize, one: &'a str, several: &'a str) -> &'a str {

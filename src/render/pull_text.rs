@@ -3,7 +3,7 @@
 //! Every part has its own length limit, so that the parts at the end always fit.
 
 use super::description::{DETAILS, Description, SUMMARY, Section};
-use super::pull_evidence::{self, failing_run, head_checks, names};
+use super::pull_evidence::{self, failing_run, head_checks, names, within};
 use super::recheck::Claims;
 use super::text::{self, code, count, inline};
 use super::{Logs, excerpt};
@@ -183,7 +183,7 @@ fn history(task: &Task, config: &Config) -> Option<String> {
     }
     let files = evidence.scope.iter().flat_map(|scope| &scope.files);
     let files: Vec<_> = files.map(|file| format!("{} +{} −{}", code(&file.path), file.added, file.removed)).collect();
-    notes.extend((!files.is_empty()).then(|| format!("It changes {}.", first_of(&files))));
+    notes.extend((!files.is_empty()).then(|| format!("It changes {}.", within(&files, 1000))));
     let commands = head_checks(task).filter(|run| run.check.place == Place::Worktree);
     let commands: Vec<&String> = commands.map(|run| &run.check.command).collect();
     notes.extend((!commands.is_empty()).then(|| format!("dispatch ran {}.", names(&commands, 600))));
@@ -204,12 +204,6 @@ fn history(task: &Task, config: &Config) -> Option<String> {
     }));
     notes.dedup();
     (!notes.is_empty()).then(|| format!("History:\n\n{}", list(notes)))
-}
-
-fn first_of(files: &[String]) -> String {
-    const MOST: usize = 8;
-    let more = files.len().checked_sub(MOST).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
-    files[..files.len().min(MOST)].join(", ") + &more.unwrap_or_default()
 }
 
 fn cost(task: &Task) -> String {
