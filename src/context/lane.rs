@@ -47,9 +47,11 @@ pub type Eligibility = Result<Eligible, Skip>;
 pub struct Eligible {
     /// Those of its labels that count.
     pub labels: Names,
-    /// Fetches what the task starts from.
-    pub prepare: Box<dyn FnOnce(&Project) -> Result<NewTask>>,
+    pub prepare: Prepare,
 }
+
+/// Fetches what a task starts from.
+pub type Prepare = Box<dyn FnOnce(&Project) -> Result<NewTask>>;
 
 /// The first lines of a journal.
 pub struct NewTask {

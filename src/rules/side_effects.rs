@@ -38,7 +38,6 @@ pub enum Keep {
 }
 
 /// `edit` is from the task's head to its files, and `on_base` is what the commands do to the same path on the base.
-
 pub fn keep(edit: &Difference, on_base: &Difference, manifest_changed: bool) -> Keep {
     let is_same = edit.new == on_base.new;
     // Half of a lock file's update might not be a valid lock file.

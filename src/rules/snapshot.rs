@@ -5,6 +5,7 @@ use super::settle::{self, IssueSnapshot};
 use crate::config::Queue;
 use crate::model::{Entry, Event, PullRecord, Task, Time};
 
+#[expect(clippy::large_enum_variant, reason = "only one exists at a time")]
 pub enum Snapshot {
     /// None when the issue was deleted.
     Issue(Option<IssueSnapshot>),

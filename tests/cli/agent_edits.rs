@@ -92,7 +92,7 @@ fn the_hosts_record_stands_whatever_the_agent_does_with_git() {
 }
 
 #[test]
-fn the_host_runs_no_hook_or_filter_that_the_agent_set_up() {
+fn dispatch_runs_no_hook_or_filter_that_the_agent_set_up() {
     let world = World::usual();
     world.write("marker", "#!/bin/sh\ntouch \"$WORLD/ran\"\n");
     world.agent.on(

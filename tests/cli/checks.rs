@@ -23,7 +23,7 @@ fn a_red_base_pauses_claims_and_the_issue_is_taken_again_once_it_is_green() {
     assert!(world.status().tasks().iter().all(|task| task["state"] != "blocked"));
 
     world.write("repo/src/greet.sh", include_str!("../support/project/src/greet.sh"));
-    world.commit("Mend greet");
+    world.commit("Fix greet");
     let tick = world.once().is("ready");
     assert_eq!(tick.task(1)["round"], 0);
 }
@@ -34,7 +34,7 @@ fn an_issue_labelled_fixes_base_starts_on_a_red_base_with_that_failure_as_its_te
     world.add("Add the feature");
     world.once().is("paused").because("the base is failing");
     world.agent.on("implement", MEND_GREET);
-    world.add_with("Mend greet", &["--label", "fixes-base"]);
+    world.add_with("Fix greet", &["--label", "fixes-base"]);
 
     assert_eq!(world.once().is("ready").task(2)["state"], "ready");
 
@@ -52,8 +52,8 @@ fn one_fixes_base_issue_may_pass_the_throttle_once_the_base_was_seen_red() {
     world.add("Add another");
     world.write("roomy/config.toml", &(world.read("repo/.dispatch/config.toml") + "[queue]\nreview_limit = 2\n"));
     world.dispatch(&["--config", "../roomy", "once", "--json"]).tick().is("paused").because("the base is failing");
-    world.add_with("Mend greet", &["--label", "fixes-base"]);
-    world.add_with("Mend it again", &["--label", "fixes-base"]);
+    world.add_with("Fix greet", &["--label", "fixes-base"]);
+    world.add_with("Fix it again", &["--label", "fixes-base"]);
     world.agent.on("implement", MEND_GREET);
 
     assert_eq!(world.once().is("ready").task(3)["pr"], 2);

@@ -255,7 +255,7 @@ fn a_task_has_the_guard_uninstalled_and_after_setup_has_moved_the_hooks() {
 }
 
 #[test]
-fn the_host_runs_no_hook_from_the_agents_worktree() {
+fn dispatch_runs_no_hook_from_the_agents_worktree() {
     let world = World::usual();
     world.git(&["config", "core.hooksPath", ".githooks"]);
     let plant = r#"mkdir .githooks

@@ -104,7 +104,7 @@ fn it_outlasts_a_manager_that_sets_the_path_again_and_follows_it() {
 }
 
 #[test]
-fn status_tells_when_it_was_displaced_and_install_mends_that() {
+fn status_tells_when_it_was_displaced_and_install_fixes_that() {
     let changes = [
         "git config core.hooksPath .githooks",
         "echo '#!/bin/sh' >.git/hooks/pre-push",

@@ -196,7 +196,7 @@ fn a_branch_that_is_checked_out_is_not_moved() {
 }
 
 #[test]
-fn a_conflict_with_the_base_is_mended_without_rewriting_the_branch() {
+fn a_conflict_with_the_base_is_fixed_without_rewriting_the_branch() {
     let world = ready();
     let before = world.git(&["rev-parse", BRANCH]);
     world.write("repo/src/feature_1.sh", "feature_1() { echo soon; }\n");
@@ -212,7 +212,7 @@ fn a_conflict_with_the_base_is_mended_without_rewriting_the_branch() {
 }
 
 #[test]
-fn a_conflict_without_markers_is_mended_too_also_by_a_git_without_write_tree() {
+fn a_conflict_without_markers_is_fixed_too_also_by_a_git_without_write_tree() {
     for (on_the_base, old_git) in [("rm README.md", false), ("rm README.md", true), ("swap", false), ("edit", true)] {
         let world = World::usual();
         if old_git {

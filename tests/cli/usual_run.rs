@@ -39,7 +39,7 @@ fn the_json_describes_the_task() {
 }
 
 #[test]
-fn the_host_commits_the_test_and_then_the_code_as_the_user() {
+fn dispatch_commits_the_test_and_then_the_code_as_the_user() {
     let world = World::usual();
     world.add("Add the feature");
 

@@ -12,7 +12,7 @@ macro_rules! conformance {
             an_answer_that_quotes_the_question_counts_once
             only_the_command_sends_a_pull_request_back
             a_persons_push_survives_and_is_verified
-            a_conflict_is_mended
+            a_conflict_is_fixed
             a_closed_pull_request_stays_closed_until_a_fresh_approval
             closing_the_issue_mid_build_frees_the_slot
             a_reopened_issue_starts_from_the_fresh_base
@@ -132,7 +132,7 @@ pub fn a_persons_push_survives_and_is_verified<F: Hosted>() {
     forge.git(&["merge-base", "--is-ancestor", &theirs, tick.text("head")]);
 }
 
-pub fn a_conflict_is_mended<F: Hosted>() {
+pub fn a_conflict_is_fixed<F: Hosted>() {
     let forge = handed_off::<F>();
     let base = forge.push("main", "src/feature_1.sh", "feature_1() { echo rival; }\n");
 
@@ -285,14 +285,14 @@ pub fn requested_changes_start_one_attempt_and_each_thread_is_answered<F: Served
     let before = forge.only_pull();
     let threads = [("src/feature_1.sh", "Say what it is for."), ("tests/feature_1_test.sh", "Cover the empty case.")];
 
-    forge.request_changes(Who::Owner, before.number, "Two things to mend.", &threads);
+    forge.request_changes(Who::Owner, before.number, "Two things to fix.", &threads);
 
     forge.run().is("ready");
     forge.run().is("idle");
     let prompts = forge.world().agent.prompts("fix");
     assert_eq!(prompts.len(), 1);
     for (path, text) in threads {
-        prompts[0].has("Two things to mend.").has(path).has(text);
+        prompts[0].has("Two things to fix.").has(path).has(text);
         assert_eq!(forge.replies(before.number, path).len(), 1, "replies on {path}");
     }
     let after = forge.only_pull();

@@ -17,7 +17,7 @@ fn pauses(words: &str, spoil: impl FnOnce(&GitHub)) {
     github.world.once().is("paused").output.exits(69).tick().reason().has(words);
 
     assert_eq!(github.world.agent.roles(), [""; 0]);
-    github.mend();
+    github.recover();
     assert_eq!(github.world.once().is("ready")["round"], 0);
 }
 

@@ -149,12 +149,12 @@ fn unknown_mergeability_waits() {
     let github = approved("");
     github.state().switches.mergeability_unknown = true;
     github.world.once().is("waiting").reason().has("whether the branch can be merged");
-    github.mend();
+    github.recover();
     github.world.once().is("ready");
 }
 
 #[test]
-fn green_checks_on_a_conflict_are_not_ready_until_it_is_mended() {
+fn green_checks_on_a_conflict_are_not_ready_until_it_is_fixed() {
     let github = published("");
     let base = github.push("main", "src/feature_1.sh", "feature_1() { echo rival; }\n");
     let tick = tick_with(&github, Checks::green()).is("ready");
@@ -222,11 +222,11 @@ fn a_log_that_cannot_be_read_just_now_costs_no_blind_round() {
     report_on_head(&github, Checks::of([Suite::actions(1, "CI", [job(1, "build", "FAILURE").with_log("the cause")])]));
     github.fail("/logs", Failure::always(Reply::error(503, "Service Unavailable")));
     github.world.once().is("paused").reason().has("503");
-    github.mend();
+    github.recover();
     github.fail("/logs", Failure::always(Reply::error(403, "Resource not accessible by personal access token")));
     github.world.once().is("paused").reason().has("the token may not");
 
-    github.mend();
+    github.recover();
     github.world.dispatch(&["resume"]).ok();
     assert_eq!(github.world.once().is("ready")["round"], 1);
     github.world.agent.prompts("fix")[0].has("the cause");

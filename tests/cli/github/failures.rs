@@ -61,7 +61,7 @@ fn a_read_is_tried_again_a_few_times_and_then_nothing_starts() {
     github.world.once().is("paused").reason().has("502");
     assert_eq!((github.requests("").len(), github.world.agent.calls().len()), (3, 0));
 
-    github.mend();
+    github.recover();
     github.fail("pullRequests", Failure::once(bad_gateway()));
     github.world.once().is("ready");
 }
@@ -75,7 +75,7 @@ fn an_outage_mid_task_costs_no_round_and_no_second_model_call() {
         github.fail(words, Failure::always(Reply::error(503, "Service Unavailable")));
         github.world.once().is("paused").reason().has("503");
 
-        github.mend();
+        github.recover();
         github.world.once();
 
         assert_eq!(github.world.status()["state"], "ready", "after an outage of {words}");
@@ -157,7 +157,7 @@ fn a_merge_is_settled_in_full_after_an_outage() {
         github.fail(words, Failure::always(Reply::error(503, "Service Unavailable")));
         github.world.once().is("paused").reason().has("503");
 
-        github.mend();
+        github.recover();
 
         assert_eq!(github.world.once().is("ready").task(next)["state"], "ready", "after an outage of {words}");
         github.issue(1).comments[0].has("the change came from");

@@ -18,7 +18,7 @@ fn only_a_request_for_changes_that_still_stands_starts_work() {
         github.state().review(OWNER, 2, state, "A thought.", &[(FILE, "Another thought.")]);
         github.world.once().is("idle");
     }
-    github.request_changes(Who::Owner, 2, "Mend this.", &[]);
+    github.request_changes(Who::Owner, 2, "Fix this.", &[]);
     github.state().review(OWNER, 2, "APPROVED", "Never mind.", &[]);
     github.world.once().is("idle");
 }

@@ -106,6 +106,6 @@ fn a_token_that_may_not_push_pauses_and_blocks_nothing() {
         Failure::always(Reply::new(403, "text/plain", "Write access to repository not granted.")),
     );
     github.world.once().is("paused").reason().has("Write access to repository not granted");
-    github.mend();
+    github.recover();
     assert_eq!(github.world.once().is("ready")["round"], 0);
 }

@@ -77,7 +77,7 @@ fn a_manual_item_that_fails_is_a_failed_deploy_even_with_no_diagnosis() {
     let github = GitHub::with_lanes("");
     github.offer(NOTES, "A note.\n", PLAN);
     github.world.agent.on("smoke", r#"echo '{"results": [{"item": 1, "outcome": "failed", "note": "It gave 404."}]}'"#);
-    github.world.agent.on("diagnose", "echo meddled >README.md; echo '{\"diagnosis\": \"Mended it.\"}'");
+    github.world.agent.on("diagnose", "echo meddled >README.md; echo '{\"diagnosis\": \"Fixed it.\"}'");
 
     github.land().is("blocked").text("question").has("the agent reports").has("It gave 404.");
 
@@ -142,8 +142,8 @@ fn a_pull_request_that_waits_at_the_hold_does_not_keep_the_follow_up_out() {
     swap(&github, 1, "agent-review:blocked", NEEDED);
     github.land().is("waiting").reason().has("merges are held");
 
-    let mending = github.offer("setting.txt", "On.\n", "Fixes #3");
-    github.land().is("merged").reason().has(&format!("pull/{mending}"));
+    let fixing = github.offer("setting.txt", "On.\n", "Fixes #3");
+    github.land().is("merged").reason().has(&format!("pull/{fixing}"));
     github.land().is("merged").reason().has("pull/1");
 }
 

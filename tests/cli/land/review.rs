@@ -23,7 +23,7 @@ fn the_base_is_merged_in_and_the_builder_resolves_a_conflict() {
 }
 
 #[test]
-fn findings_are_posted_and_mended_and_the_text_is_kept_true() {
+fn findings_are_posted_and_fixed_and_the_text_is_kept_true() {
     let github = GitHub::with_lanes("");
     let issue = github.file(Who::Owner, "Keep notes", "In one file.");
     let body = "Adds poems.\n\nFixes #1\n\n## Test plan\n- [x] Read the page\n\n## Checklist\n- [x] Signed";

@@ -9,7 +9,7 @@ use crate::support::hosted::Hosted;
 
 /// Null stands for a refusal. The first path that fits answers.
 fn serve(github: &GitHub, answers: &[(&str, Value)]) {
-    github.mend();
+    github.recover();
     let usual = [
         ("/user ", json!({"login": "bot"})),
         ("/check-runs", json!({"total_count": 0, "check_runs": []})),

@@ -60,13 +60,13 @@ fn a_sandbox_that_cannot_start_pauses_before_any_model_call() {
 fn a_sandbox_that_breaks_during_a_task_pauses_and_costs_nothing() {
     // It breaks before a check, before the baseline, and before a model call.
     for (role, check) in [("implement", "true"), ("premise", "true"), ("none", "cp $WORLD/code $WORLD/broken")] {
-        let world = wrapped(&format!("[checks]\nzz = '[ -e $WORLD/mended ] || {check}'"));
+        let world = wrapped(&format!("[checks]\nzz = '[ -e $WORLD/fixed ] || {check}'"));
         world.write("code", "125");
         world.agent.on(role, "cp $WORLD/code $WORLD/broken; usual");
 
         world.once().is("paused").reason().has("the sandbox cannot start").has("the daemon is not running");
 
-        std::fs::rename(world.path("broken"), world.path("mended")).unwrap();
+        std::fs::rename(world.path("broken"), world.path("fixed")).unwrap();
         assert_eq!(world.once().is("ready")["round"], 0);
         world.show(1).lacks("flaky").lacks("pass overruled");
     }

@@ -38,14 +38,14 @@ fn an_issue_goes_from_its_label_through_red_ci_and_a_review_to_a_merge_and_the_n
     gitea.report_ci(&draft.head, Ci::Red);
     assert_eq!(world.once().is("waiting")["round"], 1);
     asked("fix", 1).has("## Failed").has("build");
-    let mended = gitea.pushed_since(&draft);
-    assert!(mended.draft);
+    let fixed = gitea.pushed_since(&draft);
+    assert!(fixed.draft);
 
-    gitea.report_ci(&mended.head, Ci::Green);
-    assert_eq!(world.once().is("ready").text("head"), mended.head);
+    gitea.report_ci(&fixed.head, Ci::Green);
+    assert_eq!(world.once().is("ready").text("head"), fixed.head);
     let ready = gitea.only_pull();
     assert!(!ready.draft && ready.labels.contains(&"human-review:ready".into()));
-    ready.body.has(&mended.head[..7]);
+    ready.body.has(&fixed.head[..7]);
 
     let calls = model.requests().len();
     world.once().is("throttled").reason().has(&format!("PR {}", ready.number));

@@ -67,7 +67,7 @@ impl GitHub {
     }
 
     /// Takes back every switch.
-    pub fn mend(&self) {
+    pub fn recover(&self) {
         self.state().switches = Default::default();
     }
 

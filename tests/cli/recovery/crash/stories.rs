@@ -127,7 +127,7 @@ fn staged(gate: &mut Gate, deployment: &'static str) -> GitHub {
     github
 }
 
-/// A pull request with a conflict and an open thread is mended, merged, deployed and tried, and its issue is closed.
+/// A pull request with a conflict and an open thread is fixed, merged, deployed and tried, and its issue is closed.
 pub fn second_lane() -> Story<GitHub> {
     Story {
         name: "the land lane",
