@@ -1,4 +1,4 @@
-//! `dispatch evidence` with a shell test suite. Real runners are in tests/real/evidence.rs.
+//! `dispatch evidence` with a shell test suite. Real runners are in tests/real/evidence/.
 
 use serde_json::{Value, json};
 

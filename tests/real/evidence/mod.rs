@@ -1,0 +1,9 @@
+//! Test evidence with real test runners. In each project, `total` wrongly ignores the sign of a refund.
+
+mod counter_example;
+mod javascript;
+mod project;
+mod python;
+mod runners;
+mod rust;
+mod stories;

@@ -1,0 +1,85 @@
+//! `dispatch evidence` reads each runner, also behind another program.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use super::project::Project;
+use super::{javascript, python, rust};
+use crate::component;
+use crate::support::Text;
+
+#[test]
+fn pytest_behind_other_programs_and_with_its_own_options() {
+    let makefile =
+        ("Makefile", "test:\n\tpython -m pytest -x --junitxml=own.xml\n\ttest -s own.xml\n\tpython -m pytest -k sum\n");
+    for command in ["make test", "PYTHONPATH=. pytest", "uv run --offline --no-project python -m pytest"] {
+        let project = Project::new(command, "", &[python::FILES[0], python::FILES[1], makefile]);
+        project.names(&[python::FIX, python::TEST], python::ID);
+    }
+}
+
+#[test]
+fn hunks_are_reverted_in_the_sandbox() {
+    let config = "[evidence]\nhunk_time = '5m'\n[workspace]\nsandbox = 'bubblewrap'";
+    let interpreter = Path::new(&component("REAL_PYTEST")).with_file_name("python").canonicalize().unwrap();
+    let config = format!("{config}\nreadable = ['{}']", interpreter.ancestors().nth(2).unwrap().display());
+    let edits = [python::FIX, python::TEST, ("shop.py", "TAX = 1", "TAX = 2")];
+    let found = Project::new("python -m pytest", &config, &python::FILES).names(&edits, python::ID);
+    let hunk = |line, result| json!({"path": "shop.py", "line": line, "result": result});
+    assert_eq!(found["hunks"], json!([hunk(2, "noticed"), hunk(5, "unnoticed")]));
+}
+
+#[test]
+fn unittest() {
+    let tests =
+        "import unittest, shop\nclass Shop(unittest.TestCase):\n    def test_sum(self): assert shop.total([1]) == 1\n";
+    let project = Project::new("python -m unittest", "", &[python::FILES[0], ("test_shop.py", tests)]);
+    let test = (
+        "test_shop.py",
+        "",
+        "    def test_refund(self):\n        with self.subTest(): assert shop.total([-1]) == -1\n",
+    );
+    project.names(&[python::FIX, test], "test_shop.Shop.test_refund");
+}
+
+#[test]
+fn vitest_and_jest() {
+    for (variable, command) in [("REAL_VITEST", "vitest run --globals"), ("REAL_JEST", "jest")] {
+        let setup = format!("ln -s {}/node_modules node_modules", component(variable));
+        let config = format!("[workspace]\nsetup = '{setup}'\n[evidence]\nhunk_time = '5m'");
+        let package = format!(r#"{{"scripts": {{"test": "{command}"}}}}"#);
+        let tests = "const { total } = require('./shop');\ntest('sum', () => expect(total([1])).toBe(1));\n";
+        let project = Project::new(
+            "npm test",
+            &config,
+            &[("package.json", &package), javascript::FILES[1], ("shop.test.js", tests)],
+        );
+        let test =
+            "describe('total', () => { test('refund', () => expect(total([-1])).toBe(-1)); test.todo('tax') });\n";
+        let found = project.names(&[javascript::FIX, ("shop.test.js", "", test)], "shop.test.js::total > refund");
+        assert_eq!((&found["passed"], &found["hunks"][0]["result"]), (&json!(2), &json!("noticed")));
+    }
+}
+
+#[test]
+fn nextest_passes_a_test_that_exits_but_dispatch_does_not() {
+    let project = Project::new("cargo nextest run", "", &rust::FILES);
+    let test = ("src/lib.rs", "// More.", "#[test] fn refund() { assert_eq!(total(&[-1]), -1) }");
+    project.evidence(&[rust::EXIT, test], 1)["failure"].to_string().has("nextest ended before");
+}
+
+#[test]
+fn go() {
+    let files = [
+        ("go.mod", "module shop\ngo 1.20\n"),
+        ("shop.go", "package shop\nfunc Total(price int) int { return price * price }\n"),
+        ("shop_test.go", "package shop\nimport \"testing\"\nfunc TestSum(t *testing.T) {}\n"),
+    ];
+    let config =
+        format!("[workspace]\nenv = ['GOCACHE={}', 'GOPROXY=off', 'CGO_ENABLED=0']", component("REAL_GO_CACHE"));
+    let project = Project::new("go test -vet=off ./...", &(config + "\n[evidence]\nhunk_time = '5m'"), &files);
+    let test = ("shop_test.go", "", "func TestRefund(t *testing.T) { if Total(-1) != -1 { t.Fail() } }\n");
+    let found = project.names(&[("shop.go", "price * price", "price"), test], "shop::TestRefund");
+    assert_eq!(found["hunks"][0]["result"], "noticed");
+}
