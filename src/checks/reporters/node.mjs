@@ -2,19 +2,29 @@
 import path from "node:path";
 import preload from "./preload.cjs";
 
+/** @param {AsyncIterable<import("node:test/reporters").TestEvent>} events */
 export default async function* (events) {
   const file = process.env.DISPATCH_TEST_RESULTS;
   const write = preload.start("node");
   // Each test file's process needs the variable too, to say whether it ran to its end.
   if (file) process.env.DISPATCH_TEST_RESULTS = file;
+  /** @type {string[]} */
   const parents = [];
+  /** @type {Map<string, string>} The first error that each file printed. */
+  const errors = new Map();
   for await (const { type, data } of events) {
     if (type === "test:start") parents[data.nesting] = data.name;
+    if (type === "test:stderr" && !errors.has(path.resolve(data.file))) {
+      const error = /^\w*Error\b.*/m.exec(data.message);
+      if (error) errors.set(path.resolve(data.file), error[0]);
+    }
     if (type !== "test:pass" && type !== "test:fail") continue;
     if (data.nesting === 0 && path.resolve(data.name) === data.file) {
-      if (type === "test:fail" && preload.usesNodeTest(data.file)) write("error", `${data.file} cannot be loaded`);
+      const error = errors.get(data.file) ?? "cannot be loaded";
+      if (type === "test:fail" && preload.usesNodeTest(data.file)) write("error", `${data.file}: ${error}`);
     } else if (data.details?.type !== "suite") {
-      const isSkipped = [data.skip, data.todo, data.expectFailure].some((mark) => mark !== undefined && mark !== false);
+      const marks = [data.skip, data.todo, "expectFailure" in data && data.expectFailure];
+      const isSkipped = marks.some((mark) => mark !== undefined && mark !== false);
       const outcome = isSkipped ? "skipped" : type === "test:pass" ? "passed" : "failed";
       write(outcome, `${data.file}::${[...parents.slice(0, data.nesting), data.name].join(" > ")}`);
     }

@@ -2,16 +2,33 @@
 const { appendFileSync, readFileSync } = require("fs");
 const path = require("path");
 
-// Takes the variable, so that a runner which a test starts reports nothing.
+/**
+ * @typedef {(kind: string, text?: string) => void} Write
+ * @typedef {{ancestorTitles: string[], title: string, status: string, failing?: boolean}} JestTest
+ * @typedef {{testFilePath: string, testResults: JestTest[], testExecError?: {message: unknown}}} JestFile
+ */
+
+// A runner may load this file again, with a module cache of its own.
+const shared = /** @type {typeof globalThis & {dispatchWrite: Write}} */ (globalThis);
+const started = () => shared.dispatchWrite;
+
+/**
+ * Takes the variable, so that a runner which a test starts reports nothing.
+ * @param {string} runner
+ */
 function start(runner) {
   const file = process.env.DISPATCH_TEST_RESULTS;
   delete process.env.DISPATCH_TEST_RESULTS;
+  /** @type {Write} */
   const write = (kind, text = "") => file && appendFileSync(file, JSON.stringify([runner, kind, text]) + "\n");
   write("start");
   return write;
 }
 
-// A plain script has no named tests. Only its exit code counts.
+/**
+ * A plain script has no named tests. Only its exit code counts.
+ * @param {string} file
+ */
 function usesNodeTest(file) {
   try {
     return readFileSync(file, "utf8").includes("node:test");
@@ -25,7 +42,7 @@ const runner = /\/(jest|vitest)(\.[cm]?js)?$/.exec(script)?.[1];
 if (!process.env.DISPATCH_TEST_RESULTS) {
   // Another runner is reporting.
 } else if (runner) {
-  globalThis.dispatchWrite = start(runner);
+  shared.dispatchWrite = start(runner);
   const files = (process.env.DISPATCH_TEST_ONLY || "").split("\n").filter(Boolean).map((id) => id.split("::")[0]);
   const reporter = path.join(__dirname, "vitest.mjs");
   const options =
@@ -40,9 +57,12 @@ if (!process.env.DISPATCH_TEST_RESULTS) {
   process.on("exit", (code) => (done || code) && write("end"));
 }
 
-// jest calls this with all of its results.
-module.exports = (results) => {
-  const write = globalThis.dispatchWrite;
+/**
+ * jest calls this with all of its results.
+ * @param {{testResults: JestFile[]}} results
+ */
+function processResults(results) {
+  const write = started();
   for (const { testFilePath, testResults, testExecError } of results.testResults) {
     if (testExecError) write("error", `${testFilePath}: ${String(testExecError.message).split("\n")[0]}`);
     for (const { ancestorTitles, title, status, failing } of testResults) {
@@ -52,5 +72,6 @@ module.exports = (results) => {
   }
   write("end");
   return results;
-};
-Object.assign(module.exports, { start, usesNodeTest });
+}
+
+module.exports = Object.assign(processResults, { start, started, usesNodeTest });
