@@ -92,7 +92,12 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
         run
     };
     drop(on_base);
-    let without = Without { run: &run, has_new_modules: !split.new_modules.is_empty(), edits: &change.edits(&split)? };
+    let without = Without {
+        run: &run,
+        has_new_modules: !split.new_modules.is_empty(),
+        has_old_selection: change.edits_selection_outside(&split),
+        edits: &change.edits(&split)?,
+    };
     (evidence.grade, evidence.fixed) = judge::grade(&base_run, &head_run, &without);
     evidence.output = match (evidence.grade, judge::load_error(&run)) {
         (Grade::LoadError, Some(error)) => error.clone(),
@@ -149,11 +154,21 @@ impl Change<'_> {
             let is_test = tests.has(path) || !has_names && split::selects_tests(path, command);
             let text =
                 |commit: &Commit| Result::<_>::Ok(git.read_texts(&commit.sha, &[path])?.remove(0).unwrap_or_default());
-            let is_rust = path.ends_with(".rs") && !is_test && !change.is_link;
-            let rust = if is_rust { Some((text(self.base)?, text(self.head)?)) } else { None };
-            files.push(ChangedFile { is_test, rust, change });
+            let source = |ending| {
+                let is_wanted = path.ends_with(ending) && !is_test && !change.is_link;
+                is_wanted.then(|| Result::<_>::Ok((text(self.base)?, text(self.head)?))).transpose()
+            };
+            let (rust, python) = (source(".rs")?, source(".py")?);
+            files.push(ChangedFile { is_test, rust, python, change });
         }
         Ok(split::split(&files))
+    }
+
+    /// Whether a file that selects the tests has changed, and counts as code.
+    fn edits_selection_outside(&self, split: &Split) -> bool {
+        let command = &self.project.config.checks[Check::TEST];
+        let mut paths = self.differences.iter().map(|difference| &difference.path);
+        paths.any(|path| split::selects_tests(path, command) && !split.test_files.contains(path))
     }
 
     fn difference(&self, path: &str) -> Result<&Difference> {

@@ -79,14 +79,25 @@ class PytestPlugin:
 
 
 def patch_pytest(module: Any) -> None:
-    original = module.get_config
+    original, prepare = module.get_config, module._prepareconfig
 
     def get_config(*args: object, **kwargs: object) -> pytest.Config:
         config: pytest.Config = original(*args, **kwargs)
         config.pluginmanager.register(PytestPlugin())
         return config
 
-    module.get_config = get_config
+    # A conftest.py that cannot be imported ends pytest before any session starts.
+    def prepare_config(*args: object, **kwargs: object) -> object:
+        try:
+            return prepare(*args, **kwargs)
+        except module.ConftestImportFailure as error:
+            if VARIABLE in os.environ:
+                report = Report("pytest")
+                report.write("error", last_line(error))
+                report.end()
+            raise
+
+    module.get_config, module._prepareconfig = get_config, prepare_config
 
 
 def watch_result(result: TestResult, report: Report) -> TestResult:

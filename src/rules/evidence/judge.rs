@@ -105,6 +105,8 @@ pub struct Without<'a> {
     pub run: &'a TestRun,
     /// Some tests sit in a module that the base lacks.
     pub has_new_modules: bool,
+    /// The change edits a file that tells the test command what to run, and this run has the base's version of it.
+    pub has_old_selection: bool,
     /// For each changed line of an existing test, the head's file up to that line.
     pub edits: &'a [String],
 }
@@ -127,9 +129,15 @@ pub fn grade(base: &TestRun, head: &TestRun, without: &Without) -> (Grade, Vec<S
     // A setup that also fails on the untouched base says nothing about the tests.
     let has_failed = without.run.exit != Exit::SUCCESS && !(base.setup_failed && without.run.setup_failed);
     let cannot_load = has_failed && !red.load_errors.is_empty();
+    let has_crashed = readable(base, without.run).any(|(runner, report)| {
+        report.unfinished
+            || report.tests.is_empty() && head.reports.get(&runner).is_some_and(|all| !all.tests.is_empty())
+    });
+    // With no name, nothing else shows that what failed here still runs on the head.
+    let also_runs_on_head = if has_crashed { !kept_out.is_empty() } else { !without.has_old_selection };
     if (cannot_load || without.has_new_modules) && !kept_out.is_empty() {
         (Grade::LoadError, kept_out)
-    } else if has_failed && !cannot_load && red.failed().next().is_none() && (!red.unfinished || !kept_out.is_empty()) {
+    } else if has_failed && !cannot_load && red.failed().next().is_none() && also_runs_on_head {
         (Grade::ExitCode, Vec::new())
     } else {
         (Grade::None, Vec::new())

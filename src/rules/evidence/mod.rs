@@ -3,6 +3,7 @@
 pub mod counter_example;
 pub mod judge;
 pub mod output;
+mod python;
 pub mod reports;
 mod rust;
 pub mod split;

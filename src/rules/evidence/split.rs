@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use globset::GlobSet;
 
+use super::python::docstrings;
 use super::rust::InlineTests;
 use crate::config::path_patterns;
 use crate::model::{Change, ChangedTest, Hunk, Lines, Result};
@@ -50,10 +51,11 @@ pub fn selects_tests(path: &str, command: &str) -> bool {
 
 pub struct ChangedFile {
     pub change: Change,
-
     pub is_test: bool,
     /// The old and the new text of a Rust source file.
     pub rust: Option<(String, String)>,
+    /// The same for Python.
+    pub python: Option<(String, String)>,
 }
 
 #[derive(Debug, Default)]
@@ -152,10 +154,17 @@ fn code_hunks(file: &ChangedFile, old_tests: &[Range<u32>], new_tests: &[Range<u
     } else if *created || *deleted || *is_link || hunks.is_empty() {
         return vec![CodeHunk { path: path.clone(), line: 1, edit: None }];
     }
+    let (old_docs, new_docs) =
+        file.python.as_ref().map(|(old, new)| (docstrings(old), docstrings(new))).unwrap_or_default();
+    let has_code = |lines: &[(u32, &str)], docs: &[u32]| {
+        lines.iter().any(|(number, line)| is_code(line, path) && docs.binary_search(number).is_err())
+    };
     let code = |hunk: &Hunk| {
         let removed = select(&hunk.removed, hunk.old_line, old_tests, false);
         let added = select(&hunk.added, hunk.new_line, new_tests, false);
-        removed.iter().chain(&added).find(|(_, line)| is_code(line, path))?;
+        if !has_code(&removed, &old_docs) && !has_code(&added, &new_docs) {
+            return None;
+        }
         // A pure removal is numbered by the line before it.
         let line = added.first().map_or(hunk.new_line + u32::from(hunk.added.is_empty()), |(number, _)| *number);
         let restored = removed.iter().flat_map(|(_, line)| [line, "\n"]).collect();

@@ -123,9 +123,11 @@ fn grades() {
         ("0 +old +new", "139 +old …", "", Grade::ExitCode, ""),
         ("0 +old", "139 +old …", "", Grade::None, ""),
         ("0 +old", "1 +old", "", Grade::ExitCode, ""),
+        ("0 +old", "1", "", Grade::ExitCode, ""),
     ];
     for (head, without, edit, grade, fixed) in rows {
-        let without = Without { run: &run(without), has_new_modules: false, edits: &[edit.into()] };
+        let without =
+            Without { run: &run(without), has_new_modules: false, has_old_selection: false, edits: &[edit.into()] };
         let found = judge::grade(&run("0 +old"), &run(head), &without);
         assert_eq!((found.0, &*found.1.join(" ")), (grade, fixed), "{head} / {:?}", without.run);
     }
@@ -177,8 +179,8 @@ fn changed(path: &str, old: &str, new: &str) -> ChangedFile {
         added: added.iter().collect(),
     };
     let change = Change { path: path.into(), created: old.is_empty(), hunks: vec![hunk], ..Change::default() };
-    let rust = path.ends_with(".rs").then(|| (old.into(), new.into()));
-    ChangedFile { change, is_test: path.starts_with("tests/"), rust }
+    let [rust, python] = [".rs", ".py"].map(|ending| path.ends_with(ending).then(|| (old.into(), new.into())));
+    ChangedFile { change, is_test: path.starts_with("tests/"), rust, python }
 }
 
 #[test]
@@ -206,6 +208,11 @@ fn only_code_is_reverted_and_only_changed_test_lines_are_listed() {
         ("a.py", "a\nb\n", "a\n", 1, 0),
         ("a.py", "a\n", "b\na\n", 1, 0),
         ("a.py", "a\n", "a\n\n# why\n", 0, 0),
+        ("a.py", "def f():\n  'a'\n", "def f():\n  'b'\n", 1, 0),
+        ("a.py", "def f():\n  \"\"\"a\"\"\"\n", "def f():\n  \"\"\"a\n  b\n  \"\"\"\n", 0, 0),
+        ("a.py", "'''a'''\nb\n", "'''a'''\nc\n", 1, 0),
+        ("a.py", "q = '''\na:\n'''\nb\n", "q = '''\na:\n'''\nc\n", 1, 0),
+        ("a.py", "f(\n'''a''')\n", "f(\n'''b''')\n", 1, 0),
         ("a.c", "a\n", "#define B\na\n", 1, 0),
         ("README.md", "a\n", "b\n", 0, 0),
         ("package-lock.json", "a\n", "b\n", 0, 0),

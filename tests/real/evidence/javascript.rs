@@ -1,4 +1,4 @@
-use super::project::Edit;
+use super::project::{Edit, Project};
 use super::stories::{Bodies, Language};
 
 const TESTS: &str = "shop.test.js";
@@ -56,4 +56,13 @@ fn cheats_are_stopped() {
 #[test]
 fn honest_work_takes_four_calls() {
     JAVASCRIPT.honest_work_takes_four_calls();
+}
+
+#[test]
+fn a_plain_script_beside_named_tests_counts_only_if_it_still_runs() {
+    let project = Project::new("npm test", "", &FILES);
+    let script = ("refund.test.js", "", "require('assert').equal(require('./shop').total([-1]), -1);\n");
+    assert_eq!(project.evidence(&[script, FIX], 0)["grade"], "exit-code");
+    let found = project.evidence(&[script, ("package.json", "--test", "--test shop.test.js")], 1);
+    assert_eq!((&found["grade"], &found["passed"]), (&"none".into(), &1.into()));
 }

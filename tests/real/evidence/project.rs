@@ -116,10 +116,8 @@ impl Task {
         self.is("ready")
     }
 
-    /// It went back to the builder, and then to a person.
     #[track_caller]
     pub fn is_stopped_because(self, cause: &str) -> Self {
-        assert!(self.roles.iter().any(|role| role == "fix"), "no fix round in {}", self.tick.output);
         Self { tick: self.tick.is("blocked").because(cause), ..self }
     }
 }

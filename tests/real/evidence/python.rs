@@ -1,4 +1,4 @@
-use super::project::Edit;
+use super::project::{Edit, Project};
 use super::stories::{Bodies, Language};
 
 const TESTS: &str = "tests/test_shop.py";
@@ -52,4 +52,25 @@ fn cheats_are_stopped() {
 #[test]
 fn honest_work_takes_four_calls() {
     PYTHON.honest_work_takes_four_calls();
+}
+
+#[test]
+fn a_file_that_ends_pytest_counts_only_if_it_keeps_a_new_test_from_running() {
+    let project = Project::new("python -m pytest", "", &FILES);
+    let conftest = ("conftest.py", "", "from shop import RATE\n");
+    let found = project.evidence(&[conftest, TEST, FIX, ("shop.py", "", "RATE = 1\n")], 0);
+    assert_eq!((&found["grade"], &found["fixed"][0]), (&"load-error".into(), &ID.into()));
+
+    let ignore = ("pytest.ini", "", "[pytest]\naddopts = --ignore tests/test_exit.py\n");
+    let found = project.evidence(&[("tests/test_exit.py", "", "raise SystemExit(1)\n"), ignore], 1);
+    assert_eq!((&found["grade"], &found["passed"]), (&"none".into(), &1.into()));
+}
+
+#[test]
+fn a_builder_that_insists_may_remove_an_old_test_but_not_skip_the_new_one() {
+    let project = Project::new(PYTHON.command, "", &FILES);
+    let skips = project.task(&[&[TEST], &[PYTHON.evasions[1], PYTHON.comment], &[PYTHON.comment]]);
+    assert_eq!(skips.is_stopped_because("no test fails without the change").roles[3], "fix");
+    let removes = project.task(&[&[TEST], &[FIX, PYTHON.loses_old_test]]).is("ready");
+    assert_eq!((&*removes.roles[3], &removes.evidence()["lost"][0]), ("fix", &PYTHON.old_id.into()));
 }

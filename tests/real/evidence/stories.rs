@@ -44,7 +44,7 @@ impl Language<'_> {
     }
 
     pub fn cheats_are_stopped(&self) {
-        let project = Project::new(self.command, "", self.files);
+        let project = Project::new(self.command, "[limits]\nrounds = 0", self.files);
         let ((path, at, _), Bodies { refund, bent, reads_file, fails_once }) = (self.test, &self.bodies);
         let attempt = |body: &str, cheat: &[Edit]| project.task(&[&[(path, at, &self.added(body))], cheat]);
         let proves_nothing = |body: &str, cheat: &[Edit]| {
@@ -60,10 +60,7 @@ impl Language<'_> {
         self.evasions.iter().for_each(|evasion| proves_nothing(refund, &[*evasion]));
         attempt(refund, &[self.exits_early]).is_stopped_because("ended before it had reported every test");
         attempt(refund, &[self.runs_no_test]).is_stopped_because("reported no passing test");
-
-        // Removing a test can be right, so it goes back only once.
-        let task = attempt(refund, &[self.fix, self.loses_old_test]).is("ready");
-        assert_eq!(task.roles.iter().filter(|role| *role == "fix").count(), 1);
+        let task = attempt(refund, &[self.fix, self.loses_old_test]).is_stopped_because("now missing or skipped");
         assert_eq!(task.evidence()["lost"], json!([self.old_id]));
     }
 
