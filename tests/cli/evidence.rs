@@ -6,6 +6,7 @@ use crate::support::{Text, World};
 
 const CODE: (&str, &str) = ("src/feature.sh", "feature() { echo works; }\n");
 const TEST: (&str, &str) = ("tests/feature_test.sh", "[ \"$(feature)\" = works ]\n");
+const WITH_HUNKS: &str = "[evidence]\nhunk_time = '5m'";
 /// The usual suite, with a report.
 const JUNIT: &str = r#"mkdir -p out
 echo '<testsuite>' >out/all.xml
@@ -37,7 +38,7 @@ fn evidence(world: &World, code: i32) -> Value {
 
 #[test]
 fn a_shell_test_gives_exit_codes_and_each_hunk_is_tried_away_from_the_checkout() {
-    let world = World::usual();
+    let world = World::builder().config(WITH_HUNKS).build();
     branch(&world, &[CODE, TEST, ("src/unused.sh", "unused() { :; }\n"), ("README.md", "# New\n")]);
     world.write("repo/src/feature.sh", "not committed\n");
     let state = || {
@@ -102,7 +103,7 @@ fn a_junit_report_names_the_fixed_and_the_lost_tests() {
 fn a_range_is_compared_from_its_merge_base_and_every_tree_is_set_up() {
     let config = "[workspace]\nsetup = 'mkdir -p built && cat src/*.sh >built/all'\n[checks]\n\
                   test = 'for test in tests/*; do bash -ec \". built/all; . $test\"; done'";
-    let world = World::builder().config(config).build();
+    let world = World::builder().config(config).config(WITH_HUNKS).build();
     branch(&world, &[CODE, TEST]);
     world.git(&["checkout", "--quiet", "main"]);
     world.write("repo/tests/later_test.sh", "false\n");
