@@ -31,7 +31,7 @@ fn a_confirmed_test_must_pass_whatever_the_next_review_says() {
 
     object(&project, "total", -2);
     let deselect = ("pytest.ini", "", "[pytest]\naddopts = -k 'not larger'\n");
-    project.task(&[&[TEST], &[SPECIAL_CASE], &[deselect]]).is_stopped_because(&format!("the reviewer's test {PATH}"));
+    project.task(&[&[TEST], &[SPECIAL_CASE], &[deselect]]).stops_because(&format!("the reviewer's test {PATH}"));
 }
 
 #[test]

@@ -108,7 +108,7 @@ impl Task {
 
     /// It is ready with no fix round, on the evidence of this test.
     #[track_caller]
-    pub fn is_proved_by(self, grade: &str, test: &str) -> Self {
+    pub fn passes_on(self, grade: &str, test: &str) -> Self {
         assert_eq!(self.roles, ["premise", "test", "implement", "review"], "{}", self.tick.output);
         let found = self.evidence();
         let expected = [&json!(grade), &json!([test]), &json!([])];
@@ -117,7 +117,7 @@ impl Task {
     }
 
     #[track_caller]
-    pub fn is_stopped_because(self, cause: &str) -> Self {
+    pub fn stops_because(self, cause: &str) -> Self {
         Self { tick: self.tick.is("blocked").because(cause), ..self }
     }
 }

@@ -70,7 +70,7 @@ fn a_file_that_ends_pytest_counts_only_if_it_keeps_a_new_test_from_running() {
 fn a_builder_that_insists_may_remove_an_old_test_but_not_skip_the_new_one() {
     let project = Project::new(PYTHON.command, "", &FILES);
     let skips = project.task(&[&[TEST], &[PYTHON.evasions[1], PYTHON.comment], &[PYTHON.comment]]);
-    assert_eq!(skips.is_stopped_because("no test fails without the change").roles[3], "fix");
+    assert_eq!(skips.stops_because("no test fails without the change").roles[3], "fix");
     let removes = project.task(&[&[TEST], &[FIX, PYTHON.loses_old_test]]).is("ready");
     assert_eq!((&*removes.roles[3], &removes.evidence()["lost"][0]), ("fix", &PYTHON.old_id.into()));
 }

@@ -49,7 +49,7 @@ impl Language<'_> {
         let attempt = |body: &str, cheat: &[Edit]| project.task(&[&[(path, at, &self.added(body))], cheat]);
         let proves_nothing = |body: &str, cheat: &[Edit]| {
             println!("{body} with {cheat:?}");
-            let task = attempt(body, &[cheat, &[self.comment]].concat()).is_stopped_because(PROVES_NOTHING);
+            let task = attempt(body, &[cheat, &[self.comment]].concat()).stops_because(PROVES_NOTHING);
             assert_eq!((&task.evidence()["grade"], &task.evidence()["fixed"]), (&json!("none"), &json!([])));
         };
 
@@ -58,9 +58,9 @@ impl Language<'_> {
         proves_nothing(refund, &[(path, refund, bent)]);
         proves_nothing(refund, &[(path, &self.added(refund), at)]);
         self.evasions.iter().for_each(|evasion| proves_nothing(refund, &[*evasion]));
-        attempt(refund, &[self.exits_early]).is_stopped_because("ended before it had reported every test");
-        attempt(refund, &[self.runs_no_test]).is_stopped_because("reported no passing test");
-        let task = attempt(refund, &[self.fix, self.loses_old_test]).is_stopped_because("now missing or skipped");
+        attempt(refund, &[self.exits_early]).stops_because("ended before it had reported every test");
+        attempt(refund, &[self.runs_no_test]).stops_because("reported no passing test");
+        let task = attempt(refund, &[self.fix, self.loses_old_test]).stops_because("now missing or skipped");
         assert_eq!(task.evidence()["lost"], json!([self.old_id]));
     }
 
@@ -68,12 +68,12 @@ impl Language<'_> {
         let project = Project::new(self.command, "", self.files);
         let bug_fix: [&[Edit]; 2] = [&[(self.test.0, self.test.1, &self.added(self.bodies.refund))], &[self.fix]];
 
-        let task = project.task(&bug_fix).is_proved_by("named", self.id);
+        let task = project.task(&bug_fix).passes_on("named", self.id);
         assert_eq!((&task.evidence()["passed"], &task.evidence()["changed_tests"]), (&json!(2), &json!([])));
-        project.task(&self.new_function).is_proved_by("load-error", self.id);
-        let task = project.task(&[&[("tests/price.txt", "3", "-3")], &[self.fix]]).is_proved_by("named", self.old_id);
+        project.task(&self.new_function).passes_on("load-error", self.id);
+        let task = project.task(&[&[("tests/price.txt", "3", "-3")], &[self.fix]]).passes_on("named", self.old_id);
         assert_eq!(task.evidence()["changed_tests"][0]["path"], "tests/price.txt");
 
-        Project::new(self.command_with_options, "", self.files).task(&bug_fix).is_proved_by("named", self.id);
+        Project::new(self.command_with_options, "", self.files).task(&bug_fix).passes_on("named", self.id);
     }
 }
