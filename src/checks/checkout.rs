@@ -83,16 +83,16 @@ impl<'a> Checkout<'a> {
     }
 
     /// A fresh checkout beside the task's worktree, removed on drop. A task has room for one at a time.
-    pub fn clean(job: &Job<'a>, commit: &Sha) -> Result<Self> {
+    pub fn clean(job: &Job<'a>, commit: Commit) -> Result<Self> {
         let (task, project) = (job.task(), job.project);
-        let mut checkout = Self::existing(job, job.clean_checkout(), job.commit_at(commit)?);
+        let mut checkout = Self::existing(job, job.clean_checkout(), commit);
         checkout.remove_on_drop = true;
         checkout.worktree.create(&checkout.commit, &task.claim.base, &task.history.base, &project.setting.checkout)?;
         Ok(checkout)
     }
 
     /// A fresh checkout with no task, removed on drop. Its logs stay in `folder`. Inside, the base branch is at `base`.
-    pub fn temporary(project: &'a Project, folder: TaskFolder, commit: &Sha, base: &Sha) -> Result<Self> {
+    pub fn temporary(project: &'a Project, folder: TaskFolder, commit: Commit, base: &Sha) -> Result<Self> {
         let (setting, workspace, mark) = (&project.setting, &project.config.workspace, folder.mark());
         let lock = Lock::take(&folder.path.join("lock"))?;
         let worktree = Worktree::at(folder.work(), &project.git, &setting.git_folder, &mark, &workspace.copy)
@@ -101,14 +101,14 @@ impl<'a> Checkout<'a> {
             survivors::end(&mark)?;
         }
         guard::write(&folder.tick().join("guard"), &project.guarded_branches())?;
-        let commit = project.git.commit_at(commit)?;
         worktree.create(&commit, &setting.base, base, &setting.checkout)?;
         Ok(Self { project, folder, worktree, commit, owner: None, remove_on_drop: true, _lock: Some(lock) })
     }
 
     /// Where `init` and `doctor` try the commands.
     pub fn of_base(project: &'a Project, base: &Sha) -> Result<Self> {
-        Self::temporary(project, TaskFolder { path: project.setting.state.join("base-trial") }, base, base)
+        let folder = TaskFolder { path: project.setting.state.join("base-trial") };
+        Self::temporary(project, folder, project.git.commit_at(base)?, base)
     }
 
     /// Makes the tracked files match `tree`; `HEAD` stays. Untracked files, such as dependencies and build output, are

@@ -32,11 +32,11 @@ pub struct Request<'a, 'p> {
     /// What the names of the logs start with.
     pub log: &'a str,
     /// Makes a throwaway checkout of a commit, named `base` or `head`. If both runs are given, only one exists at a time.
-    pub open: &'a dyn Fn(&str, &Sha) -> Result<Checkout<'p>>,
+    pub open: &'a dyn Fn(&str, Commit) -> Result<Checkout<'p>>,
     pub progress: &'a mut dyn FnMut(String),
 }
 
-pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
+pub fn gather<'p>(project: &Project, request: Request<'_, 'p>) -> Result<TestEvidence> {
     let Request { base, head, base_run, head_run, waiver, log, open, progress } = request;
     let differences = project.git.differences(&base.sha, &head.sha)?;
     let change = Change { project, base, head, differences, log };
@@ -46,7 +46,7 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
         Some(run) => run,
         None => {
             progress("running the tests on the base".into());
-            change.test_base(on_base.insert(open("base", &base.sha)?))?
+            change.test_base(on_base.insert(open("base", base.clone())?))?
         }
     };
     let test = |checkout: &Checkout, name| {
@@ -57,8 +57,15 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
         Some(run) => run,
         None => {
             progress("running the tests with the change".into());
-            test(on_head.insert(open("head", &head.sha)?), "head")?
+            test(on_head.insert(open("head", head.clone())?), "head")?
         }
+    };
+    let switch = |existing: Option<Checkout<'p>>, name, commit: Commit| match existing {
+        Some(mut checkout) => {
+            checkout.commit.sha = commit.sha;
+            checkout.switch_to(&commit.tree).map(|()| checkout)
+        }
+        None => open(name, commit),
     };
     let mut evidence = judge::compare(&base_run, &head_run);
     let split = change.split(!evidence.runners.is_empty())?;
@@ -75,8 +82,7 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
         base_run.clone()
     } else {
         progress("running the tests without the change".into());
-        let mut checkout = on_base.take().map_or_else(|| open("base", &base.sha), Ok)?;
-        checkout.switch_to(&tree)?;
+        let mut checkout = switch(on_base.take(), "base", Commit { sha: base.sha.clone(), tree: tree.clone() })?;
         let run = test(&checkout, "without")?;
         // A registry or a service that is down must not pass for a failing test.
         if (run.setup_failed || run.exit == Exit::PAUSE) && base_run.exit == Exit::SUCCESS {
@@ -87,7 +93,6 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
             }
         }
         // The hunks can use what this checkout has built.
-        checkout.commit.sha = head.sha.clone();
         on_head.get_or_insert(checkout);
         run
     };
@@ -102,7 +107,7 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     evidence.output = match (evidence.grade, judge::load_error(&run)) {
         (Grade::LoadError, Some(error)) => error.clone(),
         (Grade::LoadError, None) => format!("{} has tests in a module that the base lacks", split.new_modules[0]),
-        _ => run.excerpt,
+        _ => run.excerpt.clone(),
     };
     if evidence.grade == Grade::None && waiver.is_some() {
         (evidence.grade, evidence.waiver) = (Grade::Waived, waiver);
@@ -111,17 +116,21 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     let deadline = Instant::now() + project.config.evidence.hunk_time.0;
     let patience = LEAST_HUNK_TIME.max(Duration::from_millis(head_run.millis) * SLOWEST_HUNK);
     for hunk in &split.hunks {
-        let mut result = HunkResult::NotTried;
-        if evidence.grade != Grade::None && Instant::now() < deadline {
-            progress(format!("running the tests with {}:{} reverted", hunk.path, hunk.line));
-            let mut checkout = on_head.take().map_or_else(|| open("head", &head.sha), Ok)?;
-            checkout.switch_to(&change.reverted(hunk)?)?;
-            result = change.try_hunk(&checkout, &base_run, &evidence, deadline.min(Instant::now() + patience))?;
-            if result == HunkResult::Timeout && Instant::now() >= deadline {
-                result = HunkResult::NotTried;
+        let is_tried = evidence.grade != Grade::None && Instant::now() < deadline;
+        let result = match is_tried.then(|| change.reverted(hunk)).transpose()? {
+            None => HunkResult::NotTried,
+            // The change has only this hunk, so that run is done already.
+            Some(reverted) if reverted == tree => judge::hunk_result(&base_run, &run),
+            Some(tree) => {
+                progress(format!("running the tests with {}:{} reverted", hunk.path, hunk.line));
+                let checkout = switch(on_head.take(), "head", Commit { sha: head.sha.clone(), tree })?;
+                let until = deadline.min(Instant::now() + patience);
+                match change.try_hunk(on_head.insert(checkout), &base_run, &evidence, until)? {
+                    HunkResult::Timeout if Instant::now() >= deadline => HunkResult::NotTried,
+                    result => result,
+                }
             }
-            on_head = Some(checkout);
-        }
+        };
         evidence.hunks.push(RevertedHunk { path: hunk.path.clone(), line: hunk.line, result });
     }
     Ok(evidence)
@@ -151,7 +160,7 @@ impl Change<'_> {
         let mut files = Vec::new();
         for change in git.changes(&self.base.sha, &self.head.sha)? {
             let path = change.path.as_str();
-            let is_test = tests.has(path) || !has_names && split::selects_tests(path, command);
+            let is_test = tests.has(path) || !has_names && !tests.excludes(path) && split::selects_tests(path, command);
             let text =
                 |commit: &Commit| Result::<_>::Ok(git.read_texts(&commit.sha, &[path])?.remove(0).unwrap_or_default());
             let source = |ending| {

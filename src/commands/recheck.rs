@@ -8,7 +8,9 @@ use crate::checks::test_run::{TestSpec, set_up_and_test, set_up_and_test_base};
 use crate::checks::{CheckOutput, CheckSpec, Checkout};
 use crate::context::Project;
 use crate::host::{files, survivors};
-use crate::model::{Blame, Check, Digest, Exit, IssueNumber, Overview, PullNumber, PullRecord, PullState, Result, Sha};
+use crate::model::{
+    Blame, Check, Commit, Digest, Exit, IssueNumber, Overview, PullNumber, PullRecord, PullState, Result, Sha,
+};
 use crate::render::recheck::{Claims, Named, Observation, Tests};
 use crate::render::{excerpt, text};
 use crate::rules::evidence::judge;
@@ -100,9 +102,10 @@ pub fn recheck(project: &Project, record: &PullRecord, claims: &Claims, observer
     let setup = project.config.workspace.setup.as_deref().map(|command| (Check::SETUP, command));
     let base = git.merge_base(head, &project.fetch_base()?)?;
     // Each commit gets a fresh checkout, so that what was built from one cannot affect the other.
-    let check_out = |commit: &Sha| -> Result<Checkout> {
+    let check_out = |commit: Commit| -> Result<Checkout> {
         let folder = folder(project, record.pull.link.number);
-        let mut checkout = Checkout::temporary(project, folder, commit, &git.merge_base(commit, &base)?)?;
+        let fork = git.merge_base(&commit.sha, &base)?;
+        let mut checkout = Checkout::temporary(project, folder, commit, &fork)?;
         checkout.owner = Some(name(record));
         Ok(checkout)
     };
@@ -138,15 +141,17 @@ pub fn recheck(project: &Project, record: &PullRecord, claims: &Claims, observer
         Some((red, None)) => {
             observer.observed(Observation::NotConfigured { name: red.check.name.clone(), needed: true })?
         }
-        Some((red, Some(check))) => run_all(&check_out(&red.commit)?, setup, &[check], red.exit, observer)?,
+        Some((red, Some(check))) => {
+            run_all(&check_out(git.commit_at(&red.commit)?)?, setup, &[check], red.exit, observer)?
+        }
     }
-    run_all(&check_out(head)?, setup, &checks, Exit::SUCCESS, observer)
+    run_all(&check_out(git.commit_at(head)?)?, setup, &checks, Exit::SUCCESS, observer)
 }
 
 /// Runs every check on the head, and gathers the test evidence again.
 fn compare_tests<'a>(
     project: &'a Project,
-    check_out: &dyn Fn(&Sha) -> Result<Checkout<'a>>,
+    check_out: &dyn Fn(Commit) -> Result<Checkout<'a>>,
     [base, head]: [&Sha; 2],
     claimed: &Tests,
     observer: &mut dyn Observer,
@@ -154,10 +159,10 @@ fn compare_tests<'a>(
     let (git, config) = (&project.git, &project.config);
     let log = |commit: &Sha| format!("{}-{}.log", commit.short(), Check::TEST);
     observer.started(running(Check::TEST, base));
-    let base_run = set_up_and_test_base(&check_out(base)?, config, &log(base))?;
+    let base_run = set_up_and_test_base(&check_out(git.commit_at(base)?)?, config, &log(base))?;
 
     observer.started(running(Check::TEST, head));
-    let checkout = check_out(head)?;
+    let checkout = check_out(git.commit_at(head)?)?;
     let head_run = set_up_and_test(&checkout, config, &TestSpec::new(base_run.reporters, &log(head)))?;
     let name = if head_run.setup_failed { Check::SETUP } else { Check::TEST }.into();
     let (exit, millis, why) = (head_run.exit, head_run.millis, excerpt::headline(&head_run.excerpt));

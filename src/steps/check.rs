@@ -139,7 +139,7 @@ fn recover_from_full_disk(job: &mut Job, worktree: &Worktree, check: &Check, log
 }
 
 fn fails_on_the_base_too(job: &mut Job, check: &Check, exit: Exit) -> Result<bool> {
-    let base = Checkout::clean(job, &job.task().history.base)?;
+    let base = Checkout::clean(job, job.commit_at(&job.task().history.base)?)?;
     if let Some(command) = &job.project.config.workspace.setup
         && !on_base(job, &base, setup::NAME, command)?.passed()
     {

@@ -3,7 +3,7 @@
 use super::{scope, test_runs};
 use crate::checks::Checkout;
 use crate::context::Job;
-use crate::model::{CounterExample, Event, Origin, Reproduction, Result, Sha, TestFile, TestRun, Version};
+use crate::model::{Commit, CounterExample, Event, Origin, Reproduction, Result, Sha, TestFile, TestRun, Version};
 use crate::render::comments::Purpose;
 use crate::rules::evidence::counter_example::{failures, is_satisfied, refusal};
 use crate::rules::evidence::split::TestFiles;
@@ -42,8 +42,7 @@ fn confirm(job: &mut Job, file: &TestFile) -> Result<Result<Reproduction, &'stat
     }
     let base = test_runs::of_base(job)?;
     let before = test_runs::of_head(job, &base)?;
-    let mut checkout = Checkout::clean(job, &head)?;
-    checkout.switch_to(&tree)?;
+    let checkout = Checkout::clean(job, Commit { sha: head, tree })?;
     let first = test_runs::in_checkout(job, &checkout, &base, "reviewers-test")?;
     let mut tests = match failures(&base, &before, &first) {
         Ok(tests) => tests,
@@ -85,8 +84,7 @@ pub fn unsatisfied(job: &mut Job, base: &TestRun) -> Result<Vec<CounterExample>>
         let text = job.project.git.read_texts(&head, &[&example.file.path])?.remove(0);
         let mut passes = text.is_some() && is_satisfied(&example.tests, base, &test_runs::of_head(job, base)?);
         if passes && text.as_ref() != Some(&example.file.content) {
-            let mut checkout = Checkout::clean(job, &head)?;
-            checkout.switch_to(&head_with(job, &[&example.file])?)?;
+            let checkout = Checkout::clean(job, Commit { sha: head.clone(), tree: head_with(job, &[&example.file])? })?;
             let original = test_runs::in_checkout(job, &checkout, base, "reviewers-test")?;
             passes = is_satisfied(&example.tests, base, &original);
         }

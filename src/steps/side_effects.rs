@@ -36,7 +36,7 @@ pub fn of_base(job: &mut Job) -> Result<SideEffects> {
     if let Some(effects) = known(job)? {
         return Ok(effects);
     }
-    let mut clean = Checkout::clean(job, &job.task().history.base)?;
+    let mut clean = Checkout::clean(job, job.commit_at(&job.task().history.base)?)?;
     run_commands(job, &clean)?;
     observe_in(job, &mut clean)
 }

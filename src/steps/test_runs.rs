@@ -45,7 +45,7 @@ pub fn of_base(job: &mut Job) -> Result<TestRun> {
         return Ok(run);
     }
     let log = job.log_name("base-test") + ".log";
-    let result = set_up_and_test_base(&Checkout::clean(job, &base.sha)?, &job.project.config, &log);
+    let result = set_up_and_test_base(&Checkout::clean(job, base.clone())?, &job.project.config, &log);
     let run = audit::record_alarm(job, result)?;
     if !run.setup_failed && !matches!(run.exit, Exit::PAUSE | Exit::NOT_FOUND) {
         remember(job, &base.tree, &run)?;
@@ -59,7 +59,7 @@ pub fn of_head(job: &mut Job, base: &TestRun) -> Result<TestRun> {
     if let Some(run) = known(job, &tree).filter(|run| run.reporters == base.reporters) {
         return Ok(run);
     }
-    let run = in_checkout(job, &Checkout::clean(job, job.task().head())?, base, "head-test")?;
+    let run = in_checkout(job, &Checkout::clean(job, job.task().history.head.clone())?, base, "head-test")?;
     remember(job, &tree, &run)?;
     Ok(run)
 }

@@ -7,17 +7,6 @@ use crate::support::{Text, World};
 const CODE: (&str, &str) = ("src/feature.sh", "feature() { echo works; }\n");
 const TEST: (&str, &str) = ("tests/feature_test.sh", "[ \"$(feature)\" = works ]\n");
 const WITH_HUNKS: &str = "[evidence]\nhunk_time = '5m'";
-/// The usual suite, with a report.
-const JUNIT: &str = r#"mkdir -p out
-echo '<testsuite>' >out/all.xml
-for test in tests/*_test.sh; do
-  failure=
-  bash -ec 'for file in src/*.sh; do . "$file"; done; . "$1"' test "$test" || failure='<failure/>' status=1
-  echo "<testcase name='$test'>$failure</testcase>" >>out/all.xml
-done
-echo '</testsuite>' >>out/all.xml
-exit "${status:-0}"
-"#;
 
 /// Checks out a new branch from `main` with these files. An empty text deletes one.
 fn branch(world: &World, files: &[(&str, &str)]) {
@@ -82,9 +71,7 @@ fn exit_codes_do_not_accept_a_change_that_only_makes_its_test_pass() {
 
 #[test]
 fn a_junit_report_names_the_fixed_and_the_lost_tests() {
-    let config =
-        "[checks]\ntest = 'bash run'\n[evidence]\nreport = 'out/*.xml'\nhunk_time = '0s'\ntests = ['*.expected']";
-    let world = World::builder().config(config).file("run", JUNIT).build();
+    let world = World::builder().named_tests().config("[evidence]\ntests = ['*.expected']").build();
     branch(&world, &[CODE, (TEST.0, "[ \"$(feature)\" = \"$(cat a.expected)\" ]\n"), ("a.expected", "works\n")]);
     let found = evidence(&world, 0);
     assert_eq!((&found["grade"], &found["fixed"], &found["passed"]), (&json!("named"), &json!([TEST.0]), &json!(2)));
@@ -95,7 +82,8 @@ fn a_junit_report_names_the_fixed_and_the_lost_tests() {
     world.dispatch(&["evidence"]).exits(1).stdout.has("missing or skipped").has("tests/greet_test.sh: deleted");
 
     // A committed report is not this run's.
-    branch(&world, &[TEST, ("run", "exit 0\n"), ("out/all.xml", "<testsuite><testcase name='a'/></testsuite>")]);
+    let report = ("out/all.xml", "<testsuite><testcase name='a'/></testsuite>");
+    branch(&world, &[TEST, ("test.sh", "exit 0\n"), (".gitignore", ""), report]);
     world.dispatch(&["evidence"]).exits(1).stdout.has("no passing test");
 }
 

@@ -105,8 +105,8 @@ fn the_reviewer_of_an_ejected_script_is_told_what_no_test_notices() {
 
 #[test]
 fn a_kill_while_a_hunk_is_reverted_leaves_the_work_whole() {
-    let holds = "[checks]\ntest = '[ ! -e src/feature_1.sh ] || [ -e src/unused.sh ] || hold hunk; bash test.sh'";
-    let world = with_issue(World::builder().config(holds).config("[evidence]\nhunk_time = '5m'"));
+    let holds = "[ ! -e src/feature_1.sh ] || [ -e src/unused.sh ] || hold hunk\n";
+    let world = with_issue(World::builder().file("tests/hold_test.sh", holds).config("[evidence]\nhunk_time = '5m'"));
     world.agent.on("implement", "usual; echo 'unused() { :; }' >src/unused.sh");
 
     world.once_until("hunk").kill();

@@ -85,7 +85,7 @@ impl Worktree {
         let mut old = files::list(&self.folder)?.into_iter().filter(|path| Some(path) != kept).chain(inside);
         old.try_for_each(|path| files::remove(&path))?;
         files::private_folder(&self.path)?;
-        self.git.run(&["read-tree", "--reset", "-u", commit.sha.as_str()])?;
+        self.git.run(&["read-tree", "--reset", "-u", commit.tree.as_str()])?;
         files::write(&self.note("tree"), commit.tree.as_str())?;
         // Tools that work out a version need the tags.
         let tags = self.git.run(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"])?;

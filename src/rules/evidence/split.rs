@@ -38,7 +38,11 @@ impl TestFiles {
     }
 
     pub fn has(&self, path: &str) -> bool {
-        self.included.is_match(path) && !self.excluded.is_match(path)
+        self.included.is_match(path) && !self.excludes(path)
+    }
+
+    pub fn excludes(&self, path: &str) -> bool {
+        self.excluded.is_match(path)
     }
 }
 
@@ -46,7 +50,9 @@ impl TestFiles {
 /// test, so without names the file counts as a test.
 pub fn selects_tests(path: &str, command: &str) -> bool {
     let mut words = command.split(|letter: char| letter.is_whitespace() || "\"';&|()<>=".contains(letter));
-    words.any(|word| word.trim_start_matches("./") == path || SCRIPT_FILES.contains(&(word, path)))
+    // A command that names one of these compiles it.
+    let is_source = [".c", ".cc", ".cpp", ".java", ".kt", ".swift", ".go", ".rs"].iter().any(|end| path.ends_with(end));
+    !is_source && words.any(|word| word.trim_start_matches("./") == path || SCRIPT_FILES.contains(&(word, path)))
 }
 
 pub struct ChangedFile {

@@ -161,7 +161,7 @@ fn which_paths_are_tests() {
         assert!(!files.has(path), "{path}");
     }
     assert!(selects_tests("run.sh", "cd . && bash ./run.sh") && selects_tests("Makefile", "make check"));
-    assert!(!selects_tests("Makefile", "cmake --build ."));
+    assert!(!selects_tests("Makefile", "cmake --build .") && !selects_tests("shop.c", "cc shop.c test.c && ./a.out"));
 }
 
 /// With one hunk, which replaces all that lies between the lines that both versions start and end with.
