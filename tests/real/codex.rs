@@ -142,7 +142,7 @@ fn codex_builds_and_claude_reviews_and_a_session_that_is_gone_is_started_afresh(
     });
     let world = with_claude(with_codex(World::builder(), "agent", &server.url()), "reviewer", &server.url()).build();
     world.add("Add wave");
-    world.once().is("paused").because("BUILD stage");
+    world.once().is("paused").because("failing or overloaded");
     std::fs::remove_dir_all(world.path("home/.codex/sessions")).unwrap();
 
     let tick = world.once().is("ready");

@@ -136,5 +136,5 @@ fn doctor_reads_claude_codes_login_from_inside_the_sandbox() {
     world.write("home/.claude/.credentials.json", login);
     let mut with_key = world.dispatch_command(&["doctor"]);
     with_key.env("ANTHROPIC_API_KEY", "dummy");
-    world.start(with_key).finish().ok().stdout.has("ANTHROPIC_API_KEY takes the place of your login");
+    world.start(with_key).finish().ok().stdout.has("ANTHROPIC_API_KEY overrides your login");
 }

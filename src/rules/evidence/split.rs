@@ -15,6 +15,10 @@ const TEST_FILES: &str = "test tests spec __tests__ __mocks__ __fixtures__ __sna
     test_data e2e *.tests test.* tests.* conftest.py test_*.{py,sh,c,cc,cpp,rb,lua} *.{test,spec,test-d}.* \
     *[_-]{test,tests,spec}.{py,go,sh,js,mjs,cjs,ts,c,cc,cpp,rb,exs,dart,lua} *.{snap,golden,bats}";
 const LOCK_FILES: &[&str] = &[".lock", ".lockb", "-lock.json", "-lock.yaml", "npm-shrinkwrap.json", "go.sum"];
+const INTERPRETERS: &[&str] = &[
+    "bash", "sh", "zsh", "dash", "source", "exec", "python", "node", "deno", "bun", "tsx", "ruby", "perl", "php",
+    "lua", "make", "run",
+];
 /// A program in the test command, and the files that tell it which tests to run.
 const SCRIPT_FILES: &[(&str, &str)] = &[
     ("make", "Makefile"),
@@ -46,13 +50,23 @@ impl TestFiles {
     }
 }
 
-/// Whether the test command reads this file to learn what to run. Exit codes cannot show that an edit there dropped a
-/// test, so without names the file counts as a test.
+/// Whether the test command runs this file, or reads it to learn what to run. Exit codes cannot show that an edit there
+/// dropped a test, so without names the file counts as a test. A file that is only compiled or linted does not.
 pub fn selects_tests(path: &str, command: &str) -> bool {
-    let mut words = command.split(|letter: char| letter.is_whitespace() || "\"';&|()<>=".contains(letter));
-    // A command that names one of these compiles it.
-    let is_source = [".c", ".cc", ".cpp", ".java", ".kt", ".swift", ".go", ".rs"].iter().any(|end| path.ends_with(end));
-    !is_source && words.any(|word| word.trim_start_matches("./") == path || SCRIPT_FILES.contains(&(word, path)))
+    let runs_it = |simple: &str| {
+        let words: Vec<&str> =
+            simple.split(|letter: char| letter.is_whitespace() || "\"'<>".contains(letter)).collect();
+        let words: Vec<&str> = words.into_iter().filter(|word| !word.is_empty() && !word.contains('=')).collect();
+        let is_interpreter = |word: &&str| {
+            let name = word.rsplit('/').next().unwrap_or(word);
+            name == "." || INTERPRETERS.contains(&name.trim_end_matches(|end: char| end.is_ascii_digit() || end == '.'))
+        };
+        words.iter().enumerate().any(|(at, word)| {
+            let is_run = at == 0 || word.starts_with("./") || words[..at].iter().any(is_interpreter);
+            is_run && word.trim_start_matches("./") == path || SCRIPT_FILES.contains(&(word, path))
+        })
+    };
+    command.split(|letter: char| ";&|()\n".contains(letter)).any(runs_it)
 }
 
 pub struct ChangedFile {

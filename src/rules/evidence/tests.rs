@@ -160,8 +160,14 @@ fn which_paths_are_tests() {
     for path in "src/failing_test.rs src/test_run.rs contest.py latest/a.js lib/test/client.py pytest.ini".split(' ') {
         assert!(!files.has(path), "{path}");
     }
-    assert!(selects_tests("run.sh", "cd . && bash ./run.sh") && selects_tests("Makefile", "make check"));
-    assert!(!selects_tests("Makefile", "cmake --build .") && !selects_tests("shop.c", "cc shop.c test.c && ./a.out"));
+    let runs = ["cd . && bash -e ./run", "CI=1 run", "timeout 60 ./run", "/usr/bin/python3.11 'run' -v", "make -f run"];
+    for command in runs {
+        assert!(selects_tests("run", command), "{command}");
+    }
+    for command in ["shellcheck run && bash test.sh", "cc run test.c && ./a.out", "[ -e run ] || bash test.sh"] {
+        assert!(!selects_tests("run", command), "{command}");
+    }
+    assert!(selects_tests("Makefile", "make check") && !selects_tests("Makefile", "cmake --build ."));
 }
 
 /// With one hunk, which replaces all that lies between the lines that both versions start and end with.

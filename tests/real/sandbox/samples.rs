@@ -103,7 +103,7 @@ fn python() {
         .file(".gitignore", ".venv/\n__pycache__/\n")
         .file("test_base.py", "import unittest\nclass Base(unittest.TestCase):\n    def test(self): import word\n")
         .file("where", "test_feature.py feature.py\n")
-        .file("test.new", "import feature\nassert feature.WORD == 'works'\n")
+        .file("test.new", "import unittest, feature\nclass T(unittest.TestCase):\n    def test(self): feature.WORD\n")
         .file("code.new", "from word import WORD\n");
     builds_with_a_warm_cache(sample, ".whl");
 }
