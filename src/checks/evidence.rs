@@ -8,7 +8,7 @@ use super::test_run::{TestSpec, run_tests, set_up, set_up_and_test, set_up_and_t
 use crate::context::Project;
 use crate::model::{
     Blame, Check, Commit, Context, Difference, Exit, Grade, Halt, HunkResult, Result, RevertedHunk, Sha, TestEvidence,
-    TestRun, TestRunner, Version, Waiver,
+    TestRun, TestRunner, Version, Waiver, is_data_file,
 };
 use crate::rules::evidence::judge::{self, Without};
 use crate::rules::evidence::split::{self, ChangedFile, CodeHunk, Split, TestFiles};
@@ -28,6 +28,8 @@ pub struct Request<'a, 'p> {
     /// Runs that the caller already has, from `run_tests_on_base` and `run_tests`.
     pub base_run: Option<TestRun>,
     pub head_run: Option<TestRun>,
+    /// The run in which the new tests first failed.
+    pub failing_run: Option<TestRun>,
     pub waiver: Option<Waiver>,
     /// What the names of the logs start with.
     pub log: &'a str,
@@ -37,7 +39,7 @@ pub struct Request<'a, 'p> {
 }
 
 pub fn gather<'p>(project: &Project, request: Request<'_, 'p>) -> Result<TestEvidence> {
-    let Request { base, head, base_run, head_run, waiver, log, open, progress } = request;
+    let Request { base, head, base_run, head_run, failing_run, waiver, log, open, progress } = request;
     let differences = project.git.differences(&base.sha, &head.sha)?;
     let change = Change { project, base, head, differences, log };
     let (mut on_base, mut on_head) = (None, None);
@@ -101,9 +103,15 @@ pub fn gather<'p>(project: &Project, request: Request<'_, 'p>) -> Result<TestEvi
         run: &run,
         has_new_modules: !split.new_modules.is_empty(),
         has_old_selection: change.edits_selection_outside(&split),
-        edits: &change.edits(&split)?,
+        edits: &change.texts_up_to(split.changed_tests.iter().filter_map(|edit| Some((&*edit.path, edit.line?))))?,
+        additions: &change.texts_up_to(split.additions.iter().map(|(path, line)| (&**path, *line)))?,
+        changes_only_fixtures: !split.test_files.is_empty()
+            && split.spliced.is_empty()
+            && split.test_files.iter().all(|path| is_data_file(path)),
     };
     (evidence.grade, evidence.fixed) = judge::grade(&base_run, &head_run, &without);
+    judge::forgive_generated_ids(&mut evidence.lost, &base_run, &head_run, &run);
+    evidence.abandoned = judge::abandoned(&base_run, &head_run, &run, failing_run.as_ref());
     evidence.output = match (evidence.grade, judge::load_error(&run)) {
         (Grade::LoadError, Some(error)) => error.clone(),
         (Grade::LoadError, None) => format!("{} has tests in a module that the base lacks", split.new_modules[0]),
@@ -184,12 +192,12 @@ impl Change<'_> {
         self.differences.iter().find(|difference| difference.path == path).context("git listed two different diffs")
     }
 
-    /// The head's text up to each changed line of an existing test.
-    fn edits(&self, split: &Split) -> Result<Vec<String>> {
-        let edits = split.changed_tests.iter().filter_map(|edit| Some((edit.path.as_str(), edit.line? as usize)));
-        let (paths, lines): (Vec<&str>, Vec<usize>) = edits.take(MOST_EDITS).unzip();
+    /// The head's text up to each of these lines.
+    fn texts_up_to<'t>(&self, places: impl Iterator<Item = (&'t str, u32)>) -> Result<Vec<String>> {
+        let (paths, lines): (Vec<&str>, Vec<u32>) = places.take(MOST_EDITS).unzip();
         let texts = if paths.is_empty() { Vec::new() } else { self.project.git.read_texts(&self.head.sha, &paths)? };
-        let start = |(text, line): (Option<String>, usize)| Some(text?.split_inclusive('\n').take(line).collect());
+        let start =
+            |(text, line): (Option<String>, u32)| Some(text?.split_inclusive('\n').take(line as usize).collect());
         Ok(texts.into_iter().zip(lines).filter_map(start).collect())
     }
 

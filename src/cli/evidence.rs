@@ -49,6 +49,7 @@ impl Evidence {
             head: &head,
             base_run: None,
             head_run: None,
+            failing_run: None,
             waiver: waiver(project, &base.sha, &head.sha)?,
             log: "test",
             open: &|name, commit| {

@@ -185,6 +185,7 @@ fn compare_tests<'a>(
         head: &git.commit_at(head)?,
         base_run: Some(base_run),
         head_run: Some(head_run),
+        failing_run: None,
         waiver: None,
         log: Check::TEST,
         open: &|_, commit| check_out(commit),

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::{Commit, Digest, Exit, Premise, Review, Role, Sha, Stage, Step, TestEvidence, TestFile};
+use super::{Commit, Digest, Exit, Premise, Reason, Review, Role, Sha, Stage, Step, TestEvidence, TestFile};
 
 /// All that was established about a task, each piece tied to the commit that it is about.
 #[derive(Debug, Clone, Default)]
@@ -14,6 +14,8 @@ pub struct Evidence {
     pub tests: Option<(Sha, TestEvidence)>,
     /// The lost tests that the builder has been told about. Each sends the work back only once.
     pub reported_lost: Vec<String>,
+    /// The failing tests that a person has let the builder drop.
+    pub may_be_abandoned: Vec<String>,
     pub review: Option<(Call, Review)>,
     pub counter_examples: Vec<CounterExample>,
     pub ci: Option<CiRun>,
@@ -34,8 +36,27 @@ pub struct CounterExample {
     /// The ids that failed. Empty with exit codes alone.
     pub tests: Vec<String>,
     pub is_committed: bool,
-    /// The builder has asked a person since, who may have let it drop the test.
-    pub is_disputed: bool,
+    pub may_be_dropped: bool,
+}
+
+impl Evidence {
+    /// Notes which failing tests a person's answer lets the builder drop. The builder still reads what the answer
+    /// really says, and the pull request lists a dropped test first.
+    pub(super) fn note_answer(&mut self, question: Option<&Reason>, answer: &str) {
+        let mut words = answer.split(|letter: char| !letter.is_alphabetic());
+        let says_drop = words.any(|word| ["drop", "delete", "remove"].contains(&&*word.to_lowercase()));
+        let is_builders = question.is_some_and(|question| question.asker.is_some_and(Role::builds));
+        for example in &mut self.counter_examples {
+            let name = example.file.path.rsplit('/').next().unwrap_or_default();
+            let is_subject = question.is_some_and(|question| question.text.contains(name));
+            example.may_be_dropped |=
+                is_builders && is_subject || says_drop && (is_builders || is_subject || answer.contains(name));
+        }
+        let tests = self.tests.iter().filter(|_| says_drop);
+        self.may_be_abandoned.extend(tests.flat_map(|(_, tests)| tests.abandoned.clone()));
+        // The failure may be about a test that can now be dropped.
+        self.tests.take_if(|(_, tests)| tests.failure.is_some());
+    }
 }
 
 /// One call of a model.

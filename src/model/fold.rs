@@ -74,6 +74,11 @@ impl Task {
                     }
                     LaneData::Land(landing) => landing.renew(),
                 }
+                let question = match self.conversation.messages.last() {
+                    Some(Message::Question(question)) => Some(question),
+                    _ => None,
+                };
+                requests.iter().for_each(|request| self.evidence.note_answer(question, &request.text));
                 self.begin_turn(None, *stage);
                 self.turn.asked = !requests.is_empty();
                 self.progress.attempt += 1;
@@ -240,7 +245,7 @@ impl Task {
         finding.reproduction = Some(result.clone());
         if let (Reproduction::Confirmed { tests, .. }, Some(file)) = (result, finding.test.clone()) {
             finding.severity = Severity::Blocker;
-            let example = CounterExample { file, tests: tests.clone(), is_committed: false, is_disputed: false };
+            let example = CounterExample { file, tests: tests.clone(), is_committed: false, may_be_dropped: false };
             evidence.counter_examples.push(example);
             // That result did not include this test.
             evidence.tests = None;
@@ -309,8 +314,6 @@ impl Task {
             Next::Blocked => {
                 self.progress.state = State::Blocked;
                 self.delivery.shared_commits = self.history.made.len();
-                let is_builders = ruling.result.asker.is_some_and(Role::builds);
-                self.evidence.counter_examples.iter_mut().for_each(|example| example.is_disputed |= is_builders);
                 self.conversation.messages.push(Message::Question(super::legacy::question(&ruling.result)));
             }
             Next::Wait | Next::Pause => self.progress.state = State::Waiting,

@@ -112,7 +112,10 @@ pub struct TestEvidence {
     pub hunks: Vec<RevertedHunk>,
     pub passed_on_base: usize,
     pub changed_tests: Vec<ChangedTest>,
-    /// Reviewers' tests that the builder disputed, and that are gone or no longer pass as they were written.
+    /// Tests that were seen to fail, and that the head skips or lacks instead of passing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub abandoned: Vec<String>,
+    /// Reviewers' tests that a person let the builder drop, and that are gone or no longer pass as they were written.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub dropped_counter_examples: Vec<String>,
     /// Where the names come from. Empty with exit codes alone.
@@ -131,6 +134,11 @@ impl TestEvidence {
     /// A test fails without the change and passes with it, and none is lost.
     pub fn holds(&self) -> bool {
         matches!(self.grade, Grade::Named | Grade::LoadError | Grade::ExitCode) && self.lost.is_empty()
+    }
+
+    /// Then the test may fail without the change only because a file that it reads is missing.
+    pub fn changes_only_data(&self) -> bool {
+        !self.hunks.is_empty() && self.hunks.iter().all(|hunk| is_data_file(&hunk.path))
     }
 }
 
@@ -172,4 +180,9 @@ pub struct ChangedTest {
     /// The first of the old lines, and of the new ones.
     pub before: Option<String>,
     pub after: Option<String>,
+}
+
+pub fn is_data_file(path: &str) -> bool {
+    let extension = path.rsplit_once('.').map_or("", |(_, extension)| extension).to_lowercase();
+    ["txt", "csv", "tsv", "json", "jsonl", "yaml", "yml", "toml", "xml", "dat", "bin"].contains(&&*extension)
 }

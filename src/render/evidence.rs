@@ -4,6 +4,8 @@ use super::screen::{Line, Tone};
 use super::text;
 use crate::model::{ChangedTest, Grade, HunkResult, TestEvidence};
 
+pub const ONLY_DATA: &str = "Apart from tests and comments, this changes only data files. Check that the test does not \
+                             fail merely because one was missing.";
 const LONGEST_LIST: usize = 20;
 const HUNK_RESULTS: [(HunkResult, Tone, &str); 4] = [
     (HunkResult::Unnoticed, Tone::Warning, "No test fails when these are reverted:"),
@@ -36,7 +38,9 @@ pub fn warnings(evidence: &TestEvidence) -> impl Iterator<Item = String> {
     let dropped = dropped.map(|path| format!("{path}: an earlier review's failing test, which the builder dropped"));
     let changed =
         evidence.changed_tests.iter().map(|edit| format!("an existing test was changed at {}", changed(edit)));
-    lost.take(MOST).chain(dropped).chain(changed.take(MOST))
+    let abandoned = evidence.abandoned.iter().map(|id| format!("{id}: failed, and is now missing or skipped"));
+    let data = evidence.changes_only_data().then(|| ONLY_DATA.into());
+    lost.chain(abandoned).take(MOST).chain(dropped).chain(changed.take(MOST)).chain(data)
 }
 
 pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
@@ -52,6 +56,11 @@ pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
             evidence.lost.clone(),
         ));
     }
+    if !evidence.abandoned.is_empty() {
+        let title = "These fail without this change, and are missing or skipped with it:";
+        lines.extend(section(Tone::Bad, title, evidence.abandoned.clone()));
+    }
+    lines.extend(evidence.changes_only_data().then(|| Tone::Warning.line(ONLY_DATA)));
     if !evidence.changed_tests.is_empty() {
         lines.extend(section(
             Tone::Warning,

@@ -170,7 +170,7 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
     });
     let counter_examples = task.evidence.counter_examples.iter();
     let counter_examples =
-        counter_examples.map(|example| json!({ "path": example.file.path, "disputed": example.is_disputed }));
+        counter_examples.map(|example| json!({ "path": example.file.path, "may_be_dropped": example.may_be_dropped }));
     let diff = match material.diff.len() > LONGEST_DIFF {
         true => format!(
             "{}\n[cut; read the rest with `git diff {} HEAD`]",

@@ -2,6 +2,7 @@
 //! the evidence is.
 
 use super::description::{Description, Section};
+use super::evidence::ONLY_DATA;
 use super::pull_text::bullets;
 use super::text::{self, code, count, inline};
 use crate::config::Config;
@@ -21,12 +22,16 @@ pub fn add_to(description: &mut Description, task: &Task, config: &Config) {
     let flag = |flag: &Flag| format!("{}: {}.", code(&flag.place()), flag.kind);
     let first = Section::CheckFirst;
     description.add(first, bullets(tests.and_then(|tests| lost(task, tests))));
+    description.add_lasting(first, bullets(tests.and_then(abandoned)));
     description.add_lasting(first, bullets(tests.and_then(dropped_counter_examples)));
     description.add(first, bullets(tests.into_iter().flat_map(|tests| changed_tests(task, tests))));
     description.add_lasting(first, bullets(lasting_flags.into_iter().map(flag)));
     description.add(first, bullets(flags.into_iter().map(flag).chain(review_warnings(task))));
     let weaknesses = match tests {
-        Some(tests) => unnoticed(tests).into_iter().chain(weaknesses(tests)).collect(),
+        Some(tests) => {
+            let only_data = tests.changes_only_data().then(|| ONLY_DATA.into());
+            unnoticed(tests).into_iter().chain(only_data).chain(weaknesses(tests)).collect()
+        }
         None => Vec::from_iter(missing_failure(task, config)),
     };
     description.add(first, bullets(weaknesses));
@@ -80,10 +85,17 @@ fn lost(task: &Task, tests: &TestEvidence) -> Option<String> {
         .then(|| format!("{} that passed on {base} {verb} now missing or skipped: {names}.", count(number, "test")))
 }
 
+fn abandoned(tests: &TestEvidence) -> Option<String> {
+    let number = tests.abandoned.len();
+    let (verb, names) = (plural(number, "is", "are"), names(&tests.abandoned, 3000));
+    (number > 0)
+        .then(|| format!("{} that failed {verb} now missing or skipped, not fixed: {names}.", count(number, "test")))
+}
+
 fn dropped_counter_examples(tests: &TestEvidence) -> Option<String> {
     let paths = &tests.dropped_counter_examples;
     let what = plural(paths.len(), "a failing test that the reviewing agent wrote", "the reviewing agent's tests");
-    (!paths.is_empty()).then(|| format!("The agent disputed and dropped {what}: {}.", names(paths, 1000)))
+    (!paths.is_empty()).then(|| format!("After a person's answer, the agent dropped {what}: {}.", names(paths, 1000)))
 }
 
 fn all_flags(task: &Task) -> impl Iterator<Item = &Flag> {

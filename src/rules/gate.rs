@@ -206,7 +206,10 @@ pub fn rule(task: &Task, config: &Config, said: StepResult, now: Time) -> Ruling
             task.stage()
         )),
         Verdict::Wait | Verdict::Broken if outdated => {
-            ruling.result = Objection::Moved.result();
+            ruling.result = match &objection {
+                Some(Objection::Missing(step)) => Verdict::Wait.because(format!("this commit still needs `{step}`")),
+                _ => Objection::Moved.result(),
+            };
             Ok(Next::Stage(Stage::Verify))
         }
         Verdict::Pass => Ok(after_pass(task)),
@@ -215,7 +218,8 @@ pub fn rule(task: &Task, config: &Config, said: StepResult, now: Time) -> Ruling
         Verdict::Fix if task.stage() == Stage::Ready && matches!(objection, Some(Objection::Red(_))) => {
             Err(format!("A check failed before any work began ({reason}). Can you fix it or its cause?"))
         }
-        Verdict::Fix => after_fix(task, config, reason),
+        Verdict::Fix => after_fix(task, config, reason)
+            .map_err(|question| question + &tests::how_to_drop_a_test(task, config).unwrap_or_default()),
         Verdict::Block => Ok(Next::Blocked),
         Verdict::Wait if task.waited(now) > config.limits.wait_time.delta() => Err(format!(
             "dispatch has waited for more than {} ({reason}). Can you see what is holding it up?",
@@ -286,7 +290,9 @@ fn after_fix(task: &Task, config: &Config, reason: &str) -> Result<Next, String>
     let still_red = review.is_none() || !red(task, config, task.stage()).is_empty();
     let is_unchanged = still_red && task.turn.start.as_ref() == Some(&task.history.head.tree);
     if (is_unchanged || task.progress.round >= config.limits.rounds) && tests::lacks_failing_test(task, config) {
-        return Err(scope::ask_for_waiver(task, &format!("The agent could not show that its change works: {reason}.")));
+        let hint = "If dispatch takes a test for code, or code for a test, correct that with `evidence.tests`.";
+        let fact = format!("The agent could not show that its change works: {reason}. {hint}");
+        return Err(scope::ask_for_waiver(task, &fact));
     }
     if is_unchanged {
         return Err(format!(

@@ -2,7 +2,7 @@ use super::{checks, commit, counter_example, scope, test_runs};
 use crate::checks::evidence::{Request, gather};
 use crate::checks::{Checkout, audit};
 use crate::context::Job;
-use crate::model::{Event, Result, Stage, Step, StepResult, TestEvidence, Verdict};
+use crate::model::{Event, Result, Stage, Step, StepResult, TestEvidence, TestProof, Verdict};
 use crate::render::evidence::headline;
 use crate::rules::evidence::task as rules;
 use crate::rules::gate::{self, Objection};
@@ -36,19 +36,24 @@ pub fn record(job: &mut Job) -> Result<()> {
     }
     let (base, head) = (job.commit_at(&task.history.base)?, task.history.head.clone());
     let base_run = test_runs::of_base(job)?;
-    let (required, disputed): (Vec<_>, Vec<_>) =
-        counter_example::unsatisfied(job, &base_run)?.into_iter().partition(|example| !example.is_disputed);
+    let (required, dropped): (Vec<_>, Vec<_>) =
+        counter_example::unsatisfied(job, &base_run)?.into_iter().partition(|example| !example.may_be_dropped);
     if let Some(example) = required.first() {
         let path = &example.file.path;
         let failure = Some(format!("the reviewer's test {path} is missing, or does not pass as it was written"));
         let evidence = TestEvidence { failure, ..TestEvidence::default() };
         return job.record(Event::TestsCompared { commit: head.sha, evidence });
     }
+    let failing_run = match &job.task().evidence.test {
+        Some(TestProof::Red { run, .. }) => test_runs::known(job, &run.check.commit.tree),
+        _ => None,
+    };
     let request = Request {
         base: &base,
         head: &head,
         head_run: Some(test_runs::of_head(job, &base_run)?),
         base_run: Some(base_run),
+        failing_run,
         waiver: rules::waiver(job.task(), &project.config),
         log: &job.log_name("evidence"),
         open: &|_, commit| Checkout::clean(job, commit),
@@ -57,6 +62,6 @@ pub fn record(job: &mut Job) -> Result<()> {
     let result = gather(project, request);
     let mut evidence = audit::record_alarm(job, result)?;
     evidence.output = job.without_paths(&evidence.output);
-    evidence.dropped_counter_examples = disputed.into_iter().map(|example| example.file.path).collect();
+    evidence.dropped_counter_examples = dropped.into_iter().map(|example| example.file.path).collect();
     job.record(Event::TestsCompared { commit: head.sha, evidence })
 }

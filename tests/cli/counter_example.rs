@@ -67,6 +67,20 @@ fn a_builder_that_disputes_it_asks_a_person_and_the_pull_request_shows_the_remov
 }
 
 #[test]
+fn only_an_answer_about_the_test_lets_the_builder_drop_it() {
+    let world = reviewed(World::builder().config("[limits]\nrounds = 1"), "blocker", PATH, FAILING);
+    world.agent.on_call("fix", 1, r#"echo '{"question": "Should I add a changelog entry?"}'"#);
+    world.agent.on("fix", &format!("rm -f {PATH}"));
+    world.once().is("blocked").text("question").has("changelog");
+
+    world.dispatch(&["answer", "1", "No. Make the reviewer's test pass."]).ok();
+    world.once().is("blocked").text("question").has("is missing").has("\"remove\" it");
+
+    world.dispatch(&["answer", "1", "Delete it."]).ok();
+    world.once().is("ready");
+}
+
+#[test]
 fn any_other_test_leaves_the_finding_an_opinion() {
     let rows = [
         (PATH, "true\n", "passes"),

@@ -93,6 +93,34 @@ fn a_lost_test_goes_back_once_and_is_then_shown() {
 }
 
 #[test]
+fn a_failing_test_that_is_dropped_beside_a_fixed_one_needs_a_persons_consent() {
+    let world = with_issue(World::builder().named_tests().config("[limits]\nrounds = 0"));
+    world.agent.on("test", "usual; echo false >tests/hard_test.sh").on("fix", "true");
+    world.agent.on("implement", "usual; echo 'exit 77' >tests/hard_test.sh");
+
+    world.once().is("blocked").text("question").has("not fixed: tests/hard_test.sh").has("\"remove\" it");
+    world.dispatch(&["answer", "1", "Try again."]).ok();
+    world.once().is("blocked").text("question").has("not fixed");
+    world.dispatch(&["answer", "1", "Remove that test."]).ok();
+    world.once().is("ready");
+
+    world.show(1).has("1 test that failed is now missing or skipped");
+}
+
+#[test]
+fn a_change_of_only_data_files_is_pointed_out() {
+    let world = with_issue(World::builder());
+    world.agent.on("test", "echo 'cat prices.txt' >tests/a_test.sh");
+    world.agent.on("implement", "echo 1 >prices.txt; echo '# Fixed.' >>src/greet.sh");
+
+    world.once().is("ready");
+
+    for text in [&world.agent.prompts("review")[0], &world.show(1)] {
+        text.has("changes only data files");
+    }
+}
+
+#[test]
 fn the_reviewer_of_an_ejected_script_is_told_what_no_test_notices() {
     let old_verify = "dispatch step scope\ndispatch step checks --keep-going\ndispatch step review";
     let world = with_issue(World::builder().config("[evidence]\nhunk_time = '5m'").stage("verify", old_verify));

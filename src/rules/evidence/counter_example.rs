@@ -35,10 +35,15 @@ pub fn failures(base: &TestRun, head: &TestRun, run: &TestRun) -> Result<Vec<Str
                      cannot find (module|symbol)|could not compile|compilation (error|failed)";
         Regex::new(&format!("(?i){signs}")).expect("a valid pattern")
     });
+    // These fail a named test before it reaches the code.
+    static BROKEN_TEST: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new("fixture '.*' not found|ImportError|ModuleNotFoundError|Cannot find module")
+            .expect("a valid pattern")
+    });
     let (before, now) = (results(base, head), results(base, run));
     let named: Vec<String> = now.failed().filter(|id| !before.tests.contains_key(*id)).cloned().collect();
     if !named.is_empty() {
-        Ok(named)
+        if BROKEN_TEST.is_match(&run.excerpt) { Err("could not be loaded") } else { Ok(named) }
     } else if run.exit == Exit::SUCCESS {
         Err(if before.tests.is_empty() || now.tests.len() > before.tests.len() { "passes" } else { "did not run" })
     } else if head.exit != Exit::SUCCESS {

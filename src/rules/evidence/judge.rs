@@ -1,6 +1,6 @@
 //! Compares runs of the test command. The run on the untouched base decides which reports can be relied on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -100,6 +100,47 @@ fn passes_by_case(report: &TestReport) -> BTreeMap<String, usize> {
     counts
 }
 
+/// A test's id without its parameters.
+fn function(id: &str) -> &str {
+    id.split('[').next().filter(|_| id.ends_with(']')).unwrap_or(id)
+}
+
+fn by_function<'a>(ids: impl Iterator<Item = &'a String>) -> BTreeMap<&'a str, Vec<&'a String>> {
+    let mut functions: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    ids.for_each(|id| functions.entry(function(id)).or_default().push(id));
+    functions
+}
+
+/// Parameters that differ between two runs of the same test files are random, so only their number can be compared.
+pub fn forgive_generated_ids(lost: &mut Vec<String>, base: &TestRun, head: &TestRun, without: &TestRun) {
+    let (before, now, red) = (results(base, base), results(base, head), results(base, without));
+    let [had, has, again] = [&before, &now, &red].map(|report| by_function(report.passed()));
+    lost.retain(|id| match [&had, &has, &again].map(|functions| functions.get(function(id))) {
+        [Some(had), Some(has), Some(again)] => has.len() < had.len() || has == again || again.contains(&id),
+        _ => true,
+    });
+}
+
+/// The tests that failed `without` the change, or in the `first` failing run, and that the head skips or lacks.
+pub fn abandoned(base: &TestRun, head: &TestRun, without: &TestRun, first: Option<&TestRun>) -> Vec<String> {
+    let (now, red) = (results(base, head), results(base, without));
+    let has = by_function(now.passed());
+    let mut abandoned = BTreeSet::new();
+    for run in [without].into_iter().chain(first) {
+        let earlier = results(base, run);
+        let had = by_function(earlier.tests.keys().filter(|id| !earlier.has(id, TestOutcome::Skipped)));
+        let cases = |functions: &BTreeMap<&str, Vec<_>>, id| functions.get(function(id)).map_or(0, Vec::len);
+        let unmet = earlier.failed().filter(|id| now.passes(id) == 0 && !now.has(id, TestOutcome::Failed));
+        let (skipped, mut missing): (Vec<_>, Vec<_>) = unmet.partition(|id| now.has(id, TestOutcome::Skipped));
+        missing.retain(|id| cases(&has, id) < cases(&had, id));
+        // A renamed test still fails without the change, under a name that the earlier run did not have.
+        let renamed = red.failed().filter(|id| now.passes(id) > 0 && !had.contains_key(function(id))).count();
+        let is_replaced = missing.len() <= renamed;
+        abandoned.extend(skipped.into_iter().chain(missing.into_iter().filter(|_| !is_replaced)).cloned());
+    }
+    abandoned.into_iter().collect()
+}
+
 /// The base's code with the head's tests.
 pub struct Without<'a> {
     pub run: &'a TestRun,
@@ -109,6 +150,10 @@ pub struct Without<'a> {
     pub has_old_selection: bool,
     /// For each changed line of an existing test, the head's file up to that line.
     pub edits: &'a [String],
+    /// The same for each place where lines were only added.
+    pub additions: &'a [String],
+    /// Any test may read a fixture, so each counts as edited.
+    pub changes_only_fixtures: bool,
 }
 
 /// The grade, and the tests that fail without the change. The head must have passed.
@@ -119,12 +164,24 @@ pub fn grade(base: &TestRun, head: &TestRun, without: &Without) -> (Grade, Vec<S
         return (Grade::Named, named);
     }
     // A load error or a crash counts only if it kept a new or edited test from running. Doctests stay with the code.
-    let absent = || now.passed().filter(|id| !red.tests.contains_key(*id) && !id.contains(".rs - "));
+    // A runner with no report here was only cut off by `&&`. cargo reports the compile errors of nextest.
+    let started = readable(base, head).filter(|(runner, _)| {
+        without.run.reports.is_empty() || without.run.reports.contains_key(runner) || *runner == TestRunner::Nextest
+    });
+    let passed = started.flat_map(|(_, report)| report.passed());
+    let absent: BTreeSet<&String> =
+        passed.filter(|id| !red.tests.contains_key(*id) && !id.contains(".rs - ")).collect();
     let nearest = |text: &String| {
-        absent().filter_map(|id| Some((text.rfind(name(id))? + name(id).len(), name(id).len(), id))).max()
+        let found = absent.iter().filter_map(|id| Some((text.rfind(name(id))? + name(id).len(), name(id).len(), *id)));
+        found.max().map(|(end, _, id)| (end, id))
     };
-    let edited: Vec<&String> = without.edits.iter().filter_map(nearest).map(|(_, _, id)| id).collect();
-    let kept_out: Vec<String> = absent().filter(|id| before.passes(id) == 0 || edited.contains(id)).cloned().collect();
+    let indent = |text: &str| text.lines().last().map_or(0, |line| line.len() - line.trim_start().len());
+    let added_to = |text: &String| nearest(text).filter(|(end, _)| indent(text) > indent(&text[..*end]));
+    let edited = without.edits.iter().filter_map(nearest).chain(without.additions.iter().filter_map(added_to));
+    let edited: Vec<&String> = edited.map(|(_, id)| id).collect();
+    let is_new_or_edited =
+        |id: &&&String| before.passes(id) == 0 || without.changes_only_fixtures || edited.contains(id);
+    let kept_out: Vec<String> = absent.iter().filter(is_new_or_edited).map(|id| id.to_string()).collect();
 
     // A setup that also fails on the untouched base says nothing about the tests.
     let has_failed = without.run.exit != Exit::SUCCESS && !(base.setup_failed && without.run.setup_failed);
@@ -146,7 +203,7 @@ pub fn grade(base: &TestRun, head: &TestRun, without: &Without) -> (Grade, Vec<S
 
 /// A test's name as its source has it: without its file, its parents or its parameters.
 pub fn name(id: &str) -> &str {
-    let id = id.split('[').next().filter(|_| id.ends_with(']')).unwrap_or(id);
+    let id = function(id);
     match id.rsplit_once("::") {
         Some((_, rest)) if rest.starts_with("Test") => rest.split('/').next(),
         Some((_, rest)) => rest.rsplit(" > ").next(),

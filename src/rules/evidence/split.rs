@@ -87,6 +87,8 @@ pub struct Split {
     /// Rust files with tests inside a module that the base lacks. Those cannot be run there.
     pub new_modules: Vec<String>,
     pub changed_tests: Vec<ChangedTest>,
+    /// Where lines were only added to a file that already had tests.
+    pub additions: Vec<(String, u32)>,
     pub hunks: Vec<CodeHunk>,
 }
 
@@ -118,12 +120,13 @@ pub fn split(files: &[ChangedFile]) -> Split {
         let mut names = inline.iter().flat_map(|(_, new)| &new.modules);
         names.any(|name| path.trim_end_matches(".rs").trim_end_matches("/mod").rsplit('/').next() == Some(name))
     };
-    let mut split = Split::default();
+    let (mut split, whole) = (Split::default(), std::slice::from_ref(&(0..u32::MAX)));
     for (file, (old, new)) in files.iter().zip(&inline) {
         let path = &file.change.path;
         if file.is_test || file.change.created && file.rust.is_some() && is_test_module(path) {
             split.test_files.push(path.clone());
-            split.changed_tests.extend(changed_tests(file, std::slice::from_ref(&(0..u32::MAX))));
+            split.changed_tests.extend(changed_tests(file, whole));
+            split.additions.extend(additions(file, whole));
             continue;
         }
         let (old_lines, new_lines) = (old.lines(), new.lines());
@@ -135,6 +138,7 @@ pub fn split(files: &[ChangedFile]) -> Split {
             split.spliced.extend((!file.change.created && text != *old_text).then(|| (path.clone(), text)));
         }
         split.changed_tests.extend(changed_tests(file, &old_lines));
+        split.additions.extend(additions(file, &new_lines));
         split.hunks.extend(code_hunks(file, &old_lines, &new_lines));
     }
     split
@@ -165,6 +169,16 @@ fn changed_tests(file: &ChangedFile, tests: &[Range<u32>]) -> Vec<ChangedTest> {
         Some(ChangedTest { path: path.clone(), line: Some(hunk.new_line.max(1)), before: Some(short(before)), after })
     };
     hunks.iter().filter_map(changed).collect()
+}
+
+fn additions(file: &ChangedFile, tests: &[Range<u32>]) -> Vec<(String, u32)> {
+    let Change { path, created, hunks, .. } = &file.change;
+    let first_line = |hunk: &Hunk| {
+        let (line, _) =
+            select(&hunk.added, hunk.new_line, tests, true).into_iter().find(|(_, line)| is_code(line, path))?;
+        Some((path.clone(), line))
+    };
+    hunks.iter().filter(|hunk| !created && hunk.removed.is_empty()).filter_map(first_line).collect()
 }
 
 fn code_hunks(file: &ChangedFile, old_tests: &[Range<u32>], new_tests: &[Range<u32>]) -> Vec<CodeHunk> {

@@ -1,5 +1,7 @@
 //! What a task's test evidence means for its next stage.
 
+use std::collections::HashSet;
+
 use crate::config::Config;
 use crate::model::{Grade, LaneData, Place, Task, TestEvidence, TestProof, Waiver};
 use crate::rules::scope;
@@ -32,12 +34,38 @@ pub fn objections(task: &Task, config: &Config) -> Vec<String> {
     if lacks_failing_test(task, config) {
         objections.push("no test fails without the change and passes with it".into());
     }
-    let reported: std::collections::HashSet<&String> = task.evidence.reported_lost.iter().collect();
-    let lost: Vec<&str> = tests.lost.iter().filter(|id| !reported.contains(id)).map(String::as_str).collect();
-    if !lost.is_empty() && matches!(task.lane, LaneData::Issue(_)) {
-        let more = lost.len().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
-        let named = lost[..lost.len().min(MOST_NAMED)].join(", ") + &more.unwrap_or_default();
-        objections.push(format!("tests that passed on the base are now missing or skipped: {named}"));
+    let groups = [
+        (
+            "tests that passed on the base are now missing or skipped",
+            new(task, &tests.lost, &task.evidence.reported_lost),
+        ),
+        ("tests that failed are now missing or skipped, not fixed", abandoned(task, config)),
+    ];
+    for (what, ids) in groups.into_iter().filter(|(_, ids)| !ids.is_empty()) {
+        let more = ids.len().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
+        objections.push(format!("{what}: {}{}", ids[..ids.len().min(MOST_NAMED)].join(", "), more.unwrap_or_default()));
     }
     objections
+}
+
+/// After a handoff they are only shown, since a reviewer may have asked for something else.
+fn abandoned<'a>(task: &'a Task, config: &Config) -> Vec<&'a str> {
+    current(task, config)
+        .filter(|_| !task.delivery.ever_handed_off)
+        .map(|tests| new(task, &tests.abandoned, &task.evidence.may_be_abandoned))
+        .unwrap_or_default()
+}
+
+fn new<'a>(task: &Task, ids: &'a [String], known: &[String]) -> Vec<&'a str> {
+    let (known, sends_back): (HashSet<&String>, _) = (known.iter().collect(), matches!(task.lane, LaneData::Issue(_)));
+    ids.iter().filter(|id| sends_back && !known.contains(id)).map(String::as_str).collect()
+}
+
+/// The last line of a question, where a failing test that the builder may not drop could be the obstacle.
+pub fn how_to_drop_a_test(task: &Task, config: &Config) -> Option<String> {
+    let examples = task.evidence.counter_examples.iter().filter(|example| !example.may_be_dropped);
+    let tests: Vec<&str> = examples.map(|example| &*example.file.path).chain(abandoned(task, config)).collect();
+    let named = tests[..tests.len().min(MOST_NAMED)].join(", ");
+    (!tests.is_empty())
+        .then(|| format!("\nThese tests must pass: {named}. If one is wrong, tell the agent to \"remove\" it."))
 }

@@ -110,7 +110,7 @@ fn what_fails_on_the_head_and_what_is_lost() {
 
 #[test]
 fn grades() {
-    // The base passes `old`, the head also `new`. Then: without the change, and the text above an edited line.
+    // The base passes `old`, the head also `new`. Then: without the change, and the text above an edited or added (+) line.
     let rows = [
         ("0 +old +new", "1 +old -new", "", Grade::Named, "new"),
         ("0 +old +new", "1 -old !", "", Grade::Named, "old"),
@@ -120,16 +120,57 @@ fn grades() {
         ("0 +old +new", "1 !", "", Grade::LoadError, "new"),
         ("0 +old ~new", "1 !", "", Grade::None, ""),
         ("0 +old", "1 !", "def old():\n    f(1, 2)", Grade::LoadError, "old"),
+        ("0 +old", "1 !", "+def old():\n    f(1)\n    g(2)\n", Grade::LoadError, "old"),
+        ("0 +old", "1 !", "+def old():\n    f(1)\nfrom shop import g\n", Grade::None, ""),
+        ("0 +old", "1 !", "a fixture", Grade::LoadError, "old"),
         ("0 +old +new", "139 +old …", "", Grade::ExitCode, ""),
         ("0 +old", "139 +old …", "", Grade::None, ""),
         ("0 +old", "1 +old", "", Grade::ExitCode, ""),
         ("0 +old", "1", "", Grade::ExitCode, ""),
     ];
     for (head, without, edit, grade, fixed) in rows {
-        let without =
-            Without { run: &run(without), has_new_modules: false, has_old_selection: false, edits: &[edit.into()] };
+        let (edits, additions) = match edit.strip_prefix('+') {
+            Some(text) => (vec![], vec![text.into()]),
+            None => (vec![edit.into()], vec![]),
+        };
+        let without = Without {
+            run: &run(without),
+            has_new_modules: false,
+            has_old_selection: false,
+            edits: &edits,
+            additions: &additions,
+            changes_only_fixtures: edit == "a fixture",
+        };
         let found = judge::grade(&run("0 +old"), &run(head), &without);
         assert_eq!((found.0, &*found.1.join(" ")), (grade, fixed), "{head} / {:?}", without.run);
+    }
+}
+
+#[test]
+fn a_failing_test_may_be_renamed_but_not_abandoned() {
+    // The first failing run, the head, and the run without the change.
+    let rows = [
+        ("1 +old -easy -hard", "0 +old +easy +hard", "1 +old -easy -hard", ""),
+        ("1 +old -easy -hard", "0 +old +easy ~hard", "1 +old -easy -hard", "hard"),
+        ("1 +old -easy -hard", "0 +old +easy", "1 +old -easy", "hard"),
+        ("1 +old -easy -hard", "0 +old +easy +harder", "1 +old -easy -harder", ""),
+        ("1 +old -easy -hard", "0 +old +easy +harder", "1 +old -easy +harder", "hard"),
+        ("1 +old -t[1] -t[2]", "0 +old +t[1]", "1 +old -t[1]", "t[2]"),
+        ("1 +old -t[a1]", "0 +old +t[b2]", "1 +old -t[c3]", ""),
+        ("1 !", "0 +old +easy", "1 +old -easy -hard", "hard"),
+    ];
+    for (first, head, without, expected) in rows {
+        let found = judge::abandoned(&run("0 +old"), &run(head), &run(without), Some(&run(first)));
+        assert_eq!(found.join(" "), expected, "{first} / {head} / {without}");
+    }
+}
+
+#[test]
+fn a_parameter_that_changes_on_every_run_is_not_lost() {
+    for (head, without, expected) in [("0 +t[b]", "0 +t[c]", 0), ("0 +t[b]", "0 +t[b]", 1), ("0 +t[b]", "0 +t[a]", 1)] {
+        let mut lost = vec!["t[a]".to_owned()];
+        judge::forgive_generated_ids(&mut lost, &run("0 +t[a]"), &run(head), &run(without));
+        assert_eq!(lost.len(), expected, "{head} / {without}");
     }
 }
 
