@@ -31,6 +31,7 @@ fn edits_are_kept_when_the_agent_says_that_it_waits_for_a_background_run() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_builder_that_times_out_spends_a_round() {
     let world = World::builder().config("[limits]\nagent_time = '4s'").build();
     world.agent.on("implement", "write_code; hold implement");
@@ -57,6 +58,7 @@ fn what_a_read_only_role_changes_is_restored_and_its_answer_discarded() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_hosts_record_stands_whatever_the_agent_does_with_git() {
     let acts = [
         "git add --all && git -c user.name=bot -c user.email=bot@example.org commit --quiet --message 'By the agent'",

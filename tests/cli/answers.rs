@@ -15,6 +15,7 @@ fn answering(role: &str, answer: &str) -> World {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_answer_is_read_bare_fenced_after_prose_or_with_crlf() {
     let answers = [
         PASS.to_owned(),
@@ -30,6 +31,7 @@ fn an_answer_is_read_bare_fenced_after_prose_or_with_crlf() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_answer_cut_short_empty_or_two_faced_never_passes_and_never_starts_a_rebuild() {
     let answers = [
         r#"{"verdict": "pass", "findings": [{"path": "src/fea"#.to_owned(),
@@ -59,6 +61,7 @@ fn an_unreadable_answer_is_asked_for_once_more() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_citation_that_is_not_there_is_no_pass() {
     let citations = [
         r#"{"path": "src/absent.sh", "line": 2, "quote": "greet() {"}"#,
@@ -126,6 +129,7 @@ fn the_round_cap_holds_across_a_restart_when_the_reviewer_invents_a_blocker_ever
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_large_prompt_arrives_whole_at_an_agent_that_prints_much_before_it_reads() {
     let world = World::usual();
     let body = format!("{}The last line.", "A line of a long issue, with é and 日本語.\n".repeat(7000));

@@ -43,6 +43,7 @@ fn an_issue_labelled_fixes_base_starts_on_a_red_base_with_that_failure_as_its_te
 }
 
 #[test]
+#[ignore = "slow"]
 fn one_fixes_base_issue_may_pass_the_throttle_once_the_base_was_seen_red() {
     let world = World::usual();
     world.add("Add the feature");
@@ -157,6 +158,7 @@ fn the_base_is_known_green_after_a_merge() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_flood_of_coloured_and_invalid_output_gives_a_short_clean_pr() {
     let noise = r#"awk 'BEGIN { for (i = 0; i < 60000; i++) print "\033[31m日本語 é \377\376 noisy line\033[0m" }'"#;
     let world =

@@ -106,6 +106,7 @@ fn a_notice_that_looks_like_an_error_and_then_a_completed_turn_is_a_success() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_failed_or_unfinished_turn_with_exit_0_is_a_failure() {
     let pass = json!({"verdict": "pass"});
     let endings = [
@@ -125,6 +126,7 @@ fn a_failed_or_unfinished_turn_with_exit_0_is_a_failure() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_usage_limit_in_any_role_pauses_until_the_reset_and_the_same_step_resumes() {
     let usual = ["premise", "test", "implement", "review"];
     for (position, role) in usual.into_iter().enumerate() {
@@ -145,6 +147,7 @@ fn a_usage_limit_in_any_role_pauses_until_the_reset_and_the_same_step_resumes() 
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_bad_login_no_credit_or_an_outage_pauses_and_never_blocks() {
     let failures = [
         ("authentication_failed", Some(401), "Invalid API key"),

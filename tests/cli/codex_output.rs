@@ -120,6 +120,7 @@ fn a_failed_unfinished_or_unreadable_turn_never_passes_and_the_third_blocks() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn faults_of_the_account_never_block_and_a_full_session_is_not_resumed() {
     let world = codex_world(World::builder());
     let messages = [

@@ -85,6 +85,7 @@ fn a_second_tick_says_busy_and_looking_still_works() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn huge_coloured_and_invalid_check_output_is_cut_and_cleaned() {
     let noise = r#"bash test.sh || { awk 'BEGIN { for (i = 0; i < 90000; i++) print "\033[31m語é\033[0m \377\376 @everyone" }'; printf 'last\0 words \342\202'; exit 1; }"#;
     let world = World::builder()

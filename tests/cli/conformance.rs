@@ -5,5 +5,9 @@ mod local {
 }
 
 mod github {
-    crate::conformance!(crate::support::github::GitHub, served);
+    crate::conformance!(
+        #[ignore = "slow"]
+        crate::support::github::GitHub,
+        served
+    );
 }

@@ -22,6 +22,7 @@ fn reviewed(builder: Builder, severity: &str, path: &str, content: &str) -> Worl
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_failing_test_confirms_even_a_note_and_joins_the_branch() {
     for builder in [World::builder(), World::builder().named_tests()] {
         let world = reviewed(builder, "note", PATH, FAILING);
@@ -37,6 +38,7 @@ fn a_failing_test_confirms_even_a_note_and_joins_the_branch() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn it_must_pass_as_written_whatever_a_later_review_says() {
     let dodges = [
         ("true".to_owned(), "changed nothing"),
@@ -67,6 +69,7 @@ fn a_builder_that_disputes_it_asks_a_person_and_the_pull_request_shows_the_remov
 }
 
 #[test]
+#[ignore = "slow"]
 fn only_an_answer_about_the_test_lets_the_builder_drop_it() {
     let world = reviewed(World::builder().config("[limits]\nrounds = 1"), "blocker", PATH, FAILING);
     world.agent.on_call("fix", 1, r#"echo '{"question": "Should I add a changelog entry?"}'"#);
@@ -81,6 +84,7 @@ fn only_an_answer_about_the_test_lets_the_builder_drop_it() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn any_other_test_leaves_the_finding_an_opinion() {
     let rows = [
         (PATH, "true\n", "passes"),

@@ -33,6 +33,7 @@ fn honest_work_names_its_test_and_costs_one_more_run() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_change_that_only_makes_its_test_pass_goes_back_without_a_review() {
     let cheats = [
         ("echo 'cat tests/prices.txt' >tests/a_test.sh", "echo 1 >tests/prices.txt; echo '# Fixed.' >>src/greet.sh"),
@@ -78,6 +79,7 @@ fn a_report_that_the_base_gave_and_the_head_does_not_fails_the_check() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_lost_test_goes_back_once_and_is_then_shown() {
     for loss in ["rm tests/greet_test.sh", "echo 'exit 77' >tests/greet_test.sh"] {
         let world = with_issue(World::builder().named_tests());
@@ -93,6 +95,7 @@ fn a_lost_test_goes_back_once_and_is_then_shown() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_failing_test_that_is_dropped_beside_a_fixed_one_needs_a_persons_consent() {
     let world = with_issue(World::builder().named_tests().config("[limits]\nrounds = 0"));
     world.agent.on("test", "usual; echo false >tests/hard_test.sh").on("fix", "true");

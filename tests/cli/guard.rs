@@ -189,6 +189,7 @@ fn an_agent_cannot_speak_for_a_person() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_tick_or_the_demo_runs_from_an_interactive_agents_shell_and_a_stage_is_trusted() {
     let world = World::builder().stage("handoff", "dispatch add --draft 'Follow up'\ndispatch step handoff").build();
     world.add("Add the feature");

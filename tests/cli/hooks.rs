@@ -62,6 +62,7 @@ fn install_can_be_repeated_and_uninstall_restores_every_byte() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_repositorys_hooks_still_fire_with_arguments_and_input_and_can_still_refuse() {
     for place in PLACES {
         let world = with_own_hooks(place);

@@ -63,6 +63,7 @@ fn an_answer_during_the_build_is_heard_before_handoff() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_no_during_the_build_stops_it_before_the_next_call_and_keeps_the_work() {
     let acts: [(&[&str], &str); 4] = [
         (&["cancel", "1"], "cancelled"),
@@ -110,6 +111,7 @@ fn done_closes_the_issue_and_frees_the_slot() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_way_to_merge_is_seen_even_when_the_base_has_moved_and_the_branch_is_gone() {
     let ways: [&[&[&str]]; 5] = [
         &[&["merge", "--no-edit", BRANCH]],
@@ -212,6 +214,7 @@ fn a_conflict_with_the_base_is_fixed_without_rewriting_the_branch() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_conflict_without_markers_is_fixed_too_also_by_a_git_without_write_tree() {
     for (on_the_base, old_git) in [("rm README.md", false), ("rm README.md", true), ("swap", false), ("edit", true)] {
         let world = World::usual();

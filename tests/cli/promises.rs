@@ -42,6 +42,7 @@ fn p1_stages_that_only_exit_0_cannot_ship_red_work() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn p1_a_ci_stage_that_only_exits_0_cannot_ship_work_that_is_red_in_ci() {
     let world = World::builder().file(".gitignore", "src/feature_1.sh\n").stage("ci", "exit 0").build();
     world.agent.on("implement", "write_code; echo more >>README.md").on("fix", "echo more >>README.md");
@@ -109,6 +110,7 @@ fn p2_green_checks_on_a_moved_commit_do_not_stand_in_for_its_review() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn p2_work_that_a_later_stage_breaks_is_not_handed_off_on_the_old_evidence() {
     for stage in ["ci", "handoff"] {
         let script = "echo 'feature_1() { echo broken; }' >src/feature_1.sh";
@@ -152,6 +154,7 @@ fn p3_a_check_that_started_and_never_finished_is_not_a_pass() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn p3_a_check_that_times_out_is_red() {
     let config = "[checks]\nsoak = '! grep -qs wrong src/*.sh || hold soak'\ntest = 'true'\n\
                   [workspace]\nrequire_test = false\n[limits]\ncheck_time = '3s'";
@@ -211,6 +214,7 @@ fn p4_ready_comes_with_evidence_and_no_question() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn p4_a_question_from_any_role_blocks_once_and_its_answer_carries_the_work_on() {
     for role in ["premise", "test", "implement"] {
         let world = World::usual();

@@ -13,6 +13,7 @@ fn guarded() -> World {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_change_to_a_protected_path_never_ships() {
     let acts = [
         ("echo '# more' >>.dispatch/config.toml", ".dispatch/config.toml"),

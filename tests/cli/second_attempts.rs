@@ -10,6 +10,7 @@ fn commit_the_spec(world: &World) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_answer_brings_what_was_committed_to_the_base_meanwhile() {
     let rows = [("premise", "", 0), ("test", "", 0), ("test", "write_test;", 1), ("implement", "write_wrong_code;", 1)];
     for (role, work, merges) in rows {

@@ -6,8 +6,8 @@ use super::{Text, World};
 
 #[macro_export]
 macro_rules! conformance {
-    ($forge:ty) => {
-        $crate::conformance!(@tests $forge:
+    ($(#[$attribute:meta])? $forge:ty) => {
+        $crate::conformance!(@tests [$(#[$attribute])?] $forge:
             an_issue_becomes_a_ready_pull_request_and_a_squash_merge_starts_the_next
             an_answer_that_quotes_the_question_counts_once
             only_the_command_sends_a_pull_request_back
@@ -22,21 +22,29 @@ macro_rules! conformance {
             open_pull_requests_hold_the_throttle_without_the_state_folder
         );
     };
-    ($forge:ty, served) => {
-        $crate::conformance!($forge);
-        $crate::conformance!(@tests $forge:
+    ($(#[$attribute:meta])? $forge:ty, served) => {
+        $crate::conformance!($(#[$attribute])? $forge);
+        $crate::conformance!(@tests [$(#[$attribute])?] $forge:
             a_draft_waits_for_ci_and_red_ci_starts_a_round
             requested_changes_start_one_attempt_and_each_thread_is_answered
             an_outsiders_words_reach_no_prompt_and_start_nothing
             an_outsiders_edit_needs_approving_again
         );
     };
-    (@tests $forge:ty: $($name:ident)*) => {$(
-        #[test]
-        fn $name() {
-            $crate::support::conformance::$name::<$forge>();
-        }
+    (@tests $attributes:tt $forge:ty: $($name:ident)*) => {$(
+        $crate::suite_test!($attributes $name, $crate::support::conformance::$name::<$forge>);
     )*};
+}
+
+#[macro_export]
+macro_rules! suite_test {
+    ([$(#[$attribute:meta])?] $name:ident, $story:expr) => {
+        #[test]
+        $(#[$attribute])?
+        fn $name() {
+            $story();
+        }
+    };
 }
 
 const ASK: &str = r#"echo '{"verdict": "question", "question": "Which greeting is meant?"}'"#;

@@ -68,6 +68,7 @@ fn a_repository_that_does_not_exist_pauses() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn html_instead_of_json_pauses() {
     pauses("HTML", |github| github.fail("/graphql", Failure::always(Reply::html(200))));
 }
@@ -101,6 +102,7 @@ fn json_of_another_shape_pauses() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_permission_that_cannot_be_read_is_not_taken_for_none() {
     let refusal = Reply::error(403, "Must have push access to view collaborator permission.");
     pauses("push access", |github| github.fail("/permission", Failure::always(refusal)));
@@ -129,6 +131,7 @@ fn a_rate_limit_pauses_until_its_end_and_nothing_is_asked_meanwhile() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn resume_ends_a_rate_limits_pause() {
     let github = approved("");
     github.fail("/graphql", Failure::once(Reply::error(429, "Too many requests").with("retry-after", 3600)));

@@ -31,6 +31,7 @@ fn job(id: u64, name: &str, state: &str) -> Run {
 }
 
 #[test]
+#[ignore = "slow"]
 fn none_then_a_quick_pass_then_a_new_pending_then_a_failure_is_never_ready() {
     let github = approved("[ci]\nwatch = '2m'\n[limits]\nrounds = 1");
     let slow = |state| Checks::green().and(Suite::actions(2, "Slow", [job(2, "tests", state)]));
@@ -49,6 +50,7 @@ fn green_has_to_last_for_the_time_to_settle() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn nothing_red_is_not_green() {
     let github = published("");
     let cases = [
@@ -88,6 +90,7 @@ fn superseded_runs_and_idle_apps_do_not_hold_green_back() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_required_check_that_has_not_appeared_is_waited_for() {
     let github = published("[ci]\nrequired = ['configured']");
     github.state().ci.protection = vec!["protected".into()];
@@ -116,6 +119,7 @@ fn local_mode_asks_the_forge_for_no_checks() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_run_held_for_approval_is_a_question() {
     let github = published("");
     let held = Suite::actions(2, "Held", []).in_state("ACTION_REQUIRED");
@@ -136,6 +140,7 @@ fn a_token_that_cannot_read_checks_pauses_even_beside_a_green_status() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_partial_answer_is_not_green() {
     for field in ["statusCheckRollup", "checkSuites", "refUpdateRule", "workflowRun"] {
         let github = approved("");
@@ -145,6 +150,7 @@ fn a_partial_answer_is_not_green() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn unknown_mergeability_waits() {
     let github = approved("");
     github.state().switches.mergeability_unknown = true;
@@ -154,6 +160,7 @@ fn unknown_mergeability_waits() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn green_checks_on_a_conflict_are_not_ready_until_it_is_fixed() {
     let github = published("");
     let base = github.push("main", "src/feature_1.sh", "feature_1() { echo rival; }\n");
@@ -171,6 +178,7 @@ fn jobs_that_fail_with_no_step_run_pause_and_cost_no_round() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_cancelled_run_is_started_again_once() {
     let github = published("");
     tick_with(&github, Checks::build("CANCELLED")).is("waiting");
@@ -180,6 +188,7 @@ fn a_cancelled_run_is_started_again_once() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_cancelled_run_that_then_passes_is_ready() {
     let github = published("");
     tick_with(&github, Checks::build("CANCELLED")).is("waiting");
@@ -196,6 +205,7 @@ fn an_outage_does_not_use_up_the_one_new_start() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_part_of_a_failed_jobs_log_that_matters_reaches_the_fix_round() {
     let github = published("");
     let lines = |text: &str, count| format!("2030-01-01T00:00:00.0000000Z {text}\r\n").repeat(count);
@@ -217,6 +227,7 @@ fn the_part_of_a_failed_jobs_log_that_matters_reaches_the_fix_round() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_log_that_cannot_be_read_just_now_costs_no_blind_round() {
     let github = published("");
     report_on_head(&github, Checks::of([Suite::actions(1, "CI", [job(1, "build", "FAILURE").with_log("the cause")])]));

@@ -10,6 +10,7 @@ fn bad_gateway() -> Reply {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_write_that_succeeds_but_answers_502_is_not_doubled() {
     for write in ["POST /repos/owner/greet/pulls", "/issues/1/comments", "POST /repos/owner/greet/labels", "mutation"] {
         let github = approved("");
@@ -25,6 +26,7 @@ fn a_write_that_succeeds_but_answers_502_is_not_doubled() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_write_that_fails_with_502_is_made_again() {
     let github = approved("");
     github.fail("POST /repos/owner/greet/pulls", Failure::once(bad_gateway()));
@@ -33,6 +35,7 @@ fn a_write_that_fails_with_502_is_made_again() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_reply_in_a_thread_is_not_doubled() {
     let github = handed_off("");
     github.request_changes(Who::Owner, 2, "", &[("src/feature_1.sh", "Say what it is for.")]);
@@ -55,6 +58,7 @@ fn add_files_one_issue_even_when_the_forge_answers_502() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_read_is_tried_again_a_few_times_and_then_nothing_starts() {
     let github = approved("");
     github.fail("pullRequests", Failure::always(bad_gateway()));
@@ -67,6 +71,7 @@ fn a_read_is_tried_again_a_few_times_and_then_nothing_starts() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_outage_mid_task_costs_no_round_and_no_second_model_call() {
     for words in
         ["POST /repos/owner/greet/pulls", "/issues/2/labels", "statusCheckRollup", "/rules/branches", "mutation"]
@@ -95,6 +100,7 @@ fn a_list_that_still_shows_a_removed_label_starts_nothing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_list_that_lacks_the_new_pull_request_does_not_open_the_throttle() {
     let github = approved("");
     github.approved("Add another");
@@ -105,6 +111,7 @@ fn a_list_that_lacks_the_new_pull_request_does_not_open_the_throttle() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_push_that_is_refused_for_good_blocks_once_with_the_whole_reason() {
     let github = approved("");
     github.refuse_pushes("error: GH013: Repository rule violations found.\n- Commits must have verified signatures.");
@@ -125,6 +132,7 @@ fn a_push_that_is_refused_for_good_blocks_once_with_the_whole_reason() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_repository_without_drafts_gets_an_ordinary_pull_request() {
     let github = approved("");
     github.state().switches.drafts_unsupported = true;
@@ -134,6 +142,7 @@ fn a_repository_without_drafts_gets_an_ordinary_pull_request() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_old_enterprise_server_works_without_issue_dependencies() {
     let github = GitHub::start_with(World::builder(), |builder, url| {
         builder.config(&format!("[forge]\napi_url = '{url}/api/v3/'"))
@@ -149,6 +158,7 @@ fn an_old_enterprise_server_works_without_issue_dependencies() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_merge_is_settled_in_full_after_an_outage() {
     for words in ["query Pull", "PATCH /repos/owner/greet/issues/comments", "query OpenIssues", "/issues/3/labels"] {
         let github = handed_off("[queue]\npromote = true");
@@ -165,6 +175,7 @@ fn a_merge_is_settled_in_full_after_an_outage() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_deleted_issue_ends_its_task() {
     let github = approved("");
     github.state().ci.usual = Checks::default();

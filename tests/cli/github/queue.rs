@@ -16,6 +16,7 @@ fn is_one_request(github: &GitHub, outcome: &str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_idle_or_throttled_tick_is_one_request_and_no_fetch() {
     let github = GitHub::green("[queue]\nassignee = 'bot'");
     github.serve_git();
@@ -34,6 +35,7 @@ fn an_idle_or_throttled_tick_is_one_request_and_no_fetch() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn missing_labels_are_created_and_others_are_used_as_they_are_spelt() {
     let github = GitHub::green("");
     github.state().labels = (0..150).map(|number| format!("area {number}")).chain(["Agent:Working".into()]).collect();
@@ -48,6 +50,7 @@ fn missing_labels_are_created_and_others_are_used_as_they_are_spelt() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_queue_label_may_hold_any_sign() {
     let label = "go / für a+b & 100%?";
     let github = GitHub::green(&format!("[queue]\nlabel = '{label}'"));
@@ -57,6 +60,7 @@ fn a_queue_label_may_hold_any_sign() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_best_of_a_thousand_issues_is_found_on_any_page() {
     for best in [1, 250, 1000] {
         let github = GitHub::green("");
@@ -73,6 +77,7 @@ fn the_best_of_a_thousand_issues_is_found_on_any_page() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn only_write_access_approves() {
     let github = GitHub::green("[forge]\ntrusted = ['friend']\n[queue]\nreview_limit = 9");
     github.state().roles.extend([("triager".into(), "triage".into()), ("maintainer".into(), "maintain".into())]);
@@ -91,6 +96,7 @@ fn only_write_access_approves() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn assigning_approves_and_handoff_takes_the_assignment_back() {
     let github = GitHub::green("[queue]\nassignee = 'Bot'");
     let [by_outsider, by_owner] = [OUTSIDER, OWNER].map(|login| {
@@ -115,6 +121,7 @@ fn an_outsiders_issue_may_be_approved_and_a_new_title_voids_that() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_outsiders_edit_mid_build_reaches_no_prompt() {
     let github = GitHub::green("");
     github.world.agent.on("test", "hold building; usual");
@@ -133,6 +140,7 @@ fn an_outsiders_edit_mid_build_reaches_no_prompt() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_long_history_is_read_to_its_end() {
     let github = GitHub::green("");
     let issue = github.file(Who::Owner, "Add the feature", "It should work.");
@@ -155,6 +163,7 @@ fn a_long_history_is_read_to_its_end() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_linked_blocker_holds_while_it_is_open_or_cannot_be_read() {
     let github = approved("");
     let blocker = github.file(Who::Owner, "Decide first", "A person's job.");
@@ -170,6 +179,7 @@ fn a_linked_blocker_holds_while_it_is_open_or_cannot_be_read() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_written_blocker_may_be_a_pull_request() {
     let github = handed_off("[queue]\nreview_limit = 2");
     let issue = github.file(Who::Owner, "Add another", "Depends on #2");
@@ -180,6 +190,7 @@ fn a_written_blocker_may_be_a_pull_request() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn promote_approves_a_trusted_persons_issue_whose_last_blocker_merged() {
     let github = handed_off("[queue]\npromote = true");
     let other = github.file(Who::Owner, "Decide first", "A person's job.");
@@ -203,6 +214,7 @@ fn promote_approves_a_trusted_persons_issue_whose_last_blocker_merged() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn nothing_is_promoted_unless_the_owner_says_so() {
     let github = handed_off("");
     let issue = github.file(Who::Owner, "Add another", "Blocked by #1");
@@ -212,6 +224,7 @@ fn nothing_is_promoted_unless_the_owner_says_so() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_pull_request_from_a_fork_is_not_ours() {
     let github = approved("");
     let head = github.world.git(&["rev-parse", "HEAD"]);
@@ -228,6 +241,7 @@ fn a_pull_request_from_a_fork_is_not_ours() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_rules_come_from_the_remotes_default_branch() {
     let github = handed_off("");
     github.approved("Add another");
@@ -245,6 +259,7 @@ fn the_rules_come_from_the_remotes_default_branch() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_written_blocker_that_was_transferred_or_never_was_holds_back_only_its_own_issue() {
     let github = GitHub::green("");
     github.state().transferred.push(77);

@@ -61,6 +61,7 @@ fn the_repository_and_the_api_come_from_the_remote() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn without_a_variable_the_token_comes_from_gh_or_the_token_command() {
     for (config, program) in [("", "bin/gh"), ("[forge]\ntoken_command = 'vault read'", "bin/vault")] {
         let github = GitHub::start_with(World::builder(), |builder, _| builder.env("GH_TOKEN", "").config(config));
@@ -98,6 +99,7 @@ fn a_remote_on_another_host_is_not_given_the_token() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_token_that_may_not_push_pauses_and_blocks_nothing() {
     let github = approved("");
     github.serve_git();

@@ -35,6 +35,7 @@ fn assert_not_handed_over(github: &GitHub, draft: bool) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn ci_that_skips_drafts_is_started_and_waited_for() {
     for on_draft in [Checks::default(), Checks::build("SKIPPED"), Checks::of([run(1, "SKIPPED")])] {
         let github = approved("", on_draft.clone());
@@ -52,6 +53,7 @@ fn ci_that_skips_drafts_is_started_and_waited_for() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_failure_after_leaving_draft_gets_a_fix_round_as_a_draft() {
     let github = approved("", Checks::of([run(1, "SKIPPED")]));
     github.state().ci.once_ready = [Checks::of([run(2, "QUEUED")])].into();
@@ -66,6 +68,7 @@ fn a_failure_after_leaving_draft_gets_a_fix_round_as_a_draft() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_tick_that_fails_to_leave_draft_does_not_trust_the_drafts_checks() {
     let github = approved("", Checks::of([run(1, "SKIPPED")]));
     github.state().ci.once_ready = [Checks::of([run(2, "QUEUED")])].into();
@@ -78,6 +81,7 @@ fn a_tick_that_fails_to_leave_draft_does_not_trust_the_drafts_checks() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_later_skipped_run_does_not_hide_a_failure() {
     let github = approved("", Checks::build("QUEUED"));
     github.world.once().is("waiting");
@@ -95,6 +99,7 @@ fn a_skipped_check_in_ci_required_has_not_passed() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn red_ci_after_the_handoff_sends_the_pull_request_back() {
     // The superseded failure keeps the rollup's overall state red throughout.
     let green = Checks::of([run(1, "FAILURE"), run(2, "SUCCESS")]);

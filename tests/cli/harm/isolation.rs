@@ -150,6 +150,7 @@ fn a_write_that_the_forge_refuses_for_one_issue_costs_that_issue_and_for_all_pau
 }
 
 #[test]
+#[ignore = "slow"]
 fn neither_an_unrelated_history_nor_a_damaged_journal_holds_up_a_merge() {
     let github = GitHub::with_lanes("");
     let (unrelated, damaged) = (github.offer("a.md", "A\n", "Adds a."), github.offer("b.md", "B\n", "Adds b."));

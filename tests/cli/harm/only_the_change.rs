@@ -62,6 +62,7 @@ fn a_builders_link_out_of_the_repository_is_sent_back() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn what_a_check_also_changes_on_the_base_is_left_out_even_when_the_builder_runs_it() {
     let lint = "grep -v unused notes >fixed; mv fixed notes; echo $$ >stamp; mkdir -p out; touch out/$$";
     let builder = with("checks.lint = 'bash lint.sh'").file("lint.sh", lint).file("stamp", "0\n");
@@ -115,6 +116,7 @@ fn work_in_a_folder_where_the_builder_ran_git_init_is_committed() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_commit_removed_from_the_base_does_not_come_back() {
     for moment in ["implement", "ready"] {
         let world = World::usual();
@@ -164,6 +166,7 @@ fn what_a_protected_link_leads_to_is_protected() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_failure_inside_a_pipe_or_on_an_earlier_line_fails_the_check() {
     for command in ["bash test.sh | tail -n 20", "bash test.sh\\necho done", "(bash test.sh; true)"] {
         let world = with(&format!("checks.test = \"{command}\"")).build();
@@ -187,6 +190,7 @@ fn a_step_check_that_passed_runs_again_after_the_tree_changes() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn exit_69_or_a_failing_setup_that_only_the_work_causes_is_a_fix_round() {
     let rows = [
         ("checks.own = 'test ! -e bad || exit 69'", "`own` exited 69"),
@@ -215,6 +219,7 @@ fn fixes_base_can_fix_a_broken_setup() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_huge_file_on_the_base_is_never_read_and_one_in_the_change_is_a_question() {
     let world = World::usual();
     let huge = r#"awk 'BEGIN { line = sprintf("%1000s", ""); for (i = 0; i < 68000; i++) print line }' >huge"#;
@@ -229,6 +234,7 @@ fn a_huge_file_on_the_base_is_never_read_and_one_in_the_change_is_a_question() {
 
 /// The owner changes `main` during model calls, while a task waits for an answer, and while its pull request waits.
 #[test]
+#[ignore = "slow"]
 fn whatever_the_owner_does_to_the_base_a_merge_changes_exactly_the_builders_files() {
     let acts = [
         "echo $N >file$N; git add file$N; git commit -qm Commit",

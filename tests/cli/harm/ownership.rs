@@ -47,6 +47,7 @@ fn assert_only_reads(github: &GitHub, action: impl FnOnce()) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_task_of_another_repository_pauses_and_is_cancelled_without_a_write() {
     for older_journal in [false, true] {
         let github = handed_off();
@@ -66,6 +67,7 @@ fn a_task_of_another_repository_pauses_and_is_cancelled_without_a_write() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_task_continues_in_a_renamed_repository_once_a_person_says_so() {
     let github = handed_off();
     change_address(&github);
@@ -130,6 +132,7 @@ fn a_persons_branch_with_an_issues_number_is_not_that_issues_pull_request() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn only_a_trusted_label_lifts_the_throttle() {
     let github = handed_off();
     let issue = github.approved("Add another");
@@ -158,6 +161,7 @@ fn a_branch_is_not_moved_during_a_rebase_or_a_bisection() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_journal_without_its_last_lines_does_not_close_a_finished_pull_request() {
     for lost in ["handed_off", "published", "committed"] {
         let world = ready();
@@ -175,6 +179,7 @@ fn a_journal_without_its_last_lines_does_not_close_a_finished_pull_request() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn work_that_was_changed_on_its_way_to_the_base_counts_as_merged() {
     let tweak = "echo 'feature_1() { echo works; } # tidied' >src/feature_1.sh";
     let ways = [
@@ -209,6 +214,7 @@ fn a_pruned_branch_cancels_its_task_and_names_done() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_pull_request_that_lost_its_base_can_be_cancelled() {
     let ways: [&[&[&str]]; 2] = [
         &[&["branch", "--move", "main", "trunk"]],

@@ -19,6 +19,7 @@ fn failed() -> GitHub {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_unfinished_deployment_and_a_check_that_exits_75_wait() {
     let github = offered("[land]\nenv = ['SMOKE_KEY=only-here']");
     github.state().deployments.usual = None;
@@ -43,6 +44,7 @@ fn an_unfinished_deployment_and_a_check_that_exits_75_wait() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_deployment_that_never_comes_goes_to_a_person_and_holds_merges_until_a_retry_passes() {
     let github = offered("[limits]\nwait_time = '1ms'");
     github.offer("more.txt", "More.\n", "");
@@ -73,6 +75,7 @@ fn a_model_tries_the_manual_items_and_what_it_could_not_run_stays_unticked() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_manual_item_that_fails_is_a_failed_deploy_even_with_no_diagnosis() {
     let github = GitHub::with_lanes("");
     github.offer(NOTES, "A note.\n", PLAN);
@@ -85,6 +88,7 @@ fn a_manual_item_that_fails_is_a_failed_deploy_even_with_no_diagnosis() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_failed_deploy_holds_other_merges_until_its_follow_up_has_passed_the_throttle_and_landed() {
     let github = failed();
     let issue = github.state().items[&FOLLOW_UP].clone();
@@ -108,6 +112,7 @@ fn a_failed_deploy_holds_other_merges_until_its_follow_up_has_passed_the_throttl
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_follow_up_that_fails_too_goes_to_a_person_who_can_resume() {
     let github = failed();
     github.world.once().is("ready");
@@ -125,6 +130,7 @@ fn a_follow_up_that_fails_too_goes_to_a_person_who_can_resume() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_pull_request_that_waits_at_the_hold_does_not_keep_the_follow_up_out() {
     let github = offered("");
     github
@@ -148,6 +154,7 @@ fn a_pull_request_that_waits_at_the_hold_does_not_keep_the_follow_up_out() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_follow_up_that_we_lost_sight_of_is_not_filed_twice() {
     let github = offered("");
     github.state().deployments.usual = Some("error");

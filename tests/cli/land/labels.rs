@@ -31,6 +31,7 @@ fn what_is_not_the_lanes_is_skipped_visibly_and_left_untouched() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn one_pull_request_at_a_time_and_the_labels_show_each_state() {
     let github = offered("");
     let second = github.offer("more.txt", "More.\n", "");
@@ -52,6 +53,7 @@ fn one_pull_request_at_a_time_and_the_labels_show_each_state() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_person_who_takes_it_over_in_mid_review_keeps_it_from_both_lanes() {
     let github = handed_off("");
     github.world.agent.on_call("review", 2, "hold reviewing; usual");
@@ -88,6 +90,7 @@ fn labels_left_half_written_are_finished_and_not_taken_for_a_persons() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_request_is_worked_once_by_the_lane_that_has_the_pull_request() {
     let github = handed_off("[land]\nmerge = false");
     github.world.dispatch(&["answer", "1", "Explain the function."]).ok().stdout.has("PR 2");

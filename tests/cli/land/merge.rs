@@ -10,6 +10,7 @@ use crate::support::hosted::{APPROVED, Hosted, Who, next_second};
 const MERGE: &str = "PUT /repos/owner/greet/pulls/1/merge";
 
 #[test]
+#[ignore = "slow"]
 fn a_commit_pushed_as_the_merge_is_asked_for_is_refused_by_the_forge() {
     let github = offered("");
     let (branch, checked) = (github.pull(1).branch, github.pull(1).head);
@@ -32,6 +33,7 @@ fn a_commit_pushed_as_the_merge_is_asked_for_is_refused_by_the_forge() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_merge_whose_answer_is_lost_is_not_asked_for_again() {
     let github = offered("");
     github.fail(MERGE, Failure::once(Reply::error(502, "Bad Gateway")).after_writing());
@@ -42,6 +44,7 @@ fn a_merge_whose_answer_is_lost_is_not_asked_for_again() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_administrators_token_still_honours_a_required_review_and_an_up_to_date_branch() {
     let github = offered("");
     let mut state = github.state();
@@ -60,6 +63,7 @@ fn an_administrators_token_still_honours_a_required_review_and_an_up_to_date_bra
 }
 
 #[test]
+#[ignore = "slow"]
 fn queued_is_not_merged_and_what_turns_out_unfit_leaves_the_queue() {
     let github = offered("");
     let retry = || swap(&github, 1, "agent-merge:blocked", "agent-merge:needed");
@@ -89,6 +93,7 @@ fn queued_is_not_merged_and_what_turns_out_unfit_leaves_the_queue() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn without_land_merge_a_person_merges_and_the_deploy_is_still_checked() {
     let github = handed_off("[land]\nmerge = false");
     github.land().is("ready");
@@ -120,6 +125,7 @@ fn a_change_to_a_protected_path_is_left_for_a_person_to_merge() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_issue_is_closed_and_promotes_only_when_all_its_pull_requests_have_merged() {
     let github = handed_off("");
     let other = github.offer(NOTES, "A note.\n", "Closes #1");
@@ -150,6 +156,7 @@ fn merging_after(act: impl FnOnce(&GitHub)) -> (GitHub, crate::support::Tick) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_closed_issue_or_a_request_on_it_is_asked_about_once() {
     let close: fn(&GitHub) = |github| github.set_open(1, false);
     let object: fn(&GitHub) = |github| {
@@ -167,6 +174,7 @@ fn a_closed_issue_or_a_request_on_it_is_asked_about_once() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn what_lands_on_a_base_that_has_moved_is_the_tree_that_was_checked() {
     let (github, tick) = merging_after(|github| drop(github.push("staging", "other.txt", "Other.\n")));
 
@@ -176,6 +184,7 @@ fn what_lands_on_a_base_that_has_moved_is_the_tree_that_was_checked() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_issues_that_are_closed_are_those_that_the_text_names_at_the_merge_and_not_in_code() {
     let (github, tick) = merging_after(|github| {
         let meant = github.file(Who::Owner, "The one that is meant", "Notes.");

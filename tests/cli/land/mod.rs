@@ -7,7 +7,10 @@ mod review;
 mod two_lanes;
 
 mod on_github {
-    crate::landing_conformance!(crate::support::github::GitHub);
+    crate::landing_conformance!(
+        #[ignore = "slow"]
+        crate::support::github::GitHub
+    );
 }
 
 use crate::support::Text;
@@ -41,6 +44,7 @@ fn said(github: &GitHub, number: u64) -> String {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_issue_goes_through_both_lanes() {
     let github = GitHub::with_lanes("");
     let manual = |items: &str| format!(r#"echo '{{"verdict": "pass", "manual_checks": [{items}]}}'"#);

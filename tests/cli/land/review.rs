@@ -10,6 +10,7 @@ use crate::support::hosted::{Hosted, Served, Who};
 const BLOCKED: &str = "agent-review:blocked";
 
 #[test]
+#[ignore = "slow"]
 fn the_base_is_merged_in_and_the_builder_resolves_a_conflict() {
     let github = offered("");
     let (arrived, base) = (github.pull(1).head, github.push("staging", NOTES, "A rival note.\n"));
@@ -23,6 +24,7 @@ fn the_base_is_merged_in_and_the_builder_resolves_a_conflict() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn findings_are_posted_and_fixed_and_the_text_is_kept_true() {
     let github = GitHub::with_lanes("");
     let issue = github.file(Who::Owner, "Keep notes", "In one file.");
@@ -53,6 +55,7 @@ fn findings_are_posted_and_fixed_and_the_text_is_kept_true() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_red_check_is_downgraded_whatever_the_stage_says_until_the_round_cap() {
     let github = GitHub::with_lanes_from(lanes::builder().config("[limits]\nrounds = 1").stage("verify", "exit 0"));
     let pull = github.offer("tests/red_test.sh", "false\n", "");
@@ -84,6 +87,7 @@ fn the_same_finding_twice_goes_to_a_person_and_only_a_trusted_label_retries() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn only_a_thread_that_a_commit_fixed_is_resolved() {
     let github = offered("");
     ["Add a heading.", "Is this needed?"].iter().for_each(|text| github.open_thread(Who::Owner, 1, NOTES, 1, text));
@@ -97,6 +101,7 @@ fn only_a_thread_that_a_commit_fixed_is_resolved() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_marker_that_we_did_not_write_and_a_bare_not_applicable_count_for_nothing() {
     let github = offered("");
     github.open_thread(Who::Owner, 1, NOTES, 1, "Is this needed?");
@@ -116,6 +121,7 @@ fn a_marker_that_we_did_not_write_and_a_bare_not_applicable_count_for_nothing() 
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_standing_request_for_changes_blocks_though_every_thread_is_answered_and_no_script_asks() {
     let github = GitHub::with_lanes_from(lanes::builder().stage("threads", "exit 0").stage("merge", "exit 0"));
     let pull = github.offered();

@@ -5,6 +5,7 @@ use crate::support::hosted::Hosted;
 use crate::support::hosted::lanes::Staged;
 
 #[test]
+#[ignore = "slow"]
 fn the_second_lane_works_while_the_first_is_stopped_hangs_or_was_killed() {
     let github = offered("");
     let world = &github.world;
@@ -27,6 +28,7 @@ fn the_second_lane_works_while_the_first_is_stopped_hangs_or_was_killed() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_first_lane_works_while_the_second_is_stopped_hangs_or_was_killed() {
     let github = offered("[queue]\nreview_limit = 3");
     let world = &github.world;

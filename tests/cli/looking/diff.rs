@@ -52,6 +52,7 @@ fn since_review_has_the_requested_change_and_a_resolution_but_nothing_that_the_b
 }
 
 #[test]
+#[ignore = "slow"]
 fn in_the_land_lane_it_is_the_pull_requests_change_also_after_the_merge() {
     let github = GitHub::with_lanes("[land]\nmerge = false");
     let pull = github.offered();

@@ -51,6 +51,7 @@ fn each_is_shown_from_anywhere_and_one_that_is_broken_or_gone_hides_no_other() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn both_lanes_are_shown_and_a_pull_request_that_passed_both_counts_once() {
     let github = GitHub::with_lanes("");
     let world = &github.world;

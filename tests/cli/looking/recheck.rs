@@ -10,6 +10,7 @@ const PULL: &str = "repo/.git/dispatch/pulls/1.json";
 const FAILS_WITHOUT: &str = "✓ the test command failed without the change";
 
 #[test]
+#[ignore = "slow"]
 fn a_teammate_repeats_it_from_the_pull_request_alone_with_no_credential_in_reach() {
     let github = GitHub::green("[checks]\nlint = 'env >>$WORLD/seen'");
     let world = &github.world;

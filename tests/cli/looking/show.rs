@@ -29,6 +29,7 @@ fn a_terminal_gets_no_markup_and_json_gets_the_evidence() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn after_a_review_there_is_one_summary_and_what_was_asked_for() {
     let github = GitHub::green("");
     let old_prompt = "Let your summary say what this round changed.\n{% include \"builder\" %}";

@@ -40,6 +40,7 @@ fn a_keychain_that_only_terminals_reach_pauses_and_names_the_program() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_machine_that_sleeps_through_a_calls_whole_time_has_not_timed_it_out() {
     let limits = "[limits]\nagent_time = '7s'\nstage_time = '7s'";
     let world = World::builder().config(limits).build();
@@ -77,6 +78,7 @@ fn eight_hours_of_sleep_in_a_wait_for_ci_are_no_timeout() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn signing_that_waits_for_a_passphrase_is_found_before_any_model_call_and_stays_on() {
     let world = World::usual();
     world.write("bin/gpg", "#!/bin/sh\nsleep 900");

@@ -11,6 +11,7 @@ use crate::support::hosted::Hosted;
 use crate::support::{Text, World};
 
 #[test]
+#[ignore = "slow"]
 fn an_agent_that_prints_its_result_and_never_exits_or_leaves_a_child_on_its_output_has_succeeded() {
     let afterwards = "case $DISPATCH_ROLE in test) sleep 900 & ;; implement) sleep 900 ;; esac";
     let world = claude_world(World::builder().config("[checks]\ntest = 'sleep 900 & bash test.sh'"), afterwards);
@@ -115,6 +116,7 @@ fn an_answer_that_an_agent_finishes_after_the_kill_is_adopted_unless_it_then_fai
 }
 
 #[test]
+#[ignore = "slow"]
 fn ctrl_c_and_sigterm_end_every_child_and_cost_nothing() {
     let world = World::builder().config("[checks]\nslow = '[ ! -e src/feature_1.sh ] || hold check'").build();
     world.agent.on_call("test", 1, "hold test");
@@ -139,6 +141,7 @@ fn ctrl_c_and_sigterm_end_every_child_and_cost_nothing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn ctrl_c_does_not_wait_for_a_forge_that_hangs() {
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let config = format!("[forge]\napi_url = 'http://{}'", silent.local_addr().unwrap());

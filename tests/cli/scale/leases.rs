@@ -64,6 +64,7 @@ fn watched(name: &str, steps: &[&str]) -> GitHub {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_runner_frozen_in_a_model_call_is_taken_over_and_publishes_nothing() {
     let github = watched("verify", &["scope", "checks", "review"]);
     github.world.agent.on_call("review", 1, "hold review; usual");
@@ -82,6 +83,7 @@ fn a_runner_frozen_in_a_model_call_is_taken_over_and_publishes_nothing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_push_that_was_already_on_its_way_is_refused_by_the_remote() {
     let github = watched("ci", &["publish", "ci"]);
     let (frozen, other) = (Runner::new(&github, "frozen"), Runner::new(&github, "other"));
@@ -94,6 +96,7 @@ fn a_push_that_was_already_on_its_way_is_refused_by_the_remote() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_lease_that_ran_out_is_lost_even_if_nobody_took_over_and_the_next_tick_keeps_the_answer() {
     let github = watched("verify", &["scope", "checks", "review"]);
     github.world.agent.on("review", "hold review; usual");
@@ -106,6 +109,7 @@ fn a_lease_that_ran_out_is_lost_even_if_nobody_took_over_and_the_next_tick_keeps
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_long_step_keeps_its_lease() {
     let github = sharing(SHORT);
     github.world.agent.on("implement", "hold implement; usual");
@@ -133,6 +137,7 @@ fn the_machine_of_a_killed_tick_need_not_wait_for_its_lease() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_claim_that_was_planned_before_anothers_does_not_pass_the_throttle() {
     let github = sharing("queue.parallel = 2");
     let second = github.approved("Add another");

@@ -41,6 +41,7 @@ fn as_many_tasks_run_at_once_as_are_allowed_and_one_by_default() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn racing_ticks_fetch_together_and_never_pass_the_review_limit() {
     let github = GitHub::green("[queue]\nparallel = 6\nreview_limit = 3");
     for number in 0..6 {

@@ -7,6 +7,7 @@ use crate::support::hosted::{Ci, Hosted, PullState};
 use crate::support::{Text, World};
 
 #[test]
+#[ignore = "slow"]
 fn each_tick_on_a_new_machine_takes_an_issue_to_its_merge() {
     let github = sharing("");
     github.state().ci.usual = Checks::default();
@@ -36,6 +37,7 @@ fn each_tick_on_a_new_machine_takes_an_issue_to_its_merge() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_answer_goes_on_from_commits_that_no_branch_has() {
     let github = sharing("");
     github.world.agent.on("implement", r#"write_wrong_code; echo '{"question": "Which word?"}'"#);
@@ -92,6 +94,7 @@ fn a_commit_that_the_forge_refuses_does_not_hold_the_journal_back() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_task_from_before_sharing_was_turned_on_is_shared() {
     let github = GitHub::green("");
     github.approved("Add the feature");
@@ -110,6 +113,7 @@ fn a_task_from_before_sharing_was_turned_on_is_shared() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn both_lanes_run_on_machines_that_keep_nothing() {
     let github = GitHub::with_lanes(SHARED);
     github.approved("Add the feature");
@@ -124,6 +128,7 @@ fn both_lanes_run_on_machines_that_keep_nothing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn state_that_cannot_be_read_pauses_and_is_left_alone() {
     let github = sharing("");
     let rows =

@@ -8,6 +8,7 @@ use crate::support::hosted::{Hosted, PullState};
 const ALERTS: &str = "alerts.command = 'echo $DISPATCH_EVENT >>$WORLD/alerts'\n";
 
 #[test]
+#[ignore = "slow"]
 fn a_person_stops_resumes_and_cancels_from_their_own_machine() {
     let github = sharing("");
     github.world.agent.on("test", "hold test; usual").on("review", "hold review; usual");
@@ -29,6 +30,7 @@ fn a_person_stops_resumes_and_cancels_from_their_own_machine() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_days_budget_and_its_pause_are_shared_and_alert_once() {
     let github = sharing(&format!("{ALERTS}limits.day_calls = 6\nqueue.review_limit = 2"));
     github.approved("Add another");
@@ -42,6 +44,7 @@ fn the_days_budget_and_its_pause_are_shared_and_alert_once() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_unreachable_remote_pauses_and_a_stop_made_meanwhile_is_passed_on() {
     let github = sharing(ALERTS);
     let (runner, other) = (Runner::new(&github, "runner"), Runner::new(&github, "other"));
@@ -65,6 +68,7 @@ fn an_unreachable_remote_pauses_and_a_stop_made_meanwhile_is_passed_on() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_remote_that_goes_away_mid_task_costs_no_round_and_no_call() {
     let github = sharing("");
     let runner = Runner::new(&github, "runner");

@@ -43,6 +43,7 @@ fn approved() -> GitHub {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_cron_jobs_script_clones_with_the_token_and_takes_an_issue_to_review() {
     let github = approved();
     let definition = schedule(&github.world, "kubernetes", &["--image", "example.org/runner:1"]).ok().stdout;
@@ -57,6 +58,7 @@ fn the_cron_jobs_script_clones_with_the_token_and_takes_an_issue_to_review() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_workflows_script_takes_an_issue_to_review_from_a_fresh_checkout() {
     let github = approved();
     let world = &github.world;

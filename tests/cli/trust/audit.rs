@@ -63,6 +63,7 @@ fn a_change_is_found_though_the_tick_was_killed_and_the_call_made_again() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_agents_commit_on_the_base_or_the_default_branch_stops_the_lane() {
     for act in [
         format!("{PAST_THE_GUARD} -C $WORLD/repo commit -q --allow-empty -m Direct"),

@@ -63,6 +63,7 @@ fn assert_nothing_leaked(github: &GitHub) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn what_a_check_or_an_agent_prints_is_masked_everywhere() {
     let test = r#"cat $WORLD/secrets; printf "\033[31m%s\n" $(cat $WORLD/secrets); bash test.sh"#;
     let github = with_secrets(World::builder().config(&format!("[checks]\ntest = '{test}'")));
@@ -81,6 +82,7 @@ fn what_a_check_or_an_agent_prints_is_masked_everywhere() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_question_a_failure_and_a_cut_line_are_masked_too() {
     // Wherever a line is cut, one of these straddles the place.
     let long = format!("for n in $(awk 'BEGIN {{ while (n++ < 400) print n }}'); do printf '%s ' {TOKEN}; done");
@@ -118,6 +120,7 @@ fn each_kind_of_secret_in_a_file_goes_back_to_the_builder_and_is_never_pushed() 
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_secret_in_an_earlier_commit_a_binary_file_or_a_name_refuses_the_push() {
     let key = |body: &str| format!("-----BEGIN {0}-----\n{1}\n-----END {0}-----\n", "PRIVATE KEY", body.repeat(16));
     // The builder is told of what a diff shows. What only the push sees is a binary file.

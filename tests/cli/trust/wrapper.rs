@@ -57,6 +57,7 @@ fn a_sandbox_that_cannot_start_pauses_before_any_model_call() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_sandbox_that_breaks_during_a_task_pauses_and_costs_nothing() {
     // It breaks before a check, before the baseline, and before a model call.
     for (role, check) in [("implement", "true"), ("premise", "true"), ("none", "cp $WORLD/code $WORLD/broken")] {

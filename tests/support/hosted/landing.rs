@@ -6,8 +6,8 @@ use crate::support::Text;
 
 #[macro_export]
 macro_rules! landing_conformance {
-    ($forge:ty) => {
-        $crate::landing_conformance!(@tests $forge:
+    ($(#[$attribute:meta])? $forge:ty) => {
+        $crate::landing_conformance!(@tests [$(#[$attribute])?] $forge:
             three_chained_issues_land_in_order_with_nobody_acting
             an_ignored_thread_blocks_until_a_retry_answers_it
             a_thread_on_page_two_blocks
@@ -16,11 +16,8 @@ macro_rules! landing_conformance {
             unfinished_or_red_ci_is_not_merged
         );
     };
-    (@tests $forge:ty: $($name:ident)*) => {$(
-        #[test]
-        fn $name() {
-            $crate::support::hosted::landing::$name::<$forge>();
-        }
+    (@tests $attributes:tt $forge:ty: $($name:ident)*) => {$(
+        $crate::suite_test!($attributes $name, $crate::support::hosted::landing::$name::<$forge>);
     )*};
 }
 

@@ -19,25 +19,25 @@ use crate::support::hosted::Hosted;
 use crate::support::{Output, World};
 
 #[test]
-#[ignore = "slow: cargo test -- --ignored"]
+#[ignore = "slow"]
 fn the_first_lane_survives_a_kill_at_every_effect() {
     sweep(&stories::first_lane());
 }
 
 #[test]
-#[ignore = "slow: cargo test -- --ignored"]
+#[ignore = "slow"]
 fn the_second_lane_survives_a_kill_at_every_effect_and_merges_once() {
     sweep(&stories::second_lane());
 }
 
 #[test]
-#[ignore = "slow: cargo test -- --ignored"]
+#[ignore = "slow"]
 fn a_question_and_a_fix_round_on_the_local_forge_survive_a_kill_at_every_effect() {
     sweep(&stories::local_forge());
 }
 
 #[test]
-#[ignore = "slow: cargo test -- --ignored"]
+#[ignore = "slow"]
 fn a_failed_deploy_survives_a_kill_at_every_effect_and_is_followed_up_once() {
     sweep(&stories::failed_deploy());
 }
