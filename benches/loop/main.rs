@@ -120,7 +120,7 @@ fn size() {
 }
 
 fn flood() {
-    const GIGABYTE: &str = "yes 'One of the many lines of a program that has a lot to say.' | head -c 1000000000";
+    const GIGABYTE: &str = "head -c 1000000000 <(yes 'One of the many lines of a program that has a lot to say.')";
     let check = format!("checks.loud = \"[ ! -e src/feature_1.sh ] || {GIGABYTE}\"");
     let agent =
         format!("agent.command = ['bash', '-c', \"[ $DISPATCH_ROLE != review ] || {GIGABYTE}; . $WORLD/agent.sh\"]");

@@ -25,7 +25,7 @@ use crate::model::{LaneKind, Time};
 use crate::rules::tests::fixtures::time;
 
 /// Every third has the land lane too.
-const SEEDS: u64 = 260;
+const SEEDS: u64 = 200;
 const THREADS: u64 = 4;
 const TICK: i64 = 10;
 const HOUR: i64 = 60;

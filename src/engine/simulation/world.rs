@@ -94,7 +94,7 @@ impl World {
                 let trouble = random.choice(TROUBLES).unwrap();
                 let lasts = match trouble {
                     // It takes hours for an unknown failure to reach a second task.
-                    Trouble::Unknown => 2 * HOUR..6 * HOUR,
+                    Trouble::Unknown => 2 * HOUR..12 * HOUR,
                     _ if random.bool() => 1..HOUR,
                     _ => 1..5 * HOUR,
                 };
