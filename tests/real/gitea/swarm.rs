@@ -10,9 +10,10 @@ use crate::support::hosted::runners::{Runner, shared_state};
 use crate::support::hosted::{Hosted, PullState};
 use crate::support::{World, wait_until};
 
-const ISSUES: usize = 20;
+/// Each takes about half a minute, since Gitea starts three hooks for every push of the shared state.
+const ISSUES: usize = 5;
 const REVIEW_LIMIT: usize = 3;
-const KILLS: usize = 16;
+const KILLS: usize = 6;
 /// Stands for cron's ten minutes, after a tick that had nothing to do.
 const GAP: Duration = Duration::from_secs(2);
 
@@ -41,7 +42,7 @@ fn keep_ticking(gitea: &Gitea, swarm: &Swarm, seed: u64) {
         command.env("DISPATCH_STATE", &state);
         let mut tick = gitea.world.start(command);
         // By the length of its journals, so that the kills fall in every stage, however fast the machine is.
-        let doomed_at = (swarm.kills.load(SeqCst) < KILLS && random.bool()).then(|| random.u64(1..12_000));
+        let doomed_at = (swarm.kills.load(SeqCst) < KILLS).then(|| random.u64(1..12_000));
         wait_until("a tick ends or is due to die", || {
             tick.has_ended() || doomed_at.is_some_and(|at| written(&state) > at)
         });
@@ -72,7 +73,7 @@ fn written(state: &std::path::Path) -> u64 {
 }
 
 #[test]
-fn four_runners_that_are_wiped_and_killed_finish_twenty_issues_with_one_pull_request_each() {
+fn four_runners_that_are_wiped_and_killed_finish_every_issue_with_one_pull_request() {
     let config = format!(
         "ci.mode = 'local'\n[forge]\nshared_state = true\nlease = '10s'\n[queue]\nparallel = 4\nreview_limit = {REVIEW_LIMIT}"
     );
