@@ -1,5 +1,6 @@
 //! Gathers the test evidence for a change, in throwaway checkouts. It needs no task and writes no journal.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -41,6 +42,7 @@ pub struct Request<'a, 'p> {
 pub fn gather<'p>(project: &Project, request: Request<'_, 'p>) -> Result<TestEvidence> {
     let Request { base, head, base_run, head_run, failing_run, waiver, log, open, progress } = request;
     let differences = project.git.differences(&base.sha, &head.sha)?;
+    let differences = differences.into_iter().map(|difference| (difference.path.clone(), difference)).collect();
     let change = Change { project, base, head, differences, log };
     let (mut on_base, mut on_head) = (None, None);
 
@@ -148,7 +150,8 @@ struct Change<'a> {
     project: &'a Project,
     base: &'a Commit,
     head: &'a Commit,
-    differences: Vec<Difference>,
+    /// By path.
+    differences: BTreeMap<String, Difference>,
     log: &'a str,
 }
 
@@ -184,12 +187,11 @@ impl Change<'_> {
     /// Whether a file that selects the tests has changed, and counts as code.
     fn edits_selection_outside(&self, split: &Split) -> bool {
         let command = &self.project.config.checks[Check::TEST];
-        let mut paths = self.differences.iter().map(|difference| &difference.path);
-        paths.any(|path| split::selects_tests(path, command) && !split.test_files.contains(path))
+        self.differences.keys().any(|path| split::selects_tests(path, command) && !split.test_files.contains(path))
     }
 
     fn difference(&self, path: &str) -> Result<&Difference> {
-        self.differences.iter().find(|difference| difference.path == path).context("git listed two different diffs")
+        self.differences.get(path).context("git listed two different diffs")
     }
 
     /// The head's text up to each of these lines.
@@ -225,7 +227,7 @@ impl Change<'_> {
     /// With a build folder that checkouts share, older files would be taken for built already.
     fn refresh_times(&self, checkout: &Checkout) -> Result<()> {
         let root = checkout.worktree.path.canonicalize()?;
-        for path in self.differences.iter().map(|difference| root.join(&difference.path)) {
+        for path in self.differences.keys().map(|path| root.join(path)) {
             if path.is_file() && path.canonicalize()? == path {
                 File::open(path)?.set_modified(SystemTime::now())?;
             }

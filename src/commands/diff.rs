@@ -27,7 +27,7 @@ pub fn diff(project: &Project, task: &Task, since: Option<&Reviewed>) -> Result<
 
 /// Another machine may have made the commit.
 fn require(project: &Project, task: &Task, commit: &Sha) -> Result<()> {
-    let is_here = || project.git.resolve(&format!("{commit}^{{commit}}")).map(|found| found.is_some());
+    let is_here = || project.git.has_commit(commit);
     if is_here()? || project.forge.fetch(&task.claim.branch)?.is_some() && is_here()? {
         return Ok(());
     }

@@ -83,7 +83,7 @@ fn reset_folder(project: &Project, record: &PullRecord) -> Result<Lock> {
 fn fetch_head(project: &Project, record: &PullRecord) -> Result<Sha> {
     let pull = &record.pull;
     let fetched = project.forge.fetch(&pull.branch)?;
-    let is_here = || project.git.resolve(&format!("{}^{{commit}}", pull.head)).map(|found| found.is_some());
+    let is_here = || project.git.has_commit(&pull.head);
     if fetched.as_ref() == Some(&pull.head) || pull.state != PullState::Open && is_here()? {
         return Ok(pull.head.clone());
     }
@@ -121,9 +121,7 @@ pub fn recheck(project: &Project, record: &PullRecord, claims: &Claims, observer
         }
     }
     let comes_before = |commit: &Sha| -> Result<bool> {
-        Ok(commit != head
-            && git.resolve(&format!("{commit}^{{commit}}"))?.is_some()
-            && git.is_ancestor(commit, head)?)
+        Ok(commit != head && git.has_commit(commit)? && git.is_ancestor(commit, head)?)
     };
     if let Some(tests) = &claims.tests {
         // The pull request's text decides the base only after a merge, when git can no longer tell.
@@ -158,11 +156,12 @@ fn compare_tests<'a>(
 ) -> Result<()> {
     let (git, config) = (&project.git, &project.config);
     let log = |commit: &Sha| format!("{}-{}.log", commit.short(), Check::TEST);
+    let (base_commit, head_commit) = (git.commit_at(base)?, git.commit_at(head)?);
     observer.started(running(Check::TEST, base));
-    let base_run = set_up_and_test_base(&check_out(git.commit_at(base)?)?, config, &log(base))?;
+    let base_run = set_up_and_test_base(&check_out(base_commit.clone())?, config, &log(base))?;
 
     observer.started(running(Check::TEST, head));
-    let checkout = check_out(git.commit_at(head)?)?;
+    let checkout = check_out(head_commit.clone())?;
     let head_run = set_up_and_test(&checkout, config, &TestSpec::new(base_run.reporters, &log(head)))?;
     let name = if head_run.setup_failed { Check::SETUP } else { Check::TEST }.into();
     let (exit, millis, why) = (head_run.exit, head_run.millis, excerpt::headline(&head_run.excerpt));
@@ -181,8 +180,8 @@ fn compare_tests<'a>(
     }
 
     let request = Request {
-        base: &git.commit_at(base)?,
-        head: &git.commit_at(head)?,
+        base: &base_commit,
+        head: &head_commit,
         base_run: Some(base_run),
         head_run: Some(head_run),
         failing_run: None,
