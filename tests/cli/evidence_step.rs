@@ -136,12 +136,12 @@ fn the_reviewer_of_an_ejected_script_is_told_what_no_test_notices() {
 
 #[test]
 fn a_kill_while_a_hunk_is_reverted_leaves_the_work_whole() {
-    let holds = "[ ! -e src/feature_1.sh ] || [ -e src/unused.sh ] || hold hunk\n";
+    // The first run stays held, so that the stage which outlives the tick cannot go on to the review.
+    let holds = "[ ! -e src/feature_1.sh ] || [ -e src/unused.sh ] || ! mkdir $WORLD/held || hold hunk\n";
     let world = with_issue(World::builder().file("tests/hold_test.sh", holds).config("[evidence]\nhunk_time = '5m'"));
     world.agent.on("implement", "usual; echo 'unused() { :; }' >src/unused.sh");
 
     world.once_until("hunk").kill();
-    world.release("hunk");
     let tick = world.once().is("ready");
 
     world.git(&["diff", "--name-only", "main", tick.text("head")]).has("src/unused.sh");
