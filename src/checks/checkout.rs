@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::{SHELL, audit};
+use super::{audit, shell};
 use crate::context::{Job, Project, Renewal};
 use crate::git::guard;
 use crate::git::worktree::Worktree;
@@ -141,7 +141,7 @@ impl<'a> Checkout<'a> {
         confinement.environment = confinement.environment.configured(&check.env);
         confinement.mounts.extend(check.writable.iter().map(Mount::writable));
         confinement.hosts.extend(check.hosts.iter().cloned());
-        let shell = SHELL.into_iter().chain([check.command]).map(String::from).collect();
+        let shell = shell::arguments(check.command);
         let Confined { arguments, environment } = confinement.confine(confinement.find("bash")?, shell)?;
         audit::begin(project, folder)?;
         let path = folder.log(&check.log_name());

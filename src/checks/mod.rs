@@ -4,9 +4,7 @@ pub mod audit;
 mod checkout;
 pub mod evidence;
 pub mod merged;
+pub mod shell;
 pub mod test_run;
 
 pub use checkout::{CheckOutput, CheckSpec, Checkout};
-
-/// Without these options, only the last command of a list or of a pipe would decide the result.
-pub const SHELL: [&str; 3] = ["-eo", "pipefail", "-c"];

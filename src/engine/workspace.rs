@@ -1,10 +1,10 @@
 //! Gets a task's worktree ready for a stage, whatever happened to it since the last one.
 
+use super::kept_work;
 use crate::context::Job;
 use crate::host::{files, log, survivors};
-use crate::model::{Event, Incoming, Place, Result, Stage, State, Step};
-use crate::render::commits::Purpose;
-use crate::steps::{commit, integrate, style};
+use crate::model::{Event, Place, Result, Stage, State, Step};
+use crate::steps::{integrate, style};
 
 /// The caller holds the task's lock, so whatever still runs for the task belongs to a tick that was killed.
 pub fn end_survivors(job: &mut Job) -> Result<()> {
@@ -38,12 +38,7 @@ fn mask_unfinished_logs(job: &Job) -> Result<()> {
 }
 
 pub fn prepare(job: &mut Job) -> Result<()> {
-    // Before the worktree is read, since git may have pruned a base that no ref held yet.
-    let has_commits = *job.task().head() != job.task().history.base;
-    if !has_commits && integrate::base_was_rewritten(job)? {
-        job.folder.void_open_call(job.task())?;
-        integrate::record(job, integrate::integrate_commits(job, Incoming::Base)?)?;
-    }
+    integrate::before_checkout(job)?;
     if job.task().style.is_none() {
         job.record(Event::StyleRead(style::read(&job.project.git, &job.task().history.base)?))?;
     }
@@ -70,23 +65,7 @@ pub fn prepare(job: &mut Job) -> Result<()> {
             if may_run { Ok(()) } else { job.folder.void_open_call(task) }
         })?;
     }
-    let has_open_builder = open_builder.is_some();
-    loop {
-        if has_commits && job.task().progress.incoming.is_none() && integrate::base_was_rewritten(job)? {
-            job.record(Event::Noticed { incoming: Incoming::Base })?;
-        }
-        let Some(incoming) =
-            job.task().progress.incoming.or(job.task().progress.wants_fresh_base.then_some(Incoming::Base))
-        else {
-            return Ok(());
-        };
-        if has_open_builder {
-            // Or the merge would drop the edits of an answer that is still to be adopted.
-            commit::builders_edits(job, Purpose::Fix(None))?;
-        }
-        let moved = integrate::integrate_commits(job, incoming)?;
-        integrate::record(job, moved)?;
-    }
+    integrate::pending(job)
 }
 
 /// Whether the machine went down during the task's work. Files that had not reached the disk then may now be empty.
@@ -106,18 +85,10 @@ fn check_left_changes(job: &Job) -> bool {
     last.unwrap_or(false)
 }
 
-/// A finished or requeued task's files go. Its commits go too, but only once they are merged: unpublished work is never dropped.
+/// Removes the files of a finished or requeued task.
 pub fn clear(job: &Job) -> Result<()> {
     job.worktree.remove()?;
     job.clean_checkout().remove()?;
     files::remove(&job.folder.tick())?;
-    let task = job.task();
-    let is_merged = task.state() == State::Done
-        && (task.delivery.published.as_ref() == Some(task.head())
-            || task.landing().merged.is_some() && task.delivery.published == task.delivery.verified);
-    if is_merged || task.history.known.len() == 1 {
-        let input = format!("delete {0}\ndelete {0}-aside\n", job.reference());
-        job.project.git.feed(&["update-ref", "--stdin"], input.as_bytes())?;
-    }
-    Ok(())
+    kept_work::release(job)
 }

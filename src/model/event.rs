@@ -97,6 +97,11 @@ pub enum Event {
     },
     CheckStarted(Check),
     CheckEnded(CheckRun),
+    /// The files that the builder made or changed, and that this commit lacks.
+    LeftOut {
+        commit: Sha,
+        paths: Vec<String>,
+    },
     BaseRed,
     /// The audit stopped the lane.
     Alarm {
@@ -153,6 +158,7 @@ impl Event {
     /// The oldest journal format that can hold it, so that an older dispatch asks for an upgrade.
     pub fn version(&self) -> u32 {
         match self {
+            Event::LeftOut { .. } => 4,
             // A task's first stage records the style, so this also covers the new waivers.
             Event::StyleRead(_)
             | Event::Resumed { .. }

@@ -15,6 +15,7 @@ pub struct Evidence {
     /// Every check that ended, oldest first.
     pub checks: Vec<CheckRun>,
     pub tests: Option<(Sha, TestEvidence)>,
+    pub left_out: super::LeftOut,
     /// The lost tests that the builder has been told about. Each sends the work back only once.
     pub reported_lost: Vec<String>,
     /// The failing tests that a person has let the builder drop.

@@ -183,6 +183,9 @@ impl Task {
                 if call.role.builds() {
                     self.history.before_builder.get_or_insert_with(|| self.history.head.clone());
                 }
+                if call.role.builds() {
+                    self.evidence.left_out.tell_builder();
+                }
                 self.builder.open_call = Some(call.clone());
             }
             Event::CallEnded(end) => self.end_call(end),
@@ -209,6 +212,7 @@ impl Task {
             Event::Alarm { commits, .. } => self.evidence.alarms.extend_from_slice(commits),
             Event::Billed { .. } => {}
             Event::Landing(event) => self.apply_landing(event),
+            Event::LeftOut { commit, paths } => self.evidence.left_out.note(commit, paths),
             Event::BaseRed => self.run.base_red = true,
             Event::TestJudged(proof) => {
                 match proof {

@@ -1,7 +1,37 @@
+use super::commit;
 use crate::context::Job;
 use crate::git::worktree::Merged;
 use crate::model::{Blame, Commit, Event, Incoming, Origin, Result, Sha, TestProof};
 use crate::render::commits::Purpose;
+
+/// Runs before the worktree is read, since git may have pruned a base that no ref held yet.
+pub fn before_checkout(job: &mut Job) -> Result<()> {
+    if *job.task().head() == job.task().history.base && base_was_rewritten(job)? {
+        job.folder.void_open_call(job.task())?;
+        record(job, integrate_commits(job, Incoming::Base)?)?;
+    }
+    Ok(())
+}
+
+/// Takes in whatever the task has to before its next stage.
+pub fn pending(job: &mut Job) -> Result<()> {
+    let has_commits = *job.task().head() != job.task().history.base;
+    loop {
+        if has_commits && job.task().progress.incoming.is_none() && base_was_rewritten(job)? {
+            job.record(Event::Noticed { incoming: Incoming::Base })?;
+        }
+        let progress = &job.task().progress;
+        let Some(incoming) = progress.incoming.or(progress.wants_fresh_base.then_some(Incoming::Base)) else {
+            return Ok(());
+        };
+        if job.task().builder.open_call.as_ref().is_some_and(|call| call.role.builds()) {
+            // Or the merge would drop the edits of an answer that is still to be adopted.
+            commit::builders_edits(job, Purpose::Fix(None))?;
+        }
+        let moved = integrate_commits(job, incoming)?;
+        record(job, moved)?;
+    }
+}
 
 /// Whether the base branch no longer contains the commit that the task's diff starts from. A merge would bring it back.
 pub fn base_was_rewritten(job: &Job) -> Result<bool> {

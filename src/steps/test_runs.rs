@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::checks::test_run::{TestSpec, set_up_and_test, set_up_and_test_base};
-use crate::checks::{Checkout, SHELL, audit};
+use crate::checks::{Checkout, audit, shell};
 use crate::context::Job;
 use crate::model::{Check, Digest, Exit, Result, Sha, TestRun};
 
@@ -16,7 +16,8 @@ pub fn cache_key(job: &Job, command: &str, tree: &Sha) -> Digest {
     // Cron's PATH is not the terminal's, and may lead to other tools or to none.
     let path = std::env::var("PATH").unwrap_or_default();
     let tools = path.split(':').filter(|folder| !Path::new(folder).starts_with(job.folder.tick()));
-    Digest::of([SHELL[0], command, tree.as_str()].into_iter().chain(settings.map(String::as_str)).chain(tools))
+    let script = shell::arguments(command);
+    Digest::of(script.iter().chain(settings).map(String::as_str).chain([tree.as_str()]).chain(tools))
 }
 
 /// For a pass, and for a failure. A failure may be chance, so no other task gets it.

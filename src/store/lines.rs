@@ -12,7 +12,7 @@ use crate::host::files;
 use crate::model::{Blame, Context, Halt, Result};
 
 /// The newest readable version. A line is written with the oldest version that can hold it.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 
 #[derive(Serialize, Deserialize)]
 struct Line<T> {
