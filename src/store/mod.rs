@@ -2,7 +2,7 @@
 
 mod enrolment;
 #[cfg(test)]
-mod format1;
+mod formats;
 mod housekeeping;
 mod journal;
 mod lease;

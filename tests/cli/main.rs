@@ -18,7 +18,7 @@ mod demo;
 mod evidence;
 mod evidence_step;
 mod failing_test;
-mod format1;
+mod formats;
 mod git;
 mod github;
 mod guard;
