@@ -8,7 +8,8 @@ use super::output::{say, tell};
 use super::progress::Progress;
 use super::{Global, find_issue};
 use crate::context::{Job, Project};
-use crate::engine::{force_end, renamed_base, settle};
+use crate::engine::{force_end, kept_work, renamed_base, settle};
+use crate::lanes::issue::promote;
 use crate::model::{Blame, Context, Ending, LaneKind, Result, TaskId};
 use crate::rules::land;
 use crate::steps::mirror;
@@ -59,13 +60,16 @@ impl End {
 fn end_task(project: &Project, number: TaskId, ending: Ending, lane: &LaneLock) -> Result<Option<String>> {
     let Some(mut job) = Job::open(project, project.store.task(number))? else { return Ok(None) };
     job.request(ending)?;
-    Ok(Some(match settle::one(project, number, None, lane, &mut Progress::default())? {
-        Some(task) if *task.head() == task.history.base || ending == Ending::Done => {
-            format!("#{number} is {}.", task.state())
-        }
-        Some(task) => format!("#{number} is {}. Its work is kept at commit {}.", task.state(), task.head().short()),
-        None => format!("#{number} is running. It will end before its next model call, push or handoff."),
-    }))
+    let Some(task) = settle::one(project, number, None, lane, &mut Progress::default())? else {
+        return Ok(Some(format!("#{number} is running. It will end before its next model call, push or handoff.")));
+    };
+
+    let mut report = format!("#{number} is {}.", task.state());
+    let reference = job.reference();
+    if kept_work::holds(project, &reference, task.head())? {
+        report += &format!(" Its work is kept at commit {}, in {reference}.", task.head().short());
+    }
+    Ok(Some(report))
 }
 
 /// The issue is only queued, or its task's state is not on this machine.
@@ -86,6 +90,7 @@ fn without_task(project: &Project, number: TaskId, ending: Ending) -> Result<Exi
     }
     if ending == Ending::Done && record.issue.open {
         project.tracker.close_issue(number)?;
+        promote::promote(project, number)?;
     }
     say(format!("#{number} is {}.", if ending == Ending::Done { "closed" } else { "out of the queue" }))
 }

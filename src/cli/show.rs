@@ -56,10 +56,15 @@ impl Show {
             return Ok((job.task().claim.brief.title.clone(), question));
         }
         let task = job.map(Job::task);
-        let status = task
+        let mut status = task
             .filter(|task| task.state() != State::Ready)
             .map(|task| comments::status(task) + "\n\n")
             .unwrap_or_default();
+        if let Some(task) = task.filter(|task| comments::may_be_merged_unseen(task))
+            && project.forge.fetch(&task.claim.base)?.is_some_and(|base| base != task.claim.commit.sha)
+        {
+            status += &format!("{}\n\n", comments::how_to_mark_done(task));
+        }
         if let Some(link) = task.and_then(|task| task.delivery.pull.as_ref()) {
             let record = project.forge.pull(link.number)?;
             return Ok((record.title, format!("{status}{}", record.body)));

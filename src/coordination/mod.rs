@@ -1,5 +1,6 @@
 //! Keeps the state folder in sync with the state that runners share through the remote.
 
+mod kept;
 mod lease;
 mod shared_ref;
 
@@ -102,6 +103,7 @@ impl Coordinator {
             if shared == old.shared && branch.is_none() {
                 return self.store.keep_snapshot(&before, &old).map(|()| Ok(result));
             }
+            kept::keep_commits_of_removed_tasks(remote, self.store.of, &old.shared, &shared)?;
             let commit = shared_ref::commit(remote, &shared)?;
             let pushed = shared_ref::swap(remote, old.commit.as_ref(), &commit, branch);
             let seen = match pushed {

@@ -4,7 +4,7 @@ pub mod alerts;
 mod apply;
 mod base_check;
 pub mod force_end;
-mod kept_work;
+pub mod kept_work;
 pub mod planner;
 pub mod preflight;
 pub mod preview;

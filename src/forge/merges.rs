@@ -1,44 +1,45 @@
 //! Asks git whether a branch has been merged, and whether it would merge cleanly.
 
-use std::collections::BTreeSet;
+mod patch;
+#[cfg(test)]
+mod tests;
 
-use crate::git::Git;
-use crate::model::{Exit, Mergeable, Result, Sha};
+use patch::Patch;
 
-/// Paths are passed as arguments, and this many are enough to identify a change.
+use crate::git::{Git, Overlap};
+use crate::model::{Difference, Exit, Mergeable, Result, Sha, Version};
+
+/// Paths are passed as arguments. This many are enough to find the commits that are then compared in full.
 const MOST_PATHS: usize = 500;
-/// How many of the base's newest commits to a branch's files are compared with it line by line.
-const MOST_SQUASHES: usize = 20;
 
 /// None when the two share no history, or the head was pruned.
-fn fork_point(git: &Git, head: &Sha, base: &Sha) -> Result<Option<Sha>> {
+pub(super) fn fork_point(git: &Git, head: &Sha, base: &Sha) -> Result<Option<Sha>> {
     if !git.has_commit(head)? {
         return Ok(None);
     }
     git.ask(&["merge-base", head.as_str(), base.as_str()])?.map(|fork| fork.parse()).transpose()
 }
 
-/// Detects a merge, fast-forward, rebase, cherry-pick or squash, even with small edits. `base_before` is
-/// the base when the pull request was last seen open: a branch with nothing newer had no work to merge.
-/// `given_up` means that the branch was deleted or is now an ancestor of the base, so weaker evidence is enough.
-pub fn is_merged(git: &Git, head: &Sha, base: &Sha, base_before: &Sha, given_up: bool) -> Result<bool> {
+/// Whether it is proven that the base took all of `head`: it is an ancestor, merging it would have changed nothing, or
+/// the base has the same patches. Work that was edited on its way there has no proof.
+/// `tried` is an earlier base for which the answer was no.
+pub fn is_merged(git: &Git, head: &Sha, base: &Sha, tried: Option<&Sha>) -> Result<bool> {
     let Some(fork) = fork_point(git, head, base)? else { return Ok(false) };
     if fork == *head {
-        return Ok(!git.is_ancestor(head, base_before).unwrap_or(false));
+        return Ok(true);
     }
     if fork == *base {
         return Ok(false);
     }
-    if git.run(&["cherry", base.as_str(), head.as_str()])?.lines().all(|line| line.starts_with('-')) {
-        return Ok(true);
+
+    let files = git.differences(&fork, head)?;
+    // A branch that undoes its own work would change nothing either.
+    if files.is_empty() {
+        return Ok(false);
     }
-    let paths = git.run(&["diff-tree", "-r", "-z", "--name-only", fork.as_str(), head.as_str()])?;
-    let paths = paths.split_terminator('\0').take(MOST_PATHS).collect();
-    let work = Work { git, fork: &fork, head, paths };
-    Ok(!work.paths.is_empty()
-        && (work.was_rewritten(base, given_up)?
-            || work.was_squashed(base)?
-            || given_up && work.is_mostly_in(&fork, base)?))
+
+    let work = Work { git, fork: &fork, head, files };
+    Ok(work.is_in_a_commit_of(base, tried)? || work.has_same_patches_on(base)?)
 }
 
 /// What a branch changed. The base is read only at these paths, since its other files may be of any size.
@@ -46,70 +47,132 @@ struct Work<'a> {
     git: &'a Git,
     fork: &'a Sha,
     head: &'a Sha,
-    paths: Vec<&'a str>,
+    files: Vec<Difference>,
+}
+
+/// A commit, with an id that ignores white space and where its lines are. Equal ids are worth a comparison, no more.
+struct Candidate {
+    id: String,
+    commit: Sha,
 }
 
 impl Work<'_> {
+    fn paths(&self) -> Vec<&str> {
+        self.files.iter().map(|file| file.path.as_str()).collect()
+    }
+
     fn at_paths(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        Ok(self.git.feed(&[arguments, &["--"], &self.paths].concat(), input)?.stdout)
+        let mut paths = self.paths();
+        paths.truncate(MOST_PATHS);
+        Ok(self.git.feed(&[arguments, &["--"], &paths].concat(), input)?.stdout)
     }
 
-    /// One line for each commit to the paths since the fork, newest first.
-    fn log(&self, tip: &Sha, format: &str) -> Result<Vec<String>> {
-        let (format, range) = (format!("--format={format}"), format!("{}..{tip}", self.fork));
-        let log = self.at_paths(&["rev-list", "--no-merges", "--no-commit-header", &format, &range], b"")?;
-        Ok(String::from_utf8_lossy(&log).lines().map(String::from).collect())
-    }
+    /// Later commits may have changed the same lines again, so the tip alone cannot tell.
+    fn is_in_a_commit_of(&self, base: &Sha, tried: Option<&Sha>) -> Result<bool> {
+        let mut arguments = vec!["rev-list", "--ignore-missing", base.as_str(), "--not", self.head.as_str()];
+        arguments.extend(tried.map(Sha::as_str));
+        let listed = String::from_utf8_lossy(&self.at_paths(&arguments, b"")?).into_owned();
+        let earlier = listed.lines().filter(|commit| *commit != base.as_str());
 
-    /// Whether each commit has its own counterpart on the base. An amend or a rebase keeps the author and the date.
-    fn was_rewritten(&self, base: &Sha, any_subject: bool) -> Result<bool> {
-        let format = if any_subject { "%at %ae" } else { "%at %ae %s" };
-        let (own, mut landed) = (self.log(self.head, format)?, self.log(base, format)?);
-        let mut take = |commit| landed.iter().position(|other| other == commit).map(|at| landed.swap_remove(at));
-        Ok(!own.is_empty() && own.iter().all(|commit| take(commit).is_some()))
-    }
-
-    fn was_squashed(&self, base: &Sha) -> Result<bool> {
-        // `git merge --squash` proposes a message that lists the commits.
-        let (listed, range) = (format!("--grep=^commit {}$", self.head), format!("{}..{base}", self.fork));
-        if !self.at_paths(&["rev-list", "-1", &listed, &range], b"")?.is_empty() {
-            return Ok(true);
-        }
-        // Without context lines, so that changes nearby on the base do not hide the squash.
-        let patch_ids = |source: &[&str], input: &str| -> Result<Vec<String>> {
-            let patches = self.at_paths(&[&["diff-tree", "-p", "-U0"], source].concat(), input.as_bytes())?;
-            let ids = self.git.feed(&["patch-id", "--stable"], &patches)?.text();
-            Ok(ids.lines().filter_map(|line| line.split(' ').next()).map(String::from).collect())
-        };
-        let commits = self.log(base, "%H")?;
-        let landed = patch_ids(&["--stdin"], &(commits.join("\n") + "\n"))?;
-        if patch_ids(&[self.fork.as_str(), self.head.as_str()], "")?.iter().any(|id| landed.contains(id)) {
-            return Ok(true);
-        }
-        for commit in commits.iter().take(MOST_SQUASHES) {
-            let parent = self.git.resolve(&format!("{commit}^"))?;
-            if parent.map(|parent| self.is_mostly_in(&parent, &commit.parse()?)).transpose()? == Some(true) {
+        for commit in [base.as_str()].into_iter().chain(earlier) {
+            if self.would_not_change(&commit.parse()?)? {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
-    /// Whether the diff between the commits touches every path, and adds at least half of the branch's new lines.
-    fn is_mostly_in(&self, from: &Sha, to: &Sha) -> Result<bool> {
-        let changed = self.at_paths(&["diff-tree", "-r", "-z", "--name-only", from.as_str(), to.as_str()], b"")?;
-        if changed.iter().filter(|byte| **byte == 0).count() < self.paths.len() {
+    /// Merges file by file, which works with every git, and which no merge driver in `.gitattributes` can sway.
+    fn would_not_change(&self, commit: &Sha) -> Result<bool> {
+        let theirs = self.git.differences(self.fork, commit)?;
+        let version = |path: &str| theirs.iter().find(|file| file.path == path).map(|file| &file.new);
+        let Some(versions) = self.files.iter().map(|file| version(&file.path)).collect::<Option<Vec<_>>>() else {
+            return Ok(false);
+        };
+
+        for (edit, mut file) in self.files.iter().zip(versions) {
+            if edit.new.is_file() && !file.is_file() {
+                file = self.new_name(&edit.path, commit)?.and_then(|path| version(&path)).unwrap_or(file);
+            }
+            if !self.has_edit(file, edit)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Where a merge would put an edit to a file that the base has renamed.
+    fn new_name(&self, path: &str, commit: &Sha) -> Result<Option<String>> {
+        let options = ["diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status"];
+        let listed = self.git.run(&[&options[..], &[self.fork.as_str(), commit.as_str()]].concat())?;
+        let fields: Vec<&str> = listed.split('\0').collect();
+        Ok(fields.chunks_exact(3).find(|rename| rename[1] == path).map(|rename| rename[2].to_owned()))
+    }
+
+    fn has_edit(&self, file: &Version, edit: &Difference) -> Result<bool> {
+        if edit.old.mode != edit.new.mode && file.mode != edit.new.mode {
             return Ok(false);
         }
-        let lines = |commit| -> Result<BTreeSet<(usize, String)>> {
-            let texts = self.git.read_texts(commit, &self.paths)?;
-            let texts = texts.iter().enumerate().filter_map(|(file, text)| Some((file, text.as_ref()?)));
-            let lines = texts.flat_map(|(file, text)| text.lines().map(move |line| (file, line.trim().to_owned())));
-            // Blank lines and brackets appear in every change.
-            Ok(lines.filter(|(_, line)| line.contains(char::is_alphanumeric)).collect())
-        };
-        let new = &lines(self.head)? - &lines(self.fork)?;
-        Ok(!new.is_empty() && new.intersection(&lines(to)?).count() * 2 >= new.len())
+        if file.object == edit.new.object || edit.old.object == edit.new.object && file.is_file() {
+            return Ok(true);
+        }
+        Ok(self.git.apply_edit(file, &edit.old, &edit.new, Overlap::Refuse)?.as_ref() == Some(file))
+    }
+
+    /// Proves a squash or a rebase that was resolved against a change next to it, where merging again would conflict.
+    fn has_same_patches_on(&self, base: &Sha) -> Result<bool> {
+        let mut landed = self.commits(base, self.head)?;
+        if landed.is_empty() {
+            return Ok(false);
+        }
+
+        let whole = Patch::between(self.git, self.fork, self.head, &self.paths())?;
+        let diff = self.patch_ids(&[self.fork.as_str(), self.head.as_str()], b"")?;
+        if let Some(squash) = diff.first()
+            && self.find(&whole, &squash.id, &landed)?.is_some()
+        {
+            return Ok(true);
+        }
+
+        let mut patches = Vec::new();
+        for own in self.commits(self.head, base)? {
+            let Some(patch) = self.patch_of(&own.commit)? else { return Ok(false) };
+            let Some(position) = self.find(&patch, &own.id, &landed)? else { return Ok(false) };
+            landed.remove(position);
+            patches.push(patch);
+        }
+        // A rebase leaves out merge commits, with any work that they hold.
+        Ok(whole.is_sum_of(&patches))
+    }
+
+    /// The position of the commit that makes this patch.
+    fn find(&self, patch: &Patch, id: &str, among: &[Candidate]) -> Result<Option<usize>> {
+        for (position, candidate) in among.iter().enumerate().filter(|(_, candidate)| candidate.id == id) {
+            if let Some(other) = self.patch_of(&candidate.commit)?
+                && patch.is_made_by(self.git, &other)?
+            {
+                return Ok(Some(position));
+            }
+        }
+        Ok(None)
+    }
+
+    fn patch_of(&self, commit: &Sha) -> Result<Option<Patch>> {
+        let parent = self.git.resolve(&format!("{commit}^"))?;
+        parent.map(|parent| Patch::between(self.git, &parent, commit, &self.paths())).transpose()
+    }
+
+    /// The commits to the paths that `tip` has and `other` lacks.
+    fn commits(&self, tip: &Sha, other: &Sha) -> Result<Vec<Candidate>> {
+        let listed = self.at_paths(&["rev-list", "--no-merges", "--full-history", &format!("{other}..{tip}")], b"")?;
+        self.patch_ids(&["--stdin"], &listed)
+    }
+
+    fn patch_ids(&self, source: &[&str], input: &[u8]) -> Result<Vec<Candidate>> {
+        let patches = self.at_paths(&[&["diff-tree", "-p", "-U0"], source].concat(), input)?;
+        let listed = self.git.feed(&["patch-id", "--stable"], &patches)?.text();
+        let pairs = listed.lines().filter_map(|line| line.split_once(' '));
+        pairs.map(|(id, commit)| Ok(Candidate { id: id.into(), commit: commit.parse()? })).collect()
     }
 }
 

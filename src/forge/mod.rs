@@ -22,6 +22,7 @@ pub use access::{Access, Protection};
 pub use landing::{Landing, Merge};
 pub use local::Local;
 pub use location::Location;
+pub use merges::is_merged;
 pub use remote::Remote;
 pub use token::{Token, forget_tokens};
 pub use unsure::reading_before_retry;

@@ -27,6 +27,10 @@ pub fn status(task: &Task) -> String {
         State::Blocked => "waiting for an answer to the question below".into(),
         // The land lane says what shipped, and how the deploy went.
         State::Done if task.is_with_land_lane() => format!("done: {reason}."),
+        State::Done if has_unpushed_work(task) => {
+            let head = task.head().short();
+            format!("done: {reason}. The agent's latest commit, `{head}`, was never pushed to a pull request.")
+        }
         State::Done => {
             let files = task.evidence.scope.iter().flat_map(|scope| &scope.files);
             let files = list(files.map(|file| format!("{} +{} −{}", code(&file.path), file.added, file.removed)));
@@ -40,6 +44,20 @@ pub fn status(task: &Task) -> String {
         State::Cancelled => format!("stopped, because {reason}. To start over, approve the issue again"),
     };
     format!("**dispatch**: {state}{}", if task.state() == State::Done { "" } else { "." })
+}
+
+fn has_unpushed_work(task: &Task) -> bool {
+    let pushed = [task.delivery.published.as_ref(), task.history.adopted.as_ref(), Some(&task.history.base)];
+    !pushed.contains(&Some(task.head()))
+}
+
+/// On the local forge, only a person can tell that work was merged with changes.
+pub fn may_be_merged_unseen(task: &Task) -> bool {
+    task.delivery.pull.as_ref().is_some_and(|link| link.url.is_none()) && !task.state().is_finished()
+}
+
+pub fn how_to_mark_done(task: &Task) -> String {
+    format!("If you have merged this work with changes of your own, run {}.", command(task, "done"))
 }
 
 pub fn question(task: &Task, logs: Logs) -> String {
@@ -67,14 +85,14 @@ pub fn question(task: &Task, logs: Logs) -> String {
     let has_work = *task.head() != task.history.base && !matches!(task.evidence.test, Some(TestProof::Refused { .. }));
     let is_unpushed = is_hosted && task.delivery.published.as_ref() != Some(task.head());
     let place = if is_unpushed { ", which is not pushed" } else { "" };
-    let kept = (has_work && task.landing().merged.is_none())
-        .then(|| format!("The work so far is kept at commit `{}`{place}. ", task.head().short()));
+    let work = (has_work && task.landing().merged.is_none())
+        .then(|| format!("The work so far is in commit `{}`{place}. ", task.head().short()));
     let log = command(task, "log");
     let shell = match is_hosted {
         true => format!("Where dispatch is installed, {log} shows the full logs, and {}.", shell_choices(task)),
         false => format!("For the full logs, run {log}."),
     };
-    parts.push(kept.unwrap_or_default() + &shell);
+    parts.push(work.unwrap_or_default() + &shell);
     parts.join("\n\n")
 }
 
@@ -108,7 +126,15 @@ fn choices(task: &Task, is_hosted: bool) -> Vec<String> {
         }
     };
     let drop = matches!(task.lane, LaneData::Issue(_)).then_some(drop);
-    [answer, retry].into_iter().chain(task.delivery.pull.as_ref().map(|_| release)).chain(drop).collect()
+    let mut choices = vec![answer, retry];
+    if task.delivery.pull.is_some() {
+        choices.push(release);
+    }
+    if may_be_merged_unseen(task) {
+        choices.push(how_to_mark_done(task));
+    }
+    choices.extend(drop);
+    choices
 }
 
 fn shell_choices(task: &Task) -> String {

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::progress;
 use super::screen::{Line, Tone};
 use super::text::{self, between, line};
+use super::{comments, progress};
 use crate::config::{Limits, Queue};
 use crate::model::{
     DaySpend, Ending, Event, Incoming, Issue, LandingEvent, LaneData, LaneKind, MergedResult, Outcome, Pull,
@@ -186,7 +186,7 @@ pub fn page(
     let landing = land.outlook.iter().flat_map(|outlook| waiting(outlook, &LandOutlook::default(), folder, now));
     let sections = [
         ("Waiting for you", waiting(outlook, land, folder, now).into_iter().chain(landing).collect()),
-        ("In progress", in_progress(outlook, land, now)),
+        ("In progress", in_progress(outlook, land, folder, now)),
         ("Queue", queue(outlook, settings)),
         ("Drafts", unapproved(outlook, drafts, settings, folder)),
     ];
@@ -229,7 +229,8 @@ fn waiting(outlook: &Outlook, land: &LandOutlook, folder: Option<&str>, now: Tim
             .chain(newer_base(task, survey, now))
             .chain(quoted)
             .chain(hold(task).map(|hold| Tone::Warning.line(line(&hold, 300))))
-            .chain(actions(task, folder).into_iter().map(action));
+            .chain(actions(task, folder).into_iter().map(action))
+            .chain(mark_done(task, survey, folder));
         lines.extend(item(progress::name(task), &task.claim.brief.title, details));
     }
     let unknown = outlook.unknown_pulls().filter(|(_, pull)| !land.lists(pull.link.number));
@@ -242,6 +243,17 @@ fn waiting(outlook: &Outlook, land: &LandOutlook, folder: Option<&str>, now: Tim
         lines.extend(item(outlook.name(*number), "cannot continue", [Tone::Bad.line(line(&skip.to_string(), 600))]));
     }
     lines
+}
+
+/// Shown once the base has moved, since any of its new commits may be this work.
+fn mark_done(task: &Task, survey: &PlanInput, folder: Option<&str>) -> Option<Line> {
+    let has_moved = survey.base.as_ref().is_none_or(|base| *base != task.claim.commit.sha);
+    if !has_moved || !comments::may_be_merged_unseen(task) {
+        return None;
+    }
+
+    let at = folder.map(|folder| format!(" -C {}", text::word(folder))).unwrap_or_default();
+    Some(Tone::Faint.line(format!("if you merged it with changes: dispatch{at} done {}", task.id())))
 }
 
 /// What is known of a ready pull request whose base has moved.
@@ -259,7 +271,7 @@ fn newer_base(task: &Task, survey: &PlanInput, now: Time) -> Option<Line> {
     Some(tone.line(format!("`{}` has moved; {what}", task.claim.base)))
 }
 
-fn in_progress(outlook: &Outlook, land: &LandOutlook, now: Time) -> Vec<Line> {
+fn in_progress(outlook: &Outlook, land: &LandOutlook, folder: Option<&str>, now: Time) -> Vec<Line> {
     let (survey, mut lines) = (&outlook.survey, Vec::new());
     let next = match &outlook.plan {
         Plan::Rest(outcome @ (Outcome::Stopped | Outcome::Paused), _) => format!("the lane is {outcome}"),
@@ -281,7 +293,8 @@ fn in_progress(outlook: &Outlook, land: &LandOutlook, now: Time) -> Vec<Line> {
             (State::Waiting, ..) => format!("{at}; waiting: {}", line(&task.progress.reason, 300)),
             _ => format!("{at}; {next}"),
         };
-        lines.extend(item(progress::name(task), &task.claim.brief.title, [Tone::Faint.line(what)]));
+        let details = [Tone::Faint.line(what)].into_iter().chain(mark_done(task, survey, folder));
+        lines.extend(item(progress::name(task), &task.claim.brief.title, details));
     }
     for (task, event) in outlook.settled.iter().filter(|(task, _)| task.state().is_finished()) {
         let what = format!("{}; the next tick ends the task", describe_change(event));

@@ -11,15 +11,9 @@ pub fn delete(job: &Job, pull: &Pull) {
 }
 
 fn try_delete(job: &Job, pull: &Pull) -> Result<()> {
-    let (project, forge) = (job.project, &job.project.forge);
+    let forge = &job.project.forge;
     // The fetch also keeps the commits here, for `recheck` and `diff`.
     if forge.fetch(&pull.branch)?.as_ref() != Some(&pull.head) {
-        return Ok(());
-    }
-    // The local forge takes a similar commit on the base for a merge, which may lack what a person added to the branch.
-    let has_additions =
-        project.setting.location.is_none() && job.task().delivery.published.as_ref() != Some(&pull.head);
-    if has_additions && !project.git.is_ancestor(&pull.head, &project.fetch_base()?)? {
         return Ok(());
     }
     // The forge would close a pull request that loses its base or its head.

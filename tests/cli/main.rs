@@ -28,6 +28,7 @@ mod hooks;
 mod imports;
 mod land;
 mod looking;
+mod merged;
 mod moving_base;
 mod people;
 mod promises;

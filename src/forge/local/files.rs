@@ -1,5 +1,5 @@
-//! The local forge's files: `issues/N.json` and `pulls/N.json`. Closed ones move to `closed/`, so that
-//! ticks do not read them.
+//! The local forge's files: `issues/N.json` and `pulls/N.json`. Closed and released ones move to `closed/`,
+//! so that ticks do not read them.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::host::files;
 use crate::model::{
     Act, Blame, Comment, CommentId, Context, Halt, IssueNumber, Mergeable, Names, PullNumber, PullState, Result, Sha,
-    Time, same_name,
+    Time, label, same_name,
 };
 use crate::store::Lock;
 
@@ -103,7 +103,9 @@ pub fn issues(git_folder: &Path) -> NumberedFiles<StoredIssue> {
 }
 
 pub fn pulls(git_folder: &Path) -> NumberedFiles<StoredPull> {
-    NumberedFiles { folder: git_folder.join("dispatch/pulls"), is_open: |pull| pull.state == PullState::Open }
+    // As on a hosted forge, dispatch finds its pull requests by the label that `release` removes.
+    let is_open = |pull: &StoredPull| pull.state == PullState::Open && pull.page.labels.has(label::ORIGIN);
+    NumberedFiles { folder: git_folder.join("dispatch/pulls"), is_open }
 }
 
 impl<T: Clone + PartialEq + Serialize + DeserializeOwned> NumberedFiles<T> {

@@ -13,7 +13,7 @@ impl Local {
         Ok(names.map(|name| listed.lines().find_map(|line| line.strip_prefix(&name)?.strip_prefix(' ')?.parse().ok())))
     }
 
-    /// Updates a pull request from the state of its branch. Deleting an unmerged branch closes it.
+    /// Updates a pull request from the state of its branch.
     pub(super) fn refresh(&self, number: u64, mut pull: StoredPull) -> Result<StoredPull> {
         if pull.state != PullState::Open {
             return Ok(pull);
@@ -24,26 +24,65 @@ impl Local {
         if branch.as_ref() == Some(&pull.head) && base == pull.base_head && pull.mergeable != Mergeable::Unknown {
             return Ok(pull);
         }
-        let head = branch.clone().unwrap_or(pull.head.clone());
-        // A branch that was moved into the base may have been merged or only reset. Its last known work tells which.
-        let given_up = branch.is_none() || head != pull.head && self.git().is_ancestor(&head, &base)?;
-        if merges::is_merged(self.git(), if given_up { &pull.head } else { &head }, &base, &pull.base_head, given_up)? {
-            pull.state = PullState::Merged;
-        } else if given_up {
-            pull.state = PullState::Closed;
-        } else {
-            pull.mergeable = merges::mergeable(self.git(), &head, &base)?;
+
+        pull.state = self.state(&pull, branch.as_ref(), &base)?;
+        pull.head = branch.unwrap_or(pull.head);
+        pull.base_head = base;
+        if pull.state == PullState::Open {
+            pull.mergeable = merges::mergeable(self.git(), &pull.head, &pull.base_head)?;
         }
-        (pull.head, pull.base_head) = (head, base);
+
         if self.scratch.get().is_some() {
             return Ok(pull);
         }
         self.pulls.change(number, |stored| {
             if stored.state == PullState::Open {
-                (stored.state, stored.mergeable) = (pull.state, pull.mergeable);
-                (stored.head, stored.base_head) = (pull.head.clone(), pull.base_head.clone());
+                stored.state = pull.state;
+                stored.mergeable = pull.mergeable;
+                stored.head = pull.head.clone();
+                stored.base_head = pull.base_head.clone();
             }
         })?;
         Ok(pull)
+    }
+
+    /// `seen` is the pull request as it was last seen open. One whose branch is gone, or has nothing left that the
+    /// base lacks, is closed unless its merge is proven.
+    fn state(&self, seen: &StoredPull, branch: Option<&Sha>, base: &Sha) -> Result<PullState> {
+        let git = self.git();
+        let moved = branch.filter(|head| **head != seen.head);
+        if let Some(head) = moved
+            && !git.is_ancestor(head, base)?
+        {
+            let is_merged = merges::is_merged(git, head, base, None)?;
+            return Ok(if is_merged { PullState::Merged } else { PullState::Open });
+        }
+
+        if self.is_new_work(&seen.head, seen) && merges::is_merged(git, &seen.head, base, Some(&seen.base_head))? {
+            return Ok(PullState::Merged);
+        }
+        Ok(match moved {
+            Some(head) if self.was_merged_not_reset(seen, head, base)? => PullState::Merged,
+            None if branch.is_some() => PullState::Open,
+            _ => PullState::Closed,
+        })
+    }
+
+    /// What the base had while the pull request was open cannot have come from merging it.
+    fn is_new_work(&self, commit: &Sha, seen: &StoredPull) -> bool {
+        !self.git().is_ancestor(commit, &seen.base_head).unwrap_or(false)
+    }
+
+    /// A person moved the branch to `head`, which the base contains. Unlike a reset to the base, a merge brings in one
+    /// of the pull request's commits, or has `head` as its second parent.
+    fn was_merged_not_reset(&self, seen: &StoredPull, head: &Sha, base: &Sha) -> Result<bool> {
+        if merges::fork_point(self.git(), &seen.head, head)?.is_some_and(|shared| self.is_new_work(&shared, seen)) {
+            return Ok(true);
+        }
+
+        let since = format!("^{}", seen.base_head);
+        let options = ["rev-list", "--ignore-missing", "--first-parent", "--merges", "--parents"];
+        let merges = self.git().run(&[&options[..], &[base.as_str(), &since]].concat())?;
+        Ok(merges.lines().any(|merge| merge.split(' ').skip(2).any(|parent| parent == head.as_str())))
     }
 }

@@ -179,31 +179,6 @@ fn a_journal_without_its_last_lines_does_not_close_a_finished_pull_request() {
 }
 
 #[test]
-#[ignore = "slow"]
-fn work_that_was_changed_on_its_way_to_the_base_counts_as_merged() {
-    let tweak = "echo 'feature_1() { echo works; } # tidied' >src/feature_1.sh";
-    let ways = [
-        format!("git switch {BRANCH}; {tweak}; git commit -a --amend -m Mine; git switch main; git merge {BRANCH}"),
-        format!(
-            "git rebase main {BRANCH}; {tweak}; git commit -a --amend -C @; git switch main; git merge {BRANCH}; git branch -d {BRANCH}"
-        ),
-        format!("git merge --squash {BRANCH}; {tweak}; git commit -a --no-edit"),
-        format!("git merge --squash {BRANCH}; echo '# Tidied' >>src/feature_1.sh; git commit -a -m Mine"),
-        format!(
-            "git merge --squash {BRANCH}; head -c 68000000 </dev/zero | tr '\\0' x >big; git add big; git commit -m Mine"
-        ),
-    ];
-    for way in ways {
-        let world = ready();
-        world.git(&["commit", "--allow-empty", "--message", "Move on"]);
-        let mut bash = world.command(world.path("bin/bash"));
-        bash.args(["-ec", &way]);
-        world.start(bash).finish().ok();
-        assert_eq!(world.once()["state"], "done", "{way}");
-    }
-}
-
-#[test]
 fn a_pruned_branch_cancels_its_task_and_names_done() {
     let world = ready();
     let held = world.git(&["for-each-ref", "--format=%(refname)", "refs/dispatch", "refs/heads/agent"]);

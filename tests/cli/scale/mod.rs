@@ -1,5 +1,6 @@
 //! Several tasks on one machine, and several machines on one repository.
 
+mod kept;
 mod leases;
 mod parallel;
 mod runners;
