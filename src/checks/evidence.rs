@@ -123,7 +123,9 @@ pub fn gather<'p>(project: &Project, request: Request<'_, 'p>) -> Result<TestEvi
         (evidence.grade, evidence.waiver) = (Grade::Waived, waiver);
     }
 
-    let deadline = Instant::now() + project.config.evidence.hunk_time.0;
+    let hunk_time = project.config.hunk_time();
+    evidence.hunks_need_sandbox = hunk_time.is_none() && evidence.grade != Grade::None && !split.hunks.is_empty();
+    let deadline = Instant::now() + hunk_time.map_or(Duration::ZERO, |time| time.0);
     let patience = LEAST_HUNK_TIME.max(Duration::from_millis(head_run.millis) * SLOWEST_HUNK);
     for hunk in &split.hunks {
         let is_tried = evidence.grade != Grade::None && Instant::now() < deadline;

@@ -7,7 +7,7 @@ use super::output::{draw, quiet_if_interrupted, say, tell};
 use super::progress::Progress;
 use crate::checks::Checkout;
 use crate::checks::evidence::{Request, gather};
-use crate::config::RequireTest;
+use crate::config::{RequireTest, Sandbox};
 use crate::context::Project;
 use crate::git::Git;
 use crate::model::{Blame, Commit, Halt, Result, Sha, Waiver};
@@ -33,7 +33,8 @@ pub struct Evidence {
 
 impl Evidence {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        quiet_if_interrupted(self.show(&global.project()?))
+        let project = global.project()?;
+        quiet_if_interrupted(sandboxed_if_possible(project).and_then(|project| self.show(&project)))
     }
 
     fn show(self, project: &Project) -> Result<ExitCode> {
@@ -72,6 +73,18 @@ impl Evidence {
         tell(format!("note: the output of each run is under {}", folder.display()));
         Ok(ExitCode::FAILURE)
     }
+}
+
+/// No agent is called, and the user chose the commits, so the default sandbox is not required here.
+fn sandboxed_if_possible(mut project: Project) -> Result<Project> {
+    let workspace = &project.config.workspace;
+    if workspace.named_sandbox.is_none()
+        && let Some(obstacle) = project.sandbox_obstacle(&workspace.sandbox)?
+    {
+        tell(format!("note: the tests can read and write your files, because {}", obstacle.fact));
+        project.config.workspace.sandbox = Sandbox::None;
+    }
+    Ok(project)
 }
 
 /// The merge base and the head. Nothing is fetched, so this works in CI without a token.

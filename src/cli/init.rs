@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::Global;
 use super::output::{say, tell};
 use crate::commands::init::{self, Options};
-use crate::config::{AgentKind, ForgeKind};
+use crate::config::{AgentKind, ForgeKind, Sandbox};
 use crate::context::Repository;
 use crate::host::files;
 use crate::model::{Blame, Context, Halt, Result};
@@ -34,6 +34,9 @@ pub struct Init {
     /// Where the repository is hosted [default: detected from the remote's URL]
     #[arg(long, value_name = "KIND", value_parser = one_of::<ForgeKind>(&["github", "gitea", "local"]))]
     forge: Option<ForgeKind>,
+    /// What confines the agent and the checks [default: srt, or else bubblewrap, if it starts]
+    #[arg(long, value_name = "KIND", value_parser = one_of::<Sandbox>(&["srt", "bubblewrap", "none"]))]
+    sandbox: Option<Sandbox>,
     /// Do not run the detected commands; the lint, format and type checks are written commented out
     #[arg(long)]
     no_trial: bool,
@@ -53,7 +56,13 @@ impl Init {
         if path.symlink_metadata().is_ok() {
             return Err(exists(&name));
         }
-        let options = Options { forge: self.forge, agent: self.agent, test: self.test, trial: !self.no_trial };
+        let options = Options {
+            forge: self.forge,
+            agent: self.agent,
+            sandbox: self.sandbox,
+            test: self.test,
+            trial: !self.no_trial,
+        };
         let mut found = |topic: &str, what: &str| tell(format!("{topic:>8}  {what}"));
         let proposal = init::propose(&repository, options, global.config().is_none(), &mut found)?;
         create(&path, &name, &proposal.text, 0o666)?;

@@ -1,5 +1,4 @@
 use std::process::ExitCode;
-use std::time::Duration;
 
 use clap::Args;
 
@@ -7,7 +6,7 @@ use super::Global;
 use super::output::{draw, quiet_if_interrupted, tell};
 use super::progress::Progress;
 use crate::commands::recheck::{self, Observer};
-use crate::config::Sandbox;
+use crate::config::{Duration, Sandbox};
 use crate::host::files;
 use crate::model::{IssueNumber, Result};
 use crate::render::recheck::Observation;
@@ -57,10 +56,11 @@ impl Recheck {
             project = project.catch_up(name)?;
         }
         // Reverting hunks is slow, and only informs.
-        project.config.evidence.hunk_time.0 = Duration::ZERO;
+        project.config.evidence.hunk_time = Some(Duration::minutes(0));
         project.config_files.notice.iter().for_each(|notice| tell(format!("note: {notice}")));
         let record = recheck::find_pull(&project, &overview, self.issue)?;
         let (number, claims) = (record.pull.link.number, recheck::claims(&record)?);
+        project.require_sandbox()?;
         if project.config.workspace.sandbox == Sandbox::None {
             tell("note: `workspace.sandbox` is \"none\", so this code can read and write your files");
         }

@@ -9,7 +9,7 @@ use crate::git::Git;
 use crate::host::files;
 use crate::host::process::is_installed;
 use crate::lanes;
-use crate::model::{Blame, Check, Halt, LaneKind, Result, Sha};
+use crate::model::{Blame, Check, Fault, LaneKind, Result, Sha};
 use crate::render::starter::{OptionalCheck, Starter};
 use crate::render::text;
 use crate::rules::detect::{self, Files};
@@ -21,6 +21,7 @@ const MOST_RETRIES: usize = 8;
 pub struct Options {
     pub forge: Option<ForgeKind>,
     pub agent: Option<AgentKind>,
+    pub sandbox: Option<Sandbox>,
     pub test: Option<String>,
     pub trial: bool,
 }
@@ -76,17 +77,22 @@ pub fn propose(repository: &Repository, options: Options, refuse_existing: bool,
         );
     }
 
-    let BestSandbox { sandbox, obstacles } = best_sandbox(&project)?;
-    let reasons = obstacles.iter().map(|(name, why)| format!("{name}: {}", why.fact())).collect::<Vec<_>>().join("; ");
-    found(
-        "sandbox",
-        &match sandbox {
-            Sandbox::Srt => "srt".into(),
-            Sandbox::Bubblewrap => format!("bubblewrap, which leaves the network open ({reasons})"),
-            Sandbox::None | Sandbox::Wrapper(_) => format!("none ({reasons})"),
-        },
-    );
-    if sandbox == Sandbox::Srt && !options.trial {
+    let search = find_sandbox(&project, options.sandbox.as_ref().map_or(&BEST_FIRST, std::slice::from_ref))?;
+    found("sandbox", &search.describe());
+    if search.working.is_none() {
+        let remedy = format!(
+            "{}. To let agents read and change all of your files instead, run `dispatch init --sandbox none`, which \
+             writes `sandbox = \"none\"`",
+            search.remedies()
+        );
+        if options.trial {
+            return Err(Blame::Configuration.fault("no sandbox starts, so the commands cannot be tried", remedy));
+        }
+        warnings
+            .push(format!("no task can start without a sandbox; {}, or set `sandbox = \"none\"`", search.remedies()));
+    }
+    let sandbox = options.sandbox.or(search.working);
+    if sandbox == Some(Sandbox::Srt) && !options.trial {
         warnings.push("without a trial, `workspace.network` is empty; `dispatch doctor` names the hosts to add".into());
     }
     if !commands.tools.is_empty() {
@@ -139,33 +145,44 @@ pub fn files_of(git: &Git, commit: &Sha) -> Result<Files> {
     Ok(files)
 }
 
-pub struct BestSandbox {
-    pub sandbox: Sandbox,
-    /// Why each better one does not start.
-    pub obstacles: Vec<(&'static str, Halt)>,
+/// Only srt closes the network.
+pub const BEST_FIRST: [Sandbox; 2] = [Sandbox::Srt, Sandbox::Bubblewrap];
+
+pub struct SandboxSearch {
+    pub working: Option<Sandbox>,
+    /// Why each earlier one does not start.
+    obstacles: Vec<(Sandbox, Fault)>,
 }
 
-/// The first that starts on this machine.
-pub fn best_sandbox(project: &Project) -> Result<BestSandbox> {
-    let candidates = [
-        (Sandbox::Srt, "srt", "srt", "run `npm install -g @anthropic-ai/sandbox-runtime`"),
-        (Sandbox::Bubblewrap, "bubblewrap", "bwrap", "on Linux, install the package bubblewrap"),
-    ];
+impl SandboxSearch {
+    fn describe(&self) -> String {
+        let found = match &self.working {
+            Some(Sandbox::Bubblewrap) => "bubblewrap, which leaves the network open".into(),
+            Some(Sandbox::None) => "none, so the agent can read and write your files".into(),
+            Some(other) => other.to_string(),
+            None => "none starts".into(),
+        };
+        let reasons = self.obstacles.iter().map(|(sandbox, why)| format!("{sandbox}: {}", why.fact));
+        let reasons = reasons.collect::<Vec<_>>().join("; ");
+        if reasons.is_empty() { found } else { format!("{found} ({reasons})") }
+    }
+
+    pub fn remedies(&self) -> String {
+        let each = self.obstacles.iter().map(|(sandbox, why)| format!("for {sandbox}, {}", why.remedy));
+        each.collect::<Vec<_>>().join("; ")
+    }
+}
+
+/// The first of these that starts on this machine.
+pub fn find_sandbox(project: &Project, candidates: &[Sandbox]) -> Result<SandboxSearch> {
     let mut obstacles = Vec::new();
-    for (sandbox, name, program, install) in candidates {
-        if !is_installed(program) {
-            obstacles.push((name, Blame::Machine.fault("it is not installed", install)));
-            continue;
-        }
-        let mut confinement = project.confinement_without_task()?;
-        confinement.sandbox = sandbox.clone();
-        match confinement.probe() {
-            Err(error) if error.is_interrupt() => return Err(error),
-            Err(error) => obstacles.push((name, error)),
-            Ok(()) => return Ok(BestSandbox { sandbox, obstacles }),
+    for sandbox in candidates {
+        match project.sandbox_obstacle(sandbox)? {
+            Some(obstacle) => obstacles.push((sandbox.clone(), obstacle)),
+            None => return Ok(SandboxSearch { working: Some(sandbox.clone()), obstacles }),
         }
     }
-    Ok(BestSandbox { sandbox: Sandbox::None, obstacles })
+    Ok(SandboxSearch { working: None, obstacles })
 }
 
 /// While the command fails and is refused a host, adds that to `hosts` and tries again. A numeric address may be a
@@ -199,7 +216,7 @@ fn try_commands(
 ) -> Result<Vec<String>> {
     project.config = config::parse(&starter.text(), "the new configuration")?;
     // With the packages of an earlier trial at hand, no command would ask for a host.
-    if starter.sandbox == Sandbox::Srt {
+    if starter.sandbox == Some(Sandbox::Srt) {
         files::remove(&project.confinement_without_task()?.srt_cache())?;
     }
     let checkout = Checkout::of_base(project, base)?;

@@ -46,6 +46,16 @@ impl Config {
         checks
     }
 
+    /// The time for reverting hunks. None if that is unsafe: a reverted hunk is a program that nobody wrote, so it runs
+    /// with no sandbox only if the owner asked for it.
+    pub fn hunk_time(&self) -> Option<Duration> {
+        match (self.evidence.hunk_time, &self.workspace.sandbox) {
+            (Some(time), _) => Some(time),
+            (None, Sandbox::None) => None,
+            (None, _) => Some(Duration::minutes(5)),
+        }
+    }
+
     pub fn profile(&self, role: Role) -> RoleProfile<'_> {
         let tools = self.land.as_ref().filter(|_| role == Role::Smoke).map_or(&[][..], |land| &land.tools);
         RoleProfile { agent: self.agent_for(role), tools }
@@ -216,7 +226,11 @@ pub struct Workspace {
     /// `NAME` passes a variable to agents, setup and checks; `NAME=value` sets it.
     pub env: Vec<String>,
     /// "none", "srt", "bubblewrap", or a wrapper as a list of arguments, to which dispatch appends the command.
-    #[schemars(extend("default" = "none"))]
+    /// Defaults to "bubblewrap", or to "srt" on macOS and when `network` is set.
+    #[serde(rename = "sandbox")]
+    pub named_sandbox: Option<Sandbox>,
+    /// The sandbox on this machine. `parse` sets it.
+    #[serde(skip)]
     pub sandbox: Sandbox,
     /// The hosts that agents, setup and checks may reach: "host", "*.host" or "127.0.0.1:PORT". It needs the sandbox
     /// "srt", which refuses every other host except the agent's model service.
@@ -242,7 +256,8 @@ impl Default for Workspace {
             copy: Vec::new(),
             ignore: Vec::new(),
             env: Vec::new(),
-            sandbox: Sandbox::None,
+            named_sandbox: None,
+            sandbox: Sandbox::Bubblewrap,
             network: None,
             writable: Vec::new(),
             readable: Vec::new(),
@@ -253,21 +268,16 @@ impl Default for Workspace {
     }
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Evidence {
     /// A glob of the JUnit XML files that `checks.test` writes, for a runner that dispatch cannot read by itself.
     pub report: Option<String>,
     /// More test files and fixtures, as `.gitignore` patterns. One that starts with `!` marks code.
     pub tests: Vec<String>,
-    /// The total time for reverting each code change and running the tests. "0s" turns that off.
-    pub hunk_time: Duration,
-}
-
-impl Default for Evidence {
-    fn default() -> Self {
-        Self { report: None, tests: Vec::new(), hunk_time: Duration::minutes(5) }
-    }
+    /// The total time for reverting each code change and running the tests. "0s" turns that off. Defaults to "5m" in a
+    /// sandbox. With no sandbox, nothing is reverted unless this is set.
+    pub hunk_time: Option<Duration>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]

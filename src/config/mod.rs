@@ -14,7 +14,7 @@ pub use agent::{AGENT_TABLES, McpServer, is_local_skill, is_plain_name, mcp_serv
 pub use duration::Duration;
 pub use keys::*;
 pub use require_test::RequireTest;
-pub use sandbox::Sandbox;
+pub use sandbox::{Sandbox, System};
 pub use schema::schema;
 pub use validate::{name_patterns, parse, path_patterns, refuse};
 

@@ -1,4 +1,4 @@
-use super::{Config, parse};
+use super::{Config, Duration, Sandbox, System, parse};
 use crate::model::{Blame, Halt, Result, Role};
 
 fn with(more: &str) -> Result<Config> {
@@ -66,4 +66,35 @@ fn the_reviewer_inherits_only_within_one_kind() {
     let (same, other) = (reviewer("model = \"small\""), reviewer("kind = \"claude\""));
     assert_eq!((same.command, same.model, same.env), (vec!["mine".into()], Some("small".into()), vec!["KEY".into()]));
     assert_eq!((other.command, other.model, other.env), (vec!["claude".into()], None, vec![]));
+}
+
+#[test]
+fn only_the_owner_turns_the_sandbox_off() {
+    let rows = [
+        ("", Sandbox::Bubblewrap, Sandbox::Srt),
+        ("network = []", Sandbox::Srt, Sandbox::Srt),
+        ("sandbox = 'srt'", Sandbox::Srt, Sandbox::Srt),
+        ("sandbox = 'none'", Sandbox::None, Sandbox::None),
+    ];
+    for (keys, on_linux, on_macos) in rows {
+        let workspace = with(&format!("[workspace]\n{keys}")).unwrap().workspace;
+        assert_eq!(workspace.sandbox_on(System::Linux), on_linux, "{keys}");
+        assert_eq!(workspace.sandbox_on(System::MacOs), on_macos, "{keys}");
+        assert_eq!(workspace.sandbox, workspace.sandbox_on(System::THIS), "{keys}");
+    }
+    assert_ne!(Config::default().workspace.sandbox, Sandbox::None);
+}
+
+#[test]
+fn hunks_need_a_sandbox_or_the_owners_word() {
+    let rows = [
+        ("", Some(5)),
+        ("[evidence]\nhunk_time = '0s'", Some(0)),
+        ("[workspace]\nsandbox = ['wrap']", Some(5)),
+        ("[workspace]\nsandbox = 'none'", None),
+        ("[workspace]\nsandbox = 'none'\n[evidence]\nhunk_time = '5m'", Some(5)),
+    ];
+    for (keys, minutes) in rows {
+        assert_eq!(with(keys).unwrap().hunk_time(), minutes.map(Duration::minutes), "{keys}");
+    }
 }

@@ -3,7 +3,7 @@ use std::path::{Component, Path};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use toml::de::DeTable;
 
-use super::{Address, CiMode, Config, ForgeKind, Sandbox};
+use super::{Address, CiMode, Config, ForgeKind, Sandbox, System};
 use crate::model::{Blame, Halt, Result, Role, label, same_name};
 
 /// The TOML parser's terms, and plainer replacements.
@@ -34,7 +34,7 @@ pub fn parse(text: &str, file: &str) -> Result<Config> {
         let Some((number, line)) = line else { return Blame::Configuration.fault(format!("{file}: {fact}"), remedy) };
         Blame::Configuration.fault(format!("{file}, line {number}: {fact}\n  {number} | {line:.120}"), remedy)
     };
-    let config: Config = toml::from_str(text).map_err(|error| {
+    let mut config: Config = toml::from_str(text).map_err(|error| {
         let message = PLAIN_WORDS
             .iter()
             .fold(error.message().to_owned(), |message, (theirs, ours)| message.replace(theirs, ours));
@@ -52,6 +52,7 @@ pub fn parse(text: &str, file: &str) -> Result<Config> {
         };
         fault(line, &message, remedy)
     })?;
+    config.workspace.sandbox = config.workspace.sandbox_on(System::THIS);
     validate(&config).map_err(|invalid| {
         fault(line_of(text, &invalid.key), &format!("`{}` {}", invalid.key, invalid.fact), &invalid.remedy)
     })?;

@@ -9,6 +9,7 @@ mod landing;
 mod lane;
 mod lease;
 mod repository;
+mod sandbox;
 mod unpublished;
 mod worktrees;
 

@@ -24,8 +24,8 @@ pub fn room_for_new_task(project: &Project) -> Result<()> {
 /// Finds a missing program, skill or MCP server, a sandbox that cannot start, or a git that cannot commit.
 pub fn tools(project: &Project) -> Result<()> {
     process::find("bash", &Environment::trusted(), &project.setting.checkout)?;
+    project.require_sandbox()?;
     let confinement = project.confinement_without_task()?;
-    confinement.probe()?;
     for role in [Role::Implement, Role::Review] {
         let agent = project.config.agent_for(role);
         agent::program(&agent, &agent::equip(&agent, confinement.clone()))?;

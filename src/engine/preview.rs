@@ -5,7 +5,9 @@ use chrono::Utc;
 use super::{planner, preflight, settle};
 use crate::context::{Blockers, Job, Project};
 use crate::lanes::issue::promote;
-use crate::model::{Digest, Entry, Event, Halt, Issue, Outcome, Overview, Pull, Result, Sha, State, Task, TaskId};
+use crate::model::{
+    Blame, Digest, Entry, Event, Halt, Issue, Outcome, Overview, Pull, Result, Sha, State, Task, TaskId,
+};
 use crate::render::status::{Outlook, SHOWN_OF_QUEUE};
 use crate::rules::plan::{self, Plan, PlanInput, Refusal};
 use crate::rules::queue::{QueueEntry, Skip};
@@ -54,7 +56,11 @@ pub fn try_tools(project: Project, plan: Plan) -> Result<Plan> {
     }
 }
 
+/// A tick would not pause for an error in the configuration, but end with it.
 fn paused(halt: Halt) -> Result<Plan> {
+    if matches!(&halt, Halt::Fault(fault) if fault.blame == Blame::Configuration) {
+        return Err(halt);
+    }
     Ok(Plan::Rest(Outcome::Paused, steps::result_for(halt)?.reason))
 }
 

@@ -110,6 +110,9 @@ pub struct TestEvidence {
     /// How many tests pass on the head. Zero with exit codes alone.
     pub passed: usize,
     pub hunks: Vec<RevertedHunk>,
+    /// No hunk was tried, because there is no sandbox and the owner has not set `evidence.hunk_time`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub hunks_need_sandbox: bool,
     pub passed_on_base: usize,
     pub changed_tests: Vec<ChangedTest>,
     /// Tests that were seen to fail, and that the head skips or lacks instead of passing.

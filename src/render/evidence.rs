@@ -6,6 +6,8 @@ use crate::model::{ChangedTest, Grade, HunkResult, TestEvidence, Waiver};
 
 pub const ONLY_DATA: &str = "Apart from tests and comments, this changes only data files. Check that the test does not \
                              fail merely because one was missing.";
+pub const HUNKS_NEED_SANDBOX: &str = "Reverting each code change, to see whether a test notices, was not tried: there \
+                                      is no sandbox, and `evidence.hunk_time` is not set.";
 const LONGEST_LIST: usize = 20;
 const HUNK_RESULTS: [(HunkResult, Tone, &str); 4] = [
     (HunkResult::Unnoticed, Tone::Warning, "No test fails when these are reverted:"),
@@ -72,6 +74,9 @@ pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
             "Existing tests were changed:",
             evidence.changed_tests.iter().map(changed).collect(),
         ));
+    }
+    if evidence.hunks_need_sandbox {
+        lines.push(Tone::Plain.line(HUNKS_NEED_SANDBOX));
     }
     let with = |result| evidence.hunks.iter().filter(move |hunk| hunk.result == result);
     if with(HunkResult::NotTried).count() < evidence.hunks.len() {

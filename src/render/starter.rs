@@ -10,7 +10,8 @@ pub struct Starter {
     /// The forge is hosted, but no CI runs on its pull requests.
     pub lacks_ci: bool,
     pub agent: AgentKind,
-    pub sandbox: Sandbox,
+    /// None leaves the key unset.
+    pub sandbox: Option<Sandbox>,
     /// The hosts that the trial needed.
     pub network: Vec<String>,
     pub setup: Option<String>,
@@ -64,13 +65,16 @@ impl Starter {
         }
         let confined = "# The agent and the checks see toolchains, but none of your other files.";
         match self.sandbox {
-            Sandbox::Srt => {
+            Some(Sandbox::Srt) => {
                 add(&format!("{confined}\nsandbox = \"srt\""));
                 add("# The only hosts that they reach, besides the agent's model service.");
                 add(&format!("network = {}", Value::from(self.network.clone())));
             }
-            Sandbox::Bubblewrap => add(&format!("{confined}\nsandbox = \"bubblewrap\"")),
-            Sandbox::None | Sandbox::Wrapper(_) => {
+            Some(Sandbox::Bubblewrap) => add(&format!("{confined}\nsandbox = \"bubblewrap\"")),
+            None | Some(Sandbox::Wrapper(_)) => {
+                add("# No task starts until a sandbox does. `dispatch doctor` says how to install one.")
+            }
+            Some(Sandbox::None) => {
                 add("# The agent and the checks can read your files. \"srt\" or \"bubblewrap\" prevents that.");
                 add("sandbox = \"none\"");
             }

@@ -105,6 +105,7 @@ fn claude_is_called_only_when_asked_for_and_may_end_the_story_early() {
 
     let demo = demo_in(&world, "home", &["--agent", "claude"]).ok();
     assert!(world.exists("called"));
+    demo.stderr.has("the agent can read and write your files");
     demo.stdout.has("costs money").has("blocked: #1").lacks("script").lacks("git merge");
     paste(&world, "home", &demo, "").has("Why?");
 }

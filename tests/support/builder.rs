@@ -13,6 +13,9 @@ command = ["bash", "$WORLD/agent/run"]
 [checks]
 test = "bash test.sh"
 
+[workspace]
+sandbox = "none"
+
 [evidence]
 hunk_time = "0s"
 "#;
@@ -53,6 +56,12 @@ impl Builder {
     /// Merges this TOML into the configuration, key by key.
     pub fn config(mut self, toml: &str) -> Self {
         merge(&mut self.config, toml.parse().unwrap());
+        self
+    }
+
+    /// Leaves a key of the usual configuration unset.
+    pub fn unset(mut self, table: &str, key: &str) -> Self {
+        self.config[table].as_table_mut().unwrap().remove(key).unwrap();
         self
     }
 

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Agent;
+use crate::cli::output::tell;
 use crate::context::{Project, Repository};
 use crate::git::Git;
 use crate::host::files;
@@ -21,6 +22,7 @@ const SCRIPT: &[(&str, &str)] = &[
     (".dispatch/agent.sh", include_str!("../../../demo/agent.sh")),
 ];
 const CLAUDE: &[(&str, &str)] = &[(".dispatch/config.toml", include_str!("../../../demo/claude.toml"))];
+const NO_SANDBOX: &str = "\n[workspace]\nsandbox = \"none\"\n";
 /// The first line of each is its title.
 const ISSUES: &[&str] = &[
     include_str!("../../../demo/issues/1.md"),
@@ -54,7 +56,17 @@ pub fn make(place: Option<&Path>, agent: Agent) -> Result<Project> {
 
     let repository = Repository::find(&folder)?;
     repository.enrol()?;
-    let project = Project::open(&repository, None, lanes::of(LaneKind::Issue))?;
+    let open = || Project::open(&repository, None, lanes::of(LaneKind::Issue));
+    let mut project = open()?;
+    // The demo must run anywhere, and the agent reads only the code and the issues above.
+    if let Some(obstacle) = project.sandbox_obstacle(&project.config.workspace.sandbox)? {
+        tell(format!("warning: the agent can read and write your files, because {}", obstacle.fact));
+        let config = [project.config_files.config_text(), NO_SANDBOX.as_bytes()].concat();
+        files::write(&folder.join(".dispatch/config.toml"), config)?;
+        git.run(&["commit", "--quiet", "--all", "--amend", "--no-edit"])?;
+        project = open()?;
+    }
+
     for issue in ISSUES {
         let (title, body) = issue.split_once('\n').context("a demo issue has no body")?;
         project.tracker.create_issue(title.trim(), body.trim(), std::slice::from_ref(&project.config.queue.label))?;

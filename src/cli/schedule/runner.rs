@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use crate::agent;
 use crate::cli::output::{say, tell};
-use crate::config::{Agent, Config, ForgeKind, Sandbox, is_local_skill};
+use crate::config::{Agent, Config, ForgeKind, Sandbox, System, is_local_skill};
 use crate::context::Project;
 use crate::forge::Location;
 use crate::host::environment::Environment;
@@ -28,6 +28,7 @@ pub fn print(service: Service, project: &Project, image: Option<String>) -> Resu
         let remedy = format!("run `git config {key} …`; the runner commits under your identity");
         value.ok_or_else(|| Blame::Configuration.fault(format!("git has no `{key}`"), remedy))
     };
+    let sandbox = config.workspace.sandbox_on(System::Linux);
     let runner = Runner {
         repository: location.repository.clone(),
         address: location.git.clone(),
@@ -38,8 +39,8 @@ pub fn print(service: Service, project: &Project, image: Option<String>) -> Resu
         token,
         secrets: secrets.into_iter().filter(|name| !is_own(name)).collect(),
         packages: agents.iter().filter_map(|agent| Some(agent::spec(agent.kind).cli?.npm)).collect(),
-        bubblewrap: matches!(config.workspace.sandbox, Sandbox::Bubblewrap | Sandbox::Srt),
-        srt: (config.workspace.sandbox == Sandbox::Srt).then_some(SRT_PACKAGE),
+        bubblewrap: matches!(sandbox, Sandbox::Bubblewrap | Sandbox::Srt),
+        srt: (sandbox == Sandbox::Srt).then_some(SRT_PACKAGE),
         events: Events::new(config, &project.setting.base, &workflows(project)?),
         image: image.unwrap_or(format!("dispatch-runner:{}", env!("CARGO_PKG_VERSION"))),
     };
@@ -63,10 +64,7 @@ pub fn print(service: Service, project: &Project, image: Option<String>) -> Resu
             agents.iter().any(has_own_service),
             "a runner lacks your CLI's settings; name your gateway or provider in `agent.env` or `agent.command`",
         ),
-        (
-            config.workspace.sandbox == Sandbox::None,
-            "with no `workspace.sandbox`, the agent's code can read the runner's token",
-        ),
+        (sandbox == Sandbox::None, "with `workspace.sandbox = \"none\"`, the agent's code can read the runner's token"),
         (
             !config.workspace.copy.is_empty(),
             "a runner's clone lacks the files of `workspace.copy`; add a command that writes them",

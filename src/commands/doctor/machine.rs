@@ -2,7 +2,7 @@
 
 use super::{Diagnosis, Reporter, fail, ok, skip, trial, warn};
 use crate::checks::{CheckOutput, CheckSpec, Checkout};
-use crate::commands::init::{BestSandbox, best_sandbox, files_of};
+use crate::commands::init::{BEST_FIRST, files_of, find_sandbox};
 use crate::config::{AGENT_TABLES, AgentKind, Sandbox};
 use crate::context::Project;
 use crate::git::guard::guest::{Guest, Standing};
@@ -44,7 +44,7 @@ pub fn signoff(project: &Project, base: Option<&Sha>) -> Result<Diagnosis> {
 }
 
 pub fn sandbox(project: &Project) -> Result<Diagnosis> {
-    project.confinement_without_task()?.probe()?;
+    project.require_sandbox()?;
     let is_command = |(_, role): &(&str, _)| project.config.agent_for(*role).kind == AgentKind::Command;
     Ok(match &project.config.workspace.sandbox {
         Sandbox::Bubblewrap => ok("bubblewrap starts"),
@@ -58,24 +58,14 @@ pub fn sandbox(project: &Project) -> Result<Diagnosis> {
             hosts => format!("srt starts, and allows {} and the agent's model service", hosts.join(", ")),
         }),
         Sandbox::Wrapper(words) => ok(format!("the wrapper `{}` starts", words[0])),
-        Sandbox::None => warn(
-            "none: the agent and its code can read and write your files",
-            match best_sandbox(project)? {
-                BestSandbox { sandbox: Sandbox::Srt, .. } => {
-                    "set `workspace.sandbox = \"srt\"`, which works here".into()
-                }
-                BestSandbox { sandbox: Sandbox::Bubblewrap, .. } => {
-                    "set `workspace.sandbox = \"bubblewrap\"`, which works here".into()
-                }
-                BestSandbox { obstacles, .. } => {
-                    let each: Vec<String> = obstacles.iter().map(|(name, why)| format!("{name} ({why})")).collect();
-                    format!(
-                        "set `workspace.sandbox` to a wrapper, or to one of these once it works: {}",
-                        each.join(", ")
-                    )
-                }
-            },
-        ),
+        Sandbox::None => {
+            let search = find_sandbox(project, &BEST_FIRST)?;
+            let remedy = match &search.working {
+                Some(sandbox) => format!("set `workspace.sandbox = \"{sandbox}\"`, which works here"),
+                None => format!("set `workspace.sandbox` once a sandbox starts: {}", search.remedies()),
+            };
+            warn("none: the agent and its code can read and write your files", remedy)
+        }
     })
 }
 

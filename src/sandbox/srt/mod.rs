@@ -12,11 +12,11 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use settings::{Access, System};
+use settings::Access;
 
 use super::layout::Layout;
 use super::{Confined, Confinement, Mount, cannot_start};
-use crate::config::Address;
+use crate::config::{Address, System};
 use crate::host::environment::{CACHE_VARIABLES, Environment, PROXIES};
 use crate::host::{files, survivors};
 use crate::model::{Context, Result};
@@ -33,7 +33,7 @@ const REFUSED: &str = "refused-hosts";
 const NO_PROXY: &str = "localhost,127.0.0.1,::1";
 
 pub fn confine(confinement: &Confinement, program: &Path, arguments: &[String]) -> Result<Confined> {
-    let system = if cfg!(target_os = "macos") { System::MacOs } else { System::Linux };
+    let system = System::THIS;
     let real_tool = |name| -> Result<PathBuf> { Ok(confinement.tool(name)?.canonicalize()?) };
     let (srt, bash) = (confinement.tool("srt")?, real_tool("bash")?);
     let helpers = match system {

@@ -1,17 +1,12 @@
 //! srt's settings file. The same rules have different effects on its two systems.
 
+use crate::config::System;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 /// srt lets every command write to these.
 const SHARED_TEMPORARY: [&str; 2] = ["/tmp/claude", "/private/tmp/claude"];
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum System {
-    Linux,
-    MacOs,
-}
 
 /// Absolute paths. The innermost one decides.
 #[derive(Default)]

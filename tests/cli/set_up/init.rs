@@ -3,6 +3,7 @@ use toml::Table;
 use crate::support::{Builder, Text, World};
 
 const CONFIG: &str = "repo/.dispatch/config.toml";
+const INIT: [&str; 3] = ["init", "--sandbox", "none"];
 
 fn without_rules(builder: Builder) -> World {
     let world = builder.build();
@@ -29,7 +30,7 @@ fn a_red_lint_and_an_untidy_setup_do_not_stop_or_spoil_the_first_task() {
     let test = "mkdir -p 'cover [1]' && echo $$ >'cover [1]/a' && bash test.sh";
     let world = with_npm(install, test, "echo 'error: old sins'; exit 1");
 
-    let output = world.dispatch(&["init"]).ok();
+    let output = world.dispatch(&INIT).ok();
 
     output.stdout.has("dispatch doctor").has("dispatch add").has("dispatch once");
     output.stderr.has("old sins").has("neither `claude` nor `codex`");
@@ -52,7 +53,7 @@ fn lint_is_on_only_when_it_was_seen_to_pass() {
         [("true", &[][..], true), ("echo >>README.md", &[], true), ("true", &["--no-trial"], false)]
     {
         let world = with_npm("touch \"$WORLD/ran\"", "true", lint);
-        world.dispatch(&[&["init"], options].concat()).ok();
+        world.dispatch(&[&INIT, options].concat()).ok();
         assert_eq!(written(&world)["checks"].get("lint").is_some(), on, "{lint}");
         assert_eq!(world.exists("ran"), options.is_empty());
     }
@@ -64,7 +65,7 @@ fn a_red_setup_or_test_is_written_and_said() {
         [("echo no registry; false", "true", "workspace.setup"), ("true", "echo no registry; false", "checks.test")]
     {
         let world = with_npm(install, test, "true");
-        world.dispatch(&["init"]).ok().stderr.has(&format!("`{key}` fails")).has("no registry");
+        world.dispatch(&INIT).ok().stderr.has(&format!("`{key}` fails")).has("no registry");
         assert_eq!(written(&world)["workspace"]["setup"].as_str(), Some("npm ci"));
     }
 }
@@ -89,7 +90,7 @@ fn without_a_test_command_it_asks_nothing_and_names_the_option() {
     world.dispatch(&["init"]).exits(2).stderr.has("--test");
     assert!(!world.exists("repo/.dispatch"));
     let command = "echo \"a\\b\" '#é'\ntrue";
-    world.dispatch(&["-C", "src", "init", "--test", command]).ok();
+    world.dispatch(&["-C", "src", "init", "--sandbox", "none", "--test", command]).ok();
     assert_eq!(written(&world)["checks"]["test"].as_str(), Some(command));
 }
 
@@ -112,10 +113,8 @@ fn the_forge_the_agent_and_ci_are_found() {
         let config = written(&world);
         assert_eq!(config.get("forge").and_then(|forge| forge["kind"].as_str()), kind);
         assert_eq!(config.contains_key("ci"), lacks_ci);
-        assert_eq!(
-            (config["agent"]["kind"].as_str(), config["workspace"]["sandbox"].as_str()),
-            (Some("codex"), Some("none"))
-        );
+        assert_eq!(config["agent"]["kind"].as_str(), Some("codex"));
+        assert_eq!(config["workspace"].get("sandbox"), None);
         std::fs::remove_file(world.path(CONFIG)).unwrap();
     }
 }
@@ -124,8 +123,8 @@ fn the_forge_the_agent_and_ci_are_found() {
 fn the_trial_runs_under_the_guard_and_the_audit_but_never_stops_the_lane() {
     let install = "git -C \"$WORLD/repo\" config core.fsmonitor planted";
     let world = with_npm(install, "git config dispatch.guarded", "true");
-    world.dispatch(&["init"]).exits(69).stderr.has("changed while check `setup` ran").has("core.fsmonitor");
-    world.dispatch(&["init"]).ok().stderr.has("passed in").lacks("FAILED");
+    world.dispatch(&INIT).exits(69).stderr.has("changed while check `setup` ran").has("core.fsmonitor");
+    world.dispatch(&INIT).ok().stderr.has("passed in").lacks("FAILED");
     world.dispatch(&["once", "--json"]).tick().is("idle");
 }
 
@@ -142,7 +141,7 @@ fn the_repositorys_own_checks_and_habits_are_offered() {
         world.git(&["commit", "--quiet", "--allow-empty", "--signoff", "-m", "Certify"]);
     }
 
-    let output = world.dispatch(&["init"]).ok();
+    let output = world.dispatch(&INIT).ok();
 
     output.stderr.has("`commits.signoff = true`").has("`queue.review_limit`").has("`checks.types` is commented out");
     let config = written(&world);
@@ -154,4 +153,20 @@ fn the_repositorys_own_checks_and_habits_are_offered() {
 
     world.write(CONFIG, &world.read(CONFIG).replace("# [commits]", "[commits]").replace("# signoff", "signoff"));
     super::Chart::of(&world, 69).is("signoff", "ok").has("every commit");
+}
+
+#[test]
+fn it_turns_the_sandbox_off_only_when_asked_to() {
+    let world = with_npm("touch \"$WORLD/ran\"", "true", "true");
+    for options in [&[][..], &["--sandbox", "srt"], &["--sandbox", "bubblewrap"]] {
+        let refusal = world.dispatch(&[&["init"], options].concat()).exits(78).stderr;
+        refusal.has(" install ").has("dispatch init --sandbox none");
+        assert!(!world.exists("ran") && !world.exists(CONFIG));
+    }
+
+    for sandbox in ["srt", "bubblewrap", "none"] {
+        world.dispatch(&["init", "--no-trial", "--sandbox", sandbox]).ok();
+        assert_eq!(written(&world)["workspace"]["sandbox"].as_str(), Some(sandbox));
+        std::fs::remove_file(world.path(CONFIG)).unwrap();
+    }
 }

@@ -1,5 +1,6 @@
 //! The layers of docs/trust.md that need no real sandbox.
 
 mod audit;
+mod default_sandbox;
 mod secrets;
 mod wrapper;

@@ -49,9 +49,12 @@ fn agents_setup_and_checks_run_in_the_wrapper_with_its_words_filled_in() {
 #[test]
 fn a_sandbox_that_cannot_start_pauses_before_any_model_call() {
     // The last exits 0 without running anything, which would make every check green.
-    for sandbox in ["'bubblewrap'", "['absent']", "['false']", "['true']"] {
+    let key = "workspace.sandbox";
+    for (sandbox, remedy) in
+        [("'bubblewrap'", "apt install"), ("['absent']", key), ("['false']", key), ("['true']", key)]
+    {
         let world = wrapped(&format!("[workspace]\nsandbox = {sandbox}"));
-        world.once().is("paused").reason().has("the sandbox cannot start").has("workspace.sandbox");
+        world.once().is("paused").reason().has("the sandbox cannot start").has(remedy);
         assert!(world.agent.calls().is_empty());
     }
 }

@@ -1,6 +1,7 @@
 //! The real bubblewrap and srt, with real toolchains and the real Claude Code inside.
 
 mod claude;
+mod default;
 mod large_files;
 mod logins;
 mod samples;
