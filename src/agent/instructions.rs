@@ -70,7 +70,7 @@ fn scope(path: &str) -> &str {
 }
 
 /// The `@path` words outside code.
-fn imports(markdown: &str) -> Vec<String> {
+pub(super) fn imports(markdown: &str) -> Vec<String> {
     let markdown = markdown.trim_start_matches('\u{feff}');
     let (mut prose, mut from) = (String::new(), 0);
     for (event, range) in Parser::new(markdown).into_offset_iter() {

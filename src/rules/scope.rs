@@ -1,6 +1,6 @@
 //! What a diff may touch.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::links;
 use crate::config::{Config, path_patterns};
@@ -9,8 +9,8 @@ use crate::model::{Change, FileStat, Flag, FlagKind, Result, Scope};
 /// Protected even where a person's label allows the others.
 pub const OWN_FOLDER: &str = ".dispatch/";
 
-/// dispatch's configuration, CI definitions and agent settings. A trailing slash marks a folder at the root; any other
-/// name is protected at every depth.
+/// dispatch's configuration, CI definitions and agent settings. A name with a slash starts at the root; any other
+/// is protected at every depth.
 pub const PROTECTED: &[&str] = &[
     OWN_FOLDER,
     ".github/workflows/",
@@ -31,12 +31,41 @@ pub const PROTECTED: &[&str] = &[
     ".codex",
     ".agents",
     ".cursor",
+    ".cursorrules",
+    ".gemini",
+    ".qwen",
+    ".opencode",
+    "opencode.json",
+    "opencode.jsonc",
+    ".goosehints",
+    ".github/hooks/",
+    ".github/agents/",
+    ".github/skills/",
+    ".github/instructions/",
+    ".github/copilot/",
+    ".github/copilot-instructions.md",
+    ".github/mcp.json",
     ".mcp.json",
     "AGENTS.md",
     "AGENTS.override.md",
     "CLAUDE.md",
     "CLAUDE.local.md",
+    "GEMINI.md",
+    "QWEN.md",
 ];
+
+/// The files that an agent CLI reads as instructions, and that may import others.
+const INSTRUCTION_FILES: &[&str] = &[
+    "agents.md",
+    "agents.override.md",
+    "claude.md",
+    "claude.local.md",
+    "gemini.md",
+    "qwen.md",
+    "copilot-instructions.md",
+    ".goosehints",
+];
+const INSTRUCTION_FOLDERS: &[&str] = &[".claude/rules/", ".github/instructions/"];
 
 /// Files that configure test runners and linters.
 const RUNNER_FILES: &[&str] = &[
@@ -69,16 +98,36 @@ pub(super) fn file_name(path: &str) -> String {
     path.rsplit('/').next().unwrap_or(path).to_lowercase()
 }
 
-/// Those of `paths` that are protected, or that a protected link of the base leads to. A rename counts as a
-/// deletion, so old names are covered.
+/// Those of `paths` that are protected, that a protected link of the base leads to, or that its instructions import.
+/// A rename counts as a deletion, so old names are covered.
 pub fn protected<'a>(
     paths: &[&'a str],
     base_links: &BTreeMap<String, String>,
+    imported: &BTreeSet<String>,
     config: &Config,
 ) -> Result<Vec<&'a str>> {
     let configured = path_patterns(&config.workspace.protected)?;
-    let is_named = |path: &str| configured.is_match(path) || PROTECTED.iter().any(|name| covers(name, path));
-    Ok(named_or_linked(paths, base_links, is_named))
+    let is_named = |path: &str| configured.is_match(path) || is_built_in_protected(path);
+    let named = BTreeSet::from_iter(named_or_linked(paths, base_links, is_named));
+
+    // A link in the place of a folder above an import would replace the import.
+    let imported: Vec<String> = imported.iter().map(|path| path.to_lowercase()).collect();
+    let with_folders: BTreeSet<&str> = imported
+        .iter()
+        .flat_map(|path| path.match_indices('/').map(|(end, _)| &path[..end]).chain([&**path]))
+        .collect();
+    let is_protected = |path: &&str| named.contains(path) || with_folders.contains(&*path.to_lowercase());
+    Ok(paths.iter().copied().filter(is_protected).collect())
+}
+
+pub fn is_built_in_protected(path: &str) -> bool {
+    PROTECTED.iter().any(|name| covers(name, path))
+}
+
+pub fn is_instruction_file(path: &str) -> bool {
+    let name = file_name(path);
+    let is_in_folder = || INSTRUCTION_FOLDERS.iter().any(|folder| path.to_lowercase().contains(folder));
+    INSTRUCTION_FILES.contains(&&*name) || name.ends_with(".md") && is_in_folder()
 }
 
 /// Like `protected`, for the paths that no label opens.
@@ -87,12 +136,13 @@ pub fn always_protected<'a>(paths: &[&'a str], base_links: &BTreeMap<String, Str
 }
 
 fn covers(name: &str, path: &str) -> bool {
-    let folder = format!("{}/", path.to_lowercase());
-    match name.ends_with('/') {
-        // The slash also catches a link put in the folder's place, or in its parent's.
-        true => folder.starts_with(name) || name.starts_with(&folder),
-        false => path.split('/').any(|part| part.eq_ignore_ascii_case(name)),
+    if !name.contains('/') {
+        return path.split('/').any(|part| part.eq_ignore_ascii_case(name));
     }
+    let path = format!("{}/", path.to_lowercase());
+    let name = format!("{}/", name.trim_end_matches('/'));
+    // The slash also catches a link put in the folder's place, or in its parent's.
+    path.starts_with(&name) || name.starts_with(&path)
 }
 
 fn named_or_linked<'a>(

@@ -1,10 +1,11 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::commit;
+use crate::agent::{self, Base};
 use crate::context::Job;
 use crate::git::Git;
 use crate::host::secrets;
-use crate::model::{Change, Context, Event, Flag, FlagKind, Result, Scope, Step, StepResult, TestProof, Verdict};
+use crate::model::{Change, Context, Event, Flag, FlagKind, Result, Scope, Sha, Step, StepResult, TestProof, Verdict};
 use crate::render::commits::Purpose;
 use crate::render::text;
 use crate::rules::{gate, links, scope, waiver, weakened_tests};
@@ -64,7 +65,7 @@ pub fn faults(job: &Job, changes: &[Change]) -> Result<Vec<String>> {
     let known = secrets::known();
     let paths: Vec<&str> = changes.iter().map(|change| &*change.path).collect();
     let mut protected = match task.claim.brief.may_edit_protected() {
-        true => scope::always_protected(&paths, &base_links(job)?),
+        true => scope::always_protected(&paths, &project.git.links(&newest_base(job)?)?),
         false => protected(job, &paths)?,
     };
     let mut leaking = scope::leaking(changes, &known);
@@ -92,12 +93,15 @@ pub fn faults(job: &Job, changes: &[Change]) -> Result<Vec<String>> {
 }
 
 pub fn protected<'a>(job: &Job, paths: &[&'a str]) -> Result<Vec<&'a str>> {
-    scope::protected(paths, &base_links(job)?, &job.project.config)
+    let git = &job.project.git;
+    let base = newest_base(job)?;
+    let links = git.links(&base)?;
+    let imported = agent::imported_paths(&Base::read(git, &base)?, &links)?;
+    scope::protected(paths, &links, &imported, &job.project.config)
 }
 
-fn base_links(job: &Job) -> Result<BTreeMap<String, String>> {
-    let base = job.project.forge.fetch(&job.task().claim.base)?.unwrap_or(job.task().history.base.clone());
-    job.project.git.links(&base)
+fn newest_base(job: &Job) -> Result<Sha> {
+    Ok(job.project.forge.fetch(&job.task().claim.base)?.unwrap_or(job.task().history.base.clone()))
 }
 
 /// New paths that the user's checkout has and ignores. A merge replaces those without asking.

@@ -7,12 +7,13 @@ fn protected_paths_match_in_any_case_and_no_further_than_they_say() {
         config("[workspace]\nprotected = [\"*.pem\", \"/LICENSE\", \"vendor/\", \"./db/*.sql\", \" keys/** \"]");
     let protected = ".dispatch/config.toml .Dispatch/stages/ci .dispatch .github/workflows/ci.yml .github .GitHub \
         .gitlab-ci.yml app/.claude/settings.json app/agents.md CLAUDE.local.md AGENTS.override.md .mcp.json \
-        a/b/key.PEM LICENSE vendor/a/b app/vendor/a vendor db/one.sql keys/a/b";
+        .gemini/settings.json app/GEMINI.md .opencode/plugins/p.js opencode.json .github/hooks/a.json \
+        .github/copilot-instructions.md a/b/key.PEM LICENSE vendor/a/b app/vendor/a vendor db/one.sql keys/a/b";
     let free = ".dispatcher/a src/dispatch/a .github/CODE.md docs/ci.md my-CLAUDE.md key.pem.rs app/LICENSE \
-        vendored/a db/old/one.sql app/db/one.sql app/keys/a";
+        .github/copilot-instructions.md.old vendored/a db/old/one.sql app/db/one.sql app/keys/a";
     let rows = protected.split(' ').map(|path| (path, true)).chain(free.split(' ').map(|path| (path, false)));
     table(&rows.collect::<Vec<_>>(), |path| {
-        !scope::protected(&[path], &Default::default(), &config).unwrap().is_empty()
+        !scope::protected(&[path], &Default::default(), &Default::default(), &config).unwrap().is_empty()
     });
 }
 

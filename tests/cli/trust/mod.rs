@@ -2,5 +2,6 @@
 
 mod audit;
 mod default_sandbox;
+mod imports;
 mod secrets;
 mod wrapper;
