@@ -193,8 +193,7 @@ pub fn leak_fault(paths: &[&str]) -> Option<String> {
 
 /// The files among `conflicts` in which a marker is left.
 pub fn conflict_fault(changes: &[Change], conflicts: &[String]) -> Option<String> {
-    let marked =
-        |change: &&Change| change.added().any(|line| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> "));
+    let marked = |change: &&Change| has_conflict_markers(change);
     let paths: Vec<&str> = changes
         .iter()
         .filter(|change| conflicts.contains(&change.path))
@@ -202,6 +201,22 @@ pub fn conflict_fault(changes: &[Change], conflicts: &[String]) -> Option<String
         .map(|change| &*change.path)
         .collect();
     (!paths.is_empty()).then(|| format!("conflict markers are left in {}", paths.join(", ")))
+}
+
+/// `conflict-marker-size` can give a marker any length. One shorter than usual may be a quotation or a prompt, as in
+/// `>>> 1 + 1`, so it counts only beside another marker of the same length.
+fn has_conflict_markers(change: &Change) -> bool {
+    const USUAL_LENGTH: usize = 7;
+    let lengths = |sign: char| -> BTreeSet<usize> {
+        let length = |line: &str| {
+            let label = line.trim_start_matches(sign);
+            label.starts_with(' ').then_some(line.len() - label.len())
+        };
+        change.added().filter_map(length).filter(|length| *length > 0).collect()
+    };
+    let opening = lengths('<');
+    let closing = lengths('>');
+    opening.union(&closing).any(|length| *length >= USUAL_LENGTH) || !opening.is_disjoint(&closing)
 }
 
 pub fn objections(scope: &Scope) -> Vec<String> {

@@ -46,6 +46,9 @@ fn a_conflict_marker_is_a_fault_only_in_a_file_that_conflicted() {
     let rows = [
         (("a", "<<<<<<< ours"), true),
         (("a", ">>>>>>> 1f"), true),
+        (("a", "<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<< ours"), true),
+        (("a", "<<< ours\n1\n===\n2\n>>> 1f"), true),
+        (("a", ">>> 1 + 1\n< 3\n indented"), false),
         (("a", "======="), false),
         (("b", "<<<<<<< x"), false),
     ];
