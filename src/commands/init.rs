@@ -98,6 +98,7 @@ pub fn propose(repository: &Repository, options: Options, refuse_existing: bool,
     if !commands.tools.is_empty() {
         found("project", &commands.tools.join(", "));
     }
+    warnings.extend(trial::decrypted_files(&project, &base)?.map(|leak| format!("{}; {}", leak.fact, leak.remedy)));
     let signed_off = trial::history_is_signed_off(&project.git, &base)?;
     if signed_off {
         found("commits", "recent ones have a `Signed-off-by` line; set `commits.signoff = true` to add yours");

@@ -1,8 +1,10 @@
 //! Git commands, worktrees and the merge guard.
 
 mod command;
+mod filters;
 pub mod guard;
 mod history;
+mod lfs;
 mod trees;
 pub mod worktree;
 

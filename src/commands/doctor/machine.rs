@@ -43,6 +43,14 @@ pub fn signoff(project: &Project, base: Option<&Sha>) -> Result<Diagnosis> {
     })
 }
 
+pub fn filters(project: &Project, base: Option<&Sha>) -> Result<Diagnosis> {
+    let Some(base) = base else { return Ok(skip("the forge")) };
+    Ok(match trial::decrypted_files(project, base)? {
+        Some(leak) => warn(leak.fact, leak.remedy),
+        None => ok("no git filter shows the agent more than a clone would"),
+    })
+}
+
 pub fn sandbox(project: &Project) -> Result<Diagnosis> {
     project.require_sandbox()?;
     let is_command = |(_, role): &(&str, _)| project.config.agent_for(*role).kind == AgentKind::Command;

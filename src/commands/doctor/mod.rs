@@ -95,6 +95,7 @@ pub fn examine(
     reporter.note("git", machine::git(&project))?;
     let base = forge::examine(&project, forge, reporter)?;
     reporter.note("signoff", machine::signoff(&project, base.as_ref()))?;
+    reporter.note("filters", machine::filters(&project, base.as_ref()))?;
     let sandbox_works = reporter.note("sandbox", machine::sandbox(&project))?;
     agent::examine(&project, sandbox_works, reporter)?;
     reporter.note("disk", machine::disk(&project))?;

@@ -7,7 +7,9 @@ use crate::checks::{CheckOutput, CheckSpec, Checkout};
 use crate::config::Sandbox;
 use crate::context::Project;
 use crate::git::Git;
+use crate::host::files;
 use crate::model::{Result, Sha};
+use crate::render::text;
 use crate::rules::detect::{Files, environment, signoff};
 
 /// Prints the import path of each of PROGRAMS. A script such as `pytest` uses the Python beside it.
@@ -17,13 +19,29 @@ const IMPORT_PATHS: &str = r#"for program in PROGRAMS; do
   "$python" -c 'import sys; print("\n".join("path " + path for path in sys.path))' || true
 done"#;
 
-/// A way by which the tests reach the owner's checkout, and so miss a task's change.
+/// A way by which a task reaches something of the owner's that it should not.
 pub struct Leak {
     pub fact: String,
     pub remedy: &'static str,
 }
 
-/// Call this after setup has run.
+/// A filter such as git-crypt's runs in every checkout, outside the sandbox and with the owner's key.
+pub fn decrypted_files(project: &Project, base: &Sha) -> Result<Option<Leak>> {
+    files::private_folder(&project.setting.state)?;
+    let filters = project.git.revealing_filters(base, &project.setting.state)?;
+    if filters.is_empty() {
+        return Ok(None);
+    }
+
+    let each = filters.iter().map(|filter| format!("`{}` changes {}", filter.name, filter.example));
+    let each = text::line(&each.collect::<Vec<_>>().join(", "), 400);
+    Ok(Some(Leak {
+        fact: format!("a git filter may show the agent decrypted files, even in a sandbox: on checkout, {each}"),
+        remedy: "if they are secret, run dispatch in a clone that does not have the key, as after `git-crypt lock`",
+    }))
+}
+
+/// How the tests reach the owner's checkout, and so miss a task's change. Call this after setup has run.
 pub fn leak(project: &Project, checkout: &Checkout, test: &str, files: &Files) -> Result<Option<Leak>> {
     let (owners, trial) = (real(&project.setting.checkout), real(&checkout.worktree.path));
     let leak = |routes: Vec<(String, PathBuf)>, remedy| {

@@ -2,6 +2,7 @@
 
 mod audit;
 mod default_sandbox;
+mod filters;
 mod imports;
 mod secrets;
 mod wrapper;

@@ -35,6 +35,32 @@ fn large_files_reach_the_worktree_and_the_remote() {
     }
 }
 
+#[test]
+fn a_secret_in_one_is_not_pushed_unless_the_base_has_it() {
+    // In two parts, so that no scanner takes this file for a leak.
+    let token = concat!("ghp_", "dummy0dummy1dummy2dummy3dummy4dummy5");
+    for is_public in [false, true] {
+        let github = with_large_files(World::builder());
+        let world = &github.world;
+        if is_public {
+            shell(
+                world,
+                &format!("echo {token} >public.bin; git add -A; git commit -qm Sample; git push -q origin main"),
+            );
+        }
+        world.agent.on("implement", &format!("echo new {token} >new.bin; usual"));
+        let uploaded = || shell(world, "grep -rlF 'new ghp_' ../origin.git/lfs || true").stdout;
+
+        if is_public {
+            world.once().is("ready");
+        } else {
+            world.once().is("blocked").because("adds a secret");
+        }
+
+        assert_eq!(uploaded().lines().count(), usize::from(is_public));
+    }
+}
+
 /// The stand-in has no LFS service, so it refuses them.
 #[test]
 fn over_http_they_are_offered_with_the_token_and_no_branch_is_pushed_without_them() {
