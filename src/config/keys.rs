@@ -228,6 +228,7 @@ pub struct Workspace {
     /// "none", "srt", "bubblewrap", or a wrapper as a list of arguments, to which dispatch appends the command.
     /// Defaults to "bubblewrap", or to "srt" on macOS and when `network` is set.
     #[serde(rename = "sandbox")]
+    #[schemars(with = "Sandbox")]
     pub named_sandbox: Option<Sandbox>,
     /// The sandbox on this machine. `parse` sets it.
     #[serde(skip)]

@@ -1,9 +1,10 @@
 //! srt's settings file. The same rules have different effects on its two systems.
 
-use crate::config::System;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+
+use crate::config::System;
 
 /// srt lets every command write to these.
 const SHARED_TEMPORARY: [&str; 2] = ["/tmp/claude", "/private/tmp/claude"];
