@@ -112,11 +112,10 @@ fn size() {
     };
     ratio("A task with 50,000 / 5,000 files", in_turns(3, [&|| time(50_000), &|| time(5000)]), "ms", 10.0);
 
-    let world = worlds::with_issue(worlds::builder().env("GIT_TRACE", "$WORLD/trace"));
+    let world = worlds::with_issue(worlds::builder().config("workspace.setup = 'echo >>$WORLD/setups'"));
     world.once().is("ready");
-    let checkouts = world.read("trace").lines().filter(|line| line.contains("git read-tree --reset")).count();
-    assert!(checkouts > 0, "the trace shows no checkout");
-    amount("Checkouts in a task: its worktree, one for evidence and one for local CI", checkouts as f64, "", 3.0);
+    let setups = world.read("setups").lines().count();
+    amount("Setups in a task: on the base, for the builder, and on the head", setups as f64, "", 3.0);
 }
 
 fn flood() {

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use super::base_copy::{self, Setup};
 use super::{audit, shell};
 use crate::context::{Job, Project, Renewal};
 use crate::git::guard;
@@ -28,6 +29,8 @@ pub struct Checkout<'a> {
     pub owner: Option<String>,
     /// The task whose lease is renewed while a command runs, where no stage's runner does that.
     pub leased: Option<TaskId>,
+    /// It holds the base's code, and what setup made for that serves the task's tests too.
+    pub(super) is_set_up: bool,
     remove_on_drop: bool,
     _lock: Option<Lock>,
 }
@@ -86,7 +89,17 @@ impl<'a> Checkout<'a> {
     /// One of the task's worktrees, which already holds `commit`. It is left in place.
     pub fn existing(job: &Job<'a>, worktree: Worktree, commit: Commit) -> Self {
         let (project, folder, owner) = (job.project, job.folder.clone(), Some(audit::owner(job)));
-        Self { project, folder, worktree, commit, owner, leased: None, remove_on_drop: false, _lock: None }
+        Self {
+            project,
+            folder,
+            worktree,
+            commit,
+            owner,
+            leased: None,
+            is_set_up: false,
+            remove_on_drop: false,
+            _lock: None,
+        }
     }
 
     /// A fresh checkout beside the task's worktree, removed on drop. A task has room for one at a time.
@@ -95,6 +108,15 @@ impl<'a> Checkout<'a> {
         let mut checkout = Self::existing(job, job.clean_checkout(), commit);
         checkout.remove_on_drop = true;
         checkout.worktree.create(&checkout.commit, &task.claim.base, &task.history.base, &project.setting.checkout)?;
+        Ok(checkout)
+    }
+
+    /// Like `clean`, but with what setup and the checks made on the base. It stays, so that the next one copies little.
+    pub fn prepared(job: &Job<'a>, commit: Commit) -> Result<Self> {
+        let setup = base_copy::check_out(job, &commit)?;
+        let has_code_of_base = commit.sha == job.task().history.base;
+        let mut checkout = Self::existing(job, job.clean_checkout(), commit);
+        checkout.is_set_up = setup == Setup::Inherited && has_code_of_base && base_copy::has_same_setup(job)?;
         Ok(checkout)
     }
 
@@ -115,6 +137,7 @@ impl<'a> Checkout<'a> {
             commit,
             owner: None,
             leased: None,
+            is_set_up: false,
             remove_on_drop: true,
             _lock: Some(lock),
         })
@@ -131,11 +154,29 @@ impl<'a> Checkout<'a> {
     pub fn switch_to(&mut self, tree: &Sha) -> Result<()> {
         self.worktree.ignore(&self.worktree.untracked()?, &self.commit.tree)?;
         self.commit.tree = tree.clone();
-        self.worktree.restore(&self.commit).map(drop)
+        self.is_set_up = false;
+        self.worktree.restore(&self.commit)
     }
 
     /// A failed audit of a checkout with an owner is the only `Halt::Step` that this returns.
     pub fn run(&self, check: &CheckSpec) -> Result<CheckOutput> {
+        if check.name != Check::SETUP {
+            return self.run_once(check);
+        }
+
+        self.worktree.remove_untracked_links()?;
+        let was_loaded = self.worktree.take_loaded()?;
+        let output = self.run_once(check)?;
+        if output.passed() || !was_loaded {
+            return Ok(output);
+        }
+        // Setup is promised a fresh checkout, and may have failed only because it met its own earlier work.
+        self.worktree.remove_outputs(&self.worktree.outputs()?)?;
+        self.worktree.restore(&self.commit)?;
+        self.run_once(check)
+    }
+
+    fn run_once(&self, check: &CheckSpec) -> Result<CheckOutput> {
         let Self { project, folder, worktree, .. } = self;
         let mut confinement = project.guarded_confinement(folder, worktree, "check", check.name == Check::SETUP)?;
         confinement.environment = confinement.environment.configured(&check.env);

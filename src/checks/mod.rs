@@ -1,6 +1,7 @@
 //! Runs setup and the checks in a checkout, and audits what they did.
 
 pub mod audit;
+pub mod base_copy;
 mod checkout;
 pub mod evidence;
 pub mod merged;

@@ -11,7 +11,7 @@ use super::{CheckOutput, CheckSpec, Checkout};
 use crate::config::Config;
 use crate::host::environment::Environment;
 use crate::host::{files, secrets};
-use crate::model::{Check, Context, Reporters, Result, TestReport, TestRun, TestRunner};
+use crate::model::{Check, Context, Exit, Reporters, Result, TestReport, TestRun, TestRunner};
 use crate::render::{excerpt, text};
 use crate::rules::evidence::{judge, output, reports};
 
@@ -46,7 +46,7 @@ impl<'a> TestSpec<'a> {
 /// Runs `workspace.setup`. If it fails, returns that as a failed run with no report.
 pub fn set_up(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Result<Option<TestRun>> {
     let Some(command) = &config.workspace.setup else { return Ok(None) };
-    checkout.worktree.remove_untracked_links()?;
+
     let log = Some(spec.log.into());
     let setup = checkout.run(&CheckSpec { log, limit: spec.limit, ..CheckSpec::new(Check::SETUP, command) })?;
     Ok((!setup.passed()).then(|| TestRun {
@@ -60,6 +60,13 @@ pub fn set_up(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Result<O
 }
 
 pub fn set_up_and_test(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Result<TestRun> {
+    if checkout.is_set_up {
+        let (run, _) = run_tests(checkout, config, spec)?;
+        // A pass may come from the head's code, if setup installs that outside the checkout.
+        if run.exit != Exit::SUCCESS {
+            return Ok(run);
+        }
+    }
     set_up(checkout, config, spec)?.map_or_else(|| Ok(run_tests(checkout, config, spec)?.0), Ok)
 }
 

@@ -76,8 +76,9 @@ impl Project {
 
 impl Job<'_> {
     pub fn agent_confinement(&self, role: Role) -> Result<Confinement> {
-        let mut confinement =
-            self.project.guarded_confinement(&self.folder, &self.worktree, &role.to_string(), false)?;
+        let worktree = self.worktree_of(role);
+        let mut confinement = self.project.guarded_confinement(&self.folder, &worktree, &role.to_string(), false)?;
+        confinement.mounts.push(Mount::readable(self.project.setting.git_folder.join("lfs/objects")));
         if role.builds() {
             // For `git restore`, `stash` and `mv`. The folder is recreated after the call.
             confinement.allow_writing(self.worktree.private_git());

@@ -4,7 +4,7 @@ mod ownership;
 use super::Project;
 use crate::git::worktree::Worktree;
 use crate::host::{log, secrets};
-use crate::model::{Commit, Event, Result, Sha, Task};
+use crate::model::{Commit, Event, Result, Role, Sha, Task};
 use crate::render::excerpt;
 use crate::store::{Journal, TaskFolder};
 
@@ -42,6 +42,11 @@ impl<'a> Job<'a> {
 
     pub fn clean_checkout(&self) -> Worktree {
         worktree(self.project, &self.folder, self.folder.clean_checkout())
+    }
+
+    /// Where an agent in this role works.
+    pub fn worktree_of(&self, role: Role) -> Worktree {
+        if role.builds() { self.worktree.clone() } else { self.clean_checkout() }
     }
 
     pub fn check_out(&self, worktree: &Worktree) -> Result<()> {

@@ -30,6 +30,7 @@ pub fn end(project: &Project, id: TaskId, ending: Ending, lane: &LaneLock) -> Re
     });
     unshare.transpose()?;
     [folder.work(), folder.clean_checkout()].into_iter().try_for_each(|at| project.worktree(&folder, at).remove())?;
+    files::remove(&folder.base_copy())?;
     files::remove(&folder.tick())?;
     project.store.archive(id, job.map_or_else(Utc::now, |job| job.task().claimed), lane, lock)?;
     Ok(left)

@@ -7,9 +7,9 @@ use chrono::Utc;
 use super::{Observer, settle, stage, tell, workspace};
 use crate::checks::audit;
 use crate::context::Job;
-use crate::model::{Event, Next, Result, Ruling, State};
+use crate::model::{Event, Next, Result, Ruling, State, Verdict};
 use crate::rules::{gate, lane};
-use crate::steps::{self, mirror, quote};
+use crate::steps::{self, commit, mirror, quote};
 use crate::store::TaskLock;
 
 /// Returns the last ruling.
@@ -27,6 +27,8 @@ pub fn run(job: &mut Job, _lock: &TaskLock, observer: &mut dyn Observer) -> Resu
             workspace::clear(job)?;
         }
         if !(state == State::Working || was_changed_outside && state.can_move()) {
+            // It is made again for every use, and may be large.
+            job.clean_checkout().remove()?;
             return Ok(ruling);
         }
     }
@@ -39,6 +41,7 @@ fn run_stage(job: &mut Job, observer: &mut dyn Observer) -> Result<Ruling> {
     let stage = job.task().stage();
     job.record(Event::StageStarted { stage })?;
     tell(job, observer);
+    let has_run = prepared.is_ok();
     let ran = prepared.and_then(|()| stage::run(job, observer));
     if ran.as_ref().is_err_and(|error| error.is_interrupt()) {
         // Or what a person changes before the next tick would be blamed on the agent. If this fails, that tick audits.
@@ -55,5 +58,13 @@ fn run_stage(job: &mut Job, observer: &mut dyn Observer) -> Result<Ruling> {
         quote::record(job, &ruling.result.reason)?;
     }
     job.record(Event::StageEnded { stage, millis: start.elapsed().as_millis() as u64, ruling: ruling.clone() })?;
+    // A stage that passed has had its edits committed. Those of any other would be gone before the next one starts.
+    if has_run
+        && reported.verdict != Verdict::Pass
+        && ruling.next != Next::Requeue
+        && job.task().builder.open_call.is_none()
+    {
+        commit::leftovers(job)?;
+    }
     Ok(ruling)
 }

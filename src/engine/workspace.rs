@@ -3,8 +3,8 @@
 use super::kept_work;
 use crate::context::Job;
 use crate::host::{files, log, survivors};
-use crate::model::{Event, Place, Result, Stage, State, Step};
-use crate::steps::{integrate, style};
+use crate::model::{Check, Entry, Event, Result, Stage, State, Step};
+use crate::steps::{ask, clean, integrate, style};
 
 /// The caller holds the task's lock, so whatever still runs for the task belongs to a tick that was killed.
 pub fn end_survivors(job: &mut Job) -> Result<()> {
@@ -45,7 +45,9 @@ pub fn prepare(job: &mut Job) -> Result<()> {
     let task = job.task();
     let fresh_claim = task.stage() == Stage::Ready && task.evidence.steps.is_empty();
     let open_builder = task.builder.open_call.as_ref().filter(|call| call.role.builds());
-    let only_read = task.builder.open_call.is_some() && open_builder.is_none();
+    ask::void_if_meddled(job)?;
+    // No stage takes over the checkout of another.
+    clean::release(job)?;
     // Files that git cannot store have blocked the task once. An answer must be able to get past them.
     let is_stuck =
         || open_builder.is_some_and(|call| call.attempt != task.progress.attempt) && job.worktree.snapshot().is_err();
@@ -56,16 +58,19 @@ pub fn prepare(job: &mut Job) -> Result<()> {
         // So that git cannot prune the base if the base branch drops it.
         job.hold(task.head())?;
         job.check_out(&job.worktree)?;
-    } else if only_read || !job.worktree.stands_on(task.head()) || check_left_changes(job) {
-        job.worktree.undo_edits(&task.history.head, || {
-            // What is undone may be the setup's work, such as a lock file.
-            job.worktree.forget_setup()?;
-            let may_run =
-                task.builder.open_call.as_ref().is_some_and(|call| job.project.config.lets_run_code(call.role));
-            if may_run { Ok(()) } else { job.folder.void_open_call(task) }
-        })?;
+    } else if !holds_interrupted_work(job) {
+        if open_builder.is_some() {
+            job.folder.void_open_call(task)?;
+        }
+        job.worktree.restore(&task.history.head)?;
     }
-    integrate::pending(job)
+    let head = job.task().head().clone();
+    integrate::pending(job)?;
+    // The new commits may no longer ignore what an earlier setup installed.
+    if *job.task().head() != head {
+        job.worktree.restore(&job.task().history.head)?;
+    }
+    Ok(())
 }
 
 /// Whether the machine went down during the task's work. Files that had not reached the disk then may now be empty.
@@ -74,21 +79,23 @@ fn power_was_cut(job: &Job) -> bool {
     job.task().run.open && started.zip(survivors::boot_time()).is_some_and(|(started, boot)| started.at < boot)
 }
 
-/// Whether a kill came during a check, or before the changes of one that may keep none were undone.
-fn check_left_changes(job: &Job) -> bool {
-    let last = job.journal.entries().iter().rev().find_map(|entry| match &entry.event {
-        Event::CheckStarted(_) => Some(true),
-        Event::CheckEnded(run) => Some(run.check.place != Place::Worktree),
-        Event::StageStarted { .. } | Event::StepEnded { .. } | Event::CallStarted(_) => Some(false),
-        _ => None,
-    });
-    last.unwrap_or(false)
+/// Whether the worktree has edits that a builder or a custom stage was making when it was killed. Any other difference
+/// from the head is not the task's change.
+fn holds_interrupted_work(job: &Job) -> bool {
+    let task = job.task();
+    let is_setup = |entry: &Entry| matches!(&entry.event, Event::CheckStarted(check) if check.name == Check::SETUP);
+    let was_building = task.builder.open_call.as_ref().is_some_and(|call| call.role.builds());
+    let was_in_stage = task.run.open
+        && job.project.config_files.replaces_a_stage()
+        && !job.journal.entries().last().is_some_and(is_setup);
+    (was_building || was_in_stage) && job.worktree.stands_on(task.head())
 }
 
 /// Removes the files of a finished or requeued task.
 pub fn clear(job: &Job) -> Result<()> {
     job.worktree.remove()?;
     job.clean_checkout().remove()?;
+    files::remove(&job.folder.base_copy())?;
     files::remove(&job.folder.tick())?;
     kept_work::release(job)
 }

@@ -55,7 +55,13 @@ impl Git {
     }
 
     pub fn on_worktree(&self, worktree: &Path, index: &Path, mark: &Mark) -> Self {
-        let environment = mark.for_child().put_on(self.environment.clone());
+        // The repository's own settings describe the disk of the user's checkout, and would hide real changes here.
+        let settings = [
+            ("core.fileMode".into(), "true".into()),
+            ("core.symlinks".into(), "true".into()),
+            ("core.ignoreCase".into(), cfg!(target_os = "macos").to_string()),
+        ];
+        let environment = mark.for_child().put_on(self.environment.clone()).with_git_settings(&settings);
         Self { folder: worktree.into(), environment, ..self.clone() }
             .with("GIT_WORK_TREE", worktree)
             .with("GIT_INDEX_FILE", index)

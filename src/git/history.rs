@@ -7,7 +7,7 @@ use crate::model::{Blame, Change, Commit, Context, Exit, Hunk, Result, Sha};
 
 /// Long enough to touch a hardware key, and short enough to notice a prompt that nobody answers.
 const SIGNING_TIME: Duration = Duration::from_secs(20);
-/// Attributes in a worktree must not turn a diff into "binary files differ", or run a converter.
+/// No converter runs.
 const PLAIN_DIFF: &[&str] = &["diff-tree", "-r", "-p", "--no-ext-diff", "--no-textconv", "--no-color"];
 
 impl Git {
@@ -100,6 +100,17 @@ impl Git {
         Ok(files.map(|file| file.map(|bytes| String::from_utf8_lossy(&bytes).into_owned())).collect())
     }
 
+    /// Git decides by content alone whether a file is binary: with `-diff`, a change would otherwise go unread. It
+    /// finds attributes through the index, the user's global file and the system's, so it gets none of those.
+    fn without_attributes(&self) -> Self {
+        let settings = [("core.attributesFile".into(), "/dev/null".into()), ("attr.tree".into(), String::new())];
+        let no_files = self.folder().join("dispatch/no-files");
+        self.configured(&settings)
+            .with("GIT_ATTR_NOSYSTEM", "1")
+            .with("GIT_INDEX_FILE", no_files)
+            .with("GIT_WORK_TREE", self.folder())
+    }
+
     /// Treats them as binary, since git needs many times a file's size to compare its lines.
     fn skipping_large_files(&self) -> Self {
         self.configured(&[("core.bigFileThreshold".into(), "2m".into())])
@@ -107,7 +118,9 @@ impl Git {
 
     /// The diff for people to read.
     pub fn diff(&self, from: &Sha, to: &Sha) -> Result<String> {
-        self.skipping_large_files().run(&[PLAIN_DIFF, &["-M", from.as_str(), to.as_str()]].concat())
+        self.skipping_large_files()
+            .without_attributes()
+            .run(&[PLAIN_DIFF, &["-M", from.as_str(), to.as_str()]].concat())
     }
 
     /// The parsed diff. A rename is a deletion and a creation.
@@ -136,7 +149,7 @@ impl Git {
     fn diff_changes(&self, from: &Sha, to: &Sha, paths: &[&str]) -> Result<Vec<Change>> {
         let options =
             ["-z", "--raw", "-U0", "--no-renames", "--ignore-submodules=none", from.as_str(), to.as_str(), "--"];
-        Ok(parse_changes(&self.run(&[PLAIN_DIFF, &options, paths].concat())?))
+        Ok(parse_changes(&self.without_attributes().run(&[PLAIN_DIFF, &options, paths].concat())?))
     }
 }
 

@@ -5,6 +5,7 @@ pub mod detached;
 pub mod environment;
 pub mod files;
 pub mod log;
+pub mod mirror;
 pub mod process;
 pub mod scheduler;
 pub mod secrets;

@@ -79,6 +79,10 @@ pub struct Version {
 }
 
 impl Version {
+    pub fn is_absent(&self) -> bool {
+        self.mode == "000000"
+    }
+
     pub fn is_file(&self) -> bool {
         self.mode.starts_with("100")
     }

@@ -22,8 +22,12 @@ impl LeftOut {
         self.told.extend(self.paths.iter().cloned());
     }
 
-    /// Whether no builder has been told of any such file yet.
+    /// Whether there is a file that no builder has been told of.
     pub fn is_news(&self) -> bool {
-        !self.paths.is_empty() && self.told.is_empty()
+        self.paths.iter().any(|path| !self.told.contains(path))
+    }
+
+    pub fn was_ever_told(&self) -> bool {
+        !self.told.is_empty()
     }
 }

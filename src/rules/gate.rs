@@ -1,7 +1,7 @@
 //! The gate. A script chooses a stage's steps, and their recorded results decide whether the stage passes.
 
 use super::evidence::task as tests;
-use super::{findings, scope, waiver};
+use super::{findings, left_out, scope, waiver};
 use crate::config::Config;
 use crate::model::{Check, LaneKind, Next, Place, Review, Ruling, Stage, Step, StepResult, Task, Time, Verdict};
 
@@ -212,14 +212,16 @@ pub fn rule(task: &Task, config: &Config, said: StepResult, now: Time) -> Ruling
             };
             Ok(Next::Stage(Stage::Verify))
         }
+        Verdict::Pass | Verdict::Fix if only_lacks_files(task, objection.as_ref()) => {
+            Ok(Next::Stage(task.claim.lane.builds_in()))
+        }
         Verdict::Pass => Ok(after_pass(task)),
         Verdict::Fix if task.landing().merged.is_some() => Err(after_failed_deploy(task, reason)),
         // A round never returns to READY, so nothing would run that check again.
         Verdict::Fix if task.stage() == Stage::Ready && matches!(objection, Some(Objection::Red(_))) => {
             Err(format!("A check failed before any work began ({reason}). Can you fix it or its cause?"))
         }
-        Verdict::Fix => after_fix(task, config, reason)
-            .map_err(|question| question + &tests::how_to_drop_a_test(task, config).unwrap_or_default()),
+        Verdict::Fix => after_fix(task, config, reason).map_err(|question| with_hints(question, task, config)),
         Verdict::Block => Ok(Next::Blocked),
         Verdict::Wait if task.waited(now) > config.limits.wait_time.delta() => Err(format!(
             "dispatch has waited for more than {} ({reason}). Can you see what is holding it up?{}",
@@ -238,6 +240,20 @@ pub fn rule(task: &Task, config: &Config, said: StepResult, now: Time) -> Ruling
         Next::Blocked
     });
     ruling
+}
+
+fn only_lacks_files(task: &Task, objection: Option<&Objection>) -> bool {
+    task.stage() == Stage::Verify
+        && matches!(objection, None | Some(Objection::Missing(_)))
+        && left_out::objection(task).is_some()
+}
+
+/// Adds what may be keeping the builder from passing.
+fn with_hints(mut question: String, task: &Task, config: &Config) -> String {
+    if let Some(sentence) = left_out::sentence(task).filter(|sentence| !question.contains(sentence)) {
+        question += &format!("\nNote that {sentence}.");
+    }
+    question + &tests::how_to_drop_a_test(task, config).unwrap_or_default()
 }
 
 fn after_pass(task: &Task) -> Next {

@@ -16,6 +16,7 @@ pub mod findings;
 pub mod gate;
 pub mod land;
 pub mod lane;
+pub mod left_out;
 pub mod links;
 pub mod merge;
 pub mod outbox;

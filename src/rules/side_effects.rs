@@ -50,6 +50,26 @@ pub fn keep(edit: &Difference, on_base: &Difference, manifest_changed: bool) -> 
     }
 }
 
+/// How much of what setup and the checks made for one tree is safe to use for another.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Reuse {
+    Everything,
+    /// Installers often leave a dependency in place that is no longer listed.
+    BuildOnly,
+    /// Builds often leave the output of a deleted file in place.
+    Nothing,
+}
+
+pub fn reuse(differences: &[Difference]) -> Reuse {
+    if differences.iter().any(|file| file.new.is_absent()) {
+        Reuse::Nothing
+    } else if differences.iter().any(|file| lists_dependencies(&file.path)) {
+        Reuse::BuildOnly
+    } else {
+        Reuse::Everything
+    }
+}
+
 pub fn is_lock_file(path: &str) -> bool {
     let name = file_name(path);
     name.ends_with(".lock") || name.ends_with(".lockfile") || LOCK_FILES.contains(&name.as_str())

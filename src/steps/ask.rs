@@ -5,7 +5,7 @@ use std::time::Instant;
 use chrono::Utc;
 
 use super::unchanged::ensure_unchanged;
-use super::{commit, counter_example, images};
+use super::{clean, commit, counter_example, images, setup};
 use crate::agent::{self, Base, Extras, Reply, Request, Trouble};
 use crate::checks::audit;
 use crate::config::RoleProfile;
@@ -139,15 +139,31 @@ fn extras(job: &Job, role: Role, own_base: &Base) -> Result<Extras> {
     project.extras(table, &project.config.agent_for(role), base, &confinement)
 }
 
+fn prepare_files(job: &mut Job, role: Role) -> Result<()> {
+    let was_interrupted = job.task().builder.open_call.as_ref().is_some_and(|call| call.role.builds());
+    if was_interrupted {
+        // What it left is part of its turn.
+        commit::builders_edits(job, Purpose::Fix(None))?;
+    } else {
+        commit::leftovers(job)?;
+    }
+
+    if role.builds() {
+        counter_example::commit(job)?;
+        if job.task().history.conflicts.is_empty() {
+            setup::ensure(job)?;
+        }
+        commit::before_builder(job)?;
+    } else {
+        clean::for_reader(job)?;
+    }
+    let history = &job.task().history;
+    job.worktree_of(role).present_to_agent(&history.head, || job.commit_at(&history.base))
+}
+
 fn call(job: &mut Job, role: Role, rejected: Option<&str>) -> Result<Reply> {
     ensure_unchanged(job)?;
-    // What an interrupted builder left is part of its turn.
-    if job.task().builder.open_call.as_ref().is_none_or(|call| !call.role.builds() || !role.builds()) {
-        commit::leftovers_and_reset(job)?;
-        if role.builds() {
-            counter_example::commit(job)?;
-        }
-    }
+    prepare_files(job, role)?;
     images::fetch(job)?;
     let (project, task) = (job.project, job.task());
     let base = Base::read(&project.git, &task.history.base)?;
@@ -181,10 +197,12 @@ fn call(job: &mut Job, role: Role, rejected: Option<&str>) -> Result<Reply> {
     }
     job.record(Event::CallStarted(call.clone()))?;
     audit::before(job)?;
-    let (request, room) = (request(job, &call)?, job.worktree.room()?);
+    let request = request(job, &call)?;
+    let worktree = job.worktree_of(role);
+    let room = worktree.room()?;
     let mut reply = match agent::run(&request, &extras, &prompt) {
-        Err(Halt::Fault(_)) if job.worktree.has_filled_disk(room) => {
-            job.check_out(&job.worktree)?;
+        Err(Halt::Fault(_)) if worktree.has_filled_disk(room) => {
+            job.check_out(&worktree)?;
             job.folder.void_open_call(job.task())?;
             bail!(Blame::Task.fault(
                 "the agent filled the disk with files in its checkout, so its edits were discarded",
@@ -206,34 +224,44 @@ fn call(job: &mut Job, role: Role, rejected: Option<&str>) -> Result<Reply> {
     Ok(reply)
 }
 
-/// Commits a builder's edits, however its call ended. Undoes anyone else's, and says whether they count against it.
+/// Whether the open call is a read-only agent's that has changed files. Its answer then counts for nothing.
+pub fn void_if_meddled(job: &Job) -> Result<bool> {
+    let task = job.task();
+    let Some(call) = task.builder.open_call.as_ref().filter(|call| !call.role.builds()) else { return Ok(false) };
+    let checkout = job.clean_checkout();
+    // Running the project's code can change files, through no fault of the agent.
+    if job.project.config.lets_run_code(call.role) || !checkout.exists() {
+        return Ok(false);
+    }
+
+    checkout.disturb()?;
+    if checkout.matches(&task.history.head.tree)? {
+        return Ok(false);
+    }
+    job.folder.void_open_call(task)?;
+    Ok(true)
+}
+
+/// Commits a builder's edits, however its call ended. Says whether anyone else's count against it.
 fn secure_files(job: &mut Job, role: Role, answer: &str) -> Result<bool> {
     let title = match answers::read(answer, role) {
         Ok(Answer::Work(work)) => work.title,
         _ => None,
     };
     let purpose = match role {
-        // Running the project's code can change files, through no fault of the agent.
-        _ if job.project.config.lets_run_code(role) => {
-            return job.worktree.undo_edits(&job.task().history.head, || Ok(())).map(|_| false);
-        }
-        Role::Premise | Role::Review | Role::Smoke | Role::Diagnose => {
-            return job.worktree.undo_edits(&job.task().history.head, || job.folder.void_open_call(job.task()));
-        }
+        Role::Premise | Role::Review | Role::Smoke | Role::Diagnose => return void_if_meddled(job),
         Role::Test => Purpose::Test,
         Role::Implement => Purpose::Change(title.as_deref()),
         Role::Fix => Purpose::Fix(title.as_deref()),
     };
-    if !commit::builders_edits(job, purpose)? {
-        job.worktree.present(job.task().head())?;
-    }
+    commit::builders_edits(job, purpose)?;
     Ok(false)
 }
 
 fn judge(job: &Job, role: Role, text: &str) -> Result<Result<Answer, String>> {
     let mut answer = answers::read(text, role);
     if let Ok(Answer::Premise(premise)) = &mut answer {
-        let root = format!("{}/", job.worktree.path.display());
+        let root = format!("{}/", job.worktree_of(role).path.display());
         for citation in &mut premise.citations {
             citation.path = citation.path.trim().trim_start_matches(&root).trim_start_matches("./").into();
         }

@@ -1,8 +1,8 @@
 //! Runs one check for a task and records the result, or reuses an earlier one.
 
-use super::{setup, side_effects, test_runs};
+use super::{base, test_runs};
 use crate::checks::test_run::{TestSpec, run_tests, run_tests_on_base};
-use crate::checks::{CheckOutput, CheckSpec, Checkout, audit};
+use crate::checks::{CheckOutput, CheckSpec, Checkout, audit, base_copy};
 use crate::context::Job;
 use crate::git::worktree::Worktree;
 use crate::host::{files, secrets};
@@ -18,29 +18,42 @@ pub fn at_head(job: &Job, name: &str, command: &str, place: Place) -> Check {
     Check { name: name.into(), command: command.into(), place, commit: job.task().history.head.clone() }
 }
 
-/// A pass is cached by command and tree. A failure is kept for its round, so that rerunning a stage cannot overrule
-/// it. A clean checkout never uses the cache.
-pub fn run_or_remember(job: &mut Job, check: Check) -> Result<CheckRun> {
-    let same = |run: &&CheckRun| run.check.is_same_check(&check) && run.check.commit.tree == check.commit.tree;
+/// A pass is cached by command and tree. A failure is kept for its round, so that rerunning a stage cannot overrule it.
+pub fn remembered(job: &mut Job, check: &Check) -> Result<Option<CheckRun>> {
+    let same = |run: &&CheckRun| run.check.is_same_check(check) && run.check.commit.tree == check.commit.tree;
     if let Some(run) = job.task().turn.checks.iter().find(same) {
-        return Ok(run.clone());
+        return Ok(Some(run.clone()));
     }
-    let (store, key) = (&job.project.store, test_runs::cache_key(job, &check.command, &check.commit.tree));
-    if check.place != Place::CleanCheckout && store.is_green(&key) && has_passing_results(job, &check)? {
-        let run = CheckRun::new(check, Some(Exit::SUCCESS), 0, None);
-        job.record(Event::CheckEnded(run.clone()))?;
-        return Ok(run);
+
+    let is_cached = match check.place {
+        Place::Base => test_runs::leaves_nothing(job, &check.command, &check.commit.tree),
+        Place::Deployed | Place::Forge => false,
+        Place::TestCommit | Place::Worktree | Place::CleanCheckout => {
+            job.project.store.is_green(&test_runs::cache_key(job, &check.command, &check.commit.tree))
+        }
+    };
+    if !is_cached || !has_passing_results(job, check)? {
+        return Ok(None);
     }
-    let run = run(job, check)?;
-    // A check that changes files has to run on every base, so that the task knows which changes are not its own.
-    let leaves_files = side_effects::known(job)?.is_some_and(|effects| !effects.created.is_empty());
-    store.remember(&key, run.is_green() && !leaves_files && job.worktree.matches(&run.check.commit.tree)?)?;
-    Ok(run)
+    let run = CheckRun::new(check.clone(), Some(Exit::SUCCESS), 0, None);
+    job.record(Event::CheckEnded(run.clone()))?;
+    Ok(Some(run))
+}
+
+/// Call this just after a run in the clean checkout that changed nothing which has to be committed.
+pub fn remember(job: &Job, run: &CheckRun, command: &str) -> Result<()> {
+    let tree = &run.check.commit.tree;
+    job.project.store.remember(&test_runs::cache_key(job, command, tree), run.is_green())?;
+
+    let worktree = job.clean_checkout();
+    let leaves_nothing =
+        run.is_green() && worktree.matches(tree)? && base_copy::has_only_setups_files(job, &worktree.outputs()?);
+    test_runs::remember_leaves_nothing(job, command, tree, leaves_nothing)
 }
 
 /// The run on the base that this check's results are compared with, if it is the `test` check of some work.
-fn base_run(job: &mut Job, check: &Check) -> Result<Option<TestRun>> {
-    (check.name == Check::TEST && check.place != Place::Base).then(|| test_runs::of_base(job)).transpose()
+pub fn base_run(job: &mut Job, check: &Check) -> Result<Option<TestRun>> {
+    (check.name == Check::TEST && check.place != Place::Base).then(|| base::test_run(job)).transpose()
 }
 
 /// A cached pass of the `test` check counts only with its results, and against this task's base.
@@ -69,13 +82,8 @@ fn execute(
     Ok((output, base.filter(|_| run.exit == Exit::SUCCESS).and_then(|base| judge::fault(base, &run))))
 }
 
-pub fn run(job: &mut Job, check: Check) -> Result<CheckRun> {
-    let base = base_run(job, &check)?;
-    run_against(job, check, base.as_ref())
-}
-
-/// `base` is given by a caller whose clean checkout leaves no room for one of the base.
-pub fn run_against(job: &mut Job, check: Check, base: Option<&TestRun>) -> Result<CheckRun> {
+/// `worktree` holds the check's commit, and `base` is from `base_run`.
+pub fn run(job: &mut Job, worktree: &Worktree, check: Check, base: Option<&TestRun>) -> Result<CheckRun> {
     let config = &job.project.config;
     let mut recorded = check.clone();
     if !config.checks.values().chain(&config.workspace.setup).any(|configured| *configured == check.command) {
@@ -84,7 +92,6 @@ pub fn run_against(job: &mut Job, check: Check, base: Option<&TestRun>) -> Resul
     let name = job.log_name(&format!("check-{}", check.name)) + ".log";
     job.record(Event::CheckStarted(recorded.clone()))?;
 
-    let worktree = if check.place == Place::CleanCheckout { job.clean_checkout() } else { job.worktree.clone() };
     let room = worktree.room()?;
     let spec = CheckSpec {
         env: deploy_env(job, &check),
@@ -94,7 +101,7 @@ pub fn run_against(job: &mut Job, check: Check, base: Option<&TestRun>) -> Resul
     let result = execute(job, &Checkout::existing(job, worktree.clone(), check.commit.clone()), &spec, base);
     let (CheckOutput { exit, millis, output, refused, .. }, fault) = match audit::record_alarm(job, result) {
         Err(Halt::Fault(_)) if tests_the_change(job, &check) && worktree.has_filled_disk(room) => {
-            (recover_from_full_disk(job, &worktree, &check, &name)?, None)
+            (recover_from_full_disk(job, worktree, &check, &name)?, None)
         }
         result => result?,
     };
@@ -128,7 +135,7 @@ fn tests_the_change(job: &Job, check: &Check) -> bool {
 fn may_be_machine_fault(job: &Job, check: &Check, exit: Exit, refused: &[String]) -> bool {
     tests_the_change(job, check)
         && !job.task().claim.brief.labels.has(label::FIXES_BASE)
-        && (exit == Exit::NOT_FOUND || !refused.is_empty() || check.name == setup::NAME && exit != Exit::SUCCESS)
+        && (exit == Exit::NOT_FOUND || !refused.is_empty() || check.name == Check::SETUP && exit != Exit::SUCCESS)
 }
 
 /// Frees the space, and fails the check unless the base fills the disk too.
@@ -142,19 +149,12 @@ fn recover_from_full_disk(job: &mut Job, worktree: &Worktree, check: &Check, log
 }
 
 fn fails_on_the_base_too(job: &mut Job, check: &Check, exit: Exit) -> Result<bool> {
-    let base = Checkout::clean(job, job.commit_at(&job.task().history.base)?)?;
-    if let Some(command) = &job.project.config.workspace.setup
-        && !on_base(job, &base, setup::NAME, command)?.passed()
-    {
+    let commit = job.commit_at(&job.task().history.base)?;
+    let checkout = Checkout::clean(job, commit)?;
+    if !base::set_up(job, &checkout)? {
         return Ok(true);
     }
-    Ok(check.name != setup::NAME && on_base(job, &base, &check.name, &check.command)?.exit == exit)
-}
-
-/// Runs a command for comparison. Its result is not recorded.
-pub fn on_base(job: &mut Job, base: &Checkout, name: &str, command: &str) -> Result<CheckOutput> {
-    let log = Some(job.log_name(&format!("base-{name}")) + ".log");
-    audit::record_alarm(job, base.run(&CheckSpec { log, ..CheckSpec::new(name, command) }))
+    Ok(check.name != Check::SETUP && base::run(job, &checkout, &check.name, &check.command)?.exit == exit)
 }
 
 /// The extra variables of `land.deploy_check`.

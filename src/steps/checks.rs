@@ -1,18 +1,27 @@
-use super::{check, commit, setup};
+use super::{check, clean, commit, left_out};
 use crate::context::Job;
 use crate::model::{Check, CheckRun, Place, Result, StepResult, Verdict, bail};
-use crate::rules::gate;
+use crate::rules::{self, gate};
 
 /// A formatter or a lock file settles after one pass.
 const PASSES: usize = 4;
 
 pub fn configured(job: &mut Job, keep_going: bool) -> Result<StepResult> {
-    run_all(job, &job.project.config.checks(), keep_going)
+    let result = run_all(job, &job.project.config.checks(), keep_going)?;
+    left_out::record(job)?;
+
+    // A failed check sends the work back anyway. Otherwise this does, before a review is paid for.
+    let task = job.task();
+    let all_pass = result.verdict == Verdict::Pass && task.turn.checks.iter().all(CheckRun::is_green);
+    match rules::left_out::objection(task) {
+        Some(objection) if all_pass => Ok(Verdict::Fix.because(objection)),
+        _ => Ok(result),
+    }
 }
 
 /// `dispatch step check NAME -- COMMAND…`
 pub fn extra(job: &mut Job, name: &str, command: &[String], keep_going: bool) -> Result<StepResult> {
-    if name == setup::NAME
+    if name == Check::SETUP
         || job.project.config.checks.keys().any(|configured| crate::model::same_name(configured, name))
     {
         bail!("`step check` cannot replace the configured check `{name}`; give it another name");
@@ -22,9 +31,6 @@ pub fn extra(job: &mut Job, name: &str, command: &[String], keep_going: bool) ->
 
 /// Evidence belongs to one tree, so when a check changes files they are committed, and the checks start again.
 fn run_all(job: &mut Job, checks: &[(&str, &str)], keep_going: bool) -> Result<StepResult> {
-    if let Some(failed) = setup::ensure(job, Place::Worktree)? {
-        return Ok(result(checks, &[failed], keep_going));
-    }
     commit::leftovers(job)?;
     let first = job.task().head().clone();
     'pass: for _ in 0..PASSES {
@@ -34,8 +40,15 @@ fn run_all(job: &mut Job, checks: &[(&str, &str)], keep_going: bool) -> Result<S
         let outdated =
             outdated.iter().map(|check| (&*check.name, &*check.command)).filter(|check| !checks.contains(check));
         for (name, command) in checks.iter().copied().chain(outdated) {
-            let run = check::run_or_remember(job, check::at_head(job, name, command, Place::Worktree))?;
-            let moved = run.log.is_some() && commit::leftovers(job)?;
+            let run = clean::check(job, name, command, Place::Worktree)?;
+            if run.check.name == Check::SETUP {
+                return Ok(result(checks, &[run], keep_going));
+            }
+            let has_run = run.log.is_some() && clean::is_for_checks(job)?;
+            let moved = has_run && commit::changes_of_checks(job)?;
+            if has_run && !moved {
+                check::remember(job, &run, command)?;
+            }
             if !run.is_green() {
                 red.push(run);
             }

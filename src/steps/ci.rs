@@ -1,4 +1,4 @@
-use super::{check, forge_ci, publish, setup, test_runs};
+use super::{clean, forge_ci, publish};
 use crate::config::CiMode;
 use crate::context::Job;
 use crate::model::{CiRun, Event, Place, Result, Stage, Step, StepResult, Verdict};
@@ -22,22 +22,17 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     })
 }
 
-/// Catches a change that passes only because of a file that git ignores.
+/// VERIFY ran the checks in a clean checkout, so they run again only if this machine has no record of that.
 fn in_clean_checkout(job: &mut Job) -> Result<CiRun> {
-    let (config, clean) = (&job.project.config, job.clean_checkout());
-    let base = test_runs::of_base(job)?;
-    job.check_out(&clean)?;
     let mut result =
         CiRun { commit: job.task().head().clone(), passed: Vec::new(), failed: Vec::new(), uncounted: Vec::new() };
-    let setup = config.workspace.setup.iter().map(|command| (setup::NAME, command.as_str()));
-    for (name, command) in setup.chain(config.checks()) {
-        let check = check::at_head(job, name, command, Place::CleanCheckout);
-        if !check::run_against(job, check, Some(&base))?.is_green() {
-            result.failed.push(name.into());
+    for (name, command) in job.project.config.checks() {
+        let run = clean::check(job, name, command, Place::CleanCheckout)?;
+        if !run.is_green() {
+            result.failed.push(run.check.name);
             break;
         }
         result.passed.push(name.into());
     }
-    clean.remove()?;
     Ok(result)
 }

@@ -2,57 +2,68 @@
 
 use std::collections::HashMap;
 
-use super::side_effects::{self, SideEffects};
+use super::base::{self, SideEffects};
 use crate::context::Job;
 use crate::git::Overlap;
+use crate::git::worktree::Worktree;
 use crate::model::{Origin, Result, Sha};
 use crate::render::commits::Purpose;
-use crate::rules::side_effects::{Keep, ignore_pattern, is_manifest, keep};
+use crate::rules::side_effects::{Keep, is_manifest, keep};
 
-/// Says whether the builder changed anything.
-pub fn builders_edits(job: &mut Job, purpose: Purpose) -> Result<bool> {
-    let tree = own_tree(job, &Origin::Builder, !matches!(purpose, Purpose::Test))?;
-    job.commit_tree(&tree, Origin::Builder, purpose)
+/// Runs before a builder's call, so that every later difference is the builder's.
+pub fn before_builder(job: &Job) -> Result<()> {
+    let head = &job.task().history.head;
+    job.worktree.restore(head)?;
+    job.worktree.take_inventory(&head.tree)
 }
 
-/// Commits what a stage or a check changed, and says whether there was anything.
+/// Commits what the builder did during its call, and says whether there was anything.
+pub fn builders_edits(job: &mut Job, purpose: Purpose) -> Result<bool> {
+    let head = job.task().history.head.clone();
+    let effects = base::side_effects(job)?;
+    // The builder runs setup and the checks too.
+    job.worktree.ignore(&effects.created, &head.tree)?;
+    let tree = job.worktree.builders_tree(&head.tree)?;
+    let own = without_side_effects(job, &tree, &effects, &Origin::Builder)?;
+
+    // The issue may ask for exactly that, such as refreshing a stale lock file.
+    let is_the_whole_task = !matches!(purpose, Purpose::Test) && own == head.tree && head.sha == effects.base;
+    let has_changed = job.commit_tree(if is_the_whole_task { &tree } else { &own }, Origin::Builder, purpose)?;
+    job.worktree.restore(&job.task().history.head)?;
+    Ok(has_changed)
+}
+
+/// Commits what a custom stage has changed in the worktree, and says whether there was anything.
 pub fn leftovers(job: &mut Job) -> Result<bool> {
-    let tree = own_tree(job, &Origin::Stage, false)?;
+    if !job.project.config_files.replaces_a_stage() {
+        return Ok(false);
+    }
+    changes_in(job, &job.worktree.clone())
+}
+
+/// Commits what setup and the checks have changed in the clean checkout, and says whether there was anything.
+pub fn changes_of_checks(job: &mut Job) -> Result<bool> {
+    let has_changed = changes_in(job, &job.clean_checkout())?;
+    if has_changed {
+        job.worktree.restore(&job.task().history.head)?;
+    }
+    Ok(has_changed)
+}
+
+fn changes_in(job: &mut Job, worktree: &Worktree) -> Result<bool> {
+    let head = job.task().history.head.tree.clone();
+    if worktree.matches(&head)? {
+        return Ok(false);
+    }
+    let effects = base::side_effects(job)?;
+    worktree.ignore(&effects.created, &head)?;
+    let tree = without_side_effects(job, &worktree.snapshot()?, &effects, &Origin::Stage)?;
     job.commit_tree(&tree, Origin::Stage, Purpose::Leftovers)
 }
 
-/// Runs before an agent call, so that every later difference is the agent's.
-pub fn leftovers_and_reset(job: &mut Job) -> Result<()> {
-    leftovers(job)?;
-    let (worktree, head) = (&job.worktree, &job.task().history.head);
-    let nested: Vec<String> = worktree.nested_repositories()?.iter().map(|path| ignore_pattern(path)).collect();
-    worktree.ignore(&nested, &head.tree)?;
-    if worktree.snapshot()? != head.tree {
-        worktree.restore(head)?;
-    }
-    Ok(())
-}
-
-/// The worktree's files, without what setup and the checks also change on the base. The builder runs them too.
-fn own_tree(job: &mut Job, origin: &Origin, is_solution: bool) -> Result<Sha> {
-    let head = job.task().history.head.tree.clone();
-    if job.worktree.snapshot()? == head
-        && (*origin != Origin::Builder || job.worktree.nested_repositories()?.is_empty())
-    {
-        return Ok(head);
-    }
-    let effects = side_effects::of_base(job)?;
-    job.worktree.ignore(&effects.created, &head)?;
-    let tree =
-        if *origin == Origin::Builder { job.worktree.snapshot_with_nested()? } else { job.worktree.snapshot()? };
-    let Some(changed) = &effects.changed else { return Ok(tree) };
-    let own = without_side_effects(job, &tree, changed, &effects, origin)?;
-    // The issue may ask for exactly that, such as refreshing a stale lock file.
-    let is_the_whole_task = is_solution && own == head && *job.task().head() == effects.base;
-    Ok(if is_the_whole_task { tree } else { own })
-}
-
-fn without_side_effects(job: &Job, tree: &Sha, changed: &Sha, effects: &SideEffects, origin: &Origin) -> Result<Sha> {
+/// `tree`, without what setup and the checks also change on the base.
+fn without_side_effects(job: &Job, tree: &Sha, effects: &SideEffects, origin: &Origin) -> Result<Sha> {
+    let Some(changed) = &effects.changed else { return Ok(tree.clone()) };
     let git = &job.project.git;
     let on_base = git.differences(&effects.base, changed)?;
     let on_base: HashMap<&str, _> = on_base.iter().map(|difference| (&*difference.path, difference)).collect();

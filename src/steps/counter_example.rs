@@ -1,6 +1,6 @@
 //! Runs the tests that a reviewer attaches to its findings, and holds the builder to those that failed.
 
-use super::{scope, test_runs};
+use super::{base, scope, test_runs};
 use crate::checks::Checkout;
 use crate::context::Job;
 use crate::model::{Commit, CounterExample, Event, Origin, Reproduction, Result, Sha, TestFile, TestRun, Version};
@@ -40,9 +40,9 @@ fn confirm(job: &mut Job, file: &TestFile) -> Result<Result<Reproduction, &'stat
     } else if !scope::faults(job, &changes)?.is_empty() {
         return Ok(Err("is at a protected path, or holds a secret"));
     }
-    let base = test_runs::of_base(job)?;
+    let base = base::test_run(job)?;
     let before = test_runs::of_head(job, &base)?;
-    let checkout = Checkout::clean(job, Commit { sha: head, tree })?;
+    let checkout = Checkout::prepared(job, Commit { sha: head, tree })?;
     let first = test_runs::in_checkout(job, &checkout, &base, "reviewers-test")?;
     let mut tests = match failures(&base, &before, &first) {
         Ok(tests) => tests,
@@ -84,7 +84,8 @@ pub fn unsatisfied(job: &mut Job, base: &TestRun) -> Result<Vec<CounterExample>>
         let text = job.project.git.read_texts(&head, &[&example.file.path])?.remove(0);
         let mut passes = text.is_some() && is_satisfied(&example.tests, base, &test_runs::of_head(job, base)?);
         if passes && text.as_ref() != Some(&example.file.content) {
-            let checkout = Checkout::clean(job, Commit { sha: head.clone(), tree: head_with(job, &[&example.file])? })?;
+            let checkout =
+                Checkout::prepared(job, Commit { sha: head.clone(), tree: head_with(job, &[&example.file])? })?;
             let original = test_runs::in_checkout(job, &checkout, base, "reviewers-test")?;
             passes = is_satisfied(&example.tests, base, &original);
         }

@@ -1,4 +1,4 @@
-use super::{checks, commit, counter_example, scope, test_runs};
+use super::{base, checks, commit, counter_example, scope, test_runs};
 use crate::checks::evidence::{Request, gather};
 use crate::checks::{Checkout, audit};
 use crate::context::Job;
@@ -35,7 +35,7 @@ pub fn record(job: &mut Job) -> Result<()> {
         return Ok(());
     }
     let (base, head) = (job.commit_at(&task.history.base)?, task.history.head.clone());
-    let base_run = test_runs::of_base(job)?;
+    let base_run = base::test_run(job)?;
     let (required, dropped): (Vec<_>, Vec<_>) =
         counter_example::unsatisfied(job, &base_run)?.into_iter().partition(|example| !example.may_be_dropped);
     if let Some(example) = required.first() {
@@ -56,7 +56,7 @@ pub fn record(job: &mut Job) -> Result<()> {
         failing_run,
         waiver: rules::waiver(job.task(), &project.config),
         log: &job.log_name("evidence"),
-        open: &|_, commit| Checkout::clean(job, commit),
+        open: &|_, commit| Checkout::prepared(job, commit),
         progress: &mut drop,
     };
     let result = gather(project, request);

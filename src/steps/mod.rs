@@ -1,10 +1,12 @@
 //! The steps that stage scripts are made of. Each writes facts to the journal, and is safe to run twice.
 
 pub mod ask;
+pub mod base;
 pub mod check;
 pub mod checks;
 pub mod ci;
 pub mod ci_judgement;
+pub mod clean;
 pub mod commit;
 pub mod counter_example;
 pub mod evidence;
@@ -12,6 +14,7 @@ pub mod forge_ci;
 pub mod images;
 pub mod implement;
 pub mod integrate;
+pub mod left_out;
 pub mod merged_branch;
 pub mod mirror;
 pub mod publish;
@@ -19,7 +22,6 @@ pub mod quote;
 pub mod review;
 pub mod scope;
 pub mod setup;
-pub mod side_effects;
 pub mod style;
 pub mod test_runs;
 pub mod unchanged;

@@ -1,14 +1,14 @@
+//! Runs `workspace.setup` in the builder's worktree.
+
 use super::{check, commit};
 use crate::context::Job;
 use crate::model::{Check, CheckRun, Event, Place, Result, StepResult, Verdict, bail, label};
 use crate::render::refusal;
 use crate::rules::side_effects::lists_dependencies;
 
-pub const NAME: &str = Check::SETUP;
-
 /// A failure that the builder can fix does not stop the stage. The `checks` step fails for it later.
 pub fn run(job: &mut Job) -> Result<StepResult> {
-    Ok(Verdict::Pass.because(match ensure(job, Place::Base)? {
+    Ok(Verdict::Pass.because(match ensure(job)? {
         Some(failed) => format!("{}; the builder has to fix that", describe(job, &failed)),
         None if job.project.config.workspace.setup.is_none() => "no setup is configured".into(),
         None => "the worktree is set up".into(),
@@ -16,50 +16,57 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
 }
 
 /// Runs setup unless it is up to date. Returns a failure that this task must fix; any other failure pauses the lane.
-pub fn ensure(job: &mut Job, place: Place) -> Result<Option<CheckRun>> {
+pub fn ensure(job: &mut Job) -> Result<Option<CheckRun>> {
     let Some(command) = &job.project.config.workspace.setup else { return Ok(None) };
-    if job.worktree.is_set_up(command)? && !is_stale(job, place)? {
+    let worktree = job.worktree.clone();
+    if worktree.is_set_up(command)? && !is_stale(job)? {
         return Ok(None);
     }
     if job.task().builder.open_call.is_none() {
         commit::leftovers(job)?;
     }
-    job.worktree.forget_setup()?;
-    job.worktree.remove_untracked_links()?;
-    let before = job.worktree.untracked()?;
-    let run = check::run(job, check::at_head(job, NAME, command, place))?;
-    let (worktree, task) = (&job.worktree, job.task());
+
+    worktree.forget_setup()?;
+    let before = worktree.untracked()?;
+    let run = check::run(job, &worktree, check::at_head(job, Check::SETUP, command, Place::Base), None)?;
+    let history = &job.task().history;
     let mut created = worktree.untracked()?;
     created.retain(|path| before.binary_search(path).is_err());
-    worktree.ignore(&created, &task.history.head.tree)?;
-    if run.is_green() {
-        let (base, tree) = (&task.history.base, &task.history.head.tree);
-        worktree.mark_set_up(command, [base, tree], !worktree.matches(tree)?)?;
-        return Ok(None);
+    worktree.ignore(&created, &history.head.tree)?;
+
+    if !run.is_green() {
+        return blame(job, run).map(Some);
     }
+    let edited_files = !worktree.matches(&history.head.tree)?;
+    worktree.mark_set_up(command, [&history.base, &history.head.tree], edited_files)?;
+    Ok(None)
+}
+
+/// Returns a failed setup that this task must fix. On the unmodified base, it pauses the lane instead.
+pub fn blame(job: &mut Job, failed: CheckRun) -> Result<CheckRun> {
+    let task = job.task();
     if check::has_work(task) || task.claim.brief.labels.has(label::FIXES_BASE) {
-        return Ok(Some(run));
+        return Ok(failed);
     }
-    let reason = format!("on the unmodified base branch, {}; see `dispatch log {}`", describe(job, &run), task.id());
+    let reason = format!("on the unmodified base branch, {}; see `dispatch log {}`", describe(job, &failed), task.id());
     job.record(Event::BaseRed)?;
     bail!(Verdict::Pause.because(reason))
 }
 
 /// Whether the dependencies may have changed since setup ran.
-fn is_stale(job: &Job, place: Place) -> Result<bool> {
+fn is_stale(job: &Job) -> Result<bool> {
     let history = &job.task().history;
     // Conflict markers could break setup before the builder has resolved them.
-    if place == Place::Base && !history.conflicts.is_empty() {
+    if !history.conflicts.is_empty() {
         return Ok(false);
     }
     let Some((_, tree)) = job.worktree.set_up_for()?.filter(|(base, _)| *base == history.base) else { return Ok(true) };
+    if tree == history.head.tree {
+        return Ok(false);
+    }
     // Git may have pruned the tree of a commit that was replaced.
-    Ok(tree != history.head.tree
-        && !job
-            .project
-            .git
-            .differences(&tree, &history.head.tree)
-            .is_ok_and(|files| !files.iter().any(|file| lists_dependencies(&file.path))))
+    let Ok(files) = job.project.git.differences(&tree, &history.head.tree) else { return Ok(true) };
+    Ok(files.iter().any(|file| lists_dependencies(&file.path)))
 }
 
 pub fn describe(job: &Job, failed: &CheckRun) -> String {

@@ -1,23 +1,29 @@
 //! Keeps each run's results by test, so that the `evidence` step does not have to repeat the runs of the `test` check.
 
-use std::path::Path;
-
-use crate::checks::test_run::{TestSpec, set_up_and_test, set_up_and_test_base};
-use crate::checks::{Checkout, audit, shell};
+use crate::checks::test_run::{TestSpec, set_up_and_test};
+use crate::checks::{Checkout, audit, base_copy, shell};
 use crate::context::Job;
 use crate::model::{Check, Digest, Exit, Result, Sha, TestRun};
 
 /// Stands for everything that a check's result depends on.
 pub fn cache_key(job: &Job, command: &str, tree: &Sha) -> Digest {
-    let config = &job.project.config;
-    let workspace = &config.workspace;
-    let settings = workspace.setup.iter().chain(&workspace.env).chain(&workspace.copy).chain(&config.evidence.report);
-    let settings = settings.chain(workspace.network.iter().flatten());
-    // Cron's PATH is not the terminal's, and may lead to other tools or to none.
-    let path = std::env::var("PATH").unwrap_or_default();
-    let tools = path.split(':').filter(|folder| !Path::new(folder).starts_with(job.folder.tick()));
+    let settings = base_copy::settings(job);
     let script = shell::arguments(command);
-    Digest::of(script.iter().chain(settings).map(String::as_str).chain([tree.as_str()]).chain(tools))
+    let script = script.iter().chain(&job.project.config.evidence.report).map(String::as_str);
+    Digest::of(script.chain([tree.as_str(), settings.as_str()]))
+}
+
+fn tidy_key(job: &Job, command: &str, tree: &Sha) -> Digest {
+    Digest::of([cache_key(job, command, tree).as_str(), "leaves nothing"])
+}
+
+/// Whether the check passed on this tree, and left no file behind. On a base, it then need not run for its output.
+pub fn leaves_nothing(job: &Job, command: &str, tree: &Sha) -> bool {
+    job.project.store.is_green(&tidy_key(job, command, tree))
+}
+
+pub fn remember_leaves_nothing(job: &Job, command: &str, tree: &Sha, holds: bool) -> Result<()> {
+    job.project.store.remember(&tidy_key(job, command, tree), holds)
 }
 
 /// For a pass, and for a failure. A failure may be chance, so no other task gets it.
@@ -40,28 +46,13 @@ pub fn known_pass(job: &Job, tree: &Sha, base: &TestRun) -> Option<TestRun> {
     known(job, tree).filter(|run| run.exit == Exit::SUCCESS && run.reporters == base.reporters)
 }
 
-/// The `baseline` step has it at no extra cost. After a merge, or without that step, this runs the tests.
-pub fn of_base(job: &mut Job) -> Result<TestRun> {
-    let base = job.commit_at(&job.task().history.base)?;
-    if let Some(run) = known(job, &base.tree) {
-        return Ok(run);
-    }
-    let log = job.log_name("base-test") + ".log";
-    let result = set_up_and_test_base(&Checkout::clean(job, base.clone())?, &job.project.config, &log);
-    let run = audit::record_alarm(job, result)?;
-    if !run.setup_failed && !matches!(run.exit, Exit::PAUSE | Exit::NOT_FOUND) {
-        remember(job, &base.tree, &run)?;
-    }
-    Ok(run)
-}
-
 /// The `test` check has it, unless another runner ran that.
 pub fn of_head(job: &mut Job, base: &TestRun) -> Result<TestRun> {
     let tree = job.task().history.head.tree.clone();
     if let Some(run) = known(job, &tree).filter(|run| run.reporters == base.reporters) {
         return Ok(run);
     }
-    let run = in_checkout(job, &Checkout::clean(job, job.task().history.head.clone())?, base, "head-test")?;
+    let run = in_checkout(job, &Checkout::prepared(job, job.task().history.head.clone())?, base, "head-test")?;
     remember(job, &tree, &run)?;
     Ok(run)
 }

@@ -54,9 +54,14 @@ impl TaskFolder {
         self.path.join("settled")
     }
 
+    /// The base's files as setup and the checks left them.
+    pub fn base_copy(&self) -> PathBuf {
+        self.path.join("base")
+    }
+
     /// What setup and the checks change on the base.
     pub fn side_effects(&self) -> PathBuf {
-        self.path.join("side-effects.json")
+        self.base_copy().join("side-effects.json")
     }
 
     /// Holds the new name of a base branch that was renamed after the claim.

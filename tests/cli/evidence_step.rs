@@ -29,7 +29,7 @@ fn honest_work_names_its_test_and_costs_one_more_run() {
     found["fixed"][0].as_str().unwrap().has("feature_1_test.sh");
     assert_eq!(world.agent.roles(), USUAL_CALLS);
     world.agent.prompts("review")[0].has("1 test failed without the change");
-    assert_eq!(world.read("runs").len(), 5, "the base, the test, the head, without the change, the clean checkout");
+    assert_eq!(world.read("runs").len(), 4, "the base, the test, the head, and without the change");
 }
 
 #[test]
@@ -153,5 +153,5 @@ fn a_setup_that_breaks_meanwhile_is_not_taken_for_a_failing_test() {
     let world = with_issue(World::builder().config("[workspace]\nsetup = '[ ! -e $WORLD/offline ]'"));
     world.agent.on("implement", "usual; touch $WORLD/offline");
 
-    world.once().is("paused").because("on the unmodified base, `workspace.setup` exited 1");
+    world.once().is("paused").because("`setup` exited 1, on the base too");
 }

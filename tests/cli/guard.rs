@@ -248,7 +248,7 @@ fn a_task_has_the_guard_uninstalled_and_after_setup_has_moved_the_hooks() {
     let (refusals, authors) = (world.read("refusals"), world.read("authors"));
     // Each run notes two authors. Setup's makes two attempts that hooks judge, and any other four.
     let setups = world.read("setup-refusals").matches("setup may not push").count();
-    assert_eq!(setups, 3, "in the worktree, without the change, and in the clean checkout");
+    assert_eq!(setups, 3, "on the base, in the worktree, and on the head");
     let expected = 2 * authors.lines().count() - 2 * setups;
     assert_eq!(refusals.matches("Leave your changes in the worktree").count(), expected, "{refusals}");
     assert!(authors.lines().all(|author| author == "dispatch@localhost"), "{authors}");

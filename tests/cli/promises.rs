@@ -181,7 +181,7 @@ fn p3_required_steps_that_a_script_left_out_are_run_and_a_missing_review_is_disc
 
     assert_eq!(tick["pr"], 1);
     assert_eq!(world.git(&["rev-parse", tick.text("branch")]), tick.text("head"));
-    assert_eq!(world.read("witness").matches("feature_1.sh").count(), 2, "in the worktree and in the clean checkout");
+    assert_eq!(world.read("witness").matches("feature_1.sh").count(), 1, "local CI reuses the result");
     assert_eq!(world.agent.count("review"), 0);
     world.show(1).has("no agent reviewed");
 }

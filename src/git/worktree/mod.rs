@@ -4,7 +4,12 @@
 //! index. Code that runs inside sees a throwaway git folder, which borrows the user's objects and is recreated after
 //! each run. So a commit, branch or setting made inside has no effect outside.
 
+mod agent_view;
+mod edits;
 mod merge;
+mod private;
+mod saved;
+mod setup;
 mod snapshot;
 
 use std::fs;
@@ -13,17 +18,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 pub use merge::Merged;
+use setup::SETUP_EDITED_FILES;
 
 use super::Git;
 use crate::host::survivors::Mark;
 use crate::host::{files, log};
 use crate::model::{Commit, Result, Sha, bail};
-use crate::rules::audit::AGENT_ADDRESS;
-
-const SETUP: &str = "setup";
-const SETUP_MADE: &str = "setup-made";
-const SETUP_FOR: &str = "setup-for";
-const SETUP_EDITED_FILES: &str = "setup-edited-files";
 
 #[derive(Clone)]
 pub struct Worktree {
@@ -63,10 +63,6 @@ impl Worktree {
         files::remove(&self.note("undisturbed"))
     }
 
-    pub fn private_git(&self) -> PathBuf {
-        self.folder.join("git")
-    }
-
     /// The path of a file that lasts as long as this worktree does.
     pub fn note(&self, name: &str) -> PathBuf {
         self.folder.join(name)
@@ -89,6 +85,11 @@ impl Worktree {
         old.try_for_each(|path| files::remove(&path))?;
         [&self.folder, &self.path].into_iter().try_for_each(|folder| files::private_folder(folder))?;
         self.git.run(&["read-tree", "--reset", "-u", commit.tree.as_str()])?;
+        self.furnish(commit, base, base_commit, checkout)
+    }
+
+    /// Adds all that a worktree has besides the commit's files.
+    fn furnish(&self, commit: &Commit, base: &str, base_commit: &Sha, checkout: &Path) -> Result<()> {
         files::write(&self.note("tree"), commit.tree.as_str())?;
         // Tools that work out a version need the tags.
         let tags = self.git.run(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"])?;
@@ -137,69 +138,37 @@ impl Worktree {
         self.note("heads").join(commit.as_str())
     }
 
-    /// Recreates the private git folder, with `head` checked out.
-    pub fn present(&self, head: &Sha) -> Result<()> {
-        files::write(&self.head_note(head), "")?;
-        let private = self.private_git();
-        // Submodules and large files are costly to fetch again.
-        let kept = |path: &PathBuf| path.ends_with("modules") || path.ends_with("lfs");
-        files::list(&private)?.iter().filter(|path| !kept(path)).try_for_each(|path| files::remove(path))?;
-        let format = if head.as_str().len() == 64 { "sha256" } else { "sha1" };
-        let config = format!(
-            "[core]\nrepositoryformatversion = 1\nbare = false\n[extensions]\nobjectformat = {format}\n\
-             [user]\nname = dispatch\nemail = {AGENT_ADDRESS}\n[commit]\ngpgsign = false\n"
-        );
-        let references = [files::read_text(&self.note("branches"))?, files::read_text(&self.note("tags"))?];
-        files::write(&private.join("objects/info/alternates"), self.repository.join("objects").as_os_str().as_bytes())?;
-        files::private_folder(&private.join("refs"))?;
-        files::write(&private.join("config"), config)?;
-        files::write(&private.join("HEAD"), format!("{head}\n"))?;
-        files::write(&private.join("packed-refs"), references.into_iter().flatten().collect::<String>())?;
-        for name in ["shallow", "info/exclude"].into_iter().filter(|name| self.repository.join(name).exists()) {
-            files::copy(&self.repository.join(name), &private.join(name))?;
+    /// Resets the files to `commit`, and deletes every other file that is not ignored. Nothing of theirs is stored.
+    pub fn restore(&self, commit: &Commit) -> Result<()> {
+        if !self.matches(&commit.tree)? {
+            self.reset_to(&commit.tree)?;
+            // Only now, since the commit's own `.gitignore` decides what stays.
+            self.delete(&self.list_unignored(&["--others"])?)?;
+            files::write(&self.note("tree"), commit.tree.as_str())?;
         }
-        let ignored = self.ignore_patterns()?;
-        if !ignored.is_empty() {
-            let own = files::read_text(&private.join("info/exclude"))?.unwrap_or_default();
-            files::write(&private.join("info/exclude"), format!("{own}\n{}\n", ignored.join("\n")))?;
-        }
-        // Git needs the index's modification time to detect a file that changed within the same second.
-        files::copy(&self.note("index"), &private.join("index"))?;
-        fs::File::open(private.join("index"))?.set_modified(self.note("index").metadata()?.modified()?)?;
-        files::remove(&self.path.join(".git"))?;
-        files::write(&self.path.join(".git"), [b"gitdir: ", private.as_os_str().as_bytes(), b"\n"].concat())
+        self.present(&commit.sha)
     }
 
-    /// Resets tracked and untracked files to `commit`. Returns whether any differed.
-    pub fn restore(&self, commit: &Commit) -> Result<bool> {
-        let mut differed = false;
-        // At most twice: restoring `.gitignore` can reveal more files.
-        while self.snapshot()? != commit.tree {
-            self.reset_to(&commit.tree)?;
-            if std::mem::replace(&mut differed, true) {
-                break;
+    /// Also deletes the folders that this leaves empty.
+    fn delete(&self, paths: &[PathBuf]) -> Result<()> {
+        for path in paths {
+            files::remove(&self.path.join(path.components().as_path()))?;
+            for folder in path.ancestors().skip(1).filter(|folder| *folder != "") {
+                if fs::remove_dir(self.path.join(folder)).is_err() {
+                    break;
+                }
             }
         }
-        self.present(&commit.sha)?;
-        Ok(differed)
-    }
-
-    /// Like `restore`, but calls `first` beforehand if any differ, since a kill would leave no sign that they did.
-    pub fn undo_edits(&self, commit: &Commit, first: impl FnOnce() -> Result<()>) -> Result<bool> {
-        // No tree holds a clone or a folder where `git init` was run. Earlier ones are ignored by now.
-        let (tree, nested) = (self.snapshot()?, self.nested_repositories()?);
-        if tree == commit.tree && nested.is_empty() {
-            return self.present(&commit.sha).map(|()| false);
-        }
-        first()?;
-        self.disturb()?;
-        nested.iter().try_for_each(|folder| files::remove(&self.path.join(folder.trim_end_matches('/'))))?;
-        Ok(self.restore(commit)? || !nested.is_empty())
+        Ok(())
     }
 
     fn reset_to(&self, tree: &Sha) -> Result<()> {
         self.forget_files()?;
-        self.git.run(&["read-tree", "--reset", "-u", tree.as_str()])?;
+        let reset = || self.git.run(&["read-tree", "--reset", "-u", tree.as_str()]);
+        if reset().is_err() {
+            self.make_readable();
+            reset()?;
+        }
         // Git leaves a submodule at its old commit, which would then look like an edit. Setup checks it out again.
         if self.path.join(".gitmodules").exists() {
             for path in
@@ -220,41 +189,6 @@ impl Worktree {
         self.disturb()?;
         files::remove(&self.note("heads"))?;
         files::remove(&self.note("tree"))
-    }
-
-    pub fn is_set_up(&self, command: &str) -> Result<bool> {
-        // An agent may have removed what setup installed, as `git clean -x` or a failed `npm ci` does.
-        let made = files::read_text(&self.note(SETUP_MADE))?.unwrap_or_default();
-        let is_whole = made.split_terminator('\0').all(|path| self.path.join(path).symlink_metadata().is_ok());
-        Ok(is_whole && files::read_text(&self.note(SETUP))?.as_deref() == Some(command))
-    }
-
-    /// The merge base and the tree at which setup last ran.
-    pub fn set_up_for(&self) -> Result<Option<(Sha, Sha)>> {
-        let note = files::read_text(&self.note(SETUP_FOR))?.unwrap_or_default();
-        Ok(note.split_once(' ').and_then(|(base, tree)| base.parse().ok().zip(tree.parse().ok())))
-    }
-
-    /// If setup edited tracked files, it has to run again once those are restored.
-    pub fn mark_set_up(&self, command: &str, [base, tree]: [&Sha; 2], edited_files: bool) -> Result<()> {
-        files::write(&self.note(SETUP_FOR), format!("{base} {tree}"))?;
-        let made = self.list(&["--others", "--directory"])?;
-        let made: String = made.iter().filter_map(|path| Some(format!("{}\0", path.to_str()?))).collect();
-        files::write(&self.note(SETUP_MADE), made)?;
-        if edited_files {
-            files::write(&self.note(SETUP_EDITED_FILES), "")?;
-        }
-        files::write(&self.note(SETUP), command)
-    }
-
-    pub fn forget_setup(&self) -> Result<()> {
-        files::remove(&self.note(SETUP))
-    }
-
-    /// Before setup runs again: a second `ln -s` would fail, or write into the folder that the first one linked.
-    pub fn remove_untracked_links(&self) -> Result<()> {
-        let paths = self.list(&["--others", "--directory"])?.into_iter().map(|path| self.path.join(path));
-        paths.filter(|path| path.is_symlink()).try_for_each(|path| files::remove(&path))
     }
 
     /// The free bytes on its disk.

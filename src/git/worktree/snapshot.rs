@@ -22,7 +22,9 @@ const NESTED: &str = "nested";
 impl Worktree {
     /// A tree of the current files, without the ignored and the copied ones.
     pub fn snapshot(&self) -> Result<Sha> {
-        if let Some(tree) = self.indexed_tree()?.filter(|_| self.announced && self.note("undisturbed").exists()) {
+        if self.is_undisturbed()
+            && let Some(tree) = self.indexed_tree()?
+        {
             return Ok(tree);
         }
         let tree = self.read_files().or_else(|_| {
@@ -33,13 +35,23 @@ impl Worktree {
         Ok(tree)
     }
 
-    /// Like comparing a snapshot with `tree`, but writes no build output to the user's repository.
+    fn is_undisturbed(&self) -> bool {
+        self.announced && self.note("undisturbed").exists()
+    }
+
+    /// Like comparing a snapshot with `tree`, but writes no build output to the user's repository. An untracked
+    /// repository counts as a difference.
     pub fn matches(&self, tree: &Sha) -> Result<bool> {
-        let matches = self.indexed_tree()?.as_ref() == Some(tree) && self.differing()?.is_empty();
-        if matches {
+        if self.indexed_tree()?.as_ref() != Some(tree) {
+            return Ok(false);
+        }
+        if !self.is_undisturbed() {
+            if !self.differing()?.is_empty() {
+                return Ok(false);
+            }
             files::write(&self.note("undisturbed"), "")?;
         }
-        Ok(matches)
+        Ok(self.nested_repositories()?.is_empty())
     }
 
     /// `.gitignore` patterns for the new files that a snapshot would include, sorted.
@@ -78,19 +90,24 @@ impl Worktree {
         files::write(&self.note(LEFT_BEHIND), known.clone() + &new)
     }
 
+    /// The patterns that were passed to `ignore`.
+    pub fn left_behind(&self) -> Result<Vec<String>> {
+        let listed = files::read_text(&self.note(LEFT_BEHIND))?.unwrap_or_default();
+        Ok(listed.lines().map(String::from).collect())
+    }
+
     pub(super) fn ignore_patterns(&self) -> Result<Vec<String>> {
-        let left_behind = files::read_text(&self.note(LEFT_BEHIND))?.unwrap_or_default();
-        Ok(self.ignored.iter().cloned().chain(left_behind.lines().map(String::from)).collect())
+        Ok([self.ignored.clone(), self.left_behind()?].concat())
     }
 
     /// The untracked repositories that the last snapshot left out, each with a slash.
-    pub fn nested_repositories(&self) -> Result<Vec<String>> {
+    fn nested_repositories(&self) -> Result<Vec<String>> {
         let listed = files::read_text(&self.note(NESTED))?.unwrap_or_default();
         Ok(listed.split_terminator('\0').map(String::from).collect())
     }
 
     /// A snapshot that also includes folders where `git init` was run, as plain files, and new submodules.
-    pub fn snapshot_with_nested(&self) -> Result<Sha> {
+    pub(super) fn snapshot_with_nested(&self) -> Result<Sha> {
         loop {
             let tree = self.snapshot()?;
             let mut nested = self.nested_repositories()?;
@@ -172,11 +189,11 @@ impl Worktree {
         Ok(modified)
     }
 
-    fn is_copy(&self, path: &Path) -> bool {
+    pub(super) fn is_copy(&self, path: &Path) -> bool {
         self.copies.iter().any(|copy| path.starts_with(copy))
     }
 
-    fn list_unignored(&self, options: &[&str]) -> Result<Vec<PathBuf>> {
+    pub(super) fn list_unignored(&self, options: &[&str]) -> Result<Vec<PathBuf>> {
         let left_behind = self.note(LEFT_BEHIND);
         let from_file = left_behind.exists().then(|| format!("--exclude-from={}", left_behind.display()));
         let copies: Vec<String> = self.copies.iter().map(|copy| ignore_pattern(&copy.to_string_lossy())).collect();
@@ -200,7 +217,7 @@ impl Worktree {
     }
 
     /// Git stores no permission but "executable", so this changes nothing that could be committed.
-    fn make_readable(&self) {
+    pub(super) fn make_readable(&self) {
         walk(&self.path, &mut |path, metadata| {
             let (mode, needed) = (metadata.permissions().mode(), if metadata.is_dir() { 0o700 } else { 0o400 });
             if !metadata.is_symlink() && mode & needed != needed {
@@ -210,7 +227,7 @@ impl Worktree {
     }
 }
 
-fn joined(paths: &[PathBuf]) -> Vec<u8> {
+pub(super) fn joined(paths: &[PathBuf]) -> Vec<u8> {
     paths.iter().map(|path| path.as_os_str().as_bytes()).collect::<Vec<_>>().join(&0)
 }
 

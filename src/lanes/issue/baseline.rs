@@ -1,7 +1,7 @@
 use crate::context::Job;
 use crate::model::{CheckRun, Event, Place, Result, StepResult, TestProof, Verdict, label};
 use crate::render::refusal;
-use crate::steps::{check, commit, setup, side_effects};
+use crate::steps::{base, check, clean, commit};
 
 pub fn run(job: &mut Job) -> Result<StepResult> {
     let task = job.task();
@@ -9,16 +9,13 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     if task.history.before_builder.is_some() || task.builder.implemented || a_stage_has_worked {
         return Ok(Verdict::Pass.because("checked before the work began"));
     }
-    // Only a custom stage can have changed files by now.
-    if job.project.config_files.replaces_a_stage() {
-        commit::leftovers(job)?;
-    }
+    commit::leftovers(job)?;
     let red = first_failure(job)?;
-    let (worktree, head) = (job.worktree.clone(), job.task().history.head.clone());
-    if red.is_none() && head.sha == job.task().history.base && side_effects::known(job)?.is_none() {
-        side_effects::observe(job, &worktree, &head)?;
+    let head = job.task().history.head.clone();
+    let has_run_all = red.is_none() && clean::is_for_checks(job)?;
+    if has_run_all && head.sha == job.task().history.base && base::known_side_effects(job)?.is_none() {
+        base::observe(job, &head)?;
     }
-    worktree.restore(&head)?;
     let Some(run) = red else { return Ok(Verdict::Pass.because("the checks pass on the base")) };
     let failure = run.describe();
     if job.task().claim.brief.labels.has(label::FIXES_BASE) {
@@ -39,11 +36,14 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
 }
 
 fn first_failure(job: &mut Job) -> Result<Option<CheckRun>> {
-    if let Some(failed) = setup::ensure(job, Place::Base)? {
+    if let Some(failed) = clean::for_checks(job, Place::Base)? {
         return Ok(Some(failed));
     }
     for (name, command) in job.project.config.checks() {
-        let run = check::run_or_remember(job, check::at_head(job, name, command, Place::Base))?;
+        let run = clean::check(job, name, command, Place::Base)?;
+        if run.log.is_some() && run.check.name == name {
+            check::remember(job, &run, command)?;
+        }
         if !run.is_green() {
             return Ok(Some(run));
         }

@@ -6,7 +6,7 @@ use crate::render::comments;
 use crate::render::commits::Purpose;
 use crate::rules::{gate, waiver, weakened_tests};
 use crate::steps::ask::ask;
-use crate::steps::{check, setup};
+use crate::steps::{clean, setup};
 
 const TRIES: usize = 2;
 
@@ -91,12 +91,11 @@ fn prove(job: &mut Job) -> Result<TestProof> {
     if let Some(why) = crate::steps::scope::faults(job, &changes)?.pop() {
         return Ok(TestProof::Refused { why });
     }
-    if let Some(failed) = setup::ensure(job, Place::Base)? {
-        return Ok(TestProof::Refused { why: setup::describe(job, &failed) });
-    }
     let command = project.config.checks.get(Check::TEST).context("`checks.test` is missing")?;
-    let run = check::run_or_remember(job, check::at_head(job, Check::TEST, command, Place::TestCommit))?;
-    job.worktree.restore(&job.task().history.head)?;
+    let run = clean::check(job, Check::TEST, command, Place::TestCommit)?;
+    if run.check.name == Check::SETUP {
+        return Ok(TestProof::Refused { why: setup::describe(job, &run) });
+    }
     if run.is_green() {
         let why = "the tests passed with the new test in place: either it does not run, it \
              does not reproduce the bug, or it came with the fix";

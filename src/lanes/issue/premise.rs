@@ -1,14 +1,11 @@
 use crate::context::Job;
-use crate::model::{Context, Place, Result, Role, StepResult, Verdict};
+use crate::model::{Context, Result, Role, StepResult, Verdict};
 use crate::render::{comments, text};
 use crate::rules::waiver;
 use crate::steps::ask::{ask, still_holds};
-use crate::steps::setup;
 
 pub fn run(job: &mut Job) -> Result<StepResult> {
     if !job.task().evidence.premise.as_ref().is_some_and(|(call, _)| still_holds(job, call)) {
-        // So that the agent can read the dependencies. A failure that the builder has to fix comes up again later.
-        setup::ensure(job, Place::Base)?;
         ask(job, Role::Premise, None)?;
     }
     let task = job.task();

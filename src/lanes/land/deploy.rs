@@ -1,7 +1,7 @@
 use crate::context::Job;
 use crate::model::{Context, Deployment, Event, LandingEvent, Origin, Place, Result, Sha, StepResult, Verdict, bail};
 use crate::steps::unchanged::wait_for;
-use crate::steps::{check, setup};
+use crate::steps::{check, clean, setup};
 
 const DEPLOY_CHECK: &str = "deploy";
 
@@ -25,13 +25,12 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     let run = match earlier {
         Some(run) => run,
         None => {
-            if let Some(failed) = setup::ensure(job, Place::Base)? {
+            if let Some(failed) = clean::for_checks(job, Place::Deployed)? {
                 bail!(Verdict::Broken.because(setup::describe(job, &failed)));
             }
-            check::run(job, check)?
+            check::run(job, &job.clean_checkout(), check, None)?
         }
     };
-    job.worktree.restore(&job.task().history.head)?;
     Ok(if run.is_green() { Verdict::Pass } else { Verdict::Fix }.because(run.describe()))
 }
 

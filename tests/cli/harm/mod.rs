@@ -1,6 +1,8 @@
 //! dispatch does no harm: not to the owner's files, branches or pull requests, and not to other tasks.
 
+mod builders_change;
 mod ci_results;
+mod clean_checkout;
 mod isolation;
 mod machine;
 mod misreads;

@@ -116,28 +116,6 @@ fn work_in_a_folder_where_the_builder_ran_git_init_is_committed() {
 }
 
 #[test]
-#[ignore = "slow"]
-fn a_commit_removed_from_the_base_does_not_come_back() {
-    for moment in ["implement", "ready"] {
-        let world = World::usual();
-        bash(&world, "echo oops >mistake; git add mistake; git commit -qm Mistake");
-        world.agent.on(moment, &as_owner("git reset -q --hard HEAD~"));
-        world.add("Add the feature");
-        let mut tick = world.once().is("ready");
-        if moment == "ready" {
-            bash(&world, "git reset -q --hard HEAD~");
-            tick = world.once().is("ready");
-            world.show(1).has("Squash this").has("removed from `main`").has("git merge --squash");
-        } else {
-            world.git(&["log", "--format=%s", tick.text("branch")]).lacks("Mistake");
-        }
-
-        assert_eq!(changed(&world, &tick), FEATURE, "{moment}");
-        assert_eq!(world.agent.count("implement") + world.agent.count("fix"), 1);
-    }
-}
-
-#[test]
 fn a_conflict_without_markers_is_told_to_the_builder_the_reviewer_and_the_person() {
     let world = World::builder().file("logo", "\0old").file("gone", "old\n").build();
     world.agent.on("implement", r"usual; printf '\0task' >logo; echo task >gone");

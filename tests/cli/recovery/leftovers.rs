@@ -74,11 +74,7 @@ fn a_worktree_that_was_deleted_by_hand_is_made_anew_and_an_answer_without_its_ed
     assert_eq!(world.once().is("ready")["round"], 0);
 
     assert_eq!(world.agent.roles(), ["premise", "test", "implement", "implement", "review"]);
-    assert_eq!(
-        world.read("setups").lines().count(),
-        4,
-        "in each worktree, without the change, and in the clean checkout"
-    );
+    assert_eq!(world.read("setups").lines().count(), 4, "on the base, in each worktree, and on the head");
 }
 
 #[test]

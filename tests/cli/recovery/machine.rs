@@ -147,7 +147,7 @@ fn a_base_that_was_green_in_the_terminal_is_checked_again_under_crons_path() {
 
 #[test]
 fn a_program_that_goes_missing_in_mid_task_is_no_failing_test_and_costs_no_round() {
-    for role in ["test", "implement", "review"] {
+    for role in ["test", "implement"] {
         let world = world_with_a_test_runner();
         world.agent.on_call(role, 1, "mv $WORLD/home/bin/runner $WORLD/away; usual");
 
@@ -170,9 +170,9 @@ fn a_program_that_only_the_work_lacks_is_a_red_check() {
 }
 
 #[test]
-fn a_registry_that_goes_down_before_local_ci_pauses() {
+fn a_registry_that_goes_down_before_the_checks_pauses() {
     let world = World::builder().config("workspace.setup = '[ ! -e $WORLD/down ]'").build();
-    world.agent.on("review", "touch $WORLD/down; usual");
+    world.agent.on("implement", "touch $WORLD/down; usual");
     world.add("Add the feature");
 
     world.once().is("paused").reason().has("`setup` exited 1, on the base too");

@@ -1,0 +1,149 @@
+//! The base's files as setup and the checks left them. Each verdict starts from a copy, so that it need not install or
+//! build from nothing. Only the base's own code has ever run in them.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::context::Job;
+use crate::git::worktree::Worktree;
+use crate::host::{files, mirror};
+use crate::model::{Commit, Digest, Result, Sha};
+use crate::rules::side_effects::{Reuse, reuse};
+
+#[derive(Serialize, Deserialize)]
+struct BaseCopy {
+    tree: Sha,
+    settings: Digest,
+    installed: Installed,
+}
+
+/// What setup did on the base.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Installed {
+    pub outputs: Vec<String>,
+    pub edits_tracked_files: bool,
+}
+
+/// Whether a checkout has what setup makes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Setup {
+    /// It ran on this very tree.
+    Done,
+    /// It ran on the base, which has the same dependencies.
+    Inherited,
+    Needed,
+}
+
+impl Installed {
+    /// Call this just after setup has run in `worktree`, which held `tree`. Its new files are ignored from then on.
+    pub fn observe(job: &Job, worktree: &Worktree, tree: &Sha) -> Result<Self> {
+        if job.project.config.workspace.setup.is_none() {
+            return Ok(Self::default());
+        }
+        worktree.ignore(&worktree.untracked()?, tree)?;
+        Ok(Self { outputs: worktree.outputs()?, edits_tracked_files: !worktree.matches(tree)? })
+    }
+}
+
+fn record_file(job: &Job) -> PathBuf {
+    job.folder.base_copy().join("copy.json")
+}
+
+/// Stands for all that setup's work depends on, besides the files.
+pub fn settings(job: &Job) -> Digest {
+    let workspace = &job.project.config.workspace;
+    let settings = workspace.setup.iter().chain(&workspace.env).chain(&workspace.copy);
+    let settings = settings.chain(workspace.network.iter().flatten()).chain(&workspace.folder);
+    // Cron's PATH is not the terminal's, and may lead to other tools or to none.
+    let path = std::env::var("PATH").unwrap_or_default();
+    let tools = path.split(':').filter(|folder| !Path::new(folder).starts_with(job.folder.tick()));
+    Digest::of(settings.map(String::as_str).chain(tools))
+}
+
+fn read(job: &Job) -> Option<BaseCopy> {
+    let copy: BaseCopy = files::read_json(&record_file(job)).ok()??;
+    (copy.settings == settings(job)).then_some(copy)
+}
+
+/// Saves the clean checkout, in which only the base's setup and checks may have run. With no `installed`, setup did
+/// what it did for the last copy.
+pub fn save(job: &Job, base: &Commit, installed: Option<Installed>) -> Result<()> {
+    let Some(installed) = installed.or_else(|| Some(read(job)?.installed)) else { return Ok(()) };
+
+    // The record goes first and comes back last, so that half a copy is never used.
+    files::remove(&record_file(job))?;
+    job.clean_checkout().save(&job.folder.base_copy())?;
+    files::replace_json(&record_file(job), &BaseCopy { tree: base.tree.clone(), settings: settings(job), installed })
+}
+
+pub fn is_of(job: &Job, tree: &Sha) -> bool {
+    read(job).is_some_and(|copy| copy.tree == *tree)
+}
+
+fn same_setup_file(job: &Job) -> PathBuf {
+    job.folder.base_copy().join("same-setup")
+}
+
+/// Call this just after setup has run on the head in the clean checkout. Notes whether it made just what the copy has.
+pub fn compare_setup(job: &Job, installed: &Installed) -> Result<()> {
+    let history = &job.task().history;
+    let checkout = job.clean_checkout().path;
+    let copy = job.folder.base_copy().join("files");
+    let is_same = |path: &String| {
+        let path = path.trim_end_matches('/');
+        mirror::is_same(&checkout.join(path), &copy.join(path))
+    };
+    if !installed.edits_tracked_files && installed.outputs.iter().all(is_same) {
+        files::write(&same_setup_file(job), format!("{} {}", history.base, history.head.tree))?;
+    }
+    Ok(())
+}
+
+/// Whether the task's change was seen to make no difference to what setup makes.
+pub fn has_same_setup(job: &Job) -> Result<bool> {
+    let history = &job.task().history;
+    Ok(files::read_text(&same_setup_file(job))? == Some(format!("{} {}", history.base, history.head.tree)))
+}
+
+/// Whether setup alone explains these outputs of a checkout.
+pub fn has_only_setups_files(job: &Job, outputs: &[String]) -> bool {
+    outputs.is_empty() || read(job).is_some_and(|copy| copy.installed.outputs == outputs)
+}
+
+/// Whether setup or a check made this file on the base.
+pub fn has(job: &Job, path: &Path) -> bool {
+    job.folder.base_copy().join("files").join(path).symlink_metadata().is_ok()
+}
+
+/// Makes the clean checkout hold `commit` and what it can use of the copy, whatever ran there before.
+pub fn check_out(job: &Job, commit: &Commit) -> Result<Setup> {
+    let task = job.task();
+    let worktree = job.clean_checkout();
+    let checkout = &job.project.setting.checkout;
+    let Some((copy, reuse)) = usable_for(job, commit) else {
+        worktree.create(commit, &task.claim.base, &task.history.base, checkout)?;
+        return Ok(Setup::Needed);
+    };
+
+    worktree.load((&job.folder.base_copy(), &copy.tree), commit, (&task.claim.base, &task.history.base), checkout)?;
+    match reuse {
+        Reuse::Everything => {}
+        Reuse::BuildOnly => worktree.remove_outputs(&copy.installed.outputs)?,
+        Reuse::Nothing => worktree.remove_outputs(&worktree.outputs()?)?,
+    }
+    Ok(if reuse != Reuse::Everything || copy.installed.edits_tracked_files {
+        Setup::Needed
+    } else if copy.tree == commit.tree {
+        Setup::Done
+    } else {
+        Setup::Inherited
+    })
+}
+
+fn usable_for(job: &Job, commit: &Commit) -> Option<(BaseCopy, Reuse)> {
+    let copy = read(job)?;
+    // Git may have pruned the tree of a base that was rewritten.
+    let differences = job.project.git.differences(&copy.tree, &commit.tree).ok()?;
+    Some((copy, reuse(&differences)))
+}

@@ -1,0 +1,140 @@
+//! Runs setup and the checks on the unmodified base, for comparison with the task's commits.
+
+use serde::{Deserialize, Serialize};
+
+use super::test_runs;
+use crate::checks::base_copy::{self, Installed, Setup};
+use crate::checks::test_run::{run_tests_on_base, set_up_and_test_base};
+use crate::checks::{CheckOutput, CheckSpec, Checkout, audit};
+use crate::context::Job;
+use crate::host::files;
+use crate::model::{Check, Commit, Digest, Exit, Result, Sha, TestRun};
+
+/// What setup and the checks change on the base.
+#[derive(Serialize, Deserialize)]
+pub struct SideEffects {
+    pub base: Sha,
+    configuration: Digest,
+    /// Untracked files and folders that git does not ignore.
+    pub created: Vec<String>,
+    /// The base's tree afterwards, if tracked files changed.
+    pub changed: Option<Sha>,
+    /// Changed files that came out differently on a second run, as one with a timestamp does.
+    pub volatile: Vec<String>,
+}
+
+/// The side effects already observed on the task's current base, if any.
+pub fn known_side_effects(job: &Job) -> Result<Option<SideEffects>> {
+    let Ok(Some(effects)) = files::read_json::<SideEffects>(&job.folder.side_effects()) else { return Ok(None) };
+    if effects.base != job.task().history.base || effects.configuration != job.project.config_files.digest() {
+        return Ok(None);
+    }
+    // No ref holds that tree, so git may have pruned it.
+    if let Some(tree) = &effects.changed
+        && job.project.git.resolve(&format!("{tree}^{{tree}}"))?.is_none()
+    {
+        return Ok(None);
+    }
+    Ok(Some(effects))
+}
+
+/// The `baseline` step observes them at no extra cost. After a merge, or without that step, this runs the checks.
+pub fn side_effects(job: &mut Job) -> Result<SideEffects> {
+    if let Some(effects) = known_side_effects(job)? {
+        return Ok(effects);
+    }
+
+    let base = job.commit_at(&job.task().history.base)?;
+    let setup = base_copy::check_out(job, &base)?;
+    let checkout = Checkout::existing(job, job.clean_checkout(), base.clone());
+    if setup != Setup::Done && set_up(job, &checkout)? {
+        let installed = Installed::observe(job, &checkout.worktree, &base.tree)?;
+        base_copy::save(job, &base, Some(installed))?;
+    }
+    if base_copy::is_of(job, &base.tree) {
+        run_checks(job, &checkout)?;
+    }
+    observe(job, &base)
+}
+
+/// Call this just after setup and the checks have run on `base` in the clean checkout. It keeps what they built.
+pub fn observe(job: &mut Job, base: &Commit) -> Result<SideEffects> {
+    let worktree = job.clean_checkout();
+    let mut checkout = Checkout::existing(job, worktree.clone(), base.clone());
+    let mut changed = None;
+    let mut volatile = Vec::new();
+    if !worktree.matches(&base.tree)? {
+        worktree.ignore(&worktree.untracked()?, &base.tree)?;
+        changed = Some(worktree.snapshot()?).filter(|tree| *tree != base.tree);
+    }
+    let created = worktree.left_behind()?;
+
+    if let Some(first) = &changed {
+        checkout.switch_to(&base.tree)?;
+        set_up(job, &checkout)?;
+        run_checks(job, &checkout)?;
+        worktree.ignore(&worktree.untracked()?, &base.tree)?;
+        volatile.extend(job.project.git.differences(first, &worktree.snapshot()?)?.into_iter().map(|file| file.path));
+    }
+    if base_copy::is_of(job, &base.tree) {
+        base_copy::save(job, base, None)?;
+    }
+
+    let configuration = job.project.config_files.digest();
+    let effects = SideEffects { base: base.sha.clone(), configuration, created, changed, volatile };
+    files::write(&job.folder.side_effects(), serde_json::to_vec(&effects)?)?;
+    Ok(effects)
+}
+
+/// The results by test. Observing the side effects usually gives them; otherwise this runs the tests.
+pub fn test_run(job: &mut Job) -> Result<TestRun> {
+    let base = job.commit_at(&job.task().history.base)?;
+    if test_runs::known(job, &base.tree).is_none() {
+        side_effects(job)?;
+    }
+    if let Some(run) = test_runs::known(job, &base.tree) {
+        return Ok(run);
+    }
+
+    let log = job.log_name("base-test") + ".log";
+    let result = set_up_and_test_base(&Checkout::prepared(job, base.clone())?, &job.project.config, &log);
+    let run = audit::record_alarm(job, result)?;
+    remember(job, &base, &run)?;
+    Ok(run)
+}
+
+/// A fault of the machine says nothing about the base.
+fn remember(job: &Job, base: &Commit, run: &TestRun) -> Result<()> {
+    if run.setup_failed || matches!(run.exit, Exit::PAUSE | Exit::NOT_FOUND) {
+        return Ok(());
+    }
+    test_runs::remember(job, &base.tree, run)
+}
+
+/// Says whether it passed.
+pub fn set_up(job: &mut Job, base: &Checkout) -> Result<bool> {
+    let Some(command) = &job.project.config.workspace.setup else { return Ok(true) };
+    Ok(run(job, base, Check::SETUP, command)?.passed())
+}
+
+/// Whether they pass does not matter here.
+fn run_checks(job: &mut Job, base: &Checkout) -> Result<()> {
+    let config = &job.project.config;
+    for (name, command) in config.checks() {
+        if name == Check::TEST && test_runs::known(job, &base.commit.tree).is_none() {
+            let result = run_tests_on_base(base, config, &(job.log_name("base-test") + ".log"));
+            let (tests, _) = audit::record_alarm(job, result)?;
+            remember(job, &base.commit, &tests)?;
+        } else if !test_runs::leaves_nothing(job, command, &base.commit.tree) {
+            run(job, base, name, command)?;
+        }
+    }
+    Ok(())
+}
+
+/// Runs one command. Its result is not recorded.
+pub fn run(job: &mut Job, base: &Checkout, name: &str, command: &str) -> Result<CheckOutput> {
+    let log = Some(job.log_name(&format!("base-{name}")) + ".log");
+    let result = base.run(&CheckSpec { log, ..CheckSpec::new(name, command) });
+    audit::record_alarm(job, result)
+}

@@ -1,0 +1,96 @@
+//! A verdict is about a commit. So checks and read-only agents run in a clean checkout: one that is made from the commit
+//! and `workspace.setup`, and in which no builder, no read-only agent and no other commit has left anything.
+
+use super::{base, check, setup};
+use crate::checks::base_copy::{self, Installed, Setup};
+use crate::context::Job;
+use crate::host::files;
+use crate::model::{Check, CheckRun, Place, Result};
+
+/// Holds the tree whose checks have the checkout to themselves. Any other use makes the checkout again, without it.
+const FOR_CHECKS: &str = "for-checks";
+
+/// Runs a check on the head, or reuses its result. If setup fails, that is the result.
+pub fn check(job: &mut Job, name: &str, command: &str, place: Place) -> Result<CheckRun> {
+    let check = check::at_head(job, name, command, place);
+    if let Some(run) = check::remembered(job, &check)? {
+        return Ok(run);
+    }
+
+    // These may need the checkout for the base, so they come first.
+    if matches!(place, Place::TestCommit | Place::Worktree | Place::CleanCheckout) {
+        base::side_effects(job)?;
+    }
+    let base = check::base_run(job, &check)?;
+    if let Some(failed) = for_checks(job, place)? {
+        return Ok(failed);
+    }
+    check::run(job, &job.clean_checkout(), check, base.as_ref())
+}
+
+/// The checks of one commit share a checkout, since one may use what another has built. Returns a failed setup.
+pub fn for_checks(job: &mut Job, place: Place) -> Result<Option<CheckRun>> {
+    if is_for_checks(job)? {
+        return Ok(None);
+    }
+    let failed = open(job, place)?;
+    if failed.is_none() {
+        files::write(&job.clean_checkout().note(FOR_CHECKS), job.task().history.head.tree.as_str())?;
+    }
+    Ok(failed)
+}
+
+/// Whether the checkout holds the head, and what its checks have made so far.
+pub fn is_for_checks(job: &Job) -> Result<bool> {
+    let tree = files::read_text(&job.clean_checkout().note(FOR_CHECKS))?;
+    Ok(tree.as_deref() == Some(job.task().history.head.tree.as_str()))
+}
+
+/// The next check gets a new checkout, even for the same commit.
+pub fn release(job: &Job) -> Result<()> {
+    files::remove(&job.clean_checkout().note(FOR_CHECKS))
+}
+
+/// For a read-only agent. Setup lets it read the dependencies; a failure that the builder has to fix comes up in a check.
+pub fn for_reader(job: &mut Job) -> Result<()> {
+    open(job, Place::Base)?;
+
+    let worktree = job.clean_checkout();
+    let head = &job.task().history.head;
+    if !worktree.matches(&head.tree)? {
+        worktree.ignore(&worktree.untracked()?, &head.tree)?;
+        worktree.restore(head)?;
+    }
+    Ok(())
+}
+
+fn open(job: &mut Job, place: Place) -> Result<Option<CheckRun>> {
+    let head = job.task().history.head.clone();
+    let worktree = job.clean_checkout();
+    let is_set_up = match base_copy::check_out(job, &head)? {
+        Setup::Done => true,
+        // Setup may build or install the code itself, which a verdict on that code has to include.
+        Setup::Inherited => {
+            matches!(place, Place::Base | Place::TestCommit) && *job.task().head() != job.task().history.base
+        }
+        Setup::Needed => false,
+    };
+    if is_set_up {
+        return Ok(None);
+    }
+
+    if let Some(command) = &job.project.config.workspace.setup {
+        let place = if matches!(place, Place::Worktree | Place::CleanCheckout) { place } else { Place::Base };
+        let run = check::run(job, &worktree, check::at_head(job, Check::SETUP, command, place), None)?;
+        if !run.is_green() {
+            return setup::blame(job, run).map(Some);
+        }
+    }
+    let installed = Installed::observe(job, &worktree, &head.tree)?;
+    if head.sha == job.task().history.base && !base_copy::is_of(job, &head.tree) {
+        base_copy::save(job, &head, Some(installed))?;
+    } else if place == Place::Worktree && job.project.config.workspace.setup.is_some() {
+        base_copy::compare_setup(job, &installed)?;
+    }
+    Ok(None)
+}
