@@ -18,7 +18,7 @@ pub struct Request<'a, 'project> {
 pub fn check(config: &Config, request: &Request) -> Result<Option<MergedResult>> {
     let Request { head, base, branch, log, open } = *request;
     let mut checkout = open(head.clone())?;
-    let merged = checkout.worktree.merge(&head.sha, &base.sha, None)?;
+    let merged = checkout.worktree.merge(&head.sha, &base.sha)?;
     if !merged.conflicts.is_empty() {
         return Ok(None);
     }

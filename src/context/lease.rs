@@ -91,13 +91,16 @@ impl<'a> Job<'a> {
         self.write(Intent::Write, None, &count)?.map_err(blame_remote)
     }
 
-    /// Pushes the head. With shared state, the push succeeds only while this runner holds the lease.
+    /// Pushes the head, if the branch is still where dispatch left it. With shared state, the push also succeeds only
+    /// while this runner holds the task's lease.
     pub fn push(&self) -> Result<Push> {
-        let (head, branch) = (self.task().head(), &self.task().claim.branch);
+        let task = self.task();
+        let expected = task.history.lease();
         if !self.project.coordinator.is_shared() {
-            return self.project.forge.push(head, branch);
+            return self.project.forge.push(task.head(), &task.claim.branch, expected);
         }
-        Ok(self.write(Intent::Write, Some((head, branch)), &|_| Ok(()))?.err().unwrap_or(Push::Done))
+        let branch = format!("{}:{}", task.claim.branch, expected.map_or("", Sha::as_str));
+        Ok(self.write(Intent::Write, Some((task.head(), &branch)), &|_| Ok(()))?.err().unwrap_or(Push::Done))
     }
 
     /// Passes a user's `cancel` or `done` to the task, on whichever runner has it.

@@ -9,6 +9,7 @@ mod landing;
 mod lane;
 mod lease;
 mod repository;
+pub mod rewrites;
 mod sandbox;
 mod unpublished;
 mod worktrees;

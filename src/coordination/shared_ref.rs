@@ -50,10 +50,14 @@ pub fn commit(remote: &Remote, shared: &Shared) -> Result<Sha> {
     written.text().parse().context("git named no commit")
 }
 
-/// Moves the ref if it is still at `old`. If `branch` is given, both are pushed atomically.
+/// Moves the ref if it is still at `old`. If `branch` is given, both are pushed atomically. It is a commit and git's
+/// form of a lease: `NAME:EXPECTED`, where nothing after the colon expects no branch.
 pub fn swap(remote: &Remote, old: Option<&Sha>, new: &Sha, branch: Option<(&Sha, &str)>) -> Result<Push> {
     let expected = format!("--force-with-lease={SHARED_REF}:{}", old.map_or("", Sha::as_str));
     let mut refspecs = vec![format!("{new}:{SHARED_REF}")];
-    refspecs.extend(branch.map(|(commit, name)| format!("{commit}:refs/heads/{name}")));
-    remote.send(&["--atomic", &expected], &refspecs)
+    let Some((commit, lease)) = branch else { return remote.send(&["--atomic", &expected], &refspecs) };
+
+    let (name, _) = lease.split_once(':').context("a branch was pushed without a lease")?;
+    refspecs.push(format!("{commit}:refs/heads/{name}"));
+    remote.send(&["--atomic", &expected, &format!("--force-with-lease=refs/heads/{lease}")], &refspecs)
 }

@@ -8,11 +8,11 @@ use crate::context::{Job, Project};
 use crate::forge::reading_before_retry;
 use crate::host::files;
 use crate::lanes::issue::promote;
-use crate::model::{Digest, Event, Incoming, Result, State, Target, Task, TaskId};
+use crate::model::{Digest, Event, Incoming, Pull, Result, State, Target, Task, TaskId};
 use crate::render::notices;
 use crate::rules::snapshot::Snapshot;
 use crate::rules::{ci, settle};
-use crate::steps::{ci_judgement, integrate, mirror};
+use crate::steps::{ci_judgement, mirror, rewrites};
 use crate::store::{LaneLock, TaskLock};
 
 /// The task with its lock, and with nothing left running from a tick that was killed. None while another tick runs it.
@@ -47,7 +47,7 @@ pub fn one(
 }
 
 fn carry_out(job: &mut Job, stamp: Option<&Digest>, observer: &mut dyn Observer) -> Result<bool> {
-    let settled = stamp.map(|stamp| settled_mark(job, stamp));
+    let settled = stamp.map(|stamp| settled_mark(job, stamp)).transpose()?;
     if settled.is_some() && settled == files::read_text(&job.folder.settled())? {
         return Ok(false);
     }
@@ -65,9 +65,14 @@ fn carry_out(job: &mut Job, stamp: Option<&Digest>, observer: &mut dyn Observer)
 
 /// While neither the forge nor the journal has changed, a task need not be read again. The hour is part of it, so that
 /// a change which the stamp missed is late, not lost.
-fn settled_mark(job: &Job, stamp: &Digest) -> String {
-    let (base, hour) = (&job.project.setting.default_branch.1, Utc::now().format("%F %H"));
-    format!("{stamp} {base} {} {hour}", job.journal.entries().len())
+fn settled_mark(job: &Job, stamp: &Digest) -> Result<String> {
+    let task = job.task();
+    let (default, mut base) = job.project.setting.default_branch.clone();
+    // The overview has only the default branch's head.
+    if task.claim.base != default && settle::owns_ready_pull(task) && !job.is_foreign()? {
+        base = job.project.forge.fetch(&task.claim.base)?.unwrap_or(base);
+    }
+    Ok(format!("{stamp} {base} {} {}", job.journal.entries().len(), Utc::now().format("%F %H")))
 }
 
 /// After a task's run, so that the ticks which only find it waiting for a person cost one request each.
@@ -80,7 +85,7 @@ pub fn note_if_settled(job: &Job) -> Result<()> {
         && events(job, &snapshot, true)?.is_empty()
         && notices::missing(job.task(), &snapshot).is_empty()
     {
-        files::write(&job.folder.settled(), settled_mark(job, &stamp))?;
+        files::write(&job.folder.settled(), settled_mark(job, &stamp)?)?;
     }
     Ok(())
 }
@@ -110,15 +115,29 @@ pub fn changes(job: &Job, fetch: bool) -> Result<Vec<Event>> {
     events(job, &job.project.lane.snapshot(job)?, fetch)
 }
 
+/// What only git can tell: that the branch went back to a commit that the task knows, or that the base dropped one.
+/// `task` is the job's, after the transitions that people caused.
+fn rewritten(job: &Job, task: &Task, pull: &Pull) -> Result<Option<Incoming>> {
+    if task.progress.incoming.is_some() || task.landing().merged.is_some() {
+        return Ok(None);
+    }
+    let is_waiting = settle::owns_ready_pull(task);
+    if (is_waiting || task.state().can_move()) && rewrites::confirms_move(job, &pull.head)? {
+        return Ok(Some(Incoming::Branch));
+    }
+    Ok((is_waiting && rewrites::base_was_rewritten(job)?).then_some(Incoming::Base))
+}
+
 fn events(job: &Job, snapshot: &Snapshot, fetch: bool) -> Result<Vec<Event>> {
     let project = job.project;
     let (task, mut events) = snapshot.transitions(job.task(), &project.config.queue, Utc::now());
     let Some(pull) = snapshot.pull().filter(|_| !snapshot.issue_is_closed()).map(|record| &record.pull) else {
         return Ok(events);
     };
-    let (can_read_base, has_ci) = (fetch || project.setting.location.is_none(), project.ci_mode() == CiMode::Forge);
-    if settle::owns_ready_pull(&task) && can_read_base && integrate::base_was_rewritten(job)? {
-        events.push(Event::Noticed { incoming: Incoming::Base });
+    let can_fetch = fetch || project.setting.location.is_none();
+    let has_ci = project.ci_mode() == CiMode::Forge;
+    if can_fetch && let Some(incoming) = rewritten(job, &task, pull)? {
+        events.push(Event::Noticed { incoming });
     } else if has_ci && ci::watches(&task, pull) {
         events.extend(ci_judgement::after_handoff(project, &task, pull.link.number)?);
     } else if has_ci && task.state() == State::Blocked && task.progress.awaits_ci {

@@ -67,7 +67,7 @@ pub struct NewPull<'a> {
 #[derive(Debug, PartialEq)]
 pub enum Push {
     Done,
-    /// The remote branch has commits that the pushed commit lacks.
+    /// The branch is not where it was expected.
     Behind,
     /// The push cannot happen now, for this reason.
     Later(String),
@@ -128,10 +128,15 @@ pub trait Forge: Discussions {
         None
     }
 
+    /// None on the local forge, whose branches are the repository's own.
+    fn remote(&self) -> Option<&Remote> {
+        None
+    }
+
     /// Fetches the branch and returns its head. None if there is no such branch.
     fn fetch(&self, branch: &str) -> Result<Option<Sha>>;
-    /// Never force-pushes.
-    fn push(&self, commit: &Sha, branch: &str) -> Result<Push>;
+    /// Moves the branch only if it is still at `expected` or, with None, does not exist.
+    fn push(&self, commit: &Sha, branch: &str, expected: Option<&Sha>) -> Result<Push>;
     /// Deletes a merged pull request's branch, unless it is in use or has moved since the merge.
     fn delete_branch(&self, pull: &Pull) -> Result<()>;
 }

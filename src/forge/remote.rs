@@ -29,6 +29,9 @@ pub struct Remote {
 }
 
 impl Remote {
+    /// The options with which `deepen` fetches ever more of a branch's history.
+    pub const DEEPER: [&str; 3] = ["--deepen=100", "--deepen=5000", "--unshallow"];
+
     pub fn new(location: Location, config: &Config, git: &Git, checkout: &Path, lane: LaneKind) -> Self {
         Self { git: git.clone(), lane, token: Token::new(&location, config, checkout), location }
     }
@@ -69,15 +72,31 @@ impl Remote {
         self.fetch_into(&format!("refs/heads/{branch}"), &super::http::escaped(branch))
     }
 
+    pub fn deepen(&self, branch: &str, option: &str) -> Result<()> {
+        self.fetch_with(&[option], &format!("refs/heads/{branch}"), &super::http::escaped(branch)).map(drop)
+    }
+
+    /// A pattern for dispatch's copies of the branch.
+    pub fn fetched_by_any_lane(branch: &str) -> String {
+        format!("{FETCHED}/*/{}", super::http::escaped(branch))
+    }
+
     pub fn fetch_into(&self, reference: &str, name: &str) -> Result<Option<Sha>> {
+        self.fetch_with(&[], reference, name)
+    }
+
+    fn fetch_with(&self, extra: &[&str], reference: &str, name: &str) -> Result<Option<Sha>> {
         // While this lock is held, any lock file on the ref was left by a killed fetch.
         let _lock = Lock::take(&self.git.folder().join(format!("dispatch/fetch-lock-{}", self.lane)))?;
         let own = format!("{FETCHED}/{}/{name}", self.lane);
         files::remove(&self.git.folder().join(format!("{own}.lock")))?;
         let refspec = format!("+{reference}:{own}");
         let options =
-            ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune", "--"];
-        let output = self.transport()?.attempt(&[&options[..], &[&self.location.git, &refspec]].concat(), b"")?;
+            ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune"];
+        // A branch's reflog later tells which commits it has dropped.
+        let reflog = if reference.starts_with("refs/heads/") { "always" } else { "false" };
+        let git = self.transport()?.configured(&[("core.logAllRefUpdates".into(), reflog.into())]);
+        let output = git.attempt(&[&options[..], extra, &["--", &self.location.git, &refspec]].concat(), b"")?;
         if output.exit == Exit::SUCCESS {
             self.git.resolve(&own)?.context("git fetched nothing").map(Some)
         } else if output.stderr.contains("couldn't find remote ref") {
@@ -105,9 +124,10 @@ impl Remote {
         super::merges::mergeable(&self.git, head.1, base.1)
     }
 
-    pub fn push(&self, commit: &Sha, branch: &str) -> Result<Push> {
+    pub fn push(&self, commit: &Sha, branch: &str, expected: Option<&Sha>) -> Result<Push> {
         self.push_large_files(commit)?;
-        self.send(&[], &[format!("{commit}:refs/heads/{branch}")])
+        let lease = format!("--force-with-lease=refs/heads/{branch}:{}", expected.map_or("", Sha::as_str));
+        self.send(&[&lease], &[format!("{commit}:refs/heads/{branch}")])
     }
 
     /// The remote deletes the branch only if it still points at `commit`.

@@ -5,6 +5,8 @@ mod filters;
 pub mod guard;
 mod history;
 mod lfs;
+mod lineage;
+mod merge;
 mod trees;
 pub mod worktree;
 

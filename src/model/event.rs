@@ -61,6 +61,14 @@ pub enum Event {
     TookIn {
         moved: Option<(Commit, Origin)>,
     },
+    /// The branch is at this commit of the task's, although the journal lacks that push.
+    FoundPushed {
+        commit: Sha,
+    },
+    /// A person took these tests of the reviewer's off the branch.
+    TestsRemoved {
+        paths: Vec<String>,
+    },
     Ended {
         ending: Ending,
         reason: String,
@@ -89,6 +97,8 @@ pub enum Event {
     Billed {
         to: String,
     },
+    /// The builder first resolves the conflicts, and does its other work in a later call.
+    WorkDeferred,
     CallStarted(Call),
     CallEnded(CallEnd),
     Committed {
@@ -159,6 +169,19 @@ impl Event {
     pub fn version(&self) -> u32 {
         match self {
             Event::LeftOut { .. } => 4,
+            Event::FoundPushed { .. }
+            | Event::TestsRemoved { .. }
+            | Event::WorkDeferred
+            | Event::Committed { origin: Origin::Resolved { .. }, .. }
+            | Event::TookIn {
+                moved:
+                    Some((
+                        _,
+                        Origin::Replayed { .. }
+                        | Origin::Rebased { copies: Some(_), .. }
+                        | Origin::Merged { below_drafts: Some(_), .. },
+                    )),
+            } => 4,
             // A task's first stage records the style, so this also covers the new waivers.
             Event::StyleRead(_)
             | Event::Resumed { .. }

@@ -1,10 +1,10 @@
 //! A task's state is a fold over its journal.
 
 use super::{
-    Answer, BaseCheck, Call, CallEnd, CallResult, CheckRun, CounterExample, Downgrade, Ending, Entry, Event, Incoming,
-    IssueData, LandingEvent, LaneData, MergedResult, Message, Next, Origin, Place, Remark, Reproduction, Review,
-    Reviewed, Role, Ruling, Run, Severity, Sha, Stage, Standing, State, Step, Task, TestProof, ThreadOutcome, Threads,
-    Time, Verdict, Work,
+    Answer, BaseCheck, Call, CallEnd, CallResult, CheckRun, Commit, CounterExample, Downgrade, Ending, Entry, Event,
+    Incoming, IssueData, LandingEvent, LaneData, MergedResult, Message, Next, Origin, Place, Remark, Reproduction,
+    Review, Reviewed, Role, Ruling, Run, Severity, Sha, Stage, Standing, State, Step, Task, TestProof, ThreadOutcome,
+    Threads, Time, Verdict, Work,
 };
 
 impl Task {
@@ -56,7 +56,8 @@ impl Task {
             }
             Event::Adopted { pull, commit, standing, heard } => {
                 self.history.advance(commit, &Origin::Builder);
-                self.history.judge(true);
+                self.history.accept();
+                self.history.note_pushed(&commit.sha);
                 (self.delivery.pull, self.delivery.published) = (Some(pull.clone()), Some(commit.sha.clone()));
                 (self.evidence.adopted, self.builder.implemented, self.delivery.ever_handed_off) = (true, true, true);
                 (self.conversation.handled, self.delivery.shared_commits) = (heard.clone(), self.history.made.len());
@@ -116,42 +117,16 @@ impl Task {
             Event::TookIn { moved } => {
                 let incoming = self.progress.incoming.take();
                 self.progress.wants_fresh_base &= incoming == Some(Incoming::Branch);
-                let Some((commit, origin)) = moved else {
-                    self.turn.stale = incoming.map(|incoming| (self.head().clone(), incoming));
-                    return;
-                };
-                // A merge is not the builder's response.
-                let (before, threads) = (&self.history.head, &mut self.conversation.threads);
-                if let Origin::Merged { from: Incoming::Base, .. } = origin {
-                    threads.since.iter_mut().filter(|since| **since == before.sha).for_each(|since| {
-                        *since = commit.sha.clone();
-                    });
-                    if let LaneData::Issue(IssueData { sent_back: Some(tree), .. }) = &mut self.lane
-                        && *tree == before.tree
-                    {
-                        *tree = commit.tree.clone();
-                    }
-                }
-                let keeps_review = self.keeps_review(origin);
-                self.evidence.review_carried_to = keeps_review.then(|| commit.sha.clone());
-                // What the builder wrote about another tool's pull request was about other commits.
-                if let (Origin::Adopted { .. }, LaneData::Land(landing)) = (origin, &mut self.lane) {
-                    (landing.title, landing.description) = (None, None);
-                }
-                // Those that the builder has had its turn at stay listed until the scope is checked.
-                let answered = if self.turn.work.is_some() { self.history.conflicts.len() } else { 0 };
-                self.history.advance(commit, origin);
-                self.progress.waited = None;
-                let builder_is_next = self.stage() == self.claim.lane.builds_in() && self.turn.work.is_none();
-                if self.history.conflicts.len() > answered && !builder_is_next {
-                    self.begin_turn(None, self.claim.lane.builds_in());
-                } else if self.stage() == Stage::Verify {
-                    self.turn.checks.clear();
-                    self.turn.reds.clear();
-                    self.turn.reviewed = keeps_review;
-                    self.turn.returns = 0;
+                match moved {
+                    Some((commit, origin)) => self.take_in(commit, origin),
+                    None => self.turn.stale = incoming.map(|incoming| (self.head().clone(), incoming)),
                 }
             }
+            Event::FoundPushed { commit } => self.history.note_pushed(commit),
+            Event::TestsRemoved { paths } => {
+                self.evidence.counter_examples.retain(|example| !paths.contains(&example.file.path));
+            }
+            Event::WorkDeferred => self.builder.has_deferred_work = true,
             Event::Ended { ending, reason } => {
                 self.progress.state = if *ending == Ending::Done { State::Done } else { State::Cancelled };
                 (self.progress.reason, self.progress.released) = (reason.clone(), *ending == Ending::Released);
@@ -186,6 +161,7 @@ impl Task {
                 if call.role.builds() {
                     self.evidence.left_out.tell_builder();
                 }
+                self.builder.is_resolving = self.builder.has_deferred_work && !self.history.conflicts.is_empty();
                 self.builder.open_call = Some(call.clone());
             }
             Event::CallEnded(end) => self.end_call(end),
@@ -216,9 +192,9 @@ impl Task {
             Event::BaseRed => self.run.base_red = true,
             Event::TestJudged(proof) => {
                 match proof {
-                    TestProof::Red { .. } => self.history.judge(true),
+                    TestProof::Red { .. } => self.history.accept(),
                     TestProof::Refused { why } => {
-                        self.history.judge(false);
+                        self.history.refuse();
                         self.turn.refused_tests.push(why.clone());
                     }
                     TestProof::Waived { .. } | TestProof::Untestable | TestProof::Rewritten { .. } => {}
@@ -227,12 +203,17 @@ impl Task {
                 self.evidence.test = Some(proof.clone());
             }
             Event::ScopeChecked(scope) => {
-                self.history.judge(scope.faults.is_empty());
+                if scope.faults.is_empty() {
+                    self.history.accept();
+                } else {
+                    self.history.refuse();
+                }
                 self.evidence.scope = Some(scope.clone());
             }
             Event::TestsCompared { commit, evidence } => self.evidence.tests = Some((commit.clone(), evidence.clone())),
             Event::FindingTested { finding, result } => self.note_reproduction(*finding, result),
             Event::Published { commit, pull } => {
+                self.history.note_pushed(commit);
                 self.delivery.published = Some(commit.clone());
                 self.delivery.pull = Some(pull.clone());
                 (self.turn.ci_seen, self.turn.reruns, self.turn.left_draft) = (None, Vec::new(), false);
@@ -269,6 +250,72 @@ impl Task {
         }
     }
 
+    fn take_in(&mut self, commit: &Commit, origin: &Origin) {
+        if matches!(origin, Origin::Merged { from: Incoming::Base, .. } | Origin::Rebased { .. }) {
+            self.note_no_response(commit);
+        }
+        let keeps_review = self.keeps_review(origin);
+        self.evidence.review_carried_to = keeps_review.then(|| commit.sha.clone());
+        // What the builder wrote about another tool's pull request was about other commits.
+        if let (Origin::Adopted { .. } | Origin::Replayed { .. }, LaneData::Land(landing)) = (origin, &mut self.lane) {
+            landing.title = None;
+            landing.description = None;
+        }
+        self.follow_rewrite(origin);
+        self.history.advance(commit, origin);
+        self.progress.waited = None;
+
+        let has_conflicts = !origin.conflicts().is_empty();
+        if has_conflicts {
+            self.builder.has_seen_conflicts = false;
+            self.turn.has_resolved = false;
+        }
+        let builder_is_next = self.stage() == self.claim.lane.builds_in() && self.turn.work.is_none();
+        if has_conflicts && !builder_is_next {
+            self.begin_turn(None, self.claim.lane.builds_in());
+        } else if self.stage() == Stage::Verify {
+            self.turn.checks.clear();
+            self.turn.reds.clear();
+            self.turn.reviewed = keeps_review;
+            self.turn.returns = 0;
+        }
+    }
+
+    /// A newer base is not the builder's response to a request.
+    fn note_no_response(&mut self, commit: &Commit) {
+        let before = &self.history.head;
+        if self.conversation.threads.since.as_ref() == Some(&before.sha) {
+            self.conversation.threads.since = Some(commit.sha.clone());
+        }
+        if let LaneData::Issue(IssueData { sent_back: Some(tree), .. }) = &mut self.lane
+            && *tree == before.tree
+        {
+            *tree = commit.tree.clone();
+        }
+    }
+
+    /// Points the record at the commits that took the place of the old ones.
+    fn follow_rewrite(&mut self, origin: &Origin) {
+        match origin {
+            Origin::Replayed { onto, .. } if self.delivery.published.is_some() => {
+                self.delivery.published = Some(onto.clone());
+                self.turn.ci_seen = None;
+                self.turn.reruns.clear();
+            }
+            Origin::Rebased { copies: Some(copies), .. } => {
+                if let (Some(TestProof::Red { run, .. }), Some(copy)) = (&mut self.evidence.test, &copies.test) {
+                    run.check.commit = copy.clone();
+                }
+                if let LaneData::Land(landing) = &mut self.lane
+                    && landing.arrived == self.history.adopted
+                {
+                    landing.arrived = copies.pushed.clone();
+                }
+            }
+            _ => {}
+        }
+    }
+
     /// Each attempt has its own rounds, budget and question.
     fn next_attempt(&mut self, requests: &[Remark]) {
         (self.progress.attempt, self.progress.round, self.spend.attempt_usd) = (self.progress.attempt + 1, 0, 0.0);
@@ -299,13 +346,15 @@ impl Task {
 
     /// Whether the head's passing review also stands for the commit that comes from `origin`.
     fn keeps_review(&self, origin: &Origin) -> bool {
-        let is_clean_base_merge = matches!(origin, Origin::Merged { from: Incoming::Base, dropped: None, conflicts, .. } if conflicts.is_empty());
+        let is_clean_base_merge =
+            matches!(origin, Origin::Merged { from: Incoming::Base, conflicts, .. } if conflicts.is_empty());
         let has_passed =
             |(call, review): &(Call, Review)| self.is_about_head(call) && review.blockers().next().is_none();
         self.turn.resumed && self.turn.reviewed && is_clean_base_merge && self.evidence.review.iter().any(has_passed)
     }
 
     fn note_base_check(&mut self, base: &Sha, result: &MergedResult, at: Time) {
+        self.history.note_base(base);
         let head = self.history.head.clone();
         self.evidence.base_check =
             Some(BaseCheck { head: head.sha.clone(), base: base.clone(), at, result: result.clone() });
@@ -446,6 +495,17 @@ impl Task {
             self.turn.refused.extend_from_slice(&end.refused);
         }
         let (Some(call), CallResult::Answered(answer)) = (self.builder.open_call.take(), &end.result) else { return };
+        if let Answer::Work(work) = answer
+            && call.role != Role::Test
+        {
+            self.builder.has_seen_conflicts = true;
+            // This is not yet its answer to what was asked.
+            if self.builder.is_resolving && work.question.is_none() {
+                self.turn.has_resolved = true;
+                return;
+            }
+            self.builder.has_deferred_work = self.builder.is_resolving;
+        }
         if let LaneData::Land(landing) = &mut self.lane {
             landing.apply_answer(answer);
         }

@@ -117,6 +117,12 @@ pub struct Builder {
     pub open_call: Option<Call>,
     pub session: Option<Session>,
     pub implemented: bool,
+    /// It has work to do once the conflicts are resolved.
+    pub has_deferred_work: bool,
+    /// Its open call is only to resolve them.
+    pub(super) is_resolving: bool,
+    /// It has answered a call since they arose.
+    pub(super) has_seen_conflicts: bool,
     /// Its latest suggestions for the pull request.
     pub title: Option<String>,
     pub sections: Vec<TemplateSection>,
@@ -179,6 +185,8 @@ pub struct Turn {
     /// The builder's answer to the test turn, until dispatch has judged that test.
     pub test_work: Option<Work>,
     pub work: Option<Work>,
+    /// The builder has answered a call that was only to resolve the conflicts.
+    pub has_resolved: bool,
     pub refused: Vec<String>,
     pub refused_tests: Vec<String>,
     /// The latest run of each check on the work.
@@ -314,6 +322,18 @@ impl Task {
 
     pub fn head(&self) -> &Sha {
         &self.history.head.sha
+    }
+
+    /// Whether the builder is wanted for more than its conflicts.
+    pub fn has_conflicts_and_other_work(&self) -> bool {
+        let turn = &self.turn;
+        let threads = &self.conversation.threads;
+        let is_unfinished = self.builder.has_deferred_work || !self.builder.implemented;
+        let is_asked = turn.asked || threads.open.len() > threads.answers.len();
+        // Once it has tried them, the round is about the conflicts themselves.
+        let came_back = turn.reason.is_some() && !self.builder.has_seen_conflicts;
+        let has_faults = !turn.findings.is_empty() || !turn.failures.is_empty();
+        !self.history.conflicts.is_empty() && (is_unfinished || is_asked || came_back || has_faults)
     }
 
     pub fn question(&self) -> Option<&str> {

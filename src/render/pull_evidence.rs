@@ -237,13 +237,20 @@ fn missing_failure(task: &Task, config: &Config) -> Option<String> {
 
 fn history(task: &Task) -> Vec<String> {
     let mut notes = Vec::new();
-    notes.extend(task.history.dropped.iter().map(|commit| {
-        let (commit, base) = (commit.short(), code(&task.claim.base));
-        format!(
-            "**Squash this when you merge it.** Its history has {commit}, which was removed from {base}. \
-             That commit's changes are not in the diff."
-        )
-    }));
+    if task.history.was_rebuilt {
+        let base = code(&task.claim.base);
+        notes.push(format!(
+            "Commits were removed from {base}, so dispatch rebuilt this branch without them and force-pushed it."
+        ));
+    }
+    // The scope's flags cover only the files of the diff.
+    let is_changed =
+        |path: &String| task.evidence.scope.iter().flat_map(|scope| &scope.files).any(|file| file.path == *path);
+    let given_up = std::collections::BTreeSet::from_iter(task.history.unmarked.iter().filter(|path| !is_changed(path)));
+    if !given_up.is_empty() {
+        let paths = within(&Vec::from_iter(given_up.into_iter().map(|path| code(path))), 500);
+        notes.push(format!("An edit of {paths} conflicted with a deletion or a binary change, and was left out."));
+    }
     let runs = &task.evidence.checks;
     for (position, red) in runs.iter().enumerate().filter(|(_, run)| !run.is_green()) {
         // The worktree may hold ignored files, so a pass there says nothing about a failure in a clean checkout.

@@ -312,12 +312,10 @@ pub fn next_steps(task: &Task, config: &Config) -> String {
         let merge = merge_notice(task, config).filter(|_| is_landing).unwrap_or_default();
         return format!("{merge}To request changes, {review}comment `/dispatch <what to change>`. {verify}");
     }
-    // An ordinary merge would bring the dropped commit back into the base's history.
-    let squash = if task.history.dropped.is_some() { "--squash " } else { "" };
     let has_review = task.delivery.reviewed.as_ref().is_some_and(|review| !review.requests.is_empty());
     format!(
         "To read the change: `dispatch diff {number}{}`. {verify}\n\n\
-         - To accept it, run `git merge {squash}{}`. If dispatch does not notice the merge, run `dispatch done {number}`.\n\
+         - To accept it, run `git merge {}`. If dispatch does not notice the merge, run `dispatch done {number}`.\n\
          - To request changes, run `dispatch answer {number} \"…\"`.\n\
          - To drop it, run `dispatch cancel {number}`.",
         if has_review { " --since-review" } else { "" },

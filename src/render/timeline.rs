@@ -197,7 +197,9 @@ fn call_end(end: &CallEnd) -> Vec<Line> {
 fn moved(origin: &Origin) -> &'static str {
     match origin {
         Origin::Builder => "committed the agent's changes as",
-        Origin::Rebased { .. } => "rebased the work onto the rewritten base as",
+        Origin::Rebased { .. } => "rebuilt the branch on the rewritten base as",
+        Origin::Replayed { .. } => "continued from the branch as a person left it, at",
+        Origin::Resolved { .. } => "the conflicts are resolved in",
         Origin::Stage => "committed what a stage or check changed as",
         Origin::Reviewer => "committed the reviewer's test as",
         Origin::Squashed => "squashed the unchecked commits into",

@@ -18,6 +18,7 @@ pub mod land;
 pub mod lane;
 pub mod left_out;
 pub mod links;
+pub mod markers;
 pub mod merge;
 pub mod outbox;
 pub mod package_settings;

@@ -7,9 +7,8 @@ use super::waiver::{self, Consent};
 use super::{land, threads};
 use crate::config::Queue;
 use crate::model::{
-    Brief, Comment, Ending, Event, Incoming, IssueData, IssueRecord, LandingEvent, LaneData, LinkedPull, Mergeable,
-    Pull, PullLink, PullRecord, PullState, Remark, Resumption, Stage, Stance, Standing, State, Task, TestProof,
-    conventions, label,
+    Brief, Comment, Ending, Event, Incoming, IssueRecord, LandingEvent, LinkedPull, Mergeable, Pull, PullLink,
+    PullRecord, PullState, Remark, Resumption, Stage, Stance, Standing, State, Task, TestProof, conventions, label,
 };
 
 /// A task's issue and pull request, freshly read.
@@ -97,7 +96,7 @@ fn waived(task: &Task, snapshot: &IssueSnapshot, requests: &[Remark]) -> Option<
 
 /// Whether the task's own pull request waits for a person, and no other lane is working on it.
 pub fn owns_ready_pull(task: &Task) -> bool {
-    task.state() == State::Ready && matches!(task.lane, LaneData::Issue(IssueData { with_land_lane: false, .. }))
+    task.state() == State::Ready && !task.is_with_land_lane()
 }
 
 /// Whether the pull request waits for a person or for the land lane.

@@ -1,115 +1,208 @@
-use super::commit;
+//! Takes in what people did to a task's branch and its base.
+
+use super::{commit, replay, rewrites, scope};
 use crate::context::Job;
+use crate::context::rewrites::Fetched;
 use crate::git::worktree::Merged;
-use crate::model::{Blame, Commit, Event, Incoming, Origin, Result, Sha, TestProof};
+use crate::model::{Blame, Commit, Context, Copies, Event, Incoming, MergeCommit, Origin, Result, Sha, TestProof};
 use crate::render::commits::Purpose;
+
+/// The task's new head, and how it came about. None if there was nothing to take in.
+type Moved = Option<(Commit, Origin)>;
 
 /// Runs before the worktree is read, since git may have pruned a base that no ref held yet.
 pub fn before_checkout(job: &mut Job) -> Result<()> {
-    if *job.task().head() == job.task().history.base && base_was_rewritten(job)? {
-        job.folder.void_open_call(job.task())?;
-        record(job, integrate_commits(job, Incoming::Base)?)?;
+    let history = &job.task().history;
+    if history.head.sha != history.base || history.pushed.is_some() || !rewrites::base_was_rewritten(job)? {
+        return Ok(());
     }
-    Ok(())
+    job.folder.void_open_call(job.task())?;
+    let onto = job.project.git.commit_at(&fetch_base(job)?)?;
+    job.hold(&onto.sha)?;
+    job.worktree.create(&onto, &job.task().claim.base, &onto.sha, &job.project.setting.checkout)?;
+
+    let origin = Origin::Rebased { onto: onto.clone(), conflicts: Vec::new(), unmarked: Vec::new(), copies: None };
+    record(job, Some((onto, origin)))
 }
 
 /// Takes in whatever the task has to before its next stage.
 pub fn pending(job: &mut Job) -> Result<()> {
-    let has_commits = *job.task().head() != job.task().history.base;
     loop {
-        if has_commits && job.task().progress.incoming.is_none() && base_was_rewritten(job)? {
+        let history = &job.task().history;
+        let has_commits = history.head.sha != history.base || history.pushed.is_some();
+        if has_commits && job.task().progress.incoming.is_none() && rewrites::base_was_rewritten(job)? {
             job.record(Event::Noticed { incoming: Incoming::Base })?;
         }
-        let progress = &job.task().progress;
-        let Some(incoming) = progress.incoming.or(progress.wants_fresh_base.then_some(Incoming::Base)) else {
-            return Ok(());
-        };
-        if job.task().builder.open_call.as_ref().is_some_and(|call| call.role.builds()) {
+
+        let task = job.task();
+        let wants_base = task.progress.wants_fresh_base && task.history.conflicts.is_empty();
+        let Some(incoming) = task.progress.incoming.or(wants_base.then_some(Incoming::Base)) else { return Ok(()) };
+        if task.builder.open_call.as_ref().is_some_and(|call| call.role.builds()) {
             // Or the merge would drop the edits of an answer that is still to be adopted.
             commit::builders_edits(job, Purpose::Fix(None))?;
         }
-        let moved = integrate_commits(job, incoming)?;
+        let moved = match incoming {
+            Incoming::Branch => take_branch(job)?,
+            Incoming::Base => take_base(job)?,
+        };
         record(job, moved)?;
     }
 }
 
-/// Whether the base branch no longer contains the commit that the task's diff starts from. A merge would bring it back.
-pub fn base_was_rewritten(job: &Job) -> Result<bool> {
-    let task = job.task();
-    let Some(base) = job.project.forge.fetch(&task.claim.base)? else { return Ok(false) };
-    Ok(task.landing().merged.is_none() && !job.project.git.contains(&base, &task.history.base)?)
+/// Brings the branch up to date with its base, in the middle of a stage.
+pub fn base(job: &mut Job) -> Result<()> {
+    if let Some(moved) = take_base(job)? {
+        record(job, Some(moved))?;
+    }
+    Ok(())
 }
 
-/// A person's commits are adopted, and a base that conflicts is merged in. Nothing published is ever rewritten.
-pub fn integrate_commits(job: &Job, incoming: Incoming) -> Result<Option<(Commit, Origin)>> {
-    let (git, forge, task) = (&job.project.git, &job.project.forge, job.task());
-    let gone = || Blame::Task.fault(format!("the base branch `{}` is gone", task.claim.base), "restore it");
-    let base = forge.fetch(&task.claim.base)?.ok_or_else(gone)?;
-    let dropped = (!git.contains(&base, &task.history.base)?).then_some(&task.history.base);
-    let other = match incoming {
-        Incoming::Base if dropped.is_some() => return move_to_rewritten_base(job, &base).map(Some),
-        Incoming::Base => Some(base.clone()),
-        Incoming::Branch => forge.fetch(&task.claim.branch)?,
-    };
-    let Some(other) = other.filter(|other| other != task.head()) else { return Ok(None) };
-    let move_to_other = || {
-        let commit = git.commit_at(&other)?;
-        job.hold(&other)?;
-        job.worktree.restore(&commit).map(|_| commit)
-    };
-    // A dropped base stays the task's until its changes have been taken out of the branch.
-    let merge_base = |head: &Sha| match dropped {
-        Some(dropped) if git.contains(head, dropped)? => Ok(dropped.clone()),
-        _ => git.merge_base(head, &base),
-    };
-    let nothing_unpublished = task.delivery.published.as_ref() == Some(task.head());
-    if incoming == Incoming::Branch && (nothing_unpublished || git.is_ancestor(task.head(), &other)?) {
-        return Ok(Some((move_to_other()?, Origin::Adopted { merge_base: merge_base(&other)? })));
+fn fetch_base(job: &Job) -> Result<Sha> {
+    let name = &job.task().claim.base;
+    job.project
+        .forge
+        .fetch(name)?
+        .ok_or_else(|| Blame::Task.fault(format!("the base branch `{name}` is gone"), "restore it"))
+}
+
+fn take_base(job: &mut Job) -> Result<Moved> {
+    let git = &job.project.git;
+    let base = fetch_base(job)?;
+    if rewrites::holds_dropped_commit(job, Fetched { branch: &job.task().claim.base, head: &base })? {
+        // Whoever rewrote the base may have rewritten the branch too.
+        if rewrites::moved_branch(job)?.is_some()
+            && let Some(moved) = take_branch(job)?
+        {
+            return Ok(Some(moved));
+        }
+        return replay::onto_base(job, &git.commit_at(&base)?).map(Some);
     }
-    if git.is_ancestor(&other, task.head())? {
+
+    let history = &job.task().history;
+    // Conflicts are resolved one merge at a time.
+    if !history.conflicts.is_empty() || git.is_ancestor(&base, &history.head.sha)? {
         return Ok(None);
     }
-    let (commit, conflicts, unmarked) = if task.delivery.published.is_none() && git.is_ancestor(task.head(), &other)? {
-        (move_to_other()?, Vec::new(), Vec::new())
+    if history.pushed.is_none() && git.is_ancestor(&history.head.sha, &base)? {
+        let origin = Origin::Merged {
+            other: base.clone(),
+            merge_base: base.clone(),
+            conflicts: Vec::new(),
+            unmarked: Vec::new(),
+            from: Incoming::Base,
+            below_drafts: None,
+        };
+        return Ok(Some((git.commit_at(&base)?, origin)));
+    }
+    merge(job, &base, Incoming::Base).map(Some)
+}
+
+/// Commits that a person added are merged with the unpublished work. After any other move, the old head is not theirs
+/// any more, and is never merged back.
+fn take_branch(job: &mut Job) -> Result<Moved> {
+    let project = job.project;
+    let task = job.task();
+    let history = &task.history;
+    let Some(theirs) = project.forge.fetch(&task.claim.branch)? else { return Ok(None) };
+    if history.lease() == Some(&theirs) {
+        return Ok(None);
+    }
+    let fetched = Fetched { branch: &task.claim.branch, head: &theirs };
+    let was_rewritten = history.lease().map_or(Ok(false), |old| project.has_dropped(fetched, old))?;
+    if is_own_push(job, &theirs)? {
+        job.record(Event::FoundPushed { commit: theirs })?;
+        return Ok(None);
+    }
+
+    let is_rebuilt = history.pushed.as_ref().is_some_and(|pushed| pushed.local != pushed.head);
+    if !was_rewritten && (history.lease() == Some(task.head()) || project.git.is_ancestor(task.head(), &theirs)?) {
+        return Ok(Some((project.git.commit_at(&theirs)?, Origin::Adopted { merge_base: fork_point(job, &theirs)? })));
+    }
+    if was_rewritten || is_rebuilt || !history.conflicts.is_empty() {
+        return replay::onto_branch(job, &project.git.commit_at(&theirs)?, fork_point(job, &theirs)?).map(Some);
+    }
+    merge(job, &theirs, Incoming::Branch).map(Some)
+}
+
+/// Whether the branch has moved on to one of the task's own commits, as when a kill came right after a push.
+fn is_own_push(job: &Job, theirs: &Sha) -> Result<bool> {
+    let history = &job.task().history;
+    let Some(pushed) = history.lease() else { return job.project.git.is_ancestor(theirs, &history.head.sha) };
+    Ok(job.project.git.commits(&[&history.head.sha], &[pushed, &history.base])?.contains(theirs))
+}
+
+fn fork_point(job: &Job, tip: &Sha) -> Result<Sha> {
+    let task = job.task();
+    let base = Fetched { branch: &task.claim.base, head: &fetch_base(job)? };
+    let work: Vec<Sha> = task.history.made.iter().map(|commit| commit.sha.clone()).collect();
+    let fork = job.project.fork_point(base, &task.history.bases, tip, &work)?;
+    fork.with_context(|| format!("{} and `{}` share no history", tip.short(), base.branch))
+}
+
+/// Earlier work stays in ordinary commits. It lies below the merge if it may be published, and otherwise above it,
+/// where the builder's next commit can still replace it.
+fn merge(job: &mut Job, other: &Sha, from: Incoming) -> Result<(Commit, Origin)> {
+    let git = &job.project.git;
+    let purpose = if job.task().evidence.scope.is_some() { Purpose::Fix(None) } else { Purpose::Change(None) };
+    job.squash(purpose)?;
+    let history = &job.task().history;
+    let commit_merge =
+        |ours: &Sha, tree: &Sha| job.make_commit(tree, &[ours.clone(), other.clone()], Purpose::Merge(from));
+
+    let Merged { tree, conflicts, unmarked } = git.merge(&history.head.sha, other)?;
+    let mut below_drafts = None;
+    let head = if history.has_drafts() && !may_be_published(job)? {
+        let bare = git.merge(&history.accepted, other)?;
+        let merge = commit_merge(&history.accepted, &bare.tree)?;
+        below_drafts = Some(MergeCommit { commit: merge.sha.clone(), conflicts: bare.conflicts });
+        job.on_top_of(&merge, &tree, purpose)?
     } else {
-        job.worktree.restore(&task.history.head)?;
-        let merged = job.worktree.merge(task.head(), &other, None)?;
-        let parents = [task.history.parents(), vec![other.clone()]].concat();
-        (job.make_commit(&merged.tree, &parents, Purpose::Merge(incoming))?, merged.conflicts, merged.unmarked)
+        commit_merge(&history.head.sha, &tree)?
     };
-    let merge_base = merge_base(&commit.sha)?;
-    Ok(Some((commit, Origin::Merged { other, merge_base, conflicts, unmarked, from: incoming, dropped: None })))
+
+    let merge_base = match from {
+        Incoming::Base => other.clone(),
+        Incoming::Branch => fork_point(job, &head.sha)?,
+    };
+    Ok((head, Origin::Merged { other: other.clone(), merge_base, conflicts, unmarked, from, below_drafts }))
 }
 
-/// Applies the task's own diff to the base as it is now, so that what the base dropped stays dropped.
-fn move_to_rewritten_base(job: &Job, base: &Sha) -> Result<(Commit, Origin)> {
-    let (task, onto) = (job.task(), job.project.git.commit_at(base)?);
-    if *task.head() == task.history.base && task.delivery.published.is_none() {
-        // The old base may have been pruned, so nothing is read from it.
-        job.hold(base)?;
-        job.worktree.create(&onto, &task.claim.base, base, &job.project.setting.checkout)?;
-        return Ok((onto.clone(), Origin::Rebased { onto, conflicts: Vec::new(), unmarked: Vec::new() }));
-    }
-    job.worktree.restore(&task.history.head)?;
-    let Merged { tree, conflicts, unmarked } = job.worktree.merge(task.head(), base, Some(&task.history.base))?;
-    if task.delivery.published.is_none() {
-        let commit = job.make_commit(&tree, std::slice::from_ref(base), Purpose::Change(None))?;
-        return Ok((commit, Origin::Rebased { onto, conflicts, unmarked }));
-    }
-    let commit =
-        job.make_commit(&tree, &[task.history.parents(), vec![base.clone()]].concat(), Purpose::Merge(Incoming::Base))?;
-    let (other, merge_base, dropped) = (base.clone(), base.clone(), Some(task.history.base.clone()));
-    Ok((commit, Origin::Merged { other, merge_base, conflicts, unmarked, from: Incoming::Base, dropped }))
+fn may_be_published(job: &Job) -> Result<bool> {
+    let history = &job.task().history;
+    let changes = job.project.git.changes(&history.base, &history.head.sha)?;
+    Ok(scope::faults(job, &changes)?.is_empty() && !job.adds_a_secret(&history.head.sha)?)
 }
 
-pub fn record(job: &mut Job, moved: Option<(Commit, Origin)>) -> Result<()> {
-    if let (Some((head, Origin::Adopted { .. } | Origin::Rebased { .. })), Some(TestProof::Red { run, .. })) =
-        (&moved, &job.task().evidence.test)
-        && !job.project.git.contains(&head.sha, &run.check.commit.sha)?
-    {
-        job.record(Event::TestJudged(TestProof::Rewritten { commit: run.check.commit.sha.clone() }))?;
+fn record(job: &mut Job, moved: Moved) -> Result<()> {
+    if let Some((head, origin)) = &moved {
+        job.worktree.restore(head)?;
+        job.hold(&head.sha)?;
+        forget_what_was_removed(job, head, origin)?;
     }
     job.record(Event::TookIn { moved })?;
     job.worktree.set_base(&job.task().claim.base, &job.task().history.base)?;
     job.worktree.present(job.task().head())
+}
+
+/// Evidence that needs a commit or a file which a person removed would otherwise bring it back.
+fn forget_what_was_removed(job: &mut Job, head: &Commit, origin: &Origin) -> Result<()> {
+    let git = &job.project.git;
+    let has_copy = matches!(origin, Origin::Rebased { copies: Some(Copies { test: Some(_), .. }), .. });
+    if let Some(TestProof::Red { run, .. }) = &job.task().evidence.test
+        && !has_copy
+        && !git.contains(&head.sha, &run.check.commit.sha)?
+    {
+        job.record(Event::TestJudged(TestProof::Rewritten { commit: run.check.commit.sha.clone() }))?;
+    }
+
+    let examples = job.task().evidence.counter_examples.iter().filter(|example| example.is_committed);
+    let paths: Vec<&str> = examples.map(|example| &*example.file.path).collect();
+    let before = git.read_texts(job.task().head(), &paths)?;
+    let after = git.read_texts(&head.sha, &paths)?;
+    let removed = (0..paths.len()).filter(|at| before[*at].is_some() && after[*at].is_none());
+    let paths: Vec<String> = removed.map(|at| paths[at].into()).collect();
+    if !paths.is_empty() {
+        job.record(Event::TestsRemoved { paths })?;
+    }
+    Ok(())
 }

@@ -1,11 +1,18 @@
-use super::commit;
 use super::unchanged::ensure_unchanged;
+use super::{commit, rewrites};
 use crate::checks::audit;
 use crate::context::Job;
 use crate::forge::{NewPull, Push, reading_before_retry};
-use crate::model::{Event, Incoming, Result, Stage, Step, StepResult, Verdict, bail};
+use crate::model::{Blame, Event, Incoming, Result, Stage, Step, StepResult, Verdict, bail};
 use crate::render::{commits, pull_text};
 use crate::rules::gate;
+
+/// Ends the step unless the head may be published, handed off or merged: it has passed every stage up to `passed`, and
+/// holds nothing that a person has removed.
+pub fn require_fit_to_act(job: &mut Job, passed: Stage) -> Result<()> {
+    consult_gate(job, passed)?;
+    rewrites::require_none(job)
+}
 
 /// Ends the step unless the head, with nothing left uncommitted, has passed every stage up to `passed`.
 pub fn consult_gate(job: &mut Job, passed: Stage) -> Result<()> {
@@ -17,7 +24,7 @@ pub fn consult_gate(job: &mut Job, passed: Stage) -> Result<()> {
 }
 
 pub fn run(job: &mut Job) -> Result<StepResult> {
-    consult_gate(job, Stage::Verify)?;
+    require_fit_to_act(job, Stage::Verify)?;
     if !gate::has_result(job.task(), &job.project.config, Step::Publish) {
         publish(job)?;
     }
@@ -46,6 +53,11 @@ fn publish(job: &mut Job) -> Result<()> {
                 "The remote refused the push: {why}. The commits are kept. Can \
                  you allow the push, or say what to change?"
             )))
+        }
+        Push::Behind if forge.fetch(&task.claim.branch)?.is_none() => {
+            let branch = &task.claim.branch;
+            let remedy = format!("restore it, or run `{} cancel {}`", task.claim.lane.command(), task.id());
+            return Err(Blame::Task.fault(format!("the branch `{branch}` was deleted"), remedy));
         }
         Push::Behind => {
             job.record(Event::Noticed { incoming: Incoming::Branch })?;

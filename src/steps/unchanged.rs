@@ -1,8 +1,9 @@
 use std::time::{Duration, Instant};
 
+use super::rewrites;
 use crate::context::Job;
 use crate::host::process;
-use crate::model::{PullRecord, Result, Verdict, bail};
+use crate::model::{Event, Incoming, PullRecord, Result, Verdict, bail};
 
 /// Runs before each agent call, push and handoff. If the lane was stopped or a person changed something, the step ends
 /// with "wait", and the engine handles the change.
@@ -20,6 +21,12 @@ pub fn ensure_unchanged(job: &mut Job) -> Result<Option<PullRecord>> {
     }
     let snapshot = job.project.lane.snapshot(job)?;
     if snapshot.transition(task, settings).is_some() {
+        bail!(changed);
+    }
+    if let Some(record) = snapshot.pull()
+        && rewrites::confirms_move(job, &record.pull.head)?
+    {
+        job.record(Event::Noticed { incoming: Incoming::Branch })?;
         bail!(changed);
     }
     snapshot.news(task, settings).into_iter().try_for_each(|event| job.record(event))?;

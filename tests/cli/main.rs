@@ -24,6 +24,7 @@ mod github;
 mod guard;
 mod harm;
 mod harness;
+mod history;
 mod hooks;
 mod imports;
 mod land;

@@ -56,7 +56,7 @@ impl Ticking<'_> {
                     conflicts,
                     from: Incoming::Base,
                     unmarked: Vec::new(),
-                    dropped: None,
+                    below_drafts: None,
                 },
             );
         }

@@ -336,7 +336,14 @@ impl Ticking<'_> {
             self.take(
                 trial,
                 None,
-                Origin::Merged { other, merge_base, conflicts: Vec::new(), from, unmarked: Vec::new(), dropped: None },
+                Origin::Merged {
+                    other,
+                    merge_base,
+                    conflicts: Vec::new(),
+                    from,
+                    unmarked: Vec::new(),
+                    below_drafts: None,
+                },
             );
         }
     }

@@ -147,7 +147,11 @@ impl Forge for Gitea {
         merged.map_or(Ok(()), |commit| self.remote.delete(&pull.branch, &commit))
     }
 
-    fn push(&self, commit: &Sha, branch: &str) -> Result<Push> {
-        self.remote.push(commit, branch)
+    fn remote(&self) -> Option<&Remote> {
+        Some(&self.remote)
+    }
+
+    fn push(&self, commit: &Sha, branch: &str, expected: Option<&Sha>) -> Result<Push> {
+        self.remote.push(commit, branch, expected)
     }
 }

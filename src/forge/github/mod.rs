@@ -174,8 +174,12 @@ impl Forge for GitHub {
         self.remote.delete(&pull.branch, &pull.head)
     }
 
-    fn push(&self, commit: &Sha, branch: &str) -> Result<Push> {
-        self.remote.push(commit, branch)
+    fn remote(&self) -> Option<&Remote> {
+        Some(&self.remote)
+    }
+
+    fn push(&self, commit: &Sha, branch: &str, expected: Option<&Sha>) -> Result<Push> {
+        self.remote.push(commit, branch, expected)
     }
 }
 

@@ -277,14 +277,14 @@ impl Forge for Local {
         Ok(())
     }
 
-    fn push(&self, commit: &Sha, branch: &str) -> Result<Push> {
+    fn push(&self, commit: &Sha, branch: &str, expected: Option<&Sha>) -> Result<Push> {
         let name = format!("refs/heads/{branch}");
         let listed = self.git().run(&["for-each-ref", "--format=%(objectname) %(worktreepath)", &name])?;
         let (old, checkout) = listed.trim_end_matches('\n').split_once(' ').unwrap_or_default();
         if old == commit.as_str() {
             return Ok(Push::Done);
         }
-        if !old.is_empty() && !self.git().is_ancestor(&old.parse()?, commit)? {
+        if old != expected.map_or("", Sha::as_str) {
             return Ok(Push::Behind);
         }
         if !checkout.is_empty() {

@@ -6,7 +6,7 @@ use crate::steps::unchanged::ensure_unchanged;
 use crate::steps::{forge_ci, mirror, publish};
 
 pub fn run(job: &mut Job) -> Result<StepResult> {
-    publish::consult_gate(job, Stage::Ci)?;
+    publish::require_fit_to_act(job, Stage::Ci)?;
     if !gate::has_result(job.task(), &job.project.config, Step::Handoff) {
         let record = ensure_unchanged(job)?;
         let commit = job.task().head().clone();
@@ -17,7 +17,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
         if job.project.ci_mode() == CiMode::Forge {
             forge_ci::leave_draft(job)?;
             forge_ci::follow(job)?;
-            publish::consult_gate(job, Stage::Ci)?;
+            publish::require_fit_to_act(job, Stage::Ci)?;
         }
         let reviewers = approval::reviewers(&job.project.config, &record, &[]);
         job.project.forge.request_review(record.pull.link.number, &reviewers)?;

@@ -1,10 +1,12 @@
 //! Prepares the claim of a pull request.
 
+use crate::context::rewrites::Fetched;
 use crate::context::{NewTask, Project};
 use crate::model::{
     Act, Blame, Brief, Claim, Context, IssueNumber, LandingEvent, LaneKind, Names, PullRecord, Result, Sha, Time,
     conventions, label, same_name,
 };
+use crate::render::recheck::Claims;
 use crate::rules::{land, queue, settle, trusted_text};
 
 /// `merged` is the merge commit, if a person has merged it already.
@@ -43,17 +45,20 @@ pub fn prepare(project: &Project, record: &PullRecord, approved: Time, merged: O
     Ok(NewTask { claim, from_pull: Some((taken.into(), head)) })
 }
 
-/// The merge base and the head.
+/// The commit that its own work starts from, and its head.
 fn fetch_branch(project: &Project, record: &PullRecord) -> Result<(Sha, Sha)> {
     let number = record.pull.link.number;
     let gone =
         || Blame::Task.fault(format!("the branch of PR {number} is gone"), "restore it, or close the pull request");
     let head = project.forge.fetch(&record.pull.branch)?.ok_or_else(gone)?;
-    let Some(fork) = project.git.ask(&["merge-base", head.as_str(), project.fetch_base()?.as_str()])? else {
+    // The issue lane may have run on another machine, so its base is read from the evidence that it handed over.
+    let verified_on = Claims::read(&record.body).and_then(|claims| claims.tests).map(|tests| tests.base);
+    let base = Fetched { branch: &project.setting.base, head: &project.fetch_base()? };
+    let Some(fork) = project.fork_point(base, verified_on.as_slice(), &head, &[])? else {
         let fact = format!("PR {number} shares no history with `{}`", project.setting.base);
         return Err(Blame::Task.fault(fact, format!("rebase it, or remove its `{}` label", label::REVIEW_NEEDED)));
     };
-    Ok((fork.parse()?, head))
+    Ok((fork, head))
 }
 
 /// Adds what the issues ask for, where a trusted person wrote or approved it. Returns who approved the first.

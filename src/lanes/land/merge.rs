@@ -11,14 +11,14 @@ use crate::rules::ci::uncounted;
 use crate::rules::merge::{self, MergeDecision, MergeFacts};
 use crate::rules::{approval, land};
 use crate::steps::mirror::is_fully_merged;
-use crate::steps::publish::consult_gate;
+use crate::steps::publish::{consult_gate, require_fit_to_act};
 use crate::steps::unchanged::ensure_unchanged;
 use crate::steps::{forge_ci, scope};
 use crate::store::Journal;
 
 pub fn run(job: &mut Job) -> Result<StepResult> {
     if job.task().landing().merged.is_none() {
-        consult_gate(job, Stage::Threads)?;
+        require_fit_to_act(job, Stage::Threads)?;
         reading_before_retry(|| keep_issues_open(job))?;
         if !job.project.land()?.merge {
             job.record(LandingEvent::LeftToPerson.into())?;
@@ -101,6 +101,7 @@ fn try_merge(job: &mut Job) -> Result<Option<Awaited>> {
             bail!(Verdict::Block.because(question));
         }
     }
+    require_fit_to_act(job, Stage::Threads)?;
     let base = project.fetch_base()?;
     let contains_base = project.git.is_ancestor(&base, job.task().head())?;
     ensure_unchanged(job)?;

@@ -17,7 +17,12 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     if turn.reviewed && turn.work.is_none() && task.builder.open_call.is_none() && !unanswered && job.is_approved()? {
         return Ok(Verdict::Pass.because("a person has approved it, so the suggestions are left alone"));
     }
-    if !unanswered && !came_back && task.history.conflicts.is_empty() && turn.work.is_none() {
+    if !unanswered
+        && !came_back
+        && !task.builder.has_deferred_work
+        && task.history.conflicts.is_empty()
+        && turn.work.is_none()
+    {
         return Ok(Verdict::Pass.because("there is nothing for the builder to do"));
     }
     // Setup runs after the merge, to install what the merged files need. Conflict markers would break it.

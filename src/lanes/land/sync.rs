@@ -1,18 +1,17 @@
 use crate::context::Job;
-use crate::model::{Incoming, LandingEvent, Result, StepResult, Verdict};
+use crate::model::{LandingEvent, Result, StepResult, Verdict};
 use crate::render::text::count;
 use crate::rules::threads;
 use crate::steps::unchanged::ensure_unchanged;
-use crate::steps::{commit, integrate};
+use crate::steps::{commit, integrate, rewrites};
 
 pub fn run(job: &mut Job) -> Result<StepResult> {
     let record = ensure_unchanged(job)?;
     // Only once in a round, so that a merge never changes files under the builder.
     if !job.task().turn.synced {
         commit::leftovers(job)?;
-        if let Some(moved) = integrate::integrate_commits(job, Incoming::Base)? {
-            integrate::record(job, Some(moved))?;
-        }
+        rewrites::require_none(job)?;
+        integrate::base(job)?;
         let threads = record.map(|record| threads::new_to(job.task(), &record.threads)).unwrap_or_default();
         job.record(LandingEvent::Synced { threads }.into())?;
     }
