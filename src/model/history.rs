@@ -323,3 +323,22 @@ impl History {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// An older dispatch merged a rewritten base, and left the dropped commit in the branch.
+    #[test]
+    fn a_base_that_an_older_journal_calls_dropped_is_still_looked_for() {
+        let [dropped, base, head] = ["a", "b", "c"].map(|letter| letter.repeat(40).parse::<Sha>().unwrap());
+        let merged = serde_json::json!({"merged": {
+            "other": base, "merge_base": base, "conflicts": [], "from": "base", "dropped": dropped,
+        }});
+        let mut history = History::new(Commit { sha: dropped.clone(), tree: dropped.clone() });
+
+        history.advance(&Commit { sha: head.clone(), tree: head }, &serde_json::from_value(merged).unwrap());
+
+        assert_eq!(history.bases, [dropped, base]);
+    }
+}

@@ -118,3 +118,20 @@ fn conflicts_of_whole_files_keep_a_version_for_the_builder() {
     files.has("gone").has("ours").has("thing/inner").lacks("theirs").lacks("thing~").lacks("renamed");
     assert_eq!(file(&forge, REMOTE, "image"), "\0b");
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_secret_in_a_resolution_is_in_no_commit() {
+    let forge = ready();
+    let agent = &forge.world().agent;
+    let token = format!("ghp_{}", "aB3dE6gH9".repeat(4));
+    forge.push("main", "LOG", MOVED);
+    agent.on_call("fix", 1, &format!("{KEEP_BOTH}; echo {token} >>LOG; echo '{{}}'"));
+    agent.on_call("fix", 2, "grep -v ghp_ LOG >new; mv new LOG; echo '{}'");
+
+    forge.run().is("ready");
+
+    agent.prompts("fix")[1].has("the resolution of LOG adds a secret");
+    assert_eq!(forge.git(&["rev-parse", REMOTE]), only_merge(&forge));
+    forge.git(&["log", "-m", "-p", REMOTE]).lacks(&token);
+}
