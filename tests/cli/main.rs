@@ -41,6 +41,7 @@ mod schedule;
 mod second_attempts;
 mod set_up;
 mod stage_contract;
+mod stories;
 mod tool_call;
 mod trust;
 mod unattended;
