@@ -303,9 +303,6 @@ impl Task {
                 self.turn.reruns.clear();
             }
             Origin::Rebased { copies: Some(copies), .. } => {
-                if let (Some(TestProof::Red { run, .. }), Some(copy)) = (&mut self.evidence.test, &copies.test) {
-                    run.check.commit = copy.clone();
-                }
                 if let LaneData::Land(landing) = &mut self.lane
                     && landing.arrived == self.history.adopted
                 {
@@ -456,6 +453,9 @@ impl Task {
                     (self.turn.reason, self.turn.findings, self.turn.failures) = (None, Vec::new(), Vec::new());
                 } else if next <= self.stage() {
                     self.turn.returns += 1;
+                    if next == Stage::Build {
+                        self.turn.work = None;
+                    }
                 } else if self.stage() == Stage::Verify {
                     self.delivery.verified = Some(self.head().clone());
                 }

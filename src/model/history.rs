@@ -87,8 +87,6 @@ pub struct MergeCommit {
 pub struct Copies {
     pub pushed: Option<Sha>,
     pub accepted: Sha,
-    /// The commit that holds only the failing test.
-    pub test: Option<Commit>,
 }
 
 /// Commits that the task has to integrate before it continues.

@@ -2,7 +2,7 @@
 //! the evidence is.
 
 use super::description::{Description, Section};
-use super::evidence::ONLY_DATA;
+use super::evidence::{HUNKS_NEED_SANDBOX, ONLY_DATA};
 use super::pull_text::bullets;
 use super::text::{self, code, count, inline};
 use crate::config::Config;
@@ -29,6 +29,7 @@ pub fn add_to(description: &mut Description, task: &Task, config: &Config) {
     description.add(first, bullets(tests.into_iter().flat_map(|tests| changed_tests(task, tests))));
     description.add_lasting(first, bullets(lasting_flags.into_iter().map(flag)));
     description.add(first, bullets(flags.into_iter().map(flag).chain(review_warnings(task))));
+    description.add_lasting(first, bullets(left_out(task)));
     let weaknesses = match tests {
         Some(tests) => {
             let only_data = tests.changes_only_data().then(|| ONLY_DATA.into());
@@ -235,6 +236,12 @@ fn missing_failure(task: &Task, config: &Config) -> Option<String> {
     })
 }
 
+fn left_out(task: &Task) -> Option<String> {
+    let paths = &task.evidence.left_out.paths;
+    (!paths.is_empty())
+        .then(|| format!("The agent wrote files that are not in this pull request: {}.", names(paths, 600)))
+}
+
 fn history(task: &Task) -> Vec<String> {
     let mut notes = Vec::new();
     if task.history.was_rebuilt {
@@ -253,7 +260,7 @@ fn history(task: &Task) -> Vec<String> {
     }
     let runs = &task.evidence.checks;
     for (position, red) in runs.iter().enumerate().filter(|(_, run)| !run.is_green()) {
-        // The worktree may hold ignored files, so a pass there says nothing about a failure in a clean checkout.
+        // A pass on this machine says nothing about a failure in CI.
         let clean = |run: &CheckRun| matches!(run.check.place, Place::CleanCheckout | Place::Forge);
         let same = |run: &CheckRun| {
             (&run.check.name, &run.check.command, &run.check.commit.tree, clean(run))
@@ -345,6 +352,9 @@ fn passing(task: &Task, tests: Option<&TestEvidence>) -> String {
 }
 
 fn noticed(tests: &TestEvidence) -> Option<String> {
+    if tests.hunks_need_sandbox {
+        return Some(HUNKS_NEED_SANDBOX.into());
+    }
     let with = |result| tests.hunks.iter().filter(|hunk| hunk.result == result).count();
     let (noticed, all) = (with(HunkResult::Noticed), tests.hunks.len());
     let changes = match noticed {

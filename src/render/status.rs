@@ -153,7 +153,7 @@ fn describe_change(event: &Event) -> String {
         Event::AttemptStarted { .. } => "a person has replied".into(),
         Event::Resumed { cause, .. } => cause.to_string(),
         Event::Noticed { incoming: Incoming::Branch } => "a person pushed to its branch".into(),
-        Event::Noticed { incoming: Incoming::Base } => "its pull request conflicts with the base".into(),
+        Event::Noticed { incoming: Incoming::Base } => "the base conflicts with it, or was rewritten".into(),
         Event::CiEnded(_) => "CI failed after its pull request was marked ready".into(),
         Event::Landing(LandingEvent::SawMerge { .. }) => "its pull request was merged".into(),
         Event::Landing(LandingEvent::Described { .. }) => "its description has changed".into(),

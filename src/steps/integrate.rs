@@ -4,7 +4,7 @@ use super::{commit, replay, rewrites, scope};
 use crate::context::Job;
 use crate::context::rewrites::Fetched;
 use crate::git::worktree::Merged;
-use crate::model::{Blame, Commit, Context, Copies, Event, Incoming, MergeCommit, Origin, Result, Sha, TestProof};
+use crate::model::{Blame, Commit, Context, Event, Incoming, MergeCommit, Origin, Result, Sha, TestProof};
 use crate::render::commits::Purpose;
 
 /// The task's new head, and how it came about. None if there was nothing to take in.
@@ -174,10 +174,10 @@ fn may_be_published(job: &Job) -> Result<bool> {
 }
 
 fn record(job: &mut Job, moved: Moved) -> Result<()> {
-    if let Some((head, origin)) = &moved {
+    if let Some((head, _)) = &moved {
         job.worktree.restore(head)?;
         job.hold(&head.sha)?;
-        forget_what_was_removed(job, head, origin)?;
+        forget_what_was_removed(job, head)?;
     }
     job.record(Event::TookIn { moved })?;
     job.worktree.set_base(&job.task().claim.base, &job.task().history.base)?;
@@ -185,11 +185,10 @@ fn record(job: &mut Job, moved: Moved) -> Result<()> {
 }
 
 /// Evidence that needs a commit or a file which a person removed would otherwise bring it back.
-fn forget_what_was_removed(job: &mut Job, head: &Commit, origin: &Origin) -> Result<()> {
+fn forget_what_was_removed(job: &mut Job, head: &Commit) -> Result<()> {
     let git = &job.project.git;
-    let has_copy = matches!(origin, Origin::Rebased { copies: Some(Copies { test: Some(_), .. }), .. });
+
     if let Some(TestProof::Red { run, .. }) = &job.task().evidence.test
-        && !has_copy
         && !git.contains(&head.sha, &run.check.commit.sha)?
     {
         job.record(Event::TestJudged(TestProof::Rewritten { commit: run.check.commit.sha.clone() }))?;

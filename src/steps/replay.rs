@@ -3,7 +3,7 @@
 use crate::context::Job;
 use crate::git::Git;
 use crate::git::worktree::Merged;
-use crate::model::{Commit, Copies, Origin, Result, Sha, TestProof};
+use crate::model::{Commit, Copies, Origin, Result, Sha};
 use crate::render::commits::Purpose;
 
 /// The person's head is the truth, so only commits that were never published go on top. An unpublished merge of the
@@ -71,15 +71,9 @@ pub fn onto_base(job: &Job, onto: &Commit) -> Result<(Commit, Origin)> {
     let chain = copy_all(git, &commits, onto, &goal.tree, &unsettled)?;
     let after = |count: usize| chain[..count].last().unwrap_or(onto);
 
-    let test = match &task.evidence.test {
-        Some(TestProof::Red { run, .. }) if history.pushed.is_none() => {
-            commits.iter().position(|commit| *commit == run.check.commit.sha).map(|position| chain[position].clone())
-        }
-        _ => None,
-    };
     let accepted = after(chain.len());
     let pushed = history.pushed.as_ref().map(|_| after(published).sha.clone());
-    let copies = Some(Copies { pushed, accepted: accepted.sha.clone(), test });
+    let copies = Some(Copies { pushed, accepted: accepted.sha.clone() });
 
     let purpose = if task.evidence.scope.is_some() { Purpose::Fix(None) } else { Purpose::Change(None) };
     let head = job.on_top_of(accepted, &goal.tree, purpose)?;

@@ -19,6 +19,11 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
             let commit = run.check.commit.sha.short();
             return Ok(Verdict::Pass.because(format!("{} at {commit}, as it should", run.describe())));
         }
+        if let Some(TestProof::Rewritten { commit }) = &job.task().evidence.test {
+            return Ok(
+                Verdict::Pass.because(format!("the test failed at {}, before the base was rewritten", commit.short()))
+            );
+        }
         if let Some((proof, reason)) = reason_to_skip(job) {
             job.record(Event::TestJudged(proof))?;
             return Ok(Verdict::Pass.because(reason));

@@ -37,6 +37,7 @@ fn a_task_from_before_is_neither_rechecked_nor_continued_without_one() {
     world.write("open/config.toml", &config.replace("[workspace]", "[workspace]\nsandbox = 'none'"));
     world.add("Add the feature");
     world.dispatch(&["once", "--config", "../open", "--json"]).tick().is("ready");
+    world.show(1).has("was not tried: there is no sandbox");
     let before = world.read("ran");
 
     world.dispatch(&["recheck", "1"]).exits(78).stderr.has("`sandbox = \"none\"`");

@@ -35,10 +35,11 @@ fn agents_setup_and_checks_run_in_the_wrapper_with_its_words_filled_in() {
     let (agent, check) = (world.read("options-implement"), world.read("options-check"));
     let value = |name| agent.lines().find_map(|line| line.strip_prefix(name)).unwrap();
     let volume = |path: &str, mode| format!("--volume={0}:{0}:{mode}\n", world.path(path).display());
-    assert_eq!(value("--workdir="), world.agent.calls()[0].environment["PWD"]);
+    assert_eq!(value("--workdir="), world.agent.calls()[2].environment["PWD"]);
     assert!(world.path(value("--cache=")).is_dir());
     for options in [&agent, &check] {
-        options.has(&volume(value("--workdir="), "rw")).has(&volume("home/build cache", "rw"));
+        let workdir = options.lines().find_map(|line| line.strip_prefix("--workdir=")).unwrap();
+        options.has(&volume(workdir, "rw")).has(&volume("home/build cache", "rw"));
         options.has(&volume("repo/.git/objects", "ro")).has(&volume("home/.gitconfig", "ro")).lacks("absent");
         options.has("--env=DISPATCH_ROLE\n").lacks("--env=PATH").lacks("dummy-key");
     }
