@@ -44,3 +44,17 @@ fn merged_work_leaves_no_ref() {
     references(&github).lacks("kept").lacks("agent/");
     assert_eq!(github.world.git(&["-C", "../second/repo", "for-each-ref", "refs/dispatch/issue"]), "");
 }
+
+#[test]
+fn a_forge_that_refuses_the_ref_does_not_keep_a_task_from_ending() {
+    let github = sharing("");
+    github.world.agent.on("implement", r#"write_wrong_code; echo '{"question": "Which word?"}'"#);
+    let blocked = Runner::new(&github, "first").once().is("blocked");
+    github.world.write("origin.git/hooks/update", "#!/bin/sh\n[ \"$1\" = refs/dispatch/shared ]\n");
+
+    Runner::new(&github, "second").dispatch(&["cancel", "1"]).ok().stdout.has("cancelled");
+
+    references(&github).lacks("kept");
+    let kept = ["-C", "../second/repo", "for-each-ref", "--format=%(objectname)", "refs/dispatch/kept"];
+    assert_eq!(github.world.git(&kept), blocked.text("head"));
+}
