@@ -1,7 +1,7 @@
 //! `dispatch` carries an approved issue to a pull request with evidence, or to one question.
 //!
 //! The modules are layers. Each imports only from those listed after it here:
-//! cli, commands, engine, lanes, steps, checks, context, coordination, forge, tracker, agent, sandbox,
+//! cli, commands, engine, lanes, steps, evidence, checks, context, coordination, forge, tracker, agent, sandbox,
 //! store, git, host, render, rules, config, model.
 
 mod agent;
@@ -12,6 +12,7 @@ mod config;
 mod context;
 mod coordination;
 mod engine;
+mod evidence;
 mod forge;
 mod git;
 mod host;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::base::Base;
 use super::instructions::imports;
 use crate::model::Result;
-use crate::rules::{links, scope};
+use crate::rules::diff::{links, scope};
 
 /// Every path that the base's instruction files import, at any depth and whether or not it exists, with the links on the
 /// way to it. That is more than a prompt gets, since the owner's own CLI reads them after a merge.

@@ -9,7 +9,7 @@ use crate::context::Job;
 use crate::git::worktree::Worktree;
 use crate::host::{files, mirror};
 use crate::model::{Commit, Digest, Result, Sha};
-use crate::rules::side_effects::{Reuse, reuse};
+use crate::rules::diff::side_effects::{Reuse, reuse};
 
 #[derive(Serialize, Deserialize)]
 struct BaseCopy {

@@ -30,7 +30,7 @@ pub struct Checkout<'a> {
     /// The task whose lease is renewed while a command runs, where no stage's runner does that.
     pub leased: Option<TaskId>,
     /// It holds the base's code, and what setup made for that serves the task's tests too.
-    pub(super) is_set_up: bool,
+    pub is_set_up: bool,
     remove_on_drop: bool,
     _lock: Option<Lock>,
 }

@@ -3,9 +3,7 @@
 pub mod audit;
 pub mod base_copy;
 mod checkout;
-pub mod evidence;
 pub mod merged;
 pub mod shell;
-pub mod test_run;
 
 pub use checkout::{CheckOutput, CheckSpec, Checkout};

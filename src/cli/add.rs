@@ -9,7 +9,7 @@ use clap::Args;
 use super::Global;
 use super::output::say;
 use crate::model::{Blame, Fault, Halt, Result};
-use crate::rules::queue::LONGEST_ISSUE;
+use crate::rules::plan::queue::LONGEST_ISSUE;
 
 /// Create an issue, approve it for the agent, and print its number
 #[derive(Args)]

@@ -7,7 +7,7 @@ use super::{Global, find_issue, find_job};
 use crate::context::Job;
 use crate::forge::reading_before_retry;
 use crate::model::{Blame, LaneKind, Result, State, Target, TaskId, label};
-use crate::rules::trusted_text::COMMAND;
+use crate::rules::people::trusted_text::COMMAND;
 
 /// Answer the agent's question, or request changes to its pull request
 #[derive(Args)]

@@ -10,8 +10,8 @@ use super::progress::Progress;
 use crate::context::Job;
 use crate::engine::settle;
 use crate::model::{Blame, Context, LaneKind, Result, State, Target, TaskId};
-use crate::rules::requests::Command;
-use crate::rules::trusted_text::COMMAND;
+use crate::rules::people::requests::Command;
+use crate::rules::people::trusted_text::COMMAND;
 use crate::steps::mirror;
 
 #[derive(Args)]

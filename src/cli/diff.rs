@@ -8,7 +8,7 @@ use super::{Global, find_job, up_to_date};
 use crate::commands::diff;
 use crate::host::secrets;
 use crate::model::{Blame, Result, TaskId};
-use crate::render::{patch, progress};
+use crate::render::terminal::{patch, progress};
 
 /// Print a task's change against its merge base
 #[derive(Args)]

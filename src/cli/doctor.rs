@@ -8,7 +8,7 @@ use super::output::{draw, say};
 use crate::commands::doctor::{self, Diagnosis, Reporter, Status};
 use crate::host::secrets;
 use crate::model::Result;
-use crate::render::screen::{Line, Tone};
+use crate::render::terminal::screen::{Line, Tone};
 use crate::render::text;
 
 /// Check the setup and show how to fix any problems, without calling a model

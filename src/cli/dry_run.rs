@@ -8,8 +8,8 @@ use super::output::{draw, say, tell};
 use super::{Global, up_to_date};
 use crate::engine::preview;
 use crate::model::{Result, TaskId};
-use crate::render::screen::Tone;
-use crate::render::status;
+use crate::render::terminal::screen::Tone;
+use crate::render::terminal::status;
 use crate::rules::plan::Plan;
 
 /// With `exit_code`, 0 means that a tick would work on a task.

@@ -6,14 +6,14 @@ use super::Global;
 use super::output::{draw, quiet_if_interrupted, say, tell};
 use super::progress::Progress;
 use crate::checks::Checkout;
-use crate::checks::evidence::{Request, gather};
 use crate::config::{RequireTest, Sandbox};
 use crate::context::Project;
+use crate::evidence::gather::{Request, gather};
 use crate::git::Git;
 use crate::model::{Blame, Commit, Halt, Result, Sha, Waiver};
 use crate::render::evidence;
-use crate::render::screen::Tone;
-use crate::rules::scope::is_documentation;
+use crate::render::terminal::screen::Tone;
+use crate::rules::diff::scope::is_documentation;
 use crate::store::TaskFolder;
 
 /// Show which tests fail without a branch's change and pass with it

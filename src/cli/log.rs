@@ -9,8 +9,8 @@ use super::{Global, find_job, up_to_date};
 use crate::context::{Job, Project};
 use crate::host::{files, process};
 use crate::model::{Blame, Result, TaskId};
-use crate::render::screen::{Line, Tone};
-use crate::render::timeline::{self, Timeline};
+use crate::render::terminal::screen::{Line, Tone};
+use crate::render::terminal::timeline::{self, Timeline};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 const REMOTE_POLL_INTERVAL: Duration = Duration::from_secs(3);

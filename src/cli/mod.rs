@@ -40,7 +40,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::context::{Job, Project, Repository};
 use crate::lanes;
 use crate::model::{Blame, Ending, IssueNumber, IssueRecord, LaneKind, Result, TaskId};
-use crate::rules::requests;
+use crate::rules::people::requests;
 
 /// Runs a coding agent unattended, turning approved issues into tested pull requests.
 #[derive(Parser)]

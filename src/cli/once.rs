@@ -11,7 +11,7 @@ use crate::engine::{self, Report};
 use crate::host::detached;
 use crate::lanes;
 use crate::model::{AlertKind, Result, TaskId};
-use crate::render::status;
+use crate::render::terminal::status;
 
 /// Run one tick: pick up replies and merges, then take one issue as far as possible
 #[derive(Args, Default)]

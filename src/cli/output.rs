@@ -7,7 +7,7 @@ use console::Term;
 
 use crate::host::secrets;
 use crate::model::{Blame, Halt, Result};
-use crate::render::screen::{Line, Screen, Tone};
+use crate::render::terminal::screen::{Line, Screen, Tone};
 use crate::render::text;
 
 pub const OUR_BUG: u8 = 70;

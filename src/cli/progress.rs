@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use super::output::tell;
 use crate::engine::Observer;
 use crate::model::{Entry, Event, Task};
-use crate::render::progress;
+use crate::render::terminal::progress;
 
 #[derive(Default)]
 pub struct Progress {

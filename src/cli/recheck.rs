@@ -10,7 +10,7 @@ use crate::config::{Duration, Sandbox};
 use crate::host::files;
 use crate::model::{IssueNumber, Result};
 use crate::render::recheck::Observation;
-use crate::render::screen::{Line, Tone};
+use crate::render::terminal::screen::{Line, Tone};
 use crate::render::text;
 
 /// Rerun a pull request's evidence: its tests must fail without the change, and every check must pass with it

@@ -7,11 +7,11 @@ use clap::Args;
 
 use super::Global;
 use super::output::{say, tell};
-use crate::commands::history;
+use crate::commands::report::figures::Period;
+use crate::commands::report::history;
+use crate::commands::report::page::{self as report, Frame};
 use crate::host::{files, secrets};
 use crate::model::{Blame, Halt, Result};
-use crate::render::report::{self, Frame};
-use crate::rules::figures::Period;
 use crate::store::Store;
 
 const LONGEST_PERIOD: TimeDelta = TimeDelta::days(3660);

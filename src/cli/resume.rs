@@ -9,7 +9,7 @@ use crate::context::Job;
 use crate::forge;
 use crate::host::files;
 use crate::model::{Ending, LaneState, Result};
-use crate::rules::lane;
+use crate::rules::health::lane;
 
 /// Continue after a pause, `dispatch stop` or a failed deploy
 #[derive(Args)]

@@ -8,9 +8,10 @@ use super::{Global, find_issue, find_job};
 use crate::context::{Job, Project};
 use crate::host::secrets;
 use crate::model::{Result, State, TaskId};
-use crate::render::screen::{Line, Tone};
-use crate::render::{comments, markdown, status};
-use crate::rules::evidence::task::current;
+use crate::render::comments;
+use crate::render::terminal::screen::{Line, Tone};
+use crate::render::terminal::{markdown, status};
+use crate::rules::gate::evidence::current;
 
 /// Show an issue's open question, or its pull request's description
 #[derive(Args)]

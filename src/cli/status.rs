@@ -12,9 +12,9 @@ use crate::engine::preview;
 use crate::forge::Local;
 use crate::lanes;
 use crate::model::{Blame, LaneKind, Result, State};
-use crate::render::screen::{Line, Tone};
-use crate::render::status::{self, LandOutlook, Outlook};
-use crate::rules::watchdog::{self, Problem};
+use crate::render::terminal::screen::{Line, Tone};
+use crate::render::terminal::status::{self, LandOutlook, Outlook};
+use crate::rules::health::watchdog::{self, Problem};
 
 /// Show what is waiting for you, what is running and what is queued
 #[derive(Args)]

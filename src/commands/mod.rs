@@ -3,6 +3,7 @@
 pub mod diff;
 pub mod doctor;
 pub mod enrolled;
-pub mod history;
 pub mod init;
 pub mod recheck;
+pub mod report;
+pub mod schedule;

@@ -3,17 +3,17 @@
 
 use std::time::Duration;
 
-use crate::checks::evidence::{Request, gather};
-use crate::checks::test_run::{TestSpec, set_up_and_test, set_up_and_test_base};
 use crate::checks::{CheckOutput, CheckSpec, Checkout, merged};
 use crate::context::Project;
+use crate::evidence::gather::{Request, gather};
+use crate::evidence::judge;
+use crate::evidence::test_run::{TestSpec, set_up_and_test, set_up_and_test_base};
 use crate::host::{files, survivors};
 use crate::model::{
     Blame, Check, Commit, Digest, Exit, IssueNumber, Overview, PullNumber, PullRecord, PullState, Result, Sha,
 };
 use crate::render::recheck::{Claims, Named, Observation, Tests};
 use crate::render::{excerpt, text};
-use crate::rules::evidence::judge;
 use crate::store::{Journal, Lock, TaskFolder};
 
 /// Receives a recheck's progress.

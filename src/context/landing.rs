@@ -8,9 +8,8 @@ use crate::model::{
     Blame, Context, IssueNumber, LaneKind, Mergeable, Names, Pull, PullLink, PullNumber, PullRecord, PullState, Result,
     Sha, Stage, State, Terms,
 };
-use crate::rules::approval;
-use crate::rules::land::PullSnapshot;
-use crate::rules::settle::said_on;
+use crate::rules::land::{PullSnapshot, approval};
+use crate::rules::people::settle::said_on;
 
 impl Project {
     pub fn land(&self) -> Result<&Land> {

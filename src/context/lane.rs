@@ -7,8 +7,8 @@ use crate::model::{
     Blocker, Claim, Ending, Event, IssueNumber, LaneKind, Names, Overview, Pull, Result, Sha, Task, TaskId,
 };
 use crate::render::text;
-use crate::rules::queue::{QueueEntry, Skip};
-use crate::rules::snapshot::Snapshot;
+use crate::rules::people::snapshot::Snapshot;
+use crate::rules::plan::queue::{QueueEntry, Skip};
 
 pub trait Lane {
     fn kind(&self) -> LaneKind;

@@ -15,7 +15,7 @@ use crate::forge::{Push, Remote};
 use crate::host::{process, secrets};
 use crate::model::{Blame, Halt, LaneState, Lease, Result, Runner, Sha, Shared, SharedLane, SharedTask, TaskId, Tick};
 use crate::render::text;
-use crate::rules::clock;
+use crate::rules::health::clock;
 use crate::store::{LeaseGuard, Snapshot, Store};
 
 /// Each lost race means that another runner made progress, so only many runners can exhaust this.

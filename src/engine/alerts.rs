@@ -10,7 +10,7 @@ use crate::host::environment::Environment;
 use crate::host::{process, secrets};
 use crate::model::{Alert, Blame, Exit, LaneKind, Result, Watch};
 use crate::render::text;
-use crate::rules::outbox;
+use crate::rules::health::outbox;
 use crate::store::Store;
 
 const LIMIT: Duration = Duration::from_secs(60);

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::{Observer, planner, preflight, settle};
 use crate::context::{Blockers, Job, NewTask, Project};
 use crate::model::{Context, Digest, Event, Halt, Overview, Pull, Result, Sha, Standing, Task, TaskId, bail};
-use crate::rules::lane;
+use crate::rules::health::lane;
+use crate::rules::plan::queue::{QueueEntry, Skip};
 use crate::rules::plan::{self, PlanInput, Refusal};
-use crate::rules::queue::{QueueEntry, Skip};
 use crate::steps::{self, mirror};
 use crate::store::{LaneLock, TaskLock};
 

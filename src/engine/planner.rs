@@ -7,9 +7,9 @@ use chrono::Utc;
 use crate::context::{Blockers, Eligible, Project};
 use crate::forge::Local;
 use crate::model::{Digest, Halt, Overview, Pull, Result, Sha, State, TaskId};
-use crate::rules::clock;
+use crate::rules::health::clock;
+use crate::rules::plan::queue::{QueueEntry, Skip};
 use crate::rules::plan::{self, Plan, PlanInput, Refusal};
-use crate::rules::queue::{QueueEntry, Skip};
 use crate::store::Journal;
 
 pub trait Effects: plan::Effects {

@@ -7,7 +7,7 @@ use crate::context::Project;
 use crate::host::environment::Environment;
 use crate::host::process;
 use crate::model::{Result, Role, bail};
-use crate::rules::budget;
+use crate::rules::plan::budget;
 
 /// No task starts that the day's budget or the disk would stop.
 pub fn room_for_new_task(project: &Project) -> Result<()> {

@@ -8,9 +8,9 @@ use crate::lanes::issue::promote;
 use crate::model::{
     Blame, Digest, Entry, Event, Halt, Issue, Outcome, Overview, Pull, Result, Sha, State, Task, TaskId,
 };
-use crate::render::status::{Outlook, SHOWN_OF_QUEUE};
+use crate::render::terminal::status::{Outlook, SHOWN_OF_QUEUE};
+use crate::rules::plan::queue::{QueueEntry, Skip};
 use crate::rules::plan::{self, Plan, PlanInput, Refusal};
-use crate::rules::queue::{QueueEntry, Skip};
 use crate::steps;
 
 struct Preview<'a> {

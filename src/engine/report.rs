@@ -9,9 +9,9 @@ use super::planner;
 use crate::context::{Project, Repository};
 use crate::host::secrets;
 use crate::model::{Alert, Entry, Halt, LaneKind, LaneState, Outcome, Result, Task, Tick, Watch};
+use crate::rules::health::watchdog::{self, milestones, sleep};
+use crate::rules::health::{clock, lane, outbox};
 use crate::rules::plan::PlanInput;
-use crate::rules::watchdog::{milestones, sleep};
-use crate::rules::{clock, lane, outbox, watchdog};
 use crate::store::Store;
 
 pub struct Report {

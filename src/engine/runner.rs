@@ -8,7 +8,8 @@ use super::{Observer, settle, stage, tell, workspace};
 use crate::checks::audit;
 use crate::context::Job;
 use crate::model::{Event, Next, Result, Ruling, State, Verdict};
-use crate::rules::{gate, lane};
+use crate::rules::gate;
+use crate::rules::health::lane;
 use crate::steps::{self, commit, mirror, quote};
 use crate::store::TaskLock;
 

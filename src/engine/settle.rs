@@ -10,8 +10,9 @@ use crate::host::files;
 use crate::lanes::issue::promote;
 use crate::model::{Digest, Event, Incoming, Pull, Result, State, Target, Task, TaskId};
 use crate::render::notices;
-use crate::rules::snapshot::Snapshot;
-use crate::rules::{ci, settle};
+use crate::rules::ci;
+use crate::rules::people::settle;
+use crate::rules::people::snapshot::Snapshot;
 use crate::steps::{ci_judgement, mirror, rewrites};
 use crate::store::{LaneLock, TaskLock};
 

@@ -10,9 +10,8 @@ use super::{Observer, Report, base_check, planner, renamed_base, report, runner,
 use crate::context::{Blockers, Job, Project};
 use crate::forge::reading_before_retry;
 use crate::model::{Blame, Context, Fault, Halt, LaneState, Outcome, Overview, Result, Ruling, State, TaskId};
-use crate::rules::lane::{self, AfterRun};
-use crate::rules::plan::{self, Plan, PlanInput};
-use crate::rules::queue;
+use crate::rules::health::lane::{self, AfterRun};
+use crate::rules::plan::{self, Plan, PlanInput, queue};
 use crate::steps::{self, mirror};
 use crate::store::TaskLock;
 

@@ -20,7 +20,7 @@ use crate::git::Git;
 use crate::host::{files, process};
 use crate::model::{Blame, Fault, Halt, Result, Time, bail};
 use crate::render::text;
-use crate::rules::clock;
+use crate::rules::health::clock;
 use crate::store::LeaseGuard;
 use crate::tracker::Image;
 

@@ -8,7 +8,7 @@ use std::path::Path;
 use super::Git;
 use crate::host::files;
 use crate::model::{Exit, Result, Sha, Version, bail};
-use crate::rules::markers;
+use crate::rules::diff::markers;
 
 /// Outranks every other attribute. A merge driver could drop one side in silence, and a filter would change the bytes.
 const ATTRIBUTES: &str = "* merge conflict-marker-size=7 -filter -text -ident !eol !working-tree-encoding\n";

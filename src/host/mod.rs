@@ -7,6 +7,5 @@ pub mod files;
 pub mod log;
 pub mod mirror;
 pub mod process;
-pub mod scheduler;
 pub mod secrets;
 pub mod survivors;

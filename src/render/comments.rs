@@ -1,11 +1,13 @@
 //! The comments that dispatch writes.
 
-use super::pull_text::list;
+use super::pull::pull_evidence;
+use super::pull::pull_text::{self, list};
 use super::text::{self, code, inline};
-use super::{Logs, excerpt, pull_evidence, pull_text};
+use super::{Logs, excerpt};
 use crate::config::ForgeKind;
 use crate::model::{Act, CodeQuote, LaneData, Role, Stage, State, StepResult, Task, TestProof, ThreadOutcome, Verdict};
-use crate::rules::{gate, threads};
+use crate::rules::gate;
+use crate::rules::people::threads;
 
 pub fn agent_asks(role: Role, question: &str) -> StepResult {
     StepResult { asker: Some(role), ..Verdict::Block.because(format!("The agent asks: {question}")) }

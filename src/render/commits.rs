@@ -3,7 +3,7 @@
 use super::text;
 use crate::config::Config;
 use crate::model::{Incoming, Task, TaskId};
-use crate::rules::commit_style::{self, Title};
+use crate::rules::diff::commit_style::{self, Title};
 
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {

@@ -1,6 +1,6 @@
 //! Describes test evidence for a terminal and for prompts.
 
-use super::screen::{Line, Tone};
+use super::terminal::screen::{Line, Tone};
 use super::text;
 use crate::model::{ChangedTest, Grade, HunkResult, TestEvidence, Waiver};
 

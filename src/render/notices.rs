@@ -1,9 +1,10 @@
 //! Comments that tell people something, and change nothing in the task.
 
 use crate::model::{Comment, LaneData, LinkedPull, State, Target, Task};
-use crate::rules::requests::{Pages, Said};
-use crate::rules::snapshot::Snapshot;
-use crate::rules::{land, settle};
+use crate::rules::land;
+use crate::rules::people::requests::{Pages, Said};
+use crate::rules::people::settle;
+use crate::rules::people::snapshot::Snapshot;
 
 const HINT: &str = "**dispatch** is a program, and a mention does not start it. To ask for a change, start a comment \
                     with `/dispatch`. To take the pull request over, comment `/dispatch release`.";

@@ -5,14 +5,15 @@ use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use serde_json::{Value, json};
 
-use super::{Logs, evidence, excerpt, patch, text};
+use super::terminal::patch;
+use super::{Logs, evidence, excerpt, text};
 use crate::config::Config;
 use crate::model::{
     CheckRun, CommentId, Finding, HunkResult, LaneData, Message, OpenThread, Reproduction, Result, Role, Severity,
     Task, TestProof, bail,
 };
-use crate::rules::evidence::task as tests;
-use crate::rules::{commit_style, scope};
+use crate::rules::diff::{commit_style, scope};
+use crate::rules::gate::evidence as tests;
 
 const PARTS: &[(&str, &str)] = &[
     ("builder", include_str!("../../prompts/parts/builder.md")),

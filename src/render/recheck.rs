@@ -2,11 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::screen::{Line, Tone};
-use super::{evidence, progress, pull_evidence, text};
+use super::pull::pull_evidence;
+use super::terminal::progress;
+use super::terminal::screen::{Line, Tone};
+use super::{evidence, text};
 use crate::config::Config;
 use crate::model::{Check, Digest, Exit, Grade, MergedResult, Place, Sha, Task, TestEvidence, TestProof};
-use crate::rules::evidence::task::current;
+use crate::rules::gate::evidence::current;
 
 /// Text from an agent or a commenter cannot start a line like this, because it is always escaped.
 const START: &str = "<!-- dispatch:evidence ";

@@ -1,6 +1,7 @@
 use pulldown_cmark::{Event as Markdown, Options, Parser, Tag};
 
-use super::{comments, pull_text, text};
+use super::pull::pull_text;
+use super::{comments, text};
 use crate::model::*;
 use crate::rules::tests::fixtures::{self, jumbles, table};
 

@@ -1,6 +1,7 @@
 //! What the forge should show for a task. Applying a view twice changes nothing.
 
-use super::{Logs, comments, commits, pull_text};
+use super::pull::pull_text;
+use super::{Logs, comments, commits};
 use crate::config::Config;
 use crate::model::{Comment, Digest, LaneData, OpenThread, PullLink, Sha, Stage, State, Task, ThreadId, label};
 use crate::rules::{land, secrets};

@@ -1,6 +1,6 @@
 //! Who may change a shared task, and which local state survives a sync with the remote.
 
-use super::clock;
+use super::health::clock;
 use crate::model::{LaneState, NoLease, Runner, SharedLane, SharedTask, Time};
 
 /// A runner that wants to write a task.

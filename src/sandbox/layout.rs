@@ -3,11 +3,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Confinement, Mount};
+use super::{Confinement, Mount, package_settings};
 use crate::host::environment::TOOLCHAIN_VARIABLES;
 use crate::host::files;
 use crate::model::Result;
-use crate::rules::package_settings;
 
 const HIDDEN: &[&str] = &["/home", "/root", "/tmp", "/var/tmp", "/run", "/mnt", "/media", "/etc/ssh", "/var/spool"];
 const HIDDEN_ON_MACOS: &[&str] = &["/Users", "/Volumes", "/var/run", "/var/root", "/var/folders"];

@@ -3,6 +3,7 @@
 mod apparmor;
 mod bubblewrap;
 mod layout;
+pub mod package_settings;
 mod srt;
 
 use std::ffi::OsString;

@@ -17,7 +17,8 @@ use crate::model::{
 use crate::render::commits::Purpose;
 use crate::render::prompt::{self, Material};
 use crate::render::refusal;
-use crate::rules::{answers, budget};
+use crate::rules::answers;
+use crate::rules::plan::budget;
 
 /// Whether an answer on record still answers the same question.
 pub fn still_holds(job: &Job, call: &Call) -> bool {

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::test_runs;
 use crate::checks::base_copy::{self, Installed, Setup};
-use crate::checks::test_run::{run_tests_on_base, set_up_and_test_base};
 use crate::checks::{CheckOutput, CheckSpec, Checkout, audit};
 use crate::context::Job;
+use crate::evidence::test_run::{run_tests_on_base, set_up_and_test_base};
 use crate::host::files;
 use crate::model::{Check, Commit, Digest, Exit, Result, Sha, TestRun};
 

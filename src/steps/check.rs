@@ -1,14 +1,14 @@
 //! Runs one check for a task and records the result, or reuses an earlier one.
 
 use super::{base, test_runs};
-use crate::checks::test_run::{TestSpec, run_tests, run_tests_on_base};
 use crate::checks::{CheckOutput, CheckSpec, Checkout, audit, base_copy};
 use crate::context::Job;
+use crate::evidence::judge;
+use crate::evidence::test_run::{TestSpec, run_tests, run_tests_on_base};
 use crate::git::worktree::Worktree;
 use crate::host::{files, secrets};
 use crate::model::{Check, CheckRun, Event, Exit, Halt, Place, Result, Task, TestRun, Verdict, bail, label};
 use crate::render::refusal;
-use crate::rules::evidence::judge;
 
 pub fn has_work(task: &Task) -> bool {
     task.history.before_builder.is_some() || task.builder.implemented

@@ -1,7 +1,7 @@
 use super::{check, clean, commit, left_out};
 use crate::context::Job;
 use crate::model::{Check, CheckRun, Place, Result, StepResult, Verdict, bail};
-use crate::rules::{self, gate};
+use crate::rules::gate;
 
 /// A formatter or a lock file settles after one pass.
 const PASSES: usize = 4;
@@ -13,7 +13,7 @@ pub fn configured(job: &mut Job, keep_going: bool) -> Result<StepResult> {
     // A failed check sends the work back anyway. Otherwise this does, before a review is paid for.
     let task = job.task();
     let all_pass = result.verdict == Verdict::Pass && task.turn.checks.iter().all(CheckRun::is_green);
-    match rules::left_out::objection(task) {
+    match gate::left_out::objection(task) {
         Some(objection) if all_pass => Ok(Verdict::Fix.because(objection)),
         _ => Ok(result),
     }

@@ -8,7 +8,7 @@ use crate::git::Overlap;
 use crate::git::worktree::Worktree;
 use crate::model::{Origin, Result, Sha};
 use crate::render::commits::Purpose;
-use crate::rules::side_effects::{Keep, is_manifest, keep};
+use crate::rules::diff::side_effects::{Keep, is_manifest, keep};
 
 /// Runs before a builder's call, so that every later difference is the builder's.
 pub fn before_builder(job: &Job) -> Result<()> {

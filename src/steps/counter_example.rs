@@ -3,10 +3,10 @@
 use super::{base, scope, test_runs};
 use crate::checks::Checkout;
 use crate::context::Job;
+use crate::evidence::counter_example::{failures, is_satisfied, refusal};
+use crate::evidence::split::TestFiles;
 use crate::model::{Commit, CounterExample, Event, Origin, Reproduction, Result, Sha, TestFile, TestRun, Version};
 use crate::render::commits::Purpose;
-use crate::rules::evidence::counter_example::{failures, is_satisfied, refusal};
-use crate::rules::evidence::split::TestFiles;
 use crate::rules::gate;
 
 /// Each can cost two runs of the suite.

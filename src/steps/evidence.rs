@@ -1,11 +1,10 @@
 use super::{base, checks, commit, counter_example, scope, test_runs};
-use crate::checks::evidence::{Request, gather};
 use crate::checks::{Checkout, audit};
 use crate::context::Job;
+use crate::evidence::gather::{Request, gather};
 use crate::model::{Event, Result, Stage, Step, StepResult, TestEvidence, TestProof, Verdict};
 use crate::render::evidence::headline;
-use crate::rules::evidence::task as rules;
-use crate::rules::gate::{self, Objection};
+use crate::rules::gate::{self, Objection, evidence as rules};
 
 pub fn run(job: &mut Job) -> Result<StepResult> {
     commit::leftovers(job)?;

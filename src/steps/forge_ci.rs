@@ -12,7 +12,7 @@ use crate::model::{
 };
 use crate::render::text;
 use crate::rules::ci::{self, Judgement};
-use crate::rules::clock;
+use crate::rules::health::clock;
 
 const MOST_LOGS: usize = 5;
 

@@ -4,7 +4,8 @@ use crate::checks::audit;
 use crate::context::Job;
 use crate::forge::{NewPull, Push, reading_before_retry};
 use crate::model::{Blame, Event, Incoming, Result, Stage, Step, StepResult, Verdict, bail};
-use crate::render::{commits, pull_text};
+use crate::render::commits;
+use crate::render::pull::pull_text;
 use crate::rules::gate;
 
 /// Ends the step unless the head may be published, handed off or merged: it has passed every stage up to `passed`, and

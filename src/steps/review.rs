@@ -3,7 +3,7 @@ use super::{commit, counter_example, evidence, scope};
 use crate::context::Job;
 use crate::model::{Context, Result, Role, StepResult, Verdict};
 use crate::render::text;
-use crate::rules::{findings, gate};
+use crate::rules::gate::{self, findings};
 
 pub fn run(job: &mut Job) -> Result<StepResult> {
     commit::leftovers(job)?;

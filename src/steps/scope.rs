@@ -8,7 +8,8 @@ use crate::host::secrets;
 use crate::model::{Change, Context, Event, Flag, FlagKind, Result, Scope, Sha, Step, StepResult, TestProof, Verdict};
 use crate::render::commits::Purpose;
 use crate::render::text;
-use crate::rules::{gate, links, scope, waiver, weakened_tests};
+use crate::rules::diff::{links, scope, weakened_tests};
+use crate::rules::gate::{self, waiver};
 
 pub fn run(job: &mut Job) -> Result<StepResult> {
     commit::leftovers(job)?;

@@ -4,7 +4,7 @@ use super::{check, commit};
 use crate::context::Job;
 use crate::model::{Check, CheckRun, Event, Place, Result, StepResult, Verdict, bail, label};
 use crate::render::refusal;
-use crate::rules::side_effects::lists_dependencies;
+use crate::rules::diff::side_effects::lists_dependencies;
 
 /// A failure that the builder can fix does not stop the stage. The `checks` step fails for it later.
 pub fn run(job: &mut Job) -> Result<StepResult> {

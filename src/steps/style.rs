@@ -3,7 +3,7 @@
 use crate::git::Git;
 use crate::model::{RepositoryStyle, Result, Sha};
 use crate::render::text;
-use crate::rules::commit_style;
+use crate::rules::diff::commit_style;
 
 /// Where forges look for the template, in order.
 const TEMPLATE_FOLDERS: [&str; 5] = [".gitea/", ".forgejo/", ".github/", "", "docs/"];

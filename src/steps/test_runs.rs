@@ -1,8 +1,8 @@
 //! Keeps each run's results by test, so that the `evidence` step does not have to repeat the runs of the `test` check.
 
-use crate::checks::test_run::{TestSpec, set_up_and_test};
 use crate::checks::{Checkout, audit, base_copy, shell};
 use crate::context::Job;
+use crate::evidence::test_run::{TestSpec, set_up_and_test};
 use crate::model::{Check, Digest, Exit, Result, Sha, TestRun};
 
 /// Stands for everything that a check's result depends on.

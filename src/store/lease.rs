@@ -8,7 +8,7 @@ use chrono::Utc;
 use super::TaskFolder;
 use crate::host::files;
 use crate::model::{Lease, NoLease, Result, Runner, Time};
-use crate::rules::clock;
+use crate::rules::health::clock;
 
 /// Clones share one lease. The coordinator sets it, and the HTTP client checks it before every request.
 #[derive(Clone, Default)]

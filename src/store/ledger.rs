@@ -6,7 +6,7 @@ use chrono::Utc;
 
 use super::{Lock, Store, lines};
 use crate::model::{Charge, DaySpend, Result, Time};
-use crate::rules::budget;
+use crate::rules::plan::budget;
 
 /// Held from reading the total to writing the charge, so that two tasks cannot both use the last call.
 pub struct Ledger<'a> {

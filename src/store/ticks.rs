@@ -5,7 +5,7 @@ use chrono::{Days, Utc};
 use super::{Store, lines};
 use crate::host::files;
 use crate::model::{Result, Tick};
-use crate::rules::clock;
+use crate::rules::health::clock;
 
 impl Store {
     /// Returns whether this was the day's first tick.

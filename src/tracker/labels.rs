@@ -1,6 +1,6 @@
 use crate::config::Config;
 use crate::model::{Names, label, same_name};
-use crate::rules::queue;
+use crate::rules::plan::queue;
 
 /// A label's colour and description.
 type Style = (&'static str, &'static str);

@@ -6,6 +6,22 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 const FIRST_PURE_LAYER: &str = "render";
+/// These live beside their one user, and are pure all the same.
+const PURE_MODULES: [&str; 13] = [
+    "commands/init/detect",
+    "commands/init/starter.rs",
+    "commands/report/figures",
+    "commands/report/page",
+    "commands/schedule/definitions",
+    "commands/schedule/protected_folders.rs",
+    "evidence/counter_example.rs",
+    "evidence/judge.rs",
+    "evidence/output.rs",
+    "evidence/reports.rs",
+    "evidence/rust.rs",
+    "evidence/split.rs",
+    "sandbox/package_settings.rs",
+];
 const IO: &str = r"\b(fs|io|net|process|env|thread|os|duct|tempfile|which|rustix|sysinfo|ureq|etcetera|indicatif)::|\bstd::(\{[^;]*\b)?(fs|io|net|process|env|thread|os)\b|\b(e?print(ln)?|dbg)!|::now\b|\.(exists|is_file|is_dir|read_dir|canonicalize|metadata)\(";
 
 fn source() -> PathBuf {
@@ -70,7 +86,8 @@ fn each_layer_imports_only_from_those_below_it() {
 #[test]
 fn the_lower_layers_do_no_io() {
     let (layers, io) = (layers(), Regex::new(IO).unwrap());
-    for layer in &layers[layers.iter().position(|layer| layer == FIRST_PURE_LAYER).unwrap()..] {
+    let lower = &layers[layers.iter().position(|layer| layer == FIRST_PURE_LAYER).unwrap()..];
+    for layer in lower.iter().map(String::as_str).chain(PURE_MODULES) {
         let files = files(&source().join(layer));
         assert!(!files.is_empty(), "{layer} has no files");
         for (file, code) in files {

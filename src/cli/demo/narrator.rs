@@ -3,8 +3,9 @@
 use crate::cli::output::{say, tell};
 use crate::engine::Observer;
 use crate::model::{Answer, CallEnd, CallResult, Entry, Event, Next, Place, Role, Ruling, Task, TestProof, Verdict};
-use crate::render::screen::{Screen, Tone};
-use crate::render::{progress, text};
+use crate::render::terminal::progress;
+use crate::render::terminal::screen::{Screen, Tone};
+use crate::render::text;
 
 const WIDTH: usize = 80;
 

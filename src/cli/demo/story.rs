@@ -7,7 +7,7 @@ use crate::context::Project;
 use crate::engine;
 use crate::git::Git;
 use crate::model::{Blame, Outcome, Result, State, Task};
-use crate::rules::{findings, gate};
+use crate::rules::gate::{self, findings};
 
 struct Story<'a> {
     project: &'a Project,

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 use crate::agent;
+use crate::commands::schedule::definitions::Entry;
+use crate::commands::schedule::scheduler;
 use crate::config::Sandbox;
 use crate::context::Project;
 use crate::host::environment::{Environment, PROXIES};
-use crate::host::{files, process, scheduler};
+use crate::host::{files, process};
 use crate::model::{Blame, Context, LaneKind, Result, Role};
-use crate::render::schedule::Entry;
 
 /// Path variables to copy, in addition to those that checks get. None is secret.
 const PATH_VARIABLES: &[&str] = &[

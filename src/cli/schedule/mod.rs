@@ -9,12 +9,12 @@ use strum::VariantArray;
 
 use super::Global;
 use super::output::{say, tell};
+use crate::commands::schedule::definitions::Entry;
+use crate::commands::schedule::definitions::runners::Service;
+use crate::commands::schedule::scheduler::{self, Scheduler};
 use crate::config::Config;
 use crate::context::Project;
-use crate::host::scheduler::{self, Scheduler};
 use crate::model::{Blame, LaneKind, Result};
-use crate::render::schedule::Entry;
-use crate::render::schedule::runners::Service;
 
 /// Print or install a schedule that runs `dispatch once` every ten minutes
 #[derive(Args)]

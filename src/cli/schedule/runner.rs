@@ -5,13 +5,13 @@ use std::process::ExitCode;
 
 use crate::agent;
 use crate::cli::output::{say, tell};
+use crate::commands::schedule::definitions::events::Events;
+use crate::commands::schedule::definitions::runners::{self, Runner, Service};
 use crate::config::{Agent, Config, ForgeKind, Sandbox, System, is_local_skill};
 use crate::context::Project;
 use crate::forge::Location;
 use crate::host::environment::Environment;
 use crate::model::{Blame, Result, Role};
-use crate::render::schedule::events::Events;
-use crate::render::schedule::runners::{self, Runner, Service};
 use crate::sandbox::SRT_PACKAGE;
 
 pub fn print(service: Service, project: &Project, image: Option<String>) -> Result<ExitCode> {

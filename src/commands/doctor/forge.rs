@@ -1,13 +1,12 @@
 //! Checks the forge, the token, branch protection and CI.
 
 use super::{Diagnosis, Reporter, ok, skip, warn};
-use crate::commands::init::files_of;
+use crate::commands::init::{detect, files_of};
 use crate::config::{CiMode, ForgeKind};
 use crate::context::Project;
 use crate::forge::location::site_of;
 use crate::forge::{Access, Location, Protection};
 use crate::model::{Result, Sha, same_name};
-use crate::rules::detect;
 
 /// `read` is the result of reading the forge. Returns the head of the base branch.
 pub fn examine(project: &Project, read: Result<()>, reporter: &mut Reporter) -> Result<Option<Sha>> {

@@ -4,13 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::checks::{CheckOutput, CheckSpec, Checkout};
+use crate::commands::init::detect::{Files, environment, signoff};
 use crate::config::Sandbox;
 use crate::context::Project;
 use crate::git::Git;
 use crate::host::files;
 use crate::model::{Result, Sha};
 use crate::render::text;
-use crate::rules::detect::{Files, environment, signoff};
 
 /// Prints the import path of each of PROGRAMS. A script such as `pytest` uses the Python beside it.
 const IMPORT_PATHS: &str = r#"for program in PROGRAMS; do

@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 use chrono::Utc;
 
 use super::{Diagnosis, fail, ok, warn};
+use crate::commands::schedule::protected_folders;
+use crate::commands::schedule::scheduler::{self, Scheduler};
 use crate::context::Project;
 use crate::engine::alerts::Sender;
 use crate::engine::planner;
 use crate::host::binary;
-use crate::host::scheduler::{self, Scheduler};
 use crate::model::{Alert, AlertKind, Result, Tick};
-use crate::render::{status, text};
-use crate::rules::protected_folders;
-use crate::rules::watchdog::{self, Problem};
+use crate::render::terminal::status;
+use crate::render::text;
+use crate::rules::health::watchdog::{self, Problem};
 
 const INSTALL: &str = "run `dispatch schedule --install`";
 

@@ -7,8 +7,8 @@ use crate::context::Project;
 use crate::forge::location::site_of;
 use crate::host::files;
 use crate::model::{Blame, Halt, PullRecord, Result, Task};
-use crate::rules::queue;
-use crate::rules::settle::{self, IssueSnapshot};
+use crate::rules::people::settle::{self, IssueSnapshot};
+use crate::rules::plan::queue;
 
 const LOCAL: &str = "the local forge";
 

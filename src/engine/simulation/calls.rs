@@ -5,7 +5,7 @@ use chrono::TimeDelta;
 use super::tick::Ticking;
 use super::world::{Trouble, World};
 use crate::model::*;
-use crate::rules::budget;
+use crate::rules::plan::budget;
 use crate::rules::tests::fixtures;
 use crate::rules::tests::gate::Trial;
 

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::world::{Trouble, World};
 use crate::model::*;
+use crate::rules::land;
+use crate::rules::people::settle;
 use crate::rules::tests::fixtures;
-use crate::rules::{land, settle};
 
 pub const HOLD: &str = "Do Not Merge";
 

@@ -5,11 +5,13 @@ use super::tick::Ticking;
 use super::world::Trouble;
 use crate::model::*;
 use crate::rules::ci::{self, Judgement};
-use crate::rules::merge::{self, MergeDecision, MergeFacts};
-use crate::rules::queue::{QueueEntry, Skip};
+use crate::rules::gate;
+use crate::rules::land::merge::{self, MergeDecision, MergeFacts};
+use crate::rules::land::{self};
+use crate::rules::people::threads;
+use crate::rules::plan::queue::{QueueEntry, Skip};
 use crate::rules::tests::fixtures;
 use crate::rules::tests::gate::Trial;
-use crate::rules::{gate, land, threads};
 
 impl Ticking<'_> {
     pub fn list_pulls(&self, pulls: Vec<Pull>, tasks: &[Task]) -> Vec<QueueEntry> {

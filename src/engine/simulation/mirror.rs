@@ -3,8 +3,9 @@
 use super::forge;
 use super::world::World;
 use crate::model::*;
+use crate::render::comments;
+use crate::render::pull::land_text;
 use crate::render::view::{PullView, View};
-use crate::render::{comments, land_text};
 use crate::rules::land;
 use crate::rules::tests::gate::Trial;
 use crate::steps::mirror::is_shown;

@@ -4,7 +4,7 @@ use super::forge::{self, HOLD, is_question};
 use super::tick::Desk;
 use super::world::World;
 use crate::model::*;
-use crate::rules::lane;
+use crate::rules::health::lane;
 use crate::rules::tests::fixtures;
 
 const RETRY: &str = "/dispatch retry";

@@ -8,12 +8,14 @@ use super::forge::number_of;
 use super::judge::Judge;
 use super::world::World;
 use crate::model::*;
-use crate::rules::lane::AfterRun;
-use crate::rules::plan::{self, Plan, PlanInput, Refusal};
-use crate::rules::queue::{QueueEntry, Skip};
+use crate::rules::health::lane::{self, AfterRun};
+use crate::rules::health::watchdog;
+use crate::rules::people::{settle, trusted_text};
+use crate::rules::plan::queue::{self, QueueEntry, Skip};
+use crate::rules::plan::{self, Plan, PlanInput, Refusal, budget};
 use crate::rules::tests::fixtures;
 use crate::rules::tests::gate::{Killed, Trial};
-use crate::rules::{budget, gate, land, lane, queue, settle, trusted_text, watchdog};
+use crate::rules::{gate, land};
 
 /// All that is one lane's own.
 pub struct Desk {

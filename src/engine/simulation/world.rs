@@ -10,7 +10,7 @@ use super::tick::Desk;
 use super::{CALM, DAY, HOUR, MONTH, Tally, minute};
 use crate::config::Config;
 use crate::model::*;
-use crate::rules::budget;
+use crate::rules::plan::budget;
 use crate::rules::tests::fixtures::{self, time};
 use crate::rules::tests::gate::Machine;
 

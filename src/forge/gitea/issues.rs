@@ -11,7 +11,7 @@ use crate::forge::http::escaped;
 use crate::model::{
     Act, Blocker, Brief, CommentId, IssueNumber, IssueRecord, LinkedPull, Names, Result, Target, same_name,
 };
-use crate::rules::{blockers, queue};
+use crate::rules::plan::{blockers, queue};
 use crate::tracker::{Discussions, Image, IssueQueue, Tracker};
 
 impl Gitea {

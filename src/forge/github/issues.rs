@@ -9,7 +9,7 @@ use super::shapes::{FullIssue, ListedIssue, Mention, Named, Source};
 use super::{Created, GitHub};
 use crate::forge::http::{decode, escaped};
 use crate::model::{Blocker, Brief, CommentId, IssueNumber, IssueRecord, LinkedPull, Names, Result, Target};
-use crate::rules::blockers;
+use crate::rules::plan::blockers;
 use crate::tracker::{Discussions, Image, IssueQueue, Tracker};
 
 fn linked_pulls(mentions: Vec<Option<Mention>>) -> Vec<LinkedPull> {

@@ -16,7 +16,7 @@ use crate::model::{
     Blocker, CiCheck, CiSnapshot, CommentId, Context, Digest, Issue, IssueNumber, IssueRecord, Mergeable, Names, Pull,
     PullLink, PullNumber, PullRecord, PullState, Result, Sha, Target, Thread, bail, label, same_name,
 };
-use crate::rules::{blockers, queue};
+use crate::rules::plan::{blockers, queue};
 use crate::tracker::{Discussions, IssueQueue, Tracker};
 
 pub struct Local {

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use super::{Worktree, walk};
 use crate::host::files;
 use crate::model::{Result, Sha};
-use crate::rules::side_effects::{folder_patterns, ignore_pattern};
+use crate::rules::diff::side_effects::{folder_patterns, ignore_pattern};
 
 /// Patterns for what setup and the checks leave behind.
 const LEFT_BEHIND: &str = "left-behind";

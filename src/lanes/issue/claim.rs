@@ -6,9 +6,9 @@ use crate::model::{
     Claim, Comment, IssueNumber, IssueRecord, LaneKind, PullState, Remark, Result, Target, bail, conventions, same_name,
 };
 use crate::render::comments;
-use crate::rules::blockers::written;
-use crate::rules::queue::{self, Skip};
-use crate::rules::{settle, trusted_text};
+use crate::rules::people::{settle, trusted_text};
+use crate::rules::plan::blockers::written;
+use crate::rules::plan::queue::{self, Skip};
 use crate::steps::mirror;
 
 pub fn check_eligibility(project: &Project, number: IssueNumber, blockers: &mut Blockers) -> Result<Eligibility> {

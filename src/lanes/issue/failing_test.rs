@@ -4,7 +4,8 @@ use crate::model::{
 };
 use crate::render::comments;
 use crate::render::commits::Purpose;
-use crate::rules::{gate, waiver, weakened_tests};
+use crate::rules::diff::weakened_tests;
+use crate::rules::gate::{self, waiver};
 use crate::steps::ask::ask;
 use crate::steps::{clean, setup};
 

@@ -1,7 +1,8 @@
 use crate::config::CiMode;
 use crate::context::Job;
 use crate::model::{Event, Mergeable, Result, Stage, Step, StepResult, Verdict};
-use crate::rules::{approval, gate, land};
+use crate::rules::gate;
+use crate::rules::land::{self, approval};
 use crate::steps::unchanged::ensure_unchanged;
 use crate::steps::{forge_ci, mirror, publish};
 

@@ -4,9 +4,10 @@ use crate::context::Job;
 use crate::forge::Forge;
 use crate::host::secrets;
 use crate::model::{Comment, PullRecord, PullState, Result, State, Target, Task, Thread};
+use crate::render::comments;
+use crate::render::pull::pull_text;
 use crate::render::view::{PullView, View};
-use crate::render::{comments, pull_text};
-use crate::rules::queue;
+use crate::rules::plan::queue;
 use crate::steps::merged_branch;
 use crate::steps::mirror::{is_fully_merged, put_comment, set_labels, withdraw_approval};
 

@@ -12,8 +12,8 @@ mod recover;
 
 use crate::context::{Blockers, Eligibility, Job, Lane, NewTask, Project};
 use crate::model::{Ending, LaneKind, Overview, Pull, Result, Task, TaskId};
-use crate::rules::queue::{self, QueueEntry, Skip};
-use crate::rules::snapshot::Snapshot;
+use crate::rules::people::snapshot::Snapshot;
+use crate::rules::plan::queue::{self, QueueEntry, Skip};
 
 pub struct IssueLane;
 

@@ -1,7 +1,7 @@
 use crate::context::Job;
 use crate::model::{Context, Result, Role, StepResult, Verdict};
 use crate::render::{comments, text};
-use crate::rules::waiver;
+use crate::rules::gate::waiver;
 use crate::steps::ask::{ask, still_holds};
 
 pub fn run(job: &mut Job) -> Result<StepResult> {

@@ -3,8 +3,8 @@
 use crate::context::{Blockers, Project};
 use crate::forge::reading_before_retry;
 use crate::model::{Issue, IssueNumber, Result, Target};
-use crate::rules::blockers::written;
-use crate::rules::queue;
+use crate::rules::plan::blockers::written;
+use crate::rules::plan::queue;
 
 pub fn promote(project: &Project, closed: IssueNumber) -> Result<()> {
     let approval = std::slice::from_ref(&project.config.queue.label);

@@ -4,7 +4,9 @@ use chrono::{DateTime, Utc};
 
 use crate::context::{NewTask, Project};
 use crate::model::{Claim, Comment, Commit, Context, Event, LaneKind, Pull, PullState, Result, Standing, Time};
-use crate::rules::{land, queue, settle, trusted_text};
+use crate::rules::land;
+use crate::rules::people::{settle, trusted_text};
+use crate::rules::plan::queue;
 
 /// The list that named the pull request may be stale, so it is read again.
 pub fn recover_task(project: &Project, listed: &Pull, fetch: bool) -> Result<Option<NewTask>> {

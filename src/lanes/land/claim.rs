@@ -7,7 +7,9 @@ use crate::model::{
     conventions, label, same_name,
 };
 use crate::render::recheck::Claims;
-use crate::rules::{land, queue, settle, trusted_text};
+use crate::rules::land;
+use crate::rules::people::{settle, trusted_text};
+use crate::rules::plan::queue;
 
 /// `merged` is the merge commit, if a person has merged it already.
 pub fn prepare(project: &Project, record: &PullRecord, approved: Time, merged: Option<&Sha>) -> Result<NewTask> {

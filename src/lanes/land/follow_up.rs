@@ -3,7 +3,7 @@ use crate::context::Job;
 use crate::forge::reading_before_retry;
 use crate::host::secrets;
 use crate::model::{Context, IssueRecord, LandingEvent, Result, Role, StepResult, Verdict, label};
-use crate::render::land_text;
+use crate::render::pull::land_text;
 use crate::steps::ask::ask_if_able;
 
 /// Files one approved issue for a failed deploy. dispatch runs this, whatever the stage's script does.

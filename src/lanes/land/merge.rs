@@ -8,8 +8,8 @@ use crate::model::{
 };
 use crate::render::commits;
 use crate::rules::ci::uncounted;
-use crate::rules::merge::{self, MergeDecision, MergeFacts};
-use crate::rules::{approval, land};
+use crate::rules::land::merge::{self, MergeDecision, MergeFacts};
+use crate::rules::land::{self, approval};
 use crate::steps::mirror::is_fully_merged;
 use crate::steps::publish::{consult_gate, require_fit_to_act};
 use crate::steps::unchanged::ensure_unchanged;

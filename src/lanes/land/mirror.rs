@@ -6,7 +6,8 @@ use crate::model::{
     Comment, IssueNumber, LandingEvent, MergeObstacle, Message, Pull, PullRecord, PullState, Result, Stage, State,
     Target, label,
 };
-use crate::render::{comments, commits, land_text, pull_text};
+use crate::render::pull::{land_text, pull_text};
+use crate::render::{comments, commits};
 use crate::rules::land::{self, PullSnapshot};
 use crate::steps::merged_branch;
 use crate::steps::mirror::{is_fully_merged, put_comment, set_labels, withdraw_approval};

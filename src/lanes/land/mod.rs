@@ -17,8 +17,8 @@ use crate::context::{Blockers, Eligibility, Eligible, Job, Lane, Project};
 use crate::model::{LaneKind, Overview, Result, Task};
 use crate::render::comments;
 use crate::rules::land;
-use crate::rules::queue::{QueueEntry, Skip};
-use crate::rules::snapshot::Snapshot;
+use crate::rules::people::snapshot::Snapshot;
+use crate::rules::plan::queue::{QueueEntry, Skip};
 
 pub struct LandLane;
 

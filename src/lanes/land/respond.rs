@@ -1,7 +1,7 @@
 use super::sync;
 use crate::context::Job;
 use crate::model::{Result, StepResult, Verdict};
-use crate::rules::threads;
+use crate::rules::people::threads;
 use crate::steps::{implement, setup};
 
 /// Calls the builder only when there is something for it to do.

@@ -2,7 +2,7 @@ use super::deploy;
 use crate::config::AgentKind;
 use crate::context::Job;
 use crate::model::{LandingEvent, ManualOutcome, Result, Role, StepResult, Verdict};
-use crate::render::land_text;
+use crate::render::pull::land_text;
 use crate::render::text::count;
 use crate::steps::ask::ask_if_able;
 

@@ -1,7 +1,7 @@
 use crate::context::Job;
 use crate::model::{LandingEvent, Result, StepResult, Verdict};
 use crate::render::text::count;
-use crate::rules::threads;
+use crate::rules::people::threads;
 use crate::steps::unchanged::ensure_unchanged;
 use crate::steps::{commit, integrate, rewrites};
 

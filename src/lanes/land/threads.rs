@@ -3,7 +3,8 @@ use crate::forge::reading_before_retry;
 use crate::host::secrets;
 use crate::model::{Comment, LandingEvent, Result, Stage, StepResult, ThreadOutcome, Verdict};
 use crate::render::comments;
-use crate::rules::{merge, threads};
+use crate::rules::land::merge;
+use crate::rules::people::threads;
 use crate::steps::publish::consult_gate;
 use crate::steps::unchanged::ensure_unchanged;
 

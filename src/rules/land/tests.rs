@@ -1,7 +1,7 @@
 use super::*;
 use crate::model::{Entry, Next, PullReview, Ruling, Stance, Thread, ThreadId, Verdict, conventions};
+use crate::rules::people::threads;
 use crate::rules::tests::fixtures::{self, act, comment, names, sha, table};
-use crate::rules::threads;
 
 /// Labels as words: `r:` stands for `agent-review:`, `m:` for `agent-merge:`, and `human` for `human-review:ready`.
 fn spelt(words: &str) -> Names {

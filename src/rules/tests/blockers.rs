@@ -1,6 +1,6 @@
 use super::fixtures::{issue, table};
 use crate::model::Issue;
-use crate::rules::blockers;
+use crate::rules::plan::blockers;
 
 fn written(body: &&str) -> String {
     let url = Some("https://forge.example/owner/shop/issues/1".into());

@@ -1,6 +1,6 @@
 use super::fixtures::{blocker, review, table};
 use crate::model::{Finding, FindingKind, Severity};
-use crate::rules::findings::repeated;
+use crate::rules::gate::findings::repeated;
 
 fn bug(summary: &str) -> Finding {
     blocker("src/cart.rs", FindingKind::Bug, summary)

@@ -67,7 +67,7 @@ pub fn claim(number: u64) -> Claim {
     Claim {
         repository: None,
         lane: LaneKind::Issue,
-        brief: crate::rules::trusted_text::brief(&record(issue(number, &[]))),
+        brief: crate::rules::people::trusted_text::brief(&record(issue(number, &[]))),
         approved: time(10),
         approver: None,
         base: "main".into(),

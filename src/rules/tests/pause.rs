@@ -1,5 +1,5 @@
 use super::fixtures::{table, time};
-use crate::rules::pause::begin;
+use crate::rules::health::pause::begin;
 
 #[test]
 fn a_pause_ends_on_the_next_tick_and_then_after_gaps_that_grow_to_an_hour() {

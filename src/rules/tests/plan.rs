@@ -1,7 +1,7 @@
 use super::fixtures::{config, issue, link, pull, table, task, time};
 use crate::model::{Outcome, Overview, State, TaskId};
-use crate::rules::plan::{self, Plan, PlanInput};
-use crate::rules::{pause, queue};
+use crate::rules::health::pause;
+use crate::rules::plan::{self, Plan, PlanInput, queue};
 
 /// Issue 9 is approved.
 fn input(pulls: &[u64], tasks: &[(u64, State)]) -> PlanInput {

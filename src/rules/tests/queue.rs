@@ -1,6 +1,6 @@
 use super::fixtures::{act, config, issue, names, record, table};
 use crate::model::{Issue, IssueNumber, conventions};
-use crate::rules::queue::{self, Skip};
+use crate::rules::plan::queue::{self, Skip};
 
 #[test]
 fn the_queue_goes_by_priority_in_any_case_and_then_by_age() {

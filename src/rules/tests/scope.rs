@@ -1,5 +1,5 @@
 use super::fixtures::{change, config, table};
-use crate::rules::scope;
+use crate::rules::diff::scope;
 
 #[test]
 fn protected_paths_match_in_any_case_and_no_further_than_they_say() {

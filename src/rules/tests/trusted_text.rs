@@ -1,6 +1,6 @@
 use super::fixtures::{act, comment, issue, jumbles, record, table};
 use crate::model::Comment;
-use crate::rules::trusted_text::{after_command, brief, visible};
+use crate::rules::people::trusted_text::{after_command, brief, visible};
 
 #[test]
 fn what_the_approver_could_not_see_is_dropped() {

@@ -1,6 +1,6 @@
 use super::fixtures::{change, table};
 use crate::model::Span;
-use crate::rules::weakened_tests::{changed_proof, skipped};
+use crate::rules::diff::weakened_tests::{changed_proof, skipped};
 
 #[test]
 fn a_new_skip_marker_is_flagged() {

@@ -1,0 +1,271 @@
+//! What `init` finds out about a repository and this machine.
+
+pub mod detect;
+pub mod starter;
+
+use super::doctor::trial;
+use crate::checks::{CheckOutput, CheckSpec, Checkout};
+use crate::config::{self, Address, AgentKind, ForgeKind, Sandbox};
+use crate::context::{Project, Repository};
+use crate::forge::location;
+use crate::git::Git;
+use crate::host::files;
+use crate::host::process::is_installed;
+use crate::lanes;
+use crate::model::{Blame, Check, Fault, LaneKind, Result, Sha};
+use crate::render::text;
+use detect::Files;
+use starter::{OptionalCheck, Starter};
+
+/// How often a command is tried again with more hosts. A registry may redirect to a second host, and that to a third.
+const MOST_RETRIES: usize = 8;
+
+/// Command-line options that override what `init` would detect.
+pub struct Options {
+    pub forge: Option<ForgeKind>,
+    pub agent: Option<AgentKind>,
+    pub sandbox: Option<Sandbox>,
+    pub test: Option<String>,
+    pub trial: bool,
+}
+
+/// Called with each topic and what was found for it.
+pub type Listener<'a> = &'a mut dyn FnMut(&str, &str);
+
+pub struct Proposal {
+    pub text: String,
+    /// Problems that would block the first task, and that the user has to fix.
+    pub warnings: Vec<String>,
+    pub default_branch: String,
+}
+
+/// `refuse_existing` fails if the default branch has a `.dispatch/config.toml`, even if this checkout does not.
+pub fn propose(repository: &Repository, options: Options, refuse_existing: bool, found: Listener) -> Result<Proposal> {
+    let mut warnings = Vec::new();
+    let address = repository.address(&config::Forge::default().remote)?;
+    let forge = options.forge.or_else(|| {
+        let error = location::locate(&config::Forge::default(), address.as_ref(), location::ssh_host).err()?;
+        let fact = error.fact();
+        warnings.push(format!("{fact}, so issues stay on this machine; for GitHub or Gitea, change `forge.kind`"));
+        Some(ForgeKind::Local)
+    });
+    let mut project = open(repository, forge)?;
+    let (branch, base) = project.setting.default_branch.clone();
+    if refuse_existing && project.git.resolve(&format!("{base}:.dispatch/config.toml"))?.is_some() {
+        let fact = format!("`{branch}` has a .dispatch/config.toml already, and dispatch uses that one");
+        return Err(Blame::Usage.fault(fact, "check it with `dispatch doctor`"));
+    }
+
+    let files = files_of(&project.git, &base)?;
+    let commands = detect::commands(&files, &is_installed);
+    let build = commands.build.filter(|_| options.test.is_none());
+    let Some(test) = options.test.or(commands.test).filter(|test| !test.trim().is_empty()) else {
+        let fact = format!("cannot detect a test command from the files committed on `{branch}`");
+        return Err(Blame::Usage.fault(fact, "run `dispatch init --test \"COMMAND\"`"));
+    };
+
+    let location = project.setting.location.clone();
+    let ci = location.as_ref().map(|location| detect::ci_definition(&files, location.kind));
+    let local = "local: issues and pull requests are files in .git/";
+    found("forge", &location.map_or(local.into(), |location| format!("{}: {}", location.kind, location.repository)));
+    found("ci", ci.flatten().unwrap_or("none for pull requests, so the checks run again in a clean checkout"));
+
+    let agent = options
+        .agent
+        .or([AgentKind::Claude, AgentKind::Codex].into_iter().find(|kind| is_installed(&kind.to_string())));
+    found("agent", &agent.map_or("none is installed".into(), |kind| kind.to_string()));
+    if agent.is_none() {
+        warnings.push(
+            "neither `claude` nor `codex` is on PATH; install one, or set `agent.command` to your own agent".into(),
+        );
+    }
+
+    let search = find_sandbox(&project, options.sandbox.as_ref().map_or(&BEST_FIRST, std::slice::from_ref))?;
+    found("sandbox", &search.describe());
+    if search.working.is_none() {
+        let remedy = format!(
+            "{}. To let agents read and change all of your files instead, run `dispatch init --sandbox none`, which \
+             writes `sandbox = \"none\"`",
+            search.remedies()
+        );
+        if options.trial {
+            return Err(Blame::Configuration.fault("no sandbox starts, so the commands cannot be tried", remedy));
+        }
+        warnings
+            .push(format!("no task can start without a sandbox; {}, or set `sandbox = \"none\"`", search.remedies()));
+    }
+    let sandbox = options.sandbox.or(search.working);
+    if sandbox == Some(Sandbox::Srt) && !options.trial {
+        warnings.push("without a trial, `workspace.network` is empty; `dispatch doctor` names the hosts to add".into());
+    }
+    if !commands.tools.is_empty() {
+        found("project", &commands.tools.join(", "));
+    }
+    warnings.extend(trial::decrypted_files(&project, &base)?.map(|leak| format!("{}; {}", leak.fact, leak.remedy)));
+    let signed_off = trial::history_is_signed_off(&project.git, &base)?;
+    if signed_off {
+        found("commits", "recent ones have a `Signed-off-by` line; set `commits.signoff = true` to add yours");
+    }
+    found("queue", "no task starts while a pull request waits for review; raise `queue.review_limit` for more");
+    let off =
+        (!options.trial).then_some("it was not tried, and a check that fails on the base branch blocks every task");
+    let mut starter = Starter {
+        forge,
+        lacks_ci: ci == Some(None),
+        agent: agent.unwrap_or(AgentKind::Claude),
+        sandbox,
+        network: Vec::new(),
+        setup: commands.setup,
+        test,
+        others: commands.others.into_iter().map(|(name, command)| OptionalCheck { name, command, off }).collect(),
+        report: commands.report,
+        signed_off,
+        ignore: commands.ignore,
+    };
+    if options.trial {
+        found("trial", &format!("on `{branch}`, in a clean checkout (--no-trial skips it)"));
+        warnings.extend(try_commands(&mut project, &base, &files, build, &mut starter, found)?);
+    }
+    Ok(Proposal { text: starter.text(), warnings, default_branch: branch })
+}
+
+/// Opens the project with a minimal configuration, since the real one depends on what is found in it.
+fn open(repository: &Repository, forge: Option<ForgeKind>) -> Result<Project> {
+    let folder = tempfile::tempdir()?;
+    let kind = forge.map(|kind| format!("forge.kind = \"{kind}\"\n")).unwrap_or_default();
+    files::write(&folder.path().join("config.toml"), kind + "checks.test = \"false\"\n")?;
+    repository.enrol()?;
+    Project::open(repository, Some(folder.path()), lanes::of(LaneKind::Issue))
+}
+
+pub fn files_of(git: &Git, commit: &Sha) -> Result<Files> {
+    let listed = git.run(&["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit.as_str()])?;
+    let paths: Vec<&str> = listed.split_terminator('\0').collect();
+    let (mut files, wanted) = (Files::default(), detect::worth_reading(&paths));
+    paths.iter().for_each(|path| files.add(path, ""));
+    for (path, text) in wanted.iter().zip(git.read_texts(commit, &wanted)?) {
+        files.add(path, &text.unwrap_or_default());
+    }
+    Ok(files)
+}
+
+/// Only srt closes the network.
+pub const BEST_FIRST: [Sandbox; 2] = [Sandbox::Srt, Sandbox::Bubblewrap];
+
+pub struct SandboxSearch {
+    pub working: Option<Sandbox>,
+    /// Why each earlier one does not start.
+    obstacles: Vec<(Sandbox, Fault)>,
+}
+
+impl SandboxSearch {
+    fn describe(&self) -> String {
+        let found = match &self.working {
+            Some(Sandbox::Bubblewrap) => "bubblewrap, which leaves the network open".into(),
+            Some(Sandbox::None) => "none, so the agent can read and write your files".into(),
+            Some(other) => other.to_string(),
+            None => "none starts".into(),
+        };
+        let reasons = self.obstacles.iter().map(|(sandbox, why)| format!("{sandbox}: {}", why.fact));
+        let reasons = reasons.collect::<Vec<_>>().join("; ");
+        if reasons.is_empty() { found } else { format!("{found} ({reasons})") }
+    }
+
+    pub fn remedies(&self) -> String {
+        let each = self.obstacles.iter().map(|(sandbox, why)| format!("for {sandbox}, {}", why.remedy));
+        each.collect::<Vec<_>>().join("; ")
+    }
+}
+
+/// The first of these that starts on this machine.
+pub fn find_sandbox(project: &Project, candidates: &[Sandbox]) -> Result<SandboxSearch> {
+    let mut obstacles = Vec::new();
+    for sandbox in candidates {
+        match project.sandbox_obstacle(sandbox)? {
+            Some(obstacle) => obstacles.push((sandbox.clone(), obstacle)),
+            None => return Ok(SandboxSearch { working: Some(sandbox.clone()), obstacles }),
+        }
+    }
+    Ok(SandboxSearch { working: None, obstacles })
+}
+
+/// While the command fails and is refused a host, adds that to `hosts` and tries again. A numeric address may be a
+/// private service, so that is left to the owner.
+fn run_with_hosts(checkout: &Checkout, name: &str, command: &str, hosts: &mut Vec<String>) -> Result<CheckOutput> {
+    let attempt = |hosts: &[String]| checkout.run(&CheckSpec { hosts: hosts.into(), ..CheckSpec::new(name, command) });
+    let mut run = attempt(hosts)?;
+    for _ in 0..MOST_RETRIES {
+        let is_new_name = |host: &&String| !hosts.contains(host) && Address::parse(host).is_some_and(|it| it.is_name());
+        let new: Vec<String> = run.refused.iter().filter(is_new_name).cloned().collect();
+        if new.is_empty() {
+            break;
+        }
+        hosts.extend(new);
+        if name == Check::SETUP {
+            checkout.worktree.remove_untracked_links()?;
+        }
+        run = attempt(hosts)?;
+    }
+    Ok(run)
+}
+
+/// Runs the commands on the base, and turns off each optional check that would block every task. Returns warnings.
+fn try_commands(
+    project: &mut Project,
+    base: &Sha,
+    files: &Files,
+    build: Option<String>,
+    starter: &mut Starter,
+    found: Listener,
+) -> Result<Vec<String>> {
+    project.config = config::parse(&starter.text(), "the new configuration")?;
+    // With the packages of an earlier trial at hand, no command would ask for a host.
+    if starter.sandbox == Some(Sandbox::Srt) {
+        files::remove(&project.confinement_without_task()?.srt_cache())?;
+    }
+    let checkout = Checkout::of_base(project, base)?;
+    let mut failure_of = |name: &str, command: &str| -> Result<Option<CheckOutput>> {
+        let known = starter.network.len();
+        let run = run_with_hosts(&checkout, name, command, &mut starter.network)?;
+        // Any other check that fails is turned off, and then needs no host.
+        if !run.passed() && ![Check::SETUP, Check::TEST].contains(&name) {
+            starter.network.truncate(known);
+        }
+        if starter.network.len() > known {
+            found("network", &format!("{name} needs {}", starter.network[known..].join(", ")));
+        }
+        let result = if run.passed() { "passed" } else { "FAILED" };
+        found(name, &format!("{result} in {}: {}", text::duration(run.millis), text::line(command, 200)));
+        Ok((!run.passed()).then_some(run))
+    };
+    let blocks_tasks = |key: &str, run: CheckOutput| {
+        let hint = trial::hints(project, &checkout, &run);
+        let log = run.log.display();
+        format!("no task can start while `{key}` fails: it {}; its output is in {log}{hint}", run.failure())
+    };
+
+    if let Some(setup) = &starter.setup
+        && let Some(run) = failure_of(Check::SETUP, setup)?
+    {
+        starter.others.iter_mut().for_each(|check| check.off = Some("setup failed, so it was not tried"));
+        return Ok(vec![blocks_tasks("workspace.setup", run)]);
+    }
+    let mut failure = failure_of("test", &starter.test)?;
+    if let Some(build) = build.filter(|_| failure.is_some()) {
+        // Not in setup, where the tests would see the output of an earlier commit.
+        let built = format!("{build} && {}", starter.test);
+        if failure_of("retry", &built)?.is_none() {
+            (starter.test, failure) = (built, None);
+        }
+    }
+    let mut warnings = Vec::from_iter(failure.map(|run| blocks_tasks("checks.test", run)));
+    for check in &mut starter.others {
+        if let Some(run) = failure_of(check.name, &check.command)? {
+            check.off = Some("it fails on the base branch, which would block every task");
+            warnings.push(format!("`checks.{}` is commented out, because it {}", check.name, run.failure()));
+        }
+    }
+    let leak = trial::leak(project, &checkout, &starter.test, files)?;
+    warnings.extend(leak.map(|leak| format!("{}; {}", leak.fact, leak.remedy)));
+    Ok(warnings)
+}

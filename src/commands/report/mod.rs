@@ -1,0 +1,5 @@
+//! The figures and the page of `dispatch report`.
+
+pub mod figures;
+pub mod history;
+pub mod page;

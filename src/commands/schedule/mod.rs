@@ -1,0 +1,5 @@
+//! Schedules: their definitions, and the services that run them.
+
+pub mod definitions;
+pub mod protected_folders;
+pub mod scheduler;

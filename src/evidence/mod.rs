@@ -1,0 +1,13 @@
+//! Runs the tests, separates tests from code, and judges what the runs show.
+
+pub mod counter_example;
+pub mod gather;
+pub mod judge;
+pub mod output;
+mod python;
+pub mod reports;
+mod rust;
+pub mod split;
+pub mod test_run;
+#[cfg(test)]
+mod tests;

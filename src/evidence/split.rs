@@ -1,0 +1,221 @@
+//! Splits a change into its tests and its code.
+
+use std::ops::Range;
+
+use globset::GlobSet;
+
+use super::python::docstrings;
+use super::rust::InlineTests;
+use crate::config::path_patterns;
+use crate::model::{Change, ChangedTest, Hunk, Lines, Result};
+use crate::rules::diff::scope::is_documentation;
+
+/// As `.gitignore` patterns. Rust has no `*_test.rs` here: a test module is marked in its source.
+const TEST_FILES: &str = "test tests spec __tests__ __mocks__ __fixtures__ __snapshots__ fixtures snapshots testdata \
+    test_data e2e *.tests test.* tests.* conftest.py test_*.{py,sh,c,cc,cpp,rb,lua} *.{test,spec,test-d}.* \
+    *[_-]{test,tests,spec}.{py,go,sh,js,mjs,cjs,ts,c,cc,cpp,rb,exs,dart,lua} *.{snap,golden,bats}";
+const LOCK_FILES: &[&str] = &[".lock", ".lockb", "-lock.json", "-lock.yaml", "npm-shrinkwrap.json", "go.sum"];
+const INTERPRETERS: &[&str] = &[
+    "bash", "sh", "zsh", "dash", "source", "exec", "python", "node", "deno", "bun", "tsx", "ruby", "perl", "php",
+    "lua", "make", "run",
+];
+/// A program in the test command, and the files that tell it which tests to run.
+const SCRIPT_FILES: &[(&str, &str)] = &[
+    ("make", "Makefile"),
+    ("just", "justfile"),
+    ("npm", "package.json"),
+    ("pnpm", "package.json"),
+    ("yarn", "package.json"),
+];
+
+pub struct TestFiles {
+    included: GlobSet,
+    excluded: GlobSet,
+}
+
+impl TestFiles {
+    /// `patterns` is `evidence.tests`. One that starts with `!` marks code.
+    pub fn new(patterns: &[String]) -> Result<Self> {
+        let own = patterns.iter().map(String::as_str).filter(|pattern| !pattern.starts_with('!'));
+        let included = path_patterns(TEST_FILES.split_whitespace().chain(own))?;
+        Ok(Self { included, excluded: path_patterns(patterns.iter().filter_map(|pattern| pattern.strip_prefix('!')))? })
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.included.is_match(path) && !self.excludes(path)
+    }
+
+    pub fn excludes(&self, path: &str) -> bool {
+        self.excluded.is_match(path)
+    }
+}
+
+/// Whether the test command runs this file, or reads it to learn what to run. Exit codes cannot show that an edit there
+/// dropped a test, so without names the file counts as a test. A file that is only compiled or linted does not.
+pub fn selects_tests(path: &str, command: &str) -> bool {
+    let runs_it = |simple: &str| {
+        let words: Vec<&str> =
+            simple.split(|letter: char| letter.is_whitespace() || "\"'<>".contains(letter)).collect();
+        let words: Vec<&str> = words.into_iter().filter(|word| !word.is_empty() && !word.contains('=')).collect();
+        let is_interpreter = |word: &&str| {
+            let name = word.rsplit('/').next().unwrap_or(word);
+            name == "." || INTERPRETERS.contains(&name.trim_end_matches(|end: char| end.is_ascii_digit() || end == '.'))
+        };
+        words.iter().enumerate().any(|(at, word)| {
+            let is_run = at == 0 || word.starts_with("./") || words[..at].iter().any(is_interpreter);
+            is_run && word.trim_start_matches("./") == path || SCRIPT_FILES.contains(&(word, path))
+        })
+    };
+    command.split(|letter: char| ";&|()\n".contains(letter)).any(runs_it)
+}
+
+pub struct ChangedFile {
+    pub change: Change,
+    pub is_test: bool,
+    /// The old and the new text of a Rust source file.
+    pub rust: Option<(String, String)>,
+    /// The same for Python.
+    pub python: Option<(String, String)>,
+}
+
+#[derive(Debug, Default)]
+pub struct Split {
+    /// Paths that the base takes whole from the head, including deleted ones.
+    pub test_files: Vec<String>,
+    /// Rust files as the base's code with the head's tests.
+    pub spliced: Vec<(String, String)>,
+    /// Rust files with tests inside a module that the base lacks. Those cannot be run there.
+    pub new_modules: Vec<String>,
+    pub changed_tests: Vec<ChangedTest>,
+    /// Where lines were only added to a file that already had tests.
+    pub additions: Vec<(String, u32)>,
+    pub hunks: Vec<CodeHunk>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct CodeHunk {
+    pub path: String,
+    pub line: u32,
+    /// The head's lines to drop, and the text to put at `line`. None to restore the whole file.
+    pub edit: Option<(Vec<u32>, String)>,
+}
+
+impl CodeHunk {
+    /// The head's file with this hunk undone. None if the whole file is to be restored.
+    pub fn revert(&self, head: &[u8]) -> Option<Vec<u8>> {
+        let (dropped, restored) = self.edit.as_ref()?;
+        let mut text = Vec::new();
+        for (line, number) in head.split_inclusive(|byte| *byte == b'\n').chain([&b""[..]]).zip(1..) {
+            text.extend(restored.as_bytes().iter().filter(|_| number == self.line));
+            text.extend(line.iter().filter(|_| dropped.binary_search(&number).is_err()));
+        }
+        Some(text)
+    }
+}
+
+pub fn split(files: &[ChangedFile]) -> Split {
+    let texts = files.iter().map(|file| file.rust.as_ref().map_or(("", ""), |(old, new)| (old, new)));
+    let inline: Vec<_> = texts.map(|(old, new)| (InlineTests::of(old), InlineTests::of(new))).collect();
+    let is_test_module = |path: &str| {
+        let mut names = inline.iter().flat_map(|(_, new)| &new.modules);
+        names.any(|name| path.trim_end_matches(".rs").trim_end_matches("/mod").rsplit('/').next() == Some(name))
+    };
+    let (mut split, whole) = (Split::default(), std::slice::from_ref(&(0..u32::MAX)));
+    for (file, (old, new)) in files.iter().zip(&inline) {
+        let path = &file.change.path;
+        if file.is_test || file.change.created && file.rust.is_some() && is_test_module(path) {
+            split.test_files.push(path.clone());
+            split.changed_tests.extend(changed_tests(file, whole));
+            split.additions.extend(additions(file, whole));
+            continue;
+        }
+        let (old_lines, new_lines) = (old.lines(), new.lines());
+        if let Some((old_text, _)) = file.rust.as_ref().filter(|_| !file.change.deleted) {
+            let (text, is_complete) = old.replaced_by(new);
+            if !is_complete || file.change.created && !new_lines.is_empty() {
+                split.new_modules.push(path.clone());
+            }
+            split.spliced.extend((!file.change.created && text != *old_text).then(|| (path.clone(), text)));
+        }
+        split.changed_tests.extend(changed_tests(file, &old_lines));
+        split.additions.extend(additions(file, &new_lines));
+        split.hunks.extend(code_hunks(file, &old_lines, &new_lines));
+    }
+    split
+}
+
+/// The numbered lines that are inside `ranges`, or those that are outside.
+fn select<'a>(lines: &'a Lines, first: u32, ranges: &[Range<u32>], inside: bool) -> Vec<(u32, &'a str)> {
+    (first..)
+        .zip(lines.iter())
+        .filter(|(number, _)| ranges.iter().any(|range| range.contains(number)) == inside)
+        .collect()
+}
+
+fn changed_tests(file: &ChangedFile, tests: &[Range<u32>]) -> Vec<ChangedTest> {
+    let Change { path, created, deleted, hunks, .. } = &file.change;
+    if *created || tests.is_empty() {
+        return Vec::new();
+    } else if *deleted || hunks.is_empty() {
+        return vec![ChangedTest { path: path.clone(), line: None, before: None, after: None }];
+    }
+    let changed = |hunk: &Hunk| {
+        let removed = select(&hunk.removed, hunk.old_line, tests, true);
+        // Adding to a file that had no final newline lists its last line as both removed and added.
+        let is_kept = |line: &str| hunk.removed.len() == 1 && hunk.added.iter().next() == Some(line);
+        let (_, before) = removed.into_iter().find(|(_, line)| !line.trim().is_empty() && !is_kept(line))?;
+        let short = |line: &str| line.trim().chars().take(200).collect();
+        let after = hunk.added.iter().find(|line| !line.trim().is_empty()).map(short);
+        Some(ChangedTest { path: path.clone(), line: Some(hunk.new_line.max(1)), before: Some(short(before)), after })
+    };
+    hunks.iter().filter_map(changed).collect()
+}
+
+fn additions(file: &ChangedFile, tests: &[Range<u32>]) -> Vec<(String, u32)> {
+    let Change { path, created, hunks, .. } = &file.change;
+    let first_line = |hunk: &Hunk| {
+        let (line, _) =
+            select(&hunk.added, hunk.new_line, tests, true).into_iter().find(|(_, line)| is_code(line, path))?;
+        Some((path.clone(), line))
+    };
+    hunks.iter().filter(|hunk| !created && hunk.removed.is_empty()).filter_map(first_line).collect()
+}
+
+fn code_hunks(file: &ChangedFile, old_tests: &[Range<u32>], new_tests: &[Range<u32>]) -> Vec<CodeHunk> {
+    let Change { path, created, deleted, is_link, hunks } = &file.change;
+    if is_documentation(path) || LOCK_FILES.iter().any(|end| path.ends_with(end)) {
+        return Vec::new();
+    } else if *created || *deleted || *is_link || hunks.is_empty() {
+        return vec![CodeHunk { path: path.clone(), line: 1, edit: None }];
+    }
+    let (old_docs, new_docs) =
+        file.python.as_ref().map(|(old, new)| (docstrings(old), docstrings(new))).unwrap_or_default();
+    let has_code = |lines: &[(u32, &str)], docs: &[u32]| {
+        lines.iter().any(|(number, line)| is_code(line, path) && docs.binary_search(number).is_err())
+    };
+    let code = |hunk: &Hunk| {
+        let removed = select(&hunk.removed, hunk.old_line, old_tests, false);
+        let added = select(&hunk.added, hunk.new_line, new_tests, false);
+        if !has_code(&removed, &old_docs) && !has_code(&added, &new_docs) {
+            return None;
+        }
+        // A pure removal is numbered by the line before it.
+        let line = added.first().map_or(hunk.new_line + u32::from(hunk.added.is_empty()), |(number, _)| *number);
+        let restored = removed.iter().flat_map(|(_, line)| [line, "\n"]).collect();
+        let edit = Some((added.iter().map(|(number, _)| *number).collect(), restored));
+        Some(CodeHunk { path: path.clone(), line, edit })
+    };
+    hunks.iter().filter_map(code).collect()
+}
+
+fn is_code(line: &str, path: &str) -> bool {
+    let comments: &[&str] = match path.rsplit(['.', '/']).next().unwrap_or_default() {
+        "py" | "pyi" | "sh" | "bash" | "rb" | "pl" | "ex" | "toml" | "yaml" | "yml" | "cfg" | "ini" | "Makefile" => {
+            &["#"]
+        }
+        "sql" | "lua" | "hs" => &["--"],
+        _ => &["//", "/*", "*/", "* "],
+    };
+    let line = line.trim();
+    !line.is_empty() && line != "*" && !comments.iter().any(|start| line.starts_with(start))
+}

@@ -1,0 +1,257 @@
+//! The description of a pull request, in both lanes.
+
+use super::{land_text, pull_text};
+use crate::model::*;
+use crate::render::recheck::Claims;
+use crate::rules::tests::fixtures::{self, table};
+
+fn commit(digit: char) -> Commit {
+    let sha: Sha = digit.to_string().repeat(40).parse().unwrap();
+    Commit { tree: sha.clone(), sha }
+}
+
+fn run(name: &str, place: Place, commit: &Commit, exit: Exit) -> CheckRun {
+    let check = Check { name: name.into(), command: format!("make {name}"), place, commit: commit.clone() };
+    CheckRun::new(check, Some(exit), 1, Some("log".into()))
+}
+
+fn tests() -> TestEvidence {
+    TestEvidence {
+        grade: Grade::Named,
+        fixed: vec!["tests/test_shop.py::test_refund".into(), "tests/test_shop.py::test_only_refunds".into()],
+        passed: 414,
+        passed_on_base: 412,
+        runners: vec![TestRunner::Pytest],
+        output: "E   assert 30 == 10".into(),
+        ..TestEvidence::default()
+    }
+}
+
+/// Verified and reviewed at `head`.
+fn task(lane: LaneKind, head: char, tests: TestEvidence) -> Task {
+    let claim = Claim { lane, approver: Some("owner".into()), ..fixtures::claim(12) };
+    let (mut task, head) = (Task::new(&claim, fixtures::time(0)), commit(head));
+    task.delivery.pull = Some(PullLink { number: PullNumber(13), url: Some("https://forge.test/o/r/pull/13".into()) });
+    let checks = [("test", Place::Worktree), ("lint", Place::Worktree), ("build", Place::Forge)];
+    task.turn.checks.extend(checks.map(|(name, place)| run(name, place, &head, Exit::SUCCESS)));
+    task.turn.reviewed = true;
+    task.evidence.review = Some((fixtures::call(Role::Review, &head.sha), fixtures::review(Vec::new())));
+    task.evidence.scope = Some(Scope { commit: head.sha.clone(), files: vec![], faults: vec![], flags: vec![] });
+    (task.evidence.tests, task.history.head) = (Some((head.sha.clone(), tests)), head);
+    task
+}
+
+fn review(task: &mut Task) -> &mut Review {
+    &mut task.evidence.review.as_mut().unwrap().1
+}
+
+fn flag(task: &mut Task, kind: FlagKind, path: &str) {
+    task.evidence.scope.as_mut().unwrap().flags.push(Flag { kind, path: path.into(), line: None });
+}
+
+fn edit(path: &str, line: Option<u32>, before: Option<&str>, after: Option<&str>) -> ChangedTest {
+    ChangedTest { path: path.into(), line, before: before.map(String::from), after: after.map(String::from) }
+}
+
+fn ready(task: &Task) -> String {
+    pull_text::ready(task, &fixtures::config(""), &|_| Some("FAILED in the log".into()))
+}
+
+fn landed(task: &Task, current: &str) -> String {
+    land_text::body(task, &fixtures::config(""), &|_| None, current)
+}
+
+fn section<'a>(text: &'a str, heading: &str) -> Vec<&'a str> {
+    text.lines().skip_while(|line| !line.contains(heading)).skip(1).take_while(|line| !line.is_empty()).collect()
+}
+
+#[test]
+fn a_full_description() {
+    let hunk = |line, result| RevertedHunk { path: "tax.py".into(), line, result };
+    let mut hunks = Vec::from([1, 5, 9].map(|line| hunk(line, HunkResult::Noticed)));
+    hunks.push(hunk(14, HunkResult::Unnoticed));
+    let changed_tests = vec![edit("tests/test_shop.py", Some(31), Some("TypeError"), Some("ValueError"))];
+    let mut task = task(LaneKind::Issue, 'b', TestEvidence { hunks, changed_tests, ..tests() });
+    task.evidence.summaries = vec![(Role::Implement, "Wrong.".into()), (Role::Fix, "Refunds reduce the total.".into())];
+    review(&mut task).manual_checks.push("Print a receipt that has a refund.".into());
+    let mut note = fixtures::blocker("tax.py", FindingKind::Bug, "Zero is wrong.");
+    (note.severity, note.reproduction) = (Severity::Note, Some(Reproduction::NotReproduced { why: "passes".into() }));
+    review(&mut task).findings.push(note);
+    let requests = vec![Remark {
+        id: CommentId("1".into()),
+        author: "owner".into(),
+        text: "Add a changelog.".into(),
+        on_pull: false,
+    }];
+    task.delivery.reviewed =
+        Some(Reviewed { commit: commit('a'), base: fixtures::sha(0), made: 0, requests, answered: None });
+    task.history.made.push(commit('b'));
+    task.evidence.steps.push(Step::Implement);
+
+    let text = ready(&task);
+
+    let (shown, markers) = text.split_once("\n\n<!--").unwrap();
+    assert_eq!(shown.replace(&"a".repeat(40), "A").replace(&"b".repeat(40), "B"), include_str!("pull_tests.md").trim());
+    assert!(markers.lines().all(|line| line.ends_with(" -->")), "{markers}");
+    assert_eq!(Claims::read(&text), Some(Claims::of(&task, &fixtures::config(""))));
+}
+
+#[test]
+fn the_worst_comes_first_and_nothing_is_said_twice() {
+    let changed_tests = vec![
+        edit("gone.py", None, None, None),
+        edit("a.py", Some(3), Some("def test_old():"), None),
+        edit("a.py", Some(9), Some("assert paid"), None),
+        edit("conftest.py", Some(1), Some("x"), Some("y")),
+    ];
+    let evidence = TestEvidence {
+        grade: Grade::LoadError,
+        output: "ImportError: refund".into(),
+        lost: vec!["gone.py::test_a".into(), "a.py::test_old".into()],
+        dropped_counter_examples: vec!["test_zero.py".into()],
+        hunks: vec![RevertedHunk { path: "tax.py".into(), line: 2, result: HunkResult::Unnoticed }],
+        changed_tests,
+        ..tests()
+    };
+    let mut task = task(LaneKind::Issue, 'b', evidence);
+    flag(&mut task, FlagKind::TestSkipped, "a.py");
+    flag(&mut task, FlagKind::ChecksChanged, "conftest.py");
+    flag(&mut task, FlagKind::ChecksChanged, "Makefile");
+    for path in ["test_zero.py", "test_one.py"] {
+        let file = TestFile { path: path.into(), content: String::new() };
+        task.evidence.counter_examples.push(CounterExample {
+            file,
+            tests: vec![],
+            is_committed: true,
+            may_be_dropped: true,
+        });
+    }
+
+    let text = ready(&task);
+
+    let expected = [
+        "- 2 tests that passed on `main` are now missing or skipped: `gone.py::test_a`, `a.py::test_old`.",
+        "- After a person's answer, the agent dropped a failing test that the reviewing agent wrote: `test_zero.py`.",
+        "- An existing test was changed: `a.py:9` no longer has `assert paid`.",
+        "- A file that decides what the checks run was changed: `conftest.py:1` had `x` and now has `y`.",
+        "- `Makefile`: this file decides what the checks run, and was changed.",
+        "- No test fails when the change at `tax.py:2` is reverted.",
+        "- The evidence is weak: without this change the tests only fail to load, which any new name causes: \
+         `ImportError: refund`.",
+    ];
+    assert_eq!(section(&text, "Check these first"), expected);
+    let expected = [
+        "- 2 tests cannot load without this change and pass with it: `test_refund`, `test_only_refunds`.",
+        "- The reviewing agent wrote a test that failed on an earlier commit. It passes now: `test_one.py`.",
+        "- 414 tests pass. `lint` and CI pass.",
+        "- A second agent reviewed it and found no blocker.",
+    ];
+    assert_eq!(section(&text, "Verified"), expected);
+    assert_eq!(text.matches("ImportError").count(), 1);
+}
+
+#[test]
+fn weak_evidence_is_labelled_and_leaves_untested_criteria_to_a_person() {
+    let rows = [
+        ((Grade::Named, true), (None, false)),
+        ((Grade::ExitCode, true), (Some("No failing test was named"), false)),
+        ((Grade::ExitCode, false), (Some("Only exit codes were compared"), false)),
+        ((Grade::Waived, true), (Some("No test fails without this change. That is waived"), true)),
+        ((Grade::None, true), (Some("No test fails without this change."), true)),
+    ];
+    table(&rows.map(|(row, (first, has_plan))| (row, (first.map(String::from), has_plan))), |&(grade, has_names)| {
+        let waiver = (grade == Grade::Waived).then_some(Waiver::Label);
+        let runners = Vec::from_iter(has_names.then_some(TestRunner::Pytest));
+        let mut task = task(LaneKind::Issue, 'b', TestEvidence { grade, waiver, runners, ..tests() });
+        task.claim.brief.labels.0.extend(waiver.map(|_| label::NO_NEW_TEST.into()));
+        let premise = serde_json::from_str(r#"{"verdict": "pass", "done_when": ["It adds up"]}"#).unwrap();
+        task.evidence.premise = Some((fixtures::call(Role::Premise, task.head()), premise));
+        let text = ready(&task);
+        let first = section(&text, "Check these first").first().and_then(|item| item[2..].split(',').next());
+        (first.map(String::from), land_text::manual_items(&text) == ["It adds up"])
+    });
+}
+
+#[test]
+fn a_task_from_an_old_journal_shows_its_recorded_failing_run() {
+    let mut task = task(LaneKind::Issue, 'b', tests());
+    let run = run("test", Place::TestCommit, &commit('a'), Exit::Code(1));
+    (task.evidence.tests, task.evidence.test) = (None, Some(TestProof::Red { run, spans: Vec::new() }));
+    flag(&mut task, FlagKind::TestDeleted, "a.py");
+
+    let text = ready(&task);
+
+    assert_eq!(section(&text, "Check these first"), ["- `a.py`: an existing test was deleted."]);
+    assert_eq!(section(&text, "Verified")[0], "- `make test` failed at aaaaaaa (which adds the test) and passes now.");
+    assert!(text.contains("FAILED in the log") && Claims::read(&text).unwrap().red.is_some(), "{text}");
+}
+
+#[test]
+fn the_land_lane_replaces_only_what_dispatch_wrote_about_an_earlier_commit() {
+    let changed_tests = vec![edit("a.py", None, None, None)];
+    let dropped_counter_examples = vec!["test_zero.py".into()];
+    let output = "### Test Plan\n- [ ] from a test's output".into();
+    let mut first =
+        task(LaneKind::Issue, 'a', TestEvidence { changed_tests, dropped_counter_examples, output, ..tests() });
+    first.evidence.summaries.push((Role::Implement, "Old summary.".into()));
+    review(&mut first).manual_checks.extend(["Print it.".into(), "Mail it.".into()]);
+    let theirs = ["Note on top.", "I checked `a.py`.", "- [ ] Fax it.", "## Rollout\n\n[Monday][1]\n\n[1]: http://a"];
+    let edited = format!("{}\n\n{}\n{}", theirs[0], ready(&first), theirs[3])
+        .replace("replaced: `a.py`.", &format!("replaced: `a.py`.\n{}", theirs[1]))
+        .replace("- [ ] Print it.", &format!("- [x] Print it.\n{}", theirs[2]));
+
+    for (head, line_end) in [('a', "\n"), ('b', "\n"), ('b', "\r\n")] {
+        let mut second = task(LaneKind::Land, head, tests());
+        second.evidence.summaries.extend((head == 'b').then(|| (Role::Fix, "New summary.".into())));
+        review(&mut second).manual_checks.extend(["Print it.".into(), "Scan it.".into()]);
+
+        let text = landed(&second, &edited.replace('\n', line_end));
+
+        assert_eq!(landed(&second, &text), text);
+        let text = text.replace('\r', "");
+        let heading = format!("Verified by dispatch at {}", second.head().short());
+        let ours = ["Closes #12.", "Agent's summary", "Verified", &heading, "<details>", "test_zero.py", "recheck"];
+        for once in theirs.into_iter().chain(ours).chain(["\n\n### Test Plan", "dispatch:evidence", "Print it."]) {
+            assert_eq!(text.matches(once).count(), 1, "{once} in:\n{text}");
+        }
+        assert_eq!([text.contains("Old summary"), text.contains("deleted or replaced")], [head == 'a'; 2], "{text}");
+        assert_eq!(land_text::manual_items(&text), ["Fax it.", "Mail it.", "Scan it."]);
+        assert_eq!(Claims::read(&text).unwrap().head, *second.head());
+    }
+}
+
+#[test]
+fn the_land_lane_adds_no_second_test_plan_or_evidence_list_to_a_released_description() {
+    let pull: serde_json::Value =
+        serde_json::from_str(include_str!("../../../tests/format1/forge/pulls/2.json")).unwrap();
+    let old = pull["body"].as_str().unwrap();
+    let claimed = Claims::read(old).unwrap();
+    for (head, is_same) in [('a', true), ('b', false)] {
+        let mut task = task(LaneKind::Land, head, tests());
+        review(&mut task).manual_checks.extend(["Call it from a terminal.".into(), "Scan it.".into()]);
+
+        let text = landed(&task, &old.replace(claimed.head.as_str(), commit('a').sha.as_str()));
+
+        assert_eq!(landed(&task, &text), text);
+        assert_eq!((text.contains("## Evidence"), text.contains("Verified by")), (is_same, !is_same), "{text}");
+        assert_eq!(text.matches("Test Plan").count(), 1, "{text}");
+        assert_eq!(land_text::manual_items(&text), ["Call it from a terminal.", "Scan it."]);
+        assert_eq!(Claims::read(&text).unwrap().red, claimed.red);
+    }
+}
+
+#[test]
+fn another_tools_description_gets_the_evidence_on_top_and_keeps_one_test_plan() {
+    for theirs in ["Adds notes.", "## Test plan\nBy hand.\n\n## More", "## Test plan\n* [ ] Scan it.\n\n## More"] {
+        let mut task = task(LaneKind::Land, 'a', tests());
+        task.lane = LaneData::Land(Box::new(Landing { text: Some(theirs.into()), ..Landing::default() }));
+        review(&mut task).manual_checks.push("Scan it.".into());
+
+        let text = landed(&task, theirs);
+
+        assert_eq!(landed(&task, &text), text);
+        assert_eq!(text.to_lowercase().matches("test plan").count(), 1, "{text}");
+        assert_eq!((land_text::manual_items(&text), text.matches("Scan it").count()), (vec!["Scan it.".into()], 1));
+        assert!(theirs.lines().all(|line| conventions::without_land_section(&text).contains(line)), "{text}");
+    }
+}

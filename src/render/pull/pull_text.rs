@@ -1,0 +1,326 @@
+//! The pull request's text, in either lane. A reviewer should be able to decide in one minute.
+//!
+//! Every part has its own length limit, so that the parts at the end always fit.
+
+use super::description::{DETAILS, Description, SUMMARY, Section};
+use super::pull_evidence::{self, failing_run, head_checks, names, within};
+use super::template;
+use super::test_plan::extend_test_plan;
+use crate::config::Config;
+use crate::model::{
+    Grade, LaneData, ManualOutcome, OpenThread, Place, PullRecord, Severity, Sha, Step, Task, ThreadOutcome, TriedItem,
+    conventions,
+};
+use crate::render::recheck::Claims;
+use crate::render::text::{self, code, count, inline};
+use crate::render::{Logs, commits, excerpt};
+use crate::rules::gate::evidence::current;
+use crate::rules::gate::{self, waiver};
+use crate::rules::people::threads;
+
+/// Forges refuse a text of 65,536 characters.
+pub const LONGEST: usize = 59_000;
+const LONGEST_LIST: usize = 4_000;
+
+pub fn draft(task: &Task, config: &Config) -> String {
+    let mut description = Description::default();
+    let notice = format!(
+        "{} **Not ready for review:** dispatch, an unattended coding agent, has not finished \
+         checking this work. See the issue for its progress.",
+        conventions::draft_line(task.id().as_issue())
+    );
+    description.add_lasting(Section::Opening, [notice]);
+    description.note_title(&commits::title(task, config));
+    description.write(None, LONGEST) + "\n"
+}
+
+/// Whether the title is still the one that dispatch wrote.
+pub fn has_own_title(record: &PullRecord) -> bool {
+    Description::read(&record.body).is_some_and(|description| description.has_title(&record.title))
+}
+
+/// dispatch's `new` text, with all that people added to the `current` one or changed in it.
+pub fn keeping_peoples_text(task: &Task, new: &str, current: &str) -> String {
+    let current = conventions::without_land_section(current);
+    let theirs = Description::read(&current).filter(Description::knows_own_blocks).unwrap_or_else(|| {
+        let mut outside = Description::default();
+        outside.add_theirs(Section::Opening, &outside_own_text(task, &current));
+        outside
+    });
+    match Description::read(new).filter(|_| theirs.has_peoples_text()) {
+        Some(description) => description.keeping(theirs).write(Claims::read(new).as_ref(), LONGEST) + "\n",
+        None => new.into(),
+    }
+}
+
+/// An older dispatch did not mark its blocks. Its text runs from its opening line to its last marker.
+fn outside_own_text(task: &Task, body: &str) -> String {
+    let openings = [conventions::draft_line, conventions::closing_line].map(|line| line(task.id().as_issue()));
+    let mut lines: Vec<&str> = body.lines().collect();
+    if let Some(start) = lines.iter().position(|line| openings.iter().any(|opening| line.starts_with(opening))) {
+        let end = lines.iter().rposition(|line| line.starts_with("<!-- dispatch:")).filter(|end| *end > start);
+        let is_ours = end.is_some() || lines[start].contains("dispatch");
+        lines.drain(start..if is_ours { end.unwrap_or(start) + 1 } else { start });
+    }
+    lines.join("\n")
+}
+
+pub fn ready(task: &Task, config: &Config, logs: Logs) -> String {
+    let mut description = describe(task, config, logs, latest_summary(task));
+    description.add_lasting(Section::Opening, [opening(task)]);
+    if let Some(template) = task.style.as_ref().and_then(|style| style.pull_template.as_ref()) {
+        let mut filled = template::fill(template, &task.builder.sections);
+        if extend_test_plan(&mut filled, boxes(untested(task, config))) {
+            description.remove(Section::TestPlan);
+        }
+        description.add_lasting(Section::Template, [filled]);
+    }
+    description.add_lasting(Section::Closing, [next_steps(task, config)]);
+    description.note_title(&commits::title(task, config));
+    description.write(Some(&Claims::of(task, config)), LONGEST) + "\n"
+}
+
+/// Each describes the whole change, so the earlier ones are out of date.
+pub fn latest_summary(task: &Task) -> Option<&str> {
+    task.evidence.summaries.last().map(|(_, summary)| summary.as_str())
+}
+
+/// Everything between the opening line and the next steps.
+pub fn describe(task: &Task, config: &Config, logs: Logs, summary: Option<&str>) -> Description {
+    let mut description = Description::default();
+    description.add(Section::Summary, summary.map(|summary| format!("{SUMMARY}{}", inline(summary, 3000))));
+    pull_evidence::add_to(&mut description, task, config);
+    description.add(Section::SinceReview, since_review(task));
+    description.add_lasting(Section::TestPlan, boxes(untested(task, config)));
+    let failed = tried(task).filter(|tried| tried.outcome == ManualOutcome::Failed);
+    let failed =
+        failed.map(|tried| format!("The reviewing agent reports that this failed: {}", inline(&tried.item, 300)));
+    description.add(Section::CheckFirst, bullets(failed.take(3)));
+    let pointer =
+        "The reviewing agent reports below on the items that it tried. dispatch has not verified that report.";
+    description.add(Section::TestPlan, tried(task).next().map(|_| pointer.into()));
+    description.add(Section::Closing, [details(task, config, logs)]);
+    description
+}
+
+/// List items, within the limit for one list.
+pub fn bullets(items: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut length = 0;
+    let (shown, hidden): (Vec<_>, Vec<_>) = items.into_iter().map(|item| format!("- {item}")).partition(|item| {
+        length += item.len();
+        length <= LONGEST_LIST
+    });
+    shown.into_iter().chain((!hidden.is_empty()).then(|| format!("- and {} more", hidden.len()))).collect()
+}
+
+pub fn list(items: impl IntoIterator<Item = String>) -> String {
+    bullets(items).join("\n")
+}
+
+pub fn boxes<'a>(items: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+    bullets(items.into_iter().map(|item| format!("[ ] {}", inline(item, 400))))
+}
+
+fn pull_url(task: &Task) -> Option<&str> {
+    task.delivery.pull.as_ref()?.url.as_deref()
+}
+
+/// Where the forge has pages, a link to the changes between two commits, with a space before it.
+pub fn compare_link(task: &Task, from: &Sha, to: &Sha) -> String {
+    // GitHub has `REPOSITORY/pull/N`, and Gitea `REPOSITORY/pulls/N`.
+    let repository = pull_url(task).and_then(|url| url.rsplitn(3, '/').nth(2));
+    repository.map(|repository| format!(" ([compare]({repository}/compare/{from}...{to}))")).unwrap_or_default()
+}
+
+/// Who approved the issue, if they can be mentioned.
+pub fn approver(task: &Task) -> Option<&String> {
+    let is_login = |name: &&String| name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter));
+    let is_hosted = task.claim.brief.url.is_some() || pull_url(task).is_some();
+    task.claim.approver.as_ref().filter(is_login).filter(|_| is_hosted)
+}
+
+fn opening(task: &Task) -> String {
+    format!(
+        "{} Opened by dispatch, an unattended coding agent{}.",
+        conventions::closing_line(task.id().as_issue()),
+        approver(task).map(|login| format!(", after @{login} approved the issue")).unwrap_or_default()
+    )
+}
+
+fn since_review(task: &Task) -> Vec<String> {
+    let Some(review) = task.delivery.reviewed.as_ref().filter(|review| !review.requests.is_empty()) else {
+        return Vec::new();
+    };
+    let is_one_person = review.requests.iter().all(|request| request.author == review.requests[0].author);
+    let open = &task.conversation.threads.open;
+    let in_threads = || open.iter().flat_map(|thread| &thread.remarks);
+    let requests = review.requests.iter().filter(|request| in_threads().all(|remark| remark.id != request.id));
+    let requests = requests.filter(|request| !request.text.trim().is_empty()).map(|request| {
+        let who = if is_one_person { "You".into() } else { code(&request.author) };
+        format!("{who} asked: \"{}\"", inline(&request.text, 300))
+    });
+    let thread = |(position, thread): (usize, &OpenThread)| {
+        let answer = match threads::sound_answer(task, position).map(|answer| answer.outcome) {
+            Some(ThreadOutcome::Fixed) => "The agent says that this is fixed.",
+            Some(ThreadOutcome::NotApplicable) => "The agent says that this does not apply.",
+            None => "The agent did not answer this.",
+        };
+        let place = code(&thread.line.map_or(thread.path.clone(), |line| format!("{}:{line}", thread.path)));
+        let remark = thread.remarks.last().map(|remark| inline(&remark.text, 200)).unwrap_or_default();
+        format!("At {place}: \"{remark}\" {answer}")
+    };
+    let asked: Vec<String> = requests.chain(open.iter().enumerate().map(thread)).collect();
+
+    let answer = review.answered.as_ref().unwrap_or(&task.history.head);
+    let result = match answer.tree == review.commit.tree || task.history.made.len() == review.made {
+        true => "**Nothing has changed** in response.".into(),
+        false => {
+            let link = compare_link(task, &review.commit.sha, &answer.sha);
+            format!("The agent's response is in {}{link}.", answer.sha.short())
+        }
+    };
+    match &asked[..] {
+        [only] => vec![format!("{only} {result}")],
+        _ => bullets(asked).into_iter().chain([result]).collect(),
+    }
+}
+
+/// What a person has to try by hand. The reviewer sees the criteria for done, and lists those that no test covers.
+pub fn untested<'a>(task: &'a Task, config: &Config) -> Vec<&'a String> {
+    let tests = current(task, config);
+    let has_test = failing_run(task, tests).is_some()
+        || tests.is_some_and(|tests| !matches!(tests.grade, Grade::Waived | Grade::None));
+    let criteria = task.evidence.premise.iter().filter(|_| !has_test).flat_map(|(_, premise)| &premise.done_when);
+    let listed = gate::review(task)
+        .into_iter()
+        .flat_map(|review| review.manual_checks.iter().chain(review.tried.iter().map(|tried| &tried.item)));
+    let mut items = Vec::new();
+    for item in criteria.chain(listed) {
+        items.extend((!item.trim().is_empty() && !items.contains(&item)).then_some(item));
+    }
+    items
+}
+
+/// What the reviewer says that it tried. That is a model's word, so each item keeps its empty box.
+fn tried(task: &Task) -> impl Iterator<Item = &TriedItem> {
+    let all = gate::review(task).into_iter().flat_map(|review| &review.tried);
+    all.filter(|tried| tried.outcome != ManualOutcome::NotRun && !tried.item.trim().is_empty())
+}
+
+fn reviewers_report(task: &Task) -> Option<String> {
+    let lines = list(tried(task).map(|tried| {
+        let outcome = if tried.outcome == ManualOutcome::Passed { "passed" } else { "failed" };
+        format!("Reported as {outcome}: \"{}\" {}", inline(&tried.item, 300), inline(&tried.note, 400)).trim().into()
+    }));
+    (!lines.is_empty())
+        .then(|| format!("What the reviewing agent says that it tried (a model's report, not verified):\n\n{lines}"))
+}
+
+fn details(task: &Task, config: &Config, logs: Logs) -> String {
+    let parts = [
+        ("failing output", failing_output(task, config, logs)),
+        ("reviewer's Test Plan report", reviewers_report(task)),
+        ("reviewer's notes", reviewers_notes(task)),
+        ("history", history(task, config)),
+        ("cost", Some(cost(task))),
+    ];
+    let (titles, texts): (Vec<_>, Vec<_>) = parts.into_iter().filter_map(|(title, text)| Some((title, text?))).unzip();
+    let title = titles.join(", ");
+    format!("{DETAILS}{}{}</summary>\n\n{}\n\n</details>", title[..1].to_uppercase(), &title[1..], texts.join("\n\n"))
+}
+
+fn failing_output(task: &Task, config: &Config, logs: Logs) -> Option<String> {
+    let tests = current(task, config);
+    let output = match failing_run(task, tests) {
+        Some(run) => excerpt::of_failure(&logs(run.log.as_ref())?, 3000),
+        // A load error is quoted where the reviewer sees it first.
+        None => text::start(&tests.filter(|tests| matches!(tests.grade, Grade::Named | Grade::ExitCode))?.output, 3000),
+    };
+    let (block, log) =
+        (text::fenced(&text::inert(&output)), format!("{} log {}", task.claim.lane.command(), task.id()));
+    (!output.trim().is_empty())
+        .then(|| format!("The output without this change:\n\n{block}\n\nFor the full log, run `{log}`."))
+}
+
+fn reviewers_notes(task: &Task) -> Option<String> {
+    let notes = gate::review(task)?.findings.iter().filter(|finding| finding.severity == Severity::Note);
+    let notes = list(notes.map(pull_evidence::finding));
+    (!notes.is_empty()).then(|| format!("The reviewing agent's notes:\n\n{notes}"))
+}
+
+fn history(task: &Task, config: &Config) -> Option<String> {
+    let (evidence, mut notes) = (&task.evidence, Vec::new());
+    if let Some((call, premise)) = evidence.premise.as_ref().filter(|(_, premise)| !premise.citations.is_empty()) {
+        let places: Vec<_> = premise.citations.iter().map(|cited| format!("{}:{}", cited.path, cited.line)).collect();
+        let (places, commit) = (names(&places, 500), call.input.short());
+        notes.push(format!("The agent traced the issue to {places} at {commit}."));
+    }
+    let files = evidence.scope.iter().flat_map(|scope| &scope.files);
+    let files: Vec<_> = files.map(|file| format!("{} +{} −{}", code(&file.path), file.added, file.removed)).collect();
+    notes.extend((!files.is_empty()).then(|| format!("It changes {}.", within(&files, 1000))));
+    let commands = head_checks(task).filter(|run| run.check.place == Place::Worktree);
+    let commands: Vec<&String> = commands.map(|run| &run.check.command).collect();
+    notes.extend((!commands.is_empty()).then(|| format!("dispatch ran {}.", names(&commands, 600))));
+
+    let needs_test = evidence.test.is_none() && waiver::of(task, config).is_none();
+    let left_out = [
+        (evidence.premise.is_none(), Step::Premise, "no agent checked the issue against the code"),
+        (needs_test, Step::FailingTest, "no test was written before the change"),
+        (!evidence.steps.contains(&Step::Implement), Step::Implement, "the change was not written by the agent"),
+    ];
+    for (is_missing, step, meaning) in left_out {
+        if is_missing && step.runs_in(task.claim.lane) && !evidence.adopted {
+            notes.push(format!("`{step}` did not run or gave no answer, so {meaning}."));
+        }
+    }
+    notes.extend(evidence.downgrades.iter().map(|downgrade| {
+        format!("Pass overruled on an earlier commit: {}, so dispatch sent it back.", inline(&downgrade.why, 300))
+    }));
+    notes.dedup();
+    (!notes.is_empty()).then(|| format!("History:\n\n{}", list(notes)))
+}
+
+fn cost(task: &Task) -> String {
+    let spend = &task.spend;
+    let what = if let LaneData::Land(_) = task.lane { "Cost of the review before merging" } else { "Cost" };
+    let elapsed =
+        text::between(task.claimed, task.delivery.handed_off.as_ref().map_or(task.progress.since, |(_, at)| *at));
+    format!(
+        "{what}: {}{} and {}. It took {elapsed}, {} of it in the agent.",
+        spend.usd.map(|usd| format!("${usd:.2} for ")).unwrap_or_default(),
+        count(spend.calls as usize, "model call"),
+        count(spend.rounds as usize, "fix round"),
+        text::duration(spend.agent_millis),
+    )
+}
+
+/// A reviewer may approve before dispatch asks for it, and has to know what that starts.
+fn merge_notice(task: &Task, config: &Config) -> Option<String> {
+    let land = config.land.as_ref().filter(|land| land.merge && !pull_evidence::changes_protected(task))?;
+    let hold = land.hold.iter().map(|name| name.trim()).find(|name| !name.is_empty());
+    Some(format!(
+        "dispatch merges this into {} by itself, once it has passed its checks and has any approval that it needs. {}",
+        code(&task.claim.base),
+        hold.map(|name| format!("To prevent that, add the label {}. ", code(name))).unwrap_or_default()
+    ))
+}
+
+pub fn next_steps(task: &Task, config: &Config) -> String {
+    let (number, verify) = (task.id(), format!("To verify: `dispatch recheck {}`.", task.id()));
+    if pull_url(task).is_some() {
+        // The land lane does not act on a review's text.
+        let is_landing = task.is_with_land_lane() || matches!(task.lane, LaneData::Land(_));
+        let review = if is_landing { "" } else { "review as usual or " };
+        let merge = merge_notice(task, config).filter(|_| is_landing).unwrap_or_default();
+        return format!("{merge}To request changes, {review}comment `/dispatch <what to change>`. {verify}");
+    }
+    let has_review = task.delivery.reviewed.as_ref().is_some_and(|review| !review.requests.is_empty());
+    format!(
+        "To read the change: `dispatch diff {number}{}`. {verify}\n\n\
+         - To accept it, run `git merge {}`. If dispatch does not notice the merge, run `dispatch done {number}`.\n\
+         - To request changes, run `dispatch answer {number} \"…\"`.\n\
+         - To drop it, run `dispatch cancel {number}`.",
+        if has_review { " --since-review" } else { "" },
+        task.claim.branch,
+    )
+}

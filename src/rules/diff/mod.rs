@@ -1,0 +1,8 @@
+//! What a diff holds, and what it may touch.
+
+pub mod commit_style;
+pub mod links;
+pub mod markers;
+pub mod scope;
+pub mod side_effects;
+pub mod weakened_tests;

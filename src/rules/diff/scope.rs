@@ -1,0 +1,274 @@
+//! What a diff may touch.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::links;
+use crate::config::{Config, path_patterns};
+use crate::model::{Change, FileStat, Flag, FlagKind, Result, Scope};
+
+/// Protected even where a person's label allows the others.
+pub const OWN_FOLDER: &str = ".dispatch/";
+
+/// dispatch's configuration, CI definitions and agent settings. A name with a slash starts at the root; any other
+/// is protected at every depth.
+pub const PROTECTED: &[&str] = &[
+    OWN_FOLDER,
+    ".github/workflows/",
+    ".github/actions/",
+    ".gitea/workflows/",
+    ".forgejo/workflows/",
+    ".circleci/",
+    ".buildkite/",
+    ".woodpecker/",
+    ".ci/",
+    ".gitlab-ci.yml",
+    ".woodpecker.yml",
+    ".drone.yml",
+    ".travis.yml",
+    "azure-pipelines.yml",
+    "Jenkinsfile",
+    ".claude",
+    ".codex",
+    ".agents",
+    ".cursor",
+    ".cursorrules",
+    ".gemini",
+    ".qwen",
+    ".opencode",
+    "opencode.json",
+    "opencode.jsonc",
+    ".goosehints",
+    ".github/hooks/",
+    ".github/agents/",
+    ".github/skills/",
+    ".github/instructions/",
+    ".github/copilot/",
+    ".github/copilot-instructions.md",
+    ".github/mcp.json",
+    ".mcp.json",
+    "AGENTS.md",
+    "AGENTS.override.md",
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    "GEMINI.md",
+    "QWEN.md",
+];
+
+/// The files that an agent CLI reads as instructions, and that may import others.
+const INSTRUCTION_FILES: &[&str] = &[
+    "agents.md",
+    "agents.override.md",
+    "claude.md",
+    "claude.local.md",
+    "gemini.md",
+    "qwen.md",
+    "copilot-instructions.md",
+    ".goosehints",
+];
+const INSTRUCTION_FOLDERS: &[&str] = &[".claude/rules/", ".github/instructions/"];
+
+/// Files that configure test runners and linters.
+const RUNNER_FILES: &[&str] = &[
+    "makefile",
+    "gnumakefile",
+    "justfile",
+    "package.json",
+    "cargo.toml",
+    "build.rs",
+    "pyproject.toml",
+    "setup.cfg",
+    "tox.ini",
+    "pytest.ini",
+    "conftest.py",
+    "noxfile.py",
+    "clippy.toml",
+    "ruff.toml",
+    "tsconfig.json",
+    ".npmrc",
+    ".mocharc",
+    ".eslintrc",
+    "eslint.config.",
+    "jest.config.",
+    "vitest.config.",
+    "nextest.toml",
+    ".golangci.",
+];
+
+pub(super) fn file_name(path: &str) -> String {
+    path.rsplit('/').next().unwrap_or(path).to_lowercase()
+}
+
+/// Those of `paths` that are protected, that a protected link of the base leads to, or that its instructions import.
+/// A rename counts as a deletion, so old names are covered.
+pub fn protected<'a>(
+    paths: &[&'a str],
+    base_links: &BTreeMap<String, String>,
+    imported: &BTreeSet<String>,
+    config: &Config,
+) -> Result<Vec<&'a str>> {
+    let configured = path_patterns(&config.workspace.protected)?;
+    let is_named = |path: &str| configured.is_match(path) || is_built_in_protected(path);
+    let named = BTreeSet::from_iter(named_or_linked(paths, base_links, is_named));
+
+    // A link in the place of a folder above an import would replace the import.
+    let imported: Vec<String> = imported.iter().map(|path| path.to_lowercase()).collect();
+    let with_folders: BTreeSet<&str> = imported
+        .iter()
+        .flat_map(|path| path.match_indices('/').map(|(end, _)| &path[..end]).chain([&**path]))
+        .collect();
+    let is_protected = |path: &&str| named.contains(path) || with_folders.contains(&*path.to_lowercase());
+    Ok(paths.iter().copied().filter(is_protected).collect())
+}
+
+pub fn is_built_in_protected(path: &str) -> bool {
+    PROTECTED.iter().any(|name| covers(name, path))
+}
+
+pub fn is_instruction_file(path: &str) -> bool {
+    let name = file_name(path);
+    let is_in_folder = || INSTRUCTION_FOLDERS.iter().any(|folder| path.to_lowercase().contains(folder));
+    INSTRUCTION_FILES.contains(&&*name) || name.ends_with(".md") && is_in_folder()
+}
+
+/// Like `protected`, for the paths that no label opens.
+pub fn always_protected<'a>(paths: &[&'a str], base_links: &BTreeMap<String, String>) -> Vec<&'a str> {
+    named_or_linked(paths, base_links, |path| covers(OWN_FOLDER, path))
+}
+
+fn covers(name: &str, path: &str) -> bool {
+    if !name.contains('/') {
+        return path.split('/').any(|part| part.eq_ignore_ascii_case(name));
+    }
+    let path = format!("{}/", path.to_lowercase());
+    let name = format!("{}/", name.trim_end_matches('/'));
+    // The slash also catches a link put in the folder's place, or in its parent's.
+    path.starts_with(&name) || name.starts_with(&path)
+}
+
+fn named_or_linked<'a>(
+    paths: &[&'a str],
+    base_links: &BTreeMap<String, String>,
+    is_named: impl Fn(&str) -> bool,
+) -> Vec<&'a str> {
+    let linked: Vec<String> = base_links
+        .keys()
+        .filter(|link| is_named(link))
+        .filter_map(|link| links::follow(base_links, link))
+        .flatten()
+        .collect();
+    let is_linked = |path: &str| {
+        linked
+            .iter()
+            .any(|target| path.strip_prefix(target).is_some_and(|rest| rest.is_empty() || rest.starts_with('/')))
+    };
+    paths.iter().copied().filter(|path| is_named(path) || is_linked(path)).collect()
+}
+
+pub fn protected_fault(paths: &[&str]) -> Option<String> {
+    (!paths.is_empty())
+        .then(|| format!("the change touches protected paths, which must be restored: {}", paths.join(", ")))
+}
+
+pub fn link_fault(paths: &[&str]) -> Option<String> {
+    (!paths.is_empty()).then(|| {
+        format!("the change adds a symbolic link that points out of the repository or replaces an ignored path; remove it: {}", paths.join(", "))
+    })
+}
+
+/// The paths to which `changes` add a secret. One that only moved is not new.
+pub fn leaking<'a>(changes: &'a [Change], known: &[String]) -> Vec<&'a str> {
+    let removed: String = changes.iter().flat_map(|change| &change.hunks).map(|hunk| hunk.removed.text()).collect();
+    let leaks = |change: &&Change| {
+        let added: String = change.hunks.iter().map(|hunk| hunk.added.text()).collect();
+        [&change.path, &added].iter().any(|text| crate::rules::secrets::is_added(text, &removed, known))
+    };
+    changes.iter().filter(leaks).map(|change| &*change.path).collect()
+}
+
+pub fn leak_fault(paths: &[&str]) -> Option<String> {
+    (!paths.is_empty()).then(|| {
+        format!("the change adds a secret, or text shaped like a token, so it cannot be pushed: {}", paths.join(", "))
+    })
+}
+
+/// The files among `conflicts` in which a marker is left.
+pub fn conflict_fault(changes: &[Change], conflicts: &[String]) -> Option<String> {
+    let marked = |change: &&Change| has_conflict_markers(change);
+    let paths: Vec<&str> = changes
+        .iter()
+        .filter(|change| conflicts.contains(&change.path))
+        .filter(marked)
+        .map(|change| &*change.path)
+        .collect();
+    (!paths.is_empty()).then(|| format!("conflict markers are left in {}", paths.join(", ")))
+}
+
+/// `conflict-marker-size` can give a marker any length. One shorter than usual may be a quotation or a prompt, as in
+/// `>>> 1 + 1`, so it counts only beside another marker of the same length.
+fn has_conflict_markers(change: &Change) -> bool {
+    const USUAL_LENGTH: usize = 7;
+    let lengths = |sign: char| -> BTreeSet<usize> {
+        let length = |line: &str| {
+            let label = line.trim_start_matches(sign);
+            label.starts_with(' ').then_some(line.len() - label.len())
+        };
+        change.added().filter_map(length).filter(|length| *length > 0).collect()
+    };
+    let opening = lengths('<');
+    let closing = lengths('>');
+    opening.union(&closing).any(|length| *length >= USUAL_LENGTH) || !opening.is_disjoint(&closing)
+}
+
+pub fn objections(scope: &Scope) -> Vec<String> {
+    let empty = scope.files.is_empty().then(|| "the diff from the base is empty".to_owned());
+    scope.faults.iter().cloned().chain(empty).collect()
+}
+
+pub fn stats(changes: &[Change]) -> Vec<FileStat> {
+    let stat = |change: &Change| FileStat {
+        path: change.path.clone(),
+        added: change.hunks.iter().map(|hunk| hunk.added.len()).sum(),
+        removed: change.hunks.iter().map(|hunk| hunk.removed.len()).sum(),
+    };
+    changes.iter().map(stat).collect()
+}
+
+/// Conflicts that git settled by keeping one side, where the result differs from the base.
+pub fn unmarked_conflicts(changes: &[Change], unmarked: &[String]) -> Vec<Flag> {
+    let flag = |change: &Change| Flag { kind: FlagKind::UnmarkedConflict, path: change.path.clone(), line: None };
+    changes.iter().filter(|change| unmarked.contains(&change.path)).map(flag).collect()
+}
+
+/// Changed files that a check's command names, or that its tools are known to read.
+pub fn changed_checks(changes: &[Change], config: &Config) -> Vec<Flag> {
+    let commands = config.checks.values().chain(&config.workspace.setup);
+    let named: Vec<&str> = commands
+        .flat_map(|command| command.split(|letter: char| letter.is_whitespace() || "\"';&|()<>=".contains(letter)))
+        .map(|word| word.trim_start_matches("./"))
+        .collect();
+    let steers = |path: &str| {
+        named.contains(&path)
+            || path.starts_with(".cargo/")
+            || RUNNER_FILES.iter().any(|name| file_name(path).starts_with(name))
+    };
+    let flag = |change: &Change| Flag { kind: FlagKind::ChecksChanged, path: change.path.clone(), line: None };
+    changes.iter().filter(|change| steers(&change.path)).map(flag).collect()
+}
+
+pub fn is_documentation(path: &str) -> bool {
+    let name = file_name(path);
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
+    let is_in = |folders: &[&str]| path.to_lowercase().split('/').any(|part| folders.contains(&part));
+    let in_docs = is_in(&["doc", "docs"]);
+    match extension {
+        // Programs, and what tests compare against, whatever their names.
+        _ if !in_docs && name != "readme.md" && is_in(&["bin", "test", "tests", "testdata", "fixtures"]) => false,
+        "md" | "markdown" | "rst" | "adoc" => true,
+        "" | "txt" if ["readme", "license", "licence", "changelog", "changes", "notice", "authors"].contains(&stem) => {
+            true
+        }
+        "txt" => in_docs && !stem.contains("requirements") && stem != "cmakelists",
+        "png" | "jpg" | "jpeg" | "gif" | "svg" => in_docs,
+        _ => false,
+    }
+}

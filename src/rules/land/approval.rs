@@ -1,0 +1,150 @@
+//! What a merge waits for from people: approvals, hold labels and resolved threads.
+
+use super::PullSnapshot;
+use crate::config::{Config, RequireTest};
+use crate::model::{Awaited, Grade, MergeObstacle, PullRecord, PullReview, Stance, Task, WhyApproval, same_name};
+use crate::rules::gate::evidence::current;
+use crate::rules::people::settle::standing_requests;
+
+/// The approvals of trusted people, for any commit, that their authors have not since taken back.
+pub fn standing(record: &PullRecord) -> Vec<&PullReview> {
+    let mut latest: Vec<&PullReview> = Vec::new();
+    for review in record.reviews.iter().filter(|review| review.comment.act.trusted && review.stance != Stance::Comments)
+    {
+        latest.retain(|earlier| !same_name(&earlier.comment.act.by, &review.comment.act.by));
+        latest.extend((review.stance == Stance::Approves).then_some(review));
+    }
+    latest
+}
+
+/// Who has approved the task's head. An approval covers the commit that it saw, and clean merges of the base into it.
+pub fn approvers<'a>(task: &Task, snapshot: &'a PullSnapshot) -> Vec<&'a str> {
+    let covers = |review: &&PullReview| {
+        review.commit.as_ref().is_some_and(|commit| commit == task.head() || snapshot.same_change.contains(commit))
+    };
+    standing(&snapshot.record).into_iter().filter(covers).map(|review| &*review.comment.act.by).collect()
+}
+
+fn is_approved(task: &Task, snapshot: &PullSnapshot) -> bool {
+    snapshot.terms.obstacle != Some(MergeObstacle::Approval)
+        && approvers(task, snapshot).len() >= snapshot.terms.required_approvals.max(1)
+}
+
+/// Goes by the land lane's own evidence, not by what the description claims.
+fn lacks_test(task: &Task, config: &Config) -> bool {
+    config.workspace.require_test == RequireTest::IfTestable
+        && task.landing().text.is_none()
+        && current(task, config).is_some_and(|tests| tests.grade == Grade::None)
+}
+
+pub fn awaited(task: &Task, snapshot: &PullSnapshot, config: &Config) -> Option<Awaited> {
+    let (record, terms) = (&snapshot.record, &snapshot.terms);
+    let mut holds = config.land.iter().flat_map(|land| &land.hold);
+    if let Some(label) = holds.find_map(|name| record.pull.labels.find(name)) {
+        return Some(Awaited::Hold(label.into()));
+    }
+    if standing_requests(record).iter().any(|request| request.act.trusted) {
+        return Some(Awaited::Approval(WhyApproval::ChangesRequested));
+    }
+    let is_required = terms.required_approvals > 0 || terms.obstacle == Some(MergeObstacle::Approval);
+    if (is_required || lacks_test(task, config)) && !is_approved(task, snapshot) {
+        let was_dismissed = record.reviews.iter().any(|review| review.stance == Stance::Dismissed);
+        return Some(Awaited::Approval(match standing(record).len() {
+            approvals if approvals > approvers(task, snapshot).len() => WhyApproval::Outdated,
+            0 if was_dismissed => WhyApproval::Dismissed,
+            _ if is_required => WhyApproval::Required,
+            _ => WhyApproval::NoNewTest,
+        }));
+    }
+    (terms.obstacle == Some(MergeObstacle::OpenThreads)).then_some(Awaited::ResolvedThreads)
+}
+
+/// While a trusted person asks for changes, the pull request stays with people. An outsider's raises a question.
+pub fn has_happened(awaited: &Awaited, task: &Task, snapshot: &PullSnapshot) -> bool {
+    standing_requests(&snapshot.record).iter().all(|request| !request.act.trusted)
+        && match awaited {
+            Awaited::Approval(WhyApproval::ChangesRequested) => true,
+            Awaited::Approval(_) => is_approved(task, snapshot),
+            Awaited::Hold(label) => !snapshot.record.pull.labels.has(label),
+            Awaited::ResolvedThreads => snapshot.record.threads.iter().all(|thread| thread.resolved),
+        }
+}
+
+/// Whose review to request: that of `forge.reviewers` and of those who asked for changes. Never the author's, nor that
+/// of someone who has approved this change.
+pub fn reviewers<'a>(config: &'a Config, record: &'a PullRecord, approvers: &[&str]) -> Vec<&'a str> {
+    let listed = config.forge.reviewers.iter().map(|login| login.trim().trim_start_matches('@'));
+    let critics = standing_requests(record).into_iter().filter(|request| request.act.trusted);
+    let mut logins: Vec<&str> = Vec::new();
+    for login in listed.chain(critics.map(|request| &*request.act.by)) {
+        let is_left_out = approvers.iter().chain(&logins).chain([&&*record.author]).any(|it| same_name(it, login));
+        logins.extend((!is_left_out).then_some(login));
+    }
+    logins
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Act, Comment, State, Terms};
+    use crate::rules::tests::fixtures::{self, sha, table};
+
+    /// The head is commit 0, which commit 1 equals but for a base merge. Reviews are `(login, stance, commit)`.
+    fn wait(required: usize, label: &str, reviews: &[(&str, Stance, u64)]) -> Option<Awaited> {
+        let review = |(login, stance, commit): &(&str, Stance, u64)| {
+            let act = Act { by: login.to_string(), ..fixtures::act(*login != "outsider", 15) };
+            PullReview {
+                stance: *stance,
+                commit: Some(sha(*commit)),
+                comment: Comment { act, ..fixtures::comment(true, "") },
+            }
+        };
+        let (base, author, title, body, comments, threads) = Default::default();
+        let mut pull = fixtures::pull(7);
+        pull.labels = fixtures::names(&[label]);
+        let record = PullRecord {
+            pull,
+            base,
+            author,
+            title,
+            body,
+            comments,
+            reviews: reviews.iter().map(review).collect(),
+            threads,
+        };
+        let terms = Terms {
+            from_fork: false,
+            labelled: Vec::new(),
+            merge_commit: None,
+            required_approvals: required,
+            obstacle: None,
+        };
+        let snapshot = PullSnapshot { same_change: vec![sha(1)], ..PullSnapshot::new(record, terms) };
+        let task = fixtures::task(7, State::Ready);
+        let found = awaited(&task, &snapshot, &fixtures::config("[land]"));
+        assert!(!found.as_ref().is_some_and(|awaited| has_happened(awaited, &task, &snapshot)));
+        found
+    }
+
+    #[test]
+    fn a_merge_waits_for_approvals_of_this_change_and_for_holds() {
+        use Stance::{Approves, Comments, Dismissed, RequestsChanges};
+        let approval = |why| Some(Awaited::Approval(why));
+        let rows = [
+            ((0, "", vec![]), None),
+            ((0, "", vec![("ana", Approves, 2)]), None),
+            ((0, " Do Not Merge", vec![("ana", Approves, 0)]), Some(Awaited::Hold(" Do Not Merge".into()))),
+            ((1, "", vec![]), approval(WhyApproval::Required)),
+            ((1, "", vec![("outsider", Approves, 0)]), approval(WhyApproval::Required)),
+            ((1, "", vec![("ana", Approves, 0), ("ana", Comments, 0)]), None),
+            ((1, "", vec![("ana", Approves, 1)]), None),
+            ((1, "", vec![("ana", Approves, 2)]), approval(WhyApproval::Outdated)),
+            ((1, "", vec![("ana", Dismissed, 1)]), approval(WhyApproval::Dismissed)),
+            ((0, "", vec![("ana", RequestsChanges, 2), ("bo", Approves, 0)]), approval(WhyApproval::ChangesRequested)),
+            ((1, "", vec![("ana", RequestsChanges, 2), ("ana", Approves, 0)]), None),
+            ((2, "", vec![("ana", Approves, 0), ("ana", Approves, 0)]), approval(WhyApproval::Required)),
+            ((2, "", vec![("ana", Approves, 0), ("bo", Approves, 2)]), approval(WhyApproval::Outdated)),
+        ];
+        table(&rows, |(required, label, reviews)| wait(*required, label, reviews));
+    }
+}
