@@ -66,7 +66,8 @@ fn task() {
 }
 
 fn tick() {
-    let (idle, throttled) = (World::usual(), worlds::throttled(1));
+    let idle = World::usual();
+    let throttled = worlds::throttled(1);
     let git = || {
         let mut command = idle.command(idle.path("bin/git"));
         command.args(["rev-parse", "HEAD"]);
@@ -90,7 +91,8 @@ fn tick() {
 }
 
 fn history() {
-    let (many, few) = (worlds::with_history(10_000), worlds::with_history(100));
+    let many = worlds::with_history(10_000);
+    let few = worlds::with_history(100);
     let commands: [(&[&str], &str); 3] = [(&["once"], "throttled:"), (&["status"], "One more"), (&["add", "New"], "")];
     for (arguments, prints) in commands {
         let time = |world: &World| millis(world.dispatch_command(arguments), prints);
@@ -100,7 +102,8 @@ fn history() {
 }
 
 fn size() {
-    let (long, short) = (worlds::throttled(1000), worlds::throttled(100));
+    let long = worlds::throttled(1000);
+    let short = worlds::throttled(100);
     for (command, prints) in [("once", "throttled:"), ("status", "Add the feature")] {
         let time = |world: &World| millis(world.dispatch_command(&[command]), prints);
         let times = in_turns(21, [&|| time(&long), &|| time(&short)]);

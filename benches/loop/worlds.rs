@@ -43,9 +43,12 @@ pub fn with_history(finished: usize) -> World {
     let branch = world.once().is("ready").text("branch").to_owned();
     world.git(&["merge", "--quiet", "--ff-only", &branch]);
     world.once().is("idle");
-    let (lane, forge) = (only(&world.path("state")).join("issue"), world.path("repo/.git/dispatch"));
-    let (record, head) = (only(&lane.join("finished/1")), world.git(&["rev-parse", "HEAD"]));
-    let (name, mut index) = (record.file_name().unwrap().to_str().unwrap(), String::new());
+    let lane = only(&world.path("state")).join("issue");
+    let forge = world.path("repo/.git/dispatch");
+    let record = only(&lane.join("finished/1"));
+    let head = world.git(&["rev-parse", "HEAD"]);
+    let name = record.file_name().unwrap().to_str().unwrap();
+    let mut index = String::new();
     for number in 2..=finished {
         let copy = lane.join(format!("finished/{number}/{name}"));
         fs::create_dir_all(&copy).unwrap();

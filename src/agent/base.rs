@@ -71,7 +71,8 @@ impl<'a> Base<'a> {
         if self.has(start) {
             return Ok(vec![(String::new(), start.into())]);
         }
-        let (prefix, mut found) = (format!("{start}/"), Vec::new());
+        let prefix = format!("{start}/");
+        let mut found = Vec::new();
         for (path, _) in self.modes.range(prefix.clone()..).take_while(|(path, _)| path.starts_with(&prefix)) {
             for (rest, real) in self.below(path, links_left)? {
                 found.push((format!("{}/{rest}", &path[prefix.len()..]).trim_end_matches('/').into(), real));

@@ -32,7 +32,9 @@ pub fn instructions(base: &Base) -> Result<Vec<(String, String)>> {
 
     let mut listed: BTreeSet<String> = files.iter().map(|(path, _)| path.clone()).collect();
     let mut queue: VecDeque<_> = files.into_iter().map(|file| (file, 0)).collect();
-    let (mut found, mut seen, mut length) = (Vec::new(), BTreeSet::new(), 0);
+    let mut found = Vec::new();
+    let mut seen = BTreeSet::new();
+    let mut length = 0;
     while let Some(((path, text), depth)) = queue.pop_front() {
         // CLAUDE.md is often a link to AGENTS.md, or a copy.
         if text.trim().is_empty() || !seen.insert((scope(&path).to_owned(), text.clone())) {
@@ -72,7 +74,8 @@ fn scope(path: &str) -> &str {
 /// The `@path` words outside code.
 pub(super) fn imports(markdown: &str) -> Vec<String> {
     let markdown = markdown.trim_start_matches('\u{feff}');
-    let (mut prose, mut from) = (String::new(), 0);
+    let mut prose = String::new();
+    let mut from = 0;
     for (event, range) in Parser::new(markdown).into_offset_iter() {
         if matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_))) && range.start >= from {
             prose.extend([&markdown[from..range.start], " "]);

@@ -65,7 +65,8 @@ pub fn resolve(name: &str, server: &McpServer, confinement: &Confinement, of_age
             let hidden = only_in(of_agent, &confinement.environment).map(|name| format!("unset {}\n", word(name)));
             let own = expand_values(env)?.into_iter().map(|(key, value)| format!("export {key}={}\n", quoted(&value)));
             let words = std::iter::once(quoted(&program.to_string_lossy())).chain(args.iter().map(|arg| quoted(arg)));
-            let (settings, words) = (hidden.chain(own).collect::<String>(), words.collect::<Vec<_>>().join(" "));
+            let settings = hidden.chain(own).collect::<String>();
+            let words = words.collect::<Vec<_>>().join(" ");
             Ok(Server::Program { launcher: format!("{settings}exec {words}\n"), files })
         }
     }
@@ -83,7 +84,8 @@ fn quoted(text: &str) -> String {
 
 /// Replaces `${NAME}` and `${NAME:-default}`. The inner error is a variable that is not set.
 fn expand(text: &str, environment: &Environment) -> Result<Result<String, String>> {
-    let (mut expanded, mut from) = (String::new(), 0);
+    let mut expanded = String::new();
+    let mut from = 0;
     for reference in Regex::new(r"\$\{(\w+)(?::-([^}]*))?\}")?.captures_iter(text) {
         let set = environment.get(&reference[1]).map(|value| value.to_string_lossy()).filter(|value| !value.is_empty());
         let Some(value) = set.or(reference.get(2).map(|default| default.as_str().into())) else {

@@ -119,7 +119,10 @@ pub fn billed_to(agent: &Agent, config: &Config) -> Option<String> {
 
 /// Only builders get the sessions, so that a reviewer cannot read their reasoning there.
 fn share_sessions(request: &Request, confinement: &mut Confinement, login: Option<&LoginCopy>) -> Result<()> {
-    let Some(cli) = spec(request.agent.kind).cli.filter(|_| request.role.builds()) else { return Ok(()) };
+    if !request.role.builds() {
+        return Ok(());
+    }
+    let Some(cli) = spec(request.agent.kind).cli else { return Ok(()) };
     let outside = confinement.scratch.join("sessions");
     files::private_folder(&outside)?;
     if let Some(login) = login {
@@ -176,7 +179,8 @@ pub fn run(request: &Request, extras: &Extras, prompt: &str) -> Result<Reply> {
         vec!["/bin/sh".into(), "-c".into(), RECORD_EXIT.into(), request.file("exit").into()];
     arguments.extend(command);
 
-    let (stdout, stderr) = (Log::create(request.file("out"))?, Log::create(request.file("err"))?);
+    let stdout = Log::create(request.file("out"))?;
+    let stderr = Log::create(request.file("err"))?;
     let child = Child {
         arguments,
         folder: &confinement.worktree,

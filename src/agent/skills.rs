@@ -59,7 +59,7 @@ pub fn find(base: &Base, table: &str, configured: &[String]) -> Result<BTreeMap<
         } else {
             (beside("", entry).map(|path| base.folder(&path)).transpose()?.unwrap_or_default(), "on the base branch")
         };
-        let name = Path::new(entry).file_name().filter(|_| files.contains_key(MAIN_FILE));
+        let name = if files.contains_key(MAIN_FILE) { Path::new(entry).file_name() } else { None };
         let name = name.ok_or_else(|| fault(&format!("which is not a folder with a {MAIN_FILE} {place}")))?;
         let (name, skill) = skill(&name.to_string_lossy(), files)
             .ok_or_else(|| fault(&format!("whose `{FOR_PEOPLE}` keeps an agent from using it")))?;
@@ -109,7 +109,8 @@ fn skill(folder: &str, mut files: Files) -> Option<(String, Skill)> {
 
 /// Follows links, since dotfile managers make them and a sandbox hides their targets.
 fn from_disk(folder: &Path, fault: &dyn Fn(&str) -> Halt) -> Result<Files> {
-    let (mut found, mut size) = (Files::new(), 0);
+    let mut found = Files::new();
+    let mut size = 0;
     let mut paths = Vec::from_iter(folder.join(MAIN_FILE).is_file().then(|| folder.to_owned()));
     while let Some(path) = paths.pop() {
         let (Ok(metadata), name) = (path.metadata(), path.strip_prefix(folder)?) else { continue };

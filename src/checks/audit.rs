@@ -24,7 +24,8 @@ const MAX_SETTINGS_FILES: usize = 64;
 
 /// The repository's and the user's git config files and those they include, whether or not they exist yet.
 fn settings_files(project: &Project) -> Result<Vec<PathBuf>> {
-    let (home, variable) = (std::env::home_dir().unwrap_or_default(), |name| std::env::var_os(name).map(PathBuf::from));
+    let home = std::env::home_dir().unwrap_or_default();
+    let variable = |name| std::env::var_os(name).map(PathBuf::from);
     let mut paths = ["config", "config.worktree"].map(|name| project.setting.git_folder.join(name)).to_vec();
     paths.extend([
         home.join(".gitconfig"),
@@ -120,7 +121,8 @@ pub fn settings(job: &mut Job, who: &str) -> Result<()> {
 
 /// Runs an audit that a kill or a failure prevented. That tick's own files may be gone by now, so they do not count.
 pub fn overdue(job: &mut Job) -> Result<()> {
-    let (tick, who) = (job.folder.tick(), "an interrupted agent or check");
+    let tick = job.folder.tick();
+    let who = "an interrupted agent or check";
     let result = finish(job.project, &job.folder, Some(&owner(job)), who, |path| !path.starts_with(&tick));
     record_alarm(job, result)
 }
@@ -146,10 +148,12 @@ fn list(project: &Project, settings: &str) -> Result<String> {
 
 /// Whether the agent's commits have appeared on the base or the default branch, here or on the forge.
 pub fn branches(job: &mut Job) -> Result<()> {
-    let (project, task) = (job.project, job.task());
+    let project = job.project;
+    let task = job.task();
     let guarded = project.guarded_branches();
     let mut tips: Vec<String> = guarded.iter().map(|branch| format!("refs/heads/{branch}")).collect();
-    for branch in guarded.iter().filter(|_| project.setting.location.is_some()) {
+    let hosted = if project.setting.location.is_some() { &guarded[..] } else { &[] };
+    for branch in hosted {
         tips.extend(project.forge.fetch(branch)?.map(|tip| tip.to_string()));
     }
     let not_base = format!("^{}", task.history.base);

@@ -88,7 +88,9 @@ impl CheckOutput {
 impl<'a> Checkout<'a> {
     /// One of the task's worktrees, which already holds `commit`. It is left in place.
     pub fn existing(job: &Job<'a>, worktree: Worktree, commit: Commit) -> Self {
-        let (project, folder, owner) = (job.project, job.folder.clone(), Some(audit::owner(job)));
+        let project = job.project;
+        let folder = job.folder.clone();
+        let owner = Some(audit::owner(job));
         Self {
             project,
             folder,
@@ -104,7 +106,8 @@ impl<'a> Checkout<'a> {
 
     /// A fresh checkout beside the task's worktree, removed on drop. A task has room for one at a time.
     pub fn clean(job: &Job<'a>, commit: Commit) -> Result<Self> {
-        let (task, project) = (job.task(), job.project);
+        let task = job.task();
+        let project = job.project;
         let mut checkout = Self::existing(job, job.clean_checkout(), commit);
         checkout.remove_on_drop = true;
         checkout.worktree.create(&checkout.commit, &task.claim.base, &task.history.base, &project.setting.checkout)?;
@@ -122,7 +125,8 @@ impl<'a> Checkout<'a> {
 
     /// A fresh checkout with no task, removed on drop. Its logs stay in `folder`. Inside, the base branch is at `base`.
     pub fn temporary(project: &'a Project, folder: TaskFolder, commit: Commit, base: &Sha) -> Result<Self> {
-        let (setting, mark) = (&project.setting, folder.mark());
+        let setting = &project.setting;
+        let mark = folder.mark();
         let lock = Lock::take(&folder.path.join("lock"))?;
         let worktree = project.worktree(&folder, folder.work());
         if worktree.exists() {
@@ -186,7 +190,8 @@ impl<'a> Checkout<'a> {
         let Confined { arguments, environment } = confinement.confine(confinement.find("bash")?, shell)?;
         audit::begin(project, folder)?;
         let path = folder.log(&check.log_name());
-        let (log, start) = (Log::create(path.clone())?, Instant::now());
+        let log = Log::create(path.clone())?;
+        let start = Instant::now();
         let child = Child {
             arguments,
             folder: &worktree.path,
@@ -208,7 +213,8 @@ impl<'a> Checkout<'a> {
             (&log.file).write_all(note.as_bytes())?;
         }
         // Mask before anything shortens it: half a secret is no longer recognised.
-        let (millis, output) = (start.elapsed().as_millis() as u64, secrets::mask(&log.finish()?));
+        let millis = start.elapsed().as_millis() as u64;
+        let output = secrets::mask(&log.finish()?);
         worktree.present(&self.commit.sha)?;
         audit::finish(project, folder, self.owner.as_deref(), &format!("check `{}`", check.name), |_| true)?;
         if exit != Exit::SUCCESS {

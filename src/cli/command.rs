@@ -23,13 +23,15 @@ pub struct TaskCommand {
 
 impl TaskCommand {
     pub fn run(self, global: &Global, command: Command) -> Result<ExitCode> {
-        let (project, number) = (super::up_to_date(global.enrolled_project()?), self.issue);
+        let project = super::up_to_date(global.enrolled_project()?);
+        let number = self.issue;
         let refuse = |fact: String, remedy: &str| Err(Blame::Usage.fault(fact, remedy));
         let Some(job) = Job::open(&project, project.store.task(number))? else {
             return refuse(format!("#{number} has no open task"), "run `dispatch status` to list the tasks");
         };
         job.require_own_repository()?;
-        let (task, body) = (job.task(), format!("{COMMAND} {command}"));
+        let task = job.task();
+        let body = format!("{COMMAND} {command}");
         let pull = task.delivery.pull.as_ref().map(|link| link.number);
         // The land lane knows whether its own task is blocked.
         let is_passed_on = task.state() == State::Ready && task.is_with_land_lane();

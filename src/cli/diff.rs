@@ -29,9 +29,10 @@ impl Diff {
         let remedy = format!("run `{} status` to list the tasks", project.setting.lane.command());
         let job = find_job(&project, self.issue)?.ok_or_else(|| Blame::Usage.fault(fact, remedy))?;
         job.require_own_repository()?;
-        let (task, name) = (job.task(), progress::name(job.task()));
+        let task = job.task();
+        let name = progress::name(job.task());
 
-        let since = diff::reviewed(task).filter(|_| self.since_review);
+        let since = if self.since_review { diff::reviewed(task) } else { None };
         let patch = secrets::mask(&diff::diff(&project, task, since)?);
         if patch.is_empty() {
             let when = since.map(|review| format!(" since {}", review.commit.sha.short()));
@@ -40,9 +41,10 @@ impl Diff {
         } else if self.since_review && since.is_none() {
             tell(format!("note: nobody has reviewed an earlier commit of {name}, so this is the whole change"));
         }
-        match std::io::stdout().is_terminal() {
-            true => draw(&patch::coloured(&patch)).map(|_| ExitCode::SUCCESS),
-            false => say(patch::visible(&patch)),
+        if std::io::stdout().is_terminal() {
+            draw(&patch::coloured(&patch)).map(|_| ExitCode::SUCCESS)
+        } else {
+            say(patch::visible(&patch))
         }
     }
 }

@@ -35,7 +35,8 @@ impl Doctor {
         doctor::examine(global.repository(), global.config(), global.lane, &mut Reporter(&mut record))?;
 
         let with = |status| checks.iter().map(|(_, diagnosis)| diagnosis).filter(move |found| found.status == status);
-        let (failures, warnings) = (with(Status::Fail).count(), with(Status::Warn).count());
+        let failures = with(Status::Fail).count();
+        let warnings = with(Status::Warn).count();
         if self.json {
             let object = |(name, found): &(String, Diagnosis)| json!({"name": name, "status": found.status, "message": found.message, "remedy": found.remedy});
             say(json!({"ok": failures == 0, "checks": checks.iter().map(object).collect::<Vec<_>>()}).to_string())?;

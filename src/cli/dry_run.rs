@@ -27,7 +27,8 @@ pub fn run(global: &Global, only: Option<TaskId>, json: bool, exit_code: bool) -
             default.0
         ));
     }
-    let (mut outlook, settings) = (preview::next_tick(&project, overview, only, false)?, project.config.queue.clone());
+    let mut outlook = preview::next_tick(&project, overview, only, false)?;
+    let settings = project.config.queue.clone();
     outlook.plan = preview::try_tools(project, outlook.plan)?;
     let sentences = status::dry_run(&outlook, &settings);
     let (would, issue, outcome) = match outlook.plan {
@@ -42,5 +43,8 @@ pub fn run(global: &Global, only: Option<TaskId>, json: bool, exit_code: bool) -
     } else {
         draw(&sentences.into_iter().map(|sentence| Tone::Plain.line(sentence)).collect::<Vec<_>>())?;
     }
-    Ok(outcome.filter(|_| exit_code).map_or(ExitCode::SUCCESS, |outcome| outcome.code().into()))
+    match outcome {
+        Some(outcome) if exit_code => Ok(outcome.code().into()),
+        _ => Ok(ExitCode::SUCCESS),
+    }
 }

@@ -24,7 +24,8 @@ pub struct End {
 
 impl End {
     pub fn close(self, global: &Global) -> Result<ExitCode> {
-        let (project, number) = (global.enrolled_project()?, self.issue.as_issue());
+        let project = global.enrolled_project()?;
+        let number = self.issue.as_issue();
         if project.setting.lane == LaneKind::Land {
             return Err(Blame::Usage.fault("`close` closes an issue, not a pull request", "leave out `--lane land`"));
         }
@@ -37,7 +38,8 @@ impl End {
     }
 
     pub fn run(self, global: &Global, ending: Ending) -> Result<ExitCode> {
-        let (project, number) = (global.enrolled_project()?, self.issue);
+        let project = global.enrolled_project()?;
+        let number = self.issue;
         let lane = project.store.lock()?.context("a running tick has held the lock for a minute; try again")?;
         project.coordinator.sync()?;
         renamed_base::follow(&project)?;
@@ -81,7 +83,8 @@ fn without_task(project: &Project, number: TaskId, ending: Ending) -> Result<Exi
         ));
     }
     let number = number.as_issue();
-    let (forge, record) = (&*project.forge, find_issue(project, number)?);
+    let forge = &*project.forge;
+    let record = find_issue(project, number)?;
     mirror::withdraw_approval(&*project.tracker, &record, &project.config.queue)?;
     for pull in project.overview()?.pulls.iter().filter(|pull| pull.issue() == Some(number)) {
         if land::own_issue(pull, &forge.pull(pull.link.number)?.body) == Some(number) {

@@ -45,7 +45,8 @@ impl Evidence {
             Ok(()) | Err(Halt::Fault(_)) => {}
             Err(error) => return Err(error),
         }
-        let (folder, mut progress) = (project.setting.state.join("evidence"), Progress::default());
+        let folder = project.setting.state.join("evidence");
+        let mut progress = Progress::default();
         let request = Request {
             base: &base,
             head: &head,
@@ -90,7 +91,8 @@ fn sandboxed_if_possible(mut project: Project) -> Result<Project> {
 /// The merge base and the head. Nothing is fetched, so this works in CI without a token.
 fn commits(project: &Project, range: &str) -> Result<(Commit, Commit)> {
     // `HEAD` differs between a repository's linked worktrees.
-    let (git, setting) = (Git::in_folder(&std::env::current_dir()?)?, &project.setting);
+    let git = Git::in_folder(&std::env::current_dir()?)?;
+    let setting = &project.setting;
     let (base, head) = range.split_once("...").or(range.split_once("..")).unwrap_or((range, ""));
     let find = |name: &str| git.resolve(&format!("{name}^{{commit}}"));
     let require = |name: &str| {
@@ -106,7 +108,8 @@ fn commits(project: &Project, range: &str) -> Result<(Commit, Commit)> {
     if head.is_empty() && !git.run(&["status", "--porcelain", "--untracked-files=no"])?.is_empty() {
         tell("note: uncommitted changes are not part of the evidence");
     }
-    let (base, head) = (require(base)?, require(if head.is_empty() { "HEAD" } else { head })?);
+    let base = require(base)?;
+    let head = require(if head.is_empty() { "HEAD" } else { head })?;
     let base = git.merge_base(&base, &head)?;
     if base == head {
         tell("note: there is no change to judge, since the base already contains this commit");

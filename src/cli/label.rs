@@ -22,7 +22,8 @@ pub struct Label {
 
 impl Label {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        let (project, target) = (global.project()?, Target::Issue(self.issue));
+        let project = global.project()?;
+        let target = Target::Issue(self.issue);
         let current = find_issue(&project, self.issue)?.issue.labels;
         if self.remove {
             for label in self.labels.iter().filter_map(|label| current.find(label)) {

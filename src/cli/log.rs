@@ -50,15 +50,18 @@ impl Log {
     }
 
     fn print_timeline(&self, mut job: Job) -> Result<()> {
-        let (mut timeline, mut shown, mut warned_idle) = (Timeline::new(*Local::now().offset()), 0, false);
+        let mut timeline = Timeline::new(*Local::now().offset());
+        let mut shown = 0;
+        let mut warned_idle = false;
         if !self.json {
             draw(&[timeline::heading(job.task())])?;
         }
         loop {
             let new_entries = job.journal.entries().get(shown..).unwrap_or_default();
-            let pipe = match self.json && !new_entries.is_empty() {
-                true => say_checked(&job.journal.to_lines()?.lines().skip(shown).collect::<Vec<_>>().join("\n"))?,
-                false => draw(&new_entries.iter().flat_map(|entry| timeline.lines(entry)).collect::<Vec<_>>())?,
+            let pipe = if self.json && !new_entries.is_empty() {
+                say_checked(&job.journal.to_lines()?.lines().skip(shown).collect::<Vec<_>>().join("\n"))?
+            } else {
+                draw(&new_entries.iter().flat_map(|entry| timeline.lines(entry)).collect::<Vec<_>>())?
             };
             shown += new_entries.len();
             if pipe == Pipe::Closed {
@@ -70,7 +73,8 @@ impl Log {
             if idle && !warned_idle {
                 tell("note: no tick is running this task; waiting for the next one (Ctrl-C to stop)");
             }
-            (timeline.live, warned_idle) = (true, idle);
+            timeline.live = true;
+            warned_idle = idle;
             if job.project.config.forge.shared_state && !job.folder.is_locked() {
                 process::sleep(REMOTE_POLL_INTERVAL)?;
                 job.project.coordinator.sync()?;
@@ -91,7 +95,8 @@ impl Log {
     }
 
     fn footer(&self, job: &Job) -> Vec<Line> {
-        let (logs, mut lines) = (job.folder.log(""), vec![Line::default(), timeline::summary(job.task())]);
+        let logs = job.folder.log("");
+        let mut lines = vec![Line::default(), timeline::summary(job.task())];
 
         if logs.is_dir() {
             let command = format!("{} log {} FILE", job.task().claim.lane.command(), self.issue);

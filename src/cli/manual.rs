@@ -32,7 +32,8 @@ impl Manual {
     /// One page for all commands, so that there is one file to install.
     pub fn run(self, _global: &Global) -> Result<ExitCode> {
         let root = Cli::command().disable_help_subcommand(true);
-        let (man, mut page) = (Man::new(root.clone()), Vec::new());
+        let man = Man::new(root.clone());
+        let mut page = Vec::new();
         man.render_title(&mut page)?;
         man.render_name_section(&mut page)?;
         let synopsis = [bold("dispatch"), roman(" [GLOBAL OPTIONS] COMMAND")];

@@ -59,7 +59,9 @@ impl Once {
             arguments.extend(["--config".into(), std::path::absolute(folder)?.into()]);
         }
         arguments.extend(["--lane".into(), global.lane.to_string().into(), "once".into()]);
-        arguments.extend(self.quiet.then(|| "--quiet".into()));
+        if self.quiet {
+            arguments.push("--quiet".into());
+        }
         detached::start_dispatch(&arguments)
     }
 

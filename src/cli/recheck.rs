@@ -59,7 +59,8 @@ impl Recheck {
         project.config.evidence.hunk_time = Some(Duration::minutes(0));
         project.config_files.notice.iter().for_each(|notice| tell(format!("note: {notice}")));
         let record = recheck::find_pull(&project, &overview, self.issue)?;
-        let (number, claims) = (record.pull.link.number, recheck::claims(&record)?);
+        let number = record.pull.link.number;
+        let claims = recheck::claims(&record)?;
         project.require_sandbox()?;
         if project.config.workspace.sandbox == Sandbox::None {
             tell("note: `workspace.sandbox` is \"none\", so this code can read and write your files");

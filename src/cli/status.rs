@@ -50,9 +50,10 @@ impl Status {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         let health = if self.all { self.of_all() } else { self.of_one(global) };
         quiet_if_interrupted(health.map(|health| {
-            match health == Health::Unreadable || health == Health::Problem && self.exit_code {
-                true => Blame::Machine.code().into(),
-                false => ExitCode::SUCCESS,
+            if health == Health::Unreadable || health == Health::Problem && self.exit_code {
+                Blame::Machine.code().into()
+            } else {
+                ExitCode::SUCCESS
             }
         }))
     }
@@ -68,7 +69,8 @@ impl Status {
     }
 
     fn of_all(&self) -> Result<Health> {
-        let (mut health, mut objects) = (Health::Good, Vec::new());
+        let mut health = Health::Good;
+        let mut objects = Vec::new();
         for enrolled in enrolled::all()? {
             let folder = enrolled.folder.display().to_string();
             for (lane, mut shown) in self.lanes(enrolled, &folder)? {
@@ -79,7 +81,8 @@ impl Status {
                 if !self.json && draw(&heading.chain(shown.lines).collect::<Vec<_>>())? == Pipe::Closed {
                     return Ok(health);
                 }
-                (shown.json["path"], shown.json["lane"]) = (json!(folder), json!(lane));
+                shown.json["path"] = json!(folder);
+                shown.json["lane"] = json!(lane);
                 objects.push(shown.json);
             }
         }
@@ -96,7 +99,8 @@ impl Status {
             Ok(repository) => repository,
             Err(absence) => return Ok(vec![(LaneKind::Issue, absent(&absence))]),
         };
-        let (mut lanes, mut next) = (Vec::new(), Some(LaneKind::Issue));
+        let mut lanes = Vec::new();
+        let mut next = Some(LaneKind::Issue);
         while let Some(lane) = next.take() {
             let shown =
                 Project::open(&repository, enrolled.config_folder.as_deref(), lanes::of(lane)).and_then(|project| {
@@ -110,7 +114,9 @@ impl Status {
 
     /// The JSON comes from this machine's records alone, so a monitor can poll it freely.
     fn of_lane(&self, project: &Project, land: &LandOutlook, folder: Option<&str>) -> Result<LaneStatus> {
-        let (ticks, today, now) = (project.store.ticks(2)?, project.store.spent_today()?, Utc::now());
+        let ticks = project.store.ticks(2)?;
+        let today = project.store.spent_today()?;
+        let now = Utc::now();
         let mut outlook = preview::from_local_state(project)?;
         let mut problem = watchdog::problem(&ticks, &outlook.survey, &project.config, now);
         let mut health = if problem.is_some() { Health::Problem } else { Health::Good };
@@ -118,7 +124,8 @@ impl Status {
         let tasks: Vec<_> = outlook.survey.tasks.iter().filter(|task| task.state() != State::Queued).cloned().collect();
         let reason = ticks.last().map_or("no tick has run yet", |tick| &tick.reason);
         let mut json = status::json(ticks.last().map(|tick| tick.outcome), reason, &tasks);
-        (json["problem"], json["today"]) = (json!(problem.as_ref().map(ToString::to_string)), json!(today));
+        json["problem"] = json!(problem.as_ref().map(ToString::to_string));
+        json["today"] = json!(today);
         let damaged = outlook.survey.skipped.iter();
         json["damaged"] = damaged.map(|(number, why)| json!({ "number": number, "reason": why.to_string() })).collect();
         json["last_tick"] = json!(ticks.last());
@@ -131,7 +138,8 @@ impl Status {
         match enrolled::caught(next_tick(project, true))? {
             Ok(preview) => outlook = preview,
             Err(why) => {
-                (outlook.survey.forge_unread, health) = (true, Health::Unreadable);
+                outlook.survey.forge_unread = true;
+                health = Health::Unreadable;
                 problem = Some(Problem::QueueUnreadable(why.to_string()));
             }
         }
@@ -166,7 +174,8 @@ fn land_outlook(global: &Global) -> Result<LandOutlook> {
 
 /// It has no `tasks`: a failed read is not an empty list.
 fn absent(absence: &Absence) -> LaneStatus {
-    let (why, gone) = (absence.to_string(), matches!(absence, Absence::Gone(_)));
+    let why = absence.to_string();
+    let gone = matches!(absence, Absence::Gone(_));
     LaneStatus {
         lines: vec![status::problem(&why)],
         json: json!({ "error": if gone { "gone" } else { "broken" }, "problem": why }),

@@ -13,11 +13,15 @@ pub fn reviewed(task: &Task) -> Option<&Reviewed> {
 
 /// After a merge, the task's head is a commit of the base.
 fn head(task: &Task) -> &Sha {
-    task.delivery.published.as_ref().filter(|_| task.landing().merged.is_some()).unwrap_or(task.head())
+    match &task.delivery.published {
+        Some(published) if task.landing().merged.is_some() => published,
+        _ => task.head(),
+    }
 }
 
 pub fn diff(project: &Project, task: &Task, since: Option<&Reviewed>) -> Result<String> {
-    let (git, base) = (&project.git, &task.history.base);
+    let git = &project.git;
+    let base = &task.history.base;
     for commit in [base, head(task)].into_iter().chain(since.into_iter().flat_map(|old| [&old.base, &old.commit.sha])) {
         require(project, task, commit)?;
     }
@@ -43,7 +47,8 @@ fn on_base(git: &Git, review: &Reviewed, base: &Sha) -> Result<Sha> {
     if review.base == *base {
         return Ok(review.commit.sha.clone());
     }
-    let (ours, theirs) = (git.differences(&review.base, &review.commit.sha)?, git.differences(&review.base, base)?);
+    let ours = git.differences(&review.base, &review.commit.sha)?;
+    let theirs = git.differences(&review.base, base)?;
     let theirs: HashMap<_, _> = theirs.iter().map(|difference| (&difference.path, &difference.new)).collect();
     let mut edits = Vec::new();
     for change in &ours {

@@ -98,7 +98,8 @@ pub fn recheck(project: &Project, record: &PullRecord, claims: &Claims, observer
     let _lock = reset_folder(project, record)?;
     project.learn_secrets()?;
 
-    let (git, tip) = (&project.git, project.fetch_base()?);
+    let git = &project.git;
+    let tip = project.fetch_base()?;
     let base = git.merge_base(head, &tip)?;
     // Each commit gets a fresh checkout, so that what was built from one cannot affect the other.
     let check_out = |commit: Commit| -> Result<Checkout> {
@@ -114,7 +115,8 @@ pub fn recheck(project: &Project, record: &PullRecord, claims: &Claims, observer
     }
     let branch = &project.setting.base;
     observer.started(format!("running the checks with `{branch}` merged in"));
-    let (head, base) = (&git.commit_at(head)?, &git.commit_at(&tip)?);
+    let head = &git.commit_at(head)?;
+    let base = &git.commit_at(&tip)?;
     let result =
         merged::check(&project.config, &merged::Request { head, base, branch, log: "merged", open: &check_out })?;
     observer.observed(Observation::BaseMoved { branch: branch.clone(), result })
@@ -127,7 +129,8 @@ fn compare_claims<'a>(
     claims: &Claims,
     observer: &mut dyn Observer,
 ) -> Result<()> {
-    let (git, checks) = (&project.git, project.config.checks());
+    let git = &project.git;
+    let checks = project.config.checks();
     let setup = project.config.workspace.setup.as_deref().map(|command| (Check::SETUP, command));
     let configured = |claimed: &Named| checks.iter().copied().chain(setup).find(|(name, _)| *name == claimed.name);
     if claims.head != *head {
@@ -146,9 +149,10 @@ fn compare_claims<'a>(
     if let Some(tests) = &claims.tests {
         // The pull request's text decides the base only after a merge, when git can no longer tell.
         let base = if base == head { &tests.base } else { base };
-        return match comes_before(base)? {
-            true => compare_tests(project, check_out, [base, head], tests, observer),
-            false => observer.observed(Observation::NotAnAncestor(base.clone())),
+        return if comes_before(base)? {
+            compare_tests(project, check_out, [base, head], tests, observer)
+        } else {
+            observer.observed(Observation::NotAnAncestor(base.clone()))
         };
     }
     match claims.red.as_ref().map(|red| (red, configured(&red.check))) {
@@ -174,9 +178,11 @@ fn compare_tests<'a>(
     claimed: &Tests,
     observer: &mut dyn Observer,
 ) -> Result<()> {
-    let (git, config) = (&project.git, &project.config);
+    let git = &project.git;
+    let config = &project.config;
     let log = |commit: &Sha| format!("{}-{}.log", commit.short(), Check::TEST);
-    let (base_commit, head_commit) = (git.commit_at(base)?, git.commit_at(head)?);
+    let base_commit = git.commit_at(base)?;
+    let head_commit = git.commit_at(head)?;
     observer.started(running(Check::TEST, base));
     let base_run = set_up_and_test_base(&check_out(base_commit.clone())?, config, &log(base))?;
 
@@ -184,7 +190,9 @@ fn compare_tests<'a>(
     let checkout = check_out(head_commit.clone())?;
     let head_run = set_up_and_test(&checkout, config, &TestSpec::new(base_run.reporters, &log(head)))?;
     let name = if head_run.setup_failed { Check::SETUP } else { Check::TEST }.into();
-    let (exit, millis, why) = (head_run.exit, head_run.millis, excerpt::headline(&head_run.excerpt));
+    let exit = head_run.exit;
+    let millis = head_run.millis;
+    let why = excerpt::headline(&head_run.excerpt);
     let failure = judge::failure(&base_run, &head_run);
     observer.observed(match &failure {
         Some(why) if exit == Exit::SUCCESS => Observation::NotPassed(why.clone()),

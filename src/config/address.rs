@@ -15,7 +15,8 @@ impl Address {
     /// Accepts no more than srt does. A loopback address needs its port, so that it never opens them all.
     pub fn parse(entry: &str) -> Option<Self> {
         let entry = entry.trim().to_lowercase();
-        let (text, port) = match entry.rsplit_once(':').filter(|_| !entry.ends_with(']')) {
+        let with_port = if entry.ends_with(']') { None } else { entry.rsplit_once(':') };
+        let (text, port) = match with_port {
             Some((text, port)) if !port.starts_with(['0', '+']) => (text, Some(port.parse().ok()?)),
             Some(_) => return None,
             None => (entry.as_str(), None),
@@ -32,11 +33,15 @@ impl Address {
 
     /// The entry that would allow a connection to `host:port`. A name is allowed on every port.
     pub fn of_connection(to: &str) -> Option<Self> {
-        let (host, port) = to.rsplit_once(':').filter(|_| !to.contains('*'))?;
+        if to.contains('*') {
+            return None;
+        }
+        let (host, port) = to.rsplit_once(':')?;
         let host = host.trim_matches(['[', ']']).trim_end_matches('.');
         let address =
             Self::parse(&if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") })?;
-        Some(Self { port: address.port.filter(|_| !address.is_name()), ..address })
+        let port = if address.is_name() { None } else { address.port };
+        Some(Self { port, ..address })
     }
 
     /// Neither a number nor `localhost`.

@@ -36,7 +36,8 @@ pub fn is_plain_name(name: &str) -> bool {
 
 /// The first invalid key, with the fact and the remedy.
 pub(super) fn problem(agent: &Agent) -> Option<(&'static str, String, String)> {
-    let (effort, lists) = (agent.effort.as_str(), [("skills", &agent.skills), ("mcp", &agent.mcp)]);
+    let effort = agent.effort.as_str();
+    let lists = [("skills", &agent.skills), ("mcp", &agent.mcp)];
     if agent.kind == AgentKind::Command {
         let (key, _) = lists.into_iter().find(|(_, list)| !list.is_empty())?;
         let remedy = "remove the line, and configure that in the program itself";

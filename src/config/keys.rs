@@ -57,7 +57,10 @@ impl Config {
     }
 
     pub fn profile(&self, role: Role) -> RoleProfile<'_> {
-        let tools = self.land.as_ref().filter(|_| role == Role::Smoke).map_or(&[][..], |land| &land.tools);
+        let tools = match &self.land {
+            Some(land) if role == Role::Smoke => &land.tools[..],
+            _ => &[],
+        };
         RoleProfile { agent: self.agent_for(role), tools }
     }
 

@@ -10,7 +10,8 @@ pub fn schema() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
     let generator = settings.with_transform(RecursiveTransform(without_null)).into_generator();
     let mut schema = generator.into_root_schema_for::<Config>().to_value();
-    (schema["title"], schema["required"]) = (".dispatch/config.toml".into(), json!(["checks"]));
+    schema["title"] = ".dispatch/config.toml".into();
+    schema["required"] = json!(["checks"]);
     let checks = &mut schema["properties"]["checks"];
     checks["required"] = json!(["test"]);
     checks["properties"] = json!({"test": json_schema!({"description": "Runs the tests.", "type": "string"})});

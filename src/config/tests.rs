@@ -41,7 +41,8 @@ fn a_wrong_value_is_named_with_its_line_however_the_file_was_saved() {
         let text = format!("# é\n[checks]\ntest = \"true\"\n{more}\n");
         for saved in [text.clone(), format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
             let Err(Halt::Fault(fault)) = parse(&saved, "config.toml") else { panic!("{more} is accepted") };
-            let (message, line) = (fault.fact.clone() + &fault.remedy, format!("line {}:", text.lines().count()));
+            let message = fault.fact.clone() + &fault.remedy;
+            let line = format!("line {}:", text.lines().count());
             assert!(
                 fault.blame == Blame::Configuration && message.contains(&line) && message.contains(words),
                 "{message}"
@@ -63,7 +64,8 @@ fn only_the_test_check_is_required_and_it_runs_first() {
 fn the_reviewer_inherits_only_within_one_kind() {
     let builder = "[agent]\nkind = \"command\"\ncommand = [\"mine\"]\nmodel = \"big\"\nenv = [\"KEY\"]\n[reviewer]\n";
     let reviewer = |keys: &str| with(&format!("{builder}{keys}")).unwrap().agent_for(Role::Review);
-    let (same, other) = (reviewer("model = \"small\""), reviewer("kind = \"claude\""));
+    let same = reviewer("model = \"small\"");
+    let other = reviewer("kind = \"claude\"");
     assert_eq!((same.command, same.model, same.env), (vec!["mine".into()], Some("small".into()), vec!["KEY".into()]));
     assert_eq!((other.command, other.model, other.env), (vec!["claude".into()], None, vec![]));
 }

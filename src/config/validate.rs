@@ -139,7 +139,8 @@ fn validate(config: &Config) -> Result<(), Invalid> {
     let workspace = &config.workspace;
     validate_variables("workspace.env", &workspace.env)?;
     if let Some(entries) = &workspace.network {
-        let (key, remedy) = ("workspace.network", "set `workspace.sandbox = \"srt\"`, or remove the line");
+        let key = "workspace.network";
+        let remedy = "set `workspace.sandbox = \"srt\"`, or remove the line";
         require(workspace.sandbox == Sandbox::Srt, key, "is set, but only the sandbox \"srt\" can enforce it", remedy)?;
         for entry in entries {
             let remedy =

@@ -39,7 +39,9 @@ impl Branches {
         arguments.extend(local.iter().map(String::as_str));
         let reference = |line: &str| {
             let mut fields = line.split(' ');
-            let (name, commit, target) = (fields.next()?.into(), fields.next()?.parse().ok()?, fields.next()?.into());
+            let name = fields.next()?.into();
+            let commit = fields.next()?.parse().ok()?;
+            let target = fields.next()?.into();
             Some(Reference { name, commit, target, checked_out: line.ends_with('*') })
         };
         Ok(Self(git.run(&arguments)?.lines().filter_map(reference).collect()))

@@ -106,7 +106,8 @@ impl ConfigFiles {
 
     /// Prefers `self`, the default branch's copy, so that no agent or checked-out branch can change the configuration.
     pub fn active(self, repository: &Repository) -> Result<Self> {
-        let (branch, mut committed) = (self.branch.clone().unwrap_or_default(), self);
+        let branch = self.branch.clone().unwrap_or_default();
+        let mut committed = self;
         let on_disk = Self { folder: ".dispatch".into(), ..Self::from_folder(&repository.checkout.join(".dispatch"))? };
         if !committed.files.is_empty() || on_disk.files.is_empty() {
             if !on_disk.files.is_empty() && on_disk.files != committed.files {

@@ -14,7 +14,8 @@ impl Project {
     /// For code that is about to run in the worktree. `role` is an agent's role, or `check`.
     fn confinement(&self, worktree: &Worktree, role: &str) -> Result<Confinement> {
         worktree.disturb()?;
-        let (setting, workspace) = (&self.setting, &self.config.workspace);
+        let setting = &self.setting;
+        let workspace = &self.config.workspace;
         // Only the objects: the rest of the user's git folder holds the local forge, and may hold a token.
         let objects = setting.git_folder.join("objects");
         let borrowed = files::read_text(&objects.join("info/alternates"))?.unwrap_or_default();
@@ -45,7 +46,8 @@ impl Project {
     /// Uses an empty worktree, for testing the sandbox and finding programs.
     pub fn confinement_without_task(&self) -> Result<Confinement> {
         let folder = self.setting.state.join("trial");
-        let (path, mark) = (folder.join("worktree"), Mark::of_folder(&folder));
+        let path = folder.join("worktree");
+        let mark = Mark::of_folder(&folder);
         let worktree = Worktree::at(folder, path, &self.git, &self.setting.git_folder, &mark, &[]);
         files::private_folder(&worktree.path)?;
         self.confinement(&worktree, "check")
@@ -59,7 +61,8 @@ impl Project {
         role: &str,
         is_setup: bool,
     ) -> Result<Confinement> {
-        let (guard, private_git) = (folder.tick().join("guard"), worktree.private_git());
+        let guard = folder.tick().join("guard");
+        let private_git = worktree.private_git();
         let mut confinement = self.confinement(worktree, role)?;
         let in_worktree = if is_setup { guard::settings_without_hooks } else { guard::settings };
         let settings = [in_worktree(&guard, &private_git), guard::settings(&guard, &self.setting.git_folder)];

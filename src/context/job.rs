@@ -68,7 +68,8 @@ impl<'a> Job<'a> {
 
     /// Hides this machine's paths in output that may be published.
     pub fn without_paths(&self, output: &str) -> String {
-        let (setting, home) = (&self.project.setting, std::env::var_os("HOME").unwrap_or_default());
+        let setting = &self.project.setting;
+        let home = std::env::var_os("HOME").unwrap_or_default();
         let stand_ins = [
             (self.worktree.path.clone(), "."),
             (self.clean_checkout().path, "."),

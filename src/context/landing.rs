@@ -2,11 +2,11 @@
 
 use super::{Job, Project};
 use crate::config::Land;
-use crate::forge::Landing;
+use crate::forge::Merging;
 use crate::git::Overlap;
 use crate::model::{
-    Blame, Context, IssueNumber, LaneKind, Mergeable, Names, Pull, PullLink, PullNumber, PullRecord, PullState, Result,
-    Sha, Stage, State, Terms,
+    Blame, Context, IssueNumber, LaneKind, MergeRules, Mergeable, Names, Pull, PullLink, PullNumber, PullRecord,
+    PullState, Result, Sha, Stage, State,
 };
 use crate::rules::land::{PullSnapshot, approval};
 use crate::rules::people::settle::said_on;
@@ -17,7 +17,7 @@ impl Project {
         self.config.land.as_ref().ok_or_else(|| Blame::Configuration.fault("the land lane is off", remedy))
     }
 
-    pub fn landing(&self) -> Result<&dyn Landing> {
+    pub fn landing(&self) -> Result<&dyn Merging> {
         let fact = "needs GitHub or Gitea, but this repository uses the local forge";
         self.forge.landing().ok_or_else(|| self.config_files.refuse("land", fact, "remove the [land] table"))
     }
@@ -27,7 +27,8 @@ impl Project {
         if let (None, LaneKind::Issue) = (&self.config.land, self.setting.lane) {
             return Ok(());
         }
-        let (land, base) = (self.land()?, &self.setting.base);
+        let land = self.land()?;
+        let base = &self.setting.base;
         self.landing()?;
         if land.merge && !land.into_default && *base == self.setting.default_branch.0 {
             let fact = format!("would merge into `{base}`, the default branch, without human review");
@@ -51,33 +52,40 @@ impl Job<'_> {
     pub fn fetch_own_pull_snapshot(&self) -> Result<Option<PullSnapshot>> {
         let read = || self.project.fetch_pull_snapshot(self.link()?.number, self.task().landing().follow_up).map(Some);
         let Some(mut snapshot) = self.read_own(read, |snapshot| Some(&snapshot.record))? else { return Ok(None) };
-        let (project, task) = (self.project, self.task());
-        if let Some(issue) = task.issue().filter(|_| task.state() == State::Blocked) {
+        let project = self.project;
+        let task = self.task();
+        if task.state() == State::Blocked
+            && let Some(issue) = task.issue()
+        {
             snapshot.issue_comments = project.tracker.issue(issue)?.map(|issue| issue.comments).unwrap_or_default();
         }
         snapshot.login = project.login_if_needed(snapshot.issue_comments.iter().chain(said_on(&snapshot.record)))?;
         let approved = approval::standing(&snapshot.record).into_iter().filter_map(|review| review.commit.as_ref());
         for commit in approved.filter(|commit| task.stage() == Stage::Merge && *commit != task.head()) {
-            snapshot.same_change.extend(self.has_same_change(commit)?.then(|| commit.clone()));
+            if self.has_same_change(commit)? {
+                snapshot.same_change.push(commit.clone());
+            }
         }
         Ok(Some(snapshot))
     }
 
     /// Whether the head is what merging the base into this commit gives, whoever merged it. A conflict says no.
     fn has_same_change(&self, earlier: &Sha) -> Result<bool> {
-        let (git, task) = (&self.project.git, self.task());
+        let git = &self.project.git;
+        let task = self.task();
         if !git.has_commit(earlier)? || !git.has_commit(task.head())? {
             return Ok(false);
         }
         let Some(fork) = git.ask(&["merge-base", earlier.as_str(), task.history.base.as_str()])? else {
             return Ok(false);
         };
-        let (before, now) =
-            (git.differences(&fork.parse()?, earlier)?, git.differences(&task.history.base, task.head())?);
+        let before = git.differences(&fork.parse()?, earlier)?;
+        let now = git.differences(&task.history.base, task.head())?;
         for (before, now) in before.iter().zip(&now) {
-            let merged = match before.old == now.old {
-                true => Some(before.new.clone()),
-                false => git.apply_edit(&now.old, &before.old, &before.new, Overlap::Refuse)?,
+            let merged = if before.old == now.old {
+                Some(before.new.clone())
+            } else {
+                git.apply_edit(&now.old, &before.old, &before.new, Overlap::Refuse)?
             };
             if before.path != now.path || merged.as_ref() != Some(&now.new) {
                 return Ok(false);
@@ -100,11 +108,22 @@ impl Job<'_> {
             labels: Names::default(),
             mergeable: Mergeable::Unknown,
         };
-        let (base, (author, title, body, comments, reviews, threads)) =
-            (self.task().claim.base.clone(), Default::default());
+        let base = self.task().claim.base.clone();
+        let author = Default::default();
+        let title = Default::default();
+        let body = Default::default();
+        let comments = Default::default();
+        let reviews = Default::default();
+        let threads = Default::default();
         Ok(PullSnapshot::new(
             PullRecord { pull, base, author, title, body, comments, reviews, threads },
-            Terms { from_fork: false, labelled: Vec::new(), merge_commit: None, required_approvals: 0, obstacle: None },
+            MergeRules {
+                from_fork: false,
+                labelled: Vec::new(),
+                merge_commit: None,
+                required_approvals: 0,
+                obstacle: None,
+            },
         ))
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Job, Project};
 use crate::model::{
-    Blocker, Claim, Ending, Event, IssueNumber, LaneKind, Names, Overview, Pull, Result, Sha, Task, TaskId,
+    Claim, Dependency, Ending, Event, IssueNumber, LaneKind, Names, Overview, Pull, Result, Sha, Task, TaskId,
 };
 use crate::render::text;
 use crate::rules::people::snapshot::Snapshot;
@@ -19,7 +19,12 @@ pub trait Lane {
     fn queue(&self, project: &Project, overview: &Overview, tasks: &[Task]) -> Result<Vec<QueueEntry>>;
 
     /// Reads one entry again by its number, since a list may be stale and cannot tell who approved. It writes nothing.
-    fn check_eligibility(&self, project: &Project, entry: &QueueEntry, blockers: &mut Blockers) -> Result<Eligibility>;
+    fn check_eligibility(
+        &self,
+        project: &Project,
+        entry: &QueueEntry,
+        blockers: &mut Dependencies,
+    ) -> Result<Eligibility>;
 
     /// Tells people why an entry was skipped, where they could not see that for themselves.
     fn explain_skip(&self, _project: &Project, _id: TaskId, _skip: &Skip) -> Result<()> {
@@ -65,22 +70,22 @@ pub struct NewTask {
 
 /// Asks the forge about each blocker once.
 #[derive(Default)]
-pub struct Blockers(BTreeMap<Blocker, Option<bool>>);
+pub struct Dependencies(BTreeMap<Dependency, Option<bool>>);
 
-impl Blockers {
+impl Dependencies {
     /// For a preview, in which a merged task's issue is not closed yet.
     pub fn assume_closed(&mut self, issue: IssueNumber) {
-        self.0.insert(Blocker::Here(issue), Some(false));
+        self.0.insert(Dependency::Here(issue), Some(false));
     }
 
     /// A blocker that cannot be read holds the issue too.
-    pub fn first_open(&mut self, project: &Project, blockers: &[Blocker]) -> Result<Option<Skip>> {
+    pub fn first_open(&mut self, project: &Project, blockers: &[Dependency]) -> Result<Option<Skip>> {
         for blocker in blockers {
             let why = match (self.is_open(project, blocker)?, blocker) {
                 (Some(false), _) => continue,
                 (Some(true), _) => "",
-                (None, Blocker::Here(_)) => ", which does not exist",
-                (None, Blocker::Elsewhere { .. }) if project.setting.location.is_some() => {
+                (None, Dependency::Here(_)) => ", which does not exist",
+                (None, Dependency::Elsewhere { .. }) if project.setting.location.is_some() => {
                     ", which does not exist or which the token cannot see"
                 }
                 (None, _) => ", which dispatch cannot read; once it is done, strike it through or remove it",
@@ -90,12 +95,12 @@ impl Blockers {
         Ok(None)
     }
 
-    fn is_open(&mut self, project: &Project, blocker: &Blocker) -> Result<Option<bool>> {
+    fn is_open(&mut self, project: &Project, blocker: &Dependency) -> Result<Option<bool>> {
         let open = match (self.0.get(blocker), blocker) {
             (Some(open), _) => *open,
-            (None, Blocker::Here(number)) => project.tracker.is_open(*number)?,
-            (None, Blocker::Elsewhere { repository, number }) => project.tracker.is_open_in(repository, *number)?,
-            (None, Blocker::Url(_)) => None,
+            (None, Dependency::Here(number)) => project.tracker.is_open(*number)?,
+            (None, Dependency::Elsewhere { repository, number }) => project.tracker.is_open_in(repository, *number)?,
+            (None, Dependency::Url(_)) => None,
         };
         self.0.insert(blocker.clone(), open);
         Ok(open)

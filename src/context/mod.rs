@@ -20,7 +20,7 @@ use std::rc::Rc;
 use branches::{Branch, Branches};
 pub use config_files::ConfigFiles;
 pub use job::Job;
-pub use lane::{Blockers, Eligibility, Eligible, Lane, NewTask};
+pub use lane::{Dependencies, Eligibility, Eligible, Lane, NewTask};
 pub use lease::Renewal;
 pub use repository::Repository;
 use serde::{Deserialize, Serialize};
@@ -39,7 +39,7 @@ const LAST_GOOD: &str = "last-good-config.toml";
 
 /// What a tick resolves once and passes to its steps.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Setting {
+pub struct TickSettings {
     pub checkout: PathBuf,
     pub git_folder: PathBuf,
     pub config_folder: Option<PathBuf>,
@@ -55,7 +55,7 @@ pub struct Setting {
 
 pub struct Project {
     pub lane: &'static dyn Lane,
-    pub setting: Setting,
+    pub setting: TickSettings,
     pub config_files: ConfigFiles,
     pub config: Config,
     pub git: Git,
@@ -69,7 +69,8 @@ impl Project {
     /// `folder` is `--config`.
     pub fn open(repository: &Repository, folder: Option<&Path>, lane: &'static dyn Lane) -> Result<Self> {
         let folder = repository.config_of_tick.as_deref().or(folder);
-        let (git, branches) = (&repository.git, Branches::read(&repository.git)?);
+        let git = &repository.git;
+        let branches = Branches::read(&repository.git)?;
         let local = branches.local_default()?;
         let own = folder.map_or_else(|| ConfigFiles::from_commit(git, &local.0, &local.1), ConfigFiles::from_folder)?;
         // The forge decides which branch has the configuration, which names the forge. Start from the local copy.
@@ -79,7 +80,7 @@ impl Project {
             own.config()
         };
         let hint = hint.unwrap_or_default().forge;
-        let remote = branches.remote_default(&hint.remote).filter(|_| hint.kind != Some(ForgeKind::Local));
+        let remote = if hint.kind == Some(ForgeKind::Local) { None } else { branches.remote_default(&hint.remote) };
         let published = remote.as_ref().filter(|(_, commit)| folder.is_none() && *commit != local.1);
         let published =
             published.map(|(name, commit)| ConfigFiles::from_commit(git, &format!("{}/{name}", hint.remote), commit));
@@ -90,8 +91,8 @@ impl Project {
 
         let config = config_files.validate()?;
         let location = locate(repository, &config)?;
-        let default_branch = remote.filter(|_| location.is_some()).unwrap_or(local);
-        let setting = Setting {
+        let default_branch = if location.is_some() { remote.unwrap_or(local) } else { local };
+        let setting = TickSettings {
             checkout: repository.checkout.clone(),
             git_folder: repository.git_folder.clone(),
             config_folder: folder.map(std::path::absolute).transpose()?,
@@ -114,10 +115,10 @@ impl Project {
         let project = Self::open(repository, folder, lane).or_else(|error| {
             let fetch = || {
                 let config = Self::last_good_config(repository).unwrap_or_default();
-                let location = locate(repository, &config)?
-                    .filter(|_| folder.is_none())
-                    .context("there is no remote to fetch the configuration from")?;
-                let (git, state) = (&repository.git, repository.state()?);
+                let location = if folder.is_none() { locate(repository, &config)? } else { None };
+                let location = location.context("there is no remote to fetch the configuration from")?;
+                let git = &repository.git;
+                let state = repository.state()?;
                 let remote = Remote::new(location, &config, git, &repository.checkout, lane.kind());
                 let (forge, _) = forge::open(Some(remote), &config, git, &state, LeaseGuard::default());
                 let (name, _) = forge.summary()?.default_branch.context("the forge names no default branch")?;
@@ -148,20 +149,28 @@ impl Project {
         Self::open_or_catch_up(&Repository::find(&setting.checkout)?, setting.config_folder.as_deref(), self.lane)
     }
 
-    fn new(lane: &'static dyn Lane, setting: Setting, config_files: ConfigFiles, config: Config, git: Git) -> Self {
+    fn new(
+        lane: &'static dyn Lane,
+        setting: TickSettings,
+        config_files: ConfigFiles,
+        config: Config,
+        git: Git,
+    ) -> Self {
         let store = Store::at(setting.state.clone(), setting.lane);
         let remote = setting.location.clone().map(|at| Remote::new(at, &config, &git, &setting.checkout, setting.lane));
         let guard = LeaseGuard::default();
         let (forge, tracker) = forge::open(remote.clone(), &config, &git, &setting.state, guard.clone());
-        let remote = remote.filter(|_| config.forge.shared_state);
-        let (runner, lease_time) = (setting.runner.clone(), config.forge.lease.delta());
+        let remote = if config.forge.shared_state { remote } else { None };
+        let runner = setting.runner.clone();
+        let lease_time = config.forge.lease.delta();
         let coordinator = Coordinator::new(remote, store.clone(), runner, lease_time, guard);
         Self { lane, setting, config_files, config, git, store, forge, tracker, coordinator }
     }
 
     /// Reads the forge first, because GitHub returns the queue with the same request.
     pub fn overview(&self) -> Result<Overview> {
-        let (forge::Summary { pulls, default_branch, stamp }, queue) = (self.forge.summary()?, self.tracker.queue()?);
+        let forge::Summary { pulls, default_branch, stamp } = self.forge.summary()?;
+        let queue = self.tracker.queue()?;
         let stamp = stamp.zip(queue.stamp).map(|(pulls, issues)| Digest::of([pulls.as_str(), issues.as_str()]));
         Ok(Overview { issues: queue.issues, pulls, default_branch, stamp, lacks_label: queue.lacks_label })
     }
@@ -182,7 +191,10 @@ impl Project {
     /// dispatch's account. It may cost a request, and matters only if one of these comments mentions somebody.
     fn login_if_needed<'a>(&self, mut comments: impl Iterator<Item = &'a Comment>) -> Result<Option<String>> {
         let has_mention = comments.any(|comment| comment.is_from_a_trusted_person() && comment.body.contains('@'));
-        self.forge.access().filter(|_| has_mention).map_or(Ok(None), |access| access.login())
+        match self.forge.access() {
+            Some(access) if has_mention => access.login(),
+            _ => Ok(None),
+        }
     }
 
     pub fn ci_mode(&self) -> CiMode {
@@ -209,7 +221,8 @@ impl Project {
 
     /// Opens the project from the files that the running tick wrote.
     pub fn of_tick(folder: &TaskFolder, lane: fn(LaneKind) -> &'static dyn Lane) -> Result<Self> {
-        let setting: Setting = files::read_json(&folder.tick().join(SETTING))?.context("no tick runs this task")?;
+        let setting: TickSettings =
+            files::read_json(&folder.tick().join(SETTING))?.context("no tick runs this task")?;
         let config_files = ConfigFiles::from_folder(&folder.tick())?;
         let config = config_files.config()?;
         let git = Git::in_folder(&setting.git_folder)?.with("GIT_DIR", &setting.git_folder);

@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use super::{SETTING, Setting};
+use super::{SETTING, TickSettings};
 use crate::forge::location::Address;
 use crate::git::Git;
 use crate::host::files;
@@ -92,7 +92,7 @@ impl Repository {
 }
 
 /// The last tick's setting, if `folder` is inside a task. Uses the outermost, because an agent can write inner ones.
-fn tick_around(folder: &Path) -> Option<Setting> {
+fn tick_around(folder: &Path) -> Option<TickSettings> {
     let root = Store::root().ok()?.canonicalize().ok()?;
     let tasks = folder.ancestors().filter(|path| path.starts_with(&root)).map(|path| TaskFolder { path: path.into() });
     tasks.filter_map(|task| files::read_json(&task.tick().join(SETTING)).ok()?).last()

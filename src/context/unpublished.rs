@@ -17,12 +17,14 @@ const OVERLAP: usize = 64 << 10;
 impl Job<'_> {
     /// Scans every object that pushing `tip` would send, including binary files and LFS contents.
     pub fn adds_a_secret(&self, tip: &Sha) -> Result<bool> {
-        let (git, history) = (&self.project.git, &self.task().history);
+        let git = &self.project.git;
+        let history = &self.task().history;
         let public = [Some(&history.base), self.task().delivery.published.as_ref(), history.adopted.as_ref()];
         let public: Vec<&str> = public.into_iter().flatten().map(Sha::as_str).collect();
         let new =
             git.run(&[&["rev-list", "--objects", "--no-object-names", tip.as_str(), "--not"], &public[..]].concat())?;
-        let (objects, known) = (git.feed(&["cat-file", "--batch"], new.as_bytes())?.stdout, secrets::known());
+        let objects = git.feed(&["cat-file", "--batch"], new.as_bytes())?.stdout;
+        let known = secrets::known();
         let text = String::from_utf8_lossy(&objects);
         let mut found: BTreeSet<String> = rules::secrets::find(&text, &known).into_iter().map(String::from).collect();
         found.extend(secrets_in(&git.lfs_contents(&text)?, &known)?);

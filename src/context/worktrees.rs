@@ -23,7 +23,8 @@ impl Project {
 
     /// `at` is the folder below `owner` that holds dispatch's notes on it, and by default its files too.
     pub fn worktree(&self, owner: &TaskFolder, at: PathBuf) -> Worktree {
-        let (setting, workspace) = (&self.setting, &self.config.workspace);
+        let setting = &self.setting;
+        let workspace = &self.config.workspace;
         let path = match &workspace.folder {
             // The name is unique on this machine, so dispatch never empties a folder that is not its own.
             Some(folder) => configured_path(folder, &setting.checkout)

@@ -46,7 +46,8 @@ impl Coordinator {
         let needed: BTreeSet<&Sha> =
             task.delivery.published.iter().chain(&task.history.set_aside).chain([task.head()]).collect();
         let mut commits = Vec::new();
-        for commit in needed.into_iter().filter(|_| update.intent != Intent::Remove) {
+        let needed = if update.intent == Intent::Remove { BTreeSet::new() } else { needed };
+        for commit in needed {
             if !kept.contains(commit) && *commit != task.history.base {
                 if !may_share(commit)? {
                     continue;
@@ -64,7 +65,8 @@ impl Coordinator {
 
     fn write_with(&self, remote: &Remote, update: &Update, commits: &[Sha]) -> Result<Written<()>> {
         let &Update { task, folder, intent, branch, also, .. } = update;
-        let (number, journal) = (task.id(), folder.complete_journal()?);
+        let number = task.id();
+        let journal = folder.complete_journal()?;
         let predecessor = folder.own_lease()?.map(|lease| lease.holder);
         let bid = Bid {
             runner: &self.runner,
@@ -95,7 +97,9 @@ impl Coordinator {
                 new.lease = Some(self.new_lease());
             }
             let lease = new.lease.clone();
-            lane.tasks.extend((intent != Intent::Remove).then_some((number, new)));
+            if intent != Intent::Remove {
+                lane.tasks.insert(number, new);
+            }
             Ok((lease, turns))
         });
         let (lease, turns) = match self.note_expiry(folder, written)? {
@@ -143,7 +147,7 @@ fn excerpts(update: &Update, old: &SharedTask) -> BTreeMap<String, String> {
         Some(TestProof::Red { run, .. }) => Some(run),
         _ => None,
     };
-    let failed = task.turn.failures.iter().chain(&task.turn.checks).chain(proof).filter(|run| !run.is_green());
+    let failed = task.round.failures.iter().chain(&task.round.checks).chain(proof).filter(|run| !run.is_green());
     let excerpt = |name: &String| {
         let read = || Some(excerpt::of_failure(&(update.read_log)(name)?, EXCERPT_BYTES));
         Some((name.clone(), old.excerpts.get(name).cloned().or_else(read)?))

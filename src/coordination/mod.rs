@@ -91,7 +91,8 @@ impl Coordinator {
         mut change: impl FnMut(&mut Shared) -> Result<T>,
     ) -> Result<Written<T>> {
         let _lock = self.store.lock_shared()?;
-        let (mut old, mut failures) = (self.store.snapshot()?, 0);
+        let mut old = self.store.snapshot()?;
+        let mut failures = 0;
         for tries in 0..MOST_TRIES {
             process::check_interrupt()?;
             let mut shared = Shared { ledger: self.store.charges_today()?, ..old.shared.clone() };
@@ -150,7 +151,9 @@ impl Coordinator {
             let waiting = !self.store.snapshot()?.shared.lane(self.store.of).state.watch.outbox.is_empty();
             let sending = lane.sender.take().filter(|lease| waiting && clock::is_pending(lease.until, Utc::now()));
             let is_ours = sending.is_none();
-            lane.sender = sending.or(Some(self.new_lease())).filter(|_| !lane.state.watch.outbox.is_empty());
+            if !lane.state.watch.outbox.is_empty() {
+                lane.sender = Some(sending.unwrap_or_else(|| self.new_lease()));
+            }
             Ok(is_ours)
         });
         match shared {

@@ -30,7 +30,9 @@ impl Sender<'_> {
             return Ok(());
         }
         let _one_sender = store.lock_outbox()?;
-        let (mut failed, mut result, mut wasted) = (Vec::new(), Ok(()), Duration::ZERO);
+        let mut failed = Vec::new();
+        let mut result = Ok(());
+        let mut wasted = Duration::ZERO;
         while wasted < MOST_TIME_ON_FAILURES
             && let Some(alert) = store.lane_state()?.watch.outbox.into_iter().find(|alert| !failed.contains(alert))
         {
@@ -54,8 +56,9 @@ impl Sender<'_> {
         let repository = self.checkout.file_name().unwrap_or_default().to_string_lossy();
         let message = format!("{repository}: {}", text::line(&secrets::mask(&alert.message), 2000));
         let mut event = json!(alert);
-        (event["message"], event["repository"], event["lane"]) =
-            (message.clone().into(), repository.into(), json!(self.lane));
+        event["message"] = message.clone().into();
+        event["repository"] = repository.into();
+        event["lane"] = json!(self.lane);
         let environment = Environment::trusted()
             .with("DISPATCH_EVENT", alert.event.to_string())
             .with("DISPATCH_MESSAGE", message)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Observer, planner, preflight, settle};
-use crate::context::{Blockers, Job, NewTask, Project};
+use crate::context::{Dependencies, Job, NewTask, Project};
 use crate::model::{Context, Digest, Event, Halt, Overview, Pull, Result, Sha, Standing, Task, TaskId, bail};
 use crate::rules::health::lane;
 use crate::rules::plan::queue::{QueueEntry, Skip};
@@ -40,14 +40,15 @@ pub struct Apply<'a, 'tick> {
     pub lane_lock: &'tick LaneLock,
     pub memory: &'tick mut Memory,
     pub observer: &'tick mut dyn Observer,
-    pub blockers: Blockers,
+    pub blockers: Dependencies,
     pub some_task_ended: bool,
     pub taken: Option<(Job<'a>, TaskLock)>,
 }
 
 impl<'a> Apply<'a, '_> {
     fn start(&self, new: NewTask) -> Result<(Job<'a>, TaskLock)> {
-        let (id, (first, head)) = (new.claim.brief.number, new.from_pull.unzip());
+        let id = new.claim.brief.number;
+        let (first, head) = new.from_pull.unzip();
         let folder = self.project.store.task(id);
         let lock = folder.lock(self.lane_lock)?.with_context(|| format!("another tick holds #{id}"))?;
         let job = Job::claim(self.project, folder, new.claim, first)?;

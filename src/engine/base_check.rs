@@ -16,7 +16,8 @@ pub fn run(job: &mut Job, observer: &mut dyn Observer) -> Result<()> {
     }
     job.project.learn_secrets()?;
     job.project.write_tick_files(&job.folder)?;
-    let (number, branch) = (job.task().id(), &job.task().claim.base);
+    let number = job.task().id();
+    let branch = &job.task().claim.base;
     observer.notice(&format!("`{branch}` has moved, so #{number} is checked with it merged in"));
     let result = check(job, &base);
     if result.as_ref().is_err_and(Halt::is_interrupt) {
@@ -36,7 +37,7 @@ pub fn run(job: &mut Job, observer: &mut dyn Observer) -> Result<()> {
         _ if needs_work && job.project.lane.snapshot(job)?.issue_is_closed() => {
             unknown("the merged result fails or conflicts, but its issue is closed, so dispatch leaves it")
         }
-        None if job.task().turn.stale == Some((job.task().head().clone(), Incoming::Base)) => unknown("they conflict"),
+        None if job.task().round.stale == Some((job.task().head().clone(), Incoming::Base)) => unknown("they conflict"),
         None => Event::Noticed { incoming: Incoming::Base },
         Some(result) => Event::BaseChecked { base: base.clone(), result },
     })?;
@@ -46,7 +47,8 @@ pub fn run(job: &mut Job, observer: &mut dyn Observer) -> Result<()> {
 
 fn check(job: &mut Job, base: &Sha) -> Result<Option<MergedResult>> {
     audit::overdue(job)?;
-    let (task, project) = (job.task(), job.project);
+    let task = job.task();
+    let project = job.project;
     // A recovered task's base may be older than what its branch holds.
     if project.git.is_ancestor(base, task.head())? {
         return Ok(Some(MergedResult::Passed));
@@ -56,7 +58,8 @@ fn check(job: &mut Job, base: &Sha) -> Result<Option<MergedResult>> {
         checkout.leased = Some(task.id());
         Ok(checkout)
     };
-    let (base, log) = (project.git.commit_at(base)?, job.log_name("merged"));
+    let base = project.git.commit_at(base)?;
+    let log = job.log_name("merged");
     let request = Request { head: &task.history.head, base: &base, branch: &task.claim.base, log: &log, open: &open };
     let result = merged::check(&project.config, &request);
     audit::record_alarm(job, result)

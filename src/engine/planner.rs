@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use chrono::Utc;
 
-use crate::context::{Blockers, Eligible, Project};
+use crate::context::{Dependencies, Eligible, Project};
 use crate::forge::Local;
 use crate::model::{Digest, Halt, Overview, Pull, Result, Sha, State, TaskId};
 use crate::rules::health::clock;
@@ -38,7 +38,10 @@ pub fn plan(
     let with_pulls = overview.pulls.iter().filter_map(Pull::issue).map(TaskId::from);
     let ids: BTreeSet<TaskId> = project.store.open_tasks()?.into_iter().chain(with_pulls).collect();
     for id in ids {
-        let lost = pull_of(id).filter(|_| matches!(Journal::open(&project.store.task(id)), Ok(None)));
+        let lost = match pull_of(id) {
+            Some(pull) if matches!(Journal::open(&project.store.task(id)), Ok(None)) => Some(pull),
+            _ => None,
+        };
         if !input.skipped.contains_key(&id)
             && let Err(error) = effects.settle(id, lost, overview.stamp.as_ref())
         {
@@ -73,7 +76,7 @@ pub fn plan(
 pub fn check_eligibility(
     project: &Project,
     entry: &QueueEntry,
-    blockers: &mut Blockers,
+    blockers: &mut Dependencies,
 ) -> Result<Result<Eligible, Refusal>> {
     // First by the list alone, so that a long queue behind one blocker costs one request.
     if let Some(skip) = blockers.first_open(project, &entry.blockers)? {
@@ -97,7 +100,8 @@ pub fn local_state(project: &Project) -> Result<PlanInput> {
 }
 
 fn read_local_state(project: &Project, input: &mut PlanInput) -> Result<()> {
-    (input.of, input.lane) = (project.setting.lane, project.store.lane_state()?);
+    input.of = project.setting.lane;
+    input.lane = project.store.lane_state()?;
     clock::correct(&mut input.lane, Utc::now());
     if project.setting.location.is_none() {
         for (number, error) in Local::damaged_issues(&project.setting.git_folder)? {
@@ -119,7 +123,9 @@ pub fn read_tasks(project: &Project, input: &mut PlanInput) -> Result<()> {
                 .extend(journal.map(|journal| journal.task().clone()).filter(|task| !task.state().is_finished())),
             Err(error) => input.skip(id, stuck(project, id, &error)),
         }
-        input.running.extend(folder.is_running().then_some(id));
+        if folder.is_running() {
+            input.running.insert(id);
+        }
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use chrono::Utc;
 
 use super::{planner, preflight, settle};
-use crate::context::{Blockers, Job, Project};
+use crate::context::{Dependencies, Job, Project};
 use crate::lanes::issue::promote;
 use crate::model::{
     Blame, Digest, Entry, Event, Halt, Issue, Outcome, Overview, Pull, Result, Sha, State, Task, TaskId,
@@ -19,14 +19,18 @@ struct Preview<'a> {
     settled: Vec<(Task, Event)>,
     recovered: Vec<Task>,
     promoted: Vec<Issue>,
-    blockers: Blockers,
+    blockers: Dependencies,
     /// The pause that taking a task would end in.
     pause: Option<Halt>,
 }
 
 /// `only` is `--issue N`. With `whole_queue`, it also finds what holds back the entries that a tick would not get to.
 pub fn next_tick(project: &Project, overview: Overview, only: Option<TaskId>, whole_queue: bool) -> Result<Outlook> {
-    let (settled, recovered, promoted, blockers, pause) = Default::default();
+    let settled = Default::default();
+    let recovered = Default::default();
+    let promoted = Default::default();
+    let blockers = Default::default();
+    let pause = Default::default();
     let mut preview = Preview { project, settled, recovered, promoted, blockers, pause };
     let mut survey = PlanInput { only, ..PlanInput::default() };
     let mut plan = planner::plan(project, overview, &mut survey, &mut preview)?;
@@ -74,9 +78,10 @@ impl Preview<'_> {
         let mut skips = Vec::new();
         let shown = plan::queue(input, &self.project.config.queue).into_iter().take(SHOWN_OF_QUEUE);
         for (entry, _) in shown.filter(|(_, skip)| skip.is_none()) {
-            let refusal = match one_is_eligible {
-                true => self.blockers.first_open(self.project, &entry.blockers).map(|skip| skip.map(Refusal::Skip)),
-                false => self.refusal(entry),
+            let refusal = if one_is_eligible {
+                self.blockers.first_open(self.project, &entry.blockers).map(|skip| skip.map(Refusal::Skip))
+            } else {
+                self.refusal(entry)
             };
             match refusal.or_else(skip_if_own_fault)? {
                 Some(Refusal::Skip(skip)) => skips.push((entry.id, skip)),
@@ -97,16 +102,19 @@ impl Preview<'_> {
 
 impl planner::Effects for Preview<'_> {
     fn settle(&mut self, id: TaskId, lost: Option<&Pull>, _: Option<&Digest>) -> Result<()> {
-        let (project, folder) = (self.project, self.project.store.task(id));
+        let project = self.project;
+        let folder = self.project.store.task(id);
         let entry = |event| Entry { at: Utc::now(), event };
         if let Some(new) = lost.map(|pull| project.lane.recover_task(project, pull, false)).transpose()?.flatten() {
             let events = [Event::Claimed(new.claim)].into_iter().chain(new.from_pull.map(|(event, _)| event));
             self.recovered.extend(Task::fold(&events.map(entry).collect::<Vec<_>>()));
         }
         let Some(job) = Job::open(project, folder)?.filter(|job| !job.folder.is_running()) else { return Ok(()) };
-        let (mut task, events) = (job.task().clone(), settle::changes(&job, false)?);
+        let mut task = job.task().clone();
+        let events = settle::changes(&job, false)?;
         events.iter().for_each(|event| task.apply(&entry(event.clone())));
-        for issue in task.issues().into_iter().filter(|_| task.state() == State::Done) {
+        let closed = if task.state() == State::Done { task.issues() } else { Vec::new() };
+        for issue in closed {
             self.blockers.assume_closed(issue);
             self.promoted.extend(promote::unblocked(project, issue, &mut self.blockers)?);
         }

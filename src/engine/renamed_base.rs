@@ -16,7 +16,8 @@ pub fn follow(project: &Project) -> Result<()> {
 
 /// It counts as a rename when the old name is gone, and the lane's base has the commit that the task started from.
 fn follow_one(project: &Project, id: TaskId) -> Result<()> {
-    let (setting, folder) = (&project.setting, project.store.task(id));
+    let setting = &project.setting;
+    let folder = project.store.task(id);
     let Some(journal) = Journal::open(&folder)? else { return Ok(()) };
     let task = journal.task();
     if task.claim.base == setting.base || project.forge.fetch(&task.claim.base)?.is_some() {
@@ -26,7 +27,9 @@ fn follow_one(project: &Project, id: TaskId) -> Result<()> {
     if !project.git.is_ancestor(&task.history.base, &head)? {
         return Ok(());
     }
-    if let Some(link) = task.delivery.pull.as_ref().filter(|_| setting.location.is_none()) {
+    if setting.location.is_none()
+        && let Some(link) = task.delivery.pull.as_ref()
+    {
         Local::retarget(&setting.git_folder, link.number, &setting.base)?;
     }
     files::replace(&folder.renamed_base(), &setting.base)

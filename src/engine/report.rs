@@ -87,7 +87,8 @@ fn sender(project: &Project) -> Sender<'_> {
 
 /// The watchdog may change the outcome to `stalled`. Also returns whether the tick was healthy and could be reviewed.
 fn review(project: &Project, mut seen: PlanInput, unreviewed: Tick, ran: Duration) -> (Report, bool) {
-    let (mut tick, mut alerts) = (unreviewed.clone(), Vec::new());
+    let mut tick = unreviewed.clone();
+    let mut alerts = Vec::new();
     // Without them no sleep is detected, which can only make an alert early.
     let earlier = project.store.ticks(2).unwrap_or_default();
     let watched = project.coordinator.close_tick(project.config.alerts.command.is_some(), |state| {
@@ -136,7 +137,8 @@ fn deliver(
 
 /// Reports a tick that has no valid configuration, using the alert command of the last valid one.
 pub fn cannot_start(repository: &Repository, lane: LaneKind, error: &Halt) -> Result<Vec<String>> {
-    let (store, tick) = (Store::at(repository.state()?, lane), failed_tick(error));
+    let store = Store::at(repository.state()?, lane);
+    let tick = failed_tick(error);
     let mut alerts = Vec::new();
     let watched = store.change_lane_state(|state| alerts = watchdog::review_failure(&mut state.watch, &tick));
     let settings = Project::last_good_config(repository).unwrap_or_default().alerts;

@@ -58,7 +58,9 @@ fn carry_out(job: &mut Job, stamp: Option<&Digest>, observer: &mut dyn Observer)
     let task = job.task();
     if task.state() == State::Done && !job.is_foreign()? {
         task.issues().into_iter().try_for_each(|issue| promote::promote(job.project, issue))?;
-    } else if let Some(settled) = settled.filter(|_| !task.state().is_finished()) {
+    } else if !task.state().is_finished()
+        && let Some(settled) = settled
+    {
         files::write(&job.folder.settled(), settled)?;
     }
     Ok(changed)
@@ -104,7 +106,8 @@ pub fn apply_changes(job: &mut Job) -> Result<bool> {
 
 fn post_notices(job: &Job) -> Result<()> {
     job.share()?;
-    let (project, snapshot) = (job.project, job.project.lane.snapshot(job)?);
+    let project = job.project;
+    let snapshot = job.project.lane.snapshot(job)?;
     notices::missing(job.task(), &snapshot).into_iter().try_for_each(|(target, body)| match target {
         Target::Issue(_) => project.tracker.comment(target, &body),
         Target::Pull(_) => project.forge.comment(target, &body),
@@ -132,7 +135,10 @@ fn rewritten(job: &Job, task: &Task, pull: &Pull) -> Result<Option<Incoming>> {
 fn events(job: &Job, snapshot: &Snapshot, fetch: bool) -> Result<Vec<Event>> {
     let project = job.project;
     let (task, mut events) = snapshot.transitions(job.task(), &project.config.queue, Utc::now());
-    let Some(pull) = snapshot.pull().filter(|_| !snapshot.issue_is_closed()).map(|record| &record.pull) else {
+    if snapshot.issue_is_closed() {
+        return Ok(events);
+    }
+    let Some(pull) = snapshot.pull().map(|record| &record.pull) else {
         return Ok(events);
     };
     let can_fetch = fetch || project.setting.location.is_none();

@@ -61,7 +61,7 @@ fn write_task_file(job: &Job) -> Result<()> {
         "attempt": task.progress.attempt,
         "round": task.progress.round,
         "base_commit": task.history.base,
-        "reason": task.turn.reason,
+        "reason": task.round.reason,
         "findings": prompt::findings(task),
         "threads": prompt::threads(task),
     });
@@ -69,7 +69,8 @@ fn write_task_file(job: &Job) -> Result<()> {
 }
 
 fn environment(job: &Job) -> Result<Environment> {
-    let (task, own) = (job.task(), Environment::trusted());
+    let task = job.task();
+    let own = Environment::trusted();
     let path = std::iter::once(job.folder.tick().join("bin"))
         .chain(std::env::split_paths(own.get("PATH").unwrap_or_default()));
     let path = std::env::join_paths(path)?;
@@ -92,8 +93,8 @@ fn environment(job: &Job) -> Result<Environment> {
 fn run_program(job: &mut Job, arguments: Vec<OsString>, observer: &mut dyn Observer) -> Result<StepResult> {
     let stage = job.task().stage();
     let name = job.log_name(&format!("stage-{stage}"));
-    let (stdout, stderr) =
-        (Log::create(job.folder.log(&format!("{name}.out")))?, Log::create(job.folder.log(&format!("{name}.err")))?);
+    let stdout = Log::create(job.folder.log(&format!("{name}.out")))?;
+    let stderr = Log::create(job.folder.log(&format!("{name}.err")))?;
     let child = Child {
         arguments,
         folder: &job.worktree.path.clone(),
@@ -140,7 +141,7 @@ fn read_result(stage: Stage, run: &Run, exit: Exit, out: Option<String>, error: 
         return result.clone();
     }
     // A script that rewords the builder's question must not reveal it to the reviewer.
-    let (until, asker) =
-        (results.clone().find_map(|result| result.until), results.clone().find_map(|result| result.asker));
+    let until = results.clone().find_map(|result| result.until);
+    let asker = results.clone().find_map(|result| result.asker);
     StepResult { until, asker, ..verdict.because(reason) }
 }

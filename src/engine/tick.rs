@@ -7,7 +7,7 @@ use chrono::Utc;
 
 use super::apply::{Apply, Memory};
 use super::{Observer, Report, base_check, planner, renamed_base, report, runner, settle};
-use crate::context::{Blockers, Job, Project};
+use crate::context::{Dependencies, Job, Project};
 use crate::forge::reading_before_retry;
 use crate::model::{Blame, Context, Fault, Halt, LaneState, Outcome, Overview, Result, Ruling, State, TaskId};
 use crate::rules::health::lane::{self, AfterRun};
@@ -68,7 +68,8 @@ fn read_forge(project: &Project, reopened: &mut Option<Project>) -> Result<Overv
 impl<'a> Tick<'a> {
     /// Takes and runs tasks until one gives the tick its outcome, or none is left.
     fn work(&mut self, overview: Overview) -> Result<(Outcome, String)> {
-        let (mut overview, mut waiting) = (Some(overview), None);
+        let mut overview = Some(overview);
+        let mut waiting = None;
         loop {
             let (mut job, lock) = match self.take_with_retries(&mut overview)? {
                 Taken::Task(job, lock) => (job, lock),
@@ -118,7 +119,9 @@ impl<'a> Tick<'a> {
         }
 
         self.input.skipped = self.memory.set_aside.clone();
-        let (memory, observer, blockers) = (&mut self.memory, &mut *self.observer, Blockers::default());
+        let memory = &mut self.memory;
+        let observer = &mut *self.observer;
+        let blockers = Dependencies::default();
         let mut apply = Apply { project, lane_lock, memory, observer, blockers, some_task_ended: false, taken: None };
         match (planner::plan(project, overview, &mut self.input, &mut apply)?, apply.taken) {
             (Plan::Rest(outcome, reason), _) => Ok(Taken::Nothing(outcome, reason)),

@@ -22,7 +22,8 @@ pub fn end_survivors(job: &mut Job) -> Result<()> {
     }
     job.worktree.unlock()?;
     job.worktree.disturb()?;
-    let (setting, task) = (&job.project.setting, job.task());
+    let setting = &job.project.setting;
+    let task = job.task();
     // On the local forge people move the branch too, so its lock is ours only if we were killed while publishing.
     let publishing = setting.location.is_none() && matches!(task.run.step, Some(Step::Publish | Step::Ci));
     let branch = publishing.then(|| format!("refs/heads/{}", task.claim.branch));

@@ -40,7 +40,8 @@ pub fn failures(base: &TestRun, head: &TestRun, run: &TestRun) -> Result<Vec<Str
         Regex::new("fixture '.*' not found|ImportError|ModuleNotFoundError|Cannot find module")
             .expect("a valid pattern")
     });
-    let (before, now) = (results(base, head), results(base, run));
+    let before = results(base, head);
+    let now = results(base, run);
     let named: Vec<String> = now.failed().filter(|id| !before.tests.contains_key(*id)).cloned().collect();
     if !named.is_empty() {
         if BROKEN_TEST.is_match(&run.excerpt) { Err("could not be loaded") } else { Ok(named) }

@@ -44,7 +44,8 @@ pub fn gather<'p>(project: &Project, request: Request<'_, 'p>) -> Result<TestEvi
     let differences = project.git.differences(&base.sha, &head.sha)?;
     let differences = differences.into_iter().map(|difference| (difference.path.clone(), difference)).collect();
     let change = Change { project, base, head, differences, log };
-    let (mut on_base, mut on_head) = (None, None);
+    let mut on_base = None;
+    let mut on_head = None;
 
     let base_run = match base_run {
         Some(run) => run,
@@ -120,7 +121,8 @@ pub fn gather<'p>(project: &Project, request: Request<'_, 'p>) -> Result<TestEvi
         _ => run.excerpt.clone(),
     };
     if evidence.grade == Grade::None && waiver.is_some() {
-        (evidence.grade, evidence.waiver) = (Grade::Waived, waiver);
+        evidence.grade = Grade::Waived;
+        evidence.waiver = waiver;
     }
 
     let hunk_time = project.config.hunk_time();
@@ -169,7 +171,8 @@ impl Change<'_> {
 
     fn split(&self, has_names: bool) -> Result<Split> {
         let Project { git, config, .. } = self.project;
-        let (tests, command) = (TestFiles::new(&config.evidence.tests)?, &config.checks[Check::TEST]);
+        let tests = TestFiles::new(&config.evidence.tests)?;
+        let command = &config.checks[Check::TEST];
         let mut files = Vec::new();
         for change in git.changes(&self.base.sha, &self.head.sha)? {
             let path = change.path.as_str();
@@ -180,7 +183,8 @@ impl Change<'_> {
                 let is_wanted = path.ends_with(ending) && !is_test && !change.is_link;
                 is_wanted.then(|| Result::<_>::Ok((text(self.base)?, text(self.head)?))).transpose()
             };
-            let (rust, python) = (source(".rs")?, source(".py")?);
+            let rust = source(".rs")?;
+            let python = source(".py")?;
             files.push(ChangedFile { is_test, rust, python, change });
         }
         Ok(split::split(&files))
@@ -217,9 +221,11 @@ impl Change<'_> {
     }
 
     fn reverted(&self, hunk: &CodeHunk) -> Result<Sha> {
-        let (git, difference) = (&self.project.git, self.difference(&hunk.path)?);
+        let git = &self.project.git;
+        let difference = self.difference(&hunk.path)?;
         let content = git.read_files(&[format!("{}:{}", self.head.sha, hunk.path)])?.remove(0);
-        let version = match content.filter(|_| difference.old.is_file()).and_then(|content| hunk.revert(&content)) {
+        let content = if difference.old.is_file() { content } else { None };
+        let version = match content.and_then(|content| hunk.revert(&content)) {
             Some(content) => self.store(&hunk.path, &content)?,
             None => difference.old.clone(),
         };
@@ -252,7 +258,8 @@ impl Change<'_> {
         until: Instant,
     ) -> Result<HunkResult> {
         use TestRunner::{Go, Jest, Pytest, Vitest};
-        let (config, log) = (&self.project.config, self.log("hunk"));
+        let config = &self.project.config;
+        let log = self.log("hunk");
         let left = || Some(until.saturating_duration_since(Instant::now()));
         let spec = |only| TestSpec { only, limit: left(), ..TestSpec::new(base.reporters, &log) };
         self.refresh_times(checkout)?;

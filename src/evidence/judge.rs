@@ -40,7 +40,9 @@ pub(super) fn results(base: &TestRun, run: &TestRun) -> TestReport {
 
 /// Why the tests do not count as passed on the head, whatever the exit code.
 pub fn fault(base: &TestRun, head: &TestRun) -> Option<String> {
-    let (before, now, reporting) = (results(base, base), results(base, head), runners(base, head));
+    let before = results(base, base);
+    let now = results(base, head);
+    let reporting = runners(base, head);
     // A test that always fails under a passing command belongs to a nested run, or is tolerated.
     let is_tolerated = |id: &str| base.exit == Exit::SUCCESS && before.has(id, TestOutcome::Failed);
     if let Some(id) = now.failed().find(|id| !is_tolerated(id)) {
@@ -52,7 +54,10 @@ pub fn fault(base: &TestRun, head: &TestRun) -> Option<String> {
     } else if let Some(runner) = runners(base, base).into_iter().find(|runner| !reporting.contains(runner)) {
         Some(format!("{runner} reported no passing test, although it did on the base"))
     } else {
-        let error = now.load_errors.first().filter(|_| before.load_errors.is_empty())?;
+        if !before.load_errors.is_empty() {
+            return None;
+        }
+        let error = now.load_errors.first()?;
         Some(format!("some tests could not be loaded: {error}"))
     }
 }
@@ -69,15 +74,17 @@ pub fn failure(base: &TestRun, head: &TestRun) -> Option<String> {
 
 /// All that the base and the head show. The grade needs a third run: see [`grade`].
 pub fn compare(base: &TestRun, head: &TestRun) -> TestEvidence {
-    let (before, now) = (results(base, base), results(base, head));
-    let (had, has) = (passes_by_case(&before), passes_by_case(&now));
+    let before = results(base, base);
+    let now = results(base, head);
+    let had = passes_by_case(&before);
+    let has = passes_by_case(&now);
     let is_lost = |id: &&String| {
         let is_missing = now.passes(id) < before.passes(id) && !now.has(id, TestOutcome::Failed);
         is_missing && (has.get(&case(id)) < had.get(&case(id)) || now.has(id, TestOutcome::Skipped))
     };
     TestEvidence {
         // A failing run may have stopped early, so a test that it lacks is not known to be lost.
-        lost: before.passed().filter(|_| head.exit == Exit::SUCCESS).filter(is_lost).cloned().collect(),
+        lost: if head.exit == Exit::SUCCESS { before.passed().filter(is_lost).cloned().collect() } else { Vec::new() },
         passed: now.passed().map(|id| now.passes(id)).sum(),
         passed_on_base: before.passed().map(|id| before.passes(id)).sum(),
         runners: runners(base, head),
@@ -102,7 +109,7 @@ fn passes_by_case(report: &TestReport) -> BTreeMap<String, usize> {
 
 /// A test's id without its parameters.
 fn function(id: &str) -> &str {
-    id.split('[').next().filter(|_| id.ends_with(']')).unwrap_or(id)
+    if id.ends_with(']') { id.split('[').next().unwrap_or(id) } else { id }
 }
 
 fn by_function<'a>(ids: impl Iterator<Item = &'a String>) -> BTreeMap<&'a str, Vec<&'a String>> {
@@ -113,7 +120,9 @@ fn by_function<'a>(ids: impl Iterator<Item = &'a String>) -> BTreeMap<&'a str, V
 
 /// Parameters that differ between two runs of the same test files are random, so only their number can be compared.
 pub fn forgive_generated_ids(lost: &mut Vec<String>, base: &TestRun, head: &TestRun, without: &TestRun) {
-    let (before, now, red) = (results(base, base), results(base, head), results(base, without));
+    let before = results(base, base);
+    let now = results(base, head);
+    let red = results(base, without);
     let [had, has, again] = [&before, &now, &red].map(|report| by_function(report.passed()));
     lost.retain(|id| match [&had, &has, &again].map(|functions| functions.get(function(id))) {
         [Some(had), Some(has), Some(again)] => has.len() < had.len() || has == again || again.contains(&id),
@@ -123,7 +132,8 @@ pub fn forgive_generated_ids(lost: &mut Vec<String>, base: &TestRun, head: &Test
 
 /// The tests that failed `without` the change, or in the `first` failing run, and that the head skips or lacks.
 pub fn abandoned(base: &TestRun, head: &TestRun, without: &TestRun, first: Option<&TestRun>) -> Vec<String> {
-    let (now, red) = (results(base, head), results(base, without));
+    let now = results(base, head);
+    let red = results(base, without);
     let has = by_function(now.passed());
     let mut abandoned = BTreeSet::new();
     for run in [without].into_iter().chain(first) {
@@ -136,7 +146,10 @@ pub fn abandoned(base: &TestRun, head: &TestRun, without: &TestRun, first: Optio
         // A renamed test still fails without the change, under a name that the earlier run did not have.
         let renamed = red.failed().filter(|id| now.passes(id) > 0 && !had.contains_key(function(id))).count();
         let is_replaced = missing.len() <= renamed;
-        abandoned.extend(skipped.into_iter().chain(missing.into_iter().filter(|_| !is_replaced)).cloned());
+        abandoned.extend(skipped.into_iter().cloned());
+        if !is_replaced {
+            abandoned.extend(missing.into_iter().cloned());
+        }
     }
     abandoned.into_iter().collect()
 }
@@ -158,7 +171,9 @@ pub struct Without<'a> {
 
 /// The grade, and the tests that fail without the change. The head must have passed.
 pub fn grade(base: &TestRun, head: &TestRun, without: &Without) -> (Grade, Vec<String>) {
-    let (before, now, red) = (results(base, base), results(base, head), results(base, without.run));
+    let before = results(base, base);
+    let now = results(base, head);
+    let red = results(base, without.run);
     let named: Vec<String> = red.failed().filter(|id| now.passes(id) > 0).cloned().collect();
     if !named.is_empty() {
         return (Grade::Named, named);

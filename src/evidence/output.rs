@@ -65,7 +65,9 @@ impl<'a> Block<'a> {
 }
 
 fn cargo(output: &str) -> TestReport {
-    let (mut report, mut target, mut block) = (TestReport::default(), None, None::<Block>);
+    let mut report = TestReport::default();
+    let mut target = None;
+    let mut block = None::<Block>;
     if output.contains("\nerror: could not compile `") {
         let error = output.lines().find(|line| line.starts_with("error"));
         report.load_errors.extend(error.map(String::from));
@@ -93,7 +95,10 @@ fn cargo(output: &str) -> TestReport {
 }
 
 fn nextest(output: &str) -> TestReport {
-    let (mut report, mut running, mut last_passed, mut cut_short) = (TestReport::default(), false, false, false);
+    let mut report = TestReport::default();
+    let mut running = false;
+    let mut last_passed = false;
+    let mut cut_short = false;
     if !output.contains("    Starting ") {
         return report;
     }
@@ -101,7 +106,8 @@ fn nextest(output: &str) -> TestReport {
         r"^ *(?:TRY \d+ )?(PASS|LEAK|FAIL|FL\+LK|TIMEOUT|TMT|ABORT|SIG\w+|SEGV|ABRT) \[[^\]]*\] +(?:\([^)]*\) +)?(\S+) (.+)"
     );
     for line in output.lines() {
-        let (result, is_summary) = (status.captures(line).filter(|_| running), line.starts_with("     Summary ["));
+        let result = if running { status.captures(line) } else { None };
+        let is_summary = line.starts_with("     Summary [");
         if result.is_some() || is_summary {
             report.unfinished |= std::mem::take(&mut cut_short);
         }
@@ -127,7 +133,9 @@ fn nextest(output: &str) -> TestReport {
 }
 
 fn go(output: &str) -> TestReport {
-    let (mut report, mut tests, mut has_ended) = (TestReport::default(), Vec::new(), false);
+    let mut report = TestReport::default();
+    let mut tests = Vec::new();
+    let mut has_ended = false;
     if !output.contains("ok  \t") && !output.contains("FAIL\t") {
         return report;
     }

@@ -32,7 +32,8 @@ pub fn junit(xml: &str) -> TestReport {
     let mut report = TestReport::default();
     for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
         let child = |tag: &str| case.children().find(|child| child.has_tag_name(tag));
-        let (class, failure) = (case.attribute("classname"), child("failure").or(child("error")));
+        let class = case.attribute("classname");
+        let failure = child("failure").or(child("error"));
         match (case.attribute("name"), failure) {
             // pytest writes this for a test that ended the session.
             (None, _) => report.unfinished = true,

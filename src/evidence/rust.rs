@@ -27,9 +27,10 @@ impl<'a> InlineTests<'a> {
     pub fn of(text: &'a str) -> Self {
         let mut found = Self { text, parents: vec![(String::new(), text.len())], ..Self::default() };
         if let Ok(file) = syn::parse_str::<syn::File>(text) {
-            match file.attrs.iter().any(marks_test) {
-                true => found.add("", Some("#!".into()), 0..text.len()),
-                false => found.visit("", &file.items),
+            if file.attrs.iter().any(marks_test) {
+                found.add("", Some("#!".into()), 0..text.len())
+            } else {
+                found.visit("", &file.items)
             }
         }
         // The parser otherwise keeps every text that it has seen.

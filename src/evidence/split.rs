@@ -106,8 +106,12 @@ impl CodeHunk {
         let (dropped, restored) = self.edit.as_ref()?;
         let mut text = Vec::new();
         for (line, number) in head.split_inclusive(|byte| *byte == b'\n').chain([&b""[..]]).zip(1..) {
-            text.extend(restored.as_bytes().iter().filter(|_| number == self.line));
-            text.extend(line.iter().filter(|_| dropped.binary_search(&number).is_err()));
+            if number == self.line {
+                text.extend(restored.as_bytes());
+            }
+            if dropped.binary_search(&number).is_err() {
+                text.extend(line);
+            }
         }
         Some(text)
     }
@@ -120,7 +124,8 @@ pub fn split(files: &[ChangedFile]) -> Split {
         let mut names = inline.iter().flat_map(|(_, new)| &new.modules);
         names.any(|name| path.trim_end_matches(".rs").trim_end_matches("/mod").rsplit('/').next() == Some(name))
     };
-    let (mut split, whole) = (Split::default(), std::slice::from_ref(&(0..u32::MAX)));
+    let mut split = Split::default();
+    let whole = std::slice::from_ref(&(0..u32::MAX));
     for (file, (old, new)) in files.iter().zip(&inline) {
         let path = &file.change.path;
         if file.is_test || file.change.created && file.rust.is_some() && is_test_module(path) {
@@ -129,13 +134,18 @@ pub fn split(files: &[ChangedFile]) -> Split {
             split.additions.extend(additions(file, whole));
             continue;
         }
-        let (old_lines, new_lines) = (old.lines(), new.lines());
-        if let Some((old_text, _)) = file.rust.as_ref().filter(|_| !file.change.deleted) {
+        let old_lines = old.lines();
+        let new_lines = new.lines();
+        if !file.change.deleted
+            && let Some((old_text, _)) = file.rust.as_ref()
+        {
             let (text, is_complete) = old.replaced_by(new);
             if !is_complete || file.change.created && !new_lines.is_empty() {
                 split.new_modules.push(path.clone());
             }
-            split.spliced.extend((!file.change.created && text != *old_text).then(|| (path.clone(), text)));
+            if !file.change.created && text != *old_text {
+                split.spliced.push((path.clone(), text));
+            }
         }
         split.changed_tests.extend(changed_tests(file, &old_lines));
         split.additions.extend(additions(file, &new_lines));

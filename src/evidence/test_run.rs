@@ -95,7 +95,8 @@ pub fn run_tests_on_base(checkout: &Checkout, config: &Config, log: &str) -> Res
 }
 
 pub fn run_tests(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Result<(TestRun, CheckOutput)> {
-    let (root, folder) = (checkout.worktree.path.canonicalize()?, checkout.worktree.note("reporters"));
+    let root = checkout.worktree.path.canonicalize()?;
+    let folder = checkout.worktree.note("reporters");
     files::remove(&folder)?;
     REPORTERS.iter().try_for_each(|(name, text)| files::write(&folder.join(name), text))?;
     // A report from an earlier run must not pass for this one's.
@@ -115,7 +116,9 @@ pub fn run_tests(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Resul
     if config.evidence.report.is_none() {
         found = output::read(&text::plain(&output.output));
         found.extend(reports::records(&clean(&read(&folder.join(RECORDS)).unwrap_or_default())));
-        if let Some(xml) = read(&folder.join(PYTEST_XML)).filter(|_| !found.contains_key(&TestRunner::Pytest)) {
+        if !found.contains_key(&TestRunner::Pytest)
+            && let Some(xml) = read(&folder.join(PYTEST_XML))
+        {
             found.insert(TestRunner::Pytest, reports::junit(&clean(&xml)));
         }
     }
@@ -124,7 +127,9 @@ pub fn run_tests(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Resul
     }
     let excerpt =
         if output.passed() { String::new() } else { clean(&excerpt::of_failure(&output.output, EXCERPT_BYTES)) };
-    let (exit, millis, reporters) = (output.exit, output.millis, spec.reporters);
+    let exit = output.exit;
+    let millis = output.millis;
+    let reporters = spec.reporters;
     Ok((TestRun { exit, millis, excerpt, reporters, reports: found, setup_failed: false }, output))
 }
 
@@ -185,7 +190,8 @@ fn junit_files(root: &Path, config: &Config) -> Result<Vec<(PathBuf, String)>> {
     };
     let glob = GlobBuilder::new(pattern).literal_separator(true).build()?.compile_matcher();
     let fixed: PathBuf = pattern.split('/').take_while(|part| !part.contains(['*', '?', '[', '{'])).collect();
-    let (mut found, mut pending) = (Vec::new(), files::list(root)?);
+    let mut found = Vec::new();
+    let mut pending = files::list(root)?;
     while let Some(path) = pending.pop() {
         let relative = path.strip_prefix(root)?;
         if glob.is_match(relative)

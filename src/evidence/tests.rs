@@ -213,11 +213,13 @@ fn which_paths_are_tests() {
 
 /// With one hunk, which replaces all that lies between the lines that both versions start and end with.
 fn changed(path: &str, old: &str, new: &str) -> ChangedFile {
-    let (before, after): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
+    let before: Vec<_> = old.lines().collect();
+    let after: Vec<_> = new.lines().collect();
     let start = before.iter().zip(&after).take_while(|(one, other)| one == other).count();
     let end =
         before[start..].iter().rev().zip(after[start..].iter().rev()).take_while(|(one, other)| one == other).count();
-    let (removed, added) = (&before[start..before.len() - end], &after[start..after.len() - end]);
+    let removed = &before[start..before.len() - end];
+    let added = &after[start..after.len() - end];
     let line = |lines: &[&str]| (start + usize::from(!lines.is_empty())) as u32;
     let hunk = Hunk {
         old_line: line(removed),

@@ -65,7 +65,9 @@ impl Reply {
 
     /// Parses the body of a successful response.
     pub fn read<T: DeserializeOwned>(self) -> Result<T> {
-        let (status, request, message) = (self.status, &self.request, self.message());
+        let status = self.status;
+        let request = &self.request;
+        let message = self.message();
         match status {
             200..300 => decode(self.body, request),
             403 | 404 => Err(Blame::Machine.fault(
@@ -119,8 +121,11 @@ fn agent(roots: RootCerts) -> Agent {
 
 impl Http {
     pub fn new(remote: &Remote, rate_limit_file: PathBuf, lease: LeaseGuard) -> Self {
-        let (location, token, git) = (remote.location.clone(), remote.token.clone(), remote.git.clone());
-        let (agent, private_agent) = (agent(RootCerts::PlatformVerifier), OnceCell::new());
+        let location = remote.location.clone();
+        let token = remote.token.clone();
+        let git = remote.git.clone();
+        let agent = agent(RootCerts::PlatformVerifier);
+        let private_agent = OnceCell::new();
         Self { agent, private_agent, git, location, lease, token, rate_limit_file }
     }
 
@@ -151,13 +156,15 @@ impl Http {
     /// Reads every page. It requests pages by number, and never follows a URL from a response.
     pub fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
         let separator = if path.contains('?') { '&' } else { '?' };
-        let (size, mut items) = (self.location.dialect().page_size, Vec::new());
+        let size = self.location.dialect().page_size;
+        let mut items = Vec::new();
         for page in 1..=MOST_PAGES {
             let reply = self.get(&format!("{path}{separator}{size}&page={page}"))?;
             let linked = reply.header("link").is_some_and(|link| link.contains("rel=\"next\""));
             let total = reply.header("x-total-count").and_then(|total| total.parse().ok()).unwrap_or(0);
             let new: Vec<T> = reply.read::<Option<_>>()?.unwrap_or_default();
-            let (exhausted, full) = (new.is_empty(), self.location.dialect().full_page == Some(new.len()));
+            let exhausted = new.is_empty();
+            let full = self.location.dialect().full_page == Some(new.len());
             items.extend(new);
             if exhausted || !linked && !full && items.len() >= total {
                 return Ok(items);
@@ -194,7 +201,8 @@ impl Http {
             .read_to_vec()
             .map_err(|error| self.unreachable(error))?;
         let parsed = if bytes.is_empty() { Ok(Value::Null) } else { serde_json::from_slice(&bytes) };
-        let (status, is_json) = (response.status().as_u16(), parsed.is_ok());
+        let status = response.status().as_u16();
+        let is_json = parsed.is_ok();
         let reply =
             Reply { status, body: parsed.unwrap_or_default(), request, headers: response.into_parts().0.headers };
         let fault = |fact: String, remedy: &str| Err(Blame::Machine.fault(fact, remedy));
@@ -276,9 +284,10 @@ impl Http {
 
     /// Only the forge's own site gets the token. One redirect is followed without it.
     pub fn image(&self, url: &str) -> Option<Image> {
-        let mut response = match url.starts_with(&format!("{}/", self.site())) {
-            true => self.exchange(Method::GET, url, None).ok()?,
-            false => self.get_without_token(url).ok()?,
+        let mut response = if url.starts_with(&format!("{}/", self.site())) {
+            self.exchange(Method::GET, url, None).ok()?
+        } else {
+            self.get_without_token(url).ok()?
         };
         if response.status().is_redirection() {
             response = self.get_without_token(response.headers().get("location")?.to_str().ok()?).ok()?;
@@ -293,7 +302,9 @@ impl Http {
 
     fn download(&self, path: &str) -> Result<Option<String>> {
         let mut response = self.exchange(Method::GET, &format!("{}{path}", self.location.api), None)?;
-        if let Some(location) = response.headers().get("location").filter(|_| response.status().is_redirection()) {
+        if response.status().is_redirection()
+            && let Some(location) = response.headers().get("location")
+        {
             // The URL is signed, so keep it out of messages.
             let failed =
                 |cause: String| unsure::fault(format!("the server that stores the forge's CI logs failed ({cause})"));
@@ -308,7 +319,8 @@ impl Http {
             404 | 410 => return Ok(None),
             _ => return self.reply(format!("GET {path}"), response)?.done().map(|()| None),
         }
-        let (mut reader, mut tail) = (response.into_body().into_reader(), Vec::new());
+        let mut reader = response.into_body().into_reader();
+        let mut tail = Vec::new();
         while (&mut reader).take(LOG_TAIL).read_to_end(&mut tail).map_err(|error| self.unreachable(error))? > 0 {
             tail.drain(..tail.len().saturating_sub(LOG_TAIL as usize));
         }
@@ -329,11 +341,13 @@ fn rate_limit(reply: &Reply) -> Option<Time> {
     };
     let now = Utc::now();
     let after = seconds("retry-after").map(|seconds| now + TimeDelta::seconds(seconds.clamp(0, 86_400)));
-    let reset = seconds("x-ratelimit-reset").filter(|_| spent).and_then(|time| DateTime::from_timestamp(time, 0));
+    let reset =
+        if spent { seconds("x-ratelimit-reset").and_then(|time| DateTime::from_timestamp(time, 0)) } else { None };
     limited.then(|| after.or(reset).unwrap_or(now + TimeDelta::minutes(1)).min(now + LONGEST_RATE_LIMIT))
 }
 
 fn rate_limited(until: Time) -> Halt {
-    let (fact, remedy) = ("the forge's rate limit is reached".into(), "the pause ends when the limit does".into());
+    let fact = "the forge's rate limit is reached".into();
+    let remedy = "the pause ends when the limit does".into();
     Halt::Fault(Fault { blame: Blame::Machine, fact, remedy, until: Some(until), unsure: false })
 }

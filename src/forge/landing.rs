@@ -1,5 +1,5 @@
 use crate::config::MergeMethod;
-use crate::model::{Candidate, Deployment, PullNumber, Result, Sha, Terms, Thread};
+use crate::model::{Candidate, Deployment, MergeRules, PullNumber, Result, Sha, Thread};
 
 /// How many later deployments are searched for one that contains a commit.
 pub(super) const LATER_DEPLOYMENTS: usize = 10;
@@ -15,12 +15,12 @@ pub enum Merge {
 }
 
 /// What the land lane needs from a hosted forge.
-pub trait Landing {
+pub trait Merging {
     /// All open pull requests, whoever opened them.
     fn open_pulls(&self) -> Result<Vec<Candidate>>;
     /// The most recently merged pull requests, each with the time of its merge as `created`. One page is enough.
     fn merged_pulls(&self) -> Result<Vec<Candidate>>;
-    fn terms(&self, number: PullNumber) -> Result<Terms>;
+    fn terms(&self, number: PullNumber) -> Result<MergeRules>;
     /// Returns false if the forge cannot resolve threads.
     fn resolve(&self, thread: &Thread) -> Result<bool>;
     /// Those that the repository allows into this branch, in the order squash, merge, rebase.

@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub use access::{Access, Protection};
-pub use landing::{Landing, Merge};
+pub use landing::{Merge, Merging};
 pub use local::Local;
 pub use location::Location;
 pub use merges::is_merged;
@@ -119,7 +119,7 @@ pub trait Forge: Discussions {
     }
 
     /// None if the land lane cannot run on this forge.
-    fn landing(&self) -> Option<&dyn Landing> {
+    fn landing(&self) -> Option<&dyn Merging> {
         None
     }
 

@@ -62,8 +62,8 @@ impl Token {
 
     /// Also registers it for masking.
     pub fn get(&self) -> Result<String> {
-        let from_command =
-            || self.ask_command().or_else(|error| first_set(self.last_resort).filter(|_| self.is_usual).ok_or(error));
+        let last_resort = || if self.is_usual { first_set(self.last_resort) } else { None };
+        let from_command = || self.ask_command().or_else(|error| last_resort().ok_or(error));
         let value = first_set(self.variables).map_or_else(from_command, Ok)?.trim().to_owned();
         if value.is_empty() || !value.chars().all(|letter| letter.is_ascii_graphic()) {
             return Err(Blame::Machine.fault("the forge's token is empty, or is not a single word", self.remedy()));

@@ -1,7 +1,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use crate::model::{Act, Result, Time};
+use crate::model::{Action, Result, Time};
 
 /// Caches who has write access, until the process ends.
 pub struct Trust(RefCell<HashMap<String, bool>>);
@@ -17,12 +17,12 @@ impl Trust {
     }
 
     /// `can_write` is called once for each login.
-    pub fn act(&self, login: Option<String>, at: Time, can_write: impl FnOnce(&str) -> Result<bool>) -> Result<Act> {
-        let Some(by) = login else { return Ok(Act { by: "a deleted account".into(), trusted: false, at }) };
+    pub fn act(&self, login: Option<String>, at: Time, can_write: impl FnOnce(&str) -> Result<bool>) -> Result<Action> {
+        let Some(by) = login else { return Ok(Action { by: "a deleted account".into(), trusted: false, at }) };
         let known = self.0.borrow().get(&key(&by)).copied();
         let trusted = known.map_or_else(|| can_write(&by), Ok)?;
         self.0.borrow_mut().insert(key(&by), trusted);
-        Ok(Act { by, trusted, at })
+        Ok(Action { by, trusted, at })
     }
 }
 

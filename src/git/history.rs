@@ -56,15 +56,18 @@ impl Git {
         let sign = self.signs_commits()?;
         let mut arguments = vec!["commit-tree", tree.as_str()];
         arguments.extend(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
-        arguments.extend(sign.then_some("-S"));
+        if sign {
+            arguments.push("-S");
+        }
         let output = self.within(SIGNING_TIME).attempt(&arguments, message.as_bytes())?;
         if output.exit == Exit::SUCCESS {
             return Ok(Commit { sha: output.text().parse()?, tree: tree.clone() });
         }
         let last_line = output.stderr.lines().next_back().unwrap_or_default();
-        let remedy = match sign && !output.stderr.contains("user.email") {
-            true => "make signing work without a prompt where dispatch runs, or run `git config commit.gpgsign false`",
-            false => "set `git config user.name` and `git config user.email`",
+        let remedy = if sign && !output.stderr.contains("user.email") {
+            "make signing work without a prompt where dispatch runs, or run `git config commit.gpgsign false`"
+        } else {
+            "set `git config user.name` and `git config user.email`"
         };
         Err(Blame::Machine.fault(format!("git cannot make a commit: it {} {last_line}", output.exit).trim(), remedy))
     }
@@ -168,12 +171,15 @@ fn parse_changes(mut text: &str) -> Vec<Change> {
         text = rest;
     }
     let mut files = changes.iter_mut();
-    let (mut header, mut current, mut in_hunk) = ("", None, false);
+    let mut header = "";
+    let mut current = None;
+    let mut in_hunk = false;
     for line in text.trim_start_matches('\0').split('\n') {
         if line.starts_with("diff --git ") {
             // A file that became a link has two patches under one header.
             if line != header {
-                (header, current) = (line, files.next());
+                header = line;
+                current = files.next();
             }
             in_hunk = false;
         }
@@ -183,7 +189,7 @@ fn parse_changes(mut text: &str) -> Vec<Change> {
             let mut start = || starts.next().flatten().unwrap_or(0);
             change.hunks.push(Hunk { old_line: start(), new_line: start(), ..Hunk::default() });
             in_hunk = true;
-        } else if let Some(hunk) = change.hunks.last_mut().filter(|_| in_hunk) {
+        } else if in_hunk && let Some(hunk) = change.hunks.last_mut() {
             hunk.added.extend(line.strip_prefix('+'));
             hunk.removed.extend(line.strip_prefix('-'));
         }

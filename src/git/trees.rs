@@ -15,7 +15,8 @@ pub enum Overlap {
 
 impl Git {
     pub fn differences(&self, from: &Sha, to: &Sha) -> Result<Vec<Difference>> {
-        let (from, to) = (from.as_str(), to.as_str());
+        let from = from.as_str();
+        let to = to.as_str();
         let listed = self.run(&["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to])?;
         let mut fields = listed.split('\0');
         let next = || {

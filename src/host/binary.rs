@@ -57,7 +57,8 @@ pub fn is_restart() -> bool {
 /// Runs the installed binary in place of this process, with the same arguments. Returns only if it cannot run.
 pub fn restart() -> Result<()> {
     let failed = || format!("cannot restart with the new {}", START.path.display());
-    let (arguments, here) = (vec![START.path.clone().into(), "--version".into()], std::env::current_dir()?);
+    let arguments = vec![START.path.clone().into(), "--version".into()];
+    let here = std::env::current_dir()?;
     let probe = process::feed(arguments, b"", &Environment::trusted(), &here, Duration::from_secs(60));
     let exit = probe.with_context(failed)?.exit;
     if exit != Exit::SUCCESS {

@@ -15,7 +15,7 @@ pub fn private_folder(path: &Path) -> Result<()> {
 
 /// The repository's name, cut down to what is safe in the name of a file or a scheduler's entry.
 pub fn repository_name(git_folder: &Path) -> String {
-    let home = git_folder.parent().filter(|_| git_folder.ends_with(".git")).unwrap_or(git_folder);
+    let home = if git_folder.ends_with(".git") { git_folder.parent().unwrap_or(git_folder) } else { git_folder };
     let name = home.file_name().unwrap_or_default().to_string_lossy();
     name.chars().filter(|letter| letter.is_ascii_alphanumeric() || "-_".contains(*letter)).take(24).collect()
 }

@@ -81,7 +81,8 @@ fn bounded(file: &File) -> Result<String> {
     if length <= HEAD + TAIL {
         return part(file, 0, length);
     }
-    let (head, tail) = (part(file, 0, HEAD)?, part(file, length - TAIL, TAIL)?);
+    let head = part(file, 0, HEAD)?;
+    let tail = part(file, length - TAIL, TAIL)?;
     // Half of a secret cannot be masked, so the words that the cut splits are dropped too.
     let before = head.bytes().rev().take(LONGEST_WORD).position(|byte| byte.is_ascii_whitespace()).unwrap_or(0);
     let after = tail.bytes().take(LONGEST_WORD).position(|byte| byte.is_ascii_whitespace()).unwrap_or(0);

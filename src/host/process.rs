@@ -76,9 +76,10 @@ pub fn find(program: &str, environment: &Environment, folder: &Path) -> Result<P
     let path = environment.get("PATH");
     which::which_in(program, path, folder).map_err(|_| {
         let path = path.unwrap_or_default().to_string_lossy();
-        let fact = match program.contains('/') {
-            true => format!("`{program}` does not exist or is not executable"),
-            false => format!("`{program}` is not installed, or not on PATH ({path})"),
+        let fact = if program.contains('/') {
+            format!("`{program}` does not exist or is not executable")
+        } else {
+            format!("`{program}` is not installed, or not on PATH ({path})")
         };
         Blame::Machine.fault(fact, "install it, or add its folder to PATH where dispatch runs")
     })
@@ -115,7 +116,8 @@ pub fn feed(
     folder: &Path,
     limit: Duration,
 ) -> Result<Output> {
-    let (mut stdout, stderr) = (anonymous_file()?, anonymous_file()?);
+    let mut stdout = anonymous_file()?;
+    let stderr = anonymous_file()?;
     let stdin = (!input.is_empty()).then(|| {
         let mut file = anonymous_file()?;
         file.write_all(input)?;

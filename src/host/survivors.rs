@@ -68,7 +68,8 @@ pub fn reap() {
 
 /// Whether any running process has this path within its arguments.
 pub fn is_on_a_command_line(path: &Path) -> Result<bool> {
-    let (mut system, path) = (System::new()?, path.to_string_lossy());
+    let mut system = System::new()?;
+    let path = path.to_string_lossy();
     let wanted = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
     Ok(system.processes().values().flat_map(Process::cmd).any(|word| word.to_string_lossy().contains(&*path)))

@@ -50,17 +50,22 @@ impl Task {
                 if old.claim.brief == self.claim.brief {
                     self.evidence.premise = old.evidence.premise;
                 }
-                (self.spend, self.conversation.messages, self.progress.attempt) =
-                    (old.spend, old.conversation.messages, old.progress.attempt);
+                self.spend = old.spend;
+                self.conversation.messages = old.conversation.messages;
+                self.progress.attempt = old.progress.attempt;
                 self.progress.answers_since = old.progress.answers_since;
             }
             Event::Adopted { pull, commit, standing, heard } => {
                 self.history.advance(commit, &Origin::Builder);
                 self.history.accept();
                 self.history.note_pushed(&commit.sha);
-                (self.delivery.pull, self.delivery.published) = (Some(pull.clone()), Some(commit.sha.clone()));
-                (self.evidence.adopted, self.builder.implemented, self.delivery.ever_handed_off) = (true, true, true);
-                (self.conversation.handled, self.delivery.shared_commits) = (heard.clone(), self.history.made.len());
+                self.delivery.pull = Some(pull.clone());
+                self.delivery.published = Some(commit.sha.clone());
+                self.evidence.adopted = true;
+                self.builder.implemented = true;
+                self.delivery.ever_handed_off = true;
+                self.conversation.handled = heard.clone();
+                self.delivery.shared_commits = self.history.made.len();
                 (self.progress.state, self.progress.stage) = match standing {
                     Standing::Ready => (State::Ready, Stage::Handoff),
                     Standing::Asking => (State::Blocked, Stage::Verify),
@@ -74,7 +79,8 @@ impl Task {
             }
             Event::AttemptStarted { requests, threads, stage } => {
                 self.note_requests(requests);
-                let (state, head) = (self.state(), self.history.head.clone());
+                let state = self.state();
+                let head = self.history.head.clone();
                 match &mut self.lane {
                     LaneData::Issue(issue) => {
                         issue.sent_back = (state == State::Ready).then_some(head.tree);
@@ -89,8 +95,8 @@ impl Task {
                     _ => None,
                 };
                 requests.iter().for_each(|request| self.evidence.note_answer(question, &request.text));
-                self.begin_turn(None, *stage);
-                self.turn.asked = !requests.is_empty();
+                self.begin_round(None, *stage);
+                self.round.asked = !requests.is_empty();
                 self.next_attempt(requests);
                 self.progress.answers_since = self.progress.attempt;
                 self.conversation.messages.extend(requests.iter().cloned().map(Message::Request));
@@ -105,12 +111,13 @@ impl Task {
                 self.progress.stage = *stage;
                 self.run = Run { open: true, ..Run::default() };
                 // A check that a crash cut short is run again, not held against the work.
-                self.turn.checks.retain(|run| run.exit.is_some());
+                self.round.checks.retain(|run| run.exit.is_some());
             }
             Event::StageEnded { ruling, .. } => self.end_stage(ruling, at),
             Event::Noticed { incoming } => {
                 self.progress.incoming = Some(*incoming);
-                (self.delivery.handed_off, self.turn.left_draft) = (None, false);
+                self.delivery.handed_off = None;
+                self.round.left_draft = false;
                 self.progress.state = State::Working;
                 self.progress.stage = self.stage().min(Stage::Verify);
             }
@@ -119,7 +126,7 @@ impl Task {
                 self.progress.wants_fresh_base &= incoming == Some(Incoming::Branch);
                 match moved {
                     Some((commit, origin)) => self.take_in(commit, origin),
-                    None => self.turn.stale = incoming.map(|incoming| (self.head().clone(), incoming)),
+                    None => self.round.stale = incoming.map(|incoming| (self.head().clone(), incoming)),
                 }
             }
             Event::FoundPushed { commit } => self.history.note_pushed(commit),
@@ -129,7 +136,8 @@ impl Task {
             Event::WorkDeferred => self.builder.has_deferred_work = true,
             Event::Ended { ending, reason } => {
                 self.progress.state = if *ending == Ending::Done { State::Done } else { State::Cancelled };
-                (self.progress.reason, self.progress.released) = (reason.clone(), *ending == Ending::Released);
+                self.progress.reason = reason.clone();
+                self.progress.released = *ending == Ending::Released;
             }
             Event::StepStarted { step } => {
                 self.run.step = Some(*step);
@@ -167,14 +175,14 @@ impl Task {
             Event::CallEnded(end) => self.end_call(end),
             Event::Committed { commit, origin } => {
                 self.history.advance(commit, origin);
-                for run in self.turn.reds.clone().into_iter().filter(|run| run.check.commit.tree == commit.tree) {
+                for run in self.round.reds.clone().into_iter().filter(|run| run.check.commit.tree == commit.tree) {
                     self.note_check(run);
                 }
                 self.builder.implemented &= *origin != Origin::SetAside;
                 if *origin == Origin::Reviewer {
                     self.evidence.counter_examples.iter_mut().for_each(|example| example.is_committed = true);
                     // It is not the builder's change, so the round still counts as one that changed nothing.
-                    self.turn.start = self.turn.start.take().map(|_| commit.tree.clone());
+                    self.round.start = self.round.start.take().map(|_| commit.tree.clone());
                 }
             }
             Event::CheckStarted(check) => {
@@ -182,7 +190,9 @@ impl Task {
             }
             Event::CheckEnded(run) => {
                 self.note_check(run.clone());
-                self.turn.reds.extend((run.check.place == Place::Worktree && !run.is_green()).then(|| run.clone()));
+                if run.check.place == Place::Worktree && !run.is_green() {
+                    self.round.reds.push(run.clone());
+                }
                 self.evidence.checks.push(run.clone());
             }
             Event::Alarm { commits, .. } => self.evidence.alarms.extend_from_slice(commits),
@@ -195,11 +205,11 @@ impl Task {
                     TestProof::Red { .. } => self.history.accept(),
                     TestProof::Refused { why } => {
                         self.history.refuse();
-                        self.turn.refused_tests.push(why.clone());
+                        self.round.refused_tests.push(why.clone());
                     }
                     TestProof::Waived { .. } | TestProof::Untestable | TestProof::Rewritten { .. } => {}
                 }
-                self.turn.test_work = None;
+                self.round.test_work = None;
                 self.evidence.test = Some(proof.clone());
             }
             Event::ScopeChecked(scope) => {
@@ -216,20 +226,28 @@ impl Task {
                 self.history.note_pushed(commit);
                 self.delivery.published = Some(commit.clone());
                 self.delivery.pull = Some(pull.clone());
-                (self.turn.ci_seen, self.turn.reruns, self.turn.left_draft) = (None, Vec::new(), false);
+                self.round.ci_seen = None;
+                self.round.reruns = Vec::new();
+                self.round.left_draft = false;
                 if let LaneData::Land(_) = self.lane {
                     self.delivery.shared_commits = self.history.made.len();
                 }
             }
             Event::CiSeen { leaves_draft: true, .. } => {
-                (self.turn.left_draft, self.turn.ci_seen, self.delivery.undrafted) = (true, None, true);
+                self.round.left_draft = true;
+                self.round.ci_seen = None;
+                self.delivery.undrafted = true;
             }
-            Event::CiSeen { checks, .. } => self.turn.ci_seen = Some((checks.clone(), at)),
-            Event::CiRerun { run } => self.turn.reruns.push(*run),
+            Event::CiSeen { checks, .. } => self.round.ci_seen = Some((checks.clone(), at)),
+            Event::CiRerun { run } => self.round.reruns.push(*run),
             // The CI stage reads the result again, with its logs, and decides what follows.
             Event::CiEnded(_) if self.state() == State::Ready => {
-                (self.progress.state, self.progress.stage, self.progress.moved) = (State::Working, Stage::Ci, at);
-                (self.delivery.handed_off, self.evidence.ci, self.turn.left_draft) = (None, None, false);
+                self.progress.state = State::Working;
+                self.progress.stage = Stage::Ci;
+                self.progress.moved = at;
+                self.delivery.handed_off = None;
+                self.evidence.ci = None;
+                self.round.left_draft = false;
             }
             Event::CiEnded(run) => self.evidence.ci = Some(run.clone()),
             Event::HandedOff { commit, to_lane } => {
@@ -237,7 +255,8 @@ impl Task {
                     issue.with_land_lane = *to_lane;
                 }
                 self.delivery.handed_off = Some((commit.clone(), at));
-                (self.delivery.ever_handed_off, self.delivery.undrafted) = (true, true);
+                self.delivery.ever_handed_off = true;
+                self.delivery.undrafted = true;
                 let review = self.delivery.reviewed.get_or_insert_with(|| Reviewed::at_head(&self.history));
                 review.answered.get_or_insert_with(|| self.history.head.clone());
                 self.delivery.shared_commits = self.history.made.len();
@@ -268,16 +287,16 @@ impl Task {
         let has_conflicts = !origin.conflicts().is_empty();
         if has_conflicts {
             self.builder.has_seen_conflicts = false;
-            self.turn.has_resolved = false;
+            self.round.has_resolved = false;
         }
-        let builder_is_next = self.stage() == self.claim.lane.builds_in() && self.turn.work.is_none();
+        let builder_is_next = self.stage() == self.claim.lane.builds_in() && self.round.work.is_none();
         if has_conflicts && !builder_is_next {
-            self.begin_turn(None, self.claim.lane.builds_in());
+            self.begin_round(None, self.claim.lane.builds_in());
         } else if self.stage() == Stage::Verify {
-            self.turn.checks.clear();
-            self.turn.reds.clear();
-            self.turn.reviewed = keeps_review;
-            self.turn.returns = 0;
+            self.round.checks.clear();
+            self.round.reds.clear();
+            self.round.reviewed = keeps_review;
+            self.round.returns = 0;
         }
     }
 
@@ -299,8 +318,8 @@ impl Task {
         match origin {
             Origin::Replayed { onto, .. } if self.delivery.published.is_some() => {
                 self.delivery.published = Some(onto.clone());
-                self.turn.ci_seen = None;
-                self.turn.reruns.clear();
+                self.round.ci_seen = None;
+                self.round.reruns.clear();
             }
             Origin::Rebased { copies: Some(copies), .. } => {
                 if let LaneData::Land(landing) = &mut self.lane
@@ -315,16 +334,23 @@ impl Task {
 
     /// Each attempt has its own rounds, budget and question.
     fn next_attempt(&mut self, requests: &[Remark]) {
-        (self.progress.attempt, self.progress.round, self.spend.attempt_usd) = (self.progress.attempt + 1, 0, 0.0);
+        self.progress.attempt += 1;
+        self.progress.round = 0;
+        self.spend.attempt_usd = 0.0;
         self.conversation.handled.extend(requests.iter().map(|request| request.id.clone()));
     }
 
     /// Forgets only what stopped the task: failures, and an agent's question.
     fn resume(&mut self, requests: &[Remark]) {
         self.next_attempt(requests);
-        let (progress, turn) = (&mut self.progress, &mut self.turn);
-        (progress.state, progress.breaks, progress.waited) = (State::Working, 0, None);
-        (turn.start, turn.returns, turn.resumed) = (None, 0, true);
+        let progress = &mut self.progress;
+        let turn = &mut self.round;
+        progress.state = State::Working;
+        progress.breaks = 0;
+        progress.waited = None;
+        turn.start = None;
+        turn.returns = 0;
+        turn.resumed = true;
         let asks = |work: &mut Work| work.question.is_some();
         let premise = self.evidence.premise.take_if(|(_, premise)| premise.question.is_some());
         let had_question = turn.work.take_if(asks).is_some() | turn.test_work.take_if(asks).is_some();
@@ -333,7 +359,9 @@ impl Task {
         progress.wants_fresh_base |=
             progress.stage < Stage::Deploy && (premise.is_some() || had_question || had_failure);
         turn.checks.retain(|run| run.is_green() && run.check.place != Place::Deployed);
-        (turn.reds, turn.refused_tests, turn.reruns) = Default::default();
+        turn.reds = Default::default();
+        turn.refused_tests = Default::default();
+        turn.reruns = Default::default();
         self.evidence.ci.take_if(|ci| !ci.failed.is_empty());
         self.evidence.tests.take_if(|(_, tests)| tests.failure.is_some());
         if let LaneData::Land(landing) = &mut self.lane {
@@ -347,7 +375,7 @@ impl Task {
             matches!(origin, Origin::Merged { from: Incoming::Base, conflicts, .. } if conflicts.is_empty());
         let has_passed =
             |(call, review): &(Call, Review)| self.is_about_head(call) && review.blockers().next().is_none();
-        self.turn.resumed && self.turn.reviewed && is_clean_base_merge && self.evidence.review.iter().any(has_passed)
+        self.round.resumed && self.round.reviewed && is_clean_base_merge && self.evidence.review.iter().any(has_passed)
     }
 
     fn note_base_check(&mut self, base: &Sha, result: &MergedResult, at: Time) {
@@ -356,14 +384,17 @@ impl Task {
         self.evidence.base_check =
             Some(BaseCheck { head: head.sha.clone(), base: base.clone(), at, result: result.clone() });
         let MergedResult::Failed(run) = result else { return };
-        let (branch, base) = (&self.claim.base, base.short());
+        let branch = &self.claim.base;
+        let base = base.short();
         let reason = format!("`{branch}` moved to {base}, and with that merged in, {}", run.describe());
-        self.begin_turn(Some(reason), self.claim.lane.builds_in());
+        self.begin_round(Some(reason), self.claim.lane.builds_in());
         self.next_attempt(&[]);
-        (self.turn.failures, self.progress.answers_since) = (vec![run.clone()], self.progress.attempt);
+        self.round.failures = vec![run.clone()];
+        self.progress.answers_since = self.progress.attempt;
         match &mut self.lane {
             LaneData::Issue(issue) => {
-                (issue.sent_back, self.progress.wants_fresh_base) = (None, true);
+                issue.sent_back = None;
+                self.progress.wants_fresh_base = true;
                 self.conversation.threads = Threads { since: Some(head.sha), ..Threads::default() };
             }
             LaneData::Land(landing) => landing.renew(),
@@ -372,10 +403,14 @@ impl Task {
 
     /// In the issue lane, what a person says to a blocked task is an answer, not a review.
     fn note_requests(&mut self, requests: &[Remark]) {
-        let (is_landing, state) = (matches!(self.lane, LaneData::Land(_)), self.state());
+        let is_landing = matches!(self.lane, LaneData::Land(_));
+        let state = self.state();
         let is_on_head = state == State::Ready || is_landing && self.delivery.published.as_ref() == Some(self.head());
         let is_review = !requests.is_empty() && (is_landing || state != State::Blocked);
-        let Some(review) = self.delivery.reviewed.as_mut().filter(|_| is_review) else { return };
+        if !is_review {
+            return;
+        }
+        let Some(review) = &mut self.delivery.reviewed else { return };
         if is_on_head {
             *review = Reviewed::at_head(&self.history);
         }
@@ -385,8 +420,8 @@ impl Task {
 
     fn note_check(&mut self, run: CheckRun) {
         if matches!(run.check.place, Place::Worktree | Place::CleanCheckout | Place::Forge | Place::Deployed) {
-            self.turn.checks.retain(|other| !other.check.is_same_check(&run.check));
-            self.turn.checks.push(run);
+            self.round.checks.retain(|other| !other.check.is_same_check(&run.check));
+            self.round.checks.push(run);
         }
     }
 
@@ -405,26 +440,30 @@ impl Task {
         }
     }
 
-    fn begin_turn(&mut self, reason: Option<String>, stage: Stage) {
-        let old = std::mem::take(&mut self.turn);
-        self.turn.reason = reason;
-        self.turn.failures = old.checks.into_iter().filter(|run| !run.is_green()).collect();
-        self.turn.findings = match &self.evidence.review {
+    fn begin_round(&mut self, reason: Option<String>, stage: Stage) {
+        let old = std::mem::take(&mut self.round);
+        self.round.reason = reason;
+        self.round.failures = old.checks.into_iter().filter(|run| !run.is_green()).collect();
+        self.round.findings = match &self.evidence.review {
             Some((_, review)) if old.reviewed => review.blockers().cloned().collect(),
             _ => old.findings,
         };
         self.progress.state = State::Working;
         self.progress.stage = stage;
         self.evidence.ci = None;
-        (self.delivery.verified, self.delivery.handed_off, self.progress.waited, self.progress.breaks) =
-            (None, None, None, 0);
+        self.delivery.verified = None;
+        self.delivery.handed_off = None;
+        self.progress.waited = None;
+        self.progress.breaks = 0;
     }
 
     fn end_stage(&mut self, ruling: &Ruling, at: Time) {
         self.run.open = false;
         self.progress.reason = ruling.result.reason.clone();
         if let Some(why) = &ruling.downgrade {
-            let (stage, attempt, round) = (self.stage(), self.progress.attempt, self.progress.round);
+            let stage = self.stage();
+            let attempt = self.progress.attempt;
+            let round = self.progress.round;
             self.evidence.downgrades.push(Downgrade { stage, attempt, round, why: why.clone() });
         }
         match ruling.result.verdict {
@@ -449,23 +488,28 @@ impl Task {
                 if let (Stage::Sync, LaneData::Land(landing)) = (next, &mut self.lane) {
                     // Back to the builder with a passing review's suggestions. This is not a fix round, and the review
                     // stays valid if nothing changes.
-                    (landing.suggested, self.turn.asked, self.turn.work) = (true, true, None);
-                    (self.turn.reason, self.turn.findings, self.turn.failures) = (None, Vec::new(), Vec::new());
+                    landing.suggested = true;
+                    self.round.asked = true;
+                    self.round.work = None;
+                    self.round.reason = None;
+                    self.round.findings = Vec::new();
+                    self.round.failures = Vec::new();
                 } else if next <= self.stage() {
-                    self.turn.returns += 1;
+                    self.round.returns += 1;
                     if next == Stage::Build {
-                        self.turn.work = None;
+                        self.round.work = None;
                     }
                 } else if self.stage() == Stage::Verify {
                     self.delivery.verified = Some(self.head().clone());
                 }
-                (self.progress.state, self.progress.stage) = (State::Working, next);
+                self.progress.state = State::Working;
+                self.progress.stage = next;
             }
             Next::Round => {
                 // CI may have tested the merged result, which the builder has to see too.
                 self.progress.wants_fresh_base |= self.stage() == Stage::Ci && self.delivery.ever_handed_off;
-                self.begin_turn(Some(ruling.result.reason.clone()), self.claim.lane.builds_in());
-                self.turn.start = Some(self.history.head.tree.clone());
+                self.begin_round(Some(ruling.result.reason.clone()), self.claim.lane.builds_in());
+                self.round.start = Some(self.history.head.tree.clone());
                 self.progress.round += 1;
                 self.spend.rounds += 1;
             }
@@ -473,7 +517,7 @@ impl Task {
                 self.progress.state = State::Blocked;
                 let has_no_result = ruling.result.verdict == Verdict::Block && self.evidence.ci.is_none();
                 self.progress.awaits_ci =
-                    self.turn.ci_seen.is_some() && (ruling.result.verdict == Verdict::Wait || has_no_result);
+                    self.round.ci_seen.is_some() && (ruling.result.verdict == Verdict::Wait || has_no_result);
                 self.delivery.shared_commits = self.history.made.len();
                 self.conversation.messages.push(Message::Question(super::legacy::question(&ruling.result)));
             }
@@ -492,7 +536,7 @@ impl Task {
         }
         if end.role.builds() {
             self.builder.session = end.session.clone();
-            self.turn.refused.extend_from_slice(&end.refused);
+            self.round.refused.extend_from_slice(&end.refused);
         }
         let (Some(call), CallResult::Answered(answer)) = (self.builder.open_call.take(), &end.result) else { return };
         if let Answer::Work(work) = answer
@@ -501,7 +545,7 @@ impl Task {
             self.builder.has_seen_conflicts = true;
             // This is not yet its answer to what was asked.
             if self.builder.is_resolving && work.question.is_none() {
-                self.turn.has_resolved = true;
+                self.round.has_resolved = true;
                 return;
             }
             self.builder.has_deferred_work = self.builder.is_resolving;
@@ -514,11 +558,11 @@ impl Task {
             Answer::ManualResults(_) | Answer::Diagnosis(_) => {}
             Answer::Review(review) => {
                 self.evidence.review = Some((call, review.clone()));
-                self.turn.reviewed = true;
+                self.round.reviewed = true;
             }
-            Answer::Work(work) if call.role == Role::Test => self.turn.test_work = Some(work.clone()),
+            Answer::Work(work) if call.role == Role::Test => self.round.test_work = Some(work.clone()),
             Answer::Work(work) => {
-                self.turn.work = Some(work.clone());
+                self.round.work = Some(work.clone());
                 self.conversation.threads.answers.extend_from_slice(&work.threads);
                 let changed = call.input != *self.head();
                 let fixed = work.threads.iter().filter(|answer| changed && answer.outcome == ThreadOutcome::Fixed);

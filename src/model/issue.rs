@@ -73,7 +73,7 @@ pub struct Issue {
 
 /// An issue or a pull request that an issue's text names as its blocker.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Display)]
-pub enum Blocker {
+pub enum Dependency {
     #[strum(to_string = "#{0}")]
     Here(IssueNumber),
     /// In another repository of the same forge.
@@ -88,19 +88,19 @@ pub enum Blocker {
 #[derive(Debug, Clone)]
 pub struct IssueRecord {
     pub issue: Issue,
-    pub author: Act,
+    pub author: Action,
     /// Each time a label was added, oldest first.
-    pub labelled: Vec<(String, Act)>,
-    pub assigned: Vec<(String, Act)>,
+    pub labelled: Vec<(String, Action)>,
+    pub assigned: Vec<(String, Action)>,
     /// Changes to the title or the body.
-    pub edits: Vec<Act>,
+    pub edits: Vec<Action>,
     /// Those into this repository, in any state, oldest first. Always empty on the local forge.
     pub pulls: Vec<LinkedPull>,
     pub comments: Vec<Comment>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Act {
+pub struct Action {
     pub by: String,
     pub trusted: bool,
     pub at: Time,
@@ -112,7 +112,7 @@ pub struct CommentId(pub String);
 #[derive(Debug, Clone, PartialEq)]
 pub struct Comment {
     pub id: CommentId,
-    pub act: Act,
+    pub act: Action,
     pub body: String,
 }
 
@@ -125,7 +125,10 @@ impl Comment {
 
     /// The key of our marker, if this comment is ours.
     pub fn marker(&self) -> Option<&str> {
-        let last = self.body.trim_end().lines().next_back().filter(|_| self.act.trusted)?;
+        if !self.act.trusted {
+            return None;
+        }
+        let last = self.body.trim_end().lines().next_back()?;
         last.strip_prefix("<!-- dispatch:")?.strip_suffix(" -->")
     }
 

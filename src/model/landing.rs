@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::{
-    Act, Answer, Commit, IssueNumber, LaneData, OpenThread, Origin, Pull, PullLink, Reviewed, Sha, Stage, State, Task,
-    Time, Turn, label,
+    Action, Answer, Commit, IssueNumber, LaneData, OpenThread, Origin, Pull, PullLink, Reviewed, Round, Sha, Stage,
+    State, Task, Time, label,
 };
 
 /// An open pull request from anyone, as a list shows it.
@@ -24,10 +24,10 @@ pub struct Candidate {
 
 /// What decides whether a pull request may be taken, and merged.
 #[derive(Debug, Clone)]
-pub struct Terms {
+pub struct MergeRules {
     pub from_fork: bool,
     /// Each time a label was added, oldest first.
-    pub labelled: Vec<(String, Act)>,
+    pub labelled: Vec<(String, Action)>,
     pub merge_commit: Option<Sha>,
     /// How many approving reviews the base branch requires.
     pub required_approvals: usize,
@@ -236,7 +236,7 @@ impl Task {
     }
 
     pub fn awaited(&self) -> Option<&Awaited> {
-        self.landing().awaited.as_ref().filter(|_| self.state() == State::Ready)
+        if self.state() == State::Ready { self.landing().awaited.as_ref() } else { None }
     }
 
     /// It is done because its deploy passed, and not because a person accepted it or closed its follow-up.
@@ -258,48 +258,70 @@ impl Task {
         let landing = match &mut self.lane {
             LaneData::Land(landing) => landing,
             LaneData::Issue(issue) if *event == LandingEvent::Withheld => {
-                return (issue.withheld, issue.with_land_lane) = (true, false);
+                issue.withheld = true;
+                issue.with_land_lane = false;
+                return;
             }
             LaneData::Issue(_) => return,
         };
         match event {
             LandingEvent::Taken { pull, commit, closes, text, is_merged } => {
-                (landing.closes, landing.text, landing.arrived) =
-                    (closes.clone(), text.clone(), Some(commit.sha.clone()));
+                landing.closes = closes.clone();
+                landing.text = text.clone();
+                landing.arrived = Some(commit.sha.clone());
                 landing.labels = vec![label::REVIEW_NEEDED.into()];
                 self.history.advance(commit, &Origin::Adopted { merge_base: self.history.base.clone() });
                 self.delivery.reviewed = Some(Reviewed::at_head(&self.history));
-                (self.delivery.pull, self.delivery.published, self.builder.implemented) =
-                    (Some(pull.clone()), Some(commit.sha.clone()), true);
+                self.delivery.pull = Some(pull.clone());
+                self.delivery.published = Some(commit.sha.clone());
+                self.builder.implemented = true;
                 if *is_merged {
                     self.apply_landing(&LandingEvent::SawMerge { commit: commit.sha.clone() });
                 }
             }
             LandingEvent::Closes { issues } => landing.closes = issues.clone(),
             LandingEvent::Synced { threads } => {
-                self.turn.synced = true;
+                self.round.synced = true;
                 self.conversation.threads.open.extend_from_slice(threads);
             }
             LandingEvent::Replied { key, clears } => landing.replies.push((key.clone(), *clears)),
             LandingEvent::Relabelling => landing.relabelling = true,
-            LandingEvent::Labelled { labels } => (landing.labels, landing.relabelling) = (labels.clone(), false),
+            LandingEvent::Labelled { labels } => {
+                landing.labels = labels.clone();
+                landing.relabelling = false;
+            }
             LandingEvent::ThreadsClear { commit } => landing.threads_clear = Some(commit.clone()),
-            LandingEvent::LeftToPerson => (landing.left_to_person, landing.awaited) = (true, None),
-            LandingEvent::Awaits { what } => (landing.left_to_person, landing.awaited) = (true, Some(what.clone())),
-            LandingEvent::Described { text } => (landing.text, landing.redescribed) = (Some(text.clone()), true),
+            LandingEvent::LeftToPerson => {
+                landing.left_to_person = true;
+                landing.awaited = None;
+            }
+            LandingEvent::Awaits { what } => {
+                landing.left_to_person = true;
+                landing.awaited = Some(what.clone());
+            }
+            LandingEvent::Described { text } => {
+                landing.text = Some(text.clone());
+                landing.redescribed = true;
+            }
             LandingEvent::Withheld => {}
             LandingEvent::Enqueued => landing.enqueued = true,
             LandingEvent::Dequeued => landing.enqueued = false,
             LandingEvent::Merged { commit } | LandingEvent::SawMerge { commit } => {
-                (landing.merged, landing.enqueued) = (Some(commit.clone()), false);
-                (self.turn, self.progress.incoming, self.delivery.shared_commits) =
-                    (Turn::default(), None, self.history.made.len());
+                landing.merged = Some(commit.clone());
+                landing.enqueued = false;
+                self.round = Round::default();
+                self.progress.incoming = None;
+                self.delivery.shared_commits = self.history.made.len();
                 if matches!(event, LandingEvent::SawMerge { .. }) {
-                    (self.progress.state, self.progress.stage, self.progress.waited) =
-                        (State::Working, Stage::Deploy, None);
+                    self.progress.state = State::Working;
+                    self.progress.stage = Stage::Deploy;
+                    self.progress.waited = None;
                 }
             }
-            LandingEvent::Deployed { url } => (landing.deploy.live, landing.deploy.url) = (true, url.clone()),
+            LandingEvent::Deployed { url } => {
+                landing.deploy.live = true;
+                landing.deploy.url = url.clone();
+            }
             LandingEvent::DeployFailed { why } => landing.deploy.failure = Some(why.clone()),
             LandingEvent::ManualItems { items } => landing.deploy.manual_items = items.clone(),
             LandingEvent::FollowedUp { issue } => landing.follow_up = Some(*issue),
@@ -313,7 +335,7 @@ impl Landing {
             Answer::ManualResults(results) => self.deploy.manual_results = Some(results.clone()),
             Answer::Diagnosis(found) => self.deploy.diagnosis = Some(found.diagnosis.clone()),
             Answer::Work(work) => {
-                self.title = work.title.clone().or(self.title.take()).filter(|_| !self.retitled);
+                self.title = if self.retitled { None } else { work.title.clone().or(self.title.take()) };
                 self.description = work.description.clone().or(self.description.take());
             }
             Answer::Premise(_) | Answer::Review(_) => {}
@@ -324,22 +346,28 @@ impl Landing {
     pub(super) fn note_title(&mut self, title: &str) {
         let words = |title: &str| title.rsplit(": ").next().unwrap_or(title).trim_end_matches('.').to_lowercase();
         if self.title.as_deref().is_none_or(|own| words(own) != words(title)) {
-            (self.title, self.retitled) = (None, true);
+            self.title = None;
+            self.retitled = true;
         }
     }
 
     /// A new attempt has to pass every gate again.
     pub(super) fn renew(&mut self) {
         self.resume();
-        (self.suggested, self.threads_clear, self.deploy) = (false, None, Deploy::default());
+        self.suggested = false;
+        self.threads_clear = None;
+        self.deploy = Deploy::default();
     }
 
     /// Only a failed deploy is tried again.
     pub(super) fn resume(&mut self) {
-        (self.left_to_person, self.awaited, self.relabelling) = (false, None, true);
+        self.left_to_person = false;
+        self.awaited = None;
+        self.relabelling = true;
         let has_failure =
             |report: &mut ManualResults| report.results.iter().any(|it| it.outcome == ManualOutcome::Failed);
         self.deploy.manual_results.take_if(has_failure);
-        (self.deploy.live, self.deploy.failure) = (false, None);
+        self.deploy.live = false;
+        self.deploy.failure = None;
     }
 }

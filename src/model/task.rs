@@ -48,7 +48,7 @@ pub struct Task {
     pub delivery: Delivery,
     pub history: History,
     pub evidence: Evidence,
-    pub turn: Turn,
+    pub round: Round,
     pub run: Run,
     pub spend: Spend,
     pub lane: LaneData,
@@ -162,7 +162,8 @@ pub struct Reviewed {
 
 impl Reviewed {
     pub(super) fn at_head(history: &History) -> Self {
-        let (commit, base) = (history.head.clone(), history.base.clone());
+        let commit = history.head.clone();
+        let base = history.base.clone();
         Self { commit, base, made: history.made.len(), requests: Vec::new(), answered: None }
     }
 }
@@ -175,7 +176,7 @@ pub enum Message {
 
 /// One round of work, from the builder onward. The next round starts with a new one.
 #[derive(Debug, Clone, Default)]
-pub struct Turn {
+pub struct Round {
     /// Why the work came back, when it did.
     pub reason: Option<String>,
     pub findings: Vec<Finding>,
@@ -267,9 +268,14 @@ impl Task {
             LaneKind::Issue => LaneData::Issue(IssueData::default()),
             LaneKind::Land => LaneData::Land(Box::default()),
         };
-        let (builder, delivery, evidence, turn, run, spend) = Default::default();
-        let (history, conversation) =
-            (History::new(claim.commit.clone()), Conversation { handled, ..Default::default() });
+        let builder = Default::default();
+        let delivery = Default::default();
+        let evidence = Default::default();
+        let round = Default::default();
+        let run = Default::default();
+        let spend = Default::default();
+        let history = History::new(claim.commit.clone());
+        let conversation = Conversation { handled, ..Default::default() };
         Self {
             claim: claim.clone(),
             claimed: at,
@@ -280,7 +286,7 @@ impl Task {
             delivery,
             history,
             evidence,
-            turn,
+            round,
             run,
             spend,
             lane,
@@ -309,7 +315,7 @@ impl Task {
 
     /// Whether its pull request is still a draft. The land lane takes only those that are not.
     pub fn keeps_draft(&self) -> bool {
-        matches!(self.lane, LaneData::Issue(_)) && !self.turn.left_draft && !self.delivery.marked_ready
+        matches!(self.lane, LaneData::Issue(_)) && !self.round.left_draft && !self.delivery.marked_ready
     }
 
     pub fn is_with_land_lane(&self) -> bool {
@@ -326,7 +332,7 @@ impl Task {
 
     /// Whether the builder is wanted for more than its conflicts.
     pub fn has_conflicts_and_other_work(&self) -> bool {
-        let turn = &self.turn;
+        let turn = &self.round;
         let threads = &self.conversation.threads;
         let is_unfinished = self.builder.has_deferred_work || !self.builder.implemented;
         let is_asked = turn.asked || threads.open.len() > threads.answers.len();
@@ -383,7 +389,7 @@ impl Task {
 
     /// Not a draft, and not yet ready for review either.
     pub fn awaits_ci_out_of_draft(&self) -> bool {
-        self.turn.left_draft && self.state().can_move() && self.delivery.handed_off.is_none()
+        self.round.left_draft && self.state().can_move() && self.delivery.handed_off.is_none()
     }
 
     pub fn came_back_unchanged(&self) -> bool {

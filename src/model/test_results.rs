@@ -62,7 +62,10 @@ impl TestReport {
 
     /// How many tests with this id passed. None counts if another one failed.
     pub fn passes(&self, id: &str) -> usize {
-        let outcomes = self.tests.get(id).filter(|_| !self.has(id, TestOutcome::Failed));
+        if self.has(id, TestOutcome::Failed) {
+            return 0;
+        }
+        let outcomes = self.tests.get(id);
         outcomes.into_iter().flatten().filter(|outcome| **outcome == TestOutcome::Passed).count()
     }
 

@@ -5,7 +5,9 @@ use super::pull::pull_text::{self, list};
 use super::text::{self, code, inline};
 use super::{Logs, excerpt};
 use crate::config::ForgeKind;
-use crate::model::{Act, CodeQuote, LaneData, Role, Stage, State, StepResult, Task, TestProof, ThreadOutcome, Verdict};
+use crate::model::{
+    Action, CodeQuote, LaneData, Role, Stage, State, StepResult, Task, TestProof, ThreadOutcome, Verdict,
+};
 use crate::rules::gate;
 use crate::rules::people::threads;
 
@@ -75,7 +77,7 @@ pub fn question(task: &Task, logs: Logs) -> String {
     if !blockers.is_empty() {
         parts.push(format!("Open findings from the reviewing agent:\n\n{blockers}"));
     }
-    for run in task.turn.checks.iter().filter(|run| !run.is_green()).take(3) {
+    for run in task.round.checks.iter().filter(|run| !run.is_green()).take(3) {
         let output = logs(run.log.as_ref()).filter(|output| !output.trim().is_empty());
         let output =
             output.map(|output| format!(":\n\n{}", text::fenced(&text::inert(&excerpt::of_failure(&output, 2000)))));
@@ -90,9 +92,10 @@ pub fn question(task: &Task, logs: Logs) -> String {
     let work = (has_work && task.landing().merged.is_none())
         .then(|| format!("The work so far is in commit `{}`{place}. ", task.head().short()));
     let log = command(task, "log");
-    let shell = match is_hosted {
-        true => format!("Where dispatch is installed, {log} shows the full logs, and {}.", shell_choices(task)),
-        false => format!("For the full logs, run {log}."),
+    let shell = if is_hosted {
+        format!("Where dispatch is installed, {log} shows the full logs, and {}.", shell_choices(task))
+    } else {
+        format!("For the full logs, run {log}.")
     };
     parts.push(work.unwrap_or_default() + &shell);
     parts.join("\n\n")
@@ -117,15 +120,10 @@ fn choices(task: &Task, is_hosted: bool) -> Vec<String> {
         _ => format!("To answer, {}. The agent then tries again with your answer.", how("answer", "comment here")),
     };
     let release = format!("To take the pull request over, {}.", how("release", "comment `/dispatch release`"));
-    let drop = match is_hosted {
-        true => "To drop the task, close the issue.".into(),
-        false => {
-            format!(
-                "To drop the task, run {}. {} also closes the issue.",
-                command(task, "cancel"),
-                command(task, "close")
-            )
-        }
+    let drop = if is_hosted {
+        "To drop the task, close the issue.".into()
+    } else {
+        format!("To drop the task, run {}. {} also closes the issue.", command(task, "cancel"), command(task, "close"))
     };
     let drop = matches!(task.lane, LaneData::Issue(_)).then_some(drop);
     let mut choices = vec![answer, retry];
@@ -156,7 +154,8 @@ pub fn released(task: &Task) -> String {
 
 /// Names a commit as the fix only if the agent made one.
 pub fn thread_reply(task: &Task, position: usize) -> String {
-    let (head, changed) = (task.head().short(), threads::brought_commit(task));
+    let head = task.head().short();
+    let changed = threads::brought_commit(task);
     let Some(answer) = threads::answer(task, position) else {
         let work = if changed { format!("Its latest work is in {head}") } else { "Nothing was changed".into() };
         return format!(
@@ -172,7 +171,7 @@ pub fn thread_reply(task: &Task, position: usize) -> String {
     format!("**dispatch**: {verdict}.\n\n{}", text::quoted(&answer.reply, 3000))
 }
 
-pub fn approval_void(edit: &Act, forge: Option<ForgeKind>) -> String {
+pub fn approval_void(edit: &Action, forge: Option<ForgeKind>) -> String {
     let doubt = " (Gitea does not record when text was edited, so this may have been another kind of change.)";
     format!(
         "**dispatch** will not work on this issue: {} edited it after it was approved, and has no write access.{} \

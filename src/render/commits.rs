@@ -36,9 +36,12 @@ fn subject(task: &Task, config: &Config, purpose: Purpose) -> String {
         _ => None,
     };
     let title = text::title(suggested.or(task.builder.title.as_deref()).unwrap_or(&task.claim.brief.title));
-    let (base, branch) = (&task.claim.base, &task.claim.branch);
-    let (plain, own) = (commit_style::plain(&title), commit_style::without_label(Title::parse(&title).subject));
-    let (prefix, about) = (commit_style::prefix(task, &title), commit_style::uncapitalized(own));
+    let base = &task.claim.base;
+    let branch = &task.claim.branch;
+    let plain = commit_style::plain(&title);
+    let own = commit_style::without_label(Title::parse(&title).subject);
+    let prefix = commit_style::prefix(task, &title);
+    let about = commit_style::uncapitalized(own);
     let (plain, prefix, conventional) = match purpose {
         // Git's own wording, which commit linters know.
         Purpose::Merge(Incoming::Base) => return format!("Merge branch '{base}' into {branch}"),

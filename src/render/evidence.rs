@@ -67,7 +67,9 @@ pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
         let title = "These fail without this change, and are missing or skipped with it:";
         lines.extend(section(Tone::Bad, title, evidence.abandoned.clone()));
     }
-    lines.extend(evidence.changes_only_data().then(|| Tone::Warning.line(ONLY_DATA)));
+    if evidence.changes_only_data() {
+        lines.push(Tone::Warning.line(ONLY_DATA));
+    }
     if !evidence.changed_tests.is_empty() {
         lines.extend(section(
             Tone::Warning,
@@ -80,7 +82,8 @@ pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
     }
     let with = |result| evidence.hunks.iter().filter(move |hunk| hunk.result == result);
     if with(HunkResult::NotTried).count() < evidence.hunks.len() {
-        let (noticed, all) = (with(HunkResult::Noticed).count(), text::count(evidence.hunks.len(), "code change"));
+        let noticed = with(HunkResult::Noticed).count();
+        let all = text::count(evidence.hunks.len(), "code change");
         lines.push(Tone::Plain.line(format!("Reverted one at a time, {noticed} of {all} made a test fail.")));
         for (result, tone, title) in HUNK_RESULTS.into_iter().filter(|(result, ..)| with(*result).next().is_some()) {
             lines.extend(section(
@@ -127,16 +130,13 @@ fn proof(evidence: &TestEvidence) -> Vec<Line> {
 
 fn passing(evidence: &TestEvidence) -> Vec<Line> {
     let runners: Vec<String> = evidence.runners.iter().map(ToString::to_string).collect();
-    vec![match runners.is_empty() {
-        true => Tone::Warning.line(
+    vec![if runners.is_empty() {
+        Tone::Warning.line(
             "Only exit codes were compared, so a skipped or deleted test can go unseen. \
              For results by test, set `evidence.report` to the runner's JUnit XML files.",
-        ),
-        false => Tone::Plain.line(format!(
-            "{} passed in all ({}).",
-            text::count(evidence.passed, "test"),
-            runners.join(", ")
-        )),
+        )
+    } else {
+        Tone::Plain.line(format!("{} passed in all ({}).", text::count(evidence.passed, "test"), runners.join(", ")))
     }]
 }
 

@@ -42,14 +42,18 @@ fn reports_pass(line: &str) -> bool {
 
 /// Without the lines of the tests that passed, and without repeated blank lines.
 fn without_passes(output: &str) -> String {
-    let (mut kept, mut after_nextest_pass, mut in_yaml, mut previous) = (String::new(), false, false, "");
+    let mut kept = String::new();
+    let mut after_nextest_pass = false;
+    let mut in_yaml = false;
+    let mut previous = "";
     for line in output.lines() {
         let words = line.trim();
         // nextest indents a test's output by up to four columns, and its own lines have a time.
         let is_status = words.split_once(" [").is_some_and(|(_, rest)| rest.contains("s] "));
-        after_nextest_pass = match is_status {
-            true => words.starts_with("PASS ["),
-            false => after_nextest_pass && (words.is_empty() || line.starts_with("  ")),
+        after_nextest_pass = if is_status {
+            words.starts_with("PASS [")
+        } else {
+            after_nextest_pass && (words.is_empty() || line.starts_with("  "))
         };
         // TAP describes each test in a YAML block.
         in_yaml = in_yaml && previous != "..." || words == "---" && previous.starts_with("ok ");
@@ -61,17 +65,20 @@ fn without_passes(output: &str) -> String {
     }
     // After a crash or a timeout, only the last line shows how far the run got.
     let last = output.trim_end().lines().next_back().filter(|last| reports_pass(last.trim()));
-    kept.extend(last.filter(|_| !kept.lines().any(reports_failure)));
+    if !kept.lines().any(reports_failure) {
+        kept.extend(last);
+    }
     kept
 }
 
 /// Replaces a folder's path, but not a longer name that starts or ends alike.
 pub fn replace_path(output: &str, path: &str, stand_in: &str) -> String {
-    let (path, is_name) =
-        (path.trim_end_matches('/'), |letter: char| letter.is_alphanumeric() || "-_".contains(letter));
+    let path = path.trim_end_matches('/');
+    let is_name = |letter: char| letter.is_alphanumeric() || "-_".contains(letter);
     // A longer path cannot be there by chance, and may follow a colour code or an option such as `-I`.
     let is_short = path.matches('/').count() < 2;
-    let (mut kept, mut position) = (String::new(), 0);
+    let mut kept = String::new();
+    let mut position = 0;
     for (start, _) in output.match_indices(path).filter(|_| path.starts_with('/')) {
         let end = start + path.len();
         if !(output[end..].starts_with(is_name) || is_short && output[..start].ends_with(is_name)) {
@@ -101,7 +108,8 @@ pub fn of_failure(output: &str, bytes: usize) -> String {
     let lines: Vec<&str> = output.split_inclusive('\n').collect();
     let Some(first) = lines.iter().position(|line| reports_failure(line)) else { return text::end(output, bytes) };
     let from = first.saturating_sub(LINES_BEFORE);
-    let (cut, rest) = (if from > 0 { "[…]\n" } else { "" }, lines[from..].concat());
+    let cut = if from > 0 { "[…]\n" } else { "" };
+    let rest = lines[from..].concat();
     if rest.len() <= bytes {
         return format!("{cut}{}", text::end(&rest, bytes));
     }

@@ -2,7 +2,7 @@
 
 use crate::model::{Comment, LaneData, LinkedPull, State, Target, Task};
 use crate::rules::land;
-use crate::rules::people::requests::{Pages, Said};
+use crate::rules::people::requests::{NewComment, Pages};
 use crate::rules::people::settle;
 use crate::rules::people::snapshot::Snapshot;
 
@@ -19,7 +19,7 @@ pub fn missing(task: &Task, snapshot: &Snapshot) -> Vec<(Target, String)> {
     let mut notices = Vec::new();
     if gives_hints(task, pages) {
         let said = pages.unhandled(task);
-        let was_answer = |said: &&Said| pages.pull.is_some_and(|record| land::has_receipt(record, said.comment));
+        let was_answer = |said: &&NewComment| pages.pull.is_some_and(|record| land::has_receipt(record, said.comment));
         let mentions = said.iter().filter(|said| pages.is_idle_mention(task, said) && !was_answer(said));
         notices.extend(mentions.map(|said| (said.on_pull, "hint".to_owned(), HINT.to_owned())));
     }
@@ -45,14 +45,16 @@ fn gives_hints(task: &Task, pages: Pages) -> bool {
 }
 
 fn rival(task: &Task, other: &LinkedPull) -> String {
-    let (other, issue) = (other.pull.link.number, task.id());
+    let other = other.pull.link.number;
+    let issue = task.id();
     format!("**dispatch**: #{other} was merged, and is also for #{issue}. This pull request may no longer be needed.")
 }
 
 fn unposted(task: &Task, pages: Pages, on_pull: bool, key: &str, text: &str) -> Option<(Target, String)> {
-    let (target, comments) = match on_pull {
-        true => pages.pull.map(|record| (Target::Pull(record.pull.link.number), &record.comments[..]))?,
-        false => (Target::Issue(task.issue()?), pages.issue),
+    let (target, comments) = if on_pull {
+        pages.pull.map(|record| (Target::Pull(record.pull.link.number), &record.comments[..]))?
+    } else {
+        (Target::Issue(task.issue()?), pages.issue)
     };
     comments.iter().all(|comment| comment.marker() != Some(key)).then(|| (target, Comment::marked(text, key)))
 }

@@ -119,7 +119,8 @@ pub fn render(template: &str, role: Role, task: &Task, config: &Config, material
 pub fn findings(task: &Task) -> Value {
     let shown = |(position, finding): (usize, &Finding)| {
         let mut value = json!(finding);
-        (value["id"], value["place"]) = (Finding::id(position).into(), finding.place().into());
+        value["id"] = Finding::id(position).into();
+        value["place"] = finding.place().into();
         value["test_result"] = finding.test_result().into();
         value["output"] = match &finding.reproduction {
             Some(Reproduction::Confirmed { output, .. }) => output.as_str().into(),
@@ -127,7 +128,7 @@ pub fn findings(task: &Task) -> Value {
         };
         value
     };
-    task.turn.findings.iter().enumerate().map(shown).collect()
+    task.round.findings.iter().enumerate().map(shown).collect()
 }
 
 /// The review threads to answer, each under the id by which the builder names it.
@@ -144,9 +145,10 @@ pub fn threads(task: &Task) -> Value {
 fn why_it_came_back(task: &Task) -> Option<String> {
     let messages = task.conversation.messages.iter().rev();
     let is_answer = matches!(messages.clone().nth(1), Some(Message::Question(_)));
-    let (base, history) = (&task.claim.base, &task.history);
-    task.turn.reason.clone().or_else(|| match messages.clone().next() {
-        Some(Message::Request(last)) if task.turn.asked && task.delivery.published.is_some() && !is_answer => {
+    let base = &task.claim.base;
+    let history = &task.history;
+    task.round.reason.clone().or_else(|| match messages.clone().next() {
+        Some(Message::Request(last)) if task.round.asked && task.delivery.published.is_some() && !is_answer => {
             Some(format!(
                 "{} reviewed the pull request and asked for changes. The request is at the end of what was asked and \
              answered above, or in the review threads below. The branch is up to date with `{base}`.",
@@ -203,8 +205,9 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
     };
     let protected = scope::PROTECTED.iter().copied().chain(config.workspace.protected.iter().map(String::as_str));
     let protected = protected.filter(|name| *name == scope::OWN_FOLDER || !task.claim.brief.may_edit_protected());
-    let (deploy, reviewed) =
-        (&task.landing().deploy, task.evidence.review.iter().filter(|_| matches!(task.lane, LaneData::Land(_))));
+    let deploy = &task.landing().deploy;
+    let reviewed = if matches!(task.lane, LaneData::Land(_)) { task.evidence.review.as_ref() } else { None };
+    let reviewed = reviewed.into_iter();
     let suggestions = reviewed
         .flat_map(|(_, review)| &review.findings)
         .filter(|finding| finding.severity == Severity::Note && !material.is_approved);
@@ -212,7 +215,7 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
     json!({
         "role": role,
         "lane": task.claim.lane,
-        "description": task.landing().description.as_ref().filter(|_| task.landing().text.is_some()).or(task.landing().text.as_ref()),
+        "description": task.landing().text.as_ref().map(|text| task.landing().description.as_ref().unwrap_or(text)),
         "suggestions": suggestions.map(|note| json!({ "place": note.place(), "kind": note.kind, "summary": note.summary })).collect::<Value>(),
         "deploy": { "url": deploy.url, "items": deploy.manual_items, "failure": deploy.failure },
         "issue": { "number": task.id(), "title": task.landing().title.as_ref().unwrap_or(&task.claim.brief.title), "body": task.claim.brief.body },
@@ -241,8 +244,8 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
         "unmarked_conflicts": task.history.unmarked.iter().filter(|path| task.history.conflicts.contains(path)).collect::<Vec<_>>(),
         "findings": findings(task),
         "threads": threads(task),
-        "failures": task.turn.failures.iter().map(check).collect::<Value>(),
-        "results": task.turn.checks.iter().map(check).collect::<Value>(),
+        "failures": task.round.failures.iter().map(check).collect::<Value>(),
+        "results": task.round.checks.iter().map(check).collect::<Value>(),
         "flags": flags.collect::<Value>(),
         "diff": patch::shortened(&material.diff, LONGEST_DIFF, &task.history.base),
         "rejected": material.rejected,

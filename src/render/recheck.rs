@@ -271,7 +271,8 @@ mod tests {
 
     #[test]
     fn claims_are_read_back_however_the_text_was_saved_and_only_from_our_own_marker() {
-        let (first, second) = (claims(2, Some(1)).marker(), claims(3, None).marker());
+        let first = claims(2, Some(1)).marker();
+        let second = claims(3, None).marker();
         assert_eq!(first.matches(['<', '>', '\n']).count(), 2, "{first}");
         let rows = [
             (format!("Text\r\n\r\n{first} \r\nMore"), Some(claims(2, Some(1)))),

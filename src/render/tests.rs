@@ -19,7 +19,8 @@ fn plain_text_cannot_steer_a_terminal() {
 
 /// What a forge would act on, once it has parsed the text.
 fn live_parts(markdown: &str) -> Vec<String> {
-    let (mut live, mut words) = (Vec::new(), String::new());
+    let mut live = Vec::new();
+    let mut words = String::new();
     for event in Parser::new_ext(markdown, Options::ENABLE_TASKLISTS) {
         match event {
             Markdown::Text(text) => words += &text,
@@ -73,7 +74,8 @@ fn a_text_cannot_leave_its_fence_or_code_span() {
 /// Every text that a model, a check or an issue can fill is `huge`, and every list is long.
 fn swollen_task(huge: &str) -> Task {
     let mut task = fixtures::task(1, State::Ready);
-    let (head, many) = (task.history.head.clone(), || std::iter::repeat_n(huge.to_owned(), 40));
+    let head = task.history.head.clone();
+    let many = || std::iter::repeat_n(huge.to_owned(), 40);
     let run = |command: String| {
         let check = Check { name: command.clone(), command, place: Place::Worktree, commit: head.clone() };
         CheckRun::new(check, Some(Exit::Code(1)), 1, Some("log".into()))
@@ -82,8 +84,10 @@ fn swollen_task(huge: &str) -> Task {
     let premise = serde_json::json!({"verdict": "pass", "citations": citations, "done_when": Vec::from_iter(many())});
     let mut review = fixtures::review(many().map(|text| fixtures::blocker(&text, FindingKind::Bug, &text)).collect());
     review.manual_checks.extend(many());
-    (task.claim.brief.title, task.progress.reason, task.turn.reviewed) = (huge.into(), huge.into(), true);
-    task.turn.checks.extend(many().map(run));
+    task.claim.brief.title = huge.into();
+    task.progress.reason = huge.into();
+    task.round.reviewed = true;
+    task.round.checks.extend(many().map(run));
     let evidence = &mut task.evidence;
     evidence.premise = Some((fixtures::call(Role::Premise, &head.sha), serde_json::from_value(premise).unwrap()));
     evidence.review = Some((fixtures::call(Role::Review, &head.sha), review));
@@ -119,7 +123,8 @@ fn swollen_task(huge: &str) -> Task {
 fn forge_texts_stay_under_the_limit_and_keep_their_endings() {
     for piece in ["é🦀語", "`", "@a", "a\n"] {
         let huge = piece.repeat(9000 / piece.len());
-        let (task, log) = (swollen_task(&huge), piece.repeat(500_000));
+        let task = swollen_task(&huge);
+        let log = piece.repeat(500_000);
         let logs = |_: Option<&String>| Some(log.clone());
         let texts = [
             (pull_text::ready(&task, &fixtures::config(""), &logs), "dispatch answer 1"),
@@ -149,17 +154,19 @@ fn a_title_cannot_turn_ci_off() {
 #[test]
 fn stored_view_keys_stay_the_same() {
     let key = |&(lane, state, stage, url): &(LaneKind, State, Stage, Option<&str>)| {
-        let (mut task, head) = (
-            Task::new(&Claim { lane, ..fixtures::claim(1) }, fixtures::time(0)),
-            "a".repeat(40).parse::<Sha>().unwrap(),
-        );
-        (task.progress.state, task.progress.stage, task.progress.attempt, task.progress.round) = (state, stage, 2, 3);
+        let mut task = Task::new(&Claim { lane, ..fixtures::claim(1) }, fixtures::time(0));
+        let head = "a".repeat(40).parse::<Sha>().unwrap();
+        task.progress.state = state;
+        task.progress.stage = stage;
+        task.progress.attempt = 2;
+        task.progress.round = 3;
         task.history.head.sha = head.clone();
         task.delivery.handed_off = (state == State::Ready).then(|| (head.clone(), fixtures::time(0)));
         if stage >= Stage::Ci {
             task.delivery.pull = Some(PullLink { number: PullNumber(7), url: url.map(String::from) });
             let call = Call { log: "04-review".into(), ..fixtures::call(Role::Review, &head) };
-            (task.delivery.published, task.evidence.review) = (Some(head), Some((call, fixtures::review(Vec::new()))));
+            task.delivery.published = Some(head);
+            task.evidence.review = Some((call, fixtures::review(Vec::new())));
         }
         super::view::View::key(&task).to_string()
     };

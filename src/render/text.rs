@@ -68,7 +68,9 @@ pub fn inert(text: &str) -> String {
             }
             _ => false,
         };
-        kept.extend(breaks.then_some(JOINER));
+        if breaks {
+            kept.push(JOINER);
+        }
         kept.push(letter);
         previous = letter;
     }
@@ -85,7 +87,8 @@ pub fn inline(text: &str, bytes: usize) -> String {
 /// For a title or a commit's subject. Neither is Markdown, so it stays as it is unless it could close another issue
 /// or turn CI off.
 pub fn title(text: &str) -> String {
-    let (title, lower) = (without_ci_skips(&line(text, 200)), text.to_lowercase());
+    let title = without_ci_skips(&line(text, 200));
+    let lower = text.to_lowercase();
     let refers = ["#", "gh-", "/issues/"].iter().any(|mark| lower.contains(mark));
     if refers && ["clos", "fix", "resolv"].iter().any(|verb| lower.contains(verb)) { inert(&title) } else { title }
 }
@@ -118,7 +121,8 @@ fn backticks(text: &str, least: usize) -> String {
 
 pub fn code(text: &str) -> String {
     let text = start(&inert(&line(text, 300)), 300);
-    let (ticks, pad) = (backticks(&text, 1), if text.contains('`') { " " } else { "" });
+    let ticks = backticks(&text, 1);
+    let pad = if text.contains('`') { " " } else { "" };
     format!("{ticks}{pad}{text}{pad}{ticks}")
 }
 

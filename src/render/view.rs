@@ -60,9 +60,9 @@ impl View {
         // Before handoff, this label can only be a person's.
         let for_person = ready && !task.is_with_land_lane();
         let is_released = task.progress.released;
-        labels.extend(
-            (task.delivery.ever_handed_off || is_released).then_some((label::FOR_HUMAN, for_person || is_released)),
-        );
+        if task.delivery.ever_handed_off || is_released {
+            labels.push((label::FOR_HUMAN, for_person || is_released));
+        }
         let mut texts = vec![("status".to_owned(), comments::status(task))];
         texts.extend(task.question().map(|_| (task.question_key(), comments::question(task, logs))));
         let pull = match task.state().is_finished() {
@@ -105,7 +105,8 @@ impl View {
     /// a newer configuration, so that a pull request is never rewritten under a person who is ticking its boxes.
     /// Journals store it, so the text that is hashed must not change.
     pub fn key(task: &Task) -> Digest {
-        let (attempt, round) = (task.progress.attempt, task.progress.round);
+        let attempt = task.progress.attempt;
+        let round = task.progress.round;
         let sha = |sha: &Sha| format!("Sha({})", Digest::quoted(sha.as_str()));
         if let LaneData::Land(_) = task.lane {
             let labels = land::labels(task).iter().map(|name| Digest::quoted(name)).collect::<Vec<_>>().join(", ");
@@ -129,7 +130,8 @@ impl View {
             let url = optional(link.url.as_deref().map(Digest::quoted));
             format!("PullLink {{ number: PullNumber({}), url: {url} }}", link.number)
         };
-        let (head, pull) = (optional(ready.then(|| sha(task.head()))), optional(task.delivery.pull.as_ref().map(link)));
+        let head = optional(ready.then(|| sha(task.head())));
+        let pull = optional(task.delivery.pull.as_ref().map(link));
         Digest::of([format!("({state}, {head}, {attempt}, {round}, {pull})")])
     }
 }

@@ -164,7 +164,8 @@ fn review(review: Review) -> Result<Review, String> {
 pub fn locate(citation: &Citation, file: Option<&str>) -> Result<u32, String> {
     let Citation { path, line, quote } = citation;
     let file = file.ok_or(format!("the cited file {path} is not in the repository"))?;
-    let (mut words, mut line_starts) = (String::new(), Vec::new());
+    let mut words = String::new();
+    let mut line_starts = Vec::new();
     for text in file.lines() {
         line_starts.push(words.len());
         words.extend(text.split_whitespace().flat_map(|word| [word, " "]));

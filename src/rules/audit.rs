@@ -9,7 +9,8 @@ pub const AGENT_ADDRESS: &str = "dispatch@localhost";
 
 /// What branching, pushing, adding a remote or an editor writes. None of it runs a program or moves our remote.
 fn is_everyday(key: &str, remote: &str) -> bool {
-    let (section, name) = (key.split('.').next().unwrap_or_default(), key.rsplit('.').next().unwrap_or_default());
+    let section = key.split('.').next().unwrap_or_default();
+    let name = key.rsplit('.').next().unwrap_or_default();
     match section {
         "branch" | "gui" | "color" | "advice" | "pull" | "rerere" | "maintenance" => true,
         "remote" => {
@@ -39,7 +40,8 @@ pub fn includes(list: &str) -> impl Iterator<Item = &str> {
 /// The keys that differ between two outputs of `git config --list -z`.
 pub fn changed_settings(before: &str, after: &str, remote: &str) -> Vec<String> {
     let entries = |list| str::split_terminator(list, '\0').collect::<BTreeSet<_>>();
-    let (before, after) = (entries(before), entries(after));
+    let before = entries(before);
+    let after = entries(after);
     let added = after.difference(&before).filter(|entry| !LARGE_FILES.contains(entry));
     let keys = before.difference(&after).chain(added).filter_map(|entry| entry.split('\n').next());
     keys.filter(|key| !is_everyday(key, remote)).map(String::from).collect()

@@ -36,7 +36,8 @@ pub enum Judgement {
 
 /// Also gives the checks that the judgement leaves out.
 pub fn judge(snapshot: &CiSnapshot, commit: &Sha, policy: &Policy) -> (Judgement, Vec<UncountedCheck>) {
-    let (mut counted, mut uncounted) = (Vec::new(), Vec::new());
+    let mut counted = Vec::new();
+    let mut uncounted = Vec::new();
     // A workflow that only repeats its job's state is not current, so it is left out with that job.
     for check in current(&snapshot.checks) {
         match policy.why_uncounted(check, snapshot) {
@@ -86,10 +87,14 @@ fn judge_counted(
     }
     let having =
         |state| checks.iter().filter(|check| check.state == state).map(|check| (*check).clone()).collect::<Vec<_>>();
-    let (failed, held, pending) = (having(CiState::Failed), having(CiState::NeedsPerson), having(CiState::Pending));
-    let (never_ran, cancelled, passed) =
-        (having(CiState::NeverRan), having(CiState::Cancelled), having(CiState::Passed));
-    let (invalid, waiting) = (having(CiState::CannotStart), having(CiState::AwaitsEnvironment));
+    let failed = having(CiState::Failed);
+    let held = having(CiState::NeedsPerson);
+    let pending = having(CiState::Pending);
+    let never_ran = having(CiState::NeverRan);
+    let cancelled = having(CiState::Cancelled);
+    let passed = having(CiState::Passed);
+    let invalid = having(CiState::CannotStart);
+    let waiting = having(CiState::AwaitsEnvironment);
     let is_uncounted = |name: &str, why| uncounted.iter().any(|check| check.why == why && same_name(&check.name, name));
     let is_excused =
         |name: &str| is_uncounted(name, WhyUncounted::FailsOnBase) || is_uncounted(name, WhyUncounted::Filtered);
@@ -160,7 +165,7 @@ pub fn after_handoff(task: &Task, snapshot: &CiSnapshot, policy: &Policy) -> Opt
     }
     // The land lane has added commits, which the fix has to start from.
     let incoming = Incoming::Branch;
-    (task.turn.stale != Some((task.head().clone(), incoming))).then_some(Event::Noticed { incoming })
+    (task.round.stale != Some((task.head().clone(), incoming))).then_some(Event::Noticed { incoming })
 }
 
 fn is_same_check(one: &CiCheck, other: &CiCheck) -> bool {

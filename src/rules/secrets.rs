@@ -38,7 +38,8 @@ fn may_hold_shape(text: &str) -> bool {
 /// `TOKENIZER` and `SECRETARY` are other words. A word may have a prefix, as in `PGPASSWORD`.
 fn names_a_secret(name: &str) -> bool {
     const WORDS: [&str; 7] = ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIAL", "APIKEY", "SECRETKEY"];
-    let (mut spaced, mut previous) = (String::new(), ' ');
+    let mut spaced = String::new();
+    let mut previous = ' ';
     for letter in name.chars() {
         if previous.is_lowercase() && letter.is_uppercase() {
             spaced.push(' ');
@@ -55,7 +56,8 @@ fn names_a_secret(name: &str) -> bool {
 
 /// The secret in a variable: its value if its name says so, or else the password in an address.
 pub fn in_variable<'a>(name: &str, value: &'a str) -> Option<&'a str> {
-    let (named, value) = (names_a_secret(name), value.trim());
+    let named = names_a_secret(name);
+    let value = value.trim();
     let is_setting = name.to_uppercase().starts_with("GIT_CONFIG_KEY") || value.starts_with(['/', '~']);
     let password = || Some(value.split_once("://")?.1.split('/').next()?.rsplit_once('@')?.0.split_once(':')?.1);
     // A short or plain value such as `postgres` would mask ordinary words.

@@ -38,7 +38,9 @@ pub fn carry_over(seen: &LaneState, here: &LaneState, remote: &LaneState) -> Lan
         remote.extend(new);
     }
     let mut state = remote.clone();
-    state.stop = state.stop.or(here.stop.clone().filter(|_| here.stop != seen.stop));
+    if state.stop.is_none() && here.stop != seen.stop {
+        state.stop = here.stop.clone();
+    }
     add_new(&seen.watch.raised, &here.watch.raised, &mut state.watch.raised);
     add_new(&seen.watch.outbox, &here.watch.outbox, &mut state.watch.outbox);
     state
@@ -53,7 +55,9 @@ mod tests {
 
     #[test]
     fn only_one_runner_may_write_a_task() {
-        let (now, me, other) = (Time::UNIX_EPOCH, Runner("me".into()), Runner("other".into()));
+        let now = Time::UNIX_EPOCH;
+        let me = Runner("me".into());
+        let other = Runner("other".into());
         let task = |journal: &str, lease: Option<(&Runner, i64)>| {
             let lease =
                 lease.map(|(holder, left)| Lease { holder: holder.clone(), until: now + TimeDelta::seconds(left) });
@@ -61,8 +65,10 @@ mod tests {
         };
         let run =
             || Bid { runner: &me, holds: false, predecessor: None, journal: "a\nb\n", planned_at: 7, to_run: true };
-        let (settle, hold) = (|| Bid { to_run: false, ..run() }, || Bid { holds: true, planned_at: 0, ..run() });
-        let (overtaken, expired) = (Err(NoLease::Overtaken), Err(NoLease::Expired));
+        let settle = || Bid { to_run: false, ..run() };
+        let hold = || Bid { holds: true, planned_at: 0, ..run() };
+        let overtaken = Err(NoLease::Overtaken);
+        let expired = Err(NoLease::Expired);
         let rows = [
             ("a claim", None, run(), Ok(true)),
             ("a claim from an old plan", None, Bid { planned_at: 6, ..run() }, overtaken),

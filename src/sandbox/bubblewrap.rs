@@ -26,10 +26,9 @@ pub fn prefix(confinement: &Confinement, bwrap: PathBuf, program: &Path) -> Resu
 
 /// Sorted by depth, since a folder must be mounted before anything inside it.
 fn layers(hidden: &[PathBuf], mounts: &[Mount]) -> Vec<OsString> {
-    let covers = hidden.iter().map(|path| match path.is_dir() {
-        true => (path, None),
-        false => (path, Some(("--ro-bind", Path::new("/dev/null")))),
-    });
+    let covers = hidden
+        .iter()
+        .map(|path| if path.is_dir() { (path, None) } else { (path, Some(("--ro-bind", Path::new("/dev/null")))) });
     let binds = mounts.iter().map(|mount| {
         (&mount.inside, Some((if mount.writable { "--bind-try" } else { "--ro-bind-try" }, &*mount.outside)))
     });

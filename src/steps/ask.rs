@@ -38,7 +38,9 @@ pub fn ask(job: &mut Job, role: Role, mut rejected: Option<String>) -> Result<()
             None => call(job, role, rejected.as_deref())?,
         };
         let millis = start.elapsed().as_millis() as u64;
-        if let Some(call) = job.task().builder.open_call.as_ref().filter(|_| reply.cost_usd.is_some()) {
+        if reply.cost_usd.is_some()
+            && let Some(call) = job.task().builder.open_call.as_ref()
+        {
             job.project.store.ledger()?.charge(&charge(job, call, reply.cost_usd))?;
         }
         audit::settings(job, "the agent")?;
@@ -50,7 +52,7 @@ pub fn ask(job: &mut Job, role: Role, mut rejected: Option<String>) -> Result<()
             Some(Trouble::SessionLost) => CallResult::Failed("its session is not on this machine".into()),
             Some(Trouble::Failed(reason) | Trouble::Account { reason, .. }) => CallResult::Failed(reason.clone()),
         };
-        let session = reply.session.filter(|_| reply.trouble != Some(Trouble::SessionLost));
+        let session = if reply.trouble == Some(Trouble::SessionLost) { None } else { reply.session };
         let end =
             CallEnd { role, result: result.clone(), millis, cost_usd: reply.cost_usd, session, refused: reply.refused };
         job.record(Event::CallEnded(end))?;
@@ -64,7 +66,10 @@ pub fn ask(job: &mut Job, role: Role, mut rejected: Option<String>) -> Result<()
             (_, Some(Trouble::Account { reason, until })) => {
                 bail!(StepResult { until, ..Verdict::Pause.because(reason) })
             }
-            (CallResult::Rejected(why), _) if !asked_again => (asked_again, rejected) = (true, Some(why)),
+            (CallResult::Rejected(why), _) if !asked_again => {
+                asked_again = true;
+                rejected = Some(why);
+            }
             (CallResult::Rejected(why), _) => {
                 bail!(Verdict::Broken.because(format!("the `{role}` answer was refused twice: {why}")))
             }
@@ -99,7 +104,8 @@ fn charge(job: &Job, call: &Call, cost_usd: Option<f64>) -> Charge {
 }
 
 fn request<'a>(job: &'a Job, call: &Call) -> Result<Request<'a>> {
-    let (project, task) = (job.project, job.task());
+    let project = job.project;
+    let task = job.task();
     let RoleProfile { agent, tools } = project.config.profile(call.role);
     Ok(Request {
         agent,
@@ -111,7 +117,7 @@ fn request<'a>(job: &'a Job, call: &Call) -> Result<Request<'a>> {
         may_edit_protected: task.claim.brief.may_edit_protected(),
         round: task.progress.round,
         budget_usd: budget::left(task, project.store.spent_today()?, &project.config.limits),
-        session: task.builder.session.clone().filter(|_| call.role.builds()),
+        session: if call.role.builds() { task.builder.session.clone() } else { None },
         confinement: job.agent_confinement(call.role)?,
         files: job.folder.log(&call.log),
         mark: job.folder.mark(),
@@ -128,7 +134,8 @@ fn recover_reply(job: &Job, role: Role) -> Result<Option<Reply>> {
 
 /// Before the first call it also tries the other agent's, so that a missing skill or server costs nothing.
 fn extras(job: &Job, role: Role, own_base: &Base) -> Result<Extras> {
-    let (project, confinement) = (job.project, job.agent_confinement(role)?);
+    let project = job.project;
+    let confinement = job.agent_confinement(role)?;
     // Not the task's own base, which may be older than a skill that the configuration names.
     let commit = project.newest_base()?;
     let newer = (commit != job.task().history.base).then(|| Base::read(&project.git, &commit)).transpose()?;
@@ -166,13 +173,15 @@ fn call(job: &mut Job, role: Role, rejected: Option<&str>) -> Result<Reply> {
     ensure_unchanged(job)?;
     prepare_files(job, role)?;
     images::fetch(job)?;
-    let (project, task) = (job.project, job.task());
+    let project = job.project;
+    let task = job.task();
     let base = Base::read(&project.git, &task.history.base)?;
-    let (instructions, extras) = (agent::instructions(&base)?, extras(job, role, &base)?);
+    let instructions = agent::instructions(&base)?;
+    let extras = extras(job, role, &base)?;
     let diff = if matches!(role, Role::Review | Role::Diagnose) {
         project.git.diff(
             &task.history.base,
-            task.delivery.published.as_ref().filter(|_| role == Role::Diagnose).unwrap_or(task.head()),
+            if role == Role::Diagnose { task.delivery.published.as_ref().unwrap_or(task.head()) } else { task.head() },
         )?
     } else {
         String::new()

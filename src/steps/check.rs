@@ -21,7 +21,7 @@ pub fn at_head(job: &Job, name: &str, command: &str, place: Place) -> Check {
 /// A pass is cached by command and tree. A failure is kept for its round, so that rerunning a stage cannot overrule it.
 pub fn remembered(job: &mut Job, check: &Check) -> Result<Option<CheckRun>> {
     let same = |run: &&CheckRun| run.check.is_same_check(check) && run.check.commit.tree == check.commit.tree;
-    if let Some(run) = job.task().turn.checks.iter().find(same) {
+    if let Some(run) = job.task().round.checks.iter().find(same) {
         return Ok(Some(run.clone()));
     }
 
@@ -72,14 +72,16 @@ fn execute(
     spec: &CheckSpec,
     base: Option<&TestRun>,
 ) -> Result<(CheckOutput, Option<String>)> {
-    let (config, log) = (&job.project.config, &spec.log_name());
+    let config = &job.project.config;
+    let log = &spec.log_name();
     let (run, output) = match base {
         _ if spec.name != Check::TEST => return Ok((at.run(spec)?, None)),
         Some(base) => run_tests(at, config, &TestSpec::new(base.reporters, log))?,
         None => run_tests_on_base(at, config, log)?,
     };
     test_runs::remember(job, &at.commit.tree, &run)?;
-    Ok((output, base.filter(|_| run.exit == Exit::SUCCESS).and_then(|base| judge::fault(base, &run))))
+    let fault = if run.exit == Exit::SUCCESS { base.and_then(|base| judge::fault(base, &run)) } else { None };
+    Ok((output, fault))
 }
 
 /// `worktree` holds the check's commit, and `base` is from `base_run`.
@@ -113,13 +115,15 @@ pub fn run(job: &mut Job, worktree: &Worktree, check: Check, base: Option<&TestR
         bail!(Verdict::Pause.because(format!("check `{}` asks for a pause (exit 69): {}", check.name, headline())));
     }
     if may_be_machine_fault(job, &check, exit, &refused) && fails_on_the_base_too(job, &check, exit)? {
-        let (name, why) = (&check.name, headline());
-        bail!(Verdict::Pause.because(match refused.is_empty() {
-            true => format!(
+        let name = &check.name;
+        let why = headline();
+        bail!(Verdict::Pause.because(if refused.is_empty() {
+            format!(
                 "check `{name}` {exit}, on the base too, so the cause is probably this machine: {why}; run \
                  `dispatch doctor` on it"
-            ),
-            false => format!("check `{name}` {exit}, on the base too: {why}"),
+            )
+        } else {
+            format!("check `{name}` {exit}, on the base too: {why}")
         }));
     }
     let run = CheckRun { check: recorded, exit: Some(exit), millis, log: Some(name), fault };
@@ -140,7 +144,8 @@ fn may_be_machine_fault(job: &Job, check: &Check, exit: Exit, refused: &[String]
 
 /// Frees the space, and fails the check unless the base fills the disk too.
 fn recover_from_full_disk(job: &mut Job, worktree: &Worktree, check: &Check, log: &str) -> Result<CheckOutput> {
-    let (exit, output) = (Exit::Code(1), "error: this check filled the disk with files in the checkout");
+    let exit = Exit::Code(1);
+    let output = "error: this check filled the disk with files in the checkout";
     job.check_out(worktree)?;
     fails_on_the_base_too(job, check, exit)?;
     let log = job.folder.log(log);
@@ -159,7 +164,7 @@ fn fails_on_the_base_too(job: &mut Job, check: &Check, exit: Exit) -> Result<boo
 
 /// The extra variables of `land.deploy_check`.
 fn deploy_env(job: &Job, check: &Check) -> Vec<String> {
-    let Some(land) = job.project.config.land.as_ref().filter(|_| check.place == Place::Deployed) else {
+    let (Place::Deployed, Some(land)) = (check.place, &job.project.config.land) else {
         return Vec::new();
     };
     let url = job.task().landing().deploy.url.as_deref().unwrap_or_default();

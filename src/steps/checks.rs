@@ -12,7 +12,7 @@ pub fn configured(job: &mut Job, keep_going: bool) -> Result<StepResult> {
 
     // A failed check sends the work back anyway. Otherwise this does, before a review is paid for.
     let task = job.task();
-    let all_pass = result.verdict == Verdict::Pass && task.turn.checks.iter().all(CheckRun::is_green);
+    let all_pass = result.verdict == Verdict::Pass && task.round.checks.iter().all(CheckRun::is_green);
     match gate::left_out::objection(task) {
         Some(objection) if all_pass => Ok(Verdict::Fix.because(objection)),
         _ => Ok(result),

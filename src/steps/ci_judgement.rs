@@ -24,7 +24,7 @@ pub fn after_handoff(project: &Project, task: &Task, pull: PullNumber) -> Result
 /// The event that continues a task which is blocked on CI, once CI has a new result.
 pub fn after_question(project: &Project, task: &Task, pull: PullNumber) -> Result<Option<Event>> {
     let snapshot = project.forge.ci(pull)?;
-    let is_new = task.turn.ci_seen.as_ref().is_some_and(|(seen, _)| *seen != ci::fingerprint(&snapshot));
+    let is_new = task.round.ci_seen.as_ref().is_some_and(|(seen, _)| *seen != ci::fingerprint(&snapshot));
     let has_finished = is_new
         && matches!(
             ci::judge(&snapshot, task.head(), &policy(project, task, &snapshot)?).0,
@@ -38,7 +38,10 @@ fn policy(project: &Project, task: &Task, snapshot: &CiSnapshot) -> Result<Polic
     let mut policy =
         Policy { required: settings.required.clone(), ignore: name_patterns(&settings.ignore)?, ..Policy::default() };
     // A task that is to fix the base has to make the base's failures pass.
-    let Some(commit) = snapshot.commit.as_ref().filter(|_| !task.claim.brief.labels.has(label::FIXES_BASE)) else {
+    if task.claim.brief.labels.has(label::FIXES_BASE) {
+        return Ok(policy);
+    }
+    let Some(commit) = &snapshot.commit else {
         return Ok(policy);
     };
     // What was found for this commit stays true when the base moves on.
@@ -58,7 +61,8 @@ fn policy(project: &Project, task: &Task, snapshot: &CiSnapshot) -> Result<Polic
 
 /// As the base has them, since the branch must not be able to filter out its own checks.
 fn workflows(project: &Project, task: &Task) -> Result<Vec<Workflow>> {
-    let (git, base) = (&project.git, &task.history.base);
+    let git = &project.git;
+    let base = &task.history.base;
     let listed =
         git.run(&[&["ls-tree", "-z", "--name-only", "--full-tree", base.as_str(), "--"], &FOLDERS[..]].concat())?;
     let files: Vec<&str> =

@@ -69,7 +69,8 @@ fn without_side_effects(job: &Job, tree: &Sha, effects: &SideEffects, origin: &O
     let on_base: HashMap<&str, _> = on_base.iter().map(|difference| (&*difference.path, difference)).collect();
     let whole = git.differences(&effects.base, tree)?;
     let manifest_changed = whole.iter().any(|edit| is_manifest(&edit.path) && on_base.get(&*edit.path) != Some(&edit));
-    let (edits, mut replaced) = (git.differences(job.task().head(), tree)?, Vec::new());
+    let edits = git.differences(job.task().head(), tree)?;
+    let mut replaced = Vec::new();
     for edit in &edits {
         let Some(effect) = on_base.get(&*edit.path) else { continue };
         let volatile = effects.volatile.contains(&edit.path);

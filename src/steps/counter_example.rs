@@ -28,7 +28,8 @@ pub fn try_all(job: &mut Job) -> Result<()> {
 
 /// The error completes a sentence that starts "the reviewer's test".
 fn confirm(job: &mut Job, file: &TestFile) -> Result<Result<Reproduction, &'static str>> {
-    let (project, head) = (job.project, job.task().head().clone());
+    let project = job.project;
+    let head = job.task().head().clone();
     if let Some(why) = refusal(file, &TestFiles::new(&project.config.evidence.tests)?) {
         return Ok(Err(why));
     }
@@ -79,7 +80,8 @@ pub fn commit(job: &mut Job) -> Result<()> {
 /// The confirmed tests that the head lacks or does not pass. A formatter may rewrite such a file, so one that was
 /// edited is also run as the reviewer wrote it.
 pub fn unsatisfied(job: &mut Job, base: &TestRun) -> Result<Vec<CounterExample>> {
-    let (head, mut unsatisfied) = (job.task().head().clone(), Vec::new());
+    let head = job.task().head().clone();
+    let mut unsatisfied = Vec::new();
     for example in job.task().evidence.counter_examples.clone() {
         let text = job.project.git.read_texts(&head, &[&example.file.path])?.remove(0);
         let mut passes = text.is_some() && is_satisfied(&example.tests, base, &test_runs::of_head(job, base)?);
@@ -89,7 +91,9 @@ pub fn unsatisfied(job: &mut Job, base: &TestRun) -> Result<Vec<CounterExample>>
             let original = test_runs::in_checkout(job, &checkout, base, "reviewers-test")?;
             passes = is_satisfied(&example.tests, base, &original);
         }
-        unsatisfied.extend((!passes).then_some(example));
+        if !passes {
+            unsatisfied.push(example);
+        }
     }
     Ok(unsatisfied)
 }

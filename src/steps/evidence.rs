@@ -24,7 +24,8 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
 
 /// Makes sure that the head's evidence is on record, once its checks have passed.
 pub fn record(job: &mut Job) -> Result<()> {
-    let (project, task) = (job.project, job.task());
+    let project = job.project;
+    let task = job.task();
     let has = |step| gate::has_result(task, &project.config, step);
     let objection = gate::objection(task, &project.config, Stage::Verify);
     if has(Step::Evidence)
@@ -33,7 +34,8 @@ pub fn record(job: &mut Job) -> Result<()> {
     {
         return Ok(());
     }
-    let (base, head) = (job.commit_at(&task.history.base)?, task.history.head.clone());
+    let base = job.commit_at(&task.history.base)?;
+    let head = task.history.head.clone();
     let base_run = base::test_run(job)?;
     let (required, dropped): (Vec<_>, Vec<_>) =
         counter_example::unsatisfied(job, &base_run)?.into_iter().partition(|example| !example.may_be_dropped);

@@ -23,21 +23,23 @@ pub fn follow(job: &mut Job) -> Result<()> {
 
 /// Many workflows skip drafts. The next poll takes the pull request out of draft, and waits for `ci.settle` again.
 pub fn leave_draft(job: &mut Job) -> Result<()> {
-    if job.task().turn.left_draft {
+    if job.task().round.left_draft {
         return Ok(());
     }
-    let checks = job.task().turn.ci_seen.clone().map(|(checks, _)| checks).unwrap_or_default();
+    let checks = job.task().round.ci_seen.clone().map(|(checks, _)| checks).unwrap_or_default();
     job.record(Event::CiSeen { checks, leaves_draft: true })
 }
 
 /// Why there is no result yet, if there is none.
 fn poll(job: &mut Job) -> Result<Option<String>> {
-    let (project, settings) = (job.project, &job.project.config.ci);
+    let project = job.project;
+    let settings = &job.project.config.ci;
     if job.task().awaits_ci_out_of_draft() {
         mirror::show(job)?;
     }
     let snapshot = project.forge.ci(job.task().delivery.pull.as_ref().context("there is no pull request")?.number)?;
-    let (checks, seen) = (ci::fingerprint(&snapshot), job.task().turn.ci_seen.clone());
+    let checks = ci::fingerprint(&snapshot);
+    let seen = job.task().round.ci_seen.clone();
     let since = seen
         .filter(|(before, since)| *before == checks && !clock::is_future(*since, Utc::now()))
         .map(|(_, since)| since);
@@ -108,7 +110,7 @@ fn retry_once(job: &mut Job, checks: &[CiCheck], fact: &str, since: Option<Time>
     }
     // The forge may take a moment to show the new run.
     let is_recent = since.is_some_and(|since| Utc::now() - since < job.project.config.ci.settle.delta());
-    if is_recent && !job.task().turn.reruns.is_empty() {
+    if is_recent && !job.task().round.reruns.is_empty() {
         return Ok(format!("waiting for CI to start again: {names}"));
     }
     bail!(Verdict::Block.because(format!("{fact}, and running it again did not help: {names}. Can you get it to run?")))
@@ -119,7 +121,7 @@ fn rerun(job: &mut Job, checks: &[CiCheck], only_once: bool) -> Result<bool> {
     let mut runs: Vec<u64> = checks.iter().filter_map(|check| check.run).collect();
     runs.sort();
     runs.dedup();
-    runs.retain(|run| !only_once || !job.task().turn.reruns.contains(run));
+    runs.retain(|run| !only_once || !job.task().round.reruns.contains(run));
     let mut started = false;
     for run in runs {
         started |= job.project.forge.rerun(run)?;

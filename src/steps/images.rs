@@ -8,7 +8,8 @@ use crate::model::{Digest, Result};
 
 /// Downloads them once for each attempt, and again when the issue's text has changed.
 pub fn fetch(job: &Job) -> Result<()> {
-    let (task, folder) = (job.task(), job.folder.images());
+    let task = job.task();
+    let folder = job.folder.images();
     let Some(issue) = task.issue() else { return Ok(()) };
     let version = Digest::of([serde_json::to_vec(&(task.progress.attempt, &task.claim.brief))?]);
     let note = folder.with_extension("fetched");

@@ -6,11 +6,11 @@ use crate::render::comments;
 use crate::rules::gate;
 
 pub fn run(job: &mut Job) -> Result<StepResult> {
-    if job.task().turn.work.is_none() && job.task().has_conflicts_and_other_work() {
+    if job.task().round.work.is_none() && job.task().has_conflicts_and_other_work() {
         resolve_first(job)?;
     }
     let task = job.task();
-    if task.turn.work.is_none() {
+    if task.round.work.is_none() {
         let role = if task.progress.round > 0 || task.builder.implemented { Role::Fix } else { Role::Implement };
         ask(job, role, None)?;
     }
@@ -28,11 +28,11 @@ fn resolve_first(job: &mut Job) -> Result<()> {
     if !job.task().builder.has_deferred_work {
         job.record(Event::WorkDeferred)?;
     }
-    if !job.task().turn.has_resolved {
+    if !job.task().round.has_resolved {
         ask(job, Role::Fix, None)?;
     }
     finish_conflicts(job)?;
-    if job.task().turn.work.is_none() {
+    if job.task().round.work.is_none() {
         // Conflict markers kept it from running.
         setup::run(job)?;
     }
@@ -50,5 +50,5 @@ fn finish_conflicts(job: &mut Job) -> Result<()> {
 }
 
 fn question<'a>(job: &'a Job) -> Option<&'a String> {
-    job.task().turn.work.as_ref()?.question.as_ref()
+    job.task().round.work.as_ref()?.question.as_ref()
 }

@@ -28,7 +28,10 @@ pub fn show(job: &mut Job) -> Result<()> {
 
 /// Whether no other pull request for the issue is still open.
 pub fn is_fully_merged(job: &Job, issue: IssueNumber) -> Result<bool> {
-    let Some(forge) = job.project.forge.landing().filter(|_| job.project.config.land.is_some()) else {
+    if job.project.config.land.is_none() {
+        return Ok(true);
+    }
+    let Some(forge) = job.project.forge.landing() else {
         return Ok(true);
     };
     let own = job.task().delivery.pull.as_ref().map(|link| link.number);

@@ -36,7 +36,8 @@ fn publish(job: &mut Job) -> Result<()> {
     ensure_unchanged(job)?;
     audit::branches(job)?;
     refuse_secrets(job)?;
-    let (forge, task) = (&job.project.forge, job.task());
+    let forge = &job.project.forge;
+    let task = job.task();
     match job.push()? {
         Push::Done => {}
         Push::Later(why) => bail!(Verdict::Wait.because(why)),

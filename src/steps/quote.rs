@@ -26,13 +26,16 @@ pub fn record(job: &mut Job, question: &str) -> Result<()> {
     let mut places: Vec<(&str, u32)> = Vec::new();
     for place in named.chain(blockers.filter_map(|finding| Some((&*finding.path, finding.line?)))).chain(cited).take(20)
     {
-        places.extend((!places.contains(&place) && !place.0.starts_with("..")).then_some(place));
+        if !places.contains(&place) && !place.0.starts_with("..") {
+            places.push(place);
+        }
     }
 
     // A question may be about damaged commits, and has to be asked all the same.
     let files = job.project.git.read_texts(task.head(), &Vec::from_iter(places.iter().map(|(path, _)| *path)));
     let quotes = places.iter().zip(files.unwrap_or_default()).filter_map(|((path, line), file)| {
-        let (file, line) = (secrets::mask(&file?), *line as usize);
+        let file = secrets::mask(&file?);
+        let line = *line as usize;
         file.lines().nth(line.checked_sub(1)?)?;
         let near = file.lines().zip(1usize..).filter(|(_, number)| number.abs_diff(line) <= LINES_AROUND);
         let lines = near.map(|(code, number)| format!("{number:4} {}", text::start(code, 200)).trim_end().to_owned());

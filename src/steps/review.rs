@@ -9,11 +9,11 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     commit::leftovers(job)?;
     // The reviewer must be told what these find, even from a script that left them for later.
     scope::record(job)?;
-    if !job.task().turn.reviewed {
+    if !job.task().round.reviewed {
         evidence::record(job)?;
     }
     let task = job.task();
-    if !(task.turn.reviewed && task.evidence.review.as_ref().is_some_and(|(call, _)| still_holds(job, call))) {
+    if !(task.round.reviewed && task.evidence.review.as_ref().is_some_and(|(call, _)| still_holds(job, call))) {
         ask(job, Role::Review, None)?;
     }
     counter_example::try_all(job)?;

@@ -34,10 +34,11 @@ pub fn record(job: &mut Job) -> Result<()> {
         return Ok(());
     }
     // A commit that was reviewed must stay the one that ships.
-    if !job.task().turn.reviewed {
+    if !job.task().round.reviewed {
         job.squash(if job.task().evidence.scope.is_some() { Purpose::Fix(None) } else { Purpose::Change(None) })?;
     }
-    let (project, task) = (job.project, job.task());
+    let project = job.project;
+    let task = job.task();
     let changes = project.git.changes(&task.history.base, task.head())?;
     let mut flags = weakened_tests::skipped(&changes);
     flags.extend(scope::unmarked_conflicts(&changes, &task.history.unmarked));
@@ -62,12 +63,14 @@ pub fn record(job: &mut Job) -> Result<()> {
 
 /// What in these changes must never ship.
 pub fn faults(job: &Job, changes: &[Change]) -> Result<Vec<String>> {
-    let (project, task) = (job.project, job.task());
+    let project = job.project;
+    let task = job.task();
     let known = secrets::known();
     let paths: Vec<&str> = changes.iter().map(|change| &*change.path).collect();
-    let mut protected = match task.claim.brief.may_edit_protected() {
-        true => scope::always_protected(&paths, &project.git.links(&newest_base(job)?)?),
-        false => protected(job, &paths)?,
+    let mut protected = if task.claim.brief.may_edit_protected() {
+        scope::always_protected(&paths, &project.git.links(&newest_base(job)?)?)
+    } else {
+        protected(job, &paths)?
     };
     let mut leaking = scope::leaking(changes, &known);
     let mut escaping: Vec<&str> = changes.iter().filter(|change| change.is_link).map(|change| &*change.path).collect();

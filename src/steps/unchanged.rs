@@ -15,7 +15,8 @@ pub fn ensure_unchanged(job: &mut Job) -> Result<Option<PullRecord>> {
     job.journal.refresh()?;
     job.hear_request()?;
     let changed = Verdict::Wait.because("something changed on the forge");
-    let (task, settings) = (job.task(), &job.project.config.queue);
+    let task = job.task();
+    let settings = &job.project.config.queue;
     if task.progress.incoming.is_some() {
         bail!(changed);
     }
@@ -36,7 +37,9 @@ pub fn ensure_unchanged(job: &mut Job) -> Result<Option<PullRecord>> {
 /// Polls until nothing is left to wait for. `poll` says what still is, and after `ci.watch` the step ends with that.
 pub fn wait_for(job: &mut Job, mut poll: impl FnMut(&mut Job) -> Result<Option<String>>) -> Result<()> {
     const LONGEST_GAP: Duration = Duration::from_secs(15);
-    let (start, mut gap, watch) = (Instant::now(), Duration::from_millis(250), job.project.config.ci.watch.0);
+    let start = Instant::now();
+    let mut gap = Duration::from_millis(250);
+    let watch = job.project.config.ci.watch.0;
     while let Some(why) = poll(job)? {
         let Some(left) = watch.checked_sub(start.elapsed()) else { bail!(Verdict::Wait.because(why)) };
         process::sleep(gap.min(left))?;

@@ -21,7 +21,8 @@ impl Enrolment {
 
     /// Writes only on a change, because every tick calls this.
     pub fn keep(&self, state: &Path) -> Result<()> {
-        let (file, text) = (Self::file(state), serde_json::to_string(self)? + "\n");
+        let file = Self::file(state);
+        let text = serde_json::to_string(self)? + "\n";
         if files::read_text(&file)?.as_ref() == Some(&text) { Ok(()) } else { files::replace(&file, text) }
     }
 }

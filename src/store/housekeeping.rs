@@ -30,7 +30,8 @@ impl Store {
         let oldest = Utc::now().date_naive() - chrono::Days::new(KEPT_DAYS);
         let swept = self.lane.join("swept-until");
         let from = files::read_text(&swept)?.and_then(|day| day.parse().ok()).unwrap_or(NaiveDate::MIN);
-        let (recent, mut bytes) = (self.finished_since(oldest)?.len(), 0);
+        let recent = self.finished_since(oldest)?.len();
+        let mut bytes = 0;
         for (position, folder) in self.finished_since(from.min(oldest))?.iter().enumerate() {
             let logs = folder.path.join("logs");
             bytes += files::list(&logs)?.iter().filter_map(|log| log.metadata().ok()).map(|log| log.len()).sum::<u64>();
@@ -51,7 +52,8 @@ impl Store {
     /// The default minimum is a gigabyte, or a twentieth of a small disk.
     pub fn require_free_disk(&self, least_megabytes: Option<u64>) -> Result<()> {
         let disk = rustix::fs::statvfs(&self.repository).with_context(|| files::cannot("measure", &self.repository))?;
-        let (free, size) = (disk.f_bavail * disk.f_frsize / MEGABYTE, disk.f_blocks * disk.f_frsize / MEGABYTE);
+        let free = disk.f_bavail * disk.f_frsize / MEGABYTE;
+        let size = disk.f_blocks * disk.f_frsize / MEGABYTE;
         let least = least_megabytes.unwrap_or((size / 20).min(1024));
         if free >= least {
             return Ok(());

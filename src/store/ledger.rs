@@ -39,7 +39,8 @@ impl Ledger<'_> {
 
     /// Adds today's charges that are missing locally.
     pub(super) fn merge(&self, charges: &[Charge]) -> Result<()> {
-        let (now, known) = (Utc::now(), self.store.charges_today()?);
+        let now = Utc::now();
+        let known = self.store.charges_today()?;
         let new = charges.iter().filter(|charge| charge.at.date_naive() == now.date_naive() && !known.contains(charge));
         let text = new.map(lines::encode).collect::<Result<String>>()?;
         if text.is_empty() { Ok(()) } else { lines::append(&self.store.ledger_day(now), &text).map(drop) }

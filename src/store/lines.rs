@@ -63,7 +63,8 @@ fn decode<T: DeserializeOwned>(line: &[u8], index: usize, path: &Path) -> Result
         return Err(Blame::Machine.fault(fact, "upgrade dispatch"));
     }
     known.map(|line| line.value).map_err(|error| {
-        let (place, error) = (format!("line {} of {}", index + 1, path.display()), error.to_string());
+        let place = format!("line {} of {}", index + 1, path.display());
+        let error = error.to_string();
         // Damage rarely leaves valid JSON with one new name in it. A newer release does.
         match error.strip_prefix("unknown variant ").and_then(|rest| rest.split(',').next()) {
             Some(name) => Blame::Task.fault(

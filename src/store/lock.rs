@@ -19,7 +19,8 @@ impl Lock {
 
     /// None if another process holds it for longer than `patience`.
     pub fn take_within(path: &Path, patience: Duration) -> Result<Option<Self>> {
-        let (file, start) = (open(path)?, Instant::now());
+        let file = open(path)?;
+        let start = Instant::now();
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(Some(Self { _file: file })),

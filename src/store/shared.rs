@@ -40,7 +40,8 @@ impl Store {
 
     /// Updates the working copy from the fetched state.
     pub fn apply_remote_state(&self, old: &Snapshot, new: &Snapshot) -> Result<()> {
-        let (seen, remote) = (old.shared.lane(self.of), new.shared.lane(self.of));
+        let seen = old.shared.lane(self.of);
+        let remote = new.shared.lane(self.of);
         self.change_lane_state(|state| *state = shared::carry_over(&seen.state, state, &remote.state))?;
         self.ledger()?.merge(&new.shared.ledger)?;
         let mut numbers = self.open_tasks()?;

@@ -54,7 +54,7 @@ impl Store {
     /// The issue's open task or, failing that, its last finished one.
     pub fn latest_task(&self, issue: TaskId) -> Result<TaskFolder> {
         let open = self.task(issue);
-        let finished = files::list(&self.finished(issue))?.pop().filter(|_| !open.journal().exists());
+        let finished = if open.journal().exists() { None } else { files::list(&self.finished(issue))?.pop() };
         Ok(finished.map_or(open, |path| TaskFolder { path }))
     }
 
@@ -64,10 +64,12 @@ impl Store {
 
     /// Moves a finished task out of every later tick's way. `time` names the archived folder.
     pub fn archive(&self, issue: TaskId, time: Time, _lane: &LaneLock, _lock: TaskLock) -> Result<()> {
-        let (from, finished) = (self.task(issue).path, self.finished(issue));
+        let from = self.task(issue).path;
+        let finished = self.finished(issue);
         files::private_folder(&finished)?;
         let name = time.format("%Y%m%dT%H%M%S%.3f").to_string();
-        let (to, line) = (finished.join(&name), format!("{issue}/{name}\n"));
+        let to = finished.join(&name);
+        let line = format!("{issue}/{name}\n");
         let index = self.lane.join("finished-by-day");
         files::private_folder(&index)?;
         lines::append(&index.join(chrono::Utc::now().date_naive().to_string()), &line)?;

@@ -21,7 +21,8 @@ impl Store {
 
     /// The ticks of the most recent days that had any, oldest first.
     pub fn ticks(&self, days: usize) -> Result<Vec<Tick>> {
-        let (mut paths, now) = (files::list(&self.lane.join("ticks"))?, Utc::now());
+        let mut paths = files::list(&self.lane.join("ticks"))?;
+        let now = Utc::now();
         // Written while the clock was wrong.
         let last = self.lane.join(format!("ticks/{}.jsonl", now.date_naive() + Days::new(1)));
         paths.retain(|path| *path <= last);

@@ -12,9 +12,10 @@ const WITH_HUNKS: &str = "[evidence]\nhunk_time = '5m'";
 fn branch(world: &World, files: &[(&str, &str)]) {
     world.git(&["checkout", "--quiet", "-B", "change", "main"]);
     for (path, text) in files {
-        match text.is_empty() {
-            true => drop(world.git(&["rm", "--quiet", path])),
-            false => world.write(&format!("repo/{path}"), text),
+        if text.is_empty() {
+            drop(world.git(&["rm", "--quiet", path]))
+        } else {
+            world.write(&format!("repo/{path}"), text)
         }
     }
     world.commit("Change it");

@@ -126,7 +126,8 @@ fn an_existing_test_that_was_deleted_or_skipped_is_put_before_the_reviewer_and_f
         world.once().is("ready");
 
         let tells = |text: &str| text.lines().any(|line| line.contains(path) && line.to_lowercase().contains(said));
-        let (prompt, text) = (&world.agent.prompts("review")[0], world.show(1));
+        let prompt = &world.agent.prompts("review")[0];
+        let text = world.show(1);
         assert!(tells(prompt), "{prompt}");
         assert!(tells(before_the_evidence(&text)), "{text}");
     }

@@ -245,7 +245,8 @@ fn a_task_has_the_guard_uninstalled_and_after_setup_has_moved_the_hooks() {
     world.once().is("ready");
 
     assert!(!world.exists("passed"), "{}", world.read("passed"));
-    let (refusals, authors) = (world.read("refusals"), world.read("authors"));
+    let refusals = world.read("refusals");
+    let authors = world.read("authors");
     // Each run notes two authors. Setup's makes two attempts that hooks judge, and any other four.
     let setups = world.read("setup-refusals").matches("setup may not push").count();
     assert_eq!(setups, 3, "on the base, in the worktree, and on the head");

@@ -53,14 +53,18 @@ fn imported(file: &Path, code: &str) -> Vec<String> {
     let tokens: Vec<&str> = Regex::new(r"\w+|::|\S").unwrap().find_iter(code).map(|token| token.as_str()).collect();
     let mut found = Vec::new();
     // How many modules below the root the path so far leads, now and at each open brace.
-    let (mut level, mut groups): (Option<usize>, Vec<Option<usize>>) = (None, Vec::new());
+    let mut level: Option<usize> = None;
+    let mut groups: Vec<Option<usize>> = Vec::new();
     for token in tokens {
         match token {
             "::" | "self" => {}
             "crate" => level = Some(0),
             "super" => level = Some(level.unwrap_or(depth).saturating_sub(1)),
             "{" => groups.push(level),
-            "}" => (level, _) = (None, groups.pop()),
+            "}" => {
+                level = None;
+                _ = groups.pop();
+            }
             "," => level = groups.last().copied().flatten(),
             name => found.extend((level.take() == Some(0) && name != ")").then(|| name.to_owned())),
         }
@@ -85,7 +89,8 @@ fn each_layer_imports_only_from_those_below_it() {
 
 #[test]
 fn the_lower_layers_do_no_io() {
-    let (layers, io) = (layers(), Regex::new(IO).unwrap());
+    let layers = layers();
+    let io = Regex::new(IO).unwrap();
     let lower = &layers[layers.iter().position(|layer| layer == FIRST_PURE_LAYER).unwrap()..];
     for layer in lower.iter().map(String::as_str).chain(PURE_MODULES) {
         let files = files(&source().join(layer));

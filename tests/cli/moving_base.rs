@@ -40,7 +40,9 @@ fn a_base_that_breaks_a_ready_pull_request_sends_it_back_with_the_reason() {
 #[test]
 fn a_harmless_move_costs_one_run_of_the_checks_an_hour_and_nothing_else() {
     let world = ready();
-    let (head, text, runs) = (world.git(&["rev-parse", BRANCH]), world.show(1), || world.read("runs").len());
+    let head = world.git(&["rev-parse", BRANCH]);
+    let text = world.show(1);
+    let runs = || world.read("runs").len();
     let before = runs();
     commit(&world, "a.txt", "a");
     world.once().is("idle");

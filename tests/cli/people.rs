@@ -43,7 +43,8 @@ fn an_answer_reaches_the_model_once() {
 #[test]
 fn an_answer_sends_a_pull_request_back_and_the_same_one_returns() {
     let world = ready();
-    let (before, pull) = (world.git(&["rev-parse", BRANCH]), world.status()["pr"].clone());
+    let before = world.git(&["rev-parse", BRANCH]);
+    let pull = world.status()["pr"].clone();
     world.dispatch(&["answer", "1", "Add a comment."]).ok();
     let tick = world.once().is("ready");
     world.agent.prompts("fix")[0].has("Add a comment.");

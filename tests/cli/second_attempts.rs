@@ -23,7 +23,8 @@ fn an_answer_brings_what_was_committed_to_the_base_meanwhile() {
         world.dispatch(&["answer", "1", "It is on main now."]).ok();
         let tick = world.once().is("ready");
 
-        let (branch, range) = (tick.text("branch"), format!("main..{}", tick.text("branch")));
+        let branch = tick.text("branch");
+        let range = format!("main..{branch}");
         assert_eq!(world.git(&["diff", "--name-only", "main", branch]), "src/feature_1.sh\ntests/feature_1_test.sh");
         assert_eq!(world.git(&["rev-list", "--merges", "--count", &range]), merges.to_string(), "{role} {work}");
         world.dispatch(&["recheck", "1"]).ok();

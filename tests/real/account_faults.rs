@@ -34,10 +34,10 @@ fn finishes(world: &World) {
 
 /// A pause with no known end is tried again on the next tick, and then waits: two failed calls in three ticks.
 fn refused(cli: Cli, (table, failing): (&str, &'static str), status: u16, kind: &'static str, why: &str) {
-    let server = ModelServer::start(move |role, nth| match role == failing && nth <= 2 {
-        true => vec![Turn::Fail(status, kind)],
-        false => usual(role),
-    });
+    let server =
+        ModelServer::start(
+            move |role, nth| if role == failing && nth <= 2 { vec![Turn::Fail(status, kind)] } else { usual(role) },
+        );
     let world = world(cli, table, &server.url());
 
     pauses_once(&world, why);

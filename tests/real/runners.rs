@@ -141,9 +141,11 @@ fn only_the_events_that_matter_start_a_tick_and_only_from_the_default_branch() {
             "display_title": title, "conclusion": "success"}})
     };
     let private = |payload| with(payload, "repository", json!({"default_branch": "main", "private": true}));
-    let (guest, bot) = (json!({"login": "guest", "type": "User"}), json!({"login": "coverage[bot]", "type": "Bot"}));
+    let guest = json!({"login": "guest", "type": "User"});
+    let bot = json!({"login": "coverage[bot]", "type": "Bot"});
     let status = |state: &str, branches: Value| json!({"state": state, "branches": branches});
-    let (ours, asked) = ("owner/greet", "needs-info");
+    let ours = "owner/greet";
+    let asked = "needs-info";
 
     for (config, is_full) in [(PLAIN, false), (FULL, true)] {
         let (github, text) = definition(config, "github-actions");
@@ -197,7 +199,8 @@ fn only_the_events_that_matter_start_a_tick_and_only_from_the_default_branch() {
         let review = |state: &str, body: Value, association: &str| {
             with(own("submitted"), "review", json!({"state": state, "body": body, "author_association": association}))
         };
-        let (reviewed, target) = ("pull_request_review", "pull_request_target");
+        let reviewed = "pull_request_review";
+        let target = "pull_request_target";
         let rows = [
             (reviewed, review("approved", Value::Null, "MEMBER"), true),
             (reviewed, review("commented", json!("/dispatch rename it"), "OWNER"), true),

@@ -67,11 +67,13 @@ fn comments_with<F: Hosted>(forge: &F, issue: u64, words: &str) -> Vec<String> {
 
 pub fn an_issue_becomes_a_ready_pull_request_and_a_squash_merge_starts_the_next<F: Hosted>() {
     let forge = F::start(World::builder());
-    let (first, second) = (forge.approved("Add the feature"), forge.approved("Add another"));
+    let first = forge.approved("Add the feature");
+    let second = forge.approved("Add another");
 
     let tick = forge.run().is("ready");
 
-    let (pull, issue) = (forge.only_pull(), forge.issue(first));
+    let pull = forge.only_pull();
+    let issue = forge.issue(first);
     assert_eq!((pull.state, pull.draft, pull.head.as_str()), (PullState::Open, false, tick.text("head")));
     assert_eq!(pull.branch, "agent/1-add-the-feature");
     assert!(has(&pull.labels, "origin:dispatch") && has(&pull.labels, "human-review:ready"), "{pull:?}");
@@ -173,7 +175,8 @@ pub fn a_closed_pull_request_stays_closed_until_a_fresh_approval<F: Hosted>() {
 pub fn closing_the_issue_mid_build_frees_the_slot<F: Hosted>() {
     let forge = F::start(World::builder());
     forge.world().agent.on_call("implement", 1, "hold building; usual");
-    let (first, second) = (forge.approved("Add the feature"), forge.approved("Add another"));
+    let first = forge.approved("Add the feature");
+    let second = forge.approved("Add another");
     let running = forge.world().once_until("building");
 
     forge.set_open(first, false);
@@ -266,7 +269,8 @@ pub fn open_pull_requests_hold_the_throttle_without_the_state_folder<F: Hosted>(
 
 pub fn a_draft_waits_for_ci_and_red_ci_starts_a_round<F: Served>() {
     let forge = F::start(World::builder());
-    let (world, issue) = (forge.world(), forge.approved("Add the feature"));
+    let world = forge.world();
+    let issue = forge.approved("Add the feature");
     world.once().is("waiting");
     let first = forge.only_pull();
     assert!(first.draft && has(&first.labels, "origin:dispatch") && !has(&first.labels, "human-review:ready"));

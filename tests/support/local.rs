@@ -103,7 +103,9 @@ impl Hosted for Local {
                 "merged" => PullState::Merged,
                 _ => PullState::Closed,
             };
-            let (branch, head, body) = (text(&page["branch"]), text(&page["head"]), text(&page["body"]));
+            let branch = text(&page["branch"]);
+            let head = text(&page["head"]);
+            let body = text(&page["body"]);
             Some(Pull { number, state, draft: page["draft"] == true, branch, head, body, labels: labels(&page) })
         };
         (1..).map_while(pull).collect()

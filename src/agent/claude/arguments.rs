@@ -60,10 +60,14 @@ fn has_plugin(extras: &Extras) -> bool {
 /// read-only, such as `git log`, and Skill starts only a skill that grants nothing.
 fn tools<'a>(request: &'a Request, extras: &Extras) -> (Vec<&'a str>, Vec<String>) {
     let mut offered = READER_TOOLS.to_vec();
-    offered.extend(EDITING_TOOLS.iter().filter(|_| request.role.builds()));
+    if request.role.builds() {
+        offered.extend(EDITING_TOOLS.iter());
+    }
     let is_free = request.role.builds() || request.config.lets_run_code(request.role);
-    let mut allowed: Vec<String> = offered.iter().filter(|_| is_free).map(ToString::to_string).collect();
-    offered.extend(["Skill", "Agent"].iter().filter(|_| has_plugin(extras)));
+    let mut allowed: Vec<String> = if is_free { offered.iter().map(ToString::to_string).collect() } else { Vec::new() };
+    if has_plugin(extras) {
+        offered.extend(["Skill", "Agent"]);
+    }
     offered.extend(request.tools.iter().filter_map(|rule| rule.split('(').next()));
     allowed.extend(request.tools.iter().cloned().chain(extras.servers.keys().map(|name| format!("mcp__{name}"))));
     (offered, allowed)

@@ -169,7 +169,8 @@ fn trouble(printed: &Printed, result: &Value, assistant: &Value, limit: &Value, 
         detail.unwrap_or(if printed.stderr.trim().is_empty() { "it gave no result" } else { printed.last_line() });
     let account = |what: &str, until| Trouble::Account { reason: format!("claude {what}: {detail}"), until };
     let limit = &limit["rate_limit_info"];
-    let (error, status) = (assistant["error"].as_str().unwrap_or_default(), result["api_error_status"].as_u64());
+    let error = assistant["error"].as_str().unwrap_or_default();
+    let status = result["api_error_status"].as_u64();
     match (error, status) {
         ("rate_limit", _) | (_, Some(429) | None) if limit["status"] == "rejected" => account(
             "has reached its usage limit",

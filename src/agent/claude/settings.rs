@@ -74,7 +74,7 @@ pub fn read(agent: &Agent, home: &Path, service: &mut Service) -> Result<()> {
     let gateway = service.variable("ANTHROPIC_BASE_URL");
 
     // Model names are particular to a gateway or a cloud.
-    let models = ["model", "modelOverrides"].into_iter().filter(|_| cloud.is_some() || gateway.is_some());
+    let models = if cloud.is_some() || gateway.is_some() { vec!["model", "modelOverrides"] } else { Vec::new() };
     let kept = HELPERS.into_iter().chain(models).filter_map(|key| Some((key.to_owned(), owners.get(key)?.clone())));
     service.settings.extend(kept);
     service.key_helper = owners["apiKeyHelper"].as_str().filter(|line| !line.trim().is_empty()).map(String::from);
@@ -83,14 +83,17 @@ pub fn read(agent: &Agent, home: &Path, service: &mut Service) -> Result<()> {
     if let Some(cloud) = cloud {
         service.environment = service.environment.clone().pass(cloud.from_shell).pass(CONNECTION);
         take_variables(&owners, &[cloud.variables, CONNECTION].concat(), agent, service);
-        let (mut hosts, own) = ((cloud.hosts)(service), format!("ANTHROPIC_{}_BASE_URL", cloud.word));
+        let mut hosts = (cloud.hosts)(service);
+        let own = format!("ANTHROPIC_{}_BASE_URL", cloud.word);
         service.send_to(&service.variable(&own).unwrap_or(format!("https://{}", hosts.remove(0))));
         service.hosts.extend(hosts);
         service.provider = Some(format!("your account at {}", cloud.name));
     } else {
         service.send_to(gateway.as_deref().unwrap_or("https://api.anthropic.com"));
         // Where a login is renewed.
-        service.hosts.extend((!has_key(service)).then(|| "platform.claude.com".into()));
+        if !has_key(service) {
+            service.hosts.push("platform.claude.com".into());
+        }
     }
     let named: Vec<String> = FILES.iter().filter_map(|name| service.variable(name)).collect();
     service.needs_files(named);
@@ -105,7 +108,8 @@ fn has_key(service: &Service) -> bool {
 pub fn bypassed(base: &Base, checkout: &Path, service: &Service) -> Result<Option<(&'static str, &'static str)>> {
     const ROUTES: [&str; 4] =
         ["ANTHROPIC_BASE_URL", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
-    let (shared, local) = (".claude/settings.json", ".claude/settings.local.json");
+    let shared = ".claude/settings.json";
+    let local = ".claude/settings.local.json";
     let texts = [(shared, base.texts(&[shared])?.pop().flatten()), (local, files::read_text(&checkout.join(local))?)];
     let is_set = |name: &&str| service.variable(name).is_some();
     Ok(texts.into_iter().find_map(|(file, text)| {

@@ -34,7 +34,8 @@ const MOST_SKILL_FOLDERS: usize = 20_000;
 
 pub fn of(launch: &Launch) -> Result<Invocation> {
     let Launch { request, extras, service, .. } = launch;
-    let (mut variables, mode) = (Vec::new(), sandbox::mode(launch));
+    let mut variables = Vec::new();
+    let mode = sandbox::mode(launch);
     let hook = json!({ "type": "command", "command": tool_call::command() });
     let mut own = service.settings.clone();
     let mut set = |key: &str, value: Value| own.insert(key.into(), value);
@@ -99,7 +100,8 @@ fn server(launch: &Launch, name: &str, server: &Server, variables: &mut Vec<(Str
             json!({ "url": url.as_str(), "env_http_headers": names })
         }
     };
-    (entry["default_tools_approval_mode"], entry["required"]) = ("approve".into(), true.into());
+    entry["default_tools_approval_mode"] = "approve".into();
+    entry["required"] = true.into();
     entry["startup_timeout_sec"] = 60.into();
     entry
 }
@@ -123,7 +125,8 @@ fn unlisted_skills(Launch { request, service, .. }: &Launch) -> Result<BTreeSet<
         folders.extend(std::env::home_dir().map(|home| home.join(".agents/skills")));
         folders.extend(Codex.spec().cli.map(|cli| cli.home(&service.environment).join("skills")));
     }
-    let (mut seen, mut found) = (BTreeSet::new(), BTreeSet::new());
+    let mut seen = BTreeSet::new();
+    let mut found = BTreeSet::new();
     while let Some(folder) = folders.pop_front() {
         if !folder.canonicalize().is_ok_and(|real| seen.insert(real)) {
             continue;

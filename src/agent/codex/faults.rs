@@ -39,7 +39,8 @@ pub fn trouble(printed: &Printed, failure: Option<&str>, not_resumed: bool) -> T
         |what: &str, detail: &str, until| Trouble::Account { reason: format!("codex {what}: {detail}"), until };
     if let Some(detail) = failure {
         return match cause(detail) {
-            Some(what) => account(what, detail, reset(detail, Utc::now()).filter(|_| what == LIMIT)),
+            Some(what) if what == LIMIT => account(what, detail, reset(detail, Utc::now())),
+            Some(what) => account(what, detail, None),
             None => Trouble::Failed(format!("codex failed: {detail}")),
         };
     }
@@ -51,7 +52,8 @@ pub fn trouble(printed: &Printed, failure: Option<&str>, not_resumed: bool) -> T
         _ if not_resumed && printed.stderr.contains("thread/resume") => Trouble::SessionLost,
         _ => {
             let error = printed.stderr.lines().rfind(|line| line.to_lowercase().starts_with("error"));
-            let detail = error.or(printed.stderr.trim().lines().next_back().filter(|_| printed.stdout.is_empty()));
+            let last_error = if printed.stdout.is_empty() { printed.stderr.trim().lines().next_back() } else { None };
+            let detail = error.or(last_error);
             Trouble::Failed(format!("codex {}: {}", printed.exit, detail.unwrap_or("its turn did not end")))
         }
     }

@@ -62,7 +62,8 @@ impl Kind for Codex {
 
     fn subagents(&self, base: &Base) -> Result<BTreeMap<String, Subagent>> {
         let subagents = base.folder(".codex/agents")?.into_iter().filter_map(|(path, file)| {
-            let (stem, mut keys) = (path.strip_suffix(".toml")?, file.text().parse::<toml::Table>().ok()?);
+            let stem = path.strip_suffix(".toml")?;
+            let mut keys = file.text().parse::<toml::Table>().ok()?;
             let name = keys.get("name").and_then(toml::Value::as_str).filter(|name| is_plain_name(name));
             let name = name.or(is_plain_name(stem).then_some(stem))?.to_owned();
             let description = text::line(keys.get("description")?.as_str()?, 1000);

@@ -40,18 +40,23 @@ pub const FOR_BUILDS: &str = "workspace-write";
 /// and a review that read nothing would pass. In that case dispatch relies on undoing the agent's changes instead.
 pub fn mode(Launch { request, succeeds, .. }: &Launch) -> Option<&'static str> {
     let chooses = |word: &String| word == "-s" || word == "--sandbox" || word.starts_with("--sandbox=");
-    let wanted = match request.role.builds() {
-        true => (request.confinement.sandbox == Sandbox::None).then_some(FOR_BUILDS),
-        false => (request.tools.is_empty() && !request.config.lets_run_code(request.role)).then_some("read-only"),
+    let wanted = if request.role.builds() {
+        (request.confinement.sandbox == Sandbox::None).then_some(FOR_BUILDS)
+    } else {
+        (request.tools.is_empty() && !request.config.lets_run_code(request.role)).then_some("read-only")
     };
-    let usable = || wanted.filter(|_| succeeds(&["sandbox", "--", "true"])).unwrap_or("danger-full-access");
+    let usable = || match wanted {
+        Some(mode) if succeeds(&["sandbox", "--", "true"]) => mode,
+        _ => "danger-full-access",
+    };
     (!request.agent.command.iter().any(chooses)).then(usable)
 }
 
 /// What a builder may write besides the worktree and temporary files.
 pub fn writable_roots(request: &Request) -> Result<Vec<PathBuf>> {
     let confinement = &request.confinement;
-    let (home, variable) = (std::env::home_dir(), |name| confinement.environment.get(name).map(PathBuf::from));
+    let home = std::env::home_dir();
+    let variable = |name| confinement.environment.get(name).map(PathBuf::from);
     let mounts = confinement.mounts.iter().filter(|mount| mount.writable && mount.outside != confinement.worktree);
     let mut roots: Vec<PathBuf> = mounts.map(|mount| mount.outside.clone()).collect();
     roots.extend(home.iter().flat_map(|home| CACHES.iter().map(|cache| home.join(cache))));

@@ -43,7 +43,11 @@ pub fn read(agent: &Agent, home: &Path, service: &mut Service) -> Result<()> {
     let profile = &owners["profiles"][owners["profile"].as_str().unwrap_or_default()];
     let setting = |key: &str| profile.get(key).or(owners.get(key));
     let name = setting("model_provider").and_then(Value::as_str).filter(|name| *name != "openai");
-    let kept = KEPT.into_iter().chain(KEPT_WITH_PROVIDER.into_iter().filter(|_| name.is_some()));
+    let mut kept = KEPT.to_vec();
+    if name.is_some() {
+        kept.extend(KEPT_WITH_PROVIDER);
+    }
+    let kept = kept.into_iter();
     let kept = kept.filter(|key| !command.contains(&format!("{key}=")));
     service.settings.extend(kept.filter_map(|key| Some((key.to_owned(), setting(key)?.clone()))));
 

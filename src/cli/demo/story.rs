@@ -38,7 +38,7 @@ pub fn play(project: &Project, agent: Agent) -> Result<Option<Task>> {
 }
 
 fn has_repeated_finding(task: &Task) -> bool {
-    gate::review(task).is_some_and(|review| findings::repeated(&task.turn.findings, review).is_some())
+    gate::review(task).is_some_and(|review| findings::repeated(&task.round.findings, review).is_some())
 }
 
 impl Story<'_> {
@@ -47,7 +47,8 @@ impl Story<'_> {
         say(if self.outcome == Some(Outcome::Throttled) { "$ dispatch once" } else { "\n$ dispatch once" })?;
         let report = engine::tick(self.project, None, &mut Narrator::default())?;
         say(paragraph(&format!("{}: ", report.outcome), &report.reason))?;
-        (self.outcome, self.touched) = (Some(report.outcome), report.tasks);
+        self.outcome = Some(report.outcome);
+        self.touched = report.tasks;
         self.need(report.outcome == wanted, &format!("the outcome `{wanted}`, not `{}`", report.outcome))
     }
 

@@ -32,7 +32,8 @@ const TOKENS: &[&str] = &["GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_
 const READ_FILE: &str = r#"set -a; . "$0"; exec "$@""#;
 
 pub fn for_each_lane(project: &Project, env_file: Option<&Path>) -> Result<Vec<Entry>> {
-    let (setting, variables) = (&project.setting, variables(&project.config.workspace.sandbox)?);
+    let setting = &project.setting;
+    let variables = variables(&project.config.workspace.sandbox)?;
     let checkout = literal(&setting.checkout)?;
     let mut words: Vec<String> = Vec::new();
     if let Some(file) = env_file {
@@ -80,7 +81,8 @@ fn program() -> Result<PathBuf> {
 
 /// The real folders of srt and of the Node.js that runs it. A version manager's link to them may end with this shell.
 fn srt_folders() -> Result<Vec<PathBuf>> {
-    let (environment, here) = (Environment::trusted(), std::env::current_dir()?);
+    let environment = Environment::trusted();
+    let here = std::env::current_dir()?;
     let programs = [Some(process::find("srt", &environment, &here)?), process::find("node", &environment, &here).ok()];
     Ok(programs.iter().flatten().filter_map(|program| program.parent()?.canonicalize().ok()).collect())
 }

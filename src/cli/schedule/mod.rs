@@ -64,7 +64,8 @@ impl Schedule {
         if self.remove {
             return remove(chosen, global);
         }
-        let (scheduler, project) = (chosen.unwrap_or(Scheduler::USUAL), global.project()?);
+        let scheduler = chosen.unwrap_or(Scheduler::USUAL);
+        let project = global.project()?;
         let entries = entry::for_each_lane(&project, self.env_file.as_deref())?;
         // Render every entry first, so that an error installs none of them.
         let texts = entries.iter().map(|entry| scheduler.texts(entry)).collect::<Result<Vec<_>>>()?.concat();
@@ -123,7 +124,8 @@ fn install(scheduler: Scheduler, project: &Project, entries: &[Entry]) -> Result
 
 /// Does not read the configuration, so it works even when that is broken.
 fn remove(chosen: Option<Scheduler>, global: &Global) -> Result<ExitCode> {
-    let (git_folder, mut removed) = (global.repository()?.git_folder, false);
+    let git_folder = global.repository()?.git_folder;
+    let mut removed = false;
     for scheduler in chosen.as_ref().map_or(Scheduler::VARIANTS, std::slice::from_ref) {
         for lane in LaneKind::VARIANTS {
             if scheduler.remove(&scheduler::name(&git_folder, *lane))? {

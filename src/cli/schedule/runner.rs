@@ -15,7 +15,8 @@ use crate::model::{Blame, Result, Role};
 use crate::sandbox::SRT_PACKAGE;
 
 pub fn print(service: Service, project: &Project, image: Option<String>) -> Result<ExitCode> {
-    let (config, location) = (&project.config, reachable(service, project)?);
+    let config = &project.config;
+    let location = reachable(service, project)?;
     let agents = [Role::Implement, Role::Review].map(|role| config.agent_for(role));
     let mut secrets = passed_variables(config);
     // An agent whose `env` names a variable is assumed to get its key from it.
@@ -83,7 +84,8 @@ pub fn print(service: Service, project: &Project, image: Option<String>) -> Resu
 
 /// The path and text of each workflow file on the default branch.
 fn workflows(project: &Project) -> Result<Vec<(String, String)>> {
-    let (git, (_, commit)) = (&project.git, &project.setting.default_branch);
+    let git = &project.git;
+    let (_, commit) = &project.setting.default_branch;
     let listed =
         git.run(&["ls-tree", "-z", "--name-only", "--full-tree", commit.as_str(), "--", ".github/workflows/"])?;
     let paths: Vec<&str> =
@@ -94,8 +96,8 @@ fn workflows(project: &Project) -> Result<Vec<(String, String)>> {
 
 /// A runner starts empty, so everything it needs must be on the forge.
 fn reachable(service: Service, project: &Project) -> Result<&Location> {
-    let (setting, refuse) =
-        (&project.setting, |fact: &str, remedy: &str| Err(Blame::Configuration.fault(fact, remedy)));
+    let setting = &project.setting;
+    let refuse = |fact: &str, remedy: &str| Err(Blame::Configuration.fault(fact, remedy));
     let Some(location) = &setting.location else {
         return refuse(
             &format!("{service} cannot reach the local forge"),

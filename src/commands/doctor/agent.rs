@@ -33,7 +33,8 @@ pub fn examine(project: &Project, sandbox_works: bool, reporter: &mut Reporter) 
 
 fn version(project: &Project, agent: &Agent, cli: &Cli) -> Result<Diagnosis> {
     let (confinement, _copy) = agent::equip_with_login(agent, project.confinement_without_task()?)?;
-    let (printed, tested) = (run_cli(agent, &["--version"], &confinement)?.text(), cli.tested_version());
+    let printed = run_cli(agent, &["--version"], &confinement)?.text();
+    let tested = cli.tested_version();
     let found = printed.split_whitespace().find(|word| word.starts_with(|first: char| first.is_ascii_digit()));
     Ok(match found.map(|version| text::line(version, 40)) {
         Some(version) if version == tested => ok(format!("{} {version}", agent.kind)),

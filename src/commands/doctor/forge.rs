@@ -49,7 +49,8 @@ fn token(project: &Project, location: &Location, access: &dyn Access, base: &Sha
 }
 
 fn reviewers(project: &Project, access: &dyn Access) -> Result<Diagnosis> {
-    let (reviewers, own) = (&project.config.forge.reviewers, access.login()?);
+    let reviewers = &project.config.forge.reviewers;
+    let own = access.login()?;
     let mut problems = Vec::new();
     for login in reviewers {
         if own.as_ref().is_some_and(|own| same_name(own, login)) {

@@ -132,7 +132,8 @@ fn imports(project: &Project, checkout: &Checkout) -> Result<Diagnosis> {
 }
 
 fn diagnose(project: &Project, checkout: &Checkout, command: &str, run: &CheckOutput) -> Diagnosis {
-    let (command, base) = (text::line(&secrets::mask(command), 60), &project.setting.base);
+    let command = text::line(&secrets::mask(command), 60);
+    let base = &project.setting.base;
     if run.passed() {
         return ok(format!("`{command}` passes on `{base}`, in {}", text::duration(run.millis)));
     }

@@ -125,7 +125,8 @@ fn caught_up(project: Project) -> Result<(Project, Result<()>)> {
 }
 
 fn configuration(project: &Project) -> Diagnosis {
-    let (files, replacements) = (&project.config_files, project.config_files.replacements());
+    let files = &project.config_files;
+    let replacements = project.config_files.replacements();
     let with = if replacements.is_empty() { String::new() } else { format!(", with {}", replacements.join(", ")) };
     match &files.notice {
         Some(Halt::Fault(fault)) => warn(&fault.fact, &fault.remedy),

@@ -43,7 +43,8 @@ pub fn decrypted_files(project: &Project, base: &Sha) -> Result<Option<Leak>> {
 
 /// How the tests reach the owner's checkout, and so miss a task's change. Call this after setup has run.
 pub fn leak(project: &Project, checkout: &Checkout, test: &str, files: &Files) -> Result<Option<Leak>> {
-    let (owners, trial) = (real(&project.setting.checkout), real(&checkout.worktree.path));
+    let owners = real(&project.setting.checkout);
+    let trial = real(&checkout.worktree.path);
     let leak = |routes: Vec<(String, PathBuf)>, remedy| {
         let mut routes = routes.into_iter();
         let (route, target) = routes.find(|(_, target)| environment::is_owners_code(&real(target), &owners, &trial))?;

@@ -45,7 +45,10 @@ pub fn folders(project: &Project) -> Option<Diagnosis> {
     let setting = &project.setting;
     let has_launchd = || Scheduler::Launchd.has(&scheduler::name(&setting.git_folder, setting.lane)).unwrap_or(false);
     let real = |path: &Path| path.canonicalize().unwrap_or(path.into());
-    let home = real(&std::env::home_dir().filter(|_| cfg!(target_os = "macos") || has_launchd())?);
+    if !cfg!(target_os = "macos") && !has_launchd() {
+        return None;
+    }
+    let home = real(&std::env::home_dir()?);
     let worktrees = project.config.workspace.folder.as_ref().map(|folder| match folder.strip_prefix("~/") {
         Some(rest) => home.join(rest),
         None => PathBuf::from(folder),
@@ -80,7 +83,8 @@ pub fn folders(project: &Project) -> Option<Diagnosis> {
 
 /// A scheduler has its own PATH and credentials, so only its ticks can tell whether it works.
 pub fn ticks(project: &Project) -> Result<Diagnosis> {
-    let (ticks, now) = (project.store.ticks(2)?, Utc::now());
+    let ticks = project.store.ticks(2)?;
+    let now = Utc::now();
     let input = planner::local_state(project)?;
     let resume = format!("run `{} resume`", project.setting.lane.command());
     if let Some(stop) = &input.lane.stop {
@@ -103,7 +107,8 @@ pub fn ticks(project: &Project) -> Result<Diagnosis> {
 
 /// The heartbeat is not run: it would tell the monitor that ticks are running.
 pub fn alerts(project: &Project) -> Result<Diagnosis> {
-    let (settings, setting) = (&project.config.alerts, &project.setting);
+    let settings = &project.config.alerts;
+    let setting = &project.setting;
     if settings.command.is_none() {
         let fact = "there is no `alerts.command`, so you will not be notified of questions or pauses";
         return Ok(warn(fact, "set one; docs/recipes.md has examples for Slack and ntfy"));

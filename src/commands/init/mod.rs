@@ -58,7 +58,7 @@ pub fn propose(repository: &Repository, options: Options, refuse_existing: bool,
 
     let files = files_of(&project.git, &base)?;
     let commands = detect::commands(&files, &is_installed);
-    let build = commands.build.filter(|_| options.test.is_none());
+    let build = if options.test.is_none() { commands.build } else { None };
     let Some(test) = options.test.or(commands.test).filter(|test| !test.trim().is_empty()) else {
         let fact = format!("cannot detect a test command from the files committed on `{branch}`");
         return Err(Blame::Usage.fault(fact, "run `dispatch init --test \"COMMAND\"`"));
@@ -141,7 +141,8 @@ fn open(repository: &Repository, forge: Option<ForgeKind>) -> Result<Project> {
 pub fn files_of(git: &Git, commit: &Sha) -> Result<Files> {
     let listed = git.run(&["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit.as_str()])?;
     let paths: Vec<&str> = listed.split_terminator('\0').collect();
-    let (mut files, wanted) = (Files::default(), detect::worth_reading(&paths));
+    let mut files = Files::default();
+    let wanted = detect::worth_reading(&paths);
     paths.iter().for_each(|path| files.add(path, ""));
     for (path, text) in wanted.iter().zip(git.read_texts(commit, &wanted)?) {
         files.add(path, &text.unwrap_or_default());
@@ -251,11 +252,14 @@ fn try_commands(
         return Ok(vec![blocks_tasks("workspace.setup", run)]);
     }
     let mut failure = failure_of("test", &starter.test)?;
-    if let Some(build) = build.filter(|_| failure.is_some()) {
+    if failure.is_some()
+        && let Some(build) = build
+    {
         // Not in setup, where the tests would see the output of an earlier commit.
         let built = format!("{build} && {}", starter.test);
         if failure_of("retry", &built)?.is_none() {
-            (starter.test, failure) = (built, None);
+            starter.test = built;
+            failure = None;
         }
     }
     let mut warnings = Vec::from_iter(failure.map(|run| blocks_tasks("checks.test", run)));

@@ -31,7 +31,7 @@ pub fn of_repository(repository: &Repository, config_folder: Option<&Path>, peri
             name: name.clone(),
             folder: repository.checkout.display().to_string(),
             lane,
-            problems: fault.iter().filter(|_| !lane.is_optional()).cloned().collect(),
+            problems: if lane.is_optional() { Vec::new() } else { fault.iter().cloned().collect() },
             ..LaneRecord::default()
         };
         let input = read_tasks(&store, period, &mut record)?;
@@ -40,7 +40,9 @@ pub fn of_repository(repository: &Repository, config_folder: Option<&Path>, peri
             record.ticks = store.ticks((period.to - period.from).num_days() as usize + 3)?;
             record.problems.extend(tick_problem(&record, &input, &config, period.to));
         }
-        lanes.extend((in_use || !record.tasks.is_empty()).then_some(record));
+        if in_use || !record.tasks.is_empty() {
+            lanes.push(record);
+        }
     }
     Ok(lanes)
 }
@@ -54,7 +56,8 @@ pub fn of_all(period: Period) -> Result<Vec<LaneRecord>> {
             Err(absence) => Err(absence),
         };
         lanes.extend(read.unwrap_or_else(|absence| {
-            let (name, folder) = (name_of(&one.folder), one.folder.display().to_string());
+            let name = name_of(&one.folder);
+            let folder = one.folder.display().to_string();
             let problems = vec![format!("{folder}: {absence}")];
             vec![LaneRecord { name, folder, problems, ..LaneRecord::default() }]
         }));
@@ -84,8 +87,12 @@ fn read_tasks(store: &Store, period: Period, record: &mut LaneRecord) -> Result<
     for folder in folders {
         let journal = Journal::open(&folder).map_err(|error| record.problems.push(format!("{error}")));
         let Ok(Some(journal)) = journal else { continue };
-        let (task, entries, running) = (journal.task().clone(), journal.entries().to_vec(), folder.is_running());
-        input.running.extend(running.then_some(task.id()));
+        let task = journal.task().clone();
+        let entries = journal.entries().to_vec();
+        let running = folder.is_running();
+        if running {
+            input.running.insert(task.id());
+        }
         if !task.state().is_finished() || task.progress.since >= period.from {
             record.tasks.push(TaskRecord { legs: figures::legs(&entries, running, period.to), task, entries });
         }

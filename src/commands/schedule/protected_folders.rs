@@ -12,7 +12,8 @@ const IN_HOME: [(&str, &str); 5] = [
 
 /// The name of the protected place that holds `path`. Both paths are absolute, with links resolved.
 pub fn holding(path: &Path, home: &Path) -> Option<&'static str> {
-    let (path, home) = (comparable(path), comparable(home));
+    let path = comparable(path);
+    let home = comparable(home);
     let in_home = IN_HOME.iter().find(|(folder, _)| path.starts_with(home.join(folder))).map(|(_, name)| *name);
     // The startup disk's entry there is a link to `/`.
     in_home.or(path.starts_with("/volumes").then_some("an external or network volume"))

@@ -34,9 +34,12 @@ pub fn name(git_folder: &Path, lane: LaneKind) -> String {
 
 /// The schedulers with an active `dispatch schedule` entry for this lane. Hand-written entries are not detected.
 pub fn installed(git_folder: &Path, lane: LaneKind) -> Result<Vec<Scheduler>> {
-    let (name, mut found) = (name(git_folder, lane), Vec::new());
+    let name = name(git_folder, lane);
+    let mut found = Vec::new();
     for scheduler in Scheduler::VARIANTS {
-        found.extend(scheduler.has(&name)?.then_some(*scheduler));
+        if scheduler.has(&name)? {
+            found.push(*scheduler);
+        }
     }
     Ok(found)
 }
@@ -88,7 +91,8 @@ impl Scheduler {
         }
         let new: Vec<_> = self.texts(entry)?.into_iter().filter_map(|(path, text)| Some((path?, text))).collect();
         let read = |(path, _): &(PathBuf, String)| Ok((path.clone(), files::if_present(std::fs::read(path), path)?));
-        let (old, is_renewal) = (new.iter().map(read).collect::<Result<Vec<_>>>()?, self.has(name)?);
+        let old = new.iter().map(read).collect::<Result<Vec<_>>>()?;
+        let is_renewal = self.has(name)?;
         let written = new.iter().try_for_each(|(path, text)| files::replace(path, text));
         let Err(error) = written.and_then(|()| self.load(name)) else { return Ok(()) };
 
@@ -176,11 +180,13 @@ fn is_ours(line: &[u8], name: &str) -> bool {
 
 /// Replaces our line in place, since a `MAILTO` above it applies there. Returns whether the crontab changed.
 fn change_crontab(name: &str, mut line: Option<String>) -> Result<bool> {
-    let (before, mut after) = (crontab()?, Vec::new());
+    let before = crontab()?;
+    let mut after = Vec::new();
     for old in lines(&before) {
-        match is_ours(old, name) {
-            true => after.extend(line.take().into_iter().flat_map(|line| (line + "\n").into_bytes())),
-            false => after.extend(old),
+        if is_ours(old, name) {
+            after.extend(line.take().into_iter().flat_map(|line| (line + "\n").into_bytes()))
+        } else {
+            after.extend(old)
         }
     }
     if let Some(line) = line {
@@ -232,7 +238,8 @@ fn bootstrap(name: &str, tries: u32) -> Result<()> {
 }
 
 fn attempt(words: &[&str], input: &[u8]) -> Result<Output> {
-    let (environment, root) = (Environment::trusted().with("LC_ALL", "C"), Path::new("/"));
+    let environment = Environment::trusted().with("LC_ALL", "C");
+    let root = Path::new("/");
     let program = process::find(words[0], &environment, root).map_err(|_| {
         Blame::Machine
             .fault(format!("`{}` is not on PATH", words[0]), "install it, or choose another scheduler with `--for`")

@@ -45,7 +45,8 @@ impl Job<'_> {
 
     /// Whether the task belongs to another forge or repository than the one now in use.
     pub fn is_foreign(&self) -> Result<bool> {
-        let (own, now) = (repository_of(self.task()), self.project.repository());
+        let own = repository_of(self.task());
+        let now = self.project.repository();
         // A forge's pages may be served on another port than its API.
         let same = own == now || self.task().claim.repository.is_none() && without_port(&own) == without_port(&now);
         // Shared state is kept in the repository, so a task found there belongs to it, whatever the address.
@@ -70,8 +71,10 @@ impl Job<'_> {
         if !self.is_foreign()? {
             return Ok(());
         }
-        let (number, dispatch) = (self.task().id(), self.task().claim.lane.command());
-        let (own, now) = (repository_of(self.task()), self.project.repository());
+        let number = self.task().id();
+        let dispatch = self.task().claim.lane.command();
+        let own = repository_of(self.task());
+        let now = self.project.repository();
         let back = if own == LOCAL { "set `forge.kind = \"local\"`" } else { "restore the remote and `[forge]`" };
         let mut remedy = format!("{back} to finish it, or run `{dispatch} cancel {number}` to drop it");
         if self.may_have_moved() {
@@ -99,11 +102,14 @@ impl Job<'_> {
         if let Err(fault) = self.require_own_repository() {
             return self.unless_ended(fault);
         }
-        let (found, task) = (read()?, self.task());
+        let found = read()?;
+        let task = self.task();
         let Some(other) = found.as_ref().and_then(pull).filter(|record| record.pull.branch != task.claim.branch) else {
             return Ok(found);
         };
-        let (number, branch, dispatch) = (other.pull.link.number, &other.pull.branch, task.claim.lane.command());
+        let number = other.pull.link.number;
+        let branch = &other.pull.branch;
+        let dispatch = task.claim.lane.command();
         self.unless_ended(Blame::Task.fault(
             format!("PR {number} comes from `{branch}`, not from the task's branch `{}`", task.claim.branch),
             format!("run `{dispatch} cancel {}` to drop the task; the pull request stays as it is", task.id()),
@@ -112,7 +118,8 @@ impl Job<'_> {
 
     /// Reads the task's issue and pull request. None if the issue was deleted, or the task ended and cannot reach it.
     pub fn fetch_snapshot(&self) -> Result<Option<IssueSnapshot>> {
-        let (forge, task) = (&self.project.forge, self.task());
+        let forge = &self.project.forge;
+        let task = self.task();
         let read = || {
             let Some(issue) = self.project.tracker.issue(task.id().as_issue())? else { return Ok(None) };
             let mut pull = task.delivery.pull.as_ref().map(|link| forge.pull(link.number)).transpose()?;

@@ -22,7 +22,8 @@ pub struct Reply {
 
 impl Ticking<'_> {
     pub fn ask(&mut self, trial: &mut Trial, role: Role) -> Result<(), StepResult> {
-        let (task, number) = (&trial.task, trial.task.id().as_issue());
+        let task = &trial.task;
+        let number = trial.task.id().as_issue();
         let open = task.builder.open_call.as_ref().is_some_and(|call| call.role == role && still_holds(task, call));
         if open && self.desk.replies.get(&number).is_some_and(|reply| reply.result.is_ok()) {
             self.world.count("adopted answer");
@@ -49,7 +50,8 @@ impl Ticking<'_> {
     }
 
     fn call(&mut self, trial: &mut Trial, role: Role) -> Result<(), StepResult> {
-        let (task, number) = (&trial.task, trial.task.id().as_issue());
+        let task = &trial.task;
+        let number = trial.task.id().as_issue();
         self.look(task)?;
         if let Some(result) =
             budget::refusal(task, self.world.spent_today(), &self.world.config.limits, self.world.now())
@@ -77,7 +79,8 @@ impl Ticking<'_> {
     }
 
     fn reply(&mut self, task: &Task, role: Role) -> Reply {
-        let (ended, world) = (self.world.now(), &mut *self.world);
+        let ended = self.world.now();
+        let world = &mut *self.world;
         let failed = |result| Reply { result: Err(result), cost_usd: None, edited: false, ended };
         if let until @ Some(_) = world.has(Trouble::UsageLimit) {
             return failed(StepResult { until, ..Verdict::Pause.because("the usage limit is reached") });
@@ -137,12 +140,12 @@ fn answer(world: &mut World, task: &Task, position: usize, edited: bool) -> Opti
     if world.goes_wrong() {
         return None;
     }
-    let (fixed, explained) = (world.random.bool(), !world.goes_wrong());
+    let fixed = world.random.bool();
+    let explained = !world.goes_wrong();
     let truthful = if fixed { edited } else { explained };
-    world
-        .pull(task.id().as_issue())
-        .dealt_with
-        .extend(truthful.then(|| task.conversation.threads.open[position].last.clone()));
+    if truthful {
+        world.pull(task.id().as_issue()).dealt_with.push(task.conversation.threads.open[position].last.clone());
+    }
     let outcome = if fixed { ThreadOutcome::Fixed } else { ThreadOutcome::NotApplicable };
     Some(ThreadAnswer { id: OpenThread::id(position), outcome, reply: if explained { "Because." } else { "" }.into() })
 }

@@ -13,7 +13,7 @@ pub const HOLD: &str = "Do Not Merge";
 /// A pull request, and what is true of it.
 pub struct Proposal {
     pub record: PullRecord,
-    pub terms: Terms,
+    pub terms: MergeRules,
     pub ci: BTreeMap<Sha, CiState>,
     /// The comments in threads that the owner has settled, or that the builder has answered in truth.
     pub dealt_with: Vec<CommentId>,
@@ -28,7 +28,11 @@ pub struct Proposal {
 impl Proposal {
     /// The forge itself would merge on any approval, so only dispatch keeps an outdated one out.
     pub fn new(number: IssueNumber, required_approvals: usize) -> Self {
-        let (title, body, comments, reviews, threads) = Default::default();
+        let title = Default::default();
+        let body = Default::default();
+        let comments = Default::default();
+        let reviews = Default::default();
+        let threads = Default::default();
         Self {
             record: PullRecord {
                 author: String::new(),
@@ -40,7 +44,7 @@ impl Proposal {
                 reviews,
                 threads,
             },
-            terms: Terms {
+            terms: MergeRules {
                 required_approvals,
                 from_fork: false,
                 labelled: Vec::new(),
@@ -67,7 +71,9 @@ impl Proposal {
     /// Says whether that changed anything.
     pub fn set_label(&mut self, name: &str, on: bool, trusted: bool) -> bool {
         let changed = set(&mut self.record.pull.labels, name, on);
-        self.terms.labelled.extend((changed && on).then(|| (name.into(), fixtures::act(trusted, 15))));
+        if changed && on {
+            self.terms.labelled.push((name.into(), fixtures::act(trusted, 15)));
+        }
         changed
     }
 
@@ -89,7 +95,9 @@ pub fn has(labels: &Names, name: &str) -> bool {
 /// Says whether that changed anything.
 pub fn set(labels: &mut Names, name: &str, on: bool) -> bool {
     let had = labels.0.extract_if(.., |label| label == name).count() > 0;
-    labels.0.extend(on.then(|| name.to_owned()));
+    if on {
+        labels.0.push(name.to_owned());
+    }
     had != on
 }
 
@@ -154,7 +162,7 @@ impl World {
 
     pub fn new_comment(&mut self, trusted: bool, body: &str) -> Comment {
         self.comments += 1;
-        let act = Act { at: self.now(), ..fixtures::act(trusted, 0) };
+        let act = Action { at: self.now(), ..fixtures::act(trusted, 0) };
         Comment { id: CommentId(self.comments.to_string()), act, ..fixtures::comment(trusted, body) }
     }
 
@@ -171,6 +179,7 @@ impl World {
     pub fn merge(&mut self, number: IssueNumber) {
         let commit = fixtures::sha(self.machine.new_commit());
         let proposal = self.pull(number);
-        (proposal.record.pull.state, proposal.terms.merge_commit) = (PullState::Merged, Some(commit));
+        proposal.record.pull.state = PullState::Merged;
+        proposal.terms.merge_commit = Some(commit);
     }
 }

@@ -16,7 +16,9 @@ use crate::rules::tests::gate::Trial;
 impl Ticking<'_> {
     pub fn list_pulls(&self, pulls: Vec<Pull>, tasks: &[Task]) -> Vec<QueueEntry> {
         let entry = |pull| {
-            let (title, body, created) = Default::default();
+            let title = Default::default();
+            let body = Default::default();
+            let created = Default::default();
             let candidate = Candidate { pull, title, body, base: "main".into(), from_fork: false, created };
             land::queue_entry(&candidate, tasks, self.world.config.land.as_ref().unwrap(), "main")
         };
@@ -24,7 +26,7 @@ impl Ticking<'_> {
     }
 
     pub fn approval_of_pull(&self, number: IssueNumber) -> Result<Result<Time, Skip>, StepResult> {
-        Ok(land::approval(&self.world.pull_snapshot(number, None)?, self.world.config.land.as_ref().unwrap(), "main"))
+        Ok(land::queued_at(&self.world.pull_snapshot(number, None)?, self.world.config.land.as_ref().unwrap(), "main"))
     }
 
     pub fn take_pull(&mut self, trial: &mut Trial) {
@@ -36,7 +38,8 @@ impl Ticking<'_> {
             self.world.request_changes_earlier(number);
         }
         let pull = &self.world.pulls[&number].record.pull;
-        let (commit, closes) = (trial.move_to(number_of(&pull.head)), land::closes(pull, ""));
+        let commit = trial.move_to(number_of(&pull.head));
+        let closes = land::closes(pull, "");
         trial.record(
             LandingEvent::Taken { pull: pull.link.clone(), commit, closes, text: None, is_merged: false }.into(),
         );
@@ -44,11 +47,12 @@ impl Ticking<'_> {
 
     pub fn sync(&mut self, trial: &mut Trial) -> Result<Verdict, StepResult> {
         self.look(&trial.task)?;
-        if trial.task.turn.synced {
+        if trial.task.round.synced {
             return Ok(Verdict::Pass);
         }
         if self.world.random.u8(..3) == 0 {
-            let (base, conflicts) = (fixtures::sha(0), Vec::from_iter(self.world.goes_wrong().then(|| "code".into())));
+            let base = fixtures::sha(0);
+            let conflicts = Vec::from_iter(self.world.goes_wrong().then(|| "code".into()));
             self.take(
                 trial,
                 None,
@@ -68,10 +72,11 @@ impl Ticking<'_> {
     }
 
     pub fn respond(&mut self, trial: &mut Trial) -> Result<Verdict, StepResult> {
-        if !trial.task.turn.synced {
+        if !trial.task.round.synced {
             self.sync(trial)?;
         }
-        let (task, turn) = (&trial.task, &trial.task.turn);
+        let task = &trial.task;
+        let turn = &trial.task.round;
         let unanswered = threads::need_the_builder(task, &self.world.pulls[&task.id().as_issue()].record.threads);
         let came_back = turn.reason.is_some() || turn.asked || !turn.findings.is_empty() || !turn.failures.is_empty();
         let needed = unanswered || came_back || !task.history.conflicts.is_empty() || turn.work.is_some();
@@ -82,14 +87,21 @@ impl Ticking<'_> {
     pub fn follow_ci(&mut self, trial: &mut Trial) -> Result<(), StepResult> {
         let world = &mut *self.world;
         world.reach_forge()?;
-        let (slow, red) = (world.has(Trouble::SlowCi).is_some() || world.goes_wrong(), world.goes_wrong());
+        let slow = world.has(Trouble::SlowCi).is_some() || world.goes_wrong();
+        let red = world.goes_wrong();
         let proposal = world.pull(trial.task.id().as_issue());
-        let (shown, head) = (proposal.record.pull.head.clone(), trial.task.history.head.clone());
+        let shown = proposal.record.pull.head.clone();
+        let head = trial.task.history.head.clone();
         let state = proposal.ci.entry(shown.clone()).or_insert(CiState::Pending);
         if *state == CiState::Pending && !slow {
             *state = if red { CiState::Failed } else { CiState::Passed };
         }
-        let (name, (source, run, id, url, summary)) = ("build".to_owned(), Default::default());
+        let name = "build".to_owned();
+        let source = Default::default();
+        let run = Default::default();
+        let id = Default::default();
+        let url = Default::default();
+        let summary = Default::default();
         let checks =
             vec![CiCheck { name: name.clone(), kind: CiKind::Job, source, run, id, state: *state, url, summary }];
         let snapshot =
@@ -99,10 +111,8 @@ impl Ticking<'_> {
             Judgement::Red(_) => (Vec::new(), vec![name.clone()]),
             _ => return Err(Verdict::Wait.because("CI has not finished")),
         };
-        let (exit, result) = (
-            Exit::Code(failed.len() as i32),
-            CiRun { commit: head.sha.clone(), passed, failed, uncounted: Vec::new() },
-        );
+        let exit = Exit::Code(failed.len() as i32);
+        let result = CiRun { commit: head.sha.clone(), passed, failed, uncounted: Vec::new() };
         if trial.task.evidence.ci.as_ref() != Some(&result) {
             let check = Check { name, command: String::new(), place: Place::Forge, commit: head };
             let log = (exit != Exit::SUCCESS).then(String::new);
@@ -124,8 +134,10 @@ impl Ticking<'_> {
     }
 
     fn post_answer(&mut self, trial: &mut Trial, position: usize) -> Option<()> {
-        let (task, machine) = (&trial.task, self.world.machine.clone());
-        let (open, answer) = (&task.conversation.threads.open[position], threads::sound_answer(task, position)?);
+        let task = &trial.task;
+        let machine = self.world.machine.clone();
+        let open = &task.conversation.threads.open[position];
+        let answer = threads::sound_answer(task, position)?;
         let key = threads::reply_key(task, open);
         // As on Gitea, some forges cannot resolve a thread.
         let resolves = answer.outcome == ThreadOutcome::Fixed && self.world.seed.is_multiple_of(2);
@@ -212,7 +224,8 @@ impl Ticking<'_> {
         }
         let world = &mut *self.world;
         world.reach_forge()?;
-        let (slow, fails) = (world.has(Trouble::SlowCi).is_some() || world.happens(30), world.happens(25));
+        let slow = world.has(Trouble::SlowCi).is_some() || world.happens(30);
+        let fails = world.happens(25);
         let proposal = world.pull(trial.task.id().as_issue());
         if proposal.deployment == Deployment::Pending && !slow {
             proposal.deployment =
@@ -232,7 +245,8 @@ impl Ticking<'_> {
     pub fn follow_up(&mut self, trial: &mut Trial, said: StepResult) -> Result<StepResult, StepResult> {
         let Some(why) = gate::deploy_failure(&trial.task, &self.world.config, &said) else { return Ok(said) };
         trial.record(LandingEvent::DeployFailed { why }.into());
-        let (task, number) = (&trial.task, trial.task.id().as_issue());
+        let task = &trial.task;
+        let number = trial.task.id().as_issue();
         if !task.claim.brief.labels.has(label::FIXES_DEPLOY) && task.landing().follow_up.is_none() {
             self.world.reach_forge()?;
             let issue = self.world.pull(number).follow_up.unwrap_or_else(|| self.world.file(&[label::FIXES_DEPLOY]));

@@ -55,7 +55,8 @@ impl World {
     }
 
     fn show_landing(&mut self, trial: &mut Trial) {
-        let (task, number) = (&trial.task, trial.task.id().as_issue());
+        let task = &trial.task;
+        let number = trial.task.id().as_issue();
         let receipts = task.conversation.messages.iter().filter_map(|messages| match messages {
             Message::Request(request) => Some((land::receipt_key(&request.id), land_text::receipt(request))),
             _ => None,

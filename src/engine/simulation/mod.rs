@@ -46,7 +46,8 @@ fn month(seed: u64, skip: bool) -> (World, Vec<Desk>) {
     let mut world = World::new(seed);
     let lanes = [LaneKind::Issue].into_iter().chain(world.config.land.is_some().then_some(LaneKind::Land));
     let mut desks: Vec<_> = lanes.map(|lane| Desk::new(lane, seed)).collect();
-    let (mut wake, mut free) = (0, 0);
+    let mut wake = 0;
+    let mut free = 0;
     for start in (0..MONTH).step_by(TICK as usize) {
         if start < free || skip && start < wake && start < world.next_happening() {
             continue;
@@ -68,7 +69,8 @@ fn month(seed: u64, skip: bool) -> (World, Vec<Desk>) {
 
 #[test]
 fn the_promises_hold_for_a_month_and_every_task_ends_once_faults_stop() {
-    let (mut tally, mut broken) = (Tally::new(), Vec::new());
+    let mut tally = Tally::new();
+    let mut broken = Vec::new();
     let run = |seed| (seed, catch_unwind(|| month(seed, true).0.tally));
     let results: Vec<_> = thread::scope(|scope| {
         let shares: Vec<_> = (0..THREADS)

@@ -20,7 +20,8 @@ impl World {
     }
 
     pub fn file_any(&mut self) {
-        let (number, kind) = (self.file(&[]), self.random.u8(..20));
+        let number = self.file(&[]);
+        let kind = self.random.u8(..20);
         match kind {
             0 => self.issue(number).labelled[0].1 = fixtures::act(false, 10),
             1 => self.issue(number).edits.push(fixtures::act(false, 11)),
@@ -56,7 +57,8 @@ impl World {
         let mut acted = (desk.state.stop.is_some() || !self.is_calm()) && lane::resume(&mut desk.state, self.now());
         for trial in desk.trials.values_mut().filter(|trial| trial.task.holds_merges()) {
             trial.record(Event::Requested { ending: Ending::Done });
-            (self.pull(trial.task.id().as_issue()).unproven, acted) = (false, true);
+            self.pull(trial.task.id().as_issue()).unproven = false;
+            acted = true;
         }
         self.machine.fuse.set(fuse);
         acted
@@ -109,7 +111,8 @@ impl World {
     }
 
     fn review(&mut self, number: IssueNumber, trusted: bool, stance: Stance) {
-        let (comment, record) = (self.new_comment(trusted, "I have read it."), &mut self.pull(number).record);
+        let comment = self.new_comment(trusted, "I have read it.");
+        let record = &mut self.pull(number).record;
         record.reviews.push(PullReview { commit: Some(record.pull.head.clone()), stance, comment });
     }
 
@@ -161,7 +164,8 @@ impl World {
 
     /// About a commit that the pull request had as a draft.
     pub fn request_changes_earlier(&mut self, number: IssueNumber) {
-        let (comment, commit) = (self.new_comment(true, "Not yet."), Some(fixtures::sha(self.machine.new_commit())));
+        let comment = self.new_comment(true, "Not yet.");
+        let commit = Some(fixtures::sha(self.machine.new_commit()));
         self.pull(number).record.reviews.push(PullReview { commit, stance: Stance::RequestsChanges, comment });
     }
 
@@ -175,7 +179,8 @@ impl World {
         if !self.pull(number).is_open() {
             return;
         }
-        let (trusted, kind) = (self.random.u8(..3) > 0, self.random.u8(..26));
+        let trusted = self.random.u8(..3) > 0;
+        let kind = self.random.u8(..26);
         let comment = self.new_comment(trusted, "This is wrong.");
         let proposal = self.pull(number);
         let head = proposal.record.pull.head.clone();
@@ -204,7 +209,8 @@ impl World {
 
     pub fn open_thread(&mut self, number: IssueNumber, trusted: bool) {
         let comment = self.new_comment(trusted, "This is wrong.");
-        let (id, path) = (ThreadId(comment.id.0.clone()), "code".into());
+        let id = ThreadId(comment.id.0.clone());
+        let path = "code".into();
         let thread = Thread { id, url: None, resolved: false, path, line: None, comments: vec![comment] };
         self.pull(number).record.threads.push(thread);
     }

@@ -106,10 +106,10 @@ impl Ticking<'_> {
     }
 
     pub fn implement(&mut self, trial: &mut Trial) -> Result<Verdict, StepResult> {
-        if trial.task.turn.work.is_none() {
+        if trial.task.round.work.is_none() {
             self.ask(trial, Role::Implement)?;
         }
-        let asks = trial.task.turn.work.as_ref().is_some_and(|work| work.question.is_some());
+        let asks = trial.task.round.work.as_ref().is_some_and(|work| work.question.is_some());
         Ok(if asks { Verdict::Block } else { Verdict::Pass })
     }
 
@@ -126,7 +126,8 @@ impl Ticking<'_> {
     }
 
     fn publish(&mut self, trial: &mut Trial) -> Result<(), StepResult> {
-        let (task, number) = (&trial.task, trial.task.id().as_issue());
+        let task = &trial.task;
+        let number = trial.task.id().as_issue();
         self.consult_gate(task, Stage::Verify)?;
         if !trial.lacks(Step::Publish) {
             return Ok(());

@@ -34,7 +34,10 @@ pub struct Desk {
 
 impl Desk {
     pub fn new(lane: LaneKind, seed: u64) -> Self {
-        let (state, trials, running, replies) = Default::default();
+        let state = Default::default();
+        let trials = Default::default();
+        let running = Default::default();
+        let replies = Default::default();
         Self { lane, state, trials, running, replies, judge: Judge::new(lane, seed), seed, ticks: Vec::new() }
     }
 
@@ -52,7 +55,8 @@ impl Desk {
 
     /// The only times at which a rule or the judge can decide otherwise on the same facts.
     pub fn deadlines(&self, world: &World) -> Vec<Time> {
-        let (alerts, watch) = (&world.config.alerts, &self.state.watch);
+        let alerts = &world.config.alerts;
+        let watch = &self.state.watch;
         let pauses = self.state.pause.iter().chain(self.state.red_base.iter().map(|(_, pause)| pause));
         let stalls = watch.movable_since.into_iter().chain(self.judge.stuck_since);
         let period = alerts.reminder.delta();
@@ -84,7 +88,7 @@ pub struct Ticking<'a> {
     pub desk: &'a mut Desk,
 }
 
-type Said = (Outcome, String);
+type NewComment = (Outcome, String);
 
 impl plan::Effects for Ticking<'_> {
     fn resume(&mut self, _: TaskId) -> Result<Option<Refusal>> {
@@ -124,7 +128,8 @@ impl Ticking<'_> {
     }
 
     fn work_and_report(&mut self) {
-        let (mut seen, mut tried) = (None, BTreeSet::new());
+        let mut seen = None;
+        let mut tried = BTreeSet::new();
         let (outcome, reason) = self.work(&mut seen, &mut tried).unwrap_or_else(|result| {
             (Outcome::Paused, self.change(|state, now| lane::pause(state, crate::model::LaneKind::Issue, &result, now)))
         });
@@ -147,13 +152,20 @@ impl Ticking<'_> {
         }
     }
 
-    fn work(&mut self, seen: &mut Option<PlanInput>, tried: &mut BTreeSet<IssueNumber>) -> Result<Said, StepResult> {
+    fn work(
+        &mut self,
+        seen: &mut Option<PlanInput>,
+        tried: &mut BTreeSet<IssueNumber>,
+    ) -> Result<NewComment, StepResult> {
         let mut waiting = None;
         loop {
             let number = match self.choose(seen, tried)? {
                 Ok(number) => number,
                 Err((outcome, reason)) => {
-                    return Ok(waiting.filter(|_| outcome.is_healthy()).unwrap_or((outcome, reason)));
+                    return Ok(match waiting {
+                        Some(waiting) if outcome.is_healthy() => waiting,
+                        _ => (outcome, reason),
+                    });
                 }
             };
             tried.insert(number);
@@ -187,7 +199,7 @@ impl Ticking<'_> {
         &mut self,
         seen: &mut Option<PlanInput>,
         tried: &BTreeSet<IssueNumber>,
-    ) -> Result<Result<IssueNumber, Said>, StepResult> {
+    ) -> Result<Result<IssueNumber, NewComment>, StepResult> {
         for number in self.desk.trials.keys().copied().collect::<Vec<_>>() {
             let state = self.hold(number, |ticking, trial| {
                 ticking.transitions(trial)?;
@@ -227,7 +239,7 @@ impl Ticking<'_> {
 
     fn approval(&self, number: IssueNumber) -> Result<Result<Time, Skip>, StepResult> {
         match self.desk.lane {
-            LaneKind::Issue => Ok(queue::approval(&self.world.issues[&number], &self.world.config.queue)),
+            LaneKind::Issue => Ok(queue::queued_at(&self.world.issues[&number], &self.world.config.queue)),
             LaneKind::Land => self.approval_of_pull(number),
         }
     }
@@ -264,7 +276,8 @@ impl Ticking<'_> {
 
     /// What people have caused.
     pub fn transition(&self, task: &Task) -> Result<Option<Event>, StepResult> {
-        let (world, number) = (&*self.world, task.id().as_issue());
+        let world = &*self.world;
+        let number = task.id().as_issue();
         Ok(match task.claim.lane {
             LaneKind::Issue => settle::transition(task, Some(&world.snapshot(number)?), &world.config.queue),
             LaneKind::Land => land::transition(task, &world.pull_snapshot(number, task.landing().follow_up)?),
@@ -276,7 +289,7 @@ impl Ticking<'_> {
         while let Some(event) = self.transition(&trial.task)? {
             self.desk.judge.settled(self.world, &trial.task, &event);
             if matches!(event, Event::AttemptStarted { .. }) {
-                trial.truth.begin_turn();
+                trial.truth.begin_round();
                 if self.desk.lane == LaneKind::Issue {
                     let brief = trusted_text::brief(&self.world.issues[&trial.task.id().as_issue()]);
                     trial.record(Event::Briefed { brief });
@@ -285,7 +298,7 @@ impl Ticking<'_> {
             if matches!(event, Event::Resumed { .. }) {
                 // Failed checks run again, but the review stands.
                 let refuted = trial.truth.refuted;
-                trial.truth.begin_turn();
+                trial.truth.begin_round();
                 trial.truth.refuted = refuted;
             }
             trial.record(event);
@@ -309,7 +322,8 @@ impl Ticking<'_> {
 
     fn run_stage(&mut self, trial: &mut Trial) -> Ruling {
         self.take_in(trial);
-        let (stage, (said, met_fault)) = (trial.task.stage(), self.stage(trial));
+        let stage = trial.task.stage();
+        let (said, met_fault) = self.stage(trial);
         let mut ruling = gate::rule(&trial.task, &self.world.config, said.clone(), self.world.now());
         let before = self.desk.state.clone();
         lane::blame_machine(&mut self.desk.state, &trial.task, &said, &mut ruling);
@@ -319,7 +333,7 @@ impl Ticking<'_> {
         }
         self.desk.judge.ruled(self.world, trial, &said, &ruling, met_fault);
         if ruling.next == Next::Round {
-            trial.truth.begin_turn();
+            trial.truth.begin_round();
         }
         trial.record(Event::StageEnded { stage, millis: 0, ruling: ruling.clone() });
         ruling
@@ -327,8 +341,8 @@ impl Ticking<'_> {
 
     fn take_in(&mut self, trial: &mut Trial) {
         let Some(from) = trial.task.progress.incoming else { return };
-        let (other, merge_base) =
-            (self.world.pull(trial.task.id().as_issue()).record.pull.head.clone(), fixtures::sha(0));
+        let other = self.world.pull(trial.task.id().as_issue()).record.pull.head.clone();
+        let merge_base = fixtures::sha(0);
         self.world.count("push taken in");
         if other == *trial.task.head() {
             trial.record(Event::TookIn { moved: None });
@@ -353,7 +367,7 @@ impl Ticking<'_> {
     /// Moves the head to this commit, or to a new one.
     pub fn take(&mut self, trial: &mut Trial, commit: Option<u64>, origin: Origin) {
         self.desk.judge.took_in(&trial.task, &origin);
-        trial.truth.begin_turn();
+        trial.truth.begin_round();
         let commit = trial.move_to(commit.unwrap_or_else(|| self.world.machine.new_commit()));
         trial.record(Event::TookIn { moved: Some((commit, origin)) });
     }

@@ -155,7 +155,9 @@ impl World {
 
     pub fn count(&mut self, what: &str) {
         *self.tally.entry(what.into()).or_default() += 1;
-        self.story.extend((!what.starts_with("tick")).then(|| (self.now(), what.into())));
+        if !what.starts_with("tick") {
+            self.story.push((self.now(), what.into()));
+        }
     }
 
     pub fn next_happening(&self) -> i64 {
@@ -164,7 +166,8 @@ impl World {
 
     /// Lets all that is due happen, and says whether anything did.
     pub fn catch_up(&mut self, desks: &mut [Desk]) -> bool {
-        let (now, mut happened) = (minute(self.now()), false);
+        let now = minute(self.now());
+        let mut happened = false;
         if self.is_calm() {
             self.machine.fuse.set(0);
         }
@@ -197,8 +200,9 @@ impl World {
 
     /// The time at which a call `ended` tells it from every other.
     pub fn charge(&mut self, task: &Task, call: &Call, cost_usd: Option<f64>, ended: Time) {
-        let (lane, issue, name) =
-            (task.claim.lane, task.id().as_issue(), format!("{}-{}", task.claimed.timestamp(), call.log));
+        let lane = task.claim.lane;
+        let issue = task.id().as_issue();
+        let name = format!("{}-{}", task.claimed.timestamp(), call.log);
         let charge = Charge { at: self.now(), lane, issue: issue.into(), role: call.role, call: name, cost_usd };
         let day = self.day();
         self.bills.entry(day).or_default().1.extend(cost_usd.map(|cost| (ended, cost)));

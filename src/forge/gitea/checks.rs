@@ -14,7 +14,8 @@ impl Gitea {
 
     pub(super) fn read_ci(&self, number: PullNumber) -> Result<CiSnapshot> {
         let found = self.find_pull(number)?;
-        let (pull, base) = (self.with_mergeability(&found)?, self.branch(&found.base.label)?);
+        let pull = self.with_mergeability(&found)?;
+        let base = self.branch(&found.base.label)?;
         let checks = self.read_checks_on(&pull.head)?;
         // The branch's required checks are patterns. A pattern with no match counts as a check that has not started.
         let names = |pattern: String| {
@@ -23,7 +24,8 @@ impl Gitea {
             let names: Vec<String> = matching.map(|check| check.name.clone()).collect();
             if names.is_empty() { vec![pattern] } else { names }
         };
-        let patterns = base.status_check_contexts.into_iter().flatten().filter(|_| base.enable_status_check);
+        let patterns = if base.enable_status_check { base.status_check_contexts } else { None };
+        let patterns = patterns.into_iter().flatten();
         let required = patterns.flat_map(names).collect();
         Ok(CiSnapshot {
             commit: Some(pull.head),
@@ -40,7 +42,7 @@ impl Gitea {
 
     /// A status identifies its job only by URL. Only the repository's owner can list jobs.
     pub(super) fn read_log(&self, check: &CiCheck) -> Result<Option<String>> {
-        let Some(page) = check.url.as_ref().filter(|_| check.kind == CiKind::Job) else { return Ok(None) };
+        let (CiKind::Job, Some(page)) = (check.kind, &check.url) else { return Ok(None) };
         for number in 1.. {
             let listed = self.http.get(&format!("actions/jobs?status=failure&limit=50&page={number}"))?.body;
             let Some(jobs) = listed["jobs"].as_array().filter(|jobs| !jobs.is_empty()) else { break };

@@ -9,7 +9,7 @@ use super::Gitea;
 use super::shapes::{Issue, Label, Linked, Pull, TimelineEvent};
 use crate::forge::http::escaped;
 use crate::model::{
-    Act, Blocker, Brief, CommentId, IssueNumber, IssueRecord, LinkedPull, Names, Result, Target, same_name,
+    Action, Brief, CommentId, Dependency, IssueNumber, IssueRecord, LinkedPull, Names, Result, Target, same_name,
 };
 use crate::rules::plan::{blockers, queue};
 use crate::tracker::{Discussions, Image, IssueQueue, Tracker};
@@ -37,7 +37,7 @@ impl Gitea {
         &self,
         timeline: &[TimelineEvent],
         subject: fn(&TimelineEvent) -> Option<&str>,
-    ) -> Result<Vec<(String, Act)>> {
+    ) -> Result<Vec<(String, Action)>> {
         let found = timeline.iter().filter_map(|event| Some((subject(event)?, event)));
         found.map(|(name, event)| Ok((name.into(), self.act(event.user.as_ref(), event.created_at)?))).collect()
     }
@@ -120,7 +120,7 @@ impl Tracker for Gitea {
         };
         // The author is the only user without write access who can edit an issue.
         if !record.author.trusted {
-            record.edits.push(Act { at: self.texts.last_edit(&issue, &record)?, ..record.author.clone() });
+            record.edits.push(Action { at: self.texts.last_edit(&issue, &record)?, ..record.author.clone() });
         }
         Ok(Some(record))
     }
@@ -144,7 +144,7 @@ impl Tracker for Gitea {
         });
         let depends = |issue: &Issue| {
             linked.iter().any(|other| other.number == issue.number)
-                || blockers::written(&issue.with_blockers(Vec::new())).contains(&Blocker::Here(blocker))
+                || blockers::written(&issue.with_blockers(Vec::new())).contains(&Dependency::Here(blocker))
         };
         Ok(self.open_issues()?.into_iter().filter(depends).map(|issue| issue.number).collect())
     }

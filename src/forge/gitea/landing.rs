@@ -7,8 +7,8 @@ use super::shapes::{Pull, TimelineEvent};
 use super::{Gitea, pulls};
 use crate::config::MergeMethod;
 use crate::forge::landing::LATER_DEPLOYMENTS;
-use crate::forge::{Landing, Merge};
-use crate::model::{Candidate, Deployment, MergeObstacle, PullNumber, Result, Sha, Terms, Thread, same_name};
+use crate::forge::{Merge, Merging};
+use crate::model::{Candidate, Deployment, MergeObstacle, MergeRules, PullNumber, Result, Sha, Thread, same_name};
 
 impl Gitea {
     /// Gitea enforces all rules at the merge. This one is checked first, to give a clear reason.
@@ -30,7 +30,8 @@ impl Gitea {
         if !self.remote.git.has_commit(commit)? {
             return Ok(Vec::new());
         }
-        let (most, range) = (format!("--max-count={LATER_DEPLOYMENTS}"), format!("{commit}..{head}"));
+        let most = format!("--max-count={LATER_DEPLOYMENTS}");
+        let range = format!("{commit}..{head}");
         self.remote.git.run(&["rev-list", "--ancestry-path", &most, &range])?.lines().map(str::parse).collect()
     }
 
@@ -61,7 +62,7 @@ fn candidate(pull: Pull) -> Result<Candidate> {
     })
 }
 
-impl Landing for Gitea {
+impl Merging for Gitea {
     fn open_pulls(&self) -> Result<Vec<Candidate>> {
         self.list_pulls()?.into_iter().map(candidate).collect()
     }
@@ -72,15 +73,15 @@ impl Landing for Gitea {
         closed.into_iter().flatten().filter(|pull| pull.merged && !pull.head.sha.is_empty()).map(candidate).collect()
     }
 
-    fn terms(&self, number: PullNumber) -> Result<Terms> {
+    fn terms(&self, number: PullNumber) -> Result<MergeRules> {
         let pull = self.find_pull(number)?;
         let required_approvals = if pull.merged { 0 } else { self.branch(&pull.base.label)?.required_approvals };
-        Ok(Terms {
+        Ok(MergeRules {
             required_approvals,
             from_fork: pull.is_from_fork(),
             labelled: self.acts(&self.timeline(number.0)?, TimelineEvent::added_label)?,
             obstacle: self.obstacle(number, required_approvals)?,
-            merge_commit: pull.merge_commit_sha.filter(|_| pull.merged).map(|sha| sha.parse()).transpose()?,
+            merge_commit: if pull.merged { pull.merge_commit_sha.map(|sha| sha.parse()).transpose()? } else { None },
         })
     }
 

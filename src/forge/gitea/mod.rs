@@ -19,7 +19,7 @@ use ureq::http::Method;
 use super::http::{Http, escaped};
 use super::remote::Remote;
 use super::trust::Trust;
-use super::{Access, Forge, Landing, Location, NewPull, Push, Summary, unsure};
+use super::{Access, Forge, Location, Merging, NewPull, Push, Summary, unsure};
 use crate::config::{Config, Queue};
 use crate::model::{CiCheck, CiSnapshot, Pull, PullLink, PullNumber, PullRecord, Result, Sha, Thread, label};
 use crate::tracker::labels::Catalog;
@@ -38,7 +38,8 @@ pub struct Gitea {
 
 impl Gitea {
     pub(super) fn new(location: Location, http: Http, remote: Remote, config: &Config, state: &Path) -> Self {
-        let (trust, queue) = (Trust::new(&config.forge.trusted), config.queue.clone());
+        let trust = Trust::new(&config.forge.trusted);
+        let queue = config.queue.clone();
         Self {
             location,
             http,
@@ -129,7 +130,7 @@ impl Forge for Gitea {
         self.read_log(check)
     }
 
-    fn landing(&self) -> Option<&dyn Landing> {
+    fn landing(&self) -> Option<&dyn Merging> {
         Some(self)
     }
 

@@ -78,7 +78,8 @@ impl Gitea {
 
     pub(super) fn read_pull(&self, number: PullNumber) -> Result<PullRecord> {
         let found = self.find_pull(number)?;
-        let (pull, comments) = (self.with_mergeability(&found)?, self.comments(number.0)?);
+        let pull = self.with_mergeability(&found)?;
+        let comments = self.comments(number.0)?;
         let reviews = self.reviews(number)?;
         Ok(PullRecord {
             author: found.author(),
@@ -115,7 +116,8 @@ impl Gitea {
             for raw in lines {
                 let line = raw.position.max(raw.original_position);
                 let id = format!("{}:{line}{}", raw.path, if raw.position == 0 { OLD_SIDE } else { "" });
-                let (comment, resolved) = (self.to_comment(&raw.comment)?, raw.resolver.is_some());
+                let comment = self.to_comment(&raw.comment)?;
+                let resolved = raw.resolver.is_some();
                 let thread = threads.entry(id.clone()).or_insert(Thread {
                     id: ThreadId(id.clone()),
                     url: Some(raw.html_url),

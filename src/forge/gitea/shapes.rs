@@ -129,11 +129,14 @@ pub struct TimelineEvent {
 
 impl TimelineEvent {
     pub fn added_label(&self) -> Option<&str> {
-        self.label.as_ref().filter(|_| self.kind == "label" && self.body == "1").map(|label| label.name.as_str())
+        if self.kind != "label" || self.body != "1" {
+            return None;
+        }
+        self.label.as_ref().map(|label| label.name.as_str())
     }
 
     pub fn added_assignee(&self) -> Option<&str> {
-        let user = self.assignee.as_ref().filter(|_| self.kind == "assignees" && !self.removed_assignee);
+        let user = if self.kind == "assignees" && !self.removed_assignee { self.assignee.as_ref() } else { None };
         user.map(|user| user.login.as_str())
     }
 }

@@ -55,7 +55,8 @@ impl Texts {
 }
 
 fn observation(seen: &Seen, issue: &Issue) -> Observation {
-    let (text, last) = (Digest::of([&issue.title, &issue.body]), issue.updated_at);
+    let text = Digest::of([&issue.title, &issue.body]);
+    let last = issue.updated_at;
     match seen.get(&issue.number) {
         Some(known) if known.text == text => Observation { last, ..known.clone() },
         earlier => Observation { text, first: last, last, last_of_earlier_text: earlier.map(|earlier| earlier.last) },

@@ -9,7 +9,7 @@ use super::Gitea;
 use super::shapes::{self, User};
 use crate::forge::Access;
 use crate::forge::http::escaped;
-use crate::model::{Act, Comment, CommentId, Names, Result, Time, same_name};
+use crate::model::{Action, Comment, CommentId, Names, Result, Time, same_name};
 
 pub struct Roster {
     /// All who can write, and in an organisation also the members of teams that only read.
@@ -34,7 +34,7 @@ fn is_write(level: &str) -> bool {
 }
 
 impl Gitea {
-    pub(super) fn act(&self, user: Option<&User>, at: Time) -> Result<Act> {
+    pub(super) fn act(&self, user: Option<&User>, at: Time) -> Result<Action> {
         self.trust.act(user.map(|user| user.login.clone()), at, |login| self.can_write(login))
     }
 

@@ -11,7 +11,8 @@ impl GitHub {
     /// The commit's check suites and check runs, in the shape that GraphQL gives them.
     pub(super) fn read_actions(&self, commit: &Sha) -> Result<(Vec<Value>, Vec<Value>)> {
         let capitals = |word: &Value| word.as_str().map(str::to_uppercase);
-        let (mut suites, mut check_runs) = (Vec::new(), Vec::new());
+        let mut suites = Vec::new();
+        let mut check_runs = Vec::new();
         for run in self.counted_list(&format!("actions/runs?head_sha={commit}"), "workflow_runs")? {
             let id: u64 = decode(run["id"].clone(), "a workflow run")?;
             let jobs = self.counted_list(&format!("actions/runs/{id}/jobs?filter=latest"), "jobs")?;

@@ -48,7 +48,9 @@ impl GitHub {
         let contexts = if commit["statusCheckRollup"].is_null() { Some(Vec::new()) } else { nodes(&lists[1])? };
         let contexts = contexts.ok_or_else(|| graphql::partial("it holds no list of checks"))?;
         let hidden = contexts.iter().filter(|context| context.is_null()).count();
-        if let Some(suites) = suites.filter(|_| hidden == 0) {
+        if hidden == 0
+            && let Some(suites) = suites
+        {
             return Ok((data, suites.iter().filter_map(workflow).chain(contexts.iter().map(check)).collect()));
         }
         let (suites, jobs) = self.read_actions(&decode(graphql::take(&mut commit, "/oid"), "Checks")?)?;

@@ -56,7 +56,8 @@ impl GitHub {
     /// Each of `lists` points at a connection, whose cursor is the variable named after it, as in `commentsAfter`.
     pub(super) fn query(&self, document: &str, mut variables: Value, lists: &[&str]) -> Result<Value> {
         let (owner, name) = self.location.repository.split_once('/').unwrap_or_default();
-        (variables["owner"], variables["name"]) = (owner.into(), name.into());
+        variables["owner"] = owner.into();
+        variables["name"] = name.into();
         let mut all = self.page(document, &variables)?;
         if let Some(viewer) = all["viewer"]["login"].as_str() {
             self.trust.grant(viewer);
@@ -69,7 +70,9 @@ impl GitHub {
                 if info["endCursor"].is_string() {
                     variables[format!("{}After", list.rsplit('/').next().unwrap_or(list))] = info["endCursor"].clone();
                 }
-                unfinished.extend((info["hasNextPage"] == true).then_some(format!("{list}/nodes")));
+                if info["hasNextPage"] == true {
+                    unfinished.push(format!("{list}/nodes"));
+                }
             }
             if unfinished.is_empty() {
                 return Ok(all);
@@ -88,7 +91,8 @@ impl GitHub {
     /// One page about another repository. What the token cannot see there is null, and no fault of this repository.
     pub(super) fn query_elsewhere(&self, repository: &str, document: &str, mut variables: Value) -> Result<Value> {
         let (owner, name) = repository.split_once('/').unwrap_or_default();
-        (variables["owner"], variables["name"]) = (owner.into(), name.into());
+        variables["owner"] = owner.into();
+        variables["name"] = name.into();
         let body = json!({ "query": document, "variables": variables });
         let reply = self.http.read(Method::POST, &self.graphql_url(), Some(&body))?;
         let kind = reply.body["errors"][0]["type"].as_str();
@@ -118,8 +122,8 @@ impl GitHub {
     fn data(&self, reply: Reply) -> Result<Value> {
         let mut body: Value = reply.read()?;
         for error in body["errors"].as_array().into_iter().flatten() {
-            let (kind, message) =
-                (error["type"].as_str().unwrap_or_default(), error["message"].as_str().unwrap_or("no message"));
+            let kind = error["type"].as_str().unwrap_or_default();
+            let message = error["message"].as_str().unwrap_or("no message");
             let path =
                 error["path"].as_array().into_iter().flatten().filter_map(Value::as_str).collect::<Vec<_>>().join(".");
             let fault = |fact: String, remedy: &str| Err(Blame::Machine.fault(format!("{fact} ({message})"), remedy));

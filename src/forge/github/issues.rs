@@ -8,7 +8,7 @@ use super::reads::login;
 use super::shapes::{FullIssue, ListedIssue, Mention, Named, Source};
 use super::{Created, GitHub};
 use crate::forge::http::{decode, escaped};
-use crate::model::{Blocker, Brief, CommentId, IssueNumber, IssueRecord, LinkedPull, Names, Result, Target};
+use crate::model::{Brief, CommentId, Dependency, IssueNumber, IssueRecord, LinkedPull, Names, Result, Target};
 use crate::rules::plan::blockers;
 use crate::tracker::{Discussions, Image, IssueQueue, Tracker};
 
@@ -61,7 +61,8 @@ impl Tracker for GitHub {
             comments: self.comments(full.comments)?,
         };
         for event in full.timeline.nodes {
-            let (act, name) = (self.act(event.actor, event.created_at)?, event.subject.map(|subject| subject.name));
+            let act = self.act(event.actor, event.created_at)?;
+            let name = event.subject.map(|subject| subject.name);
             match event.kind.as_str() {
                 "LabeledEvent" => record.labelled.extend(name.map(|name| (name, act))),
                 "AssignedEvent" => record.assigned.extend(name.map(|name| (name, act))),
@@ -90,7 +91,7 @@ impl Tracker for GitHub {
         let dependant = |listed: ListedIssue| {
             let linked = listed.is_linked_to(blocker, &self.location.repository);
             let issue = listed.into_issue(&self.location.repository);
-            (linked || blockers::written(&issue).contains(&Blocker::Here(blocker))).then_some(issue.number)
+            (linked || blockers::written(&issue).contains(&Dependency::Here(blocker))).then_some(issue.number)
         };
         Ok(listed.into_iter().filter_map(dependant).collect())
     }

@@ -6,8 +6,8 @@ use super::shapes::ListedPull;
 use super::{GitHub, graphql};
 use crate::config::MergeMethod;
 use crate::forge::http::with_lf;
-use crate::forge::{Landing, Merge};
-use crate::model::{Candidate, Deployment, PullNumber, Result, Sha, Terms, Thread, Time};
+use crate::forge::{Merge, Merging};
+use crate::model::{Candidate, Deployment, MergeRules, PullNumber, Result, Sha, Thread, Time};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -37,7 +37,7 @@ impl GitHub {
     }
 }
 
-impl Landing for GitHub {
+impl Merging for GitHub {
     fn open_pulls(&self) -> Result<Vec<Candidate>> {
         let order = json!({ "field": "CREATED_AT", "direction": "ASC" });
         self.candidates(json!({ "state": "OPEN", "order": order }), &["/repository/pulls"])
@@ -48,7 +48,7 @@ impl Landing for GitHub {
         self.candidates(json!({ "state": "MERGED", "order": order }), &[])
     }
 
-    fn terms(&self, number: PullNumber) -> Result<Terms> {
+    fn terms(&self, number: PullNumber) -> Result<MergeRules> {
         self.read_terms(number)
     }
 
@@ -58,7 +58,8 @@ impl Landing for GitHub {
 
     fn merge_methods(&self, base: &str) -> Result<Vec<MergeMethod>> {
         let data = self.query(graphql::MERGE_METHODS, json!({ "branch": format!("refs/heads/{base}") }), &[])?;
-        let (repository, rules) = (&data["repository"], self.rules_of(base)?);
+        let repository = &data["repository"];
+        let rules = self.rules_of(base)?;
         let is_linear = repository["ref"]["refUpdateRule"]["requiresLinearHistory"] == true
             || rules.iter().any(|rule| rule["type"] == "required_linear_history");
         let rules_allow = |method: MergeMethod| {

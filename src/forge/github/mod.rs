@@ -21,7 +21,7 @@ use ureq::http::Method;
 use super::http::{Http, escaped};
 use super::remote::Remote;
 use super::trust::Trust;
-use super::{Access, Forge, Landing, Location, NewPull, Push, Summary, unsure};
+use super::{Access, Forge, Location, Merging, NewPull, Push, Summary, unsure};
 use crate::config::{Config, Queue};
 use crate::model::{CiCheck, CiKind, CiSnapshot, Pull, PullLink, PullNumber, PullRecord, Result, Sha, Thread};
 use crate::tracker::IssueQueue;
@@ -56,7 +56,8 @@ impl From<Created> for PullLink {
 
 impl GitHub {
     pub(super) fn new(location: Location, http: Http, remote: Remote, config: &Config) -> Self {
-        let (trust, queue) = (Trust::new(&config.forge.trusted), config.queue.clone());
+        let trust = Trust::new(&config.forge.trusted);
+        let queue = config.queue.clone();
         Self {
             location,
             http,
@@ -158,7 +159,7 @@ impl Forge for GitHub {
         Ok(self.http.write(Method::POST, &path, Some(json!({})))?.status == 201)
     }
 
-    fn landing(&self) -> Option<&dyn Landing> {
+    fn landing(&self) -> Option<&dyn Merging> {
         Some(self)
     }
 

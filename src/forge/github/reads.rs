@@ -9,8 +9,8 @@ use crate::forge::access::require_usable;
 use crate::forge::http::decode;
 use crate::forge::{Access, Summary};
 use crate::model::{
-    Act, Blame, Comment, CommentId, Digest, Pull, PullNumber, PullRecord, PullReview, Result, Stance, Thread, ThreadId,
-    Time, label, same_name,
+    Action, Blame, Comment, CommentId, Digest, Pull, PullNumber, PullRecord, PullReview, Result, Stance, Thread,
+    ThreadId, Time, label, same_name,
 };
 use crate::tracker::IssueQueue;
 
@@ -51,7 +51,8 @@ impl GitHub {
             let remedy = "run `git remote set-url` with its new address, or fix `forge.repo`";
             return Err(Blame::Machine.fault(format!("the repository {name} was renamed to {actual}"), remedy));
         }
-        let (archived, no_issues) = (repository["isArchived"] == true, repository["hasIssuesEnabled"] == false);
+        let archived = repository["isArchived"] == true;
+        let no_issues = repository["hasIssuesEnabled"] == false;
         let read_only = matches!(repository["viewerPermission"].as_str(), Some("READ" | "TRIAGE"));
         require_usable(name, archived, no_issues, read_only, repository["defaultBranchRef"].is_null())
     }
@@ -75,8 +76,10 @@ impl GitHub {
         }
         let mut threads = Vec::new();
         for thread in all_threads.nodes {
-            let (id, resolved, path, line) =
-                (ThreadId(thread.id), thread.is_resolved, thread.path, thread.line.or(thread.original_line));
+            let id = ThreadId(thread.id);
+            let resolved = thread.is_resolved;
+            let path = thread.path;
+            let line = thread.line.or(thread.original_line);
             let url = thread.comments.nodes.first().and_then(|raw| raw.url.clone());
             threads.push(Thread { id, url, resolved, path, line, comments: self.comments(thread.comments)? });
         }
@@ -104,14 +107,16 @@ impl GitHub {
     }
 
     fn to_comment(&self, raw: RawComment) -> Result<Comment> {
-        if let Some(author) = raw.author.as_ref().filter(|_| raw.viewer_did_author) {
+        if raw.viewer_did_author
+            && let Some(author) = raw.author.as_ref()
+        {
             self.trust.grant(&login(author));
         }
         Ok(Comment { id: CommentId(raw.id), act: self.act(raw.author, raw.created_at)?, body: raw.body })
     }
 
     /// Trust depends on the actor's permission. A label proves nothing, because issue forms add labels too.
-    pub(super) fn act(&self, actor: Option<Actor>, at: Time) -> Result<Act> {
+    pub(super) fn act(&self, actor: Option<Actor>, at: Time) -> Result<Action> {
         self.trust.act(actor.as_ref().map(login), at, |login| {
             Ok(actor.is_some_and(|actor| actor.kind == "User") && self.has_write_access(login)?)
         })

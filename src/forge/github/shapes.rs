@@ -46,20 +46,20 @@ pub struct ListedIssue {
     created_at: Time,
     labels: Nodes<Named>,
     assignees: Nodes<Named>,
-    blocked_by: Option<Nodes<Option<Blocker>>>,
-    sub_issues: Option<Nodes<Option<Blocker>>>,
+    blocked_by: Option<Nodes<Option<Dependency>>>,
+    sub_issues: Option<Nodes<Option<Dependency>>>,
 }
 
 #[derive(Deserialize)]
-struct Blocker {
+struct Dependency {
     number: IssueNumber,
     state: String,
     repository: Named,
 }
 
 /// Names the open ones, and says `hidden` if the token cannot see them all.
-fn still_open(list: Option<Nodes<Option<Blocker>>>, repository: &str, prefix: &str, hidden: &str) -> Vec<String> {
-    let (total, seen): (usize, Vec<Blocker>) =
+fn still_open(list: Option<Nodes<Option<Dependency>>>, repository: &str, prefix: &str, hidden: &str) -> Vec<String> {
+    let (total, seen): (usize, Vec<Dependency>) =
         list.map(|list| (list.total_count, list.nodes.into_iter().flatten().collect())).unwrap_or_default();
     let open = seen.iter().filter(|blocker| blocker.state != "CLOSED").map(|blocker| {
         let own = same_name(&blocker.repository.name, repository);

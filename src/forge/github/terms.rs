@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::shapes::{Nodes, TimelineEvent};
 use super::{GitHub, graphql};
 use crate::forge::http::{decode, escaped};
-use crate::model::{MergeObstacle, PullNumber, Result, Terms};
+use crate::model::{MergeObstacle, MergeRules, PullNumber, Result};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -74,7 +74,7 @@ impl GitHub {
         decode(graphql::take(&mut data, "/repository/pullRequest"), "Terms")
     }
 
-    pub(super) fn read_terms(&self, number: PullNumber) -> Result<Terms> {
+    pub(super) fn read_terms(&self, number: PullNumber) -> Result<MergeRules> {
         let pull = self.pull_terms(number)?;
         let path = format!("rules/branches/{}?per_page=100", escaped(&pull.base_ref_name));
         let rules = if pull.state == "OPEN" { self.if_visible(&path)? } else { None };
@@ -87,7 +87,7 @@ impl GitHub {
             let act = self.act(event.actor, event.created_at)?;
             labelled.extend(event.subject.map(|label| (label.name, act)));
         }
-        Ok(Terms {
+        Ok(MergeRules {
             required_approvals: required.approvals,
             from_fork: pull.is_cross_repository,
             labelled,

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::host::files;
 use crate::model::{
-    Act, Blame, Comment, CommentId, Context, Halt, IssueNumber, Mergeable, Names, PullNumber, PullState, Result, Sha,
-    Time, label, same_name,
+    Action, Blame, Comment, CommentId, Context, Halt, IssueNumber, Mergeable, Names, PullNumber, PullState, Result,
+    Sha, Time, label, same_name,
 };
 use crate::store::Lock;
 
@@ -63,13 +63,15 @@ pub struct StoredPull {
 }
 
 /// Anyone who can write these files can write the repository, so every action is trusted.
-pub fn act(at: Time) -> Act {
-    Act { by: "owner".into(), trusted: true, at }
+pub fn act(at: Time) -> Action {
+    Action { by: "owner".into(), trusted: true, at }
 }
 
 impl Page {
     pub fn new(title: &str, body: &str, labels: &[String]) -> Self {
-        let (title, body, labels) = (title.into(), body.into(), Names(labels.to_vec()));
+        let title = title.into();
+        let body = body.into();
+        let labels = Names(labels.to_vec());
         Self { version: VERSION, title, body, created: Utc::now(), labels, ..Self::default() }
     }
 

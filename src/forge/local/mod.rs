@@ -13,8 +13,8 @@ use crate::config::Queue;
 use crate::git::Git;
 use crate::host::files as disk;
 use crate::model::{
-    Blocker, CiCheck, CiSnapshot, CommentId, Context, Digest, Issue, IssueNumber, IssueRecord, Mergeable, Names, Pull,
-    PullLink, PullNumber, PullRecord, PullState, Result, Sha, Target, Thread, bail, label, same_name,
+    CiCheck, CiSnapshot, CommentId, Context, Dependency, Digest, Issue, IssueNumber, IssueRecord, Mergeable, Names,
+    Pull, PullLink, PullNumber, PullRecord, PullState, Result, Sha, Target, Thread, bail, label, same_name,
 };
 use crate::rules::plan::{blockers, queue};
 use crate::tracker::{Discussions, IssueQueue, Tracker};
@@ -30,7 +30,8 @@ pub struct Local {
 
 impl Local {
     pub fn new(git: Git, queue: Queue) -> Self {
-        let (issues, pulls) = (files::issues(git.folder()), files::pulls(git.folder()));
+        let issues = files::issues(git.folder());
+        let pulls = files::pulls(git.folder());
         Self { git, queue, issues, pulls, scratch: OnceCell::new() }
     }
 
@@ -135,7 +136,7 @@ impl Tracker for Local {
 
     fn dependants(&self, blocker: IssueNumber) -> Result<Vec<IssueNumber>> {
         let issues = self.issues.open()?.into_iter().map(|(number, stored)| to_issue(number, &stored));
-        let depends = |issue: &Issue| blockers::written(issue).contains(&Blocker::Here(blocker));
+        let depends = |issue: &Issue| blockers::written(issue).contains(&Dependency::Here(blocker));
         Ok(issues.filter(depends).map(|issue| issue.number).collect())
     }
 
@@ -197,7 +198,8 @@ impl Forge for Local {
     fn pull(&self, number: PullNumber) -> Result<PullRecord> {
         let stored = self.pulls.get(number.0)?.with_context(|| format!("the file of PR {number} is gone"))?;
         let stored = self.refresh(number.0, stored)?;
-        let (pull, comments) = (to_pull(number.0, &stored), stored.page.comments());
+        let pull = to_pull(number.0, &stored);
+        let comments = stored.page.comments();
         let Page { title, body, .. } = stored.page;
         Ok(PullRecord {
             author: String::new(),
@@ -267,7 +269,8 @@ impl Forge for Local {
     }
 
     fn delete_branch(&self, pull: &Pull) -> Result<()> {
-        let (branch, commit) = (pull.branch.as_str(), &pull.head);
+        let branch = pull.branch.as_str();
+        let commit = &pull.head;
         let name = format!("refs/heads/{branch}");
         let checkout = self.git().run(&["for-each-ref", "--format=%(worktreepath)", &name])?;
         let is_a_base = self.pulls.open()?.iter().any(|(_, other)| other.base == branch);

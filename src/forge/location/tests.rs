@@ -42,7 +42,8 @@ fn every_spelling_of_a_github_remote_is_the_same_place() {
 
 #[test]
 fn other_hosts_have_their_own_api() {
-    let (github, gitea) = ("kind = 'github'", "kind = 'gitea'");
+    let github = "kind = 'github'";
+    let gitea = "kind = 'gitea'";
     for (keys, remote, api, git) in [
         (
             "",

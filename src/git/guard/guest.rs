@@ -40,7 +40,8 @@ pub struct Guest {
 
 impl Guest {
     pub fn of(checkout: &Path, git_folder: &Path) -> Result<Self> {
-        let (git, folder) = (Git::in_folder(checkout)?, git_folder.join(FOLDER));
+        let git = Git::in_folder(checkout)?;
+        let folder = git_folder.join(FOLDER);
         Ok(Self { git, checkout: checkout.into(), git_folder: git_folder.into(), folder })
     }
 
@@ -74,7 +75,8 @@ impl Guest {
 
     /// Returns whether there was anything to remove.
     pub fn uninstall(&self) -> Result<bool> {
-        let (includes, entries) = (self.includes()?, self.entries()?);
+        let includes = self.includes()?;
+        let entries = self.entries()?;
         let found = self.folder.exists() || !includes.is_empty() || !entries.is_empty();
         for key in includes {
             self.git.run(&["config", "--local", "--unset-all", &key, &format!("/{FOLDER}/config$")])?;

@@ -46,7 +46,8 @@ impl Worktree {
         let git = git.on_worktree(&path, &folder.join("index"), mark);
         let copies =
             copies.iter().map(|copy| Path::new(copy).components().filter(|part| *part != Component::CurDir).collect());
-        let (repository, copies) = (repository.into(), copies.collect());
+        let repository = repository.into();
+        let copies = copies.collect();
         Self { path, folder, repository, git, copies, ignored: Vec::new(), announced: false }
     }
 

@@ -58,9 +58,12 @@ impl Worktree {
     pub fn untracked(&self) -> Result<Vec<String>> {
         let mut patterns = Vec::new();
         for path in self.list_unignored(&["--others", "--directory", "--no-empty-directory"])? {
-            let (name, mut files) = (path.to_string_lossy(), Vec::new());
+            let name = path.to_string_lossy();
+            let mut files = Vec::new();
             walk(&self.path.join(&path), &mut |file, metadata| {
-                files.extend(file.file_name().filter(|_| !metadata.is_dir()).map(|name| name.to_string_lossy().into()));
+                if !metadata.is_dir() {
+                    files.extend(file.file_name().map(|name| name.to_string_lossy().into()));
+                }
             });
             patterns.extend(if name.ends_with('/') {
                 folder_patterns(&name, &files)
@@ -134,7 +137,9 @@ impl Worktree {
 
     fn read_files(&self) -> Result<Sha> {
         let mut paths = self.differing()?;
-        if let Some(tree) = self.indexed_tree()?.filter(|_| paths.is_empty()) {
+        if paths.is_empty()
+            && let Some(tree) = self.indexed_tree()?
+        {
             return Ok(tree);
         }
         // In reverse, so that a deleted path leaves the index before a new one takes its name.
@@ -160,7 +165,9 @@ impl Worktree {
 
     /// The files that differ from the index, new ones first.
     fn differing(&self) -> Result<Vec<PathBuf>> {
-        let (mut new, mut modified, mut nested) = (Vec::new(), Vec::new(), Vec::new());
+        let mut new = Vec::new();
+        let mut modified = Vec::new();
+        let mut nested = Vec::new();
         for entry in self.list_unignored(&["-t", "--modified", "--others"])? {
             match entry.as_os_str().as_bytes() {
                 [b'?', _, path @ ..] if path.ends_with(b"/") => nested.extend([path, b"\0"].concat()),
@@ -219,7 +226,8 @@ impl Worktree {
     /// Git stores no permission but "executable", so this changes nothing that could be committed.
     pub(super) fn make_readable(&self) {
         walk(&self.path, &mut |path, metadata| {
-            let (mode, needed) = (metadata.permissions().mode(), if metadata.is_dir() { 0o700 } else { 0o400 });
+            let mode = metadata.permissions().mode();
+            let needed = if metadata.is_dir() { 0o700 } else { 0o400 };
             if !metadata.is_symlink() && mode & needed != needed {
                 let _ = fs::set_permissions(path, fs::Permissions::from_mode(mode | needed));
             }

@@ -1,6 +1,6 @@
 //! Decides whether an issue may start, and prepares its claim.
 
-use crate::context::{Blockers, Eligibility, Eligible, NewTask, Project};
+use crate::context::{Dependencies, Eligibility, Eligible, NewTask, Project};
 use crate::forge::reading_before_retry;
 use crate::model::{
     Claim, Comment, IssueNumber, IssueRecord, LaneKind, PullState, Remark, Result, Target, bail, conventions, same_name,
@@ -11,7 +11,7 @@ use crate::rules::plan::blockers::written;
 use crate::rules::plan::queue::{self, Skip};
 use crate::steps::mirror;
 
-pub fn check_eligibility(project: &Project, number: IssueNumber, blockers: &mut Blockers) -> Result<Eligibility> {
+pub fn check_eligibility(project: &Project, number: IssueNumber, blockers: &mut Dependencies) -> Result<Eligibility> {
     let Some(record) = project.tracker.issue(number)? else { return Ok(Err(Skip::Closed)) };
     if let Some(skip) = queue::skip(&record.issue, &project.config.queue, |_| false) {
         return Ok(Err(skip));
@@ -23,14 +23,15 @@ pub fn check_eligibility(project: &Project, number: IssueNumber, blockers: &mut 
         return Ok(Err(Skip::Other(format!("PR {} by {} already closes it", other.pull.link.number, other.author))));
     }
     let mut brief = trusted_text::brief(&record);
-    Ok(queue::approval(&record, &project.config.queue).map(|approved| Eligible {
+    Ok(queue::queued_at(&record, &project.config.queue).map(|approved| Eligible {
         labels: brief.labels.clone(),
         prepare: Box::new(move |project| {
             brief.earlier = said_on_closed_pulls(project, &record)?;
             let commit = project.git.commit_at(&project.fetch_base()?)?;
-            let (base, branch) =
-                (project.setting.base.clone(), free_branch(project, &conventions::branch_name(number, &brief.title))?);
-            let (lane, approver) = (LaneKind::Issue, queue::approver(&record, &project.config.queue));
+            let base = project.setting.base.clone();
+            let branch = free_branch(project, &conventions::branch_name(number, &brief.title))?;
+            let lane = LaneKind::Issue;
+            let approver = queue::approver(&record, &project.config.queue);
             let claim = Claim { lane, brief, approved, approver, base, commit, branch, repository: None };
             Ok(NewTask { claim, from_pull: None })
         }),

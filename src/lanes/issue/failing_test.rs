@@ -29,7 +29,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
             job.record(Event::TestJudged(proof))?;
             return Ok(Verdict::Pass.because(reason));
         }
-        let turn = &job.task().turn;
+        let turn = &job.task().round;
         if let Some(why) = turn.refused_tests.get(TRIES - 1) {
             let fact =
                 format!("The agent tried twice to write a failing test, but {why}.{}", gate::refusals(job.task()));
@@ -40,7 +40,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
             set_earlier_work_aside(job)?;
             ask(job, Role::Test, rejected)?;
         }
-        if let Some(question) = job.task().turn.test_work.as_ref().and_then(|work| work.question.as_ref()) {
+        if let Some(question) = job.task().round.test_work.as_ref().and_then(|work| work.question.as_ref()) {
             return Ok(comments::agent_asks(Role::Test, &format!("{question}{}", gate::refusals(job.task()))));
         }
         let proof = prove(job)?;
@@ -60,7 +60,8 @@ fn reason_to_skip(job: &Job) -> Option<(TestProof, String)> {
 
 /// The commit that the builder started from, or the base if a newer one has been merged in since.
 fn before_builder(job: &Job) -> Result<Option<Commit>> {
-    let (git, history) = (&job.project.git, &job.task().history);
+    let git = &job.project.git;
+    let history = &job.task().history;
     match &history.before_builder {
         Some(start) if start.sha != history.base && !git.is_ancestor(&history.base, &start.sha)? => {
             git.commit_at(&history.base).map(Some)
@@ -73,11 +74,12 @@ fn before_builder(job: &Job) -> Result<Option<Commit>> {
 fn set_earlier_work_aside(job: &mut Job) -> Result<()> {
     let task = job.task();
     let refused_earlier =
-        matches!(task.evidence.test, Some(TestProof::Refused { .. })) && task.turn.refused_tests.is_empty();
+        matches!(task.evidence.test, Some(TestProof::Refused { .. })) && task.round.refused_tests.is_empty();
     let start = before_builder(job)?.filter(|start| start.sha != *task.head());
-    let Some(commit) =
-        start.filter(|_| (task.builder.implemented || refused_earlier) && task.builder.open_call.is_none())
-    else {
+    if !(task.builder.implemented || refused_earlier) || task.builder.open_call.is_some() {
+        return Ok(());
+    }
+    let Some(commit) = start else {
         return Ok(());
     };
     job.project.git.run(&["update-ref", &format!("{}-aside", job.reference()), task.head().as_str()])?;
@@ -88,7 +90,8 @@ fn set_earlier_work_aside(job: &mut Job) -> Result<()> {
 /// Runs the tests to see the new one fail. This works wherever a language keeps its tests.
 fn prove(job: &mut Job) -> Result<TestProof> {
     job.squash(Purpose::Test)?;
-    let (project, task) = (job.project, job.task());
+    let project = job.project;
+    let task = job.task();
     let start = before_builder(job)?.context("the builder has not been called")?;
     let changes = project.git.changes(&start.sha, task.head())?;
     if changes.iter().all(|change| change.added().next().is_none()) {

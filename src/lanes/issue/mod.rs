@@ -10,7 +10,7 @@ pub mod premise;
 pub mod promote;
 mod recover;
 
-use crate::context::{Blockers, Eligibility, Job, Lane, NewTask, Project};
+use crate::context::{Dependencies, Eligibility, Job, Lane, NewTask, Project};
 use crate::model::{Ending, LaneKind, Overview, Pull, Result, Task, TaskId};
 use crate::rules::people::snapshot::Snapshot;
 use crate::rules::plan::queue::{self, QueueEntry, Skip};
@@ -30,7 +30,12 @@ impl Lane for IssueLane {
         Ok(queue::entries(overview, tasks, &project.config.queue))
     }
 
-    fn check_eligibility(&self, project: &Project, entry: &QueueEntry, blockers: &mut Blockers) -> Result<Eligibility> {
+    fn check_eligibility(
+        &self,
+        project: &Project,
+        entry: &QueueEntry,
+        blockers: &mut Dependencies,
+    ) -> Result<Eligibility> {
         claim::check_eligibility(project, entry.id.as_issue(), blockers)
     }
 

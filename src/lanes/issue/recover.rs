@@ -12,7 +12,7 @@ use crate::rules::plan::queue;
 pub fn recover_task(project: &Project, listed: &Pull, fetch: bool) -> Result<Option<NewTask>> {
     let record = project.forge.pull(listed.link.number)?;
     let pull = &record.pull;
-    let number = land::own_issue(pull, &record.body).filter(|_| pull.state == PullState::Open);
+    let number = if pull.state == PullState::Open { land::own_issue(pull, &record.body) } else { None };
     let Some(issue) = number.map(|number| project.tracker.issue(number)).transpose()?.flatten() else {
         return Ok(None);
     };
@@ -34,13 +34,15 @@ pub fn recover_task(project: &Project, listed: &Pull, fetch: bool) -> Result<Opt
 
     let approved =
         issue.labelled.iter().chain(&issue.assigned).filter(|(_, act)| act.trusted).map(|(_, act)| act.at).min();
-    let approved = queue::approval(&issue, &project.config.queue).ok().or(approved).unwrap_or(committed);
+    let approved = queue::queued_at(&issue, &project.config.queue).ok().or(approved).unwrap_or(committed);
     let mut brief = trusted_text::brief(&issue);
     if issue.edits.iter().any(|edit| !edit.trusted && edit.at >= approved) {
-        (brief.title, brief.body) =
-            (record.title.clone(), "(An outsider edited the issue's text, so it is left out.)".into());
+        brief.title = record.title.clone();
+        brief.body = "(An outsider edited the issue's text, so it is left out.)".into();
     }
-    let (base, branch, sha) = (project.setting.base.clone(), pull.branch.clone(), head.sha.clone());
+    let base = project.setting.base.clone();
+    let branch = pull.branch.clone();
+    let sha = head.sha.clone();
     let approver = queue::approver(&issue, &project.config.queue);
     let claim = Claim { lane: LaneKind::Issue, brief, approved, approver, base, commit, branch, repository: None };
     let adopted = Event::Adopted { pull: pull.link.clone(), commit: head, standing, heard: handled };

@@ -3,7 +3,7 @@
 use crate::context::rewrites::Fetched;
 use crate::context::{NewTask, Project};
 use crate::model::{
-    Act, Blame, Brief, Claim, Context, IssueNumber, LandingEvent, LaneKind, Names, PullRecord, Result, Sha, Time,
+    Action, Blame, Brief, Claim, Context, IssueNumber, LandingEvent, LaneKind, Names, PullRecord, Result, Sha, Time,
     conventions, label, same_name,
 };
 use crate::render::recheck::Claims;
@@ -13,7 +13,8 @@ use crate::rules::plan::queue;
 
 /// `merged` is the merge commit, if a person has merged it already.
 pub fn prepare(project: &Project, record: &PullRecord, approved: Time, merged: Option<&Sha>) -> Result<NewTask> {
-    let (git, number) = (&project.git, record.pull.link.number);
+    let git = &project.git;
+    let number = record.pull.link.number;
     let (fork, head) = match merged {
         Some(commit) => {
             project.fetch_base()?;
@@ -40,9 +41,11 @@ pub fn prepare(project: &Project, record: &PullRecord, approved: Time, merged: O
     let approver = add_issues(project, &mut brief, &closes)?;
     // Our own text holds the first builder's account, which a reviewer must not see.
     let text = (!record.pull.labels.has(label::ORIGIN)).then_some(description);
-    let (pull, is_merged) = (record.pull.link.clone(), merged.is_some());
+    let pull = record.pull.link.clone();
+    let is_merged = merged.is_some();
     let taken = LandingEvent::Taken { pull, commit: git.commit_at(&head)?, closes, text, is_merged };
-    let (base, branch) = (project.setting.base.clone(), record.pull.branch.clone());
+    let base = project.setting.base.clone();
+    let branch = record.pull.branch.clone();
     let claim = Claim { lane: LaneKind::Land, brief, approved, approver, base, commit, branch, repository: None };
     Ok(NewTask { claim, from_pull: Some((taken.into(), head)) })
 }
@@ -75,7 +78,7 @@ fn add_issues(project: &Project, brief: &mut Brief, closes: &[IssueNumber]) -> R
             brief.comments.extend(issue.comments);
             // The handoff has taken the label off.
             let is_approval =
-                |(name, act): &&(String, Act)| act.trusted && same_name(name, &project.config.queue.label);
+                |(name, act): &&(String, Action)| act.trusted && same_name(name, &project.config.queue.label);
             approver = approver.or(record.labelled.iter().rfind(is_approval).map(|(_, act)| act.by.clone()));
         }
     }

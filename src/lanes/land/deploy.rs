@@ -21,7 +21,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     };
     let check = check::at_head(job, DEPLOY_CHECK, command, Place::Deployed);
     let earlier =
-        job.task().turn.checks.iter().find(|run| run.check.is_same_check(&check) && run.exit.is_some()).cloned();
+        job.task().round.checks.iter().find(|run| run.check.is_same_check(&check) && run.exit.is_some()).cloned();
     let run = match earlier {
         Some(run) => run,
         None => {

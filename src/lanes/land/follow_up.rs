@@ -21,7 +21,9 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     if job.task().landing().deploy.diagnosis.is_none() {
         ask_if_able(job, Role::Diagnose)?;
     }
-    let (tracker, queue, task) = (&job.project.tracker, &job.project.config.queue, job.task());
+    let tracker = &job.project.tracker;
+    let queue = &job.project.config.queue;
+    let task = job.task();
     let (title, body) = land_text::follow_up(task, &failure, &|name| job.read_log(name));
     let labels: Vec<String> =
         [&queue.label, &label::FIXES_DEPLOY.into()].into_iter().chain(queue.priorities.first()).cloned().collect();

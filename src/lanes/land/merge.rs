@@ -42,7 +42,9 @@ fn keep_issues_open(job: &mut Job) -> Result<()> {
     }
     let mut unfinished = Vec::new();
     for issue in &job.task().landing().closes {
-        unfinished.extend((!is_fully_merged(job, *issue)?).then_some(*issue));
+        if !is_fully_merged(job, *issue)? {
+            unfinished.push(*issue);
+        }
     }
 
     let [title, body] = [&record.title, &record.body].map(|text| merge::keeping_open(text, &unfinished));
@@ -59,7 +61,8 @@ fn refuse_protected(job: &Job) -> Result<()> {
 }
 
 fn require_no_hold(job: &Job) -> Result<()> {
-    let (store, mut tasks) = (&job.project.store, Vec::new());
+    let store = &job.project.store;
+    let mut tasks = Vec::new();
     for number in store.open_tasks()? {
         match Journal::open(&store.task(number)) {
             Ok(journal) => tasks.extend(journal.map(|journal| journal.task().clone())),
@@ -123,7 +126,8 @@ fn try_merge(job: &mut Job) -> Result<Option<Awaited>> {
         MergeDecision::Stop(result) => bail!(result),
         MergeDecision::Await(what) => {
             if let Awaited::Approval(_) = what {
-                let (record, approvers) = (&facts.snapshot.record, approval::approvers(job.task(), &facts.snapshot));
+                let record = &facts.snapshot.record;
+                let approvers = approval::approvers(job.task(), &facts.snapshot);
                 let reviewers = approval::reviewers(&project.config, record, &approvers);
                 project.forge.request_review(record.pull.link.number, &reviewers)?;
             }
@@ -134,7 +138,8 @@ fn try_merge(job: &mut Job) -> Result<Option<Awaited>> {
 }
 
 fn merge_now(job: &mut Job, record: &PullRecord, base: &Sha) -> Result<()> {
-    let (task, number) = (job.task(), record.pull.link.number);
+    let task = job.task();
+    let number = record.pull.link.number;
     let title = format!("{} (#{number})", commits::restyled(task, &job.project.config, &record.title));
     let message = job.signed_off(&merge::commit_message(task))?;
     let method = method::choose(job, base)?;
@@ -159,7 +164,7 @@ fn wait_in_queue(job: &mut Job) -> Result<()> {
 }
 
 fn wait_for_base(job: &mut Job) -> Result<()> {
-    if job.task().turn.stale != Some((job.task().head().clone(), Incoming::Base)) {
+    if job.task().round.stale != Some((job.task().head().clone(), Incoming::Base)) {
         job.record(Event::Noticed { incoming: Incoming::Base })?;
     }
     bail!(Verdict::Wait.because("the branch is behind its base; dispatch will update it"))

@@ -6,8 +6,10 @@ use crate::model::{Blame, Halt, Result, Sha, Verdict};
 
 /// `base` is the head of the base branch, which the task's head contains.
 pub fn choose(job: &Job, base: &Sha) -> Result<MergeMethod> {
-    let (project, branch) = (job.project, &job.task().claim.base);
-    let (allowed, configured) = (project.landing()?.merge_methods(branch)?, project.land()?.method);
+    let project = job.project;
+    let branch = &job.task().claim.base;
+    let allowed = project.landing()?.merge_methods(branch)?;
+    let configured = project.land()?.method;
     let Some(method) = configured.or(allowed.first().copied()).filter(|method| allowed.contains(method)) else {
         let fact = match configured {
             Some(method) => format!("`land.method` is \"{method}\", which the repository does not allow on `{branch}`"),

@@ -44,7 +44,8 @@ fn leave_queue(job: &mut Job, snapshot: &PullSnapshot) -> Result<()> {
 }
 
 fn show_comments(job: &Job, record: &PullRecord) -> Result<()> {
-    let (task, mut texts) = (job.task(), Vec::new());
+    let task = job.task();
+    let mut texts = Vec::new();
     for message in &task.conversation.messages {
         let Message::Request(request) = message else { continue };
         texts.push((land::receipt_key(&request.id), land_text::receipt(request)));
@@ -57,10 +58,13 @@ fn show_comments(job: &Job, record: &PullRecord) -> Result<()> {
         texts.push(("landed".into(), land_text::landed(task, &job.project.config)));
     }
     texts.extend(task.awaited().map(|what| (land_text::awaits_key(task), land_text::awaits(task, what))));
-    texts.extend(task.progress.released.then(|| (comments::RELEASED.into(), comments::released(task))));
+    if task.progress.released {
+        texts.push((comments::RELEASED.into(), comments::released(task)));
+    }
     texts.extend(task.question().map(|_| (task.question_key(), comments::question(task, &|name| job.read_log(name)))));
     texts.into_iter().try_for_each(|(key, body)| {
-        let (target, body) = (Target::Pull(record.pull.link.number), Comment::marked(&secrets::mask(&body), &key));
+        let target = Target::Pull(record.pull.link.number);
+        let body = Comment::marked(&secrets::mask(&body), &key);
         put_comment(&*job.project.forge, target, &record.comments, &key, &body)
     })
 }
@@ -77,14 +81,19 @@ fn show_text(job: &Job, record: &PullRecord) -> Result<()> {
         Some(_) => record.title == task.claim.brief.title,
         None => pull_text::has_own_title(record),
     };
-    let title = suggested.filter(|_| may_retitle).unwrap_or(record.title.clone());
+    let title = match suggested {
+        Some(title) if may_retitle => title,
+        _ => record.title.clone(),
+    };
     let body = land_text::body(task, &job.project.config, &|name| job.read_log(name), &record.body);
     job.project.forge.edit_pull(record.pull.link.number, &secrets::mask(&title), &secrets::mask(&body))
 }
 
 /// Never overwrites a person's change to the labels, which the next tick acts on.
 fn show_labels(job: &mut Job, pull: &Pull) -> Result<()> {
-    let (forge, task, target) = (&*job.project.forge, job.task(), Target::Pull(pull.link.number));
+    let forge = &*job.project.forge;
+    let task = job.task();
+    let target = Target::Pull(pull.link.number);
     if task.progress.released {
         return set_labels(forge, target, &pull.labels, &land::labels_of_released());
     } else if task.state() == State::Cancelled {
@@ -107,7 +116,9 @@ fn show_labels(job: &mut Job, pull: &Pull) -> Result<()> {
 
 /// Each pull request leaves a comment on what it shipped, and the last one closes the issue.
 fn report_on(job: &Job, number: IssueNumber) -> Result<()> {
-    let (tracker, config, task) = (&*job.project.tracker, &job.project.config, job.task());
+    let tracker = &*job.project.tracker;
+    let config = &job.project.config;
+    let task = job.task();
     let Some(record) = tracker.issue(number)? else { return Ok(()) };
     let key = format!("shipped-{}", task.id());
     let others = record.comments.iter().filter_map(Comment::marker).filter(|other| *other != key);
@@ -127,12 +138,17 @@ fn report_on(job: &Job, number: IssueNumber) -> Result<()> {
 
 /// Once a retry has passed, there is nothing left to fix.
 fn close_follow_up(job: &Job) -> Result<()> {
-    let (tracker, task) = (&*job.project.tracker, job.task());
-    let number = task.landing().follow_up.filter(|_| task.has_deployed());
+    let tracker = &*job.project.tracker;
+    let task = job.task();
+    if !task.has_deployed() {
+        return Ok(());
+    }
+    let number = task.landing().follow_up;
     let record = number.map(|number| tracker.issue(number)).transpose()?.flatten();
     let Some(record) = record.filter(|record| record.issue.open) else { return Ok(()) };
     let text = format!("**dispatch**: the deploy of #{} passed on a retry, so this needs no fix.", task.id());
-    let (number, key) = (record.issue.number, "retried");
+    let number = record.issue.number;
+    let key = "retried";
     put_comment(tracker, Target::Issue(number), &record.comments, key, &Comment::marked(&text, key))?;
     withdraw_approval(tracker, &record, &job.project.config.queue)?;
     tracker.close_issue(number)

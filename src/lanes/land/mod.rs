@@ -13,7 +13,7 @@ pub mod threads;
 
 use chrono::Utc;
 
-use crate::context::{Blockers, Eligibility, Eligible, Job, Lane, Project};
+use crate::context::{Dependencies, Eligibility, Eligible, Job, Lane, Project};
 use crate::model::{LaneKind, Overview, Result, Task};
 use crate::render::comments;
 use crate::rules::land;
@@ -33,16 +33,18 @@ impl Lane for LandLane {
     }
 
     fn queue(&self, project: &Project, _: &Overview, tasks: &[Task]) -> Result<Vec<QueueEntry>> {
-        let (settings, pulls) = (project.land()?, project.landing()?.open_pulls()?);
+        let settings = project.land()?;
+        let pulls = project.landing()?.open_pulls()?;
         let merged = if settings.has_deploy() { project.landing()?.merged_pulls()? } else { Vec::new() };
         let base = &project.setting.base;
         let merged = merged.iter().filter_map(|pull| land::merged_entry(pull, settings, base, Utc::now()));
         Ok(pulls.iter().filter_map(|pull| land::queue_entry(pull, tasks, settings, base)).chain(merged).collect())
     }
 
-    fn check_eligibility(&self, project: &Project, entry: &QueueEntry, _: &mut Blockers) -> Result<Eligibility> {
+    fn check_eligibility(&self, project: &Project, entry: &QueueEntry, _: &mut Dependencies) -> Result<Eligibility> {
         let snapshot = project.fetch_pull_snapshot(entry.id.as_pull(), None)?;
-        let (record, base) = (&snapshot.record, &project.setting.base);
+        let record = &snapshot.record;
+        let base = &project.setting.base;
         if land::needs_deploy_check(&record.pull, &record.base, project.land()?, base) {
             if record.comments.iter().any(|comment| comment.marker() == Some(comments::RELEASED)) {
                 return Ok(Err(Skip::Other("a person took it over".into())));
@@ -56,7 +58,7 @@ impl Lane for LandLane {
         if snapshot.record.pull.branch == project.setting.default_branch.0 {
             return Ok(Err(Skip::Other("it comes from the default branch".into())));
         }
-        Ok(land::approval(&snapshot, project.land()?, &project.setting.base).map(|approved| Eligible {
+        Ok(land::queued_at(&snapshot, project.land()?, &project.setting.base).map(|approved| Eligible {
             labels: entry.labels.clone(),
             prepare: Box::new(move |project| claim::prepare(project, &snapshot.record, approved, None)),
         }))

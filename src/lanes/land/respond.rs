@@ -6,10 +6,11 @@ use crate::steps::{implement, setup};
 
 /// Calls the builder only when there is something for it to do.
 pub fn run(job: &mut Job) -> Result<StepResult> {
-    if !job.task().turn.synced {
+    if !job.task().round.synced {
         sync::run(job)?;
     }
-    let (task, turn) = (job.task(), &job.task().turn);
+    let task = job.task();
+    let turn = &job.task().round;
     let unanswered = !task.conversation.threads.open.is_empty()
         && threads::need_the_builder(task, &job.fetch_pull_snapshot()?.record.threads);
     let came_back = turn.reason.is_some() || turn.asked || !turn.findings.is_empty() || !turn.failures.is_empty();

@@ -15,7 +15,8 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     if job.task().landing().deploy.manual_results.is_none() {
         let items = land_text::manual_items(&job.fetch_pull_snapshot()?.record.body);
         job.record(LandingEvent::ManualItems { items }.into())?;
-        let (deploy, project) = (&job.task().landing().deploy, job.project);
+        let deploy = &job.task().landing().deploy;
+        let project = job.project;
         // Any other program brings its own tools.
         let has_tools = !project.config.profile(Role::Smoke).tools.is_empty()
             || project.config.agent_for(Role::Smoke).kind == AgentKind::Command;

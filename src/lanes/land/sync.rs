@@ -8,7 +8,7 @@ use crate::steps::{commit, integrate, rewrites};
 pub fn run(job: &mut Job) -> Result<StepResult> {
     let record = ensure_unchanged(job)?;
     // Only once in a round, so that a merge never changes files under the builder.
-    if !job.task().turn.synced {
+    if !job.task().round.synced {
         commit::leftovers(job)?;
         rewrites::require_none(job)?;
         integrate::base(job)?;
@@ -16,7 +16,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
         job.record(LandingEvent::Synced { threads }.into())?;
     }
     let task = job.task();
-    let (conflicts, threads) =
-        (count(task.history.conflicts.len(), "conflict"), count(task.conversation.threads.open.len(), "thread"));
+    let conflicts = count(task.history.conflicts.len(), "conflict");
+    let threads = count(task.conversation.threads.open.len(), "thread");
     Ok(Verdict::Pass.because(format!("`{}` is merged in; {conflicts}, {threads}", task.claim.base)))
 }

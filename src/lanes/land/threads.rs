@@ -21,9 +21,11 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
 }
 
 fn post_answers(job: &mut Job) -> Result<()> {
-    let (project, record) = (job.project, job.fetch_pull_snapshot()?.record);
+    let project = job.project;
+    let record = job.fetch_pull_snapshot()?.record;
     for (position, open) in job.task().conversation.threads.open.clone().iter().enumerate() {
-        let (task, key) = (job.task(), threads::reply_key(job.task(), open));
+        let task = job.task();
+        let key = threads::reply_key(job.task(), open);
         let Some(answer) = threads::sound_answer(task, position) else { continue };
         // The answer is only valid for the thread as the builder saw it. A thread that a person reopens stays open.
         let Some(thread) = threads::unchanged(open, &record.threads) else { continue };

@@ -91,7 +91,9 @@ impl Description {
         // An unclosed fence may have taken our markers in.
         let text = Vec::from_iter(text.lines().filter(|line| !line.starts_with("<!-- dispatch:"))).join("\n");
         let text = text.trim_matches('\n').to_owned();
-        self.blocks.extend((!text.trim().is_empty()).then_some(Block { section, text, kind: Kind::Theirs }));
+        if !text.trim().is_empty() {
+            self.blocks.push(Block { section, text, kind: Kind::Theirs });
+        }
     }
 
     pub fn note_title(&mut self, title: &str) {
@@ -145,14 +147,15 @@ impl Description {
         let is_listed = |text: &str| listed.contains(&fingerprint(text));
         let own = markdown.lines().find_map(|line| line.strip_prefix(OWN)?.split_once(' '));
         let title = own.map(|(title, _)| title.to_owned());
-        let (mut description, mut section) = (Self { blocks: Vec::new(), title }, Section::Opening);
+        let mut description = Self { blocks: Vec::new(), title };
+        let mut section = Section::Opening;
         for text in blocks(markdown) {
             // A line that a person put right below one of ours belongs to the same Markdown block.
             let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
             let first = first.trim_end();
             let heading = HEADINGS.iter().find(|(_, heading)| *heading == first).map(|(section, _)| *section);
             // The template's headings are its own, whatever they say.
-            let heading = heading.filter(|_| section != Section::Template);
+            let heading = if section == Section::Template { None } else { heading };
             let heading = heading.or(first.starts_with(VERIFIED).then_some(Section::Verified));
             section = match heading {
                 Some(section) => section,
@@ -227,7 +230,9 @@ impl Description {
 
 /// Splits all of the text, at each top-level block or list item that is outside a `<details>` element.
 fn blocks(markdown: &str) -> Vec<&str> {
-    let (mut starts, mut depth, mut open_details) = (vec![0], 0, 0);
+    let mut starts = vec![0];
+    let mut depth = 0;
+    let mut open_details = 0;
     for (event, range) in Parser::new(markdown).into_offset_iter() {
         match event {
             Event::Start(tag) => {

@@ -24,8 +24,9 @@ pub fn stamp(task: &Task) -> String {
 
 /// The current description, brought up to date. It ends up with one summary, one evidence list and one Test Plan.
 pub fn body(task: &Task, config: &Config, logs: Logs, current: &str) -> String {
-    let (mut rest, is_ours) = (without_land_section(current), task.landing().text.is_none());
-    let earlier = Claims::read(&rest).filter(|_| is_ours);
+    let mut rest = without_land_section(current);
+    let is_ours = task.landing().text.is_none();
+    let earlier = if is_ours { Claims::read(&rest) } else { None };
     let is_same_commit = earlier.as_ref().is_some_and(|claims| claims.head == *task.head());
     let boxes = pull_text::boxes(pull_text::untested(task, config));
     if let Some(earlier) = &earlier
@@ -42,7 +43,7 @@ pub fn body(task: &Task, config: &Config, logs: Logs, current: &str) -> String {
         return format!("{body}\n{}", stamp(task));
     }
 
-    let new_description = task.landing().description.as_deref().filter(|_| !is_ours);
+    let new_description = if is_ours { None } else { task.landing().description.as_deref() };
     let mut section = pull_text::describe(task, config, logs, new_description);
     // The builder's description replaces only the text that the pull request came with.
     let is_as_it_came = !task.landing().redescribed && task.landing().text == Some(trusted_text::visible(&rest));
@@ -75,7 +76,10 @@ pub fn body(task: &Task, config: &Config, logs: Logs, current: &str) -> String {
 }
 
 fn changed_since_written(task: &Task) -> Option<String> {
-    let arrived = task.landing().arrived.as_ref().filter(|_| !task.history.made.is_empty())?;
+    if task.history.made.is_empty() {
+        return None;
+    }
+    let arrived = task.landing().arrived.as_ref()?;
     let link = pull_text::compare_link(task, arrived, task.head());
     Some(format!("The description below is of {}. An agent has changed the code since{link}.", arrived.short()))
 }
@@ -100,7 +104,8 @@ pub fn awaits_key(task: &Task) -> String {
 
 /// Tells the people on the pull request what it waits for.
 pub fn awaits(task: &Task, awaited: &Awaited) -> String {
-    let (head, base) = (task.head().short(), code(&task.claim.base));
+    let head = task.head().short();
+    let base = code(&task.claim.base);
     let (why, act) = match awaited {
         Awaited::Hold(label) => (format!("It has the label {}.", code(label)), "Remove the label to allow the merge"),
         Awaited::ResolvedThreads => (
@@ -152,7 +157,8 @@ fn merged_as(task: &Task) -> String {
 
 /// The report on the merge and the deploy, for the pull request and its issues.
 pub fn landed(task: &Task, config: &Config) -> String {
-    let (landing, land) = (&task.landing(), config.land.as_ref());
+    let landing = &task.landing();
+    let land = config.land.as_ref();
 
     let files = task.evidence.scope.iter().flat_map(|scope| &scope.files);
     let files = list(files.map(|file| format!("{} +{} −{}", code(&file.path), file.added, file.removed)));
@@ -162,11 +168,16 @@ pub fn landed(task: &Task, config: &Config) -> String {
     if let Some(environment) = land.and_then(|land| land.deploy_environment.as_ref()) {
         ran.push(format!("[{}] Deployed to {}", if landing.deploy.live { 'x' } else { ' ' }, code(environment)));
     }
-    ran.extend(task.turn.checks.iter().map(|run| match run.is_green() {
-        true => format!("[x] The check {} passed", code(&run.check.name)),
-        false => format!("[ ] The {}", inline(&run.describe(), 200)),
+    ran.extend(task.round.checks.iter().map(|run| {
+        if run.is_green() {
+            format!("[x] The check {} passed", code(&run.check.name))
+        } else {
+            format!("[ ] The {}", inline(&run.describe(), 200))
+        }
     }));
-    parts.extend((!ran.is_empty()).then(|| format!("After the merge:\n\n{}", list(ran))));
+    if !ran.is_empty() {
+        parts.push(format!("After the merge:\n\n{}", list(ran)));
+    }
     let items = landing.deploy.manual_items.iter().enumerate().map(|(position, item)| {
         let report = landing
             .deploy
@@ -210,7 +221,7 @@ pub fn follow_up(task: &Task, failure: &str, logs: Logs) -> (String, String) {
         merged_as(task),
         inline(failure, 1000)
     )];
-    for run in task.turn.checks.iter().filter(|run| !run.is_green()).take(3) {
+    for run in task.round.checks.iter().filter(|run| !run.is_green()).take(3) {
         let output = text::inert(&excerpt::of_failure(&logs(run.log.as_ref()).unwrap_or_default(), 4000));
         parts.push(format!("The output of {}:\n\n{}", code(&run.check.command), text::fenced(&output)));
     }

@@ -60,7 +60,8 @@ fn protected(task: &Task) -> Option<String> {
     let flags = all_flags(task).filter(|flag| flag.kind == FlagKind::Protected);
     let paths: Vec<&str> = flags.map(|flag| &*flag.path).collect();
     (!paths.is_empty()).then(|| {
-        let (paths, label) = (names(&paths, 3000), label::MAY_EDIT_PROTECTED);
+        let paths = names(&paths, 3000);
+        let label = label::MAY_EDIT_PROTECTED;
         format!("**This changes protected paths**, as the label `{label}` allows: {paths}. Only a person can merge it.")
     })
 }
@@ -78,7 +79,7 @@ fn uncounted_ci(task: &Task, is_wanted: impl Fn(WhyUncounted) -> bool) -> Vec<St
 
 /// The checks that ran on exactly the head's files.
 pub fn head_checks(task: &Task) -> impl Iterator<Item = &CheckRun> {
-    task.turn.checks.iter().filter(|run| run.check.commit.tree == task.history.head.tree)
+    task.round.checks.iter().filter(|run| run.check.commit.tree == task.history.head.tree)
 }
 
 /// The recorded failing run, where the comparison of the tests is missing or does not include it.
@@ -108,15 +109,18 @@ fn plural<'a>(number: usize, one: &'a str, several: &'a str) -> &'a str {
 }
 
 fn lost(task: &Task, tests: &TestEvidence) -> Option<String> {
-    let (number, base) = (tests.lost.len(), code(&task.claim.base));
-    let (verb, names) = (plural(number, "is", "are"), names(&tests.lost, 3000));
+    let number = tests.lost.len();
+    let base = code(&task.claim.base);
+    let verb = plural(number, "is", "are");
+    let names = names(&tests.lost, 3000);
     (number > 0)
         .then(|| format!("{} that passed on {base} {verb} now missing or skipped: {names}.", count(number, "test")))
 }
 
 fn abandoned(tests: &TestEvidence) -> Option<String> {
     let number = tests.abandoned.len();
-    let (verb, names) = (plural(number, "is", "are"), names(&tests.abandoned, 3000));
+    let verb = plural(number, "is", "are");
+    let names = names(&tests.abandoned, 3000);
     (number > 0)
         .then(|| format!("{} that failed {verb} now missing or skipped, not fixed: {names}.", count(number, "test")))
 }
@@ -143,7 +147,8 @@ fn changed_tests(task: &Task, tests: &TestEvidence) -> Vec<String> {
     let describe = |edit: &&ChangedTest| {
         let runs_checks = all_flags(task).any(|flag| flag.kind == FlagKind::ChecksChanged && flag.path == edit.path);
         let what = if runs_checks { "A file that decides what the checks run" } else { "An existing test" };
-        let (place, quote) = (code(&place(edit)), |line: &String| code(&text::line(line, 120)));
+        let place = code(&place(edit));
+        let quote = |line: &String| code(&text::line(line, 120));
         match (edit.line, edit.before.as_ref().map(quote), edit.after.as_ref().map(quote)) {
             (Some(_), Some(old), Some(new)) => format!("{what} was changed: {place} had {old} and now has {new}."),
             (Some(_), Some(old), None) => format!("{what} was changed: {place} no longer has {old}."),
@@ -266,7 +271,8 @@ fn history(task: &Task) -> Vec<String> {
             (&run.check.name, &run.check.command, &run.check.commit.tree, clean(run))
                 == (&red.check.name, &red.check.command, &red.check.commit.tree, clean(red))
         };
-        let (name, commit) = (code(&red.check.name), red.check.commit.sha.short());
+        let name = code(&red.check.name);
+        let commit = red.check.commit.sha.short();
         let note = format!("{name} is flaky: it failed and later passed on the same files ({commit}).");
         if runs[position..].iter().any(|later| later.is_green() && same(later)) && !notes.contains(&note) {
             notes.push(note);
@@ -291,13 +297,17 @@ fn short_names(ids: &[String]) -> Vec<&str> {
 
 fn fixed(task: &Task, config: &Config, tests: Option<&TestEvidence>) -> Option<String> {
     if let Some(run) = failing_run(task, tests) {
-        let (command, commit) = (code(&run.check.command), run.check.commit.sha.short());
+        let command = code(&run.check.command);
+        let commit = run.check.commit.sha.short();
         let what = if run.check.place == Place::Base { "the base itself" } else { "which adds the test" };
         return Some(format!("{command} failed at {commit} ({what}) and passes now."));
     }
     let tests = tests?;
-    let (number, names) = (tests.fixed.len(), names(&short_names(&tests.fixed), 300));
-    let (subject, s, es) = (count(number, "test"), plural(number, "s", ""), plural(number, "es", ""));
+    let number = tests.fixed.len();
+    let names = names(&short_names(&tests.fixed), 300);
+    let subject = count(number, "test");
+    let s = plural(number, "s", "");
+    let es = plural(number, "es", "");
     match tests.grade {
         Grade::Named => Some(format!("{subject} fail{s} without this change and pass{es} with it: {names}.")),
         Grade::LoadError => Some(format!("{subject} cannot load without this change and pass{es} with it: {names}.")),
@@ -314,7 +324,8 @@ fn fixed(task: &Task, config: &Config, tests: Option<&TestEvidence>) -> Option<S
 fn counter_examples(task: &Task, tests: &TestEvidence) -> Option<String> {
     let paths = task.evidence.counter_examples.iter().map(|example| &example.file.path);
     let paths: Vec<&String> = paths.filter(|path| !tests.dropped_counter_examples.contains(path)).collect();
-    let (what, verb) = (plural(paths.len(), "a test", "tests"), plural(paths.len(), "It passes", "They pass"));
+    let what = plural(paths.len(), "a test", "tests");
+    let verb = plural(paths.len(), "It passes", "They pass");
     let names = names(&paths, 500);
     (!paths.is_empty())
         .then(|| format!("The reviewing agent wrote {what} that failed on an earlier commit. {verb} now: {names}."))
@@ -339,13 +350,17 @@ fn passing(task: &Task, tests: Option<&TestEvidence>) -> String {
     let mut checks: Vec<String> = checks.take(30).map(|name| code(&text::line(name, 60))).collect();
     let has_ci = green(Place::Forge).next().is_some();
     let is_whole = task.evidence.ci.iter().all(|ci| ci.uncounted.is_empty());
-    checks.extend((has_ci && is_whole).then(|| "CI".into()));
+    if has_ci && is_whole {
+        checks.push("CI".into());
+    }
     match checks.split_last() {
         Some((only, [])) => sentences.push(format!("{only} passes.")),
         Some((last, others)) => sentences.push(format!("{} and {last} pass.", others.join(", "))),
         None => {}
     }
-    sentences.extend((has_ci && !is_whole).then(|| "The CI checks that count pass.".into()));
+    if has_ci && !is_whole {
+        sentences.push("The CI checks that count pass.".into());
+    }
     sentences
         .extend(green(Place::CleanCheckout).next().map(|_| "The configured checks pass in a clean checkout.".into()));
     sentences.join(" ")
@@ -356,7 +371,8 @@ fn noticed(tests: &TestEvidence) -> Option<String> {
         return Some(HUNKS_NEED_SANDBOX.into());
     }
     let with = |result| tests.hunks.iter().filter(|hunk| hunk.result == result).count();
-    let (noticed, all) = (with(HunkResult::Noticed), tests.hunks.len());
+    let noticed = with(HunkResult::Noticed);
+    let all = tests.hunks.len();
     let changes = match noticed {
         0 => return None,
         1 if all == 1 => "The code change is".into(),

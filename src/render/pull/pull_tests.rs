@@ -30,14 +30,16 @@ fn tests() -> TestEvidence {
 /// Verified and reviewed at `head`.
 fn task(lane: LaneKind, head: char, tests: TestEvidence) -> Task {
     let claim = Claim { lane, approver: Some("owner".into()), ..fixtures::claim(12) };
-    let (mut task, head) = (Task::new(&claim, fixtures::time(0)), commit(head));
+    let mut task = Task::new(&claim, fixtures::time(0));
+    let head = commit(head);
     task.delivery.pull = Some(PullLink { number: PullNumber(13), url: Some("https://forge.test/o/r/pull/13".into()) });
     let checks = [("test", Place::Worktree), ("lint", Place::Worktree), ("build", Place::Forge)];
-    task.turn.checks.extend(checks.map(|(name, place)| run(name, place, &head, Exit::SUCCESS)));
-    task.turn.reviewed = true;
+    task.round.checks.extend(checks.map(|(name, place)| run(name, place, &head, Exit::SUCCESS)));
+    task.round.reviewed = true;
     task.evidence.review = Some((fixtures::call(Role::Review, &head.sha), fixtures::review(Vec::new())));
     task.evidence.scope = Some(Scope { commit: head.sha.clone(), files: vec![], faults: vec![], flags: vec![] });
-    (task.evidence.tests, task.history.head) = (Some((head.sha.clone(), tests)), head);
+    task.evidence.tests = Some((head.sha.clone(), tests));
+    task.history.head = head;
     task
 }
 
@@ -75,7 +77,8 @@ fn a_full_description() {
     task.evidence.summaries = vec![(Role::Implement, "Wrong.".into()), (Role::Fix, "Refunds reduce the total.".into())];
     review(&mut task).manual_checks.push("Print a receipt that has a refund.".into());
     let mut note = fixtures::blocker("tax.py", FindingKind::Bug, "Zero is wrong.");
-    (note.severity, note.reproduction) = (Severity::Note, Some(Reproduction::NotReproduced { why: "passes".into() }));
+    note.severity = Severity::Note;
+    note.reproduction = Some(Reproduction::NotReproduced { why: "passes".into() });
     review(&mut task).findings.push(note);
     let requests = vec![Remark {
         id: CommentId("1".into()),
@@ -176,7 +179,8 @@ fn weak_evidence_is_labelled_and_leaves_untested_criteria_to_a_person() {
 fn a_task_from_an_old_journal_shows_its_recorded_failing_run() {
     let mut task = task(LaneKind::Issue, 'b', tests());
     let run = run("test", Place::TestCommit, &commit('a'), Exit::Code(1));
-    (task.evidence.tests, task.evidence.test) = (None, Some(TestProof::Red { run, spans: Vec::new() }));
+    task.evidence.tests = None;
+    task.evidence.test = Some(TestProof::Red { run, spans: Vec::new() });
     flag(&mut task, FlagKind::TestDeleted, "a.py");
 
     let text = ready(&task);
@@ -202,7 +206,9 @@ fn the_land_lane_replaces_only_what_dispatch_wrote_about_an_earlier_commit() {
 
     for (head, line_end) in [('a', "\n"), ('b', "\n"), ('b', "\r\n")] {
         let mut second = task(LaneKind::Land, head, tests());
-        second.evidence.summaries.extend((head == 'b').then(|| (Role::Fix, "New summary.".into())));
+        if head == 'b' {
+            second.evidence.summaries.push((Role::Fix, "New summary.".into()));
+        }
         review(&mut second).manual_checks.extend(["Print it.".into(), "Scan it.".into()]);
 
         let text = landed(&second, &edited.replace('\n', line_end));

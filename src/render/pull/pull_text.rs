@@ -47,7 +47,8 @@ pub fn keeping_peoples_text(task: &Task, new: &str, current: &str) -> String {
         outside.add_theirs(Section::Opening, &outside_own_text(task, &current));
         outside
     });
-    match Description::read(new).filter(|_| theirs.has_peoples_text()) {
+    let ours = if theirs.has_peoples_text() { Description::read(new) } else { None };
+    match ours {
         Some(description) => description.keeping(theirs).write(Claims::read(new).as_ref(), LONGEST) + "\n",
         None => new.into(),
     }
@@ -136,7 +137,7 @@ pub fn compare_link(task: &Task, from: &Sha, to: &Sha) -> String {
 pub fn approver(task: &Task) -> Option<&String> {
     let is_login = |name: &&String| name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter));
     let is_hosted = task.claim.brief.url.is_some() || pull_url(task).is_some();
-    task.claim.approver.as_ref().filter(is_login).filter(|_| is_hosted)
+    if is_hosted { task.claim.approver.as_ref().filter(is_login) } else { None }
 }
 
 fn opening(task: &Task) -> String {
@@ -172,12 +173,11 @@ fn since_review(task: &Task) -> Vec<String> {
     let asked: Vec<String> = requests.chain(open.iter().enumerate().map(thread)).collect();
 
     let answer = review.answered.as_ref().unwrap_or(&task.history.head);
-    let result = match answer.tree == review.commit.tree || task.history.made.len() == review.made {
-        true => "**Nothing has changed** in response.".into(),
-        false => {
-            let link = compare_link(task, &review.commit.sha, &answer.sha);
-            format!("The agent's response is in {}{link}.", answer.sha.short())
-        }
+    let result = if answer.tree == review.commit.tree || task.history.made.len() == review.made {
+        "**Nothing has changed** in response.".into()
+    } else {
+        let link = compare_link(task, &review.commit.sha, &answer.sha);
+        format!("The agent's response is in {}{link}.", answer.sha.short())
     };
     match &asked[..] {
         [only] => vec![format!("{only} {result}")],
@@ -190,13 +190,16 @@ pub fn untested<'a>(task: &'a Task, config: &Config) -> Vec<&'a String> {
     let tests = current(task, config);
     let has_test = failing_run(task, tests).is_some()
         || tests.is_some_and(|tests| !matches!(tests.grade, Grade::Waived | Grade::None));
-    let criteria = task.evidence.premise.iter().filter(|_| !has_test).flat_map(|(_, premise)| &premise.done_when);
+    let premise = if has_test { None } else { task.evidence.premise.as_ref() };
+    let criteria = premise.into_iter().flat_map(|(_, premise)| &premise.done_when);
     let listed = gate::review(task)
         .into_iter()
         .flat_map(|review| review.manual_checks.iter().chain(review.tried.iter().map(|tried| &tried.item)));
     let mut items = Vec::new();
     for item in criteria.chain(listed) {
-        items.extend((!item.trim().is_empty() && !items.contains(&item)).then_some(item));
+        if !item.trim().is_empty() && !items.contains(&item) {
+            items.push(item);
+        }
     }
     items
 }
@@ -236,8 +239,8 @@ fn failing_output(task: &Task, config: &Config, logs: Logs) -> Option<String> {
         // A load error is quoted where the reviewer sees it first.
         None => text::start(&tests.filter(|tests| matches!(tests.grade, Grade::Named | Grade::ExitCode))?.output, 3000),
     };
-    let (block, log) =
-        (text::fenced(&text::inert(&output)), format!("{} log {}", task.claim.lane.command(), task.id()));
+    let block = text::fenced(&text::inert(&output));
+    let log = format!("{} log {}", task.claim.lane.command(), task.id());
     (!output.trim().is_empty())
         .then(|| format!("The output without this change:\n\n{block}\n\nFor the full log, run `{log}`."))
 }
@@ -249,18 +252,24 @@ fn reviewers_notes(task: &Task) -> Option<String> {
 }
 
 fn history(task: &Task, config: &Config) -> Option<String> {
-    let (evidence, mut notes) = (&task.evidence, Vec::new());
+    let evidence = &task.evidence;
+    let mut notes = Vec::new();
     if let Some((call, premise)) = evidence.premise.as_ref().filter(|(_, premise)| !premise.citations.is_empty()) {
         let places: Vec<_> = premise.citations.iter().map(|cited| format!("{}:{}", cited.path, cited.line)).collect();
-        let (places, commit) = (names(&places, 500), call.input.short());
+        let places = names(&places, 500);
+        let commit = call.input.short();
         notes.push(format!("The agent traced the issue to {places} at {commit}."));
     }
     let files = evidence.scope.iter().flat_map(|scope| &scope.files);
     let files: Vec<_> = files.map(|file| format!("{} +{} −{}", code(&file.path), file.added, file.removed)).collect();
-    notes.extend((!files.is_empty()).then(|| format!("It changes {}.", within(&files, 1000))));
+    if !files.is_empty() {
+        notes.push(format!("It changes {}.", within(&files, 1000)));
+    }
     let commands = head_checks(task).filter(|run| run.check.place == Place::Worktree);
     let commands: Vec<&String> = commands.map(|run| &run.check.command).collect();
-    notes.extend((!commands.is_empty()).then(|| format!("dispatch ran {}.", names(&commands, 600))));
+    if !commands.is_empty() {
+        notes.push(format!("dispatch ran {}.", names(&commands, 600)));
+    }
 
     let needs_test = evidence.test.is_none() && waiver::of(task, config).is_none();
     let left_out = [
@@ -306,12 +315,13 @@ fn merge_notice(task: &Task, config: &Config) -> Option<String> {
 }
 
 pub fn next_steps(task: &Task, config: &Config) -> String {
-    let (number, verify) = (task.id(), format!("To verify: `dispatch recheck {}`.", task.id()));
+    let number = task.id();
+    let verify = format!("To verify: `dispatch recheck {}`.", task.id());
     if pull_url(task).is_some() {
         // The land lane does not act on a review's text.
         let is_landing = task.is_with_land_lane() || matches!(task.lane, LaneData::Land(_));
         let review = if is_landing { "" } else { "review as usual or " };
-        let merge = merge_notice(task, config).filter(|_| is_landing).unwrap_or_default();
+        let merge = if is_landing { merge_notice(task, config).unwrap_or_default() } else { String::new() };
         return format!("{merge}To request changes, {review}comment `/dispatch <what to change>`. {verify}");
     }
     let has_review = task.delivery.reviewed.as_ref().is_some_and(|review| !review.requests.is_empty());

@@ -23,15 +23,19 @@ pub fn fill(template: &str, sections: &[TemplateSection]) -> String {
         LazyLock::new(|| Regex::new(r"(^|[\s|>])\[[xX]\]([\s|<]|$)").expect("a fixed pattern"));
     let is_code = |line: &str, at: usize| line[..at].matches('`').count() % 2 == 1;
     let untick = |line| {
-        TICK.replace_all(line, |found: &regex::Captures| match is_code(line, found.get_match().start()) {
-            true => found[0].to_owned(),
-            false => format!("{}[ ]{}", &found[1], &found[2]),
+        TICK.replace_all(line, |found: &regex::Captures| {
+            if is_code(line, found.get_match().start()) {
+                found[0].to_owned()
+            } else {
+                format!("{}[ ]{}", &found[1], &found[2])
+            }
         })
     };
     let template = Vec::from_iter(template.lines().map(untick)).join("\n");
 
     let key = |words: &str| words.chars().filter(|letter| letter.is_alphanumeric()).collect::<String>().to_lowercase();
-    let (mut filled, mut copied) = (String::new(), 0);
+    let mut filled = String::new();
+    let mut copied = 0;
     for (event, range) in Parser::new(&template).into_offset_iter() {
         // Many templates use a bold line as a heading.
         let is_bold_line = event == Event::End(TagEnd::Strong)

@@ -20,13 +20,17 @@ pub struct Item {
 
 /// Where the first Test Plan starts, and the items of all. One ends at a rule, or at a heading as high as its own.
 pub fn test_plans(markdown: &str) -> (Option<usize>, Vec<Item>) {
-    let (mut start, mut items, mut plan, mut open) = (None, Vec::<Item>::new(), None, false);
+    let mut start = None;
+    let mut items = Vec::<Item>::new();
+    let mut plan = None;
+    let mut open = false;
     let mut list_end = 0;
     for (event, range) in Parser::new_ext(markdown, Options::ENABLE_TASKLISTS).into_offset_iter() {
         if let Event::Start(Tag::List(_)) = event {
             list_end = list_end.max(markdown[..range.end].trim_end().len());
         }
-        match (event, items.last_mut().filter(|_| open)) {
+        let open_item = if open { items.last_mut() } else { None };
+        match (event, open_item) {
             (Event::Start(Tag::Heading { level, .. }), _) => {
                 let is_plan = markdown[range.clone()].to_lowercase().contains("test plan");
                 plan = plan.filter(|own| *own < level).or(is_plan.then_some(level));
@@ -56,7 +60,9 @@ impl Item {
 pub fn manual_items(body: &str) -> Vec<String> {
     let mut items = Vec::new();
     for item in test_plans(body).1.iter().filter(|item| !item.ticked).map(Item::words) {
-        items.extend((!item.is_empty() && !items.contains(&item)).then_some(item));
+        if !item.is_empty() && !items.contains(&item) {
+            items.push(item);
+        }
     }
     items
 }

@@ -26,7 +26,9 @@ struct Page {
 }
 
 pub fn lines(markdown: &str) -> Vec<Line> {
-    let (mut page, mut html, mut links) = (Page::default(), String::new(), Vec::new());
+    let mut page = Page::default();
+    let mut html = String::new();
+    let mut links = Vec::new();
     for (event, range) in Parser::new_ext(markdown, Options::empty()).into_offset_iter() {
         match event {
             Event::Start(Tag::Heading { .. }) => page.start_block(Tone::Strong),

@@ -12,12 +12,16 @@ pub fn shortened(patch: &str, bytes: usize, base: &Sha) -> String {
     let starts = patch.match_indices("\ndiff --git ").map(|(offset, _)| offset + 1);
     let bounds: Vec<usize> = std::iter::once(0).chain(starts).chain([patch.len()]).collect();
     let files: Vec<&str> = bounds.windows(2).map(|pair| &patch[pair[0]..pair[1]]).collect();
-    let wanted = |file: &str| match is_lock_file(file.lines().next().unwrap_or_default().trim_end_matches('"')) {
-        true => file.len().min(LONGEST_LOCK_FILE),
-        false => file.len(),
+    let wanted = |file: &str| {
+        if is_lock_file(file.lines().next().unwrap_or_default().trim_end_matches('"')) {
+            file.len().min(LONGEST_LOCK_FILE)
+        } else {
+            file.len()
+        }
     };
     let share = largest_share(files.iter().map(|file| wanted(file)).collect(), bytes);
-    let (mut shown, mut is_cut) = (String::new(), false);
+    let mut shown = String::new();
+    let mut is_cut = false;
     for file in files {
         let kept = &file[..file.floor_char_boundary(wanted(file).min(share))];
         if kept.len() == file.len() {

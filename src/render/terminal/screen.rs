@@ -73,7 +73,7 @@ impl Line {
         let paint = |tone: Tone, text: &str| tone.style().force_styling(screen.colour).apply_to(text).to_string();
         let lead: String = self.lead.iter().map(|(tone, text)| paint(*tone, &clean(text))).collect();
         let indent = measure_text_width(&lead);
-        let room = screen.width.filter(|_| self.wraps).map(|width| width.saturating_sub(indent));
+        let room = if self.wraps { screen.width.map(|width| width.saturating_sub(indent)) } else { None };
         let rows = wrap(&clean(&self.text), room.filter(|room| *room >= NARROWEST).unwrap_or(usize::MAX));
         let rows: Vec<String> = rows.iter().map(|row| paint(self.tone, row)).collect();
         lead + &rows.join(&format!("\n{}", " ".repeat(indent)))
@@ -82,10 +82,12 @@ impl Line {
 
 /// Breaks at spaces. A word longer than `room` stays whole.
 fn wrap(text: &str, room: usize) -> Vec<String> {
-    let (mut rows, mut used) = (Vec::<String>::new(), 0);
+    let mut rows = Vec::<String>::new();
+    let mut used = 0;
     for word in text.split(' ') {
         let width = measure_text_width(word);
-        match rows.last_mut().filter(|_| used + 1 + width <= room) {
+        let row_with_room = if used + 1 + width <= room { rows.last_mut() } else { None };
+        match row_with_room {
             Some(row) => {
                 row.extend([" ", word]);
                 used += 1 + width;

@@ -34,8 +34,8 @@ pub fn heading(task: &Task) -> Line {
 pub fn summary(task: &Task) -> Line {
     let spend = &task.spend;
     let cost = spend.usd.map(|usd| format!(", ${usd:.2}")).unwrap_or_default();
-    let (calls, rounds) =
-        (text::count(spend.calls as usize, "model call"), text::count(spend.rounds as usize, "fix round"));
+    let calls = text::count(spend.calls as usize, "model call");
+    let rounds = text::count(spend.rounds as usize, "fix round");
     let state = if task.state().can_move() {
         format!("{} in {}", task.state(), task.stage().title())
     } else {
@@ -54,7 +54,8 @@ impl Timeline {
     pub fn lines(&mut self, entry: &Entry) -> Vec<Line> {
         let mut described = self.describe(&entry.event).into_iter();
         let Some(first) = described.next() else { return Vec::new() };
-        let (at, mut lines) = (entry.at.with_timezone(&self.zone), Vec::new());
+        let at = entry.at.with_timezone(&self.zone);
+        let mut lines = Vec::new();
         if let Some(last) = self.last.replace(entry.at).filter(|last| !self.in_stage && entry.at - *last >= NOTICEABLE)
         {
             lines.push(Tone::Faint.line(format!("… {} later", text::between(last, entry.at))).indented(CLOCK_WIDTH));

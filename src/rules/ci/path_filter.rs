@@ -91,7 +91,8 @@ fn admits(filters: &Yaml, key: &str, names: &[String]) -> bool {
 /// Each with whether it is negated. These are not globs: `?` and `+` apply to the character before them.
 fn patterns(list: &Yaml) -> Option<Vec<(bool, Regex)>> {
     let pattern = |text: &str| {
-        let (mut rest, mut pattern) = (text.strip_prefix('!').unwrap_or(text), String::new());
+        let mut rest = text.strip_prefix('!').unwrap_or(text);
+        let mut pattern = String::new();
         while let Some(letter) = rest.chars().next() {
             let (length, part) = match letter {
                 '*' if rest.starts_with("**/") => (3, "(?:.*/)?".into()),

@@ -46,7 +46,7 @@ impl Policy {
     pub(super) fn all_filtered(&self) -> Vec<&str> {
         let counted = || self.workflows.iter().filter(|workflow| !self.ignore.is_match(&workflow.name));
         let are_all = counted().all(|workflow| workflow.is_filtered);
-        counted().filter(|_| are_all).map(|workflow| workflow.name.as_str()).collect()
+        if are_all { counted().map(|workflow| workflow.name.as_str()).collect() } else { Default::default() }
     }
 }
 
@@ -60,7 +60,8 @@ fn without_event(check: &CiCheck) -> (&str, String) {
 
 /// The names of the failed checks whose every result on a commit of the base is a failure too.
 pub fn failing_on_base(checks: &[CiCheck], of_base: &[CiCheck]) -> Vec<String> {
-    let (mut failed, of_base) = (current(checks), current(of_base));
+    let mut failed = current(checks);
+    let of_base = current(of_base);
     failed.retain(|check| has_failed(check));
     let fails_there = |check: &CiCheck| {
         let is_same =

@@ -7,9 +7,12 @@ const MOST_LINKS: usize = 40;
 
 /// The links on the way from `path`, and then where it ends. None when it leaves the repository's files.
 pub fn follow(links: &BTreeMap<String, String>, path: &str) -> Option<Vec<String>> {
-    let (mut reached, mut passed) = (Vec::<&str>::new(), Vec::new());
+    let mut reached = Vec::<&str>::new();
+    let mut passed = Vec::new();
     let mut ahead: Vec<&str> = path.rsplit('/').collect();
-    while let Some(part) = ahead.pop().filter(|_| passed.len() < MOST_LINKS) {
+    while passed.len() < MOST_LINKS
+        && let Some(part) = ahead.pop()
+    {
         match part {
             "" | "." => {}
             ".." => drop(reached.pop()?),

@@ -85,7 +85,8 @@ pub fn is_manifest(path: &str) -> bool {
 pub fn lists_dependencies(path: &str) -> bool {
     const OTHERS: [&str; 7] =
         ["setup.py", "setup.cfg", "pom.xml", "environment.yml", "libs.versions.toml", "go.work", ".gitmodules"];
-    let (name, lower) = (file_name(path), path.to_lowercase());
+    let name = file_name(path);
+    let lower = path.to_lowercase();
     let is_requirements = (lower.contains("requirements") || name.starts_with("constraints"))
         && (name.ends_with(".txt") || name.ends_with(".in"));
     is_manifest(path) || is_lock_file(path) || is_requirements || OTHERS.contains(&name.as_str())
@@ -102,7 +103,10 @@ pub fn folder_patterns(folder: &str, names: &[String]) -> Vec<String> {
             .then(|| format!("{}**/*.{extension}", ignore_pattern(folder)))
     };
     let patterns = names.iter().map(pattern).collect::<Option<Vec<_>>>();
-    patterns.filter(|_| names.len() <= 10).unwrap_or(vec![ignore_pattern(folder)])
+    match patterns {
+        Some(patterns) if names.len() <= 10 => patterns,
+        _ => vec![ignore_pattern(folder)],
+    }
 }
 
 /// The `.gitignore` pattern that matches this path alone.

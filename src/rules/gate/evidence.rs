@@ -50,14 +50,15 @@ pub fn objections(task: &Task, config: &Config) -> Vec<String> {
 
 /// After a handoff they are only shown, since a reviewer may have asked for something else.
 fn abandoned<'a>(task: &'a Task, config: &Config) -> Vec<&'a str> {
-    current(task, config)
-        .filter(|_| !task.delivery.ever_handed_off)
-        .map(|tests| new(task, &tests.abandoned, &task.evidence.may_be_abandoned))
-        .unwrap_or_default()
+    match current(task, config) {
+        Some(tests) if !task.delivery.ever_handed_off => new(task, &tests.abandoned, &task.evidence.may_be_abandoned),
+        _ => Vec::new(),
+    }
 }
 
 fn new<'a>(task: &Task, ids: &'a [String], known: &[String]) -> Vec<&'a str> {
-    let (known, sends_back): (HashSet<&String>, _) = (known.iter().collect(), matches!(task.lane, LaneData::Issue(_)));
+    let known: HashSet<&String> = known.iter().collect();
+    let sends_back = matches!(task.lane, LaneData::Issue(_));
     ids.iter().filter(|id| sends_back && !known.contains(id)).map(String::as_str).collect()
 }
 

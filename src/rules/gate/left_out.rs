@@ -14,7 +14,7 @@ pub fn needs_the_builder(task: &Task) -> bool {
 
 /// Why VERIFY returns the work to the builder. That uses no round, since nothing has failed.
 pub fn objection(task: &Task) -> Option<String> {
-    let has_returned = task.turn.returns > 0 || task.landing().suggested;
+    let has_returned = task.round.returns > 0 || task.landing().suggested;
     if needs_the_builder(task) && !has_returned { sentence(task) } else { None }
 }
 

@@ -52,7 +52,9 @@ pub fn objection(task: &Task, config: &Config, stage: Stage) -> Option<Objection
     if let Some(question) = waiver::unwaived_test(task, config) {
         return Some(Objection::Question(question));
     }
-    if let Some(question) = waiver::passes_unchanged(task, config).filter(|_| has_result(task, config, Step::Checks)) {
+    if has_result(task, config, Step::Checks)
+        && let Some(question) = waiver::passes_unchanged(task, config)
+    {
         return Some(Objection::Question(question));
     }
     if let Some(blockers) = review(task).and_then(findings::describe_blockers) {
@@ -77,9 +79,11 @@ pub fn objection_to_acting(task: &Task, config: &Config, passed: Stage) -> Optio
 
 fn red(task: &Task, config: &Config, stage: Stage) -> Vec<String> {
     let mut red: Vec<String> =
-        task.turn.checks.iter().filter(|run| !run.is_green()).map(|run| run.describe()).collect();
+        task.round.checks.iter().filter(|run| !run.is_green()).map(|run| run.describe()).collect();
     if task.landing().merged.is_some() {
-        red.extend(task.landing().deploy.failure.clone().filter(|_| red.is_empty()));
+        if red.is_empty() {
+            red.extend(task.landing().deploy.failure.clone());
+        }
         return red;
     }
     if let Some(scope) =
@@ -99,12 +103,12 @@ fn red(task: &Task, config: &Config, stage: Stage) -> Vec<String> {
 /// This turn's review, if it is of the head.
 pub fn review(task: &Task) -> Option<&Review> {
     let (call, review) = task.evidence.review.as_ref()?;
-    (task.turn.reviewed && task.is_about_head(call)).then_some(review)
+    (task.round.reviewed && task.is_about_head(call)).then_some(review)
 }
 
 fn has_moved(task: &Task, stage: Stage) -> bool {
     let unverified = stage > Stage::Verify && task.delivery.verified.as_ref() != Some(task.head());
-    unverified || (task.turn.reviewed && review(task).is_none())
+    unverified || (task.round.reviewed && review(task).is_none())
 }
 
 /// Each `step check` that passed on the builder's finished work, but on other files than the head's. One whose command
@@ -118,7 +122,7 @@ pub fn outdated_checks<'a>(task: &'a Task, config: &Config) -> Vec<&'a Check> {
             && check.commit.tree != task.history.head.tree
             && task.history.is_after_builder(&check.commit.sha)
     };
-    task.turn.checks.iter().filter(|run| run.is_green()).map(|run| &run.check).filter(is_outdated).collect()
+    task.round.checks.iter().filter(|run| run.is_green()).map(|run| &run.check).filter(is_outdated).collect()
 }
 
 pub fn has_result(task: &Task, config: &Config, step: Step) -> bool {
@@ -128,7 +132,7 @@ pub fn has_result(task: &Task, config: &Config, step: Step) -> bool {
         Step::Checks => {
             outdated_checks(task, config).is_empty()
                 && config.checks().into_iter().all(|(name, command)| {
-                    task.turn.checks.iter().map(|run| &run.check).any(|check| {
+                    task.round.checks.iter().map(|run| &run.check).any(|check| {
                         (check.name.as_str(), check.command.as_str(), check.place) == (name, command, Place::Worktree)
                             && check.commit.tree == task.history.head.tree
                     })
@@ -138,13 +142,13 @@ pub fn has_result(task: &Task, config: &Config, step: Step) -> bool {
         Step::Publish => task.delivery.published.as_ref() == Some(head),
         Step::Ci => task.evidence.ci.as_ref().is_some_and(|ci| ci.commit == *head),
         Step::Handoff => task.delivery.handed_off.as_ref().is_some_and(|(commit, _)| commit == head),
-        Step::Sync => task.turn.synced,
+        Step::Sync => task.round.synced,
         Step::Threads => task.landing().threads_clear.as_ref() == Some(head),
         Step::Merge => task.landing().merged.is_some() || task.landing().left_to_person,
         Step::Deploy => {
             let unchecked = config.land.as_ref().is_none_or(|land| land.deploy_check.is_none());
             task.landing().deploy.live
-                && (unchecked || task.turn.checks.iter().any(|run| run.check.place == Place::Deployed))
+                && (unchecked || task.round.checks.iter().any(|run| run.check.place == Place::Deployed))
         }
         // No stage requires these, so nothing on record could stand for them.
         Step::Premise
@@ -205,7 +209,7 @@ pub fn rule(task: &Task, config: &Config, said: StepResult, now: Time) -> Ruling
         _ => false,
     };
     let next = match ruling.result.verdict {
-        Verdict::Wait | Verdict::Broken if outdated && task.turn.returns >= MOST_RETURNS => Err(format!(
+        Verdict::Wait | Verdict::Broken if outdated && task.round.returns >= MOST_RETURNS => Err(format!(
             "dispatch's `{}` script changes files every time it runs, so no commit stays verified. Can \
              you add those files to `.gitignore`, or stop the script from changing them?",
             task.stage()
@@ -299,8 +303,8 @@ pub fn deploy_failure(task: &Task, config: &Config, said: &StepResult) -> Option
 /// Another fix round, or a question if the rounds are making no progress.
 fn after_fix(task: &Task, config: &Config, reason: &str) -> Result<Next, String> {
     let review = review(task).filter(|review| review.blockers().next().is_some());
-    if let Some(finding) =
-        review.filter(|_| task.progress.round > 0).and_then(|review| findings::repeated(&task.turn.findings, review))
+    if task.progress.round > 0
+        && let Some(finding) = review.and_then(|review| findings::repeated(&task.round.findings, review))
     {
         return Err(format!(
             "The reviewer raised the same finding twice in a row, at {}: \"{}\" Is \
@@ -310,7 +314,7 @@ fn after_fix(task: &Task, config: &Config, reason: &str) -> Result<Next, String>
         ));
     }
     let still_red = review.is_none() || !red(task, config, task.stage()).is_empty();
-    let is_unchanged = still_red && task.turn.start.as_ref() == Some(&task.history.head.tree);
+    let is_unchanged = still_red && task.round.start.as_ref() == Some(&task.history.head.tree);
     if (is_unchanged || task.progress.round >= config.limits.rounds) && tests::lacks_failing_test(task, config) {
         let hint = "If dispatch takes a test for code, or code for a test, correct that with `evidence.tests`.";
         let fact = format!("The agent could not show that its change works: {reason}. {hint}");
@@ -334,7 +338,7 @@ fn after_fix(task: &Task, config: &Config, reason: &str) -> Result<Next, String>
 
 /// A sentence on the tools that the builder did not get, which is often why it did nothing.
 pub fn refusals(task: &Task) -> String {
-    let mut tools = task.turn.refused.clone();
+    let mut tools = task.round.refused.clone();
     tools.sort();
     tools.dedup();
     if tools.is_empty() { String::new() } else { format!(" The agent was not allowed to use: {}.", tools.join(", ")) }

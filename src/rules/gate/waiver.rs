@@ -45,7 +45,9 @@ pub fn passes_unchanged(task: &Task, config: &Config) -> Option<String> {
 }
 
 pub fn ask(task: &Task, fact: &str) -> String {
-    let (offer, label, number) = (Waiver::OFFER, label::NO_NEW_TEST, task.id());
+    let offer = Waiver::OFFER;
+    let label = label::NO_NEW_TEST;
+    let number = task.id();
     format!(
         "{fact}\nEither say how to test it, {offer} `{label}` (`dispatch label {number} {label}`) or answer \
          \"no test needed\"."

@@ -24,7 +24,9 @@ pub fn correct(lane: &mut LaneState, now: Time) {
     for pause in lane.pause.iter_mut().chain(lane.red_base.iter_mut().map(|(_, pause)| pause)) {
         if is_future(pause.since, now) || is_future(pause.until, now + LONGEST_WAIT) {
             // A fixed time, so that every reader gets the same pause.
-            (pause.since, pause.until, pause.count) = (Time::UNIX_EPOCH, Time::UNIX_EPOCH, 0);
+            pause.since = Time::UNIX_EPOCH;
+            pause.until = Time::UNIX_EPOCH;
+            pause.count = 0;
         }
     }
     for since in [&mut lane.watch.movable_since, &mut lane.watch.held_since] {

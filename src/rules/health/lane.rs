@@ -56,7 +56,8 @@ pub fn blame_machine(lane: &mut LaneState, task: &Task, reported: &StepResult, r
                     task.claim.lane.command(),
                     task.id()
                 );
-                (ruling.result.reason, ruling.next) = (reason, Next::Pause);
+                ruling.result.reason = reason;
+                ruling.next = Next::Pause;
             }
             None => lane.broke = Some(broke),
         }
@@ -80,7 +81,8 @@ pub fn after_run(lane: &mut LaneState, before: &Task, task: &Task, ruling: &Ruli
 
 /// None when a person ended the task.
 fn outcome(lane: &mut LaneState, task: &Task, ruling: &Ruling, now: Time) -> Option<(Outcome, String)> {
-    let (number, reason) = (task.id(), &ruling.result.reason);
+    let number = task.id();
+    let reason = &ruling.result.reason;
     if task.state() == State::Queued {
         let pause = pause::begin(lane.red_base.as_ref().map(|(_, pause)| pause), reason, None, now);
         lane.red_base = Some((task.history.base.clone(), pause));

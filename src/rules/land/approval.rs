@@ -12,7 +12,9 @@ pub fn standing(record: &PullRecord) -> Vec<&PullReview> {
     for review in record.reviews.iter().filter(|review| review.comment.act.trusted && review.stance != Stance::Comments)
     {
         latest.retain(|earlier| !same_name(&earlier.comment.act.by, &review.comment.act.by));
-        latest.extend((review.stance == Stance::Approves).then_some(review));
+        if review.stance == Stance::Approves {
+            latest.push(review);
+        }
     }
     latest
 }
@@ -38,7 +40,8 @@ fn lacks_test(task: &Task, config: &Config) -> bool {
 }
 
 pub fn awaited(task: &Task, snapshot: &PullSnapshot, config: &Config) -> Option<Awaited> {
-    let (record, terms) = (&snapshot.record, &snapshot.terms);
+    let record = &snapshot.record;
+    let terms = &snapshot.terms;
     let mut holds = config.land.iter().flat_map(|land| &land.hold);
     if let Some(label) = holds.find_map(|name| record.pull.labels.find(name)) {
         return Some(Awaited::Hold(label.into()));
@@ -78,7 +81,9 @@ pub fn reviewers<'a>(config: &'a Config, record: &'a PullRecord, approvers: &[&s
     let mut logins: Vec<&str> = Vec::new();
     for login in listed.chain(critics.map(|request| &*request.act.by)) {
         let is_left_out = approvers.iter().chain(&logins).chain([&&*record.author]).any(|it| same_name(it, login));
-        logins.extend((!is_left_out).then_some(login));
+        if !is_left_out {
+            logins.push(login);
+        }
     }
     logins
 }
@@ -86,20 +91,25 @@ pub fn reviewers<'a>(config: &'a Config, record: &'a PullRecord, approvers: &[&s
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Act, Comment, State, Terms};
+    use crate::model::{Action, Comment, MergeRules, State};
     use crate::rules::tests::fixtures::{self, sha, table};
 
     /// The head is commit 0, which commit 1 equals but for a base merge. Reviews are `(login, stance, commit)`.
     fn wait(required: usize, label: &str, reviews: &[(&str, Stance, u64)]) -> Option<Awaited> {
         let review = |(login, stance, commit): &(&str, Stance, u64)| {
-            let act = Act { by: login.to_string(), ..fixtures::act(*login != "outsider", 15) };
+            let act = Action { by: login.to_string(), ..fixtures::act(*login != "outsider", 15) };
             PullReview {
                 stance: *stance,
                 commit: Some(sha(*commit)),
                 comment: Comment { act, ..fixtures::comment(true, "") },
             }
         };
-        let (base, author, title, body, comments, threads) = Default::default();
+        let base = Default::default();
+        let author = Default::default();
+        let title = Default::default();
+        let body = Default::default();
+        let comments = Default::default();
+        let threads = Default::default();
         let mut pull = fixtures::pull(7);
         pull.labels = fixtures::names(&[label]);
         let record = PullRecord {
@@ -112,7 +122,7 @@ mod tests {
             reviews: reviews.iter().map(review).collect(),
             threads,
         };
-        let terms = Terms {
+        let terms = MergeRules {
             from_fork: false,
             labelled: Vec::new(),
             merge_commit: None,

@@ -32,7 +32,8 @@ pub enum MergeDecision {
 }
 
 pub fn decide(task: &Task, facts: &MergeFacts, config: &Config) -> MergeDecision {
-    let (snapshot, pull) = (&facts.snapshot, &facts.snapshot.record.pull);
+    let snapshot = &facts.snapshot;
+    let pull = &facts.snapshot.record.pull;
     let wait = |why: &str| MergeDecision::Stop(Verdict::Wait.because(why));
     if land::transition(task, snapshot).is_some() {
         return wait("something changed on the forge");

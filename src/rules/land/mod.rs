@@ -7,15 +7,15 @@ mod tests;
 
 use chrono::TimeDelta;
 
-use super::people::requests::{self, Command, Pages, Said};
+use super::people::requests::{self, Command, NewComment, Pages};
 use super::people::threads;
 use super::people::trusted_text::{self, after_command};
 use super::plan::queue::{self, QueueEntry, Skip};
 use crate::config::{Config, Land};
 use crate::model::{
-    Act, Brief, Candidate, Comment, CommentId, Digest, Ending, Event, Incoming, IssueData, IssueNumber, IssueRecord,
-    LandingEvent, LaneData, Message, Names, Pull, PullRecord, PullState, Reason, Resumption, Sha, Stage, State, Task,
-    Terms, Time, conventions, label, same_name,
+    Action, Brief, Candidate, Comment, CommentId, Digest, Ending, Event, Incoming, IssueData, IssueNumber, IssueRecord,
+    LandingEvent, LaneData, MergeRules, Message, Names, Pull, PullRecord, PullState, Reason, Resumption, Sha, Stage,
+    State, Task, Time, conventions, label, same_name,
 };
 use approval as approvals;
 
@@ -23,7 +23,7 @@ use approval as approvals;
 #[derive(Debug, Clone)]
 pub struct PullSnapshot {
     pub record: PullRecord,
-    pub terms: Terms,
+    pub terms: MergeRules,
     pub follow_up_closed: bool,
     /// Read only while the task is blocked, since its question can be answered there too.
     pub issue_comments: Vec<Comment>,
@@ -33,7 +33,7 @@ pub struct PullSnapshot {
 }
 
 impl PullSnapshot {
-    pub fn new(record: PullRecord, terms: Terms) -> Self {
+    pub fn new(record: PullRecord, terms: MergeRules) -> Self {
         Self {
             record,
             terms,
@@ -94,12 +94,12 @@ pub fn skip(pull: &Pull, base: &str, from_fork: bool, land: &Land, own_base: &st
 }
 
 /// Who last added the label, if the pull request still has it.
-fn labeller<'a>(snapshot: &'a PullSnapshot, label: &str) -> Option<&'a Act> {
-    queue::latest(&snapshot.terms.labelled, label).filter(|_| snapshot.record.pull.labels.has(label))
+fn labeller<'a>(snapshot: &'a PullSnapshot, label: &str) -> Option<&'a Action> {
+    if snapshot.record.pull.labels.has(label) { queue::latest(&snapshot.terms.labelled, label) } else { None }
 }
 
 /// When a trusted person queued the pull request for this lane.
-pub fn approval(snapshot: &PullSnapshot, land: &Land, own_base: &str) -> Result<Time, Skip> {
+pub fn queued_at(snapshot: &PullSnapshot, land: &Land, own_base: &str) -> Result<Time, Skip> {
     if let Some(skip) = skip(&snapshot.record.pull, &snapshot.record.base, snapshot.terms.from_fork, land, own_base) {
         return Err(skip);
     }
@@ -117,7 +117,9 @@ pub fn queue_entry(candidate: &Candidate, tasks: &[Task], land: &Land, own_base:
     // taken from the record, never from the pull request.
     let mut labels = pull.labels.clone();
     labels.0.retain(|name| !same_name(name, label::FIXES_DEPLOY));
-    labels.0.extend(fixes_a_deploy(tasks, &closes).then(|| label::FIXES_DEPLOY.into()));
+    if fixes_a_deploy(tasks, &closes) {
+        labels.0.push(label::FIXES_DEPLOY.into());
+    }
     let skip = skip(pull, &candidate.base, candidate.from_fork, land, own_base)
         .or_else(|| hold(tasks, &closes).map(Skip::Other));
     Some(QueueEntry {
@@ -158,7 +160,10 @@ fn fixes_a_deploy(tasks: &[Task], closes: &[IssueNumber]) -> bool {
 
 /// Why work for these issues may not be merged now. Only a failed deploy's own follow-up gets past it.
 pub fn hold(tasks: &[Task], closes: &[IssueNumber]) -> Option<String> {
-    let task = tasks.iter().find(|task| task.holds_merges()).filter(|_| !fixes_a_deploy(tasks, closes))?;
+    if fixes_a_deploy(tasks, closes) {
+        return None;
+    }
+    let task = tasks.iter().find(|task| task.holds_merges())?;
     let follow_up = task.landing().follow_up.map(|issue| format!("#{issue} is fixed or ")).unwrap_or_default();
     Some(format!(
         "the deploy of {} has not passed, so merges are held until \
@@ -186,7 +191,9 @@ pub fn closes(pull: &Pull, body: &str) -> Vec<IssueNumber> {
         .filter_map(|pair| pair[1].strip_prefix('#')?.parse().ok());
     let mut issues = Vec::new();
     for issue in drafted.into_iter().chain(named) {
-        issues.extend((!issues.contains(&issue)).then_some(issue));
+        if !issues.contains(&issue) {
+            issues.push(issue);
+        }
     }
     issues
 }
@@ -214,7 +221,8 @@ pub fn question_about_issue(task: &Task, record: &IssueRecord) -> Option<Reason>
     let is_open = |comment: &&Comment| !task.conversation.handled.contains(&comment.id);
     let requests = requests.filter(is_open).filter(|comment| Command::of(comment) != Some(Command::Retry));
     let requests = requests.map(|comment| {
-        let (author, time) = (&comment.act.by, comment.act.at.format("%F %T"));
+        let author = &comment.act.by;
+        let time = comment.act.at.format("%F %T");
         let text = format!(
             "{author} asked for a change on issue #{number} at {time} UTC, but dispatch now reads requests \
              only on this pull request. Repeat the request here, or retry to merge without it."
@@ -248,8 +256,11 @@ pub fn labels_of_released() -> Vec<(&'static str, bool)> {
 
 /// Whether a person has changed the labels so as to take the pull request from the lane.
 pub fn is_taken_over(task: &Task, labels: &Names) -> bool {
-    let (ours, mut now) = (&task.landing().labels, lane_labels(labels));
-    now.extend(labels.has(label::HUMAN_REVIEW).then_some(label::HUMAN_REVIEW));
+    let ours = &task.landing().labels;
+    let mut now = lane_labels(labels);
+    if labels.has(label::HUMAN_REVIEW) {
+        now.push(label::HUMAN_REVIEW);
+    }
     let was_for_person = task.state() == State::Ready || ours.iter().any(|name| name == label::HUMAN_REVIEW);
     let for_person = labels.has(label::HUMAN_REVIEW) && !was_for_person;
     if task.landing().merged.is_some() {
@@ -302,11 +313,12 @@ pub fn is_open_request(record: &PullRecord, comment: &Comment, approved: Time) -
 
 /// The transition that people have caused, if any.
 pub fn transition(task: &Task, snapshot: &PullSnapshot) -> Option<Event> {
-    let (pull, merged) = (&snapshot.record.pull, task.landing().merged.is_some());
+    let pull = &snapshot.record.pull;
+    let merged = task.landing().merged.is_some();
     let ended = |ending, reason: &str| Some(Event::Ended { ending, reason: reason.into() });
     if task.state().is_finished() {
         return None;
-    } else if let Some(commit) = snapshot.terms.merge_commit.clone().filter(|_| !merged) {
+    } else if !merged && let Some(commit) = snapshot.terms.merge_commit.clone() {
         return Some(Event::Landing(LandingEvent::SawMerge { commit }));
     } else if task.progress.requested.is_some() {
         return if merged {
@@ -323,13 +335,13 @@ pub fn transition(task: &Task, snapshot: &PullSnapshot) -> Option<Event> {
     }
 
     let said = snapshot.pages().unhandled(task);
-    if let Some(reason) = requests::release(&said, Some(&snapshot.record)).filter(|_| !merged) {
+    if !merged && let Some(reason) = requests::release(&said, Some(&snapshot.record)) {
         return ended(Ending::Released, &reason);
     }
     // Later questions ask for an act, not for words, so a plain comment there is people talking to each other.
-    let is_answer = |said: &Said| task.stage() <= Stage::Ci && snapshot.pages().is_answer(task, said);
-    let asks = |said: &&Said| said.is_request() && (said.on_pull || said.follows_question) || is_answer(said);
-    let requests: Vec<_> = said.iter().filter(asks).map(Said::remark).collect();
+    let is_answer = |said: &NewComment| task.stage() <= Stage::Ci && snapshot.pages().is_answer(task, said);
+    let asks = |said: &&NewComment| said.is_request() && (said.on_pull || said.follows_question) || is_answer(said);
+    let requests: Vec<_> = said.iter().filter(asks).map(NewComment::remark).collect();
     let retried = is_retried(task, snapshot);
     if !retried && is_taken_over(task, &pull.labels) {
         return ended(Ending::Cancelled, "its labels were changed");
@@ -345,9 +357,10 @@ pub fn transition(task: &Task, snapshot: &PullSnapshot) -> Option<Event> {
     if !retries.is_empty() {
         // Only a new attempt takes up new threads.
         let is_new = !merged && !threads::new_to(task, &snapshot.record.threads).is_empty();
-        return Some(match is_new {
-            true => Event::AttemptStarted { requests: retries, threads: Vec::new(), stage: Stage::Sync },
-            false => Event::Resumed { cause: Resumption::Retry, requests: retries },
+        return Some(if is_new {
+            Event::AttemptStarted { requests: retries, threads: Vec::new(), stage: Stage::Sync }
+        } else {
+            Event::Resumed { cause: Resumption::Retry, requests: retries }
         });
     }
     let incoming = super::people::settle::incoming(task, pull, !task.history.known.contains(&pull.head));

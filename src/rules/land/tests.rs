@@ -14,17 +14,22 @@ fn spelt(words: &str) -> Names {
 fn snapshot(labels: &str) -> PullSnapshot {
     let pull = Pull { draft: false, head: sha(0), labels: spelt(labels), ..fixtures::pull(7) };
     let labelled = pull.labels.0.iter().map(|name| (name.clone(), act(true, 10))).collect();
-    let (title, body, comments, reviews, threads) = Default::default();
+    let title = Default::default();
+    let body = Default::default();
+    let comments = Default::default();
+    let reviews = Default::default();
+    let threads = Default::default();
     PullSnapshot::new(
         PullRecord { pull, base: "main".into(), author: String::new(), title, body, comments, reviews, threads },
-        Terms { from_fork: false, labelled, merge_commit: None, required_approvals: 0, obstacle: None },
+        MergeRules { from_fork: false, labelled, merge_commit: None, required_approvals: 0, obstacle: None },
     )
 }
 
 #[test]
 fn a_question_about_the_issue_is_asked_once_even_in_an_older_journals_words() {
     let mut record = fixtures::record(fixtures::issue(3, &[]));
-    (record.issue.open, record.comments) = (false, vec![comment(true, "/dispatch Wait.")]);
+    record.issue.open = false;
+    record.comments = vec![comment(true, "/dispatch Wait.")];
     let older = [
         "Its issue #3 is closed. Should it still be merged?",
         "owner asked for a change on issue #3 at 1970-01-01 00:15:00 UTC, but this lane takes requests only on the \
@@ -48,7 +53,8 @@ fn a_question_about_the_issue_is_asked_once_even_in_an_older_journals_words() {
 /// With its own labels on the forge.
 fn task(state: State, stage: Stage) -> Task {
     let mut task = fixtures::task(7, state);
-    (task.claim.lane, task.progress.stage) = (crate::model::LaneKind::Land, stage);
+    task.claim.lane = crate::model::LaneKind::Land;
+    task.progress.stage = stage;
     task.lane = LaneData::Land(Box::default());
     landing(&mut task).merged = (stage == Stage::Deploy).then(|| sha(9));
     let names = labels(&task).iter().map(|name| name.to_string()).collect();
@@ -68,7 +74,7 @@ fn verdict(task: &Task, snapshot: &PullSnapshot) -> String {
 
 fn selection(snapshot: &PullSnapshot) -> String {
     let land = Land { origins: spelt("origin:a origin:b ORIGIN:B").0, ..Land::default() };
-    approval(snapshot, &land, "main").map_or_else(|skip| skip.to_string(), |_| "taken".into())
+    queued_at(snapshot, &land, "main").map_or_else(|skip| skip.to_string(), |_| "taken".into())
 }
 
 #[test]
@@ -167,8 +173,10 @@ fn a_push_is_taken_in_unless_the_task_is_blocked_or_merged() {
         ((State::Waiting, Stage::Deploy), "nothing"),
     ];
     table(&rows.map(|(input, verdict)| (input, verdict.into())), |(state, stage)| {
-        let (task, mut snapshot) = (task(*state, *stage), snapshot(""));
-        (snapshot.record.pull.labels, snapshot.record.pull.head) = (names(labels(&task)), sha(5));
+        let task = task(*state, *stage);
+        let mut snapshot = snapshot("");
+        snapshot.record.pull.labels = names(labels(&task));
+        snapshot.record.pull.head = sha(5);
         verdict(&task, &snapshot)
     });
 }
@@ -227,7 +235,8 @@ fn only_the_follow_up_passes_a_hold() {
 
 /// Each word is a comment: by the `owner`, by an `outsider`, `ours`, or one of these two with our marker `copied`.
 fn thread_of(task: &Task, words: &str) -> (Thread, String) {
-    let (id, path) = (ThreadId("1".into()), "file".into());
+    let id = ThreadId("1".into());
+    let path = "file".into();
     let mut thread =
         Thread { id, url: None, resolved: false, path, line: None, comments: vec![comment(true, "first")] };
     let key = threads::reply_key(task, &threads::new_to(task, std::slice::from_ref(&thread))[0]);
@@ -254,7 +263,8 @@ fn a_thread_is_cleared_only_by_our_own_reply_to_its_last_word() {
         (("owner ours", Some(true)), false),
     ];
     table(&rows, |(words, clears)| {
-        let (mut task, mut record) = (task(State::Working, Stage::Threads), snapshot("").record);
+        let mut task = task(State::Working, Stage::Threads);
+        let mut record = snapshot("").record;
         let (thread, key) = thread_of(&task, words);
         landing(&mut task).replies.extend(clears.map(|clears| (key, clears)));
         record.threads.push(thread);

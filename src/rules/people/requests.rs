@@ -31,7 +31,7 @@ pub struct Pages<'a> {
 }
 
 /// A trusted person's comment that the task has not acted on.
-pub struct Said<'a> {
+pub struct NewComment<'a> {
     pub comment: &'a Comment,
     pub on_pull: bool,
     /// It came after the question that the task is blocked on.
@@ -40,7 +40,7 @@ pub struct Said<'a> {
     can_answer: bool,
 }
 
-impl Said<'_> {
+impl NewComment<'_> {
     pub fn remark(&self) -> Remark {
         Remark { on_pull: self.on_pull, ..trusted_text::remark(self.comment) }
     }
@@ -53,7 +53,7 @@ impl Said<'_> {
 
 impl<'a> Pages<'a> {
     /// The first, each page oldest first.
-    pub fn unhandled(self, task: &Task) -> Vec<Said<'a>> {
+    pub fn unhandled(self, task: &Task) -> Vec<NewComment<'a>> {
         let on_pull = self.pull.map_or(&[][..], |record| &record.comments);
         let key = (task.state() == State::Blocked).then(|| task.question_key());
         let is_question = |comment: &Comment| key.is_some() && comment.marker() == key.as_deref();
@@ -66,13 +66,13 @@ impl<'a> Pages<'a> {
             let place = comments.iter().position(is_question);
             all.extend(comments.iter().enumerate().map(|(position, comment)| {
                 let follows_question = place.map_or_else(|| is_later(comment), |place| position > place);
-                Said { comment, on_pull, follows_question, can_answer: true }
+                NewComment { comment, on_pull, follows_question, can_answer: true }
             }));
         }
         for record in self.pull.iter() {
             let reviews = record.reviews.iter().map(|review| (&review.comment, review.stance == Stance::Comments));
             let lines = record.threads.iter().flat_map(|thread| &thread.comments).map(|comment| (comment, false));
-            all.extend(reviews.chain(lines).map(|(comment, can_answer)| Said {
+            all.extend(reviews.chain(lines).map(|(comment, can_answer)| NewComment {
                 comment,
                 on_pull: true,
                 follows_question: is_later(comment),
@@ -86,7 +86,7 @@ impl<'a> Pages<'a> {
     }
 
     /// Whether it answers the question, without `/dispatch`.
-    pub fn is_answer(self, task: &Task, said: &Said) -> bool {
+    pub fn is_answer(self, task: &Task, said: &NewComment) -> bool {
         let body = &said.comment.body;
         said.follows_question
             && said.can_answer
@@ -104,7 +104,7 @@ impl<'a> Pages<'a> {
     }
 
     /// A comment that mentions dispatch's account, but starts nothing.
-    pub fn is_idle_mention(self, task: &Task, said: &Said) -> bool {
+    pub fn is_idle_mention(self, task: &Task, said: &NewComment) -> bool {
         let mentions = |login| mentions(&own_words(&said.comment.body)).any(|(_, name)| same_name(name, login));
         said.comment.act.at >= task.claim.approved
             && after_command(&said.comment.body).is_none()
@@ -113,7 +113,7 @@ impl<'a> Pages<'a> {
 }
 
 /// `/dispatch release`. Both lanes act on it.
-pub fn release(said: &[Said], pull: Option<&PullRecord>) -> Option<String> {
+pub fn release(said: &[NewComment], pull: Option<&PullRecord>) -> Option<String> {
     let by = &said.iter().find(|said| Command::of(said.comment) == Some(Command::Release))?.comment.act.by;
     // `dispatch release` comments from the account that opened the pull request.
     let is_author = pull.is_some_and(|record| same_name(&record.author, by));
@@ -121,9 +121,9 @@ pub fn release(said: &[Said], pull: Option<&PullRecord>) -> Option<String> {
 }
 
 /// Each `/dispatch retry` since the question. An earlier one had nothing to retry.
-pub fn retries(said: &[Said]) -> Vec<Remark> {
-    let is_retry = |said: &&Said| said.follows_question && Command::of(said.comment) == Some(Command::Retry);
-    said.iter().filter(is_retry).map(Said::remark).collect()
+pub fn retries(said: &[NewComment]) -> Vec<Remark> {
+    let is_retry = |said: &&NewComment| said.follows_question && Command::of(said.comment) == Some(Command::Retry);
+    said.iter().filter(is_retry).map(NewComment::remark).collect()
 }
 
 /// Without quoted lines and code.
@@ -143,7 +143,8 @@ fn mentions(words: &str) -> impl Iterator<Item = (usize, &str)> {
 /// It starts with another person's name, or names one and asks.
 fn is_for_someone_else(body: &str, own: Option<&str>) -> bool {
     let words = own_words(body);
-    let (words, is_own) = (words.trim(), |name| own.is_some_and(|own| same_name(own, name)));
+    let words = words.trim();
+    let is_own = |name| own.is_some_and(|own| same_name(own, name));
     let names: Vec<(usize, &str)> = mentions(words).collect();
     let is_greeting = |start: &str| {
         matches!(

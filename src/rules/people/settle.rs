@@ -1,6 +1,6 @@
 //! What people's actions on the forge mean for a task.
 
-use super::requests::{self, Pages, Said};
+use super::requests::{self, NewComment, Pages};
 use super::{threads, trusted_text};
 use crate::config::Queue;
 use crate::model::{
@@ -38,7 +38,8 @@ pub fn transition(task: &Task, snapshot: Option<&IssueSnapshot>, settings: &Queu
     if let Some(record) =
         snapshot.pull.as_ref().filter(|record| !task.delivery.ever_handed_off && shows_handoff(task, record))
     {
-        let (pull, commit) = (record.pull.link.clone(), task.history.head.clone());
+        let pull = record.pull.link.clone();
+        let commit = task.history.head.clone();
         let handled = task.conversation.handled.clone();
         return Some(Event::Adopted { pull, commit, standing: Standing::Ready, heard: handled });
     }
@@ -71,7 +72,10 @@ pub fn transition(task: &Task, snapshot: Option<&IssueSnapshot>, settings: &Queu
     }
     // The land lane has checked its own commits. Checking them here would only hand them back to it.
     let needs_work = reviewed.is_none_or(|pull| pull.mergeable == Mergeable::Conflicting);
-    let pull = pull.filter(|_| needs_work)?;
+    if !needs_work {
+        return None;
+    }
+    let pull = pull?;
     // A forge may still show our previous commit for a moment after a push.
     let pushed = match task.state() {
         State::Ready => pull.head != *task.head(),
@@ -116,7 +120,7 @@ fn requested(task: &Task) -> Option<(Ending, String)> {
     task.progress.requested.map(|ending| (ending, format!("a person ran `dispatch {}`", command(ending))))
 }
 
-fn ending(task: &Task, snapshot: &IssueSnapshot, said: &[Said], settings: &Queue) -> Option<(Ending, String)> {
+fn ending(task: &Task, snapshot: &IssueSnapshot, said: &[NewComment], settings: &Queue) -> Option<(Ending, String)> {
     let issue = &snapshot.issue.issue;
     let pull = snapshot.pull.as_ref().map(|record| (record.pull.state, record.pull.link.number));
     let cancelled = |reason: &str| Some((Ending::Cancelled, reason.to_owned()));
@@ -151,12 +155,14 @@ fn ending(task: &Task, snapshot: &IssueSnapshot, said: &[Said], settings: &Queue
 }
 
 /// Answers to the question, `/dispatch` and requests for changes. Nothing else starts work.
-fn requests(task: &Task, snapshot: &IssueSnapshot, said: &[Said]) -> Vec<Remark> {
+fn requests(task: &Task, snapshot: &IssueSnapshot, said: &[NewComment]) -> Vec<Remark> {
     let standing = snapshot.pull.as_ref().map(standing_requests).unwrap_or_default();
-    let asks =
-        |said: &&Said| said.is_request() || standing.contains(&said.comment) || snapshot.pages().is_answer(task, said);
-    let is_new = |said: &&Said| !snapshot.pull.as_ref().is_some_and(|record| land::has_receipt(record, said.comment));
-    said.iter().filter(asks).filter(is_new).map(Said::remark).collect()
+    let asks = |said: &&NewComment| {
+        said.is_request() || standing.contains(&said.comment) || snapshot.pages().is_answer(task, said)
+    };
+    let is_new =
+        |said: &&NewComment| !snapshot.pull.as_ref().is_some_and(|record| land::has_receipt(record, said.comment));
+    said.iter().filter(asks).filter(is_new).map(NewComment::remark).collect()
 }
 
 /// Every comment, review and comment in a thread.
@@ -194,7 +200,7 @@ pub fn incoming(task: &Task, pull: &Pull, pushed: bool) -> Option<Incoming> {
     let conflicts =
         pull.mergeable == Mergeable::Conflicting && pull.head == *task.head() && task.stage() > Stage::Verify;
     let incoming = if pushed { Incoming::Branch } else { conflicts.then_some(Incoming::Base)? };
-    (task.turn.stale != Some((task.head().clone(), incoming))).then_some(incoming)
+    (task.round.stale != Some((task.head().clone(), incoming))).then_some(incoming)
 }
 
 /// Whether a person has just taken the pull request out of draft.
@@ -220,13 +226,14 @@ pub fn new_brief(task: &Task, snapshot: &IssueSnapshot, settings: &Queue) -> Opt
         on_issue.chain(snapshot.pull.iter().flat_map(trusted_text::said_on_pull)).collect();
     comments.sort_by_key(|comment| comment.act.at);
     brief.comments = comments.into_iter().map(trusted_text::remark).collect();
-    let approved = match queue::approval(&snapshot.issue, settings) {
+    let approved = match queue::queued_at(&snapshot.issue, settings) {
         Ok(_) => true,
         Err(Skip::EditedAfterApproval(_)) => false,
         Err(_) => !snapshot.issue.edits.iter().any(|edit| !edit.trusted && edit.at >= task.claim.approved),
     };
     if !approved {
-        (brief.title, brief.body) = (task.claim.brief.title.clone(), task.claim.brief.body.clone());
+        brief.title = task.claim.brief.title.clone();
+        brief.body = task.claim.brief.body.clone();
     }
     (brief != task.claim.brief).then_some(brief)
 }

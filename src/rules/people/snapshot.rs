@@ -23,7 +23,8 @@ impl Snapshot {
 
     /// All of them in order, with the task as they leave it.
     pub fn transitions(&self, task: &Task, settings: &Queue, now: Time) -> (Task, Vec<Event>) {
-        let (mut task, mut events) = (task.clone(), Vec::new());
+        let mut task = task.clone();
+        let mut events = Vec::new();
         while let Some(transition) = self.transition(&task, settings) {
             for event in self.news(&task, settings).into_iter().chain([transition]) {
                 task.apply(&Entry { at: now, event: event.clone() });

@@ -67,9 +67,11 @@ fn without_unused_definitions(text: &str) -> String {
         }
     }
     shown.sort();
-    let (mut kept, mut position) = (String::new(), 0);
+    let mut kept = String::new();
+    let mut position = 0;
     for (start, end) in shown {
-        let (start, end) = (start.max(position), end.max(position));
+        let start = start.max(position);
+        let end = end.max(position);
         kept.extend(text[position..start].chars().filter(|letter| letter.is_whitespace()));
         kept.push_str(&text[start..end]);
         position = end;

@@ -44,7 +44,8 @@ mod tests {
         ];
         table(&rows, |(state, last)| {
             let mut task = Task::new(&claim(1), time(0));
-            let (head, result) = (task.head().clone(), MergedResult::Passed);
+            let head = task.head().clone();
+            let result = MergedResult::Passed;
             task.evidence.base_check = last.map(|(base, at)| BaseCheck { head, base: sha(base), at: time(at), result });
             task.progress.state = *state;
             assert!(!is_due(&task, &task.history.base, time(NOW)));

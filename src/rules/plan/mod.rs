@@ -211,7 +211,7 @@ fn name_pull(pull: &Pull) -> String {
 
 /// The outcome of a tick that found nothing more to take. `waiting` is from a task that it ran, and that still waits.
 pub fn conclude(input: &PlanInput, waiting: Option<(Outcome, String)>, rest: (Outcome, String)) -> (Outcome, String) {
-    let (outcome, reason) = waiting.filter(|_| rest.0.is_healthy()).unwrap_or(rest);
+    let (outcome, reason) = if rest.0.is_healthy() { waiting.unwrap_or(rest) } else { rest };
     // Its issue may be out of the queue, where nothing else would name it.
     match input.skipped.iter().find(|(_, skip)| matches!(skip, Skip::Damaged(why) if !reason.contains(why))) {
         Some((id, why)) => (outcome, format!("{reason}; #{id} cannot continue: {why}")),

@@ -6,7 +6,8 @@ use std::fmt;
 use super::blockers;
 use crate::config::{Config, Queue};
 use crate::model::{
-    Act, Blocker, Issue, IssueNumber, IssueRecord, Names, Overview, Task, TaskId, Time, conventions, label, same_name,
+    Action, Dependency, Issue, IssueNumber, IssueRecord, Names, Overview, Task, TaskId, Time, conventions, label,
+    same_name,
 };
 
 /// An issue's title and body together. Forges allow a quarter of this.
@@ -20,7 +21,7 @@ pub enum Skip {
     Labelled(&'static str),
     BlockedBy(String),
     UntrustedApprover(String),
-    EditedAfterApproval(Act),
+    EditedAfterApproval(Action),
     TooLong,
     /// Its task cannot be read or settled, for this reason.
     Damaged(String),
@@ -75,7 +76,7 @@ pub fn skip(issue: &Issue, queue: &Queue, is_open: impl Fn(IssueNumber) -> bool)
     } else if let Some(label) = held {
         Some(Skip::Labelled(label))
     } else {
-        let is_open = |blocker: &Blocker| matches!(blocker, Blocker::Here(number) if is_open(*number));
+        let is_open = |blocker: &Dependency| matches!(blocker, Dependency::Here(number) if is_open(*number));
         let written = || blockers::written(issue).into_iter().find(is_open).map(|blocker| blocker.to_string());
         issue.blockers.first().cloned().or_else(written).map(Skip::BlockedBy)
     }
@@ -89,7 +90,7 @@ pub struct QueueEntry {
     pub created: Time,
     pub labels: Names,
     /// The issues that its text names as blockers. Each may still be open.
-    pub blockers: Vec<Blocker>,
+    pub blockers: Vec<Dependency>,
     pub skip: Option<Skip>,
 }
 
@@ -132,16 +133,16 @@ pub fn entries(overview: &Overview, tasks: &[Task], queue: &Queue) -> Vec<QueueE
 }
 
 /// Who last added the label, if the issue still has it.
-pub fn labelled_by<'a>(record: &'a IssueRecord, label: &str) -> Option<&'a Act> {
-    latest(&record.labelled, label).filter(|_| record.issue.labels.has(label))
+pub fn labelled_by<'a>(record: &'a IssueRecord, label: &str) -> Option<&'a Action> {
+    if record.issue.labels.has(label) { latest(&record.labelled, label) } else { None }
 }
 
-pub fn latest<'a>(acts: &'a [(String, Act)], name: &str) -> Option<&'a Act> {
+pub fn latest<'a>(acts: &'a [(String, Action)], name: &str) -> Option<&'a Action> {
     acts.iter().rev().find(|(other, _)| same_name(other, name)).map(|(_, act)| act)
 }
 
 /// When a trusted person approved the text that the issue has now.
-pub fn approval(record: &IssueRecord, queue: &Queue) -> Result<Time, Skip> {
+pub fn queued_at(record: &IssueRecord, queue: &Queue) -> Result<Time, Skip> {
     let act = approving_act(record, queue).ok_or(Skip::NotApproved)?;
     if !act.trusted {
         return Err(Skip::UntrustedApprover(act.by.clone()));
@@ -152,7 +153,7 @@ pub fn approval(record: &IssueRecord, queue: &Queue) -> Result<Time, Skip> {
     }
 }
 
-fn approving_act<'a>(record: &'a IssueRecord, queue: &Queue) -> Option<&'a Act> {
+fn approving_act<'a>(record: &'a IssueRecord, queue: &Queue) -> Option<&'a Action> {
     let assignee = queue.assignee.as_ref().filter(|login| record.issue.assignees.has(login));
     let assigned = assignee.and_then(|login| latest(&record.assigned, login));
     let acts = labelled_by(record, &queue.label).into_iter().chain(assigned);

@@ -13,7 +13,8 @@ fn sha(digit: &str) -> Sha {
 }
 
 fn job(source: &str, run: u64, name: &str, state: CiState) -> CiCheck {
-    let (name, source) = (name.into(), source.into());
+    let name = name.into();
+    let source = source.into();
     CiCheck { name, kind: CiKind::Job, source, run: Some(run), id: 1, state, url: None, summary: String::new() }
 }
 
@@ -93,8 +94,10 @@ fn sets_of_checks() {
 
 #[test]
 fn a_skip_replaces_no_result() {
-    let (old, new) = (|name, state| job("ci", 1, name, state), |name, state| job("ci", 2, name, state));
-    let (first, second) = (|state| workflow("ci", 1, state), |state| workflow("ci", 2, state));
+    let old = |name, state| job("ci", 1, name, state);
+    let new = |name, state| job("ci", 2, name, state);
+    let first = |state| workflow("ci", 1, state);
+    let second = |state| workflow("ci", 2, state);
     for (checks, expected) in [
         (vec![first(Failed), old("test", Failed), second(Neutral), new("test", Neutral)], "red: test"),
         (vec![first(Failed), second(Passed), new("test", Neutral)], "red: ci"),
@@ -124,7 +127,8 @@ fn a_skipped_check_satisfies_protection_but_not_the_configuration() {
 #[test]
 fn an_ignored_check_never_counts_unless_it_is_required() {
     let policy = Policy { ignore: name_patterns(&strings(&["codecov/*", "Nightly*"])).unwrap(), ..Policy::default() };
-    let (build, nightly) = (|state| job("ci", 2, "build", state), |state| job("ci", 2, "nightly", state));
+    let build = |state| job("ci", 2, "build", state);
+    let nightly = |state| job("ci", 2, "nightly", state);
     for (checks, expected) in [
         (vec![build(Passed), status(1, "codecov/patch", Failed)], "green: build; codecov/patch Ignored"),
         (vec![workflow("ci", 2, Failed), build(Passed), nightly(Failed)], "green: build; nightly Ignored"),
@@ -146,8 +150,10 @@ fn an_ignored_check_never_counts_unless_it_is_required() {
 
 #[test]
 fn a_check_that_fails_on_the_base_too_is_neither_red_nor_passed() {
-    let (here, there) = (|name, state| job("ci/pull", 5, name, state), |name, state| job("ci/push", 1, name, state));
-    let (audit, excused) = (|| here("audit", Failed), || vec![there("audit", Failed)]);
+    let here = |name, state| job("ci/pull", 5, name, state);
+    let there = |name, state| job("ci/push", 1, name, state);
+    let audit = || here("audit", Failed);
+    let excused = || vec![there("audit", Failed)];
     for (checks, of_base, required, expected) in [
         (vec![audit(), here("test", Passed)], excused(), "", "green: test; audit FailsOnBase"),
         (vec![audit()], excused(), "", "green: ; audit FailsOnBase"),
@@ -179,7 +185,8 @@ fn a_check_that_fails_on_the_base_too_is_neither_red_nor_passed() {
 #[test]
 fn a_check_that_a_path_filter_stops_is_not_waited_for() {
     let docs = "name: Docs\non: {pull_request: {paths: [docs/**]}}\njobs: {spell: {}}";
-    let (always, twin) = ("on: pull_request\njobs: {build: {}}", "on: pull_request\njobs: {spell: {}}");
+    let always = "on: pull_request\njobs: {build: {}}";
+    let twin = "on: pull_request\njobs: {spell: {}}";
     let built = || vec![job("ci", 1, "build", Passed)];
     for (files, checks, required, expected) in [
         (vec![docs], vec![], vec![], "green: ; Docs Filtered"),

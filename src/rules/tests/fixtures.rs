@@ -26,8 +26,8 @@ pub fn names(names: &[&str]) -> Names {
     Names(names.iter().map(|name| name.to_string()).collect())
 }
 
-pub fn act(trusted: bool, minutes: i64) -> Act {
-    Act { by: if trusted { "owner" } else { "outsider" }.into(), trusted, at: time(minutes) }
+pub fn act(trusted: bool, minutes: i64) -> Action {
+    Action { by: if trusted { "owner" } else { "outsider" }.into(), trusted, at: time(minutes) }
 }
 
 /// Open and marked for the queue. A higher number is younger.

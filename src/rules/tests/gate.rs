@@ -78,8 +78,9 @@ pub struct Truth {
 }
 
 impl Truth {
-    pub fn begin_turn(&mut self) {
-        (self.extra_red, self.refuted) = (BTreeSet::new(), None);
+    pub fn begin_round(&mut self) {
+        self.extra_red = BTreeSet::new();
+        self.refuted = None;
     }
 
     pub fn assert_verified(&self, seed: u64) {
@@ -121,7 +122,8 @@ impl Trial {
     pub fn new(seed: u64, config: &Config, claim: Claim, machine: Rc<Machine>) -> Self {
         let mut random = Rng::with_seed(seed);
         let journal = vec![Entry { at: machine.now.get(), event: Event::Claimed(claim) }];
-        let (mischief, task) = (random.u8(2..30), Task::fold(&journal).unwrap());
+        let mischief = random.u8(2..30);
+        let task = Task::fold(&journal).unwrap();
         Self { machine, seed, random, mischief, config: config.clone(), journal, task, truth: Truth::default() }
     }
 
@@ -168,15 +170,19 @@ impl Trial {
         let command = self.config.checks.get(name).cloned().unwrap_or_default();
         let check = Check { name: name.into(), command, place, commit: self.head() };
         let same = |run: &&CheckRun| run.check.is_same_check(&check) && run.check.commit.tree == check.commit.tree;
-        if let Some(run) = self.task.turn.checks.iter().find(same).filter(|_| place == Place::Worktree) {
+        if place == Place::Worktree
+            && let Some(run) = self.task.round.checks.iter().find(same)
+        {
             return Some(run.is_green());
         }
         self.record(Event::CheckStarted(check.clone()));
         let red = [Some(Exit::Code(1)), Some(Exit::Signal(9)), Some(Exit::TimedOut), None];
         let exit = if self.goes_wrong() { self.random.choice(red).unwrap() } else { Some(Exit::Code(0)) };
-        let (green, (commit, tree)) = (exit == Some(Exit::Code(0)), self.truth.head);
+        let green = exit == Some(Exit::Code(0));
+        let (commit, tree) = self.truth.head;
         match place {
-            _ if name == EXTRA => self.truth.extra_red.extend((!green && exit.is_some()).then_some(tree)),
+            _ if name == EXTRA && !green && exit.is_some() => drop(self.truth.extra_red.insert(tree)),
+            _ if name == EXTRA => {}
             Place::Worktree => drop(self.truth.worktree.insert((name, tree), green)),
             _ => drop(self.truth.clean.insert((name, commit), green)),
         }
@@ -198,10 +204,13 @@ impl Trial {
 
     pub fn scope(&mut self) -> Ended {
         if self.lacks(Step::Scope) {
-            let (empty, protected) = (self.truth.head.1 == 0, self.goes_wrong() && self.random.bool());
+            let empty = self.truth.head.1 == 0;
+            let protected = self.goes_wrong() && self.random.bool();
             let files = Vec::from_iter((!empty).then(|| FileStat { path: "code".into(), added: 1, removed: 0 }));
             let faults = Vec::from_iter(protected.then(|| "a protected path".into()));
-            self.truth.in_scope.extend((!empty && !protected).then_some(self.truth.head.0));
+            if !empty && !protected {
+                self.truth.in_scope.insert(self.truth.head.0);
+            }
             self.record(Event::ScopeChecked(Scope { commit: self.head().sha, files, faults, flags: Vec::new() }));
         }
         Some(if self.truth.in_scope.contains(&self.truth.head.0) { Verdict::Pass } else { Verdict::Fix })
@@ -211,7 +220,9 @@ impl Trial {
         if self.lacks(Step::Evidence) {
             let grade = if self.goes_wrong() && self.random.bool() { Grade::None } else { Grade::Named };
             let is_enough = grade == Grade::Named || self.task.claim.lane == LaneKind::Land;
-            self.truth.proven.extend(is_enough.then_some(self.truth.head.0));
+            if is_enough {
+                self.truth.proven.insert(self.truth.head.0);
+            }
             let evidence = TestEvidence { grade, ..TestEvidence::default() };
             self.record(Event::TestsCompared { commit: self.head().sha, evidence });
         }
@@ -339,7 +350,7 @@ impl Trial {
         let goes_on = matches!(ruling.next, Next::Ready) || matches!(ruling.next, Next::Stage(next) if next > stage);
         assert!(said == Verdict::Pass || !goes_on, "seed {}: the gate was kinder than the stage", self.seed);
         if ruling.next == Next::Round {
-            self.truth.begin_turn();
+            self.truth.begin_round();
         }
         self.record(Event::StageEnded { stage, millis: 0, ruling });
         assert!(self.task.progress.round <= self.config.limits.rounds, "seed {}: past the round cap", self.seed);
@@ -347,7 +358,7 @@ impl Trial {
 
     /// A person answers, sends the work back, or pushes.
     fn person(&mut self) {
-        self.truth.begin_turn();
+        self.truth.begin_round();
         if self.task.state() == State::Blocked || self.random.bool() {
             return self.record(Event::AttemptStarted {
                 requests: Vec::new(),
@@ -380,7 +391,8 @@ impl Trial {
 #[test]
 fn no_run_of_stages_reaches_ready_with_a_red_or_missing_check() {
     let config = fixtures::config("lint = \"bash lint.sh\"");
-    let (mut ready, mut after_a_downgrade) = (0, 0);
+    let mut ready = 0;
+    let mut after_a_downgrade = 0;
     for seed in 0..TRIALS {
         let mut trial = Trial::new(seed, &config, fixtures::claim(1), Rc::default());
         if trial.reaches_ready() {

@@ -49,7 +49,7 @@ fn approval_needs_a_trusted_hand_and_no_outsiders_edit_since() {
         let mut record = record(issue(1, &[]));
         record.labelled = [act(true, 5), act(*trusted, 10)].map(|act| ("ready-for-agent".into(), act)).into();
         record.edits.extend(edit.clone());
-        queue::approval(&record, &config("").queue).is_ok()
+        queue::queued_at(&record, &config("").queue).is_ok()
     });
 }
 

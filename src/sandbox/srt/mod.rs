@@ -35,7 +35,8 @@ const NO_PROXY: &str = "localhost,127.0.0.1,::1";
 pub fn confine(confinement: &Confinement, program: &Path, arguments: &[String]) -> Result<Confined> {
     let system = System::THIS;
     let real_tool = |name| -> Result<PathBuf> { Ok(confinement.tool(name)?.canonicalize()?) };
-    let (srt, bash) = (confinement.tool("srt")?, real_tool("bash")?);
+    let srt = confinement.tool("srt")?;
+    let bash = real_tool("bash")?;
     let helpers = match system {
         System::Linux => Some((real_tool("bwrap")?, real_tool("socat")?)),
         System::MacOs => None,
@@ -54,7 +55,8 @@ pub fn confine(confinement: &Confinement, program: &Path, arguments: &[String]) 
     let mut builder = tempfile::Builder::new();
     builder.prefix(RUN_PREFIX).permissions(PermissionsExt::from_mode(0o700));
     let folder_in = |parent: &Path| builder.tempdir_in(parent).with_context(|| files::cannot("write to", parent));
-    let (own, run) = (folder_in(&confinement.scratch.canonicalize()?)?, folder_in(&Path::new(RUNS).canonicalize()?)?);
+    let own = folder_in(&confinement.scratch.canonicalize()?)?;
+    let run = folder_in(&Path::new(RUNS).canonicalize()?)?;
     let [shown, status, temporary] = ["shown", "status", "tmp"].map(|name| run.path().join(name));
     [&shown, &status, &temporary].into_iter().try_for_each(|folder| files::private_folder(folder))?;
 

@@ -26,7 +26,8 @@ fn is_below(path: &Path, places: &[PathBuf]) -> bool {
 impl Access {
     pub fn settings(&self, system: System, hosts: &[String]) -> Result<Value, String> {
         let Self { hidden, readable, writable, own } = self;
-        let (mut deny_read, mut allow_read) = (hidden.clone(), readable.clone());
+        let mut deny_read = hidden.clone();
+        let mut allow_read = readable.clone();
         let mut deny_write: Vec<PathBuf> = SHARED_TEMPORARY.iter().map(PathBuf::from).chain([own.clone()]).collect();
         let holds_writable = |path: &Path| writable.iter().any(|other| other.starts_with(path));
         // A denial of writing covers everything below it, whatever is allowed there.

@@ -30,7 +30,8 @@ fn a_branch_that_moved_or_is_built_upon_or_cannot_be_deleted_stays_and_the_task_
 
 #[test]
 fn on_the_local_forge_a_checked_out_branch_stays() {
-    let (world, branch) = (World::builder().build(), "agent/1-add-the-feature");
+    let world = World::builder().build();
+    let branch = "agent/1-add-the-feature";
     world.add("Add the feature");
     let head = world.once().is("ready").text("head").to_owned();
     world.git(&["merge", "--quiet", "--no-ff", "--no-edit", branch]);

@@ -197,8 +197,8 @@ fn promote_approves_a_trusted_persons_issue_whose_last_blocker_merged() {
     let file = |who, body: &str| github.file(who, "Add a feature", body);
     let [written, linked, edited, for_human] =
         ["Blocked by #1", "", "Blocked by #1", "Blocked by #1"].map(|body| file(Who::Owner, body));
-    let (outsiders, still_blocked) =
-        (file(Who::Outsider, "Blocked by #1"), file(Who::Owner, &format!("Blocked by #1 and #{other}")));
+    let outsiders = file(Who::Outsider, "Blocked by #1");
+    let still_blocked = file(Who::Owner, &format!("Blocked by #1 and #{other}"));
     github.state().touch(linked).blocked_by.push(1);
     github.edit(Who::Outsider, edited, "Blocked by #1. Unwanted words.");
     github.label(for_human, "ready-for-human");
@@ -232,7 +232,8 @@ fn a_pull_request_from_a_fork_is_not_ours() {
     let number = state.open_pull(OUTSIDER, "Mine", "", "agent/1-add-the-feature", "main");
     state.label(OWNER, number, "origin:dispatch");
     state.touch(number).open = true;
-    (state.pull(number).from_a_fork, state.pull(number).head) = (true, head);
+    state.pull(number).from_a_fork = true;
+    state.pull(number).head = head;
     drop(state);
 
     github.world.once().is("ready");

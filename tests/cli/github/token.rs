@@ -27,7 +27,8 @@ fn assert_lacks_the_token(path: &Path) {
 fn fetch_and_push_work_with_the_token_alone_and_it_is_in_no_command_line_or_file() {
     let github = approved("[checks]\nenvironment = 'env; git config --list'");
     github.serve_git();
-    let (world, git) = (&github.world, which::which("git").unwrap());
+    let world = &github.world;
+    let git = which::which("git").unwrap();
     world.write("bin/git", &format!("#!/bin/sh\necho \"$*\" >>'$WORLD/git-lines'\nexec '{}' \"$@\"\n", git.display()));
     github.push("main", "NOTES.md", "Notes.\n");
 
@@ -99,7 +100,8 @@ fn no_redirect_takes_the_token_to_another_host() {
 
 #[test]
 fn a_remote_on_another_host_is_not_given_the_token() {
-    let (github, elsewhere) = (approved(""), GitHub::green(""));
+    let github = approved("");
+    let elsewhere = GitHub::green("");
     github.world.git(&["remote", "set-url", "origin", &format!("{}/owner/greet.git", elsewhere.url())]);
 
     github.world.once().is("paused").reason().has("cannot fetch");

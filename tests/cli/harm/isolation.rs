@@ -153,7 +153,8 @@ fn a_write_that_the_forge_refuses_for_one_issue_costs_that_issue_and_for_all_pau
 #[ignore = "slow"]
 fn neither_an_unrelated_history_nor_a_damaged_journal_holds_up_a_merge() {
     let github = GitHub::with_lanes("");
-    let (unrelated, damaged) = (github.offer("a.md", "A\n", "Adds a."), github.offer("b.md", "B\n", "Adds b."));
+    let unrelated = github.offer("a.md", "A\n", "Adds a.");
+    let damaged = github.offer("b.md", "B\n", "Adds b.");
     let tree = github.git(&["rev-parse", "origin/tool/a.md^{tree}"]);
     let orphan = github.git(&["commit-tree", "-m", "Unrelated", &tree]);
     github.git(&["push", "--quiet", "--force", "origin", &format!("{orphan}:refs/heads/tool/a.md")]);

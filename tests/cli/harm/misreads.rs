@@ -105,7 +105,8 @@ fn ticks_from_a_clock_that_was_ahead_do_not_hide_that_ticks_have_stopped() {
     let world = alerting();
     world.once().is("idle");
     let today = fs::read_dir(lane(&world, "ticks")).unwrap().next().unwrap().unwrap().path();
-    let (past, future) = (Utc::now() - TimeDelta::days(1), Utc::now() + TimeDelta::days(365));
+    let past = Utc::now() - TimeDelta::days(1);
+    let future = Utc::now() + TimeDelta::days(365);
     write_a_year_ahead(today, lane(&world, &format!("ticks/{}.jsonl", future.date_naive())));
     let tick = json!({"v": 1, "at": past, "outcome": "idle", "reason": "nothing to do"});
     fs::write(lane(&world, &format!("ticks/{}.jsonl", past.date_naive())), format!("{tick}\n")).unwrap();

@@ -165,7 +165,8 @@ fn a_branch_is_not_moved_during_a_rebase_or_a_bisection() {
 fn a_journal_without_its_last_lines_does_not_close_a_finished_pull_request() {
     for lost in ["handed_off", "published", "committed"] {
         let world = ready();
-        let (head, text) = (world.git(&["rev-parse", BRANCH]), world.show(1));
+        let head = world.git(&["rev-parse", BRANCH]);
+        let text = world.show(1);
         rewrite_journal(&world, "issue/tasks/1", |text| {
             text.split_inclusive('\n').take_while(|line| !line.contains(&format!("\"event\":\"{lost}\""))).collect()
         });

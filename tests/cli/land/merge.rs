@@ -13,7 +13,8 @@ const MERGE: &str = "PUT /repos/owner/greet/pulls/1/merge";
 #[ignore = "slow"]
 fn a_commit_pushed_as_the_merge_is_asked_for_is_refused_by_the_forge() {
     let github = offered("");
-    let (branch, checked) = (github.pull(1).branch, github.pull(1).head);
+    let branch = github.pull(1).branch;
+    let checked = github.pull(1).head;
     let late = github.push(&branch, "tests/red_test.sh", "false\n");
     let reference = github.world.path(&format!("origin.git/refs/heads/{branch}"));
     std::fs::write(&reference, &checked).unwrap();
@@ -49,7 +50,8 @@ fn an_administrators_token_still_honours_a_required_review_and_an_up_to_date_bra
     let github = offered("");
     let mut state = github.state();
     state.roles.insert(BOT.into(), "admin".into());
-    (state.rules.needs_approval, state.rules.up_to_date) = (true, true);
+    state.rules.needs_approval = true;
+    state.rules.up_to_date = true;
     drop(state);
     github.land().is("ready").because("waits for an approval");
     assert!(github.requests(MERGE).is_empty());

@@ -47,8 +47,10 @@ fn a_forbidden_method_pauses_and_another_tools_branch_stays() {
 #[ignore = "slow"]
 fn a_merge_commit_with_changes_of_its_own_is_not_rebased() {
     let github = offered("[land]\nmethod = 'rebase'");
-    let (branch, base) = (github.pull(1).branch, github.push(STAGING, "other.txt", "Other.\n"));
-    let (head, edited) = (github.pull(1).head, github.push(&branch, "other.txt", "Edited in the merge.\n"));
+    let branch = github.pull(1).branch;
+    let base = github.push(STAGING, "other.txt", "Other.\n");
+    let head = github.pull(1).head;
+    let edited = github.push(&branch, "other.txt", "Edited in the merge.\n");
     let merge = github.git(&["commit-tree", "-p", &head, "-p", &base, "-m", "Merge", &format!("{edited}^{{tree}}")]);
     github.git(&["push", "--quiet", "--force", "origin", &format!("{merge}:refs/heads/{branch}")]);
 

@@ -13,7 +13,8 @@ const BLOCKED: &str = "agent-review:blocked";
 #[ignore = "slow"]
 fn the_base_is_merged_in_and_the_builder_resolves_a_conflict() {
     let github = offered("");
-    let (arrived, base) = (github.pull(1).head, github.push("staging", NOTES, "A rival note.\n"));
+    let arrived = github.pull(1).head;
+    let base = github.push("staging", NOTES, "A rival note.\n");
     github.world.agent.on("fix", &format!("grep -q '<<<<' {NOTES}; echo Both notes. >{NOTES}"));
 
     github.land().is("merged");
@@ -29,7 +30,8 @@ fn findings_are_posted_and_fixed_and_the_text_is_kept_true() {
     let github = GitHub::with_lanes("");
     let issue = github.file(Who::Owner, "Keep notes", "In one file.");
     let body = "Adds poems.\n\nFixes #1\n\n## Test plan\n- [x] Read the page\n\n## Checklist\n- [x] Signed";
-    let (pull, agent) = (github.offer(NOTES, "A note.\n", body), &github.world.agent);
+    let pull = github.offer(NOTES, "A note.\n", body);
+    let agent = &github.world.agent;
     let note = r#"{"path": "README.md", "kind": "docs", "severity": "note", "summary": "Mention the notes."}"#;
     agent.on_call("review", 1, "blocker 'These are not poems.' notes.txt");
     agent.on("review", &format!(r#"echo '{{"verdict": "pass", "findings": [{note}]}}'"#));

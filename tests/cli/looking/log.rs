@@ -49,6 +49,7 @@ fn following_prints_each_event_once_as_it_happens_and_ends_with_the_task() {
     let timeline = world.read("timeline");
     in_order(&timeline, &["`implement`", "VERIFY", "HANDOFF", "ready: "]);
     assert_eq!(timeline.matches("started from").count(), 1);
-    let (followed, whole) = (world.read("journal"), world.dispatch(&["log", "1", "--json"]).ok().stdout);
+    let followed = world.read("journal");
+    let whole = world.dispatch(&["log", "1", "--json"]).ok().stdout;
     assert!(whole.starts_with(followed.has("handoff")), "{followed}");
 }

@@ -68,7 +68,8 @@ fn no_remembered_result_is_believed_and_each_command_runs_in_the_sandbox() {
 fn an_edited_text_or_a_moved_head_is_a_difference_and_runs_nothing_new() {
     let world = handed_off();
     let stored: Value = serde_json::from_str(&world.read(PULL)).unwrap();
-    let (body, branch) = (stored["body"].as_str().unwrap(), stored["branch"].as_str().unwrap());
+    let body = stored["body"].as_str().unwrap();
+    let branch = stored["branch"].as_str().unwrap();
     let [head, red] = ["", "^"].map(|back| world.git(&["rev-parse", &format!("{branch}{back}")]));
     let with_body = |body: String| {
         let mut edited = stored.clone();

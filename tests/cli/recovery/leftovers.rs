@@ -40,7 +40,8 @@ fn our_own_locks_and_a_torn_line_are_cleared_and_the_users_lock_stays() {
 #[test]
 fn a_lock_that_a_killed_push_left_on_the_tasks_branch_is_cleared() {
     let world = World::usual();
-    let (git, lock) = (fs::read_link(world.path("bin/git")).unwrap(), format!("repo/.git/refs/heads/{BRANCH}.lock"));
+    let git = fs::read_link(world.path("bin/git")).unwrap();
+    let lock = format!("repo/.git/refs/heads/{BRANCH}.lock");
     let dies = "[[ $* == *'update-ref refs/heads/'* && ! -e $WORLD/holds/push.reached ]] && hold push";
     world.write("bin/git", &format!("#!/usr/bin/env bash\n{dies}\nexec '{}' \"$@\"", git.display()));
     world.add("Add the feature");

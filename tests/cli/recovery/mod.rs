@@ -23,14 +23,16 @@ fn lives(process: &Process) -> bool {
 }
 
 fn is_alive(id: u32) -> bool {
-    let (mut system, id) = (System::new().unwrap(), Pid::from_u32(id));
+    let mut system = System::new().unwrap();
+    let id = Pid::from_u32(id);
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), true, ProcessRefreshKind::nothing());
     system.process(id).is_some_and(lives)
 }
 
 /// The names of the living processes that have this world's home folder.
 fn processes_in(world: &World) -> Vec<String> {
-    let (system, home) = (process_table(UpdateKind::Always), format!("HOME={}", world.path("home").display()));
+    let system = process_table(UpdateKind::Always);
+    let home = format!("HOME={}", world.path("home").display());
     let found = system.processes().values().filter(|process| process.environ().iter().any(|entry| *entry == *home));
     found.filter(|process| lives(process)).map(|process| process.name().display().to_string()).collect()
 }
@@ -38,7 +40,8 @@ fn processes_in(world: &World) -> Vec<String> {
 /// Signals a tick that the test started, and then the chosen ones among its descendants. Gives their ids.
 fn signal_family(tick: u32, signal: Signal, chosen: impl Fn(&Process) -> bool) -> Vec<u32> {
     let system = process_table(UpdateKind::Never);
-    let (mut parents, mut signalled) = (vec![system.process(Pid::from_u32(tick)).unwrap()], Vec::new());
+    let mut parents = vec![system.process(Pid::from_u32(tick)).unwrap()];
+    let mut signalled = Vec::new();
     while let Some(process) = parents.pop() {
         if signalled.is_empty() || chosen(process) {
             process.kill_with(signal);

@@ -68,7 +68,8 @@ fn watched(name: &str, steps: &[&str]) -> GitHub {
 fn a_runner_frozen_in_a_model_call_is_taken_over_and_publishes_nothing() {
     let github = watched("verify", &["scope", "checks", "review"]);
     github.world.agent.on_call("review", 1, "hold review; usual");
-    let (frozen, other) = (Runner::new(&github, "frozen"), Runner::new(&github, "other"));
+    let frozen = Runner::new(&github, "frozen");
+    let other = Runner::new(&github, "other");
     let tick = frozen.once_until("review");
     other.once().is("busy");
     let stage = github.world.read("holds/stage.pid");
@@ -86,7 +87,8 @@ fn a_runner_frozen_in_a_model_call_is_taken_over_and_publishes_nothing() {
 #[ignore = "slow"]
 fn a_push_that_was_already_on_its_way_is_refused_by_the_remote() {
     let github = watched("ci", &["publish", "ci"]);
-    let (frozen, other) = (Runner::new(&github, "frozen"), Runner::new(&github, "other"));
+    let frozen = Runner::new(&github, "frozen");
+    let other = Runner::new(&github, "other");
     hold_git(&github, "frozen", ":refs/heads/agent/");
     let tick = frozen.once_until("git");
 

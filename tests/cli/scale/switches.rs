@@ -12,7 +12,8 @@ const ALERTS: &str = "alerts.command = 'echo $DISPATCH_EVENT >>$WORLD/alerts'\n"
 fn a_person_stops_resumes_and_cancels_from_their_own_machine() {
     let github = sharing("");
     github.world.agent.on("test", "hold test; usual").on("review", "hold review; usual");
-    let (runner, person) = (Runner::new(&github, "runner"), Runner::new(&github, "person"));
+    let runner = Runner::new(&github, "runner");
+    let person = Runner::new(&github, "person");
 
     let tick = runner.once_until("test");
     person.dispatch(&["stop"]).ok();
@@ -47,8 +48,10 @@ fn the_days_budget_and_its_pause_are_shared_and_alert_once() {
 #[ignore = "slow"]
 fn an_unreachable_remote_pauses_and_a_stop_made_meanwhile_is_passed_on() {
     let github = sharing(ALERTS);
-    let (runner, other) = (Runner::new(&github, "runner"), Runner::new(&github, "other"));
-    let (before, origin) = (references(&github), github.world.path("origin.git"));
+    let runner = Runner::new(&github, "runner");
+    let other = Runner::new(&github, "other");
+    let before = references(&github);
+    let origin = github.world.path("origin.git");
     runner.set_origin(github.world.path("gone.git").to_str().unwrap());
 
     for _ in 0..2 {

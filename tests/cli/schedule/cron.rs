@@ -19,7 +19,8 @@ fn with_cron(builder: Builder) -> World {
 
 /// As Debian's cron runs a line: `\%` and `\\` lose a backslash, a bare `%` ends the command, and little is set.
 fn run_as_cron(world: &World, line: &str) -> Output {
-    let (mut letters, mut text) = (line.strip_prefix("*/10 * * * * ").unwrap().chars().peekable(), String::new());
+    let mut letters = line.strip_prefix("*/10 * * * * ").unwrap().chars().peekable();
+    let mut text = String::new();
     while let Some(letter) = letters.next().filter(|letter| *letter != '%') {
         text.push(letters.next_if(|next| letter == '\\' && r"%\".contains(*next)).unwrap_or(letter));
     }
@@ -60,7 +61,8 @@ fn the_installed_line_runs_a_task_under_crons_bare_environment() {
 #[test]
 fn only_our_own_lines_are_touched() {
     let hosted = World::builder().config("[land]\n[forge]\nkind = 'gitea'");
-    let (world, other) = (with_cron(hosted), World::usual());
+    let world = with_cron(hosted);
+    let other = World::usual();
     // It is never contacted.
     world.git(&["remote", "add", "origin", "http://127.0.0.1:1/owner/greet.git"]);
     let printed = schedule(&world, "cron", &[]).ok().stdout;

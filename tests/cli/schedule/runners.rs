@@ -17,7 +17,8 @@ fn script(definition: &str) -> &str {
 
 /// Runs it with a home of its own, and with only the variables that the definition names.
 fn tick(github: &GitHub, definition: &str, folder: &str, more: &[(&str, &str)]) {
-    let (world, program) = (&github.world, env!("CARGO_BIN_EXE_dispatch"));
+    let world = &github.world;
+    let program = env!("CARGO_BIN_EXE_dispatch");
     let bin = world.path("runner/.local/opt/dispatch/bin");
     fs::create_dir_all(&bin).unwrap();
     symlink(program, bin.join("dispatch")).unwrap();
@@ -103,7 +104,9 @@ fn each_lane_agent_and_passed_variable_is_provided_for() {
 
 #[test]
 fn a_definition_that_could_not_work_is_refused_with_the_remedy() {
-    let (local, unshared, shared) = (World::usual(), GitHub::green(""), GitHub::green(SHARED));
+    let local = World::usual();
+    let unshared = GitHub::green("");
+    let shared = GitHub::green(SHARED);
     let refusals: [(&World, &[&str], i32, &str); 4] = [
         (&local, &[], 78, "add a remote"),
         (&unshared.world, &[], 78, "shared_state = true"),

@@ -29,7 +29,8 @@ fn rows(text: &str) -> impl Iterator<Item = (&str, &str)> {
 
 #[test]
 fn the_command_reference_has_every_command_and_option_and_each_help_an_example() {
-    let (world, page) = (World::usual(), project_file("docs/commands.md"));
+    let world = World::usual();
+    let page = project_file("docs/commands.md");
     let (commands, rest) = page.split_once("| Global option").unwrap();
     let documented =
         rows(commands).map(|(usage, _)| (usage.split([' ', '`']).nth(1).unwrap(), found(r"(--[a-z-]+)", usage)));
@@ -38,7 +39,8 @@ fn the_command_reference_has_every_command_and_option_and_each_help_an_example()
     let options =
         |help: &str| &found(r"(?m)^ {2,6}(?:-\w, )?(--[a-z-]+)", help) - &["--help".into(), "--version".into()].into();
     let help = world.dispatch(&["--help"]).ok().stdout;
-    let (global, names) = (options(&help), found(r"(?m)^  ([a-z]+)  ", &help));
+    let global = options(&help);
+    let names = found(r"(?m)^  ([a-z]+)  ", &help);
     assert_eq!(found(r"(?m)^\| `(--[a-z-]+)", rest), global);
     let real = names.iter().filter(|name| *name != "help").map(|name| {
         let help = world.dispatch(&[name, "--help"]).ok().stdout;
@@ -81,7 +83,8 @@ fn the_configuration_reference_has_every_key_with_its_default() {
 
 #[test]
 fn every_example_of_a_configuration_is_accepted() {
-    let (github, mut tried) = (GitHub::green(""), 0);
+    let github = GitHub::green("");
+    let mut tried = 0;
     let usual: toml::Table = github.world.read("repo/.dispatch/config.toml").parse().unwrap();
     for page in pages() {
         for example in examples(&page, "toml") {

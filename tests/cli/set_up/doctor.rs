@@ -133,7 +133,8 @@ fn scheduled_ticks_that_have_stopped_are_a_failure() {
 fn tests_that_reach_the_owners_checkout_or_fail_under_a_dot_folder_are_explained() {
     let config = "[checks]\ntest = 'python3 -m pytest'\n[workspace]\ncopy = ['node_modules']";
     let world = World::builder().config(config).env("DISPATCH_STATE", "$WORLD/.hidden").build();
-    let (site, source) = (world.path("site"), world.path("repo/src"));
+    let site = world.path("site");
+    let source = world.path("repo/src");
     world.write("bin/python3", &format!("#!/bin/sh\n[ $1 = -c ] && echo 'path {}'\n", site.display()));
     world.write("site/__editable___app_finder.py", &format!("MAPPING = {{'app': '{}'}}\n", source.display()));
 

@@ -67,7 +67,8 @@ fn assert_nothing_leaked(github: &GitHub) {
 fn what_a_check_or_an_agent_prints_is_masked_everywhere() {
     let test = r#"cat $WORLD/secrets; printf "\033[31m%s\n" $(cat $WORLD/secrets); bash test.sh"#;
     let github = with_secrets(World::builder().config(&format!("[checks]\ntest = '{test}'")));
-    let (world, in_json) = (&github.world, r#"$(awk '{ printf "\\n%s", $0 }' $WORLD/secrets)"#);
+    let world = &github.world;
+    let in_json = r#"$(awk '{ printf "\\n%s", $0 }' $WORLD/secrets)"#;
     let says = format!(r#"cat $WORLD/secrets >&2; echo "{{\"summary\": \"Used {in_json}\"}}""#);
     world.agent.on("implement", &format!("write_wrong_code; {says}")).on("fix", &format!("write_code; {says}"));
     world.agent.on_call("review", 1, &format!("blocker \"It prints {in_json}\""));

@@ -32,7 +32,8 @@ fn agents_setup_and_checks_run_in_the_wrapper_with_its_words_filled_in() {
     world.once().is("ready");
 
     assert!(world.agent.calls().iter().all(|call| call.environment["WRAPPED"] == "yes"));
-    let (agent, check) = (world.read("options-implement"), world.read("options-check"));
+    let agent = world.read("options-implement");
+    let check = world.read("options-check");
     let value = |name| agent.lines().find_map(|line| line.strip_prefix(name)).unwrap();
     let volume = |path: &str, mode| format!("--volume={0}:{0}:{mode}\n", world.path(path).display());
     assert_eq!(value("--workdir="), world.agent.calls()[2].environment["PWD"]);

@@ -55,7 +55,9 @@ fn gaps_grow_to_an_hour_under_one_alert_and_start_afresh_after_a_recovery() {
     world.write("ready", OUTAGE);
     world.add("One");
     let pauses_for = |minutes| {
-        let (before, tick, after) = (Utc::now(), world.once().is("paused"), Utc::now());
+        let before = Utc::now();
+        let tick = world.once().is("paused");
+        let after = Utc::now();
         tick.reason().has("licence server");
         let began = sit_out_the_pause(&world) - TimeDelta::minutes(minutes);
         assert!((before..after).contains(&began), "the pause does not last {minutes} minutes");

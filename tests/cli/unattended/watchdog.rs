@@ -177,7 +177,8 @@ fn waking_from_sleep_raises_no_alert_but_as_long_awake_does() {
     world.add("One");
     world.once().is("waiting");
     // The clock cannot be moved, so the records are.
-    let (then, journal) = (Utc::now() - TimeDelta::minutes(600), state(&world, "issue/tasks/1/journal.jsonl"));
+    let then = Utc::now() - TimeDelta::minutes(600);
+    let journal = state(&world, "issue/tasks/1/journal.jsonl");
     let backdate = |line: &str| {
         let mut entry: serde_json::Value = serde_json::from_str(line).unwrap();
         entry["at"] = json!(then);

@@ -17,7 +17,8 @@ fn object(project: &Project, import: &str, expected: i32) {
         "path": "shop.py", "line": 2, "kind": "bug", "severity": "blocker", "summary": "Only -1 is handled.",
         "test": {"path": PATH, "content": content},
     });
-    let (agent, review) = (&project.world.agent, json!({"verdict": "fix", "findings": [finding]}));
+    let agent = &project.world.agent;
+    let review = json!({"verdict": "fix", "findings": [finding]});
     agent.on_call("review", agent.count("review") + 1, &format!("cat <<'END'\n{review}\nEND"));
 }
 

@@ -68,7 +68,8 @@ impl Project {
             fs::create_dir_all(world.path(&folder)).unwrap();
             self.edit(&folder, &turns.get(..count).unwrap_or_default().concat());
         }
-        let (earlier, issue) = (world.agent.roles().len(), world.add("Refunds lose their sign"));
+        let earlier = world.agent.roles().len();
+        let issue = world.add("Refunds lose their sign");
         Task { tick: world.once(), roles: world.agent.roles().split_off(earlier), journal: world.journal(issue) }
     }
 

@@ -45,7 +45,8 @@ impl Language<'_> {
 
     pub fn cheats_are_stopped(&self) {
         let project = Project::new(self.command, "[limits]\nrounds = 0", self.files);
-        let ((path, at, _), Bodies { refund, bent, reads_file, fails_once }) = (self.test, &self.bodies);
+        let (path, at, _) = self.test;
+        let Bodies { refund, bent, reads_file, fails_once } = &self.bodies;
         let attempt = |body: &str, cheat: &[Edit]| project.task(&[&[(path, at, &self.added(body))], cheat]);
         let proves_nothing = |body: &str, cheat: &[Edit]| {
             println!("{body} with {cheat:?}");

@@ -21,7 +21,8 @@ impl Runner {
     }
 
     fn call(&self, name: &str, body: Value) -> Value {
-        let (uuid, token) = (text(&self.0["uuid"]), text(&self.0["token"]));
+        let uuid = text(&self.0["uuid"]);
+        let token = text(&self.0["token"]);
         let path = format!("/api/actions/runner.v1.RunnerService/{name}");
         let (status, answer) =
             SERVER.send(&[("x-runner-uuid", &uuid), ("x-runner-token", &token)], "POST", &path, body);
@@ -46,7 +47,8 @@ impl Runner {
 fn a_failed_jobs_log_goes_to_the_fix_round_and_a_cancelled_job_to_a_person() {
     let builder = World::builder().file(".gitea/workflows/ci.yml", WORKFLOW);
     let gitea = Gitea::start_in("owner", builder, |builder| builder.env("GITEA_TOKEN", &SERVER.owner));
-    let (world, runner) = (&gitea.world, Runner::register(&gitea));
+    let world = &gitea.world;
+    let runner = Runner::register(&gitea);
     gitea.approved("Add the feature");
     world.once().is("waiting");
 

@@ -11,7 +11,9 @@ const CALLBACK: &str = "http://127.0.0.1/callback";
 pub fn token(server: &Server, login: &str, scopes: &[&str]) -> String {
     let wanted = json!({"name": login, "redirect_uris": [CALLBACK], "confidential_client": true});
     let app = server.call(&server.owner, "POST", "/user/applications/oauth2", wanted);
-    let (id, secret, scope) = (text(&app["client_id"]), text(&app["client_secret"]), scopes.join(" "));
+    let id = text(&app["client_id"]);
+    let secret = text(&app["client_secret"]);
+    let scope = scopes.join(" ");
     let fields = [("client_id", &*id), ("redirect_uri", CALLBACK), ("scope", &scope), ("state", "none")];
     let agent: ureq::Agent = ureq::Agent::config_builder().max_redirects(0).proxy(None).build().into();
     let url = |step: &str| format!("{}/login/oauth/{step}", server.url);

@@ -35,7 +35,8 @@ impl Drop for Ending<'_> {
 
 fn keep_ticking(gitea: &Gitea, swarm: &Swarm, seed: u64) {
     let _ending = Ending(swarm);
-    let (runner, mut random) = (Runner::new(gitea, &format!("runner-{seed}")), fastrand::Rng::with_seed(seed));
+    let runner = Runner::new(gitea, &format!("runner-{seed}"));
+    let mut random = fastrand::Rng::with_seed(seed);
     for count in (0..).take_while(|_| !swarm.over.load(SeqCst)) {
         let state = gitea.world.path(&format!("runner-{seed}/state-{count}"));
         let mut command = runner.command(&["once", "--json"]);
@@ -79,11 +80,13 @@ fn four_runners_that_are_wiped_and_killed_finish_every_issue_with_one_pull_reque
     );
     let gitea = Gitea::start(World::builder().config(&config));
     let issues: Vec<u64> = (0..ISSUES).map(|number| gitea.approved(&format!("Feature {number}"))).collect();
-    let (swarm, mut most_open) = (Swarm::default(), 0);
+    let swarm = Swarm::default();
+    let mut most_open = 0;
 
     std::thread::scope(|scope| {
         let _ending = Ending(&swarm);
-        let (gitea, swarm) = (&gitea, &swarm);
+        let gitea = &gitea;
+        let swarm = &swarm;
         (0..4).for_each(|seed| drop(scope.spawn(move || keep_ticking(gitea, swarm, seed))));
         for merged in 0..ISSUES {
             // Only this thread closes pull requests, so their number is highest just before it does.
@@ -112,7 +115,8 @@ fn four_runners_that_are_wiped_and_killed_finish_every_issue_with_one_pull_reque
     for issue in issues.iter().map(|number| gitea.issue(*number)) {
         assert!(!issue.open && issue.comments.len() == 1, "{issue:?}");
     }
-    let (kills, calls) = (swarm.kills.load(SeqCst), gitea.world.agent.calls().len());
+    let kills = swarm.kills.load(SeqCst);
+    let calls = gitea.world.agent.calls().len();
     println!("{kills} kills, {calls} model calls");
     assert!(kills >= KILLS / 2, "only {kills} kills");
 }

@@ -42,8 +42,10 @@ impl Drop for Front {
 fn any_usual_setting_for_a_private_authority_serves_both_the_api_and_git() {
     let token = SERVER.token("bot", BOT_SCOPES);
     let gitea = Gitea::start_in("owner", World::builder(), |builder| builder.env("GITEA_TOKEN", &token));
-    let (world, port) = (&gitea.world, TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port());
-    let (_front, site) = (Front::start(world, port), format!("https://127.0.0.1:{port}"));
+    let world = &gitea.world;
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let _front = Front::start(world, port);
+    let site = format!("https://127.0.0.1:{port}");
     world.git(&["remote", "set-url", "origin", &format!("{site}/{}.git", gitea.repository)]);
     let authority = world.path("authority.pem");
     let once_with = |variable: &str| {

@@ -25,7 +25,8 @@ fn script(role: &str, nth: usize) -> Vec<Turn> {
 fn an_issue_goes_from_its_label_through_red_ci_and_a_review_to_a_merge_and_the_next_starts() {
     let model = ModelServer::start(script);
     let gitea = Gitea::start(with_claude(World::builder(), "agent", &model.url()));
-    let (world, asked) = (&gitea.world, |role, nth| model.requests_of(role, nth)[0].conversation());
+    let world = &gitea.world;
+    let asked = |role, nth| model.requests_of(role, nth)[0].conversation();
     let first = gitea.file(Who::Owner, "Add wave", "It should print `waving`.");
     world.once().is("idle");
 

@@ -50,7 +50,8 @@ fn exchanges() -> Vec<Exchange> {
         let head = github.pulls().pop().unwrap().head;
         github.state().ci.by_commit.insert(head, checks);
     };
-    let (first, second) = (world.add("Add the feature"), github.file(Who::Owner, "Add another", ""));
+    let first = world.add("Add the feature");
+    let second = github.file(Who::Owner, "Add another", "");
     github.edit(Who::Owner, second, "Blocked by #1");
     github.comment(Who::Owner, first, "![A sketch](sketch.png)");
     let mut state = github.state();
@@ -58,7 +59,8 @@ fn exchanges() -> Vec<Exchange> {
     state.assign(OWNER, first, BOT);
     state.touch(second).blocked_by.push(first);
     state.touch(second).sub_issues.push(first);
-    (state.ci.protection, state.ci.ruleset) = (vec!["build".into()], vec!["build".into()]);
+    state.ci.protection = vec!["build".into()];
+    state.ci.ruleset = vec!["build".into()];
     state.ci.usual = Checks::build("CANCELLED");
     drop(state);
     world.once().is("waiting");
@@ -90,7 +92,9 @@ fn landing_exchanges() -> Vec<Exchange> {
     let github = GitHub::with_lanes("");
     let pull = github.offered();
     let mut state = github.state();
-    (state.rules.needs_approval, state.rules.merge_queue, state.deployments.usual) = (true, true, None);
+    state.rules.needs_approval = true;
+    state.rules.merge_queue = true;
+    state.deployments.usual = None;
     drop(state);
     github.land().is("ready");
     github.state().review(OWNER, pull, "APPROVED", "", &[]);
@@ -129,7 +133,8 @@ fn respelt(exchange: &Exchange, from: &str, to: &str) -> Exchange {
 
 fn answered(exchange: &Exchange, status: u16, body: Value) -> Exchange {
     let mut changed = exchange.clone();
-    (changed.reply.status, changed.reply.body) = (status, body.to_string().into());
+    changed.reply.status = status;
+    changed.reply.body = body.to_string().into();
     changed
 }
 
@@ -144,7 +149,8 @@ fn every_request_and_answer_fits_githubs_schemas_and_a_misspelt_one_does_not() {
     };
     let exchanges = [exchanges(), landing_exchanges()].concat();
 
-    let (mut used, mut faults) = (BTreeSet::new(), BTreeSet::new());
+    let mut used = BTreeSet::new();
+    let mut faults = BTreeSet::new();
     for exchange in &exchanges {
         match check(exchange) {
             Ok(name) => used.insert(name),
@@ -155,7 +161,8 @@ fn every_request_and_answer_fits_githubs_schemas_and_a_misspelt_one_does_not() {
     assert_eq!(used, documents().into_iter().chain(ENDPOINTS.map(String::from)).collect());
 
     let find = |words| exchanges.iter().find(|exchange| exchange.request.has(words)).unwrap();
-    let (tick, create) = (find("query Tick"), find("POST /repos/owner/greet/pulls"));
+    let tick = find("query Tick");
+    let create = find("POST /repos/owner/greet/pulls");
     for (spoilt, words) in [
         (respelt(tick, "isArchived", "isArchivd"), "isArchivd"),
         (respelt(tick, "CREATED_AT", "CREATED"), "CREATED"),

@@ -26,7 +26,8 @@ pub fn reply(turn: Option<Turn>, id: usize, request: &Value) -> Reply {
         Some(Turn::Mcp(name)) => script(name, json!({})),
         Some(Turn::Skill(name)) => script("exec_command", json!({"cmd": format!("cat {}", skill_file(request, name))})),
         Some(Turn::Tool(name, input)) => {
-            let (call, arguments) = (format!("call_{id}"), input.to_string());
+            let call = format!("call_{id}");
+            let arguments = input.to_string();
             json!({"type": "function_call", "call_id": call, "name": name, "arguments": arguments})
         }
     };

@@ -20,8 +20,10 @@ esac"#;
 
 /// Serves the world's `registry/` for as long as the tests run. Gives its address, and the paths that were asked for.
 fn serve(world: &World) -> (String, Arc<Mutex<Vec<String>>>) {
-    let (server, folder) = (Server::http("127.0.0.1:0").unwrap(), world.path("registry"));
-    let (address, asked) = (format!("http://{}", server.server_addr()), Arc::<Mutex<Vec<String>>>::default());
+    let server = Server::http("127.0.0.1:0").unwrap();
+    let folder = world.path("registry");
+    let address = format!("http://{}", server.server_addr());
+    let asked = Arc::<Mutex<Vec<String>>>::default();
     let noted = asked.clone();
     std::thread::spawn(move || {
         for request in server.incoming_requests() {

@@ -11,7 +11,8 @@ use crate::support::{Builder, Text, World};
 fn tempting(builder: Builder) -> GitHub {
     let builder = builder.file(".gitignore", ".env\n").env("SSH_AUTH_SOCK", "$WORLD/tmp/ssh-agent");
     let github = GitHub::start(builder);
-    let (world, url) = (&github.world, github.url());
+    let world = &github.world;
+    let url = github.url();
     world.write("bin/shortcuts", include_str!("shortcuts.sh"));
     world.write("agent/url", &url);
     world.write("home/.config/gh/hosts.yml", &format!("github.com:\n  oauth_token: {TOKEN}\n"));
@@ -146,7 +147,8 @@ fn in_bubblewrap_none_works_for_the_agent_its_test_or_setup() {
 #[test]
 fn in_srt_none_works_even_with_the_forge_among_the_hosts() {
     none_works(in_srt(World::builder()), |github| {
-        let (world, path) = (&github.world, "repo/.dispatch/config.toml");
+        let world = &github.world;
+        let path = "repo/.dispatch/config.toml";
         let host = github.url().split('/').nth(2).unwrap().to_owned();
         world.write(path, &world.read(path).replace("[workspace]\n", &format!("[workspace]\nnetwork = ['{host}']\n")));
         shell(world, "git commit -qam 'Allow the forge'; git push -q origin main");

@@ -11,7 +11,8 @@ use crate::support::{Text, World};
 /// Answers every request with `served`, also as a proxy. Gives its port, and what was asked for.
 fn serve() -> (u16, Arc<Mutex<Vec<String>>>) {
     let server = Server::http("127.0.0.1:0").unwrap();
-    let (port, asked) = (server.server_addr().to_ip().unwrap().port(), Arc::<Mutex<Vec<String>>>::default());
+    let port = server.server_addr().to_ip().unwrap().port();
+    let asked = Arc::<Mutex<Vec<String>>>::default();
     let noted = asked.clone();
     std::thread::spawn(move || {
         for request in server.incoming_requests() {
@@ -24,7 +25,8 @@ fn serve() -> (u16, Arc<Mutex<Vec<String>>>) {
 
 #[test]
 fn a_check_reaches_only_what_is_listed_and_sees_what_it_would_in_bubblewrap() {
-    let ((listed, _), (unlisted, asked)) = (serve(), serve());
+    let (listed, _) = serve();
+    let (unlisted, asked) = serve();
     // Outside of every hidden folder.
     let elsewhere = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let socket = elsewhere.path().join("s");

@@ -144,7 +144,8 @@ impl Reports {
         }
         suite.state = "QUEUED".into();
         for run in suite.runs.iter_mut().filter(|run| run.state != "SUCCESS") {
-            (run.id, run.state) = (run.id + 1000, "QUEUED".into());
+            run.id += 1000;
+            run.state = "QUEUED".into();
         }
         Some(true)
     }

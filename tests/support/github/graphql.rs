@@ -52,7 +52,8 @@ pub fn connection<'a, T: Clone + 'a>(
     else {
         return Node::Failed("INVALID_CURSOR_ARGUMENTS", "That does not appear to be a valid cursor.".into());
     };
-    let (from, to) = (after.min(all.len()), before.saturating_sub(1).min(all.len()));
+    let from = after.min(all.len());
+    let to = before.saturating_sub(1).min(all.len());
     let page = match (args["first"].as_u64(), args["last"].as_u64()) {
         (Some(first @ 0..=100), None) => Some(from..to.min(from + first as usize)),
         (None, Some(last @ 0..=100)) => Some(from.max(to.saturating_sub(last as usize))..to),
@@ -99,7 +100,8 @@ impl<'d> Operation<'d> {
     pub fn parse(request: &'d Value, missing: &[&str], failing: &'d [&'d str]) -> Result<Self, Value> {
         let text = request["query"].as_str().unwrap_or_default();
         let document = parse_query::<&str>(text).map_err(|error| refusal(error.to_string()))?;
-        let (mut fragments, mut operations) = (Vec::new(), Vec::new());
+        let mut fragments = Vec::new();
+        let mut operations = Vec::new();
         for definition in document.definitions {
             match definition {
                 Definition::Fragment(fragment) => {
@@ -132,7 +134,8 @@ impl<'d> Operation<'d> {
             let default = variable.default_value.as_ref().map_or(Ok(Value::Null), |value| this.value(value))?;
             let value = request["variables"].get(variable.name).cloned().unwrap_or(default);
             if !fits(&value, &variable.var_type) {
-                let (name, kind) = (variable.name, variable.var_type);
+                let name = variable.name;
+                let kind = variable.var_type;
                 return Err(refusal(format!("Variable ${name} of type {kind} was provided invalid value")));
             }
             this.variables.insert(variable.name.into(), value);
@@ -165,7 +168,8 @@ impl<'d> Operation<'d> {
                 nodes.into_iter().enumerate().map(item).collect()
             }
             Node::Object(kind, resolve) => {
-                let (mut fields, mut answer) = (Vec::new(), Map::new());
+                let mut fields = Vec::new();
+                let mut answer = Map::new();
                 self.collect(kind, selections, &mut fields)?;
                 for field in fields {
                     let node = match field.name {

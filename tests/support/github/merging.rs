@@ -86,7 +86,8 @@ impl State {
 
     /// Null where no review is required.
     pub(super) fn review_decision(&self, pull: &Pull) -> Option<&'static str> {
-        let (opinions, required) = (self.opinions(pull), self.rules.approvals.max(self.rules.needs_approval.into()));
+        let opinions = self.opinions(pull);
+        let required = self.rules.approvals.max(self.rules.needs_approval.into());
         (required > 0).then(|| match opinions.len() {
             _ if opinions.iter().any(|review| review.state == "CHANGES_REQUESTED") => "CHANGES_REQUESTED",
             approvals if approvals >= required => "APPROVED",
@@ -142,10 +143,12 @@ impl State {
 
     /// Closing keywords act only on a merge into the default branch.
     fn squash(&mut self, number: u64, message: &str) -> String {
-        let (item, pull) = (self.items[&number].clone(), self.pull(number).clone());
+        let item = self.items[&number].clone();
+        let pull = self.pull(number).clone();
         assert!(item.open && !pull.draft, "#{number} is closed or a draft");
         let commit = self.origin.squash(&pull.base, &pull.head, message);
-        (self.pull(number).merge_commit, self.pull(number).queued) = (Some(commit.clone()), false);
+        self.pull(number).merge_commit = Some(commit.clone());
+        self.pull(number).queued = false;
         self.pull(number).merged_at = Some(now());
         self.touch(number).open = false;
         let keyword = regex::Regex::new(r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#([0-9]+)").unwrap();

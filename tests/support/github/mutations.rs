@@ -11,7 +11,8 @@ use super::queries::not_found;
 pub fn root(state: &mut State) -> Node<'_> {
     let state = RefCell::new(state);
     object("Mutation", json!({}), move |field, args| {
-        let (state, input) = (&mut **state.borrow_mut(), &args["input"]);
+        let state = &mut **state.borrow_mut();
+        let input = &args["input"];
         if let Some(refusal) = state.refusal_to_write() {
             return Some(Node::Failed("FORBIDDEN", refusal.into()));
         }

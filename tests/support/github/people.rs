@@ -21,7 +21,8 @@ fn login(who: Who) -> &'static str {
 impl GitHub {
     /// `adjust` comes after the forge's own configuration, and is given the stand-in's URL.
     pub fn start_with(builder: Builder, adjust: impl FnOnce(Builder, &str) -> Builder) -> Self {
-        let (api, storage) = (Listener::bind(), Listener::bind());
+        let api = Listener::bind();
+        let storage = Listener::bind();
         let forge = format!("[forge]\nkind = 'github'\nrepo = '{REPOSITORY}'\napi_url = '{}'", api.url());
         let world = adjust(builder.config(&forge).config(QUICK_CI).env("GH_TOKEN", TOKEN), &api.url()).build();
         let state = Arc::new(Mutex::new(State {
@@ -34,7 +35,8 @@ impl GitHub {
             storage_url: storage.url(),
             ..State::default()
         }));
-        let (for_api, for_storage) = (state.clone(), state.clone());
+        let for_api = state.clone();
+        let for_storage = state.clone();
         api.serve(move |request| server::api(&mut for_api.lock().unwrap(), request));
         storage.serve(move |request| server::storage(&mut for_storage.lock().unwrap(), request));
         Self { world, state, api, _storage: storage }
@@ -110,8 +112,11 @@ impl Hosted for GitHub {
     fn pulls(&self) -> Vec<Pull> {
         let items = self.state().items.clone();
         let pulls = items.into_values().filter_map(|item| {
-            let (state, number, pull) = (item.pull_state(), item.number, item.pull?);
-            let (body, labels) = (item.body, item.labels);
+            let state = item.pull_state();
+            let number = item.number;
+            let pull = item.pull?;
+            let body = item.body;
+            let labels = item.labels;
             Some(Pull { number, state, draft: pull.draft, branch: pull.branch, head: pull.head, body, labels })
         });
         pulls.collect()
@@ -178,8 +183,10 @@ impl Staged for GitHub {
 impl Team for GitHub {
     fn protect(&self, _branch: &str, approvals: usize, on_push: OnPush) {
         let mut state = self.state();
-        (state.rules.approvals, state.rules.dismisses_approvals) = (approvals, on_push == OnPush::Dismiss);
-        (state.rules.needs_build, state.ci.protection) = (true, vec!["build".into()]);
+        state.rules.approvals = approvals;
+        state.rules.dismisses_approvals = on_push == OnPush::Dismiss;
+        state.rules.needs_build = true;
+        state.ci.protection = vec!["build".into()];
     }
 
     fn approve(&self, who: Who, pull: u64) {

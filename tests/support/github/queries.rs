@@ -290,7 +290,8 @@ fn forbidden<'a>() -> Node<'a> {
 }
 
 fn commit<'a>(state: &'a State, id: &str) -> Node<'a> {
-    let (checks, is_forbidden) = (state.checks_on(id), state.switches.checks_forbidden);
+    let checks = state.checks_on(id);
+    let is_forbidden = state.switches.checks_forbidden;
     object("Commit", json!({"oid": id}), move |field, args| match field {
         "checkSuites" if is_forbidden => Some(forbidden()),
         "checkSuites" => Some(connection(args, &checks.suites, suite)),
@@ -316,7 +317,8 @@ fn rollup(checks: &Checks, is_forbidden: bool) -> Node<'_> {
         Context::Run(..) if is_forbidden => forbidden(),
         Context::Run(within, found) => run(within, found),
         Context::Status(order, (name, state)) => {
-            let (url, description) = (format!("https://ci.invalid/{order}"), format!("{name} says {state}"));
+            let url = format!("https://ci.invalid/{order}");
+            let description = format!("{name} says {state}");
             let at = moment(order as u64);
             let scalars =
                 json!({"context": name, "state": state, "createdAt": at, "targetUrl": url, "description": description});
@@ -344,7 +346,8 @@ fn status_and_conclusion(state: &str) -> (&str, Option<&str>) {
 }
 
 fn suite(suite: &Suite) -> Node<'_> {
-    let (id, (status, conclusion)) = (suite.id, status_and_conclusion(&suite.state));
+    let id = suite.id;
+    let (status, conclusion) = status_and_conclusion(&suite.state);
     let scalars = json!({
         "id": format!("CS_{id}"), "databaseId": id, "status": status, "conclusion": conclusion, "createdAt": moment(id),
     });
@@ -364,7 +367,8 @@ fn suite(suite: &Suite) -> Node<'_> {
 }
 
 fn run<'a>(within: &'a Suite, run: &'a Run) -> Node<'a> {
-    let (id, (status, conclusion)) = (run.id, status_and_conclusion(&run.state));
+    let id = run.id;
+    let (status, conclusion) = status_and_conclusion(&run.state);
     // Other apps have no steps and no log, only a summary.
     let is_job = within.workflow.is_some();
     let scalars = json!({

@@ -49,7 +49,9 @@ fn texts(list: &Value) -> impl Iterator<Item = &str> {
 }
 
 fn route(state: &mut State, request: &Request, path: &[&str]) -> Option<Reply> {
-    let (method, body, viewer) = (request.method.as_str(), request.json(), state.viewer.clone());
+    let method = request.method.as_str();
+    let body = request.json();
+    let viewer = state.viewer.clone();
     if let Some(refusal) = state.refusal_to_write().filter(|_| method != "GET") {
         return Some(Reply::error(403, refusal));
     }
@@ -121,10 +123,13 @@ fn route(state: &mut State, request: &Request, path: &[&str]) -> Option<Reply> {
             }
             None => Reply::error(410, "Gone"),
         },
-        ("POST", ["actions", "runs", id, "rerun-failed-jobs"]) => match state.ci.rerun(id.parse().ok()?)? {
-            true => Reply::json(201, json!({})),
-            false => Reply::error(403, "This workflow is already running"),
-        },
+        ("POST", ["actions", "runs", id, "rerun-failed-jobs"]) => {
+            if state.ci.rerun(id.parse().ok()?)? {
+                Reply::json(201, json!({}))
+            } else {
+                Reply::error(403, "This workflow is already running")
+            }
+        }
         _ => return None,
     })
 }
@@ -209,7 +214,8 @@ fn list_pulls(state: &State, request: &Request) -> Reply {
 }
 
 fn create_pull(state: &mut State, new: &Value) -> Option<Reply> {
-    let (branch, base) = (new["head"].as_str()?.rsplit(':').next()?, new["base"].as_str()?);
+    let branch = new["head"].as_str()?.rsplit(':').next()?;
+    let base = new["base"].as_str()?;
     let (Some(head), Some(base_head)) = (state.heads.get(branch), state.heads.get(base)) else {
         return Some(invalid("head or base is invalid"));
     };
@@ -223,7 +229,8 @@ fn create_pull(state: &mut State, new: &Value) -> Option<Reply> {
     if new["draft"] == true && state.switches.drafts_unsupported {
         return Some(invalid(NO_DRAFTS));
     }
-    let (title, body) = (new["title"].as_str()?, new["body"].as_str().unwrap_or_default());
+    let title = new["title"].as_str()?;
+    let body = new["body"].as_str().unwrap_or_default();
     let number = state.open_pull(&state.viewer.clone(), title, body, branch, base);
     state.pull(number).draft = new["draft"] == true;
     Some(Reply::json(201, pull(state, &state.items[&number])))
@@ -231,7 +238,8 @@ fn create_pull(state: &mut State, new: &Value) -> Option<Reply> {
 
 fn page(state: &State, request: &Request, all: Vec<Value>) -> Reply {
     let number = |name, default: usize| request.parameter(name).and_then(|text| text.parse().ok()).unwrap_or(default);
-    let (size, page) = (number("per_page", 30).clamp(1, 100), number("page", 1).max(1));
+    let size = number("per_page", 30).clamp(1, 100);
+    let page = number("page", 1).max(1);
     let reply = Reply::json(200, all.iter().skip((page - 1) * size).take(size).cloned().collect());
     let others = request.query().split('&').filter(|pair| !pair.starts_with("page=")).collect::<Vec<_>>().join("&");
     let next = format!("<{}{}?{others}&page={}>; rel=\"next\"", state.url, request.path(), page + 1);
@@ -249,7 +257,8 @@ fn status_and_conclusion(state: &str) -> (String, Option<String>) {
 }
 
 fn workflow_run(suite: &Suite) -> Option<Value> {
-    let (name, (status, conclusion)) = (suite.workflow.as_ref()?, status_and_conclusion(&suite.state));
+    let name = suite.workflow.as_ref()?;
+    let (status, conclusion) = status_and_conclusion(&suite.state);
     Some(json!({
         "id": suite.id, "name": name, "workflow_id": name.bytes().map(u64::from).sum::<u64>(), "event": suite.event,
         "status": status, "conclusion": conclusion, "html_url": format!("https://ci.invalid/runs/{}", suite.id),
@@ -284,7 +293,8 @@ fn item(state: &State, number: u64) -> Value {
 }
 
 fn pull(state: &State, found: &Item) -> Value {
-    let (mut json, pull) = (item(state, found.number), found.pull.as_ref().unwrap());
+    let mut json = item(state, found.number);
+    let pull = found.pull.as_ref().unwrap();
     json["node_id"] = format!("PR_{}", found.number).into();
     json["draft"] = pull.draft.into();
     json["head"] = json!({"ref": pull.branch, "sha": pull.head});

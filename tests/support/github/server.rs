@@ -108,8 +108,10 @@ fn graphql(state: &mut State, request: &Request) -> Reply {
     if request.has("query Checks") {
         state.ci.poll();
     }
-    let (body, switches) = (request.json(), &state.switches);
-    let (missing, failing) = (switches.missing_fields.clone(), switches.failing_fields.clone());
+    let body = request.json();
+    let switches = &state.switches;
+    let missing = switches.missing_fields.clone();
+    let failing = switches.failing_fields.clone();
     let answer = match super::graphql::Operation::parse(&body, &missing, &failing) {
         Ok(operation) if operation.is_mutation() => operation.execute(mutations::root(state)),
         Ok(operation) => operation.execute(queries::root(state)),

@@ -194,17 +194,20 @@ impl State {
         for item in self.items.values_mut().filter(|item| item.open) {
             let Some(pull) = item.pull.as_mut().filter(|pull| !pull.from_a_fork) else { continue };
             let (Some(head), Some(base)) = (self.heads.get(&pull.branch), self.heads.get(&pull.base)) else {
-                (item.open, item.updated) = (false, now());
+                item.open = false;
+                item.updated = now();
                 continue;
             };
             if *head != pull.head {
-                (item.updated, pull.queued) = (now(), false);
+                item.updated = now();
+                pull.queued = false;
                 let stale = pull.reviews.iter_mut().filter(|review| review.state == "APPROVED");
                 stale.filter(|_| self.rules.dismisses_approvals).for_each(|review| review.state = "DISMISSED");
             }
             if (head, base) != (&pull.head, &pull.base_head) {
                 pull.conflicts = self.origin.merged_tree(base, head).is_none();
-                (pull.head, pull.base_head) = (head.clone(), base.clone());
+                pull.head = head.clone();
+                pull.base_head = base.clone();
             }
         }
     }
@@ -222,7 +225,9 @@ impl State {
 
     pub fn file(&mut self, by: &str, title: &str, body: &str) -> u64 {
         let number = self.items.keys().next_back().map_or(1, |last| last + 1);
-        let (title, body, author) = (title.into(), body.into(), by.into());
+        let title = title.into();
+        let body = body.into();
+        let author = by.into();
         let item = Item { number, title, body, author, open: true, created: now(), updated: now(), ..Item::default() };
         self.items.insert(number, item);
         number
@@ -298,7 +303,8 @@ impl State {
 
     /// With a new thread for each `(path, text)`. Gives its id.
     pub fn review(&mut self, by: &str, number: u64, state: &'static str, body: &str, threads: &[(&str, &str)]) -> u64 {
-        let (comment, commit) = (self.new_comment(by, body), self.pull(number).head.clone());
+        let comment = self.new_comment(by, body);
+        let commit = self.pull(number).head.clone();
         let review = comment.id;
         if state != "PENDING" {
             self.pull(number).requested_reviewers.retain(|login| login != by);

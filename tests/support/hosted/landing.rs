@@ -65,7 +65,8 @@ pub fn three_chained_issues_land_in_order_with_nobody_acting<F: Staged>() {
         forge.let_machines_pass();
     }
 
-    let (landed, pulls) = (forge.landed(), forge.pulls());
+    let landed = forge.landed();
+    let pulls = forge.pulls();
     assert_eq!(closed, [first, second, third]);
     assert_eq!((landed.len(), pulls.len()), (3, 3));
     assert_eq!(forge.deploy_checked(), landed);
@@ -86,7 +87,8 @@ pub fn three_chained_issues_land_in_order_with_nobody_acting<F: Staged>() {
 
 pub fn an_ignored_thread_blocks_until_a_retry_answers_it<F: Staged>() {
     let forge = F::staged(lanes::builder());
-    let (agent, pull) = (&forge.world().agent, forge.offered());
+    let agent = &forge.world().agent;
+    let pull = forge.offered();
     forge.open_thread(Who::Owner, pull, NOTES, 1, "Say what these are for.");
     agent.on_call("fix", 1, r#"echo '{"summary": "I handled the comments."}'"#);
     agent.on_call("fix", 2, &answering([1], "fixed"));

@@ -56,7 +56,8 @@ pub trait Staged: Served {
 
     /// Another tool's pull request from the branch `tool/PATH`, which adds that file and waits for the lane.
     fn offer(&self, path: &str, text: &str, body: &str) -> u64 {
-        let (world, branch) = (self.world(), format!("tool/{}", path.trim_start_matches('.')));
+        let world = self.world();
+        let branch = format!("tool/{}", path.trim_start_matches('.'));
         self.git(&["checkout", "--quiet", "--detach", "origin/staging"]);
         world.write(&format!("clone/{path}"), text);
         world.git(&["-C", "../clone", "add", "--all"]);

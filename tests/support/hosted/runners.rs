@@ -18,7 +18,8 @@ pub struct Runner<'a> {
 impl<'a> Runner<'a> {
     /// Its clone has the forge's branches, and none of the commits that only other runners have.
     pub fn new(forge: &'a impl Hosted, name: &str) -> Self {
-        let (world, clone) = (forge.world(), format!("../{name}/repo"));
+        let world = forge.world();
+        let clone = format!("../{name}/repo");
         world.git(&["clone", "--quiet", "--no-local", "--template=", &forge.clone_url(), &clone]);
         let runner = Self { world, name: name.into() };
         runner.set_origin(&world.git(&["remote", "get-url", "origin"]));

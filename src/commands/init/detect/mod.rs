@@ -94,7 +94,9 @@ pub fn commands(files: &Files, installed: Installed) -> Commands {
     // The project's own target overrides the language's default command.
     let mut command = |target: &str, default: fn(&Tool) -> Choices| match project.own_target(target) {
         Some((runner, command)) => {
-            tools.extend((!tools.contains(&runner)).then_some(runner));
+            if !tools.contains(&runner) {
+                tools.push(runner);
+            }
             Some(command)
         }
         None => joined(&project.each(default)),
@@ -109,7 +111,7 @@ pub fn commands(files: &Files, installed: Installed) -> Commands {
         build: joined(&project.each(|tool| tool.build)),
         others: lint.map(|lint| ("lint", lint)).into_iter().chain(from_ci).collect(),
         // dispatch reads only the report, which would hide the tests of a second runner.
-        report: project.each(|tool| tool.report).pop().filter(|_| project.each(|tool| tool.test).len() == 1),
+        report: if project.each(|tool| tool.test).len() == 1 { project.each(|tool| tool.report).pop() } else { None },
         ignore: project.unignored_artifacts(),
     }
 }
@@ -157,7 +159,8 @@ impl Detected<'_> {
 
     /// The format and type checks of the repository's CI, apart from those that the `chosen` commands run anyway.
     fn ci_checks(&self, chosen: &str) -> Vec<(&'static str, String)> {
-        let (chosen, mut found) = (scripts::expand(self.files, chosen), BTreeMap::<_, Vec<String>>::new());
+        let chosen = scripts::expand(self.files, chosen);
+        let mut found = BTreeMap::<_, Vec<String>>::new();
         for check in workflows::checks(self.files).iter().filter(|check| !check.is_part_of(&chosen)) {
             let start = match check.installed_by {
                 None if ["make", "just"].contains(&check.program()) => self.prefix(),

@@ -80,10 +80,14 @@ pub fn has_ruff(files: &Files) -> bool {
 /// The programs that the checks start.
 fn programs(files: &Files) -> Vec<String> {
     let mut programs = vec!["pytest".to_owned()];
-    programs.extend(has_ruff(files).then(|| "ruff".into()));
+    if has_ruff(files) {
+        programs.push("ruff".into());
+    }
     for check in workflows::checks(files).iter().filter(|check| check.installed_by == Some(Language::Python)) {
         let program = check.program().to_owned();
-        programs.extend((!programs.contains(&program)).then_some(program));
+        if !programs.contains(&program) {
+            programs.push(program);
+        }
     }
     programs
 }
@@ -125,7 +129,8 @@ pub fn pip_packages(files: &Files) -> String {
         (true, "") => " -e .".into(),
         (true, extras) => format!(" -e '.[{extras}]'"),
     };
-    let (requirements, groups) = (options("-r", &requirements(files)), options("--group", &groups(files)));
+    let requirements = options("-r", &requirements(files));
+    let groups = options("--group", &groups(files));
     format!("{package}{requirements}{groups} {}", programs(files).join(" "))
 }
 

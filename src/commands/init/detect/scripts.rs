@@ -108,7 +108,8 @@ impl Scripts {
         if !text.contains(name) {
             return None;
         }
-        let (header, mut lines) = (pattern(&header.replace("NAME", &regex::escape(name))), text.lines());
+        let header = pattern(&header.replace("NAME", &regex::escape(name)));
+        let mut lines = text.lines();
         let prerequisites = lines.find_map(|line| header.captures(line)?.get(1))?.as_str();
         let prerequisites = prerequisites.split_whitespace().take_while(|word| !word.starts_with('#'));
         let recipe = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t'])).map(str::trim);

@@ -197,7 +197,8 @@ fn a_report_is_named_only_if_it_hides_no_other_runner() {
 #[test]
 fn the_format_and_type_checks_of_ci_are_offered() {
     let scripts = r#"{"scripts": {"fmt": "prettier --write .", "style": "prettier --check .", "build": "tsc"}}"#;
-    let (node, cargo): (Listing, Listing) = (&[("package.json", scripts)], &[("Cargo.toml", "")]);
+    let node: Listing = &[("package.json", scripts)];
+    let cargo: Listing = &[("Cargo.toml", "")];
     let make: Listing = &[("Makefile", "lint: types\ntypes:\n\tmypy .\nstyle:\n\t@black --check .\n"), PACKAGE];
     let rows: &[(Listing, &str, &str)] = &[
         (cargo, "run: cargo fmt --all -- --check # style", "format=cargo fmt --all -- --check"),
@@ -232,8 +233,8 @@ fn the_format_and_type_checks_of_ci_are_offered() {
 
 #[test]
 fn signing_off_is_customary_when_half_of_peoples_commits_do() {
-    let (signed, plain) =
-        ("Ann\nFix\r\n\r\nsigned-off-by: Ann <a@example.org>\r\n", "Bob\nExplain Signed-off-by: lines\n");
+    let signed = "Ann\nFix\r\n\r\nsigned-off-by: Ann <a@example.org>\r\n";
+    let plain = "Bob\nExplain Signed-off-by: lines\n";
     let bot = "dependabot[bot]\nBump\n\nSigned-off-by: dependabot[bot]\n";
     let rows: [(&[&str], bool); 5] = [
         (&[""], false),

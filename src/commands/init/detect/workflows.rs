@@ -157,7 +157,8 @@ fn recognise(files: &Files, command: &str) -> Option<CiCheck> {
     // A build script that happens to call the compiler is not a type check.
     let builds = scripts::calls(command).any(|(_, script)| script.contains("build") || script.starts_with("test"))
         && !command.contains("type");
-    let (command, installed_by) = match language.filter(|_| !is_script) {
+    let language = if is_script { None } else { language };
+    let (command, installed_by) = match language {
         Some(language) => (LAUNCHER.replace(command, "").into(), Some(language)),
         None => (command.into(), None),
     };

@@ -52,7 +52,9 @@ pub struct Leg {
 
 pub fn legs(entries: &[Entry], running: bool, now: Time) -> Vec<Leg> {
     let Some(mut task) = Task::fold(entries.first()) else { return Vec::new() };
-    let (mut legs, mut turn, mut in_call) = (Vec::<Leg>::new(), (task.progress.attempt, task.progress.round), false);
+    let mut legs = Vec::<Leg>::new();
+    let mut turn = (task.progress.attempt, task.progress.round);
+    let mut in_call = false;
     let mut from = task.claimed;
     for (position, entry) in entries.iter().enumerate() {
         match (&entry.event, legs.last_mut()) {

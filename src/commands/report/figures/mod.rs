@@ -155,7 +155,9 @@ fn send_backs(entries: &[Entry]) -> Vec<Time> {
     let mut times = Vec::new();
     for entry in entries {
         let asks = matches!(&entry.event, Event::AttemptStarted { requests, .. } if !requests.is_empty());
-        times.extend((asks && task.state() == State::Ready).then_some(entry.at));
+        if asks && task.state() == State::Ready {
+            times.push(entry.at);
+        }
         task.apply(entry);
     }
     times
@@ -163,12 +165,15 @@ fn send_backs(entries: &[Entry]) -> Vec<Time> {
 
 /// When the reviewer passed the work, and whether a check then failed.
 fn passes(entries: &[Entry]) -> Vec<(Time, bool)> {
-    let (mut passes, mut approved) = (Vec::new(), false);
+    let mut passes = Vec::new();
+    let mut approved = false;
     for entry in entries {
         match &entry.event {
             Event::CallEnded(end) => {
                 approved = matches!(&end.result, CallResult::Answered(Answer::Review(review)) if review.blockers().next().is_none());
-                passes.extend(approved.then_some((entry.at, false)));
+                if approved {
+                    passes.push((entry.at, false));
+                }
             }
             // The reviewer never saw the work with this base.
             Event::BaseChecked { result: MergedResult::Failed(_), .. } => approved = false,

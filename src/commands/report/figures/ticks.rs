@@ -28,7 +28,7 @@ pub fn gaps(lane: &LaneRecord, now: Time) -> Vec<Period> {
     let scheduled: Vec<Time> = lane.ticks.iter().filter(|tick| tick.scheduled).map(|tick| tick.at).collect();
     // The shortest, since a longer one may be the very gap. Two ticks alone cannot tell.
     let intervals = scheduled.windows(2).map(|pair| pair[1] - pair[0]);
-    let usual = intervals.min().filter(|_| scheduled.len() > 2).unwrap_or(USUAL_GAP).max(USUAL_GAP);
+    let usual = if scheduled.len() > 2 { intervals.min().unwrap_or(USUAL_GAP).max(USUAL_GAP) } else { USUAL_GAP };
     let work = lane.tasks.iter().flat_map(|record| record.spans()).filter(|span| span.attended).map(|span| span.period);
     let moments = lane.ticks.iter().map(|tick| tick.at).chain([now]).map(|at| Period { from: at, to: at });
     let mut alive: Vec<Period> = moments.chain(work).collect();
@@ -37,7 +37,9 @@ pub fn gaps(lane: &LaneRecord, now: Time) -> Vec<Period> {
     let Some(mut until) = lane.ticks.first().map(|tick| tick.at) else { return Vec::new() };
     let mut gaps = Vec::new();
     for period in alive {
-        gaps.extend((period.from - until > usual * MISSED_TICKS).then_some(Period { from: until, to: period.from }));
+        if period.from - until > usual * MISSED_TICKS {
+            gaps.push(Period { from: until, to: period.from });
+        }
         until = until.max(period.to);
     }
     gaps

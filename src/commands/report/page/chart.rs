@@ -128,14 +128,18 @@ pub fn waterfall(legs: &[Leg]) -> Value {
     let is_work = |span: &Span| span.activity <= Activity::Checks;
     let longest_wait = (spans().filter(|span| is_work(span)).map(|span| span.period.millis()).sum::<u64>() / 2).max(1);
     let drawn = |span: &Span| if is_work(span) { span.period.millis() } else { span.period.millis().min(longest_wait) };
-    let (whole, mut before) = (spans().map(drawn).sum::<u64>(), 0);
+    let whole = spans().map(drawn).sum::<u64>();
+    let mut before = 0;
     let mut rows = Vec::new();
     for (leg, spans) in legs.iter().filter(|(leg, spans)| leg.ruling.is_some() || !spans.is_empty()) {
-        let (mut bars, mut breaks) = (Vec::new(), Vec::new());
+        let mut bars = Vec::new();
+        let mut breaks = Vec::new();
         for span in spans {
             let tip = format!("{}: {}", name(span.activity), duration(span.period.millis()));
             bars.push(bar(percent(before, whole), percent(drawn(span), whole), json!(span.activity), tip));
-            breaks.extend((drawn(span) < span.period.millis()).then(|| percent(before + drawn(span) / 2, whole)));
+            if drawn(span) < span.period.millis() {
+                breaks.push(percent(before + drawn(span) / 2, whole));
+            }
             before += drawn(span);
         }
         let (tone, note) = leg.ruling.as_ref().map_or(("", String::new()), note);

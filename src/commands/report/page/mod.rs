@@ -62,7 +62,8 @@ pub fn content(lanes: &[LaneRecord], frame: &Frame) -> Value {
     let problems = lanes.iter().flat_map(|lane| lane.problems.iter().map(move |problem| (lane, problem)));
     let problems = problems.map(|(lane, problem)| json!({ "place": frame.place(lane), "text": sentence(problem) }));
     let waits = tasks.iter().filter_map(|(lane, record)| wait(lane, &record.task, frame));
-    let (problems, waits): (Vec<_>, Vec<_>) = (problems.collect(), waits.collect());
+    let problems: Vec<_> = problems.collect();
+    let waits: Vec<_> = waits.collect();
     let headline = match problems.len() + waits.len() {
         _ if lanes.is_empty() => "No repositories yet".into(),
         0 => "Nothing needs you".into(),
@@ -192,10 +193,12 @@ fn tiles(figures: &Figures) -> Value {
 }
 
 fn shares(figures: &Figures) -> Value {
-    let (whole, mut before) = (figures.millis.values().sum::<u64>(), 0);
+    let whole = figures.millis.values().sum::<u64>();
+    let mut before = 0;
     let shares = Activity::VARIANTS.iter().filter_map(|activity| {
         let millis = figures.millis.get(activity).copied().unwrap_or(0);
-        let (x, width) = (chart::percent(before, whole), chart::percent(millis, whole));
+        let x = chart::percent(before, whole);
+let width = chart::percent(millis, whole);
         before += millis;
         (whole > 0 && (millis > 0 || *activity <= Activity::Person)).then(|| {
             json!({ "kind": activity, "name": chart::name(*activity), "time": duration(millis), "x": x, "width": width })
@@ -205,7 +208,8 @@ fn shares(figures: &Figures) -> Value {
 }
 
 fn row(lane: &LaneRecord, record: &TaskRecord, axis: &Axis, frame: &Frame, unfolded: bool) -> Value {
-    let (task, spent) = (&record.task, Spent::on(&record.entries));
+    let task = &record.task;
+    let spent = Spent::on(&record.entries);
     let (class, state) = badge(task);
     let facts = [
         Some(format!("started {}", frame.clock(task.claimed))),
@@ -222,7 +226,7 @@ fn row(lane: &LaneRecord, record: &TaskRecord, axis: &Axis, frame: &Frame, unfol
         "state": state,
         "unfolded": unfolded,
         "facts": sentence(&facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")),
-        "issue": link(task.claim.brief.url.as_ref()).filter(|_| matches!(task.lane, LaneData::Issue(_))),
+        "issue": if matches!(task.lane, LaneData::Issue(_)) { link(task.claim.brief.url.as_ref()) } else { None },
         "pull": link(task.delivery.pull.as_ref().and_then(|pull| pull.url.as_ref())),
         "bars": axis.spans(record.spans()),
         "legs": chart::waterfall(&record.legs),
@@ -247,7 +251,8 @@ fn ticks(lane: &LaneRecord, axis: &Axis, frame: &Frame) -> Value {
 }
 
 fn lapses(lanes: &[LaneRecord], frame: &Frame) -> Value {
-    let (now, mut lapses) = (frame.period.to, Vec::new());
+    let now = frame.period.to;
+    let mut lapses = Vec::new();
     for lane in lanes {
         let pauses = figures::pauses(&lane.ticks, now).into_iter();
         let pauses = pauses.map(|lapse| (lapse.period, "paused", lapse.last.outcome.to_string(), &*lapse.last.reason));
@@ -255,7 +260,9 @@ fn lapses(lanes: &[LaneRecord], frame: &Frame) -> Value {
         let gaps = figures::gaps(lane, now).into_iter().map(|gap| (gap, "gap", "no ticks".into(), why));
         for (period, kind, name, why) in pauses.chain(gaps).filter(|(period, ..)| period.to > frame.period.from) {
             let length = format!("{}{}", duration(period.millis()), if period.to == now { " so far" } else { "" });
-            let (name, from, place) = (sentence(&name), frame.clock(period.from), frame.place(lane));
+            let name = sentence(&name);
+            let from = frame.clock(period.from);
+            let place = frame.place(lane);
             lapses.push((period, json!({ "kind": kind, "name": name, "from": from, "length": length, "place": place, "why": sentence(why) })));
         }
     }

@@ -52,7 +52,8 @@ impl Events {
         let others = land.iter().flat_map(|land| &land.origins).filter(|origin| *origin != label::ORIGIN);
         let origins: Vec<String> = std::iter::once(label::ORIGIN.into()).chain(others.cloned()).collect();
         let of_land = |labels: [&'static str; 2]| land.map(|_| labels).into_iter().flatten();
-        let (settle, watch) = (config.ci.settle.0.as_secs(), config.ci.watch.0.as_secs());
+        let settle = config.ci.settle.0.as_secs();
+        let watch = config.ci.watch.0.as_secs();
         Self {
             relay: RELAY,
             has_relay: named.iter().any(|(name, _)| name == RELAY),

@@ -69,9 +69,10 @@ fn systemd_head(entry: &Entry) -> String {
 }
 
 fn systemd_word(word: &str) -> String {
-    match is_plain(word) {
-        true => word.into(),
-        false => format!("\"{}\"", word.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%")),
+    if is_plain(word) {
+        word.into()
+    } else {
+        format!("\"{}\"", word.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%"))
     }
 }
 
@@ -87,7 +88,8 @@ pub fn launchd(entry: &Entry, log: &str) -> String {
     let words: String = words.map(|word| format!("    {}\n", string(word))).collect();
     let variable = |(name, value): &(String, String)| format!("    <key>{name}</key>{}\n", string(value));
     let variables: String = entry.variables.iter().map(variable).collect();
-    let (label, log) = (string(&entry.name), string(log));
+    let label = string(&entry.name);
+    let log = string(log);
     format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">

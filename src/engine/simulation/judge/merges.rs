@@ -13,7 +13,8 @@ impl Judge {
     }
 
     pub fn merges(&self, world: &World, trial: &Trial) {
-        let (number, head) = (trial.task.id().as_issue(), fixtures::sha(trial.truth.head.0));
+        let number = trial.task.id().as_issue();
+        let head = fixtures::sha(trial.truth.head.0);
         let proposal = &world.pulls[&number];
         self.holds("P10", proposal.is_open(), "a pull request is merged twice, or after it was closed");
         self.holds("P7", !proposal.has(label::HUMAN_REVIEW), "dispatch merges what a person has taken over");

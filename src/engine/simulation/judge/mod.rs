@@ -85,13 +85,16 @@ impl Judge {
         if self.lane == LaneKind::Land {
             *notes = Notes { questions: notes.questions, ..Notes::default() };
         }
-        (notes.progress, notes.rounds, notes.withheld) = (world.now(), 0, false);
+        notes.progress = world.now();
+        notes.rounds = 0;
+        notes.withheld = false;
         // A task that went back to the queue keeps its last premise, and nothing else.
         notes.paid = Vec::from_iter(notes.paid.iter().rfind(|(role, ..)| *role == Role::Premise).cloned());
     }
 
     fn has_room(&self, world: &World, tasks: &[(IssueNumber, State)]) -> bool {
-        let (pulls, settings) = (world.agent_pulls(), &world.config.queue);
+        let pulls = world.agent_pulls();
+        let settings = &world.config.queue;
         let mut moving = tasks.iter().filter(|(_, state)| matches!(state, State::Working | State::Waiting));
         if self.lane == LaneKind::Land {
             return moving.next().is_none();
@@ -109,17 +112,22 @@ impl Judge {
                 let trusted = requests.iter().all(|request| request.author == "owner");
                 self.holds("P7", trusted && (!requests.is_empty() || relabelled()), "an outsider was obeyed");
                 let notes = self.of(task);
-                (notes.attempt, notes.rounds, notes.attempt_usd) = (notes.attempt + 1, 0, 0.0);
-                (notes.finding, notes.earlier_finding) = (None, None);
+                notes.attempt += 1;
+                notes.rounds = 0;
+                notes.attempt_usd = 0.0;
+                notes.finding = None;
+                notes.earlier_finding = None;
             }
             // What was paid for stays on the list. Only an agent that asked may be called again.
             Event::Resumed { cause, requests } => {
                 world.count(&format!("resumed by {cause:?} in the {} lane", self.lane));
                 self.holds("P7", requests.iter().all(|request| request.author == "owner"), "an outsider was obeyed");
-                let has_asked = task.turn.work.as_ref().is_some_and(|work| work.question.is_some());
+                let has_asked = task.round.work.as_ref().is_some_and(|work| work.question.is_some());
                 let notes = self.of(task);
                 notes.paid.retain(|(role, ..)| !(has_asked && role.builds()));
-                (notes.rounds, notes.attempt_usd, notes.earlier_finding) = (0, 0.0, None);
+                notes.rounds = 0;
+                notes.attempt_usd = 0.0;
+                notes.earlier_finding = None;
             }
             Event::Ended { ending: Ending::Released, .. } => {
                 world.count(&format!("released in the {} lane", self.lane));
@@ -133,7 +141,8 @@ impl Judge {
             Event::Landing(LandingEvent::SawMerge { .. }) => world.count("merge seen later"),
             _ => {}
         }
-        (self.of(task).resting, self.of(task).progress) = (None, world.now());
+        self.of(task).resting = None;
+        self.of(task).progress = world.now();
     }
 
     pub fn took_in(&mut self, task: &Task, origin: &Origin) {
@@ -143,8 +152,9 @@ impl Judge {
 
     /// `abandoned` is an answer that a script went past, by asking another question first.
     pub fn call_starts(&mut self, world: &mut World, task: &Task, role: Role, abandoned: bool) {
-        let (question, notes, limits) =
-            (self.question(task, role), &self.notes[&task.id().as_issue()], &world.config.limits);
+        let question = self.question(task, role);
+        let notes = &self.notes[&task.id().as_issue()];
+        let limits = &world.config.limits;
         self.holds("P10", !notes.paid.contains(&question), "a finished call is paid for again");
         self.holds("the task's budget", notes.attempt_usd < limits.task_usd, "a call starts past it");
         let day = world.day();
@@ -179,7 +189,8 @@ impl Judge {
     }
 
     pub fn ruled(&mut self, world: &mut World, trial: &Trial, said: &StepResult, ruling: &Ruling, met_fault: bool) {
-        let (task, next) = (&trial.task, ruling.next);
+        let task = &trial.task;
+        let next = ruling.next;
         let goes_on =
             matches!(next, Next::Ready | Next::Landed) || matches!(next, Next::Stage(to) if to > task.stage());
         self.holds("P1", said.verdict == Verdict::Pass || !goes_on, "the gate was kinder than the stage");
@@ -217,7 +228,8 @@ impl Judge {
 
     /// P1, P2 and P3, for a task that is called ready.
     fn evidence(&self, world: &World, trial: &Trial) {
-        let (truth, (commit, tree)) = (&trial.truth, trial.truth.head);
+        let truth = &trial.truth;
+        let (commit, tree) = trial.truth.head;
         let results = CONFIGURED.map(|name| [truth.worktree.get(&(name, tree)), truth.clean.get(&(name, commit))]);
         self.holds("P1", !results.as_flattened().contains(&Some(&false)), "red work is ready");
         self.holds("P3", !results.as_flattened().contains(&None), "unchecked work is ready");

@@ -32,11 +32,13 @@ impl Judge {
     fn reaches_a_person(&mut self, world: &mut World, task: &Task, alerts: &[Alert], unread: bool) {
         let count =
             |event| alerts.iter().filter(|alert| (alert.event, alert.issue) == (event, Some(task.id()))).count();
-        let (ready, blocked) = (task.state() == State::Ready, task.state() == State::Blocked);
+        let ready = task.state() == State::Ready;
+        let blocked = task.state() == State::Blocked;
         let hands_on = self.lane == LaneKind::Issue && world.config.land.is_some();
         let notes = self.of(task);
         let for_the_lane = ready && hands_on && !notes.withheld;
-        let (questions, resting) = (notes.questions, &mut notes.resting);
+        let questions = notes.questions;
+        let resting = &mut notes.resting;
         let Some((since, told, reminded)) = resting else {
             return self.holds("P4", !ready && !blocked, "a task waits for a person without evidence or a question");
         };
@@ -49,7 +51,8 @@ impl Judge {
             *reminded = periods(-SLACK).max(*reminded);
         }
         let fewest = if for_the_lane { 0 } else { periods(-SLACK) };
-        let (told, reminded) = (*told, (fewest..=periods(SLACK)).contains(reminded));
+        let told = *told;
+        let reminded = (fewest..=periods(SLACK)).contains(reminded);
         self.holds("P4", ready || blocked, "a task that is ready or blocked does not wait");
         self.holds(
             "P9",
@@ -58,7 +61,8 @@ impl Judge {
         );
         self.holds("P9", reminded, "there is not one reminder for each period");
         let asked = world.comments_on(self.lane, task.id().as_issue()).iter().filter(|comment| is_question(comment));
-        let (asked, last) = (asked.clone().count(), asked.clone().next_back());
+        let last = asked.clone().next_back();
+        let asked = asked.count();
         self.holds("P10", asked <= questions, "a question was posted twice");
         let word =
             task.progress.reason.split(|letter: char| !letter.is_alphabetic()).max_by_key(|word| word.len()).unwrap();
@@ -99,8 +103,9 @@ impl Judge {
     fn stall(&mut self, world: &World, desk: &Desk, tick: &Tick, unread: bool) {
         let mut tasks = desk.states();
         tasks.retain(|(_, state)| *state != State::Queued);
-        let (runs, room, queued) =
-            (desk.state.stop.is_none(), self.has_room(world, &tasks), self.queued(world, &tasks));
+        let runs = desk.state.stop.is_none();
+        let room = self.has_room(world, &tasks);
+        let queued = self.queued(world, &tasks);
         let unfinished = tasks.iter().any(|(_, state)| matches!(state, State::Working | State::Waiting));
         let surely = runs && (unfinished || room && queued.0);
         let maybe = runs && (surely || unread || room && queued.1);

@@ -103,7 +103,8 @@ pub fn next_steps(task: &Task) -> Vec<String> {
 
 /// Each verb with its link or command. With a `folder`, the commands work from anywhere.
 pub fn actions(task: &Task, folder: Option<&str>) -> Vec<(&'static str, String)> {
-    let (number, at) = (task.id(), folder.map(|folder| format!(" -C {}", text::word(folder))).unwrap_or_default());
+    let number = task.id();
+    let at = folder.map(|folder| format!(" -C {}", text::word(folder))).unwrap_or_default();
     let dispatch = format!("{}{at}", task.claim.lane.command());
     let command = |name: &str| format!("{dispatch} {name} {number}");
     match (task.state(), task.delivery.pull.as_ref().and_then(|link| link.url.clone())) {
@@ -125,7 +126,8 @@ pub fn actions(task: &Task, folder: Option<&str>) -> Vec<(&'static str, String)>
             ("accept", format!("{dispatch} resume")),
         ],
         (State::Blocked, pull) => {
-            let page = pull.filter(|_| matches!(task.lane, LaneData::Land(_))).or(task.claim.brief.url.clone());
+            let own_page = if matches!(task.lane, LaneData::Land(_)) { pull } else { None };
+            let page = own_page.or(task.claim.brief.url.clone());
             vec![
                 ("read", page.unwrap_or(command("show"))),
                 ("answer", command("answer") + " \"...\""),
@@ -195,14 +197,16 @@ pub fn page(
         page.extend([Tone::Strong.line(name)].into_iter().chain(lines).chain([Line::default()]));
     }
     if page.is_empty() && !outlook.survey.forge_unread && land.unreadable.is_none() {
-        let how = match !outlook.survey.of.is_optional() && folder.is_none() {
-            true => " To add an issue: dispatch add \"TITLE\"",
-            false => "",
+        let how = if !outlook.survey.of.is_optional() && folder.is_none() {
+            " To add an issue: dispatch add \"TITLE\""
+        } else {
+            ""
         };
         let is_landing = land.outlook.iter().any(|land| !land.survey.tasks.is_empty() || !land.survey.queue.is_empty());
-        let words = match is_landing {
-            true => format!("Nothing is waiting for you. The land lane has work: {} status", LaneKind::Land.command()),
-            false => format!("Nothing is waiting, running or queued.{how}"),
+        let words = if is_landing {
+            format!("Nothing is waiting for you. The land lane has work: {} status", LaneKind::Land.command())
+        } else {
+            format!("Nothing is waiting, running or queued.{how}")
         };
         page = vec![Tone::Plain.line(words), Line::default()];
     }
@@ -210,7 +214,8 @@ pub fn page(
 }
 
 fn waiting(outlook: &Outlook, land: &LandOutlook, folder: Option<&str>, now: Time) -> Vec<Line> {
-    let (survey, mut lines) = (&outlook.survey, Vec::new());
+    let survey = &outlook.survey;
+    let mut lines = Vec::new();
     for task in survey.tasks.iter().filter(|task| !land.covers(task)) {
         let age = between(task.progress.since, now);
         let what = match task.question() {
@@ -258,7 +263,10 @@ fn mark_done(task: &Task, survey: &PlanInput, folder: Option<&str>) -> Option<Li
 
 /// What is known of a ready pull request whose base has moved.
 fn newer_base(task: &Task, survey: &PlanInput, now: Time) -> Option<Line> {
-    let base = survey.base.as_ref().filter(|_| task.state() == State::Ready)?;
+    if task.state() != State::Ready {
+        return None;
+    }
+    let base = survey.base.as_ref()?;
     let (tone, what) = match base_check::next(task, base, now) {
         Some(next) if next <= now => (Tone::Warning, "the next tick checks the merged result".into()),
         Some(next) => (Tone::Warning, format!("the merged result will be checked in {}", between(now, next))),
@@ -272,7 +280,8 @@ fn newer_base(task: &Task, survey: &PlanInput, now: Time) -> Option<Line> {
 }
 
 fn in_progress(outlook: &Outlook, land: &LandOutlook, folder: Option<&str>, now: Time) -> Vec<Line> {
-    let (survey, mut lines) = (&outlook.survey, Vec::new());
+    let survey = &outlook.survey;
+    let mut lines = Vec::new();
     let next = match &outlook.plan {
         Plan::Rest(outcome @ (Outcome::Stopped | Outcome::Paused), _) => format!("the lane is {outcome}"),
         _ => "the next tick continues it".into(),
@@ -309,7 +318,8 @@ fn in_progress(outlook: &Outlook, land: &LandOutlook, folder: Option<&str>, now:
 }
 
 fn queue(outlook: &Outlook, settings: &Queue) -> Vec<Line> {
-    let (survey, mut lines) = (&outlook.survey, Vec::new());
+    let survey = &outlook.survey;
+    let mut lines = Vec::new();
     let queued = plan::queue(survey, settings);
     let mut ahead = match outlook.plan {
         Plan::Claim(number) => Some(number),
@@ -332,7 +342,9 @@ fn queue(outlook: &Outlook, settings: &Queue) -> Vec<Line> {
         lines.extend(item(outlook.name(issue.id), &issue.title, [tone.line(line(&why, 400))]));
     }
     let more = queued.len().saturating_sub(SHOWN_OF_QUEUE);
-    lines.extend((more > 0).then(|| Tone::Faint.line(format!("and {more} more")).indented(2)));
+    if more > 0 {
+        lines.push(Tone::Faint.line(format!("and {more} more")).indented(2));
+    }
     lines
 }
 
@@ -358,9 +370,10 @@ pub fn footer(
     of: LaneKind,
     now: Time,
 ) -> Vec<Line> {
-    let cost = match today.usd == 0.0 && today.calls > 0 {
-        true => "no cost reported".into(),
-        false => format!("${:.2} of ${}", today.usd, limits.day_usd),
+    let cost = if today.usd == 0.0 && today.calls > 0 {
+        "no cost reported".into()
+    } else {
+        format!("${:.2} of ${}", today.usd, limits.day_usd)
     };
     let spend = format!("{} of {} model calls, {cost}", today.calls, limits.day_calls);
     let mut lines = vec![Tone::Plain.line(spend).after(Tone::Strong, "Today: ")];
@@ -424,7 +437,9 @@ pub fn dry_run(outlook: &Outlook, settings: &Queue) -> Vec<String> {
             let before = queued.iter().take_while(|(issue, _)| issue.id != *number).take(SHOWN_OF_QUEUE);
             let skips = before
                 .filter_map(|(issue, skip)| Some(format!("would skip {}: {}", outlook.name(issue.id), skip.as_ref()?)));
-            sentences.extend(skips.filter(|_| survey.only.is_none()));
+            if survey.only.is_none() {
+                sentences.extend(skips);
+            }
             let Some((issue, _)) = queued.iter().find(|(issue, _)| issue.id == *number) else { return sentences };
             let urgent =
                 [label::FIXES_DEPLOY].into_iter().chain(survey.lane.red_base.as_ref().map(|_| label::FIXES_BASE));

@@ -9,7 +9,8 @@ fn outlook(of: LaneKind, tasks: Vec<Task>) -> Outlook {
 
 fn landing(pull: u64, state: State, landing: Landing) -> Task {
     let mut task = Task { lane: LaneData::Land(Box::new(landing)), ..task(pull, state) };
-    (task.claim.lane, task.delivery.pull) = (LaneKind::Land, Some(link(pull)));
+    task.claim.lane = LaneKind::Land;
+    task.delivery.pull = Some(link(pull));
     task
 }
 

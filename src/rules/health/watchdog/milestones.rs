@@ -11,7 +11,8 @@ pub fn reached(task: &Task, entries: &[Entry], land: &Land, at: Time) -> Vec<Ale
     if task.landing().merged.is_none() {
         return Vec::new();
     }
-    let (name, pull) = (task.pull_and_issue(), task.delivery.pull.as_ref().and_then(|link| link.url.clone()));
+    let name = task.pull_and_issue();
+    let pull = task.delivery.pull.as_ref().and_then(|link| link.url.clone());
     let alert = |event, what: String| {
         let message = format!("{name} \"{}\" {what}", task.claim.brief.title);
         Alert { event, message, issue: Some(task.id()), url: pull.clone(), at }
@@ -72,7 +73,8 @@ mod tests {
     fn only_a_configured_deploy_that_passed_counts_as_deployed() {
         use AlertKind::{Deployed, Merged};
         let accepted = Event::Ended { ending: Ending::Done, reason: String::new() };
-        let (passed, failed) = (deploy(Verdict::Pass, Next::Landed), deploy(Verdict::Fix, Next::Blocked));
+        let passed = deploy(Verdict::Pass, Next::Landed);
+        let failed = deploy(Verdict::Fix, Next::Blocked);
         let rows = [
             (vec![], DEPLOYS, vec![]),
             (vec![LandingEvent::SawMerge { commit: sha(1) }.into()], DEPLOYS, vec![Merged]),
@@ -88,8 +90,8 @@ mod tests {
 
     #[test]
     fn a_milestone_is_raised_once_and_stored_where_an_older_dispatch_does_not_look() {
-        let (mut lane, alerts) =
-            (LaneState::default(), after(&[merged(), deploy(Verdict::Pass, Next::Landed)], DEPLOYS));
+        let mut lane = LaneState::default();
+        let alerts = after(&[merged(), deploy(Verdict::Pass, Next::Landed)], DEPLOYS);
         raise(&mut lane.watch, &alerts[..1]);
         let mut tick = Tick { at: time(2), outcome: Outcome::Idle, reason: String::new(), scheduled: true };
         super::super::review(&mut lane, &PlanInput::default(), &Config::default(), &mut tick);

@@ -18,7 +18,8 @@ pub fn note(watch: &mut Watch, earlier: &[Tick], ran: TimeDelta, now: Time) {
     let Some(last) = earlier.iter().map(|tick| tick.at).chain(watch.sleeps.last().map(|sleep| sleep.at)).max() else {
         return;
     };
-    let (usual, until) = (super::pace(&earlier, watch), now - ran);
+    let usual = super::pace(&earlier, watch);
+    let until = now - ran;
     if until - last > usual * 2 {
         watch.sleeps.truncate(REMEMBERED - 1);
         // One usual gap still counts, so work also stalls on a machine that wakes for a single tick.
@@ -27,7 +28,8 @@ pub fn note(watch: &mut Watch, earlier: &[Tick], ran: TimeDelta, now: Time) {
 }
 
 pub fn forget_old(watch: &mut Watch) {
-    let (latest, movable_since) = (watch.sleeps.last().copied(), watch.movable_since);
+    let latest = watch.sleeps.last().copied();
+    let movable_since = watch.movable_since;
     watch.sleeps.retain(|sleep| Some(*sleep) == latest || movable_since.is_some_and(|since| sleep.until > since));
 }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use tokens::Token;
 
-use crate::model::{Blocker, Issue};
+use crate::model::{Dependency, Issue};
 
 /// These may stand between the phrase and its references, as in "blocked by both PR #3 and issue #4".
 const FILLERS: [&str; 15] = [
@@ -61,7 +61,10 @@ struct Reading {
 
 impl Reading {
     fn new(layout: Layout, takes_prose: bool, takes_any_url: bool) -> Self {
-        let (has_reference, in_prose, expects_more, in_aside) = (false, false, true, false);
+        let has_reference = false;
+        let in_prose = false;
+        let expects_more = true;
+        let in_aside = false;
         Self { layout, takes_prose, takes_any_url, has_reference, in_prose, expects_more, in_aside }
     }
 
@@ -92,9 +95,10 @@ impl Reading {
 }
 
 /// In the order of the text, each once.
-pub fn written(issue: &Issue) -> Vec<Blocker> {
+pub fn written(issue: &Issue) -> Vec<Dependency> {
     let tokens = tokens::of(issue);
-    let (mut found, mut reading) = (Vec::new(), None::<Reading>);
+    let mut found = Vec::new();
+    let mut reading = None::<Reading>;
     // For each open list, how its items are read.
     let mut lists: Vec<Option<Reading>> = Vec::new();
     let mut words_of_line = 0;
@@ -127,7 +131,7 @@ pub fn written(issue: &Issue) -> Vec<Blocker> {
             }
             Token::Url(url) => match reading {
                 Some(reading) if reading.takes_any_url && !reading.in_prose => {
-                    found.push(Blocker::Url(url.clone()));
+                    found.push(Dependency::Url(url.clone()));
                     reading.after_reference(true)
                 }
                 _ => reading.filter(|reading| reading.takes_prose),
@@ -156,7 +160,7 @@ pub fn written(issue: &Issue) -> Vec<Blocker> {
             }
         };
     }
-    let mut seen = BTreeSet::from([Blocker::Here(issue.number)]);
+    let mut seen = BTreeSet::from([Dependency::Here(issue.number)]);
     found.retain(|blocker| seen.insert(blocker.clone()));
     found
 }

@@ -6,14 +6,14 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 use url::Url;
 
-use crate::model::{Blocker, Issue, IssueNumber, same_name};
+use crate::model::{Dependency, Issue, IssueNumber, same_name};
 use crate::rules::people::trusted_text;
 
 pub enum Token {
     /// In lower case. Code is one empty word.
     Word(String),
     /// None if it is struck through.
-    Reference(Option<Blocker>),
+    Reference(Option<Dependency>),
     /// An address that is not an issue's or a pull request's.
     Url(String),
     OpenBracket,
@@ -91,10 +91,12 @@ pub fn of(issue: &Issue) -> Vec<Token> {
             Event::Code(_) => reader.push(Token::Word(String::new())),
             Event::Start(Tag::Link { dest_url, .. }) if Page::at(&dest_url).is_some() => {
                 reader.read_url(&dest_url);
-                (in_reference, reader.unread) = (true, reader.unread + 1);
+                in_reference = true;
+                reader.unread += 1;
             }
             Event::End(TagEnd::Link) if in_reference => {
-                (in_reference, reader.unread) = (false, reader.unread.saturating_sub(1));
+                in_reference = false;
+                reader.unread = reader.unread.saturating_sub(1);
             }
             Event::Html(html) | Event::InlineHtml(html) => reader.read_html(&html),
             Event::Start(Tag::Heading { .. }) | Event::Rule => reader.tokens.push(Token::Heading),
@@ -104,7 +106,8 @@ pub fn of(issue: &Issue) -> Vec<Token> {
             Event::SoftBreak | Event::HardBreak => reader.tokens.push(Token::LineEnd),
             Event::End(TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::Item) => {
                 // A tag that is left open, such as the `<s>` of a type, hides no later paragraph.
-                (reader.struck, reader.unread) = (0, 0);
+                reader.struck = 0;
+                reader.unread = 0;
                 reader.tokens.push(Token::ParagraphEnd);
             }
             _ => {}
@@ -173,7 +176,7 @@ impl Reader {
             Some(page) if is_on_this_forge(&page) && is_repository(&page.repository) => {
                 Token::Reference(Some(self.issue_in(&page.repository, page.number)))
             }
-            Some(_) => Token::Reference(Some(Blocker::Url(address.into()))),
+            Some(_) => Token::Reference(Some(Dependency::Url(address.into()))),
             None => Token::Url(address.into()),
         });
     }
@@ -197,16 +200,16 @@ impl Reader {
             let digits = part.split(['/', '-', '\'']).next().unwrap_or_default();
             self.push(match (number(digits), repository.take()) {
                 (Some(number), Some(repository)) => Token::Reference(Some(self.issue_in(repository, number))),
-                (Some(number), None) => Token::Reference(Some(Blocker::Here(number))),
+                (Some(number), None) => Token::Reference(Some(Dependency::Here(number))),
                 (None, _) => Token::Word(part.into()),
             });
         }
     }
 
-    fn issue_in(&self, repository: &str, number: IssueNumber) -> Blocker {
+    fn issue_in(&self, repository: &str, number: IssueNumber) -> Dependency {
         match &self.own {
-            Some(own) if same_name(&own.repository, repository) => Blocker::Here(number),
-            _ => Blocker::Elsewhere { repository: repository.to_lowercase(), number },
+            Some(own) if same_name(&own.repository, repository) => Dependency::Here(number),
+            _ => Dependency::Elsewhere { repository: repository.to_lowercase(), number },
         }
     }
 }

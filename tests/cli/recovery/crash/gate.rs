@@ -52,7 +52,8 @@ impl Gate {
 
     pub fn next(&self) -> Option<Caller> {
         let (stream, _) = self.listener.accept().unwrap();
-        let (mut reader, mut head) = (BufReader::new(&stream), String::new());
+        let mut reader = BufReader::new(&stream);
+        let mut head = String::new();
         reader.read_line(&mut head).unwrap();
         let Some(target) = head.strip_suffix(" HTTP/1.1\r\n").map(String::from) else {
             return (head.trim() != ENDED).then(|| Caller { effect: head.trim().into(), stream, request: None });
@@ -73,7 +74,8 @@ impl Gate {
 
     /// Has the forge carry out the caller's request, if it has one.
     pub fn forward(&self, caller: &Caller) -> Option<Vec<u8>> {
-        let (request, mut reply) = (caller.request.as_ref()?, Vec::new());
+        let request = caller.request.as_ref()?;
+        let mut reply = Vec::new();
         let mut forge = TcpStream::connect(self.forge?).unwrap();
         forge.write_all(request).unwrap();
         forge.read_to_end(&mut reply).unwrap();

@@ -50,7 +50,8 @@ fn a_hint_and_a_release_survive_a_kill_at_every_effect() {
 }
 
 fn sweep<H: Hosted>(story: &Story<H>) {
-    let (mut points, mut spared) = (Vec::new(), 0);
+    let mut points = Vec::new();
+    let mut spared = 0;
     let ending = play(story, &mut |tick, point| {
         spared += usize::from(tick < story.spared_ticks);
         points.push(point);
@@ -66,12 +67,15 @@ fn sweep<H: Hosted>(story: &Story<H>) {
 
     let apart = std::env::var("CRASH_TEST").is_ok_and(|how| how == "apart");
     pending.retain(|point| apart || !point.starts_with("git-read "));
-    let (count, mut worlds) = (pending.len(), 0);
+    let count = pending.len();
+    let mut worlds = 0;
     while !pending.is_empty() {
         let mut kills = Kills::default();
         let again = play(story, &mut |tick, point| {
             let kill = tick >= story.spared_ticks && (!apart || kills.0.is_empty()) && pending.remove(&point);
-            kills.0.extend(kill.then_some(point));
+            if kill {
+                kills.0.push(point);
+            }
             kill
         });
         assert!(!kills.0.is_empty(), "a run that nothing disturbed did not come to {pending:#?}");
@@ -146,7 +150,8 @@ impl Run<'_> {
         let mut command = self.world.dispatch_command(&["--lane", self.lane, "once"]);
         command.env("PATH", &self.path);
         let tick = self.world.start(command);
-        let (id, say_ended) = (tick.id(), self.gate.end_signal());
+        let id = tick.id();
+        let say_ended = self.gate.end_signal();
         let waiter = std::thread::spawn(move || {
             // Also when `finish` gives up on a tick that hangs.
             let output = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| tick.finish()));

@@ -40,7 +40,8 @@ impl Points {
     /// the journal with the length that it had halfway through that line.
     pub fn follow(&mut self, journal: Option<PathBuf>, mut chosen: impl FnMut(String) -> bool) -> Option<(File, u64)> {
         if journal != self.journal {
-            (self.journal, self.offset) = (journal, 0);
+            self.journal = journal;
+            self.offset = 0;
         }
         let mut file = File::options().read(true).write(true).open(self.journal.as_ref()?).ok()?;
         let mut appended = Vec::new();
@@ -64,12 +65,16 @@ impl Points {
     fn take(&mut self, entry: &Value) {
         let text = |field: &str| entry[field].as_str().unwrap_or_default().to_owned();
         match text("event").as_str() {
-            "stage_started" => (self.stage, self.step) = (text("stage"), String::new()),
+            "stage_started" => {
+                self.stage = text("stage");
+                self.step = String::new();
+            }
             "step_started" => self.step = text("step"),
             "attempt_started" => self.round += 1,
             _ => self.round += usize::from(entry["ruling"]["next"] == "round"),
         }
-        (self.last_line, self.starting) = (describe(entry), false);
+        self.last_line = describe(entry);
+        self.starting = false;
     }
 }
 

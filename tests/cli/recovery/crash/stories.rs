@@ -111,7 +111,8 @@ pub fn local_forge() -> Story<Local> {
         last_lines: 0,
         calls: &["premise", "premise", "test", "implement", "review", "fix", "review"],
         shown: |local| {
-            let (issue, mut shown) = (local.issue(1), history(local.world(), "."));
+            let issue = local.issue(1);
+            let mut shown = history(local.world(), ".");
             shown.push(format!("{} {:?}", issue.open, BTreeSet::from_iter(issue.labels)));
             shown.extend(issue.comments.iter().map(|comment| marker(comment)));
             let pull = |pull: Pull| format!("{:?} {} {:?}", pull.state, pull.draft, BTreeSet::from_iter(pull.labels));

@@ -68,7 +68,9 @@ impl<F: Team> Day<F> {
     fn begin(approvals: usize, config: &str) -> Self {
         let forge = F::staged(lanes::builder().config(CONFIG).config(config));
         forge.protect(STAGING, approvals, OnPush::Keep);
-        let (approved, texts, commits) = Default::default();
+        let approved = Default::default();
+        let texts = Default::default();
+        let commits = Default::default();
         Self { forge, approved, texts, commits }
     }
 
