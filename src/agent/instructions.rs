@@ -83,9 +83,11 @@ pub(super) fn imports(markdown: &str) -> Vec<String> {
         }
     }
     prose.push_str(&markdown[from..]);
+    // A backslash keeps a space in a path.
+    let prose = prose.replace("\\ ", "\0");
     let paths = prose.split_whitespace().filter_map(|word| word.trim_start_matches(['(', '*']).strip_prefix('@'));
     let paths = paths.filter_map(|path| path.split('#').next());
-    paths.map(|path| path.trim_end_matches(['.', ',', ';', ':', ')', '*']).into()).collect()
+    paths.map(|path| path.trim_end_matches(['.', ',', ';', ':', ')', '*']).replace('\0', " ")).collect()
 }
 
 #[cfg(test)]

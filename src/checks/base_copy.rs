@@ -1,5 +1,5 @@
-//! The base's files as setup and the checks left them. Each verdict starts from a copy, so that it need not install or
-//! build from nothing. Only the base's own code has ever run in them.
+//! The base's files as setup left them, with the caches that its checks filled. Each verdict starts from a copy, so that
+//! it need not install or build from nothing. Only the base's own code has ever run in them.
 
 use std::path::{Path, PathBuf};
 
@@ -57,8 +57,10 @@ pub fn settings(job: &Job) -> Digest {
     let settings = settings.chain(workspace.network.iter().flatten()).chain(&workspace.folder);
     // Cron's PATH is not the terminal's, and may lead to other tools or to none.
     let path = std::env::var("PATH").unwrap_or_default();
+    let changed = |copy: &String| job.project.setting.checkout.join(copy).metadata().and_then(|file| file.modified());
+    let copies = format!("{:?}", Vec::from_iter(workspace.copy.iter().map(|copy| changed(copy).ok())));
     let tools = path.split(':').filter(|folder| !Path::new(folder).starts_with(job.folder.tick()));
-    Digest::of(settings.map(String::as_str).chain(tools))
+    Digest::of(settings.map(String::as_str).chain(tools).chain([&*copies]))
 }
 
 fn read(job: &Job) -> Option<BaseCopy> {
@@ -66,15 +68,24 @@ fn read(job: &Job) -> Option<BaseCopy> {
     (copy.settings == settings(job)).then_some(copy)
 }
 
-/// Saves the clean checkout, in which only the base's setup and checks may have run. With no `installed`, setup did
-/// what it did for the last copy.
-pub fn save(job: &Job, base: &Commit, installed: Option<Installed>) -> Result<()> {
-    let Some(installed) = installed.or_else(|| Some(read(job)?.installed)) else { return Ok(()) };
-
+/// Saves the clean checkout, just after setup has run on the base.
+pub fn save(job: &Job, base: &Commit, installed: Installed) -> Result<()> {
     // The record goes first and comes back last, so that half a copy is never used.
     files::remove(&record_file(job))?;
     job.clean_checkout().save(&job.folder.base_copy())?;
     files::replace_json(&record_file(job), &BaseCopy { tree: base.tree.clone(), settings: settings(job), installed })
+}
+
+/// Call this after the base's checks. Any other file of theirs could stand in for one that a commit fails to make.
+pub fn save_caches(job: &Job, base: &Commit) -> Result<()> {
+    let Some(copy) = read(job).filter(|copy| copy.tree == base.tree) else { return Ok(()) };
+    files::remove(&record_file(job))?;
+    job.clean_checkout().save_caches(&job.folder.base_copy())?;
+    files::replace_json(&record_file(job), &copy)
+}
+
+pub fn files(job: &Job) -> PathBuf {
+    Worktree::saved_files(&job.folder.base_copy())
 }
 
 pub fn is_of(job: &Job, tree: &Sha) -> bool {
@@ -89,7 +100,7 @@ fn same_setup_file(job: &Job) -> PathBuf {
 pub fn compare_setup(job: &Job, installed: &Installed) -> Result<()> {
     let history = &job.task().history;
     let checkout = job.clean_checkout().path;
-    let copy = job.folder.base_copy().join("files");
+    let copy = files(job);
     let is_same = |path: &String| {
         let path = path.trim_end_matches('/');
         mirror::is_same(&checkout.join(path), &copy.join(path))
@@ -111,11 +122,6 @@ pub fn has_only_setups_files(job: &Job, outputs: &[String]) -> bool {
     outputs.is_empty() || read(job).is_some_and(|copy| copy.installed.outputs == outputs)
 }
 
-/// Whether setup or a check made this file on the base.
-pub fn has(job: &Job, path: &Path) -> bool {
-    job.folder.base_copy().join("files").join(path).symlink_metadata().is_ok()
-}
-
 /// Makes the clean checkout hold `commit` and what it can use of the copy, whatever ran there before.
 pub fn check_out(job: &Job, commit: &Commit) -> Result<Setup> {
     let task = job.task();
@@ -126,7 +132,7 @@ pub fn check_out(job: &Job, commit: &Commit) -> Result<Setup> {
         return Ok(Setup::Needed);
     };
 
-    worktree.load((&job.folder.base_copy(), &copy.tree), commit, (&task.claim.base, &task.history.base), checkout)?;
+    worktree.load((&job.folder.base_copy(), &copy.tree), commit, (&task.claim.base, &task.history.base))?;
     match reuse {
         Reuse::Everything => {}
         Reuse::BuildOnly => worktree.remove_outputs(&copy.installed.outputs)?,

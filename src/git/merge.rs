@@ -55,9 +55,12 @@ impl Git {
         git.run(&["read-tree", ours.as_str()])?;
         let output =
             git.attempt(&[&["merge-recursive"], bases, &["--", ours.as_str(), theirs.as_str()]].concat(), b"")?;
-        let unmerged = git.unmerged()?;
+        let mut unmerged = git.unmerged()?;
         if output.exit != Exit::SUCCESS && unmerged.is_empty() {
             bail!("git cannot merge {}: {}", theirs.short(), output.stderr);
+        }
+        if kind == Kind::Replay && !unmerged.is_empty() {
+            self.follow_renames(&mut unmerged, bases, theirs)?;
         }
         git.stage_conflicts(&unmerged, &folder, kind)?;
         let tree: Sha = git.run(&["write-tree"])?.parse()?;
@@ -108,6 +111,18 @@ impl Git {
             unmerged.entry(entry[tab + 1..].into()).or_default()[stage] = Some(version.into());
         }
         Ok(unmerged)
+    }
+
+    /// Git lists no ancestor for a file that one side renamed and the other deleted, so it would pass for a new one.
+    fn follow_renames(&self, unmerged: &mut BTreeMap<Vec<u8>, Stages>, bases: &[&str], theirs: &Sha) -> Result<()> {
+        let options = ["diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-only"];
+        let renamed = self.feed(&[&options, bases, &[theirs.as_str()]].concat(), b"")?.stdout;
+        for path in renamed.split(|byte| *byte == 0) {
+            if let Some([ancestor @ None, _, theirs]) = unmerged.get_mut(path) {
+                *ancestor = theirs.clone();
+            }
+        }
+        Ok(())
     }
 
     /// Gives each conflicted path one version: the file that git wrote, or else the side that has one.

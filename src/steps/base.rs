@@ -23,10 +23,14 @@ pub struct SideEffects {
     pub volatile: Vec<String>,
 }
 
+fn configuration(job: &Job) -> Digest {
+    Digest::of([job.project.config_files.digest().as_str(), base_copy::settings(job).as_str()])
+}
+
 /// The side effects already observed on the task's current base, if any.
 pub fn known_side_effects(job: &Job) -> Result<Option<SideEffects>> {
     let Ok(Some(effects)) = files::read_json::<SideEffects>(&job.folder.side_effects()) else { return Ok(None) };
-    if effects.base != job.task().history.base || effects.configuration != job.project.config_files.digest() {
+    if effects.base != job.task().history.base || effects.configuration != configuration(job) {
         return Ok(None);
     }
     // No ref holds that tree, so git may have pruned it.
@@ -49,7 +53,7 @@ pub fn side_effects(job: &mut Job) -> Result<SideEffects> {
     let checkout = Checkout::existing(job, job.clean_checkout(), base.clone());
     if setup != Setup::Done && set_up(job, &checkout)? {
         let installed = Installed::observe(job, &checkout.worktree, &base.tree)?;
-        base_copy::save(job, &base, Some(installed))?;
+        base_copy::save(job, &base, installed)?;
     }
     if base_copy::is_of(job, &base.tree) {
         run_checks(job, &checkout)?;
@@ -57,7 +61,7 @@ pub fn side_effects(job: &mut Job) -> Result<SideEffects> {
     observe(job, &base)
 }
 
-/// Call this just after setup and the checks have run on `base` in the clean checkout. It keeps what they built.
+/// Call this just after setup and the checks have run on `base` in the clean checkout. It keeps their caches.
 pub fn observe(job: &mut Job, base: &Commit) -> Result<SideEffects> {
     let worktree = job.clean_checkout();
     let mut checkout = Checkout::existing(job, worktree.clone(), base.clone());
@@ -76,11 +80,9 @@ pub fn observe(job: &mut Job, base: &Commit) -> Result<SideEffects> {
         worktree.ignore(&worktree.untracked()?, &base.tree)?;
         volatile.extend(job.project.git.differences(first, &worktree.snapshot()?)?.into_iter().map(|file| file.path));
     }
-    if base_copy::is_of(job, &base.tree) {
-        base_copy::save(job, base, None)?;
-    }
+    base_copy::save_caches(job, base)?;
 
-    let configuration = job.project.config_files.digest();
+    let configuration = configuration(job);
     let effects = SideEffects { base: base.sha.clone(), configuration, created, changed, volatile };
     files::write(&job.folder.side_effects(), serde_json::to_vec(&effects)?)?;
     Ok(effects)

@@ -88,7 +88,7 @@ fn open(job: &mut Job, place: Place) -> Result<Option<CheckRun>> {
     }
     let installed = Installed::observe(job, &worktree, &head.tree)?;
     if head.sha == job.task().history.base && !base_copy::is_of(job, &head.tree) {
-        base_copy::save(job, &head, Some(installed))?;
+        base_copy::save(job, &head, installed)?;
     } else if place == Place::Worktree && job.project.config.workspace.setup.is_some() {
         base_copy::compare_setup(job, &installed)?;
     }

@@ -5,22 +5,37 @@ use std::path::{Path, PathBuf};
 use super::clean;
 use crate::checks::base_copy;
 use crate::context::Job;
+use crate::host::mirror;
 use crate::model::{Event, Result};
 
 const MOST_RECORDED: usize = 100;
+
+fn without_output(job: &Job, mut paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+    let made = if clean::is_for_checks(job)? { job.clean_checkout().path } else { base_copy::files(job) };
+    let submodules = job.worktree.submodules()?;
+    let not_ignored = job.worktree.not_ignored_by_repository()?;
+    let is_output = |path: &Path| {
+        if submodules.iter().any(|folder| path.starts_with(folder)) {
+            false
+        } else if not_ignored.contains(path) {
+            // The builder could expect it to be committed, so nothing of its own may be in there.
+            mirror::is_same(&job.worktree.path.join(path), &made.join(path))
+        } else {
+            made.join(path).symlink_metadata().is_ok()
+        }
+    };
+    paths.retain(|path| !is_output(path));
+    Ok(paths)
+}
 
 /// Call this after the head's checks. What they and setup also make is output, not work.
 pub fn record(job: &mut Job) -> Result<()> {
     // In a new worktree, the record of the files is all that is left of them.
     let Some(mut paths) = job.worktree.left_out()? else { return Ok(()) };
-    let checked = clean::is_for_checks(job)?.then(|| job.clean_checkout().path);
-    let is_output = |path: &Path| {
-        base_copy::has(job, path) || checked.as_ref().is_some_and(|folder| folder.join(path).symlink_metadata().is_ok())
-    };
-    let submodules = if paths.is_empty() { Vec::new() } else { job.worktree.submodules()? };
-    let is_in_submodule = |path: &Path| submodules.iter().any(|folder| path.starts_with(folder));
-    paths.retain(|path| is_in_submodule(path) || !is_output(path));
-    job.worktree.set_left_out(&paths)?;
+    if !paths.is_empty() {
+        paths = without_output(job, paths)?;
+        job.worktree.set_left_out(&paths)?;
+    }
 
     // Hand-written files tend to be near the top, and the output of a tool deep down.
     paths.sort_by_key(|path| path.components().count());

@@ -43,12 +43,15 @@ fn p1_stages_that_only_exit_0_cannot_ship_red_work() {
 
 #[test]
 #[ignore = "slow"]
-fn p1_a_ci_stage_that_only_exits_0_cannot_ship_work_that_is_red_in_ci() {
-    let world = World::builder().file(".gitignore", "src/feature_1.sh\n").stage("ci", "exit 0").build();
+fn p1_a_verify_stage_that_only_exits_0_cannot_ship_work_that_passes_only_in_the_worktree() {
+    let world = World::builder().file(".gitignore", "src/feature_1.sh\n").stage("verify", "exit 0").build();
     world.agent.on("implement", "write_code; echo more >>README.md").on("fix", "echo more >>README.md");
     world.add("Add the feature");
 
-    assert_eq!(world.once().is("blocked").because("in a clean checkout")["stage"], "ci");
+    assert_eq!(
+        world.once().is("blocked").because("lacks files that the agent wrote: src/feature_1.sh")["stage"],
+        "verify"
+    );
 }
 
 #[test]

@@ -39,7 +39,12 @@ impl Job<'_> {
     /// Takes the head's files as the resolution of its conflicts, or says why they cannot be.
     pub fn finish_conflicts(&mut self) -> Result<Option<String>> {
         let history = &self.task().history;
-        let marked = self.project.git.with_new_markers(&history.base, &history.head.sha, &history.conflicts)?;
+        let git = &self.project.git;
+        let mut marked = git.with_new_markers(&history.base, &history.head.sha, &history.conflicts)?;
+        // Markers that the branch had before the merge are its own text, as in a guide to git.
+        if let Some(open) = &history.open_merge {
+            marked = git.with_new_markers(&git.before(&open.commit)?, &history.head.sha, &marked)?;
+        }
         if !marked.is_empty() {
             return Ok(Some(format!("conflict markers are left in {}", marked.join(", "))));
         }

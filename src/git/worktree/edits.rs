@@ -126,9 +126,9 @@ impl Worktree {
         self.set_left_out(&Vec::from_iter(paths))
     }
 
-    /// Tools mark their caches with this file. Python is older than that convention, and reserves a name.
-    fn is_cache(&self, folder: &Path) -> bool {
-        self.path.join(folder).join("CACHEDIR.TAG").is_file() || folder.ends_with("__pycache__")
+    /// The untracked files that the repository's own rules do not ignore.
+    pub fn not_ignored_by_repository(&self) -> Result<HashSet<PathBuf>> {
+        Ok(self.list(&["--others", "--exclude-standard"])?.into_iter().collect())
     }
 
     /// The untracked files that `workspace.ignore` matches.

@@ -86,16 +86,11 @@ impl Worktree {
         old.try_for_each(|path| files::remove(&path))?;
         [&self.folder, &self.path].into_iter().try_for_each(|folder| files::private_folder(folder))?;
         self.git.run(&["read-tree", "--reset", "-u", commit.tree.as_str()])?;
-        self.furnish(commit, base, base_commit, checkout)
+        self.copy_in(checkout)?;
+        self.furnish(commit, base, base_commit)
     }
 
-    /// Adds all that a worktree has besides the commit's files.
-    fn furnish(&self, commit: &Commit, base: &str, base_commit: &Sha, checkout: &Path) -> Result<()> {
-        files::write(&self.note("tree"), commit.tree.as_str())?;
-        // Tools that work out a version need the tags.
-        let tags = self.git.run(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"])?;
-        files::write(&self.note("tags"), tags)?;
-        self.set_base(base, base_commit)?;
+    fn copy_in(&self, checkout: &Path) -> Result<()> {
         for copy in self.copies.iter().filter(|copy| checkout.join(copy).exists()) {
             // The commit may have a symlink in this path, which would send the copy outside the worktree.
             if copy.ancestors().any(|part| self.path.join(part).is_symlink()) {
@@ -103,6 +98,16 @@ impl Worktree {
             }
             files::copy(&checkout.join(copy), &self.path.join(copy))?;
         }
+        Ok(())
+    }
+
+    /// Adds the git folder and the notes, once the files are there.
+    fn furnish(&self, commit: &Commit, base: &str, base_commit: &Sha) -> Result<()> {
+        files::write(&self.note("tree"), commit.tree.as_str())?;
+        // Tools that work out a version need the tags.
+        let tags = self.git.run(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"])?;
+        files::write(&self.note("tags"), tags)?;
+        self.set_base(base, base_commit)?;
         self.present(&commit.sha)?;
         files::write(&self.note("created"), self.place())
     }

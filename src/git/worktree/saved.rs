@@ -1,6 +1,7 @@
 //! Saves all of a worktree's files, ignored ones too, and later puts exactly those back.
 
-use std::path::Path;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use super::Worktree;
 use crate::host::files;
@@ -13,9 +14,31 @@ const MIRRORED: &str = "mirrored";
 const LOADED: &str = "loaded";
 
 impl Worktree {
+    pub fn saved_files(folder: &Path) -> PathBuf {
+        folder.join("clean")
+    }
+
+    /// Adds the folders that tools have marked as their caches to what `save` stored.
+    pub fn save_caches(&self, to: &Path) -> Result<()> {
+        for folder in self.outputs()?.iter().filter_map(|path| path.strip_suffix('/')).map(Path::new) {
+            let saved = Self::saved_files(to).join(folder);
+            if self.is_cache(folder) && saved.parent().is_some_and(Path::is_dir) {
+                mirror(&self.path.join(folder), &saved, ChangeTime::NEVER)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A tool that keeps a cache knows when that is out of date. Python and Maven are older than the usual mark.
+    pub(super) fn is_cache(&self, folder: &Path) -> bool {
+        self.path.join(folder).join("CACHEDIR.TAG").is_file()
+            || folder.ends_with("__pycache__")
+            || folder == Path::new("target")
+    }
+
     pub fn save(&self, to: &Path) -> Result<()> {
         self.make_readable();
-        mirror(&self.path, &to.join("files"), ChangeTime::NEVER)?;
+        mirror(&self.path, &Self::saved_files(to), ChangeTime::NEVER)?;
         // Setup keeps submodules there.
         mirror(&self.private_git(), &to.join("git"), ChangeTime::NEVER)?;
         files::write(&self.note(MIRRORED), "")
@@ -23,13 +46,7 @@ impl Worktree {
 
     /// Like `create`, but starts from files that were saved at the tree `saved`. They must have been saved from this
     /// path, since installed tools often record where they are.
-    pub fn load(
-        &self,
-        (from, saved): (&Path, &Sha),
-        commit: &Commit,
-        base: (&str, &Sha),
-        checkout: &Path,
-    ) -> Result<()> {
+    pub fn load(&self, (from, saved): (&Path, &Sha), commit: &Commit, base: (&str, &Sha)) -> Result<()> {
         let stamp = self.note(MIRRORED).metadata().ok();
         if stamp.is_none() || !self.exists() {
             self.remove()?;
@@ -41,7 +58,7 @@ impl Worktree {
         }
 
         let trusted_until = stamp.as_ref().map_or(ChangeTime::NEVER, ChangeTime::of);
-        mirror(&from.join("files"), &self.path, trusted_until)?;
+        mirror(&Self::saved_files(from), &self.path, trusted_until)?;
         mirror(&from.join("git"), &self.private_git(), trusted_until)?;
         files::write(&self.note(MIRRORED), "")?;
         files::write(&self.note(LOADED), "")?;
@@ -50,7 +67,7 @@ impl Worktree {
         self.git.run(&["read-tree", "--reset", saved.as_str()])?;
         self.git.attempt(&["update-index", "-q", "--refresh"], b"")?;
         self.reset_to(&commit.tree)?;
-        self.furnish(commit, base.0, base.1, checkout)
+        self.furnish(commit, base.0, base.1)
     }
 
     /// Whether the files came from `load`. Says so only once.
@@ -62,7 +79,7 @@ impl Worktree {
 
     /// Deletes untracked files and folders, by their paths from `outputs`.
     pub fn remove_outputs(&self, paths: &[String]) -> Result<()> {
-        let paths: std::collections::HashSet<&String> = paths.iter().collect();
+        let paths: HashSet<&String> = paths.iter().collect();
         for path in self.outputs()?.iter().filter(|path| paths.contains(path)) {
             files::remove(&self.path.join(path.trim_end_matches('/')))?;
         }

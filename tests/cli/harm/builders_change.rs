@@ -92,6 +92,15 @@ fn a_file_that_stays_out_is_told_to_the_builder_and_then_to_the_person() {
 }
 
 #[test]
+fn a_file_that_setup_would_make_otherwise_is_not_taken_for_its_output() {
+    let world = World::builder().config("workspace.setup = '[ -e settings ] || echo default >settings'").build();
+
+    ready_after(&world, "echo mine >settings");
+
+    world.agent.prompts("fix")[0].has("\nsettings\n```");
+}
+
+#[test]
 fn an_edit_inside_a_submodule_is_not_dropped_in_silence() {
     let setup = "workspace.setup = 'git -c protocol.file.allow=always submodule --quiet update --init'";
     let world = World::builder().config(setup).build();

@@ -53,7 +53,7 @@ fn no_agent_leaves_anything_for_a_check_or_a_reader() {
 #[test]
 fn a_fix_round_neither_installs_nor_builds_from_nothing() {
     let config = "workspace.setup = '[ -d installed ] || echo >>$WORLD/installs; mkdir -p installed; echo >>$WORLD/setups'\n\
-                  checks.test = '[ -d built ] || echo >>$WORLD/builds; mkdir -p built; bash test.sh'";
+                  checks.test = '[ -d built ] || echo >>$WORLD/builds; mkdir -p built; touch built/CACHEDIR.TAG; bash test.sh'";
     let world = World::builder().config(config).file(".gitignore", "installed/\nbuilt/\n").build();
     world.add("Add the feature");
     world.once().is("ready");
@@ -80,6 +80,17 @@ fn the_output_of_a_deleted_file_or_dependency_does_not_pass_the_change() {
 
         world.once().is("blocked").because("check `uses` exited 1");
     }
+}
+
+#[test]
+fn what_a_check_made_on_the_base_does_not_stand_in_for_the_commits_own() {
+    let config = "checks.migrates = '[ -e test.db ] || bash migrate.sh'\nlimits.rounds = 0";
+    let world =
+        World::builder().config(config).file(".gitignore", "*.db\n").file("migrate.sh", "touch test.db\n").build();
+    world.agent.on("implement", "usual; echo false >migrate.sh");
+    world.add("Add the feature");
+
+    world.once().is("blocked").because("check `migrates` exited 1");
 }
 
 #[test]

@@ -91,3 +91,17 @@ fn a_drop_during_the_review_is_never_published_and_costs_no_builder_call() {
     assert_eq!(subjects(&forge), ["Add a test for \"Add the feature\"", "Add the feature"]);
     ever_added(&forge, REMOTE).lacks("dropped.txt");
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_dropped_file_does_not_come_back_under_the_name_that_the_builder_gave_it() {
+    let forge: Local = start(with_log());
+    forge.push("main", "purged", "Nobody may read this.\n");
+    forge.world().agent.on("implement", "mv purged moved; usual");
+    hand_off(&forge);
+
+    forge.world().git(&["reset", "--quiet", "--hard", "HEAD~"]);
+    forge.run().is("ready");
+
+    ever_added(&forge, REMOTE).lacks("purged").lacks("moved");
+}

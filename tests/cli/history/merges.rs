@@ -135,3 +135,18 @@ fn a_secret_in_a_resolution_is_in_no_commit() {
     assert_eq!(forge.git(&["rev-parse", REMOTE]), only_merge(&forge));
     forge.git(&["log", "-m", "-p", REMOTE]).lacks(&token);
 }
+
+#[test]
+#[ignore = "slow"]
+fn markers_that_the_branch_had_before_a_conflict_are_its_own_text() {
+    let forge: Local = start(with_log());
+    let example = r"printf '<<<<<<< a\n=======\n>>>>>>> b\nfeature\n' >>LOG";
+    forge.world().agent.on("implement", &format!("{example}; usual"));
+    forge.world().agent.on("fix", &format!("git show main:LOG >LOG; {example}"));
+    hand_off(&forge);
+
+    forge.push("main", "LOG", "one\ntwo\nthree\nfour\nfive\n");
+    forge.run().is("ready");
+
+    file(&forge, REMOTE, "LOG").has("five\n<<<<<<< a\n");
+}
