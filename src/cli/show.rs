@@ -7,7 +7,7 @@ use super::output::{draw, say};
 use super::{Global, find_issue, find_job};
 use crate::context::{Job, Project};
 use crate::host::secrets;
-use crate::model::{Result, State, TaskId};
+use crate::model::{Result, State, Task, TaskId};
 use crate::render::comments;
 use crate::render::terminal::screen::{Line, Tone};
 use crate::render::terminal::{markdown, status};
@@ -62,7 +62,7 @@ impl Show {
             .map(|task| comments::status(task) + "\n\n")
             .unwrap_or_default();
         if let Some(task) = task.filter(|task| comments::may_be_merged_unseen(task))
-            && project.forge.fetch(&task.claim.base)?.is_some_and(|base| base != task.claim.commit.sha)
+            && base_has_touched_its_files(project, task)?
         {
             status += &format!("{}\n\n", comments::how_to_mark_done(task));
         }
@@ -74,4 +74,12 @@ impl Show {
         let state = if issue.open { "Open" } else { "Closed" };
         Ok((issue.title, format!("{status}{state}. Labels: {}\n\n{}", issue.labels.0.join(", "), issue.body)))
     }
+}
+
+fn base_has_touched_its_files(project: &Project, task: &Task) -> Result<bool> {
+    let Some(base) = project.forge.fetch(&task.claim.base)? else { return Ok(false) };
+    // Git may have pruned the commit that the task started from.
+    let Ok(changed) = project.git.differences(&task.claim.commit.sha, &base) else { return Ok(true) };
+    let mut files = task.evidence.scope.iter().flat_map(|scope| &scope.files);
+    Ok(files.any(|file| changed.iter().any(|change| change.path == file.path)))
 }

@@ -5,7 +5,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::model::{Exit, Grade, HunkResult, Reporters, TestEvidence, TestOutcome, TestReport, TestRun, TestRunner};
+use crate::model::{
+    Exit, Grade, HunkResult, Reporters, TestEvidence, TestOutcome, TestReport, TestRun, TestRunner, test_function,
+    test_name,
+};
 
 /// What to try after this run on the base, in case dispatch's reporters are what made it fail.
 pub fn other_reporters(run: &TestRun, output: &str) -> Option<Reporters> {
@@ -107,14 +110,9 @@ fn passes_by_case(report: &TestReport) -> BTreeMap<String, usize> {
     counts
 }
 
-/// A test's id without its parameters.
-fn function(id: &str) -> &str {
-    if id.ends_with(']') { id.split('[').next().unwrap_or(id) } else { id }
-}
-
 fn by_function<'a>(ids: impl Iterator<Item = &'a String>) -> BTreeMap<&'a str, Vec<&'a String>> {
     let mut functions: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    ids.for_each(|id| functions.entry(function(id)).or_default().push(id));
+    ids.for_each(|id| functions.entry(test_function(id)).or_default().push(id));
     functions
 }
 
@@ -124,7 +122,7 @@ pub fn forgive_generated_ids(lost: &mut Vec<String>, base: &TestRun, head: &Test
     let now = results(base, head);
     let red = results(base, without);
     let [had, has, again] = [&before, &now, &red].map(|report| by_function(report.passed()));
-    lost.retain(|id| match [&had, &has, &again].map(|functions| functions.get(function(id))) {
+    lost.retain(|id| match [&had, &has, &again].map(|functions| functions.get(test_function(id))) {
         [Some(had), Some(has), Some(again)] => has.len() < had.len() || has == again || again.contains(&id),
         _ => true,
     });
@@ -139,12 +137,12 @@ pub fn abandoned(base: &TestRun, head: &TestRun, without: &TestRun, first: Optio
     for run in [without].into_iter().chain(first) {
         let earlier = results(base, run);
         let had = by_function(earlier.tests.keys().filter(|id| !earlier.has(id, TestOutcome::Skipped)));
-        let cases = |functions: &BTreeMap<&str, Vec<_>>, id| functions.get(function(id)).map_or(0, Vec::len);
+        let cases = |functions: &BTreeMap<&str, Vec<_>>, id| functions.get(test_function(id)).map_or(0, Vec::len);
         let unmet = earlier.failed().filter(|id| now.passes(id) == 0 && !now.has(id, TestOutcome::Failed));
         let (skipped, mut missing): (Vec<_>, Vec<_>) = unmet.partition(|id| now.has(id, TestOutcome::Skipped));
         missing.retain(|id| cases(&has, id) < cases(&had, id));
         // A renamed test still fails without the change, under a name that the earlier run did not have.
-        let renamed = red.failed().filter(|id| now.passes(id) > 0 && !had.contains_key(function(id))).count();
+        let renamed = red.failed().filter(|id| now.passes(id) > 0 && !had.contains_key(test_function(id))).count();
         let is_replaced = missing.len() <= renamed;
         abandoned.extend(skipped.into_iter().cloned());
         if !is_replaced {
@@ -187,7 +185,9 @@ pub fn grade(base: &TestRun, head: &TestRun, without: &Without) -> (Grade, Vec<S
     let absent: BTreeSet<&String> =
         passed.filter(|id| !red.tests.contains_key(*id) && !id.contains(".rs - ")).collect();
     let nearest = |text: &String| {
-        let found = absent.iter().filter_map(|id| Some((text.rfind(name(id))? + name(id).len(), name(id).len(), *id)));
+        let found = absent
+            .iter()
+            .filter_map(|id| Some((text.rfind(test_name(id))? + test_name(id).len(), test_name(id).len(), *id)));
         found.max().map(|(end, _, id)| (end, id))
     };
     let indent = |text: &str| text.lines().last().map_or(0, |line| line.len() - line.trim_start().len());
@@ -214,17 +214,6 @@ pub fn grade(base: &TestRun, head: &TestRun, without: &Without) -> (Grade, Vec<S
     } else {
         (Grade::None, Vec::new())
     }
-}
-
-/// A test's name as its source has it: without its file, its parents or its parameters.
-pub fn name(id: &str) -> &str {
-    let id = function(id);
-    match id.rsplit_once("::") {
-        Some((_, rest)) if rest.starts_with("Test") => rest.split('/').next(),
-        Some((_, rest)) => rest.rsplit(" > ").next(),
-        None => id.rsplit('.').next(),
-    }
-    .unwrap_or(id)
 }
 
 pub fn load_error(run: &TestRun) -> Option<&String> {

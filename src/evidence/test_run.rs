@@ -152,7 +152,7 @@ fn variables(config: &Config, spec: &TestSpec, folder: &str) -> Vec<String> {
     let go_tests: Vec<&str> = spec
         .only
         .iter()
-        .map(|id| judge::name(id))
+        .map(|id| crate::model::test_name(id))
         .filter(|name| name.starts_with("Test") && !name.contains(' '))
         .collect();
     let go_filter = if go_tests.is_empty() { String::new() } else { format!(" -run=^({})$", go_tests.join("|")) };

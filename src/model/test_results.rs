@@ -192,3 +192,19 @@ pub fn is_data_file(path: &str) -> bool {
     let extension = path.rsplit_once('.').map_or("", |(_, extension)| extension).to_lowercase();
     ["txt", "csv", "tsv", "json", "jsonl", "yaml", "yml", "toml", "xml", "dat", "bin"].contains(&&*extension)
 }
+
+/// A test's name as its source has it: without its file, its parents or its parameters.
+pub fn test_name(id: &str) -> &str {
+    let id = test_function(id);
+    match id.rsplit_once("::") {
+        Some((_, rest)) if rest.starts_with("Test") => rest.split('/').next(),
+        Some((_, rest)) => rest.rsplit(" > ").next(),
+        None => id.rsplit('.').next(),
+    }
+    .unwrap_or(id)
+}
+
+/// A test's id without its parameters.
+pub fn test_function(id: &str) -> &str {
+    if id.ends_with(']') { id.split('[').next().unwrap_or(id) } else { id }
+}

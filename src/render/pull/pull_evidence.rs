@@ -4,7 +4,6 @@
 use super::description::{Description, Section};
 use super::pull_text::bullets;
 use crate::config::Config;
-use crate::evidence::judge;
 use crate::model::{
     ChangedTest, Check, CheckRun, Finding, Flag, FlagKind, Grade, HunkResult, LaneData, Place, Task, TestEvidence,
     TestProof, Waiver, WhyUncounted, label,
@@ -139,7 +138,7 @@ fn changed_tests(task: &Task, tests: &TestEvidence) -> Vec<String> {
     let is_listed_as_lost = |edit: &ChangedTest| {
         tests.lost.iter().any(|id| match (edit.line, &edit.before, &edit.after) {
             (None, ..) => id.split("::").next() == Some(&edit.path),
-            (_, Some(before), None) => id.starts_with(&edit.path) && before.contains(judge::name(id)),
+            (_, Some(before), None) => id.starts_with(&edit.path) && before.contains(crate::model::test_name(id)),
             _ => false,
         })
     };

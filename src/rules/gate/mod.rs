@@ -139,7 +139,8 @@ pub fn has_result(task: &Task, config: &Config, step: Step) -> bool {
                 })
         }
         Step::Evidence => tests::current(task, config).is_some(),
-        Step::Publish => task.delivery.published.as_ref() == Some(head),
+        // A rebuild can arrive at the very commit that a person has since replaced on the branch.
+        Step::Publish => task.delivery.published.as_ref() == Some(head) && task.history.lease() == Some(head),
         Step::Ci => task.evidence.ci.as_ref().is_some_and(|ci| ci.commit == *head),
         Step::Handoff => task.delivery.handed_off.as_ref().is_some_and(|(commit, _)| commit == head),
         Step::Sync => task.round.synced,
