@@ -2,6 +2,7 @@
 
 mod alert;
 mod answer;
+mod awaited;
 mod ci;
 pub mod conventions;
 mod diff;
@@ -25,6 +26,7 @@ mod test_results;
 
 pub use alert::*;
 pub use answer::*;
+pub use awaited::*;
 pub use ci::*;
 pub use diff::*;
 pub use event::*;
