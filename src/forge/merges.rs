@@ -24,12 +24,20 @@ pub(super) fn fork_point(git: &Git, head: &Sha, base: &Sha) -> Result<Option<Sha
 /// the base has the same patches. Work that was edited on its way there has no proof.
 /// `tried` is an earlier base for which the answer was no.
 pub fn is_merged(git: &Git, head: &Sha, base: &Sha, tried: Option<&Sha>) -> Result<bool> {
-    let Some(fork) = fork_point(git, head, base)? else { return Ok(false) };
+    let Some(mut fork) = fork_point(git, head, base)? else { return Ok(false) };
     if fork == *head {
         return Ok(true);
     }
     if fork == *base {
         return Ok(false);
+    }
+
+    // Commits that the base has since dropped are not the branch's work.
+    if let Some(tried) = tried
+        && let Some(earlier) = fork_point(git, tried, head)?
+        && git.is_ancestor(&fork, &earlier)?
+    {
+        fork = earlier;
     }
 
     let files = git.differences(&fork, head)?;
@@ -135,7 +143,7 @@ impl Work<'_> {
         }
 
         let mut patches = Vec::new();
-        for own in self.commits(self.head, base)? {
+        for own in self.commits(self.head, self.fork)? {
             let Some(patch) = self.patch_of(&own.commit)? else { return Ok(false) };
             let Some(position) = self.find(&patch, &own.id, &landed)? else { return Ok(false) };
             landed.remove(position);

@@ -98,6 +98,18 @@ fn a_branch_that_is_given_up_without_proof_leaves_its_issue_open_and_its_work_he
 }
 
 #[test]
+fn a_merge_is_seen_although_the_base_then_dropped_an_earlier_commit() {
+    let world = World::usual();
+    bash(&world, "echo Secret >leak; git add .; git commit -m Leak");
+    world.add("Add the feature");
+    world.once().is("ready");
+
+    bash(&world, &format!("git merge --squash {BRANCH}; git commit -m Squash; git rebase --onto @~2 @~1"));
+
+    assert_eq!(world.once()["state"], "done");
+}
+
+#[test]
 fn a_squash_that_was_edited_by_hand_waits_for_done() {
     let world = ready(World::usual());
     world.agent.on("fix", TIDY);
