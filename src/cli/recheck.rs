@@ -5,11 +5,10 @@ use clap::Args;
 use super::Global;
 use super::output::{draw, quiet_if_interrupted, tell};
 use super::progress::Progress;
-use crate::commands::recheck::{self, Observer};
+use crate::commands::recheck::{self, Observation, Observer};
 use crate::config::{Duration, Sandbox};
 use crate::host::files;
 use crate::model::{IssueNumber, Result};
-use crate::render::recheck::Observation;
 use crate::render::terminal::screen::{Line, Tone};
 use crate::render::text;
 

@@ -7,7 +7,6 @@ pub mod excerpt;
 pub mod notices;
 pub mod prompt;
 pub mod pull;
-pub mod recheck;
 pub mod refusal;
 pub mod terminal;
 pub mod text;

@@ -6,7 +6,7 @@ use crate::model::{
     Action, Blame, Brief, Claim, Context, IssueNumber, LandingEvent, LaneKind, Names, PullRecord, Result, Sha, Time,
     conventions, label, same_name,
 };
-use crate::render::recheck::Claims;
+use crate::render::pull::claims::Claims;
 use crate::rules::land;
 use crate::rules::people::{settle, trusted_text};
 use crate::rules::plan::queue;

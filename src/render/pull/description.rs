@@ -3,8 +3,8 @@
 
 use pulldown_cmark::{Event, Parser, Tag};
 
+use super::claims::Claims;
 use crate::model::Digest;
-use crate::render::recheck::Claims;
 use crate::render::text;
 
 pub const SUMMARY: &str = "**Agent's summary.** ";

@@ -2,6 +2,7 @@
 
 use pulldown_cmark::{Event, Parser, Tag};
 
+use super::claims::Claims;
 use super::description::{Description, Section};
 use super::pull_evidence;
 use super::pull_text::{self, LONGEST, list};
@@ -9,7 +10,6 @@ use super::test_plan::{extend_test_plan, test_plans};
 use crate::config::Config;
 use crate::model::conventions::{self, LAND_END as END, LAND_START as START, without_land_section};
 use crate::model::{Awaited, Call, ManualOutcome, Remark, Review, Severity, Sha, State, Task, WhyApproval};
-use crate::render::recheck::Claims;
 use crate::render::text::{self, code, inline, quoted};
 use crate::render::{Logs, excerpt};
 use crate::rules::people::trusted_text;
@@ -52,7 +52,7 @@ pub fn body(task: &Task, config: &Config, logs: Logs, current: &str) -> String {
             task.landing().closes.iter().map(|issue| conventions::closing_line(*issue) + "\n").collect();
         rest = format!("{closes}\n{}", &rest[test_plans(&rest).0.unwrap_or(rest.len())..]);
     } else if new_description.is_none() {
-        section.add(Section::CheckFirst, pull_text::bullets(changed_since_written(task)));
+        section.add(Section::CheckFirst, super::lists::bullets(changed_since_written(task)));
     }
     // Another tool's ticks were about files that have changed since. Those of an older dispatch name their commit.
     if !is_ours && task.landing().arrived.as_ref() != Some(task.head()) {

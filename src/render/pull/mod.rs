@@ -1,7 +1,9 @@
 //! A pull request's description.
 
+pub mod claims;
 mod description;
 pub mod land_text;
+mod lists;
 pub mod pull_evidence;
 #[cfg(test)]
 mod pull_tests;

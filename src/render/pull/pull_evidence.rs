@@ -1,8 +1,9 @@
 //! The two lists of a pull request: what to check first, and what dispatch verified. Neither may sound stronger than
 //! the evidence is.
 
+use super::claims::head_checks;
 use super::description::{Description, Section};
-use super::pull_text::bullets;
+use super::lists::bullets;
 use crate::config::Config;
 use crate::model::{
     ChangedTest, Check, CheckRun, Finding, Flag, FlagKind, Grade, HunkResult, LaneData, Place, Task, TestEvidence,
@@ -74,11 +75,6 @@ fn untested(tests: &TestEvidence) -> Option<String> {
 fn uncounted_ci(task: &Task, is_wanted: impl Fn(WhyUncounted) -> bool) -> Vec<String> {
     let checks = task.evidence.ci.iter().flat_map(|ci| &ci.uncounted).filter(|check| is_wanted(check.why));
     checks.map(|check| format!("The CI check {} {}.", code(&check.name), check.why)).collect()
-}
-
-/// The checks that ran on exactly the head's files.
-pub fn head_checks(task: &Task) -> impl Iterator<Item = &CheckRun> {
-    task.round.checks.iter().filter(|run| run.check.commit.tree == task.history.head.tree)
 }
 
 /// The recorded failing run, where the comparison of the tests is missing or does not include it.

@@ -1,8 +1,8 @@
 //! The description of a pull request, in both lanes.
 
+use super::claims::Claims;
 use super::{land_text, pull_text};
 use crate::model::*;
-use crate::render::recheck::Claims;
 use crate::rules::tests::fixtures::{self, table};
 
 fn commit(digit: char) -> Commit {

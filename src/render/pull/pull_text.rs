@@ -2,8 +2,11 @@
 //!
 //! Every part has its own length limit, so that the parts at the end always fit.
 
+use super::claims::Claims;
+use super::claims::head_checks;
 use super::description::{DETAILS, Description, SUMMARY, Section};
-use super::pull_evidence::{self, failing_run, head_checks, names, within};
+use super::lists::bullets;
+use super::pull_evidence::{self, failing_run, names, within};
 use super::template;
 use super::test_plan::extend_test_plan;
 use crate::config::Config;
@@ -11,7 +14,6 @@ use crate::model::{
     Grade, LaneData, ManualOutcome, OpenThread, Place, PullRecord, Severity, Sha, Step, Task, ThreadOutcome, TriedItem,
     conventions,
 };
-use crate::render::recheck::Claims;
 use crate::render::text::{self, code, count, inline};
 use crate::render::{Logs, commits, excerpt};
 use crate::rules::gate::evidence::current;
@@ -20,7 +22,6 @@ use crate::rules::people::threads;
 
 /// Forges refuse a text of 65,536 characters.
 pub const LONGEST: usize = 59_000;
-const LONGEST_LIST: usize = 4_000;
 
 pub fn draft(task: &Task, config: &Config) -> String {
     let mut description = Description::default();
@@ -102,16 +103,6 @@ pub fn describe(task: &Task, config: &Config, logs: Logs, summary: Option<&str>)
     description.add(Section::TestPlan, tried(task).next().map(|_| pointer.into()));
     description.add(Section::Closing, [details(task, config, logs)]);
     description
-}
-
-/// List items, within the limit for one list.
-pub fn bullets(items: impl IntoIterator<Item = String>) -> Vec<String> {
-    let mut length = 0;
-    let (shown, hidden): (Vec<_>, Vec<_>) = items.into_iter().map(|item| format!("- {item}")).partition(|item| {
-        length += item.len();
-        length <= LONGEST_LIST
-    });
-    shown.into_iter().chain((!hidden.is_empty()).then(|| format!("- and {} more", hidden.len()))).collect()
 }
 
 pub fn list(items: impl IntoIterator<Item = String>) -> String {

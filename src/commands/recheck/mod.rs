@@ -1,7 +1,11 @@
 //! Reruns a pull request's evidence. Its text names the commits, the configuration gives the commands, and no recorded
 //! result is trusted.
 
+mod observation;
+
 use std::time::Duration;
+
+pub use observation::Observation;
 
 use crate::checks::{CheckOutput, CheckSpec, Checkout, merged};
 use crate::context::Project;
@@ -12,7 +16,7 @@ use crate::host::{files, survivors};
 use crate::model::{
     Blame, Check, Commit, Digest, Exit, IssueNumber, Overview, PullNumber, PullRecord, PullState, Result, Sha,
 };
-use crate::render::recheck::{Claims, Named, Observation, Tests};
+use crate::render::pull::claims::{Claims, Named, Tests};
 use crate::render::{excerpt, text};
 use crate::store::{Journal, Lock, TaskFolder};
 
@@ -219,7 +223,7 @@ fn compare_tests<'a>(
         progress: &mut |what| observer.started(what),
     };
     let found = gather(project, request)?;
-    claimed.compare(&found).into_iter().try_for_each(|observation| observer.observed(observation))
+    observation::compare(claimed, &found).into_iter().try_for_each(|observation| observer.observed(observation))
 }
 
 fn running(check: &str, commit: &Sha) -> String {
