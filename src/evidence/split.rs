@@ -8,13 +8,12 @@ use super::python::docstrings;
 use super::rust::InlineTests;
 use crate::config::path_patterns;
 use crate::model::{Change, ChangedTest, Hunk, Lines, Result};
-use crate::rules::diff::scope::is_documentation;
+use crate::rules::diff::file_kind::{FileKind, file_kind};
 
 /// As `.gitignore` patterns. Rust has no `*_test.rs` here: a test module is marked in its source.
 const TEST_FILES: &str = "test tests spec __tests__ __mocks__ __fixtures__ __snapshots__ fixtures snapshots testdata \
     test_data e2e *.tests test.* tests.* conftest.py test_*.{py,sh,c,cc,cpp,rb,lua} *.{test,spec,test-d}.* \
     *[_-]{test,tests,spec}.{py,go,sh,js,mjs,cjs,ts,c,cc,cpp,rb,exs,dart,lua} *.{snap,golden,bats}";
-const LOCK_FILES: &[&str] = &[".lock", ".lockb", "-lock.json", "-lock.yaml", "npm-shrinkwrap.json", "go.sum"];
 const INTERPRETERS: &[&str] = &[
     "bash", "sh", "zsh", "dash", "source", "exec", "python", "node", "deno", "bun", "tsx", "ruby", "perl", "php",
     "lua", "make", "run",
@@ -193,7 +192,7 @@ fn additions(file: &ChangedFile, tests: &[Range<u32>]) -> Vec<(String, u32)> {
 
 fn code_hunks(file: &ChangedFile, old_tests: &[Range<u32>], new_tests: &[Range<u32>]) -> Vec<CodeHunk> {
     let Change { path, created, deleted, is_link, hunks } = &file.change;
-    if is_documentation(path) || LOCK_FILES.iter().any(|end| path.ends_with(end)) {
+    if matches!(file_kind(path), FileKind::Docs | FileKind::Lock) {
         return Vec::new();
     } else if *created || *deleted || *is_link || hunks.is_empty() {
         return vec![CodeHunk { path: path.clone(), line: 1, edit: None }];

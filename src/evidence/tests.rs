@@ -265,6 +265,8 @@ fn only_code_is_reverted_and_only_changed_test_lines_are_listed() {
         ("a.c", "a\n", "#define B\na\n", 1, 0),
         ("README.md", "a\n", "b\n", 0, 0),
         ("package-lock.json", "a\n", "b\n", 0, 0),
+        ("app/packages.lock.json", "a\n", "b\n", 0, 0),
+        ("icons/screen-lock.json", "a\n", "b\n", 1, 0),
         ("tests/a.py", "raises(TypeError)\n", "raises(ValueError)\n", 0, 1),
         ("tests/a.py", "a\n\nc\n", "a\nb\nc\n", 0, 0),
     ];

@@ -1,8 +1,6 @@
 //! How branches and pull requests name their issue. Forges store these strings, so they must not change.
 
-use regex::Regex;
-
-use super::{IssueNumber, same_name};
+use super::{IssueNumber, references};
 
 pub const BRANCH_PREFIX: &str = "agent/";
 pub const BRANCH_FOLDER: &str = BRANCH_PREFIX.split_at(BRANCH_PREFIX.len() - 1).0;
@@ -10,10 +8,6 @@ pub const DRAFT_PREFIX: &str = "For #";
 /// Around the section that the land lane writes into another tool's description.
 pub const LAND_START: &str = "<!-- dispatch:land -->";
 pub const LAND_END: &str = "<!-- dispatch:land-end -->";
-/// When a pull request merges, the forge closes any issue that follows one of these words.
-const CLOSING_WORDS: &str = "close|closes|closed|fix|fixes|fixed|resolve|resolves|resolved";
-/// dispatch reads this as a closing word, but forges ignore it.
-const DELIVERS: &str = "Delivers";
 
 /// `agent/N-slug`, which is a valid branch name for any title.
 pub fn branch_name(number: IssueNumber, title: &str) -> String {
@@ -49,15 +43,9 @@ pub fn closing_line(issue: IssueNumber) -> String {
     format!("Closes #{issue}.")
 }
 
-pub fn is_closing_word(word: &str) -> bool {
-    CLOSING_WORDS.split('|').chain([DELIVERS]).any(|closing| same_name(word, closing))
-}
-
-/// Rewords the text so that it still names the issue, but merging does not close it.
+/// For a text whose repository is not known, so only `#N` is reworded.
 pub fn without_closing(text: &str, issue: IssueNumber) -> String {
-    let pattern = format!(r"(?i)(^|[\W_])(?:{CLOSING_WORDS})([*_:\s]+#{issue})\b");
-    let closing = Regex::new(&pattern).expect("fixed words and a number");
-    closing.replace_all(text, format!("${{1}}{DELIVERS}${{2}}")).into()
+    references::without_closing(text, None, issue)
 }
 
 pub fn without_land_section(body: &str) -> String {

@@ -19,6 +19,7 @@ mod left_out;
 mod legacy;
 mod outcome;
 mod pull;
+pub mod references;
 mod shared;
 mod stage;
 mod task;

@@ -1,7 +1,7 @@
 //! Whether CI has passed for one exact commit. Having no failed check is not enough.
 
-pub mod path_filter;
 pub mod uncounted;
+pub mod workflow;
 
 pub use uncounted::Policy;
 

@@ -3,7 +3,7 @@
 use crate::config::name_patterns;
 use crate::context::Project;
 use crate::model::{CiSnapshot, Event, PullNumber, Result, Resumption, Task, UncountedCheck, WhyUncounted, label};
-use crate::rules::ci::path_filter::{FOLDERS, Proposal, Workflow};
+use crate::rules::ci::workflow::{FOLDERS, Proposal, Workflow};
 use crate::rules::ci::{self, Judgement, Policy, uncounted};
 
 /// For the task's head.

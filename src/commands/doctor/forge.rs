@@ -86,7 +86,7 @@ fn ci(project: &Project, kind: ForgeKind, base: &Sha) -> Result<Diagnosis> {
         return Ok(ok("the checks run again in a clean checkout"));
     }
     let required = &project.config.ci.required;
-    Ok(match detect::ci_definition(&files_of(&project.git, base)?, kind) {
+    Ok(match detect::ci_definition(&files_of(&project.git, base)?, kind, &project.setting.base) {
         Some(path) => ok(format!("runs on the forge, defined in {path}")),
         None if !required.is_empty() => ok(format!("runs on the forge, and requires {}", required.join(", "))),
         None => warn(

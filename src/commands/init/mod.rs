@@ -65,7 +65,7 @@ pub fn propose(repository: &Repository, options: Options, refuse_existing: bool,
     };
 
     let location = project.setting.location.clone();
-    let ci = location.as_ref().map(|location| detect::ci_definition(&files, location.kind));
+    let ci = location.as_ref().map(|location| detect::ci_definition(&files, location.kind, &project.setting.base));
     let local = "local: issues and pull requests are files in .git/";
     found("forge", &location.map_or(local.into(), |location| format!("{}: {}", location.kind, location.repository)));
     found("ci", ci.flatten().unwrap_or("none for pull requests, so the checks run again in a clean checkout"));

@@ -2,7 +2,7 @@
 
 use super::screen::{Line, Tone};
 use crate::model::Sha;
-use crate::rules::diff::side_effects::is_lock_file;
+use crate::rules::diff::file_kind::{FileKind, file_kind};
 
 /// Enough for a dependency bump.
 const LONGEST_LOCK_FILE: usize = 20_000;
@@ -13,7 +13,7 @@ pub fn shortened(patch: &str, bytes: usize, base: &Sha) -> String {
     let bounds: Vec<usize> = std::iter::once(0).chain(starts).chain([patch.len()]).collect();
     let files: Vec<&str> = bounds.windows(2).map(|pair| &patch[pair[0]..pair[1]]).collect();
     let wanted = |file: &str| {
-        if is_lock_file(file.lines().next().unwrap_or_default().trim_end_matches('"')) {
+        if file_kind(file.lines().next().unwrap_or_default().trim_end_matches('"')) == FileKind::Lock {
             file.len().min(LONGEST_LOCK_FILE)
         } else {
             file.len()

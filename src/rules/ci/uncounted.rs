@@ -2,7 +2,7 @@
 
 use globset::GlobSet;
 
-use super::path_filter::Workflow;
+use super::workflow::Workflow;
 use super::{current, has_failed};
 use crate::model::{CiCheck, CiKind, CiRun, CiSnapshot, CiState, UncountedCheck, WhyUncounted, same_name};
 

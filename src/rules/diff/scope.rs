@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::file_kind::{FileKind, configures_checks, file_kind, file_name};
 use super::links;
 use crate::config::{Config, path_patterns};
 use crate::model::{Change, FileStat, Flag, FlagKind, Result, Scope};
@@ -66,37 +67,6 @@ const INSTRUCTION_FILES: &[&str] = &[
     ".goosehints",
 ];
 const INSTRUCTION_FOLDERS: &[&str] = &[".claude/rules/", ".github/instructions/"];
-
-/// Files that configure test runners and linters.
-const RUNNER_FILES: &[&str] = &[
-    "makefile",
-    "gnumakefile",
-    "justfile",
-    "package.json",
-    "cargo.toml",
-    "build.rs",
-    "pyproject.toml",
-    "setup.cfg",
-    "tox.ini",
-    "pytest.ini",
-    "conftest.py",
-    "noxfile.py",
-    "clippy.toml",
-    "ruff.toml",
-    "tsconfig.json",
-    ".npmrc",
-    ".mocharc",
-    ".eslintrc",
-    "eslint.config.",
-    "jest.config.",
-    "vitest.config.",
-    "nextest.toml",
-    ".golangci.",
-];
-
-pub(super) fn file_name(path: &str) -> String {
-    path.rsplit('/').next().unwrap_or(path).to_lowercase()
-}
 
 /// Those of `paths` that are protected, that a protected link of the base leads to, or that its instructions import.
 /// A rename counts as a deletion, so old names are covered.
@@ -246,29 +216,11 @@ pub fn changed_checks(changes: &[Change], config: &Config) -> Vec<Flag> {
         .flat_map(|command| command.split(|letter: char| letter.is_whitespace() || "\"';&|()<>=".contains(letter)))
         .map(|word| word.trim_start_matches("./"))
         .collect();
-    let steers = |path: &str| {
-        named.contains(&path)
-            || path.starts_with(".cargo/")
-            || RUNNER_FILES.iter().any(|name| file_name(path).starts_with(name))
-    };
+    let steers = |path: &str| named.contains(&path) || configures_checks(path);
     let flag = |change: &Change| Flag { kind: FlagKind::ChecksChanged, path: change.path.clone(), line: None };
     changes.iter().filter(|change| steers(&change.path)).map(flag).collect()
 }
 
 pub fn is_documentation(path: &str) -> bool {
-    let name = file_name(path);
-    let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
-    let is_in = |folders: &[&str]| path.to_lowercase().split('/').any(|part| folders.contains(&part));
-    let in_docs = is_in(&["doc", "docs"]);
-    match extension {
-        // Programs, and what tests compare against, whatever their names.
-        _ if !in_docs && name != "readme.md" && is_in(&["bin", "test", "tests", "testdata", "fixtures"]) => false,
-        "md" | "markdown" | "rst" | "adoc" => true,
-        "" | "txt" if ["readme", "license", "licence", "changelog", "changes", "notice", "authors"].contains(&stem) => {
-            true
-        }
-        "txt" => in_docs && !stem.contains("requirements") && stem != "cmakelists",
-        "png" | "jpg" | "jpeg" | "gif" | "svg" => in_docs,
-        _ => false,
-    }
+    file_kind(path) == FileKind::Docs
 }

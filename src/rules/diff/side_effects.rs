@@ -1,32 +1,7 @@
 //! Separates a task's change from what setup and the checks also change on the untouched base.
 
-use super::scope::file_name;
+use super::file_kind::{FileKind, file_kind};
 use crate::model::Difference;
-
-const LOCK_FILES: [&str; 7] = [
-    "package-lock.json",
-    "npm-shrinkwrap.json",
-    "pnpm-lock.yaml",
-    "bun.lockb",
-    "go.sum",
-    "package.resolved",
-    "packages.lock.json",
-];
-const MANIFESTS: [&str; 13] = [
-    "package.json",
-    "pnpm-workspace.yaml",
-    "deno.json",
-    "cargo.toml",
-    "pyproject.toml",
-    "pipfile",
-    "go.mod",
-    "gemfile",
-    "composer.json",
-    "mix.exs",
-    "pubspec.yaml",
-    "package.swift",
-    "flake.nix",
-];
 
 /// What to commit for a file that setup or a check also changes on the base.
 #[derive(Debug, PartialEq)]
@@ -41,7 +16,7 @@ pub enum Keep {
 pub fn keep(edit: &Difference, on_base: &Difference, manifest_changed: bool) -> Keep {
     let is_same = edit.new == on_base.new;
     // Half of a lock file's update might not be a valid lock file.
-    if manifest_changed && is_lock_file(&edit.path) && !is_same || edit.old == on_base.new {
+    if manifest_changed && file_kind(&edit.path) == FileKind::Lock && !is_same || edit.old == on_base.new {
         Keep::Everything
     } else if is_same {
         Keep::Nothing
@@ -70,26 +45,13 @@ pub fn reuse(differences: &[Difference]) -> Reuse {
     }
 }
 
-pub fn is_lock_file(path: &str) -> bool {
-    let name = file_name(path);
-    name.ends_with(".lock") || name.ends_with(".lockfile") || LOCK_FILES.contains(&name.as_str())
-}
-
 pub fn is_manifest(path: &str) -> bool {
-    let name = file_name(path);
-    MANIFESTS.contains(&name.as_str())
-        || [".gemspec", ".csproj", ".gradle", ".gradle.kts"].iter().any(|end| name.ends_with(end))
+    file_kind(path) == FileKind::Manifest
 }
 
 /// Whether setup may install something else once this file has changed.
 pub fn lists_dependencies(path: &str) -> bool {
-    const OTHERS: [&str; 7] =
-        ["setup.py", "setup.cfg", "pom.xml", "environment.yml", "libs.versions.toml", "go.work", ".gitmodules"];
-    let name = file_name(path);
-    let lower = path.to_lowercase();
-    let is_requirements = (lower.contains("requirements") || name.starts_with("constraints"))
-        && (name.ends_with(".txt") || name.ends_with(".in"));
-    is_manifest(path) || is_lock_file(path) || is_requirements || OTHERS.contains(&name.as_str())
+    matches!(file_kind(path), FileKind::Lock | FileKind::Manifest | FileKind::Requirements)
 }
 
 /// Patterns for a new folder that holds files with these names. A few reports leave room for a builder's files of other

@@ -1,6 +1,6 @@
 //! Which issues a pull request closes.
 
-use crate::model::{IssueNumber, Pull, conventions};
+use crate::model::{IssueNumber, Pull, conventions, references};
 use crate::rules::people::trusted_text;
 
 /// The issue that dispatch opened this pull request for. The branch and the text must agree, since a person's
@@ -13,13 +13,8 @@ pub fn own_issue(pull: &Pull, body: &str) -> Option<IssueNumber> {
 pub fn closes(pull: &Pull, body: &str) -> Vec<IssueNumber> {
     let drafted =
         pull.issue().filter(|issue| body.lines().any(|line| line.starts_with(&conventions::draft_line(*issue))));
-    let body = without_code(&trusted_text::visible(body)).to_lowercase();
-    let words: Vec<&str> =
-        body.split_whitespace().map(|word| word.trim_matches(['*', '_', '(', ')', ':', ',', '.', ';'])).collect();
-    let named = words
-        .windows(2)
-        .filter(|pair| conventions::is_closing_word(pair[0]))
-        .filter_map(|pair| pair[1].strip_prefix('#')?.parse().ok());
+    let named = references::closed(&trusted_text::visible(body), pull.link.url.as_deref());
+
     let mut issues = Vec::new();
     for issue in drafted.into_iter().chain(named) {
         if !issues.contains(&issue) {
@@ -27,14 +22,4 @@ pub fn closes(pull: &Pull, body: &str) -> Vec<IssueNumber> {
         }
     }
     issues
-}
-
-fn without_code(markdown: &str) -> String {
-    use pulldown_cmark::{Event, Parser, Tag};
-    let is_code = |event: &Event| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_)));
-    let code: Vec<_> = Parser::new(markdown).into_offset_iter().filter(|(event, _)| is_code(event)).collect();
-    code.into_iter().rev().fold(markdown.into(), |mut text: String, (_, range)| {
-        text.replace_range(range, " … ");
-        text
-    })
 }

@@ -5,7 +5,7 @@ use crate::model::CiState::{
     AwaitsEnvironment, Cancelled, CannotStart, Failed, NeedsPerson, Neutral, NeverRan, Passed, Pending, Unreadable,
 };
 use crate::model::{CiCheck, CiKind, CiSnapshot, CiState, Mergeable, Sha};
-use crate::rules::ci::path_filter::{Proposal, Workflow};
+use crate::rules::ci::workflow::{Proposal, Workflow};
 use crate::rules::ci::{self, Judgement, Policy, uncounted};
 
 fn sha(digit: &str) -> Sha {

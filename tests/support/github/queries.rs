@@ -173,7 +173,7 @@ fn item<'a>(state: &'a State, item: &'a Item) -> Node<'a> {
 
 /// From the bodies as they are now. GitHub also keeps a mention that was edited away.
 fn mentions<'a>(state: &'a State, target: &Item, args: &Value) -> Node<'a> {
-    let pattern = Regex::new(&format!(r"\B#{}\b", target.number)).unwrap();
+    let pattern = Regex::new(&format!(r"(\B#|{0}#|{0}/issues/){1}\b", state.name(), target.number)).unwrap();
     connection(args, state.items.values().filter(|other| pattern.is_match(&other.body)), move |source| {
         object("CrossReferencedEvent", json!({"isCrossRepository": false}), move |field, _| {
             (field == "source").then(|| item(state, source))

@@ -150,16 +150,21 @@ fn only_ci_that_reports_on_a_pull_request_counts() {
         (".github/workflows/a.yml", "\"on\": pull_request\n", true),
         (".github/workflows/a.yml", "on:\n  push:\n    tags: ['v*']\n#  pull_request:\n", false),
         (".github/workflows/a.yml", "on: pull_request_target\nif: github.event.pull_request\n", false),
+        (".github/workflows/a.yml", "on:\n  push:\n", true),
+        (".github/workflows/a.yml", "on:\n  push:\n    branches: [main]\n", false),
+        (".github/workflows/a.yml", "on:\n  pull_request:\n    types: [closed]\n", false),
+        (".github/workflows/a.yml", "on:\n  pull_request:\n    branches: [main]\n    paths: [src/**]\n", true),
+        (".github/workflows/a.yml", "on:\n  pull_request:\n    branches: [release]\n", false),
         (".github/workflows/old/a.yml", "on: push\n", false),
         (".gitea/workflows/a.yml", "on: push\n", false),
         (".circleci/config.yml", "", true),
     ];
     for (path, text, counts) in rows {
         let files = files(&[(path, text)], |text| text.replace('\n', "\r\n"));
-        assert_eq!(ci_definition(&files, ForgeKind::Github), counts.then_some(path), "{text}");
+        assert_eq!(ci_definition(&files, ForgeKind::Github, "main"), counts.then_some(path), "{text}");
     }
     let files = files(&[(".gitea/workflows/a.yml", "on: push\n")], |text| text.into());
-    assert!(ci_definition(&files, ForgeKind::Gitea).is_some());
+    assert!(ci_definition(&files, ForgeKind::Gitea, "main").is_some());
 }
 
 #[test]

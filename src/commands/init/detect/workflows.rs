@@ -8,6 +8,7 @@ use yaml_rust2::{Yaml, YamlLoader};
 use super::tools::Language::{self, JavaScript, Php, Python, Ruby};
 use super::{Files, pattern, scripts};
 use crate::config::ForgeKind;
+use crate::rules::ci::workflow;
 
 const OTHER_CI: [&str; 8] = [
     ".circleci/",
@@ -78,25 +79,25 @@ impl CiCheck {
 }
 
 pub fn is_workflow(path: &str, forge: ForgeKind) -> bool {
-    let (folder, name) = path.rsplit_once('/').unwrap_or_default();
-    let own = forge == ForgeKind::Gitea && [".gitea/workflows", ".forgejo/workflows"].contains(&folder);
-    (own || folder == ".github/workflows") && (name.ends_with(".yml") || name.ends_with(".yaml"))
+    let folders = if forge == ForgeKind::Gitea { &workflow::FOLDERS[..] } else { &[workflow::GITHUB_FOLDER] };
+    let name = folders.iter().find_map(|folder| path.strip_prefix(folder));
+    name.is_some_and(|name| !name.contains('/') && (name.ends_with(".yml") || name.ends_with(".yaml")))
 }
 
 /// A file that defines CI for a pull request. A workflow for releases or for the default branch alone would never
 /// report on one, and the task would wait for CI that never starts.
-pub fn ci_definition(files: &Files, forge: ForgeKind) -> Option<&str> {
-    files.paths().find(|path| OTHER_CI.iter().any(|start| path.starts_with(start)) || runs_on_pulls(files, path, forge))
+pub fn ci_definition<'a>(files: &'a Files, forge: ForgeKind, base: &str) -> Option<&'a str> {
+    let is_other_ci = |path: &str| OTHER_CI.iter().any(|start| path.starts_with(start));
+    files.paths().find(|path| is_other_ci(path) || runs_on_pulls(files, path, forge, Some(base)))
 }
 
-fn runs_on_pulls(files: &Files, path: &str, forge: ForgeKind) -> bool {
-    let on_pull = r#"^\s*(- )?pull_request\s*(:|#|$)|^["']?on["']?\s*:[^#]*\b(pull_request\b|push\s*($|[,\]#]))"#;
-    is_workflow(path, forge) && files.has_line(path, on_pull)
+fn runs_on_pulls(files: &Files, path: &str, forge: ForgeKind, base: Option<&str>) -> bool {
+    is_workflow(path, forge) && workflow::tests_pulls(files.text(path), base)
 }
 
 /// The format and type checks that run on pull requests. CI often repeats one, so each row counts once.
 pub fn checks(files: &Files) -> Vec<CiCheck> {
-    let workflows = files.paths().filter(|path| runs_on_pulls(files, path, ForgeKind::Gitea));
+    let workflows = files.paths().filter(|path| runs_on_pulls(files, path, ForgeKind::Gitea, None));
     let workflows = workflows.flat_map(|path| YamlLoader::load_from_str(files.text(path)).unwrap_or_default());
     let mut checks: Vec<CiCheck> = Vec::new();
     for script in workflows.flat_map(|workflow| scripts_at_root(&workflow)) {

@@ -1,10 +1,21 @@
-//! Which workflows a path filter keeps from running. What cannot be understood is taken to run.
+//! The one reader of workflows' triggers. A filter that cannot be understood is taken to let everything through.
 
 use regex::Regex;
 use yaml_rust2::{Yaml, YamlLoader};
 
+use crate::model::{IssueNumber, conventions};
+
+pub const GITHUB_FOLDER: &str = ".github/workflows/";
 /// Where GitHub, Gitea and Forgejo look for workflows.
-pub const FOLDERS: [&str; 3] = [".github/workflows/", ".gitea/workflows/", ".forgejo/workflows/"];
+pub const FOLDERS: [&str; 3] = [GITHUB_FOLDER, ".gitea/workflows/", ".forgejo/workflows/"];
+
+/// Whether the workflow runs the code of a task's pull request into `base`, or into any branch if that is None.
+/// `pull_request_target` reports on a pull request too, but runs the base's code.
+pub fn tests_pulls(text: &str, base: Option<&str>) -> bool {
+    let branch = conventions::branch_name(IssueNumber(1), "");
+    let events = [("pull_request", base), ("push", Some(branch.as_str()))];
+    parse(text).is_some_and(|root| !triggers(&root, &events).is_empty())
+}
 
 pub struct Proposal<'a> {
     pub branch: &'a str,
@@ -24,19 +35,13 @@ impl Workflow {
     /// None if no pull request from this branch starts it.
     pub fn read(path: &str, text: &str, proposal: &Proposal) -> Option<Self> {
         let file = path.rsplit('/').next().unwrap_or(path);
-        let documents = YamlLoader::load_from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
-        let Some(root) = documents.first() else {
+        let Some(root) = parse(text) else {
             return Some(Self { name: file.into(), is_filtered: false, jobs: Vec::new() });
         };
-        let events =
-            [("pull_request", proposal.base), ("pull_request_target", proposal.base), ("push", proposal.branch)];
-        let triggers: Vec<&Yaml> = events
-            .into_iter()
-            .filter(|(event, _)| !root["on"][*event].is_badvalue() || texts(&root["on"]).contains(event))
-            .map(|(event, branch)| (&root["on"][event], branch))
-            .filter(|(filters, branch)| admits_branch(filters, branch) && runs_for_commits(filters))
-            .map(|(filters, _)| filters)
-            .collect();
+
+        let base = Some(proposal.base);
+        let events = [("pull_request", base), ("pull_request_target", base), ("push", Some(proposal.branch))];
+        let triggers = triggers(&root, &events);
         let jobs = root["jobs"].as_hash().into_iter().flatten();
         (!triggers.is_empty()).then(|| Self {
             name: root["name"].as_str().unwrap_or(file).into(),
@@ -56,6 +61,24 @@ impl Workflow {
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with(" (") || rest.starts_with(" / ")),
         })
     }
+}
+
+fn parse(text: &str) -> Option<Yaml> {
+    YamlLoader::load_from_str(text.trim_start_matches('\u{feff}')).ok()?.into_iter().next()
+}
+
+/// The filters of those events that start the workflow for a new commit. Each event comes with its branch, if known.
+fn triggers<'a>(root: &'a Yaml, events: &[(&'static str, Option<&str>)]) -> Vec<&'a Yaml> {
+    let on = &root["on"];
+    let mut found = Vec::new();
+    for (event, branch) in events {
+        let filters = &on[*event];
+        let is_listed = !filters.is_badvalue() || texts(on).contains(event);
+        if is_listed && runs_for_commits(filters) && branch.is_none_or(|branch| admits_branch(filters, branch)) {
+            found.push(filters);
+        }
+    }
+    found
 }
 
 /// A list of strings, or just one.

@@ -1,12 +1,10 @@
 //! The blockers that an issue's text names after "blocked by" or "depends on", read as Markdown.
 
-mod tokens;
-
 use std::collections::BTreeSet;
 
-use tokens::Token;
-
+use crate::model::references::{self, Token};
 use crate::model::{Dependency, Issue};
+use crate::rules::people::trusted_text;
 
 /// These may stand between the phrase and its references, as in "blocked by both PR #3 and issue #4".
 const FILLERS: [&str; 15] = [
@@ -96,7 +94,7 @@ impl Reading {
 
 /// In the order of the text, each once.
 pub fn written(issue: &Issue) -> Vec<Dependency> {
-    let tokens = tokens::of(issue);
+    let tokens = references::tokens(&trusted_text::visible(&issue.body), issue.url.as_deref());
     let mut found = Vec::new();
     let mut reading = None::<Reading>;
     // For each open list, how its items are read.

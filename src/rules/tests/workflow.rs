@@ -1,5 +1,5 @@
 use super::fixtures::table;
-use crate::rules::ci::path_filter::{Proposal, Workflow};
+use crate::rules::ci::workflow::{Proposal, Workflow};
 
 fn read(text: &str) -> Option<Workflow> {
     let paths = ["src/cart/total.rs".into(), "README.md".into()];

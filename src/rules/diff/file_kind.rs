@@ -1,0 +1,139 @@
+//! What a file is, as far as its path tells.
+
+const LOCK_FILES: &[&str] = &[
+    "package-lock.json",
+    "npm-shrinkwrap.json",
+    "pnpm-lock.yaml",
+    "bun.lockb",
+    "go.sum",
+    "package.resolved",
+    "packages.lock.json",
+    "packages-lock.json",
+];
+const MANIFESTS: &[&str] = &[
+    "package.json",
+    "pnpm-workspace.yaml",
+    "deno.json",
+    "cargo.toml",
+    "pyproject.toml",
+    "pipfile",
+    "go.mod",
+    "gemfile",
+    "composer.json",
+    "mix.exs",
+    "pubspec.yaml",
+    "package.swift",
+    "flake.nix",
+];
+const REQUIREMENTS: &[&str] =
+    &["setup.py", "setup.cfg", "pom.xml", "environment.yml", "libs.versions.toml", "go.work", ".gitmodules"];
+
+/// Files that configure test runners and linters.
+const RUNNER_FILES: &[&str] = &[
+    "makefile",
+    "gnumakefile",
+    "justfile",
+    "package.json",
+    "cargo.toml",
+    "build.rs",
+    "pyproject.toml",
+    "setup.cfg",
+    "tox.ini",
+    "pytest.ini",
+    "conftest.py",
+    "noxfile.py",
+    "clippy.toml",
+    "ruff.toml",
+    "tsconfig.json",
+    ".npmrc",
+    ".mocharc",
+    ".eslintrc",
+    "eslint.config.",
+    "jest.config.",
+    "vitest.config.",
+    "nextest.toml",
+    ".golangci.",
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FileKind {
+    /// A package manager writes it.
+    Lock,
+    /// Lists the dependencies from which a lock file is made.
+    Manifest,
+    /// Lists dependencies too, but no lock file follows it.
+    Requirements,
+    Docs,
+    Other,
+}
+
+pub fn file_kind(path: &str) -> FileKind {
+    let name = file_name(path);
+    let name = name.as_str();
+    let ends_with = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
+    let is_for_pip = path.to_lowercase().contains("requirements") || name.starts_with("constraints");
+
+    if LOCK_FILES.contains(&name) || ends_with(&[".lock", ".lockfile"]) {
+        FileKind::Lock
+    } else if MANIFESTS.contains(&name) || ends_with(&[".gemspec", ".csproj", ".gradle", ".gradle.kts"]) {
+        FileKind::Manifest
+    } else if REQUIREMENTS.contains(&name) || is_for_pip && ends_with(&[".txt", ".in"]) {
+        FileKind::Requirements
+    } else if is_documentation(path) {
+        FileKind::Docs
+    } else {
+        FileKind::Other
+    }
+}
+
+/// Whether a test runner or a linter is known to read it. It is no kind of its own, since many manifests are read too.
+pub fn configures_checks(path: &str) -> bool {
+    let name = file_name(path);
+    path.starts_with(".cargo/") || RUNNER_FILES.iter().any(|start| name.starts_with(start))
+}
+
+pub(super) fn file_name(path: &str) -> String {
+    path.rsplit('/').next().unwrap_or(path).to_lowercase()
+}
+
+fn is_documentation(path: &str) -> bool {
+    let name = file_name(path);
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
+    let is_in = |folders: &[&str]| path.to_lowercase().split('/').any(|part| folders.contains(&part));
+    let in_docs = is_in(&["doc", "docs"]);
+    match extension {
+        // Programs, and what tests compare against, whatever their names.
+        _ if !in_docs && name != "readme.md" && is_in(&["bin", "test", "tests", "testdata", "fixtures"]) => false,
+        "md" | "markdown" | "rst" | "adoc" => true,
+        "" | "txt" if ["readme", "license", "licence", "changelog", "changes", "notice", "authors"].contains(&stem) => {
+            true
+        }
+        "txt" => in_docs && stem != "cmakelists",
+        "png" | "jpg" | "jpeg" | "gif" | "svg" => in_docs,
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::tests::fixtures::table;
+
+    #[test]
+    fn a_path_has_one_kind() {
+        let rows = [
+            ("Cargo.lock", FileKind::Lock),
+            ("app/packages.lock.json", FileKind::Lock),
+            ("Package.resolved", FileKind::Lock),
+            ("gradle.lockfile", FileKind::Lock),
+            ("icons/screen-lock.json", FileKind::Other),
+            ("web/package.json", FileKind::Manifest),
+            ("docs/requirements.txt", FileKind::Requirements),
+            ("docs/constraints.txt", FileKind::Requirements),
+            ("docs/requirements.md", FileKind::Docs),
+            ("docs/notes.txt", FileKind::Docs),
+            ("src/lock.rs", FileKind::Other),
+        ];
+        table(&rows, |path| file_kind(path));
+    }
+}
