@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Job, Project};
 use crate::model::{
-    Claim, Dependency, Ending, Event, IssueNumber, LaneKind, Names, Overview, Pull, Result, Sha, Task, TaskId,
+    Claim, Dependency, Ending, Event, IssueNumber, LaneKind, Names, Overview, Pull, Resolution, Result, Sha, Task,
+    TaskId,
 };
 use crate::render::text;
 use crate::rules::people::snapshot::Snapshot;
@@ -70,39 +71,50 @@ pub struct NewTask {
 
 /// Asks the forge about each blocker once.
 #[derive(Default)]
-pub struct Dependencies(BTreeMap<Dependency, Option<bool>>);
+pub struct Dependencies(BTreeMap<Dependency, Option<Resolution>>);
 
 impl Dependencies {
     /// For a preview, in which a merged task's issue is not closed yet.
     pub fn assume_closed(&mut self, issue: IssueNumber) {
-        self.0.insert(Dependency::Here(issue), Some(false));
+        self.0.insert(Dependency::Here(issue), Some(Resolution::Delivered));
     }
 
-    /// A blocker that cannot be read holds the issue too.
+    /// The first that is not delivered. A blocker that cannot be read holds the issue too.
     pub fn first_open(&mut self, project: &Project, blockers: &[Dependency]) -> Result<Option<Skip>> {
         for blocker in blockers {
-            let why = match (self.is_open(project, blocker)?, blocker) {
-                (Some(false), _) => continue,
-                (Some(true), _) => "",
-                (None, Dependency::Here(_)) => ", which does not exist",
-                (None, Dependency::Elsewhere { .. }) if project.setting.location.is_some() => {
-                    ", which does not exist or which the token cannot see"
-                }
-                (None, _) => ", which dispatch cannot read; once it is done, strike it through or remove it",
+            let name = text::line(&blocker.to_string(), 200);
+            let hold = match self.resolution(project, blocker)? {
+                Some(resolution) => resolution.hold(&name),
+                None => Some(format!("{name}, {}", why_unread(project, blocker))),
             };
-            return Ok(Some(Skip::BlockedBy(format!("{}{why}", text::line(&blocker.to_string(), 200)))));
+            if let Some(hold) = hold {
+                return Ok(Some(Skip::BlockedBy(hold)));
+            }
         }
         Ok(None)
     }
 
-    fn is_open(&mut self, project: &Project, blocker: &Dependency) -> Result<Option<bool>> {
-        let open = match (self.0.get(blocker), blocker) {
-            (Some(open), _) => *open,
-            (None, Dependency::Here(number)) => project.tracker.is_open(*number)?,
-            (None, Dependency::Elsewhere { repository, number }) => project.tracker.is_open_in(repository, *number)?,
-            (None, Dependency::Url(_)) => None,
+    fn resolution(&mut self, project: &Project, blocker: &Dependency) -> Result<Option<Resolution>> {
+        if let Some(known) = self.0.get(blocker) {
+            return Ok(*known);
+        }
+
+        let resolution = match blocker {
+            Dependency::Here(number) => project.tracker.resolution(*number)?,
+            Dependency::Elsewhere { repository, number } => project.tracker.resolution_in(repository, *number)?,
+            Dependency::Url(_) => None,
         };
-        self.0.insert(blocker.clone(), open);
-        Ok(open)
+        self.0.insert(blocker.clone(), resolution);
+        Ok(resolution)
+    }
+}
+
+fn why_unread(project: &Project, blocker: &Dependency) -> &'static str {
+    match blocker {
+        Dependency::Here(_) => "which does not exist",
+        Dependency::Elsewhere { .. } if project.setting.location.is_some() => {
+            "which does not exist or which the token cannot see"
+        }
+        _ => "which dispatch cannot read; once it is done, strike it through or remove it",
     }
 }

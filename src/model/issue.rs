@@ -67,7 +67,7 @@ pub struct Issue {
     pub created: Time,
     pub labels: Names,
     pub assignees: Names,
-    /// The open blockers and sub-issues that the forge itself links, named as people would write them.
+    /// The undelivered blockers and the open sub-issues that the forge itself links. Each follows "blocked by".
     pub blockers: Vec<String>,
 }
 
@@ -84,6 +84,31 @@ pub enum Dependency {
     Url(String),
 }
 
+/// What has become of an issue or a pull request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Resolution {
+    Open,
+    /// Completed or merged. An issue counts as delivered if the forge does not say why it was closed.
+    Delivered,
+    NotPlanned,
+    Duplicate,
+    Unmerged,
+}
+
+impl Resolution {
+    /// How a blocker of this name holds its dependants, in words that follow "blocked by". None if it does not.
+    pub fn hold(self, blocker: &str) -> Option<String> {
+        let how = match self {
+            Resolution::Delivered => return None,
+            Resolution::Open => return Some(blocker.into()),
+            Resolution::NotPlanned => "as not planned",
+            Resolution::Duplicate => "as a duplicate",
+            Resolution::Unmerged => "without a merge",
+        };
+        Some(format!("{blocker}, which was closed {how}; remove or replace that blocker"))
+    }
+}
+
 /// An issue with who did what to it.
 #[derive(Debug, Clone)]
 pub struct IssueRecord {
@@ -97,6 +122,16 @@ pub struct IssueRecord {
     /// Those into this repository, in any state, oldest first. Always empty on the local forge.
     pub pulls: Vec<LinkedPull>,
     pub comments: Vec<Comment>,
+}
+
+impl IssueRecord {
+    /// Who last added the label, if the issue still has it.
+    pub fn labelled_by(&self, label: &str) -> Option<&Action> {
+        if !self.issue.labels.has(label) {
+            return None;
+        }
+        self.labelled.iter().rfind(|(name, _)| same_name(name, label)).map(|(_, act)| act)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -5,7 +5,7 @@ pub mod labels;
 
 pub use image::Image;
 
-use crate::model::{Brief, CommentId, Digest, Issue, IssueNumber, IssueRecord, Result, Target};
+use crate::model::{Brief, CommentId, Digest, Issue, IssueNumber, IssueRecord, Resolution, Result, Target};
 
 /// The tracker's part of an `Overview`.
 pub struct IssueQueue {
@@ -25,15 +25,24 @@ pub trait Tracker: Discussions {
         Ok(Vec::new())
     }
     /// Looks up a blocker, which may be a pull request.
-    fn is_open(&self, number: IssueNumber) -> Result<Option<bool>>;
+    fn resolution(&self, number: IssueNumber) -> Result<Option<Resolution>>;
     /// Likewise in another repository, `owner/name`. None if it cannot be read.
-    fn is_open_in(&self, _repository: &str, _number: IssueNumber) -> Result<Option<bool>> {
+    fn resolution_in(&self, _repository: &str, _number: IssueNumber) -> Result<Option<Resolution>> {
         Ok(None)
+    }
+    fn is_open(&self, number: IssueNumber) -> Result<Option<bool>> {
+        Ok(self.resolution(number)?.map(|resolution| resolution == Resolution::Open))
     }
     /// The open issues that name this one as a blocker, by a link or in their body.
     fn dependants(&self, blocker: IssueNumber) -> Result<Vec<IssueNumber>>;
     fn create_issue(&self, title: &str, body: &str, labels: &[String]) -> Result<IssueNumber>;
+    /// As delivered.
     fn close_issue(&self, number: IssueNumber) -> Result<()>;
+    /// So that it still holds its dependants, where the tracker can record that.
+    #[expect(dead_code, reason = "for `dispatch close`")]
+    fn close_as_not_planned(&self, number: IssueNumber) -> Result<()> {
+        self.close_issue(number)
+    }
     fn unassign(&self, number: IssueNumber, login: &str) -> Result<()>;
     /// Creates those that do not exist yet.
     fn create_labels(&self, labels: &[String]) -> Result<()>;

@@ -5,6 +5,7 @@ pub mod support;
 
 mod agent_edits;
 mod answers;
+mod blockers;
 mod checks;
 mod chores;
 mod claude_output;

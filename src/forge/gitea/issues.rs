@@ -9,7 +9,8 @@ use super::Gitea;
 use super::shapes::{Issue, Label, Linked, Pull, TimelineEvent};
 use crate::forge::http::escaped;
 use crate::model::{
-    Action, Brief, CommentId, Dependency, IssueNumber, IssueRecord, LinkedPull, Names, Result, Target, same_name,
+    Action, Brief, CommentId, Dependency, IssueNumber, IssueRecord, LinkedPull, Names, Resolution, Result, Target,
+    same_name,
 };
 use crate::rules::plan::{blockers, queue};
 use crate::tracker::{Discussions, Image, IssueQueue, Tracker};
@@ -101,17 +102,18 @@ impl Tracker for Gitea {
             return Ok(None);
         };
         let timeline = self.timeline(number.0)?;
-        let blockers = self.linked(number, "dependencies")?.into_iter().filter(|blocker| blocker.state != "closed");
-        let name = |blocker: Linked| match blocker.repository {
+        let blockers = self.linked(number, "dependencies")?;
+        let name = |blocker: &Linked| match &blocker.repository {
             Some(repository) if same_name(&repository.full_name, &self.location.repository) => {
                 format!("#{}", blocker.number)
             }
             Some(repository) => format!("{}#{}", repository.full_name, blocker.number),
             None => "an issue that the token cannot see".into(),
         };
+        let holds = blockers.iter().filter_map(|blocker| blocker.resolution().hold(&name(blocker)));
         let mut record = IssueRecord {
             pulls: self.linked_pulls(&timeline)?,
-            issue: issue.with_blockers(blockers.map(name).collect()),
+            issue: issue.with_blockers(holds.collect()),
             author: self.act(issue.user.as_ref(), issue.created_at)?,
             labelled: self.acts(&timeline, TimelineEvent::added_label)?,
             assigned: self.acts(&timeline, TimelineEvent::added_assignee)?,
@@ -125,13 +127,13 @@ impl Tracker for Gitea {
         Ok(Some(record))
     }
 
-    fn is_open(&self, number: IssueNumber) -> Result<Option<bool>> {
-        Ok(self.find_issue(number)?.map(|issue| issue.is_open()))
+    fn resolution(&self, number: IssueNumber) -> Result<Option<Resolution>> {
+        Ok(self.find_issue(number)?.map(|issue| issue.resolution()))
     }
 
-    fn is_open_in(&self, repository: &str, number: IssueNumber) -> Result<Option<bool>> {
+    fn resolution_in(&self, repository: &str, number: IssueNumber) -> Result<Option<Resolution>> {
         let reply = self.http.get_elsewhere(&format!("/repos/{repository}/issues/{number}"))?;
-        Ok(reply.map(|reply| reply.read::<Issue>()).transpose()?.map(|issue| issue.is_open()))
+        Ok(reply.map(|reply| reply.read::<Issue>()).transpose()?.map(|issue| issue.resolution()))
     }
 
     fn dependants(&self, blocker: IssueNumber) -> Result<Vec<IssueNumber>> {

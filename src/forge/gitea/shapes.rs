@@ -1,7 +1,6 @@
 //! The types of Gitea's responses. Null is accepted only for the lists that Gitea sends as null when empty.
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use crate::forge::http::with_lf;
 use crate::model::{self, IssueNumber, Mergeable, Names, PullLink, PullNumber, PullState, Result, Sha, Time};
@@ -64,10 +63,30 @@ pub struct Issue {
     pub updated_at: Time,
     labels: Vec<Label>,
     assignees: Option<Vec<User>>,
-    pub pull_request: Option<IgnoredAny>,
+    pub pull_request: Option<PullSummary>,
+}
+
+#[derive(Deserialize)]
+pub struct PullSummary {
+    merged: bool,
+}
+
+/// Gitea does not record why an issue was closed.
+fn resolution(state: &str, pull: Option<&PullSummary>) -> model::Resolution {
+    if state != "closed" {
+        model::Resolution::Open
+    } else if pull.is_some_and(|pull| !pull.merged) {
+        model::Resolution::Unmerged
+    } else {
+        model::Resolution::Delivered
+    }
 }
 
 impl Issue {
+    pub fn resolution(&self) -> model::Resolution {
+        resolution(&self.state, self.pull_request.as_ref())
+    }
+
     pub fn is_open(&self) -> bool {
         self.state == "open"
     }
@@ -95,8 +114,15 @@ impl Issue {
 #[derive(Deserialize)]
 pub struct Linked {
     pub number: IssueNumber,
-    pub state: String,
+    state: String,
     pub repository: Option<Named>,
+    pull_request: Option<PullSummary>,
+}
+
+impl Linked {
+    pub fn resolution(&self) -> model::Resolution {
+        resolution(&self.state, self.pull_request.as_ref())
+    }
 }
 
 #[derive(Deserialize)]

@@ -5,10 +5,12 @@ use ureq::http::Method;
 
 use super::graphql::{self, take, take_nodes};
 use super::reads::login;
-use super::shapes::{FullIssue, ListedIssue, Mention, Named, Source};
+use super::shapes::{Closure, FullIssue, ListedIssue, Mention, Named, Source};
 use super::{Created, GitHub};
 use crate::forge::http::{decode, escaped};
-use crate::model::{Brief, CommentId, Dependency, IssueNumber, IssueRecord, LinkedPull, Names, Result, Target};
+use crate::model::{
+    Brief, CommentId, Dependency, IssueNumber, IssueRecord, LinkedPull, Names, Resolution, Result, Target,
+};
 use crate::rules::plan::blockers;
 use crate::tracker::{Discussions, Image, IssueQueue, Tracker};
 
@@ -26,6 +28,11 @@ fn linked_pulls(mentions: Vec<Option<Mention>>) -> Vec<LinkedPull> {
     pulls.sort_by_key(|linked| linked.pull.link.number);
     pulls.dedup_by_key(|linked| linked.pull.link.number);
     pulls
+}
+
+fn resolution(mut data: Value) -> Result<Option<Resolution>> {
+    let closure: Option<Closure> = decode(take(&mut data, "/repository/issueOrPullRequest"), "IsOpen")?;
+    Ok(closure.as_ref().map(Closure::resolution))
 }
 
 impl Tracker for GitHub {
@@ -73,16 +80,14 @@ impl Tracker for GitHub {
     }
 
     /// Uses GraphQL, because REST redirects for a transferred issue just as it does for a renamed repository.
-    fn is_open(&self, number: IssueNumber) -> Result<Option<bool>> {
+    fn resolution(&self, number: IssueNumber) -> Result<Option<Resolution>> {
         let Ok(number) = i32::try_from(number.0) else { return Ok(None) };
-        let mut data = self.query(graphql::IS_OPEN, json!({ "number": number }), &[])?;
-        Ok(take(&mut data, "/repository/issueOrPullRequest/closed").as_bool().map(|closed| !closed))
+        resolution(self.query(graphql::IS_OPEN, json!({ "number": number }), &[])?)
     }
 
-    fn is_open_in(&self, repository: &str, number: IssueNumber) -> Result<Option<bool>> {
+    fn resolution_in(&self, repository: &str, number: IssueNumber) -> Result<Option<Resolution>> {
         let Ok(number) = i32::try_from(number.0) else { return Ok(None) };
-        let mut data = self.query_elsewhere(repository, graphql::IS_OPEN, json!({ "number": number }))?;
-        Ok(take(&mut data, "/repository/issueOrPullRequest/closed").as_bool().map(|closed| !closed))
+        resolution(self.query_elsewhere(repository, graphql::IS_OPEN, json!({ "number": number }))?)
     }
 
     fn dependants(&self, blocker: IssueNumber) -> Result<Vec<IssueNumber>> {
@@ -104,6 +109,11 @@ impl Tracker for GitHub {
 
     fn close_issue(&self, number: IssueNumber) -> Result<()> {
         let body = json!({ "state": "closed", "state_reason": "completed" });
+        self.http.change(Method::PATCH, &format!("issues/{number}"), body)
+    }
+
+    fn close_as_not_planned(&self, number: IssueNumber) -> Result<()> {
+        let body = json!({ "state": "closed", "state_reason": "not_planned" });
         self.http.change(Method::PATCH, &format!("issues/{number}"), body)
     }
 

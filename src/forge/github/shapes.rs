@@ -3,7 +3,9 @@
 use serde::Deserialize;
 
 use crate::forge::http::with_lf;
-use crate::model::{Issue, IssueNumber, Mergeable, Names, Pull, PullLink, PullNumber, PullState, Sha, Time, same_name};
+use crate::model::{
+    Issue, IssueNumber, Mergeable, Names, Pull, PullLink, PullNumber, PullState, Resolution, Sha, Time, same_name,
+};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -50,22 +52,57 @@ pub struct ListedIssue {
     sub_issues: Option<Nodes<Option<Dependency>>>,
 }
 
+/// Of an issue, which has a reason, or of a pull request, which says whether it was merged.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Closure {
+    closed: bool,
+    state_reason: Option<String>,
+    merged: Option<bool>,
+}
+
+impl Closure {
+    pub fn resolution(&self) -> Resolution {
+        if !self.closed {
+            return Resolution::Open;
+        }
+        match (self.state_reason.as_deref(), self.merged) {
+            (Some("NOT_PLANNED"), _) => Resolution::NotPlanned,
+            (Some("DUPLICATE"), _) => Resolution::Duplicate,
+            (_, Some(false)) => Resolution::Unmerged,
+            _ => Resolution::Delivered,
+        }
+    }
+}
+
 #[derive(Deserialize)]
 struct Dependency {
     number: IssueNumber,
-    state: String,
+    #[serde(flatten)]
+    closure: Closure,
     repository: Named,
 }
 
-/// Names the open ones, and says `hidden` if the token cannot see them all.
-fn still_open(list: Option<Nodes<Option<Dependency>>>, repository: &str, prefix: &str, hidden: &str) -> Vec<String> {
-    let (total, seen): (usize, Vec<Dependency>) =
-        list.map(|list| (list.total_count, list.nodes.into_iter().flatten().collect())).unwrap_or_default();
-    let open = seen.iter().filter(|blocker| blocker.state != "CLOSED").map(|blocker| {
-        let own = same_name(&blocker.repository.name, repository);
-        format!("{prefix}{}#{}", if own { "" } else { &blocker.repository.name }, blocker.number)
-    });
-    open.chain((total > seen.len()).then(|| format!("{hidden} that the token cannot see"))).collect()
+impl Dependency {
+    fn name_in(&self, repository: &str) -> String {
+        let other = if same_name(&self.repository.name, repository) { "" } else { &self.repository.name };
+        format!("{other}#{}", self.number)
+    }
+}
+
+/// What `hold` says of each, and then `hidden` if the token cannot see them all.
+fn holds(
+    list: Option<Nodes<Option<Dependency>>>,
+    hold: impl Fn(&Dependency) -> Option<String>,
+    hidden: &str,
+) -> Vec<String> {
+    let Some(list) = list else { return Vec::new() };
+    let seen: Vec<Dependency> = list.nodes.into_iter().flatten().collect();
+    let mut holds: Vec<String> = seen.iter().filter_map(hold).collect();
+    if list.total_count > seen.len() {
+        holds.push(format!("{hidden} that the token cannot see"));
+    }
+    holds
 }
 
 impl ListedIssue {
@@ -75,8 +112,14 @@ impl ListedIssue {
     }
 
     pub fn into_issue(self, repository: &str) -> Issue {
-        let mut blockers = still_open(self.blocked_by, repository, "", "an issue");
-        blockers.extend(still_open(self.sub_issues, repository, "its sub-issue ", "a sub-issue"));
+        let undelivered = |blocker: &Dependency| blocker.closure.resolution().hold(&blocker.name_in(repository));
+        // A sub-issue that is dropped only makes its parent smaller.
+        let open = |part: &Dependency| {
+            if part.closure.closed { None } else { Some(format!("its sub-issue {}", part.name_in(repository))) }
+        };
+        let mut blockers = holds(self.blocked_by, undelivered, "an issue");
+        blockers.extend(holds(self.sub_issues, open, "a sub-issue"));
+
         Issue {
             number: self.number,
             title: self.title,

@@ -42,6 +42,9 @@ pub struct StoredComment {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StoredIssue {
     pub open: bool,
+    /// Counts only while it is closed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub not_planned: bool,
     #[serde(default)]
     pub assignees: Names,
     #[serde(flatten)]

@@ -14,7 +14,7 @@ use crate::git::Git;
 use crate::host::files as disk;
 use crate::model::{
     CiCheck, CiSnapshot, CommentId, Context, Dependency, Digest, Issue, IssueNumber, IssueRecord, Mergeable, Names,
-    Pull, PullLink, PullNumber, PullRecord, PullState, Result, Sha, Target, Thread, bail, label, same_name,
+    Pull, PullLink, PullNumber, PullRecord, PullState, Resolution, Result, Sha, Target, Thread, bail, label, same_name,
 };
 use crate::rules::plan::{blockers, queue};
 use crate::tracker::{Discussions, IssueQueue, Tracker};
@@ -89,6 +89,16 @@ fn to_issue(number: u64, stored: &StoredIssue) -> Issue {
     }
 }
 
+fn resolution(issue: &StoredIssue) -> Resolution {
+    if issue.open {
+        Resolution::Open
+    } else if issue.not_planned {
+        Resolution::NotPlanned
+    } else {
+        Resolution::Delivered
+    }
+}
+
 fn link(number: u64) -> PullLink {
     PullLink { number: PullNumber(number), url: None }
 }
@@ -130,8 +140,8 @@ impl Tracker for Local {
         }))
     }
 
-    fn is_open(&self, number: IssueNumber) -> Result<Option<bool>> {
-        Ok(self.issues.get(number.0)?.map(|issue| issue.open))
+    fn resolution(&self, number: IssueNumber) -> Result<Option<Resolution>> {
+        Ok(self.issues.get(number.0)?.as_ref().map(resolution))
     }
 
     fn dependants(&self, blocker: IssueNumber) -> Result<Vec<IssueNumber>> {
@@ -141,12 +151,23 @@ impl Tracker for Local {
     }
 
     fn create_issue(&self, title: &str, body: &str, labels: &[String]) -> Result<IssueNumber> {
-        let issue = StoredIssue { open: true, assignees: Names::default(), page: Page::new(title, body, labels) };
+        let page = Page::new(title, body, labels);
+        let issue = StoredIssue { open: true, not_planned: false, assignees: Names::default(), page };
         self.issues.create(&issue).map(IssueNumber)
     }
 
     fn close_issue(&self, number: IssueNumber) -> Result<()> {
-        self.issues.change(number.0, |issue| issue.open = false)
+        self.issues.change(number.0, |issue| {
+            issue.open = false;
+            issue.not_planned = false;
+        })
+    }
+
+    fn close_as_not_planned(&self, number: IssueNumber) -> Result<()> {
+        self.issues.change(number.0, |issue| {
+            issue.open = false;
+            issue.not_planned = true;
+        })
     }
 
     fn unassign(&self, number: IssueNumber, login: &str) -> Result<()> {

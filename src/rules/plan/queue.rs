@@ -89,7 +89,7 @@ pub struct QueueEntry {
     pub title: String,
     pub created: Time,
     pub labels: Names,
-    /// The issues that its text names as blockers. Each may still be open.
+    /// The issues that its text names as blockers. Each may still hold it.
     pub blockers: Vec<Dependency>,
     pub skip: Option<Skip>,
 }
@@ -134,7 +134,7 @@ pub fn entries(overview: &Overview, tasks: &[Task], queue: &Queue) -> Vec<QueueE
 
 /// Who last added the label, if the issue still has it.
 pub fn labelled_by<'a>(record: &'a IssueRecord, label: &str) -> Option<&'a Action> {
-    if record.issue.labels.has(label) { latest(&record.labelled, label) } else { None }
+    record.labelled_by(label)
 }
 
 pub fn latest<'a>(acts: &'a [(String, Action)], name: &str) -> Option<&'a Action> {
@@ -156,7 +156,7 @@ pub fn queued_at(record: &IssueRecord, queue: &Queue) -> Result<Time, Skip> {
 fn approving_act<'a>(record: &'a IssueRecord, queue: &Queue) -> Option<&'a Action> {
     let assignee = queue.assignee.as_ref().filter(|login| record.issue.assignees.has(login));
     let assigned = assignee.and_then(|login| latest(&record.assigned, login));
-    let acts = labelled_by(record, &queue.label).into_iter().chain(assigned);
+    let acts = record.labelled_by(&queue.label).into_iter().chain(assigned);
     acts.max_by_key(|act| (act.trusted, act.at))
 }
 
@@ -172,7 +172,7 @@ pub fn has_trusted_text(record: &IssueRecord, queue: &Queue) -> bool {
     approved.is_some_and(|at| record.edits.iter().all(|edit| edit.trusted || edit.at < at))
 }
 
-/// Whether the issue may be approved without a person, once no blocker that its body names is open.
+/// Whether the issue may be approved without a person, once every blocker that its body names is delivered.
 pub fn may_promote(record: &IssueRecord, queue: &Queue) -> bool {
     let issue = &record.issue;
     let held = [label::FOR_HUMAN, label::NEEDS_INFO].iter().any(|name| issue.labels.has(name));

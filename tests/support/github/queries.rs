@@ -63,7 +63,7 @@ fn state_of(item: &Item) -> String {
 fn other_repository(state: &State) -> Node<'_> {
     object("Repository", json!({}), move |field, args| {
         let is_open = state.elsewhere.get(&args["number"].as_u64()?);
-        let issue = |is_open: &bool| record("Issue", json!({"closed": !is_open}));
+        let issue = |is_open: &bool| record("Issue", json!({"closed": !is_open, "stateReason": null}));
         (field == "issueOrPullRequest").then(|| is_open.map_or_else(|| not_found("an issue or pull request"), issue))
     })
 }
@@ -144,6 +144,7 @@ fn item<'a>(state: &'a State, item: &'a Item) -> Node<'a> {
         "id": format!("{prefix}_{}", item.number), "number": item.number, "title": item.title, "body": item.body,
         "url": state.page_url(item), "state": state_of(item), "createdAt": item.created, "updatedAt": item.updated,
         "closed": !item.open, "bodyHTML": html(&item.body), "lastEditedAt": item.edits.last().map(|(_, at)| at),
+        "stateReason": item.state_reason, "merged": state_of(item) == "MERGED",
     });
     object(kind, scalars, move |field, args| {
         Some(match field {

@@ -161,7 +161,9 @@ fn update(state: &mut State, number: u64, change: &Value) {
         state.edit(&viewer, number, body);
     }
     if let Some(wanted) = change["state"].as_str() {
-        state.touch(number).open = wanted == "open";
+        let item = state.touch(number);
+        item.open = wanted == "open";
+        item.state_reason = change["state_reason"].as_str().map(str::to_uppercase);
     }
 }
 

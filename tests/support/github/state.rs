@@ -73,6 +73,8 @@ pub struct Item {
     pub body: String,
     pub author: String,
     pub open: bool,
+    /// Why an issue was closed, as GraphQL spells it.
+    pub state_reason: Option<String>,
     pub created: String,
     pub updated: String,
     pub labels: Vec<String>,
@@ -183,7 +185,7 @@ impl State {
         self.ci.by_commit.get(commit).unwrap_or(if is_proposed { &self.ci.usual } else { &self.ci.on_base })
     }
 
-    pub(super) fn page_url(&self, item: &Item) -> String {
+    pub fn page_url(&self, item: &Item) -> String {
         let kind = if item.pull.is_some() { "pull" } else { "issues" };
         format!("{}/{}/{kind}/{}", self.url, self.name(), item.number)
     }
