@@ -37,7 +37,7 @@ impl AlertKind {
 
 /// What the watchdog remembers between ticks.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(from = "StoredWatch", into = "StoredWatch")]
+#[serde(from = "StoredWatch")]
 pub struct Watch {
     /// Since when there has been work that could move.
     pub movable_since: Option<Time>,
@@ -48,10 +48,13 @@ pub struct Watch {
     /// Alerts that `alerts.command` has not taken yet, oldest first.
     pub outbox: Vec<Alert>,
     /// The alerts in the outbox that failed although a later one was delivered.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub refused: Vec<RefusedAlert>,
     /// Those since `movable_since`, and always the latest. Oldest first, and they do not overlap.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sleeps: Vec<Sleep>,
     /// The longest usual gap between ticks, if the schedule states it. A fresh runner has no ticks to learn it from.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub interval_seconds: Option<u32>,
 }
 
@@ -73,44 +76,26 @@ pub struct RefusedAlert {
     pub tries: u32,
 }
 
-/// An older dispatch cannot parse a milestone's kind, and may share this state. So those have a field of their own,
-/// which it ignores.
-#[derive(Default, Serialize, Deserialize)]
+/// State of format 3 keeps the milestones in a field of their own.
+#[derive(Default, Deserialize)]
 #[serde(default)]
 struct StoredWatch {
     movable_since: Option<Time>,
     held_since: Option<Time>,
     raised: Vec<(AlertKind, String)>,
     outbox: Vec<Alert>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     refused: Vec<RefusedAlert>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     sleeps: Vec<Sleep>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     interval_seconds: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     milestones: Option<StoredMilestones>,
 }
 
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default)]
 struct StoredMilestones {
     raised: Vec<(AlertKind, String)>,
     outbox: Vec<Alert>,
     refused: Vec<RefusedAlert>,
-}
-
-impl From<Watch> for StoredWatch {
-    fn from(watch: Watch) -> Self {
-        let Watch { movable_since, held_since, mut raised, mut outbox, mut refused, sleeps, interval_seconds } = watch;
-        let milestones = StoredMilestones {
-            raised: raised.extract_if(.., |(event, _)| event.is_milestone()).collect(),
-            outbox: outbox.extract_if(.., |alert| alert.event.is_milestone()).collect(),
-            refused: refused.extract_if(.., |alert| alert.event.is_milestone()).collect(),
-        };
-        let milestones = (milestones != StoredMilestones::default()).then_some(milestones);
-        Self { movable_since, held_since, raised, outbox, refused, sleeps, interval_seconds, milestones }
-    }
 }
 
 impl From<StoredWatch> for Watch {

@@ -89,7 +89,7 @@ mod tests {
     }
 
     #[test]
-    fn a_milestone_is_raised_once_and_stored_where_an_older_dispatch_does_not_look() {
+    fn a_milestone_is_raised_once_and_read_from_either_stored_form() {
         let mut lane = LaneState::default();
         let alerts = after(&[merged(), deploy(Verdict::Pass, Next::Landed)], DEPLOYS);
         raise(&mut lane.watch, &alerts[..1]);
@@ -98,9 +98,9 @@ mod tests {
         raise(&mut lane.watch, &alerts);
         assert_eq!(lane.watch.outbox, alerts);
 
-        let mut stored = serde_json::to_value(&lane.watch).unwrap();
+        let stored = serde_json::to_value(&lane.watch).unwrap();
         assert_eq!(serde_json::from_value::<Watch>(stored.clone()).unwrap(), lane.watch);
-        stored.as_object_mut().unwrap().remove("milestones");
-        assert_eq!(stored, serde_json::to_value(Watch::default()).unwrap());
+        let in_format_3 = serde_json::json!({ "milestones": stored });
+        assert_eq!(serde_json::from_value::<Watch>(in_format_3).unwrap(), lane.watch);
     }
 }
