@@ -11,3 +11,4 @@ pub mod split;
 pub mod test_run;
 #[cfg(test)]
 mod tests;
+pub mod undone;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::{Exit, Waiver};
+use super::{Exit, Sha, Waiver};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -134,12 +134,36 @@ pub struct TestEvidence {
     pub output: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waiver: Option<Waiver>,
+    /// Only in the land lane, once its builder has made a commit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undone: Option<Undone>,
+}
+
+/// The evidence that a pull request had, and has lost through the work of the land lane's builder.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Undone {
+    /// The newest commit that a person or the issue lane delivered.
+    pub delivered: Sha,
+    /// By id, or by file where the runs cannot tell.
+    pub tests: Vec<String>,
+    /// A test failed without the change, and now none does.
+    pub failing_test: bool,
+}
+
+impl Undone {
+    pub fn is_empty(&self) -> bool {
+        self.tests.is_empty() && !self.failing_test
+    }
 }
 
 impl TestEvidence {
     /// A test fails without the change and passes with it, and none is lost.
     pub fn holds(&self) -> bool {
-        matches!(self.grade, Grade::Named | Grade::LoadError | Grade::ExitCode) && self.lost.is_empty()
+        self.has_failing_test() && self.lost.is_empty()
+    }
+
+    pub fn has_failing_test(&self) -> bool {
+        matches!(self.grade, Grade::Named | Grade::LoadError | Grade::ExitCode)
     }
 
     /// Then the test may fail without the change only because a file that it reads is missing.

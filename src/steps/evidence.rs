@@ -1,4 +1,4 @@
-use super::{base, checks, commit, counter_example, scope, test_runs};
+use super::{base, checks, commit, counter_example, scope, test_runs, undone};
 use crate::checks::{Checkout, audit};
 use crate::context::Job;
 use crate::evidence::gather::{Request, gather};
@@ -53,7 +53,7 @@ pub fn record(job: &mut Job) -> Result<()> {
         base: &base,
         head: &head,
         head_run: Some(test_runs::of_head(job, &base_run)?),
-        base_run: Some(base_run),
+        base_run: Some(base_run.clone()),
         failing_run,
         waiver: rules::waiver(job.task(), &project.config),
         log: &job.log_name("evidence"),
@@ -64,5 +64,6 @@ pub fn record(job: &mut Job) -> Result<()> {
     let mut evidence = audit::record_alarm(job, result)?;
     evidence.output = job.without_paths(&evidence.output);
     evidence.dropped_counter_examples = dropped.into_iter().map(|example| example.file.path).collect();
+    evidence.undone = undone::observe(job, &base_run, &evidence)?;
     job.record(Event::TestsCompared { commit: head.sha, evidence })
 }

@@ -27,6 +27,7 @@ pub mod setup;
 pub mod style;
 pub mod test_runs;
 pub mod unchanged;
+mod undone;
 
 use crate::model::{Blame, Fault, Halt, Result, StepResult, Verdict};
 

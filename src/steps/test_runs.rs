@@ -3,7 +3,7 @@
 use crate::checks::{Checkout, audit, base_copy, shell};
 use crate::context::Job;
 use crate::evidence::test_run::{TestSpec, set_up_and_test};
-use crate::model::{Check, Digest, Exit, Result, Sha, TestRun};
+use crate::model::{Check, Commit, Digest, Exit, Result, Sha, TestRun};
 
 /// Stands for everything that a check's result depends on.
 pub fn cache_key(job: &Job, command: &str, tree: &Sha) -> Digest {
@@ -48,12 +48,17 @@ pub fn known_pass(job: &Job, tree: &Sha, base: &TestRun) -> Option<TestRun> {
 
 /// The `test` check has it, unless another runner ran that.
 pub fn of_head(job: &mut Job, base: &TestRun) -> Result<TestRun> {
-    let tree = job.task().history.head.tree.clone();
-    if let Some(run) = known(job, &tree).filter(|run| run.reporters == base.reporters) {
+    of_commit(job, &job.task().history.head.clone(), base, "head-test")
+}
+
+/// A run of this commit that can be compared with `base`, made now if none is known.
+pub fn of_commit(job: &mut Job, commit: &Commit, base: &TestRun, log: &str) -> Result<TestRun> {
+    if let Some(run) = known(job, &commit.tree).filter(|run| run.reporters == base.reporters) {
         return Ok(run);
     }
-    let run = in_checkout(job, &Checkout::prepared(job, job.task().history.head.clone())?, base, "head-test")?;
-    remember(job, &tree, &run)?;
+
+    let run = in_checkout(job, &Checkout::prepared(job, commit.clone())?, base, log)?;
+    remember(job, &commit.tree, &run)?;
     Ok(run)
 }
 

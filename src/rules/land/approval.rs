@@ -1,7 +1,7 @@
 //! What a merge waits for from people: approvals, hold labels and resolved threads.
 
 use super::PullSnapshot;
-use crate::config::{Config, RequireTest};
+use crate::config::Config;
 use crate::model::{Awaited, Grade, MergeObstacle, PullRecord, PullReview, Stance, Task, WhyApproval, same_name};
 use crate::rules::gate::evidence::current;
 use crate::rules::people::settle::standing_requests;
@@ -32,11 +32,13 @@ fn is_approved(task: &Task, snapshot: &PullSnapshot) -> bool {
         && approvers(task, snapshot).len() >= snapshot.terms.required_approvals.max(1)
 }
 
-/// Goes by the land lane's own evidence, not by what the description claims.
-fn lacks_test(task: &Task, config: &Config) -> bool {
-    config.workspace.require_test == RequireTest::IfTestable
-        && task.landing().text.is_none()
-        && current(task, config).is_some_and(|tests| tests.grade == Grade::None)
+/// Why the tests call for a person. It goes by the land lane's own evidence, not by what the description claims.
+/// `require_test` acts only through the waivers, so a stricter value cannot be the more lenient one.
+fn lacks_evidence(task: &Task, config: &Config) -> Option<WhyApproval> {
+    let tests = current(task, config)?;
+    let is_ours = task.landing().text.is_none();
+    let has_lost_some = tests.undone.as_ref().is_some_and(|undone| !undone.is_empty());
+    if has_lost_some || is_ours && tests.grade == Grade::None { Some(WhyApproval::NoNewTest) } else { None }
 }
 
 pub fn awaited(task: &Task, snapshot: &PullSnapshot, config: &Config) -> Option<Awaited> {
@@ -50,7 +52,8 @@ pub fn awaited(task: &Task, snapshot: &PullSnapshot, config: &Config) -> Option<
         return Some(Awaited::Approval(WhyApproval::ChangesRequested));
     }
     let is_required = terms.required_approvals > 0 || terms.obstacle == Some(MergeObstacle::Approval);
-    if (is_required || lacks_test(task, config)) && !is_approved(task, snapshot) {
+    let lacking = lacks_evidence(task, config);
+    if (is_required || lacking.is_some()) && !is_approved(task, snapshot) {
         let was_dismissed = record.reviews.iter().any(|review| review.stance == Stance::Dismissed);
         return Some(Awaited::Approval(match standing(record).len() {
             approvals if approvals > approvers(task, snapshot).len() => WhyApproval::Outdated,
@@ -91,11 +94,12 @@ pub fn reviewers<'a>(config: &'a Config, record: &'a PullRecord, approvers: &[&s
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Action, Comment, MergeRules, State};
+    use crate::model::{Action, Comment, Landing, LaneData, MergeRules, State, TestEvidence, Undone};
+    use crate::rules::gate::evidence::waiver;
     use crate::rules::tests::fixtures::{self, sha, table};
 
     /// The head is commit 0, which commit 1 equals but for a base merge. Reviews are `(login, stance, commit)`.
-    fn wait(required: usize, label: &str, reviews: &[(&str, Stance, u64)]) -> Option<Awaited> {
+    fn snapshot(required: usize, label: &str, reviews: &[(&str, Stance, u64)]) -> PullSnapshot {
         let review = |(login, stance, commit): &(&str, Stance, u64)| {
             let act = Action { by: login.to_string(), ..fixtures::act(*login != "outsider", 15) };
             PullReview {
@@ -129,11 +133,58 @@ mod tests {
             required_approvals: required,
             obstacle: None,
         };
-        let snapshot = PullSnapshot { same_change: vec![sha(1)], ..PullSnapshot::new(record, terms) };
+        PullSnapshot { same_change: vec![sha(1)], ..PullSnapshot::new(record, terms) }
+    }
+
+    fn wait(required: usize, label: &str, reviews: &[(&str, Stance, u64)]) -> Option<Awaited> {
+        let snapshot = snapshot(required, label, reviews);
         let task = fixtures::task(7, State::Ready);
         let found = awaited(&task, &snapshot, &fixtures::config("[land]"));
         assert!(!found.as_ref().is_some_and(|awaited| has_happened(awaited, &task, &snapshot)));
         found
+    }
+
+    /// A task in the land lane, with the evidence that the `evidence` step records under this configuration.
+    fn landing(is_ours: bool, grade: Grade, undone: Option<Undone>, config: &Config) -> Task {
+        let mut task = fixtures::task(7, State::Ready);
+        let text = if is_ours { None } else { Some("A person's description.".into()) };
+        task.lane = LaneData::Land(Landing { text, ..Landing::default() }.into());
+
+        let waiver = if grade == Grade::None { waiver(&task, config) } else { None };
+        let grade = if waiver.is_some() { Grade::Waived } else { grade };
+        let tests = TestEvidence { grade, waiver, undone, ..TestEvidence::default() };
+        task.evidence.tests = Some((task.head().clone(), tests));
+        task
+    }
+
+    #[test]
+    fn lost_evidence_needs_an_approval_and_a_stricter_require_test_is_never_more_lenient() {
+        let undone = |tests: &[&str], failing_test| {
+            Some(Undone { delivered: sha(2), tests: fixtures::names(tests).0, failing_test })
+        };
+        // Whether it waits under `false`, `"if-testable"` and `true`.
+        let rows = [
+            (true, Grade::Named, None, [false, false, false]),
+            (true, Grade::Named, undone(&[], false), [false, false, false]),
+            (true, Grade::None, None, [false, true, true]),
+            (false, Grade::None, None, [false, false, false]),
+            (true, Grade::Named, undone(&["a"], false), [true, true, true]),
+            (false, Grade::Named, undone(&["a"], false), [true, true, true]),
+            (true, Grade::None, undone(&[], true), [true, true, true]),
+            (false, Grade::None, undone(&[], true), [true, true, true]),
+        ];
+
+        for (is_ours, grade, undone, expected) in rows {
+            let waits = |require_test: &str| {
+                let config = fixtures::config(&format!("[land]\n[workspace]\nrequire_test = {require_test}"));
+                let task = landing(is_ours, grade, undone.clone(), &config);
+                assert_eq!(awaited(&task, &snapshot(0, "", &[("ana", Stance::Approves, 0)]), &config), None);
+                awaited(&task, &snapshot(0, "", &[]), &config).is_some()
+            };
+            let found = ["false", "'if-testable'", "true"].map(waits);
+            assert_eq!(found, expected, "{is_ours} {grade:?} {undone:?}");
+            assert!(found.is_sorted());
+        }
     }
 
     #[test]

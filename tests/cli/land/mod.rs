@@ -6,6 +6,7 @@ mod merge;
 mod method;
 mod review;
 mod two_lanes;
+mod undone;
 
 mod on_github {
     crate::landing_conformance!(
