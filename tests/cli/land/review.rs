@@ -60,7 +60,7 @@ fn findings_are_posted_and_fixed_and_the_text_is_kept_true() {
 #[ignore = "slow"]
 fn a_red_check_is_downgraded_whatever_the_stage_says_until_the_round_cap() {
     let github = GitHub::with_lanes_from(lanes::builder().config("[limits]\nrounds = 1").stage("verify", "exit 0"));
-    let pull = github.offer("tests/red_test.sh", "false\n", "");
+    let pull = github.offer("tests/red_test.sh", "[ -e src/fixed.sh ]\n", "");
 
     github.land().is("blocked").text("question").has("limit of 1 fix rounds");
 
@@ -68,7 +68,7 @@ fn a_red_check_is_downgraded_whatever_the_stage_says_until_the_round_cap() {
     assert_unmerged(&github, pull);
     said(&github, pull).has("FAILED tests/red_test.sh").has("`/dispatch retry`");
 
-    github.world.agent.on("fix", "echo true >tests/red_test.sh");
+    github.world.agent.on("fix", "echo true >src/fixed.sh");
     swap(&github, pull, BLOCKED, NEEDED);
     github.land().is("merged");
     github.pull(pull).body.has("Pass overruled").has("no agent reviewed this commit");
