@@ -140,3 +140,24 @@ fn a_deleted_pull_request_holds_up_no_other_task_and_its_own_can_be_cancelled() 
     gitea.world.dispatch(&["status"]).ok().stdout.has("PR 2 was deleted").has("dispatch cancel 1");
     gitea.world.dispatch(&["cancel", "1"]).ok().stdout.has("#1 is cancelled");
 }
+
+#[test]
+fn a_pull_request_that_was_closed_without_a_merge_holds_but_any_closed_issue_counts_as_delivered() {
+    let gitea = with("");
+    let head = gitea.git(&["commit-tree", "-p", "origin/main", "-m", "An attempt", "origin/main^{tree}"]);
+    gitea.git(&["push", "--quiet", "origin", &format!("{head}:refs/heads/mine")]);
+    let pull = gitea.open_pull("mine", "main", "An attempt", "");
+    let closed = gitea.file(Who::Owner, "Decide first", "");
+    let linked = gitea.approved("Linked");
+    let written = gitea.approved("Written");
+    gitea.link_blocker(linked, pull);
+    gitea.edit(Who::Owner, written, &format!("Blocked by #{closed} and #{pull}"));
+
+    gitea.set_open(closed, false);
+    gitea.close_pull(pull);
+
+    let tick = gitea.world.once().is("idle");
+    for issue in [linked, written] {
+        tick.reason().has(&format!("#{issue} is skipped: it is blocked by #{pull}, which was closed without a merge"));
+    }
+}
