@@ -82,7 +82,11 @@ fn set_earlier_work_aside(job: &mut Job) -> Result<()> {
     let Some(commit) = start else {
         return Ok(());
     };
-    job.project.git.run(&["update-ref", &format!("{}-aside", job.reference()), task.head().as_str()])?;
+    let aside = format!("{}-aside", job.reference());
+    if let Some(earlier) = &task.history.set_aside {
+        job.project.git.run(&["update-ref", &format!("{aside}-{}", earlier.short()), earlier.as_str()])?;
+    }
+    job.project.git.run(&["update-ref", &aside, task.head().as_str()])?;
     job.worktree.restore(&commit)?;
     job.record(Event::Committed { commit, origin: Origin::SetAside })
 }
