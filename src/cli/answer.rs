@@ -7,11 +7,14 @@ use super::{Global, find_issue, find_job};
 use crate::context::Job;
 use crate::forge::reading_before_retry;
 use crate::model::{Blame, LaneKind, Result, State, Target, TaskId, label};
-use crate::rules::people::trusted_text::COMMAND;
+use crate::rules::people::command::Command;
+use crate::rules::people::trusted_text::{COMMAND, after_command};
 
 /// Answer the agent's question, or request changes to its pull request
 #[derive(Args)]
-#[command(after_help = "Example:\n  dispatch answer 12 \"Round half up, as the invoices do.\"")]
+#[command(
+    after_help = "Example:\n  dispatch answer 12 \"Round half up, as the invoices do.\"\n  dispatch answer 12 \"/dispatch skip-test\""
+)]
 pub struct Answer {
     /// The issue number
     #[arg(value_name = "N")]
@@ -32,7 +35,9 @@ impl Answer {
         if let Ok(Some(job)) = Job::open(&project, project.store.task(number)) {
             job.require_own_repository()?;
         }
-        let body = format!("{COMMAND} {}", self.text.trim());
+        let text = self.text.trim();
+        let body = if after_command(text).is_some() { text.into() } else { format!("{COMMAND} {text}") };
+        let command = Command::of(&body);
         if global.lane == LaneKind::Land {
             project.forge.comment(Target::Pull(number.as_pull()), &body)?;
             return say(format!(
@@ -45,7 +50,7 @@ impl Answer {
                 Blame::Usage.fault(format!("issue #{number} is closed"), "create a new one with `dispatch add`")
             );
         }
-        // The land lane reads comments on the pull request only.
+        // The land lane replies on the pull request.
         let task = find_job(&project, number)?.map(|job| job.task().clone());
         if let Some(pull) = task
             .filter(|task| task.state() == State::Ready && task.is_with_land_lane())
@@ -63,6 +68,9 @@ impl Answer {
             if posted { Ok(()) } else { project.tracker.comment(Target::Issue(number.as_issue()), &body) }
         })?;
         say(match find_job(&project, number)?.map(|job| job.task().state()) {
+            Some(_) if let Some(command) = command => {
+                format!("Sent `{COMMAND} {command}`. The next tick acts on it, or replies on #{number} why it cannot.")
+            }
             Some(State::Blocked) => format!("Answered. The next tick continues #{number}."),
             Some(State::Ready) => format!("Changes requested. The next tick starts a new attempt at #{number}."),
             Some(State::Working | State::Waiting) => {

@@ -9,7 +9,9 @@ use crate::model::{
     PullState, Result, Sha, Stage, State,
 };
 use crate::rules::land::{PullSnapshot, approval};
+use crate::rules::people::requests;
 use crate::rules::people::settle::said_on;
+use crate::rules::people::snapshot::Snapshot;
 
 impl Project {
     pub fn land(&self) -> Result<&Land> {
@@ -52,14 +54,7 @@ impl Job<'_> {
     pub fn fetch_own_pull_snapshot(&self) -> Result<Option<PullSnapshot>> {
         let read = || self.project.fetch_pull_snapshot(self.link()?.number, self.task().landing().follow_up).map(Some);
         let Some(mut snapshot) = self.read_own(read, |snapshot| Some(&snapshot.record))? else { return Ok(None) };
-        let project = self.project;
         let task = self.task();
-        if task.state() == State::Blocked
-            && let Some(issue) = task.issue()
-        {
-            snapshot.issue_comments = project.tracker.issue(issue)?.map(|issue| issue.comments).unwrap_or_default();
-        }
-        snapshot.login = project.login_if_needed(snapshot.issue_comments.iter().chain(said_on(&snapshot.record)))?;
         let approved = approval::standing(&snapshot.record).into_iter().filter_map(|review| review.commit.as_ref());
         for commit in approved.filter(|commit| task.stage() == Stage::Merge && *commit != task.head()) {
             if self.has_same_change(commit)? {
@@ -67,6 +62,25 @@ impl Job<'_> {
             }
         }
         Ok(Some(snapshot))
+    }
+
+    /// The pull request and, where people can speak to the task there too, its issue.
+    pub fn fetch_land_snapshot(&self) -> Result<Snapshot> {
+        let task = self.task();
+        let is_listening = task.state() == State::Blocked || requests::follows_issue(task);
+        let has_ended = task.progress.requested.is_some() || task.state().is_finished();
+        let issue = match task.issue() {
+            Some(number) if is_listening && !has_ended => {
+                self.require_own_repository()?;
+                self.project.tracker.issue(number)?
+            }
+            _ => None,
+        };
+
+        let mut seen = Snapshot { issue, ..self.fetch_pull_snapshot()?.into() };
+        seen.login =
+            self.project.login_if_needed(seen.issue_comments().iter().chain(seen.pull.iter().flat_map(said_on)))?;
+        Ok(seen)
     }
 
     /// Whether the head is what merging the base into this commit gives, whoever merged it. A conflict says no.

@@ -8,7 +8,7 @@ use crate::context::{Job, Project};
 use crate::forge::reading_before_retry;
 use crate::host::files;
 use crate::lanes::issue::promote;
-use crate::model::{Digest, Event, Incoming, Pull, Result, State, Target, Task, TaskId};
+use crate::model::{Digest, Event, Incoming, Pull, Result, State, Task, TaskId, Topic};
 use crate::render::notices;
 use crate::rules::ci;
 use crate::rules::people::settle;
@@ -86,7 +86,7 @@ pub fn note_if_settled(job: &Job) -> Result<()> {
         && let Some(stamp) = project.lane.overview(project)?.stamp
         && let snapshot = project.lane.snapshot(job)?
         && events(job, &snapshot, true)?.is_empty()
-        && notices::missing(job.task(), &snapshot).is_empty()
+        && notices::missing(job.task(), &snapshot, &job.project.config.queue).is_empty()
     {
         files::write(&job.folder.settled(), settled_mark(job, &stamp)?)?;
     }
@@ -98,20 +98,17 @@ pub fn apply_changes(job: &mut Job) -> Result<bool> {
     let snapshot = job.project.lane.snapshot(job)?;
     let events = events(job, &snapshot, true)?;
     events.iter().try_for_each(|event| job.record(event.clone()))?;
-    if !notices::missing(job.task(), &snapshot).is_empty() {
+    if !notices::missing(job.task(), &snapshot, &job.project.config.queue).is_empty() {
         reading_before_retry(|| post_notices(job))?;
     }
     Ok(!events.is_empty())
 }
 
-fn post_notices(job: &Job) -> Result<()> {
+fn post_notices(job: &mut Job) -> Result<()> {
     job.share()?;
-    let project = job.project;
     let snapshot = job.project.lane.snapshot(job)?;
-    notices::missing(job.task(), &snapshot).into_iter().try_for_each(|(target, body)| match target {
-        Target::Issue(_) => project.tracker.comment(target, &body),
-        Target::Pull(_) => project.forge.comment(target, &body),
-    })
+    let writes = notices::missing(job.task(), &snapshot, &job.project.config.queue);
+    mirror::apply(job, writes)
 }
 
 /// The events that bring the task up to date with the forge. Without `fetch`, no commit is downloaded.
@@ -147,7 +144,7 @@ fn events(job: &Job, snapshot: &Snapshot, fetch: bool) -> Result<Vec<Event>> {
         events.push(Event::Noticed { incoming });
     } else if has_ci && ci::watches(&task, pull) {
         events.extend(ci_judgement::after_handoff(project, &task, pull.link.number)?);
-    } else if has_ci && task.state() == State::Blocked && task.progress.awaits_ci {
+    } else if has_ci && task.asks_about(Topic::Ci) {
         events.extend(ci_judgement::after_question(project, &task, pull.link.number)?);
     }
     Ok(events)

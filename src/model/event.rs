@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::{
-    Answer, Brief, Call, Check, CheckRun, CiRun, CommentId, Commit, Digest, FlagKind, Incoming, LandingEvent, LaneKind,
+    Answer, Brief, Call, Check, CheckRun, CiRun, CommentId, Commit, Digest, Incoming, LandingEvent, LaneKind,
     MergedResult, OpenThread, Origin, PullLink, Remark, Reproduction, Role, Scope, Sha, Stage, Step, StepResult,
     TestEvidence, TestProof, Time, Verdict,
 };
@@ -32,6 +32,9 @@ pub enum Event {
         #[serde(default)]
         threads: Vec<OpenThread>,
         stage: Stage,
+        /// The failing tests that the requests let the builder drop. Older journals do not say.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        drops: Option<Vec<String>>,
     },
     /// A blocked task continues from where it stopped, with the answers that it has.
     Resumed {
@@ -162,51 +165,6 @@ pub enum Event {
     Requested {
         ending: Ending,
     },
-}
-
-impl Event {
-    /// The oldest journal format that can hold it, so that an older dispatch asks for an upgrade.
-    pub fn version(&self) -> u32 {
-        match self {
-            Event::LeftOut { .. } => 4,
-            Event::FoundPushed { .. }
-            | Event::TestsRemoved { .. }
-            | Event::WorkDeferred
-            | Event::Committed { origin: Origin::Resolved { .. }, .. }
-            | Event::TookIn {
-                moved:
-                    Some((
-                        _,
-                        Origin::Replayed { .. }
-                        | Origin::Rebased { copies: Some(_), .. }
-                        | Origin::Merged { below_drafts: Some(_), .. },
-                    )),
-            } => 4,
-            // A task's first stage records the style, so this also covers the new waivers.
-            Event::StyleRead(_)
-            | Event::Resumed { .. }
-            | Event::TestWaived
-            | Event::BaseChecked { .. }
-            | Event::MarkedReady
-            | Event::CodeQuoted { .. }
-            | Event::Ended { ending: Ending::Released, .. }
-            | Event::Landing(
-                LandingEvent::Described { .. }
-                | LandingEvent::Taken { is_merged: true, .. }
-                | LandingEvent::Awaits { .. },
-            ) => 3,
-            Event::ScopeChecked(scope) if scope.flags.iter().any(|flag| flag.kind == FlagKind::Protected) => 3,
-            Event::TookIn { moved: Some((_, Origin::Rebased { .. })) }
-            | Event::Committed { origin: Origin::Reviewer, .. }
-            | Event::CheckEnded(CheckRun { fault: Some(_), .. })
-            | Event::StepStarted { step: Step::Evidence }
-            | Event::StepEnded { step: Step::Evidence, .. }
-            | Event::TestsCompared { .. }
-            | Event::FindingTested { .. } => 2,
-            Event::ScopeChecked(scope) if scope.flags.iter().any(|flag| flag.kind <= FlagKind::OverwritesIgnored) => 2,
-            _ => 1,
-        }
-    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::{
-    Commit, Digest, Exit, Premise, Reason, Review, Role, Sha, Stage, Step, TestEvidence, TestFile, Time, UncountedCheck,
+    Commit, Digest, Exit, Premise, Review, Role, Sha, Stage, Step, TestEvidence, TestFile, Time, UncountedCheck,
 };
 
 /// All that was established about a task, each piece tied to the commit that it is about.
@@ -21,6 +21,8 @@ pub struct Evidence {
     /// The failing tests that a person has let the builder drop.
     pub may_be_abandoned: Vec<String>,
     pub review: Option<(Call, Review)>,
+    /// The text as that review was given it.
+    pub reviewed_text: Option<Digest>,
     /// A later commit that the review also stands for, since it only merges the base in, with no conflict.
     pub review_carried_to: Option<Sha>,
     pub counter_examples: Vec<CounterExample>,
@@ -48,21 +50,27 @@ pub struct CounterExample {
 }
 
 impl Evidence {
-    /// Notes which failing tests a person's answer lets the builder drop. The builder still reads what the answer
-    /// really says, and the pull request lists a dropped test first.
-    pub(super) fn note_answer(&mut self, question: Option<&Reason>, answer: &str) {
-        let mut words = answer.split(|letter: char| !letter.is_alphabetic());
-        let says_drop = words.any(|word| ["drop", "delete", "remove"].contains(&&*word.to_lowercase()));
-        let is_builders = question.is_some_and(|question| question.asker.is_some_and(Role::builds));
+    /// The failing tests that the builder has to get to pass: a reviewer's by its path, and its own by their ids.
+    pub fn binding_tests(&self) -> Vec<&str> {
+        let examples = self.counter_examples.iter().filter(|example| !example.may_be_dropped);
+        let abandoned = self.abandoned().filter(|id| !self.may_be_abandoned.contains(id));
+        examples.map(|example| &example.file.path).chain(abandoned).map(String::as_str).collect()
+    }
+
+    pub(super) fn abandoned(&self) -> impl Iterator<Item = &String> {
+        self.tests.iter().flat_map(|(_, tests)| &tests.abandoned)
+    }
+
+    /// `tests` are named as in [`Self::binding_tests`].
+    pub(super) fn allow_dropping(&mut self, tests: &[String]) {
         for example in &mut self.counter_examples {
-            let name = example.file.path.rsplit('/').next().unwrap_or_default();
-            let is_subject = question.is_some_and(|question| question.text.contains(name));
-            example.may_be_dropped |=
-                is_builders && is_subject || says_drop && (is_builders || is_subject || answer.contains(name));
+            example.may_be_dropped |= tests.contains(&example.file.path);
         }
-        let tests = self.tests.iter().filter(|_| says_drop);
-        self.may_be_abandoned.extend(tests.flat_map(|(_, tests)| tests.abandoned.clone()));
-        // The failure may be about a test that can now be dropped.
+        let abandoned: Vec<String> = self.abandoned().filter(|id| tests.contains(id)).cloned().collect();
+        self.may_be_abandoned.extend(abandoned);
+    }
+
+    pub(super) fn forget_failed_tests(&mut self) {
         self.tests.take_if(|(_, tests)| tests.failure.is_some());
     }
 }

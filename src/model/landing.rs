@@ -6,8 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Action, Answer, Awaited, Commit, IssueNumber, LaneData, OpenThread, Origin, Pull, PullLink, Reviewed, Round, Sha,
-    Stage, State, Task, Time, label,
+    Action, Awaited, Commit, IssueNumber, LaneData, OpenThread, Pull, PullLink, Sha, State, Task, Time, Waiting,
 };
 
 /// An open pull request from anyone, as a list shows it.
@@ -173,9 +172,8 @@ pub struct Landing {
     pub suggested: bool,
     pub replies: Vec<(String, bool)>,
     pub threads_clear: Option<Sha>,
-    pub left_to_person: bool,
-    /// Set while the task is ready, if dispatch will merge it after all.
-    pub awaited: Option<Awaited>,
+    /// What the merge step left to a person.
+    pub waiting: Option<Waiting>,
     pub enqueued: bool,
     pub merged: Option<Sha>,
     pub deploy: Deploy,
@@ -200,6 +198,10 @@ pub struct Deploy {
 }
 
 impl Task {
+    pub fn is_landing(&self) -> bool {
+        matches!(self.lane, LaneData::Land(_))
+    }
+
     /// Empty for a task of the issue lane.
     pub fn landing(&self) -> &Landing {
         static EMPTY: LazyLock<Landing> = LazyLock::new(Landing::default);
@@ -209,8 +211,12 @@ impl Task {
         }
     }
 
+    /// What a person has to do before dispatch merges.
     pub fn awaited(&self) -> Option<&Awaited> {
-        if self.state() == State::Ready { self.landing().awaited.as_ref() } else { None }
+        match &self.landing().waiting {
+            Some(Waiting::Merge(what)) if self.state() == State::Ready => Some(what),
+            _ => None,
+        }
     }
 
     /// It is done because its deploy passed, and not because a person accepted it or closed its follow-up.
@@ -226,122 +232,5 @@ impl Task {
     /// Merged, but its deploy has not passed. No other pull request is merged meanwhile.
     pub fn holds_merges(&self) -> bool {
         self.state() == State::Blocked && self.landing().merged.is_some()
-    }
-
-    pub(super) fn apply_landing(&mut self, event: &LandingEvent) {
-        let landing = match &mut self.lane {
-            LaneData::Land(landing) => landing,
-            LaneData::Issue(issue) if *event == LandingEvent::Withheld => {
-                issue.withheld = true;
-                issue.with_land_lane = false;
-                return;
-            }
-            LaneData::Issue(_) => return,
-        };
-        match event {
-            LandingEvent::Taken { pull, commit, closes, text, is_merged } => {
-                landing.closes = closes.clone();
-                landing.text = text.clone();
-                landing.arrived = Some(commit.sha.clone());
-                landing.labels = vec![label::REVIEW_NEEDED.into()];
-                self.history.advance(commit, &Origin::Adopted { merge_base: self.history.base.clone() });
-                self.delivery.reviewed = Some(Reviewed::at_head(&self.history));
-                self.delivery.pull = Some(pull.clone());
-                self.delivery.published = Some(commit.sha.clone());
-                self.builder.implemented = true;
-                if *is_merged {
-                    self.apply_landing(&LandingEvent::SawMerge { commit: commit.sha.clone() });
-                }
-            }
-            LandingEvent::Closes { issues } => landing.closes = issues.clone(),
-            LandingEvent::Synced { threads } => {
-                self.round.synced = true;
-                self.conversation.threads.open.extend_from_slice(threads);
-            }
-            LandingEvent::Replied { key, clears } => landing.replies.push((key.clone(), *clears)),
-            LandingEvent::Relabelling => landing.relabelling = true,
-            LandingEvent::Labelled { labels } => {
-                landing.labels = labels.clone();
-                landing.relabelling = false;
-            }
-            LandingEvent::ThreadsClear { commit } => landing.threads_clear = Some(commit.clone()),
-            LandingEvent::LeftToPerson => {
-                landing.left_to_person = true;
-                landing.awaited = None;
-            }
-            LandingEvent::Awaits { what } => {
-                landing.left_to_person = true;
-                landing.awaited = Some(what.clone());
-            }
-            LandingEvent::Described { text } => {
-                landing.text = Some(text.clone());
-                landing.redescribed = true;
-            }
-            LandingEvent::Withheld => {}
-            LandingEvent::Enqueued => landing.enqueued = true,
-            LandingEvent::Dequeued => landing.enqueued = false,
-            LandingEvent::Merged { commit } | LandingEvent::SawMerge { commit } => {
-                landing.merged = Some(commit.clone());
-                landing.enqueued = false;
-                self.round = Round::default();
-                self.progress.incoming = None;
-                self.delivery.shared_commits = self.history.made.len();
-                if matches!(event, LandingEvent::SawMerge { .. }) {
-                    self.progress.state = State::Working;
-                    self.progress.stage = Stage::Deploy;
-                    self.progress.waited = None;
-                }
-            }
-            LandingEvent::Deployed { url } => {
-                landing.deploy.live = true;
-                landing.deploy.url = url.clone();
-            }
-            LandingEvent::DeployFailed { why } => landing.deploy.failure = Some(why.clone()),
-            LandingEvent::ManualItems { items } => landing.deploy.manual_items = items.clone(),
-            LandingEvent::FollowedUp { issue } => landing.follow_up = Some(*issue),
-        }
-    }
-}
-
-impl Landing {
-    pub(super) fn apply_answer(&mut self, answer: &Answer) {
-        match answer {
-            Answer::ManualResults(results) => self.deploy.manual_results = Some(results.clone()),
-            Answer::Diagnosis(found) => self.deploy.diagnosis = Some(found.diagnosis.clone()),
-            Answer::Work(work) => {
-                self.title = if self.retitled { None } else { work.title.clone().or(self.title.take()) };
-                self.description = work.description.clone().or(self.description.take());
-            }
-            Answer::Premise(_) | Answer::Review(_) => {}
-        }
-    }
-
-    /// The pull request has a new title. The builder's own may have gained a prefix such as `fix:`.
-    pub(super) fn note_title(&mut self, title: &str) {
-        let words = |title: &str| title.rsplit(": ").next().unwrap_or(title).trim_end_matches('.').to_lowercase();
-        if self.title.as_deref().is_none_or(|own| words(own) != words(title)) {
-            self.title = None;
-            self.retitled = true;
-        }
-    }
-
-    /// A new attempt has to pass every gate again.
-    pub(super) fn renew(&mut self) {
-        self.resume();
-        self.suggested = false;
-        self.threads_clear = None;
-        self.deploy = Deploy::default();
-    }
-
-    /// Only a failed deploy is tried again.
-    pub(super) fn resume(&mut self) {
-        self.left_to_person = false;
-        self.awaited = None;
-        self.relabelling = true;
-        let has_failure =
-            |report: &mut ManualResults| report.results.iter().any(|it| it.outcome == ManualOutcome::Failed);
-        self.deploy.manual_results.take_if(has_failure);
-        self.deploy.live = false;
-        self.deploy.failure = None;
     }
 }

@@ -24,6 +24,8 @@ mod shared;
 mod stage;
 mod task;
 mod test_results;
+mod version;
+mod waiting;
 
 pub use alert::*;
 pub use answer::*;
@@ -45,3 +47,4 @@ pub use shared::*;
 pub use stage::*;
 pub use task::*;
 pub use test_results::*;
+pub use waiting::*;

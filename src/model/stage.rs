@@ -208,7 +208,7 @@ pub struct StepResult {
 }
 
 /// The reason for a [`StepResult`], with what is known about it if it is a question.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Reason {
     pub text: String,
     pub asker: Option<Role>,

@@ -2,9 +2,9 @@ use chrono::TimeDelta;
 use strum::Display;
 
 use super::{
-    Call, CheckRun, Claim, CodeQuote, CommentId, Commit, Digest, Ending, Evidence, Finding, History, Incoming,
+    Call, CheckRun, Claim, CodeQuote, CommentId, Commit, Digest, Draft, Ending, Evidence, Finding, History, Incoming,
     IssueNumber, Landing, LaneKind, OpenThread, PullLink, Reason, Remark, RepositoryStyle, Role, Session, Sha, Stage,
-    Step, StepResult, TaskId, TemplateSection, ThreadAnswer, Time, Waiver, Work,
+    Step, StepResult, TaskId, TemplateSection, ThreadAnswer, Time, Topic, Work,
 };
 
 /// A longer gap between two polls means that the machine slept or cron was stopped, so it does not count as waiting.
@@ -96,8 +96,8 @@ pub struct Progress {
     pub requested: Option<Ending>,
     /// It ended because a person took its pull request over.
     pub released: bool,
-    /// Its question is about CI that had not finished.
-    pub awaits_ci: bool,
+    /// What its latest question is about.
+    pub(super) topic: Topic,
     pub(super) waited: Option<(Time, TimeDelta)>,
 }
 
@@ -107,8 +107,23 @@ pub struct Conversation {
     pub messages: Vec<Message>,
     /// The comments that can no longer start an attempt.
     pub handled: Vec<CommentId>,
+    /// Those of them that started or resumed one.
+    pub acted_on: Vec<CommentId>,
+    /// The comments that the latest model call was given.
+    pub given_comments: Vec<CommentId>,
+    /// The issue's text as that call was given it.
+    pub(super) given_text: Option<Digest>,
     /// The review threads that this attempt has to answer.
     pub threads: Threads,
+}
+
+impl Conversation {
+    pub(super) fn note_handled(&mut self, requests: &[Remark]) {
+        for request in requests {
+            self.handled.push(request.id.clone());
+            self.acted_on.push(request.id.clone());
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default)]
@@ -136,10 +151,7 @@ pub struct Delivery {
     /// The commit that is ready for review, and since when.
     pub handed_off: Option<(Sha, Time)>,
     pub ever_handed_off: bool,
-    /// dispatch took the pull request out of draft, and has not put it back.
-    pub undrafted: bool,
-    /// A person did, so it never becomes a draft again.
-    pub marked_ready: bool,
+    pub draft: Draft,
     /// How many of the builder's commits a person has been given, by a handoff or in a question.
     pub shared_commits: usize,
     /// The key of the view that the forge shows.
@@ -203,8 +215,6 @@ pub struct Round {
     pub stale: Option<(Sha, Incoming)>,
     /// How the forge's checks have looked for the head, and since when.
     pub ci_seen: Option<(Digest, Time)>,
-    /// The pull request was taken out of draft ahead of the handoff, to start the CI that skips drafts.
-    pub left_draft: bool,
     /// In the land lane: whether the base has been merged in.
     pub synced: bool,
     /// A person or a reviewer has asked the builder for something, although no check fails.
@@ -260,7 +270,7 @@ impl Task {
             wants_fresh_base: false,
             requested: None,
             released: false,
-            awaits_ci: false,
+            topic: Topic::Other,
             waited: None,
         };
         let handled = claim.brief.comments.iter().map(|remark| remark.id.clone()).collect();
@@ -268,27 +278,20 @@ impl Task {
             LaneKind::Issue => LaneData::Issue(IssueData::default()),
             LaneKind::Land => LaneData::Land(Box::default()),
         };
-        let builder = Default::default();
-        let delivery = Default::default();
-        let evidence = Default::default();
-        let round = Default::default();
-        let run = Default::default();
-        let spend = Default::default();
-        let history = History::new(claim.commit.clone());
-        let conversation = Conversation { handled, ..Default::default() };
+
         Self {
             claim: claim.clone(),
             claimed: at,
             style: None,
             progress,
-            conversation,
-            builder,
-            delivery,
-            history,
-            evidence,
-            round,
-            run,
-            spend,
+            conversation: Conversation { handled, ..Conversation::default() },
+            builder: Builder::default(),
+            delivery: Delivery::default(),
+            history: History::new(claim.commit.clone()),
+            evidence: Evidence::default(),
+            round: Round::default(),
+            run: Run::default(),
+            spend: Spend::default(),
             lane,
         }
     }
@@ -315,7 +318,7 @@ impl Task {
 
     /// Whether its pull request is still a draft. The land lane takes only those that are not.
     pub fn keeps_draft(&self) -> bool {
-        matches!(self.lane, LaneData::Issue(_)) && !self.round.left_draft && !self.delivery.marked_ready
+        !self.is_landing() && !self.is_handed_off() && matches!(self.delivery.draft, Draft::Yes | Draft::Left)
     }
 
     pub fn is_with_land_lane(&self) -> bool {
@@ -332,27 +335,18 @@ impl Task {
 
     /// Whether the builder is wanted for more than its conflicts.
     pub fn has_conflicts_and_other_work(&self) -> bool {
-        let turn = &self.round;
+        let round = &self.round;
         let threads = &self.conversation.threads;
         let is_unfinished = self.builder.has_deferred_work || !self.builder.implemented;
-        let is_asked = turn.asked || threads.open.len() > threads.answers.len();
+        let is_asked = round.asked || threads.open.len() > threads.answers.len();
         // Once it has tried them, the round is about the conflicts themselves.
-        let came_back = turn.reason.is_some() && !self.builder.has_seen_conflicts;
-        let has_faults = !turn.findings.is_empty() || !turn.failures.is_empty();
+        let came_back = round.reason.is_some() && !self.builder.has_seen_conflicts;
+        let has_faults = !round.findings.is_empty() || !round.failures.is_empty();
         !self.history.conflicts.is_empty() && (is_unfinished || is_asked || came_back || has_faults)
     }
 
     pub fn question(&self) -> Option<&str> {
         (self.state() == State::Blocked).then_some(&self.progress.reason)
-    }
-
-    /// Goes by the text, which is all that older journals and rewording scripts keep.
-    pub fn asks_for_waiver(&self) -> bool {
-        let is_ours = matches!(self.conversation.messages.last(), Some(Message::Question(Reason { asker: None, .. })));
-        is_ours
-            && self.question().is_some_and(|question| {
-                [Waiver::OFFER, super::legacy::WAIVER_OFFER].iter().any(|offer| question.contains(offer))
-            })
     }
 
     /// Whether its question goes to the pull request, where a person last spoke to it.
@@ -364,10 +358,22 @@ impl Task {
         self.delivery.pull.is_some() && requests.next().is_some_and(|request| request.on_pull)
     }
 
-    /// Whether a read-only call was about the head.
+    /// Whether a read-only call was about the head. The latest review must also be of today's issue.
     pub fn is_about_head(&self, call: &Call) -> bool {
-        call.input == *self.head()
-            || call.role == Role::Review && self.evidence.review_carried_to.as_ref() == Some(self.head())
+        let is_of_head = call.input == *self.head();
+        if call.role != Role::Review {
+            return is_of_head;
+        }
+        let is_carried = self.evidence.review_carried_to.as_ref() == Some(self.head());
+        (is_of_head || is_carried) && !self.was_edited_since_review()
+    }
+
+    /// Only until the handoff: from then on the pull request says so, and a person decides.
+    pub fn was_edited_since_review(&self) -> bool {
+        let is_other_text = |text: &Digest| *text != self.claim.brief.text_digest();
+        !self.is_landing()
+            && self.delivery.handed_off.is_none()
+            && self.evidence.reviewed_text.as_ref().is_some_and(is_other_text)
     }
 
     pub fn pull_name(&self) -> String {
@@ -389,7 +395,7 @@ impl Task {
 
     /// Not a draft, and not yet ready for review either.
     pub fn awaits_ci_out_of_draft(&self) -> bool {
-        self.round.left_draft && self.state().can_move() && self.delivery.handed_off.is_none()
+        self.delivery.draft == Draft::LeftForCi && self.state().can_move() && self.delivery.handed_off.is_none()
     }
 
     pub fn came_back_unchanged(&self) -> bool {

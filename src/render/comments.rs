@@ -6,7 +6,7 @@ use super::text::{self, code, inline};
 use super::{Logs, excerpt};
 use crate::config::ForgeKind;
 use crate::model::{
-    Action, CodeQuote, LaneData, Role, Stage, State, StepResult, Task, TestProof, ThreadOutcome, Verdict,
+    Action, CodeQuote, LaneData, Role, Stage, State, StepResult, Task, TestProof, ThreadOutcome, Topic, Verdict,
 };
 use crate::rules::gate;
 use crate::rules::people::threads;
@@ -126,7 +126,24 @@ fn choices(task: &Task, is_hosted: bool) -> Vec<String> {
         format!("To drop the task, run {}. {} also closes the issue.", command(task, "cancel"), command(task, "close"))
     };
     let drop = matches!(task.lane, LaneData::Issue(_)).then_some(drop);
-    let mut choices = vec![answer, retry];
+    let mut choices = vec![answer];
+    let send = |words: &str| {
+        if is_hosted {
+            format!("comment `/dispatch {words}`")
+        } else {
+            format!("run `{} answer {} \"/dispatch {words}\"`", task.claim.lane.command(), task.id())
+        }
+    };
+    if task.asks_about(Topic::Waiver) || task.asks_about(Topic::Agent(Role::Test)) {
+        choices.push(format!("To do without a new test, {}.", send("skip-test")));
+    }
+    if let Some(tests) = binding_tests(task) {
+        choices.push(format!(
+            "These failing tests must pass: {tests}. To let the agent drop them, {}. To drop only one, add its name.",
+            send("drop-test")
+        ));
+    }
+    choices.push(retry);
     if task.delivery.pull.is_some() {
         choices.push(release);
     }
@@ -135,6 +152,17 @@ fn choices(task: &Task, is_hosted: bool) -> Vec<String> {
     }
     choices.extend(drop);
     choices
+}
+
+/// The failing tests that the builder may not drop, if there are any.
+pub fn binding_tests(task: &Task) -> Option<String> {
+    const MOST_NAMED: usize = 10;
+    let tests = task.evidence.binding_tests();
+    let mut named: Vec<String> = tests.iter().take(MOST_NAMED).map(|test| code(test)).collect();
+    if tests.len() > MOST_NAMED {
+        named.push(format!("and {} more", tests.len() - MOST_NAMED));
+    }
+    (!named.is_empty()).then(|| named.join(", "))
 }
 
 fn shell_choices(task: &Task) -> String {

@@ -11,6 +11,7 @@ pub mod refusal;
 pub mod terminal;
 pub mod text;
 pub mod view;
+pub mod writes;
 
 /// Reads one of a task's logs by name. None when it is gone.
 pub type Logs<'a> = &'a dyn Fn(Option<&String>) -> Option<String>;

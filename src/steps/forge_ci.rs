@@ -23,7 +23,7 @@ pub fn follow(job: &mut Job) -> Result<()> {
 
 /// Many workflows skip drafts. The next poll takes the pull request out of draft, and waits for `ci.settle` again.
 pub fn leave_draft(job: &mut Job) -> Result<()> {
-    if job.task().round.left_draft {
+    if !job.task().keeps_draft() {
         return Ok(());
     }
     let checks = job.task().round.ci_seen.clone().map(|(checks, _)| checks).unwrap_or_default();

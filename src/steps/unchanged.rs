@@ -4,6 +4,7 @@ use super::rewrites;
 use crate::context::Job;
 use crate::host::process;
 use crate::model::{Event, Incoming, PullRecord, Result, Verdict, bail};
+use crate::rules::gate::{self, Objection};
 
 /// Runs before each agent call, push and handoff. If the lane was stopped or a person changed something, the step ends
 /// with "wait", and the engine handles the change.
@@ -30,7 +31,12 @@ pub fn ensure_unchanged(job: &mut Job) -> Result<Option<PullRecord>> {
         job.record(Event::Noticed { incoming: Incoming::Branch })?;
         bail!(changed);
     }
+
+    let was_reviewed = gate::review(job.task()).is_some();
     snapshot.news(task, settings).into_iter().try_for_each(|event| job.record(event))?;
+    if was_reviewed && job.task().was_edited_since_review() {
+        bail!(Objection::Edited.result());
+    }
     Ok(snapshot.pull().cloned())
 }
 

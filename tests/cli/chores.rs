@@ -39,7 +39,7 @@ fn the_label_alone_waives_the_test_and_repeats_no_call() {
 fn only_an_answer_that_agrees_waives_the_test() {
     let world = with_chore(World::builder());
     world.once().is("blocked");
-    world.dispatch(&["answer", "1", "Don't skip the test."]).ok();
+    world.dispatch(&["answer", "1", "Add a test for the parser. For the docs, no test needed."]).ok();
     world.once().is("blocked");
     world.dispatch(&["answer", "1", "No test needed."]).ok();
     world.once().is("ready");

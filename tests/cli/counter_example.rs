@@ -60,8 +60,9 @@ fn a_builder_that_disputes_it_asks_a_person_and_the_pull_request_shows_the_remov
     world.agent.on_call("fix", 1, r#"echo '{"question": "The issue has no loud mode. May I drop that test?"}'"#);
     world.agent.on_call("fix", 2, &format!("rm {PATH}"));
     world.once().is("blocked").text("question").has("May I drop");
+    world.show(1).has("/dispatch drop-test");
 
-    world.dispatch(&["answer", "1", "Yes, drop it."]).ok();
+    world.dispatch(&["answer", "1", &format!("/dispatch drop-test {PATH}")]).ok();
     world.once().is("ready");
 
     world.agent.prompts("review")[1].has("tests/loud_test.sh: an earlier review's failing test");
@@ -76,8 +77,8 @@ fn only_an_answer_about_the_test_lets_the_builder_drop_it() {
     world.agent.on("fix", &format!("rm -f {PATH}"));
     world.once().is("blocked").text("question").has("changelog");
 
-    world.dispatch(&["answer", "1", "No. Make the reviewer's test pass."]).ok();
-    world.once().is("blocked").text("question").has("is missing").has("\"remove\" it");
+    world.dispatch(&["answer", "1", "Do not remove that test."]).ok();
+    world.once().is("blocked").text("question").has("is missing").has("/dispatch drop-test");
 
     world.dispatch(&["answer", "1", "Delete it."]).ok();
     world.once().is("ready");

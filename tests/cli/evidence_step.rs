@@ -101,7 +101,7 @@ fn a_failing_test_that_is_dropped_beside_a_fixed_one_needs_a_persons_consent() {
     world.agent.on("test", "usual; echo false >tests/hard_test.sh").on("fix", "true");
     world.agent.on("implement", "usual; echo 'exit 77' >tests/hard_test.sh");
 
-    world.once().is("blocked").text("question").has("not fixed: tests/hard_test.sh").has("\"remove\" it");
+    world.once().is("blocked").text("question").has("not fixed: tests/hard_test.sh").has("/dispatch drop-test");
     world.dispatch(&["answer", "1", "Try again."]).ok();
     world.once().is("blocked").text("question").has("not fixed");
     world.dispatch(&["answer", "1", "Remove that test."]).ok();

@@ -7,7 +7,8 @@ use crate::context::Project;
 use crate::forge::location::site_of;
 use crate::host::files;
 use crate::model::{Blame, Halt, PullRecord, Result, Task};
-use crate::rules::people::settle::{self, IssueSnapshot};
+use crate::rules::people::settle;
+use crate::rules::people::snapshot::Snapshot;
 use crate::rules::plan::queue;
 
 const LOCAL: &str = "the local forge";
@@ -116,8 +117,8 @@ impl Job<'_> {
         ))
     }
 
-    /// Reads the task's issue and pull request. None if the issue was deleted, or the task ended and cannot reach it.
-    pub fn fetch_snapshot(&self) -> Result<Option<IssueSnapshot>> {
+    /// Reads the task's issue and pull request. Empty if the issue was deleted, or the task ended and cannot reach it.
+    pub fn fetch_snapshot(&self) -> Result<Snapshot> {
         let forge = &self.project.forge;
         let task = self.task();
         let read = || {
@@ -130,8 +131,8 @@ impl Job<'_> {
             }
             let login =
                 self.project.login_if_needed(issue.comments.iter().chain(pull.iter().flat_map(settle::said_on)))?;
-            Ok(Some(IssueSnapshot { issue, pull, login }))
+            Ok(Some(Snapshot { issue: Some(issue), pull, terms: None, login }))
         };
-        self.read_own(read, |snapshot| snapshot.pull.as_ref())
+        Ok(self.read_own(read, Snapshot::pull)?.unwrap_or_default())
     }
 }

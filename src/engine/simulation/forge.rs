@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::world::{Trouble, World};
 use crate::model::*;
 use crate::rules::land;
-use crate::rules::people::settle;
+use crate::rules::people::snapshot::Snapshot;
 use crate::rules::tests::fixtures;
 
 pub const HOLD: &str = "Do Not Merge";
@@ -143,10 +143,15 @@ impl World {
         Ok(Overview { issues: self.marked_issues().cloned().collect(), pulls, ..Overview::default() })
     }
 
-    pub fn snapshot(&self, number: IssueNumber) -> Result<settle::IssueSnapshot, StepResult> {
+    pub fn snapshot(&self, task: &Task) -> Result<Snapshot, StepResult> {
         self.reach_forge()?;
+        let number = task.id().as_issue();
+        let issue = Some(self.issues[&number].clone());
+        if task.is_landing() {
+            return Ok(Snapshot { issue, ..self.pull_snapshot(number, task.landing().follow_up)?.into() });
+        }
         let pull = self.pulls.get(&number).map(|proposal| proposal.record.clone());
-        Ok(settle::IssueSnapshot { issue: self.issues[&number].clone(), pull, login: None })
+        Ok(Snapshot { issue, pull, ..Snapshot::default() })
     }
 
     pub fn pull_snapshot(
@@ -168,6 +173,14 @@ impl World {
 
     pub fn comments_on(&mut self, lane: LaneKind, number: IssueNumber) -> &mut Vec<Comment> {
         if lane == LaneKind::Land { &mut self.pull(number).record.comments } else { &mut self.issue(number).comments }
+    }
+
+    /// On the issue and on its pull request, oldest first.
+    pub fn all_comments(&self, number: IssueNumber) -> Vec<&Comment> {
+        let on_pull = self.pulls.get(&number).into_iter().flat_map(|proposal| &proposal.record.comments);
+        let mut comments: Vec<_> = self.issues[&number].comments.iter().chain(on_pull).collect();
+        comments.sort_by_key(|comment| comment.id.0.parse::<u64>().unwrap());
+        comments
     }
 
     /// On the issue, or for the land lane on the pull request.

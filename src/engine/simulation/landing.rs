@@ -179,7 +179,7 @@ impl Ticking<'_> {
             let ci = self.follow_ci(trial).and_then(|()| self.consult_gate(&trial.task, Stage::Threads));
             ci.inspect_err(|_| self.world.count("merge stopped by CI"))?;
             self.look(&trial.task)?;
-            let facts = MergeFacts { snapshot: self.world.pull_snapshot(number, None)?, contains_base: true };
+            let facts = MergeFacts { seen: self.world.snapshot(&trial.task)?, contains_base: true };
             match merge::decide(&trial.task, &facts, &self.world.config) {
                 MergeDecision::Merge => {}
                 MergeDecision::Await(what) => {

@@ -1,6 +1,6 @@
 //! A month of ten-minute ticks over the pure core, with faults, kills, bad agents and people's acts.
 //!
-//! `world`, `forge` and `people` are all that lies outside. `tick`, `steps`, `calls`, `landing` and `mirror` stand in
+//! `world`, `forge` and `people` are all that lies outside. `tick`, `steps`, `calls`, `landing` and `writes` stand in
 //! for the layers that do I/O: they keep their order of reads and writes, and ask the product's own `rules`, fold and
 //! view. `judge` holds what happens against the promises, from a record of its own.
 
@@ -8,11 +8,11 @@ mod calls;
 mod forge;
 mod judge;
 mod landing;
-mod mirror;
 mod people;
 mod steps;
 mod tick;
 mod world;
+mod writes;
 
 use std::collections::BTreeMap;
 use std::panic::catch_unwind;

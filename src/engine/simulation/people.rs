@@ -66,8 +66,9 @@ impl World {
 
     /// Merges what is left to a person, answers what is asked, and gives up on what cannot be built.
     fn help(&mut self, number: IssueNumber) -> bool {
-        let said = |comment: &&Comment| comment.act.trusted && comment.marker() != Some("status");
-        let asked = self.issues[&number].comments.iter().rfind(said).is_some_and(is_question);
+        let said = |comment: &&Comment| comment.act.trusted && (comment.marker().is_none() || is_question(comment));
+        let is_last = self.all_comments(number).into_iter().rfind(said).is_some_and(is_question);
+        let asked = is_last && forge::has(&self.issues[&number].issue.labels, label::NEEDS_INFO);
         let merges_by_itself = self.config.land.as_ref().is_some_and(|land| land.merge);
         if self.pulls.get(&number).is_some_and(|it| it.is_open() && it.released) {
             self.merge(number);

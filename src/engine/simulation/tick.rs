@@ -276,24 +276,17 @@ impl Ticking<'_> {
 
     /// What people have caused.
     pub fn transition(&self, task: &Task) -> Result<Option<Event>, StepResult> {
-        let world = &*self.world;
-        let number = task.id().as_issue();
-        Ok(match task.claim.lane {
-            LaneKind::Issue => settle::transition(task, Some(&world.snapshot(number)?), &world.config.queue),
-            LaneKind::Land => land::transition(task, &world.pull_snapshot(number, task.landing().follow_up)?),
-        })
+        Ok(self.world.snapshot(task)?.transition(task, &self.world.config.queue))
     }
 
     fn transitions(&mut self, trial: &mut Trial) -> Result<bool, StepResult> {
-        let mut changed = false;
-        while let Some(event) = self.transition(&trial.task)? {
+        let seen = self.world.snapshot(&trial.task)?;
+        let (_, events) = seen.transitions(&trial.task, &self.world.config.queue, self.world.now());
+        let changed = !events.is_empty();
+        for event in events {
             self.desk.judge.settled(self.world, &trial.task, &event);
             if matches!(event, Event::AttemptStarted { .. }) {
                 trial.truth.begin_round();
-                if self.desk.lane == LaneKind::Issue {
-                    let brief = trusted_text::brief(&self.world.issues[&trial.task.id().as_issue()]);
-                    trial.record(Event::Briefed { brief });
-                }
             }
             if matches!(event, Event::Resumed { .. }) {
                 // Failed checks run again, but the review stands.
@@ -302,7 +295,6 @@ impl Ticking<'_> {
                 trial.truth.refuted = refuted;
             }
             trial.record(event);
-            changed = true;
         }
         Ok(changed)
     }

@@ -5,7 +5,6 @@ pub mod baseline;
 mod claim;
 pub mod failing_test;
 pub mod handoff;
-mod mirror;
 pub mod premise;
 pub mod promote;
 mod recover;
@@ -14,6 +13,7 @@ use crate::context::{Dependencies, Eligibility, Job, Lane, NewTask, Project};
 use crate::model::{Ending, LaneKind, Overview, Pull, Result, Task, TaskId};
 use crate::rules::people::snapshot::Snapshot;
 use crate::rules::plan::queue::{self, QueueEntry, Skip};
+use crate::steps::mirror;
 
 pub struct IssueLane;
 
@@ -48,11 +48,12 @@ impl Lane for IssueLane {
     }
 
     fn snapshot(&self, job: &Job) -> Result<Snapshot> {
-        job.fetch_snapshot().map(Snapshot::Issue)
+        job.fetch_snapshot()
     }
 
     fn show(&self, job: &mut Job) -> Result<()> {
-        mirror::show(job)
+        let seen = job.fetch_snapshot()?;
+        mirror::bring_up_to_date(job, &seen)
     }
 
     fn abandon(&self, project: &Project, id: TaskId, task: Option<&Task>, ending: Ending) -> Result<Vec<String>> {

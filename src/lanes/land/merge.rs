@@ -3,11 +3,12 @@ use crate::config::{CiMode, MergeMethod};
 use crate::context::Job;
 use crate::forge::{Merge, reading_before_retry};
 use crate::model::{
-    Awaited, Event, Incoming, LandingEvent, PullNumber, PullRecord, PullState, Result, Sha, Stage, StepResult, Verdict,
-    bail, conventions,
+    Awaited, Context, Event, Incoming, LandingEvent, PullNumber, PullRecord, PullState, Result, Sha, Stage, StepResult,
+    Verdict, bail, conventions,
 };
 use crate::render::commits;
 use crate::rules::ci::uncounted;
+use crate::rules::land::issue::question_about_issue;
 use crate::rules::land::merge::{self, MergeDecision, MergeFacts};
 use crate::rules::land::{self, approval};
 use crate::steps::mirror::is_fully_merged;
@@ -19,13 +20,13 @@ use crate::store::Journal;
 pub fn run(job: &mut Job) -> Result<StepResult> {
     if job.task().landing().merged.is_none() {
         require_fit_to_act(job, Stage::Threads)?;
-        reading_before_retry(|| keep_issues_open(job))?;
+        let description = reading_before_retry(|| keep_issues_open(job))?;
         if !job.project.land()?.merge {
             job.record(LandingEvent::LeftToPerson.into())?;
             return Ok(Verdict::Pass.because("`land.merge` is off, so a person has to merge it"));
         }
         refuse_protected(job)?;
-        if let Some(what) = reading_before_retry(|| try_merge(job))? {
+        if let Some(what) = reading_before_retry(|| try_merge(job, &description))? {
             job.record(LandingEvent::Awaits { what: what.clone() }.into())?;
             return Ok(Verdict::Pass.because(format!("the merge waits for {what}")));
         }
@@ -33,8 +34,9 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     Ok(Verdict::Pass.because(format!("merged into `{}`", job.task().claim.base)))
 }
 
-/// The forge would close an issue at this merge, though another pull request for it is still open.
-fn keep_issues_open(job: &mut Job) -> Result<()> {
+/// The forge would close an issue at this merge, though another pull request for it is still open. Returns the
+/// description.
+fn keep_issues_open(job: &mut Job) -> Result<String> {
     let record = job.fetch_pull_snapshot()?.record;
     let issues = land::closes(&record.pull, &conventions::without_land_section(&record.body));
     if issues != job.task().landing().closes {
@@ -51,7 +53,7 @@ fn keep_issues_open(job: &mut Job) -> Result<()> {
     if (&title, &body) != (&record.title, &record.body) {
         job.project.forge.edit_pull(record.pull.link.number, &title, &body)?;
     }
-    Ok(())
+    Ok(body)
 }
 
 fn refuse_protected(job: &Job) -> Result<()> {
@@ -87,7 +89,7 @@ fn require_unmerged(job: &Job, other: PullNumber) -> Result<()> {
 
 /// Reads every condition again, the quickest to change last, and then merges the checked commit and no other. Returns
 /// what a person has to do first, if anything.
-fn try_merge(job: &mut Job) -> Result<Option<Awaited>> {
+fn try_merge(job: &mut Job, description: &str) -> Result<Option<Awaited>> {
     let project = job.project;
     if note_merge(job)? {
         return Ok(None);
@@ -99,7 +101,7 @@ fn try_merge(job: &mut Job) -> Result<Option<Awaited>> {
     }
     for issue in &job.task().landing().closes {
         if let Some(question) =
-            project.tracker.issue(*issue)?.and_then(|issue| land::question_about_issue(job.task(), &issue))
+            project.tracker.issue(*issue)?.and_then(|issue| question_about_issue(job.task(), &issue, description))
         {
             bail!(Verdict::Block.because(question));
         }
@@ -118,16 +120,17 @@ fn try_merge(job: &mut Job) -> Result<Option<Awaited>> {
              Can you merge it by hand, or get the check to pass and retry?"
         )));
     }
-    let facts = MergeFacts { snapshot: job.fetch_pull_snapshot()?, contains_base };
+    let facts = MergeFacts { seen: project.lane.snapshot(job)?, contains_base };
+    let snapshot = facts.seen.for_merge().context("the task has no pull request")?;
     match merge::decide(job.task(), &facts, &project.config) {
-        MergeDecision::Merge => merge_now(job, &facts.snapshot.record, &base)?,
+        MergeDecision::Merge => merge_now(job, &snapshot.record, &base)?,
         MergeDecision::Queued => wait_in_queue(job)?,
         MergeDecision::UpdateBranch => wait_for_base(job)?,
         MergeDecision::Stop(result) => bail!(result),
         MergeDecision::Await(what) => {
             if let Awaited::Approval(_) = what {
-                let record = &facts.snapshot.record;
-                let approvers = approval::approvers(job.task(), &facts.snapshot);
+                let record = &snapshot.record;
+                let approvers = approval::approvers(job.task(), &snapshot);
                 let reviewers = approval::reviewers(&project.config, record, &approvers);
                 project.forge.request_review(record.pull.link.number, &reviewers)?;
             }

@@ -5,7 +5,6 @@ pub mod deploy;
 pub mod follow_up;
 pub mod merge;
 mod method;
-mod mirror;
 pub mod respond;
 pub mod smoke;
 pub mod sync;
@@ -19,6 +18,7 @@ use crate::render::comments;
 use crate::rules::land;
 use crate::rules::people::snapshot::Snapshot;
 use crate::rules::plan::queue::{QueueEntry, Skip};
+use crate::steps::mirror;
 
 pub struct LandLane;
 
@@ -65,10 +65,11 @@ impl Lane for LandLane {
     }
 
     fn snapshot(&self, job: &Job) -> Result<Snapshot> {
-        job.fetch_pull_snapshot().map(Snapshot::Pull)
+        job.fetch_land_snapshot()
     }
 
     fn show(&self, job: &mut Job) -> Result<()> {
-        mirror::show(job)
+        let Some(snapshot) = job.fetch_own_pull_snapshot()? else { return Ok(()) };
+        mirror::bring_up_to_date(job, &snapshot.into())
     }
 }

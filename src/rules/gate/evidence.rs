@@ -67,6 +67,7 @@ pub fn how_to_drop_a_test(task: &Task, config: &Config) -> Option<String> {
     let examples = task.evidence.counter_examples.iter().filter(|example| !example.may_be_dropped);
     let tests: Vec<&str> = examples.map(|example| &*example.file.path).chain(abandoned(task, config)).collect();
     let named = tests[..tests.len().min(MOST_NAMED)].join(", ");
-    (!tests.is_empty())
-        .then(|| format!("\nThese tests must pass: {named}. If one is wrong, tell the agent to \"remove\" it."))
+    (!tests.is_empty()).then(|| {
+        format!("\nThese tests must pass: {named}. If one is wrong, answer `/dispatch drop-test` with its name.")
+    })
 }

@@ -1,20 +1,18 @@
 //! Whether the land lane may merge a pull request now.
 
-use super::{PullSnapshot, approval};
+use super::approval;
 use crate::config::Config;
 use crate::model::{
-    Awaited, IssueNumber, MergeObstacle, Mergeable, Message, PullRecord, Reason, State, StepResult, Task, Thread,
-    Verdict, conventions,
+    Awaited, IssueNumber, MergeObstacle, Mergeable, PullRecord, Reason, StepResult, Task, Thread, Topic, Verdict,
+    conventions,
 };
 use crate::rules::land;
+use crate::rules::people::snapshot::Snapshot;
 use crate::rules::people::threads;
-
-/// The key of the question about open threads and requests for changes. Journals store it.
-const OBSTACLES: &str = "obstacles";
 
 /// Read just before the merge.
 pub struct MergeFacts {
-    pub snapshot: PullSnapshot,
+    pub seen: Snapshot,
     /// Whether the checked commit contains the head of the base branch.
     pub contains_base: bool,
 }
@@ -32,12 +30,12 @@ pub enum MergeDecision {
 }
 
 pub fn decide(task: &Task, facts: &MergeFacts, config: &Config) -> MergeDecision {
-    let snapshot = &facts.snapshot;
-    let pull = &facts.snapshot.record.pull;
     let wait = |why: &str| MergeDecision::Stop(Verdict::Wait.because(why));
-    if land::transition(task, snapshot).is_some() {
+    let (Some(snapshot), None) = (&facts.seen.for_merge(), facts.seen.transition(task, &config.queue)) else {
         return wait("something changed on the forge");
-    }
+    };
+    let pull = &snapshot.record.pull;
+
     if let Some(question) = open_threads(task, &snapshot.record) {
         return MergeDecision::Stop(question);
     }
@@ -76,16 +74,8 @@ pub fn open_threads(task: &Task, record: &PullRecord) -> Option<StepResult> {
         )
     });
     let text = format!("This pull request cannot be merged while {obstacles}. {ways}");
-    let question = Reason { text, asker: None, key: Some(OBSTACLES.into()) };
+    let question = Reason { text, asker: None, key: Some(Topic::THREADS.into()) };
     (!obstacles.is_empty()).then(|| Verdict::Block.because(question))
-}
-
-/// Whether the task is blocked on threads or requests for changes that people have since settled.
-pub fn is_unblocked(task: &Task, record: &PullRecord) -> bool {
-    let Some(Message::Question(question)) = task.conversation.messages.last() else { return false };
-    task.state() == State::Blocked
-        && question.key.as_deref() == Some(OBSTACLES)
-        && threads::obstacles(task, record).is_empty()
 }
 
 /// Why another task's deploy holds this merge, if one does.

@@ -1,5 +1,9 @@
+use super::issue::question_about_issue;
+use super::labels::is_withheld;
 use super::*;
 use crate::model::{Entry, Next, PullReview, Ruling, Stance, Thread, ThreadId, Verdict, conventions};
+use crate::model::{Event, MergeRules, Stage, State};
+use crate::rules::people::snapshot::Snapshot;
 use crate::rules::people::threads;
 use crate::rules::tests::fixtures::{self, act, comment, names, sha, table};
 
@@ -38,7 +42,7 @@ fn a_question_about_the_issue_is_asked_once_even_in_an_older_journals_words() {
     for is_older in [false, true] {
         let mut task = fixtures::task(7, State::Working);
         for text in older {
-            let question = question_about_issue(&task, &record).unwrap();
+            let question = question_about_issue(&task, &record, "").unwrap();
             let result = Verdict::Block.because(if is_older { text.into() } else { question });
             let ruling = Ruling { said: Verdict::Block, result, downgrade: None, next: Next::Blocked };
             task.apply(&Entry {
@@ -46,7 +50,7 @@ fn a_question_about_the_issue_is_asked_once_even_in_an_older_journals_words() {
                 event: Event::StageEnded { stage: Stage::Merge, millis: 0, ruling },
             });
         }
-        assert!(question_about_issue(&task, &record).is_none());
+        assert!(question_about_issue(&task, &record, "").is_none());
     }
 }
 
@@ -63,7 +67,7 @@ fn task(state: State, stage: Stage) -> Task {
 }
 
 fn verdict(task: &Task, snapshot: &PullSnapshot) -> String {
-    match transition(task, snapshot) {
+    match Snapshot::from(snapshot.clone()).transition(task, &fixtures::config("").queue) {
         None => "nothing".into(),
         Some(Event::AttemptStarted { stage, .. }) => format!("retry {stage}"),
         Some(Event::Ended { ending, .. }) => format!("{ending:?}").to_lowercase(),

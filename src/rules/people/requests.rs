@@ -1,129 +1,143 @@
-//! Which comments ask a task for something, in either lane.
+//! The comments that a task has not acted on, and what kind each is, in either lane.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+pub use super::command::Command;
+use super::snapshot::Snapshot;
 use super::trusted_text::{self, after_command};
-use crate::model::{Comment, PullRecord, Remark, Stance, State, Task, same_name};
-
-/// A comment that says nothing but `/dispatch` and this word.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-pub enum Command {
-    Retry,
-    Release,
-}
-
-impl Command {
-    pub fn of(comment: &Comment) -> Option<Self> {
-        after_command(&comment.body)?.trim().trim_end_matches(['.', '!']).parse().ok()
-    }
-}
-
-/// A task's issue and pull request.
-#[derive(Clone, Copy)]
-pub struct Pages<'a> {
-    pub issue: &'a [Comment],
-    pub pull: Option<&'a PullRecord>,
-    /// dispatch's account, if anyone mentions an account at all.
-    pub login: Option<&'a str>,
-}
+use crate::model::{Comment, CommentId, Digest, Remark, Stage, Stance, State, Task, Topic, same_name};
+use crate::rules::land::{is_open_request, receipt_key};
 
 /// A trusted person's comment that the task has not acted on.
 pub struct NewComment<'a> {
     pub comment: &'a Comment,
-    pub on_pull: bool,
+    pub source: Source,
     /// It came after the question that the task is blocked on.
     pub follows_question: bool,
-    /// A line comment or an approval is about the code, whatever was asked.
-    can_answer: bool,
 }
 
-impl NewComment<'_> {
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    Issue,
+    Pull,
+    Review(Stance),
+    Thread,
+}
+
+impl<'a> NewComment<'a> {
+    pub fn is_on_pull(&self) -> bool {
+        self.source != Source::Issue
+    }
+
     pub fn remark(&self) -> Remark {
-        Remark { on_pull: self.on_pull, ..trusted_text::remark(self.comment) }
+        Remark { on_pull: self.is_on_pull(), ..trusted_text::remark(self.comment) }
+    }
+
+    /// A short answer counts only after a question that offers it.
+    pub fn command(&self, task: &Task) -> Option<Command<'a>> {
+        let body = &self.comment.body;
+        let is_offered = |command: &Command| match command {
+            Command::SkipTest => task.asks_about(Topic::Waiver),
+            Command::DropTest(_) => !task.evidence.binding_tests().is_empty(),
+            Command::Retry | Command::Release => false,
+        };
+        let may_answer = self.may_answer(task) || self.follows_question && self.is_request();
+        Command::of(body).or(Command::of_short_answer(body).filter(|command| may_answer && is_offered(command)))
     }
 
     /// Whether it is `/dispatch` with words for the agent.
     pub fn is_request(&self) -> bool {
-        after_command(&self.comment.body).is_some() && Command::of(self.comment).is_none()
-    }
-}
-
-impl<'a> Pages<'a> {
-    /// The issue's first, each page oldest first.
-    pub fn unhandled(self, task: &Task) -> Vec<NewComment<'a>> {
-        let on_pull = self.pull.map_or(&[][..], |record| &record.comments);
-        let key = (task.state() == State::Blocked).then(|| task.question_key());
-        let is_question = |comment: &Comment| key.is_some() && comment.marker() == key.as_deref();
-        let asked = self.issue.iter().chain(on_pull).find(|comment| is_question(comment));
-        let is_later = |comment: &Comment| asked.is_some_and(|asked| comment.act.at >= asked.act.at);
-
-        let mut all = Vec::new();
-        for (comments, on_pull) in [(self.issue, false), (on_pull, true)] {
-            // Forges count in seconds, so on the question's own page the order decides.
-            let place = comments.iter().position(is_question);
-            all.extend(comments.iter().enumerate().map(|(position, comment)| {
-                let follows_question = place.map_or_else(|| is_later(comment), |place| position > place);
-                NewComment { comment, on_pull, follows_question, can_answer: true }
-            }));
-        }
-        for record in self.pull.iter() {
-            let reviews = record.reviews.iter().map(|review| (&review.comment, review.stance == Stance::Comments));
-            let lines = record.threads.iter().flat_map(|thread| &thread.comments).map(|comment| (comment, false));
-            all.extend(reviews.chain(lines).map(|(comment, can_answer)| NewComment {
-                comment,
-                on_pull: true,
-                follows_question: is_later(comment),
-                can_answer,
-            }));
-        }
-        all.retain(|said| {
-            said.comment.is_from_a_trusted_person() && !task.conversation.handled.contains(&said.comment.id)
-        });
-        all
+        after_command(&self.comment.body).is_some() && Command::of(&self.comment.body).is_none()
     }
 
     /// Whether it answers the question, without `/dispatch`.
-    pub fn is_answer(self, task: &Task, said: &NewComment) -> bool {
-        let body = &said.comment.body;
-        said.follows_question
-            && said.can_answer
+    pub fn is_answer(&self, task: &Task, seen: &Snapshot) -> bool {
+        let body = &self.comment.body;
+        self.may_answer(task)
             && after_command(body).is_none()
             && !body.trim().is_empty()
-            && !is_for_someone_else(body, self.own_login(task))
+            && !is_for_someone_else(body, own_login(task, seen))
     }
 
-    /// None if dispatch shares its account with a person, whom a mention then means.
-    fn own_login(self, task: &Task) -> Option<&'a str> {
-        let comments = self.issue.iter().chain(self.pull.into_iter().flat_map(trusted_text::said_on_pull));
-        let writers = comments.filter(|comment| comment.marker().is_none() && after_command(&comment.body).is_none());
-        let mut people = writers.map(|comment| &comment.act.by).chain(&task.claim.approver);
-        self.login.filter(|login| !people.any(|person| same_name(person, login)))
+    fn may_answer(&self, task: &Task) -> bool {
+        // A line comment or an approval is about the code, whatever was asked.
+        let is_talk = matches!(self.source, Source::Issue | Source::Pull | Source::Review(Stance::Comments));
+        // These stages ask for an act, not for words, so a plain comment there is people talking to each other.
+        let wants_words = !matches!(task.stage(), Stage::Threads | Stage::Merge | Stage::Deploy);
+        self.follows_question && is_talk && wants_words
     }
 
-    /// A comment that mentions dispatch's account, but starts nothing.
-    pub fn is_idle_mention(self, task: &Task, said: &NewComment) -> bool {
-        let mentions = |login| mentions(&own_words(&said.comment.body)).any(|(_, name)| same_name(name, login));
-        said.comment.act.at >= task.claim.approved
-            && after_command(&said.comment.body).is_none()
-            && self.own_login(task).is_some_and(mentions)
+    pub fn mentions_dispatch(&self, task: &Task, seen: &Snapshot) -> bool {
+        let words = own_words(&self.comment.body);
+        own_login(task, seen).is_some_and(|login| mentions(&words).any(|(_, name)| same_name(name, login)))
     }
 }
 
-/// `/dispatch release`. Both lanes act on it.
-pub fn release(said: &[NewComment], pull: Option<&PullRecord>) -> Option<String> {
-    let by = &said.iter().find(|said| Command::of(said.comment) == Some(Command::Release))?.comment.act.by;
-    // `dispatch release` comments from the account that opened the pull request.
-    let is_author = pull.is_some_and(|record| same_name(&record.author, by));
-    Some(format!("{} took it over", if is_author { "a person" } else { by }))
+/// The issue's first, each page oldest first.
+pub fn unhandled<'a>(task: &Task, seen: &'a Snapshot) -> Vec<NewComment<'a>> {
+    let key = task.question_key();
+    let is_question = |comment: &Comment| task.state() == State::Blocked && comment.marker() == Some(&key);
+    let asked = seen.issue_comments().iter().chain(seen.pull_comments()).find(|comment| is_question(comment));
+    let is_later = |comment: &Comment| asked.is_some_and(|asked| comment.act.at >= asked.act.at);
+
+    let mut all = Vec::new();
+    for (comments, source) in [(seen.issue_comments(), Source::Issue), (seen.pull_comments(), Source::Pull)] {
+        // Forges count in seconds, so on the question's own page the order decides.
+        let place = comments.iter().position(is_question);
+        for (position, comment) in comments.iter().enumerate() {
+            let follows_question = place.map_or_else(|| is_later(comment), |place| position > place);
+            all.push(NewComment { comment, source, follows_question });
+        }
+    }
+    if let Some(record) = seen.pull() {
+        let reviews = record.reviews.iter().map(|review| (&review.comment, Source::Review(review.stance)));
+        let lines = record.threads.iter().flat_map(|thread| &thread.comments).map(|comment| (comment, Source::Thread));
+        for (comment, source) in reviews.chain(lines) {
+            all.push(NewComment { comment, source, follows_question: is_later(comment) });
+        }
+    }
+
+    all.retain(|said| said.comment.is_from_a_trusted_person() && is_new(task, seen, said));
+    all
 }
 
-/// Each `/dispatch retry` since the question. An earlier one had nothing to retry.
-pub fn retries(said: &[NewComment]) -> Vec<Remark> {
-    let is_retry = |said: &&NewComment| said.follows_question && Command::of(said.comment) == Some(Command::Retry);
-    said.iter().filter(is_retry).map(NewComment::remark).collect()
+fn is_new(task: &Task, seen: &Snapshot, said: &NewComment) -> bool {
+    let id = &said.comment.id;
+    if task.conversation.acted_on.contains(id) || seen.has_posted(&reply_key(id)) {
+        return false;
+    }
+    let is_known = task.conversation.handled.contains(id);
+    if !task.is_landing() {
+        return !is_known && !seen.has_posted(&receipt_key(id));
+    }
+    if said.is_on_pull() {
+        return !is_known;
+    }
+
+    // The land lane's turn began at the handoff, not at its claim. Earlier words on the issue were the issue lane's.
+    let is_pending = seen.pull().is_some_and(|record| is_open_request(record, said.comment, task.claim.approved));
+    let is_since_claim = !is_known && said.comment.act.at >= task.claim.approved;
+    said.follows_question || follows_issue(task) && (is_pending || is_since_claim)
+}
+
+/// Whether the land lane takes requests on the issue too. Another tool's pull request may be one of several for it.
+pub fn follows_issue(task: &Task) -> bool {
+    task.landing().text.is_none() && task.landing().merged.is_none()
+}
+
+/// The key of our reply to a command that started no work. The command counts as handled from then on.
+pub fn reply_key(command: &CommentId) -> String {
+    format!("command-{}", Digest::of([&command.0]))
+}
+
+/// None if dispatch shares its account with a person, whom a mention then means.
+fn own_login<'a>(task: &Task, seen: &'a Snapshot) -> Option<&'a str> {
+    let comments = seen.issue_comments().iter().chain(seen.pull.iter().flat_map(trusted_text::said_on_pull));
+    let written = comments.filter(|comment| comment.marker().is_none() && after_command(&comment.body).is_none());
+    let mut people = written.map(|comment| &comment.act.by).chain(&task.claim.approver);
+    seen.login.as_deref().filter(|login| !people.any(|person| same_name(person, login)))
 }
 
 /// Without quoted lines and code.
@@ -140,52 +154,10 @@ fn mentions(words: &str) -> impl Iterator<Item = (usize, &str)> {
     found.map(|name| (name.start() - 1, name.as_str())).filter(|(_, name)| !name.contains('/'))
 }
 
-/// It starts with another person's name, or names one and asks.
+/// It starts with a mention, and none of its mentions is of dispatch.
 fn is_for_someone_else(body: &str, own: Option<&str>) -> bool {
     let words = own_words(body);
-    let words = words.trim();
+    let names: Vec<(usize, &str)> = mentions(words.trim()).collect();
     let is_own = |name| own.is_some_and(|own| same_name(own, name));
-    let names: Vec<(usize, &str)> = mentions(words).collect();
-    let is_greeting = |start: &str| {
-        matches!(
-            &*start.trim_matches([' ', ',', ':']).to_lowercase(),
-            "" | "cc" | "/cc" | "hey" | "hi" | "ping" | "fyi"
-        )
-    };
-    !names.iter().any(|(_, name)| is_own(name))
-        && names.first().is_some_and(|(offset, _)| is_greeting(&words[..*offset]) || words.contains('?'))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::rules::tests::fixtures::{comment, table};
-
-    #[test]
-    fn a_comment_for_someone_else_is_not_an_answer() {
-        let rows = [
-            ("@ana, do you know?", true),
-            ("> Which one, @owner?\r\n\r\n  @ana knows this best", true),
-            ("Do you know, @ana?", true),
-            ("cc @ana", true),
-            ("@Bot use the second", false),
-            ("@ana @bot use the second", false),
-            ("Use the second, as @ana suggested.", false),
-            ("`@property` is fine. Why not?", false),
-            ("@types/node is the one", false),
-            ("Ask ana@example.org?", false),
-        ];
-        table(&rows, |body| is_for_someone_else(body, Some("bot")));
-    }
-
-    #[test]
-    fn only_the_bare_word_is_a_command() {
-        let rows = [
-            (" /Dispatch RETRY.\r\n", Some(Command::Retry)),
-            ("/dispatch: release", Some(Command::Release)),
-            ("/dispatch release the lock earlier", None),
-            ("retry", None),
-        ];
-        table(&rows, |body| Command::of(&comment(true, body)));
-    }
+    matches!(names.first(), Some((0, _))) && !names.iter().any(|(_, name)| is_own(name))
 }

@@ -364,6 +364,7 @@ impl Trial {
                 requests: Vec::new(),
                 threads: Vec::new(),
                 stage: Stage::Build,
+                drops: Some(Vec::new()),
             });
         }
         self.record(Event::Noticed { incoming: Incoming::Branch });

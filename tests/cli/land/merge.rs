@@ -5,7 +5,7 @@ use crate::support::Text;
 use crate::support::github::{BOT, Failure, GitHub, Moment, OWNER, Reply};
 use crate::support::hosted::landing::{answering, assert_unmerged};
 use crate::support::hosted::lanes::{self, NOTES, Staged};
-use crate::support::hosted::{APPROVED, Hosted, Who, next_second};
+use crate::support::hosted::{APPROVED, Hosted, Who};
 
 const MERGE: &str = "PUT /repos/owner/greet/pulls/1/merge";
 
@@ -159,20 +159,13 @@ fn merging_after(act: impl FnOnce(&GitHub)) -> (GitHub, crate::support::Tick) {
 
 #[test]
 #[ignore = "slow"]
-fn a_closed_issue_or_a_request_on_it_is_asked_about_once() {
-    let close: fn(&GitHub) = |github| github.set_open(1, false);
-    let object: fn(&GitHub) = |github| {
-        next_second();
-        github.comment(Who::Owner, 1, "/dispatch Do not ship this.");
-    };
-    for (act, words) in [(close, "#1 is closed"), (object, "asked for a change on issue #1")] {
-        let (github, tick) = merging_after(act);
-        tick.is("blocked").text("question").has(words);
-        assert_unmerged(&github, 2);
+fn a_closed_issue_is_asked_about_once() {
+    let (github, tick) = merging_after(|github| github.set_open(1, false));
+    tick.is("blocked").text("question").has("#1 is closed");
+    assert_unmerged(&github, 2);
 
-        swap(&github, 2, "agent-merge:blocked", "agent-merge:needed");
-        github.run_land().is("merged");
-    }
+    swap(&github, 2, "agent-merge:blocked", "agent-merge:needed");
+    github.run_land().is("merged");
 }
 
 #[test]

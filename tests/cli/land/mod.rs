@@ -1,6 +1,7 @@
 //! The land lane, against the stand-in for GitHub.
 
 mod deploy;
+mod issue_changes;
 mod labels;
 mod merge;
 mod method;

@@ -144,7 +144,7 @@ fn the_wait_for_an_approval_is_peoples_time() {
 #[test]
 fn send_backs_failed_deploys_and_releases_are_counted() {
     let requests = vec![crate::rules::people::trusted_text::remark(&comment(true, "/dispatch rename it"))];
-    let asked = Event::AttemptStarted { requests, threads: Vec::new(), stage: Stage::Sync };
+    let asked = Event::AttemptStarted { requests, threads: Vec::new(), stage: Stage::Sync, drops: None };
     let failed = || end(Stage::Deploy, Verdict::Fix, Next::Blocked);
     let rows = [
         (vec![asked.clone()], (1, 0, 0, 0)),

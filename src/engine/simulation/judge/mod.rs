@@ -138,6 +138,7 @@ impl Judge {
                 self.holds("P7", merged, "a task is done that nobody merged");
             }
             Event::Landing(LandingEvent::Withheld) => return self.of(task).withheld = true,
+            Event::Briefed { .. } | Event::MarkedReady => return,
             Event::Landing(LandingEvent::SawMerge { .. }) => world.count("merge seen later"),
             _ => {}
         }

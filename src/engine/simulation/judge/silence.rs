@@ -3,7 +3,6 @@
 use chrono::TimeDelta;
 
 use super::Judge;
-use crate::engine::simulation::forge::is_question;
 use crate::engine::simulation::tick::Desk;
 use crate::engine::simulation::world::{Trouble, World};
 use crate::model::*;
@@ -60,9 +59,11 @@ impl Judge {
             "a task that waits for a person raised no alert, or several",
         );
         self.holds("P9", reminded, "there is not one reminder for each period");
-        let asked = world.comments_on(self.lane, task.id().as_issue()).iter().filter(|comment| is_question(comment));
-        let last = asked.clone().next_back();
-        let asked = asked.count();
+        let own = format!("question-{}-", task.claimed.timestamp_millis());
+        let mut asked = world.all_comments(task.id().as_issue());
+        asked.retain(|comment| comment.marker().is_some_and(|key| key.starts_with(&own)));
+        let last = asked.last();
+        let asked = asked.len();
         self.holds("P10", asked <= questions, "a question was posted twice");
         let word =
             task.progress.reason.split(|letter: char| !letter.is_alphabetic()).max_by_key(|word| word.len()).unwrap();

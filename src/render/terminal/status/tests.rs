@@ -19,7 +19,8 @@ fn one_page_lists_each_wait_of_both_lanes_once() {
     let mut handed_on = task(1, State::Ready);
     handed_on.lane = LaneData::Issue(IssueData { with_land_lane: true, ..IssueData::default() });
     handed_on.delivery.pull = Some(link(7));
-    let approval = Landing { awaited: Some(Awaited::Approval(WhyApproval::Required)), ..Landing::default() };
+    let waiting = Some(crate::model::Waiting::Merge(Awaited::Approval(WhyApproval::Required)));
+    let approval = Landing { waiting, ..Landing::default() };
     let failed = Landing { merged: Some(sha(1)), follow_up: Some(IssueNumber(9)), ..Landing::default() };
     let mut land =
         outlook(LaneKind::Land, vec![landing(7, State::Ready, approval), landing(8, State::Blocked, failed)]);

@@ -263,7 +263,10 @@ mod tests {
     fn an_awaited_approval_or_hold_alerts_once_and_then_reminds() {
         let rows = [(Awaited::Approval(WhyApproval::Required), "an approval"), (Awaited::Hold("wip".into()), "`wip`")];
         for (what, words) in rows {
-            let lane = LaneData::Land(Box::new(Landing { awaited: Some(what), ..Landing::default() }));
+            let lane = LaneData::Land(Box::new(Landing {
+                waiting: Some(crate::model::Waiting::Merge(what)),
+                ..Landing::default()
+            }));
             let input = PlanInput { tasks: vec![Task { lane, ..task(1, State::Ready) }], ..PlanInput::default() };
             let alerts = alerts_at(&[1, 2, 1000, 1000], &input);
             let events: Vec<_> = alerts.iter().map(|alert| alert.event).collect();

@@ -1,0 +1,80 @@
+//! The results of checks and tests.
+
+use super::restart::Restart;
+use crate::model::{
+    BaseCheck, CheckRun, CounterExample, MergedResult, Place, Reproduction, Scope, Severity, Sha, Task, TestProof, Time,
+};
+
+impl Task {
+    pub(super) fn note_check(&mut self, run: CheckRun) {
+        if matches!(run.check.place, Place::Worktree | Place::CleanCheckout | Place::Forge | Place::Deployed) {
+            self.round.checks.retain(|other| !other.check.is_same_check(&run.check));
+            self.round.checks.push(run);
+        }
+    }
+
+    pub(super) fn end_check(&mut self, run: &CheckRun) {
+        self.note_check(run.clone());
+        if run.check.place == Place::Worktree && !run.is_green() {
+            self.round.reds.push(run.clone());
+        }
+        self.evidence.checks.push(run.clone());
+    }
+
+    pub(super) fn note_base_check(&mut self, base: &Sha, result: &MergedResult, at: Time) {
+        self.history.note_base(base);
+        let head = self.head().clone();
+        self.evidence.base_check = Some(BaseCheck { head, base: base.clone(), at, result: result.clone() });
+        let MergedResult::Failed(run) = result else { return };
+
+        self.restart(Restart::BaseFailed);
+        let branch = &self.claim.base;
+        let base = base.short();
+        self.round.reason = Some(format!("`{branch}` moved to {base}, and with that merged in, {}", run.describe()));
+        self.round.failures = vec![run.clone()];
+        // The land lane merges the base in as its first step.
+        self.progress.wants_fresh_base |= !self.is_landing();
+    }
+
+    pub(super) fn note_proof(&mut self, proof: &TestProof) {
+        match proof {
+            TestProof::Red { .. } => self.history.accept(),
+            TestProof::Refused { why } => {
+                self.history.refuse();
+                self.round.refused_tests.push(why.clone());
+            }
+            TestProof::Waived { .. } | TestProof::Untestable | TestProof::Rewritten { .. } => {}
+        }
+        self.round.test_work = None;
+        self.evidence.test = Some(proof.clone());
+    }
+
+    pub(super) fn note_scope(&mut self, scope: &Scope) {
+        if scope.faults.is_empty() {
+            self.history.accept();
+        } else {
+            self.history.refuse();
+        }
+        self.evidence.scope = Some(scope.clone());
+    }
+
+    pub(super) fn note_reproduction(&mut self, position: usize, result: &Reproduction) {
+        let evidence = &mut self.evidence;
+        let Some(finding) = evidence.review.as_mut().and_then(|(_, review)| review.findings.get_mut(position)) else {
+            return;
+        };
+        finding.reproduction = Some(result.clone());
+
+        if let (Reproduction::Confirmed { tests, .. }, Some(file)) = (result, finding.test.clone()) {
+            finding.severity = Severity::Blocker;
+            let example = CounterExample { file, tests: tests.clone(), is_committed: false, may_be_dropped: false };
+            evidence.counter_examples.push(example);
+            // That result did not include this test.
+            evidence.tests = None;
+        }
+    }
+
+    pub(super) fn forget_counter_examples(&mut self, paths: &[String]) {
+        self.evidence.counter_examples.retain(|example| !paths.contains(&example.file.path));
+    }
+}
