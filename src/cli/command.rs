@@ -5,11 +5,11 @@ use std::process::ExitCode;
 use clap::Args;
 
 use super::Global;
-use super::output::say;
+use super::output::{say, tell};
 use super::progress::Progress;
-use crate::context::Job;
-use crate::engine::settle;
-use crate::model::{Blame, Context, LaneKind, Result, State, Target, TaskId};
+use crate::context::{Job, Project};
+use crate::engine::endings::{self, Ended};
+use crate::model::{Blame, Context, Ending, LaneKind, Result, State, Target, Task, TaskId};
 use crate::rules::people::requests::Command;
 use crate::rules::people::trusted_text::COMMAND;
 use crate::steps::mirror;
@@ -57,28 +57,38 @@ impl TaskCommand {
                     &format!("to accept its deploy, run `dispatch --lane land done {number}`"),
                 );
             }
+            (Command::Release, Some(_)) => return release(&project, task),
             (Command::Retry, _) if global.lane == LaneKind::Issue && !is_passed_on && !task.asks_on_pull() => {
                 project.tracker.comment(Target::Issue(number.as_issue()), &body)?
             }
             (_, pull) => project.forge.comment(Target::Pull(pull.context("the task has no pull request")?), &body)?,
         }
-        if command == Command::Retry {
-            let rest = if is_passed_on {
-                "If the land lane is blocked on it, its next tick continues"
-            } else {
-                "The next tick continues"
-            };
-            return say(format!("Asked for a retry of #{number}. {rest} from where it stopped."));
-        }
-        let lane = project.store.lock()?;
-        let ended =
-            lane.map(|lane| settle::one(&project, number, None, &lane, &mut Progress::default())).transpose()?;
-        say(match ended.flatten() {
-            Some(task) if task.progress.released => {
-                format!("{} is yours. dispatch will not touch it again.", task.pull_name())
-            }
-            Some(task) => format!("#{number} is {}.", task.state()),
-            None => format!("#{number} is running. It will be released before its next model call, push or merge."),
-        })
+
+        let rest = if is_passed_on {
+            "If the land lane is blocked on it, its next tick continues"
+        } else {
+            "The next tick continues"
+        };
+        say(format!("Asked for a retry of #{number}. {rest} from where it stopped."))
     }
+}
+
+fn release(project: &Project, task: &Task) -> Result<ExitCode> {
+    let number = task.id();
+    let lane = project.store.lock()?.context("a running tick has held the lock for a minute; try again")?;
+
+    say(match endings::end(project, number, Ending::Released, &lane, &mut Progress::default())? {
+        Ended::Settled(task) if task.progress.released => {
+            format!("{} is yours. dispatch will not touch it again.", task.pull_name())
+        }
+        Ended::Settled(task) => format!("#{number} is {}.", task.state()),
+        Ended::Requested => {
+            format!("#{number} is running. It will be released before its next model call, push or merge.")
+        }
+        Ended::NoTask | Ended::Forced(_) => format!("#{number} has no open task."),
+        Ended::Pending(error) => {
+            tell(format!("note: {error}"));
+            format!("{} is released on this machine. A later tick updates the forge.", task.pull_name())
+        }
+    })
 }

@@ -6,14 +6,14 @@ use clap::Args;
 
 use super::output::{say, tell};
 use super::progress::Progress;
-use super::{Global, find_issue};
-use crate::context::{Job, Project};
-use crate::engine::{force_end, kept_work, renamed_base, settle};
+use super::{Global, find_issue, find_job};
+use crate::context::Project;
+use crate::engine::endings::{self, Ended};
+use crate::engine::kept_work;
 use crate::lanes::issue::promote;
-use crate::model::{Blame, Context, Ending, LaneKind, Result, TaskId};
+use crate::model::{Blame, Context, Ending, LaneKind, Result, Task, TaskId};
 use crate::rules::land;
 use crate::steps::mirror;
-use crate::store::LaneLock;
 
 #[derive(Args)]
 pub struct End {
@@ -41,37 +41,37 @@ impl End {
         let project = global.enrolled_project()?;
         let number = self.issue;
         let lane = project.store.lock()?.context("a running tick has held the lock for a minute; try again")?;
-        project.coordinator.sync()?;
-        renamed_base::follow(&project)?;
-        let error = match end_task(&project, number, ending, &lane) {
-            Ok(Some(report)) => return say(report),
-            Ok(None) => return without_task(&project, number, ending),
-            Err(error) if error.concerns_one_task() => error,
-            Err(error) => return Err(error),
-        };
-        let mut notes = force_end::end(&project, number, ending, &lane)?;
-        notes.insert(0, error.fact());
-        notes.dedup();
-        notes.iter().for_each(|note| tell(format!("note: {note}")));
         let state = if ending == Ending::Done { "done" } else { "cancelled" };
-        say(format!("#{number} is {state}. Check its labels on the forge, which may be out of date."))
+
+        match endings::end(&project, number, ending, &lane, &mut Progress::default())? {
+            Ended::NoTask => without_task(&project, number, ending),
+            Ended::Requested => {
+                say(format!("#{number} is running. It will end before its next model call, push or handoff."))
+            }
+            Ended::Settled(task) => say(describe(&project, &task)?),
+            Ended::Forced(notes) => {
+                for note in notes {
+                    tell(format!("note: {note}"));
+                }
+                say(format!("#{number} is {state}. Check its labels on the forge, which may be out of date."))
+            }
+            Ended::Pending(error) => {
+                tell(format!("note: {error}"));
+                say(format!("#{number} is {state} on this machine. A later tick updates the forge."))
+            }
+        }
     }
 }
 
-/// Returns what to tell the person, or None if there is no such task.
-fn end_task(project: &Project, number: TaskId, ending: Ending, lane: &LaneLock) -> Result<Option<String>> {
-    let Some(mut job) = Job::open(project, project.store.task(number))? else { return Ok(None) };
-    job.request(ending)?;
-    let Some(task) = settle::one(project, number, None, lane, &mut Progress::default())? else {
-        return Ok(Some(format!("#{number} is running. It will end before its next model call, push or handoff.")));
-    };
-
-    let mut report = format!("#{number} is {}.", task.state());
-    let reference = job.reference();
-    if kept_work::holds(project, &reference, task.head())? {
-        report += &format!(" Its work is kept at commit {}, in {reference}.", task.head().short());
+fn describe(project: &Project, task: &Task) -> Result<String> {
+    let mut report = format!("#{} is {}.", task.id(), task.state());
+    if let Some(job) = find_job(project, task.id())? {
+        let reference = job.reference();
+        if kept_work::holds(project, &reference, task.head())? {
+            report += &format!(" Its work is kept at commit {}, in {reference}.", task.head().short());
+        }
     }
-    Ok(Some(report))
+    Ok(report)
 }
 
 /// The issue is only queued, or its task's state is not on this machine.

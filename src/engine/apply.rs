@@ -2,99 +2,138 @@
 
 use std::collections::BTreeMap;
 
-use super::{Observer, planner, preflight, settle};
+use super::{Observer, endings, planner, preflight, settle, trial};
 use crate::context::{Dependencies, Job, NewTask, Project};
-use crate::model::{Context, Digest, Event, Halt, Overview, Pull, Result, Sha, Standing, Task, TaskId, bail};
-use crate::rules::health::lane;
+use crate::model::{Context, Digest, Event, Halt, Overview, Pull, Result, Sha, Standing, Task, TaskId};
+use crate::rules::health::blame::Retry;
 use crate::rules::plan::queue::{QueueEntry, Skip};
 use crate::rules::plan::{self, PlanInput, Refusal};
-use crate::steps::{self, mirror};
+use crate::steps::mirror;
 use crate::store::{LaneLock, TaskLock};
 
 /// What a tick remembers while it plans and runs, perhaps several times.
 #[derive(Default)]
 pub struct Memory {
     pub touched: BTreeMap<TaskId, Task>,
-    /// The tasks and entries that cannot continue.
+    /// The tasks and entries that have failed in this tick, which does not try them again.
     pub set_aside: BTreeMap<TaskId, Skip>,
-    errors: Vec<Digest>,
 }
 
 impl Memory {
     /// Sets the task aside so that the others can continue, or fails if the fault is the lane's.
-    pub fn blame(&mut self, id: TaskId, skip: Skip, error: Halt) -> Result<Skip> {
-        if !error.concerns_one_task() {
-            return Err(error);
-        }
-        let result = steps::result_for(error)?;
-        if lane::is_lanes_fault(&result, &mut self.errors) {
-            bail!(result);
-        }
+    pub fn set_aside(
+        &mut self,
+        project: &Project,
+        id: TaskId,
+        error: Halt,
+        retry: Retry,
+        observer: &mut dyn Observer,
+    ) -> Result<Skip> {
+        let skip = trial::judge(project, id, error, retry)?;
+        observer.notice(&format!("#{id} cannot continue: {skip}"));
         self.set_aside.insert(id, skip.clone());
         Ok(skip)
     }
 }
 
 pub struct Apply<'a, 'tick> {
-    pub project: &'a Project,
-    pub lane_lock: &'tick LaneLock,
-    pub memory: &'tick mut Memory,
-    pub observer: &'tick mut dyn Observer,
-    pub blockers: Dependencies,
-    pub some_task_ended: bool,
-    pub taken: Option<(Job<'a>, TaskLock)>,
+    project: &'a Project,
+    lane_lock: &'tick LaneLock,
+    memory: &'tick mut Memory,
+    observer: &'tick mut dyn Observer,
+    blockers: Dependencies,
+    some_task_ended: bool,
+    taken: Option<(Job<'a>, TaskLock)>,
 }
 
-impl<'a> Apply<'a, '_> {
+impl<'a, 'tick> Apply<'a, 'tick> {
+    pub fn new(
+        project: &'a Project,
+        lane_lock: &'tick LaneLock,
+        memory: &'tick mut Memory,
+        observer: &'tick mut dyn Observer,
+    ) -> Self {
+        let blockers = Dependencies::default();
+        Self { project, lane_lock, memory, observer, blockers, some_task_ended: false, taken: None }
+    }
+
+    /// The task that the plan resumed or claimed, with its lock.
+    pub fn into_taken(self) -> Option<(Job<'a>, TaskLock)> {
+        self.taken
+    }
+
     fn start(&self, new: NewTask) -> Result<(Job<'a>, TaskLock)> {
         let id = new.claim.brief.number;
-        let (first, head) = new.from_pull.unzip();
         let folder = self.project.store.task(id);
         let lock = folder.lock(self.lane_lock)?.with_context(|| format!("another tick holds #{id}"))?;
-        let job = Job::claim(self.project, folder, new.claim, first)?;
-        head.map_or(Ok(()), |head| job.hold(&head))?;
+
+        let (first_event, head) = new.from_pull.unzip();
+        let job = Job::claim(self.project, folder, new.claim, first_event)?;
+        if let Some(head) = head {
+            job.hold(&head)?;
+        }
         Ok((job, lock))
+    }
+
+    /// Rebuilds the task of a pull request whose journal is lost.
+    fn recover(&self, pull: &Pull) -> Result<()> {
+        let Some(new) = self.project.lane.recover_task(self.project, pull, true)? else { return Ok(()) };
+        let is_ready = matches!(new.from_pull, Some((Event::Adopted { standing: Standing::Ready, .. }, _)));
+
+        let (mut job, _lock) = self.start(new)?;
+        if is_ready {
+            mirror::show(&mut job)?;
+        }
+        job.release()
     }
 
     fn try_claim(&mut self, entry: &QueueEntry) -> Result<Option<Refusal>> {
         let project = self.project;
         let eligible = match planner::check_eligibility(project, entry, &mut self.blockers)? {
             Ok(eligible) => eligible,
-            Err(Refusal::Skip(skip)) => {
-                project.lane.explain_skip(project, entry.id, &skip)?;
-                return Ok(Some(Refusal::Skip(skip)));
+            Err(refusal) => {
+                if let Refusal::Skip(skip) = &refusal {
+                    project.lane.explain_skip(project, entry.id, skip)?;
+                }
+                return Ok(Some(refusal));
             }
-            Err(refusal) => return Ok(Some(refusal)),
         };
+
         let new = (eligible.prepare)(project)?;
         preflight::room_for_new_task(project)?;
         preflight::tools(project)?;
         self.taken = Some(self.start(new)?);
         Ok(None)
     }
+
+    fn refuse(&mut self, id: TaskId, error: Halt) -> Result<Option<Refusal>> {
+        let skip = planner::Effects::set_aside(self, id, error)?;
+        Ok(Some(Refusal::Skip(skip)))
+    }
 }
 
 impl planner::Effects for Apply<'_, '_> {
     fn settle(&mut self, id: TaskId, lost: Option<&Pull>, stamp: Option<&Digest>) -> Result<()> {
         let project = self.project;
-        if let Some(pull) = lost {
-            let Some(new) = project.lane.recover_task(project, pull, true)? else { return Ok(()) };
-            let is_ready = matches!(new.from_pull, Some((Event::Adopted { standing: Standing::Ready, .. }, _)));
-            let (mut job, _lock) = self.start(new)?;
-            if is_ready {
-                mirror::show(&mut job)?;
+        let folder = project.store.task(id);
+        let changed = if folder.pending_ending().exists() {
+            endings::finish_pending(project, id, self.lane_lock, self.observer)?
+        } else {
+            if let Some(pull) = lost {
+                self.recover(pull)?;
             }
-            job.release()?;
+            settle::one(project, id, stamp, self.lane_lock, self.observer)?
+        };
+
+        if let Some(task) = changed {
+            self.memory.touched.insert(id, task);
         }
-        let settled = settle::one(project, id, stamp, self.lane_lock, self.observer);
-        let changed = settled.inspect_err(|error| {
-            if error.concerns_one_task() {
-                self.observer.notice(&format!("#{id} cannot continue: {error}"));
-            }
-        })?;
-        self.memory.touched.extend(changed.map(|task| (id, task)));
-        self.some_task_ended |= !project.store.task(id).path.exists();
+        self.some_task_ended |= !folder.path.exists();
         Ok(())
+    }
+
+    fn set_aside(&mut self, id: TaskId, error: Halt) -> Result<Skip> {
+        self.memory.set_aside(self.project, id, error, Retry::EveryTick, self.observer)
     }
 
     /// A task that ended frees its place, and may have unblocked others.
@@ -123,19 +162,14 @@ impl plan::Effects for Apply<'_, '_> {
         match settle::take(self.project, id, self.lane_lock) {
             Ok(None) => return Ok(Some(Refusal::Running)),
             Ok(taken) => self.taken = taken,
-            Err(error) => {
-                let skip = self.memory.blame(id, planner::stuck(self.project, id, &error), error)?;
-                return Ok(Some(Refusal::Skip(skip)));
-            }
+            Err(error) => return self.refuse(id, error),
         }
-        preflight::tools(self.project).map(|()| None)
+
+        preflight::tools(self.project)?;
+        Ok(None)
     }
 
     fn claim(&mut self, entry: &QueueEntry) -> Result<Option<Refusal>> {
-        self.try_claim(entry).or_else(|error| {
-            let skip = self.memory.blame(entry.id, Skip::Damaged(error.to_string()), error)?;
-            self.observer.notice(&format!("#{} cannot be claimed: {skip}", entry.id));
-            Ok(Some(Refusal::Skip(skip)))
-        })
+        self.try_claim(entry).or_else(|error| self.refuse(entry.id, error))
     }
 }

@@ -3,7 +3,8 @@
 pub mod alerts;
 mod apply;
 mod base_check;
-pub mod force_end;
+pub mod endings;
+mod force_end;
 pub mod kept_work;
 pub mod planner;
 pub mod preflight;
@@ -17,6 +18,7 @@ mod simulation;
 mod stage;
 pub mod step;
 mod tick;
+mod trial;
 mod workspace;
 
 pub use report::{Report, cannot_start};

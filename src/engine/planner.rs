@@ -7,7 +7,7 @@ use chrono::Utc;
 use crate::context::{Dependencies, Eligible, Project};
 use crate::forge::Local;
 use crate::model::{Digest, Halt, Overview, Pull, Result, Sha, State, TaskId};
-use crate::rules::health::clock;
+use crate::rules::health::{blame, clock};
 use crate::rules::plan::queue::{QueueEntry, Skip};
 use crate::rules::plan::{self, Plan, PlanInput, Refusal};
 use crate::store::Journal;
@@ -15,6 +15,9 @@ use crate::store::Journal;
 pub trait Effects: plan::Effects {
     /// Applies what people did to one task. `lost` is its pull request, if its journal is gone.
     fn settle(&mut self, id: TaskId, lost: Option<&Pull>, stamp: Option<&Digest>) -> Result<()>;
+
+    /// Says why the task is left out after this error, or fails if the fault is the lane's.
+    fn set_aside(&mut self, id: TaskId, error: Halt) -> Result<Skip>;
 
     /// Updates the overview and the tasks to what settling has left.
     fn refresh(&mut self, overview: &mut Overview, input: &mut PlanInput) -> Result<()>;
@@ -34,43 +37,70 @@ pub fn plan(
     input: &mut PlanInput,
     effects: &mut impl Effects,
 ) -> Result<Plan> {
-    let pull_of = |id: TaskId| overview.pulls.iter().find(|pull| pull.issue() == Some(id.as_issue()));
-    let with_pulls = overview.pulls.iter().filter_map(Pull::issue).map(TaskId::from);
-    let ids: BTreeSet<TaskId> = project.store.open_tasks()?.into_iter().chain(with_pulls).collect();
-    for id in ids {
-        let lost = match pull_of(id) {
-            Some(pull) if matches!(Journal::open(&project.store.task(id)), Ok(None)) => Some(pull),
-            _ => None,
-        };
-        if !input.skipped.contains_key(&id)
-            && let Err(error) = effects.settle(id, lost, overview.stamp.as_ref())
-        {
-            if !error.concerns_one_task() {
-                return Err(error);
-            }
-            input.skip(id, stuck(project, id, &error));
-        }
-    }
+    settle_all(project, &overview, input, effects)?;
 
     read_local_state(project, input)?;
     effects.refresh(&mut overview, input)?;
     input.queue = project.lane.queue(project, &overview, &input.tasks)?;
     input.forge_unread = false;
-    input.skipped.clone().into_iter().for_each(|(id, skip)| input.skip(id, skip));
+    // Reading the tasks has brought back those that were set aside.
+    for (id, skip) in input.skipped.clone() {
+        input.skip(id, skip);
+    }
+
     if let Some((red, _)) = &input.lane.red_base
         && effects.clear_red_base(red, &overview)?
     {
         input.lane.red_base = None;
     }
-    let (branch, head) = overview.default_branch.as_ref().unwrap_or(&project.setting.default_branch);
-    let can_read = effects.may_fetch() || project.setting.location.is_none();
-    input.base = match input.tasks.iter().any(|task| task.state() == State::Ready) {
-        true if *branch == project.setting.base => Some(head.clone()),
-        true if can_read => project.forge.fetch(&project.setting.base)?,
-        _ => None,
-    };
+    input.base = base_to_check(project, &overview, input, effects.may_fetch())?;
     input.pulls = overview.pulls;
+    blame::skip_waiting(input, Utc::now());
+
     plan::choose(input, &project.config.queue, Utc::now(), effects)
+}
+
+/// Settles every open task, and every pull request that has lost its task.
+fn settle_all(project: &Project, overview: &Overview, input: &mut PlanInput, effects: &mut impl Effects) -> Result<()> {
+    let mut ids: BTreeSet<TaskId> = project.store.open_tasks()?.into_iter().collect();
+    ids.extend(overview.pulls.iter().filter_map(Pull::issue).map(TaskId::from));
+
+    for id in ids {
+        if input.skipped.contains_key(&id) {
+            continue;
+        }
+        if let Err(error) = effects.settle(id, lost_pull(project, overview, id), overview.stamp.as_ref()) {
+            let skip = effects.set_aside(id, error)?;
+            input.skip(id, skip);
+        }
+    }
+    Ok(())
+}
+
+/// The task's pull request, if its journal is gone.
+fn lost_pull<'a>(project: &Project, overview: &'a Overview, id: TaskId) -> Option<&'a Pull> {
+    let pull = overview.pulls.iter().find(|pull| pull.issue() == Some(id.as_issue()))?;
+    match Journal::open(&project.store.task(id)) {
+        Ok(None) => Some(pull),
+        _ => None,
+    }
+}
+
+/// The head of the base branch, if a ready task may have to be checked against it.
+fn base_to_check(project: &Project, overview: &Overview, input: &PlanInput, may_fetch: bool) -> Result<Option<Sha>> {
+    let setting = &project.setting;
+    if !input.tasks.iter().any(|task| task.state() == State::Ready) {
+        return Ok(None);
+    }
+
+    let (default_branch, head) = overview.default_branch.as_ref().unwrap_or(&setting.default_branch);
+    if *default_branch == setting.base {
+        Ok(Some(head.clone()))
+    } else if may_fetch || setting.location.is_none() {
+        project.forge.fetch(&setting.base)
+    } else {
+        Ok(None)
+    }
 }
 
 pub fn check_eligibility(
@@ -82,10 +112,15 @@ pub fn check_eligibility(
     if let Some(skip) = blockers.first_open(project, &entry.blockers)? {
         return Ok(Err(Refusal::Skip(skip)));
     }
-    let eligible = project.lane.check_eligibility(project, entry, blockers)?.map_err(Refusal::Skip);
-    Ok(eligible.and_then(|eligible| {
-        entry.untrusted_label(&eligible.labels).map(Refusal::UntrustedLabel).map_or(Ok(eligible), Err)
-    }))
+
+    let eligible = match project.lane.check_eligibility(project, entry, blockers)? {
+        Ok(eligible) => eligible,
+        Err(skip) => return Ok(Err(Refusal::Skip(skip))),
+    };
+    match entry.untrusted_label(&eligible.labels) {
+        Some(label) => Ok(Err(Refusal::UntrustedLabel(label))),
+        None => Ok(Ok(eligible)),
+    }
 }
 
 /// What is known of the lane before anything has been read.
@@ -96,7 +131,8 @@ pub fn unread(project: &Project) -> PlanInput {
 /// The lane as this machine's records have it, with no queue.
 pub fn local_state(project: &Project) -> Result<PlanInput> {
     let mut input = PlanInput::default();
-    read_local_state(project, &mut input).map(|()| input)
+    read_local_state(project, &mut input)?;
+    Ok(input)
 }
 
 fn read_local_state(project: &Project, input: &mut PlanInput) -> Result<()> {
@@ -118,10 +154,9 @@ pub fn read_tasks(project: &Project, input: &mut PlanInput) -> Result<()> {
     for id in project.store.open_tasks()? {
         let folder = project.store.task(id);
         match Journal::open(&folder) {
-            Ok(journal) => input
-                .tasks
-                .extend(journal.map(|journal| journal.task().clone()).filter(|task| !task.state().is_finished())),
-            Err(error) => input.skip(id, stuck(project, id, &error)),
+            Ok(Some(journal)) if !journal.task().state().is_finished() => input.tasks.push(journal.task().clone()),
+            Ok(_) => {}
+            Err(error) => input.skip(id, Skip::Damaged(why_stuck(project, id, &error))),
         }
         if folder.is_running() {
             input.running.insert(id);
@@ -131,7 +166,14 @@ pub fn read_tasks(project: &Project, input: &mut PlanInput) -> Result<()> {
 }
 
 /// Why a task cannot continue, with the commands that always end it.
-pub fn stuck(project: &Project, id: TaskId, error: &Halt) -> Skip {
+pub fn why_stuck(project: &Project, id: TaskId, error: &Halt) -> String {
+    let folder = project.store.task(id);
     let command = project.setting.lane.command();
-    Skip::Damaged(format!("{error}. To end the task, run `{command} cancel {id}` or `{command} done {id}`"))
+    if folder.pending_ending().exists() {
+        format!("it has ended here, but not yet on the forge: {error}. To stop trying, run `{command} cancel {id}`")
+    } else if folder.path.exists() {
+        format!("{error}. To end the task, run `{command} cancel {id}` or `{command} done {id}`")
+    } else {
+        error.to_string()
+    }
 }

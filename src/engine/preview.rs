@@ -26,16 +26,24 @@ struct Preview<'a> {
 
 /// `only` is `--issue N`. With `whole_queue`, it also finds what holds back the entries that a tick would not get to.
 pub fn next_tick(project: &Project, overview: Overview, only: Option<TaskId>, whole_queue: bool) -> Result<Outlook> {
-    let settled = Default::default();
-    let recovered = Default::default();
-    let promoted = Default::default();
-    let blockers = Default::default();
-    let pause = Default::default();
-    let mut preview = Preview { project, settled, recovered, promoted, blockers, pause };
+    let mut preview = Preview {
+        project,
+        settled: Vec::new(),
+        recovered: Vec::new(),
+        promoted: Vec::new(),
+        blockers: Dependencies::default(),
+        pause: None,
+    };
     let mut survey = PlanInput { only, ..PlanInput::default() };
     let mut plan = planner::plan(project, overview, &mut survey, &mut preview)?;
     if whole_queue {
         preview.explain_queue(&mut survey, matches!(plan, Plan::Claim(_)))?;
+        // A preview writes and runs nothing, so it does not meet most failures itself.
+        for (id, set_aside) in &survey.lane.set_aside {
+            if project.store.task(*id).path.exists() {
+                survey.skipped.entry(*id).or_insert(Skip::Damaged(set_aside.wait.reason.clone()));
+            }
+        }
     }
     if let Some(halt) = preview.pause {
         plan = paused(halt)?;
@@ -69,7 +77,7 @@ fn paused(halt: Halt) -> Result<Plan> {
 }
 
 fn skip_if_own_fault(error: Halt) -> Result<Option<Refusal>> {
-    if error.concerns_one_task() { Ok(Some(Refusal::Skip(Skip::Damaged(error.to_string())))) } else { Err(error) }
+    if error.may_be_one_tasks() { Ok(Some(Refusal::Skip(Skip::Damaged(error.to_string())))) } else { Err(error) }
 }
 
 impl Preview<'_> {
@@ -120,6 +128,14 @@ impl planner::Effects for Preview<'_> {
         }
         self.settled.extend(events.last().map(|last| (task, last.clone())));
         Ok(())
+    }
+
+    /// The overview has just been read, which is all the trial that a preview can afford.
+    fn set_aside(&mut self, id: TaskId, error: Halt) -> Result<Skip> {
+        if !error.may_be_one_tasks() {
+            return Err(error);
+        }
+        Ok(Skip::Damaged(planner::why_stuck(self.project, id, &error)))
     }
 
     fn refresh(&mut self, overview: &mut Overview, input: &mut PlanInput) -> Result<()> {

@@ -9,7 +9,7 @@ use crate::store::Journal;
 pub fn follow(project: &Project) -> Result<()> {
     project.store.open_tasks()?.into_iter().try_for_each(|id| match follow_one(project, id) {
         // Settling the task reports it.
-        Err(error) if error.concerns_one_task() => Ok(()),
+        Err(error) if error.may_be_one_tasks() => Ok(()),
         result => result,
     })
 }

@@ -10,7 +10,7 @@ use crate::context::{Project, Repository};
 use crate::host::secrets;
 use crate::model::{Alert, Entry, Halt, LaneKind, LaneState, Outcome, Result, Task, Tick, Watch};
 use crate::rules::health::watchdog::{self, milestones, sleep};
-use crate::rules::health::{clock, lane, outbox};
+use crate::rules::health::{blame, clock, lane, outbox};
 use crate::rules::plan::PlanInput;
 use crate::store::Store;
 
@@ -101,6 +101,9 @@ fn review(project: &Project, mut seen: PlanInput, unreviewed: Tick, ran: Duratio
         }
         sleep::note(&mut state.watch, &earlier, TimeDelta::from_std(ran).unwrap_or_default(), tick.at);
         lane::after_tick(state, &seen, tick.outcome);
+        if tick.outcome != Outcome::Paused {
+            blame::forget_recovered(state, &seen, tick.at);
+        }
         alerts = watchdog::review(state, &seen, &project.config, &mut tick);
         Ok(tick.clone())
     });

@@ -6,10 +6,11 @@ use std::time::Instant;
 use chrono::Utc;
 
 use super::apply::{Apply, Memory};
-use super::{Observer, Report, base_check, planner, renamed_base, report, runner, settle};
-use crate::context::{Dependencies, Job, Project};
+use super::{Observer, Report, base_check, planner, renamed_base, report, runner, settle, trial};
+use crate::context::{Job, Project};
 use crate::forge::reading_before_retry;
-use crate::model::{Blame, Context, Fault, Halt, LaneState, Outcome, Overview, Result, Ruling, State, TaskId};
+use crate::model::{Blame, Context, Fault, Halt, LaneState, Outcome, Overview, Result, Ruling, State, TaskId, bail};
+use crate::rules::health::blame::{self, Retry};
 use crate::rules::health::lane::{self, AfterRun};
 use crate::rules::plan::{self, Plan, PlanInput, queue};
 use crate::steps::{self, mirror};
@@ -22,6 +23,8 @@ struct Tick<'a> {
     project: &'a Project,
     observer: &'a mut dyn Observer,
     memory: Memory,
+    /// The overview that the tick began with, until the first plan uses it. Later plans read their own.
+    overview: Option<Overview>,
     /// What the latest plan saw. The watchdog reads it at the end.
     input: PlanInput,
 }
@@ -37,18 +40,24 @@ pub fn tick(project: &Project, only: Option<TaskId>, observer: &mut dyn Observer
     let mut reopened = None;
     let overview = read_forge(project, &mut reopened);
     let project = reopened.as_ref().unwrap_or(project);
-    project.config_files.notice.iter().for_each(|notice| observer.notice(&notice.to_string()));
+    if let Some(notice) = &project.config_files.notice {
+        observer.notice(&notice.to_string());
+    }
 
     let input = PlanInput { only, ..planner::unread(project) };
-    let mut tick = Tick { project, observer, memory: Memory::default(), input };
+    let mut tick = Tick { project, observer, memory: Memory::default(), overview: None, input };
     // Even a bug in dispatch must end in a record and an alert.
     let worked = catch_unwind(AssertUnwindSafe(|| tick.work(overview?)));
     let our_bug = worked.is_err();
-    let worked = worked.unwrap_or_else(|_| Err(Halt::other("dispatch has a bug, and panicked; please report it")));
-    let (outcome, reason) = worked.or_else(|halt| pause(project, halt))?;
+    let (outcome, reason) = match worked {
+        Ok(Ok(conclusion)) => conclusion,
+        Ok(Err(halt)) => pause(project, halt)?,
+        Err(_) => pause(project, Halt::other("dispatch has a bug, and panicked; please report it"))?,
+    };
 
     let tasks = tick.memory.touched.into_values().collect();
-    Ok(Report { our_bug, tasks, ..report::finish(project, tick.input, outcome, &reason, start.elapsed()) })
+    let report = report::finish(project, tick.input, outcome, &reason, start.elapsed());
+    Ok(Report { our_bug, tasks, ..report })
 }
 
 /// If the default branch has moved, the configuration may have too, so the project is opened again.
@@ -60,25 +69,34 @@ fn read_forge(project: &Project, reopened: &mut Option<Project>) -> Result<Overv
     let overview = project.lane.overview(project)?;
     let moved = overview.default_branch.as_ref().filter(|branch| **branch != project.setting.default_branch);
     let Some((name, _)) = moved else { return Ok(overview) };
+
     let newer = reopened.insert(project.catch_up(name)?);
-    let is_same = newer.config_files.config_text() == project.config_files.config_text();
-    if is_same { Ok(overview) } else { newer.lane.overview(newer) }
+    if newer.config_files.config_text() == project.config_files.config_text() {
+        return Ok(overview);
+    }
+    newer.lane.overview(newer)
 }
 
 impl<'a> Tick<'a> {
-    /// Takes and runs tasks until one gives the tick its outcome, or none is left.
+    /// Takes and runs tasks until one gives the tick its outcome, or none is left. An error is the lane's.
     fn work(&mut self, overview: Overview) -> Result<(Outcome, String)> {
-        let mut overview = Some(overview);
+        self.overview = Some(overview);
+        // The outcome of a task that broke, or only kept waiting. It stands if no other task gives one.
         let mut waiting = None;
         loop {
-            let (mut job, lock) = match self.take_with_retries(&mut overview)? {
+            let (mut job, lock) = match self.take_with_retries()? {
                 Taken::Task(job, lock) => (job, lock),
                 Taken::Nothing(outcome, reason) => return Ok(plan::conclude(&self.input, waiting, (outcome, reason))),
             };
+
             let before = job.task().clone();
-            let ran = self.run(&mut job, &lock);
+            let ruling = self.run_or_set_aside(&mut job, &lock);
+            // A merge is announced even if what came after it failed.
             let announced = report::announce(self.project, job.task(), job.journal.entries());
-            let Some(ruling) = ran.and_then(|ruling| announced.map(|()| ruling))? else { continue };
+            let ruling = ruling?;
+            announced?;
+            let Some(ruling) = ruling else { continue };
+
             let after_run = |state: &mut LaneState| lane::after_run(state, &before, job.task(), &ruling, Utc::now());
             match self.project.coordinator.change_lane_state(after_run)? {
                 AfterRun::TakeAnother(outcome) => waiting = outcome.or(waiting),
@@ -86,29 +104,49 @@ impl<'a> Tick<'a> {
                     if outcome == Outcome::Merged {
                         self.archive(before.id(), lock)?;
                     }
-                    return Ok((outcome, reason));
+                    return Ok((outcome, plan::name_set_aside(&self.input, reason)));
                 }
             }
         }
     }
 
-    fn take_with_retries(&mut self, overview: &mut Option<Overview>) -> Result<Taken<'a>> {
+    fn take_with_retries(&mut self) -> Result<Taken<'a>> {
         for _ in 1..MOST_PLANS {
-            match self.take(overview) {
+            match self.take() {
                 Err(Halt::Lease(_)) => {}
                 taken => return taken,
             }
         }
-        self.take(overview)
+        self.take()
     }
 
     /// Settles and plans. Only this holds the lane's lock, so that a long build does not keep other ticks out.
-    fn take(&mut self, overview: &mut Option<Overview>) -> Result<Taken<'a>> {
+    fn take(&mut self) -> Result<Taken<'a>> {
         let project = self.project;
         let Some(lane_lock) = &project.store.lock()? else {
             return Ok(Taken::Nothing(Outcome::Busy, "another tick has held the lane for a minute".into()));
         };
-        let overview = overview.take().map_or_else(|| project.lane.overview(project), Ok)?;
+        let overview = self.catch_up()?;
+
+        self.input.skipped = self.memory.set_aside.clone();
+        let mut apply = Apply::new(project, lane_lock, &mut self.memory, self.observer);
+        if let Plan::Rest(outcome, reason) = planner::plan(project, overview, &mut self.input, &mut apply)? {
+            return Ok(Taken::Nothing(outcome, reason));
+        }
+
+        let (job, lock) = apply.into_taken().context("the plan took no task")?;
+        job.lease()?;
+        Ok(Taken::Task(Box::new(job), lock))
+    }
+
+    /// Reads what a plan starts from: the forge, and what other runners did.
+    fn catch_up(&mut self) -> Result<Overview> {
+        let project = self.project;
+        let overview = match self.overview.take() {
+            Some(overview) => overview,
+            None => project.lane.overview(project)?,
+        };
+
         // After the forge's list, so that every pull request on it has a task that we know of.
         project.coordinator.sync()?;
         if project.setting.location.is_some() {
@@ -117,55 +155,78 @@ impl<'a> Tick<'a> {
         if overview.lacks_label {
             reading_before_retry(|| project.tracker.create_labels(&queue::labels_to_create(&project.config)))?;
         }
-
-        self.input.skipped = self.memory.set_aside.clone();
-        let memory = &mut self.memory;
-        let observer = &mut *self.observer;
-        let blockers = Dependencies::default();
-        let mut apply = Apply { project, lane_lock, memory, observer, blockers, some_task_ended: false, taken: None };
-        match (planner::plan(project, overview, &mut self.input, &mut apply)?, apply.taken) {
-            (Plan::Rest(outcome, reason), _) => Ok(Taken::Nothing(outcome, reason)),
-            (_, taken) => {
-                let (job, lock) = taken.context("the plan took no task")?;
-                job.lease().map(|()| Taken::Task(Box::new(job), lock))
-            }
-        }
+        Ok(overview)
     }
 
-    /// Runs the task's stages and shows the result on the forge. None if no stage ran, or the task had to be set aside.
-    fn run(&mut self, job: &mut Job, lock: &TaskLock) -> Result<Option<Ruling>> {
+    /// Runs the task and shows the result on the forge. None if no stage ran, or the task had to be set aside.
+    fn run_or_set_aside(&mut self, job: &mut Job, lock: &TaskLock) -> Result<Option<Ruling>> {
         let id = job.task().id();
         self.input.tried.insert(id);
         if job.task().run.open {
-            report::cut_short(self.project, job.task()).iter().for_each(|warning| self.observer.notice(warning));
+            for warning in report::cut_short(self.project, job.task()) {
+                self.observer.notice(&warning);
+            }
         }
-        let is_ready = |job: &Job| job.task().state() == State::Ready;
-        let checked = if is_ready(job) { base_check::run(job, self.observer) } else { Ok(()) };
-        let ruling = checked.and_then(|()| (!is_ready(job)).then(|| runner::run(job, lock, self.observer)).transpose());
+
+        let ran = self.run(job, lock);
         self.memory.touched.insert(id, job.task().clone());
-        let shown = ruling.and_then(|ruling| mirror::show(job).map(|()| ruling));
+        let shown = ran.and_then(|ruling| show(job, ruling));
         let released = job.release();
-        match shown.and_then(|ruling| released.map(|()| ruling)) {
-            Ok(ruling) => {
+
+        match (shown, released) {
+            (Ok(ruling), Ok(())) => {
                 // Only a saving, so a failure here must not spoil the outcome.
                 let _ = settle::note_if_settled(job);
                 Ok(ruling)
             }
-            Err(error) => {
-                let skip = self.memory.blame(id, planner::stuck(self.project, id, &error), error)?;
-                self.observer.notice(&format!("#{id} cannot continue: {skip}"));
+            (Err(error), _) | (_, Err(error)) => {
+                if error.may_be_one_tasks() {
+                    trial::make_room(job)?;
+                }
+                self.memory.set_aside(self.project, id, error, Retry::AfterGap, self.observer)?;
                 Ok(None)
             }
         }
     }
 
+    fn run(&mut self, job: &mut Job, lock: &TaskLock) -> Result<Option<Ruling>> {
+        if job.task().state() == State::Ready {
+            base_check::run(job, self.observer)?;
+        }
+        // A failed check has sent it back to work.
+        if job.task().state() == State::Ready {
+            return Ok(None);
+        }
+
+        let ruling = runner::run(job, lock, self.observer)?;
+        if blame::needs_trial(job.task(), &ruling) {
+            bail!(blame::unproven(ruling.result.reason));
+        }
+        if blame::is_break(job.task(), &ruling) {
+            let error = ruling.result.clone().into();
+            self.memory.set_aside(self.project, job.task().id(), error, Retry::EveryTick, self.observer)?;
+        }
+        Ok(Some(ruling))
+    }
+
     /// Settles a merged task at once. If that fails, the next tick tries again, and reports a fault that lasts.
     fn archive(&mut self, id: TaskId, lock: TaskLock) -> Result<()> {
         drop(lock);
-        match self.project.store.lock()?.map(|lane| settle::one(self.project, id, None, &lane, self.observer)) {
-            Some(Err(error)) if !error.concerns_one_task() => Err(error),
+        let Some(lane_lock) = self.project.store.lock()? else { return Ok(()) };
+        match settle::one(self.project, id, None, &lane_lock, self.observer) {
+            Err(error) if !error.may_be_one_tasks() => Err(error),
             _ => Ok(()),
         }
+    }
+}
+
+fn show(job: &mut Job, ruling: Option<Ruling>) -> Result<Option<Ruling>> {
+    let shown = mirror::show(job);
+    match (shown, ruling) {
+        // The lane's own fault, such as a usage limit, must not be lost behind the task's. Settling shows it later.
+        (Err(error), Some(ruling)) if error.may_be_one_tasks() && blame::is_lanes(&ruling) => Ok(Some(ruling)),
+        (Err(error), _) => Err(error),
+        (Ok(()), ruling) => Ok(ruling),
     }
 }
 
@@ -176,8 +237,9 @@ fn pause(project: &Project, halt: Halt) -> Result<(Outcome, String)> {
         Halt::Fault(Fault { blame: Blame::Usage | Blame::Configuration, .. }) => return Err(halt),
         _ => steps::result_for(halt)?,
     };
+
+    let begin = |state: &mut LaneState| lane::pause(state, project.setting.lane, &result, Utc::now());
     // On a full disk the pause cannot be stored. The tick must still say it, and raise its alert.
-    let stored =
-        project.coordinator.change_lane_state(|state| lane::pause(state, project.setting.lane, &result, Utc::now()));
-    Ok((Outcome::Paused, stored.unwrap_or(result.reason)))
+    let reason = project.coordinator.change_lane_state(begin).unwrap_or(result.reason);
+    Ok((Outcome::Paused, reason))
 }

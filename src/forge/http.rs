@@ -70,12 +70,14 @@ impl Reply {
         let message = self.message();
         match status {
             200..300 => decode(self.body, request),
-            403 | 404 => Err(Blame::Machine.fault(
+            403 | 404 => Err(Blame::Unproven.fault(
                 format!("the token may not {request} ({status} {message})"),
                 "check `forge.repo`, and give the token the permissions that docs/forges.md lists",
             )),
-            // This concerns one request only, so it must not pause the lane.
-            _ => bail!("the forge answered {status} to {request}: {message}"),
+            _ => Err(Blame::Unproven.fault(
+                format!("the forge answered {status} to {request}: {message}"),
+                "check the forge's limits and the repository's rules",
+            )),
         }
     }
 
@@ -91,7 +93,7 @@ impl Reply {
 
 pub fn decode<T: DeserializeOwned>(value: Value, request: &str) -> Result<T> {
     serde_json::from_value(value).map_err(|error| {
-        Blame::Machine.fault(
+        Blame::Unproven.fault(
             format!("the forge's answer to {request} is incomplete ({error})"),
             "check `forge.api_url` and `forge.kind`",
         )
@@ -205,7 +207,7 @@ impl Http {
         let is_json = parsed.is_ok();
         let reply =
             Reply { status, body: parsed.unwrap_or_default(), request, headers: response.into_parts().0.headers };
-        let fault = |fact: String, remedy: &str| Err(Blame::Machine.fault(fact, remedy));
+        let fault = |fact: String, remedy: &str| Err(Blame::Unproven.fault(fact, remedy));
         let request = &reply.request;
         if let Some(until) = rate_limit(&reply) {
             files::write(&self.rate_limit_file, until.to_rfc3339())?;

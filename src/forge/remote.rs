@@ -64,7 +64,8 @@ impl Remote {
         if output.stderr.contains("unable to access") && tls::is_about_certificate(&output.stderr) {
             return Blame::Machine.fault(fact, tls::REMEDY);
         }
-        Blame::Machine.fault(fact, "check the network, and that the token may read and write the repository's contents")
+        Blame::Unproven
+            .fault(fact, "check the network, and that the token may read and write the repository's contents")
     }
 
     pub fn fetch(&self, branch: &str) -> Result<Option<Sha>> {

@@ -6,7 +6,7 @@ use crate::model::{Blame, Fault, Halt, Result};
 /// For a request whose outcome is unknown: the forge may have applied it.
 pub(super) fn fault(fact: String) -> Halt {
     let remedy = "if this continues, check the network and the forge's status page".into();
-    Halt::Fault(Fault { blame: Blame::Machine, fact, remedy, until: None, unsure: true })
+    Halt::Fault(Fault { blame: Blame::Unproven, fact, remedy, until: None, unsure: true })
 }
 
 /// Runs `work` again while a write in it has an unknown outcome. It must read the forge first, and write only what

@@ -86,7 +86,7 @@ impl Git {
         let arguments = std::iter::once(self.program.clone().into()).chain(words).collect();
         let output = process::feed(arguments, input, &self.environment, &self.folder, self.limit)?;
         if output.stderr.contains("No space left on device") || output.stderr.contains("Disk quota exceeded") {
-            return Err(Blame::Machine.fault("the disk is full", "free some disk space"));
+            return Err(Blame::Unproven.fault("the disk is full", "free some disk space"));
         }
         Ok(output)
     }

@@ -54,7 +54,7 @@ impl Log {
 /// On a full disk, a child's output and exit code cannot be trusted.
 pub fn require_room(output: &File) -> Result<()> {
     if room(output) < LEAST_ROOM {
-        Err(Blame::Machine.fault("the disk is full", "free some disk space"))
+        Err(Blame::Unproven.fault("the disk is full", "free some disk space"))
     } else {
         Ok(())
     }

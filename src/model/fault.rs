@@ -15,7 +15,7 @@ pub enum Halt {
     /// This signal asked us to stop. Nothing is recorded, so the next tick continues from here.
     Interrupted(u8),
     Lease(NoLease),
-    /// An error with no known cause. It counts against the task that met it, never against the lane.
+    /// An error with no known cause. In a stage, it counts against the task that met it.
     Other(anyhow::Error),
 }
 
@@ -35,8 +35,10 @@ pub struct Fault {
 pub enum Blame {
     Usage,
     Configuration,
-    /// The machine or an account: the lane pauses, and no task is charged.
+    /// The machine or an account, seen in a way that involves no task: the lane pauses, and no task is charged.
     Machine,
+    /// A request, a push or a write failed, and only a trial can tell whose fault that is (`rules/health/blame.rs`).
+    Unproven,
     /// One task's own data: that task asks a person, and the others continue.
     Task,
 }
@@ -46,7 +48,7 @@ impl Blame {
         match self {
             Blame::Usage => 2,
             Blame::Configuration => 78,
-            Blame::Machine | Blame::Task => 69,
+            Blame::Machine | Blame::Unproven | Blame::Task => 69,
         }
     }
 
@@ -60,13 +62,18 @@ impl Halt {
         Halt::Other(anyhow::Error::msg(message.into()))
     }
 
-    /// Whether the lane can carry on with its other tasks.
+    /// Whether it is about one task's data, so that trying again would not help.
     pub fn concerns_one_task(&self) -> bool {
         match self {
             Halt::Step(_) | Halt::Other(_) => true,
             Halt::Fault(fault) => fault.blame == Blame::Task,
             Halt::Interrupted(_) | Halt::Lease(_) => false,
         }
+    }
+
+    /// Whether the lane may be able to carry on with its other tasks.
+    pub fn may_be_one_tasks(&self) -> bool {
+        self.concerns_one_task() || matches!(self, Halt::Fault(Fault { blame: Blame::Unproven, .. }))
     }
 
     pub fn is_interrupt(&self) -> bool {

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
@@ -58,7 +60,18 @@ pub struct LaneState {
     pub red_base: Option<(Sha, Pause)>,
     /// The break that last blocked a task, until that stage passes again.
     pub broke: Option<Break>,
+    /// The tasks and queue entries whose last try failed, though nothing else did.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub set_aside: BTreeMap<TaskId, SetAside>,
     pub watch: Watch,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SetAside {
+    /// Like the lane's pause, but for this task only.
+    pub wait: Pause,
+    /// What another task's failure is compared with.
+    pub how: Option<Digest>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -30,6 +30,7 @@ pub mod unchanged;
 mod undone;
 
 use crate::model::{Blame, Fault, Halt, Result, StepResult, Verdict};
+use crate::rules::health::blame;
 
 pub const LONGEST_REASON: usize = 6000;
 
@@ -38,7 +39,8 @@ pub fn one_line(reason: &str) -> String {
     crate::render::text::line(reason, LONGEST_REASON + '…'.len_utf8())
 }
 
-/// A fault of the machine pauses, and a task's own is a question. An unknown error counts as a break.
+/// A fault of the machine pauses, an unproven one awaits a trial, and a task's own is a question.
+/// An unknown error counts as a break.
 pub fn result_for(halt: Halt) -> Result<StepResult> {
     let is_disk_full = |cause: &(dyn std::error::Error + 'static)| {
         use std::io::ErrorKind::{QuotaExceeded, StorageFull};
@@ -50,9 +52,10 @@ pub fn result_for(halt: Halt) -> Result<StepResult> {
         Halt::Fault(Fault { blame: Blame::Task, .. }) => {
             Verdict::Block.because(format!("dispatch cannot continue: {halt}."))
         }
+        Halt::Fault(Fault { blame: Blame::Unproven, .. }) => blame::unproven(halt.to_string()),
         Halt::Fault(Fault { until, .. }) => StepResult { until, ..Verdict::Pause.because(halt.to_string()) },
         Halt::Other(ref error) if error.chain().any(is_disk_full) => {
-            Verdict::Pause.because(format!("{halt}; free some disk space"))
+            blame::unproven(format!("{halt}; free some disk space"))
         }
         Halt::Other(_) => Verdict::Broken.because(halt.to_string()),
     })

@@ -69,6 +69,11 @@ impl TaskFolder {
         self.path.join("renamed-base")
     }
 
+    /// Exists while a `cancel`, `done` or `release` has not reached the forge.
+    pub fn pending_ending(&self) -> PathBuf {
+        self.path.join("pending-ending")
+    }
+
     pub fn images(&self) -> PathBuf {
         self.work().join("images")
     }

@@ -63,3 +63,22 @@ fn work_that_fills_the_disk_or_leaves_unreadable_files_costs_only_its_own_round(
     world.agent.prompts("fix")[0].has("filled the disk");
     assert_eq!(world.git(&["show", "agent/1-add-the-feature:shut/a"]), "a");
 }
+
+#[test]
+fn a_reverted_hunk_that_fills_the_disk_stops_no_other_task() {
+    let world = World::builder().tool("unshare").tool("mount").config("[evidence]\nhunk_time = '1m'").build();
+    let test =
+        "usual; echo '[ ! -e src/feature_1.sh ] || [ -e src/limit.sh ] || cat /dev/zero >junk' >tests/fill_test.sh";
+    world.agent.on_call("test", 1, test).on_call("implement", 1, "usual; echo 'limit=1' >src/limit.sh");
+    world.add("Add the feature");
+    world.add("Add another");
+    std::fs::create_dir_all(world.path("state")).unwrap();
+
+    let tick = r#"mount -t tmpfs -o size=32m tmpfs "$DISPATCH_STATE" && exec "$0" once --json"#;
+    let mut command = world.command("unshare");
+    command.args(["--map-root-user", "--mount", "bash", "-c", tick, env!("CARGO_BIN_EXE_dispatch")]);
+
+    let tick = world.start(command).finish().tick().is("ready");
+
+    tick.reason().has("#2 is ready").has("#1 cannot continue").has("disk");
+}

@@ -42,7 +42,7 @@ impl GitHub {
         for page in 1..=MOST_PAGES {
             let reply = self.http.get(&format!("{path}&per_page=100&page={page}"))?;
             if reply.status == 403 {
-                return Err(Blame::Machine.fault(CHECKS_FORBIDDEN, CHECKS_REMEDY));
+                return Err(Blame::Unproven.fault(CHECKS_FORBIDDEN, CHECKS_REMEDY));
             }
             let mut body: Value = reply.read()?;
             let (total, more): (usize, Vec<Value>) =

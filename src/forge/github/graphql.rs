@@ -126,7 +126,7 @@ impl GitHub {
             let message = error["message"].as_str().unwrap_or("no message");
             let path =
                 error["path"].as_array().into_iter().flatten().filter_map(Value::as_str).collect::<Vec<_>>().join(".");
-            let fault = |fact: String, remedy: &str| Err(Blame::Machine.fault(format!("{fact} ({message})"), remedy));
+            let fault = |fact: String, remedy: &str| Err(Blame::Unproven.fault(format!("{fact} ({message})"), remedy));
             return match kind {
                 "NOT_FOUND" if matches!(&*path, "repository.issue" | "repository.issueOrPullRequest") => continue,
                 // A blocker that the token cannot read is null, and delays only the issue that it blocks.
@@ -167,5 +167,5 @@ pub fn take_nodes<T: DeserializeOwned>(answer: &mut Value, pointer: &str, query:
 }
 
 pub fn partial(cause: &str) -> Halt {
-    Blame::Machine.fault(format!("GitHub gave only a partial answer ({cause})"), "the next tick tries again")
+    Blame::Unproven.fault(format!("GitHub gave only a partial answer ({cause})"), "the next tick tries again")
 }

@@ -1,10 +1,8 @@
 //! What a task's run means for its lane.
 
+use super::blame::{self, signature};
 use super::pause;
-use crate::model::{
-    Break, Digest, LaneKind, LaneState, Next, Outcome, Ruling, State, StepResult, Task, Time, Verdict, label,
-};
-use crate::rules::gate;
+use crate::model::{Break, LaneKind, LaneState, Next, Outcome, Ruling, State, StepResult, Task, Time, Verdict, label};
 use crate::rules::plan::PlanInput;
 
 /// Starts a pause, and returns what the tick says of it.
@@ -17,25 +15,19 @@ pub fn pause(lane: &mut LaneState, of: LaneKind, result: &StepResult, now: Time)
     pending.map_or(result.reason.clone(), |pause| pause::describe(pause, of))
 }
 
-/// Ends a pause or a stop, and says whether there was one.
+/// Ends a pause or a stop, makes every task that is set aside due, and says whether there was any of these.
 pub fn resume(lane: &mut LaneState, now: Time) -> bool {
-    let pauses = lane.pause.iter_mut().chain(lane.red_base.iter_mut().map(|(_, pause)| pause));
+    let mut was_held = lane.stop.take().is_some();
+    let red_base = lane.red_base.iter_mut().map(|(_, pause)| pause);
+    let set_aside = lane.set_aside.values_mut().map(|task| &mut task.wait);
+
     // The pause stays on record until a tick goes well, which is how a recovery is detected.
-    pauses.map(|pause| (pause.until, pause.count) = (now, 0)).count() + lane.stop.take().iter().count() > 0
-}
-
-/// The same for one fault in any task, since issue numbers, commits and times are left out.
-fn signature(reason: &str) -> Digest {
-    Digest::of(reason.split_whitespace().filter(|word| !word.contains(|letter: char| letter.is_ascii_digit())))
-}
-
-/// Whether an error outside a stage is the lane's: a known fault of the machine, or an unexplained one that is in `seen`
-/// because another task met it in this tick.
-pub fn is_lanes_fault(error: &StepResult, seen: &mut Vec<Digest>) -> bool {
-    let signature = signature(&error.reason);
-    let repeated = error.verdict == Verdict::Broken && seen.contains(&signature);
-    seen.push(signature);
-    repeated || error.verdict == Verdict::Pause
+    for pause in lane.pause.iter_mut().chain(red_base).chain(set_aside) {
+        pause.until = now;
+        pause.count = 0;
+        was_held = true;
+    }
+    was_held
 }
 
 /// A stage that breaks the same way on one task after another is the machine's fault. The first task blocks, since
@@ -74,6 +66,7 @@ pub fn after_run(lane: &mut LaneState, before: &Task, task: &Task, ruling: &Ruli
     // A task that only keeps waiting must not hold up the others.
     let stood_still = before.state() == State::Waiting && before.spend.calls == task.spend.calls;
     match outcome(lane, task, ruling, now) {
+        broke @ Some((Outcome::Paused, _)) if blame::is_break(task, ruling) => AfterRun::TakeAnother(broke),
         Some((outcome, reason)) if outcome != Outcome::Waiting || !stood_still => AfterRun::End(outcome, reason),
         waiting => AfterRun::TakeAnother(waiting),
     }
@@ -111,11 +104,10 @@ fn outcome(lane: &mut LaneState, task: &Task, ruling: &Ruling, now: Time) -> Opt
             (Outcome::Blocked, format!("#{number} has a question: {one_line}"))
         }
         State::Queued => (Outcome::Paused, reason.clone()),
-        // The break may be this task's own, so the next tick finds out instead of making the others wait.
-        _ if ruling.result.verdict == Verdict::Broken && task.progress.breaks < gate::BREAKS_THAT_BLOCK => (
-            Outcome::Paused,
-            pause(lane, task.claim.lane, &StepResult { until: Some(now), ..ruling.result.clone() }, now),
-        ),
+        // The lane is not paused. The tick only ends as unhealthy, unless another task gives it an outcome.
+        _ if blame::is_break(task, ruling) => {
+            (Outcome::Paused, format!("#{number} hit an error in {}", task.stage().title()))
+        }
         _ if ruling.next == Next::Pause => (Outcome::Paused, pause(lane, task.claim.lane, &ruling.result, now)),
         State::Working | State::Waiting => {
             (Outcome::Waiting, format!("#{number} is waiting in {}: {reason}", task.stage().title()))
@@ -128,7 +120,9 @@ pub fn after_tick(lane: &mut LaneState, seen: &PlanInput, outcome: Outcome) {
     let went_well = match outcome {
         Outcome::Ready | Outcome::Merged | Outcome::Blocked | Outcome::Waiting => true,
         // One that left the work to another tick proves nothing.
-        Outcome::Idle | Outcome::Throttled => !seen.tasks.iter().any(|task| task.state().can_move()),
+        Outcome::Idle | Outcome::Throttled => {
+            !seen.tasks.iter().any(|task| task.state().can_move() && !seen.is_set_aside(task.id()))
+        }
         Outcome::Busy | Outcome::Stopped | Outcome::Paused | Outcome::Stalled => false,
     };
     lane.pause.take_if(|pause| went_well && seen.lane.pause.as_ref() == Some(pause));

@@ -1,5 +1,6 @@
 //! Whether a lane is well: pauses, stalls and alerts.
 
+pub mod blame;
 pub mod clock;
 pub mod lane;
 pub mod outbox;

@@ -44,6 +44,10 @@ impl PlanInput {
         self.skipped.insert(id, skip);
     }
 
+    pub fn is_set_aside(&self, id: TaskId) -> bool {
+        matches!(self.skipped.get(&id), Some(Skip::Damaged(_)))
+    }
+
     fn is_free(&self, id: TaskId) -> bool {
         self.wants(id) && !self.running.contains(&id) && !self.skipped.contains_key(&id)
     }
@@ -193,7 +197,11 @@ pub fn throttle(input: &PlanInput, settings: &Queue) -> Option<String> {
     let is_listed = |task: &Task| input.pulls.iter().any(|pull| pull.branch == task.claim.branch);
     let coming =
         input.tasks.iter().filter(|task| (task.state().can_move() || task.delivery.pull.is_some()) && !is_listed(task));
-    let listed = input.pulls.iter().map(name_pull);
+    // Nobody can review the draft of a task that is set aside.
+    let is_stuck = |pull: &Pull| {
+        !pull.labels.has(label::HUMAN_REVIEW) && pull.issue().is_some_and(|issue| input.is_set_aside(issue.into()))
+    };
+    let listed = input.pulls.iter().filter(|pull| !is_stuck(pull)).map(name_pull);
     let open: Vec<String> = listed.chain(coming.map(|task| format!("the task for #{}", task.id()))).collect();
     if open.len() >= settings.review_limit {
         let limit = settings.review_limit;
@@ -212,10 +220,14 @@ fn name_pull(pull: &Pull) -> String {
 /// The outcome of a tick that found nothing more to take. `waiting` is from a task that it ran, and that still waits.
 pub fn conclude(input: &PlanInput, waiting: Option<(Outcome, String)>, rest: (Outcome, String)) -> (Outcome, String) {
     let (outcome, reason) = if rest.0.is_healthy() { waiting.unwrap_or(rest) } else { rest };
-    // Its issue may be out of the queue, where nothing else would name it.
+    (outcome, name_set_aside(input, reason))
+}
+
+/// Adds the first task that cannot continue to a tick's reason. Nothing else may name it, if it is out of the queue.
+pub fn name_set_aside(input: &PlanInput, reason: String) -> String {
     match input.skipped.iter().find(|(_, skip)| matches!(skip, Skip::Damaged(why) if !reason.contains(why))) {
-        Some((id, why)) => (outcome, format!("{reason}; #{id} cannot continue: {why}")),
-        None => (outcome, reason),
+        Some((id, why)) => format!("{reason}; #{id} cannot continue: {why}"),
+        None => reason,
     }
 }
 

@@ -1,5 +1,6 @@
 //! dispatch does no harm: not to the owner's files, branches or pull requests, and not to other tasks.
 
+mod blame;
 mod builders_change;
 mod ci_results;
 mod clean_checkout;

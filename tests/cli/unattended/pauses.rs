@@ -7,8 +7,7 @@ use crate::support::{Text, World};
 /// Runs the tries that break, and gives the outcome of the third.
 fn break_three_times(world: &World, cause: &str) -> crate::support::Tick {
     for _ in 0..2 {
-        world.once().is("paused").reason().has(cause);
-        sit_out_the_pause(world);
+        world.once().is("paused").reason().has(cause).has("cannot continue");
     }
     world.once()
 }
@@ -20,21 +19,20 @@ fn the_same_unknown_failure_on_a_second_task_pauses_and_blocks_no_more_issues() 
     for title in ["One", "Two", "Three"] {
         world.add(title);
     }
-    break_three_times(&world, "libfoo").is("blocked").reason().has("libfoo");
+    for _ in 0..2 {
+        world.once().is("paused").reason().has("libfoo").has("#1 and #2 failed the same way").has("cancel 2");
+        sit_out_the_pause(&world);
+    }
+    world.once().is("blocked").reason().has("libfoo");
 
-    break_three_times(&world, "libfoo")
-        .is("paused")
-        .reason()
-        .has("libfoo")
-        .has("#1 broke the same way")
-        .has("cancel 2");
-    sit_out_the_pause(&world);
-    let tick = world.once().is("paused");
-    tick.reason().has("libfoo");
-    assert_eq!(tick["issue"], 2);
+    for _ in 0..2 {
+        let tick = world.once().is("paused");
+        tick.reason().has("libfoo").has("#1 broke the same way").has("cancel 2");
+        assert_eq!(tick["issue"], 2);
+        sit_out_the_pause(&world);
+    }
 
     world.write("ready", "");
-    sit_out_the_pause(&world);
     let tick = world.once().is("blocked");
     assert_eq!((&tick["issue"], tick.text("question"), &tick["round"]), (&json!(2), "Which one?", &json!(0)));
 }

@@ -64,11 +64,10 @@ fn goes_on(state: &mut State, moment: Moment, request: &Request) -> bool {
 
 fn route_or_fail(state: &mut State, request: &Request) -> Reply {
     state.follow_git();
-    let failure = state.switches.failures.iter_mut().find(|(words, failure)| failure.times > 0 && request.has(words));
-    let Some((_, failure)) = failure else { return route(state, request) };
-    failure.times -= 1;
-    let reply = failure.reply.clone();
-    if failure.writes {
+    let mut failures = state.switches.failures.iter_mut().filter(|(words, _)| request.has(words));
+    let failed = failures.find_map(|(_, failure)| Some((failure.answer(request)?, failure.writes)));
+    let Some((reply, writes)) = failed else { return route(state, request) };
+    if writes {
         route(state, request);
     }
     reply

@@ -96,19 +96,33 @@ pub enum Moment {
 
 pub(super) type Callback = Box<dyn FnMut(Moment, &Request, &mut super::State) -> bool + Send>;
 
+type Choice = Box<dyn FnMut(&Request) -> Option<Reply> + Send>;
+
 pub struct Failure {
-    pub(super) reply: Reply,
-    pub(super) times: usize,
+    choose: Choice,
+    times: usize,
     pub(super) writes: bool,
 }
 
 impl Failure {
     pub fn once(reply: Reply) -> Self {
-        Self { reply, times: 1, writes: false }
+        Self { times: 1, ..Self::always(reply) }
     }
 
     pub fn always(reply: Reply) -> Self {
-        Self { times: usize::MAX, ..Self::once(reply) }
+        Self::when(move |_| Some(reply.clone()))
+    }
+
+    /// For the requests to which `choose` gives a reply.
+    pub fn when(choose: impl FnMut(&Request) -> Option<Reply> + Send + 'static) -> Self {
+        Self { choose: Box::new(choose), times: usize::MAX, writes: false }
+    }
+
+    pub(super) fn answer(&mut self, request: &Request) -> Option<Reply> {
+        let left = self.times.checked_sub(1)?;
+        let reply = (self.choose)(request)?;
+        self.times = left;
+        Some(reply)
     }
 
     /// The request takes effect all the same.
