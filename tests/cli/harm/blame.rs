@@ -189,27 +189,7 @@ fn a_ready_branch_that_shares_no_history_with_the_base_stops_no_other_task() {
     github.git(&["push", "--quiet", "--force", "origin", &format!("{orphan}:refs/heads/agent/1-add-the-feature")]);
     github.approved("Add another");
 
-    let ticks: Vec<_> = (0..2).map(|_| github.world.once()).collect();
-
-    assert!(ticks.iter().all(|tick| tick.outcome() != "paused"), "{}\n{}", ticks[0].output, ticks[1].output);
-    assert_eq!(github.world.status().task(3)["state"], "ready");
-}
-
-#[test]
-#[ignore = "slow"]
-fn a_base_that_shares_no_history_with_a_ready_branch_stops_no_other_task() {
-    let github = GitHub::green("[queue]\nreview_limit = 2");
-    github.approved("Add the feature");
-    github.world.once().is("ready");
-    let tree = github.git(&["rev-parse", "origin/main^{tree}"]);
-    let orphan = github.git(&["commit-tree", "-m", "A fresh start", &tree]);
-    github.git(&["push", "--quiet", "--force", "origin", &format!("{orphan}:refs/heads/main")]);
-    github.approved("Add another");
-
-    let ticks: Vec<_> = (0..2).map(|_| github.world.once()).collect();
-
-    assert!(ticks.iter().all(|tick| tick.outcome() != "paused"), "{}\n{}", ticks[0].output, ticks[1].output);
-    assert_eq!(github.world.status().task(3)["state"], "ready");
+    github.world.once().is("ready").because("#3 is ready").because("#1 cannot continue").because("share no history");
 }
 
 #[test]

@@ -160,7 +160,7 @@ fn a_follow_up_that_we_lost_sight_of_is_not_filed_twice() {
     github.state().deployments.usual = Some("error");
     github
         .fail("POST /repos/owner/greet/issues {", Failure::once(Reply::error(401, "Bad credentials")).after_writing());
-    github.land().is("paused").because("401");
+    github.land().is("idle").because("401");
     // As the issue lane does when it hands the work off.
     github.unlabel(2, APPROVED);
 
