@@ -279,9 +279,17 @@ pub struct Evidence {
     pub report: Option<String>,
     /// More test files and fixtures, as `.gitignore` patterns. One that starts with `!` marks code.
     pub tests: Vec<String>,
+    /// The ids of tests that already fail, in which `*` stands for any text. dispatch leaves them out of every run.
+    pub known_failures: Vec<String>,
     /// The total time for reverting each code change and running the tests. "0s" turns that off. Defaults to "5m" in a
     /// sandbox. With no sandbox, nothing is reverted unless this is set.
     pub hunk_time: Option<Duration>,
+}
+
+impl Evidence {
+    pub fn is_known_failure(&self, id: &str) -> bool {
+        self.known_failures.iter().any(|entry| crate::model::is_known_failure(entry, id))
+    }
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]

@@ -10,8 +10,8 @@ use super::test_run::{TestSpec, run_tests, set_up, set_up_and_test, set_up_and_t
 use crate::checks::Checkout;
 use crate::context::Project;
 use crate::model::{
-    Blame, Check, Commit, Context, Difference, Exit, Grade, Halt, HunkResult, Result, RevertedHunk, Sha, TestEvidence,
-    TestRun, TestRunner, Version, Waiver, is_data_file,
+    Blame, Check, Commit, Context, Difference, Exit, Grade, Halt, HunkResult, Result, RevertedHunk, Selection, Sha,
+    TestEvidence, TestRun, TestRunner, Version, Waiver, is_data_file,
 };
 
 /// A reverted hunk can cause an endless loop, which must not use up the time for all the others.
@@ -260,21 +260,22 @@ impl Change<'_> {
         use TestRunner::{Go, Jest, Pytest, Vitest};
         let config = &self.project.config;
         let log = self.log("hunk");
+        let fixed = Selection::Tests(evidence.fixed.clone());
         let left = || Some(until.saturating_duration_since(Instant::now()));
         let spec = |only| TestSpec { only, limit: left(), ..TestSpec::new(base.reporters, &log) };
         self.refresh_times(checkout)?;
         // Setup may build or install the code, so every tree needs it.
-        if let Some(setup) = set_up(checkout, config, &spec(&[]))? {
+        if let Some(setup) = set_up(checkout, config, &spec(&Selection::All))? {
             return Ok(if setup.exit == Exit::TimedOut { HunkResult::Timeout } else { HunkResult::DoesNotBuild });
         }
         let run = |only| run_tests(checkout, config, &spec(only)).map(|(run, _)| run);
         let can_select = matches!(evidence.runners[..], [Pytest | Jest | Vitest | Go]);
         if can_select && (1..MOST_TRIED_FIRST.min(evidence.passed)).contains(&evidence.fixed.len()) {
-            let first = run(&evidence.fixed)?;
+            let first = run(&fixed)?;
             if first.reports.values().any(|report| report.failed().any(|id| evidence.fixed.contains(id))) {
                 return Ok(HunkResult::Noticed);
             }
         }
-        Ok(judge::hunk_result(base, &run(&[])?))
+        Ok(judge::hunk_result(base, &run(&Selection::All)?))
     }
 }

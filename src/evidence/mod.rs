@@ -6,6 +6,7 @@ pub mod judge;
 pub mod output;
 mod python;
 pub mod reports;
+pub mod runners;
 mod rust;
 pub mod split;
 pub mod test_run;

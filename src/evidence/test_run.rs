@@ -12,7 +12,7 @@ use crate::checks::{CheckOutput, CheckSpec, Checkout};
 use crate::config::Config;
 use crate::host::environment::Environment;
 use crate::host::{files, secrets};
-use crate::model::{Check, Context, Exit, Reporters, Result, TestReport, TestRun, TestRunner};
+use crate::model::{Check, Context, Exit, Reporters, Result, Selection, TestReport, TestRun, TestRunner};
 use crate::render::{excerpt, text};
 
 const REPORTERS: [(&str, &str); 4] = [
@@ -31,15 +31,14 @@ pub struct TestSpec<'a> {
     pub reporters: Reporters,
     /// The log's file name.
     pub log: &'a str,
-    /// Run only these tests, where the runner can be told so. Empty for all.
-    pub only: &'a [String],
+    pub only: &'a Selection,
     /// By default, `limits.check_time`.
     pub limit: Option<Duration>,
 }
 
 impl<'a> TestSpec<'a> {
     pub fn new(reporters: Reporters, log: &'a str) -> Self {
-        Self { reporters, log, only: &[], limit: None }
+        Self { reporters, log, only: &Selection::All, limit: None }
     }
 }
 
@@ -149,8 +148,8 @@ fn variables(config: &Config, spec: &TestSpec, folder: &str) -> Vec<String> {
     );
     let pytest =
         format!("--junitxml={} -o junit_family=xunit1 --continue-on-collection-errors --maxfail=0", quoted(PYTEST_XML));
-    let go_tests: Vec<&str> = spec
-        .only
+    let only = if let Selection::Tests(ids) = spec.only { &ids[..] } else { &[] };
+    let go_tests: Vec<&str> = only
         .iter()
         .map(|id| crate::model::test_name(id))
         .filter(|name| name.starts_with("Test") && !name.contains(' '))
@@ -170,7 +169,7 @@ fn variables(config: &Config, spec: &TestSpec, folder: &str) -> Vec<String> {
     }));
     variables.extend([
         format!("DISPATCH_TEST_RESULTS={folder}/{RECORDS}"),
-        format!("DISPATCH_TEST_ONLY={}", spec.only.join("\n")),
+        format!("DISPATCH_TEST_ONLY={}", only.join("\n")),
         "NEXTEST_STATUS_LEVEL=pass".into(),
         "NEXTEST_SUCCESS_OUTPUT=immediate".into(),
     ]);

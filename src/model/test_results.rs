@@ -1,6 +1,6 @@
 //! What a run of the test command reported, and what comparing such runs shows about a change.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -43,6 +43,9 @@ pub struct TestReport {
     pub load_errors: Vec<String>,
     /// The runner started, but never reported its end.
     pub unfinished: bool,
+    /// Failed tests whose own code uses a name, a module or a fixture that does not exist.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub mistaken: BTreeSet<String>,
 }
 
 impl TestReport {
@@ -54,6 +57,7 @@ impl TestReport {
         other.tests.into_iter().for_each(|(id, outcomes)| self.tests.entry(id).or_default().extend(outcomes));
         self.load_errors.extend(other.load_errors);
         self.unfinished |= other.unfinished;
+        self.mistaken.extend(other.mistaken);
     }
 
     pub fn has(&self, id: &str, outcome: TestOutcome) -> bool {
@@ -87,6 +91,20 @@ pub enum Reporters {
     BesideOwn,
     /// They break the command, or `evidence.report` makes them unnecessary.
     Off,
+}
+
+/// The tests that a run is for. A runner may run more, so a run with a selection says nothing by its exit code, or by
+/// the tests that it lacks or skips.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum Selection {
+    /// The whole suite, less `evidence.known_failures`.
+    #[default]
+    All,
+    /// The tests that are written in these files, less the known failures.
+    Files(Vec<String>),
+    /// By id.
+    Tests(Vec<String>),
+    KnownFailures,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -9,7 +9,8 @@ use crate::model::{Check, Commit, Digest, Exit, Result, Sha, TestRun};
 pub fn cache_key(job: &Job, command: &str, tree: &Sha) -> Digest {
     let settings = base_copy::settings(job);
     let script = shell::arguments(command);
-    let script = script.iter().chain(&job.project.config.evidence.report).map(String::as_str);
+    let evidence = &job.project.config.evidence;
+    let script = script.iter().chain(&evidence.report).chain(&evidence.known_failures).map(String::as_str);
     Digest::of(script.chain([tree.as_str(), settings.as_str()]))
 }
 
