@@ -1,6 +1,6 @@
 //! The tick, the runner and the report, as `src/engine` has them, with the world in place of I/O.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use super::calls::Reply;
@@ -8,6 +8,7 @@ use super::forge::number_of;
 use super::judge::Judge;
 use super::world::World;
 use crate::model::*;
+use crate::rules::health::blame::{self, Failure, Retry};
 use crate::rules::health::lane::{self, AfterRun};
 use crate::rules::health::watchdog;
 use crate::rules::people::{settle, trusted_text};
@@ -88,7 +89,10 @@ pub struct Ticking<'a> {
     pub desk: &'a mut Desk,
 }
 
-type NewComment = (Outcome, String);
+type Conclusion = (Outcome, String);
+
+/// The tasks that a tick has run, each with its failure if that set it aside.
+type Tried = BTreeMap<IssueNumber, Option<Skip>>;
 
 impl plan::Effects for Ticking<'_> {
     fn resume(&mut self, _: TaskId) -> Result<Option<Refusal>> {
@@ -129,7 +133,7 @@ impl Ticking<'_> {
 
     fn work_and_report(&mut self) {
         let mut seen = None;
-        let mut tried = BTreeSet::new();
+        let mut tried = Tried::new();
         let (outcome, reason) = self.work(&mut seen, &mut tried).unwrap_or_else(|result| {
             (Outcome::Paused, self.change(|state, now| lane::pause(state, crate::model::LaneKind::Issue, &result, now)))
         });
@@ -141,6 +145,9 @@ impl Ticking<'_> {
             seen.tasks = self.desk.tasks().cloned().collect();
         }
         lane::after_tick(&mut self.desk.state, &seen, outcome);
+        if outcome != Outcome::Paused {
+            blame::forget_recovered(&mut self.desk.state, &seen, tick.at);
+        }
         watchdog::review(&mut self.desk.state, &seen, &self.world.config, &mut tick);
         let alerts = std::mem::take(&mut self.desk.state.watch.outbox);
         self.desk.ticks.push(tick.clone());
@@ -152,26 +159,20 @@ impl Ticking<'_> {
         }
     }
 
-    fn work(
-        &mut self,
-        seen: &mut Option<PlanInput>,
-        tried: &mut BTreeSet<IssueNumber>,
-    ) -> Result<NewComment, StepResult> {
+    fn work(&mut self, seen: &mut Option<PlanInput>, tried: &mut Tried) -> Result<Conclusion, StepResult> {
         let mut waiting = None;
         loop {
             let number = match self.choose(seen, tried)? {
                 Ok(number) => number,
-                Err((outcome, reason)) => {
-                    return Ok(match waiting {
-                        Some(waiting) if outcome.is_healthy() => waiting,
-                        _ => (outcome, reason),
-                    });
-                }
+                Err(rest) => return Ok(plan::conclude(seen.as_ref().unwrap(), waiting, rest)),
             };
-            tried.insert(number);
+            tried.insert(number, None);
             let after = self.hold(number, |ticking, trial| {
                 let before = trial.task.clone();
                 let ruling = ticking.run(trial)?;
+                if blame::is_break(&trial.task, &ruling) {
+                    tried.insert(number, Some(ticking.set_aside(trial.task.id(), &ruling.result)?));
+                }
                 ticking.world.show(trial)?;
                 Ok::<_, StepResult>(
                     ticking.change(|state, now| lane::after_run(state, &before, &trial.task, &ruling, now)),
@@ -182,6 +183,16 @@ impl Ticking<'_> {
                 AfterRun::End(outcome, reason) => return Ok((outcome, reason)),
             }
         }
+    }
+
+    /// As `engine/trial.rs` does, if all that involves no task works.
+    fn set_aside(&mut self, task: TaskId, broke: &StepResult) -> Result<Skip, StepResult> {
+        let how = Some(blame::signature(&broke.reason));
+        let failure = Failure { task, reason: broke.reason.clone(), how, retry: Retry::EveryTick };
+        if let Some(twin) = self.change(|state, now| blame::set_aside(state, &failure, now)) {
+            return Err(Verdict::Pause.because(format!("{}; #{twin} failed the same way", broke.reason)));
+        }
+        Ok(Skip::Damaged(failure.reason))
     }
 
     /// The task's lock. After a kill, only the journal is left of the task.
@@ -198,8 +209,8 @@ impl Ticking<'_> {
     fn choose(
         &mut self,
         seen: &mut Option<PlanInput>,
-        tried: &BTreeSet<IssueNumber>,
-    ) -> Result<Result<IssueNumber, NewComment>, StepResult> {
+        tried: &Tried,
+    ) -> Result<Result<IssueNumber, Conclusion>, StepResult> {
         for number in self.desk.trials.keys().copied().collect::<Vec<_>>() {
             let state = self.hold(number, |ticking, trial| {
                 ticking.transitions(trial)?;
@@ -227,9 +238,14 @@ impl Ticking<'_> {
             tasks,
             running: self.desk.running.iter().map(Task::id).collect(),
             lane: self.desk.state.clone(),
-            tried: tried.iter().copied().map(TaskId::from).collect(),
+            tried: tried.keys().copied().map(TaskId::from).collect(),
             ..PlanInput::default()
         });
+        for (number, skip) in tried {
+            if let Some(skip) = skip {
+                input.skip((*number).into(), skip.clone());
+            }
+        }
         match plan::choose(input, &self.world.config.queue.clone(), self.world.now(), self) {
             Ok(Plan::Rest(outcome, reason)) => Ok(Err((outcome, reason))),
             Ok(Plan::Continue(id) | Plan::Claim(id)) => Ok(Ok(id.as_issue())),
@@ -251,7 +267,8 @@ impl Ticking<'_> {
             return Err(result);
         }
         let others = self.desk.states();
-        self.desk.judge.claimed(world, number, &others);
+        let aside: Vec<_> = self.desk.state.set_aside.keys().map(|id| id.as_issue()).collect();
+        self.desk.judge.claimed(world, number, &others, &aside);
         let mut brief = trusted_text::brief(&world.issues[&number]);
         if self.desk.lane == LaneKind::Land {
             let record = &world.pulls[&number].record;

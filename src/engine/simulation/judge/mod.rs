@@ -52,6 +52,8 @@ pub struct Judge {
     /// Whether an alert has had no recovery after it, and the alerts since the last healthy tick.
     in_trouble: bool,
     told: BTreeSet<String>,
+    /// The tasks that an alert has said cannot continue, until a tick no longer sets them aside.
+    told_set_aside: BTreeSet<TaskId>,
 }
 
 impl Judge {
@@ -68,12 +70,18 @@ impl Judge {
         self.notes.get_mut(&task.id().as_issue()).unwrap()
     }
 
-    /// `others` are the lane's open tasks.
-    pub fn claimed(&mut self, world: &World, number: IssueNumber, others: &[(IssueNumber, State)]) {
+    /// `others` are the lane's open tasks, of which those in `aside` are set aside.
+    pub fn claimed(
+        &mut self,
+        world: &World,
+        number: IssueNumber,
+        others: &[(IssueNumber, State)],
+        aside: &[IssueNumber],
+    ) {
         self.holds("P3", world.has(Trouble::Forge).is_none(), "a task started on a failed read");
         let urgent =
             self.lane == LaneKind::Issue && forge::has(&world.issues[&number].issue.labels, label::FIXES_DEPLOY);
-        self.holds("P6", urgent || self.has_room(world, others), "a task started while people were behind");
+        self.holds("P6", urgent || self.has_room(world, others, aside), "a task started while people were behind");
         let (vetted, has_pull) = match self.lane {
             LaneKind::Issue => (world.vetted.contains(&number), world.pulls.contains_key(&number)),
             LaneKind::Land => (world.pulls[&number].labelled_by_a_trusted_hand(), false),
@@ -92,10 +100,13 @@ impl Judge {
         notes.paid = Vec::from_iter(notes.paid.iter().rfind(|(role, ..)| *role == Role::Premise).cloned());
     }
 
-    fn has_room(&self, world: &World, tasks: &[(IssueNumber, State)]) -> bool {
-        let pulls = world.agent_pulls();
+    /// A task that is set aside holds no place, since nobody can review it.
+    fn has_room(&self, world: &World, tasks: &[(IssueNumber, State)], aside: &[IssueNumber]) -> bool {
+        let mut pulls = world.agent_pulls();
+        pulls.retain(|number| !aside.contains(number));
         let settings = &world.config.queue;
-        let mut moving = tasks.iter().filter(|(_, state)| matches!(state, State::Working | State::Waiting));
+        let placed = tasks.iter().filter(|(number, _)| !aside.contains(number));
+        let mut moving = placed.filter(|(_, state)| matches!(state, State::Working | State::Waiting));
         if self.lane == LaneKind::Land {
             return moving.next().is_none();
         }

@@ -10,6 +10,11 @@ use crate::model::*;
 /// The judge notes a thing a few effects before the journal does.
 const SLACK: TimeDelta = TimeDelta::seconds(30);
 
+fn is_set_aside(alert: &Alert) -> bool {
+    let names = |id| alert.message.starts_with(&format!("#{id} cannot continue"));
+    alert.event == AlertKind::Blocked && alert.issue.is_some_and(names)
+}
+
 impl Judge {
     pub fn tick_begins(&mut self, now: Time) {
         self.unwatched_since.get_or_insert(now);
@@ -29,8 +34,8 @@ impl Judge {
     }
 
     fn reaches_a_person(&mut self, world: &mut World, task: &Task, alerts: &[Alert], unread: bool) {
-        let count =
-            |event| alerts.iter().filter(|alert| (alert.event, alert.issue) == (event, Some(task.id()))).count();
+        let own = || alerts.iter().filter(|alert| alert.issue == Some(task.id()) && !is_set_aside(alert));
+        let count = |event| own().filter(|alert| alert.event == event).count();
         let ready = task.state() == State::Ready;
         let blocked = task.state() == State::Blocked;
         let hands_on = self.lane == LaneKind::Issue && world.config.land.is_some();
@@ -105,7 +110,7 @@ impl Judge {
         let mut tasks = desk.states();
         tasks.retain(|(_, state)| *state != State::Queued);
         let runs = desk.state.stop.is_none();
-        let room = self.has_room(world, &tasks);
+        let room = self.has_room(world, &tasks, &[]);
         let queued = self.queued(world, &tasks);
         let unfinished = tasks.iter().any(|(_, state)| matches!(state, State::Working | State::Waiting));
         let surely = runs && (unfinished || room && queued.0);
@@ -145,6 +150,12 @@ impl Judge {
                 self.holds("P9", news, "the same trouble raised a second alert");
             }
         }
-        self.holds("P9", tick.outcome.is_healthy() || self.in_trouble, "a pause or a stall raised no alert");
+
+        // One task's error makes the tick unhealthy without pausing the lane. The alert is then about that task.
+        self.told_set_aside.extend(alerts.iter().filter(|alert| is_set_aside(alert)).filter_map(|alert| alert.issue));
+        self.told_set_aside.retain(|id| desk.state.set_aside.contains_key(id));
+        let has_broken = |id: &TaskId| tick.reason.starts_with(&format!("#{id} hit an error"));
+        let is_told = self.in_trouble || self.told_set_aside.iter().any(has_broken);
+        self.holds("P9", tick.outcome.is_healthy() || is_told, "a pause or a stall raised no alert");
     }
 }

@@ -145,8 +145,9 @@ fn raise(watch: &mut Watch, conditions: Vec<Condition>, tick: &Tick, stopped: bo
     let is_trouble = |(event, _): &(AlertKind, String)| matches!(event, AlertKind::Paused | AlertKind::Stalled);
     let keys = conditions.iter().map(|condition| (condition.alert.event, condition.key.clone())).collect();
     let before = std::mem::replace(&mut watch.raised, keys);
-    // Stopping a lane does not count as a recovery.
-    if stopped && !watch.raised.iter().any(is_trouble) {
+    // Stopping a lane does not count as a recovery, nor does a tick whose only task hit an error.
+    let is_running = !stopped && tick.outcome.is_healthy();
+    if !is_running && !watch.raised.iter().any(is_trouble) {
         watch.raised.extend(before.iter().filter(|key| is_trouble(key)).cloned());
     }
     watch.raised.extend(before.iter().filter(|(event, _)| event.is_milestone()).cloned());
