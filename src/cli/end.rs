@@ -32,7 +32,7 @@ impl End {
         let is_open = find_issue(&project, number)?.issue.open;
         self.run(global, Ending::Cancelled)?;
         if is_open {
-            project.tracker.close_issue(number)?;
+            project.tracker.close_as_not_planned(number)?;
         }
         say(format!("#{number} is closed."))
     }

@@ -39,7 +39,6 @@ pub trait Tracker: Discussions {
     /// As delivered.
     fn close_issue(&self, number: IssueNumber) -> Result<()>;
     /// So that it still holds its dependants, where the tracker can record that.
-    #[expect(dead_code, reason = "for `dispatch close`")]
     fn close_as_not_planned(&self, number: IssueNumber) -> Result<()> {
         self.close_issue(number)
     }

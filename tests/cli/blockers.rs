@@ -72,8 +72,6 @@ fn on_the_local_forge_a_blocker_that_was_not_planned_holds() {
 
     world.dispatch(&["done", "1"]).ok();
     world.dispatch(&["close", "2"]).ok();
-    let file = "repo/.git/dispatch/issues/closed/2.json";
-    world.write(file, &world.read(file).replacen('{', r#"{"not_planned": true,"#, 1));
 
     world.once().is("idle");
     status(&world).has("#2, which was closed as not planned");
