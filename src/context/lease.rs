@@ -3,9 +3,9 @@
 use std::time::Instant;
 
 use super::{Job, Project};
-use crate::coordination::{Change, Intent, Update, Written, blame_remote};
+use crate::coordination::{BranchPush, Change, Intent, Update, Written, blame_remote};
 use crate::forge::Push;
-use crate::model::{Charge, Claim, Ending, Event, Result, Sha, Shared, SharedTask, TaskId};
+use crate::model::{Charge, Claim, Ending, Event, Result, Shared, SharedTask, TaskId};
 use crate::store::{Journal, TaskFolder};
 
 /// Keeps a task's lease while a long command runs.
@@ -99,8 +99,8 @@ impl<'a> Job<'a> {
         if !self.project.coordinator.is_shared() {
             return self.project.forge.push(task.head(), &task.claim.branch, expected);
         }
-        let branch = format!("{}:{}", task.claim.branch, expected.map_or("", Sha::as_str));
-        Ok(self.write(Intent::Write, Some((task.head(), &branch)), &|_| Ok(()))?.err().unwrap_or(Push::Done))
+        let branch = BranchPush { name: &task.claim.branch, commit: task.head(), expected };
+        Ok(self.write(Intent::Write, Some(branch), &|_| Ok(()))?.err().unwrap_or(Push::Done))
     }
 
     /// Passes a user's `cancel` or `done` to the task, on whichever runner has it.
@@ -131,7 +131,7 @@ impl<'a> Job<'a> {
         self.write(intent, None, &|_| Ok(()))?.map_err(blame_remote)
     }
 
-    fn write(&self, intent: Intent, branch: Option<(&Sha, &str)>, also: Change) -> Result<Written<()>> {
+    fn write(&self, intent: Intent, branch: Option<BranchPush>, also: Change) -> Result<Written<()>> {
         if !self.project.coordinator.is_shared() || self.is_foreign()? {
             return Ok(Ok(()));
         }

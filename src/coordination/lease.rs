@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::Utc;
 
-use super::{Coordinator, Written, blame_remote};
+use super::{BranchPush, Coordinator, Written, blame_remote};
 use crate::forge::Remote;
 use crate::model::{Halt, Lease, NoLease, Result, Sha, Shared, SharedTask, Task, TaskId, TestProof};
 use crate::render::excerpt;
@@ -30,8 +30,8 @@ pub struct Update<'a> {
     pub task: &'a Task,
     pub folder: &'a TaskFolder,
     pub intent: Intent,
-    /// A commit to push to this branch, atomically with the record.
-    pub branch: Option<(&'a Sha, &'a str)>,
+    /// Pushed atomically with the record.
+    pub branch: Option<BranchPush<'a>>,
     /// Another change to make in the same write.
     pub also: Change<'a>,
     pub read_log: &'a dyn Fn(&String) -> Option<String>,

@@ -9,11 +9,12 @@ use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
 pub use lease::{Change, Intent, Update};
+pub use shared_ref::BranchPush;
 use shared_ref::SHARED_REF;
 
 use crate::forge::{Push, Remote};
 use crate::host::{process, secrets};
-use crate::model::{Blame, Halt, LaneState, Lease, Result, Runner, Sha, Shared, SharedLane, SharedTask, TaskId, Tick};
+use crate::model::{Blame, Halt, LaneState, Lease, Result, Runner, Shared, SharedLane, SharedTask, TaskId, Tick};
 use crate::render::text;
 use crate::rules::health::clock;
 use crate::store::{LeaseGuard, Snapshot, Store};
@@ -87,7 +88,7 @@ impl Coordinator {
     fn transact<T>(
         &self,
         remote: &Remote,
-        branch: Option<(&Sha, &str)>,
+        branch: Option<BranchPush>,
         mut change: impl FnMut(&mut Shared) -> Result<T>,
     ) -> Result<Written<T>> {
         let _lock = self.store.lock_shared()?;

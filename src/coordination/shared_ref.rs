@@ -50,14 +50,26 @@ pub fn commit(remote: &Remote, shared: &Shared) -> Result<Sha> {
     written.text().parse().context("git named no commit")
 }
 
-/// Moves the ref if it is still at `old`. If `branch` is given, both are pushed atomically. It is a commit and git's
-/// form of a lease: `NAME:EXPECTED`, where nothing after the colon expects no branch.
-pub fn swap(remote: &Remote, old: Option<&Sha>, new: &Sha, branch: Option<(&Sha, &str)>) -> Result<Push> {
-    let expected = format!("--force-with-lease={SHARED_REF}:{}", old.map_or("", Sha::as_str));
-    let mut refspecs = vec![format!("{new}:{SHARED_REF}")];
-    let Some((commit, lease)) = branch else { return remote.send(&["--atomic", &expected], &refspecs) };
+/// A push that succeeds only if the branch is still where it is expected.
+#[derive(Clone, Copy)]
+pub struct BranchPush<'a> {
+    pub name: &'a str,
+    pub commit: &'a Sha,
+    /// None if the branch must not exist yet.
+    pub expected: Option<&'a Sha>,
+}
 
-    let (name, _) = lease.split_once(':').context("a branch was pushed without a lease")?;
-    refspecs.push(format!("{commit}:refs/heads/{name}"));
-    remote.send(&["--atomic", &expected, &format!("--force-with-lease=refs/heads/{lease}")], &refspecs)
+/// Moves the ref if it is still at `old`. If `branch` is given, both are pushed atomically.
+pub fn swap(remote: &Remote, old: Option<&Sha>, new: &Sha, branch: Option<BranchPush>) -> Result<Push> {
+    let state_lease = lease(SHARED_REF, old);
+    let mut refspecs = vec![format!("{new}:{SHARED_REF}")];
+    let Some(branch) = branch else { return remote.send(&["--atomic", &state_lease], &refspecs) };
+
+    let reference = format!("refs/heads/{}", branch.name);
+    refspecs.push(format!("{}:{reference}", branch.commit));
+    remote.send(&["--atomic", &state_lease, &lease(&reference, branch.expected)], &refspecs)
+}
+
+fn lease(reference: &str, expected: Option<&Sha>) -> String {
+    format!("--force-with-lease={reference}:{}", expected.map_or("", Sha::as_str))
 }
