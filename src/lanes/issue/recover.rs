@@ -2,8 +2,12 @@
 
 use chrono::{DateTime, Utc};
 
+use crate::context::rewrites::Fetched;
 use crate::context::{NewTask, Project};
-use crate::model::{Claim, Comment, Commit, Context, Event, LaneKind, Pull, PullState, Result, Standing, Time};
+use crate::model::{
+    Claim, Comment, Commit, Context, Event, LaneKind, Pull, PullRecord, PullState, Result, Standing, Time,
+};
+use crate::render::pull::claims::Claims;
 use crate::rules::land;
 use crate::rules::people::{settle, trusted_text};
 use crate::rules::plan::queue;
@@ -18,7 +22,7 @@ pub fn recover_task(project: &Project, listed: &Pull, fetch: bool) -> Result<Opt
     };
     let placeholder = Commit { sha: pull.head.clone(), tree: pull.head.clone() };
     let (commit, head, committed) =
-        if fetch { fetch_commits(project, pull)? } else { (placeholder.clone(), placeholder, Utc::now()) };
+        if fetch { fetch_commits(project, &record)? } else { (placeholder.clone(), placeholder, Utc::now()) };
 
     let last_comment = issue.comments.iter().rfind(|comment| comment.act.trusted && comment.marker() != Some("status"));
     let standing = if settle::is_offered(pull) {
@@ -49,11 +53,18 @@ pub fn recover_task(project: &Project, listed: &Pull, fetch: bool) -> Result<Opt
     Ok(Some(NewTask { claim, from_pull: Some((adopted, sha)) }))
 }
 
-/// The merge base, the head, and when that was committed.
-fn fetch_commits(project: &Project, pull: &Pull) -> Result<(Commit, Commit, Time)> {
+/// Where the branch's own commits start, the head, and when that was committed.
+fn fetch_commits(project: &Project, record: &PullRecord) -> Result<(Commit, Commit, Time)> {
     let git = &project.git;
+    let pull = &record.pull;
     let head = project.forge.fetch(&pull.branch)?.with_context(|| format!("the branch `{}` is gone", pull.branch))?;
     let committed = git.run(&["log", "-1", "--format=%ct", "--no-show-signature", head.as_str()])?;
     let committed = DateTime::from_timestamp(committed.trim().parse()?, 0).context("the commit has no time")?;
-    Ok((git.commit_at(&git.merge_base(&head, &project.fetch_base()?)?)?, git.commit_at(&head)?, committed))
+
+    // With the merge base, a commit that the base has dropped since would pass for the task's own.
+    let verified_on = Claims::read(&record.body).and_then(|claims| claims.tests).map(|tests| tests.base);
+    let base = Fetched { branch: &project.setting.base, head: &project.fetch_base()? };
+    let fork = project.fork_point(base, verified_on.as_slice(), &head, &[])?;
+    let fork = fork.with_context(|| format!("`{}` shares no history with `{}`", pull.branch, base.branch))?;
+    Ok((git.commit_at(&fork)?, git.commit_at(&head)?, committed))
 }
