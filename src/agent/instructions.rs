@@ -100,4 +100,10 @@ mod tests {
         let paths: Vec<_> = imports(text).iter().filter_map(|path| beside("web/CLAUDE.md", path)).collect();
         assert_eq!(paths, ["web/a.md", "b_c.md"]);
     }
+
+    #[test]
+    fn only_an_escaped_space_is_part_of_an_import() {
+        let text = "Read @docs/house\\ style\\ guide.md, then @my notes.md.";
+        assert_eq!(imports(text), ["docs/house style guide.md", "my"]);
+    }
 }
