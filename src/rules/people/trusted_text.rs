@@ -3,13 +3,12 @@
 use pulldown_cmark::{Event, Parser, Tag};
 
 use crate::model::{Brief, Comment, IssueRecord, Names, PullRecord, Remark, label};
-use crate::rules::plan::queue;
 
 pub const COMMAND: &str = "/dispatch";
 
 pub fn brief(record: &IssueRecord) -> Brief {
     let issue = &record.issue;
-    let is_trusted = |name: &&str| queue::labelled_by(record, name).is_some_and(|act| act.trusted);
+    let is_trusted = |name: &&str| record.labelled_by(name).is_some_and(|act| act.trusted);
     let labels = [label::NO_NEW_TEST, label::MAY_EDIT_PROTECTED, label::FIXES_BASE, label::FIXES_DEPLOY];
     let labels = labels.into_iter().filter(is_trusted);
     Brief {

@@ -132,11 +132,6 @@ pub fn entries(overview: &Overview, tasks: &[Task], queue: &Queue) -> Vec<QueueE
     overview.issues.iter().filter(|issue| !has_pull(issue)).map(entry).collect()
 }
 
-/// Who last added the label, if the issue still has it.
-pub fn labelled_by<'a>(record: &'a IssueRecord, label: &str) -> Option<&'a Action> {
-    record.labelled_by(label)
-}
-
 pub fn latest<'a>(acts: &'a [(String, Action)], name: &str) -> Option<&'a Action> {
     acts.iter().rev().find(|(other, _)| same_name(other, name)).map(|(_, act)| act)
 }
