@@ -102,6 +102,11 @@ pub fn awaits_key(task: &Task) -> String {
     format!("awaits-{}-{}-{}", task.claimed.timestamp_millis(), task.progress.attempt, task.head().short())
 }
 
+fn has_lost_tests(task: &Task) -> bool {
+    let undone = task.evidence.tests.as_ref().and_then(|(_, tests)| tests.undone.as_ref());
+    undone.is_some_and(|undone| !undone.is_empty())
+}
+
 /// Tells the people on the pull request what it waits for.
 pub fn awaits(task: &Task, awaited: &Awaited) -> String {
     let head = task.head().short();
@@ -115,6 +120,10 @@ pub fn awaits(task: &Task, awaited: &Awaited) -> String {
         Awaited::Approval(why) => {
             let why = match why {
                 WhyApproval::Required => format!("The branch {base} requires an approving review."),
+                WhyApproval::NoNewTest if has_lost_tests(task) => {
+                    "The agent's changes removed a test, or undid what one showed, so a person has to approve it."
+                        .into()
+                }
                 WhyApproval::NoNewTest => "It has no new test, so a person has to approve it.".into(),
                 WhyApproval::Outdated => "It has changed since it was approved, so it needs a new approval.".into(),
                 WhyApproval::ChangesRequested => {

@@ -28,6 +28,7 @@ fn a_teammates_failing_test_that_the_builder_deletes_needs_an_approval_even_afte
     let named = GitHub::with_lanes_from(lanes::builder().named_tests());
     let (github, pull) = with_failing_test(named, &format!("rm {FAILING_TEST}; echo Notes. >notes.txt"));
     waits_for_approval(&github, pull);
+    github.issue(pull).comments.join("\n").has("changes removed a test");
 
     github.push(&github.pull(pull).branch, "more.txt", "More.\n");
     waits_for_approval(&github, pull);
