@@ -136,3 +136,17 @@ fn a_partial_clone_fetches_what_a_merge_needs() {
 
     assert_eq!(file(&github, REMOTE, "LOG"), "zero\none\ntwo\nthree\nfour\nfeature");
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_recovered_task_does_not_bring_back_what_the_base_dropped() {
+    let github = github("");
+    github.push("main", "dropped.txt", "secret\n");
+    hand_off(&github);
+    drop_tip(&github, "main");
+    std::fs::remove_dir_all(github.world.path("state")).unwrap();
+
+    github.run().is("ready");
+
+    ever_added(&github, REMOTE).has("src/feature_1.sh").lacks("dropped.txt");
+}
