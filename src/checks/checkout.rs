@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::base_copy::{self, Setup};
+use super::git_trace::GitTrace;
 use super::{audit, shell};
 use crate::context::{Job, Project, Renewal};
 use crate::git::guard;
@@ -31,6 +32,8 @@ pub struct Checkout<'a> {
     pub leased: Option<TaskId>,
     /// It holds the base's code, and what setup made for that serves the task's tests too.
     pub is_set_up: bool,
+    /// Extra hosts that commands may reach, written as in `workspace.network`.
+    pub hosts: Vec<String>,
     remove_on_drop: bool,
     _lock: Option<Lock>,
 }
@@ -44,8 +47,6 @@ pub struct CheckSpec<'a> {
     pub env: Vec<String>,
     /// Extra paths that the sandbox mounts writable. They must exist.
     pub writable: Vec<PathBuf>,
-    /// Extra hosts, written as in `workspace.network`.
-    pub hosts: Vec<String>,
     /// The log's file name. By default it is made from `name`.
     pub log: Option<String>,
     /// A time limit below `limits.check_time`.
@@ -60,6 +61,8 @@ pub struct CheckOutput {
     pub output: String,
     /// If it failed, the hosts that the sandbox refused. The output ends by naming them.
     pub refused: Vec<String>,
+    /// It asked git for the staged files and for no others. There are none, so a pass shows nothing.
+    pub read_only_staged: bool,
 }
 
 impl<'a> CheckSpec<'a> {
@@ -99,6 +102,7 @@ impl<'a> Checkout<'a> {
             owner,
             leased: None,
             is_set_up: false,
+            hosts: Vec::new(),
             remove_on_drop: false,
             _lock: None,
         }
@@ -142,6 +146,7 @@ impl<'a> Checkout<'a> {
             owner: None,
             leased: None,
             is_set_up: false,
+            hosts: Vec::new(),
             remove_on_drop: true,
             _lock: Some(lock),
         })
@@ -185,7 +190,9 @@ impl<'a> Checkout<'a> {
         let mut confinement = project.guarded_confinement(folder, worktree, "check", check.name == Check::SETUP)?;
         confinement.environment = confinement.environment.configured(&check.env);
         confinement.mounts.extend(check.writable.iter().map(Mount::writable));
-        confinement.hosts.extend(check.hosts.iter().cloned());
+        confinement.hosts.extend(self.hosts.iter().cloned());
+        let is_traced = ![Check::SETUP, Check::TEST].contains(&check.name);
+        let trace = is_traced.then(|| GitTrace::start(worktree, &mut confinement)).transpose()?;
         let shell = shell::arguments(check.command);
         let Confined { arguments, environment } = confinement.confine(confinement.find("bash")?, shell)?;
         audit::begin(project, folder)?;
@@ -220,7 +227,8 @@ impl<'a> Checkout<'a> {
         if exit != Exit::SUCCESS {
             confinement.probe()?;
         }
-        Ok(CheckOutput { exit, millis, log: path, output, refused })
+        let read_only_staged = trace.is_some_and(|trace| trace.shows_only_staged_files());
+        Ok(CheckOutput { exit, millis, log: path, output, refused, read_only_staged })
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod base_copy;
 mod checkout;
+mod git_trace;
 pub mod merged;
 pub mod shell;
 

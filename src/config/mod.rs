@@ -16,7 +16,7 @@ pub use keys::*;
 pub use require_test::RequireTest;
 pub use sandbox::{Sandbox, System};
 pub use schema::schema;
-pub use validate::{name_patterns, parse, path_patterns, refuse};
+pub use validate::{name_patterns, names_a_test, parse, path_patterns, refuse};
 
 #[cfg(test)]
 mod tests;

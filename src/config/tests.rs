@@ -27,6 +27,8 @@ fn a_wrong_value_is_named_with_its_line_however_the_file_was_saved() {
         ("[workspace]\ncopy = [\"/secret\"]", "inside the checkout"),
         ("[workspace]\ncopy = [\".\"]", "inside the checkout"),
         ("[workspace]\nprotected = [\"[a\"]", "pattern"),
+        ("[evidence]\nknown_failures = ['a', ' ']", "names no test"),
+        ("[evidence]\nknown_failures = ['**']", "names no test"),
         ("[limits]\nrounds = 4000000000", "100"),
         ("[limits]\nagent_time = 45", "45m"),
         ("[limits]\nagent_time = \"45M\"", "months"),

@@ -170,6 +170,11 @@ fn validate(config: &Config) -> Result<(), Invalid> {
     if let Err(error) = path_patterns(config.evidence.tests.iter().map(|pattern| pattern.trim_start_matches('!'))) {
         require(false, "evidence.tests", &format!("has a bad pattern: {error}"), "write it as in .gitignore")?;
     }
+    for entry in &config.evidence.known_failures {
+        let fact = format!("has {entry:?}, which names no test in particular");
+        let remedy = "give a test's id, such as \"tests/test_shop.py::test_total\"; `dispatch doctor` names them";
+        require(names_a_test(entry), "evidence.known_failures", &fact, remedy)?;
+    }
     if let Some(report) = &config.evidence.report {
         let is_inside = !report.is_empty() && !report.starts_with('/') && !report.split('/').any(|part| part == "..");
         let remedy = "give a glob from the repository's root, such as \"build/test-results/**/*.xml\"";
@@ -222,6 +227,11 @@ fn validate_variables(key: &str, entries: &[String]) -> Result<(), Invalid> {
         let remedy = "write \"NAME\" or \"NAME=value\"";
         require(valid, key, &format!("has {name:?}, which is not a valid variable name"), remedy)
     })
+}
+
+/// Whether this can be an entry of `evidence.known_failures`.
+pub fn names_a_test(entry: &str) -> bool {
+    entry.contains(|letter: char| letter != '*' && !letter.is_whitespace())
 }
 
 fn is_branch_name(name: &str) -> bool {

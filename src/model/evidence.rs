@@ -132,11 +132,14 @@ pub struct CheckRun {
     /// Why the test command failed although it exited 0.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fault: Option<String>,
+    /// It asked git only for staged files, and there were none. Such a pass is neither cached nor called one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub read_only_staged: bool,
 }
 
 impl CheckRun {
     pub fn new(check: Check, exit: Option<Exit>, millis: u64, log: Option<String>) -> Self {
-        Self { check, exit, millis, log, fault: None }
+        Self { check, exit, millis, log, fault: None, read_only_staged: false }
     }
 
     pub fn is_green(&self) -> bool {

@@ -43,7 +43,7 @@ pub fn remembered(job: &mut Job, check: &Check) -> Result<Option<CheckRun>> {
 /// Call this just after a run in the clean checkout that changed nothing which has to be committed.
 pub fn remember(job: &Job, run: &CheckRun, command: &str) -> Result<()> {
     let tree = &run.check.commit.tree;
-    job.project.store.remember(&test_runs::cache_key(job, command, tree), run.is_green())?;
+    job.project.store.remember(&test_runs::cache_key(job, command, tree), run.is_green() && !run.read_only_staged)?;
 
     let worktree = job.clean_checkout();
     let leaves_nothing =
@@ -101,12 +101,13 @@ pub fn run(job: &mut Job, worktree: &Worktree, check: Check, base: Option<&TestR
         ..CheckSpec::new(&check.name, &check.command)
     };
     let result = execute(job, &Checkout::existing(job, worktree.clone(), check.commit.clone()), &spec, base);
-    let (CheckOutput { exit, millis, output, refused, .. }, fault) = match audit::record_alarm(job, result) {
-        Err(Halt::Fault(_)) if tests_the_change(job, &check) && worktree.has_filled_disk(room) => {
-            (recover_from_full_disk(job, worktree, &check, &name)?, None)
-        }
-        result => result?,
-    };
+    let (CheckOutput { exit, millis, output, refused, read_only_staged, .. }, fault) =
+        match audit::record_alarm(job, result) {
+            Err(Halt::Fault(_)) if tests_the_change(job, &check) && worktree.has_filled_disk(room) => {
+                (recover_from_full_disk(job, worktree, &check, &name)?, None)
+            }
+            result => result?,
+        };
     let headline = || refusal::headline(&output);
     if exit == Exit::WAIT && check.place == Place::Deployed {
         bail!(Verdict::Wait.because(format!("`land.deploy_check` asks to wait: {}", headline())));
@@ -126,7 +127,7 @@ pub fn run(job: &mut Job, worktree: &Worktree, check: Check, base: Option<&TestR
             format!("check `{name}` {exit}, on the base too: {why}")
         }));
     }
-    let run = CheckRun { check: recorded, exit: Some(exit), millis, log: Some(name), fault };
+    let run = CheckRun { check: recorded, exit: Some(exit), millis, log: Some(name), fault, read_only_staged };
     job.record(Event::CheckEnded(run.clone()))?;
     Ok(run)
 }
@@ -150,7 +151,7 @@ fn recover_from_full_disk(job: &mut Job, worktree: &Worktree, check: &Check, log
     fails_on_the_base_too(job, check, exit)?;
     let log = job.folder.log(log);
     files::write(&log, output)?;
-    Ok(CheckOutput { exit, millis: 0, log, output: output.into(), refused: Vec::new() })
+    Ok(CheckOutput { exit, millis: 0, log, output: output.into(), refused: Vec::new(), read_only_staged: false })
 }
 
 fn fails_on_the_base_too(job: &mut Job, check: &Check, exit: Exit) -> Result<bool> {

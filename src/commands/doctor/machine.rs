@@ -1,14 +1,12 @@
-//! Git, the sandbox, the disk, the hooks, and the checks on the base.
+//! Git, the sandbox, the disk and the hooks.
 
-use super::{Diagnosis, Reporter, fail, ok, skip, trial, warn};
-use crate::checks::{CheckOutput, CheckSpec, Checkout};
-use crate::commands::init::{BEST_FIRST, files_of, find_sandbox};
+use super::{Diagnosis, fail, ok, skip, trial, warn};
+use crate::commands::init::{BEST_FIRST, find_sandbox};
 use crate::config::{AGENT_TABLES, AgentKind, Sandbox};
 use crate::context::Project;
 use crate::git::guard::guest::{Guest, Standing};
-use crate::host::{files, secrets};
-use crate::model::{Check, Result, Sha, label};
-use crate::render::text;
+use crate::host::files;
+use crate::model::{Result, Sha};
 
 const OLDEST_GIT: [u32; 2] = [2, 34];
 
@@ -95,61 +93,4 @@ pub fn hooks(project: &Project) -> Result<Diagnosis> {
             }
         }
     })
-}
-
-/// If there is no base to run them on, `base` names what failed.
-pub fn checks(project: &Project, base: Result<&Sha, &str>, reporter: &mut Reporter) -> Result<()> {
-    let config = &project.config;
-    let mut checkout = match base.map(|base| Checkout::of_base(project, base)) {
-        Ok(Err(error)) => reporter.note("worktree", Err(error)).map(|_| Err("the worktree"))?,
-        Ok(Ok(checkout)) => Ok(checkout),
-        Err(failed) => Err(failed),
-    };
-    let setup = config.workspace.setup.iter().map(|command| (Check::SETUP, command.as_str()));
-    for (name, command) in setup.chain(config.checks()) {
-        let diagnosis = match &checkout {
-            Ok(checkout) => {
-                checkout.run(&CheckSpec::new(name, command)).map(|run| diagnose(project, checkout, command, &run))
-            }
-            Err(failed) => Ok(skip(failed)),
-        };
-        let label = if name == Check::SETUP { name.into() } else { format!("checks.{name}") };
-        if !reporter.note(&label, diagnosis)? && name == Check::SETUP && checkout.is_ok() {
-            checkout = Err(Check::SETUP);
-        }
-    }
-    let imports = checkout.map_or_else(|failed| Ok(skip(failed)), |checkout| imports(project, &checkout));
-    reporter.note("imports", imports).map(drop)
-}
-
-/// Only a warning, since a runner that puts the current folder first never follows the other route.
-fn imports(project: &Project, checkout: &Checkout) -> Result<Diagnosis> {
-    let test = project.config.checks().into_iter().find(|(name, _)| *name == "test").map_or("", |(_, command)| command);
-    Ok(match trial::leak(project, checkout, test, &files_of(&project.git, &checkout.commit.sha)?)? {
-        Some(leak) => warn(leak.fact, leak.remedy),
-        None => ok("found no editable install or package link that leads to your own checkout"),
-    })
-}
-
-fn diagnose(project: &Project, checkout: &Checkout, command: &str, run: &CheckOutput) -> Diagnosis {
-    let command = text::line(&secrets::mask(command), 60);
-    let base = &project.setting.base;
-    if run.passed() {
-        return ok(format!("`{command}` passes on `{base}`, in {}", text::duration(run.millis)));
-    }
-    let keys = match project.config.workspace.sandbox {
-        Sandbox::None => "`workspace.env` or `copy`",
-        _ if !run.refused.is_empty() => "`workspace.network`",
-        _ => "`workspace.env`, `copy`, `readable` or `writable`",
-    };
-    fail(
-        format!("`{command}` fails on `{base}`: it {}", run.failure()),
-        format!(
-            "read {}. If it passes in your own checkout, set {keys}. Otherwise fix `{base}`, or run \
-             `dispatch add TITLE --label {}`{}",
-            run.log.display(),
-            label::FIXES_BASE,
-            trial::hints(project, checkout, run)
-        ),
-    )
 }

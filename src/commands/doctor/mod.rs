@@ -1,7 +1,9 @@
 //! Checks everything that a task needs, the way a tick would use it, without calling a model.
 
 mod agent;
+mod checks;
 mod forge;
+mod known_failures;
 mod machine;
 pub mod trial;
 mod unattended;
@@ -107,7 +109,7 @@ pub fn examine(
     reporter.note("ticks", unattended::ticks(&project))?;
     reporter.note("alerts", unattended::alerts(&project))?;
     let base = base.as_ref().ok_or("the forge").and_then(|base| sandbox_works.then_some(base).ok_or("the sandbox"));
-    machine::checks(&project, base, reporter)
+    checks::examine(&project, base, reporter)
 }
 
 /// The project with the configuration that the next tick will use, and whether the forge could be read.

@@ -1,5 +1,6 @@
 //! What `init` and `doctor` both look for, in the trial checkout and in the base's history.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -9,7 +10,7 @@ use crate::config::Sandbox;
 use crate::context::Project;
 use crate::git::Git;
 use crate::host::files;
-use crate::model::{Result, Sha};
+use crate::model::{Result, Sha, TestOutcome, TestRun};
 use crate::render::text;
 
 /// Prints the import path of each of PROGRAMS. A script such as `pytest` uses the Python beside it.
@@ -18,6 +19,9 @@ const IMPORT_PATHS: &str = r#"for program in PROGRAMS; do
   case ${python##*/} in python*) ;; *) python=${python%/*}/python3; [ -x "$python" ] || python=python3 ;; esac
   "$python" -c 'import sys; print("\n".join("path " + path for path in sys.path))' || true
 done"#;
+
+/// Completes a sentence that starts with a check.
+pub const READS_ONLY_STAGED: &str = "asks git only for staged files, and a task's checkout has none";
 
 /// A way by which a task reaches something of the owner's that it should not.
 pub struct Leak {
@@ -122,9 +126,38 @@ pub fn hints(project: &Project, checkout: &Checkout, run: &CheckOutput) -> Strin
     hints
 }
 
+/// The ids of the tests with this outcome.
+pub fn tests_with(run: &TestRun, outcome: TestOutcome) -> BTreeSet<String> {
+    let each = run.reports.values().flat_map(|report| report.tests.keys().filter(move |id| report.has(id, outcome)));
+    each.cloned().collect()
+}
+
+pub fn list(ids: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let ids: Vec<String> = ids.into_iter().map(|id| format!("`{}`", id.as_ref())).collect();
+    text::line(&ids.join(", "), 600)
+}
+
 pub fn history_is_signed_off(git: &Git, base: &Sha) -> Result<bool> {
     let count = format!("--max-count={}", signoff::SAMPLE);
     let log =
         git.run(&["log", "-z", "--no-merges", "--no-show-signature", "--format=%an%n%B", &count, base.as_str(), "--"])?;
     Ok(signoff::is_customary(log.split('\0')))
+}
+
+/// A run from words: `+id` passed, `-id` failed, and `red` makes the command fail with no test to blame.
+#[cfg(test)]
+pub fn scripted_run(words: &str) -> TestRun {
+    use crate::model::{Exit, Reporters, TestReport, TestRunner};
+    let mut report = TestReport::default();
+    for word in words.split_whitespace().filter(|word| *word != "red") {
+        report.add(&word[1..], if word.starts_with('+') { TestOutcome::Passed } else { TestOutcome::Failed });
+    }
+    TestRun {
+        exit: if words.contains('-') || words.contains("red") { Exit::Code(1) } else { Exit::SUCCESS },
+        millis: 0,
+        excerpt: String::new(),
+        reporters: Reporters::All,
+        reports: [(TestRunner::Pytest, report)].into(),
+        setup_failed: false,
+    }
 }

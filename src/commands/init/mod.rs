@@ -1,24 +1,21 @@
 //! What `init` finds out about a repository and this machine.
 
 pub mod detect;
+mod known_failures;
 pub mod starter;
+mod try_out;
 
 use super::doctor::trial;
-use crate::checks::{CheckOutput, CheckSpec, Checkout};
-use crate::config::{self, Address, AgentKind, ForgeKind, Sandbox};
+use crate::config::{self, AgentKind, ForgeKind, Sandbox};
 use crate::context::{Project, Repository};
 use crate::forge::location;
 use crate::git::Git;
 use crate::host::files;
 use crate::host::process::is_installed;
 use crate::lanes;
-use crate::model::{Blame, Check, Fault, LaneKind, Result, Sha};
-use crate::render::text;
+use crate::model::{Blame, Fault, LaneKind, Result, Sha};
 use detect::Files;
 use starter::{OptionalCheck, Starter};
-
-/// How often a command is tried again with more hosts. A registry may redirect to a second host, and that to a third.
-const MOST_RETRIES: usize = 8;
 
 /// Command-line options that override what `init` would detect.
 pub struct Options {
@@ -119,12 +116,13 @@ pub fn propose(repository: &Repository, options: Options, refuse_existing: bool,
         test,
         others: commands.others.into_iter().map(|(name, command)| OptionalCheck { name, command, off }).collect(),
         report: commands.report,
+        known_failures: Vec::new(),
         signed_off,
         ignore: commands.ignore,
     };
     if options.trial {
         found("trial", &format!("on `{branch}`, in a clean checkout (--no-trial skips it)"));
-        warnings.extend(try_commands(&mut project, &base, &files, build, &mut starter, found)?);
+        warnings.extend(try_out::commands(&mut project, &base, &files, build, &mut starter, found)?);
     }
     Ok(Proposal { text: starter.text(), warnings, default_branch: branch })
 }
@@ -188,88 +186,4 @@ pub fn find_sandbox(project: &Project, candidates: &[Sandbox]) -> Result<Sandbox
         }
     }
     Ok(SandboxSearch { working: None, obstacles })
-}
-
-/// While the command fails and is refused a host, adds that to `hosts` and tries again. A numeric address may be a
-/// private service, so that is left to the owner.
-fn run_with_hosts(checkout: &Checkout, name: &str, command: &str, hosts: &mut Vec<String>) -> Result<CheckOutput> {
-    let attempt = |hosts: &[String]| checkout.run(&CheckSpec { hosts: hosts.into(), ..CheckSpec::new(name, command) });
-    let mut run = attempt(hosts)?;
-    for _ in 0..MOST_RETRIES {
-        let is_new_name = |host: &&String| !hosts.contains(host) && Address::parse(host).is_some_and(|it| it.is_name());
-        let new: Vec<String> = run.refused.iter().filter(is_new_name).cloned().collect();
-        if new.is_empty() {
-            break;
-        }
-        hosts.extend(new);
-        if name == Check::SETUP {
-            checkout.worktree.remove_untracked_links()?;
-        }
-        run = attempt(hosts)?;
-    }
-    Ok(run)
-}
-
-/// Runs the commands on the base, and turns off each optional check that would block every task. Returns warnings.
-fn try_commands(
-    project: &mut Project,
-    base: &Sha,
-    files: &Files,
-    build: Option<String>,
-    starter: &mut Starter,
-    found: Listener,
-) -> Result<Vec<String>> {
-    project.config = config::parse(&starter.text(), "the new configuration")?;
-    // With the packages of an earlier trial at hand, no command would ask for a host.
-    if starter.sandbox == Some(Sandbox::Srt) {
-        files::remove(&project.confinement_without_task()?.srt_cache())?;
-    }
-    let checkout = Checkout::of_base(project, base)?;
-    let mut failure_of = |name: &str, command: &str| -> Result<Option<CheckOutput>> {
-        let known = starter.network.len();
-        let run = run_with_hosts(&checkout, name, command, &mut starter.network)?;
-        // Any other check that fails is turned off, and then needs no host.
-        if !run.passed() && ![Check::SETUP, Check::TEST].contains(&name) {
-            starter.network.truncate(known);
-        }
-        if starter.network.len() > known {
-            found("network", &format!("{name} needs {}", starter.network[known..].join(", ")));
-        }
-        let result = if run.passed() { "passed" } else { "FAILED" };
-        found(name, &format!("{result} in {}: {}", text::duration(run.millis), text::line(command, 200)));
-        Ok((!run.passed()).then_some(run))
-    };
-    let blocks_tasks = |key: &str, run: CheckOutput| {
-        let hint = trial::hints(project, &checkout, &run);
-        let log = run.log.display();
-        format!("no task can start while `{key}` fails: it {}; its output is in {log}{hint}", run.failure())
-    };
-
-    if let Some(setup) = &starter.setup
-        && let Some(run) = failure_of(Check::SETUP, setup)?
-    {
-        starter.others.iter_mut().for_each(|check| check.off = Some("setup failed, so it was not tried"));
-        return Ok(vec![blocks_tasks("workspace.setup", run)]);
-    }
-    let mut failure = failure_of("test", &starter.test)?;
-    if failure.is_some()
-        && let Some(build) = build
-    {
-        // Not in setup, where the tests would see the output of an earlier commit.
-        let built = format!("{build} && {}", starter.test);
-        if failure_of("retry", &built)?.is_none() {
-            starter.test = built;
-            failure = None;
-        }
-    }
-    let mut warnings = Vec::from_iter(failure.map(|run| blocks_tasks("checks.test", run)));
-    for check in &mut starter.others {
-        if let Some(run) = failure_of(check.name, &check.command)? {
-            check.off = Some("it fails on the base branch, which would block every task");
-            warnings.push(format!("`checks.{}` is commented out, because it {}", check.name, run.failure()));
-        }
-    }
-    let leak = trial::leak(project, &checkout, &starter.test, files)?;
-    warnings.extend(leak.map(|leak| format!("{}; {}", leak.fact, leak.remedy)));
-    Ok(warnings)
 }

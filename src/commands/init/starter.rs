@@ -18,6 +18,7 @@ pub struct Starter {
     pub test: String,
     pub others: Vec<OptionalCheck>,
     pub report: Option<String>,
+    pub known_failures: Vec<String>,
     pub ignore: Vec<String>,
     /// Recent commits have `Signed-off-by` lines.
     pub signed_off: bool,
@@ -31,7 +32,7 @@ pub struct OptionalCheck {
 }
 
 /// On one line, so that a `#` before it comments out all of it.
-fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f")
 }
 
@@ -81,9 +82,18 @@ impl Starter {
         }
         add("# A change needs a new test, unless none is possible, as for a refactor. With true, dispatch asks you.");
         add("require_test = \"if-testable\"");
+        if self.report.is_some() || !self.known_failures.is_empty() {
+            add("\n[evidence]");
+        }
         if let Some(report) = &self.report {
-            add("\n[evidence]\n# The JUnit files that the tests write, so that dispatch can name each test.");
+            add("# The JUnit files that the tests write, so that dispatch can name each test.");
             add(&format!("report = {}", quoted(report)));
+        }
+        if !self.known_failures.is_empty() {
+            add("# These tests failed on the base branch. dispatch leaves them out, and each pull request says so.");
+            add("known_failures = [");
+            self.known_failures.iter().for_each(|id| add(&format!("  {},", quoted(id))));
+            add("]");
         }
         if self.lacks_ci {
             add(

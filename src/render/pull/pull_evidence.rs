@@ -38,6 +38,7 @@ pub fn add_to(description: &mut Description, task: &Task, config: &Config) {
         None => Vec::from_iter(missing_failure(task, config)),
     };
     description.add(first, bullets(weaknesses));
+    description.add(first, bullets(staged_checks(task)));
     description.add(first, bullets(uncounted_ci(task, |why| why != WhyUncounted::Ignored)));
     description.add_lasting(first, bullets(history(task)));
 
@@ -70,6 +71,14 @@ fn protected(task: &Task) -> Option<String> {
 fn untested(tests: &TestEvidence) -> Option<String> {
     let why = Waiver::Untestable;
     (tests.waiver == Some(why)).then(|| format!("**This change has no new test**, because {why}."))
+}
+
+fn staged_checks(task: &Task) -> Option<String> {
+    let runs = head_checks(task).filter(|run| run.read_only_staged && run.check.place == Place::Worktree);
+    let checks: Vec<&String> = runs.map(|run| &run.check.name).collect();
+    let verb = plural(checks.len(), "it asks", "they ask");
+    let why = format!("{verb} git only for staged files, and dispatch's checkout has none");
+    (!checks.is_empty()).then(|| format!("{} may have checked nothing: {why}.", names(&checks, 300)))
 }
 
 fn uncounted_ci(task: &Task, is_wanted: impl Fn(WhyUncounted) -> bool) -> Vec<String> {
@@ -340,7 +349,7 @@ fn passing(task: &Task, tests: Option<&TestEvidence>) -> String {
     let green = |place| head_checks(task).filter(move |run| run.is_green() && run.check.place == place);
     let names_test_command = failing_run(task, tests).is_some_and(|run| run.check.name == Check::TEST)
         || tests.is_some_and(|tests| !tests.runners.is_empty() || tests.grade == Grade::ExitCode);
-    let checks = green(Place::Worktree).map(|run| &run.check.name);
+    let checks = green(Place::Worktree).filter(|run| !run.read_only_staged).map(|run| &run.check.name);
     let checks = checks.filter(|name| *name != Check::SETUP && !(names_test_command && *name == Check::TEST));
     let mut checks: Vec<String> = checks.take(30).map(|name| code(&text::line(name, 60))).collect();
     let has_ci = green(Place::Forge).next().is_some();
@@ -356,8 +365,9 @@ fn passing(task: &Task, tests: Option<&TestEvidence>) -> String {
     if has_ci && !is_whole {
         sentences.push("The CI checks that count pass.".into());
     }
+    let which = if staged_checks(task).is_some() { "other" } else { "configured" };
     sentences
-        .extend(green(Place::CleanCheckout).next().map(|_| "The configured checks pass in a clean checkout.".into()));
+        .extend(green(Place::CleanCheckout).next().map(|_| format!("The {which} checks pass in a clean checkout.")));
     sentences.join(" ")
 }
 

@@ -52,6 +52,33 @@ fn one_failure_does_not_hide_the_next_and_each_has_its_remedy() {
 }
 
 #[test]
+fn a_check_of_staged_files_is_never_said_to_pass() {
+    let checks = "[checks]\nspaces = 'sh lint.sh'\nwhole = 'git diff --check main...HEAD'\n\
+                  elsewhere = 'cd $(mktemp -d) && git init -q && git diff --cached --check'";
+    let world = World::builder().config(checks).file("lint.sh", "git diff --cached --check\n").build();
+
+    let chart = Chart::of(&world, 0);
+    chart.is("checks.spaces", "warn").has("staged files").has("git diff --check main...HEAD");
+    chart.is("checks.whole", "ok");
+    chart.is("checks.elsewhere", "ok");
+
+    world.add("Add the feature");
+    world.once().is("ready");
+    world.show(1).has("`spaces` may have checked nothing").has("`elsewhere` and `whole` pass").has("other checks pass");
+}
+
+#[test]
+fn failing_tests_are_named_and_so_is_an_entry_that_the_runner_ignores() {
+    let builder = World::builder().named_tests().file("tests/old_test.sh", "false\n");
+    let world = builder.config("evidence.known_failures = ['*old_test*', 'gone']").build();
+
+    let chart = Chart::of(&world, 69);
+
+    chart.is("checks.test", "fail").has("1 test failed").has("old_test.sh`").lacks("known_failures = ");
+    chart.is("known_failures", "warn").has("cannot leave out `*old_test*`").has("matches `gone`");
+}
+
+#[test]
 fn a_wrong_configuration_is_a_failure_like_any_other() {
     let world = World::builder().config("[queue]\nreview_limit = 0").build();
     Chart::of(&world, 78).is("configuration", "fail").has("review_limit").has("1 or more");

@@ -25,6 +25,13 @@ fn with_npm(install: &str, test: &str, lint: &str) -> World {
 }
 
 #[test]
+fn a_lint_of_staged_files_is_not_proposed() {
+    let world = with_npm("true", "bash test.sh", "git diff --name-only -z --diff-filter=ACMR --staged");
+    world.dispatch(&INIT).ok().stderr.has("`checks.lint` is commented out").has("staged files");
+    assert!(written(&world)["checks"].get("lint").is_none());
+}
+
+#[test]
 fn a_red_lint_and_an_untidy_setup_do_not_stop_or_spoil_the_first_task() {
     let install = "mkdir -p node_modules && echo $$ >node_modules/a && echo $$ >>README.md";
     let test = "mkdir -p 'cover [1]' && echo $$ >'cover [1]/a' && bash test.sh";

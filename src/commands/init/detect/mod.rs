@@ -17,8 +17,18 @@ use self::tools::{Choices, PLACEHOLDERS, TOOLS, Tool};
 pub use self::workflows::ci_definition;
 use crate::config::ForgeKind;
 
-const MANIFESTS: [&str; 7] =
-    [".gitignore", "Cargo.toml", "package.json", "composer.json", "pyproject.toml", "uv.lock", "poetry.lock"];
+const MANIFESTS: [&str; 10] = [
+    ".gitignore",
+    "Cargo.toml",
+    "package.json",
+    "composer.json",
+    "pyproject.toml",
+    "uv.lock",
+    "poetry.lock",
+    "manage.py",
+    "setup.cfg",
+    "tox.ini",
+];
 const SAMPLED_TESTS: usize = 20;
 
 /// Every path of a commit, with the text of those that are [`worth_reading`].

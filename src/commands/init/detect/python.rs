@@ -12,6 +12,10 @@ const REQUIREMENTS: [&str; 5] = [
     "dev-requirements.txt",
     "test-requirements.txt",
 ];
+/// The usual names in a `requirements/` folder, best first. Only one of each list is installed, since they may pin
+/// different versions.
+const FOR_RUNNING: [&str; 7] = ["base", "common", "main", "default", "requirements", "prod", "production"];
+const FOR_DEVELOPING: [&str; 6] = ["test", "tests", "testing", "dev", "development", "local"];
 const OTHER_MANIFESTS: [&str; 7] =
     ["Cargo.toml", "go.mod", "package.json", "pom.xml", "build.gradle", "build.gradle.kts", "composer.json"];
 /// The usual names of the extra, or the group, that the tests need.
@@ -41,12 +45,30 @@ fn groups(files: &Files) -> Vec<&'static str> {
     for_tests(files, &[&["dependency-groups"]])
 }
 
-fn requirements(files: &Files) -> Vec<&'static str> {
-    REQUIREMENTS.into_iter().filter(|path| files.has(path)).collect()
+fn requirements(files: &Files) -> Vec<String> {
+    let first =
+        |names: &[&str]| names.iter().map(|name| format!("requirements/{name}.txt")).find(|path| files.has(path));
+    let at_top = REQUIREMENTS.into_iter().filter(|path| files.has(path)).map(String::from);
+    let for_running = first(&FOR_RUNNING).filter(|_| !files.has("requirements.txt"));
+    at_top.chain(for_running).chain(first(&FOR_DEVELOPING)).collect()
 }
 
-fn options(option: &str, names: &[&str]) -> String {
-    names.iter().map(|name| format!(" {option} {name}")).collect()
+fn options(option: &str, names: &[impl AsRef<str>]) -> String {
+    names.iter().map(|name| format!(" {option} {}", name.as_ref())).collect()
+}
+
+fn is_django(files: &Files) -> bool {
+    files.text("manage.py").contains("django")
+}
+
+/// pytest can run a Django project's tests only if it has been set up for them.
+pub fn uses_django_runner(files: &Files) -> bool {
+    let has_pytest = files.has("pytest.ini")
+        || files.paths().any(|path| path.rsplit('/').next() == Some("conftest.py"))
+        || has_key(files, &["tool", "pytest"])
+        || files.text("setup.cfg").contains("[tool:pytest]")
+        || files.text("tox.ini").contains("[pytest]");
+    is_django(files) && !has_pytest
 }
 
 pub fn is_package(files: &Files) -> bool {
@@ -70,7 +92,8 @@ pub fn is_project(files: &Files) -> bool {
     // A helper script's tests, deep in a project of another language, do not make it a Python project.
     let is_near_top = |path: &str| is_test(path) && path.matches('/').count() <= 1;
     let is_other = OTHER_MANIFESTS.iter().any(|path| files.has(path));
-    (!is_other || files.paths().any(is_test)) && (declares_packages(files) || files.paths().any(is_near_top))
+    is_django(files)
+        || (!is_other || files.paths().any(is_test)) && (declares_packages(files) || files.paths().any(is_near_top))
 }
 
 pub fn has_ruff(files: &Files) -> bool {
@@ -79,7 +102,7 @@ pub fn has_ruff(files: &Files) -> bool {
 
 /// The programs that the checks start.
 fn programs(files: &Files) -> Vec<String> {
-    let mut programs = vec!["pytest".to_owned()];
+    let mut programs = if uses_django_runner(files) { Vec::new() } else { vec!["pytest".to_owned()] };
     if has_ruff(files) {
         programs.push("ruff".into());
     }
@@ -131,7 +154,7 @@ pub fn pip_packages(files: &Files) -> String {
     };
     let requirements = options("-r", &requirements(files));
     let groups = options("--group", &groups(files));
-    format!("{package}{requirements}{groups} {}", programs(files).join(" "))
+    format!("{package}{requirements}{groups} {}", programs(files).join(" ")).trim_end().into()
 }
 
 /// The arguments of `python -m`, if the standard library can run all the tests.

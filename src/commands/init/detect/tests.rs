@@ -26,6 +26,7 @@ const SCRIPTS: (&str, &str) =
     ("package.json", r#"{"scripts": {"test": "jest", "lint": "eslint ."}, "devDependencies": {"jest": "1"}}"#);
 const PACKAGE: (&str, &str) =
     ("pyproject.toml", "[project]\nname = 'a'\n[project.optional-dependencies]\ntest = []\n[tool.ruff]\n");
+const DJANGO: (&str, &str) = ("manage.py", "from django.core.management import execute_from_command_line\n");
 const UNITTEST: (&str, &str) = ("tests/test_a.py", "import unittest\n");
 
 #[test]
@@ -69,6 +70,20 @@ fn each_kind_of_project_gets_its_setup_test_and_lint() {
             "make",
             &format!("{pip} -r requirements.txt pytest|. .venv/bin/activate && make test|"),
         ),
+        (&[DJANGO, ("shop/tests.py", "")], "pytest", "|python3 manage.py test --noinput|"),
+        (
+            &[DJANGO, ("requirements/base.txt", ""), ("requirements/local.txt", ""), ("requirements/prod.txt", "")],
+            "",
+            &format!(
+                "{pip} -r requirements/base.txt -r requirements/local.txt|.venv/bin/python manage.py test --noinput|"
+            ),
+        ),
+        (
+            &[DJANGO, ("setup.cfg", "[tool:pytest]\n"), ("requirements/dev.txt", ""), ("requirements/tests.txt", "")],
+            "",
+            &format!("{pip} -r requirements/tests.txt pytest|.venv/bin/python -m pytest|"),
+        ),
+        (&[("manage.py", "import flask\n"), UNITTEST], "pytest", "|PYTHONPATH=. pytest|"),
         (&[UNITTEST], "pytest", "|PYTHONPATH=. pytest|"),
         (&[UNITTEST], "", "|python3 -m unittest discover -s tests|"),
         (&[UNITTEST, ("tests/__init__.py", "")], "", "|python3 -m unittest|"),

@@ -81,11 +81,12 @@ const CARGO_WORKSPACE: Sign = Line("Cargo.toml", r"^\s*\[workspace[.\]]");
 
 const PYTHON: Sign = Fact(python::is_project);
 const RUFF: Sign = Fact(python::has_ruff);
+const DJANGO: Sign = Fact(python::uses_django_runner);
 const NO_PACKAGES: Sign = Not(&Fact(python::declares_packages));
 /// Each checkout gets its own environment. A shared one would import whichever checkout was installed last.
 const VENV: Tool = Tool {
     language: Language::Python,
-    test: &[(Always, ".venv/bin/python -m pytest")],
+    test: &[(DJANGO, ".venv/bin/python manage.py test --noinput"), (Always, ".venv/bin/python -m pytest")],
     lint: &[(RUFF, ".venv/bin/ruff check")],
     artifacts: &[(Always, "__pycache__/"), (Fact(python::is_package), "*.egg-info/"), (Always, ".venv/")],
     exec: ".venv/bin/",
@@ -156,7 +157,7 @@ pub const TOOLS: &[Tool] = &[
         // pip can stand in for uv, except in a workspace.
         sign: All(&[PYTHON, Any(&[All(&[File("uv.lock"), Installed("uv")]), Fact(python::is_uv_workspace)])]),
         setup: &[(File("uv.lock"), "uv sync --locked{uv-options}"), (Always, "uv sync{uv-options}")],
-        test: &[(Always, "{uv-pytest} python -m pytest")],
+        test: &[(DJANGO, "uv run python manage.py test --noinput"), (Always, "{uv-pytest} python -m pytest")],
         lint: &[(RUFF, "{uv-ruff} ruff check")],
         artifacts: &[(Always, "__pycache__/"), (Always, "*.egg-info/"), (Not(&File("uv.lock")), "/uv.lock")],
         exec: "{uv-exec} ",
@@ -173,6 +174,12 @@ pub const TOOLS: &[Tool] = &[
         ],
         artifacts: &[(Always, "__pycache__/"), (Always, ".venv/"), (Not(&File("poetry.lock")), "/poetry.lock")],
         ..VENV
+    },
+    Tool {
+        name: "Django",
+        sign: All(&[DJANGO, NO_PACKAGES]),
+        test: &[(Always, "python3 manage.py test --noinput")],
+        ..SYSTEM_PYTHON
     },
     Tool {
         name: "pytest",
