@@ -3,7 +3,6 @@
 pub mod counter_example;
 pub mod gather;
 pub mod judge;
-pub mod output;
 mod python;
 pub mod reports;
 pub mod runners;

@@ -1,21 +1,9 @@
 use super::judge::{self, Without};
+use super::reports;
 use super::split::{ChangedFile, TestFiles, selects_tests, split};
-use super::{output, reports};
-use crate::model::{Change, Exit, Grade, Hunk, HunkResult, Reporters, TestOutcome, TestReport, TestRun};
+use crate::model::{Change, Exit, Grade, Hunk, HunkResult, Reporters, TestRun};
 
-/// `+id` passed, `-id` failed, `~id` skipped, `!` a load error, `…` unfinished.
-fn brief(report: &TestReport) -> String {
-    let sign = |outcome: &TestOutcome| match outcome {
-        TestOutcome::Passed => '+',
-        TestOutcome::Failed => '-',
-        TestOutcome::Skipped => '~',
-    };
-    let tests = report.tests.iter().flat_map(|(id, all)| all.iter().map(move |one| format!("{}{id}", sign(one))));
-    let errors = report.load_errors.iter().map(|_| "!".to_owned());
-    tests.chain(errors).chain(report.unfinished.then(|| "…".into())).collect::<Vec<_>>().join(" ")
-}
-
-/// An exit code, then the results as `brief` writes them.
+/// An exit code, then the results: `+id` passed, `-id` failed, `~id` skipped, `!` a load error, `…` unfinished.
 fn run(text: &str) -> TestRun {
     let (exit, results) = text.split_once(' ').unwrap_or((text, ""));
     let record = |word: &str| {
@@ -26,60 +14,6 @@ fn run(text: &str) -> TestRun {
     let reports = reports::records(&results.split_whitespace().map(record).collect::<String>());
     let exit = exit.parse().map_or(Exit::TimedOut, Exit::Code);
     TestRun { exit, millis: 0, excerpt: String::new(), reporters: Reporters::All, reports, setup_failed: false }
-}
-
-#[test]
-fn printed_results() {
-    let cargo = |rest: &str| {
-        format!(
-            "     Running unittests src/lib.rs (target/debug/deps/shop-0123456789abcdef)\n\nrunning 2 tests\n{rest}"
-        )
-    };
-    let nextest = |rest: &str| {
-        format!(
-            "    Starting 2 tests across 1 binary\n{rest}     Summary [ 0.1s] 2 tests run\n        FAIL [ 0.1s] shop late\n"
-        )
-    };
-    let rows = [
-        (cargo("test a - should panic ... ok\ntest b ... ignored, slow\ntest result: ok. 1 passed; 0 failed;"), "+shop::a ~shop::b"),
-        (cargo("test a ... a child's output\nok\ntest result: ok. 1 passed; 0 failed;"), "+shop::a"),
-        (cargo("test a ... FAILED\nfailures:\ntest fake ... ok\n    b\nfailures:\n    a\ntest result: FAILED. 0 passed; 1 failed;"), "-shop::a"),
-        (cargo("test a ... ok\ntest fake ... ok\ntest result: ok. 1 passed; 0 failed;"), "…"),
-        (cargo("test a ... ok\ntest b ... "), "…"),
-        ("   Doc-tests shop\nrunning 1 test\ntest src/lib.rs - f (line 3) ... ok\ntest result: ok. 1 passed; 0 failed;".into(), "+shop::src/lib.rs - f"),
-        ("error[E0425]: cannot find `f`\nerror: could not compile `shop` (lib test)".into(), "!"),
-        ("\nrunning 2 tests\n..\ntest result: ok. 2 passed; 0 failed;".into(), ""),
-        (nextest("   PASS [ 0.1s] (1/2) shop a\n SIGABRT [ 0.1s] (2/2) shop::it b\n"), "+shop::a -shop::it::b"),
-        (nextest("  TRY 1 FAIL [ 0.1s] shop a\n  TRY 2 PASS [ 0.1s] shop a\n"), "+shop::a"),
-        (nextest("   PASS [ 0.1s] shop a\n    running 1 test\n    test result: ok.\n"), "+shop::a"),
-        (nextest("   PASS [ 0.1s] shop a\n    running 1 test\n"), "+shop::a …"),
-        ("--- FAIL: TestA (0.00s)\n    --- SKIP: TestA/x (0.00s)\nFAIL\nFAIL\tp\t0.1s\n--- PASS: TestA (0.00s)\nPASS\nok  \tq\t0.1s".into(), "-p::TestA ~p::TestA/x +q::TestA"),
-        ("--- PASS: TestA (0.00s)\n=== RUN   TestB\nok  \tp\t0.1s".into(), "+p::TestA …"),
-        ("a_test.go:3:9: undefined: F\nFAIL\tp [build failed]\nFAIL".into(), "!"),
-        ("ok tests/greet_test.sh\nFAIL src/a.test.js".into(), ""),
-    ];
-    for (text, expected) in rows {
-        assert_eq!(output::read(&text).values().map(brief).collect::<String>(), expected, "{text}");
-    }
-}
-
-#[test]
-fn junit_files() {
-    let rows = [
-        (
-            "<testsuite><testcase classname='C' name='a\u{1b}'/></testsuite><testcase name='b'><error/></testcase>",
-            "+C::a -b",
-        ),
-        ("<testcase classname='C' name='a'><skipped/><failure/></testcase>", "~C::a"),
-        ("<testcase classname='t.test_a.K' file='t/test_a.py' name='test_b[1]'/>", "+t/test_a.py::K::test_b[1]"),
-        ("<testcase classname='' name='t.test_a'><error message='collection failure'/></testcase>", "!"),
-        ("<testcase classname='a.test.js' name='a.test.js'><failure/></testcase>", "!"),
-        ("<testcase time='0'/>", "…"),
-        ("<testcase name='a'/><testcase", "…"),
-    ];
-    for (cases, expected) in rows {
-        assert_eq!(brief(&reports::junit(&format!("<testsuites>{cases}</testsuites>"))), expected, "{cases}");
-    }
 }
 
 #[test]

@@ -2,13 +2,14 @@
 //!
 //! No match here has a catch-all: it would give a forgotten new value the oldest format.
 
-use super::{Ending, Event, FlagKind, LandingEvent, Origin, Step};
+use super::{Ending, Event, FlagKind, LandingEvent, Origin, Step, TestRunner};
 
 impl Event {
     pub fn version(&self) -> u32 {
         match self {
             Event::LeftOut { .. } | Event::FoundPushed { .. } | Event::TestsRemoved { .. } | Event::WorkDeferred => 4,
             Event::AttemptStarted { drops: Some(tests), .. } if !tests.is_empty() => 4,
+            Event::TestsCompared { evidence, .. } if evidence.runners.contains(&TestRunner::Mocha) => 4,
 
             // A task's first stage records the style, so this also covers the waivers of format 3.
             Event::StyleRead(_)

@@ -7,7 +7,7 @@ use regex::Regex;
 
 const FIRST_PURE_LAYER: &str = "render";
 /// These live beside their one user, and are pure all the same.
-const PURE_MODULES: [&str; 13] = [
+const PURE_MODULES: [&str; 12] = [
     "commands/init/detect",
     "commands/init/starter.rs",
     "commands/report/figures",
@@ -16,7 +16,6 @@ const PURE_MODULES: [&str; 13] = [
     "commands/schedule/protected_folders.rs",
     "evidence/counter_example.rs",
     "evidence/judge.rs",
-    "evidence/output.rs",
     "evidence/reports.rs",
     "evidence/rust.rs",
     "evidence/split.rs",

@@ -1,20 +1,97 @@
-//! What dispatch knows about each test runner.
+//! What dispatch knows about each test runner, with one module for each.
 
-use crate::model::{TestRun, TestRunner};
+mod cargo;
+mod go;
+mod javascript;
+pub mod junit;
+mod nextest;
+mod pytest;
+mod request;
+#[cfg(test)]
+mod tests;
+mod unittest;
+
+use std::collections::BTreeMap;
+
+pub use request::{Finished, Request, read_report};
+use strum::IntoEnumIterator;
+
+use crate::model::{Result, TestReport, TestRun, TestRunner};
+
+macro_rules! pattern {
+    ($pattern:literal) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a valid pattern"));
+        &*PATTERN
+    }};
+}
+use pattern;
+
+trait Runner {
+    /// Writes what it needs to `request.folder`, and returns its variables as `NAME=value`.
+    fn prepare(&self, _request: &Request) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    /// Its results, unless it took no part in the run or dispatch's own reporter recorded them.
+    fn read(&self, _run: &Finished) -> Option<TestReport> {
+        None
+    }
+
+    /// Whether it obeys `request.only` and `request.known_failures`.
+    fn can_select(&self) -> bool {
+        false
+    }
+
+    /// Those of its tests that are written in the file at `path`, which holds `text`.
+    fn tests_in<'a>(&self, report: &'a TestReport, path: &str, _text: &str) -> Vec<&'a String> {
+        let start = format!("{path}::");
+        report.tests.range(start.clone()..).map(|(id, _)| id).take_while(|id| id.starts_with(&start)).collect()
+    }
+
+    /// The part of an id that stays the same when the test's file is moved or renamed.
+    fn local_name<'a>(&self, id: &'a str) -> &'a str {
+        id.split_once("::").map_or(id, |(_, name)| name)
+    }
+}
+
+fn of(runner: TestRunner) -> &'static dyn Runner {
+    match runner {
+        TestRunner::Pytest => &pytest::Pytest,
+        TestRunner::Unittest => &unittest::Unittest,
+        TestRunner::Node | TestRunner::Vitest | TestRunner::Jest | TestRunner::Mocha => &javascript::JavaScript,
+        TestRunner::Cargo => &cargo::Cargo,
+        TestRunner::Nextest => &nextest::Nextest,
+        TestRunner::Go => &go::Go,
+        TestRunner::Junit => &junit::Junit,
+    }
+}
+
+/// Every runner's variables, since the command may start any of them through a script.
+pub fn prepare(request: &Request) -> Result<Vec<String>> {
+    let mut variables =
+        TestRunner::iter().map(|runner| of(runner).prepare(request)).collect::<Result<Vec<_>>>()?.concat();
+    // Some runners share theirs.
+    variables.dedup();
+    Ok(variables)
+}
+
+/// The results of those `runners` that took part in the run.
+pub fn read(run: &Finished, runners: impl Iterator<Item = TestRunner>) -> BTreeMap<TestRunner, TestReport> {
+    runners.filter_map(|runner| Some((runner, of(runner).read(run)?))).collect()
+}
 
 /// Whether a selection makes a run of this project shorter. `base` is a run of the whole suite.
 pub fn can_select(base: &TestRun) -> bool {
-    use TestRunner::{Go, Jest, Pytest, Vitest};
-    base.reports.keys().any(|runner| matches!(runner, Pytest | Jest | Vitest | Go))
+    base.reports.keys().any(|runner| of(*runner).can_select())
 }
 
 /// The tests of `run` that are written in the file at `path`, which holds `text`.
-pub fn tests_in<'a>(run: &'a TestRun, path: &str, _text: &str) -> Vec<&'a String> {
-    let ids = run.reports.values().flat_map(|report| report.tests.keys());
-    ids.filter(|id| id.split("::").next() == Some(path)).collect()
+pub fn tests_in<'a>(run: &'a TestRun, path: &str, text: &str) -> Vec<&'a String> {
+    run.reports.iter().flat_map(|(runner, report)| of(*runner).tests_in(report, path, text)).collect()
 }
 
 /// The part of an id that stays the same when the test's file is moved or renamed.
-pub fn local_name(_runner: TestRunner, id: &str) -> &str {
-    id.split_once("::").map_or(id, |(_, name)| name)
+pub fn local_name(runner: TestRunner, id: &str) -> &str {
+    of(runner).local_name(id)
 }
