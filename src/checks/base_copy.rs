@@ -1,5 +1,5 @@
-//! The base's files as setup left them, with the caches that its checks filled. Each verdict starts from a copy, so that
-//! it need not install or build from nothing. Only the base's own code has ever run in them.
+//! The base's files as setup left them, with the caches that its checks filled. Only the base's own code has ever run in
+//! them. A verdict on another tree inherits just the caches and installs, which their tools keep up to date.
 
 use std::path::{Path, PathBuf};
 
@@ -30,7 +30,7 @@ pub struct Installed {
 pub enum Setup {
     /// It ran on this very tree.
     Done,
-    /// It ran on the base, which has the same dependencies.
+    /// It ran on the base, and made only installs and caches that still fit, or just what it makes for the head.
     Inherited,
     Needed,
 }
@@ -105,7 +105,8 @@ pub fn compare_setup(job: &Job, installed: &Installed) -> Result<()> {
         let path = path.trim_end_matches('/');
         mirror::is_same(&checkout.join(path), &copy.join(path))
     };
-    if !installed.edits_tracked_files && installed.outputs.iter().all(is_same) {
+    let Some(on_base) = read(job).map(|copy| copy.installed) else { return Ok(()) };
+    if !installed.edits_tracked_files && installed.outputs.iter().chain(&on_base.outputs).all(is_same) {
         files::write(&same_setup_file(job), format!("{} {}", history.base, history.head.tree))?;
     }
     Ok(())
@@ -133,12 +134,10 @@ pub fn check_out(job: &Job, commit: &Commit) -> Result<Setup> {
     };
 
     worktree.load((&job.folder.base_copy(), &copy.tree), commit, (&task.claim.base, &task.history.base))?;
-    match reuse {
-        Reuse::Everything => {}
-        Reuse::BuildOnly => worktree.remove_outputs(&copy.installed.outputs)?,
-        Reuse::Nothing => worktree.remove_outputs(&worktree.outputs()?)?,
-    }
-    Ok(if reuse != Reuse::Everything || copy.installed.edits_tracked_files {
+    let is_of_task = commit.tree == task.history.head.tree || commit.sha == task.history.base;
+    let makes_the_same = copy.tree == commit.tree || reuse == Reuse::BOTH && is_of_task && has_same_setup(job)?;
+    let has_removed = !makes_the_same && worktree.keep_only(reuse)?;
+    Ok(if has_removed || reuse != Reuse::BOTH || copy.installed.edits_tracked_files {
         Setup::Needed
     } else if copy.tree == commit.tree {
         Setup::Done

@@ -158,10 +158,11 @@ impl<'a> Checkout<'a> {
         Self::temporary(project, folder, project.git.commit_at(base)?, base)
     }
 
-    /// Makes the tracked files match `tree`; `HEAD` stays. Untracked files, such as dependencies and build output, are
-    /// kept. Edits that setup made to tracked files are not.
+    /// Makes the tracked files match `tree`; `HEAD` stays. Caches and installs are kept. Setup has to make the rest
+    /// again.
     pub fn switch_to(&mut self, tree: &Sha) -> Result<()> {
         self.worktree.ignore(&self.worktree.untracked()?, &self.commit.tree)?;
+        self.worktree.leave_tree(&self.commit.tree, tree)?;
         self.commit.tree = tree.clone();
         self.is_set_up = false;
         self.worktree.restore(&self.commit)

@@ -116,10 +116,12 @@ impl Worktree {
         }
         if !paths.is_empty() {
             let never_committed = self.never_committed()?;
+            // Maven does not mark its folder, but nobody writes a file there to deliver it.
+            let is_built = |folder: &Path| self.is_cache(folder) || folder == "target";
             let mut is_cache: HashMap<PathBuf, bool> = HashMap::new();
             let mut is_in_cache = |path: &Path| {
                 let mut folders = path.ancestors().skip(1).filter(|folder| *folder != "");
-                folders.any(|folder| *is_cache.entry(folder.into()).or_insert_with(|| self.is_cache(folder)))
+                folders.any(|folder| *is_cache.entry(folder.into()).or_insert_with(|| is_built(folder)))
             };
             paths.retain(|path| !self.is_copy(path) && !never_committed.contains(path) && !is_in_cache(path));
         }

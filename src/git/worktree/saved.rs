@@ -1,4 +1,5 @@
-//! Saves all of a worktree's files, ignored ones too, and later puts exactly those back.
+//! Saves all of a worktree's files, ignored ones too, and later puts exactly those back. Knows which of
+//! them another tree may inherit.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -7,11 +8,17 @@ use super::Worktree;
 use crate::host::files;
 use crate::host::mirror::{ChangeTime, mirror};
 use crate::model::{Commit, Result, Sha};
+use crate::rules::diff::side_effects::{Reuse, reuse};
 
 /// Written when the files equal the saved ones. Whatever has changed since is not trusted.
 const MIRRORED: &str = "mirrored";
 /// Present from a `load` until setup has run on what it brought.
 const LOADED: &str = "loaded";
+
+/// Where the package managers of JavaScript and Ruby install.
+const INSTALL_FOLDERS: &[&str] = &["node_modules", ".yarn", ".yarn/cache", ".yarn/unplugged", "vendor/bundle"];
+/// What an install under any name holds: a virtual environment, Conda's, Composer's or Bundler's.
+const INSTALL_MARKS: &[&str] = &["pyvenv.cfg", "conda-meta", "composer/installed.json", "bundle/ruby"];
 
 impl Worktree {
     pub fn saved_files(folder: &Path) -> PathBuf {
@@ -29,11 +36,37 @@ impl Worktree {
         Ok(())
     }
 
-    /// A tool that keeps a cache knows when that is out of date. Python and Maven are older than the usual mark.
+    /// A tool that keeps a cache knows when that is out of date. Python is older than the usual mark.
     pub(super) fn is_cache(&self, folder: &Path) -> bool {
-        self.path.join(folder).join("CACHEDIR.TAG").is_file()
-            || folder.ends_with("__pycache__")
-            || folder == Path::new("target")
+        self.path.join(folder).join("CACHEDIR.TAG").is_file() || folder.ends_with("__pycache__")
+    }
+
+    fn is_install(&self, folder: &Path) -> bool {
+        INSTALL_FOLDERS.iter().any(|name| folder.ends_with(name))
+            || INSTALL_MARKS.iter().any(|mark| self.path.join(folder).join(mark).exists())
+    }
+
+    /// Deletes every untracked file but the caches and installs that `reuse` allows. Says whether there was any.
+    pub fn keep_only(&self, reuse: Reuse) -> Result<bool> {
+        // An install comes first, since uv also marks a virtual environment as a cache.
+        let is_kept = |folder: &Path| {
+            if self.is_install(folder) { reuse.installs } else { reuse.caches && self.is_cache(folder) }
+        };
+        let mut has_removed = false;
+        for path in self.outputs()? {
+            if !path.strip_suffix('/').map(Path::new).is_some_and(is_kept) {
+                has_removed |= self.remove_output(Path::new(path.trim_end_matches('/')))?;
+            }
+        }
+        Ok(has_removed)
+    }
+
+    /// Call this before the tracked files change in place. Caches always stay, or each reverted hunk could cost a build.
+    pub fn leave_tree(&self, from: &Sha, to: &Sha) -> Result<()> {
+        if from != to {
+            self.keep_only(Reuse { caches: true, ..reuse(&self.git.differences(from, to)?) })?;
+        }
+        Ok(())
     }
 
     pub fn save(&self, to: &Path) -> Result<()> {
@@ -70,9 +103,12 @@ impl Worktree {
         self.furnish(commit, base.0, base.1)
     }
 
-    /// Whether the files came from `load`. Says so only once.
+    /// Call this before setup. If the files came from `load`, it deletes what setup has to make again, and says so once.
     pub fn take_loaded(&self) -> Result<bool> {
         let was_loaded = self.note(LOADED).exists();
+        if was_loaded {
+            self.keep_only(Reuse::BOTH)?;
+        }
         files::remove(&self.note(LOADED))?;
         Ok(was_loaded)
     }
@@ -81,8 +117,25 @@ impl Worktree {
     pub fn remove_outputs(&self, paths: &[String]) -> Result<()> {
         let paths: HashSet<&String> = paths.iter().collect();
         for path in self.outputs()?.iter().filter(|path| paths.contains(path)) {
-            files::remove(&self.path.join(path.trim_end_matches('/')))?;
+            self.remove_output(Path::new(path.trim_end_matches('/')))?;
         }
         Ok(())
+    }
+
+    /// Spares the files of `workspace.copy`. Says whether there was anything else.
+    fn remove_output(&self, path: &Path) -> Result<bool> {
+        let place = self.path.join(path);
+        if self.is_copy(path) {
+            return Ok(false);
+        }
+        if !super::is_folder(&place) || !self.copies.iter().any(|copy| copy.starts_with(path)) {
+            return files::remove(&place).map(|()| true);
+        }
+
+        let mut has_removed = false;
+        for entry in files::list(&place)? {
+            has_removed |= self.remove_output(&path.join(entry.file_name().unwrap_or_default()))?;
+        }
+        Ok(has_removed)
     }
 }

@@ -25,23 +25,23 @@ pub fn keep(edit: &Difference, on_base: &Difference, manifest_changed: bool) -> 
     }
 }
 
-/// How much of what setup and the checks made for one tree is safe to use for another.
+/// Which of one tree's untracked folders are safe to use for another. Only those that a tool keeps up to date can be.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Reuse {
-    Everything,
-    /// Installers often leave a dependency in place that is no longer listed.
-    BuildOnly,
-    /// Builds often leave the output of a deleted file in place.
-    Nothing,
+pub struct Reuse {
+    pub caches: bool,
+    pub installs: bool,
+}
+
+impl Reuse {
+    pub const BOTH: Self = Self { caches: true, installs: true };
 }
 
 pub fn reuse(differences: &[Difference]) -> Reuse {
-    if differences.iter().any(|file| file.new.is_absent()) {
-        Reuse::Nothing
-    } else if differences.iter().any(|file| lists_dependencies(&file.path)) {
-        Reuse::BuildOnly
-    } else {
-        Reuse::Everything
+    Reuse {
+        // Even Cargo leaves the program of a deleted file in place.
+        caches: !differences.iter().any(|file| file.new.is_absent()),
+        // Installers often leave a dependency in place that is no longer listed.
+        installs: !differences.iter().any(|file| lists_dependencies(&file.path)),
     }
 }
 

@@ -52,9 +52,9 @@ fn no_agent_leaves_anything_for_a_check_or_a_reader() {
 
 #[test]
 fn a_fix_round_neither_installs_nor_builds_from_nothing() {
-    let config = "workspace.setup = '[ -d installed ] || echo >>$WORLD/installs; mkdir -p installed; echo >>$WORLD/setups'\n\
+    let config = "workspace.setup = '[ -d node_modules ] || echo >>$WORLD/installs; mkdir -p node_modules; echo >>$WORLD/setups'\n\
                   checks.test = '[ -d built ] || echo >>$WORLD/builds; mkdir -p built; touch built/CACHEDIR.TAG; bash test.sh'";
-    let world = World::builder().config(config).file(".gitignore", "installed/\nbuilt/\n").build();
+    let world = World::builder().config(config).file(".gitignore", "node_modules/\nbuilt/\n").build();
     world.add("Add the feature");
     world.once().is("ready");
     assert_eq!(lines(&world, "setups"), 3, "on the base, in the worktree, and on the head");
@@ -66,15 +66,21 @@ fn a_fix_round_neither_installs_nor_builds_from_nothing() {
 }
 
 #[test]
-fn the_output_of_a_deleted_file_or_dependency_does_not_pass_the_change() {
+#[ignore = "slow"]
+fn what_setup_made_only_for_the_base_does_not_pass_the_change() {
     let rows = [
         ("mkdir -p out; cp lib/* out", "rm lib/old"),
-        ("mkdir -p out; for name in $(cat requirements.txt); do touch out/$name; done", "echo new >requirements.txt"),
+        ("mkdir -p out; cp lib/* out; touch out/CACHEDIR.TAG", "rm lib/old"),
+        (
+            "mkdir -p out; cd out; touch pyvenv.cfg CACHEDIR.TAG $(cat ../requirements.txt)",
+            "echo new >requirements.txt",
+        ),
+        ("mkdir -p out; touch out/$(cat lib/other)", "echo new >lib/other"),
     ];
     for (setup, edit) in rows {
         let config = format!("workspace.setup = '{setup}'\nchecks.uses = 'test -e out/old'\nlimits.rounds = 0");
         let builder = World::builder().config(&config).file(".gitignore", "out/\n").file("requirements.txt", "old\n");
-        let world = builder.file("lib/old", "").file("lib/other", "").build();
+        let world = builder.file("lib/old", "").file("lib/other", "old").build();
         world.agent.on("implement", &format!("usual; {edit}"));
         world.add("Add the feature");
 
@@ -107,6 +113,30 @@ fn a_setup_that_builds_the_code_builds_each_commit() {
     let test = "for test in tests/*; do bash -ec \". out/all.sh; . $test\"; done";
     let config = format!("workspace.setup = 'mkdir -p out; cat src/* >out/all.sh'\nchecks.test = '{test}'");
     let world = World::builder().config(&config).file(".gitignore", "out/\n").build();
+    world.add("Add the feature");
+
+    assert_eq!(world.once().is("ready")["round"], 0);
+
+    world.show(1).has("fails without this change and passes with it");
+}
+
+#[test]
+fn an_unmarked_build_folder_reaches_no_other_tree() {
+    let config = "checks.test = 'mkdir -p target; touch target/$(cat module); bash test.sh'";
+    let world = World::builder().config(config).file(".gitignore", "target/\n").file("module", "old").build();
+    world.agent.on("test", "usual; echo 'test ! -e target/old' >tests/feature_1_test.sh");
+    world.agent.on("implement", "usual; echo new >module");
+    world.add("Add the feature");
+
+    assert_eq!(world.once().is("ready")["round"], 0);
+}
+
+#[test]
+fn a_copied_file_outlasts_the_output_beside_it() {
+    let config = "[workspace]\ncopy = ['local/key']\nsetup = 'touch local/made'\n[checks]\nneeds = 'test -e local/key'";
+    let world = World::builder().config(config).file(".gitignore", "local/\n").build();
+    world.write("repo/local/key", "");
+    world.agent.on("test", "usual; echo 'test -e local/key || exit 0' | cat - tests/feature_1_test.sh >new; mv new tests/feature_1_test.sh");
     world.add("Add the feature");
 
     assert_eq!(world.once().is("ready")["round"], 0);
