@@ -9,7 +9,6 @@ use crate::model::{Difference, Exit, Result, Sha, Version};
 /// What happens to lines that both the file and the edit change.
 pub enum Overlap {
     KeepFile,
-    KeepEdit,
     Refuse,
 }
 
@@ -64,7 +63,6 @@ impl Git {
         }
         let option = match overlap {
             Overlap::KeepFile => "--ours",
-            Overlap::KeepEdit => "--theirs",
             Overlap::Refuse => "--quiet",
         };
         if self.attempt(&["merge-file", option, &paths[0], &paths[1], &paths[2]], b"")?.exit != Exit::SUCCESS {

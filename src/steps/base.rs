@@ -19,8 +19,8 @@ pub struct SideEffects {
     pub created: Vec<String>,
     /// The base's tree afterwards, if tracked files changed.
     pub changed: Option<Sha>,
-    /// Changed files that came out differently on a second run, as one with a timestamp does.
-    pub volatile: Vec<String>,
+    /// The tree after a second run. It differs from the first where a file has a timestamp, for example.
+    pub rerun: Option<Sha>,
 }
 
 fn configuration(job: &Job) -> Digest {
@@ -34,10 +34,10 @@ pub fn known_side_effects(job: &Job) -> Result<Option<SideEffects>> {
         return Ok(None);
     }
     // No ref holds that tree, so git may have pruned it.
-    if let Some(tree) = &effects.changed
-        && job.project.git.resolve(&format!("{tree}^{{tree}}"))?.is_none()
-    {
-        return Ok(None);
+    for tree in effects.changed.iter().chain(&effects.rerun) {
+        if job.project.git.resolve(&format!("{tree}^{{tree}}"))?.is_none() {
+            return Ok(None);
+        }
     }
     Ok(Some(effects))
 }
@@ -66,24 +66,24 @@ pub fn observe(job: &mut Job, base: &Commit) -> Result<SideEffects> {
     let worktree = job.clean_checkout();
     let mut checkout = Checkout::existing(job, worktree.clone(), base.clone());
     let mut changed = None;
-    let mut volatile = Vec::new();
+    let mut rerun = None;
     if !worktree.matches(&base.tree)? {
         worktree.ignore(&worktree.untracked()?, &base.tree)?;
         changed = Some(worktree.snapshot()?).filter(|tree| *tree != base.tree);
     }
     let created = worktree.left_behind()?;
 
-    if let Some(first) = &changed {
+    if changed.is_some() {
         checkout.switch_to(&base.tree)?;
         set_up(job, &checkout)?;
         run_checks(job, &checkout)?;
         worktree.ignore(&worktree.untracked()?, &base.tree)?;
-        volatile.extend(job.project.git.differences(first, &worktree.snapshot()?)?.into_iter().map(|file| file.path));
+        rerun = Some(worktree.snapshot()?);
     }
     base_copy::save_caches(job, base)?;
 
     let configuration = configuration(job);
-    let effects = SideEffects { base: base.sha.clone(), configuration, created, changed, volatile };
+    let effects = SideEffects { base: base.sha.clone(), configuration, created, changed, rerun };
     files::write(&job.folder.side_effects(), serde_json::to_vec(&effects)?)?;
     Ok(effects)
 }

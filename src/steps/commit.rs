@@ -6,9 +6,10 @@ use super::base::{self, SideEffects};
 use crate::context::Job;
 use crate::git::Overlap;
 use crate::git::worktree::Worktree;
-use crate::model::{Origin, Result, Sha};
+use crate::model::{Difference, Origin, Result, Sha, Version};
 use crate::render::commits::Purpose;
 use crate::rules::diff::side_effects::{Keep, is_manifest, keep};
+use crate::rules::diff::volatile::{self, Rewrite};
 
 /// Runs before a builder's call, so that every later difference is the builder's.
 pub fn before_builder(job: &Job) -> Result<()> {
@@ -73,22 +74,65 @@ fn without_side_effects(job: &Job, tree: &Sha, effects: &SideEffects, origin: &O
     let mut replaced = Vec::new();
     for edit in &edits {
         let Some(effect) = on_base.get(&*edit.path) else { continue };
-        let volatile = effects.volatile.contains(&edit.path);
-        let overlap = match origin {
-            Origin::Builder if volatile => Overlap::KeepEdit,
-            Origin::Builder => Overlap::KeepFile,
-            _ => Overlap::Refuse,
-        };
-        let version = match keep(edit, effect, manifest_changed) {
-            Keep::Everything => continue,
-            Keep::Nothing => edit.old.clone(),
-            Keep::TheRest => match git.apply_edit(&edit.new, &effect.new, &effect.old, overlap)? {
-                Some(rest) => rest,
-                None if *origin == Origin::Builder && !volatile => continue,
-                None => edit.old.clone(),
-            },
+        let version = match (keep(edit, effect, manifest_changed), origin) {
+            (Keep::Everything, _) => continue,
+            (_, Origin::Builder) => builders_part(job, tree, edit, effect, effects)?,
+            (Keep::Nothing, _) => edit.old.clone(),
+            // A check would change the overlap again on every pass.
+            (Keep::TheRest, _) => {
+                git.apply_edit(&edit.new, &effect.new, &effect.old, Overlap::Refuse)?.unwrap_or(edit.old.clone())
+            }
         };
         replaced.push((&*edit.path, version));
     }
     git.edit_tree(tree, &replaced)
+}
+
+/// The builder's file, less what provably equals the `effect` on the base. What cannot be separated stays.
+fn builders_part(
+    job: &Job,
+    tree: &Sha,
+    edit: &Difference,
+    effect: &Difference,
+    effects: &SideEffects,
+) -> Result<Version> {
+    let git = &job.project.git;
+    let steady = as_in_first_run(job, (tree, &edit.new), effect, effects)?;
+    if steady == as_in_first_run(job, (job.task().head(), &edit.old), effect, effects)? {
+        return Ok(edit.old.clone());
+    }
+    if steady == effect.new {
+        return Ok(effect.old.clone());
+    }
+
+    if let Some(rest) = git.apply_edit(&steady, &effect.new, &effect.old, Overlap::Refuse)? {
+        return Ok(rest);
+    }
+    Ok(git.apply_edit(&edit.new, &effect.new, &effect.old, Overlap::KeepFile)?.unwrap_or(edit.new.clone()))
+}
+
+/// A tree's `file`, with the timestamps and the like that the first run on the base gave it.
+fn as_in_first_run(
+    job: &Job,
+    (tree, file): (&Sha, &Version),
+    effect: &Difference,
+    effects: &SideEffects,
+) -> Result<Version> {
+    let git = &job.project.git;
+    let (Some(changed), Some(rerun)) = (&effects.changed, &effects.rerun) else { return Ok(file.clone()) };
+    if changed == rerun || !file.is_file() || !effect.new.is_file() {
+        return Ok(file.clone());
+    }
+
+    let path = &*effect.path;
+    let read = |tree: &Sha| -> Result<_> { Ok(git.read_files(&[format!("{tree}:{path}")])?.remove(0)) };
+    let (Some(first), Some(second), Some(own)) = (read(changed)?, read(rerun)?, read(tree)?) else {
+        return Ok(file.clone());
+    };
+    let rewrite = |tree: &Sha, content: Vec<u8>| -> Result<_> {
+        let hunks = git.changes_in(changed, tree, &[path])?.into_iter().flat_map(|change| change.hunks).collect();
+        Ok(Rewrite { content, hunks })
+    };
+    let steady = volatile::undo(&first, &rewrite(rerun, second)?, &rewrite(tree, own)?);
+    Ok(Version { mode: file.mode.clone(), object: git.store(&steady)? })
 }

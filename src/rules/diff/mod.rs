@@ -6,4 +6,5 @@ pub mod links;
 pub mod markers;
 pub mod scope;
 pub mod side_effects;
+pub mod volatile;
 pub mod weakened_tests;

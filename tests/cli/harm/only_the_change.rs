@@ -274,6 +274,21 @@ fn a_builders_work_beside_what_the_checks_write_is_kept() {
 }
 
 #[test]
+fn a_file_with_a_timestamp_is_committed_if_the_builder_changed_more_or_deleted_it() {
+    let generate = "{ echo \"# run $$\"; cat schema; } >made; echo $$ >report; echo \"run $$\" >stamp";
+    let builder = with("checks.generate = 'bash generate.sh'").file("generate.sh", generate).file("schema", "a\n");
+    let world = builder.file("made", "# run 0\na\n").file("report", "0\n").file("stamp", "run 0\n").build();
+    world.agent.on("implement", "usual; echo b >schema; bash generate.sh; cp made $WORLD/made; rm report");
+    world.add("Add the feature");
+
+    let tick = world.once().is("ready");
+
+    assert_eq!(changed(&world, &tick), format!("made\nreport\nschema\n{FEATURE}"));
+    assert_eq!(world.git(&["show", &format!("{}:made", tick.text("branch"))]), world.read("made").trim());
+    world.git(&["ls-tree", "--name-only", tick.text("branch")]).lacks("report");
+}
+
+#[test]
 fn a_path_that_the_owner_ignores_is_not_replaced_in_silence() {
     let world = World::builder().file(".gitignore", "node_modules/\nlocal.ini\n").build();
     ["repo/node_modules/real", "repo/local.ini"].iter().for_each(|path| world.write(path, ""));
