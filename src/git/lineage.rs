@@ -1,5 +1,7 @@
 //! Lists and copies the commits of a branch.
 
+use std::collections::BTreeSet;
+
 use super::Git;
 use crate::host::files;
 use crate::model::{Commit, Context, Result, Sha};
@@ -16,6 +18,34 @@ impl Git {
     /// Like `commits`, but parents first and without the merges.
     pub fn commits_to_replay(&self, tip: &Sha, others: &[&Sha]) -> Result<Vec<Sha>> {
         self.rev_list(&["--reverse", "--no-merges"], &[tip], others)
+    }
+
+    /// Like `commits_to_replay`, but with the merges that hold edits of their own. Each comes after what its change
+    /// starts from.
+    pub fn changes_to_replay(&self, tip: &Sha, others: &[&Sha]) -> Result<Vec<(Sha, Sha)>> {
+        let ordinary = self.commits_to_replay(tip, others)?;
+        let mut changes = Vec::new();
+        for commit in self.rev_list(&["--reverse"], &[tip], others)? {
+            if ordinary.contains(&commit) {
+                changes.push((self.before(&commit)?, commit));
+            } else if let Some(bare) = self.bare_merge(&commit)?
+                && bare != self.commit_at(&commit)?.tree
+            {
+                changes.push((bare, commit));
+            }
+        }
+        Ok(changes)
+    }
+
+    /// The paths that the merge commits of `tip`, but not of `others`, edit, besides merging and resolving.
+    pub fn edited_in_merges(&self, tip: &Sha, others: &[&Sha]) -> Result<BTreeSet<String>> {
+        let mut paths = BTreeSet::new();
+        for merge in self.rev_list(&["--merges"], &[tip], others)? {
+            if let Some(bare) = self.bare_merge(&merge)? {
+                paths.extend(self.differences(&bare, &merge)?.into_iter().map(|file| file.path));
+            }
+        }
+        Ok(paths)
     }
 
     fn rev_list(&self, options: &[&str], tips: &[&Sha], others: &[&Sha]) -> Result<Vec<Sha>> {

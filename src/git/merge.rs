@@ -184,6 +184,18 @@ impl Git {
         self.edit_tree(&self.commit_at(merge)?.tree, &edits)
     }
 
+    /// The tree that a merge commit would have with only the merge and the resolution of its conflicts. None for any other
+    /// commit, and for a merge of several branches or of unrelated ones.
+    pub fn bare_merge(&self, commit: &Sha) -> Result<Option<Sha>> {
+        let parents = self.run(&["rev-parse", &format!("{commit}^@")])?;
+        let [ours, theirs] = Vec::from_iter(parents.lines())[..] else { return Ok(None) };
+        if self.ask(&["merge-base", ours, theirs])?.is_none() {
+            return Ok(None);
+        }
+        let merged = self.merge(&ours.parse()?, &theirs.parse()?)?;
+        self.resolution(&merged.tree, &merged.conflicts, commit).map(Some)
+    }
+
     /// Where no markers show which lines conflict, the whole file is the resolution.
     fn resolved_file(&self, conflicted: &Version, edited: &Version) -> Result<Version> {
         if !conflicted.is_file() || !edited.is_file() {

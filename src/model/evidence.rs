@@ -274,6 +274,9 @@ pub enum FlagKind {
     UnmarkedConflict,
     #[strum(to_string = "git ignores this path today, so a merge overwrites your own copy without asking")]
     OverwritesIgnored,
+    #[strum(to_string = "a merge commit on this branch also edits this file, and a rebase would drop that edit; \
+                         merge or squash instead")]
+    EditedInMerge,
     #[strum(
         to_string = "the failing test was deleted or moved after dispatch saw it fail, so a pass may prove nothing"
     )]

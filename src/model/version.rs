@@ -100,6 +100,7 @@ fn of_origin(origin: &Origin) -> u32 {
 
 fn of_flag(kind: FlagKind) -> u32 {
     match kind {
+        FlagKind::EditedInMerge => 4,
         FlagKind::Protected => 3,
         FlagKind::UnmarkedConflict | FlagKind::OverwritesIgnored => 2,
         FlagKind::ProofDeleted

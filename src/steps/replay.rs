@@ -60,11 +60,11 @@ pub fn onto_base(job: &Job, onto: &Commit) -> Result<(Commit, Origin)> {
     others.extend(&history.bases);
     let mut commits = Vec::new();
     if let Some(pushed) = &history.pushed {
-        commits = git.commits_to_replay(&pushed.local, &others)?;
+        commits = git.changes_to_replay(&pushed.local, &others)?;
         others.push(&pushed.local);
     }
     let published = commits.len();
-    commits.extend(git.commits_to_replay(&history.accepted, &others)?);
+    commits.extend(git.changes_to_replay(&history.accepted, &others)?);
 
     let mut unsettled = changed_paths(git, &history.accepted, &history.head.sha)?;
     unsettled.extend_from_slice(&goal.conflicts);
@@ -82,15 +82,14 @@ pub fn onto_base(job: &Job, onto: &Commit) -> Result<(Commit, Origin)> {
 
 /// The new tip after each commit. No copy has conflict markers, or lines that the base dropped: a file that conflicts
 /// stays as it was, until the last commit that changes it brings the version in `goal`, unless that is `unsettled`.
-fn copy_all(git: &Git, commits: &[Sha], onto: &Commit, goal: &Sha, unsettled: &[String]) -> Result<Vec<Commit>> {
-    let parents = commits.iter().map(|commit| git.before(commit)).collect::<Result<Vec<_>>>()?;
-    let changes = parents.iter().zip(commits).map(|(parent, commit)| changed_paths(git, parent, commit));
+fn copy_all(git: &Git, commits: &[(Sha, Sha)], onto: &Commit, goal: &Sha, unsettled: &[String]) -> Result<Vec<Commit>> {
+    let changes = commits.iter().map(|(before, commit)| changed_paths(git, before, commit));
     let changes = changes.collect::<Result<Vec<_>>>()?;
 
     let mut chain = Vec::new();
     let mut tip = onto.clone();
-    for (position, commit) in commits.iter().enumerate() {
-        let Merged { tree, conflicts, .. } = git.replay(&parents[position], commit, &tip.tree)?;
+    for (position, (before, commit)) in commits.iter().enumerate() {
+        let Merged { tree, conflicts, .. } = git.replay(before, commit, &tip.tree)?;
         let changes_later = |path: &String| changes[position + 1..].iter().flatten().any(|later| later == path);
         let (postponed, settled): (Vec<&String>, Vec<&String>) =
             conflicts.iter().partition(|path| unsettled.contains(path) || changes_later(path));

@@ -11,6 +11,9 @@ use crate::render::text;
 use crate::rules::diff::{links, scope, weakened_tests};
 use crate::rules::gate::{self, waiver};
 
+/// Each further file would only repeat the advice.
+const MOST_MERGE_EDITS: usize = 10;
+
 pub fn run(job: &mut Job) -> Result<StepResult> {
     commit::leftovers(job)?;
     record(job)?;
@@ -44,6 +47,10 @@ pub fn record(job: &mut Job) -> Result<()> {
     flags.extend(scope::unmarked_conflicts(&changes, &task.history.unmarked));
     let overwritten = ignored_in_checkout(job, &changes)?.into_iter();
     flags.extend(overwritten.map(|path| Flag { kind: FlagKind::OverwritesIgnored, path, line: None }));
+    if let Some(adopted) = &task.history.adopted {
+        let edited = project.git.edited_in_merges(adopted, &[&task.history.base])?.into_iter().take(MOST_MERGE_EDITS);
+        flags.extend(edited.map(|path| Flag { kind: FlagKind::EditedInMerge, path, line: None }));
+    }
     flags.extend(scope::changed_checks(&changes, &project.config));
     if let Some(TestProof::Red { run, spans }) = &task.evidence.test {
         let paths: BTreeSet<&str> = spans.iter().map(|span| &*span.path).collect();

@@ -150,3 +150,27 @@ fn markers_that_the_branch_had_before_a_conflict_are_its_own_text() {
 
     file(&forge, REMOTE, "LOG").has("five\n<<<<<<< a\n");
 }
+
+#[test]
+#[ignore = "slow"]
+fn an_edit_in_a_persons_merge_is_pointed_out_and_stays_theirs_in_a_rebuild() {
+    let forge = ready();
+    forge.push("main", "LOG", MOVED);
+    forge.push("main", "dropped.txt", "secret\n");
+    forge.git(&["checkout", "--quiet", "--detach", REMOTE]);
+    forge.world().write("clone/.git/info/attributes", "LOG merge=union\n");
+    forge.git(&["merge", "--quiet", "--no-commit", "origin/main"]);
+    forge.world().write("clone/personal", "mine\n");
+    forge.git(&["add", "personal"]);
+    forge.git(&["commit", "--quiet", "--author=Ada <ada@example.org>", "--message=Merge, and more"]);
+    forge.git(&["push", "--quiet", "origin", &format!("HEAD:{BRANCH}")]);
+
+    forge.run().is("ready");
+    forge.only_pull().body.has("`personal`: a merge commit on this branch also edits").lacks("`LOG`: a merge");
+
+    drop_tip(&forge, "main");
+    forge.run().is("ready");
+    assert_eq!(forge.git(&["log", "--format=%an: %s", REMOTE, "--", "personal"]), "Ada: Merge, and more");
+    ever_added(&forge, REMOTE).lacks("dropped.txt");
+    forge.only_pull().body.lacks("a rebase would drop");
+}
