@@ -71,22 +71,27 @@ fn scope(path: &str) -> &str {
     &path[..path.find(".claude/").unwrap_or(path.len() - name(path).len())]
 }
 
-/// The `@path` words outside code.
+/// The `@path` words outside code, both as they are written and without the markup of links and emphasis.
 pub(super) fn imports(markdown: &str) -> Vec<String> {
     let markdown = markdown.trim_start_matches('\u{feff}');
     let mut prose = String::new();
+    let mut rendered = String::new();
     let mut from = 0;
     for (event, range) in Parser::new(markdown).into_offset_iter() {
         if matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_))) && range.start >= from {
             prose.extend([&markdown[from..range.start], " "]);
             from = range.end;
         }
+        rendered.push_str(match &event {
+            Event::Text(text) if range.start >= from => text,
+            _ => " ",
+        });
     }
-    prose.push_str(&markdown[from..]);
+    prose.extend([&markdown[from..], " ", &rendered]);
     // A backslash keeps a space in a path.
     let prose = prose.replace("\\ ", "\0");
     let paths = prose.split_whitespace().filter_map(|word| word.trim_start_matches(['(', '*']).strip_prefix('@'));
-    let paths = paths.filter_map(|path| path.split('#').next());
+    let paths = paths.filter_map(|path| path.split('#').next()).filter(|path| !path.is_empty());
     paths.map(|path| path.trim_end_matches(['.', ',', ';', ':', ')', '*']).replace('\0', " ")).collect()
 }
 
@@ -96,9 +101,10 @@ mod tests {
 
     #[test]
     fn an_import_is_a_word_outside_code_that_stays_in_the_repository() {
-        let text = "\u{feff}@a.md\r\nSee @../b_c.md#top, not me@d.md, `@e.md`, @/etc/f or @../../g.\n```\n@h.md\n```\n";
-        let paths: Vec<_> = imports(text).iter().filter_map(|path| beside("web/CLAUDE.md", path)).collect();
-        assert_eq!(paths, ["web/a.md", "b_c.md"]);
+        let text = "\u{feff}@a.md\r\nSee @../b_c.md#top, not me@d.md, `@e.md`, @/etc/f or @../../g.\n```\n@h.md\n```\n\
+                    [@link.md](other.md) _@em.md_ @__init__.py";
+        let paths: BTreeSet<_> = imports(text).iter().filter_map(|path| beside("web/CLAUDE.md", path)).collect();
+        assert_eq!(Vec::from_iter(paths), ["b_c.md", "web/__init__.py", "web/a.md", "web/em.md", "web/link.md"]);
     }
 
     #[test]
