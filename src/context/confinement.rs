@@ -1,5 +1,7 @@
 //! What untrusted code may read and write.
 
+use std::path::PathBuf;
+
 use super::{Job, Project};
 use crate::git::guard;
 use crate::git::worktree::Worktree;
@@ -43,6 +45,11 @@ impl Project {
         })
     }
 
+    /// The package cache behind every verdict. Nothing that an agent runs or leaves in its worktree can write to it.
+    pub fn cache_of_checks(&self) -> PathBuf {
+        self.setting.state.join("check-cache")
+    }
+
     /// Uses an empty worktree, for testing the sandbox and finding programs.
     pub fn confinement_without_task(&self) -> Result<Confinement> {
         let folder = self.setting.state.join("trial");
@@ -69,6 +76,10 @@ impl Project {
         // Settings in the environment override whatever is written to git's files.
         confinement.environment = confinement.environment.with_git_settings(&settings.concat());
         confinement.mounts.push(Mount::readable(guard));
+        let is_builders = folder.journal().exists() && worktree.path == self.worktree(folder, folder.work()).path;
+        if role == "check" && !is_builders {
+            confinement.cache = self.cache_of_checks();
+        }
         if is_setup {
             // Submodules and hook managers write to the git folder, which is a throwaway one.
             confinement.allow_writing(private_git);

@@ -105,6 +105,7 @@ impl Confinement {
             Sandbox::Bubblewrap => bubblewrap::prefix(self, self.tool("bwrap")?, &program)?,
             Sandbox::Srt => return srt::confine(self, &program, &arguments),
             Sandbox::Wrapper(words) => {
+                files::private_folder(&self.cache)?;
                 let mut arguments = vec![self.tool(&words[0])?.into()];
                 arguments.extend(words[1..].iter().flat_map(|word| self.expand(word)));
                 Confined { arguments, environment: self.environment.clone() }

@@ -34,7 +34,7 @@ pub fn commands(
     project.config = config::parse(&starter.text(), "the new configuration")?;
     // With the packages of an earlier trial at hand, no command would ask for a host.
     if starter.sandbox == Some(Sandbox::Srt) {
-        files::remove(&project.confinement_without_task()?.srt_cache())?;
+        files::remove(&project.cache_of_checks())?;
     }
 
     let mut trial = Trial { project, checkout: Checkout::of_base(project, base)?, found };

@@ -90,3 +90,15 @@ fn a_wrapper_that_runs_nothing_cannot_turn_an_unfinished_task_green() {
 
     assert!(world.journal(1)[before..].iter().all(|entry| entry["event"] != "call_started"));
 }
+
+#[test]
+fn no_verdict_uses_a_cache_that_an_agent_or_its_worktree_had() {
+    let config = "[workspace]\nsandbox = ['env', 'CACHE={cache}']\nsetup = 'touch $CACHE/installed; [[ $PWD != */work/* ]] || touch $CACHE/planted'\n\
+                  [checks]\nclean = 'test -e $CACHE/installed; test ! -e $CACHE/planted'";
+    let world = World::builder().config(config).build();
+    world.agent.on("premise", "touch $CACHE/planted; usual");
+    world.agent.on("implement", "test -e $CACHE/installed; touch $CACHE/planted; usual");
+    world.add("Add the feature");
+
+    assert_eq!(world.once().is("ready")["round"], 0);
+}

@@ -43,7 +43,8 @@ fn serve(world: &World) -> (String, Arc<Mutex<Vec<String>>>) {
 }
 
 /// One task passes its checks, in the worktree and in a clean checkout. A second starts, with nothing downloaded again.
-fn builds_with_a_warm_cache(sample: Builder, download: &str) {
+/// Each of the `caches` gets one download: that of the checks and, if there is a setup, that of the agents.
+fn builds_with_a_warm_cache(sample: Builder, download: &str, caches: usize) {
     let mut builder = sample
         .config("[agent]\ncommand = ['sh', '$WORLD/agent.sh']\n[queue]\nreview_limit = 2\n[workspace]\nsandbox = 'bubblewrap'")
         .env("PATH", &env::var("PATH").unwrap());
@@ -66,7 +67,7 @@ fn builds_with_a_warm_cache(sample: Builder, download: &str) {
     world.once().is("blocked").task(2)["question"].to_string().has("Is it needed?");
 
     let asked = asked.lock().unwrap();
-    assert_eq!(asked.iter().filter(|path| path.ends_with(download)).count(), 1, "{asked:?}");
+    assert_eq!(asked.iter().filter(|path| path.ends_with(download)).count(), caches, "{asked:?}");
 }
 
 #[test]
@@ -82,7 +83,7 @@ fn rust() {
         .file("where", "tests/feature.rs src/lib.rs\n")
         .file("test.new", "#[test]\nfn it_works() { assert_eq!(sample::WORD, \"works\"); }\n")
         .file("code.new", "pub use word::WORD;\n");
-    builds_with_a_warm_cache(sample, ".crate");
+    builds_with_a_warm_cache(sample, ".crate", 1);
 }
 
 #[test]
@@ -94,7 +95,7 @@ fn node() {
         .file("where", "feature.test.js feature.js\n")
         .file("test.new", "require('assert').equal(require('./feature'), 'works')\n")
         .file("code.new", "module.exports = require('word')\n");
-    builds_with_a_warm_cache(sample, ".tgz");
+    builds_with_a_warm_cache(sample, ".tgz", 2);
 }
 
 #[test]
@@ -107,5 +108,5 @@ fn python() {
         .file("where", "test_feature.py feature.py\n")
         .file("test.new", "import unittest, feature\nclass T(unittest.TestCase):\n    def test(self): feature.WORD\n")
         .file("code.new", "from word import WORD\n");
-    builds_with_a_warm_cache(sample, ".whl");
+    builds_with_a_warm_cache(sample, ".whl", 2);
 }
