@@ -1,7 +1,13 @@
 //! Finds the tests inside a Rust source file. One hunk can hold both code and a test, so this takes a parser.
 
+mod docs;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
+use docs::{Doc, Docs, Part};
 use syn::spanned::Spanned;
 use syn::{Attribute, ImplItem, Item, Meta};
 
@@ -9,6 +15,7 @@ use syn::{Attribute, ImplItem, Item, Meta};
 pub struct InlineTests<'a> {
     text: &'a str,
     items: Vec<TestItem>,
+    docs: Docs,
     /// Each module and `impl` that is not test-only, with the offset of its closing brace. The file is "".
     parents: Vec<(String, usize)>,
     /// The names in `#[cfg(test)] mod name;`.
@@ -22,6 +29,9 @@ struct TestItem {
     bytes: Range<usize>,
 }
 
+/// The bytes to replace, and their replacement.
+type Edit = (Range<usize>, String);
+
 impl<'a> InlineTests<'a> {
     /// A file that does not parse has none.
     pub fn of(text: &'a str) -> Self {
@@ -30,6 +40,7 @@ impl<'a> InlineTests<'a> {
             if file.attrs.iter().any(marks_test) {
                 found.add("", Some("#!".into()), 0..text.len())
             } else {
+                found.docs = Docs::of(text, &file);
                 found.visit("", &file.items)
             }
         }
@@ -76,32 +87,99 @@ impl<'a> InlineTests<'a> {
         }
     }
 
-    /// The lines of each test item, counted from 1.
-    pub fn lines(&self) -> Vec<Range<u32>> {
-        let line = |offset: usize| self.text[..offset].matches('\n').count() as u32 + 1;
-        self.items.iter().map(|item| line(item.bytes.start)..line(item.bytes.end) + 1).collect()
+    pub fn has_doctests(&self) -> bool {
+        self.docs.0.values().flatten().any(|doc| !doc.code.is_empty())
     }
 
-    /// This file's code with the tests of `head`, and whether every one of those found its module or `impl` here.
-    pub fn replaced_by(&self, head: &InlineTests) -> (String, bool) {
-        let mut new: Vec<&TestItem> = head.items.iter().collect();
-        let mut edits: Vec<(Range<usize>, String)> = Vec::new();
-        for old in &self.items {
-            let same = new.iter().position(|item| (&item.parent, &item.key) == (&old.parent, &old.key));
-            let text = same.map_or("", |index| &head.text[new.remove(index).bytes.clone()]);
-            edits.push((old.bytes.clone(), text.into()));
+    /// The lines of the test items and of the code blocks that are doctests, counted from 1 and in order.
+    pub fn lines(&self) -> Vec<Range<u32>> {
+        let breaks: Vec<usize> = self.text.match_indices('\n').map(|(offset, _)| offset).collect();
+        let line = |offset: usize| breaks.partition_point(|end| *end < offset) as u32 + 1;
+        let code = self.docs.0.values().flatten().flat_map(|doc| &doc.parts).filter(|part| part.is_code);
+        let places = self.items.iter().map(|item| &item.bytes).chain(code.map(|part| &part.bytes));
+        let mut lines: Vec<Range<u32>> = places.map(|bytes| line(bytes.start)..line(bytes.end) + 1).collect();
+        lines.sort_by_key(|range| range.start);
+        lines.dedup_by(|next, range| {
+            let is_joined = next.start <= range.end;
+            if is_joined {
+                range.end = range.end.max(next.end);
+            }
+            is_joined
+        });
+        lines
+    }
+
+    /// This file's code with the tests and doctests of `other`, and whether every one of those found its module, `impl`
+    /// or documented item here.
+    pub fn replaced_by(&self, other: &InlineTests) -> (String, bool) {
+        let mut edits = Vec::new();
+        let has_every_item = self.take_doctests(other, &mut edits);
+        let has_every_parent = self.take_items(other, &mut edits);
+        edits.sort_by_key(|(bytes, _)| (bytes.start, bytes.end));
+
+        let mut text = String::new();
+        let mut done = 0;
+        for (bytes, new) in edits {
+            text.push_str(self.text.get(done..bytes.start).unwrap_or_default());
+            text.push_str(&new);
+            done = done.max(bytes.end);
         }
+        (text + &self.text[done..], has_every_item && has_every_parent)
+    }
+
+    fn take_items(&self, other: &InlineTests, edits: &mut Vec<Edit>) -> bool {
+        let mut old: BTreeMap<_, VecDeque<Range<usize>>> = BTreeMap::new();
+        for item in &self.items {
+            old.entry((&item.parent, &item.key)).or_default().push_back(item.bytes.clone());
+        }
+        let ends: BTreeMap<&String, usize> = self.parents.iter().rev().map(|(path, end)| (path, *end)).collect();
+
         let mut is_complete = true;
-        for item in new {
-            match self.parents.iter().find(|(path, _)| *path == item.parent) {
-                Some((_, end)) => edits.push((*end..*end, format!("\n{}\n", &head.text[item.bytes.clone()]))),
-                None => is_complete = false,
+        for item in &other.items {
+            let text = &other.text[item.bytes.clone()];
+            if let Some(bytes) = old.get_mut(&(&item.parent, &item.key)).and_then(VecDeque::pop_front) {
+                edits.push((bytes, text.into()));
+            } else if let Some(&end) = ends.get(&item.parent) {
+                edits.push((end..end, format!("\n{text}\n")));
+            } else {
+                is_complete = false;
             }
         }
-        edits.sort_by_key(|(bytes, _)| bytes.start);
-        let mut text = self.text.to_owned();
-        edits.into_iter().rev().for_each(|(bytes, new)| text.replace_range(bytes, &new));
-        (text, is_complete)
+        edits.extend(old.into_values().flatten().map(|bytes| (bytes, String::new())));
+        is_complete
+    }
+
+    /// A comment whose code is the same in both versions stays as it is.
+    fn take_doctests(&self, other: &InlineTests, edits: &mut Vec<Edit>) -> bool {
+        let remove = |part: &Part| (self.with_space(part), String::new());
+        for (path, docs) in &self.docs.0 {
+            for (index, own) in docs.iter().enumerate() {
+                match other.docs.0.get(path).and_then(|docs| docs.get(index)) {
+                    Some(theirs) if theirs.code == own.code => {}
+                    Some(theirs) => {
+                        let start = own.parts.first().map_or(own.start, |part| part.bytes.start);
+                        edits.push((start..start, other.comment(theirs)));
+                        edits.extend(own.parts.iter().map(remove));
+                    }
+                    // The prose stays, since a lint may require it.
+                    None => edits.extend(own.parts.iter().filter(|part| part.is_code).map(remove)),
+                }
+            }
+        }
+        let mut unplaced =
+            other.docs.0.iter().flat_map(|(path, docs)| docs.iter().skip(self.docs.0.get(path).map_or(0, Vec::len)));
+        unplaced.all(|doc| doc.code.is_empty())
+    }
+
+    fn comment(&self, doc: &Doc) -> String {
+        let text: String = doc.parts.iter().map(|part| &self.text[self.with_space(part)]).collect();
+        let ends_the_file = doc.parts.last().is_some_and(|part| part.bytes.end == self.text.len());
+        if ends_the_file { text + "\n" } else { text }
+    }
+
+    /// With the white space that follows it.
+    fn with_space(&self, part: &Part) -> Range<usize> {
+        part.bytes.start..self.text.len() - self.text[part.bytes.end..].trim_start().len()
     }
 }
 
@@ -118,18 +196,20 @@ fn describe(item: &Item) -> (&[Attribute], Option<String>) {
         | Item::Struct(syn::ItemStruct { attrs, .. })
         | Item::Trait(syn::ItemTrait { attrs, .. })
         | Item::Type(syn::ItemType { attrs, .. })
+        | Item::Union(syn::ItemUnion { attrs, .. })
         | Item::Use(syn::ItemUse { attrs, .. }) => (attrs, None),
         _ => (&[], None),
     }
 }
 
-/// `#[test]` and its relatives, `#[cfg(test)]` and `#[cfg(all(test, …))]`.
+/// `#[test]` and its relatives, `#[cfg(test)]`, `#[cfg(doctest)]` and `#[cfg(all(test, …))]`.
 fn marks_test(attribute: &Attribute) -> bool {
     match &attribute.meta {
         Meta::List(list) if list.path.is_ident("cfg") => {
             let condition = list.tokens.to_string().replace(' ', "");
             let all = condition.strip_prefix("all(").and_then(|all| all.strip_suffix(')'));
-            all.unwrap_or(&condition).split(',').any(|part| part == "test") && !condition.starts_with("any(")
+            all.unwrap_or(&condition).split(',').any(|part| matches!(part, "test" | "doctest"))
+                && !condition.starts_with("any(")
         }
         meta => meta
             .path()
