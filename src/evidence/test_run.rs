@@ -85,6 +85,7 @@ pub fn run_tests_on_base(checkout: &Checkout, config: &Config, log: &str) -> Res
 
 pub fn run_tests(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Result<(TestRun, CheckOutput)> {
     let request = Request {
+        command: config.checks.get(Check::TEST).context("`checks.test` is missing")?,
         only: spec.only,
         known_failures: &config.evidence.known_failures,
         reporters: spec.reporters,
@@ -101,7 +102,7 @@ pub fn run_tests(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Resul
         writable: vec![request.folder.into()],
         log: Some(spec.log.into()),
         limit: spec.limit,
-        ..CheckSpec::new(Check::TEST, config.checks.get(Check::TEST).context("`checks.test` is missing")?)
+        ..CheckSpec::new(Check::TEST, request.command)
     })?;
 
     let finished = Finished { request: &request, output: &text::plain(&output.output), junit: &junit_files()? };

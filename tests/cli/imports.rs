@@ -17,7 +17,7 @@ const PURE_MODULES: [&str; 12] = [
     "evidence/counter_example.rs",
     "evidence/judge.rs",
     "evidence/reports.rs",
-    "evidence/rust.rs",
+    "evidence/rust",
     "evidence/split.rs",
     "sandbox/package_settings.rs",
 ];

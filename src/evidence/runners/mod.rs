@@ -1,6 +1,7 @@
 //! What dispatch knows about each test runner, with one module for each.
 
 mod cargo;
+mod folders;
 mod go;
 mod javascript;
 pub mod junit;
@@ -13,6 +14,7 @@ mod unittest;
 
 use std::collections::BTreeMap;
 
+use folders::folders;
 pub use request::{Finished, Request, read_report};
 use strum::IntoEnumIterator;
 

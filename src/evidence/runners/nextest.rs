@@ -1,5 +1,6 @@
 //! nextest, read from what it prints. An id is `binary::module::name`.
 
+use super::cargo::{Reading, Source};
 use super::{Finished, Request, Runner, pattern};
 use crate::model::TestOutcome::{Failed, Passed};
 use crate::model::{Result, TestReport};
@@ -14,6 +15,29 @@ impl Runner for Nextest {
     fn read(&self, run: &Finished) -> Option<TestReport> {
         Some(parse(run.output)).filter(|report| *report != TestReport::default())
     }
+
+    /// It starts its binaries through the same script as cargo.
+    fn can_select(&self) -> bool {
+        true
+    }
+
+    fn tests_in<'a>(&self, report: &'a TestReport, path: &str, text: &str) -> Vec<&'a String> {
+        Source::of(path, text).find(report.tests.keys(), readings)
+    }
+
+    fn local_name<'a>(&self, id: &'a str) -> &'a str {
+        id.rsplit("::").next().unwrap_or(id)
+    }
+}
+
+/// A binary is `package`, `package::test` or `package::kind/name`, so an id's second part may be a target or a module.
+fn readings(id: &str) -> Vec<Reading<'_>> {
+    let Some((package, rest)) = id.split_once("::") else { return Vec::new() };
+    let in_target = rest.split_once("::").map(|(binary, path)| match binary.split_once('/') {
+        Some((kind, target)) => Reading { target, path, is_outside_src: kind != "bin" },
+        None => Reading { target: binary, path, is_outside_src: true },
+    });
+    [Reading { target: package, path: rest, is_outside_src: false }].into_iter().chain(in_target).collect()
 }
 
 fn parse(output: &str) -> TestReport {

@@ -10,6 +10,8 @@ use crate::model::{Reporters, Result, Selection};
 const LARGEST_REPORT: u64 = 64 << 20;
 
 pub struct Request<'a> {
+    /// `checks.test`.
+    pub command: &'a str,
     pub only: &'a Selection,
     /// The entries of `evidence.known_failures`.
     pub known_failures: &'a [String],

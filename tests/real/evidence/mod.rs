@@ -1,5 +1,6 @@
 //! Test evidence with real test runners. In each project, `total` wrongly ignores the sign of a refund.
 
+mod compiled_selection;
 mod counter_example;
 mod javascript;
 mod project;

@@ -62,3 +62,22 @@ fn a_test_in_a_new_module_cannot_compile_on_the_base() {
     let found = Project::new("cargo test", "", &FILES).evidence(&module, 0);
     assert_eq!((&found["grade"], &found["fixed"][0]), (&"load-error".into(), &"shop::tax::rate".into()));
 }
+
+#[test]
+fn a_doctest_is_a_test_and_keeps_its_name_when_it_moves() {
+    let manifest = MANIFEST.replace("2021", "2024").replace("doctest = false", "test = false");
+    let old = "/// ```\n/// assert_eq!(shop::TAX, 1);\n/// ```\npub const TAX: i32 = 1;\n";
+    let files = [("Cargo.toml", &*manifest), FILES[1], (LIB, &format!("{CODE}{old}"))];
+    let doctest = (LIB, "pub fn total", "/// ```\n/// assert_eq!(shop::total(&[-1]), -1);\n/// ```\npub fn total");
+    let found = Project::new("cargo test", "", &files).names(&[RUST.fix, doctest], "shop::src/lib.rs - total");
+    assert_eq!((&found["passed"], found["lost"].as_array()), (&2.into(), Some(&Vec::new())));
+}
+
+#[test]
+fn the_projects_own_runner_stays() {
+    let runner = (".cargo/config.toml", "[target.'cfg(all())']\nrunner = 'env THROUGH_RUNNER=1'\n");
+    let test = "#[test] fn refund() { std::env::var(\"THROUGH_RUNNER\").unwrap(); assert_eq!(total(&[-1]), -1) }";
+    let project =
+        Project::new("cargo test", "[evidence]\nknown_failures = ['shop::gone']", &[&FILES[..], &[runner]].concat());
+    project.names(&[RUST.fix, (LIB, "// More.", test)], RUST.id);
+}

@@ -1,17 +1,62 @@
 //! cargo test, read from what it prints. An id is `target::module::name`.
 
-use std::collections::BTreeSet;
+mod selection;
+mod source;
+#[cfg(test)]
+mod tests;
 
-use super::{Finished, Runner, pattern};
+use std::collections::BTreeSet;
+use std::path::Path;
+
+pub(super) use source::{Reading, Source};
+
+use super::{Finished, Request, Runner, pattern};
 use crate::model::TestOutcome::{Failed, Passed, Skipped};
-use crate::model::TestReport;
+use crate::model::{Result, TestReport};
 
 pub struct Cargo;
 
 impl Runner for Cargo {
+    /// This serves nextest too.
+    fn prepare(&self, request: &Request) -> Result<Vec<String>> {
+        selection::prepare(request)
+    }
+
     fn read(&self, run: &Finished) -> Option<TestReport> {
         Some(parse(run.output)).filter(|report| *report != TestReport::default())
     }
+
+    fn can_select(&self) -> bool {
+        true
+    }
+
+    fn tests_in<'a>(&self, report: &'a TestReport, path: &str, text: &str) -> Vec<&'a String> {
+        let functions = report.tests.keys().filter(|id| doctest(id).is_none());
+        let mut found = Source::of(path, text).find(functions, readings);
+        // A doctest's path starts at the workspace, which may be in a folder of the repository.
+        let is_here = |id: &&String| doctest(id).is_some_and(|(file, _)| Path::new(path).ends_with(file));
+        found.extend(report.tests.keys().filter(is_here));
+        found
+    }
+
+    fn local_name<'a>(&self, id: &'a str) -> &'a str {
+        let path = match doctest(id) {
+            Some((file, "")) => file.rsplit('/').next().unwrap_or(file),
+            Some((_, item)) => item,
+            None => id,
+        };
+        path.rsplit("::").next().unwrap_or(path)
+    }
+}
+
+fn readings(id: &str) -> Vec<Reading<'_>> {
+    id.split_once("::").map(|(target, path)| Reading { target, path, is_outside_src: false }).into_iter().collect()
+}
+
+/// The file and the item of `crate::file - item`. The item is empty for the crate's own documentation.
+fn doctest(id: &str) -> Option<(&str, &str)> {
+    let (_, name) = id.split_once("::")?;
+    Some(name.split_once(" - ").unwrap_or((name, ""))).filter(|(file, _)| file.contains('.'))
 }
 
 /// The output of one test binary, from `running 3 tests` to `test result:`.
@@ -60,6 +105,7 @@ impl<'a> Block<'a> {
 fn parse(output: &str) -> TestReport {
     let mut report = TestReport::default();
     let mut target = None;
+    let mut has_many_blocks = false;
     let mut block = None::<Block>;
     if output.contains("\nerror: could not compile `") {
         let error = output.lines().find(|line| line.starts_with("error"));
@@ -71,45 +117,21 @@ fn parse(output: &str) -> TestReport {
     for line in output.lines() {
         if let Some(header) = pattern!(r"^ +(?:Running .*/([^/]+)-[0-9a-f]{16}[)`]|Doc-tests (\S+)$)").captures(line) {
             target = header.get(1).or(header.get(2)).map(|name| name.as_str());
+            has_many_blocks = header.get(2).is_some();
             report.unfinished |= block.take().is_some();
-        } else if let (Some(open), Some(target)) = (&mut block, target) {
+        } else if let (Some(open), Some(name)) = (&mut block, target) {
             let Some(summary) = pattern!(r"^test result: \w+\. (\d+) passed; (\d+) failed").captures(line) else {
                 open.read(line);
                 continue;
             };
-            report.unfinished |= !open.finish(target, summary.extract().1, &mut report);
+            report.unfinished |= !open.finish(name, summary.extract().1, &mut report);
             block = None;
+            // With `-q`, doctests follow with no header and no names.
+            target = target.filter(|_| has_many_blocks);
         } else if target.is_some() && pattern!(r"^running \d+ tests?$").is_match(line) {
             block = Some(Block::default());
         }
     }
     report.unfinished |= block.is_some();
     report
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::evidence::runners::tests::brief;
-
-    #[test]
-    fn printed_results() {
-        let cargo = |rest: &str| {
-            format!(
-                "     Running unittests src/lib.rs (target/debug/deps/shop-0123456789abcdef)\n\nrunning 2 tests\n{rest}"
-            )
-        };
-        let rows = [
-        (cargo("test a - should panic ... ok\ntest b ... ignored, slow\ntest result: ok. 1 passed; 0 failed;"), "+shop::a ~shop::b"),
-        (cargo("test a ... a child's output\nok\ntest result: ok. 1 passed; 0 failed;"), "+shop::a"),
-        (cargo("test a ... FAILED\nfailures:\ntest fake ... ok\n    b\nfailures:\n    a\ntest result: FAILED. 0 passed; 1 failed;"), "-shop::a"),
-        (cargo("test a ... ok\ntest fake ... ok\ntest result: ok. 1 passed; 0 failed;"), "…"),
-        (cargo("test a ... ok\ntest b ... "), "…"),
-        ("   Doc-tests shop\nrunning 1 test\ntest src/lib.rs - f (line 3) ... ok\ntest result: ok. 1 passed; 0 failed;".into(), "+shop::src/lib.rs - f"),
-        ("error[E0425]: cannot find `f`\nerror: could not compile `shop` (lib test)".into(), "!"),
-        ("\nrunning 2 tests\n..\ntest result: ok. 2 passed; 0 failed;".into(), ""),
-    ];
-        for (text, expected) in rows {
-            assert_eq!(brief(&super::parse(&text)), expected, "{text}");
-        }
-    }
 }

@@ -1,19 +1,22 @@
 //! go test, read from what it prints. An id is `package::Test/subtest`.
 
+mod selection;
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
 use super::{Finished, Request, Runner, pattern};
 use crate::model::TestOutcome::{Failed, Passed, Skipped};
-use crate::model::{Result, Selection, TestReport, test_name};
+use crate::model::{Result, TestReport};
 
 pub struct Go;
 
 impl Runner for Go {
     fn prepare(&self, request: &Request) -> Result<Vec<String>> {
-        let ids = if let Selection::Tests(ids) = request.only { &ids[..] } else { &[] };
-        let names = ids.iter().map(|id| test_name(id));
-        let names: Vec<&str> = names.filter(|name| name.starts_with("Test") && !name.contains(' ')).collect();
-        let filter = if names.is_empty() { String::new() } else { format!(" -run=^({})$", names.join("|")) };
         // Go replays cached passes unless it is given a count.
-        Ok(vec![request.before_own("GOFLAGS", &format!("-v -count=1{filter}"), " ")])
+        Ok(vec![request.before_own("GOFLAGS", &format!("-v -count=1{}", selection::flags(request)?), " ")])
     }
 
     fn read(&self, run: &Finished) -> Option<TestReport> {
@@ -22,6 +25,28 @@ impl Runner for Go {
 
     fn can_select(&self) -> bool {
         true
+    }
+
+    fn tests_in<'a>(&self, report: &'a TestReport, path: &str, text: &str) -> Vec<&'a String> {
+        if !path.ends_with("_test.go") {
+            return Vec::new();
+        }
+        let functions: BTreeSet<&str> = selection::functions(text).collect();
+        let methods: BTreeSet<&str> = selection::methods(text).collect();
+        let is_written = |test: &str| {
+            let mut levels = test.split('/');
+            levels.next().is_some_and(|name| functions.contains(name)) || levels.any(|name| methods.contains(name))
+        };
+        let named = report.tests.keys().filter_map(|id| Some((id, id.split_once("::")?)));
+        let named: Vec<_> = named.filter(|(_, (_, test))| is_written(test)).collect();
+
+        // Other packages may use the same names. An import path ends with the folder's path in its module.
+        let shared = |package: &str| {
+            package.rsplit('/').zip(path.rsplit('/').skip(1)).take_while(|(one, other)| one == other).count()
+        };
+        let packages = named.iter().map(|(_, (package, _))| *package);
+        let own = packages.max_by_key(|package| (shared(package), Reverse(package.len())));
+        named.into_iter().filter(|(_, (package, _))| Some(*package) == own).map(|(id, _)| id).collect()
     }
 }
 
@@ -53,25 +78,4 @@ fn parse(output: &str) -> TestReport {
         }
     }
     report
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::evidence::runners::tests::brief;
-
-    #[test]
-    fn printed_results() {
-        let rows = [
-            (
-                "--- FAIL: TestA (0.00s)\n    --- SKIP: TestA/x (0.00s)\nFAIL\nFAIL\tp\t0.1s\n--- PASS: TestA (0.00s)\nPASS\nok  \tq\t0.1s",
-                "-p::TestA ~p::TestA/x +q::TestA",
-            ),
-            ("--- PASS: TestA (0.00s)\n=== RUN   TestB\nok  \tp\t0.1s", "+p::TestA …"),
-            ("a_test.go:3:9: undefined: F\nFAIL\tp [build failed]\nFAIL", "!"),
-            ("ok tests/greet_test.sh\nFAIL src/a.test.js", ""),
-        ];
-        for (text, expected) in rows {
-            assert_eq!(brief(&super::parse(text)), expected, "{text}");
-        }
-    }
 }
