@@ -4,7 +4,7 @@ use super::{commit, replay, rewrites, scope};
 use crate::context::Job;
 use crate::context::rewrites::Fetched;
 use crate::git::worktree::Merged;
-use crate::model::{Blame, Commit, Context, Event, Incoming, MergeCommit, Origin, Result, Sha, TestProof};
+use crate::model::{Blame, Commit, Context, Event, Fault, Halt, Incoming, MergeCommit, Origin, Result, Sha, TestProof};
 use crate::render::commits::Purpose;
 
 /// The task's new head, and how it came about. None if there was nothing to take in.
@@ -167,7 +167,15 @@ fn merge(job: &mut Job, other: &Sha, from: Incoming) -> Result<(Commit, Origin)>
     Ok((head, Origin::Merged { other: other.clone(), merge_base, conflicts, unmarked, from, below_drafts }))
 }
 
+/// Drafts that are too large to scan may not.
 fn may_be_published(job: &Job) -> Result<bool> {
+    match passes_scans(job) {
+        Err(Halt::Fault(Fault { blame: Blame::Task, .. })) => Ok(false),
+        scanned => scanned,
+    }
+}
+
+fn passes_scans(job: &Job) -> Result<bool> {
     let history = &job.task().history;
     let changes = job.project.git.changes(&history.base, &history.head.sha)?;
     Ok(scope::faults(job, &changes)?.is_empty() && !job.adds_a_secret(&history.head.sha)?)
