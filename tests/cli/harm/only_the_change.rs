@@ -311,10 +311,9 @@ fn files_that_git_cannot_store_hold_up_neither_the_next_issue_nor_an_answer() {
     world.add("Add the feature");
     world.add("Add another");
 
-    world.once().is("paused").reason().has("UTF-16");
+    world.once().is("ready").because("#2 is ready").because("UTF-16");
     world.once().is("paused");
     world.once().is("blocked");
-    assert_eq!(world.once().is("ready").task(2)["state"], "ready");
     world.dispatch(&["answer", "1", "Leave the encoding alone."]).ok();
     assert_eq!(changed(&world, &world.once().is("ready")), FEATURE);
 }

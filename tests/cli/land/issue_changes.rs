@@ -5,7 +5,7 @@ use crate::support::Text;
 use crate::support::github::{GitHub, Moment, OWNER};
 use crate::support::hosted::landing::assert_unmerged;
 use crate::support::hosted::lanes::Staged;
-use crate::support::hosted::{Hosted, Who};
+use crate::support::hosted::{Hosted, Who, next_second};
 
 const NOTE: &str = "> **The issue was edited after this work was reviewed.**";
 
@@ -39,6 +39,7 @@ fn a_release_before_the_claim_stops_the_merge() {
 fn an_edit_after_the_handoff_is_said_first_and_holds_the_merge() {
     let github = handed_off("");
     let before = github.pull(2).body;
+    next_second();
     github.state().edit(OWNER, 1, "It should also print the date.");
     github.world.once().is("idle");
     let after = github.pull(2).body;

@@ -62,7 +62,7 @@ fn sweep<H: Hosted>(story: &Story<H>) {
     assert_eq!(pending.len(), points.len() - spared, "two points share a name: {points:#?}");
     let mut kinds = BTreeMap::new();
     points.iter().for_each(|point| *kinds.entry(point.split(' ').next().unwrap()).or_insert(0) += 1);
-    assert_eq!(kinds["journal"] + story.last_lines, ending.journal_lines, "a journal line is no point");
+    assert_eq!(kinds["journal"], ending.journal_lines, "a journal line is no point");
     assert_eq!(kinds["model"], 2 * story.calls.len());
 
     let apart = std::env::var("CRASH_TEST").is_ok_and(|how| how == "apart");

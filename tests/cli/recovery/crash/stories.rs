@@ -19,8 +19,6 @@ pub struct Story<H: 'static> {
     pub before_each_tick: &'static [fn(&H)],
     /// How many of those ticks only set the scene, since another story kills them.
     pub spared_ticks: usize,
-    /// The journal lines that no effect follows before the task is archived. No kill can come there.
-    pub last_lines: usize,
     pub calls: &'static [&'static str],
     /// What must be the same after each of those ticks, however often it was killed.
     pub shown: fn(&H) -> Vec<String>,
@@ -77,7 +75,6 @@ pub fn first_lane() -> Story<GitHub> {
         },
         before_each_tick: &[approve, |github| github.squash_merge(2)],
         spared_ticks: 0,
-        last_lines: 0,
         calls: &["premise", "test", "implement", "review"],
         shown: on_github,
         ends_well: has_shipped,
@@ -108,7 +105,6 @@ pub fn local_forge() -> Story<Local> {
             |local| local.squash_merge(1),
         ],
         spared_ticks: 0,
-        last_lines: 0,
         calls: &["premise", "premise", "test", "implement", "review", "fix", "review"],
         shown: |local| {
             let issue = local.issue(1);
@@ -130,7 +126,8 @@ fn staged(gate: &mut Gate, deployment: &'static str) -> GitHub {
     github.state().deployments.usual = Some(deployment);
     github.file(Who::Owner, "Keep notes", "We need some.");
     github.offer(NOTES, "Theirs\n", "Closes #1\n\n## Test Plan\n\n- [ ] Read the notes\n");
-    let fix = r#"echo Both >notes.txt; echo '{"threads": [{"id": "T1", "outcome": "fixed", "reply": "Done."}]}'"#;
+    let fix = r#"if grep -q '^<<<' notes.txt; then echo Ours; else echo Both; fi >resolved; mv resolved notes.txt
+        echo '{"threads": [{"id": "T1", "outcome": "fixed", "reply": "Done."}]}'"#;
     let smoke = r#"echo '{"results": [{"item": 1, "outcome": "passed", "note": "Read them."}]}'"#;
     let diagnose = r#"echo '{"diagnosis": "A setting is missing."}'"#;
     script(&github.world, &[("fix", fix), ("review", "usual"), ("smoke", smoke), ("diagnose", diagnose)]);
@@ -149,8 +146,7 @@ pub fn second_lane() -> Story<GitHub> {
             github.open_thread(Who::Owner, 2, NOTES, 1, "Keep both.");
         }],
         spared_ticks: 0,
-        last_lines: 0,
-        calls: &["fix", "review", "smoke"],
+        calls: &["fix", "fix", "review", "smoke"],
         shown: on_github,
         ends_well: |github| {
             has_shipped(github);
@@ -199,7 +195,6 @@ pub fn release() -> Story<GitHub> {
             |github| github.comment_on_pull(Who::Teammate, 2, "/dispatch release"),
         ],
         spared_ticks: 1,
-        last_lines: 1,
         ends_well: |github| {
             let pull = github.only_pull();
             assert_eq!((pull.state, pull.labels), (PullState::Open, Vec::new()));
