@@ -7,8 +7,8 @@ use super::{Global, find_issue, find_job};
 use crate::context::Job;
 use crate::forge::reading_before_retry;
 use crate::model::{Blame, LaneKind, Result, State, Target, TaskId, label};
-use crate::rules::people::command::Command;
-use crate::rules::people::trusted_text::{COMMAND, after_command};
+use crate::rules::people::command::{Command, comment_for};
+use crate::rules::people::trusted_text::COMMAND;
 
 /// Answer the agent's question, or request changes to its pull request
 #[derive(Args)]
@@ -35,8 +35,7 @@ impl Answer {
         if let Ok(Some(job)) = Job::open(&project, project.store.task(number)) {
             job.require_own_repository()?;
         }
-        let text = self.text.trim();
-        let body = if after_command(text).is_some() { text.into() } else { format!("{COMMAND} {text}") };
+        let body = comment_for(self.text.trim());
         let command = Command::of(&body);
         if global.lane == LaneKind::Land {
             project.forge.comment(Target::Pull(number.as_pull()), &body)?;

@@ -9,7 +9,7 @@ use super::output::{say, tell};
 use super::progress::Progress;
 use crate::context::{Job, Project};
 use crate::engine::endings::{self, Ended};
-use crate::model::{Blame, Context, Ending, LaneKind, Result, State, Target, Task, TaskId};
+use crate::model::{Blame, Context, Ending, LaneKind, Result, State, Target, TaskId, label};
 use crate::rules::people::requests::Command;
 use crate::rules::people::trusted_text::COMMAND;
 use crate::steps::mirror;
@@ -26,7 +26,13 @@ impl TaskCommand {
         let project = super::up_to_date(global.enrolled_project()?);
         let number = self.issue;
         let refuse = |fact: String, remedy: &str| Err(Blame::Usage.fault(fact, remedy));
-        let Some(job) = Job::open(&project, project.store.task(number))? else {
+        let job = match Job::open(&project, project.store.task(number)) {
+            Err(error) if command == Command::Release && error.concerns_one_task() => {
+                return release(&project, number, &format!("The work on #{number}"));
+            }
+            job => job?,
+        };
+        let Some(job) = job else {
             return refuse(format!("#{number} has no open task"), "run `dispatch status` to list the tasks");
         };
         job.require_own_repository()?;
@@ -57,7 +63,7 @@ impl TaskCommand {
                     &format!("to accept its deploy, run `dispatch --lane land done {number}`"),
                 );
             }
-            (Command::Release, Some(_)) => return release(&project, task),
+            (Command::Release, Some(_)) => return release(&project, number, &task.pull_name()),
             (Command::Retry, _) if global.lane == LaneKind::Issue && !is_passed_on && !task.asks_on_pull() => {
                 project.tracker.comment(Target::Issue(number.as_issue()), &body)?
             }
@@ -73,8 +79,7 @@ impl TaskCommand {
     }
 }
 
-fn release(project: &Project, task: &Task) -> Result<ExitCode> {
-    let number = task.id();
+fn release(project: &Project, number: TaskId, pull: &str) -> Result<ExitCode> {
     let lane = project.store.lock()?.context("a running tick has held the lock for a minute; try again")?;
 
     say(match endings::end(project, number, Ending::Released, &lane, &mut Progress::default())? {
@@ -85,10 +90,16 @@ fn release(project: &Project, task: &Task) -> Result<ExitCode> {
         Ended::Requested => {
             format!("#{number} is running. It will be released before its next model call, push or merge.")
         }
-        Ended::NoTask | Ended::Forced(_) => format!("#{number} has no open task."),
+        Ended::NoTask => format!("#{number} has no open task."),
+        Ended::Forced(notes) => {
+            for note in notes {
+                tell(format!("note: {note}"));
+            }
+            format!("{pull} is yours. If the pull request still has the label `{}`, remove that.", label::ORIGIN)
+        }
         Ended::Pending(error) => {
             tell(format!("note: {error}"));
-            format!("{} is released on this machine. A later tick updates the forge.", task.pull_name())
+            format!("{pull} is released on this machine. A later tick updates the forge.")
         }
     })
 }

@@ -11,7 +11,7 @@ use crate::context::Project;
 use crate::engine::endings::{self, Ended};
 use crate::engine::kept_work;
 use crate::lanes::issue::promote;
-use crate::model::{Blame, Context, Ending, LaneKind, Result, Task, TaskId};
+use crate::model::{Blame, Context, Ending, LaneKind, Resolution, Result, Task, TaskId};
 use crate::rules::land;
 use crate::steps::mirror;
 
@@ -29,9 +29,11 @@ impl End {
         if project.setting.lane == LaneKind::Land {
             return Err(Blame::Usage.fault("`close` closes an issue, not a pull request", "leave out `--lane land`"));
         }
-        let is_open = find_issue(&project, number)?.issue.open;
+        find_issue(&project, number)?;
+
         self.run(global, Ending::Cancelled)?;
-        if is_open {
+        // Only now, since the task may have turned out to be merged, and closed the issue as delivered.
+        if find_issue(&project, number)?.issue.open {
             project.tracker.close_as_not_planned(number)?;
         }
         say(format!("#{number} is closed."))
@@ -91,7 +93,7 @@ fn without_task(project: &Project, number: TaskId, ending: Ending) -> Result<Exi
             forge.close_pull(pull.link.number)?;
         }
     }
-    if ending == Ending::Done && record.issue.open {
+    if ending == Ending::Done && project.tracker.resolution(number)? != Some(Resolution::Delivered) {
         project.tracker.close_issue(number)?;
         promote::promote(project, number)?;
     }

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::{Job, Project};
+use crate::forge::Local;
 use crate::model::{
-    Claim, Dependency, Ending, Event, IssueNumber, LaneKind, Names, Overview, Pull, Resolution, Result, Sha, Task,
-    TaskId,
+    Claim, Dependency, Ending, Event, IssueNumber, LaneKind, Names, Overview, Pull, PullNumber, PullState, Resolution,
+    Result, Sha, Task, TaskId,
 };
 use crate::render::text;
 use crate::rules::people::snapshot::Snapshot;
@@ -101,6 +102,7 @@ impl Dependencies {
 
         let resolution = match blocker {
             Dependency::Here(number) => project.tracker.resolution(*number)?,
+            Dependency::LocalPull(number) => local_pull_resolution(project, *number)?,
             Dependency::Elsewhere { repository, number } => project.tracker.resolution_in(repository, *number)?,
             Dependency::Url(_) => None,
         };
@@ -109,9 +111,20 @@ impl Dependencies {
     }
 }
 
+fn local_pull_resolution(project: &Project, number: PullNumber) -> Result<Option<Resolution>> {
+    if !Local::has_pull(&project.setting.git_folder, number)? {
+        return Ok(None);
+    }
+    Ok(Some(match project.forge.pull(number)?.pull.state {
+        PullState::Open => Resolution::Open,
+        PullState::Merged => Resolution::Delivered,
+        PullState::Closed => Resolution::Unmerged,
+    }))
+}
+
 fn why_unread(project: &Project, blocker: &Dependency) -> &'static str {
     match blocker {
-        Dependency::Here(_) => "which does not exist",
+        Dependency::Here(_) | Dependency::LocalPull(_) => "which does not exist",
         Dependency::Elsewhere { .. } if project.setting.location.is_some() => {
             "which does not exist or which the token cannot see"
         }

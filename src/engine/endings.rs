@@ -27,6 +27,10 @@ pub fn end(
     observer: &mut dyn Observer,
 ) -> Result<Ended> {
     let folder = project.store.task(id);
+    // A release that has yet to reach the forge has given the pull request away already.
+    let is_given_away = ending == Ending::Cancelled && folder.read_pending_ending() == Some(Ending::Released);
+    let ending = if is_given_away { Ending::Released } else { ending };
+
     let error = match project.coordinator.sync().and_then(|()| attempt(project, id, ending, lane, observer)) {
         Ok(ended) => return Ok(ended),
         Err(error) if error.is_interrupt() || !folder.path.exists() => return Err(error),
@@ -35,7 +39,7 @@ pub fn end(
 
     // A forge that works, but keeps refusing this task, must not hold it for ever.
     let is_repeated = folder.pending_ending().exists();
-    if is_repeated && ending != Ending::Released && project.lane.overview(project).is_ok() {
+    if is_repeated && project.lane.overview(project).is_ok() {
         force_end::archive(project, id, ending, lane)?;
         return Ok(Ended::Forced(vec![error.fact()]));
     }
@@ -70,8 +74,7 @@ fn attempt(
     observer: &mut dyn Observer,
 ) -> Result<Ended> {
     match request_and_settle(project, id, ending, lane, observer) {
-        // Forcing an end closes the pull request, which a release must leave open.
-        Err(error) if error.concerns_one_task() && ending != Ending::Released => {
+        Err(error) if error.concerns_one_task() => {
             let mut notes = force_end::end(project, id, ending, lane)?;
             notes.insert(0, error.fact());
             notes.dedup();
@@ -119,6 +122,7 @@ fn post_release(job: &Job) -> Result<()> {
 /// Needs no forge. The note outlasts a journal that is damaged, or that another runner's copy replaces.
 fn end_here(project: &Project, id: TaskId, ending: Ending, lane: &LaneLock) -> Result<()> {
     let folder = project.store.task(id);
+    folder.repair()?;
     files::replace_json(&folder.pending_ending(), &ending)?;
 
     let lock = folder.lock(lane)?;

@@ -46,18 +46,14 @@ pub fn archive(project: &Project, id: TaskId, ending: Ending, lane: &LaneLock) -
 }
 
 pub fn by_command(ending: Ending) -> Event {
-    let command = match ending {
-        Ending::Done => "done",
-        Ending::Cancelled => "cancel",
-        Ending::Released => "release",
-    };
-    Event::Ended { ending, reason: format!("a person ran `dispatch {command}`") }
+    Event::Ended { ending, reason: format!("a person ran `dispatch {}`", ending.command()) }
 }
 
 /// The task's lock, and its job if the journal can be read.
 fn take<'a>(project: &'a Project, id: TaskId, lane: &LaneLock) -> Result<(Option<Job<'a>>, TaskLock)> {
     let folder = project.store.task(id);
     let running = || Blame::Task.fault(format!("a tick is running #{id}"), "try again when it has ended");
+    folder.repair()?;
     let lock = folder.lock(lane)?.ok_or_else(running)?;
     survivors::end(&folder.mark())?;
     Ok((Job::open(project, folder).ok().flatten(), lock))

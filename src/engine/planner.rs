@@ -169,8 +169,9 @@ pub fn read_tasks(project: &Project, input: &mut PlanInput) -> Result<()> {
 pub fn why_stuck(project: &Project, id: TaskId, error: &Halt) -> String {
     let folder = project.store.task(id);
     let command = project.setting.lane.command();
-    if folder.pending_ending().exists() {
-        format!("it has ended here, but not yet on the forge: {error}. To stop trying, run `{command} cancel {id}`")
+    if let Some(ending) = folder.read_pending_ending() {
+        let again = ending.command();
+        format!("it has ended here, but not yet on the forge: {error}. To stop trying, run `{command} {again} {id}`")
     } else if folder.path.exists() {
         format!("{error}. To end the task, run `{command} cancel {id}` or `{command} done {id}`")
     } else {

@@ -10,7 +10,7 @@ use crate::context::Job;
 use crate::model::{Event, Next, Result, Ruling, State, Verdict};
 use crate::rules::gate;
 use crate::rules::health::lane;
-use crate::steps::{self, commit, mirror, quote};
+use crate::steps::{self, commit, mirror, quote, still_failing};
 use crate::store::TaskLock;
 
 /// Returns the last ruling.
@@ -57,6 +57,7 @@ fn run_stage(job: &mut Job, observer: &mut dyn Observer) -> Result<Ruling> {
     })?;
     if ruling.next == Next::Blocked {
         quote::record(job, &ruling.result.reason)?;
+        still_failing::record(job)?;
     }
     job.record(Event::StageEnded { stage, millis: start.elapsed().as_millis() as u64, ruling: ruling.clone() })?;
     // A stage that passed has had its edits committed. Those of any other would be gone before the next one starts.

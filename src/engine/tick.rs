@@ -86,7 +86,11 @@ impl<'a> Tick<'a> {
         loop {
             let (mut job, lock) = match self.take_with_retries()? {
                 Taken::Task(job, lock) => (job, lock),
-                Taken::Nothing(outcome, reason) => return Ok(plan::conclude(&self.input, waiting, (outcome, reason))),
+                Taken::Nothing(outcome, reason) => {
+                    // The plan read this before its claims, which may have failed too.
+                    self.input.lane.set_aside = self.project.store.lane_state()?.set_aside;
+                    return Ok(plan::conclude(&self.input, waiting, (outcome, reason)));
+                }
             };
 
             let before = job.task().clone();

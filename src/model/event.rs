@@ -68,6 +68,10 @@ pub enum Event {
     FoundPushed {
         commit: Sha,
     },
+    /// The builder's own tests that fail as the coming question is asked.
+    TestsStillFail {
+        ids: Vec<String>,
+    },
     /// A person took these tests of the reviewer's off the branch.
     TestsRemoved {
         paths: Vec<String>,
@@ -257,6 +261,17 @@ pub enum Ending {
     Cancelled,
     /// Given to a person. The task counts as cancelled, but its pull request stays open.
     Released,
+}
+
+impl Ending {
+    /// The subcommand that asks for it.
+    pub fn command(self) -> &'static str {
+        match self {
+            Ending::Done => "done",
+            Ending::Cancelled => "cancel",
+            Ending::Released => "release",
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -20,6 +20,8 @@ pub struct Evidence {
     pub reported_lost: Vec<String>,
     /// The failing tests that a person has let the builder drop.
     pub may_be_abandoned: Vec<String>,
+    /// While the task is blocked: the builder's own tests that were seen to fail, and not to pass since.
+    pub still_failing: Vec<String>,
     pub review: Option<(Call, Review)>,
     /// The text as that review was given it.
     pub reviewed_text: Option<Digest>,
@@ -53,8 +55,12 @@ impl Evidence {
     /// The failing tests that the builder has to get to pass: a reviewer's by its path, and its own by their ids.
     pub fn binding_tests(&self) -> Vec<&str> {
         let examples = self.counter_examples.iter().filter(|example| !example.may_be_dropped);
-        let abandoned = self.abandoned().filter(|id| !self.may_be_abandoned.contains(id));
-        examples.map(|example| &example.file.path).chain(abandoned).map(String::as_str).collect()
+        let own = self.own_failing_tests().filter(|id| !self.may_be_abandoned.contains(id));
+        examples.map(|example| &example.file.path).chain(own).map(String::as_str).collect()
+    }
+
+    fn own_failing_tests(&self) -> impl Iterator<Item = &String> {
+        self.abandoned().filter(|id| !self.still_failing.contains(id)).chain(&self.still_failing)
     }
 
     pub(super) fn abandoned(&self) -> impl Iterator<Item = &String> {
@@ -66,8 +72,8 @@ impl Evidence {
         for example in &mut self.counter_examples {
             example.may_be_dropped |= tests.contains(&example.file.path);
         }
-        let abandoned: Vec<String> = self.abandoned().filter(|id| tests.contains(id)).cloned().collect();
-        self.may_be_abandoned.extend(abandoned);
+        let own: Vec<String> = self.own_failing_tests().filter(|id| tests.contains(id)).cloned().collect();
+        self.may_be_abandoned.extend(own);
     }
 
     pub(super) fn forget_failed_tests(&mut self) {

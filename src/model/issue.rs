@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::{IssueNumber, LinkedPull, TaskId, Time};
+use super::{IssueNumber, LinkedPull, PullNumber, TaskId, Time};
 
 /// The labels whose names are fixed.
 pub mod label {
@@ -76,6 +76,9 @@ pub struct Issue {
 pub enum Dependency {
     #[strum(to_string = "#{0}")]
     Here(IssueNumber),
+    /// The local forge numbers its pull requests apart from its issues.
+    #[strum(to_string = "PR #{0}")]
+    LocalPull(PullNumber),
     /// In another repository of the same forge.
     #[strum(to_string = "{repository}#{number}")]
     Elsewhere { repository: String, number: IssueNumber },

@@ -402,9 +402,12 @@ impl Task {
         matches!(&self.lane, LaneData::Issue(IssueData { sent_back: Some(tree), .. }) if *tree == self.history.head.tree)
     }
 
+    /// What the key of every question starts with.
+    pub const QUESTION: &str = "question";
+
     /// Names this attempt's question among our comments.
     pub fn question_key(&self) -> String {
-        format!("question-{}-{}", self.claimed.timestamp_millis(), self.progress.attempt)
+        format!("{}-{}-{}", Self::QUESTION, self.claimed.timestamp_millis(), self.progress.attempt)
     }
 
     /// How long the current stage has been waiting, not counting sleep.

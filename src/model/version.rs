@@ -8,6 +8,7 @@ impl Event {
     pub fn version(&self) -> u32 {
         match self {
             Event::LeftOut { .. } | Event::FoundPushed { .. } | Event::TestsRemoved { .. } | Event::WorkDeferred => 4,
+            Event::TestsStillFail { .. } => 4,
             Event::AttemptStarted { drops: Some(tests), .. } if !tests.is_empty() => 4,
             Event::TestsCompared { evidence, .. } if evidence.runners.contains(&TestRunner::Mocha) => 4,
 

@@ -176,8 +176,8 @@ fn shell_choices(task: &Task) -> String {
 /// The key of [`released`]. Both lanes write the same comment.
 pub const RELEASED: &str = "released";
 
-pub fn released(task: &Task) -> String {
-    format!("**dispatch** will not touch this pull request again: {}.", inline(&task.progress.reason, 200))
+pub fn released(reason: &str) -> String {
+    format!("**dispatch** will not touch this pull request again: {}.", inline(reason, 200))
 }
 
 /// Names a commit as the fix only if the agent made one.

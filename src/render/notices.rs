@@ -3,7 +3,7 @@
 use super::comments;
 use super::writes::{PageChange, Write};
 use crate::config::Queue;
-use crate::model::{Comment, PullState, Stance, State, Target, Task, Waiting};
+use crate::model::{Comment, Digest, PullState, Stance, State, Target, Task, Waiting};
 use crate::rules::land;
 use crate::rules::land::issue::{EDIT_NOTE, without_edit_note};
 use crate::rules::people::command::Command;
@@ -26,6 +26,7 @@ pub fn missing(task: &Task, seen: &Snapshot, settings: &Queue) -> Vec<Write> {
     let mut notices = rivals(task, seen);
     if !task.state().is_finished() {
         notices.extend(requests::unhandled(task, seen).iter().filter_map(|said| reply(task, seen, said)));
+        notices.extend(near_misses(task, seen));
     }
     notices.sort();
     notices.dedup();
@@ -39,11 +40,16 @@ fn reply(task: &Task, seen: &Snapshot, said: &NewComment) -> Option<Notice> {
     let on_pull = said.is_on_pull();
     // The land lane replies then, since only it knows what it has acted on.
     let is_passed_on = task.waiting() == Some(Waiting::LandLane);
+    // The lane whose turn it is starts an attempt with those words.
+    if said.has_more_words(task) {
+        return None;
+    }
     if let Some(command) = said.command(task) {
         let key = requests::reply_key(&said.comment.id);
         return (!is_passed_on).then(|| Notice { on_pull, key, text: about_command(task, command) });
     }
-    if said.is_request() || said.comment.act.at < task.claim.approved || has_hint(seen, said) {
+    let is_near_miss = Command::resembled_by(&said.comment.body).is_some();
+    if is_near_miss || said.is_request() || said.comment.act.at < task.claim.approved || has_hint(seen, said) {
         return None;
     }
 
@@ -53,6 +59,29 @@ fn reply(task: &Task, seen: &Snapshot, said: &NewComment) -> Option<Notice> {
     // One for each wait, so that people can talk to each other.
     let key = format!("{HINT}-{}-{}", task.claimed.timestamp_millis(), task.progress.attempt);
     (is_mention || is_unread).then(|| Notice { on_pull, key, text: hint(task) })
+}
+
+/// How to write a command, for each comment that only starts like one. Most of them have also gone to the agent.
+fn near_misses(task: &Task, seen: &Snapshot) -> Vec<Notice> {
+    let on_issue = seen.issue_comments().iter().map(|comment| (comment, false));
+    let on_pull = seen.pull.iter().flat_map(settle::said_on).map(|comment| (comment, true));
+
+    let mut notices = Vec::new();
+    for (comment, on_pull) in on_issue.chain(on_pull).filter(|(comment, _)| comment.is_from_a_trusted_person()) {
+        let Some(command) = Command::resembled_by(&comment.body) else { continue };
+        let is_done = task.conversation.acted_on.contains(&comment.id) && !task.state().can_move();
+        let was_issue_lanes = task.is_landing() && comment.act.at < task.claim.approved;
+        if is_done || was_issue_lanes {
+            continue;
+        }
+
+        let text = format!(
+            "**dispatch** took that as ordinary words, not as a command. If you meant the command, put \
+             `/dispatch {command}` alone on the first line of a comment. A reason can follow on later lines."
+        );
+        notices.push(Notice { on_pull, key: format!("usage-{}", Digest::of([&comment.id.0])), text });
+    }
+    notices
 }
 
 /// No agent has been given it.

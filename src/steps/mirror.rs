@@ -6,8 +6,9 @@ use crate::context::Job;
 use crate::forge::reading_before_retry;
 use crate::host::secrets;
 use crate::model::{
-    Candidate, Comment, Context, Event, IssueNumber, IssueRecord, Names, Result, Standing, Target, Task,
+    Candidate, Comment, Context, Event, IssueNumber, IssueRecord, Names, Pull, Result, Standing, Target, Task,
 };
+use crate::render::comments;
 use crate::render::view::View;
 use crate::render::writes::{self, PageChange, Sources, Write};
 use crate::rules::land;
@@ -97,7 +98,17 @@ pub fn is_fully_merged(job: &Job, issue: IssueNumber) -> Result<bool> {
     Ok(!forge.open_pulls()?.iter().any(|other| Some(other.pull.link.number) != own && is_for_it(other)))
 }
 
-// These three are for an issue that has no readable task.
+// The rest is for an issue or a pull request that has no readable task.
+
+pub fn release_pull(pages: &dyn Discussions, pull: &Pull) -> Result<()> {
+    let target = Target::Pull(pull.link.number);
+    for (name, _) in land::labels_of_released() {
+        if let Some(found) = pull.labels.find(name) {
+            pages.remove_label(target, found)?;
+        }
+    }
+    pages.comment(target, &Comment::marked(&comments::released("a person took it over"), comments::RELEASED))
+}
 
 pub fn put_comment(pages: &dyn Tracker, target: Target, comments: &[Comment], key: &str, body: &str) -> Result<()> {
     writes::put_comment(target, comments, key, body).into_iter().try_for_each(|write| on_issue(pages, write))

@@ -24,6 +24,7 @@ pub mod review;
 pub mod rewrites;
 pub mod scope;
 pub mod setup;
+pub mod still_failing;
 pub mod style;
 pub mod test_runs;
 pub mod unchanged;

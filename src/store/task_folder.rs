@@ -4,7 +4,7 @@ use std::time::Duration;
 use super::{LaneLock, Lock};
 use crate::host::files;
 use crate::host::survivors::Mark;
-use crate::model::{Call, Result, Task};
+use crate::model::{Call, Context, Ending, Result, Task};
 
 /// One task's files. Only the journal is essential; the rest is disposable.
 #[derive(Debug, Clone)]
@@ -74,6 +74,11 @@ impl TaskFolder {
         self.path.join("pending-ending")
     }
 
+    /// None also if the note cannot be read.
+    pub fn read_pending_ending(&self) -> Option<Ending> {
+        files::read_json(&self.pending_ending()).ok().flatten()
+    }
+
     pub fn images(&self) -> PathBuf {
         self.work().join("images")
     }
@@ -88,6 +93,18 @@ impl TaskFolder {
 
     pub fn mark(&self) -> Mark {
         Mark::of_folder(&self.path)
+    }
+
+    /// If something else has taken the folder's place, moves that into a new folder, so that the task can be ended.
+    pub fn repair(&self) -> Result<()> {
+        if self.path.is_dir() || self.path.symlink_metadata().is_err() {
+            return Ok(());
+        }
+
+        let aside = self.path.with_extension("damaged");
+        std::fs::rename(&self.path, &aside).with_context(|| files::cannot("move", &self.path))?;
+        files::private_folder(&self.path)?;
+        std::fs::rename(&aside, self.path.join("damaged")).with_context(|| files::cannot("move", &aside))
     }
 
     /// None while another tick runs the task. The lane's lock keeps the folder from being archived meanwhile.

@@ -75,6 +75,25 @@ fn on_the_local_forge_a_blocker_that_was_not_planned_holds() {
 
     world.once().is("idle");
     status(&world).has("#2, which was closed as not planned");
+
+    world.dispatch(&["done", "2"]).ok();
+    world.dispatch(&["once", "--dry-run"]).ok().stdout.has("would take #3 ");
+}
+
+#[test]
+fn on_the_local_forge_a_pull_request_holds_until_it_is_merged_and_close_then_holds_nothing() {
+    let world = World::usual();
+    world.add_with("An idea", &["--draft"]);
+    world.add("Add the feature");
+    world.once().is("ready");
+    world.add_with("Build on it", &["--body", "Blocked by PR #1"]);
+    world.add_with("Build on its issue", &["--body", "Blocked by #2"]);
+    status(&world).has("blocked by PR #1");
+
+    world.git(&["merge", "--quiet", "agent/2-add-the-feature"]);
+    world.dispatch(&["close", "2"]).ok().stdout.has("#2 is done");
+
+    status(&world).has("#4 Build on its issue").lacks("blocked by");
 }
 
 #[test]

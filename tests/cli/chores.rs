@@ -48,6 +48,17 @@ fn only_an_answer_that_agrees_waives_the_test() {
 }
 
 #[test]
+fn a_command_from_before_the_task_is_honoured() {
+    let world = with_chore(World::builder());
+    world.dispatch(&["answer", "1", "`/dispatch skip-test`\r\n\r\nIt is a pure refactoring."]).ok();
+
+    world.once().is("ready");
+
+    assert_eq!(world.agent.roles(), ["premise", "implement", "review"]);
+    world.agent.prompts("implement")[0].has("It is a pure refactoring.");
+}
+
+#[test]
 fn close_ends_the_task_and_closes_its_issue_and_status_mentions_drafts() {
     let world = with_chore(World::builder());
     world.add_with("An idea", &["--draft"]);

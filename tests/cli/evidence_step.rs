@@ -111,6 +111,20 @@ fn a_failing_test_that_is_dropped_beside_a_fixed_one_needs_a_persons_consent() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn the_builders_own_test_can_be_dropped_while_it_still_fails() {
+    let world = with_issue(World::builder().named_tests().config("[limits]\nrounds = 0"));
+    world.agent.on("test", "usual; echo false >tests/hard_test.sh").on("fix", "rm tests/hard_test.sh");
+    world.once().is("blocked");
+    world.show(1).has("must pass: `tests/hard_test.sh");
+
+    world.dispatch(&["answer", "1", "/dispatch drop-test tests/hard_test.sh"]).ok();
+
+    world.once().is("ready");
+    world.show(1).has("1 test that failed is now missing or skipped");
+}
+
+#[test]
 fn a_change_of_only_data_files_is_pointed_out() {
     let world = with_issue(World::builder());
     world.agent.on("test", "echo 'cat prices.txt' >tests/a_test.sh");

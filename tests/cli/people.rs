@@ -163,6 +163,25 @@ fn a_deleted_branch_is_a_no() {
 }
 
 #[test]
+fn a_branch_that_git_cannot_read_or_create_is_not_a_deleted_one() {
+    let world = World::usual();
+    world.git(&["branch", &format!("{BRANCH}/old")]);
+    world.add("Add the feature");
+    world.once().is("blocked").text("question").has("conflicts with another branch");
+    world.git(&["branch", "-D", &format!("{BRANCH}/old")]);
+    world.dispatch(&["retry", "1"]).ok();
+    world.once().is("ready");
+
+    let file = format!("repo/.git/refs/heads/{BRANCH}");
+    let head = world.read(&file);
+    world.write(&file, "");
+    world.once().is("paused").because("git cannot read");
+
+    world.write(&file, &head);
+    world.once().is("idle").because("#1 waits for review");
+}
+
+#[test]
 fn a_persons_commit_is_adopted_and_checked() {
     let world = ready();
     let theirs = commit_on_the_branch(&world, "repo/NOTES");

@@ -4,6 +4,7 @@ mod files;
 mod state;
 
 use std::cell::OnceCell;
+use std::path::Path;
 
 use chrono::Utc;
 use files::{NumberedFiles, Page, StoredComment, StoredIssue, StoredPull, act};
@@ -41,6 +42,10 @@ impl Local {
         Ok(issues
             .filter(|issue| !queue::is_marked(issue, &self.queue) && !issue.labels.has(label::FOR_HUMAN))
             .collect())
+    }
+
+    pub fn has_pull(git_folder: &Path, number: PullNumber) -> Result<bool> {
+        Ok(files::pulls(git_folder).get(number.0)?.is_some())
     }
 
     fn git(&self) -> &Git {
@@ -146,7 +151,14 @@ impl Tracker for Local {
 
     fn dependants(&self, blocker: IssueNumber) -> Result<Vec<IssueNumber>> {
         let issues = self.issues.open()?.into_iter().map(|(number, stored)| to_issue(number, &stored));
-        let depends = |issue: &Issue| blockers::written(issue).contains(&Dependency::Here(blocker));
+        let is_it = |named: &Dependency| match named {
+            Dependency::LocalPull(number) => {
+                let pull = self.pulls.get(number.0).ok().flatten();
+                pull.is_some_and(|pull| to_pull(number.0, &pull).issue() == Some(blocker))
+            }
+            other => *other == Dependency::Here(blocker),
+        };
+        let depends = |issue: &Issue| blockers::written(issue).iter().any(is_it);
         Ok(issues.filter(depends).map(|issue| issue.number).collect())
     }
 
@@ -286,7 +298,12 @@ impl Forge for Local {
     }
 
     fn fetch(&self, branch: &str) -> Result<Option<Sha>> {
-        self.git().resolve(&format!("refs/heads/{branch}"))
+        let name = format!("refs/heads/{branch}");
+        let head = self.git().resolve(&name)?;
+        if head.is_none() {
+            self.require_absent(&name)?;
+        }
+        Ok(head)
     }
 
     fn delete_branch(&self, pull: &Pull) -> Result<()> {
@@ -303,8 +320,10 @@ impl Forge for Local {
 
     fn push(&self, commit: &Sha, branch: &str, expected: Option<&Sha>) -> Result<Push> {
         let name = format!("refs/heads/{branch}");
-        let listed = self.git().run(&["for-each-ref", "--format=%(objectname) %(worktreepath)", &name])?;
-        let (old, checkout) = listed.trim_end_matches('\n').split_once(' ').unwrap_or_default();
+        let listed = self.git().run(&["for-each-ref", "--format=%(refname) %(objectname) %(worktreepath)", &name])?;
+        // The pattern also lists the branches below that name.
+        let own = listed.lines().find_map(|line| line.strip_prefix(&name)?.strip_prefix(' ')?.split_once(' '));
+        let (old, checkout) = own.unwrap_or_default();
         if old == commit.as_str() {
             return Ok(Push::Done);
         }

@@ -3,14 +3,27 @@
 use super::Local;
 use super::files::StoredPull;
 use crate::forge::merges;
-use crate::model::{Mergeable, PullState, Result, Sha};
+use crate::model::{Exit, Mergeable, PullState, Result, Sha, bail};
 
 impl Local {
     /// The heads of two branches, in one call.
     pub(super) fn heads(&self, branches: [&str; 2]) -> Result<[Option<Sha>; 2]> {
         let names = branches.map(|branch| format!("refs/heads/{branch}"));
         let listed = self.git().run(&["for-each-ref", "--format=%(refname) %(objectname)", &names[0], &names[1]])?;
-        Ok(names.map(|name| listed.lines().find_map(|line| line.strip_prefix(&name)?.strip_prefix(' ')?.parse().ok())))
+        let head =
+            |name: &String| listed.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')?.parse().ok());
+        for name in names.iter().filter(|name| head(name).is_none()) {
+            self.require_absent(name)?;
+        }
+        Ok(names.each_ref().map(head))
+    }
+
+    /// Most git commands treat a ref that they cannot read as missing. `symbolic-ref` exits 1 only if it really is.
+    pub(super) fn require_absent(&self, name: &str) -> Result<()> {
+        if self.git().attempt(&["symbolic-ref", "--quiet", name], b"")?.exit != Exit::Code(1) {
+            bail!("git cannot read `{name}`; restore that ref, or remove it from {}", self.git.folder().display());
+        }
+        Ok(())
     }
 
     /// Updates a pull request from the state of its branch.

@@ -7,17 +7,21 @@ use crate::steps::mirror;
 
 /// Returns what could not be done.
 pub fn abandon(project: &Project, number: IssueNumber, task: Option<&Task>, ending: Ending) -> Result<Vec<String>> {
-    let results = [close_pulls(project, number, task), leave_queue(project, number, task, ending)];
+    let results = [give_up_pulls(project, number, task, ending), leave_queue(project, number, task, ending)];
     let errors = results.into_iter().filter_map(Result::err);
     errors.map(|error| if error.concerns_one_task() { Ok(error.fact()) } else { Err(error) }).collect()
 }
 
 /// Or the next tick would adopt them.
-fn close_pulls(project: &Project, number: IssueNumber, task: Option<&Task>) -> Result<()> {
+fn give_up_pulls(project: &Project, number: IssueNumber, task: Option<&Task>, ending: Ending) -> Result<()> {
     let pulls = project.overview()?.pulls.into_iter().filter(|pull| pull.issue() == Some(number));
     let mut own =
         pulls.filter(|pull| task.map_or(pull.labels.has(label::ORIGIN), |task| task.claim.branch == pull.branch));
-    own.try_for_each(|pull| project.forge.close_pull(pull.link.number))
+    if ending == Ending::Released || task.is_some_and(|task| task.progress.released) {
+        own.try_for_each(|pull| mirror::release_pull(&*project.forge, &pull))
+    } else {
+        own.try_for_each(|pull| project.forge.close_pull(pull.link.number))
+    }
 }
 
 fn leave_queue(project: &Project, number: IssueNumber, task: Option<&Task>, ending: Ending) -> Result<()> {
@@ -29,7 +33,10 @@ fn leave_queue(project: &Project, number: IssueNumber, task: Option<&Task>, endi
     let tracker = &*project.tracker;
     let Some(record) = tracker.issue(number)?.filter(is_ours) else { return Ok(()) };
     mirror::withdraw_approval(tracker, &record, &project.config.queue)?;
-    let progress = [label::WORKING, label::NEEDS_INFO].map(|name| (name, false));
+    let mut progress = vec![(label::WORKING, false), (label::NEEDS_INFO, false)];
+    if ending == Ending::Released {
+        progress.push((label::FOR_HUMAN, true));
+    }
     mirror::set_labels(tracker, Target::Issue(number), &record.issue.labels, &progress)?;
     if ending == Ending::Done && record.issue.open {
         tracker.close_issue(number)?;

@@ -13,7 +13,7 @@ pub mod threads;
 use chrono::Utc;
 
 use crate::context::{Dependencies, Eligibility, Eligible, Job, Lane, Project};
-use crate::model::{LaneKind, Overview, Result, Task};
+use crate::model::{Ending, LaneKind, Overview, Result, Task, TaskId};
 use crate::render::comments;
 use crate::rules::land;
 use crate::rules::people::snapshot::Snapshot;
@@ -71,5 +71,17 @@ impl Lane for LandLane {
     fn show(&self, job: &mut Job) -> Result<()> {
         let Some(snapshot) = job.fetch_own_pull_snapshot()? else { return Ok(()) };
         mirror::bring_up_to_date(job, &snapshot.into())
+    }
+
+    fn abandon(&self, project: &Project, id: TaskId, _: Option<&Task>, ending: Ending) -> Result<Vec<String>> {
+        if ending != Ending::Released {
+            return Ok(Vec::new());
+        }
+
+        let forge = &*project.forge;
+        match forge.pull(id.as_pull()).and_then(|record| mirror::release_pull(forge, &record.pull)) {
+            Err(error) if error.concerns_one_task() => Ok(vec![error.fact()]),
+            released => released.map(|()| Vec::new()),
+        }
     }
 }

@@ -68,6 +68,7 @@ impl Task {
             Event::BaseChecked { base, result } => self.note_base_check(base, result, at),
             Event::TestJudged(proof) => self.note_proof(proof),
             Event::TestWaived => self.evidence.is_waived_by_answer = true,
+            Event::TestsStillFail { ids } => self.evidence.still_failing = ids.clone(),
             Event::TestsRemoved { paths } => self.forget_counter_examples(paths),
             Event::ScopeChecked(scope) => self.note_scope(scope),
             Event::TestsCompared { commit, evidence } => self.evidence.tests = Some((commit.clone(), evidence.clone())),

@@ -13,6 +13,7 @@ impl Task {
         if old.claim.brief == self.claim.brief {
             self.evidence.premise = old.evidence.premise;
         }
+        self.evidence.is_waived_by_answer = old.evidence.is_waived_by_answer;
         self.spend = old.spend;
         self.conversation.messages = old.conversation.messages;
         self.progress.attempt = old.progress.attempt;

@@ -27,6 +27,7 @@ impl Task {
             }
         }
 
+        self.evidence.still_failing.clear();
         self.progress.state = State::Working;
         self.progress.waited = None;
         self.progress.breaks = 0;

@@ -61,7 +61,7 @@ fn on_pull(task: &Task, record: &PullRecord, view: &PullView) -> Vec<Write> {
         _ if pull.state != PullState::Open => {}
         PullView::Closed => writes.push(Write::ClosePull(number)),
         PullView::Released { labels } => {
-            let body = Comment::marked(&comments::released(task), comments::RELEASED);
+            let body = Comment::marked(&comments::released(&task.progress.reason), comments::RELEASED);
             writes.extend(put_comment(target, &record.comments, comments::RELEASED, &body));
             writes.extend(set_labels(target, &pull.labels, labels));
         }

@@ -83,7 +83,7 @@ fn comments(task: &Task, sources: &Sources) -> Vec<(String, String)> {
         texts.push(("landed".into(), land_text::landed(task, sources.config)));
     }
     if task.progress.released {
-        texts.push((comments::RELEASED.into(), comments::released(task)));
+        texts.push((comments::RELEASED.into(), comments::released(&task.progress.reason)));
     }
 
     match task.waiting() {

@@ -117,6 +117,9 @@ fn words_that_start_nothing_get_one_reply() {
         ("nothing to retry", Scene::ready().on_pull("/dispatch retry"), "command on pull"),
         ("no such test", blocked().with_failing_tests().on_issue("/dispatch drop-test b.py"), "command on issue"),
         ("waived", Scene::working().on_issue("/dispatch skip-test"), "command on issue"),
+        ("nearly a command", blocked().on_issue("/dispatch skip-test, it is a chore"), "usage on issue"),
+        ("nearly, and no request", Scene::ready().on_pull("`/dispatch release` please"), "usage on pull"),
+        ("words for the other lane", Scene::awaiting_approval().on_pull("/dispatch retry\nUse B."), ""),
         ("edited", Scene::ready().with(edit), "note"),
         ("edited back", Scene::ready().with(|scene| scene.pull().body = EDIT_NOTE.into()), "EditPull"),
     ];

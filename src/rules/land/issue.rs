@@ -1,9 +1,9 @@
 //! What people did to a pull request's issue that a person has to look at before the merge.
 
 use crate::model::{Comment, IssueRecord, Message, Reason, Task};
-use crate::rules::people::command::Command;
+use crate::rules::people::command::{Command, is_addressed};
 use crate::rules::people::requests::follows_issue;
-use crate::rules::people::trusted_text::{self, after_command};
+use crate::rules::people::trusted_text;
 
 /// The first line of a ready pull request whose issue has changed. It is published, and found again by its text.
 pub const EDIT_NOTE: &str =
@@ -37,8 +37,8 @@ fn requests(task: &Task, record: &IssueRecord) -> Vec<Reason> {
     }
     let is_open_request = |comment: &&Comment| {
         comment.is_from_a_trusted_person()
-            && after_command(&comment.body).is_some()
-            && Command::of(&comment.body) != Some(Command::Retry)
+            && is_addressed(&comment.body)
+            && Command::with_rest(&comment.body) != Some((Command::Retry, ""))
             && comment.act.at > task.claim.approved
             && !task.conversation.acted_on.contains(&comment.id)
     };

@@ -15,7 +15,7 @@ use labels::labeller;
 pub use labels::{is_blocked, is_taken_over, labels, labels_of_released, lane_labels};
 pub use snapshot::PullSnapshot;
 
-use super::people::trusted_text::after_command;
+use super::people::command::is_addressed;
 use super::plan::queue::{QueueEntry, Skip};
 use crate::config::{Config, Land};
 use crate::model::{
@@ -150,5 +150,5 @@ fn has_receipt(record: &PullRecord, request: &Comment) -> bool {
 
 /// Whether the comment is an unacknowledged request, made after the pull request was queued at `approved`.
 pub fn is_open_request(record: &PullRecord, comment: &Comment, approved: Time) -> bool {
-    after_command(&comment.body).is_some() && comment.act.at >= approved && !has_receipt(record, comment)
+    is_addressed(&comment.body) && comment.act.at >= approved && !has_receipt(record, comment)
 }

@@ -44,7 +44,8 @@ pub fn intent(task: &Task, seen: &Snapshot) -> Option<Intent> {
         if requests.is_empty() && (!skips.is_empty() || has_waiving_label(seen)) {
             return Some(Intent::GoOnWithoutTest(skips));
         }
-        requests.extend(skips);
+        let bare_skips: Vec<Remark> = skips.into_iter().filter(|skip| !requests.contains(skip)).collect();
+        requests.extend(bare_skips);
     }
     if !requests.is_empty() {
         let drops = said.iter().flat_map(|said| dropped_by(task, said)).map(String::from).collect();
@@ -85,7 +86,9 @@ fn asks_for_change(task: &Task, seen: &Snapshot, said: &NewComment) -> bool {
     let is_review =
         !task.is_landing() && seen.pull().is_some_and(|record| standing_requests(record).contains(&said.comment));
     match said.command(task) {
-        _ if is_review => true,
+        _ if is_review || said.has_more_words(task) => true,
+        // No rule is in the way of removing it, so it is a plain request.
+        Some(Command::DropTest(Some(_))) if task.evidence.binding_tests().is_empty() => said.follows_question,
         Some(Command::DropTest(_)) => !dropped_by(task, said).is_empty(),
         Some(Command::Retry | Command::Release | Command::SkipTest) => false,
         None => said.is_request() || said.is_answer(task, seen),

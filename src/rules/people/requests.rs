@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 pub use super::command::Command;
+use super::command::is_addressed;
 use super::snapshot::Snapshot;
 use super::trusted_text::{self, after_command};
-use crate::model::{Comment, CommentId, Digest, Remark, Stage, Stance, State, Task, Topic, same_name};
+use crate::model::{Comment, CommentId, Digest, Remark, Stage, Stance, State, Task, Topic, Waiting, same_name};
 use crate::rules::land::{is_open_request, receipt_key};
 
 /// A trusted person's comment that the task has not acted on.
@@ -38,9 +39,13 @@ impl<'a> NewComment<'a> {
     /// A short answer counts only after a question that offers it.
     pub fn command(&self, task: &Task) -> Option<Command<'a>> {
         let body = &self.comment.body;
+        let evidence = &task.evidence;
+        let is_agents_question = matches!(task.waiting(), Some(Waiting::Answer(Topic::Agent(_))));
+        // An agent asks about many things while its own tests still fail, so "remove it" need not mean those.
+        let may_be_meant = |test: &&str| !is_agents_question || !evidence.still_failing.iter().any(|id| id == test);
         let is_offered = |command: &Command| match command {
             Command::SkipTest => task.asks_about(Topic::Waiver),
-            Command::DropTest(_) => !task.evidence.binding_tests().is_empty(),
+            Command::DropTest(_) => evidence.binding_tests().iter().any(may_be_meant),
             Command::Retry | Command::Release => false,
         };
         let may_answer = self.may_answer(task) || self.follows_question && self.is_request();
@@ -50,6 +55,12 @@ impl<'a> NewComment<'a> {
     /// Whether it is `/dispatch` with words for the agent.
     pub fn is_request(&self) -> bool {
         after_command(&self.comment.body).is_some() && Command::of(&self.comment.body).is_none()
+    }
+
+    /// Whether it is a command with more below it. The brief has the words of one from before the task.
+    pub fn has_more_words(&self, task: &Task) -> bool {
+        let is_early = task.conversation.handled.contains(&self.comment.id);
+        !is_early && Command::with_rest(&self.comment.body).is_some_and(|(_, rest)| !rest.is_empty())
     }
 
     /// Whether it answers the question, without `/dispatch`.
@@ -110,7 +121,7 @@ fn is_new(task: &Task, seen: &Snapshot, said: &NewComment) -> bool {
     }
     let is_known = task.conversation.handled.contains(id);
     if !task.is_landing() {
-        return !is_known && !seen.has_posted(&receipt_key(id));
+        return (!is_known || is_early_command(task, seen, said)) && !seen.has_posted(&receipt_key(id));
     }
     if said.is_on_pull() {
         return !is_known;
@@ -120,6 +131,20 @@ fn is_new(task: &Task, seen: &Snapshot, said: &NewComment) -> bool {
     let is_pending = seen.pull().is_some_and(|record| is_open_request(record, said.comment, task.claim.approved));
     let is_since_claim = !is_known && said.comment.act.at >= task.claim.approved;
     said.follows_question || follows_issue(task) && (is_pending || is_since_claim)
+}
+
+/// Whether a comment from before the claim is a command for this task, and not for an earlier one.
+fn is_early_command(task: &Task, seen: &Snapshot, said: &NewComment) -> bool {
+    let Some(command) = Command::of(&said.comment.body) else { return false };
+    // A recovered task has lost the record of what it acted on.
+    if task.evidence.adopted {
+        return false;
+    }
+
+    let mut earlier = seen.issue_comments().iter().take_while(|comment| comment.id != said.comment.id);
+    let was_an_answer = earlier.any(|comment| comment.marker().is_some_and(|key| key.starts_with(Task::QUESTION)));
+    // An approval overrules an earlier release.
+    said.comment.act.at > task.claim.approved || command != Command::Release && !was_an_answer
 }
 
 /// Whether the land lane takes requests on the issue too. Another tool's pull request may be one of several for it.
@@ -135,7 +160,7 @@ pub fn reply_key(command: &CommentId) -> String {
 /// None if dispatch shares its account with a person, whom a mention then means.
 fn own_login<'a>(task: &Task, seen: &'a Snapshot) -> Option<&'a str> {
     let comments = seen.issue_comments().iter().chain(seen.pull.iter().flat_map(trusted_text::said_on_pull));
-    let written = comments.filter(|comment| comment.marker().is_none() && after_command(&comment.body).is_none());
+    let written = comments.filter(|comment| comment.marker().is_none() && !is_addressed(&comment.body));
     let mut people = written.map(|comment| &comment.act.by).chain(&task.claim.approver);
     seen.login.as_deref().filter(|login| !people.any(|person| same_name(person, login)))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::model::references::{self, Token};
-use crate::model::{Dependency, Issue};
+use crate::model::{Dependency, Issue, PullNumber};
 use crate::rules::people::trusted_text;
 
 /// These may stand between the phrase and its references, as in "blocked by both PR #3 and issue #4".
@@ -100,6 +100,8 @@ pub fn written(issue: &Issue) -> Vec<Dependency> {
     // For each open list, how its items are read.
     let mut lists: Vec<Option<Reading>> = Vec::new();
     let mut words_of_line = 0;
+    // As in "PRs #3 and #4".
+    let mut lists_pulls = false;
     for (position, token) in tokens.iter().enumerate() {
         let word_before = |distance: usize| match tokens.get(position.checked_sub(distance)?)? {
             Token::Word(word) => Some(word.as_str()),
@@ -107,6 +109,7 @@ pub fn written(issue: &Issue) -> Vec<Dependency> {
         };
         reading = match token {
             Token::Word(word) => {
+                lists_pulls = matches!(word.as_str(), "prs" | "requests") || lists_pulls && word == "and";
                 words_of_line += usize::from(!LEAD_INS.contains(&word.as_str()) && word != "x");
                 match (word_before(1), word.as_str()) {
                     (Some("blocked"), "by") | (Some("depends"), "on") => {
@@ -124,7 +127,13 @@ pub fn written(issue: &Issue) -> Vec<Dependency> {
                 let is_set_off =
                     matches!(before, Some(Token::OpenBracket | Token::Comma)) || word_before(1) == Some("and");
                 let next = reading.and_then(|reading| reading.after_reference(is_set_off));
-                found.extend(next.and(blocker.clone()));
+                let is_pull = lists_pulls || matches!(word_before(1), Some("pr" | "request"));
+                found.extend(next.and(blocker.clone()).map(|blocker| match blocker {
+                    Dependency::Here(number) if is_pull && issue.url.is_none() => {
+                        Dependency::LocalPull(PullNumber(number.0))
+                    }
+                    other => other,
+                }));
                 next
             }
             Token::Url(url) => match reading {

@@ -219,8 +219,18 @@ fn name_pull(pull: &Pull) -> String {
 
 /// The outcome of a tick that found nothing more to take. `waiting` is from a task that it ran, and that still waits.
 pub fn conclude(input: &PlanInput, waiting: Option<(Outcome, String)>, rest: (Outcome, String)) -> (Outcome, String) {
-    let (outcome, reason) = if rest.0.is_healthy() { waiting.unwrap_or(rest) } else { rest };
+    let (outcome, reason) = match (waiting, rest) {
+        (Some(waiting), (outcome, _)) if outcome.is_healthy() => waiting,
+        // The lane goes on, but a tick whose only work has failed is not a healthy one.
+        (None, (Outcome::Idle | Outcome::Throttled, reason)) if awaits_a_retry(input) => (Outcome::Paused, reason),
+        (_, rest) => rest,
+    };
     (outcome, name_set_aside(input, reason))
+}
+
+/// Whether a task is set aside after an error that may pass. Damage to its own data does not, and is left to a person.
+fn awaits_a_retry(input: &PlanInput) -> bool {
+    input.lane.set_aside.iter().any(|(id, failure)| failure.how.is_some() && input.is_set_aside(*id))
 }
 
 /// Adds the first task that cannot continue to a tick's reason. Nothing else may name it, if it is out of the queue.

@@ -41,6 +41,19 @@ fn blockers_are_read_as_people_write_them() {
 }
 
 #[test]
+fn on_the_local_forge_a_pull_request_is_not_the_issue_of_that_number() {
+    let rows = [
+        ("Blocked by PR #1 and #2", "PR #1 #2"),
+        ("Depends on pull request #2, PR#3 and issue #3", "PR #2 PR #3 #3"),
+        ("Blocked by PRs #2, #3 and #4. It depends on #5", "PR #2 PR #3 PR #4 #5"),
+    ];
+    table(&rows.map(|(body, found)| (body, found.to_owned())), |body| {
+        let found = blockers::written(&Issue { body: body.to_string(), url: None, ..issue(1, &[]) });
+        found.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ")
+    });
+}
+
+#[test]
 fn other_mentions_are_no_blockers() {
     let bodies = [
         "No longer blocked by #3, and not blocked by #4",

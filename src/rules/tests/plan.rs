@@ -1,6 +1,6 @@
 use super::fixtures::{config, issue, link, pull, table, task, time};
 use crate::model::{Outcome, Overview, State, TaskId};
-use crate::rules::health::pause;
+use crate::rules::health::{blame, pause};
 use crate::rules::plan::{self, Plan, PlanInput, queue};
 
 /// Issue 9 is approved.
@@ -69,4 +69,25 @@ fn unfinished_work_goes_on_past_the_throttle_but_not_past_a_pause() {
 fn an_issue_with_a_pull_request_is_not_claimed_again_when_local_state_is_lost() {
     assert_eq!(next(&input(&[], &[])), Ok(9));
     assert_eq!(next(&input(&[9], &[])), Err(Outcome::Idle));
+}
+
+#[test]
+fn a_tick_with_no_other_work_is_paused_by_an_error_that_may_pass_but_not_by_damage() {
+    // Whether the error may pass, the outcome of another task, and why there is nothing more to take.
+    let rows = [
+        ((true, None, Outcome::Idle), Outcome::Paused),
+        ((true, None, Outcome::Throttled), Outcome::Paused),
+        ((true, None, Outcome::Stopped), Outcome::Stopped),
+        ((true, Some(Outcome::Waiting), Outcome::Idle), Outcome::Waiting),
+        ((false, None, Outcome::Idle), Outcome::Idle),
+    ];
+    table(&rows, |(may_pass, other, rest)| {
+        let mut input = PlanInput::default();
+        let how = may_pass.then(|| blame::signature("refused"));
+        let failure = blame::Failure { task: TaskId(1), reason: "refused".into(), how, retry: blame::Retry::AfterGap };
+        blame::set_aside(&mut input.lane, &failure, time(0));
+        input.skip(TaskId(1), queue::Skip::Damaged(failure.reason));
+
+        plan::conclude(&input, other.map(|outcome| (outcome, String::new())), (*rest, String::new())).0
+    });
 }

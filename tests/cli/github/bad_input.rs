@@ -74,13 +74,11 @@ fn html_instead_of_json_pauses() {
 }
 
 #[test]
-fn a_partial_answer_starts_nothing_whichever_list_is_missing() {
-    let of_queue = ["pullRequests", "issues", "blockedBy"].map(|field| (field, "paused"));
-    let of_one_issue = ["timelineItems", "userContentEdits", "comments"].map(|field| (field, "idle"));
-    for (field, outcome) in of_queue.into_iter().chain(of_one_issue) {
+fn a_partial_answer_pauses_whichever_list_is_missing() {
+    for field in ["pullRequests", "issues", "blockedBy", "timelineItems", "userContentEdits", "comments"] {
         let github = approved("");
         github.state().switches.failing_fields.push(field);
-        github.world.once().is(outcome).reason().has("partial answer");
+        github.world.once().is("paused").reason().has("partial answer");
         assert_eq!(github.world.agent.roles(), [""; 0], "without {field}");
     }
 }

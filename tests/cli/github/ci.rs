@@ -135,7 +135,7 @@ fn a_token_that_cannot_read_checks_stops_the_task_even_beside_a_green_status() {
     github
         .fail("/actions/runs", Failure::always(Reply::error(403, "Resource not accessible by personal access token")));
     tick_with(&github, Checks::build("FAILURE").status("lint", "SUCCESS"))
-        .is("idle")
+        .is("paused")
         .reason()
         .has("cannot read checks");
 }
@@ -209,8 +209,7 @@ fn a_partial_answer_is_not_green() {
     for field in ["statusCheckRollup", "checkSuites", "refUpdateRule", "workflowRun"] {
         let github = approved("");
         github.state().switches.failing_fields.push(field);
-        // The queue's own query has the first of these, so that one pauses the lane.
-        github.world.once().reason().has("partial");
+        github.world.once().is("paused").reason().has("partial");
         assert!(github.pulls().iter().all(|pull| pull.draft), "without {field}");
     }
 }
@@ -298,10 +297,10 @@ fn a_log_that_cannot_be_read_just_now_costs_no_blind_round() {
     let github = published("");
     report_on_head(&github, Checks::of([Suite::actions(1, "CI", [job(1, "build", "FAILURE").with_log("the cause")])]));
     github.fail("/logs", Failure::always(Reply::error(503, "Service Unavailable")));
-    github.world.once().is("idle").reason().has("503");
+    github.world.once().is("paused").reason().has("503");
     github.recover();
     github.fail("/logs", Failure::always(Reply::error(403, "Resource not accessible by personal access token")));
-    github.world.once().is("idle").reason().has("the token may not");
+    github.world.once().is("paused").reason().has("the token may not");
     github.world.dispatch(&["resume"]).ok();
 
     github.recover();

@@ -78,7 +78,7 @@ fn an_outage_mid_task_costs_no_round_and_no_second_model_call() {
     {
         let github = approved("");
         github.fail(words, Failure::always(Reply::error(503, "Service Unavailable")));
-        github.world.once().is("idle").reason().has("#1").has("503");
+        github.world.once().is("paused").reason().has("503");
 
         github.recover();
         github.world.once();
@@ -165,7 +165,7 @@ fn a_merge_is_settled_in_full_after_an_outage() {
         let next = github.file(Who::Owner, "Add another", "Blocked by #1");
         github.squash_merge(2);
         github.fail(words, Failure::always(Reply::error(503, "Service Unavailable")));
-        github.world.once().is("idle").reason().has("#1").has("503");
+        github.world.once().is("paused").reason().has("#1").has("503");
 
         github.recover();
 

@@ -88,12 +88,12 @@ fn an_enterprise_server_gets_its_own_token_rather_than_the_one_for_github_com() 
 #[test]
 fn no_redirect_takes_the_token_to_another_host() {
     let elsewhere = GitHub::green("");
-    for (words, outcome) in [("/graphql", "paused"), ("/permission", "idle"), ("/info/refs", "paused")] {
+    for words in ["/graphql", "/permission", "/info/refs"] {
         let github = approved("");
         github.serve_git();
         let location = format!("{}/owner/greet.git/info/refs?service=git-upload-pack", elsewhere.url());
         github.fail(words, Failure::always(Reply::error(307, "Temporary Redirect").with("location", location)));
-        github.world.once().is(outcome);
+        github.world.once().is("paused");
     }
     assert!(elsewhere.requests("").is_empty());
 }

@@ -86,7 +86,10 @@ fn whichever_request_is_refused_for_one_task_another_gets_ready() {
 
         sweep.lock().unwrap().is_on = false;
         let refused = sweep.lock().unwrap().this_tick.clone();
-        assert!(["idle", "ready"].contains(&tick.outcome()), "after refusing {refused:?}: {}", tick.output);
+        let is_lane_paused =
+            ["failed the same way", "without the task", "paused until"].iter().any(|it| tick.reason().contains(it));
+        let is_set_aside = tick.reason().contains("#1 cannot continue") && !is_lane_paused;
+        assert!(tick.outcome() != "paused" || is_set_aside, "after refusing {refused:?}: {}", tick.output);
         if tick.reason().starts_with("#1 is ready") || refused.is_empty() {
             break;
         }
@@ -117,7 +120,7 @@ fn a_403_on_one_issue_sets_it_aside_and_tells_a_person() {
     github.world.once().is("ready").because("#2 is ready").because("#1 cannot continue").because("403");
 
     github.world.dispatch(&["status"]).ok().stdout.has("cannot continue").has("403");
-    github.world.once().is("idle").because("403");
+    github.world.once().is("paused").because("403");
     assert_eq!(github.world.read("alerts").matches("#1 cannot continue").count(), 1);
     assert!(roles_of(&github, 1).is_empty());
 }
@@ -131,8 +134,8 @@ fn a_push_that_is_too_large_holds_no_place_and_is_tried_again_without_a_model() 
     github.approved("Add the feature");
     let is_its_push = |request: &Request| request.path().ends_with("git-receive-pack") && request.has("agent/1-");
     github.fail("", Failure::when(move |request| is_its_push(request).then(|| Reply::error(413, "Too large"))));
-    world.once().is("idle").because("413");
-    world.once().is("idle").because("413");
+    world.once().is("paused").because("413");
+    world.once().is("paused").because("413");
 
     github.approved("Add another");
     let requests = github.during(|| world.once().is("ready").because("#2 is ready").because("set aside until"));
@@ -151,7 +154,7 @@ fn the_draft_of_a_task_that_is_set_aside_does_not_count_against_the_review_limit
     let github = GitHub::green("");
     github.approved("Add the feature");
     github.fail("query Checks", refusal(403));
-    github.world.once().is("idle").because("403");
+    github.world.once().is("paused").because("403");
     github.recover();
     github.fail("query Pull", refusing_pull(2, 403));
     github.approved("Add another");
@@ -244,7 +247,7 @@ fn a_cancelled_task_that_the_forge_keeps_refusing_is_not_built_and_can_be_droppe
     let world = &github.world;
     github.approved("Add the feature");
     github.fail("/issues/1/", refusal(403));
-    world.once().is("idle").because("dispatch cancel 1");
+    world.once().is("paused").because("dispatch cancel 1");
 
     world.dispatch(&["cancel", "1"]).ok().stdout.has("#1 is cancelled on this machine");
     world.once().is("idle").because("not yet on the forge");
@@ -253,4 +256,20 @@ fn a_cancelled_task_that_the_forge_keeps_refusing_is_not_built_and_can_be_droppe
     github.unlabel(1, APPROVED);
     world.once().is("idle").because("no open issue");
     assert!(world.agent.calls().is_empty());
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_release_that_the_forge_keeps_refusing_never_closes_the_pull_request() {
+    let github = GitHub::green("");
+    let world = &github.world;
+    github.approved("Add the feature");
+    world.once().is("ready");
+    github.fail("/issues/2/", refusal(403));
+    world.dispatch(&["release", "1"]).ok().stdout.has("on this machine");
+    world.once().is("idle").because("To stop trying, run `dispatch release 1`");
+
+    world.dispatch(&["cancel", "1"]).ok();
+
+    assert_eq!(github.only_pull().state, PullState::Open);
 }

@@ -73,7 +73,7 @@ fn a_tick_that_fails_to_leave_draft_does_not_trust_the_drafts_checks() {
     let github = approved("", Checks::of([run(1, "SKIPPED")]));
     github.state().ci.once_ready = [Checks::of([run(2, "QUEUED")])].into();
     github.fail(LEAVE_DRAFT, Failure::always(Reply::error(503, "Service Unavailable")));
-    github.world.once().is("idle").reason().has("503");
+    github.world.once().is("paused").reason().has("503");
     github.recover();
 
     github.world.once().is("waiting").reason().has("still running: test");

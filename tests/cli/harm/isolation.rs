@@ -23,6 +23,11 @@ fn append(path: PathBuf, line: &str) {
     writeln!(fs::OpenOptions::new().append(true).open(path).unwrap(), "{line}").unwrap();
 }
 
+fn replace_with_a_file(folder: PathBuf) {
+    fs::remove_dir_all(&folder).unwrap();
+    fs::write(folder, "").unwrap();
+}
+
 #[test]
 fn a_task_with_a_damaged_journal_is_explained_and_can_be_ended() {
     let world = asking().build();
@@ -44,6 +49,44 @@ fn a_task_with_a_damaged_journal_is_explained_and_can_be_ended() {
 
         world.once().is("idle").reason().has("no open issue");
         assert_eq!(world.exists(&format!("repo/.git/dispatch/issues/closed/{issue}.json")), command == "done");
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn release_works_on_a_damaged_task_and_leaves_its_pull_request_open() {
+    let damages: [fn(&World); 3] = [
+        |world| append(state(world, "issue/tasks/1/journal.jsonl"), "nonsense"),
+        |world| world.write("repo/.git/refs/heads/agent/1-one", &"1234567890".repeat(4)),
+        |world| replace_with_a_file(state(world, "issue/tasks/1")),
+    ];
+    for damage in damages {
+        let world = World::usual();
+        world.add("One");
+        world.once().is("ready");
+        damage(&world);
+
+        world.dispatch(&["release", "1"]).ok().stdout.has("is yours");
+
+        world.once().is("idle").reason().has("no open issue").lacks("cannot continue");
+        world.dispatch(&["cancel", "1"]).ok();
+        let pull = world.read("repo/.git/dispatch/pulls/closed/1.json");
+        let pull: serde_json::Value = serde_json::from_str(&pull).unwrap();
+        assert_eq!((&pull["state"], &pull["labels"]), (&"open".into(), &serde_json::json!([])));
+    }
+}
+
+#[test]
+fn a_task_whose_folder_is_a_file_can_be_ended() {
+    let world = asking().build();
+    for (command, ending) in [("cancel", "is cancelled"), ("done", "is done")] {
+        let issue = world.add("Work");
+        world.once().is("blocked");
+        replace_with_a_file(state(&world, &format!("issue/tasks/{issue}")));
+
+        world.dispatch(&[command, &issue.to_string()]).ok().stdout.has(ending);
+
+        world.once().is("idle").reason().has("no open issue").lacks("cannot continue");
     }
 }
 

@@ -102,6 +102,9 @@ fn a_failed_deploy_holds_other_merges_until_its_follow_up_has_passed_the_throttl
     github.unlabel(2, "origin:tool");
     github.label(2, "origin:dispatch");
     assert_eq!(github.world.once().is("ready")["issue"], FOLLOW_UP);
+    // One of dispatch's own would need an approval, since it has no test.
+    github.unlabel(2, "origin:dispatch");
+    github.label(2, "origin:tool");
     github.world.write("deploy.sh", "true");
 
     assert_eq!(github.land().is("merged")["pr"], 4);
@@ -160,7 +163,7 @@ fn a_follow_up_that_we_lost_sight_of_is_not_filed_twice() {
     github.state().deployments.usual = Some("error");
     github
         .fail("POST /repos/owner/greet/issues {", Failure::once(Reply::error(401, "Bad credentials")).after_writing());
-    github.land().is("idle").because("401");
+    github.land().is("paused").because("401");
     // As the issue lane does when it hands the work off.
     github.unlabel(2, APPROVED);
 

@@ -82,7 +82,7 @@ fn labels_left_half_written_are_finished_and_not_taken_for_a_persons() {
         "DELETE /repos/owner/greet/issues/1/labels/agent-review",
         Failure::once(Reply::error(401, "Bad credentials")),
     );
-    github.land().is("idle").because("401");
+    github.land().is("paused").because("401");
     assert_eq!(github.lane_labels(1), ["agent-review:in-progress", NEEDED]);
 
     github.land().is("merged");

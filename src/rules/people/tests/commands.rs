@@ -1,8 +1,8 @@
 //! Only a command relaxes a guarantee.
 
-use super::scene::{OWN_TEST, REVIEWERS_TEST, Scene};
+use super::scene::{OWN_TEST, REVIEWERS_TEST, Scene, scenes};
 use crate::model::*;
-use crate::rules::people::command::Command;
+use crate::rules::people::command::{Command, comment_for};
 use crate::rules::tests::fixtures::{jumbles, table};
 
 const WAIVER: &str = "waiver";
@@ -23,19 +23,69 @@ fn relaxed(scene: Scene) -> Vec<&'static str> {
 }
 
 #[test]
-fn a_command_is_the_whole_comment() {
+fn a_command_is_alone_on_the_first_line() {
     let rows = [
-        (" /Dispatch RETRY.\r\n", Some(Command::Retry)),
-        ("/dispatch: release", Some(Command::Release)),
-        ("/dispatch skip-test", Some(Command::SkipTest)),
-        ("/dispatch drop-test", Some(Command::DropTest(None))),
-        ("/dispatch Drop-Test `adds two Numbers`\r\n", Some(Command::DropTest(Some("adds two Numbers")))),
-        ("/dispatch drop-test a.py\nunless it can pass", None),
+        (" /Dispatch RETRY.\r\n", Some((Command::Retry, ""))),
+        ("/dispatch: release", Some((Command::Release, ""))),
+        ("/dispatch skip-test\r\n\r\nA refactoring.", Some((Command::SkipTest, "A refactoring."))),
+        ("`/dispatch skip-test`.\nA refactoring.", Some((Command::SkipTest, "A refactoring."))),
+        ("/dispatch drop-test", Some((Command::DropTest(None), ""))),
+        ("/dispatch Drop-Test `adds two Numbers`\r\n", Some((Command::DropTest(Some("adds two Numbers")), ""))),
+        ("`/dispatch drop-test a.py`\nIt is wrong.", Some((Command::DropTest(Some("a.py")), "It is wrong."))),
+        ("`/dispatch drop-test` is wrong for `a.py`", None),
+        ("A refactoring.\n/dispatch skip-test", None),
         ("/dispatch skip-test if you must", None),
         ("/dispatch release the lock earlier", None),
         ("retry", None),
     ];
-    table(&rows, |body| Command::of(body));
+    table(&rows, |body| Command::with_rest(body));
+}
+
+#[test]
+fn what_only_starts_like_a_command_is_known_as_such() {
+    let rows = [
+        ("/dispatch skip-test if you must", Some(Command::SkipTest)),
+        ("/dispatch Skip tests", Some(Command::SkipTest)),
+        ("/dispatch `drop_test`", Some(Command::DropTest(None))),
+        ("`/dispatch release` please", Some(Command::Release)),
+        ("/dispatch retry, it is fixed", Some(Command::Retry)),
+        ("/dispatch retry", None),
+        ("/dispatch drop the test", None),
+        ("/dispatch Released versions must open.", None),
+        ("Say `/dispatch release`", None),
+    ];
+    table(&rows, |body| Command::resembled_by(body));
+}
+
+#[test]
+fn an_answer_is_a_command_only_if_it_is_written_as_one() {
+    let rows = [
+        ("release", "/dispatch \"release\""),
+        ("Retry.\nTwice.", "/dispatch \"Retry.\nTwice.\""),
+        ("drop-test a.py", "/dispatch \"drop-test a.py\""),
+        ("release the lock", "/dispatch \"release the lock\""),
+        ("No test needed.", "/dispatch No test needed."),
+        ("/dispatch release", "/dispatch release"),
+        ("`/dispatch skip-test`", "`/dispatch skip-test`"),
+    ];
+    table(&rows.map(|(answer, comment)| (answer, comment.to_owned())), |answer| comment_for(answer));
+
+    let quoted = comment_for("release");
+    assert_eq!(Command::of(&quoted).or(Command::resembled_by(&quoted)), None);
+}
+
+#[test]
+fn a_test_that_still_fails_can_be_dropped_but_not_by_a_short_answer_to_the_agent() {
+    let failing = || Scene::working().after(Event::TestsStillFail { ids: vec![OWN_TEST.into()] });
+    let by_agent = Reason { text: "Keep the flag, or remove it?".into(), asker: Some(Role::Implement), key: None };
+    let rows = vec![
+        ("command", failing().asking("Why?").on_issue("/dispatch drop-test"), OWN_TEST),
+        ("by its path", failing().asking("Why?").on_issue("/dispatch drop-test tests/a.py"), OWN_TEST),
+        ("short answer", failing().asking("Why?").on_issue("Remove it."), OWN_TEST),
+        ("command to the agent", failing().asking(by_agent.clone()).on_issue("/dispatch drop-test"), OWN_TEST),
+        ("short answer to the agent", failing().asking(by_agent).on_issue("Remove it."), ""),
+    ];
+    scenes(rows, |scene| scene.settled().task.evidence.may_be_abandoned.join(", "));
 }
 
 #[test]
@@ -51,6 +101,9 @@ fn only_a_command_or_a_whole_short_answer_relaxes_a_guarantee() {
         ("Remove it from the docs", vec![]),
         ("Say `/dispatch skip-test` if you agree", vec![]),
         ("/dispatch skip-test", vec![WAIVER]),
+        ("`/dispatch skip-test`\n\nIt is a refactoring.", vec![WAIVER]),
+        ("/dispatch skip-test, it is a refactoring", vec![]),
+        ("No test needed.\nFor the docs, that is.", vec![]),
         ("No test needed.\r\n", vec![WAIVER]),
         ("/dispatch no test needed", vec![WAIVER]),
         ("/dispatch drop-test", both.clone()),
@@ -108,10 +161,9 @@ fn no_other_text_relaxes_anything() {
         "`",
         "é",
     ];
-    let commands = regex::Regex::new(
-        r"^\s*(/dispatch,?\s*(skip-test|drop-test|drop-test [^\n]+)|(/dispatch,?\s*)?(no test needed|(remove|drop|delete) (it|that test)))\.*\s*$",
-    )
-    .unwrap();
+    let command = r"/dispatch,?\s*(skip-test|drop-test|drop-test [^\n]+)\.* *";
+    let short_answer = r"(/dispatch,?\s*)?(no test needed|(remove|drop|delete) (it|that test))\.*\s*$";
+    let commands = regex::Regex::new(&format!(r"^\s*(({command}|`{command}`\.* *)(\n|$)|{short_answer})")).unwrap();
 
     let asked = Scene::working().with_failing_tests().asking_for_waiver();
     let mut relaxing = 0;

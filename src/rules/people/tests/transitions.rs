@@ -117,6 +117,11 @@ fn the_issue_lanes_transitions() {
         scene.issue().labelled.push((label::NO_NEW_TEST.into(), act(true, 30)));
     };
     let merged = || Scene::ready().with(in_state(PullState::Merged));
+    let early = |scene: &mut Scene| {
+        scene.task.conversation.handled = scene.issue().comments.iter().map(|comment| comment.id.clone()).collect();
+    };
+    let unapproved = |scene: &mut Scene| scene.task.claim.approved = fixtures::time(50);
+    let after_question = || Scene::working().on_issue(&Comment::marked("Well?", "question-1-1"));
     let cancel = Event::Requested { ending: Ending::Cancelled };
     let rows = vec![
         ("nothing", Scene::working(), ""),
@@ -133,6 +138,14 @@ fn the_issue_lanes_transitions() {
         ("retry", blocked().on_issue(RETRY), "resume: Retry"),
         ("skip", unwaived().on_issue(SKIP), "TestWaived, resume: TestWaived"),
         ("skip with words", unwaived().on_issue(SKIP).on_issue("B"), "TestWaived, build: B + skip-test"),
+        ("skip with a reason", unwaived().on_issue("/dispatch skip-test\nB"), "TestWaived, build: skip-test\nB"),
+        ("retry with words", blocked().on_issue("/dispatch retry\nB"), "build: retry\nB"),
+        ("skip before the task", Scene::working().on_issue("/dispatch skip-test\nB").with(early), "TestWaived"),
+        ("skip before the approval", Scene::working().on_issue(SKIP).with(early).with(unapproved), "TestWaived"),
+        ("skip for an earlier task", after_question().on_issue(SKIP).with(early).with(unapproved), ""),
+        ("release before the task", Scene::working().on_issue(RELEASE).with(early), "Released: owner took it over"),
+        ("release before the approval", Scene::working().on_issue(RELEASE).with(early).with(unapproved), ""),
+        ("drop what nothing binds", blocked().on_issue("/dispatch drop-test a.sh"), "build: drop-test a.sh"),
         ("skip is no answer", blocked().on_issue(SKIP), "TestWaived"),
         ("label", unwaived().with(waive), "resume: TestWaived"),
         ("label is no answer", blocked().with(waive), ""),

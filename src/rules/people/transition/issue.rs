@@ -78,12 +78,7 @@ fn merged(task: &Task, record: &PullRecord) -> Option<Event> {
 
 fn requested(task: &Task) -> Option<Event> {
     let ending = task.progress.requested?;
-    let command = match ending {
-        Ending::Done => "done",
-        Ending::Cancelled => "cancel",
-        Ending::Released => "release",
-    };
-    Some(Event::Ended { ending, reason: format!("a person ran `dispatch {command}`") })
+    Some(Event::Ended { ending, reason: format!("a person ran `dispatch {}`", ending.command()) })
 }
 
 /// People have shown on the forge that they no longer want the work.
