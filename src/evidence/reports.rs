@@ -14,6 +14,7 @@ pub fn records(text: &str) -> BTreeMap<TestRunner, TestReport> {
             "start" => *running += 1,
             "end" => *running -= 1,
             "error" => report.load_errors.push(text),
+            "mistaken" => _ = report.mistaken.insert(text),
             "passed" => report.add(text, TestOutcome::Passed),
             "skipped" => report.add(text, TestOutcome::Skipped),
             _ => report.add(text, TestOutcome::Failed),

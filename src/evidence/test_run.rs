@@ -125,15 +125,12 @@ pub fn run_tests(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Resul
 /// Fills the reporters' folder, and returns the command's variables.
 fn prepare(request: &Request) -> Result<Vec<String>> {
     files::remove(request.folder)?;
-    let selection = serde_json::json!({"knownFailures": request.known_failures});
-    request.write(&[("selection.json", &selection.to_string())])?;
+    files::private_folder(request.folder)?;
 
     // Python would take old bytecode for a file that changed within the second and kept its size.
     let mut variables = vec!["PYTHONDONTWRITEBYTECODE=1".to_owned()];
     if request.reporters != Reporters::Off {
-        let only = if let Selection::Tests(ids) = request.only { &ids[..] } else { &[] };
         variables.push(format!("DISPATCH_TEST_RESULTS={}", request.folder.join(RECORDS).display()));
-        variables.push(format!("DISPATCH_TEST_ONLY={}", only.join("\n")));
         variables.extend(runners::prepare(request)?);
     }
     Ok(variables)

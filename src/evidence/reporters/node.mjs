@@ -1,11 +1,13 @@
 // A node:test reporter. It prints nothing, and appends the results to dispatch's file.
 import path from "node:path";
-import preload from "./preload.cjs";
+import mistakes from "./mistakes.cjs";
+import nodeFile from "./node_file.cjs";
+import report from "./report.cjs";
 
 /** @param {AsyncIterable<import("node:test/reporters").TestEvent>} events */
 export default async function* (events) {
   const file = process.env.DISPATCH_TEST_RESULTS;
-  const write = preload.start("node");
+  const write = report.start("node");
   // Each test file's process needs the variable too, to say whether it ran to its end.
   if (file) process.env.DISPATCH_TEST_RESULTS = file;
   /** @type {string[]} */
@@ -21,12 +23,15 @@ export default async function* (events) {
     if (type !== "test:pass" && type !== "test:fail") continue;
     if (data.nesting === 0 && path.resolve(data.name) === data.file) {
       const error = errors.get(data.file) ?? "cannot be loaded";
-      if (type === "test:fail" && preload.usesNodeTest(data.file)) write("error", `${data.file}: ${error}`);
-    } else if (data.details?.type !== "suite") {
+      if (type === "test:fail" && nodeFile.usesNodeTest(data.file)) write("error", `${data.file}: ${error}`);
+    } else if (data.details?.type !== "suite" && data.skip !== nodeFile.LEFT_OUT) {
       const marks = [data.skip, data.todo, "expectFailure" in data && data.expectFailure];
       const isSkipped = marks.some((mark) => mark !== undefined && mark !== false);
       const outcome = isSkipped ? "skipped" : type === "test:pass" ? "passed" : "failed";
-      write(outcome, `${data.file}::${[...parents.slice(0, data.nesting), data.name].join(" > ")}`);
+      const id = `${data.file}::${[...parents.slice(0, data.nesting), data.name].join(" > ")}`;
+      write(outcome, id);
+      const cause = type === "test:fail" && !isSkipped ? data.details.error.cause : undefined;
+      if (data.file && mistakes.isMistake(cause?.stack, data.file)) write("mistaken", id);
     }
   }
   write("end");

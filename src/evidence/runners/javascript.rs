@@ -3,10 +3,18 @@
 use super::{Request, Runner};
 use crate::model::{Reporters, Result};
 
-const FILES: [(&str, &str); 3] = [
-    ("preload.cjs", include_str!("../reporters/preload.cjs")),
+const FILES: [(&str, &str); 11] = [
+    ("jest.cjs", include_str!("../reporters/jest.cjs")),
+    ("jest_file.cjs", include_str!("../reporters/jest_file.cjs")),
+    ("mistakes.cjs", include_str!("../reporters/mistakes.cjs")),
+    ("mocha.cjs", include_str!("../reporters/mocha.cjs")),
     ("node.mjs", include_str!("../reporters/node.mjs")),
+    ("node_file.cjs", include_str!("../reporters/node_file.cjs")),
+    ("preload.cjs", include_str!("../reporters/preload.cjs")),
+    ("report.cjs", include_str!("../reporters/report.cjs")),
+    ("selection.cjs", include_str!("../reporters/selection.cjs")),
     ("vitest.mjs", include_str!("../reporters/vitest.mjs")),
+    ("vitest_file.mjs", include_str!("../reporters/vitest_file.mjs")),
 ];
 
 pub struct JavaScript;

@@ -7,7 +7,9 @@ mod javascript;
 pub mod junit;
 mod nextest;
 mod pytest;
+mod python;
 mod request;
+mod selection;
 #[cfg(test)]
 mod tests;
 mod unittest;
@@ -71,6 +73,7 @@ fn of(runner: TestRunner) -> &'static dyn Runner {
 
 /// Every runner's variables, since the command may start any of them through a script.
 pub fn prepare(request: &Request) -> Result<Vec<String>> {
+    selection::write(request)?;
     let mut variables =
         TestRunner::iter().map(|runner| of(runner).prepare(request)).collect::<Result<Vec<_>>>()?.concat();
     // Some runners share theirs.

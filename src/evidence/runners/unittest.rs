@@ -1,13 +1,64 @@
-//! unittest and Django's runner, through `reporters/sitecustomize.py`. An id is `module.Class.name`.
+//! unittest and Django's runner, through `reporters/dispatch_unittest.py`. An id is `module.Class.name`.
 
-use super::{Request, Runner};
-use crate::model::Result;
+use super::{Request, Runner, python};
+use crate::model::{Result, TestReport};
 
 pub struct Unittest;
 
 impl Runner for Unittest {
     fn prepare(&self, request: &Request) -> Result<Vec<String>> {
-        request.write(&[("sitecustomize.py", include_str!("../reporters/sitecustomize.py"))])?;
-        Ok(vec![request.before_own("PYTHONPATH", &request.folder.to_string_lossy(), ":")])
+        Ok(vec![python::install(request)?])
+    }
+
+    fn can_select(&self) -> bool {
+        true
+    }
+
+    fn tests_in<'a>(&self, report: &'a TestReport, path: &str, text: &str) -> Vec<&'a String> {
+        let Some(module) = path.strip_suffix(".py") else { return Vec::new() };
+        let parts: Vec<&str> = module.trim_end_matches("/__init__").split('/').collect();
+        let tests_of = |module: String| -> Vec<&'a String> {
+            let start = format!("{module}.");
+            let ids = report.tests.range(start.clone()..).map(|(id, _)| id).take_while(|id| id.starts_with(&start));
+            ids.filter(|id| id[start.len()..].split('.').next().is_some_and(|class| has_word(text, class))).collect()
+        };
+        // Any folder above the file may be the one that Python imports from.
+        let mut found = (0..parts.len()).map(|first| tests_of(parts[first..].join(".")));
+        found.find(|tests| !tests.is_empty()).unwrap_or_default()
+    }
+
+    fn local_name<'a>(&self, id: &'a str) -> &'a str {
+        id.rmatch_indices('.').nth(1).map_or(id, |(dot, _)| &id[dot + 1..])
+    }
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    let is_name = |letter: char| letter.is_alphanumeric() || letter == '_';
+    text.match_indices(word)
+        .any(|(at, _)| !text[..at].ends_with(is_name) && !text[at + word.len()..].starts_with(is_name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::TestOutcome;
+
+    #[test]
+    fn a_test_is_found_by_its_module_and_class() {
+        let mut report = TestReport::default();
+        for id in ["shop.tests.Cart.test_a", "shop.tests.test_tax.Tax.test_b", "test_tax.Other.test_c"] {
+            report.add(id, TestOutcome::Passed);
+        }
+        let rows = [
+            ("src/shop/tests/__init__.py", "class Cart(Base):", "Cart.test_a"),
+            ("shop/tests/test_tax.py", "class Tax(Base):", "Tax.test_b"),
+            ("tests/test_tax.py", "class Other(Base):", "Other.test_c"),
+            ("more/test_tax.py", "class Others(Base):", ""),
+            ("test_tax.txt", "Other", ""),
+        ];
+        for (path, text, expected) in rows {
+            let names = Unittest.tests_in(&report, path, text).into_iter().map(|id| Unittest.local_name(id));
+            assert_eq!(names.collect::<String>(), expected, "{path}");
+        }
     }
 }

@@ -7,4 +7,5 @@ mod project;
 mod python;
 mod runners;
 mod rust;
+mod selection;
 mod stories;

@@ -1,0 +1,31 @@
+"""Appends a runner's results to dispatch's file."""
+
+from __future__ import annotations
+
+import json
+import os
+
+VARIABLE = "DISPATCH_TEST_RESULTS"
+
+
+class Report:
+    """Holds the variable while a runner works, so that a runner which a test starts reports nothing."""
+
+    def __init__(self, runner: str) -> None:
+        self.runner, self.encode = runner, json.dumps
+        self.path = os.environ.pop(VARIABLE)
+        # Kept open, since a test may replace `open` or the file system.
+        self.file = open(self.path, "ab", buffering=0)
+        self.write("start")
+
+    def write(self, kind: str, text: str = "") -> None:
+        self.file.write((self.encode([self.runner, kind, text]) + "\n").encode())
+
+    def end(self) -> None:
+        self.write("end")
+        self.file.close()
+        os.environ[VARIABLE] = self.path
+
+
+def last_line(text: object) -> str:
+    return str(text).strip().rsplit("\n", 1)[-1]

@@ -1,0 +1,140 @@
+"""Makes unittest, and Django's runner on top of it, select tests and report their results."""
+
+from __future__ import annotations
+
+import os
+import sys
+from fnmatch import fnmatch
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import dispatch_selection as selection
+from dispatch_mistakes import is_mistake
+from dispatch_report import VARIABLE, Report, last_line
+
+if TYPE_CHECKING:
+    from unittest import TestCase, TestResult
+
+
+def file_of(cls: type) -> str:
+    return getattr(sys.modules.get(cls.__module__), "__file__", None) or ""
+
+
+@lru_cache(maxsize=None)
+def path_of(file: str) -> str:
+    return selection.relative(os.path.realpath(file))
+
+
+@lru_cache(maxsize=None)
+def selected_modules() -> set[str]:
+    return {test.rsplit(".", 2)[0] for test in selection.TESTS if "::" not in test}
+
+
+@lru_cache(maxsize=None)
+def is_found_directly(pattern: str) -> bool:
+    """If not, some other file may be the one that imports a selected test."""
+    names = [os.path.basename(path) for path in selection.FILES if selection.ONLY == "files" and path.endswith(".py")]
+    names += [f"{module.rsplit('.', 1)[-1]}.py" for module in selected_modules()]
+    return all(fnmatch(name, pattern) for name in names)
+
+
+def must_load(module: str, path: str, pattern: str) -> bool:
+    if selection.ONLY == "known":
+        return selection.may_be_known(f"{module}.") or selection.wants_file(path)
+    if selection.ONLY == "tests":
+        return module in selected_modules() or not is_found_directly(pattern)
+    if selection.are_all_known(f"{module}.") or selection.are_all_known(f"{path}::"):
+        return False
+    return selection.wants_file(path) or not is_found_directly(pattern)
+
+
+def is_wanted(test: Any) -> bool:
+    if type(test).__name__ == "_FailedTest":
+        return selection.ONLY in ("known", "tests") or not selection.are_all_known(f"{test._testMethodName}.")
+    if selection.ONLY == "tests":
+        return selection.wants(selection.relative(test.id()))
+
+    path = path_of(file_of(type(test)))
+    is_known = selection.is_known(selection.relative(test.id())) or selection.are_all_known(f"{path}::")
+    if selection.ONLY == "files":
+        files = [file_of(cls) for cls in type(test).__mro__]
+        files.append(getattr(getattr(test, "_dt_test", None), "filename", None) or "")
+        return not is_known and any(path_of(file) in selection.FILES for file in files)
+    return is_known == (selection.ONLY == "known")
+
+
+def prune(suite: Any) -> None:
+    def is_suite(test: object) -> bool:
+        return hasattr(test, "_tests")
+
+    if is_suite(suite):
+        suite._tests = [test for test in suite._tests if is_suite(test) or not hasattr(test, "id") or is_wanted(test)]
+        for inner in suite:
+            prune(inner)
+
+
+def watch_result(result: TestResult, report: Report) -> TestResult:
+    def watch(method: str, outcome: str) -> None:
+        original = getattr(result, method)
+
+        def add(test: TestCase, *args: Any) -> None:
+            original(test, *args)
+            if type(test).__name__ in ("_FailedTest", "_ErrorHolder") and outcome == "failed":
+                report.write("error", f"{test.id().split('_FailedTest.')[-1]}: {last_line(args[0][1])}")
+            elif type(test).__name__ != "_SubTest" and (method != "addSubTest" or args[1]):
+                report.write(outcome, test.id())
+                failure = args[-1] if outcome == "failed" and args else None
+                if failure and is_mistake(failure[1], failure[2], file_of(type(test))):
+                    report.write("mistaken", test.id())
+
+        setattr(result, method, add)
+
+    watch("addSuccess", "passed")
+    for method in "addFailure", "addError", "addSubTest", "addUnexpectedSuccess":
+        watch(method, "failed")
+    for method in "addSkip", "addExpectedFailure":
+        watch(method, "skipped")
+    return result
+
+
+def patch_runner(runner: Any) -> None:
+    original = runner.run
+
+    def run(self: Any, test: object) -> Any:
+        if VARIABLE not in os.environ:
+            return original(self, test)
+        if selection.IS_ACTIVE:
+            prune(test)
+        if selection.IS_PARTIAL:
+            self.failfast = False
+
+        report, make_result = Report("unittest"), self._makeResult
+        self._makeResult = lambda: watch_result(make_result(), report)
+        result = original(self, test)
+        del self._makeResult
+        report.end()
+
+        # Since Python 3.12, a run fails if it neither ran nor skipped a test.
+        if selection.IS_ACTIVE and not result.testsRun:
+            result.skipped.append((test, "left out by dispatch"))
+        return result
+
+    runner.run = run
+
+
+def patch_loader(loader: Any) -> None:
+    original = loader._find_test_path
+
+    def find_test_path(self: Any, file: str, pattern: str, *args: object, **kwargs: object) -> object:
+        is_module = VARIABLE in os.environ and file.endswith(".py")
+        if is_module and not must_load(self._get_name_from_path(file), path_of(file), pattern):
+            return None, False
+        return original(self, file, pattern, *args, **kwargs)
+
+    loader._find_test_path = find_test_path
+
+
+def patch(module: Any) -> None:
+    patch_runner(module.TextTestRunner)
+    if selection.IS_ACTIVE:
+        patch_loader(module.TestLoader)
