@@ -46,7 +46,8 @@ class PatchOnImport:
 
             def load_and_patch(module: ModuleType) -> None:
                 load(module)
-                if module.__name__ == name and self.patchers.pop(name, None):
+                if module.__name__ == name and name in self.patchers:
+                    del self.patchers[name]
                     patch(patcher, module)
 
             spec.loader.exec_module = load_and_patch  # type: ignore[method-assign]

@@ -24,7 +24,9 @@ fn check(command: &str, setup: &str, known: [&str; 2], files: &[(&str, &str)], e
 
 fn python(command: &str, known: [&str; 2], id: &str) {
     let programs = Path::new(&component("REAL_TOX")).with_file_name("").display().to_string();
-    let tox = format!("[tox]\nskipsdist = true\n[testenv]\nsetenv = PYTHONPATH=.\nallowlist_externals = *\ncommands = {programs}pytest\n");
+    let tox = format!(
+        "[tox]\nskipsdist = true\n[testenv]\nsetenv = PYTHONPATH=.\nallowlist_externals = *\ncommands = {programs}pytest\n"
+    );
     let start = "import unittest, shop\nclass Shop(unittest.TestCase):\n";
     let tests = format!("{start}    def test_old(self): assert False\n    def test_older(self): pass\n");
     let witness = format!(
@@ -70,7 +72,10 @@ fn javascript(command: &str, setup: &str, imports: &str) {
         ("app/witness.test.js", &witness),
         ("app/broken.test.js", "require('./missing');\n"),
         // Like jsdom, this makes vite load files as it does for a browser.
-        ("app/client.mjs", "export default { name: 'client', viteEnvironment: 'client', setup: () => ({ teardown() {} }) };\n"),
+        (
+            "app/client.mjs",
+            "export default { name: 'client', viteEnvironment: 'client', setup: () => ({ teardown() {} }) };\n",
+        ),
     ];
     let edits = [
         ("app/shop.js", "Math.abs(price)", "price"),
