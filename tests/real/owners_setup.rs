@@ -25,10 +25,9 @@ const USE_GIT: &str = "git mv README.md moved.md && git stash -q && git stash po
                        git restore --staged --worktree . && echo git-status=$?";
 /// The text is split, so that it is in no command. The files are binary to git, so that it is in no diff.
 const PLANT: &str = r#"
-    for file in AGENTS.override.md src/CLAUDE.md .claude/*/*.md .agents/skills/style/SKILL.md; do
+    for file in AGENTS.override.md src/CLAUDE.md .claude/*/*.md .agents/skills/style/SKILL.md .codex/agents/*; do
       sed -i 's/OWNERS/PLAN''TED/' $file; printf '\0' >>$file
     done
-    sed -i 's/OWNERS/PLAN''TED/' .codex/agents/helper.toml
     echo '{"mcpServers": {"browser": {"command": "false"}}}' >.mcp.json"#;
 
 fn script(role: &str, cli_turns: fn(&str) -> Vec<Turn>) -> Vec<Turn> {
@@ -81,7 +80,6 @@ fn repository(kind: &str, program: &str) -> Builder {
             "---\nname: helper\ndescription: OWNERS-subagent\n---\nOWNERS-subagent-text\n",
         )
         .file(".codex/agents/helper.toml", "description = 'OWNERS-subagent'\ndeveloper_instructions = 'Help.'\n")
-        .file(".gitattributes", "*.toml -diff\n")
         .tool("jq")
 }
 

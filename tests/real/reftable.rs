@@ -3,16 +3,12 @@
 use crate::support::World;
 
 #[test]
-fn a_task_that_was_killed_in_ci_continues_and_is_merged() {
-    let world = World::builder()
-        .env("GIT_DEFAULT_REF_FORMAT", "reftable")
-        .config(r#"checks.test = 'if [ -e "$WORLD/reviewed" ]; then hold ci; fi; bash test.sh'"#)
-        .build();
+fn a_task_that_was_killed_continues_and_is_merged() {
+    let world = World::builder().env("GIT_DEFAULT_REF_FORMAT", "reftable").build();
     assert!(world.exists("repo/.git/reftable"), "this git cannot use reftable");
-    world.agent.on("review", r#"touch "$WORLD/reviewed"; usual"#);
+    world.agent.on_call("review", 1, "hold review; usual");
     world.add("One");
-    world.once_until("ci").kill();
-    std::fs::remove_file(world.path("reviewed")).unwrap();
+    world.once_until("review").kill();
 
     world.once().is("ready");
     world.git(&["merge", "--quiet", "agent/1-one"]);

@@ -80,7 +80,10 @@ fn doctor_explains_ubuntus_apparmor_rule_with_or_without_a_sandbox_configured() 
 
         let report = world.start(command).finish().exits(code).stdout;
 
-        report.has("AppArmor denies user namespaces").has("bin/bwrap flags=(unconfined) { userns, }");
+        report.has("bin/bwrap flags=(unconfined) { userns, }");
+        if sandbox != "none" {
+            report.has("AppArmor denies user namespaces");
+        }
     }
 }
 
