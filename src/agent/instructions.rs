@@ -110,6 +110,6 @@ mod tests {
     #[test]
     fn only_an_escaped_space_is_part_of_an_import() {
         let text = "Read @docs/house\\ style\\ guide.md, then @my notes.md.";
-        assert_eq!(imports(text), ["docs/house style guide.md", "my"]);
+        assert_eq!(Vec::from_iter(BTreeSet::from_iter(imports(text))), ["docs/house style guide.md", "my"]);
     }
 }

@@ -82,6 +82,10 @@ impl CheckOutput {
         self.exit == Exit::SUCCESS
     }
 
+    pub fn log_name(&self) -> Option<String> {
+        self.log.file_name().map(|name| name.to_string_lossy().into())
+    }
+
     /// Completes a sentence that starts with the command.
     pub fn failure(&self) -> String {
         format!("{} ({})", self.exit, refusal::headline(&self.output))

@@ -4,7 +4,6 @@ pub mod audit;
 pub mod base_copy;
 mod checkout;
 mod git_trace;
-pub mod merged;
 pub mod shell;
 
 pub use checkout::{CheckOutput, CheckSpec, Checkout};

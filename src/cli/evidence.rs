@@ -8,7 +8,7 @@ use super::progress::Progress;
 use crate::checks::Checkout;
 use crate::config::{RequireTest, Sandbox};
 use crate::context::Project;
-use crate::evidence::gather::{Request, gather};
+use crate::evidence::gather::run_and_gather;
 use crate::git::Git;
 use crate::model::{Blame, Commit, Halt, Result, Sha, Waiver};
 use crate::render::evidence;
@@ -47,20 +47,9 @@ impl Evidence {
         }
         let folder = project.setting.state.join("evidence");
         let mut progress = Progress::default();
-        let request = Request {
-            base: &base,
-            head: &head,
-            base_run: None,
-            head_run: None,
-            failing_run: None,
-            waiver: waiver(project, &base.sha, &head.sha)?,
-            log: "test",
-            open: &|name, commit| {
-                Checkout::temporary(project, TaskFolder { path: folder.join(name) }, commit, &base.sha)
-            },
-            progress: &mut |message| progress.live(message),
-        };
-        let found = gather(project, request)?;
+        let open = |commit| Checkout::temporary(project, TaskFolder { path: folder.clone() }, commit, &base.sha);
+        let waiver = waiver(project, &base.sha, &head.sha)?;
+        let found = run_and_gather(project, [&base, &head], waiver, &open, &mut |message| progress.live(message))?;
         drop(progress);
         if self.json {
             say(serde_json::to_string(&found)?)?;

@@ -20,3 +20,8 @@ pub use validate::{name_patterns, names_a_test, parse, path_patterns, refuse};
 
 #[cfg(test)]
 mod tests;
+
+/// A TOML string on one line, so that a `#` before it comments out all of it.
+pub fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f")
+}

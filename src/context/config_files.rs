@@ -99,6 +99,13 @@ impl ConfigFiles {
         self.files.is_empty()
     }
 
+    /// Whether the owner's script for this stage does without the step.
+    pub fn leaves_out(&self, stage: Stage, step: crate::model::Step) -> bool {
+        let own = self.files.get(&format!("stages/{stage}")).map(|script| String::from_utf8_lossy(script));
+        let runs_it = |line: &str| !line.trim_start().starts_with('#') && line.contains(&format!("step {step}"));
+        own.is_some_and(|script| !script.lines().any(runs_it))
+    }
+
     pub fn replaces_a_stage(&self) -> bool {
         let own = |stage: &Stage| self.files.get(&format!("stages/{stage}"));
         Stage::VARIANTS.iter().any(|stage| own(stage).is_some_and(|own| own != default_stage(*stage).as_bytes()))

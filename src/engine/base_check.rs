@@ -1,9 +1,9 @@
 //! Checks a pull request that waits for a person against a base that has moved. A pass changes nothing on the forge.
 
 use super::{Observer, tell};
-use crate::checks::merged::{self, Request};
 use crate::checks::{Checkout, audit};
 use crate::context::Job;
+use crate::evidence::merged::{self, Request};
 use crate::model::{Event, Halt, Incoming, MergedResult, Result, Sha, Verdict};
 use crate::steps;
 
@@ -60,7 +60,13 @@ fn check(job: &mut Job, base: &Sha) -> Result<Option<MergedResult>> {
     };
     let base = project.git.commit_at(base)?;
     let log = job.log_name("merged");
-    let request = Request { head: &task.history.head, base: &base, branch: &task.claim.base, log: &log, open: &open };
-    let result = merged::check(&project.config, &request);
-    audit::record_alarm(job, result)
+    let head = &task.history.head;
+    let head_run = steps::test_runs::known(job, &head.tree);
+    let branch = &task.claim.base;
+    let request = Request { head, head_run: head_run.as_ref(), base: &base, branch, log: &log, open: &open };
+    let mut flaky = Vec::new();
+    let result = merged::check(&project.config, &request, &mut flaky);
+    let result = audit::record_alarm(job, result)?;
+    steps::test_runs::record_flaky(job, flaky)?;
+    Ok(result)
 }

@@ -6,8 +6,9 @@ use regex::Regex;
 
 use super::judge::results;
 use super::split::TestFiles;
-use crate::model::{Exit, TestFile, TestRun};
+use crate::model::{Exit, TestFile, TestReport, TestRun, TestRunner};
 
+const MISTAKEN: &str = "fails by a mistake of its own, such as a missing import";
 const LARGEST_FILE: usize = 64 << 10;
 
 /// Why the file may not be tried. Each reason here completes a sentence that starts "the reviewer's test".
@@ -35,18 +36,22 @@ pub fn failures(base: &TestRun, head: &TestRun, run: &TestRun) -> Result<Vec<Str
                      cannot find (module|symbol)|could not compile|compilation (error|failed)";
         Regex::new(&format!("(?i){signs}")).expect("a valid pattern")
     });
-    // These fail a named test before it reaches the code.
+    // A JUnit report does not say where a test failed.
     static BROKEN_TEST: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new("fixture '.*' not found|ImportError|ModuleNotFoundError|Cannot find module")
+        Regex::new("fixture '.*' not found|ImportError|ModuleNotFoundError|Cannot find module|NameError|ReferenceError")
             .expect("a valid pattern")
     });
     let before = results(base, head);
     let now = results(base, run);
-    let named: Vec<String> = now.failed().filter(|id| !before.tests.contains_key(*id)).cloned().collect();
+    let failed = now.failed().filter(|id| !before.tests.contains_key(*id)).cloned();
+    let (mistaken, named): (Vec<String>, Vec<String>) = failed.partition(|id| now.mistaken.contains(id));
     if !named.is_empty() {
-        if BROKEN_TEST.is_match(&run.excerpt) { Err("could not be loaded") } else { Ok(named) }
+        let is_broken = run.reports.contains_key(&TestRunner::Junit) && BROKEN_TEST.is_match(&run.excerpt);
+        if is_broken { Err(MISTAKEN) } else { Ok(named) }
+    } else if !mistaken.is_empty() {
+        Err(MISTAKEN)
     } else if run.exit == Exit::SUCCESS {
-        Err(if before.tests.is_empty() || now.tests.len() > before.tests.len() { "passes" } else { "did not run" })
+        Err(if before.tests.is_empty() || has_new_test(&before, &now) { "passes" } else { "did not run" })
     } else if head.exit != Exit::SUCCESS {
         Err("shows nothing, since the tests fail without it too")
     } else if run.setup_failed || !now.load_errors.is_empty() || LOAD_ERROR.is_match(&run.excerpt) {
@@ -56,6 +61,16 @@ pub fn failures(base: &TestRun, head: &TestRun, run: &TestRun) -> Result<Vec<Str
     } else {
         Ok(Vec::new())
     }
+}
+
+/// Whether a run that was only for the reviewer's file has reached it.
+pub fn has_run(base: &TestRun, head: &TestRun, run: &TestRun) -> bool {
+    let now = results(base, run);
+    has_new_test(&results(base, head), &now) || !now.load_errors.is_empty()
+}
+
+fn has_new_test(before: &TestReport, now: &TestReport) -> bool {
+    now.tests.keys().any(|id| !before.tests.contains_key(id))
 }
 
 /// Whether the tests that once failed all pass in `run`.

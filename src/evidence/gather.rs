@@ -1,281 +1,174 @@
 //! Gathers the test evidence for a change, in throwaway checkouts. It needs no task and writes no journal.
 
-use std::collections::BTreeMap;
-use std::fs::File;
-use std::time::{Duration, Instant, SystemTime};
+use std::collections::BTreeSet;
+use std::time::Duration;
 
-use super::judge::{self, Without};
-use super::split::{self, ChangedFile, CodeHunk, Split, TestFiles};
-use super::test_run::{TestSpec, run_tests, set_up, set_up_and_test, set_up_and_test_base};
-use crate::checks::Checkout;
+use super::change::{Change, WrittenTests};
+use super::edited::edited;
+use super::lost::Missing;
+use super::proof::{self, Proof, Question};
+use super::trials::{Open, Trial, Trials};
+use super::{as_written, hunks, judge, suite};
 use crate::context::Project;
 use crate::model::{
-    Blame, Check, Commit, Context, Difference, Exit, Grade, Halt, HunkResult, Result, RevertedHunk, Selection, Sha,
-    TestEvidence, TestRun, TestRunner, Version, Waiver, is_data_file,
+    AsWritten, Commit, Exit, FlakyTest, Grade, HunkResult, Result, RevertedHunk, Selection, Sha, TestEvidence, TestRun,
+    Waiver,
 };
-
-/// A reverted hunk can cause an endless loop, which must not use up the time for all the others.
-const LEAST_HUNK_TIME: Duration = Duration::from_secs(20);
-const SLOWEST_HUNK: u32 = 4;
-/// Their ids have to fit in a variable.
-const MOST_TRIED_FIRST: usize = 50;
-/// Each edit is searched for the name of every test.
-const MOST_EDITS: usize = 50;
 
 pub struct Request<'a, 'p> {
     /// The merge base.
     pub base: &'a Commit,
     pub head: &'a Commit,
-    /// Runs that the caller already has, from `run_tests_on_base` and `run_tests`.
-    pub base_run: Option<TestRun>,
-    pub head_run: Option<TestRun>,
-    /// The run in which the new tests first failed.
-    pub failing_run: Option<TestRun>,
+    /// The whole suite on each.
+    pub base_run: &'a TestRun,
+    pub head_run: &'a TestRun,
+    pub history: History,
     pub waiver: Option<Waiver>,
     /// What the names of the logs start with.
     pub log: &'a str,
-    /// Makes a throwaway checkout of a commit, named `base` or `head`. If both runs are given, only one exists at a time.
-    pub open: &'a dyn Fn(&str, Commit) -> Result<Checkout<'p>>,
+    pub open: Open<'a, 'p>,
     pub progress: &'a mut dyn FnMut(String),
 }
 
-pub fn gather<'p>(project: &Project, request: Request<'_, 'p>) -> Result<TestEvidence> {
-    let Request { base, head, base_run, head_run, failing_run, waiver, log, open, progress } = request;
-    let differences = project.git.differences(&base.sha, &head.sha)?;
-    let differences = differences.into_iter().map(|difference| (difference.path.clone(), difference)).collect();
-    let change = Change { project, base, head, differences, log };
-    let mut on_base = None;
-    let mut on_head = None;
+/// What earlier runs for the same work have shown.
+#[derive(Default)]
+pub struct History {
+    /// The run in which the new tests first failed, and its tree.
+    pub failing_run: Option<(Sha, TestRun)>,
+    pub flaky: Vec<String>,
+    /// That of an earlier head.
+    pub evidence: Option<TestEvidence>,
+}
 
-    let base_run = match base_run {
-        Some(run) => run,
-        None => {
-            progress("running the tests on the base".into());
-            change.test_base(on_base.insert(open("base", base.clone())?))?
-        }
-    };
-    let test = |checkout: &Checkout, name| {
-        change.refresh_times(checkout)?;
-        set_up_and_test(checkout, &project.config, &TestSpec::new(base_run.reporters, &change.log(name)))
-    };
-    let head_run = match head_run {
-        Some(run) => run,
-        None => {
-            progress("running the tests with the change".into());
-            test(on_head.insert(open("head", head.clone())?), "head")?
-        }
-    };
-    let switch = |existing: Option<Checkout<'p>>, name, commit: Commit| match existing {
-        Some(mut checkout) => {
-            checkout.commit.sha = commit.sha;
-            checkout.switch_to(&commit.tree).map(|()| checkout)
-        }
-        None => open(name, commit),
-    };
-    let mut evidence = judge::compare(&base_run, &head_run);
-    let split = change.split(!evidence.runners.is_empty())?;
-    evidence.changed_tests = split.changed_tests.clone();
+/// For two commits of which nothing is known yet.
+pub fn run_and_gather(
+    project: &Project,
+    [base, head]: [&Commit; 2],
+    waiver: Option<Waiver>,
+    open: Open,
+    progress: &mut dyn FnMut(String),
+) -> Result<TestEvidence> {
+    let config = &project.config;
+    progress("running the tests on the base".into());
+    let (base_run, mut flaky) = suite::set_up_and_run(&open(base.clone())?, config, None, "test-base.log")?;
+    if base_run.setup_failed {
+        return Err(proof::machine_fault(&base_run));
+    }
+
+    progress("running the tests with the change".into());
+    let (head_run, on_head) = suite::set_up_and_run(&open(head.clone())?, config, Some(&base_run), "test-head.log")?;
+    flaky.extend(on_head);
+
+    let history = History { flaky, ..History::default() };
+    let base_run = &base_run;
+    let head_run = &head_run;
+    gather(project, Request { base, head, base_run, head_run, history, waiver, log: "test", open, progress })
+}
+
+pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
+    let Request { base, head, base_run, head_run, history, waiver, log, open, progress } = request;
+    let mut evidence = judge::compare(base_run, head_run);
+    let change = Change::new(project, base, head, !evidence.runners.is_empty())?;
+    evidence.changed_tests = change.split.changed_tests.clone();
+    evidence.known_failures = project.config.evidence.known_failures.clone();
     if evidence.failure.is_some() {
+        if head_run.exit == Exit::SUCCESS {
+            evidence.lost = Missing::between(base_run, head_run).lost;
+        }
         return Ok(evidence);
     }
 
-    // This comes after the head has passed, so that a test which fails only the first time proves nothing.
-    let tree = change.base_with_tests(&split)?;
-    let run = if tree == head.tree {
-        head_run.clone()
-    } else if tree == base.tree && base_run.exit == Exit::SUCCESS {
-        base_run.clone()
+    let old = change.written_tests(base_run, base)?;
+    let new = change.written_tests(head_run, head)?;
+    let edited = if evidence.runners.is_empty() {
+        BTreeSet::new()
     } else {
-        progress("running the tests without the change".into());
-        let mut checkout = switch(on_base.take(), "base", Commit { sha: base.sha.clone(), tree: tree.clone() })?;
-        let run = test(&checkout, "without")?;
-        // A registry or a service that is down must not pass for a failing test.
-        if (run.setup_failed || run.exit == Exit::PAUSE) && base_run.exit == Exit::SUCCESS {
-            checkout.switch_to(&base.tree)?;
-            let again = test(&checkout, "base")?;
-            if again.exit != Exit::SUCCESS {
-                return Err(change.machine_fault(&again));
-            }
-        }
-        // The hunks can use what this checkout has built.
-        on_head.get_or_insert(checkout);
-        run
+        edited(judge::results(base_run, head_run).tests.keys(), &change.edits()?)
     };
-    drop(on_base);
-    let without = Without {
-        run: &run,
-        has_new_modules: !split.new_modules.is_empty(),
-        has_old_selection: change.edits_selection_outside(&split),
-        edits: &change.texts_up_to(split.changed_tests.iter().filter_map(|edit| Some((&*edit.path, edit.line?))))?,
-        additions: &change.texts_up_to(split.additions.iter().map(|(path, line)| (&**path, *line)))?,
-        changes_only_fixtures: !split.test_files.is_empty()
-            && split.spliced.is_empty()
-            && split.test_files.iter().all(|path| is_data_file(path)),
-    };
-    (evidence.grade, evidence.fixed) = judge::grade(&base_run, &head_run, &without);
-    judge::forgive_generated_ids(&mut evidence.lost, &base_run, &head_run, &run);
-    evidence.abandoned = judge::abandoned(&base_run, &head_run, &run, failing_run.as_ref());
-    evidence.output = match (evidence.grade, judge::load_error(&run)) {
-        (Grade::LoadError, Some(error)) => error.clone(),
-        (Grade::LoadError, None) => format!("{} has tests in a module that the base lacks", split.new_modules[0]),
-        _ => run.excerpt.clone(),
-    };
-    if evidence.grade == Grade::None && waiver.is_some() {
-        evidence.grade = Grade::Waived;
-        evidence.waiver = waiver;
-    }
+    let failing_run = history.failing_run.as_ref();
+    let question = Question { head_run, written: &new, edited: &edited, failing_run, is_waived: waiver.is_some() };
+    let mut trials = Trials::new(&change, base_run, open, log, progress);
+    let proof = proof::find(&mut trials, &question)?;
 
-    let hunk_time = project.config.hunk_time();
-    evidence.hunks_need_sandbox = hunk_time.is_none() && evidence.grade != Grade::None && !split.hunks.is_empty();
-    let deadline = Instant::now() + hunk_time.map_or(Duration::ZERO, |time| time.0);
-    let patience = LEAST_HUNK_TIME.max(Duration::from_millis(head_run.millis) * SLOWEST_HUNK);
-    for hunk in &split.hunks {
-        let is_tried = evidence.grade != Grade::None && Instant::now() < deadline;
-        let result = match is_tried.then(|| change.reverted(hunk)).transpose()? {
-            None => HunkResult::NotTried,
-            // The change has only this hunk, so that run is done already.
-            Some(reverted) if reverted == tree => judge::hunk_result(&base_run, &run),
-            Some(tree) => {
-                progress(format!("running the tests with {}:{} reverted", hunk.path, hunk.line));
-                let checkout = switch(on_head.take(), "head", Commit { sha: head.sha.clone(), tree })?;
-                let until = deadline.min(Instant::now() + patience);
-                match change.try_hunk(on_head.insert(checkout), &base_run, &evidence, until)? {
-                    HunkResult::Timeout if Instant::now() >= deadline => HunkResult::NotTried,
-                    result => result,
-                }
-            }
-        };
-        evidence.hunks.push(RevertedHunk { path: hunk.path.clone(), line: hunk.line, result });
+    add_proof(&mut evidence, &proof, waiver);
+    evidence.flaky = flaky(base_run, &edited, history.flaky.iter().chain(&proof.flaky));
+    evidence.abandoned = judge::abandoned(base_run, head_run, &proof.run, failing_run.map(|(_, run)| run));
+    evidence.abandoned.retain(|id| !project.config.evidence.is_known_failure(id));
+    evidence.as_written = as_written::observe(&mut trials, &old, &new)?;
+    evidence.hunks = try_hunks(&mut trials, &mut evidence, head_run, &proof, history.evidence)?;
+
+    let missing = missing_tests(&mut trials, head_run, &proof, &old)?;
+    if let Some(AsWritten { not_run, .. }) = &mut evidence.as_written {
+        *not_run = not_run.saturating_sub(missing.replayed.len());
     }
+    evidence.replayed = missing.replayed.len();
+    evidence.lost = missing.lost;
+    evidence.runs = trials.logs;
     Ok(evidence)
 }
 
-struct Change<'a> {
-    project: &'a Project,
-    base: &'a Commit,
-    head: &'a Commit,
-    /// By path.
-    differences: BTreeMap<String, Difference>,
-    log: &'a str,
+fn add_proof(evidence: &mut TestEvidence, proof: &Proof, waiver: Option<Waiver>) {
+    evidence.grade = proof.grade;
+    evidence.fixed = proof.fixed.clone();
+    evidence.check = proof.check.clone();
+    evidence.output = proof.output.clone();
+    if proof.grade == Grade::None && waiver.is_some() {
+        evidence.grade = Grade::Waived;
+        evidence.waiver = waiver;
+    }
 }
 
-impl Change<'_> {
-    fn log(&self, name: &str) -> String {
-        format!("{}-{name}.log", self.log)
+fn flaky<'a>(base_run: &TestRun, edited: &BTreeSet<String>, ids: impl Iterator<Item = &'a String>) -> Vec<FlakyTest> {
+    let is_new = |id: &String| !base_run.reports.values().any(|report| report.tests.contains_key(id));
+    let describe = |id: &String| FlakyTest { id: id.clone(), is_new_or_edited: is_new(id) || edited.contains(id) };
+    BTreeSet::from_iter(ids).into_iter().map(describe).collect()
+}
+
+fn try_hunks(
+    trials: &mut Trials,
+    evidence: &mut TestEvidence,
+    head_run: &TestRun,
+    proof: &Proof,
+    earlier: Option<TestEvidence>,
+) -> Result<Vec<RevertedHunk>> {
+    let change = trials.change;
+    let time = change.project.config.hunk_time();
+    let is_worthwhile = evidence.grade != Grade::None && !change.split.hunks.is_empty();
+    evidence.hunks_need_sandbox = is_worthwhile && time.is_none();
+    let time = if is_worthwhile { time.map_or(Duration::ZERO, |time| time.0) } else { Duration::ZERO };
+
+    let earlier = earlier.filter(|earlier| earlier.change.as_ref() == Some(&change.digest));
+    let hunks = hunks::try_all(trials, head_run, proof, time, &earlier.map(|it| it.hunks).unwrap_or_default())?;
+    if hunks.iter().any(|hunk| hunk.result != HunkResult::NotTried) {
+        evidence.change = Some(change.digest.clone());
+    }
+    Ok(hunks)
+}
+
+/// Runs the base once more if that could explain a missing test.
+fn missing_tests(trials: &mut Trials, head_run: &TestRun, proof: &Proof, old: &WrittenTests) -> Result<Missing> {
+    let mut missing = Missing::between(trials.base_run, head_run);
+    missing.note_stable(&proof.run);
+    proof.control.iter().for_each(|control| missing.note_stable(control));
+
+    let generated = missing.may_be_generated();
+    // A deleted test whose file is not known must not pass for a replayed one.
+    let is_placed = |path: &String| old.paths.contains(path) || !trials.change.is_deleted(path);
+    let mut replayed = missing.may_be_replayed(&old.ids);
+    if !trials.change.paths().all(is_placed) {
+        replayed.clear();
+    }
+    if generated.is_empty() && replayed.is_empty() {
+        return Ok(missing);
     }
 
-    fn machine_fault(&self, run: &TestRun) -> Halt {
-        let what = if run.setup_failed { run.excerpt.clone() } else { format!("the test command {}", run.exit) };
-        Blame::Machine.fault(format!("on the unmodified base, {what}"), "run `dispatch doctor`")
+    let is_selected = trials.can_select && replayed.is_empty();
+    let only = if is_selected { Selection::Tests(generated) } else { Selection::All };
+    let again = trials.run(Trial::new("on the base, again", trials.change.base, &only))?;
+    // A run that broke lacks tests for another reason.
+    let is_sound = if is_selected { judge::has_finished(&again) } else { again.exit == Exit::SUCCESS };
+    if is_sound {
+        missing.compare_with(&again, &replayed);
     }
-
-    fn split(&self, has_names: bool) -> Result<Split> {
-        let Project { git, config, .. } = self.project;
-        let tests = TestFiles::new(&config.evidence.tests)?;
-        let command = &config.checks[Check::TEST];
-        let mut files = Vec::new();
-        for change in git.changes(&self.base.sha, &self.head.sha)? {
-            let path = change.path.as_str();
-            let is_test = tests.has(path) || !has_names && !tests.excludes(path) && split::selects_tests(path, command);
-            let text =
-                |commit: &Commit| Result::<_>::Ok(git.read_texts(&commit.sha, &[path])?.remove(0).unwrap_or_default());
-            let source = |ending| {
-                let is_wanted = path.ends_with(ending) && !is_test && !change.is_link;
-                is_wanted.then(|| Result::<_>::Ok((text(self.base)?, text(self.head)?))).transpose()
-            };
-            let rust = source(".rs")?;
-            let python = source(".py")?;
-            files.push(ChangedFile { is_test, rust, python, change });
-        }
-        Ok(split::split(&files))
-    }
-
-    /// Whether a file that selects the tests has changed, and counts as code.
-    fn edits_selection_outside(&self, split: &Split) -> bool {
-        let command = &self.project.config.checks[Check::TEST];
-        self.differences.keys().any(|path| split::selects_tests(path, command) && !split.test_files.contains(path))
-    }
-
-    fn difference(&self, path: &str) -> Result<&Difference> {
-        self.differences.get(path).context("git listed two different diffs")
-    }
-
-    /// The head's text up to each of these lines.
-    fn texts_up_to<'t>(&self, places: impl Iterator<Item = (&'t str, u32)>) -> Result<Vec<String>> {
-        let (paths, lines): (Vec<&str>, Vec<u32>) = places.take(MOST_EDITS).unzip();
-        let texts = if paths.is_empty() { Vec::new() } else { self.project.git.read_texts(&self.head.sha, &paths)? };
-        let start =
-            |(text, line): (Option<String>, u32)| Some(text?.split_inclusive('\n').take(line as usize).collect());
-        Ok(texts.into_iter().zip(lines).filter_map(start).collect())
-    }
-
-    /// A version of a changed file with this content.
-    fn store(&self, path: &str, content: &[u8]) -> Result<Version> {
-        Ok(Version { mode: self.difference(path)?.new.mode.clone(), object: self.project.git.store(content)? })
-    }
-
-    fn base_with_tests(&self, split: &Split) -> Result<Sha> {
-        let whole = split.test_files.iter().map(|path| Ok((path.as_str(), self.difference(path)?.new.clone())));
-        let spliced = split.spliced.iter().map(|(path, text)| Ok((path.as_str(), self.store(path, text.as_bytes())?)));
-        self.project.git.edit_tree(&self.base.tree, &whole.chain(spliced).collect::<Result<Vec<_>>>()?)
-    }
-
-    fn reverted(&self, hunk: &CodeHunk) -> Result<Sha> {
-        let git = &self.project.git;
-        let difference = self.difference(&hunk.path)?;
-        let content = git.read_files(&[format!("{}:{}", self.head.sha, hunk.path)])?.remove(0);
-        let content = if difference.old.is_file() { content } else { None };
-        let version = match content.and_then(|content| hunk.revert(&content)) {
-            Some(content) => self.store(&hunk.path, &content)?,
-            None => difference.old.clone(),
-        };
-        git.edit_tree(&self.head.tree, &[(&hunk.path, version)])
-    }
-
-    /// With a build folder that checkouts share, older files would be taken for built already.
-    fn refresh_times(&self, checkout: &Checkout) -> Result<()> {
-        let root = checkout.worktree.path.canonicalize()?;
-        for path in self.differences.keys().map(|path| root.join(path)) {
-            if path.is_file() && path.canonicalize()? == path {
-                File::open(path)?.set_modified(SystemTime::now())?;
-            }
-        }
-        Ok(())
-    }
-
-    fn test_base(&self, checkout: &Checkout) -> Result<TestRun> {
-        self.refresh_times(checkout)?;
-        let run = set_up_and_test_base(checkout, &self.project.config, &self.log("base"))?;
-        if run.setup_failed { Err(self.machine_fault(&run)) } else { Ok(run) }
-    }
-
-    /// The fixed tests are the likeliest to notice, so they run first where a variable can select them.
-    fn try_hunk(
-        &self,
-        checkout: &Checkout,
-        base: &TestRun,
-        evidence: &TestEvidence,
-        until: Instant,
-    ) -> Result<HunkResult> {
-        use TestRunner::{Go, Jest, Pytest, Vitest};
-        let config = &self.project.config;
-        let log = self.log("hunk");
-        let fixed = Selection::Tests(evidence.fixed.clone());
-        let left = || Some(until.saturating_duration_since(Instant::now()));
-        let spec = |only| TestSpec { only, limit: left(), ..TestSpec::new(base.reporters, &log) };
-        self.refresh_times(checkout)?;
-        // Setup may build or install the code, so every tree needs it.
-        if let Some(setup) = set_up(checkout, config, &spec(&Selection::All))? {
-            return Ok(if setup.exit == Exit::TimedOut { HunkResult::Timeout } else { HunkResult::DoesNotBuild });
-        }
-        let run = |only| run_tests(checkout, config, &spec(only)).map(|(run, _)| run);
-        let can_select = matches!(evidence.runners[..], [Pytest | Jest | Vitest | Go]);
-        if can_select && (1..MOST_TRIED_FIRST.min(evidence.passed)).contains(&evidence.fixed.len()) {
-            let first = run(&fixed)?;
-            if first.reports.values().any(|report| report.failed().any(|id| evidence.fixed.contains(id))) {
-                return Ok(HunkResult::Noticed);
-            }
-        }
-        Ok(judge::hunk_result(base, &run(&Selection::All)?))
-    }
+    Ok(missing)
 }

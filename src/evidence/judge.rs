@@ -1,14 +1,12 @@
 //! Compares runs of the test command. The run on the untouched base decides which reports can be relied on.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use crate::model::{
-    Exit, Grade, HunkResult, Reporters, TestEvidence, TestOutcome, TestReport, TestRun, TestRunner, test_function,
-    test_name,
+    AsWritten, Exit, Grade, HunkResult, Reporters, TestEvidence, TestOutcome, TestReport, TestRun, TestRunner,
+    test_function, test_name,
 };
+use crate::render::excerpt;
 
 /// What to try after this run on the base, in case dispatch's reporters are what made it fail.
 pub fn other_reporters(run: &TestRun, output: &str) -> Option<Reporters> {
@@ -41,14 +39,105 @@ pub(super) fn results(base: &TestRun, run: &TestRun) -> TestReport {
     all
 }
 
+/// In order. A test that always fails under a passing command belongs to a nested run, or is tolerated.
+pub fn failed_tests(base: &TestRun, run: &TestRun) -> Vec<String> {
+    let is_tolerated =
+        |id: &str| base.exit == Exit::SUCCESS && base.reports.values().any(|it| it.has(id, TestOutcome::Failed));
+    let failed = readable(base, run).flat_map(|(_, report)| report.failed()).filter(|id| !is_tolerated(id));
+    BTreeSet::from_iter(failed).into_iter().cloned().collect()
+}
+
+/// Those that do not fail on the `head` too.
+pub fn newly_failed(base: &TestRun, head: &TestRun, run: &TestRun) -> Vec<String> {
+    let mut failed = failed_tests(base, run);
+    failed.retain(|id| !head.reports.values().any(|report| report.has(id, TestOutcome::Failed)));
+    failed
+}
+
+/// Whether a test failed or could not be loaded. That is all that a selected run can show.
+pub fn names_a_failure(base: &TestRun, run: &TestRun) -> bool {
+    !failed_tests(base, run).is_empty() || run.exit != Exit::SUCCESS && load_error(run).is_some()
+}
+
+pub fn has_finished(run: &TestRun) -> bool {
+    let is_whole = |report: &TestReport| !report.unfinished && report.load_errors.is_empty();
+    !run.setup_failed && matches!(run.exit, Exit::Code(_)) && run.reports.values().all(is_whole)
+}
+
+/// Whether the `wanted` tests did in a `selected` run of the head what they did in the `whole` one.
+pub fn repeats(base: &TestRun, whole: &TestRun, selected: &TestRun, wanted: &[String]) -> bool {
+    let all = results(base, whole);
+    let some = results(base, selected);
+    let passed: Vec<&String> = wanted.iter().filter(|id| all.passes(id) > 0).collect();
+    let absent = passed.iter().filter(|id| some.passes(id) == 0).count();
+    failed_tests(base, selected).is_empty() && absent <= unknown_to(&all, &some)
+}
+
+/// How many tests ran under an id that `known` lacks, as those with generated names do.
+fn unknown_to(known: &TestReport, run: &TestReport) -> usize {
+    run.tests.keys().filter(|id| !known.tests.contains_key(*id)).count()
+}
+
+/// Whether all that failed in `run` had failed `earlier`.
+pub fn fails_alike(base: &TestRun, earlier: &TestRun, run: &TestRun) -> bool {
+    let before = failed_tests(base, earlier);
+    let now = failed_tests(base, run);
+    earlier.exit != Exit::SUCCESS
+        && earlier.setup_failed == run.setup_failed
+        && load_error(earlier).is_some() == load_error(run).is_some()
+        && before.is_empty() == now.is_empty()
+        && now.iter().all(|id| before.binary_search(id).is_ok())
+}
+
+/// What two results of [`grade`] agree on, and the tests that failed only once.
+pub fn twice(first: (Grade, Vec<String>), second: (Grade, Vec<String>)) -> (Grade, Vec<String>, Vec<String>) {
+    let (grade, ids) = first;
+    let again = if second.0 == grade { BTreeSet::from_iter(second.1) } else { BTreeSet::new() };
+    let (both, once): (Vec<String>, Vec<String>) = ids.into_iter().partition(|id| again.contains(id));
+    let holds = second.0 == grade && (grade == Grade::ExitCode || !both.is_empty());
+    (if holds { grade } else { Grade::None }, both, if grade == Grade::Named { once } else { Vec::new() })
+}
+
+/// `run` is of the base's tests on the new code, and was for the `wanted` ones or for all.
+pub fn as_written(base: &TestRun, run: &TestRun, wanted: Option<&[String]>) -> AsWritten {
+    let before = results(base, base);
+    let now = results(base, run);
+    let is_wanted = |id: &&String| wanted.is_none_or(|wanted| wanted.binary_search(id).is_ok());
+    let has_run = |id: &&String| now.passes(id) > 0 || now.has(id, TestOutcome::Failed);
+    let absent = before.passed().filter(is_wanted).filter(|id| !has_run(id)).count();
+    let not_run = absent.saturating_sub(unknown_to(&before, &now));
+
+    let has_no_names = before.tests.is_empty();
+    let error = match load_error(run) {
+        Some(error) if not_run > 0 => Some(error.clone()),
+        _ if run.setup_failed || has_no_names && run.exit != Exit::SUCCESS => Some(excerpt::headline(&run.excerpt)),
+        _ => None,
+    };
+    AsWritten { failed: newly_failed(base, base, run), not_run, error, paths: Vec::new() }
+}
+
+/// The tests that the base lacks, and that the head only skips.
+fn skipped_new_tests(before: &TestReport, now: &TestReport) -> Vec<String> {
+    let only_skipped = |outcomes: &[TestOutcome]| outcomes.iter().all(|outcome| *outcome == TestOutcome::Skipped);
+    let old_names: BTreeSet<&str> = before.tests.keys().map(|id| test_name(id)).collect();
+    // One case of a test that runs, and a skipped test that has only moved, are no news.
+    let running: BTreeSet<&str> = now.passed().map(|id| test_function(id)).collect();
+    let is_new = |id: &str| !old_names.contains(test_name(id)) || !id.contains("::") && !before.tests.contains_key(id);
+    let skipped = now.tests.iter().filter(|(_, outcomes)| only_skipped(outcomes)).map(|(id, _)| id);
+    skipped.filter(|id| is_new(id) && !running.contains(test_function(id))).cloned().collect()
+}
+
+/// Why the tests fail although their command exited 0.
+pub fn hidden_fault(base: &TestRun, head: &TestRun) -> Option<String> {
+    if head.exit == Exit::SUCCESS { fault(base, head) } else { None }
+}
+
 /// Why the tests do not count as passed on the head, whatever the exit code.
 pub fn fault(base: &TestRun, head: &TestRun) -> Option<String> {
     let before = results(base, base);
     let now = results(base, head);
     let reporting = runners(base, head);
-    // A test that always fails under a passing command belongs to a nested run, or is tolerated.
-    let is_tolerated = |id: &str| base.exit == Exit::SUCCESS && before.has(id, TestOutcome::Failed);
-    if let Some(id) = now.failed().find(|id| !is_tolerated(id)) {
+    if let Some(id) = failed_tests(base, head).first() {
         Some(format!("{id} failed"))
     } else if head.exit != Exit::SUCCESS {
         None
@@ -79,15 +168,8 @@ pub fn failure(base: &TestRun, head: &TestRun) -> Option<String> {
 pub fn compare(base: &TestRun, head: &TestRun) -> TestEvidence {
     let before = results(base, base);
     let now = results(base, head);
-    let had = passes_by_case(&before);
-    let has = passes_by_case(&now);
-    let is_lost = |id: &&String| {
-        let is_missing = now.passes(id) < before.passes(id) && !now.has(id, TestOutcome::Failed);
-        is_missing && (has.get(&case(id)) < had.get(&case(id)) || now.has(id, TestOutcome::Skipped))
-    };
     TestEvidence {
-        // A failing run may have stopped early, so a test that it lacks is not known to be lost.
-        lost: if head.exit == Exit::SUCCESS { before.passed().filter(is_lost).cloned().collect() } else { Vec::new() },
+        skipped: skipped_new_tests(&before, &now),
         passed: now.passed().map(|id| now.passes(id)).sum(),
         passed_on_base: before.passed().map(|id| before.passes(id)).sum(),
         runners: runners(base, head),
@@ -97,35 +179,10 @@ pub fn compare(base: &TestRun, head: &TestRun) -> TestEvidence {
     }
 }
 
-/// pytest names a parameter that has no short text by its position, as in `test[prices3-6]`. Adding a case renumbers
-/// those after it, so this leaves the positions out.
-fn case(id: &str) -> String {
-    static POSITION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([a-z_])\d+\b").expect("a valid pattern"));
-    id.split_once('[').map_or(id.into(), |(test, values)| format!("{test}[{}", POSITION.replace_all(values, "$1")))
-}
-
-fn passes_by_case(report: &TestReport) -> BTreeMap<String, usize> {
-    let mut counts = BTreeMap::new();
-    report.passed().for_each(|id| *counts.entry(case(id)).or_default() += report.passes(id));
-    counts
-}
-
 fn by_function<'a>(ids: impl Iterator<Item = &'a String>) -> BTreeMap<&'a str, Vec<&'a String>> {
     let mut functions: BTreeMap<_, Vec<_>> = BTreeMap::new();
     ids.for_each(|id| functions.entry(test_function(id)).or_default().push(id));
     functions
-}
-
-/// Parameters that differ between two runs of the same test files are random, so only their number can be compared.
-pub fn forgive_generated_ids(lost: &mut Vec<String>, base: &TestRun, head: &TestRun, without: &TestRun) {
-    let before = results(base, base);
-    let now = results(base, head);
-    let red = results(base, without);
-    let [had, has, again] = [&before, &now, &red].map(|report| by_function(report.passed()));
-    lost.retain(|id| match [&had, &has, &again].map(|functions| functions.get(test_function(id))) {
-        [Some(had), Some(has), Some(again)] => has.len() < had.len() || has == again || again.contains(&id),
-        _ => true,
-    });
 }
 
 /// The tests that failed `without` the change, or in the `first` failing run, and that the head skips or lacks.
@@ -159,10 +216,8 @@ pub struct Without<'a> {
     pub has_new_modules: bool,
     /// The change edits a file that tells the test command what to run, and this run has the base's version of it.
     pub has_old_selection: bool,
-    /// For each changed line of an existing test, the head's file up to that line.
-    pub edits: &'a [String],
-    /// The same for each place where lines were only added.
-    pub additions: &'a [String],
+    /// The existing tests whose lines have changed.
+    pub edited: &'a BTreeSet<String>,
     /// Any test may read a fixture, so each counts as edited.
     pub changes_only_fixtures: bool,
 }
@@ -176,27 +231,15 @@ pub fn grade(base: &TestRun, head: &TestRun, without: &Without) -> (Grade, Vec<S
     if !named.is_empty() {
         return (Grade::Named, named);
     }
-    // A load error or a crash counts only if it kept a new or edited test from running. Doctests stay with the code.
-    // A runner with no report here was only cut off by `&&`. cargo reports the compile errors of nextest.
+    // A load error or a crash counts only if it kept a new or edited test from running.    // A runner with no report here was only cut off by `&&`. cargo reports the compile errors of nextest.
     let started = readable(base, head).filter(|(runner, _)| {
         without.run.reports.is_empty() || without.run.reports.contains_key(runner) || *runner == TestRunner::Nextest
     });
     let passed = started.flat_map(|(_, report)| report.passed());
-    let absent: BTreeSet<&String> =
-        passed.filter(|id| !red.tests.contains_key(*id) && !id.contains(".rs - ")).collect();
-    let nearest = |text: &String| {
-        let found = absent
-            .iter()
-            .filter_map(|id| Some((text.rfind(test_name(id))? + test_name(id).len(), test_name(id).len(), *id)));
-        found.max().map(|(end, _, id)| (end, id))
-    };
-    let indent = |text: &str| text.lines().last().map_or(0, |line| line.len() - line.trim_start().len());
-    let added_to = |text: &String| nearest(text).filter(|(end, _)| indent(text) > indent(&text[..*end]));
-    let edited = without.edits.iter().filter_map(nearest).chain(without.additions.iter().filter_map(added_to));
-    let edited: Vec<&String> = edited.map(|(_, id)| id).collect();
+    let absent: BTreeSet<&String> = passed.filter(|id| !red.tests.contains_key(*id)).collect();
     let is_new_or_edited =
-        |id: &&&String| before.passes(id) == 0 || without.changes_only_fixtures || edited.contains(id);
-    let kept_out: Vec<String> = absent.iter().filter(is_new_or_edited).map(|id| id.to_string()).collect();
+        |id: &&String| before.passes(id) == 0 || without.changes_only_fixtures || without.edited.contains(*id);
+    let kept_out: Vec<String> = absent.into_iter().filter(is_new_or_edited).cloned().collect();
 
     // A setup that also fails on the untouched base says nothing about the tests.
     let has_failed = without.run.exit != Exit::SUCCESS && !(base.setup_failed && without.run.setup_failed);
@@ -220,16 +263,22 @@ pub fn load_error(run: &TestRun) -> Option<&String> {
     run.reports.values().find_map(|report| report.load_errors.first())
 }
 
-/// `run` is the head with one hunk reverted.
-pub fn hunk_result(base: &TestRun, run: &TestRun) -> HunkResult {
+/// `run` is the `head` with one hunk reverted. Where tests have names, only one of them can notice that.
+pub fn hunk_result(base: &TestRun, head: &TestRun, run: &TestRun) -> HunkResult {
     let reverted = results(base, run);
-    match run.exit {
-        _ if reverted.failed().next().is_some() && failure(base, run).is_some() => HunkResult::Noticed,
-        Exit::TimedOut => HunkResult::Timeout,
-        _ if failure(base, run).is_none() => HunkResult::Unnoticed,
-        _ if !reverted.load_errors.is_empty() || reverted.unfinished && run.reports.is_empty() => {
-            HunkResult::DoesNotBuild
-        }
-        _ => HunkResult::Noticed,
+    if !newly_failed(base, head, run).is_empty() {
+        HunkResult::Noticed
+    } else if run.exit == Exit::TimedOut {
+        HunkResult::Timeout
+    } else if failure(base, run).is_none() {
+        HunkResult::Unnoticed
+    } else if run.setup_failed || reverted.unfinished || !reverted.load_errors.is_empty() {
+        HunkResult::DoesNotBuild
+    } else if runners(base, head).is_empty() {
+        HunkResult::Noticed
+    } else if reverted.passed().next().is_some() {
+        HunkResult::Unnoticed
+    } else {
+        HunkResult::DoesNotBuild
     }
 }

@@ -1,14 +1,24 @@
 //! Runs the tests, separates tests from code, and judges what the runs show.
 
+mod as_written;
+pub mod change;
 pub mod counter_example;
+mod edited;
 pub mod gather;
+mod hunks;
 pub mod judge;
+mod layout;
+mod lost;
+pub mod merged;
+pub mod proof;
 mod python;
 pub mod reports;
 pub mod runners;
 mod rust;
 pub mod split;
+pub mod suite;
 pub mod test_run;
 #[cfg(test)]
 mod tests;
+pub mod trials;
 pub mod undone;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use globset::GlobSet;
 
+use super::layout;
 use super::python::docstrings;
 use super::rust::InlineTests;
 use crate::config::path_patterns;
@@ -83,6 +84,8 @@ pub struct Split {
     pub test_files: Vec<String>,
     /// Rust files as the base's code with the head's tests.
     pub spliced: Vec<(String, String)>,
+    /// The same files as the head's code with the base's tests.
+    pub restored: Vec<(String, String)>,
     /// Rust files with tests inside a module that the base lacks. Those cannot be run there.
     pub new_modules: Vec<String>,
     pub changed_tests: Vec<ChangedTest>,
@@ -97,6 +100,16 @@ pub struct CodeHunk {
     pub line: u32,
     /// The head's lines to drop, and the text to put at `line`. None to restore the whole file.
     pub edit: Option<(Vec<u32>, String)>,
+    pub kind: HunkKind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum HunkKind {
+    Logic,
+    /// It imports something from another place.
+    OtherImports,
+    /// It only adds imports, or only removes some.
+    Imports,
 }
 
 impl CodeHunk {
@@ -144,6 +157,7 @@ pub fn split(files: &[ChangedFile]) -> Split {
             }
             if !file.change.created && text != *old_text {
                 split.spliced.push((path.clone(), text));
+                split.restored.push((path.clone(), new.replaced_by(old).0));
             }
         }
         split.changed_tests.extend(changed_tests(file, &old_lines));
@@ -195,7 +209,7 @@ fn code_hunks(file: &ChangedFile, old_tests: &[Range<u32>], new_tests: &[Range<u
     if matches!(file_kind(path), FileKind::Docs | FileKind::Lock) {
         return Vec::new();
     } else if *created || *deleted || *is_link || hunks.is_empty() {
-        return vec![CodeHunk { path: path.clone(), line: 1, edit: None }];
+        return vec![CodeHunk { path: path.clone(), line: 1, edit: None, kind: HunkKind::Logic }];
     }
     let (old_docs, new_docs) =
         file.python.as_ref().map(|(old, new)| (docstrings(old), docstrings(new))).unwrap_or_default();
@@ -208,13 +222,27 @@ fn code_hunks(file: &ChangedFile, old_tests: &[Range<u32>], new_tests: &[Range<u
         if !has_code(&removed, &old_docs) && !has_code(&added, &new_docs) {
             return None;
         }
+        let [before, after] = [&removed, &added].map(|lines| Vec::from_iter(lines.iter().map(|(_, line)| *line)));
+        if layout::is_only_layout(path, &before, &after) {
+            return None;
+        }
         // A pure removal is numbered by the line before it.
         let line = added.first().map_or(hunk.new_line + u32::from(hunk.added.is_empty()), |(number, _)| *number);
         let restored = removed.iter().flat_map(|(_, line)| [line, "\n"]).collect();
         let edit = Some((added.iter().map(|(number, _)| *number).collect(), restored));
-        Some(CodeHunk { path: path.clone(), line, edit })
+        Some(CodeHunk { path: path.clone(), line, edit, kind: kind(path, &before, &after) })
     };
     hunks.iter().filter_map(code).collect()
+}
+
+fn kind(path: &str, before: &[&str], after: &[&str]) -> HunkKind {
+    if !before.iter().chain(after).all(|line| layout::is_import(line) || !is_code(line, path)) {
+        HunkKind::Logic
+    } else if layout::only_adds_or_removes(before, after) {
+        HunkKind::Imports
+    } else {
+        HunkKind::OtherImports
+    }
 }
 
 fn is_code(line: &str, path: &str) -> bool {

@@ -16,6 +16,7 @@ use crate::render::{excerpt, text};
 
 const RECORDS: &str = "results.jsonl";
 const EXCERPT_BYTES: usize = 2000;
+const CARGO_FAILURE: Exit = Exit::Code(101);
 
 pub struct TestSpec<'a> {
     pub reporters: Reporters,
@@ -48,23 +49,7 @@ pub fn set_up(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Result<O
     }))
 }
 
-pub fn set_up_and_test(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Result<TestRun> {
-    if checkout.is_set_up {
-        let (run, _) = run_tests(checkout, config, spec)?;
-        // A pass may come from the head's code, if setup installs that outside the checkout.
-        if run.exit != Exit::SUCCESS {
-            return Ok(run);
-        }
-    }
-    set_up(checkout, config, spec)?.map_or_else(|| Ok(run_tests(checkout, config, spec)?.0), Ok)
-}
-
-pub fn set_up_and_test_base(checkout: &Checkout, config: &Config, log: &str) -> Result<TestRun> {
-    let failed = set_up(checkout, config, &TestSpec::new(first_reporters(config), log))?;
-    failed.map_or_else(|| Ok(run_tests_on_base(checkout, config, log)?.0), Ok)
-}
-
-fn first_reporters(config: &Config) -> Reporters {
+pub fn first_reporters(config: &Config) -> Reporters {
     if config.evidence.report.is_some() { Reporters::Off } else { Reporters::All }
 }
 
@@ -97,7 +82,7 @@ pub fn run_tests(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Resul
     // A report from an earlier run must not pass for this one's.
     junit_files()?.iter().try_for_each(|(path, _)| files::remove(path))?;
 
-    let output = checkout.run(&CheckSpec {
+    let mut output = checkout.run(&CheckSpec {
         env: prepare(&request)?,
         writable: vec![request.folder.into()],
         log: Some(spec.log.into()),
@@ -111,6 +96,11 @@ pub fn run_tests(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Resul
     } else {
         read(&finished)
     };
+    // So that no red test binary keeps the others from running, cargo is not told of it in a selected run.
+    let has_failed = |report: &TestReport| report.failed().next().is_some();
+    if *spec.only != Selection::All && output.passed() && reports.get(&TestRunner::Cargo).is_some_and(has_failed) {
+        output.exit = CARGO_FAILURE;
+    }
     let excerpt = if output.passed() {
         String::new()
     } else {

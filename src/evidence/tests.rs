@@ -1,4 +1,5 @@
 use super::judge::{self, Without};
+use super::lost::Missing;
 use super::reports;
 use super::split::{ChangedFile, TestFiles, selects_tests, split};
 use crate::model::{Change, Exit, Grade, Hunk, HunkResult, Reporters, TestRun};
@@ -36,7 +37,10 @@ fn what_fails_on_the_head_and_what_is_lost() {
         ("0 +a", "0 +a !", Some("could not be loaded"), ""),
     ];
     for (base, head, failure, lost) in rows {
-        let found = judge::compare(&run(base), &run(head));
+        let mut found = judge::compare(&run(base), &run(head));
+        if head.starts_with('0') {
+            found.lost = Missing::between(&run(base), &run(head)).lost;
+        }
         let is_expected = found.failure.as_ref().map(|text| failure.is_some_and(|part| text.contains(part)));
         assert_eq!((is_expected, &*found.lost.join(" ")), (failure.map(|_| true), lost), "{base} / {head}: {found:?}");
     }
@@ -44,7 +48,7 @@ fn what_fails_on_the_head_and_what_is_lost() {
 
 #[test]
 fn grades() {
-    // The base passes `old`, the head also `new`. Then: without the change, and the text above an edited or added (+) line.
+    // The base passes `old`, the head also `new`. Then: without the change, and what was edited.
     let rows = [
         ("0 +old +new", "1 +old -new", "", Grade::Named, "new"),
         ("0 +old +new", "1 -old !", "", Grade::Named, "old"),
@@ -53,9 +57,8 @@ fn grades() {
         ("0 +old", "1 +old -new", "", Grade::None, ""),
         ("0 +old +new", "1 !", "", Grade::LoadError, "new"),
         ("0 +old ~new", "1 !", "", Grade::None, ""),
-        ("0 +old", "1 !", "def old():\n    f(1, 2)", Grade::LoadError, "old"),
-        ("0 +old", "1 !", "+def old():\n    f(1)\n    g(2)\n", Grade::LoadError, "old"),
-        ("0 +old", "1 !", "+def old():\n    f(1)\nfrom shop import g\n", Grade::None, ""),
+        ("0 +old", "1 !", "old", Grade::LoadError, "old"),
+        ("0 +old", "1 !", "", Grade::None, ""),
         ("0 +old", "1 !", "a fixture", Grade::LoadError, "old"),
         ("0 +old +new", "139 +old …", "", Grade::ExitCode, ""),
         ("0 +old", "139 +old …", "", Grade::None, ""),
@@ -63,16 +66,11 @@ fn grades() {
         ("0 +old", "1", "", Grade::ExitCode, ""),
     ];
     for (head, without, edit, grade, fixed) in rows {
-        let (edits, additions) = match edit.strip_prefix('+') {
-            Some(text) => (vec![], vec![text.into()]),
-            None => (vec![edit.into()], vec![]),
-        };
         let without = Without {
             run: &run(without),
             has_new_modules: false,
             has_old_selection: false,
-            edits: &edits,
-            additions: &additions,
+            edited: &[edit.to_owned()].into(),
             changes_only_fixtures: edit == "a fixture",
         };
         let found = judge::grade(&run("0 +old"), &run(head), &without);
@@ -100,27 +98,96 @@ fn a_failing_test_may_be_renamed_but_not_abandoned() {
 }
 
 #[test]
-fn a_parameter_that_changes_on_every_run_is_not_lost() {
-    for (head, without, expected) in [("0 +t[b]", "0 +t[c]", 0), ("0 +t[b]", "0 +t[b]", 1), ("0 +t[b]", "0 +t[a]", 1)] {
-        let mut lost = vec!["t[a]".to_owned()];
-        judge::forgive_generated_ids(&mut lost, &run("0 +t[a]"), &run(head), &run(without));
-        assert_eq!(lost.len(), expected, "{head} / {without}");
+fn a_test_is_lost_only_if_the_change_took_it_away() {
+    // The base, the head and the base again. Then what is lost, and what a cache has replayed.
+    let rows = [
+        ("0 +a::t +a::u", "0 +b::t +b::u", "0 +a::t +a::u", "", ""),
+        ("0 +a::t +a::u", "0 +b::t", "0 +a::t +a::u", "a::u", ""),
+        ("0 +a::t +b::t", "0 +b::t", "0 +a::t +b::t", "a::t", ""),
+        ("0 +a::t", "0 ~a::t +b::t", "0 +a::t", "a::t", ""),
+        ("0 +a::t[x]", "0 +a::t[y]", "0 +a::t[z]", "", ""),
+        ("0 +a::t[x]", "0 +a::t[y]", "0 +a::t[x]", "a::t[x]", ""),
+        ("0 +a::at-1 +a::u", "0 +a::at-2 +a::u", "0 +a::at-3 +a::u", "", ""),
+        ("0 +a::at-1 +a::u", "0 +a::u +b::new", "0 +a::at-3 +a::u", "a::at-1", ""),
+        ("0 +a::t +b::u", "0 +a::t", "0", "", "b::u"),
+        ("0 +a::t +b::u", "0 +a::t", "0 +a::t +b::u", "b::u", ""),
+        ("0 +a::t +a::u", "0 +a::t", "0", "a::u", ""),
+    ];
+    for (base, head, again, lost, replayed) in rows {
+        let mut missing = Missing::between(&run(base), &run(head));
+        missing.compare_with(&run(again), &missing.may_be_replayed(&[]));
+        assert_eq!([missing.lost.join(" "), missing.replayed.join(" ")], [lost, replayed], "{base} / {head} / {again}");
     }
+}
+
+#[test]
+fn only_what_fails_twice_counts() {
+    let rows = [
+        ("1 +old -a -b", "1 +old -a -b", Grade::Named, "a b", ""),
+        ("1 +old -a -b", "1 +old -a +b", Grade::Named, "a", "b"),
+        ("1 +old -a +b", "1 +old +a -b", Grade::None, "", "a"),
+        ("1 +old +a +b", "0 +old +a +b", Grade::None, "", ""),
+        ("1 !", "1 !", Grade::LoadError, "a b", ""),
+    ];
+    for (first, second, grade, fixed, flaky) in rows {
+        let [first, second] = [first, second].map(|text| {
+            let edited = &Default::default();
+            let without = Without {
+                run: &run(text),
+                has_new_modules: false,
+                has_old_selection: false,
+                edited,
+                changes_only_fixtures: false,
+            };
+            judge::grade(&run("0 +old"), &run("0 +old +a +b"), &without)
+        });
+        let found = judge::twice(first, second);
+        assert_eq!((found.0, &*found.1.join(" "), &*found.2.join(" ")), (grade, fixed, flaky));
+    }
+}
+
+#[test]
+fn the_tests_as_they_were_written() {
+    // The base passes `a` and `b`, and skips `c`. What failed, how many did not run, and whether there is an error.
+    let rows = [
+        ("0 +a +b ~c", "", 0, false),
+        ("1 -a +b", "a", 0, false),
+        ("0 +a ~b", "", 1, false),
+        ("1 +a !", "", 1, true),
+        ("0 +a +generated", "", 0, false),
+    ];
+    for (text, failed, not_run, has_error) in rows {
+        let found = judge::as_written(&run("0 +a +b ~c"), &run(text), None);
+        assert_eq!(
+            (&*found.failed.join(" "), found.not_run, found.error.is_some()),
+            (failed, not_run, has_error),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_new_test_that_is_skipped_is_named() {
+    let head = run("0 +a::t ~b::moved ~a::new +a::p[1] ~a::p[2]");
+    assert_eq!(judge::compare(&run("0 +a::t ~a::moved"), &head).skipped, ["a::new"]);
 }
 
 #[test]
 fn reverted_hunks() {
     use HunkResult::*;
     let rows = [
-        ("0 +a", Unnoticed),
-        ("1 -a !", Noticed),
-        ("1 !", DoesNotBuild),
-        ("2", DoesNotBuild),
-        ("0 …", Noticed),
-        ("late", Timeout),
+        ("0 +a", "0 +a", Unnoticed),
+        ("0 +a", "1 -a !", Noticed),
+        ("0 +a", "1 !", DoesNotBuild),
+        ("0 +a", "2", DoesNotBuild),
+        ("0 +a", "0 …", DoesNotBuild),
+        ("0 +a", "1 +a", Unnoticed),
+        ("0 +a", "late", Timeout),
+        ("0", "1", Noticed),
+        ("0", "0", Unnoticed),
     ];
-    for (reverted, expected) in rows {
-        assert_eq!(judge::hunk_result(&run("0 +a"), &run(reverted)), expected, "{reverted}");
+    for (head, reverted, expected) in rows {
+        assert_eq!(judge::hunk_result(&run(head), &run(head), &run(reverted)), expected, "{head} / {reverted}");
     }
 }
 

@@ -3,8 +3,8 @@ use strum::Display;
 
 use super::{
     Answer, Brief, Call, Check, CheckRun, CiRun, CommentId, Commit, Digest, Incoming, LandingEvent, LaneKind,
-    MergedResult, OpenThread, Origin, PullLink, Remark, Reproduction, Role, Scope, Sha, Stage, Step, StepResult,
-    TestEvidence, TestProof, Time, Verdict,
+    MergedResult, OpenThread, Origin, PullLink, Remark, Reproduction, Role, RunLog, Scope, Sha, Stage, Step,
+    StepResult, TestEvidence, TestProof, Time, Verdict,
 };
 
 /// One line of a task's journal.
@@ -119,6 +119,10 @@ pub enum Event {
         commit: Sha,
         paths: Vec<String>,
     },
+    /// These tests failed, and then the suite passed on the same files.
+    Flaky {
+        tests: Vec<String>,
+    },
     BaseRed,
     /// The audit stopped the lane.
     Alarm {
@@ -129,7 +133,9 @@ pub enum Event {
     ScopeChecked(Scope),
     TestsCompared {
         commit: Sha,
-        evidence: TestEvidence,
+        evidence: Box<TestEvidence>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        runs: Vec<RunLog>,
     },
     /// dispatch ran the test of the latest review's finding at this position.
     FindingTested {

@@ -15,6 +15,8 @@ pub struct Evidence {
     /// Every check that ended, oldest first.
     pub checks: Vec<CheckRun>,
     pub tests: Option<(Sha, TestEvidence)>,
+    /// The tests that failed and then passed on the same files, of whichever commit.
+    pub flaky: std::collections::BTreeSet<String>,
     pub left_out: super::LeftOut,
     /// The lost tests that the builder has been told about. Each sends the work back only once.
     pub reported_lost: Vec<String>,
@@ -178,6 +180,10 @@ pub enum TestProof {
     /// dispatch saw it fail at a commit that a person has since taken off the branch.
     Rewritten {
         commit: Sha,
+    },
+    /// The builder wrote the fix too. dispatch saw the test fail on this tree, which has the base's code.
+    WithFix {
+        tree: Sha,
     },
     /// The builder's test proved nothing.
     Refused {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter};
 
-use super::{Exit, Sha, Waiver};
+use super::{Digest, Exit, Sha, Waiver, is_known_failure};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -127,6 +127,9 @@ pub struct TestEvidence {
     pub grade: Grade,
     /// Tests that fail without the change and pass with it.
     pub fixed: Vec<String>,
+    /// The check that fails without the change, if it is not `test`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<String>,
     /// Tests that passed on the base, and are missing or skipped on the head.
     pub lost: Vec<String>,
     /// How many tests pass on the head. Zero with exit codes alone.
@@ -137,6 +140,20 @@ pub struct TestEvidence {
     pub hunks_need_sandbox: bool,
     pub passed_on_base: usize,
     pub changed_tests: Vec<ChangedTest>,
+    /// None if nothing has changed that the base's tests could use.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub as_written: Option<AsWritten>,
+    /// How many of the base's tests did not run, here or when the base ran again, as when a build cache replays them.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub replayed: usize,
+    /// New tests that are skipped here.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub flaky: Vec<FlakyTest>,
+    /// The entries of `evidence.known_failures`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub known_failures: Vec<String>,
     /// Tests that were seen to fail, and that the head skips or lacks instead of passing.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub abandoned: Vec<String>,
@@ -156,6 +173,47 @@ pub struct TestEvidence {
     /// Only in the land lane, once its builder has made a commit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undone: Option<Undone>,
+    /// Logs belong to one machine, so a journal has them beside the evidence.
+    #[serde(skip)]
+    pub runs: Vec<RunLog>,
+    /// Stands for the diff whose hunks were tried, whatever its base.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change: Option<Digest>,
+}
+
+fn is_zero(number: &usize) -> bool {
+    *number == 0
+}
+
+/// What the base's tests, as they are written on the base, do with the new code.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct AsWritten {
+    /// The changed files that were taken from the base.
+    pub paths: Vec<String>,
+    pub failed: Vec<String>,
+    pub not_run: usize,
+    /// Why some did not load or, with exit codes alone, why the command failed.
+    pub error: Option<String>,
+}
+
+impl AsWritten {
+    pub fn is_complete(&self) -> bool {
+        self.not_run == 0 && self.error.is_none()
+    }
+}
+
+/// A test that both failed and passed on the same files.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FlakyTest {
+    pub id: String,
+    pub is_new_or_edited: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RunLog {
+    pub what: String,
+    /// The file's name.
+    pub log: String,
 }
 
 /// The evidence that a pull request had, and has lost through the work of the land lane's builder.
@@ -183,6 +241,23 @@ impl TestEvidence {
 
     pub fn has_failing_test(&self) -> bool {
         matches!(self.grade, Grade::Named | Grade::LoadError | Grade::ExitCode)
+    }
+
+    /// Whether the base's tests, as they were written, show all that the edits of tests could hide.
+    pub fn explains_edits(&self) -> bool {
+        // No run of the suite includes such a test.
+        let fixes_known_failure =
+            self.fixed.iter().any(|id| self.known_failures.iter().any(|entry| is_known_failure(entry, id)));
+        !self.runners.is_empty() && !fixes_known_failure && self.as_written.as_ref().is_some_and(AsWritten::is_complete)
+    }
+
+    /// The edits of tests that a person has to judge by reading them.
+    pub fn unexplained_edits(&self) -> &[ChangedTest] {
+        if self.explains_edits() { &[] } else { &self.changed_tests }
+    }
+
+    pub fn failed_as_written(&self) -> &[String] {
+        self.as_written.as_ref().map_or(&[], |found| &found.failed)
     }
 
     /// Then the test may fail without the change only because a file that it reads is missing.
@@ -215,6 +290,8 @@ pub struct RevertedHunk {
 pub enum HunkResult {
     Noticed,
     Unnoticed,
+    /// No test notices, but it only adds or removes imports, or another check needs it.
+    Incidental,
     DoesNotBuild,
     Timeout,
     NotTried,

@@ -2,13 +2,19 @@
 //!
 //! No match here has a catch-all: it would give a forgotten new value the oldest format.
 
-use super::{Ending, Event, FlagKind, LandingEvent, Origin, Step, TestRunner};
+use super::{Ending, Event, FlagKind, HunkResult, LandingEvent, Origin, Step, TestProof, TestRunner};
 
 impl Event {
     pub fn version(&self) -> u32 {
         match self {
             Event::LeftOut { .. } | Event::FoundPushed { .. } | Event::TestsRemoved { .. } | Event::WorkDeferred => 4,
             Event::TestsStillFail { .. } => 4,
+            Event::Flaky { .. } | Event::TestJudged(TestProof::WithFix { .. }) => 4,
+            Event::TestsCompared { evidence, .. }
+                if evidence.hunks.iter().any(|it| it.result == HunkResult::Incidental) =>
+            {
+                4
+            }
             Event::AttemptStarted { drops: Some(tests), .. } if !tests.is_empty() => 4,
             Event::TestsCompared { evidence, .. } if evidence.runners.contains(&TestRunner::Mocha) => 4,
 

@@ -8,16 +8,22 @@ pub const ONLY_DATA: &str = "Apart from tests and comments, this changes only da
                              fail merely because one was missing.";
 pub const HUNKS_NEED_SANDBOX: &str = "Reverting each code change, to see whether a test notices, was not tried: there \
                                       is no sandbox, and `evidence.hunk_time` is not set.";
+pub const REPLAYED: &str = "a second run of the base left them out too, as a build cache does";
 const LONGEST_LIST: usize = 20;
-const HUNK_RESULTS: [(HunkResult, Tone, &str); 4] = [
+const HUNK_RESULTS: [(HunkResult, Tone, &str); 5] = [
     (HunkResult::Unnoticed, Tone::Warning, "No test fails when these are reverted:"),
     (
         HunkResult::DoesNotBuild,
         Tone::Plain,
         "The code does not build or load when these are reverted, which shows nothing:",
     ),
+    (HunkResult::Incidental, Tone::Plain, "These only add or remove imports, or another check needs them:"),
     (HunkResult::Timeout, Tone::Plain, "The tests timed out when these were reverted:"),
-    (HunkResult::NotTried, Tone::Plain, "Not tried within `evidence.hunk_time`:"),
+    (
+        HunkResult::NotTried,
+        Tone::Plain,
+        "Not tried within `evidence.hunk_time`, or the tests also failed with nothing reverted:",
+    ),
 ];
 
 /// The result in one phrase.
@@ -26,10 +32,14 @@ pub fn headline(evidence: &TestEvidence) -> String {
     match (evidence.grade, evidence.waiver) {
         (Grade::Named, _) => format!("{tests} failed without the change and passed with it"),
         (Grade::LoadError, _) => format!("{tests} could not load without the change, and passed with it"),
-        (Grade::ExitCode, _) => "the test command failed without the change and passed with it".into(),
+        (Grade::ExitCode, _) => format!("the {} failed without the change and passed with it", command(evidence)),
         (_, Some(waiver)) => format!("no test fails without the change; that is waived, because {waiver}"),
         _ => "no test fails without the change".into(),
     }
+}
+
+fn command(evidence: &TestEvidence) -> String {
+    evidence.check.as_ref().map_or("test command".into(), |name| format!("check `{name}`"))
 }
 
 /// What the reviewer has to judge.
@@ -39,7 +49,14 @@ pub fn warnings(evidence: &TestEvidence) -> impl Iterator<Item = String> {
     let dropped = evidence.dropped_counter_examples.iter();
     let dropped = dropped.map(|path| format!("{path}: an earlier review's failing test, which the builder dropped"));
     let changed =
-        evidence.changed_tests.iter().map(|edit| format!("an existing test was changed at {}", changed(edit)));
+        evidence.unexplained_edits().iter().map(|edit| format!("an existing test was changed at {}", changed(edit)));
+    let broken = evidence.failed_as_written().iter().map(|id| format!("{id}: fails as it is written on the base"));
+    let error = evidence.as_written.iter().flat_map(|found| &found.error);
+    let error = error.map(|error| format!("the tests do not pass as they are written on the base: {error}"));
+    let skipped = evidence.skipped.iter().map(|id| format!("{id}: is new, and skipped on this machine"));
+    let flaky = evidence.flaky.iter().filter(|test| test.is_new_or_edited);
+    let flaky =
+        flaky.map(|test| format!("{}: is new or edited, and both failed and passed on the same files", test.id));
     let abandoned = evidence.abandoned.iter().map(|id| format!("{id}: failed, and is now missing or skipped"));
     let data = evidence.changes_only_data().then(|| ONLY_DATA.into());
     let untested = (evidence.waiver == Some(Waiver::Untestable)).then(|| {
@@ -47,7 +64,8 @@ pub fn warnings(evidence: &TestEvidence) -> impl Iterator<Item = String> {
          test could tell before from after, report a finding of kind `test`"
             .into()
     });
-    lost.chain(abandoned).take(MOST).chain(dropped).chain(changed.take(MOST)).chain(data).chain(untested)
+    let tests = broken.chain(error).chain(flaky).chain(lost).chain(abandoned).chain(skipped);
+    tests.take(MOST).chain(dropped).chain(changed.take(MOST)).chain(data).chain(untested)
 }
 
 pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
@@ -55,6 +73,7 @@ pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
         Some(failure) => section(Tone::Bad, format!("With this change, {failure}."), quoted(&evidence.output)),
         None => [proof(evidence), passing(evidence)].concat(),
     };
+    lines.extend(old_tests(evidence));
     if !evidence.lost.is_empty() {
         let count = text::count(evidence.lost.len(), "test");
         lines.extend(section(
@@ -70,12 +89,14 @@ pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
     if evidence.changes_only_data() {
         lines.push(Tone::Warning.line(ONLY_DATA));
     }
-    if !evidence.changed_tests.is_empty() {
-        lines.extend(section(
-            Tone::Warning,
-            "Existing tests were changed:",
-            evidence.changed_tests.iter().map(changed).collect(),
-        ));
+    let flaky = evidence.flaky.iter().map(|test| test.id.clone()).collect();
+    let lists = [
+        (Tone::Warning, "These new tests are skipped here:", evidence.skipped.clone()),
+        (Tone::Warning, "These are flaky; they both failed and passed on the same files:", flaky),
+        (Tone::Plain, "Left out as `evidence.known_failures`:", evidence.known_failures.clone()),
+    ];
+    for (tone, title, items) in lists.into_iter().filter(|(.., items)| !items.is_empty()) {
+        lines.extend(section(tone, title, items));
     }
     if evidence.hunks_need_sandbox {
         lines.push(Tone::Plain.line(HUNKS_NEED_SANDBOX));
@@ -96,6 +117,30 @@ pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
     lines
 }
 
+/// What became of the tests that the change edits.
+fn old_tests(evidence: &TestEvidence) -> Vec<Line> {
+    let mut lines = Vec::new();
+    let failed = evidence.failed_as_written();
+    if !failed.is_empty() {
+        lines.extend(section(Tone::Warning, "As they are written on the base, these tests fail:", failed.into()));
+    }
+    if let Some(error) = evidence.as_written.as_ref().and_then(|found| found.error.as_ref()) {
+        lines.extend(section(Tone::Warning, "As they are written on the base, the tests do not pass:", quoted(error)));
+    }
+
+    if evidence.explains_edits() && failed.is_empty() && evidence.lost.is_empty() {
+        lines.push(Tone::Plain.line("The base's tests also pass as they are written there."));
+    } else if !evidence.changed_tests.is_empty() {
+        let edits = evidence.changed_tests.iter().map(changed).collect();
+        lines.extend(section(Tone::Warning, "Existing tests were changed:", edits));
+    }
+    if evidence.replayed > 0 {
+        let tests = text::count(evidence.replayed, "test");
+        lines.push(Tone::Plain.line(format!("{tests} of the base did not run; {REPLAYED}.")));
+    }
+    lines
+}
+
 fn proof(evidence: &TestEvidence) -> Vec<Line> {
     let tests = text::count(evidence.fixed.len(), "test");
     match (evidence.grade, evidence.waiver) {
@@ -111,7 +156,9 @@ fn proof(evidence: &TestEvidence) -> Vec<Line> {
                 .concat()
         }
         (Grade::ExitCode, _) => {
-            let title = "The test command failed without this change and passed with it. No failing test was named:";
+            let command = command(evidence);
+            let title =
+                format!("The {command} failed without this change and passed with it. No failing test was named:");
             section(Tone::Good, title, quoted(&evidence.output))
         }
         (_, Some(waiver)) => {

@@ -4,6 +4,7 @@ pub mod comments;
 pub mod commits;
 pub mod evidence;
 pub mod excerpt;
+pub mod known_failures;
 pub mod notices;
 pub mod prompt;
 pub mod pull;

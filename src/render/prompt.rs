@@ -41,6 +41,7 @@ const VARIABLES: &[&str] = &[
     "images",
     "instructions",
     "issue",
+    "known_failures",
     "lane",
     "left_out",
     "may_run",
@@ -58,6 +59,7 @@ const VARIABLES: &[&str] = &[
     "talk",
     "threads",
     "test",
+    "test_came_with_fix",
     "unmarked_conflicts",
 ];
 const LONGEST_DIFF: usize = 500_000;
@@ -234,6 +236,8 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
         "protected": protected.collect::<Value>(),
         "premise": task.evidence.premise.as_ref().map(|(_, premise)| premise),
         "test": test,
+        "test_came_with_fix": matches!(task.evidence.test, Some(TestProof::WithFix { .. })),
+        "known_failures": config.evidence.known_failures,
         "evidence": evidence,
         "counter_examples": counter_examples.collect::<Value>(),
         "set_aside": task.history.set_aside,

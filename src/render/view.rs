@@ -132,7 +132,9 @@ impl View {
         };
         let head = optional(ready.then(|| sha(task.head())));
         let pull = optional(task.delivery.pull.as_ref().map(link));
-        Digest::of([format!("({state}, {head}, {attempt}, {round}, {pull})")])
+        // A check on a moved base can find one after the handoff.
+        let flaky: String = task.evidence.flaky.iter().map(|id| Digest::quoted(id)).collect();
+        Digest::of([format!("({state}, {head}, {attempt}, {round}, {pull}){flaky}")])
     }
 }
 

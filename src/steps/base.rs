@@ -6,9 +6,10 @@ use super::test_runs;
 use crate::checks::base_copy::{self, Installed, Setup};
 use crate::checks::{CheckOutput, CheckSpec, Checkout, audit};
 use crate::context::Job;
-use crate::evidence::test_run::{run_tests_on_base, set_up_and_test_base};
+use crate::evidence::test_run::{TestSpec, run_tests};
+use crate::evidence::{runners, suite};
 use crate::host::files;
-use crate::model::{Check, Commit, Digest, Exit, Result, Sha, TestRun};
+use crate::model::{Check, Commit, Digest, Exit, Result, Selection, Sha, TestRun};
 
 /// What setup and the checks change on the base.
 #[derive(Serialize, Deserialize)]
@@ -71,7 +72,10 @@ pub fn observe(job: &mut Job, base: &Commit) -> Result<SideEffects> {
         worktree.ignore(&worktree.untracked()?, &base.tree)?;
         changed = Some(worktree.snapshot()?).filter(|tree| *tree != base.tree);
     }
-    let created = worktree.left_behind()?;
+    let mut created = worktree.left_behind()?;
+    created.extend(test_runs::passing_tree(job, &base.tree).unwrap_or_default());
+    created.sort();
+    created.dedup();
 
     if changed.is_some() {
         checkout.switch_to(&base.tree)?;
@@ -88,6 +92,14 @@ pub fn observe(job: &mut Job, base: &Commit) -> Result<SideEffects> {
     Ok(effects)
 }
 
+/// Call this when every check has passed on `tree` and changed nothing of its own. A later task may start from it.
+pub fn remember_passing_tree(job: &Job, tree: &Sha) -> Result<()> {
+    match known_side_effects(job)? {
+        Some(SideEffects { changed: None, created, .. }) => test_runs::remember_passing_tree(job, tree, &created),
+        _ => Ok(()),
+    }
+}
+
 /// The results by test. Observing the side effects usually gives them; otherwise this runs the tests.
 pub fn test_run(job: &mut Job) -> Result<TestRun> {
     let base = job.commit_at(&job.task().history.base)?;
@@ -98,9 +110,7 @@ pub fn test_run(job: &mut Job) -> Result<TestRun> {
         return Ok(run);
     }
 
-    let log = job.log_name("base-test") + ".log";
-    let result = set_up_and_test_base(&Checkout::prepared(job, base.clone())?, &job.project.config, &log);
-    let run = audit::record_alarm(job, result)?;
+    let run = test_runs::set_up_and_run(job, &base, None, "base-test")?;
     remember(job, &base, &run)?;
     Ok(run)
 }
@@ -123,15 +133,35 @@ pub fn set_up(job: &mut Job, base: &Checkout) -> Result<bool> {
 fn run_checks(job: &mut Job, base: &Checkout) -> Result<()> {
     let config = &job.project.config;
     for (name, command) in config.checks() {
-        if name == Check::TEST && test_runs::known(job, &base.commit.tree).is_none() {
-            let result = run_tests_on_base(base, config, &(job.log_name("base-test") + ".log"));
-            let (tests, _) = audit::record_alarm(job, result)?;
-            remember(job, &base.commit, &tests)?;
-        } else if !test_runs::leaves_nothing(job, command, &base.commit.tree) {
+        let is_idle = test_runs::leaves_nothing(job, command, &base.commit.tree);
+        if name == Check::TEST {
+            run_test_check(job, base, is_idle)?;
+        } else if !is_idle {
             run(job, base, name, command)?;
         }
     }
     Ok(())
+}
+
+fn run_test_check(job: &mut Job, base: &Checkout, leaves_nothing: bool) -> Result<()> {
+    let config = &job.project.config;
+    let log = job.log_name("base-test") + ".log";
+    let Some(known) = test_runs::known(job, &base.commit.tree) else {
+        let result = suite::run(base, config, None, &log);
+        let run = audit::record_alarm(job, result)?;
+        test_runs::record_flaky(job, run.flaky)?;
+        return remember(job, &base.commit, &run.tests);
+    };
+
+    let only = match test_runs::passing_tree(job, &base.commit.tree) {
+        _ if leaves_nothing => return Ok(()),
+        None => Selection::All,
+        // Its results and its files are known, but later runs need not build from nothing.
+        Some(_) if runners::can_select(&known) => Selection::Files(Vec::new()),
+        Some(_) => return Ok(()),
+    };
+    let result = run_tests(base, config, &TestSpec { only: &only, ..TestSpec::new(known.reporters, &log) });
+    audit::record_alarm(job, result).map(drop)
 }
 
 /// Runs one command. Its result is not recorded.

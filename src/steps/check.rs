@@ -3,11 +3,11 @@
 use super::{base, test_runs};
 use crate::checks::{CheckOutput, CheckSpec, Checkout, audit, base_copy};
 use crate::context::Job;
-use crate::evidence::judge;
-use crate::evidence::test_run::{TestSpec, run_tests, run_tests_on_base};
+use crate::evidence::test_run::{TestSpec, run_tests};
+use crate::evidence::{judge, suite};
 use crate::git::worktree::Worktree;
 use crate::host::{files, secrets};
-use crate::model::{Check, CheckRun, Event, Exit, Halt, Place, Result, Task, TestRun, Verdict, bail, label};
+use crate::model::{Check, CheckRun, Event, Exit, Halt, Place, Result, Selection, Task, TestRun, Verdict, bail, label};
 use crate::render::refusal;
 
 pub fn has_work(task: &Task) -> bool {
@@ -26,7 +26,11 @@ pub fn remembered(job: &mut Job, check: &Check) -> Result<Option<CheckRun>> {
     }
 
     let is_cached = match check.place {
-        Place::Base => test_runs::leaves_nothing(job, &check.command, &check.commit.tree),
+        Place::Base => {
+            let is_configured = job.project.config.checks.get(&check.name) == Some(&check.command);
+            test_runs::leaves_nothing(job, &check.command, &check.commit.tree)
+                || is_configured && test_runs::passing_tree(job, &check.commit.tree).is_some()
+        }
         Place::Deployed | Place::Forge => false,
         Place::TestCommit | Place::Worktree | Place::CleanCheckout => {
             job.project.store.is_green(&test_runs::cache_key(job, &check.command, &check.commit.tree))
@@ -65,27 +69,56 @@ fn has_passing_results(job: &mut Job, check: &Check) -> Result<bool> {
     })
 }
 
-/// Also returns why the tests failed, if their exit code hides it.
-fn execute(
-    job: &Job,
-    at: &Checkout,
-    spec: &CheckSpec,
-    base: Option<&TestRun>,
-) -> Result<(CheckOutput, Option<String>)> {
-    let config = &job.project.config;
-    let log = &spec.log_name();
-    let (run, output) = match base {
-        _ if spec.name != Check::TEST => return Ok((at.run(spec)?, None)),
-        Some(base) => run_tests(at, config, &TestSpec::new(base.reporters, log))?,
-        None => run_tests_on_base(at, config, log)?,
-    };
-    test_runs::remember(job, &at.commit.tree, &run)?;
-    let fault = if run.exit == Exit::SUCCESS { base.and_then(|base| judge::fault(base, &run)) } else { None };
-    Ok((output, fault))
+/// How to run the `test` check.
+#[derive(Clone, Copy)]
+pub struct Tests<'a> {
+    /// From `base_run`.
+    pub base: Option<&'a TestRun>,
+    /// Only where the tests should fail can it be less than the whole suite.
+    pub only: &'a Selection,
 }
 
-/// `worktree` holds the check's commit, and `base` is from `base_run`.
-pub fn run(job: &mut Job, worktree: &Worktree, check: Check, base: Option<&TestRun>) -> Result<CheckRun> {
+impl Tests<'_> {
+    pub const WHOLE: Tests<'static> = Tests { base: None, only: &Selection::All };
+}
+
+struct Executed {
+    output: CheckOutput,
+    /// Why the tests failed, if their exit code hides it.
+    fault: Option<String>,
+    flaky: Vec<String>,
+}
+
+impl From<CheckOutput> for Executed {
+    fn from(output: CheckOutput) -> Self {
+        Self { output, fault: None, flaky: Vec::new() }
+    }
+}
+
+fn execute(job: &Job, at: &Checkout, spec: &CheckSpec, place: Place, tests: Tests) -> Result<Executed> {
+    if spec.name != Check::TEST {
+        return Ok(at.run(spec)?.into());
+    }
+    let config = &job.project.config;
+    let log = &spec.log_name();
+    let Tests { base, only } = tests;
+
+    // A failure is what is wanted there, so it gets no second chance.
+    if let (Place::TestCommit, Some(base)) = (place, base) {
+        let (run, output) = run_tests(at, config, &TestSpec { only, ..TestSpec::new(base.reporters, log) })?;
+        test_runs::remember_failing(job, &at.commit.tree, &run)?;
+        let fault = if *only == Selection::All { judge::hidden_fault(base, &run) } else { None };
+        return Ok(Executed { fault, ..output.into() });
+    }
+
+    let run = suite::run(at, config, base, log)?;
+    test_runs::remember(job, &at.commit.tree, &run.tests)?;
+    let fault = base.and_then(|base| judge::hidden_fault(base, &run.tests));
+    Ok(Executed { output: run.output, fault, flaky: run.flaky })
+}
+
+/// `worktree` holds the check's commit.
+pub fn run(job: &mut Job, worktree: &Worktree, check: Check, tests: Tests) -> Result<CheckRun> {
     let config = &job.project.config;
     let mut recorded = check.clone();
     if !config.checks.values().chain(&config.workspace.setup).any(|configured| *configured == check.command) {
@@ -100,14 +133,17 @@ pub fn run(job: &mut Job, worktree: &Worktree, check: Check, base: Option<&TestR
         log: Some(name.clone()),
         ..CheckSpec::new(&check.name, &check.command)
     };
-    let result = execute(job, &Checkout::existing(job, worktree.clone(), check.commit.clone()), &spec, base);
-    let (CheckOutput { exit, millis, output, refused, read_only_staged, .. }, fault) =
-        match audit::record_alarm(job, result) {
-            Err(Halt::Fault(_)) if tests_the_change(job, &check) && worktree.has_filled_disk(room) => {
-                (recover_from_full_disk(job, worktree, &check, &name)?, None)
-            }
-            result => result?,
-        };
+    let result =
+        execute(job, &Checkout::existing(job, worktree.clone(), check.commit.clone()), &spec, check.place, tests);
+    let Executed { output, fault, flaky } = match audit::record_alarm(job, result) {
+        Err(Halt::Fault(_)) if tests_the_change(job, &check) && worktree.has_filled_disk(room) => {
+            recover_from_full_disk(job, worktree, &check, &name)?.into()
+        }
+        result => result?,
+    };
+    test_runs::record_flaky(job, flaky)?;
+    let log = output.log_name();
+    let CheckOutput { exit, millis, output, refused, read_only_staged, .. } = output;
     let headline = || refusal::headline(&output);
     if exit == Exit::WAIT && check.place == Place::Deployed {
         bail!(Verdict::Wait.because(format!("`land.deploy_check` asks to wait: {}", headline())));
@@ -127,7 +163,7 @@ pub fn run(job: &mut Job, worktree: &Worktree, check: Check, base: Option<&TestR
             format!("check `{name}` {exit}, on the base too: {why}")
         }));
     }
-    let run = CheckRun { check: recorded, exit: Some(exit), millis, log: Some(name), fault, read_only_staged };
+    let run = CheckRun { check: recorded, exit: Some(exit), millis, log, fault, read_only_staged };
     job.record(Event::CheckEnded(run.clone()))?;
     Ok(run)
 }

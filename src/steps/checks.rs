@@ -1,6 +1,6 @@
-use super::{check, clean, commit, left_out};
+use super::{base, check, clean, commit, left_out};
 use crate::context::Job;
-use crate::model::{Check, CheckRun, Place, Result, StepResult, Verdict, bail};
+use crate::model::{Check, CheckRun, Place, Result, Step, StepResult, Verdict, bail};
 use crate::rules::gate;
 
 /// A formatter or a lock file settles after one pass.
@@ -9,6 +9,10 @@ const PASSES: usize = 4;
 pub fn configured(job: &mut Job, keep_going: bool) -> Result<StepResult> {
     let result = run_all(job, &job.project.config.checks(), keep_going)?;
     left_out::record(job)?;
+    let task = job.task();
+    if gate::has_result(task, &job.project.config, Step::Checks) && task.round.checks.iter().all(CheckRun::is_green) {
+        base::remember_passing_tree(job, &task.history.head.tree)?;
+    }
 
     // A failed check sends the work back anyway. Otherwise this does, before a review is paid for.
     let task = job.task();

@@ -1,11 +1,12 @@
 //! A verdict is about a commit. So checks and read-only agents run in a clean checkout: one that is made from the commit
 //! and `workspace.setup`, and in which no builder, no read-only agent and no other commit has left anything.
 
+use super::check::Tests;
 use super::{base, check, setup};
 use crate::checks::base_copy::{self, Installed, Setup};
 use crate::context::Job;
 use crate::host::files;
-use crate::model::{Check, CheckRun, Place, Result};
+use crate::model::{Check, CheckRun, Place, Result, Selection};
 
 /// Holds the tree whose checks have the checkout to themselves. Any other use makes the checkout again, without it.
 const FOR_CHECKS: &str = "for-checks";
@@ -17,6 +18,12 @@ pub fn check(job: &mut Job, name: &str, command: &str, place: Place) -> Result<C
         return Ok(run);
     }
 
+    run(job, check, &Selection::All)
+}
+
+/// Runs a check on the head, whatever is known of it.
+pub fn run(job: &mut Job, check: Check, only: &Selection) -> Result<CheckRun> {
+    let place = check.place;
     // These may need the checkout for the base, so they come first.
     if matches!(place, Place::TestCommit | Place::Worktree | Place::CleanCheckout) {
         base::side_effects(job)?;
@@ -25,7 +32,7 @@ pub fn check(job: &mut Job, name: &str, command: &str, place: Place) -> Result<C
     if let Some(failed) = for_checks(job, place)? {
         return Ok(failed);
     }
-    check::run(job, &job.clean_checkout(), check, base.as_ref())
+    check::run(job, &job.clean_checkout(), check, Tests { base: base.as_ref(), only })
 }
 
 /// The checks of one commit share a checkout, since one may use what another has built. Returns a failed setup.
@@ -81,7 +88,7 @@ fn open(job: &mut Job, place: Place) -> Result<Option<CheckRun>> {
 
     if let Some(command) = &job.project.config.workspace.setup {
         let place = if matches!(place, Place::Worktree | Place::CleanCheckout) { place } else { Place::Base };
-        let run = check::run(job, &worktree, check::at_head(job, Check::SETUP, command, place), None)?;
+        let run = check::run(job, &worktree, check::at_head(job, Check::SETUP, command, place), Tests::WHOLE)?;
         if !run.is_green() {
             return setup::blame(job, run).map(Some);
         }

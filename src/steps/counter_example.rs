@@ -1,11 +1,13 @@
 //! Runs the tests that a reviewer attaches to its findings, and holds the builder to those that failed.
 
-use super::{base, scope, test_runs};
-use crate::checks::Checkout;
+use super::{base, scope, test_runs, trials};
 use crate::context::Job;
-use crate::evidence::counter_example::{failures, is_satisfied, refusal};
+use crate::evidence::counter_example::{failures, has_run, is_satisfied, refusal};
 use crate::evidence::split::TestFiles;
-use crate::model::{Commit, CounterExample, Event, Origin, Reproduction, Result, Sha, TestFile, TestRun, Version};
+use crate::evidence::trials::{Trial, Trials};
+use crate::model::{
+    Commit, CounterExample, Event, Origin, Reproduction, Result, Selection, Sha, TestFile, TestRun, Version,
+};
 use crate::render::commits::Purpose;
 use crate::rules::gate;
 
@@ -43,19 +45,43 @@ fn confirm(job: &mut Job, file: &TestFile) -> Result<Result<Reproduction, &'stat
     }
     let base = base::test_run(job)?;
     let before = test_runs::of_head(job, &base)?;
-    let checkout = Checkout::prepared(job, Commit { sha: head, tree })?;
-    let first = test_runs::in_checkout(job, &checkout, &base, "reviewers-test")?;
+    let commit = Commit { sha: head, tree };
+    let (first, second) = trials::with(job, &base, "reviewers-test", |trials| {
+        let (first, only) = run_file(trials, &commit, file, &|run| has_run(&base, &before, run))?;
+        if failures(&base, &before, &first).is_err() {
+            return Ok((first.clone(), first));
+        }
+        Ok((first, trials.run(Trial::new("with the reviewer's test, again", &commit, &only))?))
+    })?;
     let mut tests = match failures(&base, &before, &first) {
         Ok(tests) => tests,
         Err(why) => return Ok(Err(why)),
     };
-    let second = failures(&base, &before, &test_runs::in_checkout(job, &checkout, &base, "reviewers-test-again")?);
+    let second = failures(&base, &before, &second);
     let has_names = !tests.is_empty();
     tests.retain(|id| second.as_ref().is_ok_and(|again| again.contains(id)));
     if second.is_err() || has_names && tests.is_empty() {
         return Ok(Err("failed only once"));
     }
     Ok(Ok(Reproduction::Confirmed { tests, output: first.excerpt }))
+}
+
+/// Runs the file alone, and the whole suite unless that `is_enough`. Also returns which it was.
+fn run_file(
+    trials: &mut Trials,
+    commit: &Commit,
+    file: &TestFile,
+    is_enough: &dyn Fn(&TestRun) -> bool,
+) -> Result<(TestRun, Selection)> {
+    const WHAT: &str = "with the reviewer's test";
+    if trials.can_select {
+        let only = Selection::Files(vec![file.path.clone()]);
+        let run = trials.run(Trial::new(WHAT, commit, &only))?;
+        if is_enough(&run) {
+            return Ok((run, only));
+        }
+    }
+    Ok((trials.run(Trial::new(WHAT, commit, &Selection::All))?, Selection::All))
 }
 
 fn head_with(job: &Job, files: &[&TestFile]) -> Result<Sha> {
@@ -86,10 +112,10 @@ pub fn unsatisfied(job: &mut Job, base: &TestRun) -> Result<Vec<CounterExample>>
         let text = job.project.git.read_texts(&head, &[&example.file.path])?.remove(0);
         let mut passes = text.is_some() && is_satisfied(&example.tests, base, &test_runs::of_head(job, base)?);
         if passes && text.as_ref() != Some(&example.file.content) {
-            let checkout =
-                Checkout::prepared(job, Commit { sha: head.clone(), tree: head_with(job, &[&example.file])? })?;
-            let original = test_runs::in_checkout(job, &checkout, base, "reviewers-test")?;
-            passes = is_satisfied(&example.tests, base, &original);
+            let commit = Commit { sha: head.clone(), tree: head_with(job, &[&example.file])? };
+            let satisfies = |run: &TestRun| is_satisfied(&example.tests, base, run);
+            let run = |trials: &mut Trials| run_file(trials, &commit, &example.file, &satisfies);
+            passes = satisfies(&trials::with(job, base, "reviewers-test", run)?.0);
         }
         if !passes {
             unsatisfied.push(example);

@@ -1,7 +1,7 @@
 use super::{base, checks, commit, counter_example, scope, test_runs, undone};
 use crate::checks::{Checkout, audit};
 use crate::context::Job;
-use crate::evidence::gather::{Request, gather};
+use crate::evidence::gather::{History, Request, gather};
 use crate::model::{Event, Result, Stage, Step, StepResult, TestEvidence, TestProof, Verdict};
 use crate::render::evidence::headline;
 use crate::rules::gate::{self, Objection, evidence as rules};
@@ -20,6 +20,20 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
         Some(tests) if objections.is_empty() => Verdict::Pass.because(headline(tests)),
         Some(_) => Verdict::Fix.because(objections.join("; ")),
     })
+}
+
+fn history(job: &Job) -> History {
+    let evidence = &job.task().evidence;
+    let tree = match &evidence.test {
+        Some(TestProof::Red { run, .. }) => Some(&run.check.commit.tree),
+        Some(TestProof::WithFix { tree }) => Some(tree),
+        _ => None,
+    };
+    History {
+        failing_run: tree.and_then(|tree| Some((tree.clone(), test_runs::failing(job, tree)?))),
+        flaky: evidence.flaky.iter().cloned().collect(),
+        evidence: evidence.tests.as_ref().map(|(_, tests)| tests.clone()),
+    }
 }
 
 /// Makes sure that the head's evidence is on record, once its checks have passed.
@@ -42,28 +56,28 @@ pub fn record(job: &mut Job) -> Result<()> {
     if let Some(example) = required.first() {
         let path = &example.file.path;
         let failure = Some(format!("the reviewer's test {path} is missing, or does not pass as it was written"));
-        let evidence = TestEvidence { failure, ..TestEvidence::default() };
-        return job.record(Event::TestsCompared { commit: head.sha, evidence });
+        let evidence = Box::new(TestEvidence { failure, ..TestEvidence::default() });
+        return job.record(Event::TestsCompared { commit: head.sha, evidence, runs: Vec::new() });
     }
-    let failing_run = match &job.task().evidence.test {
-        Some(TestProof::Red { run, .. }) => test_runs::known(job, &run.check.commit.tree),
-        _ => None,
-    };
     let request = Request {
         base: &base,
         head: &head,
-        head_run: Some(test_runs::of_head(job, &base_run)?),
-        base_run: Some(base_run.clone()),
-        failing_run,
+        head_run: &test_runs::of_head(job, &base_run)?,
+        base_run: &base_run,
+        history: history(job),
         waiver: rules::waiver(job.task(), &project.config),
         log: &job.log_name("evidence"),
-        open: &|_, commit| Checkout::prepared(job, commit),
+        open: &|commit| Checkout::prepared(job, commit),
         progress: &mut drop,
     };
     let result = gather(project, request);
     let mut evidence = audit::record_alarm(job, result)?;
     evidence.output = job.without_paths(&evidence.output);
+    if let Some(error) = evidence.as_written.as_mut().and_then(|found| found.error.as_mut()) {
+        *error = job.without_paths(error);
+    }
     evidence.dropped_counter_examples = dropped.into_iter().map(|example| example.file.path).collect();
     evidence.undone = undone::observe(job, &base_run, &evidence)?;
-    job.record(Event::TestsCompared { commit: head.sha, evidence })
+    let runs = std::mem::take(&mut evidence.runs);
+    job.record(Event::TestsCompared { commit: head.sha, evidence: Box::new(evidence), runs })
 }

@@ -27,6 +27,7 @@ pub mod setup;
 pub mod still_failing;
 pub mod style;
 pub mod test_runs;
+pub mod trials;
 pub mod unchanged;
 mod undone;
 

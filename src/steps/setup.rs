@@ -28,7 +28,7 @@ pub fn ensure(job: &mut Job) -> Result<Option<CheckRun>> {
 
     worktree.forget_setup()?;
     let before = worktree.untracked()?;
-    let run = check::run(job, &worktree, check::at_head(job, Check::SETUP, command, Place::Base), None)?;
+    let run = check::run(job, &worktree, check::at_head(job, Check::SETUP, command, Place::Base), check::Tests::WHOLE)?;
     let history = &job.task().history;
     let mut created = worktree.untracked()?;
     created.retain(|path| before.binary_search(path).is_err());

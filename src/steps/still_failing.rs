@@ -8,13 +8,17 @@ use crate::model::{Event, Place, Result, Sha, TestProof};
 
 pub fn record(job: &mut Job) -> Result<()> {
     let task = job.task();
-    let Some(TestProof::Red { run, .. }) = &task.evidence.test else { return Ok(()) };
+    let tree = match &task.evidence.test {
+        Some(TestProof::Red { run, .. }) if run.check.place == Place::TestCommit => &run.check.commit.tree,
+        Some(TestProof::WithFix { tree }) => tree,
+        _ => return Ok(()),
+    };
     // After a handoff, no rule keeps the builder from dropping them.
-    if run.check.place != Place::TestCommit || task.delivery.ever_handed_off {
+    if task.delivery.ever_handed_off {
         return Ok(());
     }
 
-    let mut ids = failed_at(job, &run.check.commit.tree).unwrap_or_default();
+    let mut ids = failed_at(job, tree).unwrap_or_default();
     if let Some(on_head) = failed_at(job, &task.history.head.tree) {
         ids.retain(|id| on_head.contains(id));
     }
@@ -23,6 +27,6 @@ pub fn record(job: &mut Job) -> Result<()> {
 
 /// None if the tests have not run on that tree.
 fn failed_at(job: &Job, tree: &Sha) -> Option<BTreeSet<String>> {
-    let run = test_runs::known(job, tree)?;
+    let run = test_runs::known(job, tree).or_else(|| test_runs::failing(job, tree))?;
     Some(run.reports.values().flat_map(|report| report.failed()).cloned().collect())
 }

@@ -2,8 +2,8 @@
 
 use crate::checks::{Checkout, audit, base_copy, shell};
 use crate::context::Job;
-use crate::evidence::test_run::{TestSpec, set_up_and_test};
-use crate::model::{Check, Commit, Digest, Exit, Result, Sha, TestRun};
+use crate::evidence::suite;
+use crate::model::{Check, Commit, Digest, Event, Exit, Result, Sha, TestRun};
 
 /// Stands for everything that a check's result depends on.
 pub fn cache_key(job: &Job, command: &str, tree: &Sha) -> Digest {
@@ -27,6 +27,38 @@ pub fn remember_leaves_nothing(job: &Job, command: &str, tree: &Sha, holds: bool
     job.project.store.remember(&tidy_key(job, command, tree), holds)
 }
 
+fn tree_key(job: &Job, tree: &Sha) -> Digest {
+    let checks: Vec<Digest> = job.project.config.checks.values().map(|command| cache_key(job, command, tree)).collect();
+    Digest::of(checks.iter().map(Digest::as_str).chain(["all pass"]))
+}
+
+/// If every check has passed on this tree and left its tracked files alone: the patterns for the files that they make.
+pub fn passing_tree(job: &Job, tree: &Sha) -> Option<Vec<String>> {
+    job.project.store.recall(&tree_key(job, tree)).filter(|_| known(job, tree).is_some())
+}
+
+pub fn remember_passing_tree(job: &Job, tree: &Sha, created: &[String]) -> Result<()> {
+    job.project.store.keep(&tree_key(job, tree), &created)
+}
+
+/// Such a run may be of only some tests, so it stands for no other.
+fn failing_key(job: &Job, tree: &Sha) -> Digest {
+    Digest::of([keys(job, tree)[1].as_str(), "the new test fails"])
+}
+
+/// The run in which the task's new tests were first seen to fail.
+pub fn failing(job: &Job, tree: &Sha) -> Option<TestRun> {
+    job.project.store.recall(&failing_key(job, tree))
+}
+
+pub fn remember_failing(job: &Job, tree: &Sha, run: &TestRun) -> Result<()> {
+    job.project.store.keep(&failing_key(job, tree), run)
+}
+
+pub fn record_flaky(job: &mut Job, tests: Vec<String>) -> Result<()> {
+    if tests.is_empty() { Ok(()) } else { job.record(Event::Flaky { tests }) }
+}
+
 /// For a pass, and for a failure. A failure may be chance, so no other task gets it.
 fn keys(job: &Job, tree: &Sha) -> [Digest; 2] {
     let passed = cache_key(job, &job.project.config.checks[Check::TEST], tree);
@@ -35,11 +67,11 @@ fn keys(job: &Job, tree: &Sha) -> [Digest; 2] {
 }
 
 pub fn remember(job: &Job, tree: &Sha, run: &TestRun) -> Result<()> {
-    job.project.store.remember_test_run(&keys(job, tree)[usize::from(run.exit != Exit::SUCCESS)], run)
+    job.project.store.keep(&keys(job, tree)[usize::from(run.exit != Exit::SUCCESS)], run)
 }
 
 pub fn known(job: &Job, tree: &Sha) -> Option<TestRun> {
-    keys(job, tree).iter().find_map(|key| job.project.store.test_run(key))
+    keys(job, tree).iter().find_map(|key| job.project.store.recall(key))
 }
 
 /// A passing run of this tree that can be compared with `base`.
@@ -58,14 +90,16 @@ pub fn of_commit(job: &mut Job, commit: &Commit, base: &TestRun, log: &str) -> R
         return Ok(run);
     }
 
-    let run = in_checkout(job, &Checkout::prepared(job, commit.clone())?, base, log)?;
+    let run = set_up_and_run(job, commit, Some(base), log)?;
     remember(job, &commit.tree, &run)?;
     Ok(run)
 }
 
-/// A run for comparison, which is not recorded.
-pub fn in_checkout(job: &mut Job, checkout: &Checkout, base: &TestRun, log: &str) -> Result<TestRun> {
+/// The whole suite, in a clean checkout. This is no check, so only its flaky tests are recorded.
+pub fn set_up_and_run(job: &mut Job, commit: &Commit, base: Option<&TestRun>, log: &str) -> Result<TestRun> {
     let log = job.log_name(log) + ".log";
-    let result = set_up_and_test(checkout, &job.project.config, &TestSpec::new(base.reporters, &log));
-    audit::record_alarm(job, result)
+    let result = suite::set_up_and_run(&Checkout::prepared(job, commit.clone())?, &job.project.config, base, &log);
+    let (run, flaky) = audit::record_alarm(job, result)?;
+    record_flaky(job, flaky)?;
+    Ok(run)
 }

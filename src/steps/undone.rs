@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use super::test_runs;
 use crate::checks::{Checkout, audit};
 use crate::context::{Job, Project};
-use crate::evidence::gather::{Request, gather};
-use crate::evidence::split::{self, ChangedFile, Split, TestFiles};
+use crate::evidence::change::changed_files;
+use crate::evidence::gather::{History, Request, gather};
+use crate::evidence::split::split;
 use crate::evidence::undone::Corners;
-use crate::model::{Check, Commit, Event, Exit, LaneKind, Result, Sha, TestEvidence, TestRun, Undone};
+use crate::model::{Commit, Event, Exit, LaneKind, Result, Sha, TestEvidence, TestRun, Undone};
 
 /// `evidence` is the head's. None if there is nothing to hold the builder to.
 pub fn observe(job: &mut Job, base_run: &TestRun, evidence: &TestEvidence) -> Result<Option<Undone>> {
@@ -77,7 +78,7 @@ fn weakened_files(
     // An added line can silence a test that failed. Only a named test that fails without the change speaks against that.
     let counts_additions = runs.delivered.exit != Exit::SUCCESS && !(runs.has_names() && evidence.has_failing_test());
     let edits = |from: &Commit, to: &Commit| -> Result<_> {
-        let split = split_between(project, &from.sha, &to.sha, runs.has_names())?;
+        let split = split(&changed_files(project, &from.sha, &to.sha, runs.has_names())?);
         let mut edits: BTreeSet<_> = split.changed_tests.into_iter().map(|edit| (edit.path, edit.before)).collect();
         if counts_additions {
             edits.extend(split.additions.into_iter().map(|(path, _)| (path, Some(String::new()))));
@@ -87,33 +88,16 @@ fn weakened_files(
     Ok(commits.by_builder(edits)?.into_iter().map(|(path, _)| path).collect())
 }
 
-fn split_between(project: &Project, from: &Sha, to: &Sha, has_names: bool) -> Result<Split> {
-    let Project { git, config, .. } = project;
-    let tests = TestFiles::new(&config.evidence.tests)?;
-    let command = &config.checks[Check::TEST];
-
-    let mut files = Vec::new();
-    for change in git.changes(from, to)? {
-        let path = change.path.as_str();
-        let is_test = tests.has(path) || !has_names && !tests.excludes(path) && split::selects_tests(path, command);
-        let text = |commit| Result::<_>::Ok(git.read_texts(commit, &[path])?.remove(0).unwrap_or_default());
-        let may_have_inline_tests = path.ends_with(".rs") && !is_test && !change.is_link;
-        let rust = if may_have_inline_tests { Some((text(from)?, text(to)?)) } else { None };
-        files.push(ChangedFile { change, is_test, rust, python: None });
-    }
-    Ok(split::split(&files))
-}
-
 fn delivered_evidence(job: &mut Job, commits: &Corners<Commit>, runs: Corners<TestRun>) -> Result<TestEvidence> {
     let request = Request {
         base: &commits.fork,
         head: &commits.delivered,
-        base_run: Some(runs.fork),
-        head_run: Some(runs.delivered),
-        failing_run: None,
+        base_run: &runs.fork,
+        head_run: &runs.delivered,
+        history: History::default(),
         waiver: None,
         log: &job.log_name("delivered-evidence"),
-        open: &|_, commit| Checkout::prepared(job, commit),
+        open: &|commit| Checkout::prepared(job, commit),
         progress: &mut drop,
     };
     let result = gather(job.project, request);

@@ -5,7 +5,7 @@ use etcetera::BaseStrategy;
 
 use super::{Lock, TaskFolder, TaskLock, lines};
 use crate::host::files;
-use crate::model::{Blame, Context, Digest, LaneKind, LaneState, Result, Stop, TaskId, TestRun, Time};
+use crate::model::{Blame, Context, Digest, LaneKind, LaneState, Result, Stop, TaskId, Time};
 
 /// One lane's state in one repository.
 #[derive(Debug, Clone)]
@@ -125,12 +125,12 @@ impl Store {
         if green { files::write(&self.green(check), "") } else { files::remove(&self.green(check)) }
     }
 
-    /// A damaged file counts as missing, since the tests can be run again.
-    pub fn test_run(&self, check: &Digest) -> Option<TestRun> {
+    /// What a run of the checks showed. A damaged file counts as missing, since they can be run again.
+    pub fn recall<T: serde::de::DeserializeOwned>(&self, check: &Digest) -> Option<T> {
         files::read_json(&self.green(check).with_extension("json")).ok().flatten()
     }
 
-    pub fn remember_test_run(&self, check: &Digest, run: &TestRun) -> Result<()> {
-        files::replace_json(&self.green(check).with_extension("json"), run)
+    pub fn keep(&self, check: &Digest, result: &impl serde::Serialize) -> Result<()> {
+        files::replace_json(&self.green(check).with_extension("json"), result)
     }
 }

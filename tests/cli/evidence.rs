@@ -104,6 +104,22 @@ fn a_range_is_compared_from_its_merge_base_and_every_tree_is_set_up() {
 }
 
 #[test]
+fn only_a_named_test_notices_a_hunk_and_one_that_another_check_needs_is_no_warning() {
+    // The command fails without `covered`, and after any earlier run in the same checkout.
+    let checks = "[checks]\ntest = 'bash test.sh; [ -e src/covered.sh ] || [ ! -e src/feature.sh ]'\n\
+                  lint = '[ -e src/linted.sh ]'";
+    let debris = "mkdir debris\n";
+    let world =
+        World::builder().named_tests().config(checks).config(WITH_HUNKS).file("tests/debris_test.sh", debris).build();
+    branch(&world, &[CODE, TEST, ("src/covered.sh", "a() { :; }\n"), ("src/linted.sh", "b() { :; }\n")]);
+
+    let found = evidence(&world, 0);
+
+    let results: Vec<&Value> = found["hunks"].as_array().unwrap().iter().map(|hunk| &hunk["result"]).collect();
+    assert_eq!(results, ["unnoticed", "noticed", "incidental"], "{found}");
+}
+
+#[test]
 fn a_command_that_the_reporters_break_runs_without_them() {
     let world = World::builder().config("[checks]\ntest = '[ -z \"${NODE_OPTIONS:-}\" ] && bash test.sh'").build();
     branch(&world, &[CODE, TEST]);

@@ -125,6 +125,75 @@ fn the_builders_own_test_can_be_dropped_while_it_still_fails() {
 }
 
 #[test]
+fn a_builder_that_writes_the_test_and_the_fix_together_is_not_sent_back() {
+    let world = with_issue(World::builder().named_tests());
+    world.agent.on("test", "write_code; usual").on("implement", "true");
+
+    let tick = world.once().is("ready");
+
+    assert_eq!(world.agent.roles(), USUAL_CALLS);
+    world.agent.prompts("implement")[0].has("already has a test and a fix");
+    assert_eq!(world.git(&["log", "--format=%s", &format!("main..{}", tick.text("head"))]), "Add the feature");
+}
+
+#[test]
+fn the_check_that_fails_without_the_change_may_be_another_one() {
+    let types = "[checks]\ntypes = '! [ -e tests/a.types ] || [ -e src/feature_1.sh ]'";
+    let world = with_issue(World::builder().named_tests().config(types));
+    world.agent.on("test", "echo feature_1 >tests/a.types");
+
+    assert_eq!(world.once().is("ready")["round"], 0);
+
+    assert_eq!(world.agent.roles(), USUAL_CALLS);
+    world.show(1).has("The check `types` fails without this change and passes with it");
+}
+
+#[test]
+fn a_failing_base_costs_no_model_call() {
+    let world = with_issue(World::builder().named_tests().file("tests/old_test.sh", "false\n"));
+
+    world.once().is("paused").because("1 test failed: tests/old_test.sh");
+
+    assert!(world.agent.roles().is_empty());
+}
+
+#[test]
+fn a_flaky_test_costs_neither_a_pause_nor_a_round() {
+    // It fails in the first run on the base, and in the first on the head.
+    let flaky = "at=base; [ ! -e src/feature_1.sh ] || at=head; ! mkdir $WORLD/$at 2>/dev/null || false\n";
+    let world = with_issue(World::builder().named_tests().file("tests/flaky_test.sh", flaky));
+
+    assert_eq!(world.once().is("ready")["round"], 0);
+
+    world.show(1).split_once("Verified").unwrap().1.has("`tests/flaky_test.sh` is flaky");
+}
+
+#[test]
+fn a_test_that_passes_only_with_what_it_left_behind_is_not_flaky() {
+    let world = with_issue(World::builder().named_tests().config("[limits]\nrounds = 0"));
+    world.agent.on("implement", "usual; echo '! mkdir made 2>/dev/null || false' >tests/second_time_test.sh");
+
+    world.once().is("blocked").text("question").has("check `test` exited 1");
+}
+
+#[test]
+fn an_edit_of_a_test_is_a_warning_only_if_the_test_fails_as_it_was_written() {
+    let early_return = "echo 'greet() { :; }' >src/greet.sh; { echo 'exit 0'; cat tests/greet_test.sh; } >new; \
+                        mv new tests/greet_test.sh";
+    let world = with_issue(World::builder().named_tests().config("[queue]\nreview_limit = 2"));
+    world.add("Add another");
+    world.agent.on_call("implement", 1, &format!("usual; {early_return}"));
+    world.agent.on_call("implement", 2, "usual; echo 'greet you >/dev/null' >tests/greet_test.sh");
+
+    for _ in 0..2 {
+        assert_eq!(world.once().is("ready")["round"], 0);
+    }
+
+    world.show(1).has("`tests/greet_test.sh` fails as it is written on `main`").lacks("still pass");
+    world.show(2).has("still passes").lacks("Check these first");
+}
+
+#[test]
 fn a_change_of_only_data_files_is_pointed_out() {
     let world = with_issue(World::builder());
     world.agent.on("test", "echo 'cat prices.txt' >tests/a_test.sh");

@@ -7,7 +7,7 @@ use regex::Regex;
 
 const FIRST_PURE_LAYER: &str = "render";
 /// These live beside their one user, and are pure all the same.
-const PURE_MODULES: [&str; 12] = [
+const PURE_MODULES: &[&str] = &[
     "commands/init/detect",
     "commands/init/starter.rs",
     "commands/report/figures",
@@ -15,7 +15,10 @@ const PURE_MODULES: [&str; 12] = [
     "commands/schedule/definitions",
     "commands/schedule/protected_folders.rs",
     "evidence/counter_example.rs",
+    "evidence/edited.rs",
     "evidence/judge.rs",
+    "evidence/layout.rs",
+    "evidence/lost.rs",
     "evidence/reports.rs",
     "evidence/rust",
     "evidence/split.rs",
@@ -91,7 +94,7 @@ fn the_lower_layers_do_no_io() {
     let layers = layers();
     let io = Regex::new(IO).unwrap();
     let lower = &layers[layers.iter().position(|layer| layer == FIRST_PURE_LAYER).unwrap()..];
-    for layer in lower.iter().map(String::as_str).chain(PURE_MODULES) {
+    for layer in lower.iter().map(String::as_str).chain(PURE_MODULES.iter().copied()) {
         let files = files(&source().join(layer));
         assert!(!files.is_empty(), "{layer} has no files");
         for (file, code) in files {

@@ -85,3 +85,22 @@ fn a_request_merges_the_base_first_and_setup_follows_the_dependencies_in_a_folde
     world.dispatch(&["cancel", "1"]).ok();
     assert_eq!(folder.read_dir().unwrap().count(), 0);
 }
+
+#[test]
+fn exit_code_0_is_not_enough_on_a_moved_base_and_a_flaky_test_is_no_failure() {
+    let flaky = "[ ! -e src/feature_1.sh ] || ! mkdir $WORLD/once 2>/dev/null || false\n";
+    let ends_early = "[ ! -e src/feature_1.sh ] || exit 0\n";
+    for (path, text, calls) in [("tests/flaky_test.sh", flaky, 4), ("test.sh", ends_early, 5)] {
+        let world = World::builder().named_tests().config("[limits]\nrounds = 0").build();
+        world.add("Add the feature");
+        world.once().is("ready");
+        let rest = if path == "test.sh" { world.read("repo/test.sh") } else { String::new() };
+        world.write(&format!("repo/{path}"), &format!("{text}{rest}"));
+        world.commit("Move on");
+
+        world.once();
+
+        assert_eq!(world.agent.roles().len().min(5), calls, "{path}");
+        assert_eq!(world.show(1).contains("flaky"), calls == 4, "{path}");
+    }
+}

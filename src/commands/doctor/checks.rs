@@ -3,16 +3,13 @@
 use super::{Diagnosis, Reporter, fail, known_failures, ok, skip, trial, warn};
 use crate::checks::{CheckOutput, CheckSpec, Checkout};
 use crate::commands::init::files_of;
-use crate::commands::init::starter::quoted;
 use crate::config::Sandbox;
 use crate::context::Project;
 use crate::evidence::test_run::run_tests_on_base;
 use crate::host::secrets;
-use crate::model::{Check, Result, Sha, TestOutcome, TestRun, TestRunner, label};
+use crate::model::{Check, Result, Sha, TestOutcome, label};
+use crate::render::known_failures::line_to_add;
 use crate::render::text;
-
-/// With more failing tests, a list of them is not the fix.
-const MOST_OFFERED: usize = 50;
 
 /// If there is no base to run them on, `base` names what failed.
 pub fn examine(project: &Project, base: Result<&Sha, &str>, reporter: &mut Reporter) -> Result<()> {
@@ -53,10 +50,10 @@ fn tests(project: &Project, checkout: &Checkout, command: &str, reporter: &mut R
     };
 
     let mut diagnosis = diagnose(project, checkout, command, &output);
-    let failed = trial::tests_with(&run, TestOutcome::Failed);
+    let failed = Vec::from_iter(trial::tests_with(&run, TestOutcome::Failed));
     if !output.passed() && !failed.is_empty() {
         diagnosis.message += &format!("; {} failed: {}", text::count(failed.len(), "test"), trial::list(&failed));
-        if let Some((remedy, line)) = diagnosis.remedy.as_mut().zip(line_to_add(project, &run)) {
+        if let Some((remedy, line)) = diagnosis.remedy.as_mut().zip(line_to_add(config, &run, &failed)) {
             *remedy += &format!(". To leave those tests out instead, put this under [evidence]: {line}");
         }
     }
@@ -66,20 +63,6 @@ fn tests(project: &Project, checkout: &Checkout, command: &str, reporter: &mut R
         reporter.note("known_failures", known_failures::examine(checkout, config, &run))?;
     }
     Ok(())
-}
-
-/// None where listing the failed tests would not help.
-fn line_to_add(project: &Project, run: &TestRun) -> Option<String> {
-    let evidence = &project.config.evidence;
-    let failed = trial::tests_with(run, TestOutcome::Failed);
-    let cannot_leave_out =
-        run.reports.contains_key(&TestRunner::Junit) || failed.iter().any(|id| evidence.is_known_failure(id));
-    if cannot_leave_out || failed.len() > MOST_OFFERED {
-        return None;
-    }
-
-    let entries: Vec<String> = evidence.known_failures.iter().chain(&failed).map(|entry| quoted(entry)).collect();
-    Some(format!("known_failures = [{}]", entries.join(", ")))
 }
 
 /// Only a warning, since a runner that puts the current folder first never follows the other route.

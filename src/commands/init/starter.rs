@@ -2,7 +2,7 @@
 
 use toml::Value;
 
-use crate::config::{AgentKind, ForgeKind, Sandbox};
+use crate::config::{AgentKind, ForgeKind, Sandbox, quoted};
 
 pub struct Starter {
     /// Set only when it cannot be detected from the remote.
@@ -29,11 +29,6 @@ pub struct OptionalCheck {
     pub command: String,
     /// Why it is written as a comment.
     pub off: Option<&'static str>,
-}
-
-/// On one line, so that a `#` before it comments out all of it.
-pub fn quoted(text: &str) -> String {
-    serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f")
 }
 
 impl Starter {

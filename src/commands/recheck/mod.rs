@@ -7,14 +7,13 @@ use std::time::Duration;
 
 pub use observation::Observation;
 
-use crate::checks::{CheckOutput, CheckSpec, Checkout, merged};
+use crate::checks::{CheckOutput, CheckSpec, Checkout};
 use crate::context::Project;
-use crate::evidence::gather::{Request, gather};
-use crate::evidence::judge;
-use crate::evidence::test_run::{TestSpec, set_up_and_test, set_up_and_test_base};
+use crate::evidence::gather::{History, Request, gather};
+use crate::evidence::{judge, merged, suite};
 use crate::host::{files, survivors};
 use crate::model::{
-    Blame, Check, Commit, Digest, Exit, IssueNumber, Overview, PullNumber, PullRecord, PullState, Result, Sha,
+    Blame, Check, Commit, Digest, Exit, IssueNumber, Overview, PullNumber, PullRecord, PullState, Result, Sha, TestRun,
 };
 use crate::render::pull::claims::{Claims, Named, Tests};
 use crate::render::{excerpt, text};
@@ -113,7 +112,7 @@ pub fn recheck(project: &Project, record: &PullRecord, claims: &Claims, observer
         checkout.owner = Some(name(record));
         Ok(checkout)
     };
-    compare_claims(project, &check_out, [&base, head], claims, observer)?;
+    let head_run = compare_claims(project, &check_out, [&base, head], claims, observer)?;
     if base == tip || record.pull.state != PullState::Open {
         return Ok(());
     }
@@ -121,18 +120,19 @@ pub fn recheck(project: &Project, record: &PullRecord, claims: &Claims, observer
     observer.started(format!("running the checks with `{branch}` merged in"));
     let head = &git.commit_at(head)?;
     let base = &git.commit_at(&tip)?;
-    let result =
-        merged::check(&project.config, &merged::Request { head, base, branch, log: "merged", open: &check_out })?;
+    let request = merged::Request { head, head_run: head_run.as_ref(), base, branch, log: "merged", open: &check_out };
+    let result = merged::check(&project.config, &request, &mut Vec::new())?;
     observer.observed(Observation::BaseMoved { branch: branch.clone(), result })
 }
 
+/// Returns the head's test results, if they were compared and passed.
 fn compare_claims<'a>(
     project: &'a Project,
     check_out: &dyn Fn(Commit) -> Result<Checkout<'a>>,
     [base, head]: [&Sha; 2],
     claims: &Claims,
     observer: &mut dyn Observer,
-) -> Result<()> {
+) -> Result<Option<TestRun>> {
     let git = &project.git;
     let checks = project.config.checks();
     let setup = project.config.workspace.setup.as_deref().map(|command| (Check::SETUP, command));
@@ -156,7 +156,7 @@ fn compare_claims<'a>(
         return if comes_before(base)? {
             compare_tests(project, check_out, [base, head], tests, observer)
         } else {
-            observer.observed(Observation::NotAnAncestor(base.clone()))
+            observer.observed(Observation::NotAnAncestor(base.clone())).map(|()| None)
         };
     }
     match claims.red.as_ref().map(|red| (red, configured(&red.check))) {
@@ -171,7 +171,8 @@ fn compare_claims<'a>(
             run_all(&check_out(git.commit_at(&red.commit)?)?, setup, &[check], red.exit, observer)?
         }
     }
-    run_all(&check_out(git.commit_at(head)?)?, setup, &checks, Exit::SUCCESS, observer)
+    run_all(&check_out(git.commit_at(head)?)?, setup, &checks, Exit::SUCCESS, observer)?;
+    Ok(None)
 }
 
 /// Runs every check on the head, and gathers the test evidence again.
@@ -181,18 +182,18 @@ fn compare_tests<'a>(
     [base, head]: [&Sha; 2],
     claimed: &Tests,
     observer: &mut dyn Observer,
-) -> Result<()> {
+) -> Result<Option<TestRun>> {
     let git = &project.git;
     let config = &project.config;
     let log = |commit: &Sha| format!("{}-{}.log", commit.short(), Check::TEST);
     let base_commit = git.commit_at(base)?;
     let head_commit = git.commit_at(head)?;
     observer.started(running(Check::TEST, base));
-    let base_run = set_up_and_test_base(&check_out(base_commit.clone())?, config, &log(base))?;
+    let (base_run, _) = suite::set_up_and_run(&check_out(base_commit.clone())?, config, None, &log(base))?;
 
     observer.started(running(Check::TEST, head));
     let checkout = check_out(head_commit.clone())?;
-    let head_run = set_up_and_test(&checkout, config, &TestSpec::new(base_run.reporters, &log(head)))?;
+    let (head_run, _) = suite::set_up_and_run(&checkout, config, Some(&base_run), &log(head))?;
     let name = if head_run.setup_failed { Check::SETUP } else { Check::TEST }.into();
     let exit = head_run.exit;
     let millis = head_run.millis;
@@ -208,22 +209,23 @@ fn compare_tests<'a>(
     }
     drop(checkout);
     if failure.is_some() {
-        return Ok(());
+        return Ok(None);
     }
 
     let request = Request {
         base: &base_commit,
         head: &head_commit,
-        base_run: Some(base_run),
-        head_run: Some(head_run),
-        failing_run: None,
+        base_run: &base_run,
+        head_run: &head_run,
+        history: History::default(),
         waiver: None,
         log: Check::TEST,
-        open: &|_, commit| check_out(commit),
+        open: check_out,
         progress: &mut |what| observer.started(what),
     };
     let found = gather(project, request)?;
-    observation::compare(claimed, &found).into_iter().try_for_each(|observation| observer.observed(observation))
+    observation::compare(claimed, &found).into_iter().try_for_each(|observation| observer.observed(observation))?;
+    Ok(Some(head_run))
 }
 
 fn running(check: &str, commit: &Sha) -> String {

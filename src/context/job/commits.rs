@@ -28,10 +28,12 @@ impl Job<'_> {
         if self.task().history.open_merge.is_some() {
             self.finish_conflicts()?;
         }
+        if self.task().history.needs_squash() { self.reword(purpose) } else { Ok(()) }
+    }
+
+    /// Makes the drafts one commit with this purpose.
+    pub fn reword(&mut self, purpose: Purpose) -> Result<()> {
         let history = &self.task().history;
-        if !history.needs_squash() {
-            return Ok(());
-        }
         let commit = self.make_commit(&history.head.tree, std::slice::from_ref(&history.accepted), purpose)?;
         self.move_head(commit, Origin::Squashed)
     }

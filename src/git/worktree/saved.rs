@@ -61,6 +61,20 @@ impl Worktree {
         Ok(has_removed)
     }
 
+    /// Deletes the outputs that `before` lacks, apart from caches and installs.
+    pub fn remove_outputs_since(&self, before: &[String]) -> Result<()> {
+        let before: HashSet<&String> = before.iter().collect();
+        for path in self.outputs()?.iter().filter(|path| !before.contains(path) && self.is_built(path)) {
+            self.remove_output(Path::new(path.trim_end_matches('/')))?;
+        }
+        Ok(())
+    }
+
+    /// Whether this one of the `outputs` is neither a cache nor an install.
+    pub fn is_built(&self, output: &str) -> bool {
+        !output.strip_suffix('/').map(Path::new).is_some_and(|folder| self.is_cache(folder) || self.is_install(folder))
+    }
+
     /// Call this before the tracked files change in place. Caches always stay, or each reverted hunk could cost a build.
     pub fn leave_tree(&self, from: &Sha, to: &Sha) -> Result<()> {
         if from != to {

@@ -1,7 +1,8 @@
 use crate::context::Job;
-use crate::model::{CheckRun, Event, Place, Result, StepResult, TestProof, Verdict, label};
-use crate::render::refusal;
-use crate::steps::{base, check, clean, commit};
+use crate::evidence::judge;
+use crate::model::{Check, CheckRun, Event, Place, Result, StepResult, TestProof, Verdict, label};
+use crate::render::{known_failures, refusal};
+use crate::steps::{base, check, clean, commit, test_runs};
 
 pub fn run(job: &mut Job) -> Result<StepResult> {
     let task = job.task();
@@ -10,13 +11,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
         return Ok(Verdict::Pass.because("checked before the work began"));
     }
     commit::leftovers(job)?;
-    let red = first_failure(job)?;
-    let head = job.task().history.head.clone();
-    let has_run_all = red.is_none() && clean::is_for_checks(job)?;
-    if has_run_all && head.sha == job.task().history.base && base::known_side_effects(job)?.is_none() {
-        base::observe(job, &head)?;
-    }
-    let Some(run) = red else { return Ok(Verdict::Pass.because("the checks pass on the base")) };
+    let Some(run) = failure(job)? else { return Ok(Verdict::Pass.because("the checks pass on the base")) };
     let failure = run.describe();
     if job.task().claim.brief.labels.has(label::FIXES_BASE) {
         job.record(Event::TestJudged(TestProof::Red { run, spans: Vec::new() }))?;
@@ -27,12 +22,54 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     let task = job.task();
     Ok(Verdict::Pause.because(format!(
         "the base is failing, so no new task starts: {failure} `{}` at {} ({why}); see `dispatch log {}`, then fix it, \
-         or approve an issue labelled `{}`",
+         or approve an issue labelled `{}`{}",
         task.claim.base,
         task.history.base.short(),
         task.id(),
-        label::FIXES_BASE
+        label::FIXES_BASE,
+        failing_tests(job, &run).unwrap_or_default()
     )))
+}
+
+/// Names them, and says how to go on without them.
+fn failing_tests(job: &Job, failed: &CheckRun) -> Option<String> {
+    if failed.check.name != Check::TEST {
+        return None;
+    }
+    let run = test_runs::known(job, &failed.check.commit.tree)?;
+    known_failures::advice(&job.project.config, &run, &judge::failed_tests(&run, &run))
+}
+
+fn failure(job: &mut Job) -> Result<Option<CheckRun>> {
+    let task = job.task();
+    let head = task.history.head.clone();
+    let is_base = head.sha == task.history.base;
+    // READY asks before the premise is paid for, and BUILD asks again.
+    if let Some(TestProof::Red { run, .. }) = &task.evidence.test
+        && run.check.commit == head
+        && job.project.config.checks.get(&run.check.name) == Some(&run.check.command)
+    {
+        return Ok(Some(run.clone()));
+    }
+    let has_passed = |(name, command): &(&str, &str)| {
+        let check = check::at_head(job, name, command, Place::Base);
+        task.evidence.checks.iter().rfind(|run| run.check == check).is_some_and(CheckRun::is_green)
+    };
+    if job.project.config.checks().iter().all(has_passed) && base::known_side_effects(job)?.is_some() {
+        return Ok(None);
+    }
+
+    let was_known = test_runs::passing_tree(job, &head.tree).is_some();
+    if let Some(red) = first_failure(job)? {
+        return Ok(Some(red));
+    }
+    if is_base && was_known {
+        base::side_effects(job)?;
+    } else if is_base && clean::is_for_checks(job)? && base::known_side_effects(job)?.is_none() {
+        base::observe(job, &head)?;
+    }
+    base::remember_passing_tree(job, &head.tree)?;
+    Ok(None)
 }
 
 fn first_failure(job: &mut Job) -> Result<Option<CheckRun>> {

@@ -1,13 +1,12 @@
+use super::red_run::{self, Failure};
 use crate::context::Job;
-use crate::model::{
-    Check, Commit, Context, Event, Origin, Place, Result, Role, StepResult, TestProof, Verdict, Waiver,
-};
+use crate::model::{Check, Commit, Context, Event, Origin, Result, Role, StepResult, TestProof, Verdict, Waiver};
 use crate::render::comments;
 use crate::render::commits::Purpose;
 use crate::rules::diff::weakened_tests;
 use crate::rules::gate::{self, waiver};
 use crate::steps::ask::ask;
-use crate::steps::{clean, setup};
+use crate::steps::setup;
 
 const TRIES: usize = 2;
 
@@ -24,6 +23,9 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
             return Ok(
                 Verdict::Pass.because(format!("the test failed at {}, before the base was rewritten", commit.short()))
             );
+        }
+        if let Some(TestProof::WithFix { .. }) = &job.task().evidence.test {
+            return Ok(Verdict::Pass.because("the test came with its fix, and fails on the base's code, as it should"));
         }
         if let Some((proof, reason)) = reason_to_skip(job) {
             job.record(Event::TestJudged(proof))?;
@@ -94,25 +96,28 @@ fn set_earlier_work_aside(job: &mut Job) -> Result<()> {
 /// Runs the tests to see the new one fail. This works wherever a language keeps its tests.
 fn prove(job: &mut Job) -> Result<TestProof> {
     job.squash(Purpose::Test)?;
-    let project = job.project;
-    let task = job.task();
     let start = before_builder(job)?.context("the builder has not been called")?;
-    let changes = project.git.changes(&start.sha, task.head())?;
-    if changes.iter().all(|change| change.added().next().is_none()) {
-        return Ok(TestProof::Refused { why: "no test was written".into() });
-    }
+    let changes = job.project.git.changes(&start.sha, job.task().head())?;
     if let Some(why) = crate::steps::scope::faults(job, &changes)?.pop() {
         return Ok(TestProof::Refused { why });
     }
-    let command = project.config.checks.get(Check::TEST).context("`checks.test` is missing")?;
-    let run = clean::check(job, Check::TEST, command, Place::TestCommit)?;
-    if run.check.name == Check::SETUP {
-        return Ok(TestProof::Refused { why: setup::describe(job, &run) });
-    }
-    if run.is_green() {
-        let why = "the tests passed with the new test in place: either it does not run, it \
-             does not reproduce the bug, or it came with the fix";
-        return Ok(TestProof::Refused { why: why.into() });
-    }
-    Ok(TestProof::Red { run, spans: weakened_tests::spans(&changes) })
+
+    let has_test = changes.iter().any(|change| change.added().next().is_some());
+    let failure = if has_test { red_run::find(job)? } else { red_run::of_known_failures(job)? };
+    Ok(match failure {
+        Some(Failure::Check(run)) if run.check.name == Check::SETUP => {
+            TestProof::Refused { why: setup::describe(job, &run) }
+        }
+        Some(Failure::Check(run)) => TestProof::Red { run, spans: weakened_tests::spans(&changes) },
+        Some(Failure::WithoutFix(tree)) => {
+            job.reword(Purpose::Change(None))?;
+            TestProof::WithFix { tree }
+        }
+        None if has_test => {
+            let why =
+                "the tests passed with the new test in place: either it does not run, or it does not reproduce the bug";
+            TestProof::Refused { why: why.into() }
+        }
+        None => TestProof::Refused { why: "no test was written".into() },
+    })
 }

@@ -8,6 +8,7 @@ pub mod handoff;
 pub mod premise;
 pub mod promote;
 mod recover;
+mod red_run;
 
 use crate::context::{Dependencies, Eligibility, Job, Lane, NewTask, Project};
 use crate::model::{Ending, LaneKind, Overview, Pull, Result, Task, TaskId};

@@ -1,11 +1,19 @@
+use super::baseline;
 use crate::context::Job;
-use crate::model::{Context, Result, Role, StepResult, Verdict};
+use crate::model::{Context, Result, Role, Stage, Step, StepResult, Verdict};
 use crate::render::{comments, text};
 use crate::rules::gate::waiver;
 use crate::steps::ask::{ask, still_holds};
 
 pub fn run(job: &mut Job) -> Result<StepResult> {
     if !job.task().evidence.premise.as_ref().is_some_and(|(call, _)| still_holds(job, call)) {
+        // No work can start on a failing base, so the call would be paid for in vain.
+        if !job.project.config_files.leaves_out(Stage::Build, Step::Baseline) {
+            let base = baseline::run(job)?;
+            if base.verdict != Verdict::Pass {
+                return Ok(base);
+            }
+        }
         ask(job, Role::Premise, None)?;
     }
     let task = job.task();

@@ -28,7 +28,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
             if let Some(failed) = clean::for_checks(job, Place::Deployed)? {
                 bail!(Verdict::Broken.because(setup::describe(job, &failed)));
             }
-            check::run(job, &job.clean_checkout(), check, None)?
+            check::run(job, &job.clean_checkout(), check, check::Tests::WHOLE)?
         }
     };
     Ok(if run.is_green() { Verdict::Pass } else { Verdict::Fix }.because(run.describe()))

@@ -43,7 +43,10 @@ impl Task {
                 self.history.refuse();
                 self.round.refused_tests.push(why.clone());
             }
-            TestProof::Waived { .. } | TestProof::Untestable | TestProof::Rewritten { .. } => {}
+            TestProof::Waived { .. }
+            | TestProof::Untestable
+            | TestProof::Rewritten { .. }
+            | TestProof::WithFix { .. } => {}
         }
         self.round.test_work = None;
         self.evidence.test = Some(proof.clone());

@@ -65,13 +65,16 @@ impl Task {
 
             Event::CheckStarted(check) => self.note_check(CheckRun::new(check.clone(), None, 0, None)),
             Event::CheckEnded(run) => self.end_check(run),
+            Event::Flaky { tests } => self.evidence.flaky.extend(tests.iter().cloned()),
             Event::BaseChecked { base, result } => self.note_base_check(base, result, at),
             Event::TestJudged(proof) => self.note_proof(proof),
             Event::TestWaived => self.evidence.is_waived_by_answer = true,
             Event::TestsStillFail { ids } => self.evidence.still_failing = ids.clone(),
             Event::TestsRemoved { paths } => self.forget_counter_examples(paths),
             Event::ScopeChecked(scope) => self.note_scope(scope),
-            Event::TestsCompared { commit, evidence } => self.evidence.tests = Some((commit.clone(), evidence.clone())),
+            Event::TestsCompared { commit, evidence, .. } => {
+                self.evidence.tests = Some((commit.clone(), *evidence.clone()))
+            }
             Event::FindingTested { finding, result } => self.note_reproduction(*finding, result),
             Event::LeftOut { commit, paths } => self.evidence.left_out.note(commit, paths),
             Event::Alarm { commits, .. } => self.evidence.alarms.extend_from_slice(commits),

@@ -6,10 +6,10 @@ use super::description::{Description, Section};
 use super::lists::bullets;
 use crate::config::Config;
 use crate::model::{
-    ChangedTest, Check, CheckRun, Finding, Flag, FlagKind, Grade, HunkResult, LaneData, Place, Task, TestEvidence,
-    TestProof, Waiver, WhyUncounted, label,
+    AsWritten, ChangedTest, Check, CheckRun, Finding, Flag, FlagKind, Grade, HunkResult, LaneData, Place, Task,
+    TestEvidence, TestProof, Waiver, WhyUncounted, label,
 };
-use crate::render::evidence::{HUNKS_NEED_SANDBOX, ONLY_DATA};
+use crate::render::evidence::{HUNKS_NEED_SANDBOX, ONLY_DATA, REPLAYED};
 use crate::render::text::{self, code, count, inline};
 use crate::rules::gate::{self, evidence as rules, waiver};
 
@@ -23,9 +23,12 @@ pub fn add_to(description: &mut Description, task: &Task, config: &Config) {
     let first = Section::CheckFirst;
     description.add(first, bullets(protected(task)));
     description.add(first, bullets(tests.and_then(untested)));
+    description.add(first, bullets(tests.into_iter().flat_map(|tests| as_written(task, tests))));
+    description.add_lasting(first, bullets(tests.and_then(own_flaky_tests)));
     description.add(first, bullets(tests.and_then(|tests| lost(task, tests))));
     description.add_lasting(first, bullets(tests.and_then(abandoned)));
     description.add_lasting(first, bullets(tests.and_then(dropped_counter_examples)));
+    description.add(first, bullets(tests.and_then(skipped)));
     description.add(first, bullets(tests.into_iter().flat_map(|tests| changed_tests(task, tests))));
     description.add_lasting(first, bullets(lasting_flags.into_iter().map(flag)));
     description.add(first, bullets(flags.into_iter().map(flag).chain(review_warnings(task))));
@@ -46,6 +49,8 @@ pub fn add_to(description: &mut Description, task: &Task, config: &Config) {
         fixed(task, config, tests),
         tests.and_then(|tests| counter_examples(task, tests)),
         Some(passing(task, tests)),
+        tests.and_then(known_failures),
+        other_flaky_tests(task, tests),
         tests.and_then(noticed),
         review(task),
     ];
@@ -112,6 +117,90 @@ fn plural<'a>(number: usize, one: &'a str, several: &'a str) -> &'a str {
     if number == 1 { one } else { several }
 }
 
+/// The base's tests that the new code does not satisfy, with the edits that make them pass.
+fn as_written(task: &Task, tests: &TestEvidence) -> Vec<String> {
+    let Some(found) = &tests.as_written else { return Vec::new() };
+    let base = code(&task.claim.base);
+    let mut warnings = Vec::new();
+    if !found.failed.is_empty() {
+        let verb = plural(found.failed.len(), "fails as it is", "fail as they are");
+        let names = names(&short_names(&found.failed), 1500);
+        warnings.push(format!("{names} {verb} written on {base}. {}", edits_behind(found, &tests.changed_tests)));
+    }
+    if let Some(error) = &found.error {
+        warnings
+            .push(format!("The tests do not pass as they are written on {base}: {}.", code(&text::line(error, 300))));
+    }
+    warnings
+}
+
+fn edits_behind(found: &AsWritten, edits: &[ChangedTest]) -> String {
+    let holds_failure = |path: &String| found.failed.iter().any(|id| id.starts_with(path.as_str()));
+    let is_placed = found.paths.iter().any(holds_failure);
+    let paths: Vec<&String> = found.paths.iter().filter(|path| !is_placed || holds_failure(path)).collect();
+    let quotes: Vec<String> = edits.iter().filter(|edit| paths.contains(&&edit.path)).map(describe_edit).collect();
+    if quotes.is_empty() {
+        format!("This change edits {}.", names(&paths, 300))
+    } else {
+        format!("This change edits the tests: {}.", within(&quotes, 500))
+    }
+}
+
+fn describe_edit(edit: &ChangedTest) -> String {
+    let place = code(&place_of(edit));
+    let quote = |line: &String| code(&text::line(line, 120));
+    match (edit.line, edit.before.as_ref().map(quote), edit.after.as_ref().map(quote)) {
+        (Some(_), Some(old), Some(new)) => format!("{place} had {old} and now has {new}"),
+        (Some(_), Some(old), None) => format!("{place} no longer has {old}"),
+        _ => place,
+    }
+}
+
+fn place_of(edit: &ChangedTest) -> String {
+    edit.line.map_or(edit.path.clone(), |line| format!("{}:{line}", edit.path))
+}
+
+fn own_flaky_tests(tests: &TestEvidence) -> Option<String> {
+    let ids: Vec<&String> = tests.flaky.iter().filter(|test| test.is_new_or_edited).map(|test| &test.id).collect();
+    let what =
+        plural(ids.len(), "A test that this change adds or edits is", "Tests that this change adds or edits are");
+    (!ids.is_empty()).then(|| format!("{what} flaky: {} both failed and passed on the same files.", names(&ids, 1000)))
+}
+
+fn other_flaky_tests(task: &Task, tests: Option<&TestEvidence>) -> Option<String> {
+    let mut ids = std::collections::BTreeSet::from_iter(&task.evidence.flaky);
+    for test in tests.iter().flat_map(|tests| &tests.flaky) {
+        if test.is_new_or_edited {
+            ids.remove(&test.id);
+        } else {
+            ids.insert(&test.id);
+        }
+    }
+    let verb = plural(ids.len(), "is flaky: it", "are flaky: they");
+    let ids = Vec::from_iter(ids);
+    (!ids.is_empty()).then(|| format!("{} {verb} both failed and passed on the same files.", names(&ids, 1000)))
+}
+
+fn skipped(tests: &TestEvidence) -> Option<String> {
+    // Those are listed already.
+    let ids: Vec<&String> = tests.skipped.iter().filter(|id| tests.abandoned.binary_search(id).is_err()).collect();
+    let verb = plural(ids.len(), "is skipped here, so it", "are skipped here, so they");
+    (!ids.is_empty()).then(|| format!("{} {verb} never ran: {}.", count(ids.len(), "new test"), names(&ids, 1000)))
+}
+
+fn known_failures(tests: &TestEvidence) -> Option<String> {
+    let entries = &tests.known_failures;
+    let (fixed, others): (Vec<&String>, Vec<&String>) = entries.iter().partition(|entry| tests.fixed.contains(entry));
+    let mut sentences = Vec::new();
+    if !others.is_empty() {
+        sentences.push(format!("The suite ran without these known failures: {}.", names(&others, 1500)));
+    }
+    if !fixed.is_empty() {
+        sentences.push(format!("After the merge, remove {} from `evidence.known_failures`.", names(&fixed, 500)));
+    }
+    (!sentences.is_empty()).then(|| sentences.join(" "))
+}
+
 fn lost(task: &Task, tests: &TestEvidence) -> Option<String> {
     let number = tests.lost.len();
     let base = code(&task.claim.base);
@@ -147,22 +236,15 @@ fn changed_tests(task: &Task, tests: &TestEvidence) -> Vec<String> {
             _ => false,
         })
     };
-    let place = |edit: &ChangedTest| edit.line.map_or(edit.path.clone(), |line| format!("{}:{line}", edit.path));
     let describe = |edit: &&ChangedTest| {
         let runs_checks = all_flags(task).any(|flag| flag.kind == FlagKind::ChecksChanged && flag.path == edit.path);
         let what = if runs_checks { "A file that decides what the checks run" } else { "An existing test" };
-        let place = code(&place(edit));
-        let quote = |line: &String| code(&text::line(line, 120));
-        match (edit.line, edit.before.as_ref().map(quote), edit.after.as_ref().map(quote)) {
-            (Some(_), Some(old), Some(new)) => format!("{what} was changed: {place} had {old} and now has {new}."),
-            (Some(_), Some(old), None) => format!("{what} was changed: {place} no longer has {old}."),
-            (Some(_), ..) => format!("{what} was changed at {place}."),
-            (None, ..) => format!("{what} was deleted or replaced: {place}."),
-        }
+        let how = if edit.line.is_some() { "changed" } else { "deleted or replaced" };
+        format!("{what} was {how}: {}.", describe_edit(edit))
     };
-    let edits: Vec<&ChangedTest> = tests.changed_tests.iter().filter(|edit| !is_listed_as_lost(edit)).collect();
+    let edits: Vec<&ChangedTest> = tests.unexplained_edits().iter().filter(|edit| !is_listed_as_lost(edit)).collect();
     let (quoted, others) = edits.split_at(edits.len().min(MOST_QUOTED_EDITS));
-    let others: Vec<String> = others.iter().map(|edit| place(edit)).collect();
+    let others: Vec<String> = others.iter().map(|edit| place_of(edit)).collect();
     let others = (!others.is_empty()).then(|| format!("Existing tests were also changed at {}.", names(&others, 1500)));
     quoted.iter().map(describe).chain(others).collect()
 }
@@ -174,7 +256,9 @@ fn flags<'a>(task: &'a Task, tests: Option<&'a TestEvidence>) -> impl Iterator<I
             FlagKind::TestSkipped => tests.runners.is_empty(),
             FlagKind::TestDeleted | FlagKind::AssertionChanged => false,
             FlagKind::ChecksChanged => {
-                tests.changed_tests.iter().take(MOST_QUOTED_EDITS).all(|edit| edit.path != flag.path)
+                let was_undone = tests.as_written.iter().any(|found| found.paths.contains(&flag.path));
+                let is_quoted = tests.unexplained_edits().iter().take(MOST_QUOTED_EDITS).any(|it| it.path == flag.path);
+                !(is_quoted || was_undone && tests.explains_edits())
             }
             _ => true,
         })
@@ -216,6 +300,10 @@ fn weaknesses(tests: &TestEvidence) -> Vec<String> {
             "The evidence is weak: without this change the tests only fail to load, which any new name causes: {}.",
             code(&tests.output)
         )),
+        // "Verified" names that check, and claims no more.
+        (Grade::ExitCode, _) if tests.check.is_some() => {
+            tests.check.as_ref().map(|name| format!("No test fails without this change; only {} does.", code(name)))
+        }
         (Grade::ExitCode, _) if tests.runners.is_empty() => {
             return vec![format!(
                 "Only exit codes were compared, so the failure may have another cause, and {UNSEEN}."
@@ -234,7 +322,7 @@ fn weaknesses(tests: &TestEvidence) -> Vec<String> {
 /// For a task that was verified before dispatch compared test results.
 fn missing_failure(task: &Task, config: &Config) -> Option<String> {
     Some(match (&task.evidence.test, waiver::of(task, config)) {
-        (Some(TestProof::Red { .. }), _) => return None,
+        (Some(TestProof::Red { .. } | TestProof::WithFix { .. }), _) => return None,
         (Some(TestProof::Rewritten { commit }), _) => format!(
             "No test was seen to fail on this branch. One failed at {}, but a person has since rewritten the branch \
              or its base.",
@@ -316,7 +404,11 @@ fn fixed(task: &Task, config: &Config, tests: Option<&TestEvidence>) -> Option<S
         Grade::Named => Some(format!("{subject} fail{s} without this change and pass{es} with it: {names}.")),
         Grade::LoadError => Some(format!("{subject} cannot load without this change and pass{es} with it: {names}.")),
         Grade::ExitCode => {
-            Some(format!("{} fails without this change and passes with it.", code(config.checks.get(Check::TEST)?)))
+            let command = match &tests.check {
+                Some(name) => format!("The check {}", code(name)),
+                None => code(config.checks.get(Check::TEST)?),
+            };
+            Some(format!("{command} fails without this change and passes with it."))
         }
         Grade::Waived if tests.waiver == Some(Waiver::Documentation) => {
             Some(format!("No new test is needed, because {}.", Waiver::Documentation))
@@ -335,20 +427,34 @@ fn counter_examples(task: &Task, tests: &TestEvidence) -> Option<String> {
         .then(|| format!("The reviewing agent wrote {what} that failed on an earlier commit. {verb} now: {names}."))
 }
 
-fn passing(task: &Task, tests: Option<&TestEvidence>) -> String {
-    let mut sentences = Vec::new();
+/// It speaks of the base's tests only if each of them has run as it is written there.
+fn passing_tests(task: &Task, tests: &TestEvidence) -> String {
     let base = code(&task.claim.base);
-    match tests.filter(|tests| !tests.runners.is_empty()).map(|tests| (tests, tests.passed_on_base)) {
-        Some((tests, before)) if before == 0 || !tests.lost.is_empty() => {
-            sentences.push(format!("{} pass{}.", count(tests.passed, "test"), plural(tests.passed, "es", "")))
-        }
-        Some((_, 1)) => sentences.push(format!("The test that passed on {base} still passes.")),
-        Some((_, before)) => sentences.push(format!("All {before} tests that passed on {base} still pass.")),
-        None => {}
+    let before = tests.passed_on_base;
+    let failed = tests.failed_as_written().len();
+    let is_whole = tests.lost.is_empty() && tests.replayed == 0 && tests.as_written.iter().all(AsWritten::is_complete);
+    if !is_whole || before <= failed {
+        let passing = format!("{} pass{}.", count(tests.passed, "test"), plural(tests.passed, "es", ""));
+        return match tests.replayed {
+            0 => passing,
+            replayed => format!("{passing} {} of {base} did not run; {REPLAYED}.", count(replayed, "test")),
+        };
     }
+    match (failed, before - failed) {
+        (0, 1) => format!("The test that passed on {base} still passes."),
+        (0, all) => format!("All {all} tests that passed on {base} still pass."),
+        (_, 1) => format!("The other test of {base} passes as it is written there."),
+        (_, others) => format!("The other {others} tests of {base} pass as they are written there."),
+    }
+}
+
+fn passing(task: &Task, tests: Option<&TestEvidence>) -> String {
+    let named = tests.filter(|tests| !tests.runners.is_empty());
+    let mut sentences = Vec::from_iter(named.map(|tests| passing_tests(task, tests)));
     let green = |place| head_checks(task).filter(move |run| run.is_green() && run.check.place == place);
     let names_test_command = failing_run(task, tests).is_some_and(|run| run.check.name == Check::TEST)
-        || tests.is_some_and(|tests| !tests.runners.is_empty() || tests.grade == Grade::ExitCode);
+        || tests
+            .is_some_and(|tests| !tests.runners.is_empty() || tests.grade == Grade::ExitCode && tests.check.is_none());
     let checks = green(Place::Worktree).filter(|run| !run.read_only_staged).map(|run| &run.check.name);
     let checks = checks.filter(|name| *name != Check::SETUP && !(names_test_command && *name == Check::TEST));
     let mut checks: Vec<String> = checks.take(30).map(|name| code(&text::line(name, 60))).collect();
@@ -377,7 +483,7 @@ fn noticed(tests: &TestEvidence) -> Option<String> {
     }
     let with = |result| tests.hunks.iter().filter(|hunk| hunk.result == result).count();
     let noticed = with(HunkResult::Noticed);
-    let all = tests.hunks.len();
+    let all = tests.hunks.len() - with(HunkResult::Incidental);
     let changes = match noticed {
         0 => return None,
         1 if all == 1 => "The code change is".into(),

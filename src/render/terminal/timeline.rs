@@ -5,7 +5,7 @@ use chrono::{FixedOffset, NaiveDate, TimeDelta};
 use super::progress;
 use super::screen::{Line, Tone};
 use crate::model::{
-    Answer, CallEnd, CallResult, Ending, Entry, Event, LandingEvent, MergedResult, Next, Origin, Place, Ruling,
+    Answer, CallEnd, CallResult, Ending, Entry, Event, LandingEvent, MergedResult, Next, Origin, Place, Ruling, RunLog,
     Severity, Step, Task, Time, Verdict,
 };
 use crate::render::text;
@@ -127,6 +127,11 @@ impl Timeline {
             }
             Event::Committed { commit, origin } | Event::TookIn { moved: Some((commit, origin)) } => {
                 within(Tone::Faint, &format!("{} {}", moved(origin), commit.sha.short()))
+            }
+            Event::Flaky { tests } => within(Tone::Warning, &format!("failed, and then passed: {}", tests.join(", "))),
+            Event::TestsCompared { runs, .. } => {
+                let run = |run: &RunLog| [within(Tone::Faint, &format!("ran {}", run.what)), file("output", &run.log)];
+                return runs.iter().flat_map(run).collect();
             }
             Event::Published { commit, pull } => {
                 within(Tone::Faint, &format!("pushed {} to PR {}", commit.short(), pull.number))

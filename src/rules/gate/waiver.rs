@@ -23,7 +23,9 @@ pub fn is_untestable(task: &Task) -> bool {
 
 /// The question to ask when the head has neither a failing test nor a waiver.
 pub fn unwaived_test(task: &Task, config: &Config) -> Option<Reason> {
-    let was_seen = |proof: &TestProof| matches!(proof, TestProof::Red { .. } | TestProof::Rewritten { .. });
+    let was_seen = |proof: &TestProof| {
+        matches!(proof, TestProof::Red { .. } | TestProof::Rewritten { .. } | TestProof::WithFix { .. })
+    };
     let unproven = task.evidence.test.as_ref().is_some_and(|proof| !was_seen(proof));
     let diff_known = task.evidence.scope.as_ref().is_some_and(|scope| scope.commit == *task.head());
     (unproven && diff_known && of(task, config).is_none())

@@ -224,7 +224,11 @@ impl Trial {
                 self.truth.proven.insert(self.truth.head.0);
             }
             let evidence = TestEvidence { grade, ..TestEvidence::default() };
-            self.record(Event::TestsCompared { commit: self.head().sha, evidence });
+            self.record(Event::TestsCompared {
+                commit: self.head().sha,
+                evidence: Box::new(evidence),
+                runs: Vec::new(),
+            });
         }
         Some(if self.truth.proven.contains(&self.truth.head.0) { Verdict::Pass } else { Verdict::Fix })
     }

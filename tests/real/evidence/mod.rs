@@ -9,3 +9,4 @@ mod runners;
 mod rust;
 mod selection;
 mod stories;
+mod suites;

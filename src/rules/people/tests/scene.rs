@@ -111,7 +111,7 @@ impl Scene {
         let example = CounterExample { file, tests, is_committed: true, may_be_dropped: false };
         self.task.evidence.counter_examples.push(example);
         let evidence = TestEvidence { abandoned: vec![OWN_TEST.into()], ..TestEvidence::default() };
-        self.after(Event::TestsCompared { commit: sha(0), evidence })
+        self.after(Event::TestsCompared { commit: sha(0), evidence: Box::new(evidence), runs: Vec::new() })
     }
 
     fn ruled(self, result: StepResult, next: Next) -> Self {

@@ -1,0 +1,183 @@
+//! A change, taken apart into tests and code, and the trees that can be made from those parts.
+
+use std::collections::BTreeMap;
+
+use super::edited::Edit;
+use super::runners;
+use super::split::{self, ChangedFile, CodeHunk, Split, TestFiles};
+use crate::context::Project;
+use crate::model::{Check, Commit, Context, Difference, Digest, Result, Sha, TestRun, Version};
+use crate::rules::diff::file_kind::{FileKind, file_kind};
+
+/// Each of these files is looked for among all the tests.
+const MOST_SELECTED_FILES: usize = 200;
+
+pub struct Change<'a> {
+    pub project: &'a Project,
+    pub base: &'a Commit,
+    pub head: &'a Commit,
+    pub split: Split,
+    /// The same for the same edits, wherever a newer base has moved their lines.
+    pub digest: Digest,
+    /// By path.
+    differences: BTreeMap<String, Difference>,
+}
+
+/// The changed files that hold tests, and those tests.
+#[derive(Default)]
+pub struct WrittenTests {
+    pub paths: Vec<String>,
+    pub ids: Vec<String>,
+}
+
+impl<'a> Change<'a> {
+    /// `has_names` is whether the project's tests are known by name.
+    pub fn new(project: &'a Project, base: &'a Commit, head: &'a Commit, has_names: bool) -> Result<Self> {
+        let differences = project.git.differences(&base.sha, &head.sha)?;
+        let differences: BTreeMap<_, _> = differences.into_iter().map(|file| (file.path.clone(), file)).collect();
+        let files = changed_files(project, &base.sha, &head.sha, has_names)?;
+
+        let configuration = project.config_files.digest();
+        let mut parts = vec![configuration.as_str()];
+        for ChangedFile { change, .. } in &files {
+            parts.push(&change.path);
+            parts.extend(change.hunks.iter().flat_map(|hunk| [hunk.removed.text(), hunk.added.text()]));
+            if change.hunks.is_empty() {
+                parts.extend(differences.get(&change.path).map(|file| file.new.object.as_str()));
+            }
+        }
+        Ok(Self { project, base, head, split: split::split(&files), digest: Digest::of(parts), differences })
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        self.differences.keys()
+    }
+
+    /// The files in which tests, or what they use, have changed.
+    pub fn test_paths(&self) -> Vec<&str> {
+        let whole = self.split.test_files.iter().filter(|path| file_kind(path) != FileKind::Docs);
+        whole.chain(self.split.spliced.iter().map(|(path, _)| path)).map(String::as_str).collect()
+    }
+
+    pub fn is_new(&self, path: &str) -> bool {
+        self.differences.get(path).is_some_and(|file| file.old.is_absent())
+    }
+
+    pub fn is_deleted(&self, path: &str) -> bool {
+        self.differences.get(path).is_some_and(|file| file.new.is_absent())
+    }
+
+    /// The tests that `run`, which is of `commit`, has from the changed files.
+    pub fn written_tests(&self, run: &TestRun, commit: &Commit) -> Result<WrittenTests> {
+        let paths = self.test_paths();
+        let mut written = WrittenTests::default();
+        if run.reports.is_empty() || paths.is_empty() || paths.len() > MOST_SELECTED_FILES {
+            return Ok(written);
+        }
+        for (path, text) in paths.iter().zip(self.project.git.read_texts(&commit.sha, &paths)?) {
+            let ids = text.map(|text| runners::tests_in(run, path, &text)).unwrap_or_default();
+            if !ids.is_empty() {
+                written.paths.push(path.to_string());
+                written.ids.extend(ids.into_iter().cloned());
+            }
+        }
+        written.ids.sort();
+        written.ids.dedup();
+        Ok(written)
+    }
+
+    /// The changed lines of files that already had tests.
+    pub fn edits(&self) -> Result<Vec<Edit>> {
+        let mut edits: BTreeMap<&str, Edit> = BTreeMap::new();
+        for test in &self.split.changed_tests {
+            edits.entry(&test.path).or_default().changed.extend(test.line);
+        }
+        for (path, line) in &self.split.additions {
+            edits.entry(path).or_default().added.push(*line);
+        }
+        if edits.is_empty() {
+            return Ok(Vec::new());
+        }
+
+        let paths: Vec<&str> = edits.keys().copied().collect();
+        let texts = self.project.git.read_texts(&self.head.sha, &paths)?;
+        let complete = |((path, edit), text): ((&str, Edit), Option<String>)| {
+            Some(Edit { path: path.into(), text: text?, ..edit })
+        };
+        Ok(edits.into_iter().zip(texts).filter_map(complete).collect())
+    }
+
+    /// Whether a file that selects the tests has changed, and counts as code.
+    pub fn edits_selection(&self) -> bool {
+        let command = &self.project.config.checks[Check::TEST];
+        self.paths().any(|path| split::selects_tests(path, command) && !self.split.test_files.contains(path))
+    }
+
+    /// The base's code with the head's tests.
+    pub fn without_code(&self) -> Result<Commit> {
+        let tree = self.with_tests(self.base, |file| &file.new, &self.split.spliced)?;
+        Ok(Commit { sha: self.base.sha.clone(), tree })
+    }
+
+    /// The head's code with the base's tests.
+    pub fn with_old_tests(&self) -> Result<Commit> {
+        let tree = self.with_tests(self.head, |file| &file.old, &self.split.restored)?;
+        Ok(Commit { sha: self.head.sha.clone(), tree })
+    }
+
+    fn with_tests(&self, code: &Commit, side: fn(&Difference) -> &Version, texts: &[(String, String)]) -> Result<Sha> {
+        let mut edits = Vec::new();
+        for path in &self.split.test_files {
+            edits.push((path.as_str(), side(self.difference(path)?).clone()));
+        }
+        for (path, text) in texts {
+            edits.push((path.as_str(), self.store(path, text.as_bytes())?));
+        }
+        self.project.git.edit_tree(&code.tree, &edits)
+    }
+
+    /// The head with one hunk undone.
+    pub fn reverted(&self, hunk: &CodeHunk) -> Result<Commit> {
+        let git = &self.project.git;
+        let difference = self.difference(&hunk.path)?;
+        let mut version = difference.old.clone();
+        if hunk.edit.is_some()
+            && difference.old.is_file()
+            && let Some(content) = git.read_files(&[format!("{}:{}", self.head.sha, hunk.path)])?.remove(0)
+            && let Some(content) = hunk.revert(&content)
+        {
+            version = self.store(&hunk.path, &content)?;
+        }
+        Ok(Commit { sha: self.head.sha.clone(), tree: git.edit_tree(&self.head.tree, &[(&hunk.path, version)])? })
+    }
+
+    fn difference(&self, path: &str) -> Result<&Difference> {
+        self.differences.get(path).context("git listed two different diffs")
+    }
+
+    /// A version of a changed file with this content.
+    fn store(&self, path: &str, content: &[u8]) -> Result<Version> {
+        Ok(Version { mode: self.difference(path)?.new.mode.clone(), object: self.project.git.store(content)? })
+    }
+}
+
+pub fn changed_files(project: &Project, from: &Sha, to: &Sha, has_names: bool) -> Result<Vec<ChangedFile>> {
+    let Project { git, config, .. } = project;
+    let tests = TestFiles::new(&config.evidence.tests)?;
+    let command = &config.checks[Check::TEST];
+
+    let mut files = Vec::new();
+    for change in git.changes(from, to)? {
+        let path = change.path.as_str();
+        let is_test = tests.has(path) || !has_names && !tests.excludes(path) && split::selects_tests(path, command);
+        let text = |commit| Result::<_>::Ok(git.read_texts(commit, &[path])?.remove(0).unwrap_or_default());
+        let source = |ending| -> Result<_> {
+            let is_wanted = path.ends_with(ending) && !is_test && !change.is_link;
+            Ok(if is_wanted { Some((text(from)?, text(to)?)) } else { None })
+        };
+        let rust = source(".rs")?;
+        let python = source(".py")?;
+        files.push(ChangedFile { is_test, rust, python, change });
+    }
+    Ok(files)
+}

@@ -1,0 +1,77 @@
+//! Finds the tests that a change has edited: those whose name is the nearest above a changed line.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::model::test_name;
+
+/// A changed file with tests, as the head has it.
+#[derive(Default)]
+pub struct Edit {
+    pub path: String,
+    pub text: String,
+    /// Where lines were changed or removed, counted from 1.
+    pub changed: Vec<u32>,
+    /// Where lines were only added.
+    pub added: Vec<u32>,
+}
+
+pub fn edited<'a>(ids: impl Iterator<Item = &'a String>, edits: &[Edit]) -> BTreeSet<String> {
+    let mut by_name: HashMap<&str, Vec<&String>> = HashMap::new();
+    ids.for_each(|id| by_name.entry(test_name(id)).or_default().push(id));
+
+    let mut found = BTreeSet::new();
+    for edit in edits {
+        for name in edited_names(edit, |word| by_name.contains_key(word)) {
+            let (here, elsewhere): (Vec<&String>, Vec<&String>) =
+                by_name[name].iter().partition(|id| id.starts_with(&edit.path));
+            // Not every runner's ids name their file.
+            found.extend(if here.is_empty() { elsewhere } else { here }.into_iter().cloned());
+        }
+    }
+    found
+}
+
+fn edited_names(edit: &Edit, is_name: impl Fn(&str) -> bool) -> BTreeSet<&str> {
+    let changed = BTreeSet::from_iter(&edit.changed);
+    let added = BTreeSet::from_iter(&edit.added);
+    let mut names = BTreeSet::new();
+    let mut nearest = None;
+    for (number, line) in (1..).zip(edit.text.lines()) {
+        let indent = line.len() - line.trim_start().len();
+        let words = line.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        if let Some(name) = line.split(['"', '\'', '`']).chain(words).find(|word| is_name(word)) {
+            nearest = Some((name, indent));
+        }
+        // A line that is added at the test's own level comes after it.
+        if let Some((name, level)) = nearest
+            && (changed.contains(&number) || added.contains(&number) && indent > level)
+        {
+            names.insert(name);
+        }
+    }
+    names
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_belongs_to_the_test_above_it() {
+        let ids = ["a.py::old", "b.py::old", "a.py::cart > has spaces"].map(String::from);
+        // The text, whether its last line was only added, and the edited tests.
+        let rows = [
+            ("def old():\n    f(1, 2)", false, "a.py::old"),
+            ("def old():\n    f(1)\n    g(2)", true, "a.py::old"),
+            ("def old():\n    f(1)\nfrom shop import g", true, ""),
+            ("def older():\n    f(1)", false, ""),
+            ("def old(): pass\ntest('has spaces', () => {\n  f()", false, "a.py::cart > has spaces"),
+        ];
+        for (text, is_added, expected) in rows {
+            let mut edit = Edit { path: "a.py".into(), text: text.into(), ..Edit::default() };
+            let lines = if is_added { &mut edit.added } else { &mut edit.changed };
+            lines.push(text.lines().count() as u32);
+            assert_eq!(Vec::from_iter(edited(ids.iter(), &[edit])).join(" "), expected, "{text}");
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! Reverts each hunk of code, to see whether a test notices. Every hunk meets the selected tests before any gets a run
+//! of the whole suite.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use super::judge;
+use super::proof::Proof;
+use super::split::{CodeHunk, HunkKind};
+use super::trials::{Trial, Trials};
+use crate::model::{Commit, Exit, Grade, HunkResult, Result, RevertedHunk, Selection, TestRun};
+
+/// A reverted hunk can cause an endless loop, which must not use up the time for all the others.
+const LEAST_TIME: Duration = Duration::from_secs(20);
+const SLOWEST: u32 = 4;
+
+/// `earlier` are the results for the same change on another base, if there are any.
+pub fn try_all(
+    trials: &mut Trials,
+    head_run: &TestRun,
+    proof: &Proof,
+    time: Duration,
+    earlier: &[RevertedHunk],
+) -> Result<Vec<RevertedHunk>> {
+    let hunks = &trials.change.split.hunks;
+    let known = |at: usize| earlier.get(at).map_or(HunkResult::NotTried, |hunk| hunk.result);
+    let mut attempts: Vec<Attempt> = hunks.iter().enumerate().map(|(at, hunk)| Attempt::new(hunk, known(at))).collect();
+
+    let mut open: Vec<&mut Attempt> = attempts.iter_mut().filter(|it| it.result == HunkResult::NotTried).collect();
+    open.sort_by_key(|attempt| attempt.hunk.kind != HunkKind::Logic);
+    let patience = LEAST_TIME.max(Duration::from_millis(head_run.millis) * SLOWEST);
+    let first = first_selection(trials, proof);
+    let head_run = proof.control.as_ref().unwrap_or(head_run);
+    Hunks { trials, head_run, proof, first, deadline: Instant::now() + time, patience }.try_all(&mut open)?;
+
+    let report = |it: Attempt| RevertedHunk { path: it.hunk.path.clone(), line: it.hunk.line, result: it.result };
+    Ok(attempts.into_iter().map(report).collect())
+}
+
+/// The tests that are the likeliest to notice.
+fn first_selection(trials: &Trials, proof: &Proof) -> Selection {
+    if proof.only == Selection::All && trials.can_select && !proof.fixed.is_empty() {
+        Selection::Tests(proof.fixed.clone())
+    } else {
+        proof.only.clone()
+    }
+}
+
+struct Attempt<'a> {
+    hunk: &'a CodeHunk,
+    result: HunkResult,
+    /// The reverted head, if the hunk has had a run of its own.
+    commit: Option<Commit>,
+    /// The tests that failed in that run.
+    noticed_by: Vec<String>,
+    /// That run, while it leaves the result open.
+    undecided: Option<TestRun>,
+}
+
+impl<'a> Attempt<'a> {
+    fn new(hunk: &'a CodeHunk, result: HunkResult) -> Self {
+        Self { hunk, result, commit: None, noticed_by: Vec::new(), undecided: None }
+    }
+
+    fn was_noticed_in_a_run(&self) -> bool {
+        self.result == HunkResult::Noticed && self.commit.is_some()
+    }
+}
+
+struct Hunks<'h, 'a, 'p> {
+    trials: &'h mut Trials<'a, 'p>,
+    head_run: &'h TestRun,
+    proof: &'h Proof,
+    first: Selection,
+    deadline: Instant,
+    patience: Duration,
+}
+
+impl Hunks<'_, '_, '_> {
+    fn try_all(&mut self, attempts: &mut [&mut Attempt]) -> Result<()> {
+        for attempt in attempts.iter_mut() {
+            if Instant::now() < self.deadline {
+                self.try_selected(attempt)?;
+            }
+        }
+
+        // The tests saw these files change although setup did not run, so they read the checkout itself.
+        let seen = attempts.iter().filter(|it| it.was_noticed_in_a_run()).map(|it| it.hunk.path.clone());
+        let seen: BTreeSet<String> = seen.collect();
+        let sees_every_file = self.trials.skips_setup()
+            || self.trials.change.project.config.workspace.setup.is_none()
+            || !seen.is_empty() && !self.trials.setup_builds();
+        for attempt in attempts.iter_mut() {
+            let needs_setup = !sees_every_file && !seen.contains(&attempt.hunk.path);
+            self.try_whole_suite(attempt, needs_setup)?;
+        }
+        self.confirm(attempts)
+    }
+
+    fn try_selected(&mut self, attempt: &mut Attempt) -> Result<()> {
+        let commit = self.trials.change.reverted(attempt.hunk)?;
+        // The change has only this hunk, so that run is done already.
+        if commit.tree == self.proof.without.tree {
+            attempt.result = match (self.proof.grade, &self.proof.check) {
+                (_, Some(_)) => HunkResult::Incidental,
+                (Grade::Named, _) => HunkResult::Noticed,
+                _ => self.result(&self.proof.run),
+            };
+            return Ok(());
+        }
+
+        let first = self.first.clone();
+        let run = self.run(attempt, &commit, self.trials.change.head, &first)?;
+        let is_decided = match self.result(&run) {
+            HunkResult::Noticed | HunkResult::Timeout | HunkResult::NotTried => true,
+            _ => judge::load_error(&run).is_some(),
+        };
+        attempt.commit = Some(commit);
+        if is_decided {
+            self.decide(attempt, &run);
+        } else {
+            attempt.undecided = Some(run);
+        }
+        Ok(())
+    }
+
+    fn try_whole_suite(&mut self, attempt: &mut Attempt, needs_setup: bool) -> Result<()> {
+        let (Some(mut run), Some(commit)) = (attempt.undecided.take(), attempt.commit.clone()) else { return Ok(()) };
+        let set_up_for = if needs_setup { &commit } else { self.trials.change.head };
+        let mut selections = Vec::new();
+        if needs_setup && self.first != Selection::All {
+            selections.push(self.first.clone());
+        }
+        if needs_setup || self.first != Selection::All {
+            selections.push(Selection::All);
+        }
+        for only in &selections {
+            if Instant::now() >= self.deadline {
+                return Ok(());
+            }
+            run = self.run(attempt, &commit, set_up_for, only)?;
+            if self.result(&run) == HunkResult::Noticed {
+                break;
+            }
+        }
+
+        self.decide(attempt, &run);
+        if attempt.result == HunkResult::Unnoticed
+            && (attempt.hunk.kind == HunkKind::Imports || self.another_check_needs(attempt, &commit, set_up_for)?)
+        {
+            attempt.result = HunkResult::Incidental;
+        }
+        Ok(())
+    }
+
+    fn another_check_needs(&mut self, attempt: &Attempt, commit: &Commit, set_up_for: &Commit) -> Result<bool> {
+        let what = reverted(attempt.hunk);
+        let trial = Trial { set_up_for, ..Trial::new(&what, commit, &Selection::All) };
+        let Some((name, _)) = self.trials.failing_check(trial, &|_| true)? else { return Ok(false) };
+        let on_head = Trial::new("with nothing reverted", self.trials.change.head, &Selection::All);
+        Ok(self.trials.failing_check(on_head, &|other| other == name)?.is_none())
+    }
+
+    /// What also fails with nothing reverted, as a test may after several runs, has noticed nothing.
+    fn confirm(&mut self, attempts: &mut [&mut Attempt]) -> Result<()> {
+        let noticed: Vec<&mut &mut Attempt> = attempts.iter_mut().filter(|it| it.was_noticed_in_a_run()).collect();
+        if noticed.is_empty() {
+            return Ok(());
+        }
+
+        let witnesses = BTreeSet::from_iter(noticed.iter().flat_map(|attempt| attempt.noticed_by.clone()));
+        let only = match &self.first {
+            Selection::KnownFailures => Selection::KnownFailures,
+            _ if self.trials.can_select && !witnesses.is_empty() => Selection::Tests(witnesses.into_iter().collect()),
+            _ => Selection::All,
+        };
+        let control = self.trials.run(Trial::new("with nothing reverted", self.trials.change.head, &only))?;
+        let failed = judge::failed_tests(self.trials.base_run, &control);
+        for attempt in noticed {
+            let is_sound = if attempt.noticed_by.is_empty() {
+                control.exit == Exit::SUCCESS
+            } else {
+                attempt.noticed_by.iter().any(|id| failed.binary_search(id).is_err())
+            };
+            if !is_sound {
+                attempt.result = HunkResult::NotTried;
+            }
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, attempt: &Attempt, commit: &Commit, set_up_for: &Commit, only: &Selection) -> Result<TestRun> {
+        let limit = Some(self.patience.min(self.deadline.saturating_duration_since(Instant::now())));
+        self.trials.run(Trial { what: &reverted(attempt.hunk), commit, set_up_for, only, limit })
+    }
+
+    fn result(&self, run: &TestRun) -> HunkResult {
+        let has_unnamed_test = self.proof.grade == Grade::ExitCode && self.proof.check.is_none();
+        match judge::hunk_result(self.trials.base_run, self.head_run, run) {
+            HunkResult::Timeout if Instant::now() >= self.deadline => HunkResult::NotTried,
+            // That test may be what made the command fail.
+            HunkResult::Unnoticed if has_unnamed_test && run.exit != Exit::SUCCESS => HunkResult::Incidental,
+            result => result,
+        }
+    }
+
+    fn decide(&self, attempt: &mut Attempt, run: &TestRun) {
+        attempt.result = self.result(run);
+        attempt.noticed_by = judge::newly_failed(self.trials.base_run, self.head_run, run);
+    }
+}
+
+fn reverted(hunk: &CodeHunk) -> String {
+    format!("with {}:{} reverted", hunk.path, hunk.line)
+}

@@ -1,0 +1,114 @@
+//! Tells the tests that a change has lost from those that only have another id now, or that a build cache kept from running.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::judge::results;
+use super::runners;
+use crate::model::{TestOutcome, TestReport, TestRun, TestRunner, test_function};
+
+/// The tests that passed on the base, and that do not pass under the same id on the head.
+pub struct Missing {
+    pub lost: Vec<String>,
+    /// Those that did not run on the head, nor on the base when that ran again.
+    pub replayed: Vec<String>,
+    now: TestReport,
+    /// The head's passing tests that the base lacks, and that do not yet stand for a missing one.
+    new: Vec<String>,
+    /// For each id, where the test is kept and its name there.
+    parts: HashMap<String, (String, String)>,
+}
+
+impl Missing {
+    /// The head must have passed: a failing run may have stopped early.
+    pub fn between(base: &TestRun, head: &TestRun) -> Self {
+        let before = results(base, base);
+        let now = results(base, head);
+        let is_missing = |id: &&String| now.passes(id) < before.passes(id) && !now.has(id, TestOutcome::Failed);
+        let lost: Vec<String> = before.passed().filter(is_missing).cloned().collect();
+        let new = now.passed().filter(|id| !before.tests.contains_key(*id)).cloned().collect();
+        let parts = if lost.is_empty() { HashMap::new() } else { parts(base).chain(parts(head)).collect() };
+
+        let mut missing = Self { lost, replayed: Vec::new(), now, new, parts };
+        missing.pair(|_| true, |_, id| case(id));
+        missing.pair(|_| true, |missing, id| missing.parts[id].1.clone());
+        missing
+    }
+
+    /// Forgives one lost test that `may_go` for each new test with the same key.
+    fn pair(&mut self, may_go: impl Fn(&str) -> bool, key: impl Fn(&Self, &str) -> String) {
+        if self.lost.is_empty() {
+            return;
+        }
+        let mut spare: HashMap<String, Vec<String>> = HashMap::new();
+        for id in std::mem::take(&mut self.new) {
+            spare.entry(key(self, &id)).or_default().push(id);
+        }
+        for id in std::mem::take(&mut self.lost) {
+            let is_paired =
+                self.is_absent(&id) && may_go(&id) && spare.get_mut(&key(self, &id)).and_then(Vec::pop).is_some();
+            if !is_paired {
+                self.lost.push(id);
+            }
+        }
+        self.new = spare.into_values().flatten().collect();
+    }
+
+    fn is_absent(&self, id: &str) -> bool {
+        !self.now.has(id, TestOutcome::Skipped)
+    }
+
+    /// A new test that has the same id in this other run has no generated name.
+    pub fn note_stable(&mut self, run: &TestRun) {
+        self.new.retain(|id| !run.reports.values().any(|report| report.tests.contains_key(id)));
+    }
+
+    /// The lost tests that a new one in the same place could stand for, if their names are generated.
+    pub fn may_be_generated(&self) -> Vec<String> {
+        let places: BTreeSet<&str> = self.new.iter().filter_map(|id| self.place(id)).collect();
+        let has_successor = |id: &&String| self.is_absent(id) && self.place(id).is_some_and(|it| places.contains(it));
+        self.lost.iter().filter(has_successor).cloned().collect()
+    }
+
+    /// The lost tests whose whole file or package is absent, although the change has not `touched` them.
+    pub fn may_be_replayed(&self, touched: &[String]) -> Vec<String> {
+        let places: BTreeSet<&str> = self.now.tests.keys().filter_map(|id| self.place(id)).collect();
+        let is_silent = |id: &&String| self.place(id).is_some_and(|place| !places.contains(place));
+        self.lost.iter().filter(is_silent).filter(|id| touched.binary_search(id).is_err()).cloned().collect()
+    }
+
+    /// What is also missing when the base runs `again` is not the change's doing.
+    pub fn compare_with(&mut self, again: &TestRun, may_be_replayed: &[String]) {
+        let is_stable = |id: &str| {
+            let outcomes = again.reports.values().filter_map(|report| report.tests.get(id)).flatten();
+            outcomes.into_iter().any(|outcome| *outcome != TestOutcome::Skipped)
+        };
+        self.pair(|id| !is_stable(id), |missing, id| missing.place(id).unwrap_or_default().into());
+
+        let is_replayed = |id: &String| may_be_replayed.binary_search(id).is_ok() && !is_stable(id);
+        (self.replayed, self.lost) = std::mem::take(&mut self.lost).into_iter().partition(is_replayed);
+    }
+
+    fn place(&self, id: &str) -> Option<&str> {
+        self.parts.get(id).map(|(place, _)| place.as_str())
+    }
+}
+
+fn parts(run: &TestRun) -> impl Iterator<Item = (String, (String, String))> {
+    let of = |runner: TestRunner, id: &String| {
+        let name = runners::local_name(runner, id);
+        // A parameter stands only for another of the same test.
+        let place = if test_function(id) != id { test_function(id) } else { id.strip_suffix(name).unwrap_or_default() };
+        (id.clone(), (place.to_owned(), name.to_owned()))
+    };
+    run.reports.iter().flat_map(move |(runner, report)| report.tests.keys().map(move |id| of(*runner, id)))
+}
+
+/// pytest names a parameter that has no short text by its position, as in `test[prices3-6]`. Adding a case renumbers
+/// those after it, so this leaves the positions out.
+fn case(id: &str) -> String {
+    static POSITION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([a-z_])\d+\b").expect("a valid pattern"));
+    id.split_once('[').map_or(id.into(), |(test, values)| format!("{test}[{}", POSITION.replace_all(values, "$1")))
+}

@@ -1,0 +1,243 @@
+//! Runs the tests on one tree after another, in a single checkout. Each run starts with nothing that an earlier one left
+//! there but caches, and setup runs only when it has to.
+
+use std::fs::File;
+use std::time::{Duration, SystemTime};
+
+use super::change::Change;
+use super::runners;
+use super::test_run::{TestSpec, run_tests, set_up};
+use crate::checks::{CheckOutput, CheckSpec, Checkout};
+use crate::model::{Commit, Result, RunLog, Selection, Sha, TestRun};
+
+/// Makes a throwaway checkout of a commit. Only one exists at a time.
+pub type Open<'a, 'p> = &'a dyn Fn(Commit) -> Result<Checkout<'p>>;
+
+pub struct Trials<'a, 'p> {
+    pub change: &'a Change<'a>,
+    /// The whole suite on the base.
+    pub base_run: &'a TestRun,
+    /// False once a selection has given another result than the whole suite.
+    pub can_select: bool,
+    pub logs: Vec<RunLog>,
+    open: Open<'a, 'p>,
+    /// What the names of the logs start with.
+    log: &'a str,
+    progress: &'a mut dyn FnMut(String),
+    current: Option<Current<'p>>,
+    trusts_inherited_setup: bool,
+}
+
+struct Current<'p> {
+    checkout: Checkout<'p>,
+    setup: Setup,
+    /// What is there after setup.
+    outputs: Vec<String>,
+    has_run: bool,
+}
+
+#[derive(PartialEq)]
+enum Setup {
+    Needed,
+    /// It ran on this tree.
+    For(Sha),
+    /// It ran on this tree and edited tracked files, which going to any tree undoes.
+    Perishable(Sha),
+    /// The change was seen to make no difference to what it makes.
+    ForAnyTree,
+}
+
+#[derive(Clone, Copy)]
+pub struct Trial<'a> {
+    /// Completes "the tests", as in "without the change".
+    pub what: &'a str,
+    pub commit: &'a Commit,
+    /// The commit that setup has to have run on.
+    pub set_up_for: &'a Commit,
+    pub only: &'a Selection,
+    pub limit: Option<Duration>,
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(what: &'a str, commit: &'a Commit, only: &'a Selection) -> Self {
+        Self { what, commit, set_up_for: commit, only, limit: None }
+    }
+}
+
+impl<'a, 'p> Trials<'a, 'p> {
+    pub fn new(
+        change: &'a Change<'a>,
+        base_run: &'a TestRun,
+        open: Open<'a, 'p>,
+        log: &'a str,
+        progress: &'a mut dyn FnMut(String),
+    ) -> Self {
+        let can_select = runners::can_select(base_run);
+        let logs = Vec::new();
+        Self { change, base_run, can_select, logs, open, log, progress, current: None, trusts_inherited_setup: true }
+    }
+
+    pub fn run(&mut self, trial: Trial) -> Result<TestRun> {
+        let which = if *trial.only == Selection::All { "the tests" } else { "some tests" };
+        let log = self.announce(format!("{which} {}", trial.what));
+        let spec = TestSpec { only: trial.only, limit: trial.limit, ..TestSpec::new(self.base_run.reporters, &log) };
+        let config = &self.change.project.config;
+        Ok(match self.prepare(trial, &spec)? {
+            Ok(checkout) => run_tests(checkout, config, &spec)?.0,
+            Err(failed_setup) => failed_setup,
+        })
+    }
+
+    /// Runs the other checks in their order, until one fails that `counts`. None also if setup fails.
+    pub fn failing_check(
+        &mut self,
+        trial: Trial,
+        counts: &dyn Fn(&str) -> bool,
+    ) -> Result<Option<(String, CheckOutput)>> {
+        let config = &self.change.project.config;
+        let mut is_prepared = false;
+        for (name, command) in config.checks().into_iter().filter(|(name, _)| *name != crate::model::Check::TEST) {
+            let log = self.announce(format!("`{name}` {}", trial.what));
+            let spec = TestSpec { limit: trial.limit, ..TestSpec::new(self.base_run.reporters, &log) };
+            // One check may use what another has built.
+            if !is_prepared && self.prepare(trial, &spec)?.is_err() {
+                break;
+            }
+            is_prepared = true;
+
+            let Some(Current { checkout, .. }) = &self.current else { break };
+            let output =
+                checkout.run(&CheckSpec { log: Some(log), limit: trial.limit, ..CheckSpec::new(name, command) })?;
+            if !output.passed() && counts(name) {
+                return Ok(Some((name.into(), output)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether runs use what setup made on the base, on the grounds that the change makes no difference to it.
+    pub fn skips_setup(&self) -> bool {
+        self.current.as_ref().is_some_and(|current| current.setup == Setup::ForAnyTree)
+    }
+
+    /// Setup may install the code outside the checkout, where no comparison sees it.
+    pub fn stop_skipping_setup(&mut self) {
+        self.trusts_inherited_setup = false;
+        if let Some(current) = &mut self.current {
+            current.setup = Setup::Needed;
+        }
+    }
+
+    /// Whether setup has made anything in the checkout but installed packages and caches.
+    pub fn setup_builds(&self) -> bool {
+        let has_built = |current: &Current| current.outputs.iter().any(|path| current.checkout.worktree.is_built(path));
+        self.current.as_ref().is_none_or(has_built)
+    }
+
+    /// Returns the name of the run's log.
+    fn announce(&mut self, what: String) -> String {
+        let log = format!("{}-{}.log", self.log, self.logs.len() + 1);
+        (self.progress)(format!("running {what}"));
+        self.logs.push(RunLog { what, log: log.clone() });
+        log
+    }
+
+    /// The error is a failed setup.
+    fn prepare(&mut self, trial: Trial, spec: &TestSpec) -> Result<Result<&Checkout<'p>, TestRun>> {
+        let change = self.change;
+        let config = &change.project.config;
+        // What was built from the head could make a test pass on the base's code.
+        let is_base = |commit: &Commit| commit.sha == change.base.sha;
+        self.current.take_if(|current| is_base(trial.commit) && !is_base(&current.checkout.commit));
+        let current = match self.current.take() {
+            Some(current) => current,
+            None => Current::new((self.open)(trial.set_up_for.clone())?, change, self.trusts_inherited_setup)?,
+        };
+        let current = self.current.insert(current);
+        current.clear()?;
+
+        let mut wanted = trial.set_up_for;
+        while config.workspace.setup.is_some() && !current.serves(wanted, trial.commit) {
+            if matches!(current.setup, Setup::Perishable(_)) {
+                wanted = trial.commit;
+            }
+            current.start_over(wanted, change)?;
+            if let Some(failed) = set_up(&current.checkout, config, spec)? {
+                return Ok(Err(failed));
+            }
+            current.note_setup()?;
+        }
+
+        current.edit_to(trial.commit, change)?;
+        current.has_run = true;
+        Ok(Ok(&current.checkout))
+    }
+}
+
+impl<'p> Current<'p> {
+    fn new(checkout: Checkout<'p>, change: &Change, trusts_inherited_setup: bool) -> Result<Self> {
+        let setup = if checkout.is_set_up && trusts_inherited_setup { Setup::ForAnyTree } else { Setup::Needed };
+        let worktree = &checkout.worktree;
+        let outputs = worktree.outputs()?;
+        if !outputs.is_empty() {
+            worktree.ignore(&worktree.untracked()?, &checkout.commit.tree)?;
+        }
+        refresh_times(&checkout, change)?;
+        Ok(Self { outputs, checkout, setup, has_run: false })
+    }
+
+    fn serves(&self, set_up_for: &Commit, commit: &Commit) -> bool {
+        match &self.setup {
+            Setup::Needed => false,
+            Setup::For(tree) => *tree == set_up_for.tree,
+            Setup::Perishable(tree) => *tree == commit.tree && !self.has_run,
+            Setup::ForAnyTree => true,
+        }
+    }
+
+    fn clear(&self) -> Result<()> {
+        if self.has_run { self.checkout.worktree.remove_outputs_since(&self.outputs) } else { Ok(()) }
+    }
+
+    fn note_setup(&mut self) -> Result<()> {
+        let worktree = &self.checkout.worktree;
+        let tree = self.checkout.commit.tree.clone();
+        worktree.ignore(&worktree.untracked()?, &tree)?;
+        self.outputs = worktree.outputs()?;
+        self.setup = if worktree.matches(&tree)? { Setup::For(tree) } else { Setup::Perishable(tree) };
+        Ok(())
+    }
+
+    /// Goes to `commit` for setup to run there.
+    fn start_over(&mut self, commit: &Commit, change: &Change) -> Result<()> {
+        if self.checkout.commit != *commit || self.has_run {
+            self.checkout.commit.sha = commit.sha.clone();
+            self.checkout.switch_to(&commit.tree)?;
+            refresh_times(&self.checkout, change)?;
+        }
+        self.setup = Setup::Needed;
+        self.has_run = false;
+        Ok(())
+    }
+
+    /// Changes only the tracked files, and so keeps all that setup made.
+    fn edit_to(&mut self, commit: &Commit, change: &Change) -> Result<()> {
+        let is_new = self.checkout.commit != *commit;
+        if is_new || self.has_run {
+            self.checkout.commit = commit.clone();
+            self.checkout.worktree.restore(commit)?;
+        }
+        if is_new { refresh_times(&self.checkout, change) } else { Ok(()) }
+    }
+}
+
+/// With a build folder that checkouts share, older files would be taken for built already.
+fn refresh_times(checkout: &Checkout, change: &Change) -> Result<()> {
+    let root = checkout.worktree.path.canonicalize()?;
+    for path in change.paths().map(|path| root.join(path)) {
+        if path.is_file() && path.canonicalize()? == path {
+            File::open(path)?.set_modified(SystemTime::now())?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,85 @@
+//! Suites that are slow, flaky or partly broken, with pytest.
+
+use serde_json::json;
+
+use super::project::{Edit, Project};
+use super::python::{FILES, FIX, ID, TEST};
+use crate::support::Text;
+
+const COMMAND: &str = "python -m pytest";
+/// Only a run of the whole suite reaches it.
+const SLOW: (&str, &str) = ("tests/test_slow.py", "def test_slow(): open('$WORLD/whole', 'a').write('.')\n");
+
+fn project(config: &str, more: &[(&str, &str)]) -> Project {
+    Project::new(COMMAND, config, &[&FILES[..], more].concat())
+}
+
+#[test]
+fn a_clean_task_runs_the_whole_suite_twice_and_once_on_a_known_base() {
+    let project = project("[evidence]\nhunk_time = '5m'\n[workspace]\nsetup = 'printf . >>$WORLD/setups'", &[SLOW]);
+    let test: Edit = (TEST.0, "", "def test_refund():\n    import shop\n    assert total([-1]) == -shop.TAX / 2\n");
+    let work: [&[Edit]; 2] = [&[test], &[FIX, ("shop.py", "TAX = 1", "TAX = 2")]];
+
+    let task = project.task(&work).passes_on("named", ID);
+
+    assert_eq!(task.evidence()["hunks"].to_string().matches("\"noticed\"").count(), 2);
+    assert_eq!([project.world.read("whole"), project.world.read("setups")], ["..", "..."]);
+    project.world.dispatch(&["log", "1"]).ok().stdout.has("ran some tests with shop.py:5 reverted");
+    project.world.show(1).has("All 2 tests that passed on `main` still pass").lacks("Check these first");
+
+    project.task(&[&[TEST], &[FIX]]).passes_on("named", ID);
+    assert_eq!(project.world.read("whole"), "...");
+}
+
+#[test]
+fn known_failures_are_offered_left_out_named_and_can_be_fixed() {
+    const BROKEN: &str = "tests/test_tax.py::test_tax";
+    let project = project("", &[("tests/test_tax.py", "import shop\ndef test_tax(): assert shop.TAX == 2\n")]);
+    let world = &project.world;
+    let line = format!("known_failures = [\"{BROKEN}\"]");
+    let paused = project.task(&[&[TEST], &[FIX]]);
+    assert!(paused.roles.is_empty());
+    paused.tick.is("paused").because(&line);
+
+    let config = world.read("repo/.dispatch/config.toml");
+    world.write("repo/.dispatch/config.toml", &config.replace("[evidence]", &format!("[evidence]\n{line}")));
+    world.commit("List a known failure");
+    world.once().is("ready");
+    world.show(1).has(&format!("without these known failures: `{BROKEN}`"));
+
+    project.task(&[&[], &[("shop.py", "TAX = 1", "TAX = 2")]]).passes_on("named", BROKEN);
+}
+
+#[test]
+fn a_mock_is_revealed_and_a_moved_file_or_a_generated_name_loses_nothing() {
+    let generated = "import pytest, uuid\n@pytest.mark.parametrize('id', [uuid.uuid4().hex])\ndef test_id(id): pass\n";
+    let tax = "import shop\ndef test_tax(): assert shop.TAX == 1\n";
+    let project = project("", &[("tests/test_id.py", generated), ("tests/test_tax.py", tax)]);
+
+    let mock = ("conftest.py", "", "import shop\nshop.TAX = 1\n");
+    let found = project.names(&[FIX, TEST, ("shop.py", "TAX = 1", "TAX = 2"), mock], ID);
+    assert_eq!(found["as_written"]["failed"], json!(["tests/test_tax.py::test_tax"]));
+
+    let skipped = (TEST.0, "", "@pytest.mark.skip\ndef test_later(): pass\n");
+    let found =
+        project.names(&[FIX, TEST, skipped, ("tests/test_tax.py", tax, ""), ("tests/test_vat.py", "", tax)], ID);
+    assert_eq!([&found["lost"], &found["as_written"]["failed"]], [&json!([]); 2]);
+    assert_eq!(found["skipped"], json!(["tests/test_shop.py::test_later"]));
+}
+
+#[test]
+fn a_test_that_fails_only_when_it_runs_alone_proves_nothing() {
+    let project = project("", &[("tests/test_a.py", "import os\ndef test_first(): os.environ['READY'] = '1'\n")]);
+    let alone = (TEST.0, "", "def test_alone(): assert os.environ['READY']\n");
+    assert_eq!(project.evidence(&[alone, FIX], 1)["grade"], "none");
+}
+
+#[test]
+fn a_new_test_that_is_flaky_is_named_first() {
+    let project = project("", &[]);
+    let once = "def test_once():\n    seen = os.path.exists('$WORLD/seen'); open('$WORLD/seen', 'w'); assert seen\n";
+
+    project.task(&[&[TEST], &[FIX, (TEST.0, "", once)]]).passes_on("named", ID);
+
+    project.world.show(1).split_once("Verified").unwrap().0.has("flaky: `tests/test_shop.py::test_once`");
+}
