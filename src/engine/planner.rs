@@ -60,6 +60,23 @@ pub fn plan(
     plan::choose(input, &project.config.queue, Utc::now(), effects)
 }
 
+/// Takes the next task that the last plan left due for a check against the base, and says whether there was one. It
+/// reads only that task again: a whole plan between two checks would make their cost quadratic.
+pub fn take_next_base_check(project: &Project, input: &mut PlanInput, effects: &mut impl Effects) -> Result<bool> {
+    read_lane(project, input)?;
+    input.running = project.store.open_tasks()?.into_iter().filter(|id| project.store.task(*id).is_running()).collect();
+    let next = |input: &PlanInput| plan::next_base_check(input, &project.config.queue, Utc::now());
+    let Some(id) = next(input) else { return Ok(false) };
+
+    if let Err(error) = effects.settle(id, None, None) {
+        return effects.set_aside(id, error).map(|_| false);
+    }
+    let Ok(Some(journal)) = Journal::open(&project.store.task(id)) else { return Ok(false) };
+    input.tasks.iter_mut().filter(|task| task.id() == id).for_each(|task| *task = journal.task().clone());
+
+    Ok(next(input) == Some(id) && effects.resume(id)?.is_none())
+}
+
 /// Settles every open task, and every pull request that has lost its task.
 fn settle_all(project: &Project, overview: &Overview, input: &mut PlanInput, effects: &mut impl Effects) -> Result<()> {
     let mut ids: BTreeSet<TaskId> = project.store.open_tasks()?.into_iter().collect();
@@ -135,10 +152,15 @@ pub fn local_state(project: &Project) -> Result<PlanInput> {
     Ok(input)
 }
 
-fn read_local_state(project: &Project, input: &mut PlanInput) -> Result<()> {
+fn read_lane(project: &Project, input: &mut PlanInput) -> Result<()> {
     input.of = project.setting.lane;
     input.lane = project.store.lane_state()?;
     clock::correct(&mut input.lane, Utc::now());
+    Ok(())
+}
+
+fn read_local_state(project: &Project, input: &mut PlanInput) -> Result<()> {
+    read_lane(project, input)?;
     if project.setting.location.is_none() {
         for (number, error) in Local::damaged_issues(&project.setting.git_folder)? {
             // If it has a task, settling gave a better reason: one that says how to end the task.

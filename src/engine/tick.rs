@@ -27,6 +27,8 @@ struct Tick<'a> {
     overview: Option<Overview>,
     /// What the latest plan saw. The watchdog reads it at the end.
     input: PlanInput,
+    /// The last task was only checked against the base, and is as that plan saw it.
+    plan_holds: bool,
 }
 
 enum Taken<'a> {
@@ -45,7 +47,7 @@ pub fn tick(project: &Project, only: Option<TaskId>, observer: &mut dyn Observer
     }
 
     let input = PlanInput { only, ..planner::unread(project) };
-    let mut tick = Tick { project, observer, memory: Memory::default(), overview: None, input };
+    let mut tick = Tick { project, observer, memory: Memory::default(), overview: None, input, plan_holds: false };
     // Even a bug in dispatch must end in a record and an alert.
     let worked = catch_unwind(AssertUnwindSafe(|| tick.work(overview?)));
     let our_bug = worked.is_err();
@@ -99,6 +101,7 @@ impl<'a> Tick<'a> {
             let announced = report::announce(self.project, job.task(), job.journal.entries());
             let ruling = ruling?;
             announced?;
+            self.plan_holds = ruling.is_none() && !self.memory.set_aside.contains_key(&before.id());
             let Some(ruling) = ruling else { continue };
 
             let after_run = |state: &mut LaneState| lane::after_run(state, &before, job.task(), &ruling, Utc::now());
@@ -130,6 +133,13 @@ impl<'a> Tick<'a> {
         let Some(lane_lock) = &project.store.lock()? else {
             return Ok(Taken::Nothing(Outcome::Busy, "another tick has held the lane for a minute".into()));
         };
+        if std::mem::take(&mut self.plan_holds) {
+            project.coordinator.sync()?;
+            let mut apply = Apply::new(project, lane_lock, &mut self.memory, self.observer);
+            if planner::take_next_base_check(project, &mut self.input, &mut apply)? {
+                return leased(apply);
+            }
+        }
         let overview = self.catch_up()?;
 
         self.input.skipped = self.memory.set_aside.clone();
@@ -137,10 +147,7 @@ impl<'a> Tick<'a> {
         if let Plan::Rest(outcome, reason) = planner::plan(project, overview, &mut self.input, &mut apply)? {
             return Ok(Taken::Nothing(outcome, reason));
         }
-
-        let (job, lock) = apply.into_taken().context("the plan took no task")?;
-        job.lease()?;
-        Ok(Taken::Task(Box::new(job), lock))
+        leased(apply)
     }
 
     /// Reads what a plan starts from: the forge, and what other runners did.
@@ -222,6 +229,12 @@ impl<'a> Tick<'a> {
             _ => Ok(()),
         }
     }
+}
+
+fn leased<'a>(apply: Apply<'a, '_>) -> Result<Taken<'a>> {
+    let (job, lock) = apply.into_taken().context("the plan took no task")?;
+    job.lease()?;
+    Ok(Taken::Task(Box::new(job), lock))
 }
 
 fn show(job: &mut Job, ruling: Option<Ruling>) -> Result<Option<Ruling>> {

@@ -55,6 +55,28 @@ fn a_harmless_move_costs_one_run_of_the_checks_an_hour_and_nothing_else() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn what_a_person_does_between_two_checks_of_one_tick_counts() {
+    let check = "[ ! -e moved.txt ] || (name=$(ls src | grep feature); echo $name >>$WORLD/runs; hold $name)";
+    let world = World::builder().config(&format!("queue.review_limit = 4\nchecks.count = '{check}'")).build();
+    for _ in 1..=4 {
+        world.add("Add the feature");
+        world.once().is("ready");
+    }
+    commit(&world, "moved.txt", "");
+
+    let mut tick = world.once_until("feature_1.sh");
+    world.git(&["branch", "-D", "agent/2-add-the-feature"]);
+    world.release("feature_1.sh");
+    tick.wait_for(&world.path("holds/feature_3.sh.reached"));
+    world.dispatch(&["stop"]).ok();
+    world.release("feature_3.sh");
+
+    tick.finish().tick().is("stopped");
+    assert_eq!(world.read("runs"), "feature_1.sh\nfeature_3.sh\n");
+}
+
+#[test]
 fn a_base_that_fails_by_itself_is_not_held_against_the_pull_request() {
     let world = ready();
     commit(&world, "tests/broken_test.sh", "false\n");

@@ -122,16 +122,10 @@ fn next<'a>(input: &'a PlanInput, settings: &Queue, now: Time) -> Next<'a> {
         return Next::Rest(outcome, reason);
     }
     let busy = || Next::Rest(Outcome::Busy, format!("another tick is running {}", list(input.running.iter().copied())));
-    let places = match input.of {
-        LaneKind::Issue => settings.parallel,
-        LaneKind::Land => 1,
-    };
-    if input.running.len() >= places {
+    if is_full(input, settings) {
         return busy();
     }
-    let is_stale = |task: &&Task| input.base.as_ref().is_some_and(|base| base_check::is_due(task, base, now));
-    let stale = || input.tasks.iter().filter(is_stale).find(|task| input.is_free(task.id()));
-    if let Some(task) = unfinished(input).or_else(stale) {
+    if let Some(task) = unfinished(input).or_else(|| stale(input, now)) {
         return Next::Continue(task.id());
     }
 
@@ -157,6 +151,26 @@ fn next<'a>(input: &'a PlanInput, settings: &Queue, now: Time) -> Next<'a> {
         (None, Some(reason)) => Next::Rest(Outcome::Throttled, reason),
         (None, None) => Next::Claim(eligible),
     }
+}
+
+fn is_full(input: &PlanInput, settings: &Queue) -> bool {
+    let places = match input.of {
+        LaneKind::Issue => settings.parallel,
+        LaneKind::Land => 1,
+    };
+    input.running.len() >= places
+}
+
+/// The first ready task that is due to be checked against a newer base.
+fn stale(input: &PlanInput, now: Time) -> Option<&Task> {
+    let base = input.base.as_ref()?;
+    input.tasks.iter().find(|task| input.is_free(task.id()) && base_check::is_due(task, base, now))
+}
+
+/// The task that `choose` would take, if it would take it only for a check against a newer base.
+pub fn next_base_check(input: &PlanInput, settings: &Queue, now: Time) -> Option<TaskId> {
+    let has_turn = halted(input, now).is_none() && !is_full(input, settings) && unfinished(input).is_none();
+    stale(input, now).filter(|_| has_turn).map(Task::id)
 }
 
 /// Why the lane takes nothing at all, if it is stopped or paused.
