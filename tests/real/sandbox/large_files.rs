@@ -73,5 +73,6 @@ fn over_http_they_are_offered_with_the_token_and_no_branch_is_pushed_without_the
     let offer = github.requests("/info/lfs/objects/batch").pop().unwrap();
     assert_eq!(offer.json()["objects"].as_array().unwrap().len(), 2);
     offer.header("authorization").has(&BASE64_STANDARD.encode(format!("x-access-token:{TOKEN}")));
-    assert!(github.requests("git-receive-pack").is_empty());
+    // The trial that follows a failure pushes too, but no branch.
+    assert!(github.requests("git-receive-pack").iter().all(|push| !push.has("agent/1-")));
 }
