@@ -15,7 +15,7 @@ use crate::store::TaskFolder;
 struct Watched {
     /// The text of each of git's settings files.
     settings: BTreeMap<PathBuf, String>,
-    /// Hooks, the guard, and the configuration that this tick wrote for its steps.
+    /// Hooks, the guard, and what this tick keeps for its steps: the configuration, and git's answers.
     programs: BTreeMap<PathBuf, Digest>,
 }
 
@@ -151,11 +151,17 @@ pub fn branches(job: &mut Job) -> Result<()> {
     let project = job.project;
     let task = job.task();
     let guarded = project.guarded_branches();
-    let mut tips: Vec<String> = guarded.iter().map(|branch| format!("refs/heads/{branch}")).collect();
+    let may_have_moved = |branch: &&&str| project.git.loose_head(branch).as_ref() != Some(&task.history.base);
+    let mut tips: Vec<String> =
+        guarded.iter().filter(may_have_moved).map(|branch| format!("refs/heads/{branch}")).collect();
     let hosted = if project.setting.location.is_some() { &guarded[..] } else { &[] };
     for branch in hosted {
-        tips.extend(project.forge.fetch(branch)?.map(|tip| tip.to_string()));
+        tips.extend(project.forge.fetch(branch)?.filter(|tip| *tip != task.history.base).map(|tip| tip.to_string()));
     }
+    if tips.is_empty() {
+        return Ok(());
+    }
+
     let not_base = format!("^{}", task.history.base);
     let mut arguments =
         vec!["log", "--ignore-missing", "--no-show-signature", "--max-count=1000", "--format=%H %T %ae %ce", &not_base];

@@ -7,11 +7,11 @@ use crate::model::{Result, Sha};
 use crate::sandbox::Confinement;
 
 impl Project {
-    /// Where skills and subagents are read.
-    pub fn newest_base(&self) -> Result<Sha> {
+    /// Where skills and subagents are read. `held` is a commit that is known to exist.
+    pub fn newest_base(&self, held: Option<&Sha>) -> Result<Sha> {
         let (branch, commit) = &self.setting.default_branch;
         // The owner may have rewritten the branch, and pruned that commit, since the tick began.
-        if *branch == self.setting.base && self.git.has_commit(commit)? {
+        if *branch == self.setting.base && (held == Some(commit) || self.git.has_commit(commit)?) {
             Ok(commit.clone())
         } else {
             self.fetch_base()

@@ -35,6 +35,7 @@ use crate::store::{Enrolment, LeaseGuard, Store, TaskFolder};
 use crate::tracker::Tracker;
 
 const SETTING: &str = "setting.json";
+const GIT_ANSWERS: &str = "git-answers";
 const LAST_GOOD: &str = "last-good-config.toml";
 
 /// What a tick resolves once and passes to its steps.
@@ -215,6 +216,7 @@ impl Project {
         self.config_files.write_to(&tick, self.setting.lane)?;
         guard::write(&tick.join("guard"), &self.guarded_branches())?;
         files::write(&tick.join(SETTING), serde_json::to_vec(&self.setting)?)?;
+        files::private_folder(&tick.join(GIT_ANSWERS))?;
         files::private_folder(&tick.join("bin"))?;
         Ok(std::os::unix::fs::symlink(crate::host::binary::path()?, tick.join("bin/dispatch"))?)
     }
@@ -226,6 +228,7 @@ impl Project {
         let config_files = ConfigFiles::from_folder(&folder.tick())?;
         let config = config_files.config()?;
         let git = Git::in_folder(&setting.git_folder)?.with("GIT_DIR", &setting.git_folder);
+        let git = git.keeping_answers_in(folder.tick().join(GIT_ANSWERS));
         let project = Self::new(lane(setting.lane), setting, config_files, config, git);
         if project.coordinator.is_shared() {
             project.coordinator.guard.begin(folder, &project.setting.runner);

@@ -14,10 +14,10 @@ const MOST_PATHS: usize = 500;
 
 /// None when the two share no history, or the head was pruned.
 pub(super) fn fork_point(git: &Git, head: &Sha, base: &Sha) -> Result<Option<Sha>> {
-    if !git.has_commit(head)? {
-        return Ok(None);
+    match git.ask(&["merge-base", head.as_str(), base.as_str()]) {
+        Err(_) if !git.has_commit(head)? => Ok(None),
+        fork => fork?.map(|fork| fork.parse()).transpose(),
     }
-    git.ask(&["merge-base", head.as_str(), base.as_str()])?.map(|fork| fork.parse()).transpose()
 }
 
 /// Whether it is proven that the base took all of `head`: it is an ancestor, merging it would have changed nothing, or

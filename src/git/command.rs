@@ -33,6 +33,8 @@ pub struct Git {
     folder: PathBuf,
     environment: Environment,
     limit: Duration,
+    /// Where the steps of one tick keep git's answers for each other.
+    pub(super) answers: Option<PathBuf>,
 }
 
 impl Git {
@@ -46,7 +48,12 @@ impl Git {
             .with("GIT_NO_REPLACE_OBJECTS", "1")
             .with("GIT_LITERAL_PATHSPECS", "1");
         let program = process::find("git", &environment, folder)?;
-        Ok(Self { program, folder: folder.into(), environment, limit: Duration::from_secs(30 * 60) })
+        Ok(Self { program, folder: folder.into(), environment, limit: Duration::from_secs(30 * 60), answers: None })
+    }
+
+    /// The folder must be one that the audit watches, and that the next tick empties.
+    pub fn keeping_answers_in(self, folder: PathBuf) -> Self {
+        Self { answers: Some(folder), ..self }
     }
 
     pub fn with(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {

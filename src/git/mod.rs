@@ -1,5 +1,6 @@
 //! Git commands, worktrees and the merge guard.
 
+mod answers;
 mod command;
 mod filters;
 pub mod guard;

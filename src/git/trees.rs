@@ -14,9 +14,13 @@ pub enum Overlap {
 
 impl Git {
     pub fn differences(&self, from: &Sha, to: &Sha) -> Result<Vec<Difference>> {
-        let from = from.as_str();
-        let to = to.as_str();
-        let listed = self.run(&["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to])?;
+        if from == to {
+            return Ok(Vec::new());
+        }
+
+        let options = ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"];
+        let listed = self.about_objects(&[&options[..], &[from.as_str(), to.as_str()]].concat())?;
+        let listed = String::from_utf8_lossy(&listed);
         let mut fields = listed.split('\0');
         let next = || {
             let record: Vec<&str> = fields.next()?.strip_prefix(':')?.split(' ').collect();
@@ -72,16 +76,23 @@ impl Git {
         Ok(Some(Version { mode: file.mode.clone(), object }))
     }
 
+    /// What `ls-tree` prints for every file of a commit or a tree.
+    pub(super) fn listing(&self, commit: &Sha) -> Result<Vec<u8>> {
+        self.about_objects(&["ls-tree", "-r", "-z", "--full-tree", commit.as_str()])
+    }
+
     /// The mode of each file and symbolic link of a commit, by path.
     pub fn modes(&self, commit: &Sha) -> Result<BTreeMap<String, String>> {
-        let listed = self.run(&["ls-tree", "-r", "-z", "--full-tree", commit.as_str()])?;
+        let listed = self.listing(commit)?;
+        let listed = String::from_utf8_lossy(&listed);
         let entries = listed.split('\0').filter_map(|entry| entry.split_once('\t'));
         Ok(entries.filter_map(|(about, path)| Some((path.into(), about.split_once(" blob ")?.0.into()))).collect())
     }
 
     /// Each symbolic link of a commit, with its target.
     pub fn links(&self, commit: &Sha) -> Result<BTreeMap<String, String>> {
-        let listed = self.run(&["ls-tree", "-r", "-z", "--full-tree", commit.as_str()])?;
+        let listed = self.listing(commit)?;
+        let listed = String::from_utf8_lossy(&listed);
         let links = listed.split('\0').filter_map(|entry| entry.strip_prefix("120000 blob ")?.split_once('\t'));
         let (objects, paths): (Vec<String>, Vec<String>) =
             links.map(|(object, path)| (object.into(), path.into())).unzip();

@@ -103,6 +103,11 @@ fn without_ci_skips(text: &str) -> String {
         ]
         .map(|(pattern, plain)| (Regex::new(pattern).expect("a fixed pattern"), plain))
     });
+    // Most titles have none of that punctuation, and then no step pays for compiling the patterns.
+    let may_have_one = text.contains(['[', '*']) || text.contains('-') && text.contains(':');
+    if !may_have_one {
+        return text.into();
+    }
     MARKS.iter().fold(text.into(), |text, (mark, plain)| mark.replace_all(&text, *plain).into_owned())
 }
 

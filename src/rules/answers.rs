@@ -107,7 +107,9 @@ pub fn read(text: &str, role: Role) -> Result<Answer, String> {
 /// Goes by the raw text, since a stricter answer may hide in malformed JSON, a repeated key or an earlier object.
 fn contradicts(text: &str, pass: &Value) -> bool {
     let says = |text: &str, key: &str, values: &str| {
-        Regex::new(&format!(r#"(?i)"{key}"\s*:\s*"\s*({values})\s*""#)).is_ok_and(|pair| pair.is_match(text))
+        // The first test saves compiling the pattern.
+        values.split('|').any(|value| text.to_lowercase().contains(value))
+            && Regex::new(&format!(r#"(?i)"{key}"\s*:\s*"\s*({values})\s*""#)).is_ok_and(|pair| pair.is_match(text))
     };
     says(text, "verdict", "fix|question")
         || says(text, "severity", "blocker") && !says(&pass.to_string(), "severity", "blocker")

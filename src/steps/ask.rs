@@ -137,7 +137,7 @@ fn extras(job: &Job, role: Role, own_base: &Base) -> Result<Extras> {
     let project = job.project;
     let confinement = job.agent_confinement(role)?;
     // Not the task's own base, which may be older than a skill that the configuration names.
-    let commit = project.newest_base()?;
+    let commit = project.newest_base(Some(&job.task().history.base))?;
     let newer = (commit != job.task().history.base).then(|| Base::read(&project.git, &commit)).transpose()?;
     let base = newer.as_ref().unwrap_or(own_base);
     if job.task().spend.calls == 0 {

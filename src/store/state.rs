@@ -131,6 +131,7 @@ impl Store {
     }
 
     pub fn keep(&self, check: &Digest, result: &impl serde::Serialize) -> Result<()> {
-        files::replace_json(&self.green(check).with_extension("json"), result)
+        // Not synced, since a file that a crash cuts short is no longer JSON.
+        files::write(&self.green(check).with_extension("json"), serde_json::to_vec(result)?)
     }
 }

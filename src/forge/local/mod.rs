@@ -298,10 +298,9 @@ impl Forge for Local {
     }
 
     fn fetch(&self, branch: &str) -> Result<Option<Sha>> {
-        let name = format!("refs/heads/{branch}");
-        let head = self.git().resolve(&name)?;
+        let head = self.git().branch_head(branch)?;
         if head.is_none() {
-            self.require_absent(&name)?;
+            self.require_absent(&format!("refs/heads/{branch}"))?;
         }
         Ok(head)
     }

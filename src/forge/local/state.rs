@@ -8,6 +8,10 @@ use crate::model::{Exit, Mergeable, PullState, Result, Sha, bail};
 impl Local {
     /// The heads of two branches, in one call.
     pub(super) fn heads(&self, branches: [&str; 2]) -> Result<[Option<Sha>; 2]> {
+        if let heads @ [Some(_), Some(_)] = branches.map(|branch| self.git().loose_head(branch)) {
+            return Ok(heads);
+        }
+
         let names = branches.map(|branch| format!("refs/heads/{branch}"));
         let listed = self.git().run(&["for-each-ref", "--format=%(refname) %(objectname)", &names[0], &names[1]])?;
         let head =

@@ -19,7 +19,9 @@ const LARGE_FILES: &str = "lfs";
 impl Worktree {
     /// Call this after `present`, which undoes it. The files must be at `head`.
     pub fn present_to_agent(&self, head: &Commit, base: impl Fn() -> Result<Commit>) -> Result<()> {
-        let listed = self.git.ask(&["config", "-z", "--get-regexp", SETTINGS])?.unwrap_or_default();
+        let list = ["config", "-z", "--get-regexp", SETTINGS];
+        let listed = self.git.once_a_tick(&list, || Ok(self.git.ask(&list)?.unwrap_or_default().into()))?;
+        let listed = String::from_utf8_lossy(&listed);
         let mut filters = BTreeSet::new();
         let mut promisor = None;
         for (key, value) in listed.split('\0').filter_map(|setting| setting.split_once('\n')) {
@@ -47,8 +49,7 @@ impl Worktree {
     }
 
     fn set_private(&self, key: &str, value: &str) -> Result<()> {
-        let file = self.private_git().join("config");
-        self.git.run(&["config", "--file", &file.to_string_lossy(), "--", key, value]).map(drop)
+        self.append_private("config", &config_entry(key, value))
     }
 
     fn append_private(&self, name: &str, text: &str) -> Result<()> {
@@ -143,6 +144,15 @@ impl Worktree {
     }
 }
 
+/// One setting as git's files have it. `key` is one that git has listed.
+fn config_entry(key: &str, value: &str) -> String {
+    let quoted = |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
+    let (section, name) = key.rsplit_once('.').unwrap_or_default();
+    let header =
+        section.split_once('.').map_or(section.into(), |(section, part)| format!("{section} {}", quoted(part)));
+    format!("[{header}]\n{name} = {}\n", quoted(value))
+}
+
 /// The tree's filtered files, each with the object that stands in for it.
 fn shown_versions(
     git: &Git,
@@ -158,4 +168,21 @@ fn shown_versions(
     };
     let listed = git.run(&["ls-tree", "-r", "-z", "--full-tree", tree.as_str()])?;
     Ok(listed.split('\0').filter_map(shown).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn git_reads_a_setting_back_as_it_was() {
+        let folder = tempfile::tempdir().unwrap();
+        let git = Git::in_folder(folder.path()).unwrap();
+        for (key, value) in
+            [("core.eol", "lf"), ("filter.a.\"b\\ ].clean", " x \"%f\" \\ #;\n[c]\t"), ("filter.a.smudge", "")]
+        {
+            let listed = git.feed(&["config", "--file", "-", "--list", "-z"], config_entry(key, value).as_bytes());
+            assert_eq!(listed.unwrap().text(), format!("{key}\n{value}\0"));
+        }
+    }
 }

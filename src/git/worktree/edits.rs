@@ -215,7 +215,7 @@ impl Worktree {
     }
 
     fn modes_of(&self, tree: &Sha) -> Result<Modes> {
-        Ok(modes(&self.git.feed(&["ls-tree", "-r", "-z", "--full-tree", tree.as_str()], b"")?.stdout))
+        Ok(modes(&self.git.listing(tree)?))
     }
 
     /// Every file and link, except git's own.

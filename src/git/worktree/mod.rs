@@ -105,7 +105,8 @@ impl Worktree {
     fn furnish(&self, commit: &Commit, base: &str, base_commit: &Sha) -> Result<()> {
         files::write(&self.note("tree"), commit.tree.as_str())?;
         // Tools that work out a version need the tags.
-        let tags = self.git.run(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"])?;
+        let list = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"];
+        let tags = self.git.once_a_tick(&list, || Ok(self.git.feed(&list, b"")?.stdout))?;
         files::write(&self.note("tags"), tags)?;
         self.set_base(base, base_commit)?;
         self.present(&commit.sha)?;

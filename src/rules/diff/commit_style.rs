@@ -35,7 +35,9 @@ impl<'a> Title<'a> {
         static HEADER: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(&format!(r"^((?i-u:{TYPES})(?:\([^()]{{1,30}}\))?!?): +(\S.*)$")).expect("a fixed pattern")
         });
-        match HEADER.captures(title.trim()).map(|found| found.extract()) {
+        // The first test saves compiling the pattern.
+        let found = if title.contains(':') { HEADER.captures(title.trim()) } else { None };
+        match found.map(|found| found.extract()) {
             Some((_, [prefix, subject])) => Self { prefix: Some(prefix), subject },
             None => Self { prefix: None, subject: title.trim() },
         }
@@ -98,6 +100,9 @@ pub fn without_label(subject: &str) -> &str {
         let words = "bug( report)?|bugfix|feature( request)?|enhancement|deps|doc|documentation|question|task";
         Regex::new(&format!(r"(?i)^(\[({words})\]:?|({words}):) +")).expect("a fixed pattern")
     });
+    if !subject.contains([':', ']']) {
+        return subject;
+    }
     LABEL.find(subject).map_or(subject, |label| &subject[label.end()..])
 }
 
