@@ -23,8 +23,15 @@ console.log(`${result.commits.length} commit made`);
 "#;
 
 fn main() {
-    let groups: [(&str, fn()); 5] =
-        [("task", task), ("tick", tick), ("history", history), ("size", size), ("flood", flood)];
+    let groups: [(&str, fn()); 7] = [
+        ("task", task),
+        ("runs", runs),
+        ("tick", tick),
+        ("history", history),
+        ("size", size),
+        ("growth", growth),
+        ("flood", flood),
+    ];
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     println!("| What | Measured | At most | Reached |\n|---|---|---|---|");
     groups
@@ -63,6 +70,27 @@ fn task() {
     ratio("A task / Sandcastle, time", [our_time, peer_time], "ms", 1.0);
     ratio("A task / Sandcastle, memory", in_turns(5, [&|| memory(ours()), &|| memory(peer())]), "MiB", 0.2);
     ratio("A task / the plain script", [our_time, plain_time], "ms", 2.0);
+}
+
+fn runs() {
+    let world = worlds::with_pytest();
+    let task = || {
+        ["runs", "setups"].iter().for_each(|file| world.write(file, ""));
+        world.add("Keep the sign of a refund");
+        world.once().is("ready");
+        ["runs", "setups"].map(|file| world.read(file).lines().count() as f64)
+    };
+    let first = task();
+    let second = task();
+    world.agent.on_call("review", 3, "blocker 'It needs a comment' shop.py 2");
+    let with_fix = task();
+    assert_eq!(world.agent.count("fix"), 1);
+
+    amount("Whole-suite runs in a clean task", first[0], "", 2.0);
+    amount("Whole-suite runs in a second task on that base", second[0], "", 1.0);
+    amount("Whole-suite runs in a fix round", with_fix[0] - second[0], "", 1.0);
+    amount("Setups in a clean task: on the base, for the builder, and on the head", first[1], "", 3.0);
+    amount("Setups in a fix round", with_fix[1] - second[1], "", 1.0);
 }
 
 fn tick() {
@@ -114,11 +142,22 @@ fn size() {
         millis(once(&world), "ready: #1")
     };
     ratio("A task with 50,000 / 5,000 files", in_turns(3, [&|| time(50_000), &|| time(5000)]), "ms", 10.0);
+}
 
-    let world = worlds::with_issue(worlds::builder().config("workspace.setup = 'echo >>$WORLD/setups'"));
-    world.once().is("ready");
-    let setups = world.read("setups").lines().count();
-    amount("Setups in a task: on the base, for the builder, and on the head", setups as f64, "", 3.0);
+fn growth() {
+    let time = |pulls| {
+        let world = worlds::with_moved_base(pulls);
+        let elapsed = millis(once(&world), "idle:");
+        assert_eq!(world.journal(pulls).iter().filter(|entry| entry["event"] == "base_checked").count(), 1);
+        elapsed
+    };
+    ratio("A moved base under 50 / 5 open pull requests", in_turns(3, [&|| time(50), &|| time(5)]), "ms", 10.0);
+
+    let many = worlds::with_load_error(100_000);
+    let few = worlds::with_load_error(10_000);
+    let time = |world: &World| millis(world.dispatch_command(&["evidence", "--json"]), "load-error");
+    let times = in_turns(5, [&|| time(&many), &|| time(&few)]);
+    ratio("`evidence` for a load error among 100,000 / 10,000 tests", times, "ms", 10.0);
 }
 
 fn flood() {

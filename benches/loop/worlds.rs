@@ -37,6 +37,56 @@ pub fn throttled(queued: usize) -> World {
     world
 }
 
+/// So many pull requests wait for review, and the base has moved since they were checked.
+pub fn with_moved_base(pulls: u64) -> World {
+    let world = with_issue(builder().config("queue.review_limit = 100"));
+    world.once().is("ready");
+    for number in 1..pulls {
+        world.add(&format!("Feature {number}"));
+        world.once().is("ready");
+    }
+    world.write("repo/notes.txt", "More\n");
+    world.commit("Move on");
+    world
+}
+
+/// The current branch adds a test, without whose code none of so many tests loads.
+pub fn with_load_error(tests: usize) -> World {
+    let names: String = (0..tests).map(|number| format!("test_{number}_holds\n")).collect();
+    let builder = World::builder().named_tests().file("test.sh", include_str!("listed.sh"));
+    let world = builder.file("tests/all.txt", &names).build();
+
+    world.git(&["checkout", "--quiet", "-b", "change"]);
+    world.write("repo/tests/all.txt", &(names + "test_new\n"));
+    world.write("repo/src/new.sh", "new() { :; }\n");
+    world.commit("Add the feature");
+    world
+}
+
+/// Each run of the whole suite adds a line to `runs`, from a test file that no task touches. Setup adds one to `setups`.
+pub fn with_pytest() -> World {
+    let pytest = std::env::var("REAL_PYTEST").expect("run the benchmark with benches/run");
+    let config = format!(
+        "checks.test = \"'{pytest}'\"\nworkspace.setup = 'echo >>$WORLD/setups'\nevidence.hunk_time = '5m'\n\
+         queue.review_limit = 3"
+    );
+    let world = World::builder()
+        .config(&config)
+        .file("pytest.ini", "[pytest]\npythonpath = .\n")
+        .file("shop.py", "def total(prices):\n    return sum(abs(price) for price in prices)\n")
+        .file("tests/test_shop.py", "from shop import total\n\ndef test_sum():\n    assert total([1, 2]) == 3\n")
+        .file("tests/test_count.py", "def test_count():\n    print(file=open('$WORLD/runs', 'a'), flush=True)\n")
+        .build();
+
+    let test =
+        r#"printf '\ndef test_refund_%s():\n    assert total([-1]) == -1\n' "$DISPATCH_ISSUE" >>tests/test_shop.py"#;
+    let code =
+        |end: &str| format!("printf 'def total(prices):\\n    return sum(prices){end}\\n' >shop.py; echo '{{}}'");
+    world.agent.on("test", &format!("{test}; echo '{{}}'"));
+    world.agent.on("implement", &code("")).on("fix", &code("  # A refund is negative."));
+    world
+}
+
 /// One task is run and merged. The others are copies of all that it left: its record, issue, pull request and branch.
 pub fn with_history(finished: usize) -> World {
     let world = with_issue(builder());
