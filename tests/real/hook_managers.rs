@@ -34,6 +34,23 @@ fn build(builder: Builder) -> World {
     world
 }
 
+#[test]
+fn doctor_warns_about_a_manager_that_is_not_told_to_read_all_files() {
+    let managers =
+        [("pre-commit", "REAL_PRE_COMMIT", "run"), ("lefthook", "REAL_LEFTHOOK", "run pre-commit --no-auto-install")];
+    let mut builder = with_managers().file("lefthook.yml", "pre-commit:\n  jobs:\n  - run: record {staged_files}\n");
+    for (name, variable, arguments) in managers {
+        let command = format!("{} {arguments}", component(variable));
+        builder = builder.config(&format!("[checks]\n{name} = '{command}'\n{name}-all = '{command} --all-files'"));
+    }
+
+    let page = build(builder).dispatch(&["doctor"]).ok().stdout;
+
+    for (name, ..) in managers {
+        page.has(&format!("warn checks.{name} ")).has(&format!("ok   checks.{name}-all "));
+    }
+}
+
 fn shell(world: &World, line: &str) -> Output {
     let mut command = world.command(world.path("bin/bash"));
     command.args(["-ec", line]);
