@@ -22,7 +22,11 @@ pub fn at_head(job: &Job, name: &str, command: &str, place: Place) -> Check {
 pub fn remembered(job: &mut Job, check: &Check) -> Result<Option<CheckRun>> {
     let same = |run: &&CheckRun| run.check.is_same_check(check) && run.check.commit.tree == check.commit.tree;
     if let Some(run) = job.task().round.checks.iter().find(same) {
-        return Ok(Some(run.clone()));
+        // A kill may have come between a pass and the commit of what the check changed.
+        let may_have_changed_files = check.place == Place::Worktree
+            && run.is_green()
+            && !job.project.store.is_green(&test_runs::cache_key(job, &check.command, &check.commit.tree));
+        return Ok(if may_have_changed_files { None } else { Some(run.clone()) });
     }
 
     let is_cached = match check.place {
