@@ -333,6 +333,10 @@ impl Task {
         &self.history.head.sha
     }
 
+    pub fn flags(&self) -> impl Iterator<Item = &super::Flag> {
+        self.evidence.scope.iter().flat_map(|scope| &scope.flags)
+    }
+
     /// Whether the builder is wanted for more than its conflicts.
     pub fn has_conflicts_and_other_work(&self) -> bool {
         let round = &self.round;

@@ -1,6 +1,6 @@
 //! The comments that dispatch writes.
 
-use super::pull::pull_evidence;
+use super::pull::check_first;
 use super::pull::pull_text::{self, list};
 use super::text::{self, code, inline};
 use super::{Logs, excerpt};
@@ -73,7 +73,7 @@ pub fn question(task: &Task, logs: Logs) -> String {
     let quote = |quote: &CodeQuote| format!("{}:\n\n{}", code(&quote.place), text::fenced(&text::inert(&quote.text)));
     parts.extend(task.run.quotes.iter().map(quote));
     let blockers = gate::review(task).into_iter().flat_map(|review| review.blockers());
-    let blockers = list(blockers.map(pull_evidence::finding));
+    let blockers = list(blockers.map(check_first::finding));
     if !blockers.is_empty() {
         parts.push(format!("Open findings from the reviewing agent:\n\n{blockers}"));
     }

@@ -16,6 +16,10 @@ const HEADINGS: [(Section, &str); 4] = [
     (Section::Template, "<!-- dispatch:template -->"),
 ];
 pub const DETAILS: &str = "<details><summary>";
+/// "Check these first" shows this many of dispatch's items, and folds the others.
+const MOST_WARNINGS: usize = 5;
+/// Ends the first line of that fold.
+const FOLD: &str = " more to check</summary>";
 /// Lists the fingerprint of each block that a later description may replace.
 const REPLACEABLE: &str = "<!-- dispatch:blocks ";
 /// Lists that of dispatch's title, and then those of its other blocks.
@@ -149,7 +153,7 @@ impl Description {
         let title = own.map(|(title, _)| title.to_owned());
         let mut description = Self { blocks: Vec::new(), title };
         let mut section = Section::Opening;
-        for text in blocks(markdown) {
+        for text in blocks(markdown).into_iter().flat_map(unfolded) {
             // A line that a person put right below one of ours belongs to the same Markdown block.
             let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
             let first = first.trim_end();
@@ -208,7 +212,8 @@ impl Description {
                 _ => heading.map(|(_, heading)| heading.to_string()),
             };
             let mut previous = "";
-            for text in heading.iter().chain(blocks.iter().map(|block| &block.text)) {
+            let texts = folded(blocks);
+            for text in heading.iter().chain(&texts) {
                 let is_tight = text.starts_with("- ") && (previous.starts_with("- ") || previous.starts_with('#'));
                 markdown.extend([if is_tight { "\n" } else { "\n\n" }, text]);
                 previous = text;
@@ -225,6 +230,36 @@ impl Description {
         ];
         let markers = Vec::from_iter(markers.into_iter().flatten()).join("\n");
         format!("{}\n\n{markers}", text::start(markdown.trim_start_matches('\n'), bytes.saturating_sub(markers.len())))
+    }
+}
+
+/// The texts of one section. The fold is no block of its own, so an update ranks and counts its items like the others.
+fn folded(blocks: &[Block]) -> Vec<String> {
+    let mut shown = Vec::new();
+    let mut hidden = Vec::new();
+    let mut warnings = 0;
+    for block in blocks {
+        let is_warning = block.section == Section::CheckFirst && block.kind != Kind::Theirs;
+        warnings += usize::from(is_warning);
+        if is_warning && warnings > MOST_WARNINGS {
+            hidden.push(block.text.as_str());
+        } else {
+            shown.push(block.text.clone());
+        }
+    }
+    if !hidden.is_empty() {
+        shown.push(format!("{DETAILS}{}{FOLD}\n\n{}\n\n</details>", hidden.len(), hidden.join("\n")));
+    }
+    shown
+}
+
+/// The blocks inside the fold that `folded` wrote. Any other block stays whole.
+fn unfolded(block: &str) -> Vec<&str> {
+    let parts =
+        block.split_once('\n').filter(|(first, _)| first.starts_with(DETAILS) && first.trim_end().ends_with(FOLD));
+    match parts.and_then(|(_, rest)| rest.rsplit_once("</details>")) {
+        Some((inside, after)) => [inside, after].into_iter().flat_map(|text| blocks(text.trim())).collect(),
+        None => vec![block],
     }
 }
 

@@ -2,9 +2,9 @@
 
 use pulldown_cmark::{Event, Parser, Tag};
 
+use super::check_first;
 use super::claims::Claims;
 use super::description::{Description, Section};
-use super::pull_evidence;
 use super::pull_text::{self, LONGEST, list};
 use super::test_plan::{extend_test_plan, test_plans};
 use crate::config::Config;
@@ -146,7 +146,7 @@ pub fn awaits(task: &Task, awaited: &Awaited) -> String {
 pub fn review(call: &Call, review: &Review) -> String {
     let rows = review.findings.iter().map(|finding| {
         let weight = if finding.severity == Severity::Blocker { "**blocker**" } else { "suggestion" };
-        format!("{weight} at {}", pull_evidence::finding(finding))
+        format!("{weight} at {}", check_first::finding(finding))
     });
     let found =
         if review.findings.is_empty() { " found no problems.".into() } else { format!(" found:\n\n{}", list(rows)) };

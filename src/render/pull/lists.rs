@@ -1,5 +1,7 @@
 //! Lists in text for the forge.
 
+use crate::render::text::code;
+
 const LONGEST_LIST: usize = 4_000;
 
 /// List items, within the limit for one list.
@@ -13,4 +15,31 @@ pub fn bullets(items: impl IntoIterator<Item = String>) -> Vec<String> {
         shown.push(format!("- and {} more", hidden.len()));
     }
     shown
+}
+
+/// As many of the items as fit in about `bytes`, and a count of the others.
+pub fn within(items: &[String], bytes: usize) -> String {
+    let mut length = 0;
+    let fits = |item: &&String| {
+        length += item.len();
+        length == item.len() || length <= bytes
+    };
+    let shown = items.iter().take_while(fits).count();
+    let more = (shown < items.len()).then(|| format!(" and {} more", items.len() - shown));
+    items[..shown].join(", ") + &more.unwrap_or_default()
+}
+
+pub fn names(names: &[impl AsRef<str>], bytes: usize) -> String {
+    within(&Vec::from_iter(names.iter().map(|name| code(name.as_ref()))), bytes)
+}
+
+/// Without their files, unless that leaves two alike.
+pub fn short_names(ids: &[String]) -> Vec<&str> {
+    let short: Vec<&str> = ids.iter().map(|id| id.split_once("::").map_or(id.as_str(), |(_, name)| name)).collect();
+    let is_ambiguous = std::collections::HashSet::<&&str>::from_iter(&short).len() < short.len();
+    if is_ambiguous { ids.iter().map(String::as_str).collect() } else { short }
+}
+
+pub fn plural<'a>(number: usize, one: &'a str, several: &'a str) -> &'a str {
+    if number == 1 { one } else { several }
 }

@@ -1,12 +1,14 @@
 //! A pull request's description.
 
+pub mod check_first;
 pub mod claims;
 mod description;
 pub mod land_text;
 mod lists;
-pub mod pull_evidence;
 #[cfg(test)]
 mod pull_tests;
 pub mod pull_text;
 mod template;
 mod test_plan;
+mod test_warnings;
+mod verified;

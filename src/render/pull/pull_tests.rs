@@ -138,11 +138,15 @@ fn the_worst_comes_first_and_nothing_is_said_twice() {
         "- An existing test was changed: `a.py:9` no longer has `assert paid`.",
         "- A file that decides what the checks run was changed: `conftest.py:1` had `x` and now has `y`.",
         "- `Makefile`: this file decides what the checks run, and was changed.",
+    ];
+    assert_eq!(section(&text, "Check these first"), expected);
+    let folded = [
         "- No test fails when the change at `tax.py:2` is reverted.",
         "- The evidence is weak: without this change the tests only fail to load, which any new name causes: \
          `ImportError: refund`.",
     ];
-    assert_eq!(section(&text, "Check these first"), expected);
+    let fold = format!("<details><summary>2 more to check</summary>\n\n{}\n\n</details>", folded.join("\n"));
+    assert!(text.contains(&fold), "{text}");
     let expected = [
         "- 2 tests cannot load without this change and pass with it: `test_refund`, `test_only_refunds`.",
         "- The reviewing agent wrote a test that failed on an earlier commit. It passes now: `test_one.py`.",
@@ -151,6 +155,30 @@ fn the_worst_comes_first_and_nothing_is_said_twice() {
     ];
     assert_eq!(section(&text, "Verified"), expected);
     assert_eq!(text.matches("ImportError").count(), 1);
+}
+
+#[test]
+fn the_land_lane_folds_again_and_keeps_what_lasts_and_what_a_person_wrote() {
+    let flagged = |lane, head, number| {
+        let mut task = task(lane, head, tests());
+        (0..number).for_each(|file| flag(&mut task, FlagKind::ChecksChanged, &format!("{head}{file}.mk")));
+        task
+    };
+    let mut first = flagged(LaneKind::Issue, 'a', 6);
+    first.history.was_rebuilt = true;
+    let edited = ready(&first).replacen("</details>", "Inside.\n\n</details>\nBelow.", 1).replace('\n', "\r\n");
+
+    table(&[(('a', 6), (5, 2)), (('b', 0), (1, 0)), (('b', 4), (5, 0)), (('b', 7), (5, 3))], |&(head, number)| {
+        let second = flagged(LaneKind::Land, head, number);
+        let text = landed(&second, &edited);
+        assert_eq!(landed(&second, &text), text);
+        for once in ["force-pushed", "Inside.", "Below."] {
+            assert_eq!(text.matches(once).count(), 1, "{once} in:\n{text}");
+        }
+        let warnings = text.split("### Verified").next().unwrap();
+        let (shown, folded) = warnings.split_once("<details>").unwrap_or((warnings, ""));
+        (shown.matches("\n- ").count(), folded.matches("\n- ").count())
+    });
 }
 
 #[test]

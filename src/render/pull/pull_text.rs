@@ -5,10 +5,10 @@
 use super::claims::Claims;
 use super::claims::head_checks;
 use super::description::{DETAILS, Description, SUMMARY, Section};
-use super::lists::bullets;
-use super::pull_evidence::{self, failing_run, names, within};
-use super::template;
+use super::lists::{bullets, names, within};
 use super::test_plan::extend_test_plan;
+use super::verified::{self, failing_run};
+use super::{check_first, template};
 use crate::config::Config;
 use crate::model::{
     Grade, LaneData, ManualOutcome, OpenThread, Place, PullRecord, Severity, Sha, Step, Task, ThreadOutcome, TriedItem,
@@ -91,13 +91,10 @@ pub fn latest_summary(task: &Task) -> Option<&str> {
 pub fn describe(task: &Task, config: &Config, logs: Logs, summary: Option<&str>) -> Description {
     let mut description = Description::default();
     description.add(Section::Summary, summary.map(|summary| format!("{SUMMARY}{}", inline(summary, 3000))));
-    pull_evidence::add_to(&mut description, task, config);
+    check_first::add_to(&mut description, task, config);
+    verified::add_to(&mut description, task, config);
     description.add(Section::SinceReview, since_review(task));
     description.add_lasting(Section::TestPlan, boxes(untested(task, config)));
-    let failed = tried(task).filter(|tried| tried.outcome == ManualOutcome::Failed);
-    let failed =
-        failed.map(|tried| format!("The reviewing agent reports that this failed: {}", inline(&tried.item, 300)));
-    description.add(Section::CheckFirst, bullets(failed.take(3)));
     let pointer =
         "The reviewing agent reports below on the items that it tried. dispatch has not verified that report.";
     description.add(Section::TestPlan, tried(task).next().map(|_| pointer.into()));
@@ -238,7 +235,7 @@ fn failing_output(task: &Task, config: &Config, logs: Logs) -> Option<String> {
 
 fn reviewers_notes(task: &Task) -> Option<String> {
     let notes = gate::review(task)?.findings.iter().filter(|finding| finding.severity == Severity::Note);
-    let notes = list(notes.map(pull_evidence::finding));
+    let notes = list(notes.map(check_first::finding));
     (!notes.is_empty()).then(|| format!("The reviewing agent's notes:\n\n{notes}"))
 }
 
@@ -296,7 +293,7 @@ fn cost(task: &Task) -> String {
 
 /// A reviewer may approve before dispatch asks for it, and has to know what that starts.
 fn merge_notice(task: &Task, config: &Config) -> Option<String> {
-    let land = config.land.as_ref().filter(|land| land.merge && !pull_evidence::changes_protected(task))?;
+    let land = config.land.as_ref().filter(|land| land.merge && !check_first::changes_protected(task))?;
     let hold = land.hold.iter().map(|name| name.trim()).find(|name| !name.is_empty());
     Some(format!(
         "dispatch merges this into {} by itself, once it has passed its checks and has any approval that it needs. {}",
