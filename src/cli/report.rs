@@ -61,7 +61,9 @@ impl Report {
         for lane in lanes.iter().filter(|_| self.all) {
             lane.problems.iter().for_each(|problem| tell(format!("warning: {}: {problem}", lane.name)));
         }
-        let mut content = report::content(&lanes, &Frame { period, zone: *Local::now().offset(), all: self.all });
+        let frame =
+            Frame { period, zone: *Local::now().offset(), all: self.all, read: |path| std::fs::read(path).ok() };
+        let mut content = report::content(&lanes, &frame);
         secrets::mask_json(&mut content, &[]);
         let page = report::page(&content)?;
         if to_stdout {

@@ -7,10 +7,10 @@ use super::output::{draw, say};
 use super::{Global, find_issue, find_job};
 use crate::context::{Job, Project};
 use crate::host::secrets;
-use crate::model::{Result, State, Task, TaskId};
-use crate::render::comments;
+use crate::model::{Artifact, ExampleRun, Result, State, Task, TaskId};
 use crate::render::terminal::screen::{Line, Tone};
 use crate::render::terminal::{markdown, status};
+use crate::render::{comments, examples};
 use crate::rules::gate::evidence::current;
 
 /// Show an issue's open question, or its pull request's description
@@ -36,17 +36,23 @@ impl Show {
             None => {}
         }
         let (title, text) = self.page(&project, job.as_ref())?;
+        let task = job.as_ref().map(Job::task);
+        let path = |run: &ExampleRun, file: &Artifact| {
+            let path = job.as_ref()?.folder.artifact(run, file);
+            path.exists().then(|| path.display().to_string())
+        };
         if !self.json {
             let title = vec![Tone::Strong.line(title), Line::default()];
-            return draw(&[title, markdown::lines(&secrets::mask(&text))].concat()).map(|_| ExitCode::SUCCESS);
+            let files = task.map(|task| examples::file_lines(task, &path)).unwrap_or_default();
+            return draw(&[title, markdown::lines(&secrets::mask(&text)), files].concat()).map(|_| ExitCode::SUCCESS);
         }
-        let task = job.as_ref().map(Job::task);
         let mut object = match task {
             Some(task) => status::json(None, "", std::slice::from_ref(task))["tasks"][0].take(),
             None => json!({"issue": self.issue, "title": title, "state": null}),
         };
         object["text"] = text.into();
         object["evidence"] = json!(task.and_then(|task| current(task, &project.config)));
+        object["examples"] = task.map_or(json!([]), |task| examples::json(task, &path));
         say(object.to_string())
     }
 

@@ -98,5 +98,6 @@ pub fn clear(job: &Job) -> Result<()> {
     job.clean_checkout().remove()?;
     files::remove(&job.folder.base_copy())?;
     files::remove(&job.folder.tick())?;
+    files::remove(&job.folder.example_outbox())?;
     kept_work::release(job)
 }

@@ -18,7 +18,7 @@ use super::token::Token;
 use super::{Remote, tls, unsure};
 use crate::git::Git;
 use crate::host::{files, process};
-use crate::model::{Blame, Fault, Halt, Result, Time, bail};
+use crate::model::{Blame, Digest, Fault, Halt, Result, Time, bail};
 use crate::render::text;
 use crate::rules::health::clock;
 use crate::store::LeaseGuard;
@@ -42,6 +42,12 @@ pub struct Http {
     token: Token,
     /// The file that says when the rate limit ends. Every dispatch process waits until then.
     rate_limit_file: PathBuf,
+}
+
+/// A request's body, and its media type.
+struct Content {
+    kind: String,
+    bytes: Vec<u8>,
 }
 
 pub struct Reply {
@@ -190,6 +196,19 @@ impl Http {
         self.write(method, path, Some(body))?.done()
     }
 
+    /// Posts a file as the form field `attachment`. `name` must need no quoting.
+    pub fn upload(&self, path: &str, name: &str, bytes: &[u8]) -> Result<Reply> {
+        let boundary = format!("dispatch-{}", Digest::of([bytes]));
+        let start =
+            format!("--{boundary}\r\nContent-Disposition: form-data; name=\"attachment\"; filename=\"{name}\"\r\n\r\n");
+        let form = [start.as_bytes(), bytes, format!("\r\n--{boundary}--\r\n").as_bytes()].concat();
+
+        let path = self.absolute(path);
+        let content = Content { kind: format!("multipart/form-data; boundary={boundary}"), bytes: form };
+        let response = self.exchange_content(Method::POST, &format!("{}{path}", self.location.api), Some(content))?;
+        self.reply(format!("POST {path}"), response)
+    }
+
     pub fn send(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Reply> {
         let request = format!("{method} {}", url.strip_prefix(&self.location.api).unwrap_or(url));
         self.reply(request, self.exchange(method, url, body)?)
@@ -232,6 +251,11 @@ impl Http {
     }
 
     fn exchange(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Response<Body>> {
+        let content = body.map(|body| Content { kind: "application/json".into(), bytes: body.to_string().into() });
+        self.exchange_content(method, url, content)
+    }
+
+    fn exchange_content(&self, method: Method, url: &str, content: Option<Content>) -> Result<Response<Body>> {
         process::check_interrupt()?;
         self.lease.require()?;
         let stored = files::read_text(&self.rate_limit_file)?.and_then(|text| text.parse::<Time>().ok());
@@ -244,10 +268,11 @@ impl Http {
         let authorization = format!("{} {}", dialect.auth_scheme, self.token.get()?);
         let request = Request::builder().method(method).uri(url).header("Authorization", authorization);
         let request = dialect.headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-        let request = if body.is_some() { request.header("Content-Type", "application/json") } else { request };
+        let request =
+            if let Some(content) = &content { request.header("Content-Type", &content.kind) } else { request };
         let request = request.body(())?;
-        self.run(|agent| match body {
-            Some(body) => agent.run(request.clone().map(|()| body.to_string())),
+        self.run(|agent| match &content {
+            Some(content) => agent.run(request.clone().map(|()| content.bytes.as_slice())),
             None => agent.run(request.clone()),
         })?
         .map_err(|error| self.unreachable(error))

@@ -15,6 +15,7 @@ mod token;
 mod trust;
 mod unsure;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -31,7 +32,7 @@ use crate::config::{Config, ForgeKind};
 use crate::git::Git;
 use crate::model::{CiCheck, CiSnapshot, Digest, Pull, PullLink, PullNumber, PullRecord, Result, Sha, Thread};
 use crate::store::LeaseGuard;
-use crate::tracker::{Discussions, Tracker};
+use crate::tracker::{Discussions, Image, Tracker};
 
 /// Opens the local forge if there is no remote. Makes no network request. `state` is the repository's state folder.
 pub fn open(remote: Option<Remote>, config: &Config, git: &Git, state: &Path, lease: LeaseGuard) -> Services {
@@ -99,6 +100,12 @@ pub trait Forge: Discussions {
     /// A login that the forge refuses, such as one without access, is left out. Repeating it is harmless.
     fn request_review(&self, _number: PullNumber, _logins: &[&str]) -> Result<()> {
         Ok(())
+    }
+
+    /// Keeps these images for the description, in place of any earlier ones, and gives the address for each key.
+    /// Repeating it is harmless. A forge with no pages gives none.
+    fn host_images(&self, _pull: PullNumber, _images: &BTreeMap<String, Image>) -> Result<BTreeMap<String, String>> {
+        Ok(BTreeMap::new())
     }
 
     fn ci(&self, pull: PullNumber) -> Result<CiSnapshot>;

@@ -25,6 +25,9 @@ pub struct Premise {
     #[serde(default)]
     pub done_when: Vec<String>,
     pub plan: Option<String>,
+    /// A command that shows the change. dispatch runs it before and after.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub example: Option<super::Example>,
     /// False only when no automated test can show the change.
     pub testable: Option<bool>,
     /// Whether the change touches nothing but documentation.
@@ -68,6 +71,9 @@ pub struct Work {
     /// Only where the prompt shows a pull request template: text for its headings.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sections: Vec<TemplateSection>,
+    /// A command that shows the change. dispatch runs it before and after.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub example: Option<super::Example>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -142,6 +142,14 @@ pub enum Event {
         finding: usize,
         result: Reproduction,
     },
+    ExampleRan(Box<super::Comparison>),
+    /// The forge now has these images of the examples, by their digests, and no others.
+    ImagesUploaded {
+        urls: std::collections::BTreeMap<String, String>,
+    },
+    ImagesRefused {
+        why: String,
+    },
     Published {
         commit: Sha,
         pull: PullLink,

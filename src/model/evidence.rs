@@ -30,6 +30,7 @@ pub struct Evidence {
     /// A later commit that the review also stands for, since it only merges the base in, with no conflict.
     pub review_carried_to: Option<Sha>,
     pub counter_examples: Vec<CounterExample>,
+    pub examples: super::Examples,
     pub ci: Option<CiRun>,
     /// The latest run of the checks with a newer base merged in.
     pub base_check: Option<BaseCheck>,

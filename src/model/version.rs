@@ -9,6 +9,7 @@ impl Event {
         match self {
             Event::LeftOut { .. } | Event::FoundPushed { .. } | Event::TestsRemoved { .. } | Event::WorkDeferred => 4,
             Event::TestsStillFail { .. } => 4,
+            Event::ExampleRan(_) | Event::ImagesUploaded { .. } | Event::ImagesRefused { .. } => 4,
             Event::Flaky { .. } | Event::TestJudged(TestProof::WithFix { .. }) => 4,
             Event::TestsCompared { evidence, .. }
                 if evidence.hunks.iter().any(|it| it.result == HunkResult::Incidental) =>

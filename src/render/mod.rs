@@ -3,6 +3,7 @@
 pub mod comments;
 pub mod commits;
 pub mod evidence;
+pub mod examples;
 pub mod excerpt;
 pub mod known_failures;
 pub mod notices;

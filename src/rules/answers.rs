@@ -80,6 +80,7 @@ pub fn read(text: &str, role: Role) -> Result<Answer, String> {
             sections: items("sections").filter_map(|section| typed(section).ok()).collect(),
             title: text("title"),
             description: text("description"),
+            example: answers.last().and_then(|answer| typed(answer.get("example")?.clone()).ok()),
         }));
     }
     if cut_short {
@@ -133,6 +134,7 @@ fn tidy(value: Value) -> Value {
             ("verdict" | "kind" | "severity" | "outcome", Value::String(text)) => text.trim().to_lowercase().into(),
             ("line", Value::String(text)) => text.trim().parse::<u32>().map_or(text.into(), Value::from),
             ("repeats", Value::Number(number)) => format!("F{number}").into(),
+            ("example", example) => usable_example(&example)?,
             ("plan", Value::Array(steps)) => {
                 steps.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("\n").into()
             }
@@ -141,6 +143,18 @@ fn tidy(value: Value) -> Value {
         Some((key, value))
     });
     Value::Object(fields.collect())
+}
+
+/// An answer is as good without one, and asking again would cost a call.
+fn usable_example(example: &Value) -> Option<Value> {
+    const LONGEST: usize = 8000;
+    let is_usable = |text: &&str| !text.is_empty() && text.len() <= LONGEST && !text.contains('\0');
+    let command = example["command"].as_str().map(str::trim).filter(is_usable)?;
+    let expected = match &example["expected"] {
+        Value::Number(number) => Some(number.to_string()),
+        other => other.as_str().map(str::trim).filter(is_usable).map(String::from),
+    };
+    Some(serde_json::json!({ "command": command, "expected": expected }))
 }
 
 fn premise(premise: Premise) -> Result<Premise, String> {

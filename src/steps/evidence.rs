@@ -15,6 +15,10 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     scope::record(job)?;
     record(job)?;
     let objections = rules::objections(job.task(), config);
+    // For a script that has no review.
+    if objections.is_empty() && rules::current(job.task(), config).is_some() {
+        super::example::record(job)?;
+    }
     Ok(match rules::current(job.task(), config) {
         None => Verdict::Pass.because("not gathered, since this commit cannot pass anyway"),
         Some(tests) if objections.is_empty() => Verdict::Pass.because(headline(tests)),

@@ -1,6 +1,6 @@
 //! Makes the forge show what the task should show. It writes only the differences, so repeating it is harmless.
 
-use super::merged_branch;
+use super::{artifacts, merged_branch};
 use crate::config::Queue;
 use crate::context::Job;
 use crate::forge::reading_before_retry;
@@ -38,6 +38,7 @@ pub fn bring_up_to_date(job: &mut Job, seen: &Snapshot) -> Result<()> {
     let project = job.project;
     let mut issues = Vec::new();
     if seen.pull.is_some() {
+        artifacts::upload(job)?;
         for number in writes::issues_to_report_on(job.task()) {
             issues.extend(project.tracker.issue(number)?);
         }

@@ -1,5 +1,6 @@
 //! The steps that stage scripts are made of. Each writes facts to the journal, and is safe to run twice.
 
+mod artifacts;
 pub mod ask;
 pub mod base;
 pub mod check;
@@ -10,6 +11,7 @@ pub mod clean;
 pub mod commit;
 pub mod counter_example;
 pub mod evidence;
+mod example;
 pub mod forge_ci;
 pub mod images;
 pub mod implement;

@@ -12,6 +12,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     if !job.task().round.reviewed {
         evidence::record(job)?;
     }
+    super::example::record(job)?;
     let task = job.task();
     if !(task.round.reviewed && task.evidence.review.as_ref().is_some_and(|(call, _)| still_holds(job, call))) {
         ask(job, Role::Review, None)?;

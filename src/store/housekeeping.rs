@@ -33,10 +33,10 @@ impl Store {
         let recent = self.finished_since(oldest)?.len();
         let mut bytes = 0;
         for (position, folder) in self.finished_since(from.min(oldest))?.iter().enumerate() {
-            let logs = folder.path.join("logs");
-            bytes += files::list(&logs)?.iter().filter_map(|log| log.metadata().ok()).map(|log| log.len()).sum::<u64>();
+            let disposable = [folder.path.join("logs"), folder.artifacts()];
+            bytes += disposable.iter().map(|path| size(path)).sum::<u64>();
             if position >= recent || bytes > MOST_LOG_BYTES {
-                files::remove(&logs)?;
+                disposable.iter().try_for_each(|path| files::remove(path))?;
             }
         }
         files::write(&swept, oldest.to_string())?;
@@ -81,6 +81,13 @@ impl TaskFolder {
         };
         let logs = files::list(&self.path.join("logs"))?;
         logs.iter().filter(|path| is_earlier(path) == Some(true)).try_for_each(|path| files::remove(path))
+    }
+}
+
+fn size(path: &Path) -> u64 {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => files::list(path).unwrap_or_default().iter().map(|entry| size(entry)).sum(),
+        found => found.map_or(0, |found| found.len()),
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 use super::{LaneLock, Lock};
 use crate::host::files;
 use crate::host::survivors::Mark;
-use crate::model::{Call, Context, Ending, Result, Task};
+use crate::model::{Artifact, Call, Context, Ending, ExampleRun, Result, Task};
 
 /// One task's files. Only the journal is essential; the rest is disposable.
 #[derive(Debug, Clone)]
@@ -81,6 +81,20 @@ impl TaskFolder {
 
     pub fn images(&self) -> PathBuf {
         self.work().join("images")
+    }
+
+    /// What `DISPATCH_ARTIFACTS` names while an example runs.
+    pub fn example_outbox(&self) -> PathBuf {
+        self.path.join("outbox")
+    }
+
+    /// Holds a folder for each run of an example that wrote files.
+    pub fn artifacts(&self) -> PathBuf {
+        self.path.join("artifacts")
+    }
+
+    pub fn artifact(&self, run: &ExampleRun, file: &Artifact) -> PathBuf {
+        self.artifacts().join(&run.log).join(&file.name)
     }
 
     pub fn work(&self) -> PathBuf {

@@ -18,6 +18,7 @@ mod counter_example;
 mod demo;
 mod evidence;
 mod evidence_step;
+mod example;
 mod failing_test;
 mod formats;
 mod git;

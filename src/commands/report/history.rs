@@ -94,7 +94,7 @@ fn read_tasks(store: &Store, period: Period, record: &mut LaneRecord) -> Result<
             input.running.insert(task.id());
         }
         if !task.state().is_finished() || task.progress.since >= period.from {
-            record.tasks.push(TaskRecord { legs: figures::legs(&entries, running, period.to), task, entries });
+            record.tasks.push(TaskRecord { legs: figures::legs(&entries, running, period.to), task, folder, entries });
         }
     }
     Ok(input)

@@ -2,6 +2,7 @@
 
 mod access;
 mod checks;
+mod hosted_images;
 mod images;
 mod issues;
 mod landing;
@@ -11,6 +12,7 @@ mod texts;
 mod writers;
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::json;
@@ -22,6 +24,7 @@ use super::trust::Trust;
 use super::{Access, Forge, Location, Merging, NewPull, Push, Summary, unsure};
 use crate::config::{Config, Queue};
 use crate::model::{CiCheck, CiSnapshot, Pull, PullLink, PullNumber, PullRecord, Result, Sha, Thread, label};
+use crate::tracker::Image;
 use crate::tracker::labels::Catalog;
 
 pub struct Gitea {
@@ -116,6 +119,10 @@ impl Forge for Gitea {
 
     fn request_review(&self, number: PullNumber, logins: &[&str]) -> Result<()> {
         self.ask_for_reviews(number, logins)
+    }
+
+    fn host_images(&self, pull: PullNumber, images: &BTreeMap<String, Image>) -> Result<BTreeMap<String, String>> {
+        self.attach_images(pull, images)
     }
 
     fn ci(&self, pull: PullNumber) -> Result<CiSnapshot> {

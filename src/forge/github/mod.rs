@@ -5,6 +5,7 @@ mod actions;
 mod checks;
 mod deployments;
 mod graphql;
+mod hosted_images;
 mod images;
 mod issues;
 mod landing;
@@ -13,6 +14,7 @@ mod shapes;
 mod terms;
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::json;
@@ -24,8 +26,8 @@ use super::trust::Trust;
 use super::{Access, Forge, Location, Merging, NewPull, Push, Summary, unsure};
 use crate::config::{Config, Queue};
 use crate::model::{CiCheck, CiKind, CiSnapshot, Pull, PullLink, PullNumber, PullRecord, Result, Sha, Thread};
-use crate::tracker::IssueQueue;
 use crate::tracker::labels::Catalog;
+use crate::tracker::{Image, IssueQueue};
 
 pub struct GitHub {
     location: Location,
@@ -140,6 +142,10 @@ impl Forge for GitHub {
             }
         }
         Ok(())
+    }
+
+    fn host_images(&self, pull: PullNumber, images: &BTreeMap<String, Image>) -> Result<BTreeMap<String, String>> {
+        self.push_images(pull, images)
     }
 
     fn ci(&self, pull: PullNumber) -> Result<CiSnapshot> {

@@ -104,6 +104,9 @@ impl Task {
     }
 
     fn note_answer(&mut self, call: Call, answer: &Answer) {
+        if let Answer::Work(Work { example: Some(example), .. }) = answer {
+            self.evidence.examples.of_builder = Some(example.clone());
+        }
         if let Answer::Work(work) = answer
             && call.role != Role::Test
         {

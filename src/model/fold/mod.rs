@@ -76,6 +76,11 @@ impl Task {
                 self.evidence.tests = Some((commit.clone(), *evidence.clone()))
             }
             Event::FindingTested { finding, result } => self.note_reproduction(*finding, result),
+            Event::ExampleRan(comparison) => {
+                self.evidence.examples.compared.insert(comparison.by, *comparison.clone());
+            }
+            Event::ImagesUploaded { urls } => self.evidence.examples.urls = urls.clone(),
+            Event::ImagesRefused { .. } => {}
             Event::LeftOut { commit, paths } => self.evidence.left_out.note(commit, paths),
             Event::Alarm { commits, .. } => self.evidence.alarms.extend_from_slice(commits),
 

@@ -14,6 +14,7 @@ use crate::rules::gate::{self, evidence as rules};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Risk {
     ProtectedPath,
+    Example,
     NoTest,
     FailsAsWritten,
     OwnFlakyTest,
@@ -70,6 +71,7 @@ fn warnings(task: &Task, config: &Config) -> Warnings {
     warnings.add(Risk::ProtectedPath, protected(task));
     warnings.add(Risk::Review, review_warnings(task));
     warnings.add(Risk::Review, failed_by_hand(task));
+    warnings.add(Risk::Example, super::before_after::warnings(task));
     warnings.add(Risk::LeftOut, left_out(task));
     warnings.add(Risk::UncountedCheck, staged_checks(task));
     warnings.add(Risk::UncountedCheck, uncounted_ci(task, |why| why != WhyUncounted::Ignored));

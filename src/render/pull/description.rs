@@ -9,8 +9,9 @@ use crate::render::text;
 
 pub const SUMMARY: &str = "**Agent's summary.** ";
 const VERIFIED: &str = "### Verified by dispatch at ";
-const HEADINGS: [(Section, &str); 4] = [
+const HEADINGS: [(Section, &str); 5] = [
     (Section::CheckFirst, "### Check these first"),
+    (Section::BeforeAfter, "### Before and after"),
     (Section::SinceReview, "### Since your review"),
     (Section::TestPlan, "### Test Plan"),
     (Section::Template, "<!-- dispatch:template -->"),
@@ -31,6 +32,7 @@ pub enum Section {
     Opening,
     Summary,
     CheckFirst,
+    BeforeAfter,
     Verified,
     SinceReview,
     TestPlan,

@@ -93,6 +93,7 @@ pub fn describe(task: &Task, config: &Config, logs: Logs, summary: Option<&str>)
     description.add(Section::Summary, summary.map(|summary| format!("{SUMMARY}{}", inline(summary, 3000))));
     check_first::add_to(&mut description, task, config);
     verified::add_to(&mut description, task, config);
+    super::before_after::add_to(&mut description, task);
     description.add(Section::SinceReview, since_review(task));
     description.add_lasting(Section::TestPlan, boxes(untested(task, config)));
     let pointer =

@@ -41,6 +41,15 @@ pub fn headline(event: &Event) -> Option<String> {
                 format!("  finding {} is not reproduced: its test {why}", finding + 1)
             }
         },
+        Event::ExampleRan(it) => format!(
+            "  the {}'s example {} on the base, and {} on the head: {}",
+            it.by,
+            it.before.ending(),
+            it.after.ending(),
+            it.example.command
+        ),
+        Event::ImagesUploaded { urls } => format!("  uploaded {}", text::count(urls.len(), "image")),
+        Event::ImagesRefused { why } => format!("  could not upload the examples' images: {why}"),
         Event::Billed { to } => format!("  model calls are billed to {to}"),
         Event::Landing(LandingEvent::SawMerge { commit }) => format!("merged as {}", commit.short()),
         Event::Landing(LandingEvent::Awaits { what }) => format!("  waits for {what}, and dispatch then merges it"),

@@ -133,6 +133,11 @@ impl Timeline {
                 let run = |run: &RunLog| [within(Tone::Faint, &format!("ran {}", run.what)), file("output", &run.log)];
                 return runs.iter().flat_map(run).collect();
             }
+            Event::ExampleRan(comparison) => {
+                let runs = ["before", "after"].into_iter().zip(comparison.runs()).filter(|(_, run)| run.exit.is_some());
+                let logs = runs.map(|(when, run)| file(when, &run.log_file()));
+                return [within(Tone::Faint, &headline())].into_iter().chain(logs).collect();
+            }
             Event::Published { commit, pull } => {
                 within(Tone::Faint, &format!("pushed {} to PR {}", commit.short(), pull.number))
             }

@@ -105,3 +105,30 @@ fn a_citation_holds_only_where_its_quote_is() {
     table(&lines, |(line, quote)| locate(&cite(*line, quote), Some(file)).ok());
     assert!(locate(&cite(1, "fn"), None).is_err() && locate(&cite(1, "fn"), Some("")).is_err());
 }
+
+#[test]
+fn a_malformed_example_is_dropped_and_the_answer_stands() {
+    let rows = [
+        (r#"{"command": " run ", "expected": "3"}"#, Some(("run", Some("3")))),
+        (r#"{"command": "run", "expected": 3}"#, Some(("run", Some("3")))),
+        (r#"{"command": "run", "expected": " "}"#, Some(("run", None))),
+        (r#"{"command": "run", "expected": ["3"]}"#, Some(("run", None))),
+        (r#"{"command": "a\u0000b"}"#, None),
+        (r#"{"command": ["run"]}"#, None),
+        (r#"{"command": " ", "expected": "3"}"#, None),
+        (r#""run""#, None),
+        ("[]", None),
+        ("null", None),
+    ];
+    let rest = r#""summary": "s", "verdict": "pass", "citations": [{"path": "a", "line": 1, "quote": "a"}]"#;
+    for (example, wanted) in rows {
+        for role in [Role::Premise, Role::Implement] {
+            let found = match read(&format!(r#"{{{rest}, "example": {example}}}"#), role) {
+                Ok(Answer::Premise(premise)) => premise.example,
+                Ok(Answer::Work(work)) => work.example,
+                other => panic!("{example}: {other:?}"),
+            };
+            assert_eq!(found.as_ref().map(|it| (it.command.as_str(), it.expected.as_deref())), wanted, "{example}");
+        }
+    }
+}

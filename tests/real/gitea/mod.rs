@@ -6,6 +6,7 @@ mod landing;
 mod oauth;
 mod people;
 mod quirks;
+mod screenshots;
 mod server;
 mod swarm;
 mod teamwork;

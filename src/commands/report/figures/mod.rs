@@ -50,6 +50,7 @@ pub struct LaneRecord {
 #[derive(Debug)]
 pub struct TaskRecord {
     pub task: Task,
+    pub folder: crate::store::TaskFolder,
     pub entries: Vec<Entry>,
     pub legs: Vec<Leg>,
 }

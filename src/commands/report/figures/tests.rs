@@ -34,7 +34,8 @@ fn ended(ending: Ending) -> Event {
 fn record(running: bool, events: Vec<(i64, Event)>) -> TaskRecord {
     let events = std::iter::once((0, Event::Claimed(claim(1)))).chain(events);
     let entries: Vec<Entry> = events.map(|(minute, event)| Entry { at: time(minute), event }).collect();
-    TaskRecord { task: Task::fold(&entries).unwrap(), legs: legs(&entries, running, time(1000)), entries }
+    let folder = crate::store::TaskFolder { path: Default::default() };
+    TaskRecord { task: Task::fold(&entries).unwrap(), folder, legs: legs(&entries, running, time(1000)), entries }
 }
 
 fn lane(tasks: Vec<TaskRecord>) -> LaneRecord {

@@ -1,6 +1,7 @@
 //! The report: one page, with no script and no outside request. The template escapes every value.
 
 mod chart;
+mod examples;
 
 use chart::Axis;
 use chrono::FixedOffset;
@@ -24,6 +25,8 @@ pub struct Frame {
     pub zone: FixedOffset,
     /// The report covers several repositories, so each item names its repository.
     pub all: bool,
+    /// Gives a file's bytes, or None if it is gone.
+    pub read: fn(&std::path::Path) -> Option<Vec<u8>>,
 }
 
 impl Frame {
@@ -74,6 +77,12 @@ pub fn content(lanes: &[LaneRecord], frame: &Frame) -> Value {
     let figures = figures::of(lanes, period);
     let row =
         |(lane, record): &(&LaneRecord, &TaskRecord)| row(lane, record, &axis, frame, tasks.len() <= MAX_UNFOLDED);
+    let mut rows: Vec<Value> = tasks.iter().map(row).collect();
+    // The newest tasks get the room first.
+    let mut room = examples::MOST_BYTES;
+    for (row, (_, record)) in rows.iter_mut().zip(&tasks).rev() {
+        row["images"] = examples::images(record, frame, &mut room);
+    }
     json!({
         "subject": match lanes.first().filter(|_| !frame.all || repositories == 1) {
             Some(lane) => line(&lane.name, 200),
@@ -86,7 +95,7 @@ pub fn content(lanes: &[LaneRecord], frame: &Frame) -> Value {
         "tiles": tiles(&figures),
         "shares": shares(&figures),
         "marks": axis.marks(),
-        "tasks": tasks.iter().map(row).collect::<Value>(),
+        "tasks": rows,
         "left_out": left_out,
         "lanes": lanes.iter().filter(|lane| !lane.ticks.is_empty()).map(|lane| ticks(lane, &axis, frame)).collect::<Value>(),
         "lapses": lapses(lanes, frame),
