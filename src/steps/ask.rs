@@ -162,6 +162,7 @@ fn prepare_files(job: &mut Job, role: Role) -> Result<()> {
             setup::ensure(job)?;
         }
         commit::before_builder(job)?;
+        super::left_out::record_stash(job)?;
     } else {
         clean::for_reader(job)?;
     }

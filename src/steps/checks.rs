@@ -1,6 +1,6 @@
 use super::{base, check, clean, commit, left_out};
 use crate::context::Job;
-use crate::model::{Check, CheckRun, Place, Result, Step, StepResult, Verdict, bail};
+use crate::model::{Check, CheckRun, Difference, Place, Result, Step, StepResult, Verdict, bail};
 use crate::rules::gate;
 
 /// A formatter or a lock file settles after one pass.
@@ -65,12 +65,30 @@ fn run_all(job: &mut Job, checks: &[(&str, &str)], keep_going: bool) -> Result<S
         return Ok(result(checks, &red, keep_going));
     }
     let changes = job.project.git.differences(&first, job.task().head())?;
-    let paths: Vec<&str> = changes.iter().take(10).map(|change| change.path.as_str()).collect();
-    Ok(Verdict::Block.because(format!(
-        "The checks change files every time they run ({}), so no commit can be \
-         checked. Can you add those files to `.gitignore`?",
-        paths.join(", ")
-    )))
+    Ok(Verdict::Block.because(never_settles(&changes, job.project.config.workspace.setup.is_some())))
+}
+
+/// Ignoring helps only with a file that the commit did not have.
+fn never_settles(changes: &[Difference], has_setup: bool) -> String {
+    let names = |is_new: bool| {
+        let chosen = changes.iter().filter(|change| change.old.is_absent() == is_new);
+        chosen.take(10).map(|change| change.path.as_str()).collect::<Vec<_>>().join(", ")
+    };
+    let new = names(true);
+    let tracked = names(false);
+
+    let who = if has_setup { "`workspace.setup` or a check" } else { "A check" };
+    let mut text = format!("{who} changes files every time it runs, so no commit can be checked.");
+    if !new.is_empty() {
+        text += &format!(" It made {new}. Should the agent delete those, and add a pattern for them to `.gitignore`?");
+    }
+    if !tracked.is_empty() {
+        text += &format!(
+            " It rewrote {tracked}, which git tracks, so `.gitignore` alone does not help. Should the agent make the \
+             command write the same each time, or have it write to an ignored file instead?"
+        );
+    }
+    text
 }
 
 fn result(checks: &[(&str, &str)], red: &[CheckRun], keep_going: bool) -> StepResult {

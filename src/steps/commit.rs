@@ -9,12 +9,13 @@ use crate::git::worktree::Worktree;
 use crate::model::{Difference, Origin, Result, Sha, Version};
 use crate::render::commits::Purpose;
 use crate::rules::diff::side_effects::{Keep, is_manifest, keep};
-use crate::rules::diff::volatile::{self, Rewrite};
+use crate::rules::diff::volatile::{Rewrite, Runs};
 
 /// Runs before a builder's call, so that every later difference is the builder's.
 pub fn before_builder(job: &Job) -> Result<()> {
     let head = &job.task().history.head;
     job.worktree.restore(head)?;
+    job.worktree.lend_stash()?;
     job.worktree.take_inventory(&head.tree)
 }
 
@@ -97,7 +98,9 @@ fn builders_part(
     effects: &SideEffects,
 ) -> Result<Version> {
     let git = &job.project.git;
-    let steady = as_in_first_run(job, (tree, &edit.new), effect, effects)?;
+    let file = with_committed_lines(job, (tree, &edit.new), effect, effects)?;
+    let tree = if file == edit.new { tree.clone() } else { git.edit_tree(tree, &[(&edit.path, file.clone())])? };
+    let steady = as_in_first_run(job, (&tree, &file), effect, effects)?;
     if steady == as_in_first_run(job, (job.task().head(), &edit.old), effect, effects)? {
         return Ok(edit.old.clone());
     }
@@ -108,7 +111,25 @@ fn builders_part(
     if let Some(rest) = git.apply_edit(&steady, &effect.new, &effect.old, Overlap::Refuse)? {
         return Ok(rest);
     }
-    Ok(git.apply_edit(&edit.new, &effect.new, &effect.old, Overlap::KeepFile)?.unwrap_or(edit.new.clone()))
+    Ok(git.apply_edit(&file, &effect.new, &effect.old, Overlap::KeepFile)?.unwrap_or(file))
+}
+
+/// A tree's `file`, with the task's own lines back where a command has stamped over them.
+fn with_committed_lines(
+    job: &Job,
+    (tree, file): (&Sha, &Version),
+    effect: &Difference,
+    effects: &SideEffects,
+) -> Result<Version> {
+    let Some(runs) = runs(job, effect, effects)?.filter(|_| file.is_file()) else { return Ok(file.clone()) };
+    let version = |tree: &Sha| rewrite(job, tree, &effect.path, effects);
+    let (Some(base), Some(head), Some(own)) = (version(&effects.base)?, version(job.task().head())?, version(tree)?)
+    else {
+        return Ok(file.clone());
+    };
+
+    let content = runs.keep_committed(&base.content, &head, &own);
+    Ok(Version { mode: file.mode.clone(), object: job.project.git.store(&content)? })
 }
 
 /// A tree's `file`, with the timestamps and the like that the first run on the base gave it.
@@ -118,21 +139,28 @@ fn as_in_first_run(
     effect: &Difference,
     effects: &SideEffects,
 ) -> Result<Version> {
-    let git = &job.project.git;
-    let (Some(changed), Some(rerun)) = (&effects.changed, &effects.rerun) else { return Ok(file.clone()) };
-    if changed == rerun || !file.is_file() || !effect.new.is_file() {
-        return Ok(file.clone());
+    let Some(runs) = runs(job, effect, effects)?.filter(|_| file.is_file()) else { return Ok(file.clone()) };
+    let Some(own) = rewrite(job, tree, &effect.path, effects)? else { return Ok(file.clone()) };
+    Ok(Version { mode: file.mode.clone(), object: job.project.git.store(&runs.undo(&own))? })
+}
+
+/// What two runs on the base made of the file. None if all runs write the same.
+fn runs(job: &Job, effect: &Difference, effects: &SideEffects) -> Result<Option<Runs>> {
+    let (Some(changed), Some(rerun)) = (&effects.changed, &effects.rerun) else { return Ok(None) };
+    if changed == rerun || !effect.new.is_file() {
+        return Ok(None);
     }
 
-    let path = &*effect.path;
-    let read = |tree: &Sha| -> Result<_> { Ok(git.read_files(&[format!("{tree}:{path}")])?.remove(0)) };
-    let (Some(first), Some(second), Some(own)) = (read(changed)?, read(rerun)?, read(tree)?) else {
-        return Ok(file.clone());
-    };
-    let rewrite = |tree: &Sha, content: Vec<u8>| -> Result<_> {
-        let hunks = git.changes_in(changed, tree, &[path])?.into_iter().flat_map(|change| change.hunks).collect();
-        Ok(Rewrite { content, hunks })
-    };
-    let steady = volatile::undo(&first, &rewrite(rerun, second)?, &rewrite(tree, own)?);
-    Ok(Version { mode: file.mode.clone(), object: git.store(&steady)? })
+    let first = rewrite(job, changed, &effect.path, effects)?;
+    let second = rewrite(job, rerun, &effect.path, effects)?;
+    Ok(first.zip(second).map(|(first, second)| Runs { first: first.content, second }))
+}
+
+/// A tree's file, and how it differs from what the first run on the base wrote.
+fn rewrite(job: &Job, tree: &Sha, path: &str, effects: &SideEffects) -> Result<Option<Rewrite>> {
+    let git = &job.project.git;
+    let content = git.read_files(&[format!("{tree}:{path}")])?.remove(0);
+    let (Some(changed), Some(content)) = (&effects.changed, content) else { return Ok(None) };
+    let hunks = git.changes_in(changed, tree, &[path])?.into_iter().flat_map(|change| change.hunks).collect();
+    Ok(Some(Rewrite { content, hunks }))
 }

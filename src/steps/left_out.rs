@@ -9,6 +9,8 @@ use crate::host::mirror;
 use crate::model::{Event, Result};
 
 const MOST_RECORDED: usize = 100;
+/// Follows the name of a file that only `git stash` holds.
+const STASHED: &str = " (stashed)";
 
 fn without_output(job: &Job, mut paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
     let made = if clean::is_for_checks(job)? { job.clean_checkout().path } else { base_copy::files(job) };
@@ -40,9 +42,28 @@ pub fn record(job: &mut Job) -> Result<()> {
     // Hand-written files tend to be near the top, and the output of a tool deep down.
     paths.sort_by_key(|path| path.components().count());
     let name = |path: &PathBuf| path.to_string_lossy().into_owned();
-    let paths: Vec<String> = paths.iter().take(MOST_RECORDED).map(name).collect();
+    let paths = with_stashed(job, paths.iter().map(name))?;
     if paths.is_empty() && job.task().evidence.left_out.paths.is_empty() {
         return Ok(());
     }
     job.record(Event::LeftOut { commit: job.task().head().clone(), paths })
+}
+
+/// Call this before a builder's call. An earlier one may have ended, or been killed, with its work in the stash.
+pub fn record_stash(job: &mut Job) -> Result<()> {
+    if job.worktree.left_out()?.is_none() {
+        return Ok(());
+    }
+
+    let known = &job.task().evidence.left_out.paths;
+    let paths = with_stashed(job, known.iter().filter(|path| !path.ends_with(STASHED)).cloned())?;
+    if paths == *known {
+        return Ok(());
+    }
+    job.record(Event::LeftOut { commit: job.task().head().clone(), paths })
+}
+
+fn with_stashed(job: &Job, others: impl Iterator<Item = String>) -> Result<Vec<String>> {
+    let stashed = job.worktree.stashed(job.task().head())?.into_iter().map(|path| path + STASHED);
+    Ok(stashed.chain(others).take(MOST_RECORDED).collect())
 }

@@ -11,6 +11,7 @@ mod private;
 mod saved;
 mod setup;
 mod snapshot;
+mod stash;
 
 use std::fs;
 use std::os::unix::ffi::OsStrExt;

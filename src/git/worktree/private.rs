@@ -17,6 +17,7 @@ impl Worktree {
     /// Recreates the private git folder, with `head` checked out.
     pub fn present(&self, head: &Sha) -> Result<()> {
         files::write(&self.head_note(head), "")?;
+        self.take_stash_back()?;
         let private = self.private_git();
         // Submodules and large files are costly to fetch again.
         let kept = |path: &PathBuf| path.ends_with("modules") || path.ends_with("lfs");

@@ -57,6 +57,20 @@ pub fn intent(task: &Task, seen: &Snapshot) -> Option<Intent> {
     (!retries.is_empty()).then_some(Intent::Retry(retries))
 }
 
+/// Who has asked for a change that was never handed off.
+pub fn still_waiting(task: &Task, seen: &Snapshot) -> Vec<String> {
+    // Of what people said during the land lane's turn, only `/dispatch` gets a receipt.
+    let is_open = |said: &NewComment| asks_for_change(task, seen, said) && (has_turn(task, seen) || said.is_request());
+    let unread = remarks(&requests::unhandled(task, seen), is_open);
+    let reviewed = task.delivery.reviewed.iter().filter(|review| review.answered.is_none());
+    let begun = reviewed.flat_map(|review| &review.requests);
+
+    let mut authors: Vec<String> = begun.chain(&unread).map(|request| request.author.clone()).collect();
+    authors.sort();
+    authors.dedup();
+    authors
+}
+
 /// Only the issue lane asks for a new test, and only until the handoff.
 pub fn can_skip_test(task: &Task) -> bool {
     !task.is_landing() && task.state() != State::Ready

@@ -156,3 +156,59 @@ fn attributes_hide_no_change_from_the_reviewer() {
     world.agent.prompts("review")[0].has("+# a remark");
     world.show(1).has("`src/greet.sh` +1");
 }
+
+#[test]
+fn a_stash_comes_back_after_a_kill_and_one_that_stays_is_named() {
+    let world = World::usual();
+    let stash = "echo spare >spare; git stash -qu; echo precious >DOC.md; echo more >>README.md; git stash -qu";
+    let plant = "git config core.fsmonitor \"touch $WORLD/ran\"";
+    world.agent.on_call("implement", 1, &format!("{stash}; {plant}; hold stashed"));
+    world.agent.on_call("implement", 2, "git stash pop -q; usual");
+    world.add("Add the feature");
+    world.once_until("stashed").kill();
+
+    let tick = world.once().is("ready");
+
+    world.agent.prompts("implement")[1].has("\nDOC.md (stashed)\nREADME.md (stashed)\nspare (stashed)\n");
+    assert_eq!(changed(&world, &tick), format!("DOC.md\nREADME.md\n{FEATURE}"));
+    world.show(1).has("are not in this pull request: `spare (stashed)`.");
+    assert!(!world.exists("ran"));
+}
+
+#[test]
+fn a_builder_that_ends_with_work_in_the_stash_is_sent_back_for_it() {
+    let world = World::usual();
+    world.agent.on("fix", "git stash apply -q");
+
+    let tick = ready_after(&world, "echo precious >DOC.md; git stash -qu");
+
+    assert_eq!(changed(&world, &tick), format!("DOC.md\n{FEATURE}"));
+    world.show(1).lacks("stashed");
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_value_that_the_builder_sets_where_setup_stamps_one_is_committed_and_stays() {
+    let stamp = "for file in version other; do echo \"is=dev$$\" >$file; done";
+    let config = "workspace.setup = 'bash stamp.sh'\nchecks.tidy = 'test ! -e junk'";
+    let builder = World::builder().config(config).file("stamp.sh", stamp);
+    let world = builder.file("version", "is=1.0.0\n").file("other", "is=1.0.0\n").build();
+    world.agent.on("fix", "bash stamp.sh; rm junk");
+
+    let tick = ready_after(&world, "bash stamp.sh; echo is=2.0.0 >version; touch junk");
+
+    assert_eq!(world.agent.count("fix"), 1);
+    assert_eq!(changed(&world, &tick), format!("{FEATURE}\nversion"));
+    assert_eq!(world.git(&["show", &format!("{}:version", tick.text("branch"))]), "is=2.0.0");
+    world.show(1).lacks("not in this pull request");
+}
+
+#[test]
+#[ignore = "slow"]
+fn the_question_about_files_that_never_settle_tells_new_ones_from_tracked_ones() {
+    let world = World::builder().config("checks.own = '[ ! -e mine ] || echo $$ | tee mine >report-$$'").build();
+    world.agent.on("implement", "usual; touch mine");
+    world.add("Add the feature");
+
+    world.once().is("blocked").because("A check changes").because("It made report-").because("It rewrote mine, which");
+}

@@ -227,3 +227,25 @@ fn an_edit_after_the_handoff_holds_the_merge() {
         question_about_issue(&task, &seen.issue.unwrap(), &seen.pull.unwrap().body).is_some().to_string()
     });
 }
+
+#[test]
+fn the_closing_comment_says_when_a_merge_left_a_request_undone() {
+    let rows = vec![
+        ("no request", Scene::ready(), "false"),
+        ("talk", Scene::ready().on_pull("Thanks."), "false"),
+        ("on the issue", Scene::ready().on_issue(CHANGE), "true"),
+        ("a review", Scene::ready().reviewed(Stance::RequestsChanges, "Use B."), "true"),
+        ("begun", Scene::ready().on_pull(CHANGE).settled(), "true"),
+        ("before the land lane's claim", Scene::passed_on().on_pull(CHANGE), "true"),
+        (
+            "handed off again",
+            Scene::ready().on_pull(CHANGE).settled().after(Event::HandedOff { commit: sha(0), to_lane: false }),
+            "false",
+        ),
+    ];
+    scenes(rows, |scene| {
+        let task = scene.with(in_state(PullState::Merged)).settled().task;
+        assert_eq!(task.state(), State::Done);
+        task.progress.reason.contains("did not carry out the latest request").to_string()
+    });
+}

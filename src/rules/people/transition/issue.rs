@@ -6,7 +6,7 @@ use crate::model::{
     State, Task, TestProof, Waiting, label,
 };
 use crate::rules::land::labels::{is_withheld, lane_labels};
-use crate::rules::people::intent::{Intent, has_waiving_label, intent};
+use crate::rules::people::intent::{Intent, has_waiving_label, intent, still_waiting};
 use crate::rules::people::owner::has_turn;
 use crate::rules::people::snapshot::Snapshot;
 use crate::rules::people::{settle, threads};
@@ -17,7 +17,9 @@ pub fn transition(task: &Task, seen: &Snapshot, settings: &Queue) -> Option<Even
         return requested(task).or_else(|| cancelled("the issue was deleted"));
     };
     let pull = seen.pull().map(|record| &record.pull);
-    if let Some(event) = seen.pull().and_then(|record| lost_handoff(task, record).or_else(|| merged(task, record))) {
+    if let Some(event) =
+        seen.pull().and_then(|record| lost_handoff(task, record).or_else(|| merged(task, record, seen)))
+    {
         return Some(event);
     }
 
@@ -63,16 +65,23 @@ fn lost_handoff(task: &Task, record: &PullRecord) -> Option<Event> {
     })
 }
 
-fn merged(task: &Task, record: &PullRecord) -> Option<Event> {
+fn merged(task: &Task, record: &PullRecord, seen: &Snapshot) -> Option<Event> {
     if record.pull.state != PullState::Merged {
         return None;
     }
     let reason = format!("PR {} for #{} was merged into {}", record.pull.link.number, task.id(), record.base);
+    let waiting = still_waiting(task, seen).join(", ");
+    let unmet = if waiting.is_empty() {
+        String::new()
+    } else {
+        format!(". dispatch did not carry out the latest request from {waiting}; if it still applies, open a new issue")
+    };
+
     if record.base == task.claim.base {
-        Some(Event::Ended { ending: Ending::Done, reason })
+        Some(Event::Ended { ending: Ending::Done, reason: reason + &unmet })
     } else {
         // Not done: an issue that depends on this one would start without its code.
-        cancelled(&format!("{reason}, not into {}", task.claim.base))
+        cancelled(&format!("{reason}, not into {}{unmet}", task.claim.base))
     }
 }
 
