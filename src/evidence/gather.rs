@@ -8,7 +8,7 @@ use super::edited::edited;
 use super::lost::Missing;
 use super::proof::{self, Proof, Question};
 use super::trials::{Open, Trial, Trials};
-use super::{as_written, hunks, judge, suite};
+use super::{as_written, generated, hunks, judge, suite};
 use crate::context::Project;
 use crate::model::{
     AsWritten, Commit, Exit, FlakyTest, Grade, HunkResult, Result, RevertedHunk, Selection, Sha, TestEvidence, TestRun,
@@ -138,7 +138,8 @@ fn try_hunks(
     let time = if is_worthwhile { time.map_or(Duration::ZERO, |time| time.0) } else { Duration::ZERO };
 
     let earlier = earlier.filter(|earlier| earlier.change.as_ref() == Some(&change.digest));
-    let hunks = hunks::try_all(trials, head_run, proof, time, &earlier.map(|it| it.hunks).unwrap_or_default())?;
+    let mut hunks = hunks::try_all(trials, head_run, proof, time, &earlier.map(|it| it.hunks).unwrap_or_default())?;
+    generated::excuse(change, &mut hunks)?;
     if hunks.iter().any(|hunk| hunk.result != HunkResult::NotTried) {
         evidence.change = Some(change.digest.clone());
     }

@@ -5,6 +5,7 @@ pub mod change;
 pub mod counter_example;
 mod edited;
 pub mod gather;
+mod generated;
 mod hunks;
 pub mod judge;
 mod layout;

@@ -49,6 +49,22 @@ impl Git {
         git.run(&["write-tree"])?.parse()
     }
 
+    /// Those of the paths for which the commit's `.gitattributes` turn this attribute on.
+    pub fn with_attribute(&self, commit: &Sha, attribute: &str, paths: &[&str]) -> Result<Vec<String>> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let folder = tempfile::tempdir()?;
+        let git = self.clone().with("GIT_INDEX_FILE", folder.path().join("index"));
+        git.run(&["read-tree", commit.as_str()])?;
+        let input = paths.join("\0") + "\0";
+        let listed = git.feed(&["check-attr", "--cached", "-z", "--stdin", attribute], input.as_bytes())?.text();
+
+        let fields: Vec<&str> = listed.split('\0').collect();
+        let records = fields.chunks_exact(3).filter(|record| matches!(record[2], "set" | "true"));
+        Ok(records.map(|record| record[0].into()).collect())
+    }
+
     /// `file` with the edit from `from` to `to` applied. None if they are not text files, or an overlap is refused.
     pub fn apply_edit(
         &self,

@@ -112,6 +112,17 @@ pub struct Review {
     /// Those steps that the reviewer tried with its own tools.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tried: Vec<TriedItem>,
+    /// For each numbered criterion of the prompt that a test shows: that test.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub criteria: Vec<CriterionTest>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CriterionTest {
+    /// Its number in the prompt, counted from 1.
+    pub criterion: usize,
+    /// The id of one test, or its name if no other test has it.
+    pub test: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -127,6 +138,10 @@ pub struct TriedItem {
 impl Review {
     pub fn blockers(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.severity == Severity::Blocker)
+    }
+
+    pub fn risks(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.severity == Severity::Risk)
     }
 }
 
@@ -211,9 +226,11 @@ pub enum FindingKind {
     Style,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Severity {
     Blocker,
+    Risk,
     Note,
 }

@@ -137,6 +137,11 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         runs: Vec<RunLog>,
     },
+    /// Of the tests that the latest review names for the premise's criteria, these passed on this commit.
+    CriteriaConfirmed {
+        commit: Sha,
+        passed: Vec<super::CriterionTest>,
+    },
     /// dispatch ran the test of the latest review's finding at this position.
     FindingTested {
         finding: usize,

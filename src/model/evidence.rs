@@ -29,6 +29,8 @@ pub struct Evidence {
     pub reviewed_text: Option<Digest>,
     /// A later commit that the review also stands for, since it only merges the base in, with no conflict.
     pub review_carried_to: Option<Sha>,
+    /// The tests that the review names for the premise's criteria, and that passed on this commit.
+    pub criteria: Option<(Sha, Vec<super::CriterionTest>)>,
     pub counter_examples: Vec<CounterExample>,
     pub examples: super::Examples,
     pub ci: Option<CiRun>,
@@ -268,9 +270,16 @@ pub struct Flag {
     pub kind: FlagKind,
     pub path: String,
     pub line: Option<u32>,
+    /// The dependencies, for `NewDependency`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub names: Vec<String>,
 }
 
 impl Flag {
+    pub fn new(kind: FlagKind, path: &str) -> Self {
+        Self { kind, path: path.into(), line: None, names: Vec::new() }
+    }
+
     pub fn place(&self) -> String {
         self.line.map_or(self.path.clone(), |line| format!("{}:{line}", self.path))
     }
@@ -305,6 +314,14 @@ pub enum FlagKind {
     AssertionChanged,
     #[strum(to_string = "this file decides what the checks run, and was changed")]
     ChecksChanged,
+    #[strum(to_string = "a new comment or attribute silences a check")]
+    Suppression,
+    #[strum(to_string = "the configuration of a linter or a type checker was changed")]
+    LinterChanged,
+    #[strum(to_string = "a migration may be hard to undo once it has run")]
+    Migration,
+    #[strum(to_string = "this adds a dependency")]
+    NewDependency,
 }
 
 /// CI's finished result for one commit.

@@ -165,8 +165,8 @@ pub struct Reviewed {
     pub commit: Commit,
     /// Its merge base.
     pub base: Sha,
-    /// How many commits the builder had made by then.
-    pub made: usize,
+    /// Its tree, with what has come in since that is no response: a newer base, a person's push, a check's output.
+    pub untouched: Sha,
     pub requests: Vec<Remark>,
     /// The first commit that was handed off after the requests.
     pub answered: Option<Commit>,
@@ -176,7 +176,18 @@ impl Reviewed {
     pub(super) fn at_head(history: &History) -> Self {
         let commit = history.head.clone();
         let base = history.base.clone();
-        Self { commit, base, made: history.made.len(), requests: Vec::new(), answered: None }
+        Self { untouched: commit.tree.clone(), commit, base, requests: Vec::new(), answered: None }
+    }
+
+    /// The head moves, and not because the builder responded.
+    pub(super) fn carry_over(&mut self, from: &Commit, to: &Commit) {
+        if self.untouched != from.tree {
+            return;
+        }
+        self.untouched = to.tree.clone();
+        if let Some(answered) = self.answered.as_mut().filter(|answered| answered.tree == from.tree) {
+            *answered = to.clone();
+        }
     }
 }
 

@@ -2,7 +2,9 @@
 //!
 //! No match here has a catch-all: it would give a forgotten new value the oldest format.
 
-use super::{Ending, Event, FlagKind, HunkResult, LandingEvent, Origin, Step, TestProof, TestRunner};
+use super::{
+    Answer, CallEnd, CallResult, Ending, Event, FlagKind, HunkResult, LandingEvent, Origin, Step, TestProof, TestRunner,
+};
 
 impl Event {
     pub fn version(&self) -> u32 {
@@ -10,6 +12,12 @@ impl Event {
             Event::LeftOut { .. } | Event::FoundPushed { .. } | Event::TestsRemoved { .. } | Event::WorkDeferred => 4,
             Event::TestsStillFail { .. } => 4,
             Event::ExampleRan(_) | Event::ImagesUploaded { .. } | Event::ImagesRefused { .. } => 4,
+            Event::CriteriaConfirmed { .. } => 4,
+            Event::CallEnded(CallEnd { result: CallResult::Answered(Answer::Review(review)), .. })
+                if review.risks().next().is_some() =>
+            {
+                4
+            }
             Event::Flaky { .. } | Event::TestJudged(TestProof::WithFix { .. }) => 4,
             Event::TestsCompared { evidence, .. }
                 if evidence.hunks.iter().any(|it| it.result == HunkResult::Incidental) =>
@@ -108,7 +116,11 @@ fn of_origin(origin: &Origin) -> u32 {
 
 fn of_flag(kind: FlagKind) -> u32 {
     match kind {
-        FlagKind::EditedInMerge => 4,
+        FlagKind::EditedInMerge
+        | FlagKind::Suppression
+        | FlagKind::LinterChanged
+        | FlagKind::Migration
+        | FlagKind::NewDependency => 4,
         FlagKind::Protected => 3,
         FlagKind::UnmarkedConflict | FlagKind::OverwritesIgnored => 2,
         FlagKind::ProofDeleted

@@ -17,7 +17,11 @@ const HUNK_RESULTS: [(HunkResult, Tone, &str); 5] = [
         Tone::Plain,
         "The code does not build or load when these are reverted, which shows nothing:",
     ),
-    (HunkResult::Incidental, Tone::Plain, "These only add or remove imports, or another check needs them:"),
+    (
+        HunkResult::Incidental,
+        Tone::Plain,
+        "These only add or remove imports, are generated, or another check needs them:",
+    ),
     (HunkResult::Timeout, Tone::Plain, "The tests timed out when these were reverted:"),
     (
         HunkResult::NotTried,

@@ -23,6 +23,7 @@ const PARTS: &[(&str, &str)] = &[
     ("returned", include_str!("../../prompts/parts/returned.md")),
 ];
 const VARIABLES: &[&str] = &[
+    "advice",
     "agent_time",
     "base",
     "base_commit",
@@ -132,6 +133,19 @@ pub fn findings(task: &Task) -> Value {
         value
     };
     task.round.findings.iter().enumerate().map(shown).collect()
+}
+
+/// What the last review found besides blockers, for a fix round that runs anyway. The land lane has `suggestions` for
+/// its notes.
+fn advice(task: &Task) -> Value {
+    let is_advice = |finding: &&Finding| match finding.severity {
+        Severity::Blocker => false,
+        Severity::Risk => true,
+        Severity::Note => !matches!(task.lane, LaneData::Land(_)),
+    };
+    let review = task.evidence.review.iter().filter(|_| task.progress.round > 0);
+    let findings = review.flat_map(|(_, review)| &review.findings).filter(is_advice);
+    findings.map(|it| json!({ "place": it.place(), "severity": it.severity, "summary": it.summary })).collect()
 }
 
 /// The review threads to answer, each under the id by which the builder names it.
@@ -249,6 +263,7 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
         "conflicts": task.history.conflicts,
         "unmarked_conflicts": task.history.unmarked.iter().filter(|path| task.history.conflicts.contains(path)).collect::<Vec<_>>(),
         "findings": findings(task),
+        "advice": advice(task),
         "threads": threads(task),
         "failures": task.round.failures.iter().map(check).collect::<Value>(),
         "results": task.round.checks.iter().map(check).collect::<Value>(),

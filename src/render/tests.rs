@@ -98,7 +98,7 @@ fn swollen_task(huge: &str) -> Task {
         commit: head.sha.clone(),
         files: many().map(|path| FileStat { path, added: 1, removed: 1 }).collect(),
         faults: Vec::new(),
-        flags: many().map(|path| Flag { kind: FlagKind::TestDeleted, path, line: None }).collect(),
+        flags: many().map(|path| Flag::new(FlagKind::TestDeleted, &path)).collect(),
     });
     let edit =
         |text: String| ChangedTest { path: text.clone(), line: Some(1), before: Some(text.clone()), after: Some(text) };
@@ -115,7 +115,8 @@ fn swollen_task(huge: &str) -> Task {
     evidence.tests = Some((head.sha.clone(), tests));
     let requests =
         many().map(|text| Remark { id: CommentId("1".into()), author: text.clone(), text, on_pull: false }).collect();
-    task.delivery.reviewed = Some(Reviewed { base: head.sha.clone(), commit: head, made: 0, requests, answered: None });
+    task.delivery.reviewed =
+        Some(Reviewed { base: head.sha.clone(), untouched: head.tree.clone(), commit: head, requests, answered: None });
     task
 }
 

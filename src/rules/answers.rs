@@ -6,7 +6,7 @@ use regex::Regex;
 use serde::de::DeserializeOwned;
 use serde_json::{Deserializer, Map, Value};
 
-use crate::model::{Answer, Citation, Premise, PremiseVerdict, Review, ReviewVerdict, Role, Work};
+use crate::model::{Answer, Citation, CriterionTest, Premise, PremiseVerdict, Review, ReviewVerdict, Role, Work};
 
 pub type Object = Map<String, Value>;
 
@@ -101,8 +101,15 @@ pub fn read(text: &str, role: Role) -> Result<Answer, String> {
     }
     match role {
         Role::Premise => premise(typed(last)?).map(Answer::Premise),
-        _ => review(typed(last)?).map(Answer::Review),
+        _ => review(typed(without_malformed_criteria(last))?).map(Answer::Review),
     }
+}
+
+/// A criterion with no test only stays in the Test Plan, which is not worth another call.
+fn without_malformed_criteria(mut review: Value) -> Value {
+    let entries = review["criteria"].as_array().into_iter().flatten().cloned();
+    review["criteria"] = entries.filter(|entry| typed::<CriterionTest>(entry.clone()).is_ok()).collect();
+    review
 }
 
 /// Goes by the raw text, since a stricter answer may hide in malformed JSON, a repeated key or an earlier object.
@@ -132,7 +139,7 @@ fn tidy(value: Value) -> Value {
             (_, Value::Null) | ("repeats", Value::Bool(_)) => return None,
             (_, Value::String(text)) if text.trim().is_empty() => return None,
             ("verdict" | "kind" | "severity" | "outcome", Value::String(text)) => text.trim().to_lowercase().into(),
-            ("line", Value::String(text)) => text.trim().parse::<u32>().map_or(text.into(), Value::from),
+            ("line" | "criterion", Value::String(text)) => text.trim().parse::<u32>().map_or(text.into(), Value::from),
             ("repeats", Value::Number(number)) => format!("F{number}").into(),
             ("example", example) => usable_example(&example)?,
             ("plan", Value::Array(steps)) => {

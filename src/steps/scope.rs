@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::commit;
 use crate::agent::{self, Base};
@@ -8,6 +8,7 @@ use crate::host::secrets;
 use crate::model::{Change, Context, Event, Flag, FlagKind, Result, Scope, Sha, Step, StepResult, TestProof, Verdict};
 use crate::render::commits::Purpose;
 use crate::render::text;
+use crate::rules::diff::risks::{self, Texts};
 use crate::rules::diff::{links, scope, weakened_tests};
 use crate::rules::gate::{self, waiver};
 
@@ -46,12 +47,12 @@ pub fn record(job: &mut Job) -> Result<()> {
     let mut flags = weakened_tests::skipped(&changes);
     flags.extend(scope::unmarked_conflicts(&changes, &task.history.unmarked));
     let overwritten = ignored_in_checkout(job, &changes)?.into_iter();
-    flags.extend(overwritten.map(|path| Flag { kind: FlagKind::OverwritesIgnored, path, line: None }));
+    flags.extend(overwritten.map(|path| Flag::new(FlagKind::OverwritesIgnored, &path)));
     if let Some(adopted) = &task.history.adopted {
         let edited = project.git.edited_in_merges(adopted, &[&task.history.base])?.into_iter().take(MOST_MERGE_EDITS);
-        flags.extend(edited.map(|path| Flag { kind: FlagKind::EditedInMerge, path, line: None }));
+        flags.extend(edited.map(|path| Flag::new(FlagKind::EditedInMerge, &path)));
     }
-    flags.extend(scope::changed_checks(&changes, &project.config));
+    flags.extend(risks::flags(&changes, &texts(job, &changes)?, &project.config));
     if let Some(TestProof::Red { run, spans }) = &task.evidence.test {
         let paths: BTreeSet<&str> = spans.iter().map(|span| &*span.path).collect();
         let later = project.git.changes_in(&run.check.commit.sha, task.head(), &Vec::from_iter(paths))?;
@@ -59,13 +60,22 @@ pub fn record(job: &mut Job) -> Result<()> {
     }
     if task.claim.brief.may_edit_protected() {
         let paths: Vec<&str> = changes.iter().map(|change| &*change.path).collect();
-        let flag = |path: &str| Flag { kind: FlagKind::Protected, path: path.into(), line: None };
+        let flag = |path: &str| Flag::new(FlagKind::Protected, path);
         flags.extend(protected(job, &paths)?.into_iter().map(flag));
     }
     flags.sort_by_key(|flag| flag.kind);
     let scope =
         Scope { commit: task.head().clone(), files: scope::stats(&changes), faults: faults(job, &changes)?, flags };
     job.record(Event::ScopeChecked(scope))
+}
+
+fn texts<'a>(job: &Job, changes: &'a [Change]) -> Result<Texts<'a>> {
+    let paths: Vec<&str> = changes.iter().filter(|change| risks::needs_text(change)).map(|it| &*it.path).collect();
+    let read = |commit: &Sha| -> Result<BTreeMap<&'a str, String>> {
+        let texts = job.project.git.read_texts(commit, &paths)?.into_iter().map(Option::unwrap_or_default);
+        Ok(paths.iter().copied().zip(texts).collect())
+    };
+    Ok(Texts { before: read(&job.task().history.base)?, after: read(job.task().head())? })
 }
 
 /// What in these changes must never ship.

@@ -38,6 +38,7 @@ mod promises;
 mod protected_paths;
 mod queue;
 mod recovery;
+mod risks;
 mod scale;
 mod schedule;
 mod second_attempts;

@@ -211,7 +211,10 @@ fn p4_ready_comes_with_evidence_and_no_question() {
     assert_eq!(tick["state"], "ready");
     assert!(tick["question"].is_null());
     let text = world.show(1);
-    text.has("src/greet.sh:2").lacks("the feature prints works").has("bash test.sh").has("bash -n test.sh");
+    text.has("src/greet.sh:2")
+        .has("the feature prints works (Not confirmed")
+        .has("bash test.sh")
+        .has("bash -n test.sh");
     text.has(&tick.text("head")[..7]).has("FAILED tests/feature_1_test.sh").has("Test Plan").lacks("- [x]");
     text.lines().find(|line| line.contains("narrow terminal")).unwrap().has("- [ ]");
 }

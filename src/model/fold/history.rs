@@ -4,8 +4,17 @@ use super::restart::Restart;
 use crate::model::{Commit, Incoming, IssueData, LaneData, Origin, Stage, State, Task};
 
 impl Task {
-    pub(super) fn note_commit(&mut self, commit: &Commit, origin: &Origin) {
+    fn advance(&mut self, commit: &Commit, origin: &Origin) {
+        // Conflicts get a call of their own, so resolving them responds to no request.
+        let is_response = *origin == Origin::Builder && self.history.conflicts.is_empty();
+        if let Some(review) = self.delivery.reviewed.as_mut().filter(|_| !is_response) {
+            review.carry_over(&self.history.head, commit);
+        }
         self.history.advance(commit, origin);
+    }
+
+    pub(super) fn note_commit(&mut self, commit: &Commit, origin: &Origin) {
+        self.advance(commit, origin);
         for run in self.round.reds.clone() {
             if run.check.commit.tree == commit.tree {
                 self.note_check(run);
@@ -51,7 +60,7 @@ impl Task {
             landing.description = None;
         }
         self.follow_rewrite(origin);
-        self.history.advance(commit, origin);
+        self.advance(commit, origin);
         self.progress.waited = None;
 
         let has_conflicts = !origin.conflicts().is_empty();

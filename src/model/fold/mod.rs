@@ -75,6 +75,9 @@ impl Task {
             Event::TestsCompared { commit, evidence, .. } => {
                 self.evidence.tests = Some((commit.clone(), *evidence.clone()))
             }
+            Event::CriteriaConfirmed { commit, passed } => {
+                self.evidence.criteria = Some((commit.clone(), passed.clone()))
+            }
             Event::FindingTested { finding, result } => self.note_reproduction(*finding, result),
             Event::ExampleRan(comparison) => {
                 self.evidence.examples.compared.insert(comparison.by, *comparison.clone());

@@ -25,6 +25,8 @@ enum Risk {
     ChangedTest,
     ChangedProof,
     WeakenedCheck,
+    Migration,
+    NewDependency,
     LeftOut,
     UnnoticedHunk,
     WeakEvidence,
@@ -36,6 +38,8 @@ impl Risk {
     fn of_flag(kind: FlagKind) -> Self {
         match kind {
             FlagKind::UnmarkedConflict | FlagKind::ProofDeleted | FlagKind::ProofChanged => Self::ChangedProof,
+            FlagKind::Migration => Self::Migration,
+            FlagKind::NewDependency => Self::NewDependency,
             _ => Self::WeakenedCheck,
         }
     }
@@ -76,8 +80,9 @@ fn warnings(task: &Task, config: &Config) -> Warnings {
     warnings.add(Risk::UncountedCheck, staged_checks(task));
     warnings.add(Risk::UncountedCheck, uncounted_ci(task, |why| why != WhyUncounted::Ignored));
     warnings.add(Risk::History, history(task));
-    for flag in flags(task, tests) {
-        warnings.add(Risk::of_flag(flag.kind), [format!("{}: {}.", code(&flag.place()), flag.kind)]);
+    let flags = Vec::from_iter(flags(task, tests));
+    for alike in flags.chunk_by(|one, other| one.kind == other.kind && one.names.is_empty()) {
+        warnings.add(Risk::of_flag(alike[0].kind), [flagged(alike)]);
     }
 
     let Some(tests) = tests else {
@@ -128,6 +133,14 @@ fn flags<'a>(task: &'a Task, tests: Option<&'a TestEvidence>) -> impl Iterator<I
     })
 }
 
+/// Flags of one kind share an item, so that they cannot crowd out the other kinds.
+fn flagged(alike: &[&Flag]) -> String {
+    let places: Vec<String> = alike.iter().map(|flag| flag.place()).collect();
+    let Flag { kind, names: dependencies, .. } = alike[0];
+    let which = if dependencies.is_empty() { String::new() } else { format!(": {}", names(dependencies, 500)) };
+    format!("{}: {kind}{which}.", names(&places, 1000))
+}
+
 pub fn finding(finding: &Finding) -> String {
     let result = finding.test_result().map(|result| format!("; {}", inline(&result, 200))).unwrap_or_default();
     format!("{} ({}{result}): {}", code(&finding.place()), finding.kind, inline(&finding.summary, 500))
@@ -135,7 +148,16 @@ pub fn finding(finding: &Finding) -> String {
 
 fn review_warnings(task: &Task) -> Vec<String> {
     let Some(review) = gate::review(task) else { return vec!["No agent reviewed this commit.".into()] };
-    review.blockers().map(|blocker| format!("The reviewing agent found a blocker at {}", finding(blocker))).collect()
+    let blockers =
+        review.blockers().map(|blocker| format!("The reviewing agent found a blocker at {}", finding(blocker)));
+    blockers.chain(review.risks().map(pointed_out)).collect()
+}
+
+fn pointed_out(risk: &Finding) -> String {
+    let place = (!risk.path.is_empty()).then(|| code(&risk.place()));
+    let remarks = Vec::from_iter(place.into_iter().chain(risk.test_result().map(|result| inline(&result, 200))));
+    let remarks = if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join("; ")) };
+    format!("The reviewing agent points out: {}{remarks}", inline(&risk.summary, 500))
 }
 
 fn failed_by_hand(task: &Task) -> impl Iterator<Item = String> {

@@ -28,7 +28,7 @@ pub fn body(task: &Task, config: &Config, logs: Logs, current: &str) -> String {
     let is_ours = task.landing().text.is_none();
     let earlier = if is_ours { Claims::read(&rest) } else { None };
     let is_same_commit = earlier.as_ref().is_some_and(|claims| claims.head == *task.head());
-    let boxes = pull_text::boxes(pull_text::untested(task, config));
+    let boxes = pull_text::boxes(task, config);
     if let Some(earlier) = &earlier
         && let Some(mut description) = Description::read(&rest)
     {
@@ -145,7 +145,11 @@ pub fn awaits(task: &Task, awaited: &Awaited) -> String {
 
 pub fn review(call: &Call, review: &Review) -> String {
     let rows = review.findings.iter().map(|finding| {
-        let weight = if finding.severity == Severity::Blocker { "**blocker**" } else { "suggestion" };
+        let weight = match finding.severity {
+            Severity::Blocker => "**blocker**",
+            Severity::Risk => "**risk**",
+            Severity::Note => "suggestion",
+        };
         format!("{weight} at {}", check_first::finding(finding))
     });
     let found =

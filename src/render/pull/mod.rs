@@ -3,6 +3,7 @@
 mod before_after;
 pub mod check_first;
 pub mod claims;
+mod criteria;
 mod description;
 pub mod land_text;
 mod lists;

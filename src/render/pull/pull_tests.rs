@@ -48,7 +48,11 @@ fn review(task: &mut Task) -> &mut Review {
 }
 
 fn flag(task: &mut Task, kind: FlagKind, path: &str) {
-    task.evidence.scope.as_mut().unwrap().flags.push(Flag { kind, path: path.into(), line: None });
+    task.evidence.scope.as_mut().unwrap().flags.push(Flag::new(kind, path));
+}
+
+fn risk(path: &str) -> Finding {
+    Finding { severity: Severity::Risk, ..fixtures::blocker(path, FindingKind::Bug, "A total can be negative.") }
 }
 
 fn edit(path: &str, line: Option<u32>, before: Option<&str>, after: Option<&str>) -> ChangedTest {
@@ -86,9 +90,13 @@ fn a_full_description() {
         text: "Add a changelog.".into(),
         on_pull: false,
     }];
-    task.delivery.reviewed =
-        Some(Reviewed { commit: commit('a'), base: fixtures::sha(0), made: 0, requests, answered: None });
-    task.history.made.push(commit('b'));
+    task.delivery.reviewed = Some(Reviewed {
+        commit: commit('a'),
+        base: fixtures::sha(0),
+        untouched: commit('a').tree,
+        requests,
+        answered: None,
+    });
     task.evidence.steps.push(Step::Implement);
 
     let text = ready(&task);
@@ -161,7 +169,7 @@ fn the_worst_comes_first_and_nothing_is_said_twice() {
 fn the_land_lane_folds_again_and_keeps_what_lasts_and_what_a_person_wrote() {
     let flagged = |lane, head, number| {
         let mut task = task(lane, head, tests());
-        (0..number).for_each(|file| flag(&mut task, FlagKind::ChecksChanged, &format!("{head}{file}.mk")));
+        review(&mut task).findings.extend((0..number).map(|file| risk(&format!("{head}{file}.py"))));
         task
     };
     let mut first = flagged(LaneKind::Issue, 'a', 6);
@@ -178,6 +186,87 @@ fn the_land_lane_folds_again_and_keeps_what_lasts_and_what_a_person_wrote() {
         let warnings = text.split("### Verified").next().unwrap();
         let (shown, folded) = warnings.split_once("<details>").unwrap_or((warnings, ""));
         (shown.matches("\n- ").count(), folded.matches("\n- ").count())
+    });
+}
+
+#[test]
+fn risks_are_ranked_and_flags_of_one_kind_share_an_item() {
+    let mut task = task(LaneKind::Issue, 'b', tests());
+    assert!(!ready(&task).contains("Check these first"));
+    let dependency = Flag { names: vec!["left-pad".into()], ..Flag::new(FlagKind::NewDependency, "package.json") };
+    task.evidence.scope.as_mut().unwrap().flags.push(dependency);
+    flag(&mut task, FlagKind::Migration, "migrations/2.sql");
+    flag(&mut task, FlagKind::Suppression, "a.py");
+    flag(&mut task, FlagKind::Suppression, "b.py");
+    review(&mut task).findings.push(risk("shop.py"));
+
+    let text = ready(&task);
+
+    let expected = [
+        "- The reviewing agent points out: A total can be negative. (`shop.py:1`)",
+        "- `a.py`, `b.py`: a new comment or attribute silences a check.",
+        "- `migrations/2.sql`: a migration may be hard to undo once it has run.",
+        "- `package.json`: this adds a dependency: `left-pad`.",
+    ];
+    assert_eq!(section(&text, "Check these first"), expected);
+    assert_eq!(text.matches("negative").count(), 1);
+}
+
+#[test]
+fn a_criterion_with_no_confirmed_test_is_a_box_that_no_agent_is_sent_to_try() {
+    let rows = [
+        ((Some("a"), Some('b'), true), None),
+        ((Some("a"), Some('a'), true), Some("`a` matches no single test that passed")),
+        ((Some("a"), None, true), Some("`a` matches no single test that passed")),
+        ((None, None, true), Some("the review names no test for it")),
+        ((Some("a"), None, false), Some("the tests report only an exit code")),
+    ];
+    let rows = rows.map(|(row, why)| (row, why.map(|why| format!("- [ ] It adds up (Not confirmed: {why}.)"))));
+    table(&rows, |&(named, passed_on, has_names)| {
+        let runners = Vec::from_iter(has_names.then_some(TestRunner::Pytest));
+        let mut task = task(LaneKind::Issue, 'b', TestEvidence { runners, ..tests() });
+        let premise = serde_json::from_str(r#"{"verdict": "pass", "done_when": ["", "It adds up"]}"#).unwrap();
+        task.evidence.premise = Some((fixtures::call(Role::Premise, task.head()), premise));
+        let named = Vec::from_iter(named.map(|test| CriterionTest { criterion: 2, test: test.into() }));
+        task.evidence.criteria = passed_on.map(|head| (commit(head).sha, named.clone()));
+        review(&mut task).criteria = named;
+
+        let text = ready(&task);
+        assert_eq!((text.matches("It adds up").count(), land_text::manual_items(&text)), (1, vec![]), "{text}");
+        section(&text, "### Test Plan").first().map(|item| item.to_string())
+    });
+}
+
+#[test]
+fn only_the_builders_own_work_is_a_response() {
+    let merged = |conflicts: &[&str]| Origin::Merged {
+        other: fixtures::sha(8),
+        merge_base: fixtures::sha(8),
+        conflicts: conflicts.iter().map(|path| path.to_string()).collect(),
+        unmarked: Vec::new(),
+        from: Incoming::Base,
+        below_drafts: None,
+    };
+    let resolved = || vec![merged(&["a.py"]), Origin::Builder, Origin::Resolved { merge: Some(fixtures::sha(9)) }];
+    let rows = [
+        (vec![merged(&[])], false),
+        (vec![Origin::Stage, Origin::Squashed], false),
+        (resolved(), false),
+        ([resolved(), vec![Origin::Builder]].concat(), true),
+        (vec![Origin::Builder, merged(&[])], true),
+    ];
+    table(&rows, |origins| {
+        let mut task = task(LaneKind::Issue, 'a', tests());
+        let requests =
+            vec![Remark { id: CommentId("1".into()), author: "a".into(), text: "B.".into(), on_pull: false }];
+        let untouched = commit('a').tree;
+        task.delivery.reviewed =
+            Some(Reviewed { commit: commit('a'), base: fixtures::sha(0), untouched, requests, answered: None });
+        for (digit, origin) in ('1'..).zip(origins) {
+            let event = Event::Committed { commit: commit(digit), origin: origin.clone() };
+            task.apply(&Entry { at: fixtures::time(1), event });
+        }
+        ready(&task).contains("The agent's response is in")
     });
 }
 

@@ -8,7 +8,7 @@ use super::description::{DETAILS, Description, SUMMARY, Section};
 use super::lists::{bullets, names, within};
 use super::test_plan::extend_test_plan;
 use super::verified::{self, failing_run};
-use super::{check_first, template};
+use super::{check_first, criteria, template};
 use crate::config::Config;
 use crate::model::{
     Grade, LaneData, ManualOutcome, OpenThread, Place, PullRecord, Severity, Sha, Step, Task, ThreadOutcome, TriedItem,
@@ -72,7 +72,7 @@ pub fn ready(task: &Task, config: &Config, logs: Logs) -> String {
     description.add_lasting(Section::Opening, [opening(task)]);
     if let Some(template) = task.style.as_ref().and_then(|style| style.pull_template.as_ref()) {
         let mut filled = template::fill(template, &task.builder.sections);
-        if extend_test_plan(&mut filled, boxes(untested(task, config))) {
+        if extend_test_plan(&mut filled, boxes(task, config)) {
             description.remove(Section::TestPlan);
         }
         description.add_lasting(Section::Template, [filled]);
@@ -95,7 +95,7 @@ pub fn describe(task: &Task, config: &Config, logs: Logs, summary: Option<&str>)
     verified::add_to(&mut description, task, config);
     super::before_after::add_to(&mut description, task);
     description.add(Section::SinceReview, since_review(task));
-    description.add_lasting(Section::TestPlan, boxes(untested(task, config)));
+    description.add_lasting(Section::TestPlan, boxes(task, config));
     let pointer =
         "The reviewing agent reports below on the items that it tried. dispatch has not verified that report.";
     description.add(Section::TestPlan, tried(task).next().map(|_| pointer.into()));
@@ -105,10 +105,6 @@ pub fn describe(task: &Task, config: &Config, logs: Logs, summary: Option<&str>)
 
 pub fn list(items: impl IntoIterator<Item = String>) -> String {
     bullets(items).join("\n")
-}
-
-pub fn boxes<'a>(items: impl IntoIterator<Item = &'a String>) -> Vec<String> {
-    bullets(items.into_iter().map(|item| format!("[ ] {}", inline(item, 400))))
 }
 
 fn pull_url(task: &Task) -> Option<&str> {
@@ -162,7 +158,7 @@ fn since_review(task: &Task) -> Vec<String> {
     let asked: Vec<String> = requests.chain(open.iter().enumerate().map(thread)).collect();
 
     let answer = review.answered.as_ref().unwrap_or(&task.history.head);
-    let result = if answer.tree == review.commit.tree || task.history.made.len() == review.made {
+    let result = if answer.tree == review.commit.tree || answer.tree == review.untouched {
         "**Nothing has changed** in response.".into()
     } else {
         let link = compare_link(task, &review.commit.sha, &answer.sha);
@@ -174,13 +170,21 @@ fn since_review(task: &Task) -> Vec<String> {
     }
 }
 
-/// What a person has to try by hand. The reviewer sees the criteria for done, and lists those that no test covers.
-pub fn untested<'a>(task: &'a Task, config: &Config) -> Vec<&'a String> {
+/// The Test Plan: what a person has to try by hand, and then the criteria that no test is confirmed to show.
+pub fn boxes(task: &Task, config: &Config) -> Vec<String> {
+    let steps = untested(task, config);
+    let unconfirmed = criteria::unconfirmed(task, current(task, config)).into_iter();
+    let unconfirmed = unconfirmed.filter(|(criterion, _)| !steps.contains(criterion)).map(|(_, item)| item);
+    let items = steps.iter().map(|step| inline(step, 400)).chain(unconfirmed);
+    bullets(items.map(|item| format!("[ ] {item}")))
+}
+
+/// The reviewer's steps. If no test fails without the change, no test shows a criterion, so each of those is a step too.
+fn untested<'a>(task: &'a Task, config: &Config) -> Vec<&'a String> {
     let tests = current(task, config);
     let has_test = failing_run(task, tests).is_some()
         || tests.is_some_and(|tests| !matches!(tests.grade, Grade::Waived | Grade::None));
-    let premise = if has_test { None } else { task.evidence.premise.as_ref() };
-    let criteria = premise.into_iter().flat_map(|(_, premise)| &premise.done_when);
+    let criteria = criteria::all(task).filter(|_| !has_test).map(|(_, criterion)| criterion);
     let listed = gate::review(task)
         .into_iter()
         .flat_map(|review| review.manual_checks.iter().chain(review.tried.iter().map(|tried| &tried.item)));
@@ -199,6 +203,11 @@ fn tried(task: &Task) -> impl Iterator<Item = &TriedItem> {
     all.filter(|tried| tried.outcome != ManualOutcome::NotRun && !tried.item.trim().is_empty())
 }
 
+fn confirmed_criteria(task: &Task) -> Option<String> {
+    let lines = list(criteria::confirmed(task));
+    (!lines.is_empty()).then(|| format!("These tests pass, and the reviewing agent says what each shows:\n\n{lines}"))
+}
+
 fn reviewers_report(task: &Task) -> Option<String> {
     let lines = list(tried(task).map(|tried| {
         let outcome = if tried.outcome == ManualOutcome::Passed { "passed" } else { "failed" };
@@ -211,6 +220,7 @@ fn reviewers_report(task: &Task) -> Option<String> {
 fn details(task: &Task, config: &Config, logs: Logs) -> String {
     let parts = [
         ("failing output", failing_output(task, config, logs)),
+        ("criteria", confirmed_criteria(task)),
         ("reviewer's Test Plan report", reviewers_report(task)),
         ("reviewer's notes", reviewers_notes(task)),
         ("history", history(task, config)),

@@ -9,6 +9,9 @@ use crate::render::text;
 /// Older pull requests start each manual item with this.
 const MANUAL: &str = "Manual (a model's words): ";
 
+/// Follows a criterion for which no test is known. It is for the reader, and no step that an agent could try.
+pub const NOT_CONFIRMED: &str = "(Not confirmed: ";
+
 /// A box under a "Test Plan" heading.
 pub struct Item {
     pub tick: Range<usize>,
@@ -56,10 +59,11 @@ impl Item {
     }
 }
 
-/// The Test Plan's items that nobody has ticked.
+/// The Test Plan's steps that nobody has ticked.
 pub fn manual_items(body: &str) -> Vec<String> {
     let mut items = Vec::new();
-    for item in test_plans(body).1.iter().filter(|item| !item.ticked).map(Item::words) {
+    let is_open_step = |item: &&Item| !item.ticked && !item.text.contains(NOT_CONFIRMED);
+    for item in test_plans(body).1.iter().filter(is_open_step).map(Item::words) {
         if !item.is_empty() && !items.contains(&item) {
             items.push(item);
         }
@@ -71,7 +75,8 @@ pub fn manual_items(body: &str) -> Vec<String> {
 pub fn extend_test_plan(body: &mut String, boxes: Vec<String>) -> bool {
     let (Some(start), items) = test_plans(body) else { return false };
     let is_new = |line: &String| {
-        manual_items(&format!("# Test Plan\n{line}")).iter().all(|new| items.iter().all(|old| old.words() != *new))
+        let (_, new) = test_plans(&format!("# Test Plan\n{line}"));
+        new.iter().all(|new| items.iter().all(|old| old.words() != new.words()))
     };
     let new: String = boxes.into_iter().filter(is_new).map(|line| format!("\n{line}")).collect();
     match items.last() {

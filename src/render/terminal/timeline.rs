@@ -6,7 +6,7 @@ use super::progress;
 use super::screen::{Line, Tone};
 use crate::model::{
     Answer, CallEnd, CallResult, Ending, Entry, Event, LandingEvent, MergedResult, Next, Origin, Place, Ruling, RunLog,
-    Severity, Step, Task, Time, Verdict,
+    Step, Task, Time, Verdict,
 };
 use crate::render::text;
 
@@ -187,10 +187,8 @@ fn stage_end(headline: String, ruling: &Ruling) -> Vec<Line> {
 fn call_end(end: &CallEnd) -> Vec<Line> {
     let (result, words) = match &end.result {
         CallResult::Answered(Answer::Review(review)) => {
-            let findings = review.findings.iter().take(10).map(|finding| {
-                let weight = if finding.severity == Severity::Blocker { "blocker" } else { "note" };
-                format!("{weight} at {}: {}", finding.place(), finding.summary)
-            });
+            let findings = review.findings.iter().take(10);
+            let findings = findings.map(|it| format!("{} at {}: {}", it.severity, it.place(), it.summary));
             (format!("answered with {}", text::count(review.findings.len(), "finding")), findings.collect())
         }
         CallResult::Answered(Answer::Premise(premise)) => ("answered".into(), Vec::from_iter(premise.plan.clone())),

@@ -28,7 +28,7 @@ const MANIFESTS: &[&str] = &[
 const REQUIREMENTS: &[&str] =
     &["setup.py", "setup.cfg", "pom.xml", "environment.yml", "libs.versions.toml", "go.work", ".gitmodules"];
 
-/// Files that configure test runners and linters.
+/// How the names start of files that configure test runners and builds.
 const RUNNER_FILES: &[&str] = &[
     "makefile",
     "gnumakefile",
@@ -42,18 +42,39 @@ const RUNNER_FILES: &[&str] = &[
     "pytest.ini",
     "conftest.py",
     "noxfile.py",
-    "clippy.toml",
-    "ruff.toml",
-    "tsconfig.json",
     ".npmrc",
     ".mocharc",
-    ".eslintrc",
-    "eslint.config.",
     "jest.config.",
     "vitest.config.",
     "nextest.toml",
-    ".golangci.",
 ];
+/// The same for linters and type checkers, without a leading dot.
+const LINTER_FILES: &[&str] = &[
+    "clippy.toml",
+    "ruff.toml",
+    "mypy.ini",
+    "pylintrc",
+    "pyrightconfig.json",
+    "eslintrc",
+    "eslintignore",
+    "eslint.config.",
+    "oxlintrc",
+    "biome.json",
+    "stylelintrc",
+    "stylelint.config.",
+    "prettierignore",
+    "golangci.",
+    "staticcheck.conf",
+    "rubocop.yml",
+    "rubocop_todo.yml",
+    "shellcheckrc",
+    "swiftlint.yml",
+    "phpstan.neon",
+    "clang-tidy",
+    "pre-commit-config.yaml",
+];
+const MIGRATION_FOLDERS: &[&str] =
+    &["/migrations/", "/db/migrate/", "/db/migration/", "/db/changelog/", "/alembic/versions/"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FileKind {
@@ -86,8 +107,22 @@ pub fn file_kind(path: &str) -> FileKind {
     }
 }
 
-/// Whether a test runner or a linter is known to read it. It is no kind of its own, since many manifests are read too.
-pub fn configures_checks(path: &str) -> bool {
+pub fn is_migration(path: &str) -> bool {
+    let rooted = format!("/{}", path.to_lowercase());
+    let is_in = |folders: &[&str]| folders.iter().any(|folder| rooted.contains(folder));
+    let is_beside_them = is_documentation(path) || file_name(path) == "__init__.py";
+    is_in(MIGRATION_FOLDERS) && !is_in(&["/test/", "/tests/", "/spec/"]) && !is_beside_them
+}
+
+pub fn configures_linter(path: &str) -> bool {
+    let name = file_name(path);
+    let is_for_typescript = (name.starts_with("tsconfig.") || name.starts_with("jsconfig.")) && name.ends_with(".json");
+    let is_listed = LINTER_FILES.iter().any(|start| name.trim_start_matches('.').starts_with(start));
+    is_listed || is_for_typescript || name == ".flake8"
+}
+
+/// Whether a test runner or a build is known to read it. It is no kind of its own, since many manifests are read too.
+pub fn configures_runner(path: &str) -> bool {
     let name = file_name(path);
     path.starts_with(".cargo/") || RUNNER_FILES.iter().any(|start| name.starts_with(start))
 }

@@ -3,8 +3,11 @@
 pub mod commit_style;
 pub mod file_kind;
 pub mod links;
+mod manifest;
 pub mod markers;
+pub mod risks;
 pub mod scope;
 pub mod side_effects;
+mod suppressions;
 pub mod volatile;
 pub mod weakened_tests;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::file_kind::{FileKind, configures_checks, file_kind, file_name};
+use super::file_kind::{FileKind, file_kind, file_name};
 use super::links;
 use crate::config::{Config, path_patterns};
 use crate::model::{Change, FileStat, Flag, FlagKind, Result, Scope};
@@ -205,20 +205,8 @@ pub fn stats(changes: &[Change]) -> Vec<FileStat> {
 
 /// Conflicts that git settled by keeping one side, where the result differs from the base.
 pub fn unmarked_conflicts(changes: &[Change], unmarked: &[String]) -> Vec<Flag> {
-    let flag = |change: &Change| Flag { kind: FlagKind::UnmarkedConflict, path: change.path.clone(), line: None };
+    let flag = |change: &Change| Flag::new(FlagKind::UnmarkedConflict, &change.path);
     changes.iter().filter(|change| unmarked.contains(&change.path)).map(flag).collect()
-}
-
-/// Changed files that a check's command names, or that its tools are known to read.
-pub fn changed_checks(changes: &[Change], config: &Config) -> Vec<Flag> {
-    let commands = config.checks.values().chain(&config.workspace.setup);
-    let named: Vec<&str> = commands
-        .flat_map(|command| command.split(|letter: char| letter.is_whitespace() || "\"';&|()<>=".contains(letter)))
-        .map(|word| word.trim_start_matches("./"))
-        .collect();
-    let steers = |path: &str| named.contains(&path) || configures_checks(path);
-    let flag = |change: &Change| Flag { kind: FlagKind::ChecksChanged, path: change.path.clone(), line: None };
-    changes.iter().filter(|change| steers(&change.path)).map(flag).collect()
 }
 
 pub fn is_documentation(path: &str) -> bool {

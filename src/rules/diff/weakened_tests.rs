@@ -58,7 +58,7 @@ pub fn changed_proof(spans: &[Span], later: &[Change]) -> Vec<Flag> {
         })?;
         let line = (!change.deleted).then_some(hunk.new_line.max(1));
         let kind = if change.deleted { FlagKind::ProofDeleted } else { FlagKind::ProofChanged };
-        Some(Flag { kind, path: change.path.clone(), line })
+        Some(Flag { line, ..Flag::new(kind, &change.path) })
     };
     later.iter().filter_map(touched).collect()
 }
@@ -67,7 +67,7 @@ pub fn changed_proof(spans: &[Span], later: &[Change]) -> Vec<Flag> {
 pub fn skipped(changes: &[Change]) -> Vec<Flag> {
     let first_skip = |change: &Change| {
         let line = change.hunks.iter().find_map(|hunk| Some(hunk.new_line + hunk.added.iter().position(skips)? as u32));
-        Some(Flag { kind: FlagKind::TestSkipped, path: change.path.clone(), line: Some(line?) })
+        Some(Flag { line: Some(line?), ..Flag::new(FlagKind::TestSkipped, &change.path) })
     };
     let existing = changes.iter().filter(|change| !change.created && !super::scope::is_documentation(&change.path));
     existing.filter_map(first_skip).collect()

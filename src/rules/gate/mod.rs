@@ -3,6 +3,7 @@
 //! `results` reads the journal, `objection` says why it allows no pass, and `ruling` decides what follows. `rounds`
 //! decides when failed work goes to a person. The other modules each judge one kind of result.
 
+pub mod criteria;
 pub mod evidence;
 pub mod findings;
 pub mod left_out;

@@ -146,7 +146,9 @@ fn only_lacks_files(task: &Task, objection: Option<&Objection>) -> bool {
 }
 
 fn after_pass(task: &Task) -> Next {
-    let has_suggestions = review(task).is_some_and(|review| !review.findings.is_empty()) && !task.landing().suggested;
+    // A risk is for the person who merges, and nothing for the builder to take.
+    let has_notes = review(task).is_some_and(|review| review.findings.len() > review.risks().count());
+    let has_suggestions = has_notes && !task.landing().suggested;
     match (task.claim.lane, task.stage()) {
         (LaneKind::Land, Stage::Verify) if has_suggestions => Next::Stage(Stage::Sync),
         (LaneKind::Land, Stage::Merge) if task.landing().merged.is_none() => Next::Ready,

@@ -39,6 +39,22 @@ fn a_review_counts_only_when_it_leaves_no_doubt() {
 }
 
 #[test]
+fn a_malformed_criterion_is_dropped_and_the_review_still_counts() {
+    let rows = [
+        (
+            r#"[{"criterion": "2", "test": "a"}, {"criterion": 1, "test": null}, {"criterion": -1, "test": "b"}, 3]"#,
+            vec![2],
+        ),
+        (r#"{"1": "a"}"#, vec![]),
+        (r#""none""#, vec![]),
+    ];
+    table(&rows, |criteria| match read(&format!(r#"{{"verdict": "pass", "criteria": {criteria}}}"#), Role::Review) {
+        Ok(Answer::Review(review)) => review.criteria.iter().map(|it| it.criterion).collect(),
+        other => panic!("{other:?}"),
+    });
+}
+
+#[test]
 fn a_premise_passes_with_a_citation_or_asks_a_question() {
     let cited = r#""citations": [{"path": "a", "line": 1, "quote": "q"}]"#;
     let accepted = [

@@ -90,7 +90,13 @@ pub fn blocker(path: &str, kind: FindingKind, summary: &str) -> Finding {
 }
 
 pub fn review(findings: Vec<Finding>) -> Review {
-    Review { verdict: ReviewVerdict::Pass, findings, manual_checks: Vec::new(), tried: Vec::new() }
+    Review {
+        verdict: ReviewVerdict::Pass,
+        findings,
+        manual_checks: Vec::new(),
+        tried: Vec::new(),
+        criteria: Vec::new(),
+    }
 }
 
 pub fn call(role: Role, input: &Sha) -> Call {

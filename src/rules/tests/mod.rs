@@ -9,6 +9,7 @@ pub mod gate;
 mod pause;
 mod plan;
 mod queue;
+mod risks;
 mod scope;
 mod trusted_text;
 mod weakened_tests;

@@ -27,21 +27,6 @@ fn documentation_is_what_no_program_runs() {
 }
 
 #[test]
-fn a_change_to_what_the_checks_run_is_flagged() {
-    let config = config("lint = \"cd . && './tools/lint.sh' --config=lint.yml\"");
-    let rows = [
-        ("test.sh", true),
-        ("tools/lint.sh", true),
-        ("lint.yml", true),
-        ("app/package.json", true),
-        ("Makefile", true),
-        (".cargo/config.toml", true),
-        ("src/test.sh", false),
-    ];
-    table(&rows, |path| !scope::changed_checks(&[change(path, "a", "b")], &config).is_empty());
-}
-
-#[test]
 fn a_conflict_marker_is_a_fault_only_in_a_file_that_conflicted() {
     let rows = [
         (("a", "<<<<<<< ours"), true),

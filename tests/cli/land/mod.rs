@@ -50,7 +50,9 @@ fn said(github: &GitHub, number: u64) -> String {
 #[ignore = "slow"]
 fn an_issue_goes_through_both_lanes() {
     let github = GitHub::with_lanes("");
-    let manual = |items: &str| format!(r#"echo '{{"verdict": "pass", "manual_checks": [{items}]}}'"#);
+    // A risk is no suggestion, so the builder gets no call for it.
+    let risk = r#""findings": [{"kind": "bug", "severity": "risk", "summary": "It is slower."}]"#;
+    let manual = |items: &str| format!(r#"echo '{{"verdict": "pass", {risk}, "manual_checks": [{items}]}}'"#);
     github.world.agent.on_call("review", 1, &manual(r#""Open the page""#));
     github.world.agent.on_call("review", 2, &manual(r#""Open the page", "Print it""#));
     let issue = github.approved("Add the feature");
@@ -62,7 +64,7 @@ fn an_issue_goes_through_both_lanes() {
     github.land().is("merged");
 
     assert_eq!(github.world.agent.roles(), ["premise", "test", "implement", "review", "review", "smoke"]);
-    github.world.agent.prompts("smoke")[0].has("1. Open the page\n2. Print it\n");
+    github.world.agent.prompts("smoke")[0].has("1. Open the page\n2. Print it\n").lacks("Not confirmed");
     let body = github.pull(pull.number).body;
     for once in ["Agent's summary", "Verified by dispatch", "Test Plan", "A person's note."] {
         assert_eq!(body.matches(once).count(), 1, "{once} in:\n{body}");

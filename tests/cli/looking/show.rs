@@ -17,7 +17,7 @@ fn a_terminal_gets_no_markup_and_json_gets_the_evidence() {
     let text = world.show(1);
 
     in_order(&text, &["Add the feature\n", "\nAgent's summary. Wrote", "\nVerified by dispatch at", "\n    FAILED"]);
-    for markup in ["<details", "summary>", "<!--", "dispatch:", "**", "##", "```", "\x1b", "Test Plan", "ok tests/"] {
+    for markup in ["<details", "summary>", "<!--", "dispatch:", "**", "##", "```", "\x1b", "ok tests/"] {
         text.lacks(markup);
     }
     let shown = json(&world, &["show", "1"]);
