@@ -77,17 +77,18 @@ pub fn upload(job: &mut Job) -> Result<()> {
     for run in task.comparisons().flat_map(|comparison| comparison.runs()) {
         paths.extend(run.images().map(|image| (image.digest.to_string(), job.folder.artifact(run, image))));
     }
-    if paths.keys().all(|digest| task.evidence.examples.urls.contains_key(digest)) {
+    let uploaded = &task.evidence.examples.urls;
+    if paths.keys().eq(uploaded.keys()) {
         return Ok(());
     }
 
     let read = |(digest, path)| Some((digest, Image::recognise(std::fs::read(path).ok()?)?));
     let images: BTreeMap<String, Image> = paths.into_iter().filter_map(read).collect();
-    if images.is_empty() {
+    if images.is_empty() && uploaded.is_empty() {
         return Ok(());
     }
     match job.project.forge.host_images(pull.number, &images) {
-        Ok(urls) if urls.is_empty() => Ok(()),
+        Ok(urls) if urls == *uploaded => Ok(()),
         Ok(urls) => job.record(Event::ImagesUploaded { urls }),
         Err(halt @ (Halt::Interrupted(_) | Halt::Lease(_))) => Err(halt),
         Err(halt) => job.record(Event::ImagesRefused { why: halt.to_string() }),

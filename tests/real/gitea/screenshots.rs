@@ -72,4 +72,9 @@ fn a_page_appears_before_and_after_and_a_later_commit_replaces_its_picture() {
     browser.open(&format!("file://{}", report.trim()));
     browser.screenshot(&folder.join("before-and-after-report.png"));
     assert_eq!(browser.ask("[...document.images].map(image => image.naturalWidth)"), json!([640, 640]));
+
+    gitea.world.agent.on("fix", r#"write_code; echo '{"summary": "No picture.", "example": {"command": "true"}}'"#);
+    gitea.request_changes(Who::Owner, first.number, "Once more.", &[]);
+    gitea.run().is("ready");
+    assert_eq!(gitea.get(&format!("issues/{}/assets", first.number)), json!([]));
 }
