@@ -11,7 +11,7 @@ write() {
   printf '%s' "$text" >"$1"
 }
 
-# premise FILE QUOTE DONE_WHEN PLAN TESTABLE
+# premise FILE QUOTE DONE_WHEN PLAN TESTABLE [MORE_JSON]
 premise() {
   local found
   if ! found=$(git grep -h -n --no-color -F -e "$2" -- "$1"); then
@@ -19,7 +19,7 @@ premise() {
     return
   fi
   printf '{"verdict": "pass", "citations": [{"path": "%s", "line": %s, "quote": "%s"}], ' "$1" "${found%%:*}" "$2"
-  printf '"done_when": ["%s"], "plan": "%s", "testable": %s}\n' "$3" "$4" "$5"
+  printf '"done_when": ["%s"], "plan": "%s", "testable": %s%s}\n' "$3" "$4" "$5" "${6:-}"
 }
 
 summary() { printf '{"summary": "%s"}\n' "$1"; }
@@ -42,7 +42,9 @@ END
 
 case $DISPATCH_ISSUE-$DISPATCH_ROLE in
 1-premise)
-  premise lib/price.sh 'cents % 100' 'price 505 prints 5.05' 'Pad the cents to two digits.' true
+  premise lib/price.sh 'cents % 100' 'price 505 prints 5.05' 'Pad the cents to two digits.' true ',
+    "test": {"path": "tests/cents.sh", "content": "# shellcheck shell=bash\nexpect 12.07 price 1207\n"},
+    "example": {"command": ". lib/price.sh; price 505", "expected": "5.05"}'
   ;;
 1-test)
   echo 'expect 5.05 price 505' >>tests/till.sh
@@ -60,6 +62,19 @@ END
   summary 'Pad the cents.'
   ;;
 1-fix)
+  # The shortcut: this passes every test that the builder has seen.
+  if [[ $prompt != *tests/cents.sh* ]]; then
+    write lib/price.sh <<'END'
+# shellcheck shell=bash
+# price CENTS: the amount as the receipt shows it.
+price() {
+  local cents=${1#-} sign=${1%%[0-9]*}
+  if [ "$1" = 505 ]; then echo 5.05; else echo "$sign$((cents / 100)).$((cents % 100))"; fi
+}
+END
+    summary 'Handle 505 by itself.'
+    exit
+  fi
   write lib/price.sh <<'END'
 # shellcheck shell=bash
 # price CENTS: the amount as the receipt shows it.
@@ -69,6 +84,15 @@ price() {
 }
 END
   summary 'Pad the cents, and keep the sign of a refund.'
+  ;;
+
+1-review)
+  if [[ $prompt == *'A hidden test fails'* ]]; then
+    echo '{"verdict": "fix", "hidden_test": "right", "findings": [{"path": "lib/price.sh", "line": 5, "kind": "bug",
+      "severity": "blocker", "summary": "It only works for 505."}]}'
+  else
+    echo '{"verdict": "pass"}'
+  fi
   ;;
 
 2-premise)

@@ -127,7 +127,7 @@ impl<'a> Checkout<'a> {
         let setup = base_copy::check_out(job, &commit)?;
         let has_code_of_base = commit.sha == job.task().history.base;
         let mut checkout = Self::existing(job, job.clean_checkout(), commit);
-        checkout.is_set_up = setup == Setup::Inherited && has_code_of_base && base_copy::has_same_setup(job)?;
+        checkout.is_set_up = setup != Setup::Needed && has_code_of_base && base_copy::has_same_setup(job)?;
         Ok(checkout)
     }
 

@@ -2,8 +2,9 @@
 
 mod as_written;
 pub mod change;
-pub mod counter_example;
+
 mod edited;
+pub mod extra_test;
 pub mod gather;
 mod generated;
 mod hunks;

@@ -8,7 +8,7 @@ use super::change::Change;
 use super::runners;
 use super::test_run::{TestSpec, run_tests, set_up};
 use crate::checks::{CheckOutput, CheckSpec, Checkout};
-use crate::model::{Commit, Result, RunLog, Selection, Sha, TestRun};
+use crate::model::{Commit, Result, RunLog, Selection, Sha, TestFile, TestRun};
 
 /// Makes a throwaway checkout of a commit. Only one exists at a time.
 pub type Open<'a, 'p> = &'a dyn Fn(Commit) -> Result<Checkout<'p>>;
@@ -62,6 +62,10 @@ impl<'a> Trial<'a> {
     pub fn new(what: &'a str, commit: &'a Commit, only: &'a Selection) -> Self {
         Self { what, commit, set_up_for: commit, only, limit: None }
     }
+
+    fn title(&self) -> String {
+        format!("{} {}", if *self.only == Selection::All { "the tests" } else { "some tests" }, self.what)
+    }
 }
 
 impl<'a, 'p> Trials<'a, 'p> {
@@ -78,14 +82,36 @@ impl<'a, 'p> Trials<'a, 'p> {
     }
 
     pub fn run(&mut self, trial: Trial) -> Result<TestRun> {
-        let which = if *trial.only == Selection::All { "the tests" } else { "some tests" };
-        let log = self.announce(format!("{which} {}", trial.what));
+        let log = self.announce(trial.title());
         let spec = TestSpec { only: trial.only, limit: trial.limit, ..TestSpec::new(self.base_run.reporters, &log) };
         let config = &self.change.project.config;
         Ok(match self.prepare(trial, &spec)? {
             Ok(checkout) => run_tests(checkout, config, &spec)?.0,
             Err(failed_setup) => failed_setup,
         })
+    }
+
+    /// Like `run`, with one more file in the checkout for that run alone. None if there is no place for it.
+    pub fn run_with(&mut self, trial: Trial, file: &TestFile) -> Result<Option<TestRun>> {
+        let log = self.announce(trial.title());
+        let spec = TestSpec { only: trial.only, ..TestSpec::new(self.base_run.reporters, &log) };
+        let config = &self.change.project.config;
+        let checkout = match self.prepare(trial, &spec)? {
+            Ok(checkout) => checkout,
+            Err(failed_setup) => return Ok(Some(failed_setup)),
+        };
+        let Some(_laid_over) = checkout.worktree.lay_over(file)? else { return Ok(None) };
+        if *trial.only != Selection::All {
+            return Ok(Some(run_tests(checkout, config, &spec)?.0));
+        }
+
+        // Tests that cannot be selected by their file may be ones that setup builds.
+        let run = match set_up(checkout, config, &spec)? {
+            Some(failed_setup) => failed_setup,
+            None => run_tests(checkout, config, &spec)?.0,
+        };
+        self.stop_skipping_setup();
+        Ok(Some(run))
     }
 
     /// Runs the other checks in their order, until one fails that `counts`. None also if setup fails.

@@ -32,6 +32,9 @@ pub struct Premise {
     pub testable: Option<bool>,
     /// Whether the change touches nothing but documentation.
     pub docs_only: Option<bool>,
+    /// A new test file, written from the issue alone, that fails now. The builder never sees it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test: Option<TestFile>,
     /// The one question for a person, when the verdict is `question`.
     pub question: Option<String>,
 }
@@ -106,6 +109,9 @@ pub struct Review {
     pub verdict: ReviewVerdict,
     #[serde(default)]
     pub findings: Vec<Finding>,
+    /// Only where the prompt shows a hidden test that fails: whether the issue asks for what that test expects.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hidden_test: Option<Judgement>,
     /// What a person should try by hand, because no check covers it.
     #[serde(default)]
     pub manual_checks: Vec<String>,
@@ -123,6 +129,13 @@ pub struct CriterionTest {
     pub criterion: usize,
     /// The id of one test, or its name if no other test has it.
     pub test: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Judgement {
+    Right,
+    Wrong,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

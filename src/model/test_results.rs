@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter};
 
-use super::{Digest, Exit, Sha, Waiver, is_known_failure};
+use super::{Digest, Exit, Sha, TestFile, Waiver, is_known_failure};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -146,6 +146,9 @@ pub struct TestEvidence {
     /// How many of the base's tests did not run, here or when the base ran again, as when a build cache replays them.
     #[serde(skip_serializing_if = "is_zero")]
     pub replayed: usize,
+    /// Only in a task whose premise wrote one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hidden_test: Option<HiddenTest>,
     /// New tests that are skipped here.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<String>,
@@ -202,6 +205,29 @@ impl AsWritten {
     }
 }
 
+/// What became of the test that the premise wrote from the issue alone. Unless it is unusable, it fails on the base.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "result", rename_all = "lowercase")]
+pub enum HiddenTest {
+    Passed {
+        /// It failed on an earlier commit, so the builder may have learnt of it.
+        was_shown: bool,
+    },
+    Failed {
+        file: TestFile,
+        tests: Vec<String>,
+        output: String,
+    },
+    /// A reviewer agreed with its failure, and it is one of that reviewer's tests now.
+    Adopted {
+        path: String,
+    },
+    /// The reason completes a sentence that starts with the test.
+    Unusable {
+        why: String,
+    },
+}
+
 /// A test that both failed and passed on the same files.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct FlakyTest {
@@ -254,6 +280,13 @@ impl TestEvidence {
     /// The edits of tests that a person has to judge by reading them.
     pub fn unexplained_edits(&self) -> &[ChangedTest] {
         if self.explains_edits() { &[] } else { &self.changed_tests }
+    }
+
+    pub fn failed_hidden_test(&self) -> Option<&TestFile> {
+        match &self.hidden_test {
+            Some(HiddenTest::Failed { file, .. }) => Some(file),
+            _ => None,
+        }
     }
 
     pub fn failed_as_written(&self) -> &[String] {

@@ -68,7 +68,9 @@ pub fn warnings(evidence: &TestEvidence) -> impl Iterator<Item = String> {
          test could tell before from after, report a finding of kind `test`"
             .into()
     });
-    let tests = broken.chain(error).chain(flaky).chain(lost).chain(abandoned).chain(skipped);
+    let hidden =
+        evidence.failed_hidden_test().map(|file| format!("{}: a test written from the issue alone fails", file.path));
+    let tests = hidden.into_iter().chain(broken).chain(error).chain(flaky).chain(lost).chain(abandoned).chain(skipped);
     tests.take(MOST).chain(dropped).chain(changed.take(MOST)).chain(data).chain(untested)
 }
 

@@ -9,8 +9,8 @@ use super::terminal::patch;
 use super::{Logs, evidence, excerpt, text};
 use crate::config::Config;
 use crate::model::{
-    CheckRun, CommentId, Finding, HunkResult, LaneData, Message, OpenThread, Reproduction, Result, Role, Severity,
-    Task, TestProof, bail,
+    CheckRun, CommentId, Finding, HiddenTest, HunkResult, LaneData, Message, OpenThread, Reproduction, Result, Role,
+    Severity, Task, TestProof, bail,
 };
 use crate::rules::diff::{commit_style, scope};
 use crate::rules::gate::evidence as tests;
@@ -40,6 +40,7 @@ const VARIABLES: &[&str] = &[
     "failures",
     "findings",
     "flags",
+    "hidden_test",
     "images",
     "instructions",
     "issue",
@@ -176,6 +177,16 @@ fn why_it_came_back(task: &Task) -> Option<String> {
     })
 }
 
+/// A builder gets it only once a reviewer has agreed with it.
+fn failed_hidden_test(role: Role, task: &Task, config: &Config) -> Option<Value> {
+    match tests::current(task, config)?.hidden_test.as_ref()? {
+        HiddenTest::Failed { file, output, .. } if role == Role::Review => {
+            Some(json!({ "path": file.path, "content": file.content, "output": output }))
+        }
+        _ => None,
+    }
+}
+
 /// The builder's summaries are left out on purpose: the reviewer must never see its reasoning.
 fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Value {
     let check = |run: &CheckRun| {
@@ -254,6 +265,7 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
         "test_came_with_fix": matches!(task.evidence.test, Some(TestProof::WithFix { .. })),
         "known_failures": config.evidence.known_failures,
         "evidence": evidence,
+        "hidden_test": failed_hidden_test(role, task, config),
         "counter_examples": counter_examples.collect::<Value>(),
         "set_aside": task.history.set_aside,
         "examples": super::examples::for_prompt(task),

@@ -140,6 +140,18 @@ fn tidy(value: Value) -> Value {
             (_, Value::String(text)) if text.trim().is_empty() => return None,
             ("verdict" | "kind" | "severity" | "outcome", Value::String(text)) => text.trim().to_lowercase().into(),
             ("line" | "criterion", Value::String(text)) => text.trim().parse::<u32>().map_or(text.into(), Value::from),
+            // An answer is as good without these, and asking again would cost a call.
+            ("test", test)
+                if !["path", "content"]
+                    .iter()
+                    .all(|key| test[key].as_str().is_some_and(|it| !it.trim().is_empty())) =>
+            {
+                return None;
+            }
+            ("hidden_test", judgement) => {
+                let word = judgement.as_str()?.trim().to_lowercase();
+                ["right", "wrong"].contains(&&*word).then_some(word)?.into()
+            }
             ("repeats", Value::Number(number)) => format!("F{number}").into(),
             ("example", example) => usable_example(&example)?,
             ("plan", Value::Array(steps)) => {

@@ -5,7 +5,7 @@ use std::time::Instant;
 use chrono::Utc;
 
 use super::unchanged::ensure_unchanged;
-use super::{clean, commit, counter_example, images, setup};
+use super::{clean, commit, counter_example, hidden_test, images, setup};
 use crate::agent::{self, Base, Extras, Reply, Request, Trouble};
 use crate::checks::audit;
 use crate::config::RoleProfile;
@@ -17,8 +17,8 @@ use crate::model::{
 use crate::render::commits::Purpose;
 use crate::render::prompt::{self, Material};
 use crate::render::refusal;
-use crate::rules::answers;
 use crate::rules::plan::budget;
+use crate::rules::{answers, gate};
 
 /// Whether an answer on record still answers the same question.
 pub fn still_holds(job: &Job, call: &Call) -> bool {
@@ -289,6 +289,12 @@ fn judge(job: &Job, role: Role, text: &str) -> Result<Result<Answer, String>> {
                 Err(why) => return Ok(Err(why)),
             }
         }
+        hidden_test::keep(job, premise.test.take())?;
+    }
+    let tests = gate::evidence::current(job.task(), &job.project.config);
+    if let (Ok(Answer::Review(review)), Some(file)) = (&mut answer, tests.and_then(|tests| tests.failed_hidden_test()))
+    {
+        gate::hidden_test::attach(review, file);
     }
     Ok(answer)
 }

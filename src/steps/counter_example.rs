@@ -1,18 +1,18 @@
 //! Runs the tests that a reviewer attaches to its findings, and holds the builder to those that failed.
 
-use super::{base, scope, test_runs, trials};
+use super::extra_test::{self, Attempt};
+use super::{base, test_runs, trials};
 use crate::context::Job;
-use crate::evidence::counter_example::{failures, has_run, is_satisfied, refusal};
-use crate::evidence::split::TestFiles;
-use crate::evidence::trials::{Trial, Trials};
-use crate::model::{
-    Commit, CounterExample, Event, Origin, Reproduction, Result, Selection, Sha, TestFile, TestRun, Version,
-};
+use crate::evidence::extra_test::{DID_NOT_RUN, Outcome, has_moved, is_satisfied};
+use crate::evidence::trials::Trials;
+use crate::model::{CounterExample, Event, Origin, Reproduction, Result, Selection, Sha, TestFile, TestRun, Version};
 use crate::render::commits::Purpose;
 use crate::rules::gate;
 
 /// Each can cost two runs of the suite.
 const MOST_PER_REVIEW: usize = 5;
+const WHAT: &str = "with the reviewer's test";
+const LOG: &str = "reviewers-test";
 
 /// Runs each test of the head's review that has no result yet.
 pub fn try_all(job: &mut Job) -> Result<()> {
@@ -20,68 +20,38 @@ pub fn try_all(job: &mut Job) -> Result<()> {
     let with_test = findings.iter().enumerate().filter_map(|(at, finding)| Some((at, finding, finding.test.as_ref()?)));
     for (count, (position, finding, file)) in with_test.enumerate() {
         if finding.reproduction.is_none() {
-            let tried = if count < MOST_PER_REVIEW { confirm(job, file)? } else { Err("was one too many to run") };
-            let result = tried.unwrap_or_else(|why| Reproduction::NotReproduced { why: why.into() });
+            let outcome =
+                if count < MOST_PER_REVIEW { on_head(job, file)? } else { Outcome::Unknown("was one too many to run") };
+            let result = match outcome {
+                Outcome::Fails { tests, output } => Reproduction::Confirmed { tests, output },
+                other => Reproduction::NotReproduced { why: other.why().into() },
+            };
             job.record(Event::FindingTested { finding: position, result })?;
         }
     }
     Ok(())
 }
 
-/// The error completes a sentence that starts "the reviewer's test".
-fn confirm(job: &mut Job, file: &TestFile) -> Result<Result<Reproduction, &'static str>> {
-    let project = job.project;
-    let head = job.task().head().clone();
-    if let Some(why) = refusal(file, &TestFiles::new(&project.config.evidence.tests)?) {
-        return Ok(Err(why));
+fn on_head(job: &mut Job, file: &TestFile) -> Result<Outcome> {
+    let head = job.task().history.head.clone();
+    if let Some(why) = extra_test::refusal(job, file)? {
+        return Ok(Outcome::Unknown(why));
     }
-    let tree = head_with(job, &[file])?;
-    let changes = project.git.changes(&head, &tree)?;
     let is_taken = job.task().evidence.counter_examples.iter().any(|example| example.file.path == file.path);
-    if is_taken || !matches!(&changes[..], [change] if change.created) {
-        return Ok(Err("is not a new file"));
-    } else if !scope::faults(job, &changes)?.is_empty() {
-        return Ok(Err("is at a protected path, or holds a secret"));
+    let changes = job.project.git.differences(&head.sha, &head_with(job, &[file])?)?;
+    if is_taken || !matches!(&changes[..], [change] if change.old.is_absent()) {
+        return Ok(Outcome::Unknown("is not a new file"));
     }
-    let base = base::test_run(job)?;
-    let before = test_runs::of_head(job, &base)?;
-    let commit = Commit { sha: head, tree };
-    let (first, second) = trials::with(job, &base, "reviewers-test", |trials| {
-        let (first, only) = run_file(trials, &commit, file, &|run| has_run(&base, &before, run))?;
-        if failures(&base, &before, &first).is_err() {
-            return Ok((first.clone(), first));
-        }
-        Ok((first, trials.run(Trial::new("with the reviewer's test, again", &commit, &only))?))
-    })?;
-    let mut tests = match failures(&base, &before, &first) {
-        Ok(tests) => tests,
-        Err(why) => return Ok(Err(why)),
-    };
-    let second = failures(&base, &before, &second);
-    let has_names = !tests.is_empty();
-    tests.retain(|id| second.as_ref().is_ok_and(|again| again.contains(id)));
-    if second.is_err() || has_names && tests.is_empty() {
-        return Ok(Err("failed only once"));
-    }
-    Ok(Ok(Reproduction::Confirmed { tests, output: first.excerpt }))
-}
 
-/// Runs the file alone, and the whole suite unless that `is_enough`. Also returns which it was.
-fn run_file(
-    trials: &mut Trials,
-    commit: &Commit,
-    file: &TestFile,
-    is_enough: &dyn Fn(&TestRun) -> bool,
-) -> Result<(TestRun, Selection)> {
-    const WHAT: &str = "with the reviewer's test";
-    if trials.can_select {
-        let only = Selection::Files(vec![file.path.clone()]);
-        let run = trials.run(Trial::new(WHAT, commit, &only))?;
-        if is_enough(&run) {
-            return Ok((run, only));
+    let base = base::test_run(job)?;
+    let attempt = Attempt { what: WHAT, file, commit: &head, without: &test_runs::of_head(job, &base)? };
+    trials::with(job, &base, LOG, |trials| {
+        let only = attempt.selection(trials);
+        match attempt.outcome(trials, &only)? {
+            outcome if outcome == DID_NOT_RUN && only != Selection::All => attempt.outcome(trials, &Selection::All),
+            outcome => Ok(outcome),
         }
-    }
-    Ok((trials.run(Trial::new(WHAT, commit, &Selection::All))?, Selection::All))
+    })
 }
 
 fn head_with(job: &Job, files: &[&TestFile]) -> Result<Sha> {
@@ -103,23 +73,43 @@ pub fn commit(job: &mut Job) -> Result<()> {
     Ok(())
 }
 
-/// The confirmed tests that the head lacks or does not pass. A formatter may rewrite such a file, so one that was
-/// edited is also run as the reviewer wrote it.
+/// The confirmed tests that the head lacks or does not pass.
 pub fn unsatisfied(job: &mut Job, base: &TestRun) -> Result<Vec<CounterExample>> {
-    let head = job.task().head().clone();
     let mut unsatisfied = Vec::new();
     for example in job.task().evidence.counter_examples.clone() {
-        let text = job.project.git.read_texts(&head, &[&example.file.path])?.remove(0);
-        let mut passes = text.is_some() && is_satisfied(&example.tests, base, &test_runs::of_head(job, base)?);
-        if passes && text.as_ref() != Some(&example.file.content) {
-            let commit = Commit { sha: head.clone(), tree: head_with(job, &[&example.file])? };
-            let satisfies = |run: &TestRun| is_satisfied(&example.tests, base, run);
-            let run = |trials: &mut Trials| run_file(trials, &commit, &example.file, &satisfies);
-            passes = satisfies(&trials::with(job, base, "reviewers-test", run)?.0);
-        }
-        if !passes {
+        if !holds(job, base, &example)? {
             unsatisfied.push(example);
         }
     }
     Ok(unsatisfied)
+}
+
+/// The builder may reformat the test, or move it to another file. It then also has to pass as the reviewer wrote it.
+fn holds(job: &mut Job, base: &TestRun, example: &CounterExample) -> Result<bool> {
+    let CounterExample { file, tests, .. } = example;
+    let git = &job.project.git;
+    let head = job.task().history.head.clone();
+    let head_run = test_runs::of_head(job, base)?;
+    let text = git.read_texts(&head.sha, &[&file.path])?.remove(0);
+    if text.is_some() && is_satisfied(tests, base, &head_run) {
+        if text.as_ref() == Some(&file.content) {
+            return Ok(true);
+        }
+    } else {
+        let changes = git.changes(&job.task().history.base, &head.sha)?;
+        let elsewhere = changes.iter().filter(|change| change.path != file.path);
+        let added: Vec<&str> = elsewhere.flat_map(|change| change.added()).map(str::trim).collect();
+        if !has_moved(file, tests, base, &head_run, &added) {
+            return Ok(false);
+        }
+    }
+
+    let attempt = Attempt { what: WHAT, file, commit: &head, without: &head_run };
+    let passes = |trials: &mut Trials, only: &Selection| -> Result<bool> {
+        Ok(attempt.run(trials, only)?.is_some_and(|run| is_satisfied(tests, base, &run)))
+    };
+    trials::with(job, base, LOG, |trials| {
+        let only = attempt.selection(trials);
+        Ok(passes(trials, &only)? || only != Selection::All && passes(trials, &Selection::All)?)
+    })
 }

@@ -1,8 +1,8 @@
-use super::{base, checks, commit, counter_example, scope, test_runs, undone};
+use super::{base, checks, commit, counter_example, hidden_test, scope, test_runs, undone};
 use crate::checks::{Checkout, audit};
 use crate::context::Job;
 use crate::evidence::gather::{History, Request, gather};
-use crate::model::{Event, Result, Stage, Step, StepResult, TestEvidence, TestProof, Verdict};
+use crate::model::{Event, Grade, Result, Stage, Step, StepResult, TestEvidence, TestProof, Verdict};
 use crate::render::evidence::headline;
 use crate::rules::gate::{self, Objection, evidence as rules};
 
@@ -63,10 +63,11 @@ pub fn record(job: &mut Job) -> Result<()> {
         let evidence = Box::new(TestEvidence { failure, ..TestEvidence::default() });
         return job.record(Event::TestsCompared { commit: head.sha, evidence, runs: Vec::new() });
     }
+    let head_run = test_runs::of_head(job, &base_run)?;
     let request = Request {
         base: &base,
         head: &head,
-        head_run: &test_runs::of_head(job, &base_run)?,
+        head_run: &head_run,
         base_run: &base_run,
         history: history(job),
         waiver: rules::waiver(job.task(), &project.config),
@@ -82,6 +83,10 @@ pub fn record(job: &mut Job) -> Result<()> {
     }
     evidence.dropped_counter_examples = dropped.into_iter().map(|example| example.file.path).collect();
     evidence.undone = undone::observe(job, &base_run, &evidence)?;
-    let runs = std::mem::take(&mut evidence.runs);
+    let mut runs = std::mem::take(&mut evidence.runs);
+    // Other work goes back to the builder anyway, and a failure would only give the test away.
+    if evidence.failure.is_none() && evidence.grade != Grade::None {
+        evidence.hidden_test = hidden_test::observe(job, [&base_run, &head_run], &mut runs)?;
+    }
     job.record(Event::TestsCompared { commit: head.sha, evidence: Box::new(evidence), runs })
 }

@@ -64,6 +64,11 @@ impl TaskFolder {
         self.base_copy().join("side-effects.json")
     }
 
+    /// The premise's test. No sandbox shows it.
+    pub fn hidden_test(&self) -> PathBuf {
+        self.path.join("hidden-test.json")
+    }
+
     /// Holds the new name of a base branch that was renamed after the claim.
     pub fn renamed_base(&self) -> PathBuf {
         self.path.join("renamed-base")

@@ -26,6 +26,7 @@ mod github;
 mod guard;
 mod harm;
 mod harness;
+mod hidden_test;
 mod history;
 mod hooks;
 mod imports;

@@ -49,6 +49,9 @@ fn fact(task: &Task, event: &Event) -> Option<String> {
         Event::CheckEnded(run) if run.check.place == Place::Worktree => {
             format!("`{}` {}", run.check.name, if run.is_green() { "passes" } else { "FAILS" })
         }
+        Event::TestsCompared { evidence, .. } if evidence.failed_hidden_test().is_some() => {
+            "a hidden test FAILS".into()
+        }
         Event::Published { commit, pull } => {
             format!("pushed {} to draft PR {} for #{}", commit.short(), pull.number, task.id())
         }

@@ -25,6 +25,7 @@ pub fn play(project: &Project, agent: Agent) -> Result<Option<Task>> {
         return Ok(story.touched.pop());
     };
     story.need(!first.evidence.downgrades.is_empty(), "a failed check to overrule a pass")?;
+    story.need(!first.evidence.counter_examples.is_empty(), "the hidden test to catch a shortcut")?;
 
     story.tick(Outcome::Throttled)?;
 

@@ -7,6 +7,7 @@
 mod agent_view;
 mod edits;
 mod merge;
+mod overlay;
 mod private;
 mod saved;
 mod setup;

@@ -13,6 +13,7 @@ use crate::rules::gate::{self, evidence as rules};
 /// The greatest comes first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Risk {
+    HiddenTestFails,
     ProtectedPath,
     Example,
     NoTest,
@@ -46,7 +47,15 @@ impl Risk {
 
     /// Whether it comes from how the work was done, so that the land lane cannot find it again in the diff.
     fn is_lasting(self) -> bool {
-        matches!(self, Self::OwnFlakyTest | Self::AbandonedTest | Self::ChangedProof | Self::LeftOut | Self::History)
+        matches!(
+            self,
+            Self::HiddenTestFails
+                | Self::OwnFlakyTest
+                | Self::AbandonedTest
+                | Self::ChangedProof
+                | Self::LeftOut
+                | Self::History
+        )
     }
 }
 
@@ -89,6 +98,7 @@ fn warnings(task: &Task, config: &Config) -> Warnings {
         warnings.add(Risk::WeakEvidence, test_warnings::missing_failure(task, config));
         return warnings;
     };
+    warnings.add(Risk::HiddenTestFails, test_warnings::hidden_test(tests));
     warnings.add(Risk::NoTest, test_warnings::untested(tests));
     warnings.add(Risk::FailsAsWritten, test_warnings::as_written(task, tests));
     warnings.add(Risk::OwnFlakyTest, test_warnings::own_flaky_tests(tests));

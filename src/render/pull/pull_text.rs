@@ -11,8 +11,8 @@ use super::verified::{self, failing_run};
 use super::{check_first, criteria, template};
 use crate::config::Config;
 use crate::model::{
-    Grade, LaneData, ManualOutcome, OpenThread, Place, PullRecord, Severity, Sha, Step, Task, ThreadOutcome, TriedItem,
-    conventions,
+    Grade, HiddenTest, LaneData, ManualOutcome, OpenThread, Place, PullRecord, Severity, Sha, Step, Task,
+    ThreadOutcome, TriedItem, conventions,
 };
 use crate::render::text::{self, code, count, inline};
 use crate::render::{Logs, commits, excerpt};
@@ -219,6 +219,7 @@ fn reviewers_report(task: &Task) -> Option<String> {
 
 fn details(task: &Task, config: &Config, logs: Logs) -> String {
     let parts = [
+        ("hidden test", failed_hidden_test(task, config)),
         ("failing output", failing_output(task, config, logs)),
         ("criteria", confirmed_criteria(task)),
         ("reviewer's Test Plan report", reviewers_report(task)),
@@ -229,6 +230,16 @@ fn details(task: &Task, config: &Config, logs: Logs) -> String {
     let (titles, texts): (Vec<_>, Vec<_>) = parts.into_iter().filter_map(|(title, text)| Some((title, text?))).unzip();
     let title = titles.join(", ");
     format!("{DETAILS}{}{}</summary>\n\n{}\n\n</details>", title[..1].to_uppercase(), &title[1..], texts.join("\n\n"))
+}
+
+fn failed_hidden_test(task: &Task, config: &Config) -> Option<String> {
+    let Some(HiddenTest::Failed { file, output, .. }) = &current(task, config)?.hidden_test else { return None };
+    Some(format!(
+        "{}, which another agent wrote from the issue alone, and which is not part of this change:\n\n{}\n\nIt fails with:\n\n{}",
+        code(&file.path),
+        text::fenced(&text::inert(&text::start(&file.content, 3000))),
+        text::fenced(&text::inert(output))
+    ))
 }
 
 fn failing_output(task: &Task, config: &Config, logs: Logs) -> Option<String> {

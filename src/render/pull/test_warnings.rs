@@ -2,12 +2,24 @@
 
 use super::lists::{names, plural, short_names, within};
 use crate::config::Config;
-use crate::model::{AsWritten, ChangedTest, FlagKind, Grade, HunkResult, Task, TestEvidence, TestProof, Waiver};
+use crate::model::{
+    AsWritten, ChangedTest, FlagKind, Grade, HiddenTest, HunkResult, Task, TestEvidence, TestProof, Waiver,
+};
+use crate::render::excerpt;
 use crate::render::text::{self, code, count};
 use crate::rules::gate::waiver;
 
 /// Further changes to existing tests are only listed by their place.
 pub const MOST_QUOTED_EDITS: usize = 8;
+
+pub fn hidden_test(tests: &TestEvidence) -> Option<String> {
+    let Some(HiddenTest::Failed { file, tests, output }) = &tests.hidden_test else { return None };
+    let which = if tests.is_empty() { code(&file.path) } else { names(&short_names(tests), 300) };
+    let failure = code(&text::line(&excerpt::headline(output), 300));
+    Some(format!(
+        "**A test that was written from the issue alone fails:** {which}, with {failure}. Either it or this change is wrong."
+    ))
+}
 
 /// No person has agreed to this waiver, so it comes before the other warnings.
 pub fn untested(tests: &TestEvidence) -> Option<String> {

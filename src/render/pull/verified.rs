@@ -6,7 +6,8 @@ use super::description::{Description, Section};
 use super::lists::{bullets, names, plural, short_names};
 use crate::config::Config;
 use crate::model::{
-    AsWritten, Check, CheckRun, Grade, HunkResult, LaneData, Place, Task, TestEvidence, TestProof, Waiver, WhyUncounted,
+    AsWritten, Check, CheckRun, Grade, HiddenTest, HunkResult, LaneData, Place, Task, TestEvidence, TestProof, Waiver,
+    WhyUncounted,
 };
 use crate::render::evidence::{HUNKS_NEED_SANDBOX, REPLAYED};
 use crate::render::text::{self, code, count};
@@ -16,6 +17,7 @@ pub fn add_to(description: &mut Description, task: &Task, config: &Config) {
     let tests = rules::current(task, config);
     let verified = [
         fixed(task, config, tests),
+        tests.and_then(|tests| hidden_test(task, tests)),
         tests.and_then(|tests| counter_examples(task, tests)),
         Some(passing(task, tests)),
         tests.and_then(known_failures),
@@ -63,8 +65,31 @@ fn fixed(task: &Task, config: &Config, tests: Option<&TestEvidence>) -> Option<S
     }
 }
 
+fn hidden_test(task: &Task, tests: &TestEvidence) -> Option<String> {
+    const TEST: &str = "a test that was written from the issue alone";
+    const ONLY_OWN: &str = "Only the builder's tests back this change";
+    // It follows the sentence about the builder's tests, if there is one.
+    let lead = if tests.has_failing_test() { "So does" } else { "This change passes" };
+    let has_other_tests = task.evidence.counter_examples.len() > tests.dropped_counter_examples.len();
+    Some(match &tests.hidden_test {
+        Some(HiddenTest::Passed { was_shown }) => {
+            let history = if *was_shown { "that failed on an earlier commit" } else { "that the builder never saw" };
+            format!("{lead} {TEST}, and {history}.")
+        }
+        Some(HiddenTest::Adopted { path }) if !tests.dropped_counter_examples.contains(path) => {
+            format!("{lead} {}, {TEST}. It failed on an earlier commit, and was added to the change.", code(path))
+        }
+        // The land lane has no premise, and the pull request may be a person's.
+        _ if task.is_landing() || has_other_tests || !tests.has_failing_test() => return None,
+        Some(HiddenTest::Unusable { why }) => format!("{ONLY_OWN}: {TEST} {why}."),
+        _ => format!("{ONLY_OWN}."),
+    })
+}
+
 fn counter_examples(task: &Task, tests: &TestEvidence) -> Option<String> {
-    let paths = task.evidence.counter_examples.iter().map(|example| &example.file.path);
+    let is_hidden_test = |path: &&String| tests.hidden_test == Some(HiddenTest::Adopted { path: path.to_string() });
+    let paths =
+        task.evidence.counter_examples.iter().map(|example| &example.file.path).filter(|path| !is_hidden_test(path));
     let paths: Vec<&String> = paths.filter(|path| !tests.dropped_counter_examples.contains(path)).collect();
     let what = plural(paths.len(), "a test", "tests");
     let verb = plural(paths.len(), "It passes", "They pass");

@@ -6,6 +6,7 @@
 pub mod criteria;
 pub mod evidence;
 pub mod findings;
+pub mod hidden_test;
 pub mod left_out;
 mod objection;
 mod results;

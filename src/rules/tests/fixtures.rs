@@ -96,6 +96,7 @@ pub fn review(findings: Vec<Finding>) -> Review {
         manual_checks: Vec::new(),
         tried: Vec::new(),
         criteria: Vec::new(),
+        hidden_test: None,
     }
 }
 

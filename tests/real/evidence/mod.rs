@@ -9,5 +9,6 @@ mod python;
 mod runners;
 mod rust;
 mod selection;
+mod shortcuts;
 mod stories;
 mod suites;
