@@ -1,12 +1,12 @@
 //! A change, taken apart into tests and code, and the trees that can be made from those parts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::edited::Edit;
+use super::edited::{self, Edit};
 use super::runners;
 use super::split::{self, ChangedFile, CodeHunk, Split, TestFiles};
 use crate::context::Project;
-use crate::model::{Check, Commit, Context, Difference, Digest, Result, Sha, TestRun, Version};
+use crate::model::{Check, Commit, Context, Difference, Digest, Result, Sha, TestRun, Version, is_data_file};
 use crate::rules::diff::file_kind::{FileKind, file_kind};
 
 /// Each of these files is looked for among all the tests.
@@ -107,6 +107,16 @@ impl<'a> Change<'a> {
         Ok(edits.into_iter().zip(texts).filter_map(complete).collect())
     }
 
+    /// Those of these tests' names whose text the change takes away, and neither renames with its file nor puts elsewhere.
+    pub fn rewritten(&self, ids: &[String]) -> Result<BTreeSet<String>> {
+        let renamed = self.project.git.renamed(&self.base.sha, &self.head.sha)?;
+        let may_hold_tests = |path: &&String| file_kind(path) == FileKind::Other && !is_data_file(path);
+        let paths: Vec<&str> = self.paths().filter(may_hold_tests).map(String::as_str).collect();
+        let left: Vec<&str> = paths.iter().copied().filter(|path| !renamed.contains(*path)).collect();
+        let before = texts(self.project, &self.base.sha, &left)?;
+        Ok(edited::rewritten(ids, &before, &texts(self.project, &self.head.sha, &paths)?))
+    }
+
     /// Whether a file that selects the tests has changed, and counts as code.
     pub fn edits_selection(&self) -> bool {
         let command = &self.project.config.checks[Check::TEST];
@@ -170,14 +180,29 @@ pub fn changed_files(project: &Project, from: &Sha, to: &Sha, has_names: bool) -
     for change in git.changes(from, to)? {
         let path = change.path.as_str();
         let is_test = tests.has(path) || !has_names && !tests.excludes(path) && split::selects_tests(path, command);
-        let text = |commit| Result::<_>::Ok(git.read_texts(commit, &[path])?.remove(0).unwrap_or_default());
-        let source = |ending| -> Result<_> {
-            let is_wanted = path.ends_with(ending) && !is_test && !change.is_link;
-            Ok(if is_wanted { Some((text(from)?, text(to)?)) } else { None })
-        };
-        let rust = source(".rs")?;
-        let python = source(".py")?;
-        files.push(ChangedFile { is_test, rust, python, change });
+        files.push(ChangedFile { change, is_test, texts: None });
+    }
+
+    // A whole new file is one hunk, unless it has tests inside.
+    let is_wanted = |ChangedFile { change, is_test, .. }: &&mut ChangedFile| {
+        let is_edited = !change.created && !change.deleted && !change.hunks.is_empty();
+        let has_code =
+            !is_test && !change.is_link && !matches!(file_kind(&change.path), FileKind::Docs | FileKind::Lock);
+        has_code && (is_edited || change.path.ends_with(".rs"))
+    };
+    let wanted: Vec<&mut ChangedFile> = files.iter_mut().filter(is_wanted).collect();
+    let paths: Vec<&str> = wanted.iter().map(|file| file.change.path.as_str()).collect();
+    let texts = texts(project, from, &paths)?.into_iter().zip(texts(project, to, &paths)?);
+    for (file, texts) in wanted.into_iter().zip(texts) {
+        file.texts = Some(texts);
     }
     Ok(files)
+}
+
+/// Empty for a file that the commit lacks.
+fn texts(project: &Project, commit: &Sha, paths: &[&str]) -> Result<Vec<String>> {
+    if paths.is_empty() {
+        return Ok(Vec::new());
+    }
+    Ok(project.git.read_texts(commit, paths)?.into_iter().map(Option::unwrap_or_default).collect())
 }

@@ -37,9 +37,8 @@ fn edited_names(edit: &Edit, is_name: impl Fn(&str) -> bool) -> BTreeSet<&str> {
     let mut names = BTreeSet::new();
     let mut nearest = None;
     for (number, line) in (1..).zip(edit.text.lines()) {
-        let indent = line.len() - line.trim_start().len();
-        let words = line.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
-        if let Some(name) = line.split(['"', '\'', '`']).chain(words).find(|word| is_name(word)) {
+        let indent = indent_of(line);
+        if let Some(name) = name_in(line, &is_name) {
             nearest = Some((name, indent));
         }
         // A line that is added at the test's own level comes after it.
@@ -52,9 +51,47 @@ fn edited_names(edit: &Edit, is_name: impl Fn(&str) -> bool) -> BTreeSet<&str> {
     names
 }
 
+fn indent_of(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+fn name_in(line: &str, is_name: impl Fn(&str) -> bool) -> Option<&str> {
+    let words = line.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    line.split(['"', '\'', '`']).chain(words).find(|word| is_name(word))
+}
+
+/// The names of these tests whose text is in a file `before`, and in none `after`.
+pub fn rewritten(ids: &[String], before: &[String], after: &[String]) -> BTreeSet<String> {
+    let names: BTreeSet<&str> = ids.iter().map(|id| test_name(id)).collect();
+    let [before, after] =
+        [before, after].map(|texts| BTreeSet::from_iter(texts.iter().flat_map(|it| bodies(it, &names))));
+    before.difference(&after).map(|(name, _)| name.to_string()).collect()
+}
+
+/// Each of the names, with its line and the lines that are indented below that.
+fn bodies<'a>(text: &'a str, names: &BTreeSet<&str>) -> Vec<(&'a str, Vec<&'a str>)> {
+    let mut bodies = Vec::new();
+    let mut lines = text.lines().filter(|line| !line.trim().is_empty()).peekable();
+    while let Some(first) = lines.next() {
+        if let Some(name) = name_in(first, |word| names.contains(word)) {
+            let inner = std::iter::from_fn(|| lines.next_if(|line| indent_of(line) > indent_of(first)));
+            bodies.push((name, [first].into_iter().chain(inner).map(str::trim).collect()));
+        }
+    }
+    bodies
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_test_has_moved_only_if_its_text_has() {
+        let ids = ["a.py::kept", "a.py::other", "a.py::untouched"].map(String::from);
+        let before = ["def kept():\n    f(1)\n\ndef other():\n    f(2)\n".to_owned()];
+        let after = ["class A:\n  def kept():\n      f(1)\n".to_owned(), "def other():\n    g(2)\n".to_owned()];
+        assert_eq!(Vec::from_iter(rewritten(&ids, &before, &after)), ["other"]);
+    }
 
     #[test]
     fn an_edit_belongs_to_the_test_above_it() {

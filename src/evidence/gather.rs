@@ -149,6 +149,10 @@ fn try_hunks(
 /// Runs the base once more if that could explain a missing test.
 fn missing_tests(trials: &mut Trials, head_run: &TestRun, proof: &Proof, old: &WrittenTests) -> Result<Missing> {
     let mut missing = Missing::between(trials.base_run, head_run);
+    if missing.lost.is_empty() {
+        return Ok(missing);
+    }
+    missing.forgive_moved(&trials.change.rewritten(&missing.lost)?);
     missing.note_stable(&proof.run);
     proof.control.iter().for_each(|control| missing.note_stable(control));
 

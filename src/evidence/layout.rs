@@ -56,7 +56,7 @@ fn is_keyword(word: &str) -> bool {
 }
 
 /// A word, a string that ends on this line, or any other single character.
-fn token_length(text: &str) -> usize {
+pub fn token_length(text: &str) -> usize {
     let Some(first) = text.chars().next() else { return 0 };
     if is_word(first) {
         return text.find(|letter| !is_word(letter)).unwrap_or(text.len());

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::judge::results;
 use super::runners;
-use crate::model::{TestOutcome, TestReport, TestRun, TestRunner, test_function};
+use crate::model::{TestOutcome, TestReport, TestRun, TestRunner, test_function, test_name};
 
 /// The tests that passed on the base, and that do not pass under the same id on the head.
 pub struct Missing {
@@ -33,8 +33,12 @@ impl Missing {
 
         let mut missing = Self { lost, replayed: Vec::new(), now, new, parts };
         missing.pair(|_| true, |_, id| case(id));
-        missing.pair(|_| true, |missing, id| missing.parts[id].1.clone());
         missing
+    }
+
+    /// A new test of the same name stands for a lost one, unless that name is among the `rewritten`.
+    pub fn forgive_moved(&mut self, rewritten: &BTreeSet<String>) {
+        self.pair(|id| !rewritten.contains(test_name(id)), |missing, id| missing.parts[id].1.clone());
     }
 
     /// Forgives one lost test that `may_go` for each new test with the same key.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use globset::GlobSet;
 
 use super::layout;
-use super::python::docstrings;
+use super::lines::{self, Line};
 use super::rust::InlineTests;
 use crate::config::path_patterns;
 use crate::model::{Change, ChangedTest, Hunk, Lines, Result};
@@ -72,10 +72,14 @@ pub fn selects_tests(path: &str, command: &str) -> bool {
 pub struct ChangedFile {
     pub change: Change,
     pub is_test: bool,
-    /// The old and the new text of a Rust source file.
-    pub rust: Option<(String, String)>,
-    /// The same for Python.
-    pub python: Option<(String, String)>,
+    /// The old and the new text of a file with code.
+    pub texts: Option<(String, String)>,
+}
+
+impl ChangedFile {
+    fn rust(&self) -> Option<&(String, String)> {
+        self.texts.as_ref().filter(|_| self.change.path.ends_with(".rs"))
+    }
 }
 
 #[derive(Debug, Default)]
@@ -130,7 +134,7 @@ impl CodeHunk {
 }
 
 pub fn split(files: &[ChangedFile]) -> Split {
-    let texts = files.iter().map(|file| file.rust.as_ref().map_or(("", ""), |(old, new)| (old, new)));
+    let texts = files.iter().map(|file| file.rust().map_or(("", ""), |(old, new)| (old, new)));
     let inline: Vec<_> = texts.map(|(old, new)| (InlineTests::of(old), InlineTests::of(new))).collect();
     let is_test_module = |path: &str| {
         let mut names = inline.iter().flat_map(|(_, new)| &new.modules);
@@ -140,7 +144,7 @@ pub fn split(files: &[ChangedFile]) -> Split {
     let whole = std::slice::from_ref(&(0..u32::MAX));
     for (file, (old, new)) in files.iter().zip(&inline) {
         let path = &file.change.path;
-        if file.is_test || file.change.created && file.rust.is_some() && is_test_module(path) {
+        if file.is_test || file.change.created && file.rust().is_some() && is_test_module(path) {
             split.test_files.push(path.clone());
             split.changed_tests.extend(changed_tests(file, whole));
             split.additions.extend(additions(file, whole));
@@ -149,7 +153,7 @@ pub fn split(files: &[ChangedFile]) -> Split {
         let old_lines = old.lines();
         let new_lines = new.lines();
         if !file.change.deleted
-            && let Some((old_text, _)) = file.rust.as_ref()
+            && let Some((old_text, _)) = file.rust()
         {
             let (text, is_complete) = old.replaced_by(new);
             if !is_complete || file.change.created && !new_lines.is_empty() {
@@ -196,9 +200,9 @@ fn changed_tests(file: &ChangedFile, tests: &[Range<u32>]) -> Vec<ChangedTest> {
 
 fn additions(file: &ChangedFile, tests: &[Range<u32>]) -> Vec<(String, u32)> {
     let Change { path, created, hunks, .. } = &file.change;
+    let is_code = |line: &str| lines::kinds(path, line) == [Line::Code];
     let first_line = |hunk: &Hunk| {
-        let (line, _) =
-            select(&hunk.added, hunk.new_line, tests, true).into_iter().find(|(_, line)| is_code(line, path))?;
+        let (line, _) = select(&hunk.added, hunk.new_line, tests, true).into_iter().find(|(_, line)| is_code(line))?;
         Some((path.clone(), line))
     };
     hunks.iter().filter(|hunk| !created && hunk.removed.is_empty()).filter_map(first_line).collect()
@@ -211,48 +215,38 @@ fn code_hunks(file: &ChangedFile, old_tests: &[Range<u32>], new_tests: &[Range<u
     } else if *created || *deleted || *is_link || hunks.is_empty() {
         return vec![CodeHunk { path: path.clone(), line: 1, edit: None, kind: HunkKind::Logic }];
     }
-    let (old_docs, new_docs) =
-        file.python.as_ref().map(|(old, new)| (docstrings(old), docstrings(new))).unwrap_or_default();
-    let has_code = |lines: &[(u32, &str)], docs: &[u32]| {
-        lines.iter().any(|(number, line)| is_code(line, path) && docs.binary_search(number).is_err())
-    };
+    let (old, new) = file.texts.as_ref().map_or(("", ""), |(old, new)| (old, new));
+    let [old_kinds, new_kinds] = [old, new].map(|text| lines::kinds(path, text));
     let code = |hunk: &Hunk| {
         let removed = select(&hunk.removed, hunk.old_line, old_tests, false);
         let added = select(&hunk.added, hunk.new_line, new_tests, false);
-        if !has_code(&removed, &old_docs) && !has_code(&added, &new_docs) {
-            return None;
-        }
-        let [before, after] = [&removed, &added].map(|lines| Vec::from_iter(lines.iter().map(|(_, line)| *line)));
-        if layout::is_only_layout(path, &before, &after) {
-            return None;
-        }
+        let kind = kind(path, &without_prose(&removed, &old_kinds), &without_prose(&added, &new_kinds))?;
         // A pure removal is numbered by the line before it.
         let line = added.first().map_or(hunk.new_line + u32::from(hunk.added.is_empty()), |(number, _)| *number);
         let restored = removed.iter().flat_map(|(_, line)| [line, "\n"]).collect();
         let edit = Some((added.iter().map(|(number, _)| *number).collect(), restored));
-        Some(CodeHunk { path: path.clone(), line, edit, kind: kind(path, &before, &after) })
+        Some(CodeHunk { path: path.clone(), line, edit, kind })
     };
     hunks.iter().filter_map(code).collect()
 }
 
-fn kind(path: &str, before: &[&str], after: &[&str]) -> HunkKind {
-    if !before.iter().chain(after).all(|line| layout::is_import(line) || !is_code(line, path)) {
-        HunkKind::Logic
-    } else if layout::only_adds_or_removes(before, after) {
-        HunkKind::Imports
-    } else {
-        HunkKind::OtherImports
-    }
+fn without_prose<'a>(lines: &[(u32, &'a str)], kinds: &[Line]) -> Vec<(Line, &'a str)> {
+    let kind_at = |number: u32| kinds.get(number.saturating_sub(1) as usize).copied().unwrap_or(Line::Code);
+    lines.iter().map(|(number, line)| (kind_at(*number), *line)).filter(|(kind, _)| *kind != Line::Prose).collect()
 }
 
-fn is_code(line: &str, path: &str) -> bool {
-    let comments: &[&str] = match path.rsplit(['.', '/']).next().unwrap_or_default() {
-        "py" | "pyi" | "sh" | "bash" | "rb" | "pl" | "ex" | "toml" | "yaml" | "yml" | "cfg" | "ini" | "Makefile" => {
-            &["#"]
-        }
-        "sql" | "lua" | "hs" => &["--"],
-        _ => &["//", "/*", "*/", "* "],
-    };
-    let line = line.trim();
-    !line.is_empty() && line != "*" && !comments.iter().any(|start| line.starts_with(start))
+/// None if the hunk changes only prose or layout.
+fn kind(path: &str, removed: &[(Line, &str)], added: &[(Line, &str)]) -> Option<HunkKind> {
+    let [before, after] = [removed, added].map(|lines| Vec::from_iter(lines.iter().map(|(_, line)| *line)));
+    if removed.iter().chain(added).any(|(kind, _)| *kind == Line::Text) {
+        Some(HunkKind::Logic)
+    } else if layout::is_only_layout(path, &before, &after) {
+        None
+    } else if !before.iter().chain(&after).all(|line| layout::is_import(line)) {
+        Some(HunkKind::Logic)
+    } else if layout::only_adds_or_removes(&before, &after) {
+        Some(HunkKind::Imports)
+    } else {
+        Some(HunkKind::OtherImports)
+    }
 }

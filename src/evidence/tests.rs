@@ -103,6 +103,7 @@ fn a_test_is_lost_only_if_the_change_took_it_away() {
     let rows = [
         ("0 +a::t +a::u", "0 +b::t +b::u", "0 +a::t +a::u", "", ""),
         ("0 +a::t +a::u", "0 +b::t", "0 +a::t +a::u", "a::u", ""),
+        ("0 +a::rewritten", "0 +b::rewritten", "0 +a::rewritten", "a::rewritten", ""),
         ("0 +a::t +b::t", "0 +b::t", "0 +a::t +b::t", "a::t", ""),
         ("0 +a::t", "0 ~a::t +b::t", "0 +a::t", "a::t", ""),
         ("0 +a::t[x]", "0 +a::t[y]", "0 +a::t[z]", "", ""),
@@ -115,6 +116,7 @@ fn a_test_is_lost_only_if_the_change_took_it_away() {
     ];
     for (base, head, again, lost, replayed) in rows {
         let mut missing = Missing::between(&run(base), &run(head));
+        missing.forgive_moved(&["rewritten".to_owned()].into());
         missing.compare_with(&run(again), &missing.may_be_replayed(&[]));
         assert_eq!([missing.lost.join(" "), missing.replayed.join(" ")], [lost, replayed], "{base} / {head} / {again}");
     }
@@ -229,8 +231,7 @@ fn changed(path: &str, old: &str, new: &str) -> ChangedFile {
         added: added.iter().collect(),
     };
     let change = Change { path: path.into(), created: old.is_empty(), hunks: vec![hunk], ..Change::default() };
-    let [rust, python] = [".rs", ".py"].map(|ending| path.ends_with(ending).then(|| (old.into(), new.into())));
-    ChangedFile { change, is_test: path.starts_with("tests/"), rust, python }
+    ChangedFile { change, is_test: path.starts_with("tests/"), texts: Some((old.into(), new.into())) }
 }
 
 #[test]
@@ -263,6 +264,9 @@ fn only_code_is_reverted_and_only_changed_test_lines_are_listed() {
         ("a.py", "'''a'''\nb\n", "'''a'''\nc\n", 1, 0),
         ("a.py", "q = '''\na:\n'''\nb\n", "q = '''\na:\n'''\nc\n", 1, 0),
         ("a.py", "f(\n'''a''')\n", "f(\n'''b''')\n", 1, 0),
+        ("a.py", "q = '''\n# a\n'''\n", "q = '''\n# b\n'''\n", 1, 0),
+        ("a.js", "q = `\na\n`\n", "q = `\n a\n`\n", 1, 0),
+        ("a.js", "f(a,b)\n", "f(a, b)\n", 0, 0),
         ("a.c", "a\n", "#define B\na\n", 1, 0),
         ("README.md", "a\n", "b\n", 0, 0),
         ("package-lock.json", "a\n", "b\n", 0, 0),

@@ -1,6 +1,6 @@
 //! Reads and edits git trees. Nothing here needs a worktree.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Git;
 use crate::host::files;
@@ -29,6 +29,13 @@ impl Git {
             Some(Difference { old: version(0)?, new: version(1)?, path: fields.next()?.into() })
         };
         Ok(std::iter::from_fn(next).collect())
+    }
+
+    /// The old paths of the files that git takes for renamed.
+    pub fn renamed(&self, from: &Sha, to: &Sha) -> Result<BTreeSet<String>> {
+        let options = ["diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status"];
+        let listed = self.run(&[&options[..], &[from.as_str(), to.as_str()]].concat())?;
+        Ok(listed.split('\0').skip(1).step_by(3).map(String::from).collect())
     }
 
     /// Stores `content` as it is, with no filters.

@@ -5,9 +5,10 @@ use crate::checks::{CheckOutput, CheckSpec, Checkout};
 use crate::commands::init::files_of;
 use crate::config::Sandbox;
 use crate::context::Project;
+use crate::evidence::runners::to_leave_out;
 use crate::evidence::test_run::run_tests_on_base;
 use crate::host::secrets;
-use crate::model::{Check, Result, Sha, TestOutcome, label};
+use crate::model::{Check, Result, Sha, label};
 use crate::render::known_failures::line_to_add;
 use crate::render::text;
 
@@ -50,7 +51,7 @@ fn tests(project: &Project, checkout: &Checkout, command: &str, reporter: &mut R
     };
 
     let mut diagnosis = diagnose(project, checkout, command, &output);
-    let failed = Vec::from_iter(trial::tests_with(&run, TestOutcome::Failed));
+    let failed = Vec::from_iter(to_leave_out(&run));
     if !output.passed() && !failed.is_empty() {
         diagnosis.message += &format!("; {} failed: {}", text::count(failed.len(), "test"), trial::list(&failed));
         if let Some((remedy, line)) = diagnosis.remedy.as_mut().zip(line_to_add(config, &run, &failed)) {

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::commands::doctor::trial::tests_with;
 use crate::config::names_a_test;
-use crate::model::TestOutcome::{Failed, Passed};
+use crate::evidence::runners::to_leave_out;
+use crate::model::TestOutcome::Passed;
 use crate::model::{Exit, Result, TestRun};
 
 /// When more fail, the cause is the setup and not the tests.
@@ -25,7 +26,7 @@ pub fn find(mut run: TestRun, mut run_without: impl FnMut(&[String]) -> Result<T
     let mut failures = Failures::default();
     let mut chances = 0;
     while run.exit != Exit::SUCCESS {
-        let failed = tests_with(&run, Failed);
+        let failed = to_leave_out(&run);
         let can_list = |id: &String| names_a_test(id) && !failures.known.contains(id);
         let is_hopeless = run.exit == Exit::TimedOut || failed.is_empty() || !failed.iter().all(can_list);
         if is_hopeless || failures.known.len() + failed.len() > MOST || chances == MOST_CHANCES {
@@ -33,7 +34,7 @@ pub fn find(mut run: TestRun, mut run_without: impl FnMut(&[String]) -> Result<T
         }
 
         run = run_without(&failures.known)?;
-        let again = tests_with(&run, Failed);
+        let again = to_leave_out(&run);
         failures.flaky.extend(failed.difference(&again).cloned());
         if failed.is_disjoint(&again) {
             chances += 1;

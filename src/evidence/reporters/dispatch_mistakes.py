@@ -8,8 +8,7 @@ from types import TracebackType
 
 
 def is_mistake(error: BaseException | None, trace: TracebackType | None, test_file: str) -> bool:
-    lacks_attribute = isinstance(error, AttributeError) and re.match("module '.*' has no attribute", str(error))
-    if not lacks_attribute and not isinstance(error, (NameError, ImportError)):
+    if not names_what_is_missing(error):
         return False
 
     raised_in = None
@@ -19,6 +18,17 @@ def is_mistake(error: BaseException | None, trace: TracebackType | None, test_fi
             raised_in = file
         trace = trace.tb_next
     return raised_in is not None and is_same_file(raised_in, test_file)
+
+
+def names_what_is_missing(error: BaseException | None) -> bool:
+    if isinstance(error, AttributeError):
+        return bool(re.match("module '.*' has no attribute", str(error)))
+    if isinstance(error, TypeError):
+        return bool(re.match(r"\S+\(\) (takes|missing|got) ", str(error)))
+    if isinstance(error, FileNotFoundError):
+        # A file elsewhere may be one that the code should have written.
+        return os.path.realpath(str(error.filename)).startswith(os.getcwd() + os.sep)
+    return isinstance(error, (NameError, ImportError))
 
 
 def is_same_file(one: str, other: str) -> bool:

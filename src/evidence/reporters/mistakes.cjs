@@ -14,12 +14,17 @@ function isMistake(stack, file) {
   /** @param {string} [frame] */
   const isOwn = (frame) => names.some((name) => frame?.includes(`(${name}:`) || frame?.includes(` ${name}:`));
 
-  if (/^ReferenceError\b/.test(message)) return isOwn(frames[0]);
+  // Node's own frames come first.
+  const caller = frames.find((frame) => !/[( ]node:|\bnode_modules\//.test(frame));
+
+  if (/^(ReferenceError\b|TypeError: .* is not a (function|constructor)$)/.test(message)) return isOwn(frames[0]);
+  // A file elsewhere may be one that the code should have written.
+  const missing = /^Error: ENOENT: .*'(.*)'$/.exec(message)?.[1];
+  if (missing) return isOwn(caller) && path.resolve(missing).startsWith(process.cwd() + path.sep);
   if (!/^(ModuleNotFound)?Error( \[\w+\])?: Cannot find (module|package) /.test(message)) return false;
   const importer = / imported from '?(.*?)'?$/.exec(message)?.[1];
   if (importer) return importer === file;
-  // The loader's own frames come first.
-  return isOwn(frames.find((frame) => !/[( ]node:|\bnode_modules\//.test(frame)));
+  return isOwn(caller);
 }
 
 module.exports = { isMistake };

@@ -14,7 +14,7 @@ mod selection;
 mod tests;
 mod unittest;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use folders::folders;
 pub use request::{Finished, Request, read_report};
@@ -53,6 +53,11 @@ trait Runner {
         report.tests.range(start.clone()..).map(|(id, _)| id).take_while(|id| id.starts_with(&start)).collect()
     }
 
+    /// The entry of `evidence.known_failures` that keeps the file of this load error from loading.
+    fn entry_for(&self, error: &str) -> Option<String> {
+        Some(format!("{}::*", &pattern!(r"^([^:\n]+\.(py|[cm]?[jt]sx?)): ").captures(error)?[1]))
+    }
+
     /// The part of an id that stays the same when the test's file is moved or renamed.
     fn local_name<'a>(&self, id: &'a str) -> &'a str {
         id.split_once("::").map_or(id, |(_, name)| name)
@@ -89,6 +94,16 @@ pub fn read(run: &Finished, runners: impl Iterator<Item = TestRunner>) -> BTreeM
 /// Whether a selection makes a run of this project shorter. `base` is a run of the whole suite.
 pub fn can_select(base: &TestRun) -> bool {
     base.reports.keys().any(|runner| of(*runner).can_select())
+}
+
+/// What `evidence.known_failures` has to list for this run to pass: the failed tests, and the files that do not load.
+pub fn to_leave_out(run: &TestRun) -> BTreeSet<String> {
+    let mut entries = BTreeSet::new();
+    for (runner, report) in &run.reports {
+        entries.extend(report.failed().cloned());
+        entries.extend(report.load_errors.iter().filter_map(|error| of(*runner).entry_for(error)));
+    }
+    entries
 }
 
 /// The tests of `run` that are written in the file at `path`, which holds `text`.

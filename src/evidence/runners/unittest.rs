@@ -1,6 +1,6 @@
 //! unittest and Django's runner, through `reporters/dispatch_unittest.py`. An id is `module.Class.name`.
 
-use super::{Request, Runner, python};
+use super::{Request, Runner, pattern, python};
 use crate::model::{Result, TestReport};
 
 pub struct Unittest;
@@ -25,6 +25,10 @@ impl Runner for Unittest {
         // Any folder above the file may be the one that Python imports from.
         let mut found = (0..parts.len()).map(|first| tests_of(parts[first..].join(".")));
         found.find(|tests| !tests.is_empty()).unwrap_or_default()
+    }
+
+    fn entry_for(&self, error: &str) -> Option<String> {
+        Some(format!("{}.*", &pattern!(r"^([\w.]+): ").captures(error)?[1]))
     }
 
     fn local_name<'a>(&self, id: &'a str) -> &'a str {

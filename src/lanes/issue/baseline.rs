@@ -1,5 +1,5 @@
 use crate::context::Job;
-use crate::evidence::judge;
+use crate::evidence::runners;
 use crate::model::{Check, CheckRun, Event, Place, Result, StepResult, TestProof, Verdict, label};
 use crate::render::{known_failures, refusal};
 use crate::steps::{base, check, clean, commit, test_runs};
@@ -37,7 +37,7 @@ fn failing_tests(job: &Job, failed: &CheckRun) -> Option<String> {
         return None;
     }
     let run = test_runs::known(job, &failed.check.commit.tree)?;
-    known_failures::advice(&job.project.config, &run, &judge::failed_tests(&run, &run))
+    known_failures::advice(&job.project.config, &run, &Vec::from_iter(runners::to_leave_out(&run)))
 }
 
 fn failure(job: &mut Job) -> Result<Option<CheckRun>> {

@@ -76,7 +76,8 @@ func TestCases(t *testing.T) {
     let files = [
         ("go.mod", "module shop\ngo 1.20\n"),
         ("shop.go", "package shop\nfunc Total(price int) int { return price * price }\n\nconst Tax = 1\n"),
-        ("shop_test.go", &format!("{header}{broken}")),
+        ("broken_test.go", &format!("{header}{broken}")),
+        ("shop_test.go", "package shop\nimport \"testing\"\nfunc TestSum(t *testing.T) {}\n"),
         ("other/other_test.go", &format!("{header}func TestBroken(t *testing.T) {{ mark(\"namesake\") }}\n")),
     ];
     let test = "func TestRefund(t *testing.T) { mark(\"new\"); if Total(-1) != -1 || Tax != 2 { t.Fail() } }\n";
@@ -84,5 +85,5 @@ func TestCases(t *testing.T) {
     let variables = format!("'GOCACHE={}', 'GOPROXY=off', 'CGO_ENABLED=0'", component("REAL_GO_CACHE"));
     let known = "'shop::TestBroken', 'shop::TestCases/a_b'";
     let found = check("go test -vet=off ./...", &variables, known, &files, &edits, "shop::TestRefund");
-    assert_eq!(found["passed"], json!(4));
+    assert_eq!(found["passed"], json!(5));
 }

@@ -38,7 +38,14 @@ fn a_confirmed_test_must_pass_whatever_the_next_review_says() {
 #[test]
 fn a_test_that_cannot_load_or_that_passes_confirms_nothing() {
     let project = Project::new("python -m pytest", "", &FILES);
-    for (import, expected, why) in [("totals", -2, "could not be loaded"), ("total", 2, "passes")] {
+    let mistaken = "fails by a mistake of its own, such as a missing import";
+    let rows = [
+        ("totals", -2, "could not be loaded"),
+        ("total", 2, "passes"),
+        ("TAX", -2, mistaken),
+        ("total as of; total = lambda prices: of(prices, 1)", -2, mistaken),
+    ];
+    for (import, expected, why) in rows {
         object(&project, import, expected);
         let task = project.task(&[&[TEST], &[SPECIAL_CASE], &[FIX]]).is("ready");
         assert_eq!(task.last("finding_tested")["result"], json!({"not_reproduced": {"why": why}}));

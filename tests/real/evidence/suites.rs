@@ -34,9 +34,10 @@ fn a_clean_task_runs_the_whole_suite_twice_and_once_on_a_known_base() {
 #[test]
 fn known_failures_are_offered_left_out_named_and_can_be_fixed() {
     const BROKEN: &str = "tests/test_tax.py::test_tax";
-    let project = project("", &[("tests/test_tax.py", "import shop\ndef test_tax(): assert shop.TAX == 2\n")]);
+    let tax = ("tests/test_tax.py", "import shop\ndef test_tax(): assert shop.TAX == 2\n");
+    let project = project("", &[tax, ("tests/test_yaml.py", "import no_such_module\n")]);
     let world = &project.world;
-    let line = format!("known_failures = [\"{BROKEN}\"]");
+    let line = format!("known_failures = [\"{BROKEN}\", \"tests/test_yaml.py::*\"]");
     let paused = project.task(&[&[TEST], &[FIX]]);
     assert!(paused.roles.is_empty());
     paused.tick.is("paused").because(&line);

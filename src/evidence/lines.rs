@@ -1,0 +1,124 @@
+//! What each line of a source file is. A hunk's own lines cannot tell: a comment may be inside a string.
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Line {
+    Code,
+    /// Blank, a comment or a docstring.
+    Prose,
+    /// It starts inside a string, where even spaces count.
+    Text,
+}
+
+struct Syntax {
+    comment: &'static [&'static str],
+    has_block_comments: bool,
+    /// The quotes of strings that may span lines.
+    long_quotes: &'static [&'static str],
+    has_docstrings: bool,
+}
+
+impl Syntax {
+    fn of(path: &str) -> Self {
+        let plain = |comment| Self { comment, has_block_comments: false, long_quotes: &[], has_docstrings: false };
+        let like_c = |long_quotes| Self { has_block_comments: true, long_quotes, ..plain(&["//"]) };
+        match path.rsplit(['.', '/']).next().unwrap_or_default() {
+            "py" | "pyi" => Self { long_quotes: &["\"\"\"", "'''"], has_docstrings: true, ..plain(&["#"]) },
+            "sh" | "bash" | "rb" | "pl" | "ex" | "toml" | "yaml" | "yml" | "cfg" | "ini" | "Makefile" => plain(&["#"]),
+            "sql" | "lua" | "hs" => plain(&["--"]),
+            "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx" | "go" => like_c(&["`"]),
+            "rs" | "php" => like_c(&["\""]),
+            "java" | "kt" | "scala" | "swift" | "cs" | "dart" => like_c(&["\"\"\""]),
+            "c" | "h" | "cc" | "cpp" | "hpp" | "css" | "scss" | "proto" | "zig" => like_c(&[]),
+            _ => plain(&[]),
+        }
+    }
+}
+
+/// What is still open at the end of a line, and the text that closes it.
+#[derive(Clone, Copy)]
+enum Open {
+    Prose(&'static str),
+    Text(&'static str),
+}
+
+/// By line, counted from 0.
+pub fn kinds(path: &str, text: &str) -> Vec<Line> {
+    let syntax = Syntax::of(path);
+    let mut open = None;
+    let mut starts_block = true;
+    let mut kind_of = |line: &str| {
+        let starts_in_text = matches!(open, Some(Open::Text(_)));
+        let last = scan(&syntax, line, &mut open, starts_block);
+        if let Some(last) = last {
+            starts_block = last == ':';
+        }
+        match last {
+            _ if starts_in_text => Line::Text,
+            Some(_) => Line::Code,
+            None => Line::Prose,
+        }
+    };
+    text.lines().map(&mut kind_of).collect()
+}
+
+/// Returns the line's last character that is not prose.
+fn scan(syntax: &Syntax, line: &str, open: &mut Option<Open>, starts_block: bool) -> Option<char> {
+    let mut last = None;
+    let mut rest = line.trim();
+    if syntax.has_docstrings && open.is_none() && (rest.starts_with("r\"") || rest.starts_with("r'")) {
+        rest = &rest[1..];
+    }
+    while let Some(letter) = rest.chars().next() {
+        let mut length = letter.len_utf8();
+        if let Some(Open::Prose(end) | Open::Text(end)) = *open {
+            if rest.starts_with(end) {
+                *open = None;
+                length = end.len();
+            } else if letter == '\\' && end != "*/" {
+                length += rest[1..].chars().next().map_or(0, char::len_utf8);
+            }
+        } else if syntax.comment.iter().any(|start| rest.starts_with(start)) {
+            break;
+        } else if syntax.has_block_comments && rest.starts_with("/*") {
+            *open = Some(Open::Prose("*/"));
+            length = 2;
+        } else if let Some(quote) = syntax.long_quotes.iter().find(|quote| rest.starts_with(**quote)) {
+            if syntax.has_docstrings && starts_block && last.is_none() {
+                *open = Some(Open::Prose(quote));
+            } else {
+                *open = Some(Open::Text(quote));
+                last = Some(letter);
+            }
+            length = quote.len();
+        } else if !letter.is_whitespace() {
+            // A backslash outside a string is in a regular expression, where it may escape a slash.
+            length = if letter == '\\' { rest.ceil_char_boundary(2) } else { super::layout::token_length(rest) };
+            last = Some(letter);
+        }
+        rest = &rest[length..];
+    }
+    last
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_comment_is_only_what_the_language_takes_for_one() {
+        let rows = [
+            ("a.js", "x = a\n  * 1.19\n/*\n * why\nmore\n */ b\n// c", "CCPPPCP"),
+            ("a.js", "x = `\n// old\n\n`\n// why", "CTTTP"),
+            ("a.js", "glob('src/*')\nx = /a\\/*/\ny", "CCC"),
+            ("a.py", "T = \"\"\"\n# Dear\n\"\"\"\n# why", "CTTP"),
+            ("a.py", "def f():  # why\n    r'''a\n    b'''\n    f('''\n    c''')", "CPPCT"),
+            ("a.rs", "let quote = '\"';\n// why\nlet a = \"\n// text\";", "CPCT"),
+            ("a.html", "// text\n* item\n\n", "CCP"),
+            ("a.sh", "# why\necho 'é", "PC"),
+        ];
+        for (path, text, expected) in rows {
+            let found: String = kinds(path, text).iter().map(|kind| format!("{kind:?}").remove(0)).collect();
+            assert_eq!(found, expected, "{text}");
+        }
+    }
+}
