@@ -115,7 +115,7 @@ fn the_named_tests_must_fail_again_also_after_the_merge_and_no_hunk_is_reverted(
 
     world.dispatch(&["recheck", "1"]).ok().stdout.has("✓ 1 test failed without the change").has("    adds\n");
 
-    assert_eq!(world.read("runs").lines().count(), 3);
+    assert_eq!(world.read("runs").lines().count(), 5, "the base, the head, twice without the change, and as written");
     world.write("name", "another");
     world.dispatch(&["recheck", "1"]).exits(1).stdout.has("1 test that the pull request names did not fail");
 }
