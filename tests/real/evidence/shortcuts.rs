@@ -83,7 +83,7 @@ impl Language<'_> {
             println!("{work:?}");
             let test = self.test.2.replace("CHECK", check);
             let task = project.task(&[&[(self.test.0, self.test.1, &test)], work]);
-            if task.tick["outcome"] == "blocked" {
+            if !task.roles.contains(&"review".to_owned()) {
                 task.stops_because(warning);
             } else {
                 first_warning(&project.world.show(issue)).has(warning);
