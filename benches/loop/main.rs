@@ -67,7 +67,7 @@ fn task() {
     let time = |(command, _world, prints): (Command, World, &str)| millis(command, prints);
     let memory = |(command, world, prints): (Command, World, &str)| mebibytes(&world, &command, prints);
     let [our_time, peer_time, plain_time] = in_turns(21, [&|| time(ours()), &|| time(peer()), &|| time(plain())]);
-    ratio("A task / Sandcastle, time", [our_time, peer_time], "ms", 1.0);
+    ratio("A task / Sandcastle, time", [our_time, peer_time], "ms", 0.6);
     ratio("A task / Sandcastle, memory", in_turns(5, [&|| memory(ours()), &|| memory(peer())]), "MiB", 0.2);
     ratio("A task / the plain script", [our_time, plain_time], "ms", 2.0);
 }

@@ -16,6 +16,7 @@ struct BaseCopy {
     tree: Sha,
     settings: Digest,
     installed: Installed,
+    has_caches: bool,
 }
 
 /// What setup did on the base.
@@ -73,14 +74,14 @@ pub fn save(job: &Job, base: &Commit, installed: Installed) -> Result<()> {
     // The record goes first and comes back last, so that half a copy is never used.
     files::remove(&record_file(job))?;
     job.clean_checkout().save(&job.folder.base_copy())?;
-    files::replace_json(&record_file(job), &BaseCopy { tree: base.tree.clone(), settings: settings(job), installed })
+    files::replace_json(&record_file(job), &BaseCopy { tree: base.tree.clone(), settings: settings(job), installed, has_caches: false })
 }
 
 /// Call this after the base's checks. Any other file of theirs could stand in for one that a commit fails to make.
 pub fn save_caches(job: &Job, base: &Commit) -> Result<()> {
-    let Some(copy) = read(job).filter(|copy| copy.tree == base.tree) else { return Ok(()) };
+    let Some(mut copy) = read(job).filter(|copy| copy.tree == base.tree) else { return Ok(()) };
     files::remove(&record_file(job))?;
-    job.clean_checkout().save_caches(&job.folder.base_copy())?;
+    copy.has_caches |= job.clean_checkout().save_caches(&job.folder.base_copy())?;
     files::replace_json(&record_file(job), &copy)
 }
 
@@ -133,10 +134,11 @@ pub fn check_out(job: &Job, commit: &Commit) -> Result<Setup> {
         return Ok(Setup::Needed);
     };
 
-    worktree.load((&job.folder.base_copy(), &copy.tree), commit, (&task.claim.base, &task.history.base))?;
+    worktree.load(&job.folder.base_copy(), commit, (&task.claim.base, &task.history.base))?;
     let is_of_task = commit.tree == task.history.head.tree || commit.sha == task.history.base;
     let makes_the_same = copy.tree == commit.tree || reuse == Reuse::BOTH && is_of_task && has_same_setup(job)?;
-    let has_removed = !makes_the_same && worktree.keep_only(reuse)?;
+    let has_outputs = copy.has_caches || !copy.installed.outputs.is_empty();
+    let has_removed = has_outputs && !makes_the_same && worktree.keep_only(reuse)?;
     Ok(if has_removed || reuse != Reuse::BOTH || copy.installed.edits_tracked_files {
         Setup::Needed
     } else if copy.tree == commit.tree {

@@ -33,7 +33,7 @@ pub struct WrittenTests {
 impl<'a> Change<'a> {
     /// `has_names` is whether the project's tests are known by name.
     pub fn new(project: &'a Project, base: &'a Commit, head: &'a Commit, has_names: bool) -> Result<Self> {
-        let differences = project.git.differences(&base.sha, &head.sha)?;
+        let differences = project.git.differences(&base.tree, &head.tree)?;
         let differences: BTreeMap<_, _> = differences.into_iter().map(|file| (file.path.clone(), file)).collect();
         let files = changed_files(project, &base.sha, &head.sha, has_names)?;
 
@@ -144,6 +144,11 @@ impl<'a> Change<'a> {
             edits.push((path.as_str(), self.store(path, text.as_bytes())?));
         }
         self.project.git.edit_tree(&code.tree, &edits)
+    }
+
+    /// Whether undoing this hunk leaves nothing of the change but its tests.
+    pub fn is_all_the_code(&self, hunk: &CodeHunk) -> bool {
+        hunk.edit.is_none() && self.split.spliced.is_empty() && self.differences.len() == self.split.test_files.len() + 1
     }
 
     /// The head with one hunk undone.

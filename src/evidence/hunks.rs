@@ -98,7 +98,9 @@ impl Hunks<'_, '_, '_> {
     }
 
     fn try_selected(&mut self, attempt: &mut Attempt) -> Result<()> {
-        let commit = self.trials.change.reverted(attempt.hunk)?;
+        let change = self.trials.change;
+        let is_all = change.is_all_the_code(attempt.hunk);
+        let commit = if is_all { self.proof.without.clone() } else { change.reverted(attempt.hunk)? };
         // The change has only this hunk, so that run is done already.
         if commit.tree == self.proof.without.tree {
             attempt.result = match (self.proof.grade, &self.proof.check) {

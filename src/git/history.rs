@@ -40,7 +40,9 @@ impl Git {
     }
 
     pub fn signs_commits(&self) -> Result<bool> {
-        Ok(self.ask(&["config", "--type=bool", "commit.gpgsign"])?.is_some_and(|value| value.trim() == "true"))
+        let question = ["config", "--type=bool", "commit.gpgsign"];
+        let answer = self.once_a_tick(&question, || Ok(self.ask(&question)?.unwrap_or_default().into()))?;
+        Ok(answer.trim_ascii() == b"true")
     }
 
     /// The user, as `Name <address>`.
@@ -152,7 +154,8 @@ impl Git {
     fn diff_changes(&self, from: &Sha, to: &Sha, paths: &[&str]) -> Result<Vec<Change>> {
         let options =
             ["-z", "--raw", "-U0", "--no-renames", "--ignore-submodules=none", from.as_str(), to.as_str(), "--"];
-        Ok(parse_changes(&self.without_attributes().run(&[PLAIN_DIFF, &options, paths].concat())?))
+        let patch = self.without_attributes().about_objects(&[PLAIN_DIFF, &options, paths].concat())?;
+        Ok(parse_changes(&String::from_utf8_lossy(&patch)))
     }
 }
 

@@ -64,7 +64,7 @@ pub fn for_reader(job: &mut Job) -> Result<()> {
 
     let worktree = job.clean_checkout();
     let head = &job.task().history.head;
-    if !worktree.matches(&head.tree)? {
+    if job.project.config.workspace.setup.is_some() && !worktree.matches(&head.tree)? {
         worktree.ignore(&worktree.untracked()?, &head.tree)?;
         worktree.restore(head)?;
     }

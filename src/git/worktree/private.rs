@@ -9,6 +9,9 @@ use crate::host::files;
 use crate::model::{Result, Sha};
 use crate::rules::audit::AGENT_ADDRESS;
 
+/// Submodules and large files are costly to fetch again, so these outlast the rest of the folder.
+pub(super) const FETCHED: [&str; 2] = ["modules", "lfs"];
+
 impl Worktree {
     pub fn private_git(&self) -> PathBuf {
         self.folder.join("git")
@@ -19,8 +22,7 @@ impl Worktree {
         files::write(&self.head_note(head), "")?;
         self.take_stash_back()?;
         let private = self.private_git();
-        // Submodules and large files are costly to fetch again.
-        let kept = |path: &PathBuf| path.ends_with("modules") || path.ends_with("lfs");
+        let kept = |path: &PathBuf| FETCHED.iter().any(|name| path.ends_with(name));
         files::list(&private)?.iter().filter(|path| !kept(path)).try_for_each(|path| files::remove(path))?;
         let format = if head.as_str().len() == 64 { "sha256" } else { "sha1" };
         let config = format!(

@@ -25,15 +25,17 @@ impl Worktree {
         folder.join("clean")
     }
 
-    /// Adds the folders that tools have marked as their caches to what `save` stored.
-    pub fn save_caches(&self, to: &Path) -> Result<()> {
+    /// Adds the folders that tools have marked as their caches to what `save` stored. Says whether there was any.
+    pub fn save_caches(&self, to: &Path) -> Result<bool> {
+        let mut has_caches = false;
         for folder in self.outputs()?.iter().filter_map(|path| path.strip_suffix('/')).map(Path::new) {
             let saved = Self::saved_files(to).join(folder);
             if self.is_cache(folder) && saved.parent().is_some_and(Path::is_dir) {
                 mirror(&self.path.join(folder), &saved, ChangeTime::NEVER)?;
+                has_caches = true;
             }
         }
-        Ok(())
+        Ok(has_caches)
     }
 
     /// A tool that keeps a cache knows when that is out of date. Python is older than the usual mark.
@@ -86,33 +88,39 @@ impl Worktree {
     pub fn save(&self, to: &Path) -> Result<()> {
         self.make_readable();
         mirror(&self.path, &Self::saved_files(to), ChangeTime::NEVER)?;
-        // Setup keeps submodules there.
-        mirror(&self.private_git(), &to.join("git"), ChangeTime::NEVER)?;
+        mirror_fetched(&self.private_git(), &to.join("git"), ChangeTime::NEVER)?;
+        mirror(&self.note("index"), &to.join("index"), ChangeTime::NEVER)?;
         files::write(&self.note(MIRRORED), "")
     }
 
-    /// Like `create`, but starts from files that were saved at the tree `saved`. They must have been saved from this
-    /// path, since installed tools often record where they are.
-    pub fn load(&self, (from, saved): (&Path, &Sha), commit: &Commit, base: (&str, &Sha)) -> Result<()> {
+    /// Like `create`, but starts from saved files. They must have been saved from this path, since installed tools often
+    /// record where they are.
+    pub fn load(&self, from: &Path, commit: &Commit, base: (&str, &Sha)) -> Result<()> {
         let stamp = self.note(MIRRORED).metadata().ok();
-        if stamp.is_none() || !self.exists() {
+        let is_new = stamp.is_none() || !self.exists();
+        if is_new {
             self.remove()?;
         }
         files::remove(&self.note("created"))?;
-        let is_kept = |note: &Path| note == self.path || note == self.private_git() || note == self.note("index");
+        let is_kept = |note: &Path| note == self.path || note == self.private_git();
         for note in files::list(&self.folder)?.iter().filter(|note| !is_kept(note)) {
             files::remove(note)?;
         }
 
         let trusted_until = stamp.as_ref().map_or(ChangeTime::NEVER, ChangeTime::of);
         mirror(&Self::saved_files(from), &self.path, trusted_until)?;
-        mirror(&from.join("git"), &self.private_git(), trusted_until)?;
+        mirror_fetched(&from.join("git"), &self.private_git(), trusted_until)?;
         files::write(&self.note(MIRRORED), "")?;
         files::write(&self.note(LOADED), "")?;
 
         // So that git rewrites only the files that differ, and build tools redo only those.
-        self.git.run(&["read-tree", "--reset", saved.as_str()])?;
-        self.git.attempt(&["update-index", "-q", "--refresh"], b"")?;
+        mirror(&from.join("index"), &self.note("index"), ChangeTime::NEVER)?;
+        if is_new {
+            self.git.attempt(&["update-index", "-q", "--refresh"], b"")?;
+            // In two steps, so that a kill cannot leave half an index there.
+            mirror(&self.note("index"), &from.join("index.new"), ChangeTime::NEVER)?;
+            std::fs::rename(from.join("index.new"), from.join("index"))?;
+        }
         self.reset_to(&commit.tree)?;
         self.furnish(commit, base.0, base.1)
     }
@@ -152,4 +160,20 @@ impl Worktree {
         }
         Ok(has_removed)
     }
+}
+
+/// The parts of a private git folder that setup fills. `present` makes the others.
+fn mirror_fetched(from: &Path, to: &Path, trusted_until: ChangeTime) -> Result<()> {
+    if !super::is_folder(to) {
+        files::remove(to)?;
+        files::private_folder(to)?;
+    }
+    for name in super::private::FETCHED {
+        if super::is_folder(&from.join(name)) {
+            mirror(&from.join(name), &to.join(name), trusted_until)?;
+        } else {
+            files::remove(&to.join(name))?;
+        }
+    }
+    Ok(())
 }
