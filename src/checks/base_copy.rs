@@ -74,7 +74,10 @@ pub fn save(job: &Job, base: &Commit, installed: Installed) -> Result<()> {
     // The record goes first and comes back last, so that half a copy is never used.
     files::remove(&record_file(job))?;
     job.clean_checkout().save(&job.folder.base_copy())?;
-    files::replace_json(&record_file(job), &BaseCopy { tree: base.tree.clone(), settings: settings(job), installed, has_caches: false })
+    files::replace_json(
+        &record_file(job),
+        &BaseCopy { tree: base.tree.clone(), settings: settings(job), installed, has_caches: false },
+    )
 }
 
 /// Call this after the base's checks. Any other file of theirs could stand in for one that a commit fails to make.

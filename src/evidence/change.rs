@@ -148,7 +148,9 @@ impl<'a> Change<'a> {
 
     /// Whether undoing this hunk leaves nothing of the change but its tests.
     pub fn is_all_the_code(&self, hunk: &CodeHunk) -> bool {
-        hunk.edit.is_none() && self.split.spliced.is_empty() && self.differences.len() == self.split.test_files.len() + 1
+        hunk.edit.is_none()
+            && self.split.spliced.is_empty()
+            && self.differences.len() == self.split.test_files.len() + 1
     }
 
     /// The head with one hunk undone.
