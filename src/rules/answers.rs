@@ -134,6 +134,8 @@ fn tidy(value: Value) -> Value {
         Value::Object(object) => object,
         other => return other,
     };
+    // There, `test` is a name and not a file.
+    let is_criterion = object.contains_key("criterion");
     let fields = object.into_iter().filter_map(|(key, value)| {
         let value = match (key.as_str(), value) {
             (_, Value::Null) | ("repeats", Value::Bool(_)) => return None,
@@ -141,13 +143,7 @@ fn tidy(value: Value) -> Value {
             ("verdict" | "kind" | "severity" | "outcome", Value::String(text)) => text.trim().to_lowercase().into(),
             ("line" | "criterion", Value::String(text)) => text.trim().parse::<u32>().map_or(text.into(), Value::from),
             // An answer is as good without these, and asking again would cost a call.
-            ("test", test)
-                if !["path", "content"]
-                    .iter()
-                    .all(|key| test[key].as_str().is_some_and(|it| !it.trim().is_empty())) =>
-            {
-                return None;
-            }
+            ("test", test) if !is_criterion && !is_test_file(&test) => return None,
             ("hidden_test", judgement) => {
                 let word = judgement.as_str()?.trim().to_lowercase();
                 ["right", "wrong"].contains(&&*word).then_some(word)?.into()
@@ -174,6 +170,10 @@ fn usable_example(example: &Value) -> Option<Value> {
         other => other.as_str().map(str::trim).filter(is_usable).map(String::from),
     };
     Some(serde_json::json!({ "command": command, "expected": expected }))
+}
+
+fn is_test_file(value: &Value) -> bool {
+    ["path", "content"].iter().all(|key| value[key].as_str().is_some_and(|text| !text.trim().is_empty()))
 }
 
 fn premise(premise: Premise) -> Result<Premise, String> {

@@ -148,3 +148,19 @@ fn a_malformed_example_is_dropped_and_the_answer_stands() {
         }
     }
 }
+
+#[test]
+fn a_malformed_hidden_test_is_dropped_and_the_premise_stands() {
+    let rows = [
+        (r#"{"path": "tests/a.py", "content": "assert f()"}"#, true),
+        (r#"{"path": "tests/a.py", "content": " "}"#, false),
+        (r#"{"path": "tests/a.py"}"#, false),
+        (r#""tests/a.py""#, false),
+        ("[]", false),
+    ];
+    let rest = r#""verdict": "pass", "citations": [{"path": "a", "line": 1, "quote": "a"}]"#;
+    for (test, is_kept) in rows {
+        let answer = read(&format!(r#"{{{rest}, "test": {test}}}"#), Role::Premise);
+        assert!(matches!(answer, Ok(Answer::Premise(premise)) if premise.test.is_some() == is_kept), "{test}");
+    }
+}

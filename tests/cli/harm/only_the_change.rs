@@ -127,7 +127,7 @@ fn a_conflict_without_markers_is_told_to_the_builder_the_reviewer_and_the_person
 
     world.agent.prompts("fix")[0].has("- logo (no markers)").has("- gone (no markers)");
     world.agent.prompts("review")[1].has("logo: this conflicted").has("gone: this conflicted");
-    world.show(1).has("`logo`: this conflicted").has("`gone`: this conflicted");
+    world.show(1).has("`gone`, `logo`: this conflicted");
 }
 
 #[test]
