@@ -221,6 +221,11 @@ impl Project {
         Ok(std::os::unix::fs::symlink(crate::host::binary::path()?, tick.join("bin/dispatch"))?)
     }
 
+    /// A diff among them may hold a secret that the builder has since removed.
+    pub fn forget_git_answers(&self, folder: &TaskFolder) -> Result<()> {
+        files::remove(&folder.tick().join(GIT_ANSWERS))
+    }
+
     /// Opens the project from the files that the running tick wrote.
     pub fn of_tick(folder: &TaskFolder, lane: fn(LaneKind) -> &'static dyn Lane) -> Result<Self> {
         let setting: TickSettings =

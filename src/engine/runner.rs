@@ -30,6 +30,7 @@ pub fn run(job: &mut Job, _lock: &TaskLock, observer: &mut dyn Observer) -> Resu
         if !(state == State::Working || was_changed_outside && state.can_move()) {
             // It is made again for every use, and may be large.
             job.clean_checkout().remove()?;
+            job.project.forget_git_answers(&job.folder)?;
             return Ok(ruling);
         }
     }
