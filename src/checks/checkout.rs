@@ -13,7 +13,7 @@ use crate::git::worktree::Worktree;
 use crate::host::log::Log;
 use crate::host::process::{Child, Poll};
 use crate::host::{secrets, survivors};
-use crate::model::{Check, Commit, Digest, Exit, Result, Sha, TaskId};
+use crate::model::{Check, Commit, Digest, Exit, Result, Sha, TaskId, TestFile};
 use crate::render::refusal;
 use crate::sandbox::{Confined, Mount};
 use crate::store::{Lock, TaskFolder};
@@ -51,6 +51,8 @@ pub struct CheckSpec<'a> {
     pub log: Option<String>,
     /// A time limit below `limits.check_time`.
     pub limit: Option<Duration>,
+    /// It is in the checkout only while the command runs.
+    pub extra_file: Option<&'a TestFile>,
 }
 
 pub struct CheckOutput {
@@ -200,6 +202,7 @@ impl<'a> Checkout<'a> {
         let trace = is_traced.then(|| GitTrace::start(worktree, &mut confinement)).transpose()?;
         let shell = shell::arguments(check.command);
         let Confined { arguments, environment } = confinement.confine(confinement.find("bash")?, shell)?;
+        let _laid_over = check.extra_file.map(|file| worktree.lay_over(file)).transpose()?;
         audit::begin(project, folder)?;
         let path = folder.log(&check.log_name());
         let log = Log::create(path.clone())?;

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::judge::results;
 use super::split::TestFiles;
-use crate::model::{Exit, TestFile, TestOutcome, TestRun, TestRunner, test_name};
+use crate::model::{Exit, Role, TestFile, TestOutcome, TestRun, TestRunner, test_name};
 
 const MISTAKEN: &str = "fails by a mistake of its own, such as a missing import";
 const LARGEST_FILE: usize = 64 << 10;
@@ -19,7 +19,9 @@ pub enum Outcome {
         tests: Vec<String>,
         output: String,
     },
-    Passes,
+    Passes {
+        tests: Vec<String>,
+    },
     /// It never reached the code.
     Broken(&'static str),
     Unknown(&'static str),
@@ -43,13 +45,14 @@ impl Outcome {
     pub fn why(&self) -> &'static str {
         match self {
             Outcome::Fails { .. } => "fails",
-            Outcome::Passes => "passes",
+            Outcome::Passes { .. } => "passes",
             Outcome::Broken(why) | Outcome::Unknown(why) => why,
         }
     }
 }
 
 pub const DID_NOT_RUN: Outcome = Outcome::Unknown("did not run");
+pub const PARTLY_SKIPPED: Outcome = Outcome::Unknown("did not run in full");
 
 /// Why the file may not be tried.
 pub fn refusal(file: &TestFile, tests: &TestFiles) -> Option<&'static str> {
@@ -78,7 +81,7 @@ pub fn beside(path: &str) -> String {
 }
 
 /// `run` is of some commit with the file added, and `without` is the whole suite on that commit.
-pub fn outcome(base: &TestRun, without: &TestRun, run: &TestRun) -> Outcome {
+pub fn outcome(author: Role, base: &TestRun, without: &TestRun, run: &TestRun) -> Outcome {
     // With no report, the output is the only sign that the file never ran.
     static LOAD_ERROR: LazyLock<Regex> = LazyLock::new(|| {
         let signs = "syntax ?error|parse error|command not found|importerror|modulenotfounderror|loaderror|\
@@ -93,8 +96,11 @@ pub fn outcome(base: &TestRun, without: &TestRun, run: &TestRun) -> Outcome {
     let before = results(base, without);
     let now = results(base, run);
     let is_new = |id: &&String| !before.tests.contains_key(*id);
-    let (mistaken, tests): (Vec<String>, Vec<String>) =
-        now.failed().filter(is_new).cloned().partition(|id| now.mistaken.contains(id));
+    // A name that the premise's test misses may be one that the issue asks for.
+    let is_mistaken = |id: &String| author != Role::Premise && now.mistaken.contains(id);
+    let (mistaken, tests): (Vec<String>, Vec<String>) = now.failed().filter(is_new).cloned().partition(is_mistaken);
+    let passed: Vec<String> = now.passed().filter(is_new).cloned().collect();
+    let has_skipped = now.tests.keys().filter(is_new).any(|id| now.has(id, TestOutcome::Skipped));
     let output = run.excerpt.clone();
 
     if !tests.is_empty() {
@@ -102,10 +108,10 @@ pub fn outcome(base: &TestRun, without: &TestRun, run: &TestRun) -> Outcome {
         if is_broken { Outcome::Broken(MISTAKEN) } else { Outcome::Fails { tests, output } }
     } else if !mistaken.is_empty() {
         Outcome::Broken(MISTAKEN)
-    } else if now.load_errors.is_empty() && now.passed().any(|id| is_new(&id)) && !has_crashed(run) {
-        Outcome::Passes
+    } else if now.load_errors.is_empty() && !passed.is_empty() && !has_crashed(run) {
+        if has_skipped { PARTLY_SKIPPED } else { Outcome::Passes { tests: passed } }
     } else if run.exit == Exit::SUCCESS {
-        if before.tests.is_empty() { Outcome::Passes } else { DID_NOT_RUN }
+        if before.tests.is_empty() { Outcome::Passes { tests: passed } } else { DID_NOT_RUN }
     } else if run.setup_failed || !now.load_errors.is_empty() {
         Outcome::Broken("could not be loaded")
     } else if without.exit != Exit::SUCCESS {

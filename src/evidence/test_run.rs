@@ -11,7 +11,7 @@ use crate::checks::{CheckOutput, CheckSpec, Checkout};
 use crate::config::Config;
 use crate::host::environment::Environment;
 use crate::host::files;
-use crate::model::{Check, Context, Exit, Reporters, Result, Selection, TestReport, TestRun, TestRunner};
+use crate::model::{Check, Context, Exit, Reporters, Result, Selection, TestFile, TestReport, TestRun, TestRunner};
 use crate::render::{excerpt, text};
 
 const RECORDS: &str = "results.jsonl";
@@ -25,11 +25,17 @@ pub struct TestSpec<'a> {
     pub only: &'a Selection,
     /// By default, `limits.check_time`.
     pub limit: Option<Duration>,
+    pub extra_file: Option<&'a TestFile>,
 }
 
 impl<'a> TestSpec<'a> {
     pub fn new(reporters: Reporters, log: &'a str) -> Self {
-        Self { reporters, log, only: &Selection::All, limit: None }
+        Self { reporters, log, only: &Selection::All, limit: None, extra_file: None }
+    }
+
+    fn for_command(&self, name: &'a str, command: &'a str) -> CheckSpec<'a> {
+        let log = Some(self.log.into());
+        CheckSpec { log, limit: self.limit, extra_file: self.extra_file, ..CheckSpec::new(name, command) }
     }
 }
 
@@ -37,8 +43,7 @@ impl<'a> TestSpec<'a> {
 pub fn set_up(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Result<Option<TestRun>> {
     let Some(command) = &config.workspace.setup else { return Ok(None) };
 
-    let log = Some(spec.log.into());
-    let setup = checkout.run(&CheckSpec { log, limit: spec.limit, ..CheckSpec::new(Check::SETUP, command) })?;
+    let setup = checkout.run(&spec.for_command(Check::SETUP, command))?;
     Ok((!setup.passed()).then(|| TestRun {
         exit: setup.exit,
         millis: setup.millis,
@@ -85,9 +90,7 @@ pub fn run_tests(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Resul
     let mut output = checkout.run(&CheckSpec {
         env: prepare(&request)?,
         writable: vec![request.folder.into()],
-        log: Some(spec.log.into()),
-        limit: spec.limit,
-        ..CheckSpec::new(Check::TEST, request.command)
+        ..spec.for_command(Check::TEST, request.command)
     })?;
 
     let finished = Finished { request: &request, output: &text::plain(&output.output), junit: &junit_files()? };

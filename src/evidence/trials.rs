@@ -100,7 +100,10 @@ impl<'a, 'p> Trials<'a, 'p> {
             Ok(checkout) => checkout,
             Err(failed_setup) => return Ok(Some(failed_setup)),
         };
-        let Some(_laid_over) = checkout.worktree.lay_over(file)? else { return Ok(None) };
+        if !checkout.worktree.has_room_for(file) {
+            return Ok(None);
+        }
+        let spec = TestSpec { extra_file: Some(file), ..spec };
         if *trial.only != Selection::All {
             return Ok(Some(run_tests(checkout, config, &spec)?.0));
         }

@@ -5,7 +5,9 @@ use super::{base, test_runs, trials};
 use crate::context::Job;
 use crate::evidence::extra_test::{DID_NOT_RUN, Outcome, has_moved, is_satisfied};
 use crate::evidence::trials::Trials;
-use crate::model::{CounterExample, Event, Origin, Reproduction, Result, Selection, Sha, TestFile, TestRun, Version};
+use crate::model::{
+    CounterExample, Event, HiddenTest, Origin, Reproduction, Result, Role, Selection, Sha, TestFile, TestRun, Version,
+};
 use crate::render::commits::Purpose;
 use crate::rules::gate;
 
@@ -43,8 +45,13 @@ fn on_head(job: &mut Job, file: &TestFile) -> Result<Outcome> {
         return Ok(Outcome::Unknown("is not a new file"));
     }
 
+    if let Some(outcome) = as_hidden_test(job, file) {
+        return Ok(outcome);
+    }
+
     let base = base::test_run(job)?;
-    let attempt = Attempt { what: WHAT, file, commit: &head, without: &test_runs::of_head(job, &base)? };
+    let attempt =
+        Attempt { what: WHAT, file, author: Role::Review, commit: &head, without: &test_runs::of_head(job, &base)? };
     trials::with(job, &base, LOG, |trials| {
         let only = attempt.selection(trials);
         match attempt.outcome(trials, &only)? {
@@ -52,6 +59,14 @@ fn on_head(job: &mut Job, file: &TestFile) -> Result<Outcome> {
             outcome => Ok(outcome),
         }
     })
+}
+
+/// The hidden test has failed twice on the head already.
+fn as_hidden_test(job: &Job, wanted: &TestFile) -> Option<Outcome> {
+    match gate::evidence::current(job.task(), &job.project.config)?.hidden_test.clone()? {
+        HiddenTest::Failed { file, tests, output } if file == *wanted => Some(Outcome::Fails { tests, output }),
+        _ => None,
+    }
 }
 
 fn head_with(job: &Job, files: &[&TestFile]) -> Result<Sha> {
@@ -104,7 +119,7 @@ fn holds(job: &mut Job, base: &TestRun, example: &CounterExample) -> Result<bool
         }
     }
 
-    let attempt = Attempt { what: WHAT, file, commit: &head, without: &head_run };
+    let attempt = Attempt { what: WHAT, file, author: Role::Review, commit: &head, without: &head_run };
     let passes = |trials: &mut Trials, only: &Selection| -> Result<bool> {
         Ok(attempt.run(trials, only)?.is_some_and(|run| is_satisfied(tests, base, &run)))
     };

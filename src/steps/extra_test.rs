@@ -5,7 +5,7 @@ use crate::context::Job;
 use crate::evidence::extra_test::{self, DID_NOT_RUN, Outcome};
 use crate::evidence::split::TestFiles;
 use crate::evidence::trials::{Trial, Trials};
-use crate::model::{Change, Commit, Hunk, Result, Selection, TestFile, TestRun};
+use crate::model::{Change, Commit, Hunk, Result, Role, Selection, TestFile, TestRun};
 
 /// Why the file could never join the branch. It completes a sentence that starts with the test.
 pub fn refusal(job: &Job, file: &TestFile) -> Result<Option<&'static str>> {
@@ -30,6 +30,7 @@ pub struct Attempt<'a> {
     /// Completes "the tests", as in "with the reviewer's test".
     pub what: &'a str,
     pub file: &'a TestFile,
+    pub author: Role,
     pub commit: &'a Commit,
     /// The whole suite on that commit.
     pub without: &'a TestRun,
@@ -49,7 +50,7 @@ impl Attempt<'_> {
     pub fn outcome(&self, trials: &mut Trials, only: &Selection) -> Result<Outcome> {
         let mut once = || -> Result<Outcome> {
             let run = self.run(trials, only)?;
-            Ok(run.map_or(DID_NOT_RUN, |run| extra_test::outcome(trials.base_run, self.without, &run)))
+            Ok(run.map_or(DID_NOT_RUN, |run| extra_test::outcome(self.author, trials.base_run, self.without, &run)))
         };
         let first = once()?;
         if matches!(first, Outcome::Fails { .. }) { Ok(first.and_again(once()?)) } else { Ok(first) }

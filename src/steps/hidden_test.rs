@@ -4,10 +4,10 @@
 use super::extra_test::{self, Attempt};
 use super::trials;
 use crate::context::Job;
-use crate::evidence::extra_test::{Outcome, beside};
+use crate::evidence::extra_test::{Outcome, PARTLY_SKIPPED, beside};
 use crate::evidence::trials::Trials;
 use crate::host::{files, secrets};
-use crate::model::{Event, HiddenTest, Result, RunLog, TestFile, TestRun};
+use crate::model::{Event, HiddenTest, Result, Role, RunLog, TestFile, TestRun};
 
 /// Call this before the premise's answer is recorded.
 pub fn keep(job: &Job, file: Option<TestFile>) -> Result<()> {
@@ -36,7 +36,7 @@ pub fn observe(job: &mut Job, [base, head]: [&TestRun; 2], runs: &mut Vec<RunLog
         outcome
     })?;
     Ok(Some(match outcome {
-        Ok(Outcome::Passes) => HiddenTest::Passed { was_shown },
+        Ok(Outcome::Passes { .. }) => HiddenTest::Passed { was_shown },
         Ok(Outcome::Fails { tests, output }) => {
             let file = TestFile { content: secrets::mask(&file.content), ..file };
             HiddenTest::Failed { file, tests, output: job.without_paths(&output) }
@@ -71,14 +71,20 @@ fn place(job: &Job, file: &mut TestFile) -> Result<Option<&'static str>> {
 /// Its outcome on the head. The error is its outcome on the base, if it does not fail there.
 fn on_both(trials: &mut Trials, file: &TestFile, head_run: &TestRun) -> Result<Result<Outcome, Outcome>> {
     let change = trials.change;
+    let on_head =
+        Attempt { what: "with the hidden test", file, author: Role::Premise, commit: change.head, without: head_run };
     let on_base =
-        Attempt { what: "with the hidden test, on the base", file, commit: change.base, without: trials.base_run };
+        Attempt { what: "with the hidden test, on the base", commit: change.base, without: trials.base_run, ..on_head };
     let only = on_base.selection(trials);
-    // It may need a name that the issue asks for, and so not even load there.
-    match on_base.outcome(trials, &only)? {
-        Outcome::Fails { .. } | Outcome::Broken(_) => {}
+
+    let failed = match on_base.outcome(trials, &only)? {
+        Outcome::Fails { tests, .. } => tests,
+        // It may need a name that the issue asks for, and so not even load there.
+        Outcome::Broken(_) => Vec::new(),
         other => return Ok(Err(other)),
-    }
-    let on_head = Attempt { what: "with the hidden test", file, commit: change.head, without: head_run };
-    on_head.outcome(trials, &only).map(Ok)
+    };
+    Ok(Ok(match on_head.outcome(trials, &only)? {
+        Outcome::Passes { tests } if !failed.iter().all(|id| tests.contains(id)) => PARTLY_SKIPPED,
+        outcome => outcome,
+    }))
 }

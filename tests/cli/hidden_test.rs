@@ -10,7 +10,10 @@ const REAL_FIX: &str =
     r#"echo 'feature_1() { if [ "${1:-}" = loud ]; then echo WORKS; else echo works; fi; }' >src/feature_1.sh"#;
 
 fn with_hidden_test(path: &str, content: &str) -> World {
-    let world = World::builder().named_tests().build();
+    add_task(World::builder().named_tests().build(), path, content)
+}
+
+fn add_task(world: World, path: &str, content: &str) -> World {
     let citation = json!({"path": "src/greet.sh", "line": 2, "quote": "greet() {"});
     let premise = json!({"verdict": "pass", "citations": [citation], "test": {"path": path, "content": content}});
     world.write("premise.json", &premise.to_string());
@@ -68,4 +71,13 @@ fn one_that_passes_on_the_base_backs_nothing() {
     world.once().is("ready");
 
     world.show(1).has("Only the builder's tests back this change").lacks("never saw");
+}
+
+#[test]
+fn with_exit_codes_alone_it_is_there_for_setup_and_for_the_tests() {
+    let world = add_task(World::builder().config("[workspace]\nsetup = 'true'").build(), PATH, LOUD);
+
+    world.once().is("ready");
+
+    world.show(1).has("written from the issue alone fails").lacks("passes on the base");
 }

@@ -13,15 +13,21 @@ pub struct LaidOver {
 }
 
 impl Worktree {
-    /// None if a link or another file is in the way.
-    pub fn lay_over(&self, file: &TestFile) -> Result<Option<LaidOver>> {
+    /// False if a link or another file is in the way.
+    pub fn has_room_for(&self, file: &TestFile) -> bool {
         let path = Path::new(&file.path);
-        let place = self.path.join(path);
         let is_blocked = path.ancestors().skip(1).any(|folder| self.path.join(folder).is_file());
-        if is_blocked || self.is_behind_link(path) || place.is_dir() {
+        !is_blocked && !self.is_behind_link(path) && !self.path.join(path).is_dir()
+    }
+
+    /// None if there is no room for it.
+    pub fn lay_over(&self, file: &TestFile) -> Result<Option<LaidOver>> {
+        if !self.has_room_for(file) {
             return Ok(None);
         }
 
+        let path = Path::new(&file.path);
+        let place = self.path.join(path);
         self.disturb()?;
         files::remove(&place)?;
         if file.content.starts_with("#!") {

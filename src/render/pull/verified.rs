@@ -77,7 +77,7 @@ fn hidden_test(task: &Task, tests: &TestEvidence) -> Option<String> {
             format!("{lead} {TEST}, and {history}.")
         }
         Some(HiddenTest::Adopted { path }) if !tests.dropped_counter_examples.contains(path) => {
-            format!("{lead} {}, {TEST}. It failed on an earlier commit, and was added to the change.", code(path))
+            format!("{lead} {TEST}. It failed on an earlier commit, and was added to the change as {}.", code(path))
         }
         // The land lane has no premise, and the pull request may be a person's.
         _ if task.is_landing() || has_other_tests || !tests.has_failing_test() => return None,

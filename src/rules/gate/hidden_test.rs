@@ -8,10 +8,11 @@ pub fn attach(review: &mut Review, file: &TestFile) {
         let has_it = finding.test.as_ref().is_some_and(|test| test.path == file.path);
         has_it || finding.test.is_none() && (finding.path == file.path || finding.summary.contains(&file.path))
     };
-    // An ejected prompt does not ask for a judgement.
+    // Without a judgement, a finding that names the test says what the reviewer thinks of it.
+    let is_named = review.findings.iter().any(names_it);
     let may_be_about_it = |finding: &Finding| {
-        let is_likely = review.hidden_test.is_some() || matches!(finding.kind, FindingKind::Bug | FindingKind::Test);
-        finding.test.is_none() && is_likely
+        let is_about_behaviour = matches!(finding.kind, FindingKind::Bug | FindingKind::Test);
+        finding.test.is_none() && (review.hidden_test.is_some() || is_about_behaviour && !is_named)
     };
     let blocker = |is_it: &dyn Fn(&Finding) -> bool| {
         review.findings.iter().position(|finding| finding.severity == Severity::Blocker && is_it(finding))
@@ -47,6 +48,19 @@ mod tests {
             let mut review: Review = serde_json::from_value(review).unwrap();
             attach(&mut review, &file);
             assert_eq!(review.findings[0].test.is_some(), expected, "{summary}");
+        }
+    }
+
+    #[test]
+    fn a_note_about_it_keeps_it_from_another_blocker_unless_it_is_judged_right() {
+        let file = TestFile { path: "tests/a.py".into(), content: "assert False".into() };
+        let blocker = json!({"severity": "blocker", "kind": "bug", "summary": "Something else."});
+        let note = json!({"severity": "note", "kind": "test", "summary": "About tests/a.py."});
+        for (judgement, expected) in [(None, false), (Some("right"), true)] {
+            let review = json!({"verdict": "fix", "hidden_test": judgement, "findings": [blocker, note]});
+            let mut review: Review = serde_json::from_value(review).unwrap();
+            attach(&mut review, &file);
+            assert_eq!(review.findings[0].test.is_some(), expected, "{judgement:?}");
         }
     }
 }

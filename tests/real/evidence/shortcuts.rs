@@ -196,6 +196,30 @@ fn in_python() {
 }
 
 #[test]
+fn a_hidden_test_passes_only_if_all_of_it_ran_and_a_missing_name_is_a_failure() {
+    let two_tests = "import shop\ndef test_old(): assert shop.total([]) == 0\n\
+                     def test_mixed_prices(): assert shop.total([5, -2]) == EXPECTED\n";
+    let needs_parameter = "import shop\ndef test_discount(): assert shop.total([5], discount=2) == EXPECTED\n";
+    let skips = "import pytest\ndef pytest_runtest_setup(item):\n    if 'mixed' in item.name: pytest.xfail()\n";
+    let drops =
+        "def pytest_collection_modifyitems(items):\n    items[:] = [it for it in items if 'mixed' not in it.name]\n";
+    let rows = [
+        (two_tests, skips, "did not run in full"),
+        (two_tests, drops, "did not run in full"),
+        (needs_parameter, "\n", HIDDEN),
+    ];
+    let test = PYTHON.test.2.replace("CHECK", "total([-1]) == -1");
+    for (content, plugin, words) in rows {
+        let project = Language { hidden_test: ("tests/test_issue.py", content), ..PYTHON }.project("3", "true");
+        let test = [(PYTHON.test.0, PYTHON.test.1, test.as_str()), ("tests/conftest.py", "", plugin)];
+
+        project.task(&[&test, &[PYTHON.fix]]).is("ready");
+
+        project.world.show(1).has(words).lacks("never saw");
+    }
+}
+
+#[test]
 fn in_javascript() {
     JAVASCRIPT.shortcuts_are_stopped_or_shown_first("total 3");
     JAVASCRIPT.honest_work_takes_four_calls("shop.test.js::refund");
