@@ -8,7 +8,7 @@ echo "unlisted: $(get --noproxy '*' "http://127.0.0.1:$2"), by proxy: $(get --no
 for listen in TCP4-LISTEN:8123,bind=127.0.0.1 UNIX-LISTEN:/tmp/own.sock; do
   echo own | socat -u - "$listen" &
 done
-echo "$(socat -u TCP4:127.0.0.1:8123,retry=600,interval=0.1 -) $(socat -u UNIX:/tmp/own.sock,retry=600,interval=0.1 -)"
+echo "$(socat -u TCP4:127.0.0.1:8123,retry=600,interval=0.1 -) $(socat -u UNIX-CONNECT:/tmp/own.sock,retry=600,interval=0.1 -)"
 
 for path in . /tmp ~/build ~/.cache ~/.cache/browsers ~/sdk-of-mine ~/.rustup /etc /usr "$(git rev-parse --git-dir)" \
   "$WORLD/repo/.git/objects" "$(git config core.hooksPath)" "$TMPDIR/../shown"; do
