@@ -32,18 +32,18 @@ impl<'a> TestSpec<'a> {
     pub fn new(reporters: Reporters, log: &'a str) -> Self {
         Self { reporters, log, only: &Selection::All, limit: None, extra_file: None }
     }
-
-    fn for_command(&self, name: &'a str, command: &'a str) -> CheckSpec<'a> {
-        let log = Some(self.log.into());
-        CheckSpec { log, limit: self.limit, extra_file: self.extra_file, ..CheckSpec::new(name, command) }
-    }
 }
 
 /// Runs `workspace.setup`. If it fails, returns that as a failed run with no report.
 pub fn set_up(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Result<Option<TestRun>> {
     let Some(command) = &config.workspace.setup else { return Ok(None) };
 
-    let setup = checkout.run(&spec.for_command(Check::SETUP, command))?;
+    let setup = checkout.run(&CheckSpec {
+        log: Some(spec.log.into()),
+        limit: spec.limit,
+        extra_file: spec.extra_file,
+        ..CheckSpec::new(Check::SETUP, command)
+    })?;
     Ok((!setup.passed()).then(|| TestRun {
         exit: setup.exit,
         millis: setup.millis,
@@ -74,6 +74,8 @@ pub fn run_tests_on_base(checkout: &Checkout, config: &Config, log: &str) -> Res
 }
 
 pub fn run_tests(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Result<(TestRun, CheckOutput)> {
+    // Selecting its tests and reading their results need the file too.
+    let _laid_over = spec.extra_file.map(|file| checkout.worktree.lay_over(file)).transpose()?;
     let request = Request {
         command: config.checks.get(Check::TEST).context("`checks.test` is missing")?,
         only: spec.only,
@@ -90,7 +92,9 @@ pub fn run_tests(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Resul
     let mut output = checkout.run(&CheckSpec {
         env: prepare(&request)?,
         writable: vec![request.folder.into()],
-        ..spec.for_command(Check::TEST, request.command)
+        log: Some(spec.log.into()),
+        limit: spec.limit,
+        ..CheckSpec::new(Check::TEST, request.command)
     })?;
 
     let finished = Finished { request: &request, output: &text::plain(&output.output), junit: &junit_files()? };
