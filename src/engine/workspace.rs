@@ -59,7 +59,10 @@ pub fn prepare(job: &mut Job) -> Result<()> {
         // So that git cannot prune the base if the base branch drops it.
         job.hold(task.head())?;
         job.check_out(&job.worktree)?;
-    } else if !holds_interrupted_work(job) {
+    } else if holds_interrupted_work(job) {
+        // No ref holds a snapshot that was never committed, so git may have pruned it.
+        job.worktree.forget_snapshot(&task.history.head.tree)?;
+    } else {
         if open_builder.is_some() {
             job.folder.void_open_call(task)?;
         }

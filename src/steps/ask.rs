@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use chrono::Utc;
+use signal_hook::consts::SIGKILL;
 
 use super::unchanged::ensure_unchanged;
 use super::{clean, commit, counter_example, hidden_test, images, setup};
@@ -42,6 +43,10 @@ pub fn ask(job: &mut Job, role: Role, mut rejected: Option<String>) -> Result<()
             && let Some(call) = job.task().builder.open_call.as_ref()
         {
             job.project.store.ledger()?.charge(&charge(job, call, reply.cost_usd))?;
+        }
+        // The tick was killed, so a person may be at work in the repository. The next tick takes up what the call left.
+        if reply.trouble.is_some() && !job.folder.is_locked() {
+            return Err(Halt::Interrupted(SIGKILL as u8));
         }
         audit::settings(job, "the agent")?;
         let meddled = secure_files(job, role, &reply.text)?;

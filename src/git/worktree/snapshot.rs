@@ -85,12 +85,18 @@ impl Worktree {
         if new.is_empty() {
             return Ok(());
         }
+        self.forget_snapshot(head)?;
+        files::write(&self.note(LEFT_BEHIND), known.clone() + &new)
+    }
+
+    /// Makes the next snapshot start from `head`, the tree that is checked out. The files stay as they are.
+    pub fn forget_snapshot(&self, head: &Sha) -> Result<()> {
         self.disturb()?;
         if self.indexed_tree()?.as_ref() != Some(head) {
             files::remove(&self.note("tree"))?;
             self.git.run(&["read-tree", "--reset", head.as_str()])?;
         }
-        files::write(&self.note(LEFT_BEHIND), known.clone() + &new)
+        Ok(())
     }
 
     /// The patterns that were passed to `ignore`.

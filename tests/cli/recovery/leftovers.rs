@@ -154,3 +154,34 @@ fn a_finished_tasks_worktree_goes_and_unpublished_work_stays() {
     let kept = world.git(&["for-each-ref", "--format=%(refname)", "refs/dispatch/issue"]);
     world.git(&["show", &format!("{kept}:src/feature_1.sh")]).has("works");
 }
+
+#[test]
+fn a_step_that_outlives_its_tick_leaves_an_unfinished_call_to_the_next_one() {
+    let world = World::usual();
+    world.agent.on_call("implement", 1, "usual; echo early >early.txt; hold edited; exit 1");
+    world.add("Add the feature");
+    world.once_until("edited").kill();
+    let before = world.git(&["for-each-ref"]);
+
+    world.release("edited");
+    fs::File::open(task_file(&world, "issue", "step-lock").unwrap()).unwrap().lock().unwrap();
+
+    assert_eq!(world.git(&["for-each-ref"]), before);
+    world.once().is("ready");
+    world.git(&["show", &format!("{BRANCH}:early.txt")]).has("early");
+}
+
+#[test]
+fn edits_whose_commit_failed_survive_when_git_prunes_their_objects() {
+    let world = World::usual();
+    let lock_refs = "for ref in $WORLD/repo/.git/refs/dispatch/issue/*; do touch $ref.lock; done";
+    world.agent.on_call("implement", 1, &format!("usual; echo early >early.txt; {lock_refs}"));
+    world.add("Add the feature");
+    world.once().is("paused");
+    world.git(&["prune", "--expire=now"]);
+
+    let_time_pass(&world, TimeDelta::hours(1));
+    world.once().is("ready");
+
+    world.git(&["show", &format!("{BRANCH}:early.txt")]).has("early");
+}
