@@ -78,7 +78,7 @@ pub struct ChangedFile {
 
 impl ChangedFile {
     fn rust(&self) -> Option<&(String, String)> {
-        self.texts.as_ref().filter(|_| self.change.path.ends_with(".rs"))
+        if self.change.path.ends_with(".rs") { self.texts.as_ref() } else { None }
     }
 }
 

@@ -144,8 +144,8 @@ fn advice(task: &Task) -> Value {
         Severity::Risk => true,
         Severity::Note => !matches!(task.lane, LaneData::Land(_)),
     };
-    let review = task.evidence.review.iter().filter(|_| task.progress.round > 0);
-    let findings = review.flat_map(|(_, review)| &review.findings).filter(is_advice);
+    let review = if task.progress.round > 0 { task.evidence.review.as_ref() } else { None };
+    let findings = review.into_iter().flat_map(|(_, review)| &review.findings).filter(is_advice);
     findings.map(|it| json!({ "place": it.place(), "severity": it.severity, "summary": it.summary })).collect()
 }
 

@@ -71,7 +71,10 @@ pub fn upload(job: &mut Job) -> Result<()> {
     let task = job.task();
     let is_described =
         task.is_handed_off() || task.is_landing() && task.delivery.published.as_ref() == Some(task.head());
-    let Some(pull) = task.delivery.pull.as_ref().filter(|_| is_described) else { return Ok(()) };
+    if !is_described {
+        return Ok(());
+    }
+    let Some(pull) = &task.delivery.pull else { return Ok(()) };
 
     let mut paths = BTreeMap::new();
     for run in task.comparisons().flat_map(|comparison| comparison.runs()) {

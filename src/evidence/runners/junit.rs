@@ -34,7 +34,8 @@ impl Runner for Junit {
         let start = match id.split_once("::") {
             Some((class, _)) if class.contains('/') || is_source_file(class) => class.rfind('/'),
             Some((class, _)) => class.rfind(['.', '\\']),
-            None => id.rfind('/').filter(|_| is_source_file(id)),
+            None if is_source_file(id) => id.rfind('/'),
+            None => None,
         };
         start.map_or(id, |separator| &id[separator + 1..])
     }

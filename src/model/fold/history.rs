@@ -7,7 +7,7 @@ impl Task {
     fn advance(&mut self, commit: &Commit, origin: &Origin) {
         // Conflicts get a call of their own, so resolving them responds to no request.
         let is_response = *origin == Origin::Builder && self.history.conflicts.is_empty();
-        if let Some(review) = self.delivery.reviewed.as_mut().filter(|_| !is_response) {
+        if !is_response && let Some(review) = &mut self.delivery.reviewed {
             review.carry_over(&self.history.head, commit);
         }
         self.history.advance(commit, origin);

@@ -17,7 +17,7 @@ fn test_of(tests: &[CriterionTest], number: usize) -> Option<&String> {
 
 fn confirmed_test(task: &Task, number: usize) -> Option<&String> {
     let (commit, tests) = task.evidence.criteria.as_ref()?;
-    test_of(tests, number).filter(|_| commit == task.head())
+    if commit == task.head() { test_of(tests, number) } else { None }
 }
 
 pub fn confirmed(task: &Task) -> impl Iterator<Item = String> {

@@ -184,7 +184,8 @@ fn untested<'a>(task: &'a Task, config: &Config) -> Vec<&'a String> {
     let tests = current(task, config);
     let has_test = failing_run(task, tests).is_some()
         || tests.is_some_and(|tests| !matches!(tests.grade, Grade::Waived | Grade::None));
-    let criteria = criteria::all(task).filter(|_| !has_test).map(|(_, criterion)| criterion);
+    let criteria = if has_test { Vec::new() } else { criteria::all(task).map(|(_, criterion)| criterion).collect() };
+    let criteria = criteria.into_iter();
     let listed = gate::review(task)
         .into_iter()
         .flat_map(|review| review.manual_checks.iter().chain(review.tried.iter().map(|tried| &tried.item)));

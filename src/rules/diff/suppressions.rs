@@ -115,7 +115,10 @@ pub fn added(changes: &[Change], texts: &BTreeMap<&str, String>) -> Vec<Flag> {
         for hunk in &change.hunks {
             let mut replaced: Vec<String> = hunk.removed.iter().filter_map(suppression).collect();
             for (number, line) in (hunk.new_line..).zip(hunk.added.iter()) {
-                let Some(found) = suppression(line).filter(|_| is_in_force(number)) else { continue };
+                let Some(found) = suppression(line) else { continue };
+                if !is_in_force(number) {
+                    continue;
+                }
                 let was_here = remove_one(&mut replaced, &found);
                 let has_moved = remove_one(&mut removed, &line.trim());
                 if !was_here && !has_moved {

@@ -24,7 +24,7 @@ fn passed<'a>(name: &'a str, report: &'a TestReport) -> Option<&'a str> {
     let cases = report.tests.keys().filter_map(|id| Some((id, [id, test_function(id)].into_iter().find(is_named)?)));
     let (cases, tests): (Vec<&String>, BTreeSet<&str>) = cases.unzip();
     let has_passed = tests.len() == 1 && cases.iter().all(|id| report.passes(id) > 0);
-    tests.first().copied().filter(|_| has_passed)
+    if has_passed { tests.first().copied() } else { None }
 }
 
 #[cfg(test)]

@@ -170,7 +170,7 @@ fn stale(input: &PlanInput, now: Time) -> Option<&Task> {
 /// The task that `choose` would take, if it would take it only for a check against a newer base.
 pub fn next_base_check(input: &PlanInput, settings: &Queue, now: Time) -> Option<TaskId> {
     let has_turn = halted(input, now).is_none() && !is_full(input, settings) && unfinished(input).is_none();
-    stale(input, now).filter(|_| has_turn).map(Task::id)
+    if has_turn { stale(input, now).map(Task::id) } else { None }
 }
 
 /// Why the lane takes nothing at all, if it is stopped or paused.

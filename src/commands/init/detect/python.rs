@@ -49,7 +49,7 @@ fn requirements(files: &Files) -> Vec<String> {
     let first =
         |names: &[&str]| names.iter().map(|name| format!("requirements/{name}.txt")).find(|path| files.has(path));
     let at_top = REQUIREMENTS.into_iter().filter(|path| files.has(path)).map(String::from);
-    let for_running = first(&FOR_RUNNING).filter(|_| !files.has("requirements.txt"));
+    let for_running = if files.has("requirements.txt") { None } else { first(&FOR_RUNNING) };
     at_top.chain(for_running).chain(first(&FOR_DEVELOPING)).collect()
 }
 

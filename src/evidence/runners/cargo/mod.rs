@@ -127,7 +127,9 @@ fn parse(output: &str) -> TestReport {
             report.unfinished |= !open.finish(name, summary.extract().1, &mut report);
             block = None;
             // With `-q`, doctests follow with no header and no names.
-            target = target.filter(|_| has_many_blocks);
+            if !has_many_blocks {
+                target = None;
+            }
         } else if target.is_some() && pattern!(r"^running \d+ tests?$").is_match(line) {
             block = Some(Block::default());
         }
