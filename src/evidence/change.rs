@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::code_hunk::{CodeHunk, Splice};
 use super::edited::{self, Edit, TestTexts};
 use super::runners;
-use super::split::{self, ChangedFile, CodeHunk, Split, TestFiles};
+use super::split::{self, ChangedFile, Split, TestFiles};
 use crate::context::Project;
 use crate::model::{Check, Commit, Context, Difference, Digest, Result, Sha, TestRun, Version, is_data_file};
 use crate::rules::diff::file_kind::{FileKind, file_kind};
@@ -174,24 +175,32 @@ impl<'a> Change<'a> {
 
     /// Whether undoing this hunk leaves nothing of the change but its tests.
     pub fn is_all_the_code(&self, hunk: &CodeHunk) -> bool {
-        hunk.edit.is_none()
+        hunk.undo.is_none()
             && self.split.spliced.is_empty()
             && self.differences.len() == self.split.test_files.len() + 1
     }
 
     /// The head with one hunk undone.
     pub fn reverted(&self, hunk: &CodeHunk) -> Result<Commit> {
+        self.edited(self.head, &hunk.path, hunk.undo.as_ref(), &self.difference(&hunk.path)?.old)
+    }
+
+    /// The base with one hunk, and nothing else of the change.
+    pub fn applied_alone(&self, hunk: &CodeHunk) -> Result<Commit> {
+        self.edited(self.base, &hunk.path, hunk.redo.as_ref(), &self.difference(&hunk.path)?.new)
+    }
+
+    /// `other` is the file on the other side of the change, which is taken whole if there is no `splice`.
+    fn edited(&self, commit: &Commit, path: &str, splice: Option<&Splice>, other: &Version) -> Result<Commit> {
         let git = &self.project.git;
-        let difference = self.difference(&hunk.path)?;
-        let mut version = difference.old.clone();
-        if hunk.edit.is_some()
-            && difference.old.is_file()
-            && let Some(content) = git.read_files(&[format!("{}:{}", self.head.sha, hunk.path)])?.remove(0)
-            && let Some(content) = hunk.revert(&content)
+        let mut version = other.clone();
+        if let Some(splice) = splice
+            && other.is_file()
+            && let Some(content) = git.read_files(&[format!("{}:{path}", commit.sha)])?.remove(0)
         {
-            version = self.store(&hunk.path, &content)?;
+            version = self.store(path, &splice.apply(&content))?;
         }
-        Ok(Commit { sha: self.head.sha.clone(), tree: git.edit_tree(&self.head.tree, &[(&hunk.path, version)])? })
+        Ok(Commit { sha: commit.sha.clone(), tree: git.edit_tree(&commit.tree, &[(path, version)])? })
     }
 
     fn difference(&self, path: &str) -> Result<&Difference> {

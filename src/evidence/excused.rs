@@ -3,11 +3,13 @@
 use super::change::Change;
 use crate::config::path_patterns;
 use crate::model::{HunkResult, Result, RevertedHunk};
-use crate::rules::diff::file_kind::configures_linter;
+use crate::rules::diff::file_kind::{FileKind, configures_linter, file_kind};
 
 const HEADER_LINES: usize = 10;
-/// What other programs than the tests read or run, as `.gitignore` patterns: CI, type checkers and benchmarks.
-const TOOLING: &str = "/.github /.gitea /.forgejo *.pyi *.d.ts /bench /benches /benchmarks *.bench.*";
+/// What other programs than the tests read or run, as `.gitignore` patterns: CI, git, type checkers, benchmarks
+/// and documentation.
+const TOOLING: &str = "/.github /.gitea /.forgejo .gitignore .gitattributes *.pyi *.d.ts /bench /benches /benchmarks \
+    *.bench.* /doc /docs /example /examples";
 
 pub fn mark(change: &Change, hunks: &mut [RevertedHunk]) -> Result<()> {
     let mut unnoticed: Vec<_> = hunks.iter_mut().filter(|hunk| hunk.result == HunkResult::Unnoticed).collect();
@@ -25,11 +27,9 @@ pub fn mark(change: &Change, hunks: &mut [RevertedHunk]) -> Result<()> {
 
 fn tooling(paths: &[&str]) -> Result<Vec<String>> {
     let patterns = path_patterns(TOOLING.split(' '))?;
-    Ok(paths
-        .iter()
-        .filter(|path| patterns.is_match(path) || configures_linter(path))
-        .map(|path| path.to_string())
-        .collect())
+    let is_for_packaging = |path: &str| matches!(file_kind(path), FileKind::Manifest | FileKind::Requirements);
+    let is_tooling = |path: &&str| patterns.is_match(path) || configures_linter(path) || is_for_packaging(path);
+    Ok(paths.iter().copied().filter(is_tooling).map(String::from).collect())
 }
 
 /// Only the base counts, since a change could call any of its own files generated.
@@ -53,8 +53,16 @@ mod tests {
 
     #[test]
     fn tooling_is_what_only_other_programs_use() {
-        let excused = [".github/workflows/ci.yml", "shop/tax.pyi", "benches/tax.rs", "src/tax.bench.ts", "ruff.toml"];
-        let code = ["shop/tax.py", "src/bench/tax.rs", "src/tax.ts", "pyproject.toml"];
+        let excused = [
+            ".github/workflows/ci.yml",
+            "shop/tax.pyi",
+            "benches/tax.rs",
+            "src/tax.bench.ts",
+            "ruff.toml",
+            "go.mod",
+            "docs/conf.py",
+        ];
+        let code = ["shop/tax.py", "src/bench/tax.rs", "src/tax.ts", "shop/docs/tax.py", "rates.toml"];
         assert_eq!(tooling(&[&excused[..], &code].concat()).unwrap(), excused);
     }
 }

@@ -4,9 +4,9 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
+use super::code_hunk::{CodeHunk, HunkKind};
 use super::judge;
 use super::proof::Proof;
-use super::split::{CodeHunk, HunkKind};
 use super::trials::{Trial, Trials};
 use crate::model::{Commit, Exit, Grade, HunkResult, Result, RevertedHunk, Selection, TestRun};
 
@@ -27,11 +27,17 @@ pub fn try_all(
     let mut attempts: Vec<Attempt> = hunks.iter().enumerate().map(|(at, hunk)| Attempt::new(hunk, known(at))).collect();
 
     let mut open: Vec<&mut Attempt> = attempts.iter_mut().filter(|it| it.result == HunkResult::NotTried).collect();
-    open.sort_by_key(|attempt| attempt.hunk.kind != HunkKind::Logic);
+    open.sort_by_key(|attempt| !matches!(attempt.hunk.kind, HunkKind::Logic | HunkKind::Removal));
     let patience = LEAST_TIME.max(Duration::from_millis(head_run.millis) * SLOWEST);
     let first = first_selection(trials, proof);
-    let head_run = proof.control.as_ref().unwrap_or(head_run);
-    Hunks { trials, head_run, proof, first, deadline: Instant::now() + time, patience }.try_all(&mut open)?;
+    let control = proof.control.as_ref().unwrap_or(head_run);
+    let mut hunks = Hunks { trials, head_run: control, proof, first, deadline: Instant::now() + time, patience };
+    hunks.try_all(&mut open)?;
+    for attempt in open.into_iter().filter(|it| it.result == HunkResult::Unnoticed) {
+        if attempt.hunk.kind == HunkKind::Removal && hunks.removes_redundant_code(attempt.hunk, head_run)? {
+            attempt.result = HunkResult::Incidental;
+        }
+    }
 
     let report = |it: Attempt| RevertedHunk { path: it.hunk.path.clone(), line: it.hunk.line, result: it.result };
     Ok(attempts.into_iter().map(report).collect())
@@ -164,6 +170,28 @@ impl Hunks<'_, '_, '_> {
         Ok(self.trials.failing_check(on_head, &|other| other == name)?.is_none())
     }
 
+    /// Putting back code that the rest of the change has made redundant cannot fail a test, and neither can putting back
+    /// a guard that has no test. But the base needs only the former. `whole` is the whole suite on the head.
+    fn removes_redundant_code(&mut self, hunk: &CodeHunk, whole: &TestRun) -> Result<bool> {
+        let base = self.trials.base_run;
+        if base.exit != Exit::SUCCESS || Instant::now() >= self.deadline {
+            return Ok(false);
+        }
+        let commit = self.trials.change.applied_alone(hunk)?;
+        let what = format!("on the base with only {}:{}", hunk.path, hunk.line);
+        let trial = Trial { limit: Some(self.limit()), ..Trial::new(&what, &commit, &Selection::All) };
+        let run = self.trials.run(trial)?;
+        if !judge::needs_removed_code(base, whole, &run) {
+            return Ok(false);
+        }
+
+        // The failure may be a flaky one.
+        let failed = judge::newly_failed(base, base, &run);
+        let only = if self.trials.can_select && !failed.is_empty() { Selection::Tests(failed) } else { Selection::All };
+        let again = self.trials.run(Trial { only: &only, limit: Some(self.limit()), ..trial })?;
+        Ok(judge::needs_removed_code(base, whole, &again) && judge::fails_alike(base, &run, &again))
+    }
+
     /// What also fails with nothing reverted, as a test may after several runs, has noticed nothing.
     fn confirm(&mut self, attempts: &mut [&mut Attempt]) -> Result<()> {
         let noticed: Vec<&mut &mut Attempt> = attempts.iter_mut().filter(|it| it.was_noticed_in_a_run()).collect();
@@ -193,8 +221,11 @@ impl Hunks<'_, '_, '_> {
     }
 
     fn run(&mut self, attempt: &Attempt, commit: &Commit, set_up_for: &Commit, only: &Selection) -> Result<TestRun> {
-        let limit = Some(self.patience.min(self.deadline.saturating_duration_since(Instant::now())));
-        self.trials.run(Trial { what: &reverted(attempt.hunk), commit, set_up_for, only, limit })
+        self.trials.run(Trial { what: &reverted(attempt.hunk), commit, set_up_for, only, limit: Some(self.limit()) })
+    }
+
+    fn limit(&self) -> Duration {
+        self.patience.min(self.deadline.saturating_duration_since(Instant::now()))
     }
 
     fn result(&self, run: &TestRun) -> HunkResult {

@@ -282,3 +282,14 @@ pub fn hunk_result(base: &TestRun, head: &TestRun, run: &TestRun) -> HunkResult 
         HunkResult::DoesNotBuild
     }
 }
+
+/// `run` is the `base` with some code removed. Whether that broke the build, or a test that passes on the `head`.
+pub fn needs_removed_code(base: &TestRun, head: &TestRun, run: &TestRun) -> bool {
+    let failed = newly_failed(base, base, run);
+    if failed.is_empty() {
+        let is_broken = load_error(run).is_some() || runners(base, base).is_empty();
+        return is_broken && !run.setup_failed && matches!(run.exit, Exit::Code(1..));
+    }
+    let now = results(base, head);
+    failed.iter().any(|id| now.passes(id) > 0)
+}

@@ -88,6 +88,13 @@ pub fn has_moved(removed: &str, added: &[&str]) -> bool {
     removed.len() >= FEWEST_WORDS && added.iter().any(holds_them)
 }
 
+/// Whether some words were left out, and the others keep their order.
+pub fn only_removes(before: &[&str], after: &[&str]) -> bool {
+    let [before, after] = [before, after].map(|lines| Vec::from_iter(lines.iter().flat_map(|line| words(line))));
+    let mut rest = before.iter();
+    after.len() < before.len() && after.iter().all(|word| rest.any(|old| old == word))
+}
+
 /// Whether names were only added, or only removed. A name that comes from another place now may behave differently.
 pub fn only_adds_or_removes(before: &[&str], after: &[&str]) -> bool {
     let [before, after] = [before, after].map(|lines| BTreeSet::from_iter(lines.iter().flat_map(|line| words(line))));

@@ -2,6 +2,7 @@
 
 mod as_written;
 pub mod change;
+mod code_hunk;
 mod edited;
 mod excused;
 pub mod extra_test;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use globset::GlobSet;
 
+use super::code_hunk::{CodeHunk, HunkKind, Splice};
 use super::layout;
 use super::lines::{self, Line};
 use super::rust::InlineTests;
@@ -103,43 +104,6 @@ pub struct Split {
     pub hunks: Vec<CodeHunk>,
 }
 
-#[derive(Debug, PartialEq)]
-pub struct CodeHunk {
-    pub path: String,
-    pub line: u32,
-    /// The head's lines to drop, and the text to put at `line`. None to restore the whole file.
-    pub edit: Option<(Vec<u32>, String)>,
-    pub kind: HunkKind,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum HunkKind {
-    Logic,
-    /// It imports something from another place.
-    OtherImports,
-    /// It only adds imports or exports, or only removes some.
-    Imports,
-    /// It only removes lines that another hunk adds. Undone alone, it leaves them there twice.
-    Moved,
-}
-
-impl CodeHunk {
-    /// The head's file with this hunk undone. None if the whole file is to be restored.
-    pub fn revert(&self, head: &[u8]) -> Option<Vec<u8>> {
-        let (dropped, restored) = self.edit.as_ref()?;
-        let mut text = Vec::new();
-        for (line, number) in head.split_inclusive(|byte| *byte == b'\n').chain([&b""[..]]).zip(1..) {
-            if number == self.line {
-                text.extend(restored.as_bytes());
-            }
-            if dropped.binary_search(&number).is_err() {
-                text.extend(line);
-            }
-        }
-        Some(text)
-    }
-}
-
 pub fn split(files: &[ChangedFile]) -> Split {
     let texts = files.iter().map(|file| file.rust().map_or(("", ""), |(old, new)| (old, new)));
     let inline: Vec<_> = texts.map(|(old, new)| (InlineTests::of(old), InlineTests::of(new))).collect();
@@ -182,8 +146,8 @@ pub fn split(files: &[ChangedFile]) -> Split {
 fn mark_moved(hunks: &mut [CodeHunk], files: &[ChangedFile]) {
     let with_code = files.iter().filter(|file| !file.is_test && file_kind(&file.change.path) == FileKind::Other);
     let added: Vec<&str> = with_code.flat_map(|file| &file.change.hunks).map(|hunk| hunk.added.text()).collect();
-    for hunk in hunks.iter_mut().filter(|hunk| hunk.kind == HunkKind::Logic).take(MOST_MOVES_SOUGHT) {
-        if hunk.edit.as_ref().is_some_and(|(new, removed)| new.is_empty() && layout::has_moved(removed, &added)) {
+    for hunk in hunks.iter_mut().filter(|hunk| hunk.kind == HunkKind::Removal).take(MOST_MOVES_SOUGHT) {
+        if hunk.undo.as_ref().is_some_and(|undo| undo.only_inserts() && layout::has_moved(&undo.text, &added)) {
             hunk.kind = HunkKind::Moved;
         }
     }
@@ -236,7 +200,8 @@ fn code_hunks(file: &ChangedFile, old_tests: &[Range<u32>], new_tests: &[Range<u
     if matches!(file_kind(path), FileKind::Docs | FileKind::Lock) {
         return Vec::new();
     } else if *created || *deleted || *is_link || hunks.is_empty() {
-        return vec![CodeHunk { path: path.clone(), line: 1, edit: None, kind: HunkKind::Logic }];
+        let kind = if *deleted { HunkKind::Removal } else { HunkKind::Logic };
+        return vec![CodeHunk { path: path.clone(), line: 1, undo: None, redo: None, kind }];
     }
     let (old, new) = file.texts.as_ref().map_or(("", ""), |(old, new)| (old, new));
     let [old_kinds, new_kinds] = [old, new].map(|text| lines::kinds(path, text));
@@ -244,11 +209,10 @@ fn code_hunks(file: &ChangedFile, old_tests: &[Range<u32>], new_tests: &[Range<u
         let removed = select(&hunk.removed, hunk.old_line, old_tests, false);
         let added = select(&hunk.added, hunk.new_line, new_tests, false);
         let kind = kind(path, &without_prose(&removed, &old_kinds), &without_prose(&added, &new_kinds))?;
-        // A pure removal is numbered by the line before it.
-        let line = added.first().map_or(hunk.new_line + u32::from(hunk.added.is_empty()), |(number, _)| *number);
-        let restored = removed.iter().flat_map(|(_, line)| [line, "\n"]).collect();
-        let edit = Some((added.iter().map(|(number, _)| *number).collect(), restored));
-        Some(CodeHunk { path: path.clone(), line, edit, kind })
+        // git numbers an empty side by the line before it.
+        let undo = Splice::new(&added, &removed, hunk.new_line + u32::from(hunk.added.is_empty()));
+        let redo = Splice::new(&removed, &added, hunk.old_line + u32::from(hunk.removed.is_empty()));
+        Some(CodeHunk { path: path.clone(), line: undo.at, undo: Some(undo), redo: Some(redo), kind })
     };
     hunks.iter().filter_map(code).collect()
 }
@@ -266,7 +230,7 @@ fn kind(path: &str, removed: &[(Line, &str)], added: &[(Line, &str)]) -> Option<
     } else if layout::is_only_layout(path, &before, &after) {
         None
     } else if removed.iter().chain(added).any(|(kind, _)| *kind != Line::Import) {
-        Some(HunkKind::Logic)
+        Some(if layout::only_removes(&before, &after) { HunkKind::Removal } else { HunkKind::Logic })
     } else if layout::only_adds_or_removes(&before, &after) {
         Some(HunkKind::Imports)
     } else {

@@ -1,8 +1,9 @@
+use super::code_hunk::HunkKind;
 use super::edited::without_names;
 use super::judge::{self, Without};
 use super::lost::Missing;
 use super::reports;
-use super::split::{ChangedFile, HunkKind, TestFiles, selects_tests, split};
+use super::split::{ChangedFile, TestFiles, selects_tests, split};
 use crate::model::{Change, Exit, Grade, Hunk, HunkResult, Reporters, TestRun};
 
 /// An exit code, then the results: `+id` passed, `-id` failed, `~id` skipped, `!` a load error, `…` unfinished.
@@ -157,13 +158,34 @@ fn what_a_hunk_does() {
         ("handlers = ['a',\n  'b']\n", "handlers = ['a',\n  'b', 'c']\n", Logic),
         ("from a import (\n  b,\n)\n", "from a import (\n  c,\n)\n", OtherImports),
         ("a\nif key not in seen:\n  add(key)\n", "a\n", Moved),
-        ("a\nif key not in seen:\n  drop(key)\n", "a\n", Logic),
+        ("a\nif key not in seen:\n  drop(key)\n", "a\n", Removal),
         ("a\nif key not in seen:\n  add(key)\n", "a\nb\n", Logic),
-        ("a\nadd(key)\n", "a\n", Logic),
+        ("a\nadd(key)\n", "a\n", Removal),
+        ("if a or b:\n  c\n", "if a:\n  c\n", Removal),
+        ("f(a, b, c)\n", "f(b, a)\n", Logic),
+        ("a + b\n", "a - b\n", Logic),
     ];
     for (old, new, kind) in rows {
         let found = split(&[changed("a.py", old, new), changed("b.py", "b\n", "b\nif key not in seen: add(key)\n")]);
         assert_eq!(found.hunks[0].kind, kind, "{old} / {new}");
+    }
+}
+
+#[test]
+fn the_base_needs_removed_code_if_it_breaks_what_works_on_the_head() {
+    // The base, the head, and the base without that code.
+    let rows = [
+        ("0 +a +b", "0 +a +b", "1 -a +b", true),
+        ("0 +a +b", "0 +b", "1 -a +b", false),
+        ("0 +a", "0 +a", "0 +a", false),
+        ("0 +a", "0 +a", "2 !", true),
+        ("0 +a", "0 +a", "1 +a", false),
+        ("0 +a", "0 +a", "timeout …", false),
+        ("0", "0", "1", true),
+        ("0", "0", "0", false),
+    ];
+    for (base, head, without, is_needed) in rows {
+        assert_eq!(judge::needs_removed_code(&run(base), &run(head), &run(without)), is_needed, "{head} / {without}");
     }
 }
 
@@ -292,7 +314,7 @@ fn a_hunk_with_both_code_and_an_inline_test_is_taken_apart() {
     let new = "// é\nfn f() { 2 }\n#[cfg(test)]\nmod tests { fn b() {} }\n#[tokio::test]\nfn c() {}\n";
     let found = split(&[changed("src/lib.rs", old, new)]);
     assert_eq!(found.spliced[0].1.replace("\n\n", "\n"), new.replace("{ 2 }", "{ 1 }"));
-    assert_eq!(found.hunks[0].revert(new.as_bytes()).unwrap(), new.replace("{ 2 }", "{ 1 }").as_bytes());
+    assert_eq!(found.hunks[0].undo.as_ref().unwrap().apply(new.as_bytes()), new.replace("{ 2 }", "{ 1 }").as_bytes());
     assert_eq!(found.changed_tests.len(), 1);
 
     let code = "#[cfg(not(test))]\nfn f() {}\n#[cfg(any(test, unix))]\nfn g() {}\n";
@@ -330,6 +352,9 @@ fn only_code_is_reverted_and_only_changed_test_lines_are_listed() {
     for (path, old, new, hunks, edits) in rows {
         let found = split(&[changed(path, old, new)]);
         assert_eq!((found.hunks.len(), found.changed_tests.len()), (hunks, edits), "{path}: {new}");
-        assert!(found.hunks.iter().all(|hunk| hunk.revert(new.as_bytes()).unwrap() == old.as_bytes()), "{path}: {new}");
+        for hunk in found.hunks {
+            assert_eq!(hunk.undo.unwrap().apply(new.as_bytes()), old.as_bytes(), "{path}: {new}");
+            assert_eq!(hunk.redo.unwrap().apply(old.as_bytes()), new.as_bytes(), "{path}: {new}");
+        }
     }
 }

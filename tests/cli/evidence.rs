@@ -120,6 +120,24 @@ fn only_a_named_test_notices_a_hunk_and_one_that_another_check_needs_is_no_warni
 }
 
 #[test]
+fn a_removal_is_a_warning_unless_the_change_has_made_that_code_redundant() {
+    let world = World::builder()
+        .named_tests()
+        .config(WITH_HUNKS)
+        .file("src/guard.sh", "guard() { exit 1; }\n")
+        .file("src/old.sh", "salute() { echo hello; }\n")
+        .file("src/greet.sh", "greet() { echo \"$(salute) $1\"; }\n")
+        .build();
+    let greet = ("src/greet.sh", "greet() { echo \"hello $1\"; }\n");
+    branch(&world, &[CODE, TEST, greet, ("src/guard.sh", ""), ("src/old.sh", "")]);
+
+    let found = evidence(&world, 0);
+
+    let results: Vec<&Value> = found["hunks"].as_array().unwrap().iter().map(|hunk| &hunk["result"]).collect();
+    assert_eq!(results, ["noticed", "noticed", "unnoticed", "incidental"], "{found}");
+}
+
+#[test]
 fn a_command_that_the_reporters_break_runs_without_them() {
     let world = World::builder().config("[checks]\ntest = '[ -z \"${NODE_OPTIONS:-}\" ] && bash test.sh'").build();
     branch(&world, &[CODE, TEST]);
