@@ -82,7 +82,7 @@ pub fn run_tests(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Resul
         known_failures: &config.evidence.known_failures,
         reporters: spec.reporters,
         root: &checkout.worktree.path.canonicalize()?,
-        folder: &checkout.worktree.note("reporters"),
+        folder: &checkout.worktree.tools(),
         own: &Environment::untrusted().configured(&config.workspace.env),
     };
     let junit_files = || junit::find(request.root, config.evidence.report.as_deref());
@@ -121,8 +121,7 @@ pub fn run_tests(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Resul
 
 /// Fills the reporters' folder, and returns the command's variables.
 fn prepare(request: &Request) -> Result<Vec<String>> {
-    files::remove(request.folder)?;
-    files::private_folder(request.folder)?;
+    runners::reset_folder(request)?;
 
     // Python would take old bytecode for a file that changed within the second and kept its size.
     let mut variables = vec!["PYTHONDONTWRITEBYTECODE=1".to_owned()];

@@ -3,7 +3,7 @@
 use super::{Request, Runner};
 use crate::model::{Reporters, Result};
 
-const FILES: [(&str, &str); 11] = [
+pub const FILES: [(&str, &str); 11] = [
     ("jest.cjs", include_str!("../reporters/jest.cjs")),
     ("jest_file.cjs", include_str!("../reporters/jest_file.cjs")),
     ("mistakes.cjs", include_str!("../reporters/mistakes.cjs")),
@@ -21,7 +21,6 @@ pub struct JavaScript;
 
 impl Runner for JavaScript {
     fn prepare(&self, request: &Request) -> Result<Vec<String>> {
-        request.write(&FILES)?;
         let readable = if request.reporters == Reporters::All { "--test-reporter=spec" } else { "" };
         let options = format!(
             "--require {} --test-reporter={} --test-reporter-destination=stderr {readable} --test-reporter-destination=stdout",

@@ -20,6 +20,7 @@ use folders::folders;
 pub use request::{Finished, Request, read_report};
 use strum::IntoEnumIterator;
 
+use crate::host::mirror::{Entry, fill};
 use crate::model::{Result, TestReport, TestRun, TestRunner};
 
 macro_rules! pattern {
@@ -74,6 +75,12 @@ fn of(runner: TestRunner) -> &'static dyn Runner {
         TestRunner::Go => &go::Go,
         TestRunner::Junit => &junit::Junit,
     }
+}
+
+/// Leaves the reporters in the folder, and nothing that an earlier run put there.
+pub fn reset_folder(request: &Request) -> Result<()> {
+    let scripts = python::FILES.into_iter().chain(javascript::FILES);
+    fill(request.folder, &Entry::Folder(scripts.map(|(name, text)| (name, Entry::File(text.into()))).collect()))
 }
 
 /// Every runner's variables, since the command may start any of them through a script.

@@ -1,9 +1,8 @@
 //! What pytest and unittest share: the modules in `reporters/` that Python loads at start.
 
 use super::Request;
-use crate::model::Result;
 
-const FILES: [(&str, &str); 8] = [
+pub const FILES: [(&str, &str); 8] = [
     ("dispatch_coverage.py", include_str!("../reporters/dispatch_coverage.py")),
     ("dispatch_mistakes.py", include_str!("../reporters/dispatch_mistakes.py")),
     ("dispatch_pytest.py", include_str!("../reporters/dispatch_pytest.py")),
@@ -14,8 +13,7 @@ const FILES: [(&str, &str); 8] = [
     ("sitecustomize.py", include_str!("../reporters/sitecustomize.py")),
 ];
 
-/// Writes them, and returns the variable that loads them.
-pub fn install(request: &Request) -> Result<String> {
-    request.write(&FILES)?;
-    Ok(request.before_own("PYTHONPATH", &request.folder.to_string_lossy(), ":"))
+/// The variable that loads them.
+pub fn variable(request: &Request) -> String {
+    request.before_own("PYTHONPATH", &request.folder.to_string_lossy(), ":")
 }

@@ -18,7 +18,7 @@ pub struct Request<'a> {
     pub reporters: Reporters,
     /// The checkout, with no link in its path.
     pub root: &'a Path,
-    /// Outside the checkout, emptied for each run, and writable by the command.
+    /// Outside the checkout, reset for each run, and writable by the command.
     pub folder: &'a Path,
     /// The variables that the command would have without ours.
     pub own: &'a Environment,

@@ -7,7 +7,7 @@ pub struct Unittest;
 
 impl Runner for Unittest {
     fn prepare(&self, request: &Request) -> Result<Vec<String>> {
-        Ok(vec![python::install(request)?])
+        Ok(vec![python::variable(request)])
     }
 
     fn can_select(&self) -> bool {

@@ -73,6 +73,12 @@ impl Worktree {
         self.folder.join(name)
     }
 
+    /// A folder that `create` and `load` leave alone, since writing its files again would take long. Whoever uses it has
+    /// to check what it holds.
+    pub fn tools(&self) -> PathBuf {
+        self.note("reporters")
+    }
+
     pub fn exists(&self) -> bool {
         // A power cut can leave the index empty, which git refuses to read.
         let has_index = self.note("index").metadata().is_ok_and(|index| index.len() > 0);
@@ -86,7 +92,8 @@ impl Worktree {
         files::remove(&self.note("created"))?;
         let kept = is_folder(&self.path).then_some(&self.path);
         let inside = kept.map(|path| files::list(path)).transpose()?.unwrap_or_default();
-        let mut old = files::list(&self.folder)?.into_iter().filter(|path| Some(path) != kept).chain(inside);
+        let is_old = |note: &PathBuf| Some(note) != kept && *note != self.tools();
+        let mut old = files::list(&self.folder)?.into_iter().filter(is_old).chain(inside);
         old.try_for_each(|path| files::remove(&path))?;
         [&self.folder, &self.path].into_iter().try_for_each(|folder| files::private_folder(folder))?;
         self.git.run(&["read-tree", "--reset", "-u", commit.tree.as_str()])?;

@@ -102,7 +102,7 @@ impl Worktree {
             self.remove()?;
         }
         files::remove(&self.note("created"))?;
-        let is_kept = |note: &Path| note == self.path || note == self.private_git();
+        let is_kept = |note: &Path| note == self.path || note == self.private_git() || note == self.tools();
         for note in files::list(&self.folder)?.iter().filter(|note| !is_kept(note)) {
             files::remove(note)?;
         }
