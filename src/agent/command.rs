@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Invocation, Kind, Launch, Printed, Reply, Request, Spec, Trouble};
+use super::{AccountFault, Invocation, Kind, Launch, Printed, Reply, Request, Spec, Trouble};
 use crate::config::pause_pattern;
 use crate::host::secrets;
 use crate::model::{Exit, Result, Role};
@@ -46,7 +46,7 @@ impl Kind for Command {
 }
 
 fn trouble(printed: &Printed, pause_on: &[String]) -> Option<Trouble> {
-    let account = |reason: String| Trouble::Account { reason, until: None, is_outage: true };
+    let account = |reason: String| Trouble::Account { reason, until: None, cause: AccountFault::Outage };
     Some(match printed.exit {
         Exit::SUCCESS => return None,
         Exit::PAUSE => account(format!("the agent asks for a pause: {}", printed.last_line())),

@@ -67,8 +67,7 @@ pub enum Trouble {
     Account {
         reason: String,
         until: Option<Time>,
-        /// A limit is reached, or the service is down. Otherwise the owner has something to fix.
-        is_outage: bool,
+        cause: AccountFault,
     },
     /// The service refused the request, and did not say whether over its content or over the account. `run` finds
     /// that out, and so never returns this.
@@ -77,6 +76,15 @@ pub enum Trouble {
     SessionLost,
     TimedOut,
     Failed(String),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum AccountFault {
+    /// A limit is reached, or the service is down. With any other, the owner has something to fix.
+    Outage,
+    Login,
+    Model,
+    Other,
 }
 
 struct Printed<'a> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::login::LoginCopy;
-use super::{Extras, Invocation, Launch, Printed, Reply, Service, Trouble, kind, spec};
+use super::{AccountFault, Extras, Invocation, Launch, Printed, Reply, Service, Trouble, kind, spec};
 use crate::config::{Agent, Config};
 use crate::host::environment::Environment;
 use crate::host::log::{self, Log, Tail};
@@ -157,7 +157,7 @@ pub fn run(request: &Request, extras: &Extras, prompt: &str) -> Result<Reply> {
     reply.trouble = Some(match trial.trouble {
         Some(Trouble::Refused(_)) => {
             let reason = format!("{reason}; so was a request with nothing of the task in it");
-            Trouble::Account { reason, until: None, is_outage: false }
+            Trouble::Account { reason, until: None, cause: AccountFault::Other }
         }
         Some(account @ Trouble::Account { .. }) => account,
         _ => Trouble::Failed(reason.clone()),

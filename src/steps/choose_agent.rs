@@ -2,7 +2,7 @@
 
 use chrono::Utc;
 
-use crate::agent::{ExtraUsage, Reply, Trouble};
+use crate::agent::{AccountFault, ExtraUsage, Reply, Trouble};
 use crate::config::{Config, NamedAgent};
 use crate::context::Job;
 use crate::model::{Accounts, Call, Event, Names, Result, Role, StepResult, Verdict};
@@ -35,7 +35,9 @@ pub fn note_reply(job: &mut Job, call: &Call, reply: &Reply) -> Result<bool> {
     let outage = match (&reply.trouble, reply.extra_usage) {
         (_, Some(extra)) if !named.agent.extra_usage => Some((ExtraUsage::REFUSAL, extra.until)),
         // With no other agent, the lane's pause does the waiting.
-        (Some(Trouble::Account { reason, until, is_outage: true }), _) if has_alternative(job, &named, call.role)? => {
+        (Some(Trouble::Account { reason, until, cause: AccountFault::Outage }), _)
+            if has_alternative(job, &named, call.role)? =>
+        {
             Some((reason.as_str(), *until))
         }
         _ => None,
@@ -57,7 +59,7 @@ pub fn note_reply(job: &mut Job, call: &Call, reply: &Reply) -> Result<bool> {
     if reply.extra_usage.is_some() {
         note_payer(job, "paid extra usage, since the plan's limit is reached".into())?;
     }
-    Ok(outage.is_some() && matches!(reply.trouble, Some(Trouble::Account { is_outage: true, .. })))
+    Ok(outage.is_some() && matches!(reply.trouble, Some(Trouble::Account { cause: AccountFault::Outage, .. })))
 }
 
 /// Whether a fallback, or the usual agent on other issues, could work meanwhile.

@@ -3,7 +3,7 @@
 use chrono::DateTime;
 use serde_json::Value;
 
-use crate::agent::{ExtraUsage, Printed, Request, Trouble, events, login_remedy};
+use crate::agent::{AccountFault, ExtraUsage, Printed, Request, Trouble, events, login_remedy};
 use crate::config::{AgentKind, System};
 use crate::model::Time;
 
@@ -43,18 +43,22 @@ fn classify(printed: &Printed, resumes: bool, allows_extra_usage: bool, system: 
         && !allows_extra_usage
         && result.is_null()
     {
-        return Trouble::Account { reason: ExtraUsage::REFUSAL.into(), until: extra.until, is_outage: true };
+        return Trouble::Account {
+            reason: ExtraUsage::REFUSAL.into(),
+            until: extra.until,
+            cause: AccountFault::Outage,
+        };
     }
 
     let last_words = if printed.stderr.trim().is_empty() { "it gave no result" } else { printed.last_line() };
     let detail = result["result"].as_str().or(result["errors"][0].as_str()).unwrap_or(last_words);
     let reason = |what: &str| format!("claude {what}: {detail}");
-    let outage = |what: &str, until| Trouble::Account { reason: reason(what), until, is_outage: true };
-    let needs_owner = |what: &str| Trouble::Account { reason: reason(what), until: None, is_outage: false };
+    let outage = |what: &str, until| Trouble::Account { reason: reason(what), until, cause: AccountFault::Outage };
+    let needs_owner = |cause, what: &str| Trouble::Account { reason: reason(what), until: None, cause };
     match result["startup_failure_reason"].as_str() {
         Some(cause) if resumes && ABOUT_THE_SESSION.contains(&cause) => return Trouble::SessionLost,
         Some(UNREACHABLE) => return outage("cannot reach its service", None),
-        Some(cause) => return needs_owner(&format!("refuses to start ({cause})")),
+        Some(cause) => return needs_owner(AccountFault::Other, &format!("refuses to start ({cause})")),
         None => {}
     }
 
@@ -62,17 +66,20 @@ fn classify(printed: &Printed, resumes: bool, allows_extra_usage: bool, system: 
     let is_at_limit = limit["status"] == "rejected" && extra.is_none();
     let error = assistant["error"].as_str().unwrap_or_default();
     match (error, result["api_error_status"].as_u64()) {
-        ("oauth_org_not_allowed" | "account_on_hold" | "verification_required", _) => {
-            needs_owner(&format!("may not use this account ({error}; run `claude` in a terminal to see why)"))
+        ("oauth_org_not_allowed" | "account_on_hold" | "verification_required", _) => needs_owner(
+            AccountFault::Other,
+            &format!("may not use this account ({error}; run `claude` in a terminal to see why)"),
+        ),
+        ("cloud_credential_error", _) => {
+            needs_owner(AccountFault::Other, "has no valid credentials for its cloud provider")
         }
-        ("cloud_credential_error", _) => needs_owner("has no valid credentials for its cloud provider"),
         ("rate_limit", _) | (_, Some(429)) if is_at_limit => outage("has reached its usage limit", reset(limit)),
         ("authentication_failed", _) | (_, Some(401 | 403)) => {
-            needs_owner(&format!("is not logged in ({})", login_remedy(AgentKind::Claude, system)))
+            needs_owner(AccountFault::Login, &format!("is not logged in ({})", login_remedy(AgentKind::Claude, system)))
         }
         ("billing_error", _) | (_, Some(402)) => outage("is out of credit", None),
         ("rate_limit", _) | (_, Some(429)) => outage("is rate limited", None),
-        ("model_not_found", _) => needs_owner("does not know the model (see `agent.model`)"),
+        ("model_not_found", _) => needs_owner(AccountFault::Model, "does not know the model (see `agent.model`)"),
         ("server_error" | "unknown", None) => outage("cannot reach its service", None),
         ("server_error" | "overloaded", _) | (_, Some(500..)) => {
             outage("reports that its service is failing or overloaded", None)
@@ -137,11 +144,11 @@ mod tests {
         ];
         for (events, allows_extra_usage, expected) in rows {
             let found = match classified(&events.concat(), allows_extra_usage, System::Linux) {
-                Trouble::Account { is_outage: true, until: Some(until), .. } if until.timestamp() == 99 => {
+                Trouble::Account { cause: AccountFault::Outage, until: Some(until), .. } if until.timestamp() == 99 => {
                     "outage until the reset"
                 }
-                Trouble::Account { is_outage: true, until: None, .. } => "outage",
-                Trouble::Account { is_outage: false, until: None, .. } => "owner",
+                Trouble::Account { cause: AccountFault::Outage, until: None, .. } => "outage",
+                Trouble::Account { until: None, .. } => "owner",
                 Trouble::SessionLost => "session",
                 Trouble::Refused(_) => "refused",
                 Trouble::Failed(_) => "failed",

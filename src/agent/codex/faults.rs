@@ -3,22 +3,25 @@
 
 use chrono::{NaiveDateTime, NaiveTime, TimeDelta, Utc};
 
-use crate::agent::{Printed, Trouble, events};
+use crate::agent::{AccountFault, Printed, Trouble, events};
 use crate::model::{Exit, Time};
 
-const LIMIT: &str = "has reached its usage limit";
-const LOGIN: &str = "is not logged in (run `codex login`, or set CODEX_API_KEY)";
-const CREDIT: &str = "is out of credit";
-const RATE: &str = "is rate limited";
-const MODEL: &str = "does not know the model (see `agent.model`)";
-const SERVICE: &str = "reports that its service is failing or overloaded";
-const NETWORK: &str = "cannot reach its service";
-const OUTAGES: [&str; 5] = [LIMIT, CREDIT, RATE, SERVICE, NETWORK];
+/// Its kind, and the words that follow "codex".
+type Cause = (AccountFault, &'static str);
 
-const STARTS: &[(&str, &str)] = &[
+const LIMIT: Cause = (AccountFault::Outage, "has reached its usage limit");
+const LOGIN: Cause = (AccountFault::Login, "is not logged in (run `codex login`, or set CODEX_API_KEY)");
+const CREDIT: Cause = (AccountFault::Outage, "is out of credit");
+const RATE: Cause = (AccountFault::Outage, "is rate limited");
+const MODEL: Cause = (AccountFault::Model, "does not know the model (see `agent.model`)");
+const SERVICE: Cause = (AccountFault::Outage, "reports that its service is failing or overloaded");
+const NETWORK: Cause = (AccountFault::Outage, "cannot reach its service");
+const KEY: Cause = (AccountFault::Other, "has no API key for its provider (add the variable to `agent.env`)");
+
+const STARTS: &[(&str, Cause)] = &[
     ("You've hit your usage limit", LIMIT),
     ("Your access token could not be refreshed", LOGIN),
-    ("Missing environment variable", "has no API key for its provider (add the variable to `agent.env`)"),
+    ("Missing environment variable", KEY),
     ("Quota exceeded", CREDIT),
     ("Your workspace is out of credits", CREDIT),
     ("You hit your spend cap", CREDIT),
@@ -36,10 +39,10 @@ const CUT_OFF: &str = "stream disconnected before completion: Incomplete respons
 
 /// `failure` is the failed turn's message. `not_resumed`: a session was named, and no thread started.
 pub fn trouble(printed: &Printed, failure: Option<&str>, not_resumed: bool) -> Trouble {
-    let account = |what: &str, detail: &str, until| Trouble::Account {
+    let account = |(cause, what): Cause, detail: &str, until| Trouble::Account {
         reason: format!("codex {what}: {detail}"),
         until,
-        is_outage: OUTAGES.contains(&what),
+        cause,
     };
     if let Some(detail) = failure {
         return match cause(detail) {
@@ -63,7 +66,7 @@ pub fn trouble(printed: &Printed, failure: Option<&str>, not_resumed: bool) -> T
     }
 }
 
-fn cause(message: &str) -> Option<&'static str> {
+fn cause(message: &str) -> Option<Cause> {
     let message = message.replace('’', "'");
     let status = ["unexpected status ", "exceeded retry limit, last status: "]
         .into_iter()

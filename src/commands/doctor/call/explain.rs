@@ -1,6 +1,6 @@
 //! The cause of a failed call, and its remedy.
 
-use crate::agent::{self, Trouble};
+use crate::agent::{self, AccountFault, Trouble};
 use crate::config::{AgentKind, NamedAgent, System};
 use crate::model::Role;
 
@@ -13,15 +13,15 @@ pub fn trouble(trouble: &Trouble, named: &NamedAgent, role: Role, system: System
         Trouble::TimedOut => format!("the `{role}` call ran out of time"),
         Trouble::SessionLost => "the agent lost its session".into(),
     };
-    // dispatch writes the start of a reason itself.
-    let says = |what: &str| reason.starts_with(&format!("{kind} {what}"));
 
     let remedy = match trouble {
-        _ if says("is not logged in") => {
+        Trouble::Account { cause: AccountFault::Login, .. } => {
             format!("{}. A schedule gets a variable only from its `--env-file`", agent::login_remedy(kind, system))
         }
-        _ if says("does not know the model") => format!("set `{table}.model` to a model that this account may use"),
-        Trouble::Account { is_outage: true, .. } | Trouble::TimedOut => {
+        Trouble::Account { cause: AccountFault::Model, .. } => {
+            format!("set `{table}.model` to a model that this account may use")
+        }
+        Trouble::Account { cause: AccountFault::Outage, .. } | Trouble::TimedOut => {
             "if that is a limit or an outage, run this again later. Otherwise check the endpoint and the proxy; a \
              schedule gets HTTPS_PROXY only from its `--env-file`"
                 .into()
@@ -40,5 +40,5 @@ pub fn trouble(trouble: &Trouble, named: &NamedAgent, role: Role, system: System
 
 /// A failure with an unknown cause may be, too.
 pub fn may_be_the_network(trouble: &Trouble) -> bool {
-    !matches!(trouble, Trouble::Account { is_outage: false, .. })
+    !matches!(trouble, Trouble::Account { cause, .. } if *cause != AccountFault::Outage)
 }
