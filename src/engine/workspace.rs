@@ -52,10 +52,11 @@ pub fn prepare(job: &mut Job) -> Result<()> {
     // Files that git cannot store have blocked the task once. An answer must be able to get past them.
     let is_stuck =
         || open_builder.is_some_and(|call| call.attempt != task.progress.attempt) && job.worktree.snapshot().is_err();
-    if power_was_cut(job) {
+    let lost_power = power_was_cut(job);
+    if lost_power {
         files::remove(&job.folder.base_copy())?;
     }
-    if !job.worktree.exists() || is_stuck() || fresh_claim || task.builder.open_call.is_none() && power_was_cut(job) {
+    if !job.worktree.exists() || is_stuck() || fresh_claim || task.builder.open_call.is_none() && lost_power {
         if open_builder.is_some_and(|call| call.input == *task.head()) {
             job.folder.void_open_call(task)?;
         }

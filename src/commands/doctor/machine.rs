@@ -63,11 +63,10 @@ pub fn sandbox(project: &Project) -> Result<Diagnosis> {
     Ok(match &project.config.workspace.sandbox {
         Sandbox::Bubblewrap => ok("bubblewrap starts"),
         Sandbox::Srt if has_command_agent => {
-            let hosts = project.config.workspace.network.as_deref().unwrap_or_default().join(", ");
-            let hosts = if hosts.is_empty() { "no host" } else { hosts.as_str() };
+            let hosts = if hosts.is_empty() { "no host".into() } else { hosts.join(", ") };
             ok(format!("srt starts, and allows {hosts}; a `command` agent's model service must be in that list"))
         }
-        Sandbox::Srt => ok(match project.config.workspace.network.as_deref().unwrap_or_default() {
+        Sandbox::Srt => ok(match hosts {
             [] => "srt starts, and allows no host but the agent's model service".into(),
             hosts => format!("srt starts, and allows {} and the agent's model service", hosts.join(", ")),
         }),

@@ -103,8 +103,7 @@ impl Task {
 
     /// Whether the head's passing review also stands for the commit that comes from `origin`.
     fn keeps_review(&self, origin: &Origin) -> bool {
-        let Some((call, review)) = &self.evidence.review else { return false };
-        let has_passed = self.round.reviewed && self.is_about_head(call) && review.blockers().next().is_none();
+        let has_passed = self.round.reviewed && self.passing_review().is_some();
         let is_base_merge = matches!(origin, Origin::Merged { from: Incoming::Base, changes_diff: false, .. });
         has_passed && is_base_merge && origin.conflicts().is_empty()
     }

@@ -2,8 +2,8 @@
 
 use super::restart::Restart;
 use crate::model::{
-    Claim, Downgrade, Ending, LaneData, Message, Next, Ruling, Run, Stage, State, Step, StepResult, Task, Time, Topic,
-    Verdict, legacy,
+    Call, Claim, Downgrade, Ending, LaneData, Message, Next, Ruling, Run, Stage, State, Step, StepResult, Task, Time,
+    Topic, Verdict, legacy,
 };
 
 impl Task {
@@ -49,8 +49,13 @@ impl Task {
 
     /// Whether an earlier round's review passed this very commit, so that another would have nothing new to read.
     fn has_passed_review(&self) -> bool {
-        let Some((call, review)) = &self.evidence.review else { return false };
-        call.attempt >= self.progress.answers_since && self.is_about_head(call) && review.blockers().next().is_none()
+        self.passing_review().is_some_and(|call| call.attempt >= self.progress.answers_since)
+    }
+
+    /// The call of a review that found no blocker in the head.
+    pub(super) fn passing_review(&self) -> Option<&Call> {
+        let (call, review) = self.evidence.review.as_ref()?;
+        (self.is_about_head(call) && review.blockers().next().is_none()).then_some(call)
     }
 
     pub(super) fn end_stage(&mut self, ruling: &Ruling, at: Time) {

@@ -8,7 +8,7 @@ use crate::config::Limits;
 use crate::model::{Charge, DaySpend, StepResult, Task, Time, Verdict};
 
 /// An agent cannot be capped lower, so with less than this left a budget is spent.
-const SMALLEST_CAP: f64 = 0.01;
+pub const SMALLEST_CAP: f64 = 0.01;
 
 fn is_spent(usd: f64, limit: f64) -> bool {
     usd >= limit || usd > 0.0 && limit - usd < SMALLEST_CAP - f64::EPSILON * limit

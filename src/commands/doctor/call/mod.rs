@@ -165,7 +165,7 @@ impl Calls<'_> {
         let agent = Some(self.named.name.clone());
         let charge = Charge { at: now, lane: project.setting.lane, issue: NO_TASK, role, agent, call, cost_usd: None };
         ledger.charge(&charge)?;
-        Ok((charge, (limits.day_usd - spent.usd).clamp(0.01, MOST_USD)))
+        Ok((charge, (limits.day_usd - spent.usd).clamp(budget::SMALLEST_CAP, MOST_USD)))
     }
 
     /// A fact and its remedy.
