@@ -1,5 +1,11 @@
+use std::collections::BTreeMap;
+
 use super::*;
-use crate::model::{Awaited, IssueData, IssueNumber, Landing, Stop, WhyApproval};
+use crate::config::Queue;
+use crate::model::{
+    Awaited, IssueData, IssueNumber, Landing, LaneData, LaneKind, Outcome, State, Stop, Task, WhyApproval,
+};
+use crate::rules::plan::{Plan, PlanInput};
 use crate::rules::tests::fixtures::{link, sha, task, time};
 
 fn outlook(of: LaneKind, tasks: Vec<Task>) -> Outlook {
