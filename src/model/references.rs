@@ -64,7 +64,8 @@ pub enum Token {
     FullStop,
     LineEnd,
     ParagraphEnd,
-    Heading,
+    /// With its level. A rule has 0, since it ends every section.
+    Heading(usize),
     ListStart,
     Item,
     ListEnd,
@@ -146,7 +147,8 @@ fn read(markdown: &str, url: Option<&str>) -> Reader {
                 reader.unread = reader.unread.saturating_sub(1);
             }
             Event::Html(html) | Event::InlineHtml(html) => reader.read_html(&html, span.start),
-            Event::Start(Tag::Heading { .. }) | Event::Rule => reader.push_structure([Token::Heading]),
+            Event::Start(Tag::Heading { level, .. }) => reader.push_structure([Token::Heading(level as usize)]),
+            Event::Rule => reader.push_structure([Token::Heading(0)]),
             Event::Start(Tag::List(_)) => reader.push_structure([Token::LineEnd, Token::ListStart]),
             Event::Start(Tag::Item) => reader.push_structure([Token::Item]),
             Event::End(TagEnd::List(_)) => reader.push_structure([Token::ListEnd]),
@@ -233,7 +235,10 @@ impl Reader {
         for found in PIECE.find_iter(&text) {
             let piece = found.as_str();
             let bare = piece.trim_end_matches(['.', ':', '!', '?']);
+            // A forge shows `:construction:` as a picture, which is no word either.
+            let is_emoji = text[..found.start()].ends_with(':') && text[found.end()..].starts_with(':');
             match bare {
+                _ if is_emoji && !bare.contains('#') => {}
                 "(" => self.push(Token::OpenBracket),
                 ")" => self.push(Token::CloseBracket),
                 "[" => self.push_square(Token::OpenBracket),

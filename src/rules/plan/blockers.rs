@@ -160,6 +160,9 @@ pub fn written(issue: &Issue) -> Vec<Dependency> {
     let mut in_heading = false;
     // Under such a heading, the first reference of every line counts.
     let mut section = None::<Reading>;
+    // The level of the heading that began it, until another heading or "None" ends it.
+    let mut section_level = None::<usize>;
+    let mut is_in_subsection = false;
     let mut after_remark = 0;
     for (position, token) in tokens.iter().enumerate() {
         if position < after_remark {
@@ -175,6 +178,7 @@ pub fn written(issue: &Issue) -> Vec<Dependency> {
                 lists_pulls = matches!(word.as_str(), "prs" | "requests") || lists_pulls && word == "and";
                 if words_of_line == 0 && NOTHING.contains(&word.as_str()) {
                     section = None;
+                    section_level = section_level.filter(|_| is_in_subsection);
                 }
                 words_of_line += usize::from(!LEAD_INS.contains(&word.as_str()) && word != "x");
                 match Reading::opened_by(word, word_before, words_of_line) {
@@ -227,10 +231,13 @@ pub fn written(issue: &Issue) -> Vec<Dependency> {
                     next.or(section)
                 }
             }
-            Token::Heading => {
+            Token::Heading(level) => {
                 in_heading = true;
-                section =
-                    is_heading_of_blockers(&tokens[position + 1..]).then(|| Reading::new(Layout::Item, true, false));
+                is_in_subsection = section_level.is_some_and(|above| above < *level);
+                if !is_in_subsection {
+                    section_level = is_heading_of_blockers(&tokens[position + 1..]).then_some(*level);
+                }
+                section = section_level.map(|_| Reading::new(Layout::Item, true, false));
                 None
             }
             Token::ListStart => {
