@@ -9,6 +9,7 @@ use crate::host::environment::Environment;
 use crate::host::files;
 use crate::host::survivors::Mark;
 use crate::model::{Result, Role};
+use crate::rules::diff::file_kind::configures_mise;
 use crate::sandbox::{Confinement, Mount, configured_path};
 use crate::store::TaskFolder;
 
@@ -98,7 +99,19 @@ impl Job<'_> {
         if role.builds() {
             // For `git restore`, `stash` and `mv`. The folder is recreated after the call.
             confinement.allow_writing(self.worktree.private_git());
+        } else if self.edits_mise_configuration()? {
+            // Through a shim, it would choose the reviewer's program and variables.
+            confinement.environment = confinement.environment.with("MISE_IGNORED_CONFIG_PATHS", &worktree.path);
         }
         Ok(confinement)
+    }
+
+    fn edits_mise_configuration(&self) -> Result<bool> {
+        let history = &self.task().history;
+        if history.head.sha == history.base {
+            return Ok(false);
+        }
+        let changes = self.project.git.changes(&history.base, &history.head.sha)?;
+        Ok(changes.iter().any(|change| configures_mise(&change.path)))
     }
 }

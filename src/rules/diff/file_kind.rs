@@ -127,6 +127,14 @@ pub fn configures_runner(path: &str) -> bool {
     path.starts_with(".cargo/") || RUNNER_FILES.iter().any(|start| name.starts_with(start))
 }
 
+/// mise reads a file or a folder of its name, with any suffix, and those of its predecessors.
+pub fn configures_mise(path: &str) -> bool {
+    let is_named_so = |part: &str| {
+        matches!(part.trim_start_matches('.').split('.').next(), Some("mise" | "miserc" | "rtx" | "tool-versions"))
+    };
+    path.to_lowercase().split('/').any(is_named_so)
+}
+
 pub(super) fn file_name(path: &str) -> String {
     path.rsplit('/').next().unwrap_or(path).to_lowercase()
 }
