@@ -17,6 +17,14 @@ const SHAPES: &[(&[&str], &str)] = &[
     (&["xoxb-", "xoxp-", "xoxa-", "xapp-"], "[A-Za-z0-9-]{20,}"),
     (&["AKIA", "ASIA"], r"[A-Z0-9]{16}(?-u:\b)"),
     (&["AIza"], "[A-Za-z0-9_-]{35}"),
+    (ENCODED_KEYS, "[A-Za-z0-9+/=]{32,}"),
+];
+/// The headers of PKCS #8, RSA, EC and OpenSSH keys in base64, as a Kubernetes secret or a kubeconfig holds them.
+const ENCODED_KEYS: &[&str] = &[
+    "LS0tLS1CRUdJTiBQUklWQVRFIEtFWS0tLS0t",
+    "LS0tLS1CRUdJTiBSU0EgUFJJVkFURSBLRVktLS0t",
+    "LS0tLS1CRUdJTiBFQyBQUklWQVRFIEtFWS0tLS0t",
+    "LS0tLS1CRUdJTiBPUEVOU1NIIFBSSVZBVEUgS0VZLS0t",
 ];
 /// A key's header alone is ordinary in code that reads keys, so a body must follow. It may sit in a JSON string.
 const PRIVATE_KEY: &str = r"PRIVATE KEY-----(?:[ \r\n+]|\\[rn])+[A-Za-z0-9+/=]{32,}(?:[A-Za-z0-9+/=\r\n]|\\[rn])*";
@@ -179,6 +187,16 @@ mod tests {
                 let masked = mask(&format!("{text}more"), &Known::default()).into_owned();
                 assert!(!masked.contains("dummy") && masked.ends_with("\nmore"), "{masked}");
             }
+        }
+    }
+
+    #[test]
+    fn a_private_key_is_masked_in_base64_and_a_certificate_is_not() {
+        use base64::prelude::*;
+        for label in ["PRIVATE KEY", "RSA PRIVATE KEY", "EC PRIVATE KEY", "OPENSSH PRIVATE KEY", "CERTIFICATE"] {
+            let encoded = BASE64_STANDARD.encode(format!("-----BEGIN {label}-----\n{}\n", "dummy123".repeat(8)));
+            let shown = if label == "CERTIFICATE" { &encoded } else { MASK };
+            assert_eq!(mask(&format!("data: {encoded}\n"), &Known::default()), format!("data: {shown}\n"));
         }
     }
 
