@@ -68,7 +68,7 @@ impl End {
 fn describe(project: &Project, task: &Task) -> Result<String> {
     let mut report = format!("#{} is {}.", task.id(), task.state());
     if task.state() == State::Done && !task.resolves_issues() {
-        report = format!("#{} is partly done, so its issue stays open.", task.id());
+        report = partly_done(task.id());
     }
     if let Some(job) = find_job(project, task.id())? {
         let reference = job.reference();
@@ -77,6 +77,10 @@ fn describe(project: &Project, task: &Task) -> Result<String> {
         }
     }
     Ok(report)
+}
+
+fn partly_done(id: TaskId) -> String {
+    format!("#{id} is partly done, so its issue stays open.")
 }
 
 /// The issue is only queued, or its task's state is not on this machine.
@@ -91,10 +95,16 @@ fn without_task(project: &Project, number: TaskId, ending: Ending) -> Result<Exi
     let forge = &*project.forge;
     let record = find_issue(project, number)?;
     mirror::withdraw_approval(&*project.tracker, &record, &project.config.queue)?;
+    let mut is_partial = false;
     for pull in project.overview()?.pulls.iter().filter(|pull| pull.issue() == Some(number)) {
-        if land::own_issue(pull, &forge.pull(pull.link.number)?.body) == Some(number) {
+        let body = forge.pull(pull.link.number)?.body;
+        if land::own_issue(pull, &body) == Some(number) {
+            is_partial |= land::remaining(pull, &body).is_some();
             forge.close_pull(pull.link.number)?;
         }
+    }
+    if ending == Ending::Done && is_partial {
+        return say(partly_done(number.into()));
     }
     if ending == Ending::Done && project.tracker.resolution(number)? != Some(Resolution::Delivered) {
         project.tracker.close_issue(number)?;

@@ -53,6 +53,17 @@ fn on_github_a_task_that_lost_its_journal_still_leaves_the_issue_open() {
 
 #[test]
 #[ignore = "slow"]
+fn done_leaves_the_issue_open_without_a_journal_too() {
+    let local = partly_done::<Local>();
+    std::fs::remove_dir_all(local.world().path("state")).unwrap();
+
+    local.world().dispatch(&["done", "1"]).ok().stdout.has("partly done");
+
+    assert!(local.issue(1).open);
+}
+
+#[test]
+#[ignore = "slow"]
 fn only_new_work_makes_it_whole() {
     let local = partly_done::<Local>();
     let world = local.world();
