@@ -148,6 +148,7 @@ fn is_documentation(path: &str) -> bool {
         // Programs, and what tests compare against, whatever their names.
         _ if !in_docs && name != "readme.md" && is_in(&["bin", "test", "tests", "testdata", "fixtures"]) => false,
         "md" | "markdown" | "rst" | "adoc" => true,
+        _ if is_release_note(path, extension) => true,
         "" | "txt" if ["readme", "license", "licence", "changelog", "changes", "notice", "authors"].contains(&stem) => {
             true
         }
@@ -155,6 +156,13 @@ fn is_documentation(path: &str) -> bool {
         "png" | "jpg" | "jpeg" | "gif" | "svg" => in_docs,
         _ => false,
     }
+}
+
+/// One file for each change, which reno, towncrier or scriv later joins into a changelog.
+fn is_release_note(path: &str, extension: &str) -> bool {
+    let is_in_folder = ["releasenotes/notes/", "changelog.d/"].iter().any(|folder| path.starts_with(folder))
+        || path.split('/').any(|part| part == "newsfragments");
+    is_in_folder && ["yaml", "yml", "txt", "feature", "bugfix", "doc", "removal", "misc"].contains(&extension)
 }
 
 #[cfg(test)]
@@ -175,6 +183,10 @@ mod tests {
             ("docs/constraints.txt", FileKind::Requirements),
             ("docs/requirements.md", FileKind::Docs),
             ("docs/notes.txt", FileKind::Docs),
+            ("releasenotes/notes/fix-1.yaml", FileKind::Docs),
+            ("src/shop/newsfragments/12.bugfix", FileKind::Docs),
+            ("changelog.d/build.py", FileKind::Other),
+            ("src/releasenotes/notes/rates.yaml", FileKind::Other),
             ("src/lock.rs", FileKind::Other),
         ];
         table(&rows, |path| file_kind(path));
