@@ -97,7 +97,7 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     evidence.as_written = as_written::observe(&mut trials, &old, &new)?;
     evidence.hunks = try_hunks(&mut trials, &mut evidence, head_run, &proof, history.evidence)?;
 
-    let missing = missing_tests(&mut trials, head_run, &proof, &old)?;
+    let missing = missing_tests(&mut trials, head_run, &proof, &old, evidence.failed_as_written())?;
     if let Some(AsWritten { not_run, .. }) = &mut evidence.as_written {
         *not_run = not_run.saturating_sub(missing.replayed.len());
     }
@@ -147,13 +147,20 @@ fn try_hunks(
 }
 
 /// Runs the base once more if that could explain a missing test.
-fn missing_tests(trials: &mut Trials, head_run: &TestRun, proof: &Proof, old: &WrittenTests) -> Result<Missing> {
+fn missing_tests(
+    trials: &mut Trials,
+    head_run: &TestRun,
+    proof: &Proof,
+    old: &WrittenTests,
+    failed_as_written: &[String],
+) -> Result<Missing> {
     let mut missing = Missing::between(trials.base_run, head_run);
     if missing.lost.is_empty() {
         return Ok(missing);
     }
     missing.forgive_moved(&trials.change.rewritten(&missing.lost)?);
     missing.forgive_renamed(&trials.change.test_texts(&missing.lost, missing.new_tests())?);
+    missing.forgive_edited_cases(failed_as_written);
     missing.note_stable(&proof.run);
     proof.control.iter().for_each(|control| missing.note_stable(control));
 

@@ -58,6 +58,14 @@ impl Missing {
         self.pair(|id| before.contains_key(test_name(id)) && !after.contains_key(test_name(id)), key);
     }
 
+    /// A case's values are part of its id, so a case that expects something else now has another. One that `failed` as
+    /// it was written is named for that, as any edited test is, and a new case of the same test stands for it.
+    pub fn forgive_edited_cases(&mut self, failed: &[String]) {
+        let is_failing_case =
+            |id: &str| test_function(id) != id && failed.binary_search_by(|it| (**it).cmp(id)).is_ok();
+        self.pair(is_failing_case, |_, id| test_function(id).into());
+    }
+
     /// Forgives one lost test that `may_go` for each new test with the same key.
     fn pair(&mut self, may_go: impl Fn(&str) -> bool, key: impl Fn(&Self, &str) -> String) {
         if self.lost.is_empty() {

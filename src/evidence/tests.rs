@@ -150,6 +150,24 @@ fn a_renamed_test_is_lost_only_if_more_than_its_name_has_changed() {
 }
 
 #[test]
+fn a_case_that_fails_as_it_was_written_is_lost_only_if_no_new_case_takes_its_place() {
+    // The base, the head, what fails as it was written, and what is lost.
+    let rows = [
+        ("0 +t[x]", "0 +t[y]", "t[x]", ""),
+        ("0 +t[x]", "0 +t[y]", "", "t[x]"),
+        ("0 +t[x] +t[y]", "0 +t[y] +u[z]", "t[x]", "t[x]"),
+        ("0 +t[x] +t[y]", "0 +t[z]", "t[x] t[y]", "t[y]"),
+        ("0 +t[x]", "0 ~t[x] +t[y]", "t[x]", "t[x]"),
+        ("0 +t", "0 +t[y]", "t", "t"),
+    ];
+    for (base, head, failed, lost) in rows {
+        let mut missing = Missing::between(&run(base), &run(head));
+        missing.forgive_edited_cases(&Vec::from_iter(failed.split_whitespace().map(String::from)));
+        assert_eq!(missing.lost.join(" "), lost, "{base} / {head} / {failed}");
+    }
+}
+
+#[test]
 fn what_a_hunk_does() {
     use HunkKind::*;
     // Another file gains `if key not in seen: add(key)`.
