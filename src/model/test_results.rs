@@ -295,7 +295,7 @@ impl TestEvidence {
 
     /// Then the test may fail without the change only because a file that it reads is missing.
     pub fn changes_only_data(&self) -> bool {
-        self.waiver.is_none() && !self.hunks.is_empty() && self.hunks.iter().all(|hunk| is_data_file(&hunk.path))
+        self.has_failing_test() && !self.hunks.is_empty() && self.hunks.iter().all(|hunk| is_data_file(&hunk.path))
     }
 }
 

@@ -66,6 +66,8 @@ fn exit_codes_do_not_accept_a_change_that_only_makes_its_test_pass() {
         branch(&world, files);
         assert_eq!(evidence(&world, 1)["grade"], "none", "{files:?}");
     }
+    branch(&world, &[("prices.txt", "1\n")]);
+    world.dispatch(&["evidence"]).exits(1).stdout.lacks("only data files");
     branch(&world, &[("README.md", "# New\n")]);
     assert_eq!(evidence(&world, 1)["grade"], "waived");
 }
