@@ -31,8 +31,7 @@ pub fn tools(project: &Project) -> Result<()> {
         agent::program(&agent, &agent::equip(&agent, confinement.clone()))?;
     }
     project.try_extras(None, &confinement)?;
-    let tree = project.git.commit_at(&project.setting.default_branch.1)?.tree;
-    project.git.commit(&tree, &[], "A test of identity and signing").map(drop)
+    project.git.try_committing(&project.setting.default_branch.1)
 }
 
 /// The same for a dry run: all that it writes goes to a temporary folder.

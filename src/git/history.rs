@@ -55,15 +55,24 @@ impl Git {
 
     /// Uses the user's identity and signing. A failure is a machine fault: signing is never turned off to get past it.
     pub fn commit(&self, tree: &Sha, parents: &[Sha], message: &str) -> Result<Commit> {
+        Ok(Commit { sha: self.commit_tree(tree.as_str(), parents, message)?, tree: tree.clone() })
+    }
+
+    /// Fails as `commit` would. It commits the files of `sample` again, and no ref holds the result.
+    pub fn try_committing(&self, sample: &Sha) -> Result<()> {
+        self.commit_tree(&format!("{sample}^{{tree}}"), &[], "A test of identity and signing").map(drop)
+    }
+
+    fn commit_tree(&self, tree: &str, parents: &[Sha], message: &str) -> Result<Sha> {
         let sign = self.signs_commits()?;
-        let mut arguments = vec!["commit-tree", tree.as_str()];
+        let mut arguments = vec!["commit-tree", tree];
         arguments.extend(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
         if sign {
             arguments.push("-S");
         }
         let output = self.within(SIGNING_TIME).attempt(&arguments, message.as_bytes())?;
         if output.exit == Exit::SUCCESS {
-            return Ok(Commit { sha: output.text().parse()?, tree: tree.clone() });
+            return output.text().parse();
         }
         let last_line = output.stderr.lines().next_back().unwrap_or_default();
         let remedy = if sign && !output.stderr.contains("user.email") {
