@@ -66,7 +66,7 @@ fn task() {
     };
     let time = |(command, _world, prints): (Command, World, &str)| millis(command, prints);
     let memory = |(command, world, prints): (Command, World, &str)| mebibytes(&world, &command, prints);
-    let [our_time, peer_time, plain_time] = in_turns(21, [&|| time(ours()), &|| time(peer()), &|| time(plain())]);
+    let [our_time, peer_time, plain_time] = in_turns(101, [&|| time(ours()), &|| time(peer()), &|| time(plain())]);
     ratio("A task / Sandcastle, time", [our_time, peer_time], "ms", 0.6);
     ratio("A task / Sandcastle, memory", in_turns(5, [&|| memory(ours()), &|| memory(peer())]), "MiB", 0.2);
     ratio("A task / the plain script", [our_time, plain_time], "ms", 2.0);
@@ -151,7 +151,7 @@ fn growth() {
         assert_eq!(world.journal(pulls).iter().filter(|entry| entry["event"] == "base_checked").count(), 1);
         elapsed
     };
-    ratio("A moved base under 50 / 5 open pull requests", in_turns(3, [&|| time(50), &|| time(5)]), "ms", 10.0);
+    ratio("A moved base under 50 / 5 open pull requests", in_turns(7, [&|| time(50), &|| time(5)]), "ms", 10.0);
 
     let many = worlds::with_load_error(100_000);
     let few = worlds::with_load_error(10_000);
