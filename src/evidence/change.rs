@@ -121,8 +121,8 @@ impl<'a> Change<'a> {
     pub fn test_texts(&self, old: &[String], new: &[String]) -> Result<[TestTexts; 2]> {
         let paths = if old.is_empty() || new.is_empty() { Vec::new() } else { self.source_paths() };
         Ok([
-            edited::without_names(old, &texts(self.project, &self.base.sha, &paths)?),
-            edited::without_names(new, &texts(self.project, &self.head.sha, &paths)?),
+            TestTexts::of(old, &texts(self.project, &self.base.sha, &paths)?),
+            TestTexts::of(new, &texts(self.project, &self.head.sha, &paths)?),
         ])
     }
 

@@ -68,17 +68,44 @@ pub fn rewritten(ids: &[String], before: &[String], after: &[String]) -> BTreeSe
     before.difference(&after).map(|(name, _)| name.to_string()).collect()
 }
 
-/// By a test's name, its lines without that name. A name may be used more than once.
-pub type TestTexts = HashMap<String, BTreeSet<String>>;
+/// The lines of some tests, without their names, in the order of their files.
+pub struct TestTexts {
+    /// A name may be used more than once.
+    by_name: HashMap<String, Vec<Vec<String>>>,
+    /// Where each line stands among all of them.
+    positions: HashMap<String, Vec<usize>>,
+}
 
-/// Of those tests that these files spell out. A name with no lines below it may be a table's entry, and so the input.
-pub fn without_names(ids: &[String], files: &[String]) -> TestTexts {
-    let names: BTreeSet<&str> = ids.iter().map(|id| test_name(id)).collect();
-    let mut texts = TestTexts::new();
-    for (name, lines) in files.iter().flat_map(|text| bodies(text, &names)).filter(|(_, lines)| lines.len() > 1) {
-        texts.entry(name.into()).or_default().insert(lines.join("\n").replacen(name, "", 1));
+impl TestTexts {
+    /// Of those tests that these files spell out. A name with no lines below it may be a table's entry, and so the input.
+    pub fn of(ids: &[String], files: &[String]) -> Self {
+        let names: BTreeSet<&str> = ids.iter().map(|id| test_name(id)).collect();
+        let mut texts = Self { by_name: HashMap::new(), positions: HashMap::new() };
+        let mut next_position = 0..;
+        for (name, lines) in files.iter().flat_map(|text| bodies(text, &names)).filter(|(_, lines)| lines.len() > 1) {
+            let mut lines: Vec<String> = lines.into_iter().map(String::from).collect();
+            lines[0] = lines[0].replacen(name, "", 1);
+            for (line, position) in lines.iter().zip(&mut next_position) {
+                texts.positions.entry(line.clone()).or_default().push(position);
+            }
+            texts.by_name.entry(name.into()).or_default().push(lines);
+        }
+        texts
     }
-    texts
+
+    /// Whether the `other` tests have every line of this one, in its order, under other names.
+    pub fn is_kept_in(&self, name: &str, other: &Self) -> bool {
+        let is_kept = |texts: &Vec<Vec<String>>| texts.iter().all(|lines| other.has_in_order(lines));
+        !other.by_name.contains_key(name) && self.by_name.get(name).is_some_and(is_kept)
+    }
+
+    fn has_in_order(&self, lines: &[String]) -> bool {
+        let after_next = |from: usize, line: &String| {
+            let positions = self.positions.get(line)?;
+            Some(positions.get(positions.partition_point(|position| *position < from))? + 1)
+        };
+        lines.iter().try_fold(0, after_next).is_some()
+    }
 }
 
 /// Each of the names, with its line and the lines that are indented below that.

@@ -3,7 +3,7 @@
 use super::change::Change;
 use crate::config::path_patterns;
 use crate::model::{HunkResult, Result, RevertedHunk};
-use crate::rules::diff::file_kind::{FileKind, configures_linter, file_kind};
+use crate::rules::diff::file_kind::{FileKind, configures_linter, configures_runner, file_kind};
 
 const HEADER_LINES: usize = 10;
 /// What other programs than the tests read or run, as `.gitignore` patterns: CI, git, type checkers, benchmarks
@@ -28,7 +28,9 @@ pub fn mark(change: &Change, hunks: &mut [RevertedHunk]) -> Result<()> {
 fn tooling(paths: &[&str]) -> Result<Vec<String>> {
     let patterns = path_patterns(TOOLING.split(' '))?;
     let is_for_packaging = |path: &str| matches!(file_kind(path), FileKind::Manifest | FileKind::Requirements);
-    let is_tooling = |path: &&str| patterns.is_match(path) || configures_linter(path) || is_for_packaging(path);
+    // A build script is a program.
+    let is_setting = |path: &str| configures_linter(path) || configures_runner(path) && !path.ends_with(".rs");
+    let is_tooling = |path: &&str| patterns.is_match(path) || is_setting(path) || is_for_packaging(path);
     Ok(paths.iter().copied().filter(is_tooling).map(String::from).collect())
 }
 
@@ -60,9 +62,10 @@ mod tests {
             "src/tax.bench.ts",
             "ruff.toml",
             "go.mod",
+            "tox.ini",
             "docs/conf.py",
         ];
-        let code = ["shop/tax.py", "src/bench/tax.rs", "src/tax.ts", "shop/docs/tax.py", "rates.toml"];
+        let code = ["shop/tax.py", "src/bench/tax.rs", "src/tax.ts", "shop/docs/tax.py", "rates.toml", "build.rs"];
         assert_eq!(tooling(&[&excused[..], &code].concat()).unwrap(), excused);
     }
 }

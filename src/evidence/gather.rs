@@ -97,7 +97,7 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     evidence.as_written = as_written::observe(&mut trials, &old, &new)?;
     evidence.hunks = try_hunks(&mut trials, &mut evidence, head_run, &proof, history.evidence)?;
 
-    let missing = missing_tests(&mut trials, head_run, &proof, &old, evidence.failed_as_written())?;
+    let missing = missing_tests(&mut trials, head_run, &proof, &old, evidence.as_written.as_ref())?;
     if let Some(AsWritten { not_run, .. }) = &mut evidence.as_written {
         *not_run = not_run.saturating_sub(missing.replayed.len());
     }
@@ -152,7 +152,7 @@ fn missing_tests(
     head_run: &TestRun,
     proof: &Proof,
     old: &WrittenTests,
-    failed_as_written: &[String],
+    as_written: Option<&AsWritten>,
 ) -> Result<Missing> {
     let mut missing = Missing::between(trials.base_run, head_run);
     if missing.lost.is_empty() {
@@ -160,7 +160,9 @@ fn missing_tests(
     }
     missing.forgive_moved(&trials.change.rewritten(&missing.lost)?);
     missing.forgive_renamed(&trials.change.test_texts(&missing.lost, missing.new_tests())?);
-    missing.forgive_edited_cases(failed_as_written);
+    if let Some(as_written) = as_written {
+        missing.forgive_edited_cases(as_written);
+    }
     missing.note_stable(&proof.run);
     proof.control.iter().for_each(|control| missing.note_stable(control));
 

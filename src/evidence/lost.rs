@@ -8,7 +8,7 @@ use regex::Regex;
 use super::edited::TestTexts;
 use super::judge::results;
 use super::runners;
-use crate::model::{TestOutcome, TestReport, TestRun, TestRunner, test_function, test_name};
+use crate::model::{AsWritten, TestOutcome, TestReport, TestRun, TestRunner, test_function, test_name};
 
 /// The tests that passed on the base, and that do not pass under the same id on the head.
 pub struct Missing {
@@ -18,6 +18,8 @@ pub struct Missing {
     now: TestReport,
     /// The head's passing tests that the base lacks, and that do not yet stand for a missing one.
     new: Vec<String>,
+    /// The tests that still have a case under its old id.
+    with_old_cases: BTreeSet<String>,
     /// For each id, where the test is kept and its name there.
     parts: HashMap<String, (String, String)>,
 }
@@ -31,8 +33,10 @@ impl Missing {
         let lost: Vec<String> = before.passed().filter(is_missing).cloned().collect();
         let new = now.passed().filter(|id| !before.tests.contains_key(*id)).cloned().collect();
         let parts = if lost.is_empty() { HashMap::new() } else { parts(base).chain(parts(head)).collect() };
+        let old_cases = now.tests.keys().filter(|id| test_function(id) != *id && before.tests.contains_key(*id));
+        let with_old_cases = old_cases.map(|id| test_function(id).to_owned()).collect();
 
-        let mut missing = Self { lost, replayed: Vec::new(), now, new, parts };
+        let mut missing = Self { lost, replayed: Vec::new(), now, new, with_old_cases, parts };
         missing.pair(|_| true, |_, id| case(id));
         missing
     }
@@ -49,21 +53,20 @@ impl Missing {
         self.pair(has_its_text, |_, id| without_groups(id));
     }
 
-    /// So does a new test that differs from it only in its name.
+    /// So does a new test, if no line of the lost one is gone: that was only renamed, extended or split up.
     pub fn forgive_renamed(&mut self, [before, after]: &[TestTexts; 2]) {
-        let key = |missing: &Self, id: &str| {
-            let texts = if missing.now.tests.contains_key(id) { after } else { before };
-            format!("{:?}{}", texts.get(test_name(id)), after_name(id))
-        };
-        self.pair(|id| before.contains_key(test_name(id)) && !after.contains_key(test_name(id)), key);
+        self.pair(|id| before.is_kept_in(test_name(id), after), |_, id| after_name(id).into());
     }
 
-    /// A case's values are part of its id, so a case that expects something else now has another. One that `failed` as
-    /// it was written is named for that, as any edited test is, and a new case of the same test stands for it.
-    pub fn forgive_edited_cases(&mut self, failed: &[String]) {
-        let is_failing_case =
-            |id: &str| test_function(id) != id && failed.binary_search_by(|it| (**it).cmp(id)).is_ok();
-        self.pair(is_failing_case, |_, id| test_function(id).into());
+    /// A case's values are part of its id, so an edited case has another id. A new case of the same test stands for one
+    /// that is named for failing `as_written`, and for each case of a table that changed as a whole, as by a new column.
+    pub fn forgive_edited_cases(&mut self, as_written: &AsWritten) {
+        let is_case = |id: &str| test_function(id) != id;
+        let has_failed = |id: &str| as_written.failed.binary_search_by(|failed| failed.as_str().cmp(id)).is_ok();
+        let is_in_new_table = |id: &str| as_written.is_complete() && !self.with_old_cases.contains(test_function(id));
+        let is_edited = |id: &&String| is_case(id) && (has_failed(id) || is_in_new_table(id));
+        let edited: BTreeSet<String> = self.lost.iter().filter(is_edited).cloned().collect();
+        self.pair(|id| edited.contains(id), |_, id| test_function(id).into());
     }
 
     /// Forgives one lost test that `may_go` for each new test with the same key.

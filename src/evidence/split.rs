@@ -48,7 +48,9 @@ impl TestFiles {
     pub fn has(&self, path: &str) -> bool {
         // CI's own definition is often called `test.yml`.
         let is_workflow = path.starts_with('.') && path.split('/').nth(1) == Some("workflows");
-        self.included.is_match(path) && !self.excludes(path) && !is_workflow
+        // So is the list of what the tests need, as in `requirements/tests.txt`.
+        let lists_requirements = path.starts_with("requirements/") && file_kind(path) == FileKind::Requirements;
+        self.included.is_match(path) && !self.excludes(path) && !is_workflow && !lists_requirements
     }
 
     pub fn excludes(&self, path: &str) -> bool {

@@ -1,10 +1,10 @@
 use super::code_hunk::HunkKind;
-use super::edited::without_names;
+use super::edited::TestTexts;
 use super::judge::{self, Without};
 use super::lost::Missing;
 use super::reports;
 use super::split::{ChangedFile, TestFiles, selects_tests, split};
-use crate::model::{Change, Exit, Grade, Hunk, HunkResult, Reporters, TestRun};
+use crate::model::{AsWritten, Change, Exit, Grade, Hunk, HunkResult, Reporters, TestRun};
 
 /// An exit code, then the results: `+id` passed, `-id` failed, `~id` skipped, `!` a load error, `…` unfinished.
 fn run(text: &str) -> TestRun {
@@ -131,30 +131,37 @@ fn a_test_is_lost_only_if_the_change_took_it_away() {
 }
 
 #[test]
-fn a_renamed_test_is_lost_only_if_more_than_its_name_has_changed() {
+fn a_renamed_test_is_lost_only_if_one_of_its_lines_is() {
     // The base has `old`. The file before and after, the head's results, and whether `old` is lost.
     let rows = [
         ("def old():\n  f(1)", "def new():\n  f(1)", "0 +a::new", false),
         ("def old():\n  f(1)", "def new():\n  f(2)", "0 +a::new", true),
         ("def old():\n  f(1)", "def new():\n  f(1)", "0 ~a::new +a::other", true),
         ("def old():\n  f(1)", "def old():\n  f(1)\ndef new():\n  f(1)", "0 ~a::old +a::new", true),
+        ("def old():\n  f(1)", "def new():\n  f(0)\n  f(1)", "0 +a::new", false),
+        ("def old():\n  f(1)\n  f(2)", "def new():\n  f(1)\ndef more():\n  f(2)", "0 +a::new +a::more", false),
+        ("def old():\n  f(1)\n  f(2)", "def new():\n  f(1)\ndef more():\n  f(2)", "0 +a::new ~a::more", true),
+        ("def old():\n  f(1)\n  f(2)", "def new():\n  f(2)\n  f(1)", "0 +a::new", true),
+        ("def old():\n  f(1)\n  f(2)", "def new():\n  f(1)\n  f(3)", "0 +a::new", true),
         ("inputs = ['old']", "inputs = ['new']", "0 +a::new", true),
     ];
     for (before, after, head, is_lost) in rows {
         let mut missing = Missing::between(&run("0 +a::old"), &run(head));
         let texts =
-            [without_names(&missing.lost, &[before.into()]), without_names(missing.new_tests(), &[after.into()])];
+            [TestTexts::of(&missing.lost, &[before.into()]), TestTexts::of(missing.new_tests(), &[after.into()])];
         missing.forgive_renamed(&texts);
         assert_eq!(!missing.lost.is_empty(), is_lost, "{after} / {head}");
     }
 }
 
 #[test]
-fn a_case_that_fails_as_it_was_written_is_lost_only_if_no_new_case_takes_its_place() {
+fn a_new_case_stands_for_one_that_fails_as_written_or_whose_whole_table_has_changed() {
     // The base, the head, what fails as it was written, and what is lost.
     let rows = [
-        ("0 +t[x]", "0 +t[y]", "t[x]", ""),
-        ("0 +t[x]", "0 +t[y]", "", "t[x]"),
+        ("0 +t[w] +t[x]", "0 +t[w] +t[y]", "t[x]", ""),
+        ("0 +t[w] +t[x]", "0 +t[w] +t[y]", "", "t[x]"),
+        ("0 +t[w] +t[x]", "0 +t[w-a] +t[x-b]", "", ""),
+        ("0 +t[w] +t[x]", "0 +t[w-a]", "", "t[x]"),
         ("0 +t[x] +t[y]", "0 +t[y] +u[z]", "t[x]", "t[x]"),
         ("0 +t[x] +t[y]", "0 +t[z]", "t[x] t[y]", "t[y]"),
         ("0 +t[x]", "0 ~t[x] +t[y]", "t[x]", "t[x]"),
@@ -162,7 +169,8 @@ fn a_case_that_fails_as_it_was_written_is_lost_only_if_no_new_case_takes_its_pla
     ];
     for (base, head, failed, lost) in rows {
         let mut missing = Missing::between(&run(base), &run(head));
-        missing.forgive_edited_cases(&Vec::from_iter(failed.split_whitespace().map(String::from)));
+        let failed_ids = failed.split_whitespace().map(String::from).collect();
+        missing.forgive_edited_cases(&AsWritten { failed: failed_ids, ..AsWritten::default() });
         assert_eq!(missing.lost.join(" "), lost, "{base} / {head} / {failed}");
     }
 }
@@ -295,7 +303,7 @@ fn which_paths_are_tests() {
     for path in "src/failing_test.rs src/test_run.rs contest.py latest/a.js lib/test/client.py pytest.ini".split(' ') {
         assert!(!files.has(path), "{path}");
     }
-    assert!(!files.has(".github/workflows/test.yml"));
+    assert!(!files.has(".github/workflows/test.yml") && !files.has("requirements/tests.txt"));
     let runs = ["cd . && bash -e ./run", "CI=1 run", "timeout 60 ./run", "/usr/bin/python3.11 'run' -v", "make -f run"];
     for command in runs {
         assert!(selects_tests("run", command), "{command}");

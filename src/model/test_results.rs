@@ -203,6 +203,13 @@ impl AsWritten {
     pub fn is_complete(&self) -> bool {
         self.not_run == 0 && self.error.is_none()
     }
+
+    /// The changed files that hold a failed test. If none is known to, any of them may be the cause.
+    pub fn paths_behind_failures(&self) -> Vec<&String> {
+        let holds_failure = |path: &&String| self.failed.iter().any(|id| id.starts_with(path.as_str()));
+        let holding: Vec<&String> = self.paths.iter().filter(holds_failure).collect();
+        if holding.is_empty() { self.paths.iter().collect() } else { holding }
+    }
 }
 
 /// What became of the test that the premise wrote from the issue alone. Unless it is unusable, it fails on the base.

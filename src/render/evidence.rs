@@ -2,7 +2,7 @@
 
 use super::terminal::screen::{Line, Tone};
 use super::text;
-use crate::model::{ChangedTest, Grade, HunkResult, TestEvidence, Waiver};
+use crate::model::{AsWritten, ChangedTest, Grade, HunkResult, TestEvidence, Waiver};
 
 pub const ONLY_DATA: &str = "Apart from tests and comments, this changes only data files. Check that the test does not \
                              fail merely because one was missing.";
@@ -138,14 +138,21 @@ fn old_tests(evidence: &TestEvidence) -> Vec<Line> {
     if evidence.explains_edits() && failed.is_empty() && evidence.lost.is_empty() {
         lines.push(Tone::Plain.line("The base's tests also pass as they are written there."));
     } else if !evidence.changed_tests.is_empty() {
-        let edits = evidence.changed_tests.iter().map(changed).collect();
-        lines.extend(section(Tone::Warning, "Existing tests were changed:", edits));
+        lines.extend(edits_to_read(evidence));
     }
     if evidence.replayed > 0 {
         let tests = text::count(evidence.replayed, "test");
         lines.push(Tone::Plain.line(format!("{tests} of the base did not run; {REPLAYED}.")));
     }
     lines
+}
+
+/// A long list is cut short, so the edits behind a failure come first.
+fn edits_to_read(evidence: &TestEvidence) -> Vec<Line> {
+    let first = evidence.as_written.as_ref().map(AsWritten::paths_behind_failures).unwrap_or_default();
+    let mut edits = Vec::from_iter(&evidence.changed_tests);
+    edits.sort_by_cached_key(|edit| !first.contains(&&edit.path));
+    section(Tone::Warning, "Existing tests were changed:", edits.into_iter().map(changed).collect())
 }
 
 fn proof(evidence: &TestEvidence) -> Vec<Line> {

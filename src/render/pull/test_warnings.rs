@@ -45,9 +45,7 @@ pub fn as_written(task: &Task, tests: &TestEvidence) -> Vec<String> {
 }
 
 fn edits_behind(found: &AsWritten, edits: &[ChangedTest]) -> String {
-    let holds_failure = |path: &String| found.failed.iter().any(|id| id.starts_with(path.as_str()));
-    let is_placed = found.paths.iter().any(holds_failure);
-    let paths: Vec<&String> = found.paths.iter().filter(|path| !is_placed || holds_failure(path)).collect();
+    let paths = found.paths_behind_failures();
     let quotes: Vec<String> = edits.iter().filter(|edit| paths.contains(&&edit.path)).map(describe_edit).collect();
     if quotes.is_empty() {
         format!("This change edits {}.", names(&paths, 300))
