@@ -1,5 +1,6 @@
 //! A change, taken apart into tests and code, and the trees that can be made from those parts.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::code_hunk::{CodeHunk, Splice};
@@ -180,9 +181,16 @@ impl<'a> Change<'a> {
             && self.differences.len() == self.split.test_files.len() + 1
     }
 
-    /// The head with one hunk undone.
-    pub fn reverted(&self, hunk: &CodeHunk) -> Result<Commit> {
-        self.edited(self.head, &hunk.path, hunk.undo.as_ref(), &self.difference(&hunk.path)?.old)
+    /// The head with these hunks undone.
+    pub fn reverted(&self, hunks: &[&CodeHunk]) -> Result<Commit> {
+        // From the end, so that the lines above keep their numbers.
+        let mut hunks = hunks.to_vec();
+        hunks.sort_by_key(|hunk| Reverse(hunk.line));
+        let mut commit = self.head.clone();
+        for hunk in hunks {
+            commit = self.edited(&commit, &hunk.path, hunk.undo.as_ref(), &self.difference(&hunk.path)?.old)?;
+        }
+        Ok(commit)
     }
 
     /// The base with one hunk, and nothing else of the change.
@@ -196,7 +204,7 @@ impl<'a> Change<'a> {
         let mut version = other.clone();
         if let Some(splice) = splice
             && other.is_file()
-            && let Some(content) = git.read_files(&[format!("{}:{path}", commit.sha)])?.remove(0)
+            && let Some(content) = git.read_files(&[format!("{}:{path}", commit.tree)])?.remove(0)
         {
             version = self.store(path, &splice.apply(&content))?;
         }

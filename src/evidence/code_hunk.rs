@@ -1,5 +1,9 @@
 //! One hunk of a change's code, and how to undo it or apply it by itself.
 
+use std::collections::BTreeSet;
+
+use super::layout::words;
+
 #[derive(Debug, PartialEq)]
 pub struct CodeHunk {
     pub path: String,
@@ -16,8 +20,6 @@ pub enum HunkKind {
     Logic,
     /// It only takes code away.
     Removal,
-    /// It only removes lines that another hunk adds. Undone alone, it leaves them there twice.
-    Moved,
     /// It imports something from another place.
     OtherImports,
     /// It only adds imports or exports, or only removes some.
@@ -29,7 +31,17 @@ pub struct Splice {
     /// The line before which `text` goes.
     pub at: u32,
     dropped: Vec<u32>,
-    pub text: String,
+    text: String,
+}
+
+impl CodeHunk {
+    /// Whether its old code has a word that the `other` hunk removes. That only decides whether a run is worth trying.
+    pub fn may_use(&self, other: &Self) -> bool {
+        let Some(own) = &self.undo else { return false };
+        let Some((old, new)) = other.undo.as_ref().zip(other.redo.as_ref()) else { return !own.text.is_empty() };
+        let [own, kept] = [own, new].map(|splice| BTreeSet::from_iter(words(&splice.text)));
+        words(&old.text).any(|word| own.contains(word) && !kept.contains(word))
+    }
 }
 
 impl Splice {
@@ -38,10 +50,6 @@ impl Splice {
         let dropped: Vec<u32> = from.iter().map(|(number, _)| *number).collect();
         let text = to.iter().flat_map(|(_, line)| [line, "\n"]).collect();
         Self { at: dropped.first().copied().unwrap_or(start), dropped, text }
-    }
-
-    pub fn only_inserts(&self) -> bool {
-        self.dropped.is_empty()
     }
 
     pub fn apply(&self, file: &[u8]) -> Vec<u8> {

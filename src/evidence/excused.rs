@@ -27,10 +27,13 @@ pub fn mark(change: &Change, hunks: &mut [RevertedHunk]) -> Result<()> {
 
 fn tooling(paths: &[&str]) -> Result<Vec<String>> {
     let patterns = path_patterns(TOOLING.split(' '))?;
-    let is_for_packaging = |path: &str| matches!(file_kind(path), FileKind::Manifest | FileKind::Requirements);
-    // A build script is a program.
-    let is_setting = |path: &str| configures_linter(path) || configures_runner(path) && !path.ends_with(".rs");
-    let is_tooling = |path: &&str| patterns.is_match(path) || is_setting(path) || is_for_packaging(path);
+    let is_setting = |path: &str| {
+        let is_for_packaging = matches!(file_kind(path), FileKind::Manifest | FileKind::Requirements);
+        is_for_packaging || configures_linter(path) || configures_runner(path)
+    };
+    // Such as `build.rs`, or a module that happens to be called `setup.py`.
+    let is_program = |path: &str| path.ends_with(".rs") || path.ends_with(".py") && path.contains('/');
+    let is_tooling = |path: &&str| patterns.is_match(path) || is_setting(path) && !is_program(path);
     Ok(paths.iter().copied().filter(is_tooling).map(String::from).collect())
 }
 
@@ -65,7 +68,15 @@ mod tests {
             "tox.ini",
             "docs/conf.py",
         ];
-        let code = ["shop/tax.py", "src/bench/tax.rs", "src/tax.ts", "shop/docs/tax.py", "rates.toml", "build.rs"];
+        let code = [
+            "shop/tax.py",
+            "src/bench/tax.rs",
+            "src/tax.ts",
+            "shop/docs/tax.py",
+            "rates.toml",
+            "build.rs",
+            "shop/setup.py",
+        ];
         assert_eq!(tooling(&[&excused[..], &code].concat()).unwrap(), excused);
     }
 }

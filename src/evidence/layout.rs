@@ -1,4 +1,4 @@
-//! Tells a hunk that only a formatter would make, or that only moves lines or lists names, from one with logic.
+//! Tells a hunk that only a formatter would make, or that only removes code or lists names, from one with logic.
 
 use std::collections::BTreeSet;
 
@@ -75,17 +75,8 @@ pub fn token_length(text: &str) -> usize {
     first.len_utf8()
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter| !is_word(letter)).filter(|word| !word.is_empty())
-}
-
-/// Whether one of the `added` texts has all the words of the `removed` one, in a row.
-pub fn has_moved(removed: &str, added: &[&str]) -> bool {
-    // Fewer, as in `return None`, are often the same by chance.
-    const FEWEST_WORDS: usize = 4;
-    let removed = Vec::from_iter(words(removed));
-    let holds_them = |text: &&str| Vec::from_iter(words(text)).windows(removed.len()).any(|row| row == removed);
-    removed.len() >= FEWEST_WORDS && added.iter().any(holds_them)
 }
 
 /// Whether some words were left out, and the others keep their order.

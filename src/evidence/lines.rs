@@ -84,12 +84,22 @@ pub fn kinds(path: &str, text: &str) -> Vec<Line> {
 fn starts_import(line: &str) -> bool {
     const STARTS: [&str; 8] =
         ["import ", "use ", "pub use ", "#include", "export {", "export *", "export type {", "__all__"];
-    let line = line.trim_start();
+    let line = [" #", " //"].iter().fold(line.trim(), |line, sign| line.split(sign).next().unwrap_or(line)).trim_end();
+    let has_second_statement = |(_, rest): (&str, &str)| rest.trim_start().starts_with(char::is_alphabetic);
+    if line.split_once(';').is_some_and(has_second_statement) {
+        return false;
+    }
     STARTS.iter().any(|start| line.starts_with(start))
         // With brackets, C#'s is a block of code.
         || line.starts_with("using ") && !line.contains('(')
         || line.starts_with("from ") && line.contains(" import ")
-        || line.starts_with("const ") && line.contains("= require(") && !line.ends_with('{')
+        || line.starts_with("const ") && only_requires(line)
+}
+
+/// As in `= require("a").b;`, with nothing called or computed.
+fn only_requires(line: &str) -> bool {
+    let rest = line.split_once("= require(").and_then(|(_, call)| call.split_once(')'));
+    rest.is_some_and(|(_, rest)| rest.chars().all(|letter| letter.is_alphanumeric() || "._;".contains(letter)))
 }
 
 /// The length of the regular expression that `text` starts with. After a value, a slash divides.
@@ -173,6 +183,8 @@ mod tests {
             ("a.sh", "# why\necho 'é", "PC"),
             ("a.ts", "x = /[/`]\\//\n// why\ny = a / b + `/\n`", "CPCT"),
             ("a.py", "__all__ = ['a',\n  'b']\nfrom c import (\n  # why\n  d,\n)\ne = [\n  f]", "IIIPIICC"),
+            ("a.py", "import sys; sys.exit()\nimport os  # a; b", "CI"),
+            ("a.js", "const a = require('a').b;\nconst c = require('c').open()\nconst d = require('d').e * 2", "ICC"),
             ("a.go", "import (\n\t\"fmt\"\n)\nvar a = 1", "IIIC"),
         ];
         for (path, text, expected) in rows {

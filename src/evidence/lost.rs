@@ -1,6 +1,7 @@
 //! Tells the tests that a change has lost from those that only have another id now, or that a build cache kept from running.
 
 use std::collections::{BTreeSet, HashMap};
+use std::iter::repeat;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -65,7 +66,14 @@ impl Missing {
         let has_failed = |id: &str| as_written.failed.binary_search_by(|failed| failed.as_str().cmp(id)).is_ok();
         let is_in_new_table = |id: &str| as_written.is_complete() && !self.with_old_cases.contains(test_function(id));
         let is_edited = |id: &&String| is_case(id) && (has_failed(id) || is_in_new_table(id));
-        let edited: BTreeSet<String> = self.lost.iter().filter(is_edited).cloned().collect();
+        let mut edited: BTreeSet<String> = self.lost.iter().filter(is_edited).cloned().collect();
+
+        // With too few new cases, nothing tells which of the old ones is gone.
+        let mut surplus: HashMap<String, isize> = HashMap::new();
+        for (id, change) in self.new.iter().zip(repeat(1)).chain(edited.iter().zip(repeat(-1))) {
+            *surplus.entry(test_function(id).into()).or_default() += change;
+        }
+        edited.retain(|id| surplus[test_function(id)] >= 0);
         self.pair(|id| edited.contains(id), |_, id| test_function(id).into());
     }
 

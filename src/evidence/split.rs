@@ -29,9 +29,6 @@ const SCRIPT_FILES: &[(&str, &str)] = &[
     ("yarn", "package.json"),
 ];
 
-/// Each is looked for in the whole diff, and far fewer hunks can be tried.
-const MOST_MOVES_SOUGHT: usize = 200;
-
 pub struct TestFiles {
     included: GlobSet,
     excluded: GlobSet,
@@ -141,18 +138,9 @@ pub fn split(files: &[ChangedFile]) -> Split {
         split.additions.extend(additions(file, &new_lines));
         split.hunks.extend(code_hunks(file, &old_lines, &new_lines));
     }
-    mark_moved(&mut split.hunks, files);
+    // git lists a link that became a file twice.
+    split.hunks.dedup_by(|one, other| one.path == other.path && one.undo.is_none());
     split
-}
-
-fn mark_moved(hunks: &mut [CodeHunk], files: &[ChangedFile]) {
-    let with_code = files.iter().filter(|file| !file.is_test && file_kind(&file.change.path) == FileKind::Other);
-    let added: Vec<&str> = with_code.flat_map(|file| &file.change.hunks).map(|hunk| hunk.added.text()).collect();
-    for hunk in hunks.iter_mut().filter(|hunk| hunk.kind == HunkKind::Removal).take(MOST_MOVES_SOUGHT) {
-        if hunk.undo.as_ref().is_some_and(|undo| undo.only_inserts() && layout::has_moved(&undo.text, &added)) {
-            hunk.kind = HunkKind::Moved;
-        }
-    }
 }
 
 /// The numbered lines that are inside `ranges`, or those that are outside.
@@ -199,9 +187,11 @@ fn additions(file: &ChangedFile, tests: &[Range<u32>]) -> Vec<(String, u32)> {
 
 fn code_hunks(file: &ChangedFile, old_tests: &[Range<u32>], new_tests: &[Range<u32>]) -> Vec<CodeHunk> {
     let Change { path, created, deleted, is_link, hunks } = &file.change;
+    // Bytes that are not UTF-8 all read alike, and cannot be written back.
+    let is_lossy = |hunk: &Hunk| hunk.removed.text().contains(char::REPLACEMENT_CHARACTER) && file.rust().is_none();
     if matches!(file_kind(path), FileKind::Docs | FileKind::Lock) {
         return Vec::new();
-    } else if *created || *deleted || *is_link || hunks.is_empty() {
+    } else if *created || *deleted || *is_link || hunks.is_empty() || hunks.iter().any(is_lossy) {
         let kind = if *deleted { HunkKind::Removal } else { HunkKind::Logic };
         return vec![CodeHunk { path: path.clone(), line: 1, undo: None, redo: None, kind }];
     }

@@ -161,9 +161,9 @@ fn a_new_case_stands_for_one_that_fails_as_written_or_whose_whole_table_has_chan
         ("0 +t[w] +t[x]", "0 +t[w] +t[y]", "t[x]", ""),
         ("0 +t[w] +t[x]", "0 +t[w] +t[y]", "", "t[x]"),
         ("0 +t[w] +t[x]", "0 +t[w-a] +t[x-b]", "", ""),
-        ("0 +t[w] +t[x]", "0 +t[w-a]", "", "t[x]"),
+        ("0 +t[w] +t[x]", "0 +t[w-a]", "", "t[w] t[x]"),
         ("0 +t[x] +t[y]", "0 +t[y] +u[z]", "t[x]", "t[x]"),
-        ("0 +t[x] +t[y]", "0 +t[z]", "t[x] t[y]", "t[y]"),
+        ("0 +t[x] +t[y]", "0 +t[z]", "t[x] t[y]", "t[x] t[y]"),
         ("0 +t[x]", "0 ~t[x] +t[y]", "t[x]", "t[x]"),
         ("0 +t", "0 +t[y]", "t", "t"),
     ];
@@ -178,21 +178,20 @@ fn a_new_case_stands_for_one_that_fails_as_written_or_whose_whole_table_has_chan
 #[test]
 fn what_a_hunk_does() {
     use HunkKind::*;
-    // Another file gains `if key not in seen: add(key)`.
     let rows = [
         ("__all__ = ['a',\n  'b']\n", "__all__ = ['a',\n  'b', 'c']\n", Imports),
         ("handlers = ['a',\n  'b']\n", "handlers = ['a',\n  'b', 'c']\n", Logic),
         ("from a import (\n  b,\n)\n", "from a import (\n  c,\n)\n", OtherImports),
-        ("a\nif key not in seen:\n  add(key)\n", "a\n", Moved),
         ("a\nif key not in seen:\n  drop(key)\n", "a\n", Removal),
         ("a\nif key not in seen:\n  add(key)\n", "a\nb\n", Logic),
         ("a\nadd(key)\n", "a\n", Removal),
         ("if a or b:\n  c\n", "if a:\n  c\n", Removal),
         ("f(a, b, c)\n", "f(b, a)\n", Logic),
+        ("a = '\u{fffd}'\n", "a = '\u{fffd}' \n", Logic),
         ("a + b\n", "a - b\n", Logic),
     ];
     for (old, new, kind) in rows {
-        let found = split(&[changed("a.py", old, new), changed("b.py", "b\n", "b\nif key not in seen: add(key)\n")]);
+        let found = split(&[changed("a.py", old, new)]);
         assert_eq!(found.hunks[0].kind, kind, "{old} / {new}");
     }
 }

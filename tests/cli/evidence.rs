@@ -136,7 +136,19 @@ fn a_removal_is_a_warning_unless_the_change_has_made_that_code_redundant() {
     let found = evidence(&world, 0);
 
     let results: Vec<&Value> = found["hunks"].as_array().unwrap().iter().map(|hunk| &hunk["result"]).collect();
-    assert_eq!(results, ["noticed", "noticed", "unnoticed", "incidental"], "{found}");
+    assert_eq!(results, ["noticed", "unnoticed", "unnoticed", "incidental"], "{found}");
+}
+
+#[test]
+fn a_removed_guard_is_not_noticed_merely_because_its_helper_went_too() {
+    let greet = |guard: &str| format!("greet() {{\n{guard}  echo \"hello $1\"\n}}\n");
+    let guarded = format!("check() {{ [ -n \"$1\" ]; }}\n{}", greet("  check \"$1\" || return\n"));
+    let world = World::builder().named_tests().config(WITH_HUNKS).file("src/greet.sh", &guarded).build();
+    branch(&world, &[CODE, TEST, ("src/greet.sh", &greet(""))]);
+
+    let found = evidence(&world, 0);
+
+    assert_eq!(found["hunks"][2], json!({"path": "src/greet.sh", "line": 2, "result": "unnoticed"}), "{found}");
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Reverts each hunk of code, to see whether a test notices. Every hunk meets the selected tests before any gets a run
 //! of the whole suite.
 
+mod removals;
+
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
@@ -33,11 +35,7 @@ pub fn try_all(
     let control = proof.control.as_ref().unwrap_or(head_run);
     let mut hunks = Hunks { trials, head_run: control, proof, first, deadline: Instant::now() + time, patience };
     hunks.try_all(&mut open)?;
-    for attempt in open.into_iter().filter(|it| it.result == HunkResult::Unnoticed) {
-        if attempt.hunk.kind == HunkKind::Removal && hunks.removes_redundant_code(attempt.hunk, head_run)? {
-            attempt.result = HunkResult::Incidental;
-        }
-    }
+    hunks.excuse_redundant_code(&mut open, head_run)?;
 
     let report = |it: Attempt| RevertedHunk { path: it.hunk.path.clone(), line: it.hunk.line, result: it.result };
     Ok(attempts.into_iter().map(report).collect())
@@ -100,13 +98,14 @@ impl Hunks<'_, '_, '_> {
             let needs_setup = !sees_every_file && !seen.contains(&attempt.hunk.path);
             self.try_whole_suite(attempt, needs_setup)?;
         }
+        self.try_with_what_they_use(attempts)?;
         self.confirm(attempts)
     }
 
     fn try_selected(&mut self, attempt: &mut Attempt) -> Result<()> {
         let change = self.trials.change;
         let is_all = change.is_all_the_code(attempt.hunk);
-        let commit = if is_all { self.proof.without.clone() } else { change.reverted(attempt.hunk)? };
+        let commit = if is_all { self.proof.without.clone() } else { change.reverted(&[attempt.hunk])? };
         // The change has only this hunk, so that run is done already.
         if commit.tree == self.proof.without.tree {
             attempt.result = match (self.proof.grade, &self.proof.check) {
@@ -154,8 +153,7 @@ impl Hunks<'_, '_, '_> {
 
         self.decide(attempt, &run);
         if attempt.result == HunkResult::Unnoticed
-            && (matches!(attempt.hunk.kind, HunkKind::Imports | HunkKind::Moved)
-                || self.another_check_needs(attempt, &commit, set_up_for)?)
+            && (attempt.hunk.kind == HunkKind::Imports || self.another_check_needs(attempt, &commit, set_up_for)?)
         {
             attempt.result = HunkResult::Incidental;
         }
@@ -168,28 +166,6 @@ impl Hunks<'_, '_, '_> {
         let Some((name, _)) = self.trials.failing_check(trial, &|_| true)? else { return Ok(false) };
         let on_head = Trial::new("with nothing reverted", self.trials.change.head, &Selection::All);
         Ok(self.trials.failing_check(on_head, &|other| other == name)?.is_none())
-    }
-
-    /// Putting back code that the rest of the change has made redundant cannot fail a test, and neither can putting back
-    /// a guard that has no test. But the base needs only the former. `whole` is the whole suite on the head.
-    fn removes_redundant_code(&mut self, hunk: &CodeHunk, whole: &TestRun) -> Result<bool> {
-        let base = self.trials.base_run;
-        if base.exit != Exit::SUCCESS || Instant::now() >= self.deadline {
-            return Ok(false);
-        }
-        let commit = self.trials.change.applied_alone(hunk)?;
-        let what = format!("on the base with only {}:{}", hunk.path, hunk.line);
-        let trial = Trial { limit: Some(self.limit()), ..Trial::new(&what, &commit, &Selection::All) };
-        let run = self.trials.run(trial)?;
-        if !judge::needs_removed_code(base, whole, &run) {
-            return Ok(false);
-        }
-
-        // The failure may be a flaky one.
-        let failed = judge::newly_failed(base, base, &run);
-        let only = if self.trials.can_select && !failed.is_empty() { Selection::Tests(failed) } else { Selection::All };
-        let again = self.trials.run(Trial { only: &only, limit: Some(self.limit()), ..trial })?;
-        Ok(judge::needs_removed_code(base, whole, &again) && judge::fails_alike(base, &run, &again))
     }
 
     /// What also fails with nothing reverted, as a test may after several runs, has noticed nothing.
