@@ -40,6 +40,22 @@ fn other_words_go_to_the_agent_and_accept_no_later_plan() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn a_part_gets_the_agent_that_its_parent_asks_for() {
+    let other = "[agents.other]\nenv = ['WHO=other']";
+    let local = Local::start(World::builder().config(other));
+    local.world().agent.on("premise", PLAN);
+    local.approved("Add everything");
+    local.label(1, "use:other");
+    local.world().once().is("blocked");
+
+    local.comment(Who::Owner, 1, "/dispatch split");
+    local.world().dispatch(&["once", "--issue", "1"]);
+
+    assert!(local.issue(2).labels.contains(&"use:other".into()));
+}
+
+#[test]
 fn an_outsider_files_nothing_and_a_part_that_is_closed_by_hand_is_a_question() {
     let github = proposed::<GitHub>();
     let world = github.world();
