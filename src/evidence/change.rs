@@ -183,32 +183,40 @@ impl<'a> Change<'a> {
 
     /// The head with these hunks undone.
     pub fn reverted(&self, hunks: &[&CodeHunk]) -> Result<Commit> {
+        self.edited(self.head, hunks, |hunk| hunk.undo.as_ref(), |file| &file.old)
+    }
+
+    /// The base with these hunks, and nothing else of the change.
+    pub fn applied_alone(&self, hunks: &[&CodeHunk]) -> Result<Commit> {
+        self.edited(self.base, hunks, |hunk| hunk.redo.as_ref(), |file| &file.new)
+    }
+
+    /// A hunk that has no splice takes the whole file from the `other_side` of the change.
+    fn edited(
+        &self,
+        start: &Commit,
+        hunks: &[&CodeHunk],
+        splice_of: fn(&CodeHunk) -> Option<&Splice>,
+        other_side: fn(&Difference) -> &Version,
+    ) -> Result<Commit> {
+        let git = &self.project.git;
         // From the end, so that the lines above keep their numbers.
         let mut hunks = hunks.to_vec();
-        hunks.sort_by_key(|hunk| Reverse(hunk.line));
-        let mut commit = self.head.clone();
+        hunks.sort_by_key(|hunk| Reverse(splice_of(hunk).map(|splice| splice.at)));
+
+        let mut tree = start.tree.clone();
         for hunk in hunks {
-            commit = self.edited(&commit, &hunk.path, hunk.undo.as_ref(), &self.difference(&hunk.path)?.old)?;
+            let path = hunk.path.as_str();
+            let mut version = other_side(self.difference(path)?).clone();
+            if let Some(splice) = splice_of(hunk)
+                && version.is_file()
+                && let Some(content) = git.read_files(&[format!("{tree}:{path}")])?.remove(0)
+            {
+                version = self.store(path, &splice.apply(&content))?;
+            }
+            tree = git.edit_tree(&tree, &[(path, version)])?;
         }
-        Ok(commit)
-    }
-
-    /// The base with one hunk, and nothing else of the change.
-    pub fn applied_alone(&self, hunk: &CodeHunk) -> Result<Commit> {
-        self.edited(self.base, &hunk.path, hunk.redo.as_ref(), &self.difference(&hunk.path)?.new)
-    }
-
-    /// `other` is the file on the other side of the change, which is taken whole if there is no `splice`.
-    fn edited(&self, commit: &Commit, path: &str, splice: Option<&Splice>, other: &Version) -> Result<Commit> {
-        let git = &self.project.git;
-        let mut version = other.clone();
-        if let Some(splice) = splice
-            && other.is_file()
-            && let Some(content) = git.read_files(&[format!("{}:{path}", commit.tree)])?.remove(0)
-        {
-            version = self.store(path, &splice.apply(&content))?;
-        }
-        Ok(Commit { sha: commit.sha.clone(), tree: git.edit_tree(&commit.tree, &[(path, version)])? })
+        Ok(Commit { sha: start.sha.clone(), tree })
     }
 
     fn difference(&self, path: &str) -> Result<&Difference> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::layout::words;
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct CodeHunk {
     pub path: String,
     pub line: u32,
@@ -26,7 +26,7 @@ pub enum HunkKind {
     Imports,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Splice {
     /// The line before which `text` goes.
     pub at: u32,
@@ -35,13 +35,40 @@ pub struct Splice {
 }
 
 impl CodeHunk {
-    /// Whether its old code has a word that the `other` hunk removes. That only decides whether a run is worth trying.
-    pub fn may_use(&self, other: &Self) -> bool {
-        let Some(own) = &self.undo else { return false };
-        let Some((old, new)) = other.undo.as_ref().zip(other.redo.as_ref()) else { return !own.text.is_empty() };
-        let [own, kept] = [own, new].map(|splice| BTreeSet::from_iter(words(&splice.text)));
-        words(&old.text).any(|word| own.contains(word) && !kept.contains(word))
+    pub fn place(&self) -> String {
+        format!("{}:{}", self.path, self.line)
     }
+
+    /// Whether its old code has a word that the `other` hunk removes. That only decides whether a run is worth trying.
+    pub fn may_have_used(&self, other: &Self) -> bool {
+        let is_deleted_file = other.undo.is_none() && other.kind == HunkKind::Removal;
+        let had_code = self.undo.as_ref().is_some_and(|old| !old.text.is_empty());
+        self != other && (is_deleted_file && had_code || shares_word(&self.undo, &other.undo, &other.redo))
+    }
+
+    /// The same for its new code, and a word that the `other` hunk adds.
+    pub fn may_use(&self, other: &Self) -> bool {
+        self != other && shares_word(&self.redo, &other.redo, &other.undo)
+    }
+
+    /// Whether it changes imports, or adds lines that start at the margin, as a constant or a helper does.
+    pub fn only_declares(&self) -> bool {
+        let Some((old, new)) = self.undo.as_ref().zip(self.redo.as_ref()) else { return false };
+        self.kind == HunkKind::Imports
+            || old.text.is_empty() && !new.text.trim_start_matches('\n').starts_with([' ', '\t'])
+    }
+
+    /// Undoing the result brings its old lines back, and leaves the new ones too.
+    pub fn keeping_new_lines(&self) -> Self {
+        Self { undo: self.undo.clone().map(|undo| Splice { dropped: Vec::new(), ..undo }), ..self.clone() }
+    }
+}
+
+/// Whether `code` has a word that is in `one_side` of another hunk, and not in its `other_side`.
+fn shares_word(code: &Option<Splice>, one_side: &Option<Splice>, other_side: &Option<Splice>) -> bool {
+    let [code, one_side, other_side] = [code, one_side, other_side]
+        .map(|side| BTreeSet::from_iter(side.iter().flat_map(|splice| words(&splice.text))));
+    one_side.difference(&other_side).any(|word| code.contains(word))
 }
 
 impl Splice {

@@ -61,10 +61,12 @@ fn name_in(line: &str, is_name: impl Fn(&str) -> bool) -> Option<&str> {
 }
 
 /// The names of these tests whose text is in a file `before`, and in none `after`.
-pub fn rewritten(ids: &[String], before: &[String], after: &[String]) -> BTreeSet<String> {
+pub fn rewritten<'a>(ids: &[String], before: &'a [String], after: &'a [String]) -> BTreeSet<String> {
     let names: BTreeSet<&str> = ids.iter().map(|id| test_name(id)).collect();
-    let [before, after] =
-        [before, after].map(|texts| BTreeSet::from_iter(texts.iter().flat_map(|it| bodies(it, &names))));
+    // The first line gains or loses `self` when a test moves into a class or out of one.
+    let below_name = |(name, mut lines): (&'a str, Vec<&'a str>)| (name, lines.split_off(usize::from(lines.len() > 1)));
+    let [before, after] = [before, after]
+        .map(|texts| BTreeSet::from_iter(texts.iter().flat_map(|it| bodies(it, &names)).map(below_name)));
     before.difference(&after).map(|(name, _)| name.to_string()).collect()
 }
 
@@ -129,7 +131,7 @@ mod tests {
     fn a_test_has_moved_only_if_its_text_has() {
         let ids = ["a.py::kept", "a.py::other", "a.py::untouched"].map(String::from);
         let before = ["def kept():\n    f(1)\n\ndef other():\n    f(2)\n".to_owned()];
-        let after = ["class A:\n  def kept():\n      f(1)\n".to_owned(), "def other():\n    g(2)\n".to_owned()];
+        let after = ["class A:\n  def kept(self):\n      f(1)\n".to_owned(), "def other():\n    g(2)\n".to_owned()];
         assert_eq!(Vec::from_iter(rewritten(&ids, &before, &after)), ["other"]);
     }
 

@@ -7,7 +7,7 @@ pub enum Line {
     Import,
     /// Blank, a comment or a docstring.
     Prose,
-    /// It starts inside a string, where even spaces count.
+    /// It starts inside a string, or is a directive to Go's compiler. Even its spaces count.
     Text,
 }
 
@@ -67,7 +67,7 @@ pub fn kinds(path: &str, text: &str) -> Vec<Line> {
             starts_block = last == ':';
         }
         match last {
-            _ if starts_in_text => Line::Text,
+            _ if starts_in_text || line.starts_with("//go:") => Line::Text,
             Some(_) if open_brackets_of_import > 0 || starts_import(line) => {
                 let count = |brackets: [char; 3]| line.matches(brackets).count();
                 open_brackets_of_import =
@@ -185,6 +185,7 @@ mod tests {
             ("a.py", "__all__ = ['a',\n  'b']\nfrom c import (\n  # why\n  d,\n)\ne = [\n  f]", "IIIPIICC"),
             ("a.py", "import sys; sys.exit()\nimport os  # a; b", "CI"),
             ("a.js", "const a = require('a').b;\nconst c = require('c').open()\nconst d = require('d').e * 2", "ICC"),
+            ("a.go", "// why\n//go:embed a.txt", "PT"),
             ("a.go", "import (\n\t\"fmt\"\n)\nvar a = 1", "IIIC"),
         ];
         for (path, text, expected) in rows {

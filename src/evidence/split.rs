@@ -138,8 +138,6 @@ pub fn split(files: &[ChangedFile]) -> Split {
         split.additions.extend(additions(file, &new_lines));
         split.hunks.extend(code_hunks(file, &old_lines, &new_lines));
     }
-    // git lists a link that became a file twice.
-    split.hunks.dedup_by(|one, other| one.path == other.path && one.undo.is_none());
     split
 }
 

@@ -323,6 +323,16 @@ pub struct RevertedHunk {
     pub path: String,
     pub line: u32,
     pub result: HunkResult,
+    /// The places of the imports and helpers that were reverted with it for this result.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub with: Vec<String>,
+}
+
+impl RevertedHunk {
+    pub fn place(&self) -> String {
+        let with = if self.with.is_empty() { String::new() } else { format!(" (with {})", self.with.join(", ")) };
+        format!("{}:{}{with}", self.path, self.line)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use super::terminal::screen::{Line, Tone};
 use super::text;
-use crate::model::{AsWritten, ChangedTest, Grade, HunkResult, TestEvidence, Waiver};
+use crate::model::{AsWritten, ChangedTest, Grade, HunkResult, RevertedHunk, TestEvidence, Waiver};
 
 pub const ONLY_DATA: &str = "Apart from tests and comments, this changes only data files. Check that the test does not \
                              fail merely because one was missing.";
@@ -114,11 +114,7 @@ pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
         let all = text::count(tried, "code change");
         lines.push(Tone::Plain.line(format!("Reverted one at a time, {noticed} of {all} made a test fail.")));
         for (result, tone, title) in HUNK_RESULTS.into_iter().filter(|(result, ..)| with(*result).next().is_some()) {
-            lines.extend(section(
-                tone,
-                title,
-                with(result).map(|hunk| format!("{}:{}", hunk.path, hunk.line)).collect(),
-            ));
+            lines.extend(section(tone, title, with(result).map(RevertedHunk::place).collect()));
         }
     }
     lines

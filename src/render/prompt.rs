@@ -11,8 +11,8 @@ use super::terminal::patch;
 use super::{Logs, evidence, excerpt, text};
 use crate::config::Config;
 use crate::model::{
-    CheckRun, CommentId, Finding, HiddenTest, HunkResult, LaneData, Message, OpenThread, Reproduction, Result, Role,
-    Severity, Task, TestProof, bail,
+    CheckRun, CommentId, Finding, HiddenTest, HunkResult, LaneData, Message, OpenThread, Reproduction, Result,
+    RevertedHunk, Role, Severity, Task, TestProof, bail,
 };
 use crate::rules::diff::{commit_style, scope};
 use crate::rules::gate::evidence as tests;
@@ -265,7 +265,7 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
             "grade": found.grade,
             "fixed": found.fixed.iter().take(50).collect::<Vec<_>>(),
             "output": found.output,
-            "unnoticed": unnoticed.map(|hunk| format!("{}:{}", hunk.path, hunk.line)).collect::<Value>(),
+            "unnoticed": unnoticed.map(RevertedHunk::place).collect::<Value>(),
             "sent_back": !tests::objections(task, config).is_empty() || !found.lost.is_empty(),
         })
     });

@@ -31,7 +31,7 @@ fn live_parts(markdown: &str) -> Vec<String> {
             _ => words.push(' '),
         }
     }
-    let references = ["#7", "@everyone", "GH-7", "issues/7", "pull/7"];
+    let references = ["#7", "@everyone", "GH-7", "issues/7", "work_items/7", "pull/7"];
     live.extend(references.into_iter().filter(|reference| words.contains(reference)).map(String::from));
     live
 }
@@ -41,6 +41,7 @@ fn a_models_words_do_nothing_on_a_forge() {
     let texts = [
         "Closes #7",
         "Fixes GH-7",
+        "Closes https://example.org/o/r/-/work_items/7",
         "Closes https://example.org/o/r/issues/7",
         "Closes https://example.org/o/r/pull/7",
         "Closes &num;7 and &#35;7, &commat;everyone",
@@ -106,7 +107,9 @@ fn swollen_task(huge: &str) -> Task {
         grade: Grade::Named,
         fixed: many().collect(),
         lost: many().collect(),
-        hunks: many().map(|path| RevertedHunk { path, line: 1, result: HunkResult::Unnoticed }).collect(),
+        hunks: many()
+            .map(|path| RevertedHunk { path, line: 1, result: HunkResult::Unnoticed, with: Vec::new() })
+            .collect(),
         changed_tests: many().map(edit).collect(),
         dropped_counter_examples: many().collect(),
         output: huge.into(),

@@ -148,7 +148,41 @@ fn a_removed_guard_is_not_noticed_merely_because_its_helper_went_too() {
 
     let found = evidence(&world, 0);
 
-    assert_eq!(found["hunks"][2], json!({"path": "src/greet.sh", "line": 2, "result": "unnoticed"}), "{found}");
+    assert_eq!(
+        found["hunks"][2],
+        json!({"path": "src/greet.sh", "line": 2, "result": "unnoticed", "with": ["src/greet.sh:1"]}),
+        "{found}"
+    );
+}
+
+#[test]
+fn a_removed_guard_is_not_redundant_merely_because_it_leaves_an_import_unused() {
+    // Like Go's compiler, the command refuses an import that is missing or unused.
+    let checks = "[checks]\ntest = 'bash test.sh; [ $(grep -c errors pay.go) != 1 ]'";
+    let pay = |import: &str, guard: &str| format!("{import}func pay() {{\n{guard}}}\n");
+    let guarded = pay("import \"errors\"\n", "\tpanic(errors.New())\n");
+    let world = World::builder().config(checks).config(WITH_HUNKS).file("pay.go", &guarded).build();
+    branch(&world, &[CODE, TEST, ("pay.go", &pay("", ""))]);
+
+    let found = evidence(&world, 0);
+
+    assert_eq!(
+        found["hunks"][1],
+        json!({"path": "pay.go", "line": 2, "result": "unnoticed", "with": ["pay.go:1"]}),
+        "{found}"
+    );
+}
+
+#[test]
+fn a_linter_does_not_need_a_guard_merely_because_its_import_would_be_unused() {
+    let checks = "[checks]\nlint = '[ $(grep -c math pay.py) != 1 ]'";
+    let pay = |import: &str, guard: &str| format!("{import}def pay(n):\n{guard}    return n\n");
+    let world = World::builder().named_tests().config(checks).config(WITH_HUNKS).file("pay.py", &pay("", "")).build();
+    branch(&world, &[CODE, TEST, ("pay.py", &pay("import math\n", "    assert math.isfinite(n)\n"))]);
+
+    let found = evidence(&world, 0);
+
+    assert_eq!(found["hunks"][1], json!({"path": "pay.py", "line": 3, "result": "unnoticed"}), "{found}");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Reverts each hunk of code, to see whether a test notices. Every hunk meets the selected tests before any gets a run
 //! of the whole suite.
 
-mod removals;
+mod related;
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
@@ -25,8 +25,8 @@ pub fn try_all(
     earlier: &[RevertedHunk],
 ) -> Result<Vec<RevertedHunk>> {
     let hunks = &trials.change.split.hunks;
-    let known = |at: usize| earlier.get(at).map_or(HunkResult::NotTried, |hunk| hunk.result);
-    let mut attempts: Vec<Attempt> = hunks.iter().enumerate().map(|(at, hunk)| Attempt::new(hunk, known(at))).collect();
+    let mut attempts: Vec<Attempt> =
+        hunks.iter().enumerate().map(|(at, hunk)| Attempt::new(hunk, earlier.get(at))).collect();
 
     let mut open: Vec<&mut Attempt> = attempts.iter_mut().filter(|it| it.result == HunkResult::NotTried).collect();
     open.sort_by_key(|attempt| !matches!(attempt.hunk.kind, HunkKind::Logic | HunkKind::Removal));
@@ -37,7 +37,12 @@ pub fn try_all(
     hunks.try_all(&mut open)?;
     hunks.excuse_redundant_code(&mut open, head_run)?;
 
-    let report = |it: Attempt| RevertedHunk { path: it.hunk.path.clone(), line: it.hunk.line, result: it.result };
+    let report = |it: Attempt| RevertedHunk {
+        path: it.hunk.path.clone(),
+        line: it.hunk.line,
+        result: it.result,
+        with: it.together_with,
+    };
     Ok(attempts.into_iter().map(report).collect())
 }
 
@@ -57,13 +62,17 @@ struct Attempt<'a> {
     commit: Option<Commit>,
     /// The tests that failed in that run.
     noticed_by: Vec<String>,
+    /// The places of the hunks that had to be reverted with it.
+    together_with: Vec<String>,
     /// That run, while it leaves the result open.
     undecided: Option<TestRun>,
 }
 
 impl<'a> Attempt<'a> {
-    fn new(hunk: &'a CodeHunk, result: HunkResult) -> Self {
-        Self { hunk, result, commit: None, noticed_by: Vec::new(), undecided: None }
+    fn new(hunk: &'a CodeHunk, earlier: Option<&RevertedHunk>) -> Self {
+        let result = earlier.map_or(HunkResult::NotTried, |earlier| earlier.result);
+        let together_with = earlier.map(|earlier| earlier.with.clone()).unwrap_or_default();
+        Self { hunk, result, together_with, commit: None, noticed_by: Vec::new(), undecided: None }
     }
 
     fn was_noticed_in_a_run(&self) -> bool {
@@ -153,19 +162,12 @@ impl Hunks<'_, '_, '_> {
 
         self.decide(attempt, &run);
         if attempt.result == HunkResult::Unnoticed
-            && (attempt.hunk.kind == HunkKind::Imports || self.another_check_needs(attempt, &commit, set_up_for)?)
+            && (attempt.hunk.kind == HunkKind::Imports
+                || self.another_check_needs(attempt.hunk, &commit, set_up_for)?)
         {
             attempt.result = HunkResult::Incidental;
         }
         Ok(())
-    }
-
-    fn another_check_needs(&mut self, attempt: &Attempt, commit: &Commit, set_up_for: &Commit) -> Result<bool> {
-        let what = reverted(attempt.hunk);
-        let trial = Trial { set_up_for, ..Trial::new(&what, commit, &Selection::All) };
-        let Some((name, _)) = self.trials.failing_check(trial, &|_| true)? else { return Ok(false) };
-        let on_head = Trial::new("with nothing reverted", self.trials.change.head, &Selection::All);
-        Ok(self.trials.failing_check(on_head, &|other| other == name)?.is_none())
     }
 
     /// What also fails with nothing reverted, as a test may after several runs, has noticed nothing.
@@ -221,5 +223,5 @@ impl Hunks<'_, '_, '_> {
 }
 
 fn reverted(hunk: &CodeHunk) -> String {
-    format!("with {}:{} reverted", hunk.path, hunk.line)
+    format!("with {} reverted", hunk.place())
 }

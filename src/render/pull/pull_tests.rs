@@ -73,7 +73,7 @@ fn section<'a>(text: &'a str, heading: &str) -> Vec<&'a str> {
 
 #[test]
 fn a_full_description() {
-    let hunk = |line, result| RevertedHunk { path: "tax.py".into(), line, result };
+    let hunk = |line, result| RevertedHunk { path: "tax.py".into(), line, result, with: Vec::new() };
     let mut hunks = Vec::from([1, 5, 9].map(|line| hunk(line, HunkResult::Noticed)));
     hunks.push(hunk(14, HunkResult::Unnoticed));
     let changed_tests = vec![edit("tests/test_shop.py", Some(31), Some("TypeError"), Some("ValueError"))];
@@ -120,7 +120,7 @@ fn the_worst_comes_first_and_nothing_is_said_twice() {
         output: "ImportError: refund".into(),
         lost: vec!["gone.py::test_a".into(), "a.py::test_old".into()],
         dropped_counter_examples: vec!["test_zero.py".into()],
-        hunks: vec![RevertedHunk { path: "tax.py".into(), line: 2, result: HunkResult::Unnoticed }],
+        hunks: vec![RevertedHunk { path: "tax.py".into(), line: 2, result: HunkResult::Unnoticed, with: Vec::new() }],
         changed_tests,
         ..tests()
     };

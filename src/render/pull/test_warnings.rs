@@ -3,7 +3,8 @@
 use super::lists::{names, plural, short_names, within};
 use crate::config::Config;
 use crate::model::{
-    AsWritten, ChangedTest, FlagKind, Grade, HiddenTest, HunkResult, Task, TestEvidence, TestProof, Waiver,
+    AsWritten, ChangedTest, FlagKind, Grade, HiddenTest, HunkResult, RevertedHunk, Task, TestEvidence, TestProof,
+    Waiver,
 };
 use crate::render::excerpt;
 use crate::render::text::{self, code, count};
@@ -129,7 +130,7 @@ pub fn changed_tests(task: &Task, tests: &TestEvidence) -> Vec<String> {
 
 pub fn unnoticed(tests: &TestEvidence) -> Option<String> {
     let hunks = tests.hunks.iter().filter(|hunk| hunk.result == HunkResult::Unnoticed);
-    let places: Vec<String> = hunks.map(|hunk| format!("{}:{}", hunk.path, hunk.line)).collect();
+    let places: Vec<String> = hunks.map(RevertedHunk::place).collect();
     match places.len() {
         0 => None,
         1 => Some(format!("No test fails when the change at {} is reverted.", code(&places[0]))),

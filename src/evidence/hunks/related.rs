@@ -1,0 +1,140 @@
+//! What a hunk does not show when it is reverted alone, because other hunks go with it.
+
+use std::time::Instant;
+
+use super::{Attempt, Hunks, reverted};
+use crate::evidence::code_hunk::{CodeHunk, HunkKind};
+use crate::evidence::judge;
+use crate::evidence::trials::Trial;
+use crate::model::{Commit, Exit, HunkResult, Result, Selection, TestRun};
+
+impl Hunks<'_, '_, '_> {
+    /// A reverted hunk fails if its old code lacks an import or a helper, or if it leaves an import unused. That says
+    /// nothing about the tests.
+    pub(super) fn try_with_what_they_use(&mut self, attempts: &mut [&mut Attempt]) -> Result<()> {
+        let noticed_removals = |attempts: &[&mut Attempt]| {
+            attempts.iter().filter(|it| it.hunk.kind == HunkKind::Removal && it.result == HunkResult::Noticed).count()
+        };
+        // One that turns out to be unnoticed may be what another lacks, as a call lacks the export of its helper.
+        loop {
+            let before = noticed_removals(attempts);
+            self.try_each_with_what_it_uses(attempts)?;
+            if noticed_removals(attempts) == before {
+                return Ok(());
+            }
+        }
+    }
+
+    fn try_each_with_what_it_uses(&mut self, attempts: &mut [&mut Attempt]) -> Result<()> {
+        let restorable = |it: &&mut Attempt| match it.hunk.kind {
+            HunkKind::Removal if it.result != HunkResult::Noticed => Some(it.hunk.clone()),
+            HunkKind::Imports => Some(it.hunk.clone()),
+            HunkKind::OtherImports => Some(it.hunk.keeping_new_lines()),
+            _ => None,
+        };
+        let restorable: Vec<CodeHunk> = attempts.iter().filter_map(restorable).collect();
+
+        for attempt in attempts.iter_mut().filter(|it| matches!(it.hunk.kind, HunkKind::Logic | HunkKind::Removal)) {
+            let hunk = attempt.hunk;
+            // An import serves only its own file.
+            let is_near = |other: &&CodeHunk| other.kind == HunkKind::Removal || other.path == hunk.path;
+            let near = restorable.iter().filter(is_near);
+            let (old, others): (Vec<&CodeHunk>, Vec<&CodeHunk>) = near.partition(|other| hunk.may_have_used(other));
+            if !old.is_empty() && matches!(attempt.result, HunkResult::Noticed | HunkResult::DoesNotBuild) {
+                self.try_together(attempt, &old)?;
+            }
+
+            let mut new = others;
+            new.retain(|other| other.kind == HunkKind::Imports && hunk.may_use(other));
+            if !new.is_empty() && attempt.result == HunkResult::DoesNotBuild {
+                self.try_together(attempt, &[old, new].concat())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn try_together(&mut self, attempt: &mut Attempt, others: &[&CodeHunk]) -> Result<()> {
+        if Instant::now() >= self.deadline {
+            return Ok(());
+        }
+        let commit = self.trials.change.reverted(&[others, &[attempt.hunk]].concat())?;
+        let what = format!("{}, and what that code uses", reverted(attempt.hunk));
+        let mut selections = vec![self.first.clone(), Selection::All];
+        selections.dedup();
+        for only in &selections {
+            let run = self.trials.run(Trial { limit: Some(self.limit()), ..Trial::new(&what, &commit, only) })?;
+            if self.result(&run) != HunkResult::Unnoticed {
+                return Ok(());
+            }
+        }
+        attempt.result = HunkResult::Unnoticed;
+        attempt.together_with = others.iter().map(|other| other.place()).collect();
+        Ok(())
+    }
+
+    /// `commit` has the hunk reverted. A linter that then only objects to an unused name does not need the hunk.
+    pub(super) fn another_check_needs(
+        &mut self,
+        hunk: &CodeHunk,
+        commit: &Commit,
+        set_up_for: &Commit,
+    ) -> Result<bool> {
+        let change = self.trials.change;
+        let what = reverted(hunk);
+        let trial = Trial { set_up_for, ..Trial::new(&what, commit, &Selection::All) };
+        let Some((name, _)) = self.trials.failing_check(trial, &|_| true)? else { return Ok(false) };
+        let is_it = |other: &str| other == name;
+
+        let is_used = |other: &&CodeHunk| other.path == hunk.path && other.only_declares() && hunk.may_use(other);
+        let mut together = Vec::from_iter(change.split.hunks.iter().filter(is_used));
+        if !together.is_empty() {
+            together.push(hunk);
+            let commit = change.reverted(&together)?;
+            let what = format!("{what}, and what that code uses");
+            if self.trials.failing_check(Trial::new(&what, &commit, &Selection::All), &is_it)?.is_none() {
+                return Ok(false);
+            }
+        }
+
+        let on_head = Trial::new("with nothing reverted", change.head, &Selection::All);
+        Ok(self.trials.failing_check(on_head, &is_it)?.is_none())
+    }
+
+    /// `whole` is the whole suite on the head.
+    pub(super) fn excuse_redundant_code(&mut self, attempts: &mut [&mut Attempt], whole: &TestRun) -> Result<()> {
+        for attempt in attempts.iter_mut().filter(|it| it.result == HunkResult::Unnoticed) {
+            if attempt.hunk.kind == HunkKind::Removal && self.removes_redundant_code(attempt.hunk, whole)? {
+                attempt.result = HunkResult::Incidental;
+            }
+        }
+        Ok(())
+    }
+
+    /// Putting back code that the rest of the change has made redundant cannot fail a test, and neither can putting back
+    /// a guard that has no test. But the base needs only the former.
+    fn removes_redundant_code(&mut self, hunk: &CodeHunk, whole: &TestRun) -> Result<bool> {
+        let base = self.trials.base_run;
+        if base.exit != Exit::SUCCESS || Instant::now() >= self.deadline {
+            return Ok(false);
+        }
+        let change = self.trials.change;
+        let commit = change.applied_alone(&[hunk])?;
+        let what = format!("on the base with only {}", hunk.place());
+        let run =
+            self.trials.run(Trial { limit: Some(self.limit()), ..Trial::new(&what, &commit, &Selection::All) })?;
+        if !judge::needs_removed_code(base, whole, &run) {
+            return Ok(false);
+        }
+
+        // A test may be flaky. And a compiler or a linter may only object to an import that nothing uses now.
+        let failed = judge::newly_failed(base, base, &run);
+        let is_its_import = |other: &&CodeHunk| {
+            failed.is_empty() && other.kind == HunkKind::Imports && other.path == hunk.path && hunk.may_have_used(other)
+        };
+        let commit =
+            change.applied_alone(&Vec::from_iter(change.split.hunks.iter().filter(is_its_import).chain([hunk])))?;
+        let only = if self.trials.can_select && !failed.is_empty() { Selection::Tests(failed) } else { Selection::All };
+        let again = self.trials.run(Trial { limit: Some(self.limit()), ..Trial::new(&what, &commit, &only) })?;
+        Ok(judge::needs_removed_code(base, whole, &again) && judge::fails_alike(base, &run, &again))
+    }
+}
