@@ -11,20 +11,21 @@ const PYTHON: &[&str] = &["py", "pyi"];
 /// Those whose formatters swap single and double quotes.
 const EITHER_QUOTE: &[&str] = &["py", "pyi", "js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"];
 
-pub fn is_only_layout(path: &str, before: &[&str], after: &[&str]) -> bool {
+/// `in_brackets` is whether both start inside a bracket that an earlier line opened.
+pub fn is_only_layout(path: &str, before: &[&str], after: &[&str], in_brackets: bool) -> bool {
     let extension = path.rsplit('.').next().unwrap_or_default();
     if FREE_FORM.contains(&extension) || PYTHON.contains(&extension) {
-        return tokens(extension, before) == tokens(extension, after);
+        return tokens(extension, before, in_brackets) == tokens(extension, after, in_brackets);
     }
     before.iter().map(|line| line.trim_end()).eq(after.iter().map(|line| line.trim_end()))
 }
 
-fn tokens(extension: &str, lines: &[&str]) -> Vec<String> {
+fn tokens(extension: &str, lines: &[&str], in_brackets: bool) -> Vec<String> {
     let is_python = PYTHON.contains(&extension);
     let comment = if is_python { "#" } else { "//" };
     let mut tokens: Vec<String> = Vec::new();
     // For each open bracket, whether it has had a comma.
-    let mut brackets: Vec<bool> = Vec::new();
+    let mut brackets = Vec::from_iter(in_brackets.then_some(false));
     for line in lines {
         let mut rest = line.trim();
         if is_python && brackets.is_empty() && !rest.is_empty() && !rest.starts_with(comment) {
@@ -116,7 +117,7 @@ mod tests {
         ];
         for (path, before, after, expected) in rows {
             let [old, new] = [before, after].map(|text| Vec::from_iter(text.lines()));
-            assert_eq!(is_only_layout(path, &old, &new), expected, "{before} / {after}");
+            assert_eq!(is_only_layout(path, &old, &new, false), expected, "{before} / {after}");
         }
     }
 }

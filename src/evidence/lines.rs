@@ -3,6 +3,8 @@
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Line {
     Code,
+    /// Code that starts inside brackets, where Python ignores indentation.
+    Continued,
     /// A part of a statement that only imports or exports names.
     Import,
     /// Blank, a comment or a docstring.
@@ -59,10 +61,12 @@ pub fn kinds(path: &str, text: &str) -> Vec<Line> {
     let syntax = Syntax::of(path);
     let mut open = None;
     let mut starts_block = true;
+    let mut open_brackets = 0;
     let mut open_brackets_of_import = 0usize;
     let mut kind_of = |line: &str| {
         let starts_in_text = matches!(open, Some(Open::Text(_)));
-        let last = scan(&syntax, line, &mut open, starts_block);
+        let is_continued = syntax.has_docstrings && open_brackets > 0;
+        let last = scan(&syntax, line, &mut open, &mut open_brackets, starts_block);
         if let Some(last) = last {
             starts_block = last == ':';
         }
@@ -74,6 +78,7 @@ pub fn kinds(path: &str, text: &str) -> Vec<Line> {
                     (open_brackets_of_import + count(['(', '[', '{'])).saturating_sub(count([')', ']', '}']));
                 Line::Import
             }
+            Some(_) if is_continued => Line::Continued,
             Some(_) => Line::Code,
             None => Line::Prose,
         }
@@ -123,7 +128,13 @@ fn pattern_length(text: &str, previous: Option<char>) -> Option<usize> {
 }
 
 /// Returns the line's last character that is not prose.
-fn scan(syntax: &Syntax, line: &str, open: &mut Option<Open>, starts_block: bool) -> Option<char> {
+fn scan(
+    syntax: &Syntax,
+    line: &str,
+    open: &mut Option<Open>,
+    open_brackets: &mut usize,
+    starts_block: bool,
+) -> Option<char> {
     let mut last = None;
     let mut rest = line.trim();
     if syntax.has_docstrings && open.is_none() && (rest.starts_with("r\"") || rest.starts_with("r'")) {
@@ -159,6 +170,11 @@ fn scan(syntax: &Syntax, line: &str, open: &mut Option<Open>, starts_block: bool
         } else if !letter.is_whitespace() {
             // A backslash outside a string is in a regular expression, where it may escape a slash.
             length = if letter == '\\' { rest.ceil_char_boundary(2) } else { super::layout::token_length(rest) };
+            match letter {
+                '(' | '[' | '{' => *open_brackets += 1,
+                ')' | ']' | '}' => *open_brackets = open_brackets.saturating_sub(1),
+                _ => {}
+            }
             last = Some(letter);
         }
         rest = &rest[length..];

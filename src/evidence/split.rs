@@ -215,9 +215,10 @@ fn without_prose<'a>(lines: &[(u32, &'a str)], kinds: &[Line]) -> Vec<(Line, &'a
 /// None if the hunk changes only prose or layout.
 fn kind(path: &str, removed: &[(Line, &str)], added: &[(Line, &str)]) -> Option<HunkKind> {
     let [before, after] = [removed, added].map(|lines| Vec::from_iter(lines.iter().map(|(_, line)| *line)));
+    let in_brackets = [removed, added].iter().all(|lines| matches!(lines.first(), Some((Line::Continued, _))));
     if removed.iter().chain(added).any(|(kind, _)| *kind == Line::Text) {
         Some(HunkKind::Logic)
-    } else if layout::is_only_layout(path, &before, &after) {
+    } else if layout::is_only_layout(path, &before, &after, in_brackets) {
         None
     } else if removed.iter().chain(added).any(|(kind, _)| *kind != Line::Import) {
         Some(if layout::only_removes(&before, &after) { HunkKind::Removal } else { HunkKind::Logic })

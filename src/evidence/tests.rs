@@ -176,6 +176,19 @@ fn a_new_case_stands_for_one_that_fails_as_written_or_whose_whole_table_has_chan
 }
 
 #[test]
+fn indentation_counts_in_python_only_outside_brackets() {
+    let rows = [
+        ("f({\n  'a', 'b',\n})\n", "f({\n    'a',\n    'b',\n})\n", 0),
+        ("f({\n  'a', 'b',\n})\n", "f({\n    'a',\n    'c',\n})\n", 1),
+        ("'''(\n'''\nif '(':  # (\n  a\n  b\n", "'''(\n'''\nif '(':  # (\n  a\nb\n", 1),
+        ("if f(\n  a):\n  b\n  c\n", "if f(\n   a):\n   b\nc\n", 1),
+    ];
+    for (old, new, hunks) in rows {
+        assert_eq!(split(&[changed("a.py", old, new)]).hunks.len(), hunks, "{new}");
+    }
+}
+
+#[test]
 fn what_a_hunk_does() {
     use HunkKind::*;
     let rows = [
