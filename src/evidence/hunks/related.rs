@@ -34,13 +34,17 @@ impl Hunks<'_, '_, '_> {
         };
         let restorable: Vec<CodeHunk> = attempts.iter().filter_map(restorable).collect();
 
-        for attempt in attempts.iter_mut().filter(|it| matches!(it.hunk.kind, HunkKind::Logic | HunkKind::Removal)) {
+        let is_doubtful = |it: &&mut &mut Attempt| {
+            matches!(it.hunk.kind, HunkKind::Logic | HunkKind::Removal)
+                && matches!(it.result, HunkResult::Noticed | HunkResult::DoesNotBuild)
+        };
+        for attempt in attempts.iter_mut().filter(is_doubtful) {
             let hunk = attempt.hunk;
             // An import serves only its own file.
             let is_near = |other: &&CodeHunk| other.kind == HunkKind::Removal || other.path == hunk.path;
             let near = restorable.iter().filter(is_near);
             let (old, others): (Vec<&CodeHunk>, Vec<&CodeHunk>) = near.partition(|other| hunk.may_have_used(other));
-            if !old.is_empty() && matches!(attempt.result, HunkResult::Noticed | HunkResult::DoesNotBuild) {
+            if !old.is_empty() {
                 self.try_together(attempt, &old)?;
             }
 
