@@ -174,6 +174,23 @@ fn a_removed_guard_is_not_redundant_merely_because_it_leaves_an_import_unused() 
 }
 
 #[test]
+fn a_removed_guard_is_not_noticed_merely_because_its_import_was_replaced() {
+    // The command fails if the file uses a module that it does not import.
+    let uses = |name: &str| format!("{{ ! grep -q \"({name}\" pay.py || grep -q \"import {name}\" pay.py; }}");
+    let checks = format!("[checks]\ntest = 'bash test.sh && {} && {}'", uses("regex"), uses("math"));
+    let pay =
+        |module: &str, guard: &str, price: &str| format!("import {module}\ndef pay():\n{guard}    pass\n{price}\n");
+    let guarded = pay("regex", "    check(regex.A)\n", "price(1)");
+    let world = World::builder().config(&checks).config(WITH_HUNKS).file("pay.py", &guarded).build();
+    branch(&world, &[CODE, TEST, ("pay.py", &pay("math", "", "price(math.pi)"))]);
+
+    let found = evidence(&world, 0);
+
+    let guard = json!({"path": "pay.py", "line": 3, "result": "unnoticed", "with": ["pay.py:1"]});
+    assert_eq!(found["hunks"][1], guard, "{found}");
+}
+
+#[test]
 fn a_linter_does_not_need_a_guard_merely_because_its_import_would_be_unused() {
     let checks = "[checks]\nlint = '[ $(grep -c math pay.py) != 1 ]'";
     let pay = |import: &str, guard: &str| format!("{import}def pay(n):\n{guard}    return n\n");
