@@ -34,6 +34,12 @@ pub struct Splice {
     text: String,
 }
 
+impl HunkKind {
+    pub fn is_import(self) -> bool {
+        matches!(self, Self::Imports | Self::OtherImports)
+    }
+}
+
 impl CodeHunk {
     pub fn place(&self) -> String {
         format!("{}:{}", self.path, self.line)

@@ -61,13 +61,19 @@ fn name_in(line: &str, is_name: impl Fn(&str) -> bool) -> Option<&str> {
 }
 
 /// The names of these tests whose text is in a file `before`, and in none `after`.
-pub fn rewritten<'a>(ids: &[String], before: &'a [String], after: &'a [String]) -> BTreeSet<String> {
+pub fn rewritten(ids: &[String], before: &[String], after: &[String]) -> BTreeSet<String> {
     let names: BTreeSet<&str> = ids.iter().map(|id| test_name(id)).collect();
-    // The first line gains or loses `self` when a test moves into a class or out of one.
-    let below_name = |(name, mut lines): (&'a str, Vec<&'a str>)| (name, lines.split_off(usize::from(lines.len() > 1)));
     let [before, after] = [before, after]
-        .map(|texts| BTreeSet::from_iter(texts.iter().flat_map(|it| bodies(it, &names)).map(below_name)));
+        .map(|texts| BTreeSet::from_iter(texts.iter().flat_map(|it| bodies(it, &names)).map(without_first_line)));
     before.difference(&after).map(|(name, _)| name.to_string()).collect()
+}
+
+/// That line gains or loses `self` when a test moves into a class or out of one. A test of one line keeps it.
+fn without_first_line<'a>((name, mut lines): (&'a str, Vec<&'a str>)) -> (&'a str, Vec<&'a str>) {
+    if lines.len() > 1 {
+        lines.remove(0);
+    }
+    (name, lines)
 }
 
 /// The lines of some tests, without their names, in the order of their files.

@@ -34,8 +34,7 @@ impl Missing {
         let lost: Vec<String> = before.passed().filter(is_missing).cloned().collect();
         let new = now.passed().filter(|id| !before.tests.contains_key(*id)).cloned().collect();
         let parts = if lost.is_empty() { HashMap::new() } else { parts(base).chain(parts(head)).collect() };
-        let old_cases = now.tests.keys().filter(|id| test_function(id) != *id && before.tests.contains_key(*id));
-        let with_old_cases = old_cases.map(|id| test_function(id).to_owned()).collect();
+        let with_old_cases = if lost.is_empty() { BTreeSet::new() } else { with_old_cases(&before, &now) };
 
         let mut missing = Self { lost, replayed: Vec::new(), now, new, with_old_cases, parts };
         missing.pair(|_| true, |_, id| case(id));
@@ -134,6 +133,11 @@ impl Missing {
     fn place(&self, id: &str) -> Option<&str> {
         self.parts.get(id).map(|(place, _)| place.as_str())
     }
+}
+
+fn with_old_cases(before: &TestReport, now: &TestReport) -> BTreeSet<String> {
+    let old_cases = now.tests.keys().filter(|id| test_function(id) != *id && before.tests.contains_key(*id));
+    old_cases.map(|id| test_function(id).to_owned()).collect()
 }
 
 fn parts(run: &TestRun) -> impl Iterator<Item = (String, (String, String))> {

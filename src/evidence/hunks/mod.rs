@@ -29,7 +29,7 @@ pub fn try_all(
         hunks.iter().enumerate().map(|(at, hunk)| Attempt::new(hunk, earlier.get(at))).collect();
 
     let mut open: Vec<&mut Attempt> = attempts.iter_mut().filter(|it| it.result == HunkResult::NotTried).collect();
-    open.sort_by_key(|attempt| !matches!(attempt.hunk.kind, HunkKind::Logic | HunkKind::Removal));
+    open.sort_by_key(|attempt| attempt.hunk.kind.is_import());
     let patience = LEAST_TIME.max(Duration::from_millis(head_run.millis) * SLOWEST);
     let first = first_selection(trials, proof);
     let control = proof.control.as_ref().unwrap_or(head_run);
@@ -199,11 +199,12 @@ impl Hunks<'_, '_, '_> {
     }
 
     fn run(&mut self, attempt: &Attempt, commit: &Commit, set_up_for: &Commit, only: &Selection) -> Result<TestRun> {
-        self.trials.run(Trial { what: &reverted(attempt.hunk), commit, set_up_for, only, limit: Some(self.limit()) })
+        self.run_in_time(Trial { set_up_for, ..Trial::new(&reverted(attempt.hunk), commit, only) })
     }
 
-    fn limit(&self) -> Duration {
-        self.patience.min(self.deadline.saturating_duration_since(Instant::now()))
+    fn run_in_time(&mut self, trial: Trial) -> Result<TestRun> {
+        let limit = Some(self.patience.min(self.deadline.saturating_duration_since(Instant::now())));
+        self.trials.run(Trial { limit, ..trial })
     }
 
     fn result(&self, run: &TestRun) -> HunkResult {

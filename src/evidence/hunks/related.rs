@@ -35,8 +35,7 @@ impl Hunks<'_, '_, '_> {
         let restorable: Vec<CodeHunk> = attempts.iter().filter_map(restorable).collect();
 
         let is_doubtful = |it: &&mut &mut Attempt| {
-            matches!(it.hunk.kind, HunkKind::Logic | HunkKind::Removal)
-                && matches!(it.result, HunkResult::Noticed | HunkResult::DoesNotBuild)
+            !it.hunk.kind.is_import() && matches!(it.result, HunkResult::Noticed | HunkResult::DoesNotBuild)
         };
         for attempt in attempts.iter_mut().filter(is_doubtful) {
             let hunk = attempt.hunk;
@@ -62,11 +61,11 @@ impl Hunks<'_, '_, '_> {
             return Ok(());
         }
         let commit = self.trials.change.reverted(&[others, &[attempt.hunk]].concat())?;
-        let what = format!("{}, and what that code uses", reverted(attempt.hunk));
+        let what = reverted_together(attempt.hunk);
         let mut selections = vec![self.first.clone(), Selection::All];
         selections.dedup();
         for only in &selections {
-            let run = self.trials.run(Trial { limit: Some(self.limit()), ..Trial::new(&what, &commit, only) })?;
+            let run = self.run_in_time(Trial::new(&what, &commit, only))?;
             if self.result(&run) != HunkResult::Unnoticed {
                 return Ok(());
             }
@@ -94,7 +93,7 @@ impl Hunks<'_, '_, '_> {
         if !together.is_empty() {
             together.push(hunk);
             let commit = change.reverted(&together)?;
-            let what = format!("{what}, and what that code uses");
+            let what = reverted_together(hunk);
             if self.trials.failing_check(Trial::new(&what, &commit, &Selection::All), &is_it)?.is_none() {
                 return Ok(false);
             }
@@ -124,8 +123,7 @@ impl Hunks<'_, '_, '_> {
         let change = self.trials.change;
         let commit = change.applied_alone(&[hunk])?;
         let what = format!("on the base with only {}", hunk.place());
-        let run =
-            self.trials.run(Trial { limit: Some(self.limit()), ..Trial::new(&what, &commit, &Selection::All) })?;
+        let run = self.run_in_time(Trial::new(&what, &commit, &Selection::All))?;
         if !judge::needs_removed_code(base, whole, &run) {
             return Ok(false);
         }
@@ -138,7 +136,11 @@ impl Hunks<'_, '_, '_> {
         let commit =
             change.applied_alone(&Vec::from_iter(change.split.hunks.iter().filter(is_its_import).chain([hunk])))?;
         let only = if self.trials.can_select && !failed.is_empty() { Selection::Tests(failed) } else { Selection::All };
-        let again = self.trials.run(Trial { limit: Some(self.limit()), ..Trial::new(&what, &commit, &only) })?;
+        let again = self.run_in_time(Trial::new(&what, &commit, &only))?;
         Ok(judge::needs_removed_code(base, whole, &again) && judge::fails_alike(base, &run, &again))
     }
+}
+
+fn reverted_together(hunk: &CodeHunk) -> String {
+    format!("{}, and what that code uses", reverted(hunk))
 }

@@ -178,7 +178,9 @@ pub fn written(issue: &Issue) -> Vec<Dependency> {
                 lists_pulls = matches!(word.as_str(), "prs" | "requests") || lists_pulls && word == "and";
                 if words_of_line == 0 && NOTHING.contains(&word.as_str()) {
                     section = None;
-                    section_level = section_level.filter(|_| is_in_subsection);
+                    if !is_in_subsection {
+                        section_level = None;
+                    }
                 }
                 words_of_line += usize::from(!LEAD_INS.contains(&word.as_str()) && word != "x");
                 match Reading::opened_by(word, word_before, words_of_line) {
