@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::layout::words;
+use super::source::words;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct CodeHunk {
@@ -13,6 +13,8 @@ pub struct CodeHunk {
     /// Puts it into the base's file.
     pub redo: Option<Splice>,
     pub kind: HunkKind,
+    /// The program runs the same without it, so no test is expected to notice.
+    pub is_inert: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -1,14 +1,15 @@
 //! The files in which no test is expected to notice a change. They are still tried, since a test may read any file.
 
 use super::change::Change;
+use super::source::Source;
 use crate::config::path_patterns;
 use crate::model::{HunkResult, Result, RevertedHunk};
 use crate::rules::diff::file_kind::{FileKind, configures_linter, configures_runner, file_kind};
 
 const HEADER_LINES: usize = 10;
-/// What other programs than the tests read or run, as `.gitignore` patterns: CI, git, type checkers, benchmarks
-/// and documentation.
-const TOOLING: &str = "/.github /.gitea /.forgejo .gitignore .gitattributes *.pyi *.d.ts /bench /benches /benchmarks \
+/// What other programs than the tests read or run, as `.gitignore` patterns: hidden folders such as CI's, git,
+/// type checkers, benchmarks and documentation.
+const TOOLING: &str = "/.*/* .gitignore .gitattributes *.pyi *.d.ts /bench /benches /benchmarks \
     *.bench.* /doc /docs /example /examples";
 
 pub fn mark(change: &Change, hunks: &mut [RevertedHunk]) -> Result<()> {
@@ -19,7 +20,7 @@ pub fn mark(change: &Change, hunks: &mut [RevertedHunk]) -> Result<()> {
         return Ok(());
     }
 
-    let excused = [tooling(&paths)?, generated(change, &paths)?].concat();
+    let excused = [tooling(&paths)?, generated(change, &paths)?, without_code(change, &paths)?].concat();
     unnoticed.retain(|hunk| excused.contains(&hunk.path));
     unnoticed.into_iter().for_each(|hunk| hunk.result = HunkResult::Incidental);
     Ok(())
@@ -35,6 +36,19 @@ fn tooling(paths: &[&str]) -> Result<Vec<String>> {
     let is_program = |path: &str| path.ends_with(".rs") || path.ends_with(".py") && path.contains('/');
     let is_tooling = |path: &&str| patterns.is_match(path) || is_setting(path) && !is_program(path);
     Ok(paths.iter().copied().filter(is_tooling).map(String::from).collect())
+}
+
+/// The new and the deleted files that hold only comments, imports and types.
+fn without_code(change: &Change, paths: &[&str]) -> Result<Vec<String>> {
+    let mut found = Vec::new();
+    for path in paths.iter().filter(|path| change.is_new(path) || change.is_deleted(path)) {
+        let commit = if change.is_new(path) { change.head } else { change.base };
+        let text = change.project.git.read_texts(&commit.sha, &[path])?.remove(0);
+        if text.is_some_and(|text| !Source::of(path, &text).has_code()) {
+            found.push(path.to_string());
+        }
+    }
+    Ok(found)
 }
 
 /// Only the base counts, since a change could call any of its own files generated.
@@ -60,6 +74,7 @@ mod tests {
     fn tooling_is_what_only_other_programs_use() {
         let excused = [
             ".github/workflows/ci.yml",
+            ".vscode/settings.json",
             "shop/tax.pyi",
             "benches/tax.rs",
             "src/tax.bench.ts",
@@ -74,6 +89,7 @@ mod tests {
             "src/tax.ts",
             "shop/docs/tax.py",
             "rates.toml",
+            ".env.production",
             "build.rs",
             "shop/setup.py",
         ];

@@ -5,9 +5,9 @@ use std::ops::Range;
 use globset::GlobSet;
 
 use super::code_hunk::{CodeHunk, HunkKind, Splice};
-use super::layout;
-use super::lines::{self, Line};
+use super::effect::{self, Side};
 use super::rust::InlineTests;
+use super::source::{Source, is_code};
 use crate::config::path_patterns;
 use crate::model::{Change, ChangedTest, Hunk, Lines, Result};
 use crate::rules::diff::file_kind::{FileKind, file_kind};
@@ -169,10 +169,6 @@ fn changed_tests(file: &ChangedFile, tests: &[Range<u32>]) -> Vec<ChangedTest> {
     hunks.iter().filter_map(changed).collect()
 }
 
-fn is_code(path: &str, line: &str) -> bool {
-    matches!(lines::kinds(path, line)[..], [Line::Code | Line::Import])
-}
-
 fn additions(file: &ChangedFile, tests: &[Range<u32>]) -> Vec<(String, u32)> {
     let Change { path, created, hunks, .. } = &file.change;
     let first_line = |hunk: &Hunk| {
@@ -191,40 +187,22 @@ fn code_hunks(file: &ChangedFile, old_tests: &[Range<u32>], new_tests: &[Range<u
         return Vec::new();
     } else if *created || *deleted || *is_link || hunks.is_empty() || hunks.iter().any(is_lossy) {
         let kind = if *deleted { HunkKind::Removal } else { HunkKind::Logic };
-        return vec![CodeHunk { path: path.clone(), line: 1, undo: None, redo: None, kind }];
+        return vec![CodeHunk { path: path.clone(), line: 1, undo: None, redo: None, kind, is_inert: false }];
     }
     let (old, new) = file.texts.as_ref().map_or(("", ""), |(old, new)| (old, new));
-    let [old_kinds, new_kinds] = [old, new].map(|text| lines::kinds(path, text));
+    let old = Source::of(path, old);
+    let new = Source::of(path, new);
     let code = |hunk: &Hunk| {
         let removed = select(&hunk.removed, hunk.old_line, old_tests, false);
         let added = select(&hunk.added, hunk.new_line, new_tests, false);
-        let kind = kind(path, &without_prose(&removed, &old_kinds), &without_prose(&added, &new_kinds))?;
+        let before = Side { source: &old, lines: removed.iter().map(|(number, _)| *number).collect() };
+        let after = Side { source: &new, lines: added.iter().map(|(number, _)| *number).collect() };
+        let kind = effect::kind(&before, &after)?;
+        let is_inert = effect::is_inert(&before, &after);
         // git numbers an empty side by the line before it.
         let undo = Splice::new(&added, &removed, hunk.new_line + u32::from(hunk.added.is_empty()));
         let redo = Splice::new(&removed, &added, hunk.old_line + u32::from(hunk.removed.is_empty()));
-        Some(CodeHunk { path: path.clone(), line: undo.at, undo: Some(undo), redo: Some(redo), kind })
+        Some(CodeHunk { path: path.clone(), line: undo.at, undo: Some(undo), redo: Some(redo), kind, is_inert })
     };
     hunks.iter().filter_map(code).collect()
-}
-
-fn without_prose<'a>(lines: &[(u32, &'a str)], kinds: &[Line]) -> Vec<(Line, &'a str)> {
-    let kind_at = |number: u32| kinds.get(number.saturating_sub(1) as usize).copied().unwrap_or(Line::Code);
-    lines.iter().map(|(number, line)| (kind_at(*number), *line)).filter(|(kind, _)| *kind != Line::Prose).collect()
-}
-
-/// None if the hunk changes only prose or layout.
-fn kind(path: &str, removed: &[(Line, &str)], added: &[(Line, &str)]) -> Option<HunkKind> {
-    let [before, after] = [removed, added].map(|lines| Vec::from_iter(lines.iter().map(|(_, line)| *line)));
-    let in_brackets = [removed, added].iter().all(|lines| matches!(lines.first(), Some((Line::Continued, _))));
-    if removed.iter().chain(added).any(|(kind, _)| *kind == Line::Text) {
-        Some(HunkKind::Logic)
-    } else if layout::is_only_layout(path, &before, &after, in_brackets) {
-        None
-    } else if removed.iter().chain(added).any(|(kind, _)| *kind != Line::Import) {
-        Some(if layout::only_removes(&before, &after) { HunkKind::Removal } else { HunkKind::Logic })
-    } else if layout::only_adds_or_removes(&before, &after) {
-        Some(HunkKind::Imports)
-    } else {
-        Some(HunkKind::OtherImports)
-    }
 }

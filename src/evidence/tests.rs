@@ -1,4 +1,3 @@
-use super::code_hunk::HunkKind;
 use super::edited::TestTexts;
 use super::judge::{self, Without};
 use super::lost::Missing;
@@ -176,40 +175,6 @@ fn a_new_case_stands_for_one_that_fails_as_written_or_whose_whole_table_has_chan
 }
 
 #[test]
-fn indentation_counts_in_python_only_outside_brackets() {
-    let rows = [
-        ("f({\n  'a', 'b',\n})\n", "f({\n    'a',\n    'b',\n})\n", 0),
-        ("f({\n  'a', 'b',\n})\n", "f({\n    'a',\n    'c',\n})\n", 1),
-        ("'''(\n'''\nif '(':  # (\n  a\n  b\n", "'''(\n'''\nif '(':  # (\n  a\nb\n", 1),
-        ("if f(\n  a):\n  b\n  c\n", "if f(\n   a):\n   b\nc\n", 1),
-    ];
-    for (old, new, hunks) in rows {
-        assert_eq!(split(&[changed("a.py", old, new)]).hunks.len(), hunks, "{new}");
-    }
-}
-
-#[test]
-fn what_a_hunk_does() {
-    use HunkKind::*;
-    let rows = [
-        ("__all__ = ['a',\n  'b']\n", "__all__ = ['a',\n  'b', 'c']\n", Imports),
-        ("handlers = ['a',\n  'b']\n", "handlers = ['a',\n  'b', 'c']\n", Logic),
-        ("from a import (\n  b,\n)\n", "from a import (\n  c,\n)\n", OtherImports),
-        ("a\nif key not in seen:\n  drop(key)\n", "a\n", Removal),
-        ("a\nif key not in seen:\n  add(key)\n", "a\nb\n", Logic),
-        ("a\nadd(key)\n", "a\n", Removal),
-        ("if a or b:\n  c\n", "if a:\n  c\n", Removal),
-        ("f(a, b, c)\n", "f(b, a)\n", Logic),
-        ("a = '\u{fffd}'\n", "a = '\u{fffd}' \n", Logic),
-        ("a + b\n", "a - b\n", Logic),
-    ];
-    for (old, new, kind) in rows {
-        let found = split(&[changed("a.py", old, new)]);
-        assert_eq!(found.hunks[0].kind, kind, "{old} / {new}");
-    }
-}
-
-#[test]
 fn the_base_needs_removed_code_if_it_breaks_what_works_on_the_head() {
     // The base, the head, and the base without that code.
     let rows = [
@@ -327,7 +292,7 @@ fn which_paths_are_tests() {
 }
 
 /// With one hunk, which replaces all that lies between the lines that both versions start and end with.
-fn changed(path: &str, old: &str, new: &str) -> ChangedFile {
+pub fn changed(path: &str, old: &str, new: &str) -> ChangedFile {
     let before: Vec<_> = old.lines().collect();
     let after: Vec<_> = new.lines().collect();
     let start = before.iter().zip(&after).take_while(|(one, other)| one == other).count();
@@ -371,7 +336,7 @@ fn only_code_is_reverted_and_only_changed_test_lines_are_listed() {
         ("a.py", "a\nb\n", "a\n", 1, 0),
         ("a.py", "a\n", "b\na\n", 1, 0),
         ("a.py", "a\n", "a\n\n# why\n", 0, 0),
-        ("a.py", "def f():\n  'a'\n", "def f():\n  'b'\n", 1, 0),
+        ("a.py", "def f():\n  'a'\n", "def f():\n  'b'\n", 0, 0),
         ("a.py", "def f():\n  \"\"\"a\"\"\"\n", "def f():\n  \"\"\"a\n  b\n  \"\"\"\n", 0, 0),
         ("a.py", "'''a'''\nb\n", "'''a'''\nc\n", 1, 0),
         ("a.py", "q = '''\na:\n'''\nb\n", "q = '''\na:\n'''\nc\n", 1, 0),

@@ -6,7 +6,7 @@ mod related;
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use super::code_hunk::{CodeHunk, HunkKind};
+use super::code_hunk::CodeHunk;
 use super::judge;
 use super::proof::Proof;
 use super::trials::{Trial, Trials};
@@ -75,6 +75,11 @@ impl<'a> Attempt<'a> {
         Self { hunk, result, together_with, commit: None, noticed_by: Vec::new(), undecided: None }
     }
 
+    fn conclude(&mut self, result: HunkResult) {
+        let is_expected = result == HunkResult::Unnoticed && self.hunk.is_inert;
+        self.result = if is_expected { HunkResult::Incidental } else { result };
+    }
+
     fn was_noticed_in_a_run(&self) -> bool {
         self.result == HunkResult::Noticed && self.commit.is_some()
     }
@@ -117,11 +122,11 @@ impl Hunks<'_, '_, '_> {
         let commit = if is_all { self.proof.without.clone() } else { change.reverted(&[attempt.hunk])? };
         // The change has only this hunk, so that run is done already.
         if commit.tree == self.proof.without.tree {
-            attempt.result = match (self.proof.grade, &self.proof.check) {
+            attempt.conclude(match (self.proof.grade, &self.proof.check) {
                 (_, Some(_)) => HunkResult::Incidental,
                 (Grade::Named, _) => HunkResult::Noticed,
                 _ => self.result(&self.proof.run),
-            };
+            });
             return Ok(());
         }
 
@@ -161,10 +166,7 @@ impl Hunks<'_, '_, '_> {
         }
 
         self.decide(attempt, &run);
-        if attempt.result == HunkResult::Unnoticed
-            && (attempt.hunk.kind == HunkKind::Imports
-                || self.another_check_needs(attempt.hunk, &commit, set_up_for)?)
-        {
+        if attempt.result == HunkResult::Unnoticed && self.another_check_needs(attempt.hunk, &commit, set_up_for)? {
             attempt.result = HunkResult::Incidental;
         }
         Ok(())
@@ -218,7 +220,7 @@ impl Hunks<'_, '_, '_> {
     }
 
     fn decide(&self, attempt: &mut Attempt, run: &TestRun) {
-        attempt.result = self.result(run);
+        attempt.conclude(self.result(run));
         attempt.noticed_by = judge::newly_failed(self.trials.base_run, self.head_run, run);
     }
 }

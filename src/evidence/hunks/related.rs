@@ -70,7 +70,7 @@ impl Hunks<'_, '_, '_> {
                 return Ok(());
             }
         }
-        attempt.result = HunkResult::Unnoticed;
+        attempt.conclude(HunkResult::Unnoticed);
         attempt.together_with = others.iter().map(|other| other.place()).collect();
         Ok(())
     }

@@ -1,0 +1,68 @@
+//! Tells what a hunk does to the program, from the tokens that it takes away and those that it brings.
+
+use std::collections::BTreeSet;
+
+use super::code_hunk::HunkKind;
+use super::source::{Piece, Role, Source, Token, words};
+
+/// One side of a hunk.
+pub struct Side<'s, 'a> {
+    pub source: &'s Source<'a>,
+    pub lines: Vec<u32>,
+}
+
+/// None if the hunk changes only comments or layout.
+pub fn kind(old: &Side, new: &Side) -> Option<HunkKind> {
+    let before = old.source.on(&old.lines);
+    let after = new.source.on(&new.lines);
+    if pieces(&before, |_| true) == pieces(&after, |_| true) {
+        return None;
+    }
+
+    let mut texts = before.iter().chain(&after).filter(|token| token.text().is_some());
+    Some(if texts.any(|token| token.role != Role::Import) {
+        if only_removes(&before, &after) { HunkKind::Removal } else { HunkKind::Logic }
+    } else if only_adds_or_removes_imports(&before, &after) {
+        HunkKind::Imports
+    } else {
+        HunkKind::OtherImports
+    })
+}
+
+/// Whether the program runs the same with the hunk reverted, apart from having more names or fewer.
+pub fn is_inert(old: &Side, new: &Side) -> bool {
+    let after = new.source.on(&new.lines);
+    let without_deleted = old.source.outside_private_functions(&old.lines);
+    runs_alike(&old.source.on(&old.lines), &after) || runs_alike(&old.source.on(&without_deleted), &after)
+}
+
+fn runs_alike(before: &[Token], after: &[Token]) -> bool {
+    let is_code = |role| role == Role::Code;
+    pieces(before, is_code) == pieces(after, is_code) && only_adds_or_removes_imports(before, after)
+}
+
+/// The ends at either edge close what other lines have started.
+fn pieces<'a>(tokens: &[Token<'a>], is_wanted: fn(Role) -> bool) -> Vec<Piece<'a>> {
+    let wanted = tokens.iter().filter(|token| is_wanted(token.role)).map(|token| token.piece);
+    let mut pieces: Vec<Piece> = wanted.skip_while(|piece| *piece == Piece::End).collect();
+    while pieces.pop_if(|piece| *piece == Piece::End).is_some() {}
+    pieces
+}
+
+fn words_of<'a>(tokens: impl IntoIterator<Item = &'a Token<'a>>) -> impl Iterator<Item = &'a str> {
+    tokens.into_iter().filter_map(Token::text).flat_map(words)
+}
+
+/// Whether some words were left out, and the others keep their order.
+fn only_removes(before: &[Token], after: &[Token]) -> bool {
+    let mut rest = words_of(before);
+    words_of(after).count() < words_of(before).count() && words_of(after).all(|word| rest.any(|old| old == word))
+}
+
+/// A name that comes from another place now may behave differently.
+fn only_adds_or_removes_imports(before: &[Token], after: &[Token]) -> bool {
+    let is_import = |token: &&Token| token.role == Role::Import;
+    let before = BTreeSet::from_iter(words_of(before.iter().filter(is_import)));
+    let after = BTreeSet::from_iter(words_of(after.iter().filter(is_import)));
+    before.is_subset(&after) || after.is_subset(&before)
+}

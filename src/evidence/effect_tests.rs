@@ -1,0 +1,180 @@
+use proptest::prelude::*;
+
+use super::code_hunk::{CodeHunk, HunkKind};
+use super::source::Source;
+use super::split::split;
+use super::tests::changed;
+
+fn hunk(path: &str, old: &str, new: &str) -> Option<CodeHunk> {
+    split(&[changed(path, &format!("{old}\n"), &format!("{new}\n"))]).hunks.pop()
+}
+
+#[test]
+fn comments_and_layout_are_no_hunk() {
+    let rows = [
+        ("a.py", "f(a,b)", "f(\n    a,\n    b,\n)"),
+        ("a.py", "x = 'a'  # why", "x=\"a\""),
+        ("a.py", "x = (a, b)", "x = (a, b,)"),
+        ("a.py", "x = a + \\\n  b", "x = (\n  a\n  + b\n)"),
+        ("a.py", "f({\n  'a', 'b',\n})", "f({\n    'a',\n    'b',\n})"),
+        ("a.py", "if a:\n  b\n  c", "if a:\n    b\n    c"),
+        ("a.py", "def f():\n  r'''a'''\n  b", "def f():\n  r'''a\n  c'''\n  b"),
+        ("a.py", "x = '''a\nb'''.format(\n  c\n)", "x = '''a\nb'''.format(c)"),
+        ("a.py", "x = '''a\nb'''", "x = '''a\r\nb'''\r"),
+        ("a.js", "  f('a')", "f(\"a\");"),
+        ("a.js", "x = /[/`]\\//\n// old", "x = /[/`]\\//\n// new"),
+        ("a.js", "/*\n * old\n */ b", "/*\n * new\n */ b"),
+        ("a.jsx", "x = <p>\n  a b\n</p>", "x = <p>\n    a\n    b\n</p>"),
+        ("a.go", "var x = T{\n\tA: 1,\n}", "var x = T{\n\tA:    1,\n}"),
+        ("a.rs", "fn f<'a>(x: &'a str) {}", "/// Why.\nfn f<'a>(\n  x: &'a str,\n)\n{\n}"),
+        ("a.c", "f(a,b); /* old\nold */", "f(a,\n  b); /* new\nnew */"),
+        ("a.json", "{\"a\": [1]}", "{\n  \"a\": [\n    1\n  ]\n}"),
+        ("a.yml", "a: 1  ", "# why\na: 1"),
+    ];
+    for (path, old, new) in rows {
+        assert_eq!(hunk(path, old, new), None, "{path}: {new}");
+    }
+}
+
+#[test]
+fn what_does_not_run_is_inert() {
+    let rows = [
+        ("a.py", "def f(a, b=1):\n  pass", "def f(a: int, b: int = 1) -> None:\n  pass"),
+        ("a.py", "def f():\n  x = []", "def f():\n  y: int\n  x: list[int] = []"),
+        ("a.py", "class A:\n  @property\n  def f(s): pass", "class A:\n  @property\n  def f(s) -> int: pass"),
+        ("a.py", "x = 1", "if TYPE_CHECKING:\n  from a import B\nx = 1"),
+        ("a.py", "def f(a): pass", "@overload\ndef f(a: int): ...\ndef f(a): pass"),
+        ("a.py", "__version__ = '1.0'", "__version__ = '1.1'"),
+        ("a.py", "__all__ = ['a',\n  'b']", "__all__ = ['a',\n  'b', 'c']"),
+        ("a.py", "def _unused():\n  pass\n\nx = 1", "x = 1"),
+        ("a.ts", "function f(a: string) {}", "function f<T>(a?: T): T {}"),
+        ("a.ts", "x = a.b", "x = (a as B).b"),
+        ("a.ts", "x = a.b", "x = a!.b satisfies C"),
+        ("a.ts", "export type A =\n  | B", "export type A =\n  | C"),
+        ("a.ts", "interface A {\n}", "interface A {\n  b?: () => void;\n}"),
+        ("a.ts", "import type { A } from './a'", "import type { A } from './b'"),
+        ("a.ts", "import { a } from './a'", "import { a, b } from './a'\nexport interface C {}"),
+        ("a.ts", "x = [1]", "x = [1] as const"),
+        ("a.js", "x = 1", "const a = require('a').b;\nx = 1"),
+        ("a.go", "package a\nfunc unused() {\n}", "package a"),
+        ("a.go", "import (\n\t\"fmt\"\n)", "import (\n\t\"fmt\"\n\t\"os\"\n)"),
+        ("a.rs", "pub fn f() {}", "#[inline]\n#[allow(unused)]\npub fn f() {}"),
+        ("a.c", "int a;", "#include <b.h>\nint a;"),
+    ];
+    for (path, old, new) in rows {
+        assert_eq!(hunk(path, old, new).map(|hunk| hunk.is_inert), Some(true), "{path}: {new}");
+    }
+}
+
+#[test]
+fn all_else_is_code_that_a_test_could_notice() {
+    let rows = [
+        ("a.py", "x = (a)", "x = (a,)"),
+        ("a.py", "x = a[1]", "x = a[1,]"),
+        ("a.py", "x = (a + b) * c", "x = a + b * c"),
+        ("a.py", "if a:\n  b\n  c", "if a:\n  b\nc"),
+        ("a.py", "x = 'a b'", "x = 'a  b'"),
+        ("a.py", "x = ' '", "x = ''"),
+        ("a.py", "x = 'a#b'", "x = 'a#c'"),
+        ("a.py", "x = 'a'", "x = b'a'"),
+        ("a.py", "x = f'{a: >5}'", "x = f'{a:>5}'"),
+        ("a.py", "x = '''\na\n'''", "x = '''\na\n\n'''"),
+        ("a.py", "f'{a()}'", "f'{b()}'"),
+        ("a.py", "def f(a: int = 1): pass", "def f(a: int = 2): pass"),
+        ("a.py", "class A(Model):\n  age: int", "class A(Model):\n  age: str"),
+        ("a.py", "@app.get('/')\ndef f(a: int): pass", "@app.get('/')\ndef f(a: str): pass"),
+        ("a.py", "if TYPE_CHECKING:\n  a\nelse:\n  b", "if TYPE_CHECKING:\n  a\nelse:\n  c"),
+        ("a.py", "def public():\n  pass\nx = 1", "x = 1"),
+        ("a.py", "class A:\n  x = 1\n  def _hook(s):\n    pass", "class A:\n  x = 1"),
+        ("a.py", "def _f():\n  a\n  b", "def _f():\n  a"),
+        ("a.py", "def _f(): return 1", "def _f(): return 2"),
+        ("a.py", "import sys", "import sys; sys.exit()"),
+        ("a.py", "from a import b", "from c import b"),
+        ("a.js", "function f() {\n  return a\n}", "function f() {\n  return\n  a\n}"),
+        ("a.js", "x = `\n// old\n`", "x = `\n// new\n`"),
+        ("a.js", "x = /a b/", "x = /a  b/"),
+        ("a.js", "import './polyfill'\nx = 1", "x = 1"),
+        ("a.js", "x = 1", "const c = require('c').open()\nx = 1"),
+        ("a.ts", "x = a as B", "x = c as B"),
+        ("a.ts", "enum A { B = 1 }", "enum A { B = 2 }"),
+        ("a.ts", "class A { constructor(b: B) {} }", "class A { constructor(private b: B) {} }"),
+        ("a.ts", "@Inject()\nclass A {\n  constructor(b: B) {}\n}", "@Inject()\nclass A {\n  constructor(b: C) {}\n}"),
+        ("a.ts", "export function f() {}\nx = 1", "x = 1"),
+        ("a.go", "//go:embed a.txt\nvar a string", "//go:embed b.txt\nvar a string"),
+        ("a.go", "import (\n\t_ \"a\"\n\t\"b\"\n)", "import (\n\t\"b\"\n)"),
+        ("a.go", "package a\nfunc init() {\n}", "package a"),
+        ("a.rs", "const A: T = m![a, b];", "const A: T = m![a; b];"),
+        ("a.rs", "const A: T = 'a';", "const A: T = \"a\";"),
+        ("a.rs", "struct A;", "#[derive(Clone)]\nstruct A;"),
+        ("a.java", "s = \"\"\"\n// old\n\"\"\";", "s = \"\"\"\n// new\n\"\"\";"),
+        ("a.c", "f(\"/*\");\na;", "f(\"/*\");\nb;"),
+        ("a.c", "a b", "ab"),
+        ("a.html", "// old", "// new"),
+        ("a.yml", "  a: 1", "a: 1"),
+    ];
+    for (path, old, new) in rows {
+        assert_eq!(hunk(path, old, new).map(|hunk| hunk.is_inert), Some(false), "{path}: {new}");
+    }
+}
+
+#[test]
+fn the_kind_of_a_hunk() {
+    use HunkKind::*;
+    let rows = [
+        ("__all__ = ['a',\n  'b']", "__all__ = ['a',\n  'b', 'c']", Imports),
+        ("handlers = ['a',\n  'b']", "handlers = ['a',\n  'b', 'c']", Logic),
+        ("from a import (\n  b,\n)", "from a import (\n  c,\n)", OtherImports),
+        ("a\nif key not in seen:\n  drop(key)", "a", Removal),
+        ("a\nif key not in seen:\n  add(key)", "a\nb", Logic),
+        ("a\nadd(key)", "a", Removal),
+        ("if a or b:\n  c", "if a:\n  c", Removal),
+        ("f(a, b, c)", "f(b, a)", Logic),
+        ("a = '\u{fffd}'", "a = '\u{fffd}' ", Logic),
+        ("a + b", "a - b", Logic),
+    ];
+    for (old, new, kind) in rows {
+        assert_eq!(hunk("a.py", old, new).map(|hunk| hunk.kind), Some(kind), "{old} / {new}");
+    }
+}
+
+#[test]
+fn a_file_has_code_unless_it_holds_only_comments_imports_and_types() {
+    let rows = [
+        ("a.py", "", false),
+        ("a.py", "'''Why.'''\nfrom a import b\n", false),
+        ("a.ts", "export * from './a'\nexport type B = 1\n", false),
+        ("a.ts", "export const b = 1\n", true),
+        ("a.csv", "1\n", true),
+    ];
+    for (path, text, expected) in rows {
+        assert_eq!(Source::of(path, text).has_code(), expected, "{text}");
+    }
+}
+
+#[test]
+fn a_file_may_nest_to_any_depth_and_have_any_size() {
+    let nested = |value| format!("x = {}{value}{}", "[".repeat(5000), "]".repeat(5000));
+    let long = |value| format!("{}x = {value}", "# why\n".repeat(200_000));
+    for text in [nested, long] {
+        assert!(hunk("a.py", &text(1), &text(2)).is_some_and(|hunk| !hunk.is_inert));
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: prop::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    /// Nothing here starts a comment or a docstring, but it is seldom valid.
+    #[test]
+    fn no_word_of_a_broken_file_is_lost(text in "([(){}<>:=,.`é \n\t\\\\\\[\\]]|if |word ){0,40}") {
+        for path in ["a.py", "a.ts", "a.jsx", "a.go", "a.rs", "a.java", "a.txt"] {
+            let lines = Vec::from_iter(1..=text.lines().count() as u32);
+            let tokens = Source::of(path, &text).on(&lines);
+            let kept: String = tokens.iter().filter_map(|token| token.text()).collect();
+            prop_assert_eq!(kept.matches("word").count(), text.matches("word").count(), "{}", path);
+        }
+    }
+}

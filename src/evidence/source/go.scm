@@ -1,0 +1,13 @@
+; The others are directives to the compiler.
+((comment) @prose (#not-match? @prose "^//(go:|export )"))
+(parenthesized_expression ["(" ")"] @prose) @grouping
+(statement_list) @grouping
+[(interpreted_string_literal) (raw_string_literal) (rune_literal)] @literal
+
+(import_declaration) @import
+; It is there for its effect.
+(import_spec name: (blank_identifier)) @code
+
+((function_declaration name: (_) @_name) @private_function
+  (#match? @_name "^[a-z]")
+  (#not-any-of? @_name "init" "main"))

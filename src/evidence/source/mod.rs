@@ -1,0 +1,105 @@
+//! A source file as tokens, without its comments and layout. A hunk's own lines cannot tell what they are: a comment may
+//! be inside a string, and a name inside a type.
+
+mod parsed;
+mod scanned;
+
+use std::ops::RangeInclusive;
+
+pub use scanned::is_code;
+
+/// A syntax tree takes many times the size of its file, so a larger one is compared line by line.
+const LARGEST: usize = 1 << 20;
+
+#[derive(Default)]
+pub struct Source<'a> {
+    /// In the order of their lines.
+    tokens: Vec<Token<'a>>,
+    /// The lines of the functions that only this file or package can call, and only by name.
+    private_functions: Vec<RangeInclusive<u32>>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Token<'a> {
+    pub line: u32,
+    pub piece: Piece<'a>,
+    pub role: Role,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Piece<'a> {
+    /// `level` counts the blocks around it that only indentation marks.
+    Text {
+        text: &'a str,
+        level: u32,
+    },
+    /// A construct of this kind starts.
+    Start(u16),
+    End,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Role {
+    Code,
+    /// A part of a statement that only imports or exports names.
+    Import,
+    /// It is there for other tools, as a type is, and the program runs the same without it.
+    Inert,
+}
+
+impl<'a> Source<'a> {
+    pub fn of(path: &str, text: &'a str) -> Self {
+        if text.len() > LARGEST {
+            return Self { tokens: scanned::lines(path, text), ..Self::default() };
+        }
+        parsed::parse(path, text).unwrap_or_else(|| Self { tokens: scanned::tokens(path, text), ..Self::default() })
+    }
+
+    /// `lines` are in order.
+    pub fn on(&self, lines: &[u32]) -> Vec<Token<'a>> {
+        let on_line = |line: &u32| {
+            let start = self.tokens.partition_point(|token| token.line < *line);
+            let end = self.tokens.partition_point(|token| token.line <= *line);
+            &self.tokens[start..end]
+        };
+        lines.iter().flat_map(on_line).copied().collect()
+    }
+
+    /// These lines, less the private functions that they hold in full.
+    pub fn outside_private_functions(&self, lines: &[u32]) -> Vec<u32> {
+        let has = |line: &u32| lines.binary_search(line).is_ok();
+        let is_inside = |line: &u32| {
+            let next = self.private_functions.partition_point(|function| function.end() < line);
+            self.private_functions.get(next).is_some_and(|it| it.contains(line) && has(it.start()) && has(it.end()))
+        };
+        lines.iter().copied().filter(|line| !is_inside(line)).collect()
+    }
+
+    pub fn has_code(&self) -> bool {
+        self.tokens.iter().any(|token| token.role == Role::Code && token.text().is_some())
+    }
+}
+
+impl<'a> Token<'a> {
+    pub fn text(&self) -> Option<&'a str> {
+        match self.piece {
+            Piece::Text { text, .. } => Some(text),
+            Piece::Start(_) | Piece::End => None,
+        }
+    }
+}
+
+/// Formatters add and remove a comma before a closing bracket.
+fn drop_trailing_comma(tokens: &mut Vec<Token>, next: &str) {
+    if matches!(next, ")" | "]" | "}") {
+        tokens.pop_if(|last| last.text() == Some(","));
+    }
+}
+
+fn is_word(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
+}
+
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter| !is_word(letter)).filter(|word| !word.is_empty())
+}

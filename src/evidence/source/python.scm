@@ -1,0 +1,37 @@
+[(comment) (line_continuation) (string_end) ";"] @prose
+(parenthesized_expression ["(" ")"] @prose) @grouping
+(string_start) @quote
+[(string_content) (format_specifier)] @literal
+(block) @indented
+
+; A docstring, or any other string that is not used. An f-string may call something.
+((expression_statement . (string (string_start) @_start) .) @prose
+  (#match? @_start "^[rRuU]?[\"']"))
+
+; `a[1,]` is not `a[1]`.
+(subscript "]" @code)
+
+[(import_statement) (import_from_statement) (future_import_statement)] @import
+((expression_statement [(assignment left: (identifier) @_name) (augmented_assignment left: (identifier) @_name)]) @import
+  (#eq? @_name "__all__"))
+
+(function_definition ["->" (type) (type_parameter)] @inert)
+(typed_parameter [":" (type)] @inert)
+(typed_default_parameter [":" (type)] @inert)
+[(typed_parameter) (typed_default_parameter) (default_parameter)] @annotated
+(assignment [":" (type)] @inert)
+(expression_statement (assignment !right)) @inert
+((if_statement condition: (_) @_condition !alternative) @inert
+  (#match? @_condition "^(\\w+\\.)?TYPE_CHECKING$"))
+((decorated_definition (decorator (_) @_name)) @inert
+  (#match? @_name "^(\\w+\\.)?overload$"))
+((module (expression_statement (assignment left: (identifier) @_name right: (string))) @inert)
+  (#eq? @_name "__version__"))
+
+; Data classes, validators and web frameworks act on annotations.
+(class_definition body: (block (expression_statement) @reflected))
+((decorated_definition (decorator (_) @_name) (function_definition [(parameters) (type)] @reflected))
+  (#not-any-of? @_name "property" "staticmethod" "classmethod"))
+
+((module (function_definition name: (_) @_name) @private_function)
+  (#match? @_name "^_[^_]"))

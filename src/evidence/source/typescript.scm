@@ -1,0 +1,50 @@
+[(comment) ";"] @prose
+(string ["\"" "'"] @prose)
+(parenthesized_expression ["(" ")"] @prose) @grouping
+[(string_fragment) (escape_sequence) (regex_pattern)] @literal
+
+; An import that names nothing is there for its effect.
+(import_statement (import_clause)) @import
+(export_statement [(export_clause) (namespace_export) "*"]) @import
+((lexical_declaration
+  . (variable_declarator
+    value: [
+      (call_expression function: (identifier) @_function arguments: (arguments . (string) .))
+      (member_expression object: (call_expression function: (identifier) @_function arguments: (arguments . (string) .)))
+    ]) .) @import
+  (#eq? @_function "require"))
+
+[
+  (type_annotation)
+  (type_predicate_annotation)
+  (asserts_annotation)
+  (type_arguments)
+  (type_parameters)
+  (implements_clause)
+  (type_alias_declaration)
+  (interface_declaration)
+  (function_signature)
+  (method_signature)
+  (abstract_method_signature)
+  (ambient_declaration)
+] @inert
+(export_statement [(type_alias_declaration) (interface_declaration) (function_signature) (ambient_declaration) "type"]) @inert
+(import_statement "type") @inert
+(as_expression ["as" "const" (type)] @inert)
+(satisfies_expression ["satisfies" (type)] @inert)
+(non_null_expression "!" @inert)
+(optional_parameter "?" @inert)
+(public_field_definition ["?" "!" "readonly" (accessibility_modifier)] @inert)
+(method_definition [(accessibility_modifier) (override_modifier)] @inert)
+[(as_expression) (satisfies_expression) (non_null_expression) (required_parameter) (optional_parameter)] @annotated
+
+; A decorator can be given the types, as for dependency injection.
+[
+  (export_statement (decorator))
+  (class_declaration (decorator))
+  (abstract_class_declaration (decorator))
+  (class_body (decorator))
+  (public_field_definition (decorator))
+] @reflected
+
+(program [(function_declaration) (generator_function_declaration)] @private_function)
