@@ -77,9 +77,12 @@ fn without_first_line<'a>((name, mut lines): (&'a str, Vec<&'a str>)) -> (&'a st
 }
 
 /// The lines of some tests, without their names, in the order of their files.
+#[derive(Default)]
 pub struct TestTexts {
     /// A name may be used more than once.
     by_name: HashMap<String, Vec<Vec<String>>>,
+    /// Also those with no lines below them.
+    names: BTreeSet<String>,
     /// Where each line stands among all of them.
     positions: HashMap<String, Vec<usize>>,
 }
@@ -88,9 +91,13 @@ impl TestTexts {
     /// Of those tests that these files spell out. A name with no lines below it may be a table's entry, and so the input.
     pub fn of(ids: &[String], files: &[String]) -> Self {
         let names: BTreeSet<&str> = ids.iter().map(|id| test_name(id)).collect();
-        let mut texts = Self { by_name: HashMap::new(), positions: HashMap::new() };
+        let mut texts = Self::default();
         let mut next_position = 0..;
-        for (name, lines) in files.iter().flat_map(|text| bodies(text, &names)).filter(|(_, lines)| lines.len() > 1) {
+        for (name, lines) in files.iter().flat_map(|text| bodies(text, &names)) {
+            texts.names.insert(name.into());
+            if lines.len() == 1 {
+                continue;
+            }
             let mut lines: Vec<String> = lines.into_iter().map(String::from).collect();
             lines[0] = lines[0].replacen(name, "", 1);
             for (line, position) in lines.iter().zip(&mut next_position) {
@@ -99,6 +106,10 @@ impl TestTexts {
             texts.by_name.entry(name.into()).or_default().push(lines);
         }
         texts
+    }
+
+    pub fn spells(&self, name: &str) -> bool {
+        self.names.contains(name)
     }
 
     /// Whether the `other` tests have every line of this one, in its order, under other names.

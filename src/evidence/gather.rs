@@ -159,9 +159,12 @@ fn missing_tests(
         return Ok(missing);
     }
     missing.forgive_moved(&trials.change.rewritten(&missing.lost)?);
-    missing.forgive_renamed(&trials.change.test_texts(&missing.lost, missing.new_tests())?);
+    let texts = trials.change.test_texts(&missing.lost, missing.new_tests())?;
+    missing.forgive_renamed(&texts);
     if let Some(as_written) = as_written {
+        missing.forgive_regrouped(as_written);
         missing.forgive_edited_cases(as_written);
+        missing.forgive_computed_titles(as_written, &texts);
     }
     missing.note_stable(&proof.run);
     proof.control.iter().for_each(|control| missing.note_stable(control));

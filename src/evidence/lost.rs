@@ -58,13 +58,26 @@ impl Missing {
         self.pair(|id| before.is_kept_in(test_name(id), after), |_, id| after_name(id).into());
     }
 
+    /// A test that keeps its file and its name was only edited, if its whole group is gone. Its old text has then run
+    /// `as_written`, like that of any edited test.
+    pub fn forgive_regrouped(&mut self, as_written: &AsWritten) {
+        let groups: BTreeSet<String> = self.now.tests.keys().map(|id| group(id).into()).collect();
+        self.pair(|id| as_written.is_complete() && !groups.contains(group(id)), |_, id| without_groups(id));
+    }
+
+    /// A title that no file spells out is made from a case's values. A new one in its group stands for one that is
+    /// named for failing `as_written`.
+    pub fn forgive_computed_titles(&mut self, as_written: &AsWritten, texts: &[TestTexts; 2]) {
+        let is_computed = |id: &str| texts.iter().all(|texts| !texts.spells(test_name(id)));
+        self.pair(|id| as_written.has_failed(id), |_, id| if is_computed(id) { group(id) } else { id }.into());
+    }
+
     /// A case's values are part of its id, so an edited case has another id. A new case of the same test stands for one
     /// that is named for failing `as_written`, and for each case of a table that changed as a whole, as by a new column.
     pub fn forgive_edited_cases(&mut self, as_written: &AsWritten) {
         let is_case = |id: &str| test_function(id) != id;
-        let has_failed = |id: &str| as_written.failed.binary_search_by(|failed| failed.as_str().cmp(id)).is_ok();
         let is_in_new_table = |id: &str| as_written.is_complete() && !self.with_old_cases.contains(test_function(id));
-        let is_edited = |id: &&String| is_case(id) && (has_failed(id) || is_in_new_table(id));
+        let is_edited = |id: &&String| is_case(id) && (as_written.has_failed(id) || is_in_new_table(id));
         let mut edited: BTreeSet<String> = self.lost.iter().filter(is_edited).cloned().collect();
 
         // With too few new cases, nothing tells which of the old ones is gone.
@@ -152,6 +165,11 @@ fn parts(run: &TestRun) -> impl Iterator<Item = (String, (String, String))> {
 
 fn without_groups(id: &str) -> String {
     id.split_once("::").map_or(id.into(), |(file, _)| format!("{file}::{}{}", test_name(id), after_name(id)))
+}
+
+/// All that comes before a test's name.
+fn group(id: &str) -> &str {
+    test_function(id).rfind(test_name(id)).map_or(id, |start| &id[..start])
 }
 
 /// A test's parameters, or its subtests.

@@ -175,6 +175,42 @@ fn a_new_case_stands_for_one_that_fails_as_written_or_whose_whole_table_has_chan
 }
 
 #[test]
+fn an_edited_test_may_change_its_group_only_if_that_group_is_gone() {
+    // The base, the head, how many did not run as written, and what is lost.
+    let rows = [
+        ("0 +a::Old::t +a::Old::u", "0 +a::t +a::New::u", 0, ""),
+        ("0 +a::Old::t +a::Old::u", "0 +a::t", 0, "a::Old::u"),
+        ("0 +a::Old::t +a::Old::u", "0 +a::New::t +a::Old::u", 0, "a::Old::t"),
+        ("0 +a::Old::t", "0 +b::Old::t", 0, "a::Old::t"),
+        ("0 +a::Old::t", "0 +a::t", 1, "a::Old::t"),
+    ];
+    for (base, head, not_run, lost) in rows {
+        let mut missing = Missing::between(&run(base), &run(head));
+        missing.forgive_regrouped(&AsWritten { not_run, ..AsWritten::default() });
+        assert_eq!(missing.lost.join(" "), lost, "{base} / {head}");
+    }
+}
+
+#[test]
+fn a_computed_title_stands_only_for_another_in_its_group_that_fails_as_written() {
+    // The base has `a::x-1`. The file before and after, the head, what fails as written, and whether it is lost.
+    let rows = [
+        ("each(1)('x-%s')", "each(2)('x-%s')", "0 +a::x-2", "a::x-1", false),
+        ("each(1)('x-%s')", "each(2)('x-%s')", "0 +a::x-2", "", true),
+        ("each(1)('x-%s')", "each(2)('x-%s')", "0 +b::x-2", "a::x-1", true),
+        ("each(1)('x-%s')", "test('x-2')", "0 +a::x-2", "a::x-1", true),
+        ("test('x-1')", "each(2)('x-%s')", "0 +a::x-2", "a::x-1", true),
+    ];
+    for (before, after, head, failed, is_lost) in rows {
+        let mut missing = Missing::between(&run("0 +a::x-1"), &run(head));
+        let texts =
+            [TestTexts::of(&missing.lost, &[before.into()]), TestTexts::of(missing.new_tests(), &[after.into()])];
+        missing.forgive_computed_titles(&AsWritten { failed: vec![failed.into()], ..AsWritten::default() }, &texts);
+        assert_eq!(!missing.lost.is_empty(), is_lost, "{before} / {after} / {head} / {failed}");
+    }
+}
+
+#[test]
 fn the_base_needs_removed_code_if_it_breaks_what_works_on_the_head() {
     // The base, the head, and the base without that code.
     let rows = [

@@ -193,6 +193,7 @@ fn is_zero(number: &usize) -> bool {
 pub struct AsWritten {
     /// The changed files that were taken from the base.
     pub paths: Vec<String>,
+    /// In order.
     pub failed: Vec<String>,
     pub not_run: usize,
     /// Why some did not load or, with exit codes alone, why the command failed.
@@ -202,6 +203,10 @@ pub struct AsWritten {
 impl AsWritten {
     pub fn is_complete(&self) -> bool {
         self.not_run == 0 && self.error.is_none()
+    }
+
+    pub fn has_failed(&self, id: &str) -> bool {
+        self.failed.binary_search_by(|failed| failed.as_str().cmp(id)).is_ok()
     }
 
     /// The changed files that hold a failed test. If none is known to, any of them may be the cause.
@@ -353,7 +358,7 @@ pub struct ChangedTest {
     pub path: String,
     /// On the head. None for a deleted or binary file.
     pub line: Option<u32>,
-    /// The first of the old lines, and of the new ones.
+    /// The first of the old lines, and of the new ones. They need not be the same statement.
     pub before: Option<String>,
     pub after: Option<String>,
 }
