@@ -201,7 +201,7 @@ fn changed(edit: &ChangedTest) -> String {
     let ChangedTest { path, line, before, after } = edit;
     match (line, before, after) {
         (Some(line), Some(before), Some(after)) if before == after => format!("{path}:{line}: at `{before}`"),
-        (Some(line), Some(before), Some(after)) => format!("{path}:{line}: `{before}` is now `{after}`"),
+        (Some(line), Some(before), Some(after)) => format!("{path}:{line}: had `{before}` and now has `{after}`"),
         (Some(line), Some(before), None) => format!("{path}:{line}: `{before}` was removed"),
         _ => format!("{path}: deleted or replaced"),
     }
