@@ -13,6 +13,7 @@ use crate::rules::diff::file_kind::{FileKind, file_kind};
 
 /// Each of these files is looked for among all the tests.
 const MOST_SELECTED_FILES: usize = 200;
+const TWO_DIFFS: &str = "git listed two different diffs";
 
 pub struct Change<'a> {
     pub project: &'a Project,
@@ -48,7 +49,34 @@ impl<'a> Change<'a> {
                 parts.extend(differences.get(&change.path).map(|file| file.new.object.as_str()));
             }
         }
-        Ok(Self { project, base, head, split: split::split(&files), digest: Digest::of(parts), differences })
+        let mut change =
+            Self { project, base, head, split: split::split(&files), digest: Digest::of(parts), differences };
+        change.split.hunks.extend(change.hunks_of_renamed_files()?);
+        Ok(change)
+    }
+
+    /// Reverting such a file as a whole only shows that something uses its new name.
+    fn hunks_of_renamed_files(&self) -> Result<Vec<CodeHunk>> {
+        let git = &self.project.git;
+        let code: BTreeSet<&str> = self.split.hunks.iter().map(|hunk| hunk.path.as_str()).collect();
+        if !code.iter().any(|path| self.is_deleted(path)) {
+            return Ok(Vec::new());
+        }
+
+        let mut old_paths = BTreeMap::new();
+        let mut copies = Vec::new();
+        let renamed = git.renamed(&self.base.sha, &self.head.sha)?;
+        for (old, new) in renamed.iter().filter(|(_, new)| code.contains(new.as_str())) {
+            old_paths.insert(new, old);
+            copies.push((new.as_str(), self.difference(old)?.old.clone()));
+        }
+        let before = git.edit_tree(&self.head.tree, &copies)?;
+        let mut hunks = split::split(&changed_files(self.project, &before, &self.head.tree, true)?).hunks;
+        hunks.retain(|hunk| hunk.undo.is_some());
+        for hunk in &mut hunks {
+            hunk.path_on_base = old_paths.get(&hunk.path).context(TWO_DIFFS)?.to_string();
+        }
+        Ok(hunks)
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &String> {
@@ -113,7 +141,7 @@ impl<'a> Change<'a> {
     pub fn rewritten(&self, ids: &[String]) -> Result<BTreeSet<String>> {
         let renamed = self.project.git.renamed(&self.base.sha, &self.head.sha)?;
         let paths = self.source_paths();
-        let left: Vec<&str> = paths.iter().copied().filter(|path| !renamed.contains(*path)).collect();
+        let left: Vec<&str> = paths.iter().copied().filter(|path| !renamed.contains_key(*path)).collect();
         let before = texts(self.project, &self.base.sha, &left)?;
         Ok(edited::rewritten(ids, &before, &texts(self.project, &self.head.sha, &paths)?))
     }
@@ -183,12 +211,12 @@ impl<'a> Change<'a> {
 
     /// The head with these hunks undone.
     pub fn reverted(&self, hunks: &[&CodeHunk]) -> Result<Commit> {
-        self.edited(self.head, hunks, |hunk| hunk.undo.as_ref(), |file| &file.old)
+        self.edited(self.head, hunks, |hunk| (&hunk.path, hunk.undo.as_ref()), |file| &file.old)
     }
 
     /// The base with these hunks, and nothing else of the change.
     pub fn applied_alone(&self, hunks: &[&CodeHunk]) -> Result<Commit> {
-        self.edited(self.base, hunks, |hunk| hunk.redo.as_ref(), |file| &file.new)
+        self.edited(self.base, hunks, |hunk| (&hunk.path_on_base, hunk.redo.as_ref()), |file| &file.new)
     }
 
     /// A hunk that has no splice takes the whole file from the `other_side` of the change.
@@ -196,23 +224,22 @@ impl<'a> Change<'a> {
         &self,
         start: &Commit,
         hunks: &[&CodeHunk],
-        splice_of: fn(&CodeHunk) -> Option<&Splice>,
+        splice_of: fn(&CodeHunk) -> (&str, Option<&Splice>),
         other_side: fn(&Difference) -> &Version,
     ) -> Result<Commit> {
         let git = &self.project.git;
         // From the end, so that the lines above keep their numbers.
         let mut hunks = hunks.to_vec();
-        hunks.sort_by_key(|hunk| Reverse(splice_of(hunk).map(|splice| splice.at)));
+        hunks.sort_by_key(|hunk| Reverse(splice_of(hunk).1.map(|splice| splice.at)));
 
         let mut tree = start.tree.clone();
         for hunk in hunks {
-            let path = hunk.path.as_str();
+            let (path, splice) = splice_of(hunk);
             let mut version = other_side(self.difference(path)?).clone();
-            if let Some(splice) = splice_of(hunk)
-                && version.is_file()
+            if let Some(splice) = splice
                 && let Some(content) = git.read_files(&[format!("{tree}:{path}")])?.remove(0)
             {
-                version = self.store(path, &splice.apply(&content))?;
+                version = self.store(&hunk.path, &splice.apply(&content))?;
             }
             tree = git.edit_tree(&tree, &[(path, version)])?;
         }
@@ -220,7 +247,7 @@ impl<'a> Change<'a> {
     }
 
     fn difference(&self, path: &str) -> Result<&Difference> {
-        self.differences.get(path).context("git listed two different diffs")
+        self.differences.get(path).context(TWO_DIFFS)
     }
 
     /// A version of a changed file with this content.

@@ -7,6 +7,8 @@ use super::source::words;
 #[derive(Debug, Clone, PartialEq)]
 pub struct CodeHunk {
     pub path: String,
+    /// Another one only in a renamed file.
+    pub path_on_base: String,
     pub line: u32,
     /// Takes it out of the head's file. None if the hunk is the whole file.
     pub undo: Option<Splice>,
@@ -43,6 +45,10 @@ impl HunkKind {
 }
 
 impl CodeHunk {
+    pub fn whole_file(path: &str, kind: HunkKind) -> Self {
+        Self { path: path.into(), path_on_base: path.into(), line: 1, undo: None, redo: None, kind, is_inert: false }
+    }
+
     pub fn place(&self) -> String {
         format!("{}:{}", self.path, self.line)
     }

@@ -180,14 +180,14 @@ fn additions(file: &ChangedFile, tests: &[Range<u32>]) -> Vec<(String, u32)> {
 }
 
 fn code_hunks(file: &ChangedFile, old_tests: &[Range<u32>], new_tests: &[Range<u32>]) -> Vec<CodeHunk> {
-    let Change { path, created, deleted, is_link, hunks } = &file.change;
+    let Change { path, created, deleted, is_link, was_link, hunks } = &file.change;
     // Bytes that are not UTF-8 all read alike, and cannot be written back.
     let is_lossy = |hunk: &Hunk| hunk.removed.text().contains(char::REPLACEMENT_CHARACTER) && file.rust().is_none();
     if matches!(file_kind(path), FileKind::Docs | FileKind::Lock) {
         return Vec::new();
-    } else if *created || *deleted || *is_link || hunks.is_empty() || hunks.iter().any(is_lossy) {
+    } else if *created || *deleted || *is_link || *was_link || hunks.is_empty() || hunks.iter().any(is_lossy) {
         let kind = if *deleted { HunkKind::Removal } else { HunkKind::Logic };
-        return vec![CodeHunk { path: path.clone(), line: 1, undo: None, redo: None, kind, is_inert: false }];
+        return vec![CodeHunk::whole_file(path, kind)];
     }
     let (old, new) = file.texts.as_ref().map_or(("", ""), |(old, new)| (old, new));
     let old = Source::of(path, old);
@@ -202,7 +202,13 @@ fn code_hunks(file: &ChangedFile, old_tests: &[Range<u32>], new_tests: &[Range<u
         // git numbers an empty side by the line before it.
         let undo = Splice::new(&added, &removed, hunk.new_line + u32::from(hunk.added.is_empty()));
         let redo = Splice::new(&removed, &added, hunk.old_line + u32::from(hunk.removed.is_empty()));
-        Some(CodeHunk { path: path.clone(), line: undo.at, undo: Some(undo), redo: Some(redo), kind, is_inert })
+        Some(CodeHunk {
+            line: undo.at,
+            undo: Some(undo),
+            redo: Some(redo),
+            is_inert,
+            ..CodeHunk::whole_file(path, kind)
+        })
     };
     hunks.iter().filter_map(code).collect()
 }

@@ -199,6 +199,7 @@ fn parse_changes(mut text: &str) -> Vec<Change> {
             created: record.ends_with('A'),
             deleted: record.ends_with('D'),
             is_link: record.contains(" 120000 "),
+            was_link: record.starts_with("120000 "),
             hunks: Vec::new(),
         });
         text = rest;

@@ -1,6 +1,6 @@
 //! Reads and edits git trees. Nothing here needs a worktree.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::Git;
 use crate::host::files;
@@ -31,11 +31,12 @@ impl Git {
         Ok(std::iter::from_fn(next).collect())
     }
 
-    /// The old paths of the files that git takes for renamed.
-    pub fn renamed(&self, from: &Sha, to: &Sha) -> Result<BTreeSet<String>> {
+    /// The new path of each file that git takes for renamed, by its old one.
+    pub fn renamed(&self, from: &Sha, to: &Sha) -> Result<BTreeMap<String, String>> {
         let options = ["diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status"];
         let listed = self.run(&[&options[..], &[from.as_str(), to.as_str()]].concat())?;
-        Ok(listed.split('\0').skip(1).step_by(3).map(String::from).collect())
+        let fields: Vec<&str> = listed.split('\0').collect();
+        Ok(fields.chunks_exact(3).map(|record| (record[1].into(), record[2].into())).collect())
     }
 
     /// Stores `content` as it is, with no filters.

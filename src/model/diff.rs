@@ -10,6 +10,7 @@ pub struct Change {
     pub deleted: bool,
     /// It is a symbolic link after the change.
     pub is_link: bool,
+    pub was_link: bool,
     pub hunks: Vec<Hunk>,
 }
 

@@ -20,7 +20,7 @@ const HUNK_RESULTS: [(HunkResult, Tone, &str); 5] = [
     (
         HunkResult::Incidental,
         Tone::Plain,
-        "No test is expected to notice these (imports, redundant code, tooling, generated files, or what another check needs):",
+        "No test is expected to notice these (imports, types, redundant code, tooling, generated files, or what another check needs):",
     ),
     (HunkResult::Timeout, Tone::Plain, "The tests timed out when these were reverted:"),
     (

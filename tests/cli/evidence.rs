@@ -26,6 +26,11 @@ fn evidence(world: &World, code: i32) -> Value {
     serde_json::from_str(&world.dispatch(&["evidence", "--json"]).exits(code).stdout).unwrap()
 }
 
+fn unnoticed(found: &Value) -> Vec<String> {
+    let hunks = found["hunks"].as_array().unwrap().iter().filter(|hunk| hunk["result"] == "unnoticed");
+    hunks.map(|hunk| format!("{}:{}", hunk["path"].as_str().unwrap(), hunk["line"])).collect()
+}
+
 #[test]
 fn a_shell_test_gives_exit_codes_and_each_hunk_is_tried_away_from_the_checkout() {
     let world = World::builder().config(WITH_HUNKS).build();
@@ -200,6 +205,46 @@ fn a_linter_does_not_need_a_guard_merely_because_its_import_would_be_unused() {
     let found = evidence(&world, 0);
 
     assert_eq!(found["hunks"][1], json!({"path": "pay.py", "line": 3, "result": "unnoticed"}), "{found}");
+}
+
+#[test]
+fn a_guard_is_not_noticed_merely_because_its_new_import_would_be_unused() {
+    // Like Go's compiler, the command runs no test if an import is unused.
+    let checks = "[checks]\ntest = '[ $(grep -c errors pay.go) != 1 ] || exit 2; bash test.sh'";
+    let pay = |import: &str, guard: &str| format!("{import}func Pay() {{\n{guard}}}\n");
+    let world = World::builder().named_tests().config(checks).config(WITH_HUNKS).file("pay.go", &pay("", "")).build();
+    branch(&world, &[CODE, TEST, ("pay.go", &pay("import \"errors\"\n", "\tpanic(errors.New())\n"))]);
+
+    let found = evidence(&world, 0);
+
+    let guard = json!({"path": "pay.go", "line": 3, "result": "unnoticed", "with": ["pay.go:1"]});
+    assert_eq!(found["hunks"][1], guard, "{found}");
+}
+
+#[test]
+fn an_edit_cannot_hide_in_a_renamed_file() {
+    let greet = |guard: &str| format!("# Says hello to one person.\ngreet() {{\n{guard}  echo \"hello $1\"\n}}\n");
+    let guarded = greet("  [ -n \"$1\" ] || return\n");
+    let world = World::builder().named_tests().config(WITH_HUNKS).file("src/greet.sh", &guarded).build();
+    branch(&world, &[CODE, TEST, ("src/greet.sh", ""), ("src/hello.sh", &greet(""))]);
+
+    let found = evidence(&world, 0);
+
+    assert_eq!(unnoticed(&found), ["src/hello.sh:3"], "{found}");
+}
+
+#[test]
+fn only_what_runs_gets_a_warning_and_a_replaced_link_gets_one() {
+    let world = World::builder().named_tests().config(WITH_HUNKS).file("pay.ts", "pay(1)\n").build();
+    std::os::unix::fs::symlink("pay.ts", world.path("repo/rates")).unwrap();
+    world.commit("Add a link");
+    std::fs::remove_file(world.path("repo/rates")).unwrap();
+    let types = [("pay.ts", "pay<Euro>(1)\n"), ("euro.ts", "export type Euro = number\n")];
+    branch(&world, &[CODE, TEST, types[0], types[1], ("rates", "19\n")]);
+
+    let found = evidence(&world, 0);
+
+    assert_eq!(unnoticed(&found), ["rates:1"], "{found}");
 }
 
 #[test]
