@@ -58,11 +58,11 @@ impl Missing {
         self.pair(|id| before.is_kept_in(test_name(id), after), |_, id| after_name(id).into());
     }
 
-    /// A test that keeps its file and its name was only edited, if its whole group is gone. Its old text has then run
+    /// A test that keeps its name was only edited, if its whole group or file is gone. Its old text has then run
     /// `as_written`, like that of any edited test.
     pub fn forgive_regrouped(&mut self, as_written: &AsWritten) {
         let groups: BTreeSet<String> = self.now.tests.keys().map(|id| group(id).into()).collect();
-        self.pair(|id| as_written.is_complete() && !groups.contains(group(id)), |_, id| without_groups(id));
+        self.pair(|id| as_written.is_complete() && !groups.contains(group(id)), |_, id| id[group(id).len()..].into());
     }
 
     /// A title that no file spells out is made from a case's values. A new one in its group stands for one that is
@@ -169,7 +169,7 @@ fn without_groups(id: &str) -> String {
 
 /// All that comes before a test's name.
 fn group(id: &str) -> &str {
-    test_function(id).rfind(test_name(id)).map_or(id, |start| &id[..start])
+    test_function(id).rfind(test_name(id)).map_or("", |start| &id[..start])
 }
 
 /// A test's parameters, or its subtests.

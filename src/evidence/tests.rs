@@ -181,7 +181,8 @@ fn an_edited_test_may_change_its_group_only_if_that_group_is_gone() {
         ("0 +a::Old::t +a::Old::u", "0 +a::t +a::New::u", 0, ""),
         ("0 +a::Old::t +a::Old::u", "0 +a::t", 0, "a::Old::u"),
         ("0 +a::Old::t +a::Old::u", "0 +a::New::t +a::Old::u", 0, "a::Old::t"),
-        ("0 +a::Old::t", "0 +b::Old::t", 0, "a::Old::t"),
+        ("0 +a::Old::t", "0 +b::t", 0, ""),
+        ("0 +a::t +a::u", "0 +b::t +a::u", 0, "a::t"),
         ("0 +a::Old::t", "0 +a::t", 1, "a::Old::t"),
     ];
     for (base, head, not_run, lost) in rows {
