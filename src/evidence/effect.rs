@@ -1,7 +1,5 @@
 //! Tells what a hunk does to the program, from the tokens that it takes away and those that it brings.
 
-use std::collections::BTreeSet;
-
 use super::code_hunk::HunkKind;
 use super::source::{Piece, Role, Source, Token, words};
 
@@ -22,7 +20,7 @@ pub fn kind(old: &Side, new: &Side) -> Option<HunkKind> {
     let mut texts = before.iter().chain(&after).filter(|token| token.text().is_some());
     Some(if texts.any(|token| token.role != Role::Import) {
         if only_removes(&before, &after) { HunkKind::Removal } else { HunkKind::Logic }
-    } else if only_adds_or_removes_imports(&before, &after) {
+    } else if only_adds_or_removes_imports(old, new) {
         HunkKind::Imports
     } else {
         HunkKind::OtherImports
@@ -30,15 +28,12 @@ pub fn kind(old: &Side, new: &Side) -> Option<HunkKind> {
 }
 
 /// Whether the program runs the same with the hunk reverted, apart from having more names or fewer.
-pub fn is_inert(old: &Side, new: &Side) -> bool {
-    let after = new.source.on(&new.lines);
-    let without_deleted = old.source.outside_private_functions(&old.lines);
-    runs_alike(&old.source.on(&old.lines), &after) || runs_alike(&old.source.on(&without_deleted), &after)
-}
-
-fn runs_alike(before: &[Token], after: &[Token]) -> bool {
-    let is_code = |role| role == Role::Code;
-    pieces(before, is_code) == pieces(after, is_code) && only_adds_or_removes_imports(before, after)
+pub fn is_inert<'a>(old: &Side<'_, 'a>, new: &Side<'_, 'a>) -> bool {
+    let code = |side: &Side<'_, 'a>, lines: &[u32]| pieces(&side.source.on(lines), |role| role == Role::Code);
+    let after = code(new, &new.lines);
+    let is_alike =
+        code(old, &old.lines) == after || code(old, &old.source.outside_private_functions(&old.lines)) == after;
+    is_alike && only_adds_or_removes_imports(old, new)
 }
 
 /// The ends at either edge close what other lines have started.
@@ -60,9 +55,8 @@ fn only_removes(before: &[Token], after: &[Token]) -> bool {
 }
 
 /// A name that comes from another place now may behave differently.
-fn only_adds_or_removes_imports(before: &[Token], after: &[Token]) -> bool {
-    let is_import = |token: &&Token| token.role == Role::Import;
-    let before = BTreeSet::from_iter(words_of(before.iter().filter(is_import)));
-    let after = BTreeSet::from_iter(words_of(after.iter().filter(is_import)));
+fn only_adds_or_removes_imports(old: &Side, new: &Side) -> bool {
+    let before = old.source.imports_on(&old.lines);
+    let after = new.source.imports_on(&new.lines);
     before.is_subset(&after) || after.is_subset(&before)
 }

@@ -183,9 +183,12 @@ fn code_hunks(file: &ChangedFile, old_tests: &[Range<u32>], new_tests: &[Range<u
     let Change { path, created, deleted, is_link, was_link, hunks } = &file.change;
     // Bytes that are not UTF-8 all read alike, and cannot be written back.
     let is_lossy = |hunk: &Hunk| hunk.removed.text().contains(char::REPLACEMENT_CHARACTER) && file.rust().is_none();
+    // git takes lines that end in a carriage return alone for one.
+    let has_hidden_lines = |hunk: &Hunk| hunk.added.iter().any(|line| line.trim_end().contains('\r'));
+    let is_opaque = hunks.is_empty() || hunks.iter().any(is_lossy) || hunks.iter().any(has_hidden_lines);
     if matches!(file_kind(path), FileKind::Docs | FileKind::Lock) {
         return Vec::new();
-    } else if *created || *deleted || *is_link || *was_link || hunks.is_empty() || hunks.iter().any(is_lossy) {
+    } else if *created || *deleted || *is_link || *was_link || is_opaque {
         let kind = if *deleted { HunkKind::Removal } else { HunkKind::Logic };
         return vec![CodeHunk::whole_file(path, kind)];
     }

@@ -5,6 +5,7 @@
 [(interpreted_string_literal) (raw_string_literal) (rune_literal)] @literal
 
 (import_declaration) @import
+(import_spec) @whole
 ; It is there for its effect.
 (import_spec name: (blank_identifier)) @code
 

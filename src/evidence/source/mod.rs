@@ -1,9 +1,12 @@
 //! A source file as tokens, without its comments and layout. A hunk's own lines cannot tell what they are: a comment may
 //! be inside a string, and a name inside a type.
 
+mod mark;
 mod parsed;
+mod reader;
 mod scanned;
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 pub use scanned::is_code;
@@ -15,8 +18,19 @@ const LARGEST: usize = 1 << 20;
 pub struct Source<'a> {
     /// In the order of their lines.
     tokens: Vec<Token<'a>>,
+    /// In the order of their lines.
+    imports: Vec<Import<'a>>,
+    /// The lines that start inside a string.
+    continued: BTreeSet<u32>,
     /// The lines of the functions that only this file or package can call, and only by name.
     private_functions: Vec<RangeInclusive<u32>>,
+}
+
+/// One name that a file imports.
+struct Import<'a> {
+    line: u32,
+    /// The same for the same name from the same place.
+    words: Vec<&'a str>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -50,19 +64,34 @@ pub enum Role {
 impl<'a> Source<'a> {
     pub fn of(path: &str, text: &'a str) -> Self {
         if text.len() > LARGEST {
-            return Self { tokens: scanned::lines(path, text), ..Self::default() };
+            return scanned::by_line(path, text);
         }
-        parsed::parse(path, text).unwrap_or_else(|| Self { tokens: scanned::tokens(path, text), ..Self::default() })
+        parsed::parse(path, text).unwrap_or_else(|| scanned::by_token(path, text))
     }
 
     /// `lines` are in order.
     pub fn on(&self, lines: &[u32]) -> Vec<Token<'a>> {
-        let on_line = |line: &u32| {
-            let start = self.tokens.partition_point(|token| token.line < *line);
-            let end = self.tokens.partition_point(|token| token.line <= *line);
-            &self.tokens[start..end]
-        };
-        lines.iter().flat_map(on_line).copied().collect()
+        lines.iter().flat_map(|line| on_line(&self.tokens, *line, |it| it.line)).copied().collect()
+    }
+
+    /// An import that is only for types does not count.
+    pub fn imports_on(&self, lines: &[u32]) -> BTreeSet<&[&'a str]> {
+        let imports =
+            |line: &&u32| on_line(&self.tokens, **line, |it| it.line).iter().any(|it| it.role == Role::Import);
+        lines
+            .iter()
+            .filter(imports)
+            .flat_map(|line| on_line(&self.imports, *line, |it| it.line))
+            .map(|it| &it.words[..])
+            .collect()
+    }
+
+    pub fn has_code_on(&self, line: u32) -> bool {
+        !on_line(&self.tokens, line, |it| it.line).is_empty()
+    }
+
+    pub fn starts_inside_string(&self, line: u32) -> bool {
+        self.continued.contains(&line)
     }
 
     /// These lines, less the private functions that they hold in full.
@@ -87,6 +116,10 @@ impl<'a> Token<'a> {
             Piece::Start(_) | Piece::End => None,
         }
     }
+}
+
+fn on_line<T>(items: &[T], line: u32, line_of: fn(&T) -> u32) -> &[T] {
+    &items[items.partition_point(|it| line_of(it) < line)..items.partition_point(|it| line_of(it) <= line)]
 }
 
 /// Formatters add and remove a comma before a closing bracket.

@@ -1,7 +1,8 @@
 [(comment) (line_continuation) (string_end) ";"] @prose
+((comment) @code (#match? @code "^#!/"))
 (parenthesized_expression ["(" ")"] @prose) @grouping
 (string_start) @quote
-[(string_content) (format_specifier)] @literal
+[(string_content) (format_specifier) (interpolation "=")] @literal
 (block) @indented
 
 ; A docstring, or any other string that is not used. An f-string may call something.
@@ -10,10 +11,15 @@
 
 ; `a[1,]` is not `a[1]`.
 (subscript "]" @code)
+(tuple_pattern ")" @code)
 
 [(import_statement) (import_from_statement) (future_import_statement)] @import
 ((expression_statement [(assignment left: (identifier) @_name) (augmented_assignment left: (identifier) @_name)]) @import
   (#eq? @_name "__all__"))
+(import_statement name: (_) @whole)
+(import_from_statement module_name: (_) @from [name: (_) @name (wildcard_import) @name])
+; Inside a function it may be there for its effect, as in Django's `ready`.
+(function_definition body: (block (import_statement) @code))
 
 (function_definition ["->" (type) (type_parameter)] @inert)
 (typed_parameter [":" (type)] @inert)
@@ -29,7 +35,8 @@
   (#eq? @_name "__version__"))
 
 ; Data classes, validators and web frameworks act on annotations.
-(class_definition body: (block (expression_statement) @reflected))
+(class_definition body: (block [(expression_statement) (if_statement)] @reflected))
+((type) @reflected (#match? @reflected "Annotated\\["))
 ((decorated_definition (decorator (_) @_name) (function_definition [(parameters) (type)] @reflected))
   (#not-any-of? @_name "property" "staticmethod" "classmethod"))
 

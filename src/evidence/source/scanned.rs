@@ -1,10 +1,11 @@
 //! Reads the languages that have no grammar here, by their comments and strings alone.
 
-use super::{Piece, Role, Token, drop_trailing_comma, is_word};
+use super::{Import, Piece, Role, Source, Token, drop_trailing_comma, is_word, words};
 
 struct Syntax {
     comment: Option<&'static str>,
-    has_block_comments: bool,
+    /// How one starts and ends.
+    block_comment: Option<[&'static str; 2]>,
     /// The quote of strings that may span lines.
     long_quote: Option<&'static str>,
     /// Spaces and line breaks between tokens mean nothing, or almost nothing.
@@ -13,16 +14,19 @@ struct Syntax {
 
 impl Syntax {
     fn of(path: &str) -> Self {
-        let plain = |comment| Self { comment, has_block_comments: false, long_quote: None, is_free_form: false };
-        let like_c = |long_quote| Self { has_block_comments: true, long_quote, ..plain(Some("//")) };
+        let plain = |comment| Self { comment, block_comment: None, long_quote: None, is_free_form: false };
+        let like_c = |long_quote| Self { block_comment: Some(["/*", "*/"]), long_quote, ..plain(Some("//")) };
         match path.rsplit(['.', '/']).next().unwrap_or_default() {
-            "py" | "pyi" | "sh" | "bash" | "rb" | "pl" | "ex" | "toml" | "yaml" | "yml" | "cfg" | "ini"
-            | "Makefile" => plain(Some("#")),
+            "py" | "pyi" | "sh" | "bash" | "rb" | "pl" | "tf" | "yaml" | "yml" | "cfg" | "ini" | "Makefile" => {
+                plain(Some("#"))
+            }
+            "ex" | "toml" => Self { long_quote: Some("\"\"\""), ..plain(Some("#")) },
+            "html" | "xml" | "vue" | "svelte" => Self { block_comment: Some(["<!--", "-->"]), ..plain(None) },
             "sql" | "lua" | "hs" => plain(Some("--")),
             "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx" | "go" | "rs" => plain(Some("//")),
             "php" => Self { is_free_form: true, ..like_c(Some("\"")) },
-            "java" | "kt" | "cs" | "dart" => Self { is_free_form: true, ..like_c(Some("\"\"\"")) },
-            "scala" | "swift" => like_c(Some("\"\"\"")),
+            "java" | "cs" | "dart" => Self { is_free_form: true, ..like_c(Some("\"\"\"")) },
+            "kt" | "scala" | "swift" => like_c(Some("\"\"\"")),
             "c" | "h" | "cc" | "cpp" | "hpp" => Self { is_free_form: true, ..like_c(None) },
             "css" | "scss" | "proto" | "zig" => like_c(None),
             "json" => Self { is_free_form: true, ..plain(None) },
@@ -31,11 +35,10 @@ impl Syntax {
     }
 }
 
-/// What is still open at the end of a line.
-#[derive(Clone, Copy, PartialEq)]
+/// What is still open at the end of a line, and the text that closes it.
+#[derive(Clone, Copy)]
 enum Open {
-    Comment,
-    /// With the quote that closes it.
+    Comment(&'static str),
     Text(&'static str),
 }
 
@@ -44,36 +47,40 @@ pub fn is_code(path: &str, line: &str) -> bool {
     !scan(&Syntax::of(path), line, &mut None).is_empty()
 }
 
-pub fn tokens<'a>(path: &str, text: &'a str) -> Vec<Token<'a>> {
+pub fn by_token<'a>(path: &str, text: &'a str) -> Source<'a> {
     read(&Syntax::of(path), text)
 }
 
 /// One token for each line that has code.
-pub fn lines<'a>(path: &str, text: &'a str) -> Vec<Token<'a>> {
+pub fn by_line<'a>(path: &str, text: &'a str) -> Source<'a> {
     read(&Syntax { is_free_form: false, ..Syntax::of(path) }, text)
 }
 
-fn read<'a>(syntax: &Syntax, text: &'a str) -> Vec<Token<'a>> {
-    let mut tokens = Vec::new();
+fn read<'a>(syntax: &Syntax, text: &'a str) -> Source<'a> {
+    let mut source = Source::default();
     let mut open = None;
     for (whole, line) in text.lines().zip(1..) {
         let role = if open.is_none() && is_import(whole) { Role::Import } else { Role::Code };
+        if role == Role::Import {
+            source.imports.push(Import { line, words: words(whole).collect() });
+        }
         let mut found = scan(syntax, whole, &mut open);
         if !syntax.is_free_form && !found.is_empty() {
             found = vec![if matches!(open, Some(Open::Text(_))) { whole } else { whole.trim_end() }];
         }
         for text in found {
             if syntax.is_free_form {
-                drop_trailing_comma(&mut tokens, text);
+                drop_trailing_comma(&mut source.tokens, text);
             }
-            tokens.push(Token { line, piece: Piece::Text { text, level: 0 }, role });
+            source.tokens.push(Token { line, piece: Piece::Text { text, level: 0 }, role });
         }
     }
-    tokens
+    source
 }
 
+/// Only at the margin: inside a class, `use` brings in code.
 fn is_import(line: &str) -> bool {
-    let line = line.split(" //").next().unwrap_or(line).trim();
+    let line = line.split(" //").next().unwrap_or(line).trim_end();
     let has_second_statement = line.split_once(';').is_some_and(|(_, rest)| !rest.is_empty());
     // With brackets, C#'s is a block of code.
     let is_using = line.starts_with("using ") && !line.contains('(');
@@ -86,11 +93,11 @@ fn scan<'a>(syntax: &Syntax, line: &'a str, open: &mut Option<Open>) -> Vec<&'a 
     loop {
         if let Some(what) = *open {
             let length = match what {
-                Open::Comment => rest.find("*/").map(|start| start + 2),
+                Open::Comment(end) => rest.find(end).map(|start| start + end.len()),
                 Open::Text(quote) => length_through(rest, quote),
             };
             let (inside, after) = rest.split_at(length.unwrap_or(rest.len()));
-            if what != Open::Comment {
+            if let Open::Text(_) = what {
                 found.push(inside);
             }
             if length.is_none() {
@@ -101,11 +108,15 @@ fn scan<'a>(syntax: &Syntax, line: &'a str, open: &mut Option<Open>) -> Vec<&'a 
         }
 
         rest = rest.trim_start();
-        if rest.is_empty() || syntax.comment.is_some_and(|sign| rest.starts_with(sign)) {
+        // A script's first line, and a value in a string of Ruby's or Elixir's.
+        let is_no_comment = rest.starts_with("#!") || rest.starts_with("#{");
+        if rest.is_empty() || syntax.comment.is_some_and(|sign| rest.starts_with(sign)) && !is_no_comment {
             return found;
-        } else if syntax.has_block_comments && rest.starts_with("/*") {
-            *open = Some(Open::Comment);
-            rest = &rest[2..];
+        } else if let Some([start, end]) = syntax.block_comment
+            && let Some(after) = rest.strip_prefix(start)
+        {
+            *open = Some(Open::Comment(end));
+            rest = after;
         } else {
             let quote = syntax.long_quote.filter(|quote| rest.starts_with(quote));
             let (token, after) = rest.split_at(quote.map_or_else(|| token_length(rest), str::len));

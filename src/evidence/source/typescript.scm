@@ -1,6 +1,10 @@
 [(comment) ";"] @prose
+; As the body of a loop or a branch, it is all that they do.
+(_ [body: (empty_statement ";" @code) consequence: (empty_statement ";" @code)])
+(else_clause (empty_statement ";" @code))
 (string ["\"" "'"] @prose)
 (parenthesized_expression ["(" ")"] @prose) @grouping
+(arrow_function parameters: (formal_parameters ["(" ")"] @inert) @annotated)
 [(string_fragment) (escape_sequence) (regex_pattern)] @literal
 
 ; An import that names nothing is there for its effect.
@@ -14,6 +18,13 @@
     ]) .) @import
   (#eq? @_function "require"))
 
+(import_statement (import_clause [(identifier) (namespace_import)] @whole) source: (_) @from)
+(import_statement (import_clause (named_imports (import_specifier) @name)) source: (_) @from)
+(export_statement (export_clause (export_specifier) @name) source: (_)? @from)
+(export_statement ["*" (namespace_export)] @whole source: (_) @from)
+(variable_declarator name: [(identifier) @whole (object_pattern (_) @name)] value: (_) @from
+  (#match? @from "^require\\("))
+
 [
   (type_annotation)
   (type_predicate_annotation)
@@ -25,6 +36,7 @@
   (interface_declaration)
   (function_signature)
   (method_signature)
+  (index_signature)
   (abstract_method_signature)
   (ambient_declaration)
 ] @inert
@@ -36,7 +48,7 @@
 (optional_parameter "?" @inert)
 (public_field_definition ["?" "!" "readonly" (accessibility_modifier)] @inert)
 (method_definition [(accessibility_modifier) (override_modifier)] @inert)
-[(as_expression) (satisfies_expression) (non_null_expression) (required_parameter) (optional_parameter)] @annotated
+[(as_expression) (satisfies_expression) (non_null_expression) (required_parameter) (optional_parameter) (class_heritage)] @annotated
 
 ; A decorator can be given the types, as for dependency injection.
 [

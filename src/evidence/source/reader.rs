@@ -1,0 +1,158 @@
+//! Turns a syntax tree into tokens, as the marks on its nodes say.
+
+use tree_sitter::{Node, Tree};
+
+use super::mark::{Mark, Marks};
+use super::{Piece, Role, Source, Token, drop_trailing_comma};
+
+pub fn read<'a>(tree: &Tree, text: &'a str, marks: Marks) -> Source<'a> {
+    let mut reader = Reader { text, marks, position: 0, line: 1, pending: Vec::new(), source: Source::default() };
+    reader.read(tree);
+    reader.source
+}
+
+/// What a node passes on to its children.
+#[derive(Clone, Copy)]
+struct Scope {
+    role: Role,
+    level: u32,
+    is_reflected: bool,
+    is_markup: bool,
+    /// The role of the node's own start and end, if it has any.
+    bounds: Option<Role>,
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    marks: Marks,
+    /// How far the text has been read.
+    position: usize,
+    line: u32,
+    /// Starts and ends belong to the line of the text that follows them.
+    pending: Vec<(Piece<'a>, Role)>,
+    source: Source<'a>,
+}
+
+impl<'a> Reader<'a> {
+    /// Without recursion, since a file may nest to any depth.
+    fn read(&mut self, tree: &Tree) {
+        let mut scope = Scope { role: Role::Code, level: 0, is_reflected: false, is_markup: false, bounds: None };
+        let mut outer = Vec::new();
+        let mut cursor = tree.walk();
+        self.advance(tree.root_node().start_byte());
+        let mut has_node = cursor.goto_first_child();
+        while has_node {
+            let node = cursor.node();
+            if !self.is(node, Mark::Unread) {
+                self.add_words(node.start_byte(), scope);
+                let inner = self.scope_of(node, scope);
+                if !self.add_leaf(node, inner) && cursor.goto_first_child() {
+                    self.start(node, inner);
+                    outer.push(std::mem::replace(&mut scope, inner));
+                    continue;
+                }
+            }
+
+            has_node = cursor.goto_next_sibling();
+            while !has_node && let Some(parent) = outer.pop() {
+                cursor.goto_parent();
+                self.add_words(cursor.node().end_byte(), scope);
+                self.pending.extend(scope.bounds.map(|role| (Piece::End, role)));
+                scope = parent;
+                has_node = cursor.goto_next_sibling();
+            }
+        }
+        self.add_words(self.text.len(), scope);
+    }
+
+    fn is(&self, node: Node, mark: Mark) -> bool {
+        self.marks.contains(&(node.id(), mark))
+    }
+
+    fn scope_of(&self, node: Node, outer: Scope) -> Scope {
+        // Where the grammar did not understand the file, code may have been taken for a type.
+        let is_reflected = outer.is_reflected || self.is(node, Mark::Reflected) || node.is_error();
+        let role = if outer.role == Role::Inert || self.is(node, Mark::Inert) && !is_reflected && !node.has_error() {
+            Role::Inert
+        } else if self.is(node, Mark::Code) {
+            Role::Code
+        } else if self.is(node, Mark::Import) {
+            Role::Import
+        } else {
+            outer.role
+        };
+
+        let is_indented = self.is(node, Mark::Indented);
+        let bounds = if is_indented || self.is(node, Mark::Grouping) {
+            None
+        } else if self.is(node, Mark::Annotated) {
+            Some(Role::Inert)
+        } else {
+            Some(role)
+        };
+        let is_markup = self.is(node, Mark::Markup);
+        Scope { role, level: outer.level + u32::from(is_indented), is_reflected, is_markup, bounds }
+    }
+
+    fn start(&mut self, node: Node, scope: Scope) {
+        self.pending.extend(scope.bounds.map(|role| (Piece::Start(node.kind_id()), role)));
+        if self.is(node, Mark::PrivateFunction) {
+            self.source.private_functions.push(self.line..=node.end_position().row as u32 + 1);
+        }
+    }
+
+    /// False if the node has to be read through its children.
+    fn add_leaf(&mut self, node: Node, scope: Scope) -> bool {
+        let end = node.end_byte();
+        if self.is(node, Mark::Prose) && !self.is(node, Mark::Code) {
+            self.advance(end);
+        } else if self.is(node, Mark::Quote) {
+            let (line, text) = self.advance(end);
+            self.add(line, text.trim_end_matches(['"', '\'']), scope);
+        } else if self.is(node, Mark::Literal) {
+            let (first, text) = self.advance(end);
+            for (part, line) in text.split('\n').zip(first..) {
+                self.add(line, part.trim_end_matches('\r'), scope);
+            }
+            self.source.continued.extend(first + 1..=self.line);
+        } else if node.child_count() == 0 {
+            if self.pending.is_empty() && !self.is(node, Mark::Code) {
+                drop_trailing_comma(&mut self.source.tokens, node.kind());
+            }
+            self.add_words(end, scope);
+        } else {
+            return false;
+        }
+        true
+    }
+
+    /// Also for the text between nodes, so that nothing but spaces is ever left out unmarked.
+    fn add_words(&mut self, end: usize, scope: Scope) {
+        let (first, text) = self.advance(end);
+        for (part, line) in text.split('\n').zip(first..) {
+            let has_words = !part.trim_ascii().is_empty();
+            let is_whole = first == self.line;
+            if scope.is_markup && line == first && part.starts_with([' ', '\t']) && (has_words || is_whole) {
+                self.add(line, " ", scope);
+            }
+            part.split_ascii_whitespace().for_each(|word| self.add(line, word, scope));
+            if scope.is_markup && line == self.line && part.ends_with([' ', '\t']) && has_words {
+                self.add(line, " ", scope);
+            }
+        }
+    }
+
+    fn add(&mut self, line: u32, text: &'a str, scope: Scope) {
+        self.pending.push((Piece::Text { text, level: scope.level }, scope.role));
+        self.source.tokens.extend(self.pending.drain(..).map(|(piece, role)| Token { line, piece, role }));
+    }
+
+    /// The text up to `end`, and the line on which it starts.
+    fn advance(&mut self, end: usize) -> (u32, &'a str) {
+        let text = self.text.get(self.position..end).unwrap_or_default();
+        let line = self.line;
+        self.position += text.len();
+        self.line += text.matches('\n').count() as u32;
+        (line, text)
+    }
+}
