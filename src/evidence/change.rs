@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::code_hunk::{CodeHunk, Splice};
-use super::edited::{self, Edit, TestTexts};
+use super::edited::Edit;
 use super::runners;
 use super::split::{self, ChangedFile, Split, TestFiles};
+use super::test_text::{self, File, TestTexts};
 use crate::context::Project;
 use crate::model::{Check, Commit, Context, Difference, Digest, Result, Sha, TestRun, Version, is_data_file};
 use crate::rules::diff::file_kind::{FileKind, file_kind};
@@ -142,17 +143,17 @@ impl<'a> Change<'a> {
         let renamed = self.project.git.renamed(&self.base.sha, &self.head.sha)?;
         let paths = self.source_paths();
         let left: Vec<&str> = paths.iter().copied().filter(|path| !renamed.contains_key(*path)).collect();
-        let before = texts(self.project, &self.base.sha, &left)?;
-        Ok(edited::rewritten(ids, &before, &texts(self.project, &self.head.sha, &paths)?))
+        Ok(test_text::rewritten(ids, &self.files(self.base, &left)?, &self.files(self.head, &paths)?))
     }
 
     /// The text of the `old` tests on the base, and of the `new` ones on the head.
     pub fn test_texts(&self, old: &[String], new: &[String]) -> Result<[TestTexts; 2]> {
         let paths = if old.is_empty() || new.is_empty() { Vec::new() } else { self.source_paths() };
-        Ok([
-            TestTexts::of(old, &texts(self.project, &self.base.sha, &paths)?),
-            TestTexts::of(new, &texts(self.project, &self.head.sha, &paths)?),
-        ])
+        Ok([TestTexts::of(old, &self.files(self.base, &paths)?), TestTexts::of(new, &self.files(self.head, &paths)?)])
+    }
+
+    fn files<'p>(&self, commit: &Commit, paths: &[&'p str]) -> Result<Vec<File<'p>>> {
+        Ok(paths.iter().copied().zip(texts(self.project, &commit.sha, paths)?).collect())
     }
 
     /// The changed files in which a test could be written.

@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::edited::TestTexts;
 use super::judge::results;
 use super::runners;
+use super::test_text::TestTexts;
 use crate::model::{AsWritten, TestOutcome, TestReport, TestRun, TestRunner, test_function, test_name};
 
 /// The tests that passed on the base, and that do not pass under the same id on the head.
@@ -74,10 +74,10 @@ impl Missing {
 
     /// A case's values are part of its id, so an edited case has another id. A new case of the same test stands for one
     /// that is named for failing `as_written`, and for each case of a table that changed as a whole, as by a new column.
+    /// A test that had no table counts as its only case.
     pub fn forgive_edited_cases(&mut self, as_written: &AsWritten) {
-        let is_case = |id: &str| test_function(id) != id;
         let is_in_new_table = |id: &str| as_written.is_complete() && !self.with_old_cases.contains(test_function(id));
-        let is_edited = |id: &&String| is_case(id) && (as_written.has_failed(id) || is_in_new_table(id));
+        let is_edited = |id: &&String| as_written.has_failed(id) || is_in_new_table(id);
         let mut edited: BTreeSet<String> = self.lost.iter().filter(is_edited).cloned().collect();
 
         // With too few new cases, nothing tells which of the old ones is gone.
@@ -182,5 +182,6 @@ fn after_name(id: &str) -> &str {
 /// those after it, so this leaves the positions out.
 fn case(id: &str) -> String {
     static POSITION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([a-z_])\d+\b").expect("a valid pattern"));
-    id.split_once('[').map_or(id.into(), |(test, values)| format!("{test}[{}", POSITION.replace_all(values, "$1")))
+    let (test, values) = id.split_at(test_function(id).len());
+    format!("{test}{}", POSITION.replace_all(values, "$1"))
 }

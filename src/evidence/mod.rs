@@ -22,6 +22,7 @@ mod source;
 pub mod split;
 pub mod suite;
 pub mod test_run;
+mod test_text;
 #[cfg(test)]
 mod tests;
 pub mod trials;

@@ -1,9 +1,9 @@
-use super::edited::TestTexts;
 use super::judge::{self, Without};
 use super::lost::Missing;
 use super::reports;
 use super::split::{ChangedFile, TestFiles, selects_tests, split};
-use crate::model::{AsWritten, Change, Exit, Grade, Hunk, HunkResult, Reporters, TestRun};
+use super::test_text::TestTexts;
+use crate::model::{AsWritten, Change, Exit, Grade, Hunk, HunkResult, Reporters, TestRun, test_function};
 
 /// An exit code, then the results: `+id` passed, `-id` failed, `~id` skipped, `!` a load error, `…` unfinished.
 fn run(text: &str) -> TestRun {
@@ -142,12 +142,17 @@ fn a_renamed_test_is_lost_only_if_one_of_its_lines_is() {
         ("def old():\n  f(1)\n  f(2)", "def new():\n  f(1)\ndef more():\n  f(2)", "0 +a::new ~a::more", true),
         ("def old():\n  f(1)\n  f(2)", "def new():\n  f(2)\n  f(1)", "0 +a::new", true),
         ("def old():\n  f(1)\n  f(2)", "def new():\n  f(1)\n  f(3)", "0 +a::new", true),
+        ("def old():\n  f(1)", "def new(fixture):\n  # why\n  f(1)", "0 +a::new", false),
+        ("def old():\n  f(1)\n# why\n  f(2)", "def new():\n  f(1)\n# why", "0 +a::new", true),
+        ("def old():\n  f('''\na''')\n  f(2)", "def new():\n  f('''\na''')", "0 +a::new", true),
         ("inputs = ['old']", "inputs = ['new']", "0 +a::new", true),
     ];
     for (before, after, head, is_lost) in rows {
         let mut missing = Missing::between(&run("0 +a::old"), &run(head));
-        let texts =
-            [TestTexts::of(&missing.lost, &[before.into()]), TestTexts::of(missing.new_tests(), &[after.into()])];
+        let texts = [
+            TestTexts::of(&missing.lost, &[("a.py", before.into())]),
+            TestTexts::of(missing.new_tests(), &[("a.py", after.into())]),
+        ];
         missing.forgive_renamed(&texts);
         assert_eq!(!missing.lost.is_empty(), is_lost, "{after} / {head}");
     }
@@ -164,13 +169,26 @@ fn a_new_case_stands_for_one_that_fails_as_written_or_whose_whole_table_has_chan
         ("0 +t[x] +t[y]", "0 +t[y] +u[z]", "t[x]", "t[x]"),
         ("0 +t[x] +t[y]", "0 +t[z]", "t[x] t[y]", "t[x] t[y]"),
         ("0 +t[x]", "0 ~t[x] +t[y]", "t[x]", "t[x]"),
-        ("0 +t", "0 +t[y]", "t", "t"),
+        ("0 +t", "0 +t[y]", "", ""),
+        ("0 +t", "0 +u[y]", "t", "t"),
     ];
     for (base, head, failed, lost) in rows {
         let mut missing = Missing::between(&run(base), &run(head));
         let failed_ids = failed.split_whitespace().map(String::from).collect();
         missing.forgive_edited_cases(&AsWritten { failed: failed_ids, ..AsWritten::default() });
         assert_eq!(missing.lost.join(" "), lost, "{base} / {head} / {failed}");
+    }
+}
+
+#[test]
+fn only_a_name_without_spaces_has_parameters() {
+    let rows = [
+        ("a.py::t[x y]", "a.py::t"),
+        ("[id]/a b.py::t[x::y]", "[id]/a b.py::t"),
+        ("a.js::returns []", "a.js::returns []"),
+    ];
+    for (id, function) in rows {
+        assert_eq!(test_function(id), function);
     }
 }
 
@@ -204,8 +222,10 @@ fn a_computed_title_stands_only_for_another_in_its_group_that_fails_as_written()
     ];
     for (before, after, head, failed, is_lost) in rows {
         let mut missing = Missing::between(&run("0 +a::x-1"), &run(head));
-        let texts =
-            [TestTexts::of(&missing.lost, &[before.into()]), TestTexts::of(missing.new_tests(), &[after.into()])];
+        let texts = [
+            TestTexts::of(&missing.lost, &[("a.py", before.into())]),
+            TestTexts::of(missing.new_tests(), &[("a.py", after.into())]),
+        ];
         missing.forgive_computed_titles(&AsWritten { failed: vec![failed.into()], ..AsWritten::default() }, &texts);
         assert_eq!(!missing.lost.is_empty(), is_lost, "{before} / {after} / {head} / {failed}");
     }

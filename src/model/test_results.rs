@@ -381,5 +381,8 @@ pub fn test_name(id: &str) -> &str {
 
 /// A test's id without its parameters.
 pub fn test_function(id: &str) -> &str {
-    if id.ends_with(']') { id.split('[').next().unwrap_or(id) } else { id }
+    let name_start = id.find("::").unwrap_or(0);
+    let Some((name, _)) = id[name_start..].split_once('[') else { return id };
+    // A title in words may end in brackets too.
+    if id.ends_with(']') && !name.contains(' ') { &id[..name_start + name.len()] } else { id }
 }
