@@ -1,6 +1,7 @@
 //! Finds the tests inside a Rust source file. One hunk can hold both code and a test, so this takes a parser.
 
 mod docs;
+mod syntax;
 #[cfg(test)]
 mod tests;
 
@@ -10,6 +11,7 @@ use std::ops::Range;
 use docs::{Doc, Docs, Part};
 use syn::spanned::Spanned;
 use syn::{Attribute, ImplItem, Item, Meta};
+pub use syntax::with_syntax;
 
 #[derive(Default)]
 pub struct InlineTests<'a> {
@@ -36,16 +38,14 @@ impl<'a> InlineTests<'a> {
     /// A file that does not parse has none.
     pub fn of(text: &'a str) -> Self {
         let mut found = Self { text, parents: vec![(String::new(), text.len())], ..Self::default() };
-        if let Ok(file) = syn::parse_str::<syn::File>(text) {
+        with_syntax(text, |file| {
             if file.attrs.iter().any(marks_test) {
                 found.add("", Some("#!".into()), 0..text.len())
             } else {
-                found.docs = Docs::of(text, &file);
+                found.docs = Docs::of(text, file);
                 found.visit("", &file.items)
             }
-        }
-        // The parser otherwise keeps every text that it has seen.
-        proc_macro2::extra::invalidate_current_thread_spans();
+        });
         found
     }
 

@@ -9,6 +9,7 @@ mod scanned;
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
+pub use parsed::depth;
 pub use scanned::is_code;
 
 /// A syntax tree takes many times the size of its file, so a larger one is compared line by line.

@@ -110,3 +110,16 @@ pub fn parse<'a>(path: &str, text: &'a str) -> Option<Source<'a>> {
     let (marks, imports) = grammar.read_marks(&tree, text, deadline)?;
     Some(Source { imports, ..reader::read(&tree, text, marks) })
 }
+
+/// How deeply the file's constructs nest. None as for [`parse`].
+pub fn depth(path: &str, text: &str) -> Option<u32> {
+    let tree = Grammar::of(path)?.parse(text, Instant::now() + PATIENCE)?;
+    let mut deepest = 0;
+    let mut cursor = tree.walk();
+    let mut unread = vec![(tree.root_node(), 0)];
+    while let Some((node, depth)) = unread.pop() {
+        deepest = deepest.max(depth);
+        unread.extend(node.children(&mut cursor).map(|child| (child, depth + 1)));
+    }
+    Some(deepest)
+}

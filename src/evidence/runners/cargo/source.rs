@@ -6,6 +6,8 @@ use proc_macro2::TokenTree;
 use syn::ext::IdentExt;
 use syn::{Attribute, Item, Meta};
 
+use crate::evidence::rust::with_syntax;
+
 /// Every path here is relative to the file's module. That of a module ends with `::`, or is empty.
 #[derive(Default)]
 pub struct Source {
@@ -40,9 +42,7 @@ impl Source {
         let mut source = Self::default();
         if let Some(path) = path.strip_suffix(".rs") {
             source.places = places(path);
-            syn::parse_file(text).iter().for_each(|file| source.visit("", &file.items));
-            // The parser otherwise keeps every text that it has seen.
-            proc_macro2::extra::invalidate_current_thread_spans();
+            with_syntax(text, |file| source.visit("", &file.items));
         }
         source
     }
