@@ -52,32 +52,39 @@ impl<'a> Change<'a> {
         }
         let mut change =
             Self { project, base, head, split: split::split(&files), digest: Digest::of(parts), differences };
-        change.split.hunks.extend(change.hunks_of_renamed_files()?);
+        change.follow_renames()?;
         Ok(change)
     }
 
-    /// Reverting such a file as a whole only shows that something uses its new name.
-    fn hunks_of_renamed_files(&self) -> Result<Vec<CodeHunk>> {
+    /// Reverting a renamed file as a whole only shows that something uses its new name, so its edits become hunks too.
+    fn follow_renames(&mut self) -> Result<()> {
         let git = &self.project.git;
-        let code: BTreeSet<&str> = self.split.hunks.iter().map(|hunk| hunk.path.as_str()).collect();
+        let code: BTreeSet<&String> = self.split.hunks.iter().map(|hunk| &hunk.path).collect();
         if !code.iter().any(|path| self.is_deleted(path)) {
-            return Ok(Vec::new());
+            return Ok(());
         }
+        let mut renamed = git.renamed(&self.base.sha, &self.head.sha)?;
+        renamed.retain(|_, new| code.contains(new));
 
         let mut old_paths = BTreeMap::new();
         let mut copies = Vec::new();
-        let renamed = git.renamed(&self.base.sha, &self.head.sha)?;
-        for (old, new) in renamed.iter().filter(|(_, new)| code.contains(new.as_str())) {
+        for (old, new) in &renamed {
             old_paths.insert(new, old);
             copies.push((new.as_str(), self.difference(old)?.old.clone()));
         }
         let before = git.edit_tree(&self.head.tree, &copies)?;
-        let mut hunks = split::split(&changed_files(self.project, &before, &self.head.tree, true)?).hunks;
-        hunks.retain(|hunk| hunk.undo.is_some());
-        for hunk in &mut hunks {
+        let mut edits = split::split(&changed_files(self.project, &before, &self.head.tree, true)?).hunks;
+        edits.retain(|hunk| hunk.undo.is_some());
+        for hunk in &mut edits {
             hunk.path_on_base = old_paths.get(&hunk.path).context(TWO_DIFFS)?.to_string();
         }
-        Ok(hunks)
+
+        // The hunk of its new name speaks for the rename.
+        for hunk in self.split.hunks.iter_mut().filter(|hunk| renamed.contains_key(&hunk.path)) {
+            hunk.is_inert = true;
+        }
+        self.split.hunks.extend(edits);
+        Ok(())
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &String> {

@@ -234,6 +234,13 @@ fn an_edit_cannot_hide_in_a_renamed_file() {
 }
 
 #[test]
+fn a_rename_that_no_test_notices_is_one_warning() {
+    let world = World::builder().named_tests().config(WITH_HUNKS).file("old.sh", "pay\n").build();
+    branch(&world, &[CODE, TEST, ("old.sh", ""), ("new.sh", "pay\n")]);
+    assert_eq!(unnoticed(&evidence(&world, 0)), ["new.sh:1"]);
+}
+
+#[test]
 fn only_what_runs_gets_a_warning_and_a_replaced_link_gets_one() {
     let world = World::builder().named_tests().config(WITH_HUNKS).file("pay.ts", "pay(1)\n").build();
     std::os::unix::fs::symlink("pay.ts", world.path("repo/rates")).unwrap();
