@@ -164,7 +164,7 @@ fn missing_tests(
     if let Some(as_written) = as_written {
         missing.forgive_regrouped(as_written);
         missing.forgive_edited_cases(as_written);
-        missing.forgive_computed_titles(as_written, &texts);
+        missing.forgive_computed_titles(trials.base_run, as_written, &texts);
     }
     missing.note_stable(&proof.run);
     proof.control.iter().for_each(|control| missing.note_stable(control));

@@ -62,14 +62,20 @@ impl Missing {
     /// `as_written`, like that of any edited test.
     pub fn forgive_regrouped(&mut self, as_written: &AsWritten) {
         let groups: BTreeSet<String> = self.now.tests.keys().map(|id| group(id).into()).collect();
-        self.pair(|id| as_written.is_complete() && !groups.contains(group(id)), |_, id| id[group(id).len()..].into());
+        // Without that sign, the end of an id may be a file's extension.
+        let is_regrouped = |id: &str| as_written.is_complete() && id.contains("::") && !groups.contains(group(id));
+        self.pair(is_regrouped, |_, id| id[group(id).len()..].into());
     }
 
-    /// A title that no file spells out is made from a case's values. A new one in its group stands for one that is
-    /// named for failing `as_written`.
-    pub fn forgive_computed_titles(&mut self, as_written: &AsWritten, texts: &[TestTexts; 2]) {
+    /// In JavaScript, a title that no file spells out is made from a case's values. A new one in its group stands for
+    /// one that is named for failing `as_written`.
+    pub fn forgive_computed_titles(&mut self, base: &TestRun, as_written: &AsWritten, texts: &[TestTexts; 2]) {
+        use TestRunner::{Jest, Mocha, Node, Vitest};
+        let reports = [Node, Vitest, Jest, Mocha].map(|runner| base.reports.get(&runner));
+        let is_title = |id: &str| reports.iter().flatten().any(|report| report.tests.contains_key(id));
         let is_computed = |id: &str| texts.iter().all(|texts| !texts.spells(test_name(id)));
-        self.pair(|id| as_written.has_failed(id), |_, id| if is_computed(id) { group(id) } else { id }.into());
+        let key = |_: &Self, id: &str| String::from(if is_computed(id) { group(id) } else { id });
+        self.pair(|id| is_title(id) && as_written.has_failed(id), key);
     }
 
     /// A case's values are part of its id, so an edited case has another id. A new case of the same test stands for one

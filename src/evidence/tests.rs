@@ -3,7 +3,7 @@ use super::lost::Missing;
 use super::reports;
 use super::split::{ChangedFile, TestFiles, selects_tests, split};
 use super::test_text::TestTexts;
-use crate::model::{AsWritten, Change, Exit, Grade, Hunk, HunkResult, Reporters, TestRun, test_function};
+use crate::model::{AsWritten, Change, Exit, Grade, Hunk, HunkResult, Reporters, TestRun, TestRunner, test_function};
 
 /// An exit code, then the results: `+id` passed, `-id` failed, `~id` skipped, `!` a load error, `…` unfinished.
 fn run(text: &str) -> TestRun {
@@ -201,6 +201,7 @@ fn an_edited_test_may_change_its_group_only_if_that_group_is_gone() {
         ("0 +a::Old::t +a::Old::u", "0 +a::New::t +a::Old::u", 0, "a::Old::t"),
         ("0 +a::Old::t", "0 +b::t", 0, ""),
         ("0 +a::t +a::u", "0 +b::t +a::u", 0, "a::t"),
+        ("0 +old.sh", "0 +new.sh", 0, "old.sh"),
         ("0 +a::Old::t", "0 +a::t", 1, "a::Old::t"),
     ];
     for (base, head, not_run, lost) in rows {
@@ -221,13 +222,18 @@ fn a_computed_title_stands_only_for_another_in_its_group_that_fails_as_written()
         ("test('x-1')", "each(2)('x-%s')", "0 +a::x-2", "a::x-1", true),
     ];
     for (before, after, head, failed, is_lost) in rows {
-        let mut missing = Missing::between(&run("0 +a::x-1"), &run(head));
-        let texts = [
-            TestTexts::of(&missing.lost, &[("a.py", before.into())]),
-            TestTexts::of(missing.new_tests(), &[("a.py", after.into())]),
-        ];
-        missing.forgive_computed_titles(&AsWritten { failed: vec![failed.into()], ..AsWritten::default() }, &texts);
-        assert_eq!(!missing.lost.is_empty(), is_lost, "{before} / {after} / {head} / {failed}");
+        for runner in [TestRunner::Vitest, TestRunner::Junit] {
+            let [base, head] = ["0 +a::x-1", head].map(|text| {
+                let reports = run(text).reports.into_values().map(|report| (runner, report)).collect();
+                TestRun { reports, ..run(text) }
+            });
+            let mut missing = Missing::between(&base, &head);
+            let old = TestTexts::of(&missing.lost, &[("a.js", before.into())]);
+            let new = TestTexts::of(missing.new_tests(), &[("a.js", after.into())]);
+            let as_written = AsWritten { failed: vec![failed.into()], ..AsWritten::default() };
+            missing.forgive_computed_titles(&base, &as_written, &[old, new]);
+            assert_eq!(!missing.lost.is_empty(), is_lost || runner == TestRunner::Junit, "{before} / {after}");
+        }
     }
 }
 

@@ -17,11 +17,15 @@ const PURE_MODULES: &[&str] = &[
     "evidence/extra_test.rs",
     "evidence/edited.rs",
     "evidence/judge.rs",
-    "evidence/layout.rs",
+    "evidence/effect.rs",
     "evidence/lost.rs",
     "evidence/reports.rs",
-    "evidence/rust",
+    "evidence/rust/docs.rs",
+    "evidence/rust/mod.rs",
+    "evidence/source/reader.rs",
+    "evidence/source/scanned.rs",
     "evidence/split.rs",
+    "evidence/test_text.rs",
     "sandbox/package_settings.rs",
 ];
 const IO: &str = r"\b(fs|io|net|process|env|thread|os|duct|tempfile|which|rustix|sysinfo|ureq|etcetera|indicatif)::|\bstd::(\{[^;]*\b)?(fs|io|net|process|env|thread|os)\b|\b(e?print(ln)?|dbg)!|::now\b|\.(exists|is_file|is_dir|read_dir|canonicalize|metadata)\(";
