@@ -86,17 +86,20 @@ fn shares_word(code: &Option<Splice>, one_side: &Option<Splice>, other_side: &Op
 }
 
 impl Splice {
-    /// Replaces the numbered lines `from` with those of `to`. If `from` is empty, they go before `start`.
-    pub fn new(from: &[(u32, &str)], to: &[(u32, &str)], start: u32) -> Self {
+    /// Replaces the numbered lines `from` with those of `to`.
+    pub fn new(at: u32, from: &[(u32, &str)], to: &[(u32, &str)]) -> Self {
         let dropped: Vec<u32> = from.iter().map(|(number, _)| *number).collect();
         let text = to.iter().flat_map(|(_, line)| [line, "\n"]).collect();
-        Self { at: dropped.first().copied().unwrap_or(start), dropped, text }
+        Self { at, dropped, text }
     }
 
     pub fn apply(&self, file: &[u8]) -> Vec<u8> {
         let mut result = Vec::new();
         for (line, number) in file.split_inclusive(|byte| *byte == b'\n').chain([&b""[..]]).zip(1..) {
             if number == self.at {
+                if result.last().is_some_and(|last| *last != b'\n') {
+                    result.push(b'\n');
+                }
                 result.extend(self.text.as_bytes());
             }
             if self.dropped.binary_search(&number).is_err() {

@@ -6,7 +6,9 @@ use super::split::split;
 use super::tests::changed;
 
 fn hunk(path: &str, old: &str, new: &str) -> Option<CodeHunk> {
-    split(&[changed(path, &format!("{old}\n"), &format!("{new}\n"))]).hunks.pop()
+    let mut hunks = split(&[changed(path, &format!("{old}\n"), &format!("{new}\n"))]).hunks;
+    assert!(hunks.len() < 2, "{new}: {hunks:?}");
+    hunks.pop()
 }
 
 #[test]
@@ -28,6 +30,7 @@ fn comments_and_layout_are_no_hunk() {
         ("a.jsx", "x = <p>\n  {a}\n</p>", "x = <p>\n  {/* why */}\n  {a}\n</p>"),
         ("a.html", "<!-- old\nold -->\n<p>", "<!-- new\nnew -->\n<p>"),
         ("a.go", "var x = T{\n\tA: 1,\n}", "var x = T{\n\tA:    1,\n}"),
+        ("a.go", "func f() { a(); b() }", "func f() {\n\ta()\n\tb()\n}"),
         ("a.rs", "fn f<'a>(x: &'a str) {}", "/// Why.\nfn f<'a>(\n  x: &'a str,\n)\n{\n}"),
         ("a.c", "f(a,b); /* old\nold */", "f(a,\n  b); /* new\nnew */"),
         ("a.json", "{\"a\": [1]}", "{\n  \"a\": [\n    1\n  ]\n}"),
@@ -61,6 +64,8 @@ fn what_does_not_run_is_inert() {
         ("a.js", "const { a } = require('a')", "const { a, b } = require('a')"),
         ("a.py", "import b\nfrom a import d, c", "from a import c, d, e\nimport b"),
         ("a.rs", "use a::b;", "use a::{b, c::{d, e}};"),
+        ("a.js", "function f() {\n}", "export function f() {\n}"),
+        ("a.js", "module.exports = { a }", "module.exports = { a, b }\nexports.c = c"),
         ("a.ts", "x = [1]", "x = [1] as const"),
         ("a.js", "x = 1", "const a = require('a').b;\nx = 1"),
         ("a.go", "package a\nfunc unused() {\n}", "package a"),
@@ -132,6 +137,11 @@ fn all_else_is_code_that_a_test_could_notice() {
         ("a.php", "class A {\n  use B;\n}", "class A {\n}"),
         ("a.sh", "#!/bin/sh", "#!/bin/bash"),
         ("a.rb", "x = <<A\n#{a}\nA", "x = <<A\n#{b}\nA"),
+        ("a.go", "import (\n\t\"crypto/rand\"\n\t\"fmt\"\n)", "import (\n\t\"fmt\"\n\t\"math/rand\"\n)"),
+        ("a.go", "/* int a = 1; */\nimport \"C\"", "/* int a = 2; */\nimport \"C\""),
+        ("a.py", "import json\nimport os", "import os\nimport ujson as json"),
+        ("a.py", "def ready():\n  from . import signals\n  b", "def ready():\n  b"),
+        ("a.js", "exports.a = a", "exports.a = b"),
         ("a.java", "s = \"\"\"\n// old\n\"\"\";", "s = \"\"\"\n// new\n\"\"\";"),
         ("a.c", "f(\"/*\");\na;", "f(\"/*\");\nb;"),
         ("a.c", "a b", "ab"),
@@ -192,6 +202,14 @@ proptest! {
         failure_persistence: None,
         ..ProptestConfig::default()
     })]
+
+    #[test]
+    fn the_hunks_of_a_file_lead_from_either_version_to_the_other(old in "([abc]\n){1,12}", new in "([abc]\n){1,12}") {
+        let hunks = split(&[changed("a.csv", &old, &new)]).hunks;
+        let undone = hunks.iter().rev().flat_map(|it| &it.undo).fold(new.clone().into_bytes(), |text, it| it.apply(&text));
+        let redone = hunks.iter().rev().flat_map(|it| &it.redo).fold(old.clone().into_bytes(), |text, it| it.apply(&text));
+        prop_assert_eq!((undone, redone), (old.into_bytes(), new.into_bytes()));
+    }
 
     /// Nothing here starts a comment or a docstring, but it is seldom valid.
     #[test]

@@ -2,6 +2,7 @@
 
 mod as_written;
 pub mod change;
+mod code_diff;
 mod code_hunk;
 mod edited;
 mod effect;

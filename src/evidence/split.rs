@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use globset::GlobSet;
 
-use super::code_hunk::{CodeHunk, HunkKind, Splice};
-use super::effect::{self, Side};
+use super::code_diff::{self, Code};
+use super::code_hunk::{CodeHunk, HunkKind};
 use super::rust::InlineTests;
-use super::source::{Source, is_code};
+use super::source::is_code;
 use crate::config::path_patterns;
 use crate::model::{Change, ChangedTest, Hunk, Lines, Result};
 use crate::rules::diff::file_kind::{FileKind, file_kind};
@@ -141,12 +141,9 @@ pub fn split(files: &[ChangedFile]) -> Split {
     split
 }
 
-/// The numbered lines that are inside `ranges`, or those that are outside.
-fn select<'a>(lines: &'a Lines, first: u32, ranges: &[Range<u32>], inside: bool) -> Vec<(u32, &'a str)> {
-    (first..)
-        .zip(lines.iter())
-        .filter(|(number, _)| ranges.iter().any(|range| range.contains(number)) == inside)
-        .collect()
+/// The numbered lines that are inside `ranges`.
+fn select<'a>(lines: &'a Lines, first: u32, ranges: &[Range<u32>]) -> Vec<(u32, &'a str)> {
+    (first..).zip(lines.iter()).filter(|(number, _)| ranges.iter().any(|range| range.contains(number))).collect()
 }
 
 fn changed_tests(file: &ChangedFile, tests: &[Range<u32>]) -> Vec<ChangedTest> {
@@ -157,7 +154,7 @@ fn changed_tests(file: &ChangedFile, tests: &[Range<u32>]) -> Vec<ChangedTest> {
         return vec![ChangedTest { path: path.clone(), line: None, before: None, after: None }];
     }
     let changed = |hunk: &Hunk| {
-        let removed = select(&hunk.removed, hunk.old_line, tests, true);
+        let removed = select(&hunk.removed, hunk.old_line, tests);
         // Adding to a file that had no final newline lists its last line as both removed and added.
         let is_kept = |line: &str| hunk.removed.len() == 1 && hunk.added.iter().next() == Some(line);
         let (_, before) = removed.into_iter().find(|(_, line)| !line.trim().is_empty() && !is_kept(line))?;
@@ -172,8 +169,7 @@ fn changed_tests(file: &ChangedFile, tests: &[Range<u32>]) -> Vec<ChangedTest> {
 fn additions(file: &ChangedFile, tests: &[Range<u32>]) -> Vec<(String, u32)> {
     let Change { path, created, hunks, .. } = &file.change;
     let first_line = |hunk: &Hunk| {
-        let (line, _) =
-            select(&hunk.added, hunk.new_line, tests, true).into_iter().find(|(_, line)| is_code(path, line))?;
+        let (line, _) = select(&hunk.added, hunk.new_line, tests).into_iter().find(|(_, line)| is_code(path, line))?;
         Some((path.clone(), line))
     };
     hunks.iter().filter(|hunk| !created && hunk.removed.is_empty()).filter_map(first_line).collect()
@@ -193,25 +189,5 @@ fn code_hunks(file: &ChangedFile, old_tests: &[Range<u32>], new_tests: &[Range<u
         return vec![CodeHunk::whole_file(path, kind)];
     }
     let (old, new) = file.texts.as_ref().map_or(("", ""), |(old, new)| (old, new));
-    let old = Source::of(path, old);
-    let new = Source::of(path, new);
-    let code = |hunk: &Hunk| {
-        let removed = select(&hunk.removed, hunk.old_line, old_tests, false);
-        let added = select(&hunk.added, hunk.new_line, new_tests, false);
-        let before = Side { source: &old, lines: removed.iter().map(|(number, _)| *number).collect() };
-        let after = Side { source: &new, lines: added.iter().map(|(number, _)| *number).collect() };
-        let kind = effect::kind(&before, &after)?;
-        let is_inert = effect::is_inert(&before, &after);
-        // git numbers an empty side by the line before it.
-        let undo = Splice::new(&added, &removed, hunk.new_line + u32::from(hunk.added.is_empty()));
-        let redo = Splice::new(&removed, &added, hunk.old_line + u32::from(hunk.removed.is_empty()));
-        Some(CodeHunk {
-            line: undo.at,
-            undo: Some(undo),
-            redo: Some(redo),
-            is_inert,
-            ..CodeHunk::whole_file(path, kind)
-        })
-    };
-    hunks.iter().filter_map(code).collect()
+    code_diff::hunks(path, &Code::new(path, old, old_tests), &Code::new(path, new, new_tests))
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::source::{Source, words};
+use super::source::{Source, Token, words};
 use crate::model::test_name;
 
 /// A path and its text.
@@ -45,8 +45,7 @@ impl TestTexts {
     pub fn of(ids: &[String], files: &[File]) -> Self {
         let mut texts = Self::default();
         let mut next_position = 0..;
-        for Body { name, below, .. } in bodies(ids, files) {
-            let lines: Vec<String> = below.into_iter().map(String::from).collect();
+        for Body { name, below: lines, .. } in bodies(ids, files) {
             for (line, position) in lines.iter().zip(&mut next_position) {
                 texts.positions.entry(line.clone()).or_default().push(position);
             }
@@ -81,13 +80,13 @@ impl TestTexts {
 struct Body<'a> {
     name: &'a str,
     /// The line with the name. It gains `self` or a fixture while the test stays the same.
-    first: &'a str,
-    /// The lines that are indented below it, without comments.
-    below: Vec<&'a str>,
+    first: String,
+    /// The code of the lines that are indented below it, or that close a bracket at its own level.
+    below: Vec<String>,
 }
 
 impl<'a> Body<'a> {
-    fn content(self) -> (&'a str, Vec<&'a str>) {
+    fn content(self) -> (&'a str, Vec<String>) {
         (self.name, if self.below.is_empty() { vec![self.first] } else { self.below })
     }
 }
@@ -104,14 +103,16 @@ fn bodies_in<'a>(path: &str, text: &'a str, names: &BTreeSet<&'a str>) -> Vec<Bo
     }
 
     let source = Source::of(path, text);
+    let code_on = |number| Vec::from_iter(source.on(&[number]).iter().filter_map(Token::text).map(str::trim)).join(" ");
     let mut lines = text.lines().zip(1..).filter(|(_, number)| source.has_code_on(*number)).peekable();
-    while let Some((first, _)) = lines.next() {
+    while let Some((first, number)) = lines.next() {
         if let Some(name) = name_in(first, names) {
             let is_below = |(line, number): &(&str, u32)| {
-                indent_of(line) > indent_of(first) || source.starts_inside_string(*number)
+                let closes = indent_of(line) == indent_of(first) && line.trim_start().starts_with([')', ']', '}']);
+                indent_of(line) > indent_of(first) || closes || source.starts_inside_string(*number)
             };
-            let below = std::iter::from_fn(|| lines.next_if(is_below)).map(|(line, _)| line.trim()).collect();
-            bodies.push(Body { name, first: first.trim(), below });
+            let below = std::iter::from_fn(|| lines.next_if(is_below)).map(|(_, number)| code_on(number)).collect();
+            bodies.push(Body { name, first: code_on(number), below });
         }
     }
     bodies

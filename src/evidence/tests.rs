@@ -145,6 +145,8 @@ fn a_renamed_test_is_lost_only_if_one_of_its_lines_is() {
         ("def old():\n  f(1)", "def new(fixture):\n  # why\n  f(1)", "0 +a::new", false),
         ("def old():\n  f(1)\n# why\n  f(2)", "def new():\n  f(1)\n# why", "0 +a::new", true),
         ("def old():\n  f('''\na''')\n  f(2)", "def new():\n  f('''\na''')", "0 +a::new", true),
+        ("def old():\n  f('a')  # old", "def new():\n  f(\"a\")  # new", "0 +a::new", false),
+        ("def old(\n  x,\n):\n  f(1)", "def new(\n  x,\n):\n  f(2)", "0 +a::new", true),
         ("inputs = ['old']", "inputs = ['new']", "0 +a::new", true),
     ];
     for (before, after, head, is_lost) in rows {
@@ -390,6 +392,21 @@ fn a_hunk_with_both_code_and_an_inline_test_is_taken_apart() {
     let found =
         split(&[lib, changed("src/tax.rs", "", "#[test]\nfn a() {}"), changed("src/checks.rs", "", "fn helper() {}")]);
     assert_eq!((found.test_files, found.new_modules), (vec!["src/checks.rs".into()], vec!["src/tax.rs".into()]));
+}
+
+#[test]
+fn a_new_test_module_does_not_take_the_brace_of_the_function_above_it() {
+    let tests = "\n#[cfg(test)]\nmod tests {\n    fn a() {}\n}\n";
+    let new = format!("fn f() {{\n    2\n}}\n{tests}");
+    let found = split(&[changed("src/lib.rs", "fn f() {\n    1\n}\n", &new)]);
+    assert_eq!(found.hunks[0].undo.as_ref().unwrap().apply(new.as_bytes()), new.replace('2', "1").as_bytes());
+}
+
+#[test]
+fn line_ends_do_not_move_a_hunk() {
+    let found = split(&[changed("a.py", "a\nb\nc\n", "a\r\nb")]);
+    assert_eq!(Vec::from_iter(found.hunks.iter().map(|hunk| hunk.line)), [3]);
+    assert_eq!(found.hunks[0].undo.as_ref().unwrap().apply(b"a\r\nb"), b"a\r\nb\nc\n");
 }
 
 #[test]

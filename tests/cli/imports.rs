@@ -14,6 +14,7 @@ const PURE_MODULES: &[&str] = &[
     "commands/report/page",
     "commands/schedule/definitions",
     "commands/schedule/protected_folders.rs",
+    "evidence/code_diff.rs",
     "evidence/extra_test.rs",
     "evidence/edited.rs",
     "evidence/judge.rs",

@@ -25,6 +25,8 @@ pub fn try_all(
     earlier: &[RevertedHunk],
 ) -> Result<Vec<RevertedHunk>> {
     let hunks = &trials.change.split.hunks;
+    let is_the_same = earlier.iter().map(|hunk| &hunk.path).eq(hunks.iter().map(|hunk| &hunk.path));
+    let earlier = if is_the_same { earlier } else { &[] };
     let mut attempts: Vec<Attempt> =
         hunks.iter().enumerate().map(|(at, hunk)| Attempt::new(hunk, earlier.get(at))).collect();
 

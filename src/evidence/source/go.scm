@@ -1,5 +1,9 @@
 ; The others are directives to the compiler.
 ((comment) @prose (#not-match? @prose "^//(go:|export )"))
+; So is the C above this import.
+(((comment) @code . (import_declaration (import_spec path: (_) @_path))) (#eq? @_path "\"C\""))
+";" @prose
+(for_clause ";" @code)
 (parenthesized_expression ["(" ")"] @prose) @grouping
 (statement_list) @grouping
 [(interpreted_string_literal) (raw_string_literal) (rune_literal)] @literal

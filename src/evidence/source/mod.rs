@@ -19,8 +19,8 @@ const LARGEST: usize = 1 << 20;
 pub struct Source<'a> {
     /// In the order of their lines.
     tokens: Vec<Token<'a>>,
-    /// In the order of their lines.
-    imports: Vec<Import<'a>>,
+    /// With their lines, in order.
+    imports: Vec<(u32, Import<'a>)>,
     /// The lines that start inside a string.
     continued: BTreeSet<u32>,
     /// The lines of the functions that only this file or package can call, and only by name.
@@ -28,8 +28,9 @@ pub struct Source<'a> {
 }
 
 /// One name that a file imports.
-struct Import<'a> {
-    line: u32,
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Import<'a> {
+    pub name: &'a str,
     /// The same for the same name from the same place.
     words: Vec<&'a str>,
 }
@@ -76,14 +77,14 @@ impl<'a> Source<'a> {
     }
 
     /// An import that is only for types does not count.
-    pub fn imports_on(&self, lines: &[u32]) -> BTreeSet<&[&'a str]> {
+    pub fn imports_on(&self, lines: &[u32]) -> BTreeSet<&Import<'a>> {
         let imports =
             |line: &&u32| on_line(&self.tokens, **line, |it| it.line).iter().any(|it| it.role == Role::Import);
         lines
             .iter()
             .filter(imports)
-            .flat_map(|line| on_line(&self.imports, *line, |it| it.line))
-            .map(|it| &it.words[..])
+            .flat_map(|line| on_line(&self.imports, *line, |it| it.0))
+            .map(|(_, import)| import)
             .collect()
     }
 

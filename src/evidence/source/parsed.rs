@@ -9,10 +9,13 @@ use tree_sitter::{
 };
 
 use super::mark::{Mark, Marks};
-use super::{Import, Source, reader};
+use super::{Import, Source, reader, words};
 
 /// Recovering from syntax errors can take far longer than parsing.
 const PATIENCE: Duration = Duration::from_secs(5);
+
+/// With their lines.
+type Imports<'a> = Vec<(u32, Import<'a>)>;
 
 struct Grammar {
     language: Language,
@@ -59,7 +62,7 @@ impl Grammar {
         )
     }
 
-    fn read_marks<'a>(&self, tree: &Tree, text: &'a str, deadline: Instant) -> Option<(Marks, Vec<Import<'a>>)> {
+    fn read_marks<'a>(&self, tree: &Tree, text: &'a str, deadline: Instant) -> Option<(Marks, Imports<'a>)> {
         let named: Vec<Option<Mark>> = self.query.capture_names().iter().map(|name| name.parse().ok()).collect();
         let mut in_time = |_: &_| until(deadline);
         let options = QueryCursorOptions::new().progress_callback(&mut in_time);
@@ -74,28 +77,26 @@ impl Grammar {
             marks.extend(found.iter().map(|(node, mark)| (node.id(), *mark)));
             imports.extend(imports_in(&found, text));
         }
-        imports.sort_by_key(|import| import.line);
+        imports.sort_by_key(|(line, _)| *line);
         until(deadline).is_continue().then_some((marks, imports))
     }
 }
 
-/// The module counts by itself too, since it may be on another line than its names.
-fn imports_in<'a>(found: &[(Node, Mark)], text: &'a str) -> Vec<Import<'a>> {
+/// A name also counts on the line of its module, which may be another one.
+fn imports_in<'a>(found: &[(Node, Mark)], text: &'a str) -> Imports<'a> {
+    let Some((node, mark)) = found.iter().find(|(_, mark)| matches!(mark, Mark::Name | Mark::Whole)) else {
+        return Vec::new();
+    };
+    let from = found.iter().find(|(_, mark)| *mark == Mark::From).map(|(from, _)| from);
+    let text_of = |node: &Node| text.get(node.byte_range()).unwrap_or_default();
+    let name = words(text_of(node)).last().unwrap_or_default();
+
     // Dots and slashes count, as in `../a`. Rust's `a::b` is the same as `a::{b}`.
     let is_gap = |letter: char| letter.is_whitespace() || ":'\"".contains(letter);
-    let words_of =
-        |node: &Node| text.get(node.byte_range()).unwrap_or_default().split(is_gap).filter(|it| !it.is_empty());
-    let from = found.iter().filter(|(_, mark)| *mark == Mark::From).flat_map(|(node, _)| words_of(node));
-    let import = |(node, mark): &(Node, Mark)| {
-        let own: Vec<&str> = match mark {
-            Mark::From => vec!["(module)"],
-            Mark::Whole => words_of(node).chain(["(whole)"]).collect(),
-            Mark::Name => words_of(node).collect(),
-            _ => return None,
-        };
-        Some(Import { line: node.start_position().row as u32 + 1, words: from.clone().chain(own).collect() })
-    };
-    found.iter().filter_map(import).collect()
+    let nodes = Vec::from_iter(from.into_iter().chain([node]));
+    let parts = nodes.iter().flat_map(|node| text_of(node).split(is_gap)).filter(|part| !part.is_empty());
+    let import = Import { name, words: parts.chain((*mark == Mark::Whole).then_some("(whole)")).collect() };
+    nodes.iter().map(|node| (node.start_position().row as u32 + 1, import.clone())).collect()
 }
 
 fn until(deadline: Instant) -> ControlFlow<()> {

@@ -19,7 +19,7 @@
 (import_statement name: (_) @whole)
 (import_from_statement module_name: (_) @from [name: (_) @name (wildcard_import) @name])
 ; Inside a function it may be there for its effect, as in Django's `ready`.
-(function_definition body: (block (import_statement) @code))
+(function_definition body: (block [(import_statement) (import_from_statement)] @code))
 
 (function_definition ["->" (type) (type_parameter)] @inert)
 (typed_parameter [":" (type)] @inert)

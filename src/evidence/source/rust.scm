@@ -3,7 +3,7 @@
 [(string_literal) (raw_string_literal) (char_literal)] @literal
 
 ; `(a,)` is not `(a)`.
-[(tuple_pattern ")" @code) (token_tree ")" @code)]
+(tuple_pattern ")" @code)
 
 [(use_declaration) (extern_crate_declaration)] @import
 (extern_crate_declaration) @name

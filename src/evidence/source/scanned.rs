@@ -62,7 +62,8 @@ fn read<'a>(syntax: &Syntax, text: &'a str) -> Source<'a> {
     for (whole, line) in text.lines().zip(1..) {
         let role = if open.is_none() && is_import(whole) { Role::Import } else { Role::Code };
         if role == Role::Import {
-            source.imports.push(Import { line, words: words(whole).collect() });
+            let name = words(whole).last().unwrap_or_default();
+            source.imports.push((line, Import { name, words: words(whole).collect() }));
         }
         let mut found = scan(syntax, whole, &mut open);
         if !syntax.is_free_form && !found.is_empty() {

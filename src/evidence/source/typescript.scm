@@ -25,6 +25,15 @@
 (variable_declarator name: [(identifier) @whole (object_pattern (_) @name)] value: (_) @from
   (#match? @from "^require\\("))
 
+; These only export a name, under that name.
+(export_statement "export" @inert declaration: (_)) @annotated
+((assignment_expression left: (_) @_exports right: (object [(shorthand_property_identifier) ","] @inert))
+  (#eq? @_exports "module.exports"))
+((expression_statement
+  (assignment_expression left: (member_expression object: (_) @_exports property: (_) @_name) right: (identifier) @_value)) @inert
+  (#any-of? @_exports "exports" "module.exports")
+  (#eq? @_name @_value))
+
 [
   (type_annotation)
   (type_predicate_annotation)
