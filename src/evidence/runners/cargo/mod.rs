@@ -65,6 +65,8 @@ struct Block<'a> {
     /// Each test's name, and whether it was ignored.
     tests: Vec<(&'a str, bool)>,
     failed: BTreeSet<&'a str>,
+    /// The `no_run` doctests.
+    only_compiled: BTreeSet<&'a str>,
     /// What follows is the tests' own output, which can look like results.
     echoing: bool,
 }
@@ -78,9 +80,10 @@ impl<'a> Block<'a> {
         } else if self.echoing {
             self.failed.extend(line.strip_prefix("    "));
         } else if let Some(found) =
-            pattern!(r"test (.+?)(?: - should panic| - compile fail| - compile)? \.\.\. (ignored)?").captures(line)
+            pattern!(r"test (.+?)(?: - should panic| - compile fail|( - compile))? \.\.\. (ignored)?").captures(line)
         {
-            self.tests.extend(found.get(1).map(|name| (name.as_str(), found.get(2).is_some())));
+            self.tests.extend(found.get(1).map(|name| (name.as_str(), found.get(3).is_some())));
+            self.only_compiled.extend(found.get(2).and(found.get(1)).map(|name| name.as_str()));
         }
     }
 
@@ -95,6 +98,10 @@ impl<'a> Block<'a> {
         let count = |wanted| self.tests.iter().filter(|test| outcome(test) == wanted).count().to_string();
         let adds_up = [count(Passed), count(Failed)] == counts;
         for test in self.tests.iter().filter(|test| adds_up || outcome(test) == Failed) {
+            if self.only_compiled.contains(test.0) {
+                report.load_errors.extend((outcome(test) == Failed).then(|| format!("{} does not compile", test.0)));
+                continue;
+            }
             // A doctest's name holds its line number, which any edit above it changes.
             report.add(format!("{target}::{}", pattern!(r"( -)? \(line \d+\)").replace(test.0, "")), outcome(test));
         }

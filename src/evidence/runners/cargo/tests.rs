@@ -18,6 +18,7 @@ fn printed_results() {
         (cargo("test a ... ok\ntest fake ... ok\ntest result: ok. 1 passed; 0 failed;"), "…"),
         (cargo("test a ... ok\ntest b ... "), "…"),
         ("   Doc-tests shop\nrunning 1 test\ntest src/lib.rs - f (line 3) ... ok\ntest result: ok. 1 passed; 0 failed;".into(), "+shop::src/lib.rs - f"),
+        (cargo("test a ... ok\ntest b.rs - f (line 3) - compile ... ok\ntest result: ok. 2 passed; 0 failed;"), "+shop::a"),
         ("error[E0425]: cannot find `f`\nerror: could not compile `shop` (lib test)".into(), "!"),
         ("\nrunning 2 tests\n..\ntest result: ok. 2 passed; 0 failed;".into(), ""),
     ];
