@@ -16,6 +16,7 @@ pub struct Missing {
     pub lost: Vec<String>,
     /// Those that did not run on the head, nor on the base when that ran again.
     pub replayed: Vec<String>,
+    before: TestReport,
     now: TestReport,
     /// The head's passing tests that the base lacks, and that do not yet stand for a missing one.
     new: Vec<String>,
@@ -36,7 +37,7 @@ impl Missing {
         let parts = if lost.is_empty() { HashMap::new() } else { parts(base).chain(parts(head)).collect() };
         let with_old_cases = if lost.is_empty() { BTreeSet::new() } else { with_old_cases(&before, &now) };
 
-        let mut missing = Self { lost, replayed: Vec::new(), now, new, with_old_cases, parts };
+        let mut missing = Self { lost, replayed: Vec::new(), before, now, new, with_old_cases, parts };
         missing.pair(|_| true, |_, id| case(id));
         missing
     }
@@ -105,8 +106,11 @@ impl Missing {
             spare.entry(key(self, &id)).or_default().push(id);
         }
         for id in std::mem::take(&mut self.lost) {
+            // Several tests can share an id.
+            let is_enough = |new: &mut String| self.now.passes(new) + self.now.passes(&id) >= self.before.passes(&id);
+            let successors = spare.get_mut(&key(self, &id));
             let is_paired =
-                self.is_absent(&id) && may_go(&id) && spare.get_mut(&key(self, &id)).and_then(Vec::pop).is_some();
+                self.is_absent(&id) && may_go(&id) && successors.and_then(|it| it.pop_if(is_enough)).is_some();
             if !is_paired {
                 self.lost.push(id);
             }
