@@ -79,8 +79,8 @@ impl<'a> Change<'a> {
             hunk.path_on_base = old_paths.get(&hunk.path).context(TWO_DIFFS)?.to_string();
         }
 
-        // The hunk of its new name speaks for the rename.
-        for hunk in self.split.hunks.iter_mut().filter(|hunk| renamed.contains_key(&hunk.path)) {
+        // The hunk of its old name speaks for the rename.
+        for hunk in self.split.hunks.iter_mut().filter(|hunk| old_paths.contains_key(&hunk.path)) {
             hunk.is_inert = true;
         }
         self.split.hunks.extend(edits);
@@ -159,7 +159,7 @@ impl<'a> Change<'a> {
         Ok([TestTexts::of(old, &self.files(self.base, &paths)?), TestTexts::of(new, &self.files(self.head, &paths)?)])
     }
 
-    fn files<'p>(&self, commit: &Commit, paths: &[&'p str]) -> Result<Vec<File<'p>>> {
+    pub fn files<'p>(&self, commit: &Commit, paths: &[&'p str]) -> Result<Vec<File<'p>>> {
         Ok(paths.iter().copied().zip(texts(self.project, &commit.sha, paths)?).collect())
     }
 

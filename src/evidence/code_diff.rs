@@ -13,8 +13,8 @@ use super::source::Source;
 /// One version of the file.
 pub struct Code<'a> {
     source: Source<'a>,
-    /// Numbered, and without those of tests.
-    lines: Vec<(u32, &'a str)>,
+    /// Numbered. None stands for all the lines of a test, so that the code on its two sides stays apart.
+    lines: Vec<(u32, Option<&'a str>)>,
     /// The number after the last line's.
     end: u32,
 }
@@ -22,20 +22,23 @@ pub struct Code<'a> {
 impl<'a> Code<'a> {
     /// `tests` are in order.
     pub fn new(path: &str, text: &'a str, tests: &[Range<u32>]) -> Self {
-        let mut lines: Vec<(u32, &str)> = (1..).zip(text.split_terminator('\n')).collect();
-        let end = lines.len() as u32 + 1;
-        let is_test =
-            |line: &u32| tests.get(tests.partition_point(|it| it.end <= *line)).is_some_and(|it| it.contains(line));
-        lines.retain(|(number, _)| !is_test(number));
-        Self { source: Source::of(path, text), lines, end }
+        let test_at = |line: u32| tests.get(tests.partition_point(|it| it.end <= line)).filter(|it| it.contains(&line));
+        let entry = |(number, line)| match test_at(number) {
+            None => Some((number, Some(line))),
+            Some(test) => (test.start == number).then_some((number, None)),
+        };
+        let lines = (1..).zip(text.split_terminator('\n'));
+        let end = lines.clone().count() as u32 + 1;
+        Self { source: Source::of(path, text), lines: lines.filter_map(entry).collect(), end }
     }
 
     fn keys(&self) -> impl Iterator<Item = &'a str> {
-        self.lines.iter().map(|(_, line)| line.trim_end_matches('\r'))
+        self.lines.iter().map(|(_, line)| line.map_or("\n", |line| line.trim_end_matches('\r')))
     }
 
-    fn part(&self, range: &Range<u32>) -> &[(u32, &'a str)] {
-        &self.lines[range.start as usize..range.end as usize]
+    fn part(&self, range: &Range<u32>) -> Vec<(u32, &'a str)> {
+        let lines = self.lines[range.start as usize..range.end as usize].iter();
+        lines.filter_map(|(number, line)| Some((*number, (*line)?))).collect()
     }
 
     fn side(&self, range: &Range<u32>) -> Side<'_, 'a> {
@@ -43,16 +46,13 @@ impl<'a> Code<'a> {
     }
 
     fn replaced(&self, range: &Range<u32>, by: &[(u32, &str)]) -> Splice {
-        let at = self.lines.get(range.start as usize).map_or(self.end, |(number, _)| *number);
-        Splice::new(at, self.part(range), by)
-    }
-
-    fn imported_names(&self, range: &Range<u32>) -> BTreeSet<&'a str> {
-        self.source.imports_on(&self.side(range).lines).iter().map(|import| import.name).collect()
+        let part = self.part(range);
+        let start = self.lines.get(range.start as usize).map_or(self.end, |(number, _)| *number);
+        Splice::new(part.first().map_or(start, |(number, _)| *number), &part, by)
     }
 }
 
-pub fn hunks(path: &str, old: &Code, new: &Code) -> Vec<CodeHunk> {
+pub fn hunks<'a>(path: &str, old: &Code<'a>, new: &Code<'a>) -> Vec<CodeHunk> {
     let mut input = InternedInput::default();
     input.update_before(old.keys());
     input.update_after(new.keys());
@@ -62,8 +62,8 @@ pub fn hunks(path: &str, old: &Code, new: &Code) -> Vec<CodeHunk> {
     let code_hunk = |Hunk { before, after }: Hunk| {
         let kind = effect::kind(&old.side(&before), &new.side(&after))?;
         let is_inert = effect::is_inert(&old.side(&before), &new.side(&after));
-        let undo = new.replaced(&after, old.part(&before));
-        let redo = old.replaced(&before, new.part(&after));
+        let undo = new.replaced(&after, &old.part(&before));
+        let redo = old.replaced(&before, &new.part(&after));
         Some(CodeHunk {
             line: undo.at,
             undo: Some(undo),
@@ -77,7 +77,7 @@ pub fn hunks(path: &str, old: &Code, new: &Code) -> Vec<CodeHunk> {
 
 /// Sorting moves an import whose module has changed. By itself, each half only adds a name or removes one.
 fn join_moved_imports(mut hunks: Vec<Hunk>, old: &Code, new: &Code) -> Vec<Hunk> {
-    let names = |hunk: &Hunk| (old.imported_names(&hunk.before), new.imported_names(&hunk.after));
+    let names = |hunk: &Hunk| (old.side(&hunk.before).imported_names(), new.side(&hunk.after).imported_names());
     let names: Vec<_> = hunks.iter().map(names).collect();
     let removed: BTreeSet<_> = names.iter().flat_map(|(before, after)| before.difference(after)).collect();
     let added: BTreeSet<_> = names.iter().flat_map(|(before, after)| after.difference(before)).collect();

@@ -1,5 +1,7 @@
 //! Tells what a hunk does to the program, from the tokens that it takes away and those that it brings.
 
+use std::collections::BTreeSet;
+
 use super::code_hunk::HunkKind;
 use super::source::{Piece, Role, Source, Token, words};
 
@@ -7,6 +9,12 @@ use super::source::{Piece, Role, Source, Token, words};
 pub struct Side<'s, 'a> {
     pub source: &'s Source<'a>,
     pub lines: Vec<u32>,
+}
+
+impl<'a> Side<'_, 'a> {
+    pub fn imported_names(&self) -> BTreeSet<&'a str> {
+        self.source.imports_on(&self.lines).iter().filter_map(|import| import.name).collect()
+    }
 }
 
 /// None if the hunk changes only comments or layout.
@@ -33,7 +41,14 @@ pub fn is_inert<'a>(old: &Side<'_, 'a>, new: &Side<'_, 'a>) -> bool {
     let after = code(new, &new.lines);
     let is_alike =
         code(old, &old.lines) == after || code(old, &old.source.outside_private_functions(&old.lines)) == after;
-    is_alike && only_adds_or_removes_imports(old, new)
+    is_alike && only_adds_or_removes_imports(old, new) && !changes_a_name_in_use(old, new)
+}
+
+/// As an import does that hides a builtin, or that is now only there for types.
+fn changes_a_name_in_use(old: &Side, new: &Side) -> bool {
+    let hides = |name| old.source.has_other_meaning_for(name);
+    let is_missed = |name| new.source.has_other_meaning_for(name) && new.source.imports(name);
+    new.imported_names().into_iter().any(hides) || old.imported_names().into_iter().any(is_missed)
 }
 
 /// The ends at either edge close what other lines have started.

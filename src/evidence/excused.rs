@@ -38,17 +38,11 @@ fn tooling(paths: &[&str]) -> Result<Vec<String>> {
     Ok(paths.iter().copied().filter(is_tooling).map(String::from).collect())
 }
 
-/// The new and the deleted files that hold only comments, imports and types.
+/// The new files that hold only comments, imports and types.
 fn without_code(change: &Change, paths: &[&str]) -> Result<Vec<String>> {
-    let mut found = Vec::new();
-    for path in paths.iter().filter(|path| change.is_new(path) || change.is_deleted(path)) {
-        let commit = if change.is_new(path) { change.head } else { change.base };
-        let text = change.project.git.read_texts(&commit.sha, &[path])?.remove(0);
-        if text.is_some_and(|text| !Source::of(path, &text).has_code()) {
-            found.push(path.to_string());
-        }
-    }
-    Ok(found)
+    let new: Vec<&str> = paths.iter().copied().filter(|path| change.is_new(path)).collect();
+    let files = change.files(change.head, &new)?.into_iter();
+    Ok(files.filter(|(path, text)| !Source::of(path, text).has_code()).map(|(path, _)| path.into()).collect())
 }
 
 /// Only the base counts, since a change could call any of its own files generated.

@@ -111,6 +111,8 @@ fn a_test_is_lost_only_if_the_change_took_it_away() {
         ("0 +a::Old::t", "0 +b::New::t", "0 +a::Old::t", "a::Old::t", ""),
         ("0 +old.sh", "0 +new.sh", "0 +old.sh", "old.sh", ""),
         ("0 +a::TestA/x", "0 +a::TestA/y", "0 +a::TestA/x", "a::TestA/x", ""),
+        ("0 +a::Old::t +a::Old::t", "0 +a::New::t", "0 +a::Old::t", "a::Old::t", ""),
+        ("0 +a::Old::t +a::Old::t", "0 +a::New::t +a::New::t", "0 +a::Old::t", "", ""),
         ("0 +a::t +b::t", "0 +b::t", "0 +a::t +b::t", "a::t", ""),
         ("0 +a::t", "0 ~a::t +b::t", "0 +a::t", "a::t", ""),
         ("0 +a::t[x]", "0 +a::t[y]", "0 +a::t[z]", "", ""),
@@ -400,6 +402,13 @@ fn a_new_test_module_does_not_take_the_brace_of_the_function_above_it() {
     let new = format!("fn f() {{\n    2\n}}\n{tests}");
     let found = split(&[changed("src/lib.rs", "fn f() {\n    1\n}\n", &new)]);
     assert_eq!(found.hunks[0].undo.as_ref().unwrap().apply(new.as_bytes()), new.replace('2', "1").as_bytes());
+}
+
+#[test]
+fn a_hunk_does_not_reach_across_a_doctest() {
+    let old = "/// ```\n/// f();\n/// ```\nfn f() {}\n";
+    let found = split(&[changed("src/lib.rs", old, &format!("// why\n{}", old.replace("fn f", "fn g")))]);
+    assert_eq!(Vec::from_iter(found.hunks.iter().map(|hunk| hunk.line)), [5]);
 }
 
 #[test]

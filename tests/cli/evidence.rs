@@ -236,8 +236,10 @@ fn an_edit_cannot_hide_in_a_renamed_file() {
 #[test]
 fn a_rename_that_no_test_notices_is_one_warning() {
     let world = World::builder().named_tests().config(WITH_HUNKS).file("old.sh", "pay\n").build();
-    branch(&world, &[CODE, TEST, ("old.sh", ""), ("new.sh", "pay\n")]);
-    assert_eq!(unnoticed(&evidence(&world, 0)), ["new.sh:1"]);
+    for path in ["new.sh", "examples/new.sh"] {
+        branch(&world, &[CODE, TEST, ("old.sh", ""), (path, "pay\n")]);
+        assert_eq!(unnoticed(&evidence(&world, 0)), ["old.sh:1"]);
+    }
 }
 
 #[test]

@@ -33,6 +33,8 @@ pub enum Mark {
     From,
     Name,
     Whole,
+    /// Like `Name`, but it means nothing inside this file.
+    Export,
 }
 
 /// By the id of the node.

@@ -6,6 +6,7 @@ mod parsed;
 mod reader;
 mod scanned;
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
@@ -21,16 +22,26 @@ pub struct Source<'a> {
     tokens: Vec<Token<'a>>,
     /// With their lines, in order.
     imports: Vec<(u32, Import<'a>)>,
+    names: OnceCell<Names<'a>>,
     /// The lines that start inside a string.
     continued: BTreeSet<u32>,
     /// The lines of the functions that only this file or package can call, and only by name.
     private_functions: Vec<RangeInclusive<u32>>,
 }
 
+struct Names<'a> {
+    /// Those that its code uses, other than as a member of something.
+    used: BTreeSet<&'a str>,
+    imported: BTreeSet<&'a str>,
+    /// Those of the imported ones that exist when it runs.
+    available: BTreeSet<&'a str>,
+}
+
 /// One name that a file imports.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Import<'a> {
-    pub name: &'a str,
+    /// What the file's own code calls it.
+    pub name: Option<&'a str>,
     /// The same for the same name from the same place.
     words: Vec<&'a str>,
 }
@@ -86,6 +97,30 @@ impl<'a> Source<'a> {
             .flat_map(|line| on_line(&self.imports, *line, |it| it.0))
             .map(|(_, import)| import)
             .collect()
+    }
+
+    /// Whether the code uses this name without importing it, as it does a builtin.
+    pub fn has_other_meaning_for(&self, name: &str) -> bool {
+        self.names().used.contains(name) && !self.names().available.contains(name)
+    }
+
+    pub fn imports(&self, name: &str) -> bool {
+        self.names().imported.contains(name)
+    }
+
+    fn names(&self) -> &Names<'a> {
+        self.names.get_or_init(|| {
+            let texts = self.tokens.iter().filter(|token| token.role == Role::Code).filter_map(Token::text);
+            let with_previous = texts.clone().zip([""].into_iter().chain(texts));
+            let used = with_previous.filter(|(_, previous)| !matches!(*previous, "." | "?." | "::"));
+            let mut lines = Vec::from_iter(self.imports.iter().map(|(line, _)| *line));
+            lines.dedup();
+            Names {
+                used: used.map(|(text, _)| text).collect(),
+                imported: self.imports.iter().filter_map(|(_, import)| import.name).collect(),
+                available: self.imports_on(&lines).iter().filter_map(|import| import.name).collect(),
+            }
+        })
     }
 
     pub fn has_code_on(&self, line: u32) -> bool {

@@ -84,12 +84,13 @@ impl Grammar {
 
 /// A name also counts on the line of its module, which may be another one.
 fn imports_in<'a>(found: &[(Node, Mark)], text: &'a str) -> Imports<'a> {
-    let Some((node, mark)) = found.iter().find(|(_, mark)| matches!(mark, Mark::Name | Mark::Whole)) else {
+    let Some((node, mark)) = found.iter().find(|(_, mark)| matches!(mark, Mark::Name | Mark::Whole | Mark::Export))
+    else {
         return Vec::new();
     };
     let from = found.iter().find(|(_, mark)| *mark == Mark::From).map(|(from, _)| from);
     let text_of = |node: &Node| text.get(node.byte_range()).unwrap_or_default();
-    let name = words(text_of(node)).last().unwrap_or_default();
+    let name = if *mark == Mark::Export { None } else { words(text_of(node)).last() };
 
     // Dots and slashes count, as in `../a`. Rust's `a::b` is the same as `a::{b}`.
     let is_gap = |letter: char| letter.is_whitespace() || ":'\"".contains(letter);

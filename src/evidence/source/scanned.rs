@@ -62,7 +62,7 @@ fn read<'a>(syntax: &Syntax, text: &'a str) -> Source<'a> {
     for (whole, line) in text.lines().zip(1..) {
         let role = if open.is_none() && is_import(whole) { Role::Import } else { Role::Code };
         if role == Role::Import {
-            let name = words(whole).last().unwrap_or_default();
+            let name = if whole.starts_with("#include") { None } else { words(whole).last() };
             source.imports.push((line, Import { name, words: words(whole).collect() }));
         }
         let mut found = scan(syntax, whole, &mut open);

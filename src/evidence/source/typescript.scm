@@ -20,8 +20,8 @@
 
 (import_statement (import_clause [(identifier) (namespace_import)] @whole) source: (_) @from)
 (import_statement (import_clause (named_imports (import_specifier) @name)) source: (_) @from)
-(export_statement (export_clause (export_specifier) @name) source: (_)? @from)
-(export_statement ["*" (namespace_export)] @whole source: (_) @from)
+(export_statement (export_clause (export_specifier) @export) source: (_)? @from)
+(export_statement ["*" (namespace_export)] @export source: (_) @from)
 (variable_declarator name: [(identifier) @whole (object_pattern (_) @name)] value: (_) @from
   (#match? @from "^require\\("))
 
@@ -55,6 +55,7 @@
 (satisfies_expression ["satisfies" (type)] @inert)
 (non_null_expression "!" @inert)
 (optional_parameter "?" @inert)
+(required_parameter (accessibility_modifier) "readonly" @inert)
 (public_field_definition ["?" "!" "readonly" (accessibility_modifier)] @inert)
 (method_definition [(accessibility_modifier) (override_modifier)] @inert)
 [(as_expression) (satisfies_expression) (non_null_expression) (required_parameter) (optional_parameter) (class_heritage)] @annotated
