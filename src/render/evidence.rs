@@ -57,7 +57,8 @@ pub fn warnings(evidence: &TestEvidence) -> impl Iterator<Item = String> {
     let broken = evidence.failed_as_written().iter().map(|id| format!("{id}: fails as it is written on the base"));
     let error = evidence.as_written.iter().flat_map(|found| &found.error);
     let error = error.map(|error| format!("the tests do not pass as they are written on the base: {error}"));
-    let skipped = evidence.skipped.iter().map(|id| format!("{id}: is new, and skipped on this machine"));
+    let skipped =
+        evidence.skipped.iter().map(|id| format!("{id}: is new, and skipped on this machine or expected to fail"));
     let flaky = evidence.flaky.iter().filter(|test| test.is_new_or_edited);
     let flaky =
         flaky.map(|test| format!("{}: is new or edited, and both failed and passed on the same files", test.id));
@@ -84,7 +85,7 @@ pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
         let count = text::count(evidence.lost.len(), "test");
         lines.extend(section(
             Tone::Bad,
-            format!("{count} passed on the base but did not run with this change (missing or skipped):"),
+            format!("{count} passed on the base but did not run with this change (missing or skipped), or only as an expected failure:"),
             evidence.lost.clone(),
         ));
     }
@@ -97,7 +98,7 @@ pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
     }
     let flaky = evidence.flaky.iter().map(|test| test.id.clone()).collect();
     let lists = [
-        (Tone::Warning, "These new tests are skipped here:", evidence.skipped.clone()),
+        (Tone::Warning, "These new tests are skipped here, or expected to fail:", evidence.skipped.clone()),
         (Tone::Warning, "These are flaky; they both failed and passed on the same files:", flaky),
         (Tone::Plain, "Left out as `evidence.known_failures`:", evidence.known_failures.clone()),
     ];

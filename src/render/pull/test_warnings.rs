@@ -103,8 +103,10 @@ pub fn dropped_counter_examples(tests: &TestEvidence) -> Option<String> {
 pub fn skipped(tests: &TestEvidence) -> Option<String> {
     // Those are listed already.
     let ids: Vec<&String> = tests.skipped.iter().filter(|id| tests.abandoned.binary_search(id).is_err()).collect();
-    let verb = plural(ids.len(), "is skipped here, so it", "are skipped here, so they");
-    (!ids.is_empty()).then(|| format!("{} {verb} never ran: {}.", count(ids.len(), "new test"), names(&ids, 1000)))
+    let verb = plural(ids.len(), "is", "are");
+    (!ids.is_empty()).then(|| {
+        format!("{} {verb} skipped here, or expected to fail: {}.", count(ids.len(), "new test"), names(&ids, 1000))
+    })
 }
 
 pub fn changed_tests(task: &Task, tests: &TestEvidence) -> Vec<String> {
