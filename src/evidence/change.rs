@@ -93,7 +93,7 @@ impl<'a> Change<'a> {
 
     /// The files in which tests, or what they use, have changed.
     pub fn test_paths(&self) -> Vec<&str> {
-        let whole = self.split.test_files.iter().filter(|path| file_kind(path) != FileKind::Docs);
+        let whole = self.split.test_files.iter();
         whole.chain(self.split.spliced.iter().map(|(path, _)| path)).map(String::as_str).collect()
     }
 

@@ -20,8 +20,6 @@ pub struct Missing {
     now: TestReport,
     /// The head's passing tests that the base lacks, and that do not yet stand for a missing one.
     new: Vec<String>,
-    /// The tests that still have a case under its old id.
-    with_old_cases: BTreeSet<String>,
     /// For each id, where the test is kept and its name there.
     parts: HashMap<String, (String, String)>,
 }
@@ -35,9 +33,8 @@ impl Missing {
         let lost: Vec<String> = before.passed().filter(is_missing).cloned().collect();
         let new = now.passed().filter(|id| !before.tests.contains_key(*id)).cloned().collect();
         let parts = if lost.is_empty() { HashMap::new() } else { parts(base).chain(parts(head)).collect() };
-        let with_old_cases = if lost.is_empty() { BTreeSet::new() } else { with_old_cases(&before, &now) };
 
-        let mut missing = Self { lost, replayed: Vec::new(), before, now, new, with_old_cases, parts };
+        let mut missing = Self { lost, replayed: Vec::new(), before, now, new, parts };
         missing.pair(|_| true, |_, id| case(id));
         missing
     }
@@ -80,11 +77,9 @@ impl Missing {
     }
 
     /// A case's values are part of its id, so an edited case has another id. A new case of the same test stands for one
-    /// that is named for failing `as_written`, and for each case of a table that changed as a whole, as by a new column.
-    /// A test that had no table counts as its only case.
+    /// that has run `as_written`, like any edited test. A test that had no table counts as its only case.
     pub fn forgive_edited_cases(&mut self, as_written: &AsWritten) {
-        let is_in_new_table = |id: &str| as_written.is_complete() && !self.with_old_cases.contains(test_function(id));
-        let is_edited = |id: &&String| as_written.has_failed(id) || is_in_new_table(id);
+        let is_edited = |id: &&String| as_written.is_complete() || as_written.has_failed(id);
         let mut edited: BTreeSet<String> = self.lost.iter().filter(is_edited).cloned().collect();
 
         // With too few new cases, nothing tells which of the old ones is gone.
@@ -156,11 +151,6 @@ impl Missing {
     fn place(&self, id: &str) -> Option<&str> {
         self.parts.get(id).map(|(place, _)| place.as_str())
     }
-}
-
-fn with_old_cases(before: &TestReport, now: &TestReport) -> BTreeSet<String> {
-    let old_cases = now.tests.keys().filter(|id| test_function(id) != *id && before.tests.contains_key(*id));
-    old_cases.map(|id| test_function(id).to_owned()).collect()
 }
 
 fn parts(run: &TestRun) -> impl Iterator<Item = (String, (String, String))> {

@@ -163,11 +163,12 @@ fn a_renamed_test_is_lost_only_if_one_of_its_lines_is() {
 }
 
 #[test]
-fn a_new_case_stands_for_one_that_fails_as_written_or_whose_whole_table_has_changed() {
+fn a_new_case_stands_for_one_that_has_run_as_written() {
     // The base, the head, what fails as it was written, and what is lost.
     let rows = [
         ("0 +t[w] +t[x]", "0 +t[w] +t[y]", "t[x]", ""),
-        ("0 +t[w] +t[x]", "0 +t[w] +t[y]", "", "t[x]"),
+        ("0 +t[w] +t[x]", "0 +t[w] +t[y]", "", ""),
+        ("0 +t[w] +t[x]", "0 +t[w] +t[y]", "incomplete", "t[x]"),
         ("0 +t[w] +t[x]", "0 +t[w-a] +t[x-b]", "", ""),
         ("0 +t[w] +t[x]", "0 +t[w-a]", "", "t[w] t[x]"),
         ("0 +t[x] +t[y]", "0 +t[y] +u[z]", "t[x]", "t[x]"),
@@ -179,7 +180,8 @@ fn a_new_case_stands_for_one_that_fails_as_written_or_whose_whole_table_has_chan
     for (base, head, failed, lost) in rows {
         let mut missing = Missing::between(&run(base), &run(head));
         let failed_ids = failed.split_whitespace().map(String::from).collect();
-        missing.forgive_edited_cases(&AsWritten { failed: failed_ids, ..AsWritten::default() });
+        let not_run = usize::from(failed == "incomplete");
+        missing.forgive_edited_cases(&AsWritten { failed: failed_ids, not_run, ..AsWritten::default() });
         assert_eq!(missing.lost.join(" "), lost, "{base} / {head} / {failed}");
     }
 }

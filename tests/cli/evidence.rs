@@ -243,6 +243,15 @@ fn a_rename_that_no_test_notices_is_one_warning() {
 }
 
 #[test]
+fn a_fixture_in_markdown_is_run_as_it_was_written() {
+    let test = ("tests/page_test.sh", "[ \"$(greet you)\" = \"$(cat tests/page.md)\" ]\n");
+    let world = World::builder().named_tests().file(test.0, test.1).file("tests/page.md", "hello you\n").build();
+    let greet = ("src/greet.sh", "greet() { [ \"$1\" = you ] && echo hi || echo \"hello $1\"; }\n");
+    branch(&world, &[greet, ("tests/page.md", "hi\n")]);
+    assert_eq!(evidence(&world, 0)["as_written"]["failed"], json!([test.0]));
+}
+
+#[test]
 fn only_what_runs_gets_a_warning_and_a_replaced_link_gets_one() {
     let world = World::builder().named_tests().config(WITH_HUNKS).file("pay.ts", "pay(1)\n").build();
     std::os::unix::fs::symlink("pay.ts", world.path("repo/rates")).unwrap();
