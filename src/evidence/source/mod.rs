@@ -1,6 +1,7 @@
 //! A source file as tokens, without its comments and layout. A hunk's own lines cannot tell what they are: a comment may
 //! be inside a string, and a name inside a type.
 
+mod imports;
 mod mark;
 mod parsed;
 mod reader;
@@ -10,6 +11,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
+use imports::{Import, Imports, Names};
 pub use parsed::depth;
 pub use scanned::is_code;
 
@@ -20,30 +22,13 @@ const LARGEST: usize = 1 << 20;
 pub struct Source<'a> {
     /// In the order of their lines.
     tokens: Vec<Token<'a>>,
-    /// With their lines, in order.
-    imports: Vec<(u32, Import<'a>)>,
+    /// In the same order.
+    imports: Imports<'a>,
     names: OnceCell<Names<'a>>,
     /// The lines that start inside a string.
     continued: BTreeSet<u32>,
     /// The lines of the functions that only this file or package can call, and only by name.
     private_functions: Vec<RangeInclusive<u32>>,
-}
-
-struct Names<'a> {
-    /// Those that its code uses, other than as a member of something.
-    used: BTreeSet<&'a str>,
-    imported: BTreeSet<&'a str>,
-    /// Those of the imported ones that exist when it runs.
-    available: BTreeSet<&'a str>,
-}
-
-/// One name that a file imports.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Import<'a> {
-    /// What the file's own code calls it.
-    pub name: Option<&'a str>,
-    /// The same for the same name from the same place.
-    words: Vec<&'a str>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -84,47 +69,15 @@ impl<'a> Source<'a> {
 
     /// `lines` are in order.
     pub fn on(&self, lines: &[u32]) -> Vec<Token<'a>> {
-        lines.iter().flat_map(|line| on_line(&self.tokens, *line, |it| it.line)).copied().collect()
+        lines.iter().flat_map(|line| self.tokens_on(*line)).copied().collect()
     }
 
-    /// An import that is only for types does not count.
-    pub fn imports_on(&self, lines: &[u32]) -> BTreeSet<&Import<'a>> {
-        let imports =
-            |line: &&u32| on_line(&self.tokens, **line, |it| it.line).iter().any(|it| it.role == Role::Import);
-        lines
-            .iter()
-            .filter(imports)
-            .flat_map(|line| on_line(&self.imports, *line, |it| it.0))
-            .map(|(_, import)| import)
-            .collect()
-    }
-
-    /// Whether the code uses this name without importing it, as it does a builtin.
-    pub fn has_other_meaning_for(&self, name: &str) -> bool {
-        self.names().used.contains(name) && !self.names().available.contains(name)
-    }
-
-    pub fn imports(&self, name: &str) -> bool {
-        self.names().imported.contains(name)
-    }
-
-    fn names(&self) -> &Names<'a> {
-        self.names.get_or_init(|| {
-            let texts = self.tokens.iter().filter(|token| token.role == Role::Code).filter_map(Token::text);
-            let with_previous = texts.clone().zip([""].into_iter().chain(texts));
-            let used = with_previous.filter(|(_, previous)| !matches!(*previous, "." | "?." | "::"));
-            let mut lines = Vec::from_iter(self.imports.iter().map(|(line, _)| *line));
-            lines.dedup();
-            Names {
-                used: used.map(|(text, _)| text).collect(),
-                imported: self.imports.iter().filter_map(|(_, import)| import.name).collect(),
-                available: self.imports_on(&lines).iter().filter_map(|import| import.name).collect(),
-            }
-        })
+    fn tokens_on(&self, line: u32) -> &[Token<'a>] {
+        on_line(&self.tokens, line, |token| token.line)
     }
 
     pub fn has_code_on(&self, line: u32) -> bool {
-        !on_line(&self.tokens, line, |it| it.line).is_empty()
+        !self.tokens_on(line).is_empty()
     }
 
     pub fn starts_inside_string(&self, line: u32) -> bool {

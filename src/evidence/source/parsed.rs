@@ -9,13 +9,10 @@ use tree_sitter::{
 };
 
 use super::mark::{Mark, Marks};
-use super::{Import, Source, reader, words};
+use super::{Import, Imports, Source, reader, words};
 
 /// Recovering from syntax errors can take far longer than parsing.
 const PATIENCE: Duration = Duration::from_secs(5);
-
-/// With their lines.
-type Imports<'a> = Vec<(u32, Import<'a>)>;
 
 struct Grammar {
     language: Language,
@@ -55,11 +52,8 @@ impl Grammar {
         let mut parser = Parser::new();
         parser.set_language(&self.language).ok()?;
         let mut read = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
-        parser.parse_with_options(
-            &mut read,
-            None,
-            Some(ParseOptions::new().progress_callback(&mut |_| until(deadline))),
-        )
+        let mut in_time = |_: &_| until(deadline);
+        parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut in_time)))
     }
 
     fn read_marks<'a>(&self, tree: &Tree, text: &'a str, deadline: Instant) -> Option<(Marks, Imports<'a>)> {
