@@ -328,15 +328,15 @@ pub struct RevertedHunk {
     pub path: String,
     pub line: u32,
     pub result: HunkResult,
-    /// The places of the imports and helpers that were reverted with it for this result.
+    /// The places of the imports and helpers that were brought back or taken out with it for this result.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub with: Vec<String>,
 }
 
 impl RevertedHunk {
     pub fn place(&self) -> String {
-        let with = if self.with.is_empty() { String::new() } else { format!(" (with {})", self.with.join(", ")) };
-        format!("{}:{}{with}", self.path, self.line)
+        let place = format!("{}:{}", self.path, self.line);
+        if self.with.is_empty() { place } else { format!("{place} (with {} adjusted to match)", self.with.join(", ")) }
     }
 }
 

@@ -193,6 +193,7 @@ fn a_removed_guard_is_not_noticed_merely_because_its_import_was_replaced() {
 
     let guard = json!({"path": "pay.py", "line": 3, "result": "unnoticed", "with": ["pay.py:1"]});
     assert_eq!(found["hunks"][1], guard, "{found}");
+    world.dispatch(&["evidence"]).ok().stdout.has("pay.py:3 (with pay.py:1 adjusted to match)");
 }
 
 #[test]
