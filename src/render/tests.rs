@@ -187,3 +187,16 @@ fn stored_view_keys_stay_the_same() {
     ];
     table(&rows.map(|(task, digest)| (task, digest.to_owned())), key);
 }
+
+#[test]
+fn the_edits_behind_a_failing_test_are_listed_first() {
+    let edit = |path: &str| ChangedTest { path: path.into(), line: None, before: None, after: None };
+    let paths = vec!["a.py".into(), "b.py".into()];
+    let as_written = Some(AsWritten { paths, failed: vec!["b.py::old".into()], ..AsWritten::default() });
+    let evidence = TestEvidence { changed_tests: vec![edit("a.py"), edit("b.py")], as_written, ..Default::default() };
+
+    let text = format!("{:?}", super::evidence::lines(&evidence));
+
+    let [first, second] = ["b.py: deleted", "a.py: deleted"].map(|line| text.find(line).expect(line));
+    assert!(first < second, "{text}");
+}
