@@ -13,7 +13,7 @@ use std::ops::RangeInclusive;
 
 use imports::{Import, Imports, Names};
 pub use parsed::depth;
-pub use scanned::is_code;
+pub use scanned::{has_comments, is_code};
 
 /// A syntax tree takes many times the size of its file, so a larger one is compared line by line.
 const LARGEST: usize = 1 << 20;

@@ -42,6 +42,11 @@ enum Open {
     Text(&'static str),
 }
 
+pub fn has_comments(path: &str) -> bool {
+    let syntax = Syntax::of(path);
+    syntax.comment.is_some() || syntax.block_comment.is_some()
+}
+
 /// Whether a line, taken by itself, is more than a comment.
 pub fn is_code(path: &str, line: &str) -> bool {
     !scan(&Syntax::of(path), line, &mut None).is_empty()
