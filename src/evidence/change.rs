@@ -79,7 +79,8 @@ impl<'a> Change<'a> {
             hunk.path_on_base = old_paths.get(&hunk.path).context(TWO_DIFFS)?.to_string();
         }
 
-        // The hunk of its old name speaks for the rename.
+        // The hunk of its old name speaks for the rename. A file that was a test has none.
+        old_paths.retain(|_, old| code.contains(old));
         for hunk in self.split.hunks.iter_mut().filter(|hunk| old_paths.contains_key(&hunk.path)) {
             hunk.is_inert = true;
         }
@@ -93,8 +94,8 @@ impl<'a> Change<'a> {
 
     /// The files in which tests, or what they use, have changed.
     pub fn test_paths(&self) -> Vec<&str> {
-        let whole = self.split.test_files.iter();
-        whole.chain(self.split.spliced.iter().map(|(path, _)| path)).map(String::as_str).collect()
+        let spliced = self.split.spliced.iter().map(|(path, _)| path);
+        self.split.test_files.iter().chain(spliced).map(String::as_str).collect()
     }
 
     pub fn is_new(&self, path: &str) -> bool {

@@ -244,6 +244,18 @@ fn a_rename_that_no_test_notices_is_one_warning() {
 }
 
 #[test]
+fn a_helper_that_moves_from_the_tests_to_the_code_is_new_code() {
+    let world = World::builder()
+        .named_tests()
+        .config(WITH_HUNKS)
+        .file("tests/pay.sh", "pay\n")
+        .file("examples/old.sh", "old\n")
+        .build();
+    branch(&world, &[CODE, TEST, ("tests/pay.sh", ""), ("pay.sh", "pay\n"), ("examples/old.sh", "")]);
+    assert_eq!(unnoticed(&evidence(&world, 0)), ["pay.sh:1"]);
+}
+
+#[test]
 fn a_fixture_in_markdown_is_run_as_it_was_written() {
     let test = ("tests/page_test.sh", "[ \"$(greet you)\" = \"$(cat tests/page.md)\" ]\n");
     let world = World::builder().named_tests().file(test.0, test.1).file("tests/page.md", "hello you\n").build();
