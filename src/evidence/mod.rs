@@ -6,8 +6,6 @@ mod code_diff;
 mod code_hunk;
 mod edited;
 mod effect;
-#[cfg(test)]
-mod effect_tests;
 mod excused;
 pub mod extra_test;
 pub mod gather;

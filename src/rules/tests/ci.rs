@@ -304,11 +304,7 @@ fn any_state() -> impl Strategy<Value = CiState> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: prop::test_runner::RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(fixtures::seeded())]
 
     #[test]
     fn green_needs_a_passed_job_and_nothing_else_open(whole in any_state(), jobs in prop::collection::vec(any_state(), 0..4)) {

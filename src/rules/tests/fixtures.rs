@@ -2,6 +2,8 @@
 
 use std::fmt::Debug;
 
+use proptest::test_runner::{self, RngSeed};
+
 use crate::config::{self, Config};
 use crate::model::*;
 
@@ -154,4 +156,9 @@ pub fn table<Input: Debug, Output: Debug + PartialEq>(rows: &[(Input, Output)], 
     });
     let wrong: String = wrong.collect();
     assert!(wrong.is_empty(), "{wrong}");
+}
+
+/// For a property test that tries the same inputs in every run.
+pub fn seeded() -> test_runner::Config {
+    test_runner::Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
 }

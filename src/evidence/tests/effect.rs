@@ -1,9 +1,10 @@
 use proptest::prelude::*;
 
-use super::code_hunk::{CodeHunk, HunkKind};
-use super::source::Source;
-use super::split::split;
-use super::tests::changed;
+use super::changed;
+use crate::evidence::code_hunk::{CodeHunk, HunkKind};
+use crate::evidence::source::Source;
+use crate::evidence::split::split;
+use crate::rules::tests::fixtures;
 
 fn hunk(path: &str, old: &str, new: &str) -> Option<CodeHunk> {
     let mut hunks = split(&[changed(path, &format!("{old}\n"), &format!("{new}\n"))]).hunks;
@@ -202,11 +203,7 @@ fn a_file_may_nest_to_any_depth_and_have_any_size() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: prop::test_runner::RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(fixtures::seeded())]
 
     #[test]
     fn the_hunks_of_a_file_lead_from_either_version_to_the_other(old in "([abc]\n){1,12}", new in "([abc]\n){1,12}") {

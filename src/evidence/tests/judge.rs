@@ -1,0 +1,173 @@
+use super::run;
+use crate::evidence::judge::{self, Without};
+use crate::evidence::lost::Missing;
+use crate::model::{Grade, HunkResult};
+
+#[test]
+fn what_fails_on_the_head_and_what_is_lost() {
+    let rows = [
+        ("0 +a", "0 +a +b", None, ""),
+        ("0", "0", None, ""),
+        ("0 +a +b +c", "0 +a ~b", None, "b c"),
+        ("0 +a +a", "0 +a", None, "a"),
+        ("0 +a[x0-1] +a[x1-3]", "0 +a[x0-1] +a[x1-2] +a[x2-3]", None, ""),
+        ("0 +a[x0-1] +a[x1-3]", "0 +a[x0-1] +a[x1-2]", None, "a[x1-3]"),
+        ("0 +a +b", "1 -a", Some("a failed"), ""),
+        ("0 +a", "0 +a +b -b", Some("but b failed"), ""),
+        ("0 +a -nested", "0 +a -nested", None, ""),
+        ("0 +a", "0 +a …", Some("ended before"), ""),
+        ("0", "0 …", Some("ended before"), ""),
+        ("0 +a …", "0 …", None, ""),
+        ("0 +a", "0", Some("no passing test"), "a"),
+        ("0 +a", "0 ~a", Some("no passing test"), "a"),
+        ("0 +a", "0 +a !", Some("could not be loaded"), ""),
+    ];
+    for (base, head, failure, lost) in rows {
+        let mut found = judge::compare(&run(base), &run(head));
+        if head.starts_with('0') {
+            found.lost = Missing::between(&run(base), &run(head)).lost;
+        }
+        let is_expected = found.failure.as_ref().map(|text| failure.is_some_and(|part| text.contains(part)));
+        assert_eq!((is_expected, &*found.lost.join(" ")), (failure.map(|_| true), lost), "{base} / {head}: {found:?}");
+    }
+}
+
+#[test]
+fn grades() {
+    // The base passes `old`, the head also `new`. Then: without the change, and what was edited.
+    let rows = [
+        ("0 +old +new", "1 +old -new", "", Grade::Named, "new"),
+        ("0 +old +new", "1 -old !", "", Grade::Named, "old"),
+        ("0 +old +new", "0 +old +new", "", Grade::None, ""),
+        ("0 +old ~new", "1 +old -new", "", Grade::None, ""),
+        ("0 +old", "1 +old -new", "", Grade::None, ""),
+        ("0 +old +new", "1 !", "", Grade::LoadError, "new"),
+        ("0 +old ~new", "1 !", "", Grade::None, ""),
+        ("0 +old", "1 !", "old", Grade::LoadError, "old"),
+        ("0 +old", "1 !", "", Grade::None, ""),
+        ("0 +old", "1 !", "a fixture", Grade::LoadError, "old"),
+        ("0 +old +new", "139 +old …", "", Grade::ExitCode, ""),
+        ("0 +old", "139 +old …", "", Grade::None, ""),
+        ("0 +old", "1 +old", "", Grade::ExitCode, ""),
+        ("0 +old", "1", "", Grade::ExitCode, ""),
+    ];
+    for (head, without, edit, grade, fixed) in rows {
+        let without = Without {
+            run: &run(without),
+            has_new_modules: false,
+            has_old_selection: false,
+            edited: &[edit.to_owned()].into(),
+            changes_only_fixtures: edit == "a fixture",
+        };
+        let found = judge::grade(&run("0 +old"), &run(head), &without);
+        assert_eq!((found.0, &*found.1.join(" ")), (grade, fixed), "{head} / {:?}", without.run);
+    }
+}
+
+#[test]
+fn a_failing_test_may_be_renamed_but_not_abandoned() {
+    // The first failing run, the head, and the run without the change.
+    let rows = [
+        ("1 +old -easy -hard", "0 +old +easy +hard", "1 +old -easy -hard", ""),
+        ("1 +old -easy -hard", "0 +old +easy ~hard", "1 +old -easy -hard", "hard"),
+        ("1 +old -easy -hard", "0 +old +easy", "1 +old -easy", "hard"),
+        ("1 +old -easy -hard", "0 +old +easy +harder", "1 +old -easy -harder", ""),
+        ("1 +old -easy -hard", "0 +old +easy +harder", "1 +old -easy +harder", "hard"),
+        ("1 +old -t[1] -t[2]", "0 +old +t[1]", "1 +old -t[1]", "t[2]"),
+        ("1 +old -t[a1]", "0 +old +t[b2]", "1 +old -t[c3]", ""),
+        ("1 !", "0 +old +easy", "1 +old -easy -hard", "hard"),
+    ];
+    for (first, head, without, expected) in rows {
+        let found = judge::abandoned(&run("0 +old"), &run(head), &run(without), Some(&run(first)));
+        assert_eq!(found.join(" "), expected, "{first} / {head} / {without}");
+    }
+}
+
+#[test]
+fn the_base_needs_removed_code_if_it_breaks_what_works_on_the_head() {
+    // The base, the head, and the base without that code.
+    let rows = [
+        ("0 +a +b", "0 +a +b", "1 -a +b", true),
+        ("0 +a +b", "0 +b", "1 -a +b", false),
+        ("0 +a", "0 +a", "0 +a", false),
+        ("0 +a", "0 +a", "2 !", true),
+        ("0 +a", "0 +a", "1 +a", false),
+        ("0 +a", "0 +a", "timeout …", false),
+        ("0", "0", "1", true),
+        ("0", "0", "0", false),
+    ];
+    for (base, head, without, is_needed) in rows {
+        assert_eq!(judge::needs_removed_code(&run(base), &run(head), &run(without)), is_needed, "{head} / {without}");
+    }
+}
+
+#[test]
+fn only_what_fails_twice_counts() {
+    let rows = [
+        ("1 +old -a -b", "1 +old -a -b", Grade::Named, "a b", ""),
+        ("1 +old -a -b", "1 +old -a +b", Grade::Named, "a", "b"),
+        ("1 +old -a +b", "1 +old +a -b", Grade::None, "", "a"),
+        ("1 +old +a +b", "0 +old +a +b", Grade::None, "", ""),
+        ("1 !", "1 !", Grade::LoadError, "a b", ""),
+    ];
+    for (first, second, grade, fixed, flaky) in rows {
+        let [first, second] = [first, second].map(|text| {
+            let edited = &Default::default();
+            let without = Without {
+                run: &run(text),
+                has_new_modules: false,
+                has_old_selection: false,
+                edited,
+                changes_only_fixtures: false,
+            };
+            judge::grade(&run("0 +old"), &run("0 +old +a +b"), &without)
+        });
+        let found = judge::twice(first, second);
+        assert_eq!((found.0, &*found.1.join(" "), &*found.2.join(" ")), (grade, fixed, flaky));
+    }
+}
+
+#[test]
+fn the_tests_as_they_were_written() {
+    // The base passes `a` and `b`, and skips `c`. What failed, how many did not run, and whether there is an error.
+    let rows = [
+        ("0 +a +b ~c", "", 0, false),
+        ("1 -a +b", "a", 0, false),
+        ("0 +a ~b", "", 1, false),
+        ("1 +a !", "", 1, true),
+        ("0 +a +generated", "", 0, false),
+    ];
+    for (text, failed, not_run, has_error) in rows {
+        let found = judge::as_written(&run("0 +a +b ~c"), &run(text), None);
+        assert_eq!(
+            (&*found.failed.join(" "), found.not_run, found.error.is_some()),
+            (failed, not_run, has_error),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_new_test_that_is_skipped_is_named() {
+    let head = run("0 +a::t ~b::moved ~a::new +a::p[1] ~a::p[2]");
+    assert_eq!(judge::compare(&run("0 +a::t ~a::moved"), &head).skipped, ["a::new"]);
+}
+
+#[test]
+fn reverted_hunks() {
+    use HunkResult::*;
+    let rows = [
+        ("0 +a", "0 +a", Unnoticed),
+        ("0 +a", "1 -a !", Noticed),
+        ("0 +a", "1 !", DoesNotBuild),
+        ("0 +a", "2", DoesNotBuild),
+        ("0 +a", "0 …", DoesNotBuild),
+        ("0 +a", "1 +a", Unnoticed),
+        ("0 +a", "late", Timeout),
+        ("0", "1", Noticed),
+        ("0", "0", Unnoticed),
+    ];
+    for (head, reverted, expected) in rows {
+        assert_eq!(judge::hunk_result(&run(head), &run(head), &run(reverted)), expected, "{head} / {reverted}");
+    }
+}

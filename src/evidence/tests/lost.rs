@@ -1,0 +1,149 @@
+use super::run;
+use crate::evidence::lost::Missing;
+use crate::evidence::test_text::TestTexts;
+use crate::model::{AsWritten, TestRun, TestRunner, test_function};
+
+#[test]
+fn a_test_is_lost_only_if_the_change_took_it_away() {
+    // The base, the head and the base again. Then what is lost, and what a cache has replayed.
+    let rows = [
+        ("0 +a::t +a::u", "0 +b::t +b::u", "0 +a::t +a::u", "", ""),
+        ("0 +a::t +a::u", "0 +b::t", "0 +a::t +a::u", "a::u", ""),
+        ("0 +a::rewritten", "0 +b::rewritten", "0 +a::rewritten", "a::rewritten", ""),
+        ("0 +a::Old::t[x]", "0 +a::New::t[x]", "0 +a::Old::t[x]", "", ""),
+        ("0 +a::Old::t[x]", "0 +a::New::t[y]", "0 +a::Old::t[x]", "a::Old::t[x]", ""),
+        ("0 +a::Old::rewritten", "0 +a::New::rewritten", "0 +a::Old::rewritten", "a::Old::rewritten", ""),
+        ("0 +a::Old::t", "0 +b::New::t", "0 +a::Old::t", "a::Old::t", ""),
+        ("0 +old.sh", "0 +new.sh", "0 +old.sh", "old.sh", ""),
+        ("0 +a::TestA/x", "0 +a::TestA/y", "0 +a::TestA/x", "a::TestA/x", ""),
+        ("0 +a::Old::t +a::Old::t", "0 +a::New::t", "0 +a::Old::t", "a::Old::t", ""),
+        ("0 +a::Old::t +a::Old::t", "0 +a::New::t +a::New::t", "0 +a::Old::t", "", ""),
+        ("0 +a::t +b::t", "0 +b::t", "0 +a::t +b::t", "a::t", ""),
+        ("0 +a::t", "0 ~a::t +b::t", "0 +a::t", "a::t", ""),
+        ("0 +a::t[x]", "0 +a::t[y]", "0 +a::t[z]", "", ""),
+        ("0 +a::t[x]", "0 +a::t[y]", "0 +a::t[x]", "a::t[x]", ""),
+        ("0 +a::at-1 +a::u", "0 +a::at-2 +a::u", "0 +a::at-3 +a::u", "", ""),
+        ("0 +a::at-1 +a::u", "0 +a::u +b::new", "0 +a::at-3 +a::u", "a::at-1", ""),
+        ("0 +a::t +b::u", "0 +a::t", "0", "", "b::u"),
+        ("0 +a::t +b::u", "0 +a::t", "0 +a::t +b::u", "b::u", ""),
+        ("0 +a::t +a::u", "0 +a::t", "0", "a::u", ""),
+    ];
+    for (base, head, again, lost, replayed) in rows {
+        let mut missing = Missing::between(&run(base), &run(head));
+        missing.forgive_moved(&["rewritten".to_owned()].into());
+        missing.compare_with(&run(again), &missing.may_be_replayed(&[]));
+        assert_eq!([missing.lost.join(" "), missing.replayed.join(" ")], [lost, replayed], "{base} / {head} / {again}");
+    }
+}
+
+#[test]
+fn a_renamed_test_is_lost_only_if_one_of_its_lines_is() {
+    // The base has `old`. The file before and after, the head's results, and whether `old` is lost.
+    let rows = [
+        ("def old():\n  f(1)", "def new():\n  f(1)", "0 +a::new", false),
+        ("def old():\n  f(1)", "def new():\n  f(2)", "0 +a::new", true),
+        ("def old():\n  f(1)", "def new():\n  f(1)", "0 ~a::new +a::other", true),
+        ("def old():\n  f(1)", "def old():\n  f(1)\ndef new():\n  f(1)", "0 ~a::old +a::new", true),
+        ("def old():\n  f(1)", "def new():\n  f(0)\n  f(1)", "0 +a::new", false),
+        ("def old():\n  f(1)\n  f(2)", "def new():\n  f(1)\ndef more():\n  f(2)", "0 +a::new +a::more", false),
+        ("def old():\n  f(1)\n  f(2)", "def new():\n  f(1)\ndef more():\n  f(2)", "0 +a::new ~a::more", true),
+        ("def old():\n  f(1)\n  f(2)", "def new():\n  f(2)\n  f(1)", "0 +a::new", true),
+        ("def old():\n  f(1)\n  f(2)", "def new():\n  f(1)\n  f(3)", "0 +a::new", true),
+        ("def old():\n  f(1)", "def new(fixture):\n  # why\n  f(1)", "0 +a::new", false),
+        ("def old():\n  f(1)\n# why\n  f(2)", "def new():\n  f(1)\n# why", "0 +a::new", true),
+        ("def old():\n  f('''\na''')\n  f(2)", "def new():\n  f('''\na''')", "0 +a::new", true),
+        ("def old():\n  f('a')  # old", "def new():\n  f(\"a\")  # new", "0 +a::new", false),
+        ("def old(\n  x,\n):\n  f(1)", "def new(\n  x,\n):\n  f(2)", "0 +a::new", true),
+        ("inputs = ['old']", "inputs = ['new']", "0 +a::new", true),
+    ];
+    for (before, after, head, is_lost) in rows {
+        let mut missing = Missing::between(&run("0 +a::old"), &run(head));
+        let texts = [
+            TestTexts::of(&missing.lost, &[("a.py", before.into())]),
+            TestTexts::of(missing.new_tests(), &[("a.py", after.into())]),
+        ];
+        missing.forgive_renamed(&texts);
+        assert_eq!(!missing.lost.is_empty(), is_lost, "{after} / {head}");
+    }
+}
+
+#[test]
+fn a_new_case_stands_for_one_that_has_run_as_written() {
+    // The base, the head, what fails as it was written, and what is lost.
+    let rows = [
+        ("0 +t[w] +t[x]", "0 +t[w] +t[y]", "t[x]", ""),
+        ("0 +t[w] +t[x]", "0 +t[w] +t[y]", "", ""),
+        ("0 +t[w] +t[x]", "0 +t[w] +t[y]", "incomplete", "t[x]"),
+        ("0 +t[w] +t[x]", "0 +t[w-a] +t[x-b]", "", ""),
+        ("0 +t[w] +t[x]", "0 +t[w-a]", "", "t[w] t[x]"),
+        ("0 +t[x] +t[y]", "0 +t[y] +u[z]", "t[x]", "t[x]"),
+        ("0 +t[x] +t[y]", "0 +t[z]", "t[x] t[y]", "t[x] t[y]"),
+        ("0 +t[x]", "0 ~t[x] +t[y]", "t[x]", "t[x]"),
+        ("0 +t", "0 +t[y]", "", ""),
+        ("0 +t", "0 +u[y]", "t", "t"),
+    ];
+    for (base, head, failed, lost) in rows {
+        let mut missing = Missing::between(&run(base), &run(head));
+        let failed_ids = failed.split_whitespace().map(String::from).collect();
+        let not_run = usize::from(failed == "incomplete");
+        missing.forgive_edited_cases(&AsWritten { failed: failed_ids, not_run, ..AsWritten::default() });
+        assert_eq!(missing.lost.join(" "), lost, "{base} / {head} / {failed}");
+    }
+}
+
+#[test]
+fn only_a_name_without_spaces_has_parameters() {
+    let rows = [
+        ("a.py::t[x y]", "a.py::t"),
+        ("[id]/a b.py::t[x::y]", "[id]/a b.py::t"),
+        ("a.js::returns []", "a.js::returns []"),
+    ];
+    for (id, function) in rows {
+        assert_eq!(test_function(id), function);
+    }
+}
+
+#[test]
+fn an_edited_test_may_change_its_group_only_if_that_group_is_gone() {
+    // The base, the head, how many did not run as written, and what is lost.
+    let rows = [
+        ("0 +a::Old::t +a::Old::u", "0 +a::t +a::New::u", 0, ""),
+        ("0 +a::Old::t +a::Old::u", "0 +a::t", 0, "a::Old::u"),
+        ("0 +a::Old::t +a::Old::u", "0 +a::New::t +a::Old::u", 0, "a::Old::t"),
+        ("0 +a::Old::t", "0 +b::t", 0, ""),
+        ("0 +a::t +a::u", "0 +b::t +a::u", 0, "a::t"),
+        ("0 +old.sh", "0 +new.sh", 0, "old.sh"),
+        ("0 +a::Old::t", "0 +a::t", 1, "a::Old::t"),
+    ];
+    for (base, head, not_run, lost) in rows {
+        let mut missing = Missing::between(&run(base), &run(head));
+        missing.forgive_regrouped(&AsWritten { not_run, ..AsWritten::default() });
+        assert_eq!(missing.lost.join(" "), lost, "{base} / {head}");
+    }
+}
+
+#[test]
+fn a_computed_title_stands_only_for_another_in_its_group_that_fails_as_written() {
+    // The base has `a::x-1`. The file before and after, the head, what fails as written, and whether it is lost.
+    let rows = [
+        ("each(1)('x-%s')", "each(2)('x-%s')", "0 +a::x-2", "a::x-1", false),
+        ("each(1)('x-%s')", "each(2)('x-%s')", "0 +a::x-2", "", true),
+        ("each(1)('x-%s')", "each(2)('x-%s')", "0 +b::x-2", "a::x-1", true),
+        ("each(1)('x-%s')", "test('x-2')", "0 +a::x-2", "a::x-1", true),
+        ("test('x-1')", "each(2)('x-%s')", "0 +a::x-2", "a::x-1", true),
+    ];
+    for (before, after, head, failed, is_lost) in rows {
+        for runner in [TestRunner::Vitest, TestRunner::Junit] {
+            let [base, head] = ["0 +a::x-1", head].map(|text| {
+                let reports = run(text).reports.into_values().map(|report| (runner, report)).collect();
+                TestRun { reports, ..run(text) }
+            });
+            let mut missing = Missing::between(&base, &head);
+            let old = TestTexts::of(&missing.lost, &[("a.js", before.into())]);
+            let new = TestTexts::of(missing.new_tests(), &[("a.js", after.into())]);
+            let as_written = AsWritten { failed: vec![failed.into()], ..AsWritten::default() };
+            missing.forgive_computed_titles(&base, &as_written, &[old, new]);
+            assert_eq!(!missing.lost.is_empty(), is_lost || runner == TestRunner::Junit, "{before} / {after}");
+        }
+    }
+}

@@ -1,0 +1,103 @@
+use super::changed;
+use crate::evidence::split::{TestFiles, selects_tests, split};
+
+#[test]
+fn an_edit_of_a_test_is_quoted_by_its_code() {
+    let edits = split(&[changed("tests/a.py", "assert f(1)\n", "# why\nassert f(2)\n")]).changed_tests;
+    assert_eq!(edits[0].after.as_deref(), Some("assert f(2)"));
+}
+
+#[test]
+fn which_paths_are_tests() {
+    let files = TestFiles::new(&["checks/".into(), "!lib/test/".into()]).unwrap();
+    for path in
+        "tests/prices.txt a/conftest.py test_a.py a_test.go a.spec.ts src/a/tests.rs x/a.snap checks/a".split(' ')
+    {
+        assert!(files.has(path), "{path}");
+    }
+    for path in "src/failing_test.rs src/test_run.rs contest.py latest/a.js lib/test/client.py pytest.ini".split(' ') {
+        assert!(!files.has(path), "{path}");
+    }
+    assert!(!files.has(".github/workflows/test.yml") && !files.has("requirements/tests.txt"));
+    let runs = ["cd . && bash -e ./run", "CI=1 run", "timeout 60 ./run", "/usr/bin/python3.11 'run' -v", "make -f run"];
+    for command in runs {
+        assert!(selects_tests("run", command), "{command}");
+    }
+    for command in ["shellcheck run && bash test.sh", "cc run test.c && ./a.out", "[ -e run ] || bash test.sh"] {
+        assert!(!selects_tests("run", command), "{command}");
+    }
+    assert!(selects_tests("Makefile", "make check") && !selects_tests("Makefile", "cmake --build ."));
+}
+
+#[test]
+fn a_hunk_with_both_code_and_an_inline_test_is_taken_apart() {
+    let old = "// é\nfn f() { 1 }\n#[cfg(test)]\nmod tests { fn a() {} }\n";
+    let new = "// é\nfn f() { 2 }\n#[cfg(test)]\nmod tests { fn b() {} }\n#[tokio::test]\nfn c() {}\n";
+    let found = split(&[changed("src/lib.rs", old, new)]);
+    assert_eq!(found.spliced[0].1.replace("\n\n", "\n"), new.replace("{ 2 }", "{ 1 }"));
+    assert_eq!(found.hunks[0].undo.as_ref().unwrap().apply(new.as_bytes()), new.replace("{ 2 }", "{ 1 }").as_bytes());
+    assert_eq!(found.changed_tests.len(), 1);
+
+    let code = "#[cfg(not(test))]\nfn f() {}\n#[cfg(any(test, unix))]\nfn g() {}\n";
+    assert!(split(&[changed("src/lib.rs", "\n", code), changed("src/a.rs", "\n", "fn {")]).spliced.is_empty());
+
+    let lib = changed("src/lib.rs", "\n", "mod tax;\n#[cfg(test)]\nmod checks;\n");
+    let found =
+        split(&[lib, changed("src/tax.rs", "", "#[test]\nfn a() {}"), changed("src/checks.rs", "", "fn helper() {}")]);
+    assert_eq!((found.test_files, found.new_modules), (vec!["src/checks.rs".into()], vec!["src/tax.rs".into()]));
+}
+
+#[test]
+fn a_new_test_module_does_not_take_the_brace_of_the_function_above_it() {
+    let tests = "\n#[cfg(test)]\nmod tests {\n    fn a() {}\n}\n";
+    let new = format!("fn f() {{\n    2\n}}\n{tests}");
+    let found = split(&[changed("src/lib.rs", "fn f() {\n    1\n}\n", &new)]);
+    assert_eq!(found.hunks[0].undo.as_ref().unwrap().apply(new.as_bytes()), new.replace('2', "1").as_bytes());
+}
+
+#[test]
+fn a_hunk_does_not_reach_across_a_doctest() {
+    let old = "/// ```\n/// f();\n/// ```\nfn f() {}\n";
+    let found = split(&[changed("src/lib.rs", old, &format!("// why\n{}", old.replace("fn f", "fn g")))]);
+    assert_eq!(Vec::from_iter(found.hunks.iter().map(|hunk| hunk.line)), [5]);
+}
+
+#[test]
+fn line_ends_do_not_move_a_hunk() {
+    let found = split(&[changed("a.py", "a\nb\nc\n", "a\r\nb")]);
+    assert_eq!(Vec::from_iter(found.hunks.iter().map(|hunk| hunk.line)), [3]);
+    assert_eq!(found.hunks[0].undo.as_ref().unwrap().apply(b"a\r\nb"), b"a\r\nb\nc\n");
+}
+
+#[test]
+fn only_code_is_reverted_and_only_changed_test_lines_are_listed() {
+    let rows = [
+        ("a.py", "a\nb\nc\n", "a\nc\n", 1, 0),
+        ("a.py", "a\nb\n", "a\n", 1, 0),
+        ("a.py", "a\n", "b\na\n", 1, 0),
+        ("a.py", "a\n", "a\n\n# why\n", 0, 0),
+        ("a.py", "def f():\n  'a'\n", "def f():\n  'b'\n", 0, 0),
+        ("a.py", "def f():\n  \"\"\"a\"\"\"\n", "def f():\n  \"\"\"a\n  b\n  \"\"\"\n", 0, 0),
+        ("a.py", "'''a'''\nb\n", "'''a'''\nc\n", 1, 0),
+        ("a.py", "q = '''\na:\n'''\nb\n", "q = '''\na:\n'''\nc\n", 1, 0),
+        ("a.py", "f(\n'''a''')\n", "f(\n'''b''')\n", 1, 0),
+        ("a.py", "q = '''\n# a\n'''\n", "q = '''\n# b\n'''\n", 1, 0),
+        ("a.js", "q = `\na\n`\n", "q = `\n a\n`\n", 1, 0),
+        ("a.js", "f(a,b)\n", "f(a, b)\n", 0, 0),
+        ("a.c", "a\n", "#define B\na\n", 1, 0),
+        ("README.md", "a\n", "b\n", 0, 0),
+        ("package-lock.json", "a\n", "b\n", 0, 0),
+        ("app/packages.lock.json", "a\n", "b\n", 0, 0),
+        ("icons/screen-lock.json", "a\n", "b\n", 1, 0),
+        ("tests/a.py", "raises(TypeError)\n", "raises(ValueError)\n", 0, 1),
+        ("tests/a.py", "a\n\nc\n", "a\nb\nc\n", 0, 0),
+    ];
+    for (path, old, new, hunks, edits) in rows {
+        let found = split(&[changed(path, old, new)]);
+        assert_eq!((found.hunks.len(), found.changed_tests.len()), (hunks, edits), "{path}: {new}");
+        for hunk in found.hunks {
+            assert_eq!(hunk.undo.unwrap().apply(new.as_bytes()), old.as_bytes(), "{path}: {new}");
+            assert_eq!(hunk.redo.unwrap().apply(old.as_bytes()), new.as_bytes(), "{path}: {new}");
+        }
+    }
+}
