@@ -14,7 +14,7 @@ use crate::rules::diff::file_kind::{FileKind, file_kind};
 
 /// Each of these files is looked for among all the tests.
 const MOST_SELECTED_FILES: usize = 200;
-const TWO_DIFFS: &str = "git listed two different diffs";
+pub const TWO_DIFFS: &str = "git listed two different diffs";
 
 pub struct Change<'a> {
     pub project: &'a Project,
@@ -50,42 +50,8 @@ impl<'a> Change<'a> {
                 parts.extend(differences.get(&change.path).map(|file| file.new.object.as_str()));
             }
         }
-        let mut change =
-            Self { project, base, head, split: split::split(&files), digest: Digest::of(parts), differences };
-        change.follow_renames()?;
-        Ok(change)
-    }
-
-    /// Reverting a renamed file as a whole only shows that something uses its new name, so its edits become hunks too.
-    fn follow_renames(&mut self) -> Result<()> {
-        let git = &self.project.git;
-        let code: BTreeSet<&String> = self.split.hunks.iter().map(|hunk| &hunk.path).collect();
-        if !code.iter().any(|path| self.is_deleted(path)) {
-            return Ok(());
-        }
-        let mut renamed = git.renamed(&self.base.sha, &self.head.sha)?;
-        renamed.retain(|_, new| code.contains(new));
-
-        let mut old_paths = BTreeMap::new();
-        let mut copies = Vec::new();
-        for (old, new) in &renamed {
-            old_paths.insert(new, old);
-            copies.push((new.as_str(), self.difference(old)?.old.clone()));
-        }
-        let before = git.edit_tree(&self.head.tree, &copies)?;
-        let mut edits = split::split(&changed_files(self.project, &before, &self.head.tree, true)?).hunks;
-        edits.retain(|hunk| hunk.undo.is_some());
-        for hunk in &mut edits {
-            hunk.path_on_base = old_paths.get(&hunk.path).context(TWO_DIFFS)?.to_string();
-        }
-
-        // The hunk of its old name speaks for the rename. A file that was a test has none.
-        old_paths.retain(|_, old| code.contains(old));
-        for hunk in self.split.hunks.iter_mut().filter(|hunk| old_paths.contains_key(&hunk.path)) {
-            hunk.is_inert = true;
-        }
-        self.split.hunks.extend(edits);
-        Ok(())
+        let digest = Digest::of(parts);
+        Ok(Self { project, base, head, split: split::split(files), digest, differences })
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &String> {
@@ -255,7 +221,7 @@ impl<'a> Change<'a> {
         Ok(Commit { sha: start.sha.clone(), tree })
     }
 
-    fn difference(&self, path: &str) -> Result<&Difference> {
+    pub fn difference(&self, path: &str) -> Result<&Difference> {
         self.differences.get(path).context(TWO_DIFFS)
     }
 

@@ -6,12 +6,15 @@ use std::ops::Range;
 
 use imara_diff::{Algorithm, Diff, Hunk, InternedInput};
 
-use super::code_hunk::{CodeHunk, Splice};
+use super::code_hunk::{CodeHunk, HunkKind, Splice};
 use super::effect::{self, Side};
 use super::source::Source;
+use super::split::CodeFile;
+use crate::model::{self, Change};
+use crate::rules::diff::file_kind::{FileKind, file_kind};
 
 /// One version of the file.
-pub struct Code<'a> {
+struct Code<'a> {
     source: Source<'a>,
     /// Numbered. None stands for all the lines of a test, so that the code on its two sides stays apart.
     lines: Vec<(u32, Option<&'a str>)>,
@@ -21,7 +24,7 @@ pub struct Code<'a> {
 
 impl<'a> Code<'a> {
     /// `tests` are in order.
-    pub fn new(path: &str, text: &'a str, tests: &[Range<u32>]) -> Self {
+    fn new(path: &str, text: &'a str, tests: &[Range<u32>]) -> Self {
         let test_at = |line: u32| tests.get(tests.partition_point(|it| it.end <= line)).filter(|it| it.contains(&line));
         let entry = |(number, line)| match test_at(number) {
             None => Some((number, Some(line))),
@@ -52,7 +55,25 @@ impl<'a> Code<'a> {
     }
 }
 
-pub fn hunks<'a>(path: &str, old: &Code<'a>, new: &Code<'a>) -> Vec<CodeHunk> {
+pub fn hunks(CodeFile { file, old_tests, new_tests }: &CodeFile) -> Vec<CodeHunk> {
+    let Change { path, created, deleted, is_link, was_link, hunks } = &file.change;
+    // Bytes that are not UTF-8 all read alike, and cannot be written back.
+    let is_lossy =
+        |hunk: &model::Hunk| hunk.removed.text().contains(char::REPLACEMENT_CHARACTER) && file.rust().is_none();
+    // git takes lines that end in a carriage return alone for one.
+    let has_hidden_lines = |hunk: &model::Hunk| hunk.added.iter().any(|line| line.trim_end().contains('\r'));
+    let is_opaque = hunks.is_empty() || hunks.iter().any(is_lossy) || hunks.iter().any(has_hidden_lines);
+    if matches!(file_kind(path), FileKind::Docs | FileKind::Lock) {
+        return Vec::new();
+    } else if *created || *deleted || *is_link || *was_link || is_opaque {
+        let kind = if *deleted { HunkKind::Removal } else { HunkKind::Logic };
+        return vec![CodeHunk::whole_file(path, kind)];
+    }
+    let (old, new) = file.texts.as_ref().map_or(("", ""), |(old, new)| (old, new));
+    between(path, &Code::new(path, old, old_tests), &Code::new(path, new, new_tests))
+}
+
+fn between<'a>(path: &str, old: &Code<'a>, new: &Code<'a>) -> Vec<CodeHunk> {
     let mut input = InternedInput::default();
     input.update_before(old.keys());
     input.update_after(new.keys());

@@ -132,13 +132,15 @@ fn try_hunks(
     earlier: Option<TestEvidence>,
 ) -> Result<Vec<RevertedHunk>> {
     let change = trials.change;
+    let all = hunks::find(change)?;
     let time = change.project.config.hunk_time();
-    let is_worthwhile = evidence.grade != Grade::None && !change.split.hunks.is_empty();
+    let is_worthwhile = evidence.grade != Grade::None && !all.is_empty();
     evidence.hunks_need_sandbox = is_worthwhile && time.is_none();
     let time = if is_worthwhile { time.map_or(Duration::ZERO, |time| time.0) } else { Duration::ZERO };
 
     let earlier = earlier.filter(|earlier| earlier.change.as_ref() == Some(&change.digest));
-    let mut hunks = hunks::try_all(trials, head_run, proof, time, &earlier.map(|it| it.hunks).unwrap_or_default())?;
+    let earlier = earlier.map(|earlier| earlier.hunks).unwrap_or_default();
+    let mut hunks = hunks::try_all(trials, &all, head_run, proof, time, &earlier)?;
     excused::mark(change, &mut hunks)?;
     if hunks.iter().any(|hunk| hunk.result != HunkResult::NotTried) {
         evidence.change = Some(change.digest.clone());

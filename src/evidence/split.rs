@@ -4,8 +4,6 @@ use std::ops::Range;
 
 use globset::GlobSet;
 
-use super::code_diff::{self, Code};
-use super::code_hunk::{CodeHunk, HunkKind};
 use super::rust::InlineTests;
 use super::source::is_code;
 use crate::config::path_patterns;
@@ -82,12 +80,19 @@ pub struct ChangedFile {
 }
 
 impl ChangedFile {
-    fn rust(&self) -> Option<&(String, String)> {
+    pub fn rust(&self) -> Option<&(String, String)> {
         if self.change.path.ends_with(".rs") { self.texts.as_ref() } else { None }
     }
 }
 
-#[derive(Debug, Default)]
+/// A changed file that is no test, with the lines of the tests inside each version.
+pub struct CodeFile {
+    pub file: ChangedFile,
+    pub old_tests: Vec<Range<u32>>,
+    pub new_tests: Vec<Range<u32>>,
+}
+
+#[derive(Default)]
 pub struct Split {
     /// Paths that the base takes whole from the head, including deleted ones.
     pub test_files: Vec<String>,
@@ -100,10 +105,10 @@ pub struct Split {
     pub changed_tests: Vec<ChangedTest>,
     /// Where lines were only added to a file that already had tests.
     pub additions: Vec<(String, u32)>,
-    pub hunks: Vec<CodeHunk>,
+    pub code: Vec<CodeFile>,
 }
 
-pub fn split(files: &[ChangedFile]) -> Split {
+pub fn split(files: Vec<ChangedFile>) -> Split {
     let texts = files.iter().map(|file| file.rust().map_or(("", ""), |(old, new)| (old, new)));
     let inline: Vec<_> = texts.map(|(old, new)| (InlineTests::of(old), InlineTests::of(new))).collect();
     let is_test_module = |path: &str| {
@@ -111,6 +116,7 @@ pub fn split(files: &[ChangedFile]) -> Split {
         names.any(|name| path.trim_end_matches(".rs").trim_end_matches("/mod").rsplit('/').next() == Some(name))
     };
     let mut split = Split::default();
+    let mut test_lines = Vec::new();
     let whole = std::slice::from_ref(&(0..u32::MAX));
     for (file, (old, new)) in files.iter().zip(&inline) {
         let path = &file.change.path;
@@ -118,6 +124,7 @@ pub fn split(files: &[ChangedFile]) -> Split {
             split.test_files.push(path.clone());
             split.changed_tests.extend(changed_tests(file, whole));
             split.additions.extend(additions(file, whole));
+            test_lines.push(None);
             continue;
         }
         let old_lines = old.lines();
@@ -136,8 +143,12 @@ pub fn split(files: &[ChangedFile]) -> Split {
         }
         split.changed_tests.extend(changed_tests(file, &old_lines));
         split.additions.extend(additions(file, &new_lines));
-        split.hunks.extend(code_hunks(file, &old_lines, &new_lines));
+        test_lines.push(Some((old_lines, new_lines)));
     }
+
+    let code =
+        |(file, lines): (_, Option<_>)| lines.map(|(old_tests, new_tests)| CodeFile { file, old_tests, new_tests });
+    split.code = files.into_iter().zip(test_lines).filter_map(code).collect();
     split
 }
 
@@ -173,21 +184,4 @@ fn additions(file: &ChangedFile, tests: &[Range<u32>]) -> Vec<(String, u32)> {
         Some((path.clone(), line))
     };
     hunks.iter().filter(|hunk| !created && hunk.removed.is_empty()).filter_map(first_line).collect()
-}
-
-fn code_hunks(file: &ChangedFile, old_tests: &[Range<u32>], new_tests: &[Range<u32>]) -> Vec<CodeHunk> {
-    let Change { path, created, deleted, is_link, was_link, hunks } = &file.change;
-    // Bytes that are not UTF-8 all read alike, and cannot be written back.
-    let is_lossy = |hunk: &Hunk| hunk.removed.text().contains(char::REPLACEMENT_CHARACTER) && file.rust().is_none();
-    // git takes lines that end in a carriage return alone for one.
-    let has_hidden_lines = |hunk: &Hunk| hunk.added.iter().any(|line| line.trim_end().contains('\r'));
-    let is_opaque = hunks.is_empty() || hunks.iter().any(is_lossy) || hunks.iter().any(has_hidden_lines);
-    if matches!(file_kind(path), FileKind::Docs | FileKind::Lock) {
-        return Vec::new();
-    } else if *created || *deleted || *is_link || *was_link || is_opaque {
-        let kind = if *deleted { HunkKind::Removal } else { HunkKind::Logic };
-        return vec![CodeHunk::whole_file(path, kind)];
-    }
-    let (old, new) = file.texts.as_ref().map_or(("", ""), |(old, new)| (old, new));
-    code_diff::hunks(path, &Code::new(path, old, old_tests), &Code::new(path, new, new_tests))
 }

@@ -1,10 +1,13 @@
 //! Reverts each hunk of code, to see whether a test notices. Every hunk meets the selected tests before any gets a run
 //! of the whole suite.
 
+mod find;
 mod related;
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
+
+pub use find::find;
 
 use super::code_hunk::CodeHunk;
 use super::judge;
@@ -19,23 +22,23 @@ const SLOWEST: u32 = 4;
 /// `earlier` are the results for the same change on another base, if there are any.
 pub fn try_all(
     trials: &mut Trials,
+    all: &[CodeHunk],
     head_run: &TestRun,
     proof: &Proof,
     time: Duration,
     earlier: &[RevertedHunk],
 ) -> Result<Vec<RevertedHunk>> {
-    let hunks = &trials.change.split.hunks;
-    let is_the_same = earlier.iter().map(|hunk| &hunk.path).eq(hunks.iter().map(|hunk| &hunk.path));
+    let is_the_same = earlier.iter().map(|hunk| &hunk.path).eq(all.iter().map(|hunk| &hunk.path));
     let earlier = if is_the_same { earlier } else { &[] };
     let mut attempts: Vec<Attempt> =
-        hunks.iter().enumerate().map(|(at, hunk)| Attempt::new(hunk, earlier.get(at))).collect();
+        all.iter().enumerate().map(|(at, hunk)| Attempt::new(hunk, earlier.get(at))).collect();
 
     let mut open: Vec<&mut Attempt> = attempts.iter_mut().filter(|it| it.result == HunkResult::NotTried).collect();
     open.sort_by_key(|attempt| attempt.hunk.kind.is_import());
     let patience = LEAST_TIME.max(Duration::from_millis(head_run.millis) * SLOWEST);
     let first = first_selection(trials, proof);
     let control = proof.control.as_ref().unwrap_or(head_run);
-    let mut hunks = Hunks { trials, head_run: control, proof, first, deadline: Instant::now() + time, patience };
+    let mut hunks = Hunks { trials, all, head_run: control, proof, first, deadline: Instant::now() + time, patience };
     hunks.try_all(&mut open)?;
     hunks.excuse_redundant_code(&mut open, head_run)?;
 
@@ -89,6 +92,7 @@ impl<'a> Attempt<'a> {
 
 struct Hunks<'h, 'a, 'p> {
     trials: &'h mut Trials<'a, 'p>,
+    all: &'h [CodeHunk],
     head_run: &'h TestRun,
     proof: &'h Proof,
     first: Selection,

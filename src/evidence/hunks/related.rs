@@ -89,7 +89,7 @@ impl Hunks<'_, '_, '_> {
         let is_it = |other: &str| other == name;
 
         let is_used = |other: &&CodeHunk| other.path == hunk.path && other.only_declares() && hunk.may_use(other);
-        let mut together = Vec::from_iter(change.split.hunks.iter().filter(is_used));
+        let mut together = Vec::from_iter(self.all.iter().filter(is_used));
         if !together.is_empty() {
             together.push(hunk);
             let commit = change.reverted(&together)?;
@@ -133,8 +133,7 @@ impl Hunks<'_, '_, '_> {
         let is_its_import = |other: &&CodeHunk| {
             failed.is_empty() && other.kind == HunkKind::Imports && other.path == hunk.path && hunk.may_have_used(other)
         };
-        let commit =
-            change.applied_alone(&Vec::from_iter(change.split.hunks.iter().filter(is_its_import).chain([hunk])))?;
+        let commit = change.applied_alone(&Vec::from_iter(self.all.iter().filter(is_its_import).chain([hunk])))?;
         let only = if self.trials.can_select && !failed.is_empty() { Selection::Tests(failed) } else { Selection::All };
         let again = self.run_in_time(Trial::new(&what, &commit, &only))?;
         Ok(judge::needs_removed_code(base, whole, &again) && judge::fails_alike(base, &run, &again))

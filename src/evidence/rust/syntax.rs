@@ -1,6 +1,6 @@
 //! Parses Rust with syn, which recurses for each level of an expression.
 
-use std::thread;
+use std::{panic, thread};
 
 use crate::evidence::source;
 
@@ -10,12 +10,15 @@ const STACK: usize = 256 << 20;
 
 /// None if the text is empty, does not parse, or nests too deeply.
 pub fn with_syntax<T: Send>(text: &str, read: impl FnOnce(&syn::File) -> T + Send) -> Option<T> {
-    if text.is_empty() || text.len() > DEEPEST as usize && source::depth("lib.rs", text)? > DEEPEST {
+    if text.is_empty() || text.len() > DEEPEST as usize && source::rust_depth(text)? > DEEPEST {
         return None;
     }
     // syn keeps every text that it has seen until its thread ends.
     let parse = || syn::parse_str(text).ok().map(|file| read(&file));
-    thread::scope(|scope| thread::Builder::new().stack_size(STACK).spawn_scoped(scope, parse).ok()?.join().ok()?)
+    thread::scope(|scope| {
+        let reader = thread::Builder::new().stack_size(STACK).spawn_scoped(scope, parse).ok()?;
+        reader.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
+    })
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use imports::{Import, Imports, Names};
-pub use parsed::depth;
+pub use parsed::rust_depth;
 pub use scanned::{has_comments, is_code};
 
 /// A syntax tree takes many times the size of its file, so a larger one is compared line by line.

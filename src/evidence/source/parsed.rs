@@ -48,14 +48,6 @@ impl Grammar {
         Self { query: Query::new(&language, query).expect("a valid query"), language }
     }
 
-    fn parse(&self, text: &str, deadline: Instant) -> Option<Tree> {
-        let mut parser = Parser::new();
-        parser.set_language(&self.language).ok()?;
-        let mut read = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
-        let mut in_time = |_: &_| until(deadline);
-        parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut in_time)))
-    }
-
     fn read_marks<'a>(&self, tree: &Tree, text: &'a str, deadline: Instant) -> Option<(Marks, Imports<'a>)> {
         let named: Vec<Option<Mark>> = self.query.capture_names().iter().map(|name| name.parse().ok()).collect();
         let mut in_time = |_: &_| until(deadline);
@@ -94,6 +86,14 @@ fn imports_in<'a>(found: &[(Node, Mark)], text: &'a str) -> Imports<'a> {
     nodes.iter().map(|node| (node.start_position().row as u32 + 1, import.clone())).collect()
 }
 
+fn tree_of(language: &Language, text: &str, deadline: Instant) -> Option<Tree> {
+    let mut parser = Parser::new();
+    parser.set_language(language).ok()?;
+    let mut read = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
+    let mut in_time = |_: &_| until(deadline);
+    parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut in_time)))
+}
+
 fn until(deadline: Instant) -> ControlFlow<()> {
     if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
 }
@@ -102,14 +102,14 @@ fn until(deadline: Instant) -> ControlFlow<()> {
 pub fn parse<'a>(path: &str, text: &'a str) -> Option<Source<'a>> {
     let grammar = Grammar::of(path)?;
     let deadline = Instant::now() + PATIENCE;
-    let tree = grammar.parse(text, deadline)?;
+    let tree = tree_of(&grammar.language, text, deadline)?;
     let (marks, imports) = grammar.read_marks(&tree, text, deadline)?;
     Some(Source { imports, ..reader::read(&tree, text, marks) })
 }
 
-/// How deeply the file's constructs nest. None as for [`parse`].
-pub fn depth(path: &str, text: &str) -> Option<u32> {
-    let tree = Grammar::of(path)?.parse(text, Instant::now() + PATIENCE)?;
+/// How deeply a Rust file's constructs nest. None if it takes too long.
+pub fn rust_depth(text: &str) -> Option<u32> {
+    let tree = tree_of(&tree_sitter_rust::LANGUAGE.into(), text, Instant::now() + PATIENCE)?;
     let mut deepest = 0;
     let mut cursor = tree.walk();
     let mut unread = vec![(tree.root_node(), 0)];

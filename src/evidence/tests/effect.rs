@@ -1,13 +1,12 @@
 use proptest::prelude::*;
 
-use super::changed;
+use super::hunks;
 use crate::evidence::code_hunk::{CodeHunk, HunkKind};
 use crate::evidence::source::Source;
-use crate::evidence::split::split;
 use crate::rules::tests::fixtures;
 
 fn hunk(path: &str, old: &str, new: &str) -> Option<CodeHunk> {
-    let mut hunks = split(&[changed(path, &format!("{old}\n"), &format!("{new}\n"))]).hunks;
+    let mut hunks = hunks(path, &format!("{old}\n"), &format!("{new}\n"));
     assert!(hunks.len() < 2, "{new}: {hunks:?}");
     hunks.pop()
 }
@@ -207,7 +206,7 @@ proptest! {
 
     #[test]
     fn the_hunks_of_a_file_lead_from_either_version_to_the_other(old in "([abc]\n){1,12}", new in "([abc]\n){1,12}") {
-        let hunks = split(&[changed("a.csv", &old, &new)]).hunks;
+        let hunks = hunks("a.csv", &old, &new);
         let undone = hunks.iter().rev().flat_map(|it| &it.undo).fold(new.clone().into_bytes(), |text, it| it.apply(&text));
         let redone = hunks.iter().rev().flat_map(|it| &it.redo).fold(old.clone().into_bytes(), |text, it| it.apply(&text));
         prop_assert_eq!((undone, redone), (old.into_bytes(), new.into_bytes()));

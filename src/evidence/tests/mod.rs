@@ -3,8 +3,9 @@ mod judge;
 mod lost;
 mod split;
 
-use super::reports;
+use super::code_hunk::CodeHunk;
 use super::split::ChangedFile;
+use super::{code_diff, reports};
 use crate::model::{Change, Exit, Hunk, Reporters, TestRun};
 
 /// An exit code, then the results: `+id` passed, `-id` failed, `~id` skipped, `!` a load error, `…` unfinished.
@@ -38,4 +39,8 @@ fn changed(path: &str, old: &str, new: &str) -> ChangedFile {
     };
     let change = Change { path: path.into(), created: old.is_empty(), hunks: vec![hunk], ..Change::default() };
     ChangedFile { change, is_test: path.starts_with("tests/"), texts: Some((old.into(), new.into())) }
+}
+
+fn hunks(path: &str, old: &str, new: &str) -> Vec<CodeHunk> {
+    super::split::split(vec![changed(path, old, new)]).code.iter().flat_map(code_diff::hunks).collect()
 }

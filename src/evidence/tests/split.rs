@@ -1,9 +1,9 @@
-use super::changed;
+use super::{changed, hunks};
 use crate::evidence::split::{TestFiles, selects_tests, split};
 
 #[test]
 fn an_edit_of_a_test_is_quoted_by_its_code() {
-    let edits = split(&[changed("tests/a.py", "assert f(1)\n", "# why\nassert f(2)\n")]).changed_tests;
+    let edits = split(vec![changed("tests/a.py", "assert f(1)\n", "# why\nassert f(2)\n")]).changed_tests;
     assert_eq!(edits[0].after.as_deref(), Some("assert f(2)"));
 }
 
@@ -33,17 +33,21 @@ fn which_paths_are_tests() {
 fn a_hunk_with_both_code_and_an_inline_test_is_taken_apart() {
     let old = "// é\nfn f() { 1 }\n#[cfg(test)]\nmod tests { fn a() {} }\n";
     let new = "// é\nfn f() { 2 }\n#[cfg(test)]\nmod tests { fn b() {} }\n#[tokio::test]\nfn c() {}\n";
-    let found = split(&[changed("src/lib.rs", old, new)]);
+    let found = split(vec![changed("src/lib.rs", old, new)]);
+    let undone = hunks("src/lib.rs", old, new)[0].undo.as_ref().unwrap().apply(new.as_bytes());
     assert_eq!(found.spliced[0].1.replace("\n\n", "\n"), new.replace("{ 2 }", "{ 1 }"));
-    assert_eq!(found.hunks[0].undo.as_ref().unwrap().apply(new.as_bytes()), new.replace("{ 2 }", "{ 1 }").as_bytes());
+    assert_eq!(undone, new.replace("{ 2 }", "{ 1 }").as_bytes());
     assert_eq!(found.changed_tests.len(), 1);
 
     let code = "#[cfg(not(test))]\nfn f() {}\n#[cfg(any(test, unix))]\nfn g() {}\n";
-    assert!(split(&[changed("src/lib.rs", "\n", code), changed("src/a.rs", "\n", "fn {")]).spliced.is_empty());
+    assert!(split(vec![changed("src/lib.rs", "\n", code), changed("src/a.rs", "\n", "fn {")]).spliced.is_empty());
 
     let lib = changed("src/lib.rs", "\n", "mod tax;\n#[cfg(test)]\nmod checks;\n");
-    let found =
-        split(&[lib, changed("src/tax.rs", "", "#[test]\nfn a() {}"), changed("src/checks.rs", "", "fn helper() {}")]);
+    let found = split(vec![
+        lib,
+        changed("src/tax.rs", "", "#[test]\nfn a() {}"),
+        changed("src/checks.rs", "", "fn helper() {}"),
+    ]);
     assert_eq!((found.test_files, found.new_modules), (vec!["src/checks.rs".into()], vec!["src/tax.rs".into()]));
 }
 
@@ -51,22 +55,22 @@ fn a_hunk_with_both_code_and_an_inline_test_is_taken_apart() {
 fn a_new_test_module_does_not_take_the_brace_of_the_function_above_it() {
     let tests = "\n#[cfg(test)]\nmod tests {\n    fn a() {}\n}\n";
     let new = format!("fn f() {{\n    2\n}}\n{tests}");
-    let found = split(&[changed("src/lib.rs", "fn f() {\n    1\n}\n", &new)]);
-    assert_eq!(found.hunks[0].undo.as_ref().unwrap().apply(new.as_bytes()), new.replace('2', "1").as_bytes());
+    let found = hunks("src/lib.rs", "fn f() {\n    1\n}\n", &new);
+    assert_eq!(found[0].undo.as_ref().unwrap().apply(new.as_bytes()), new.replace('2', "1").as_bytes());
 }
 
 #[test]
 fn a_hunk_does_not_reach_across_a_doctest() {
     let old = "/// ```\n/// f();\n/// ```\nfn f() {}\n";
-    let found = split(&[changed("src/lib.rs", old, &format!("// why\n{}", old.replace("fn f", "fn g")))]);
-    assert_eq!(Vec::from_iter(found.hunks.iter().map(|hunk| hunk.line)), [5]);
+    let found = hunks("src/lib.rs", old, &format!("// why\n{}", old.replace("fn f", "fn g")));
+    assert_eq!(Vec::from_iter(found.iter().map(|hunk| hunk.line)), [5]);
 }
 
 #[test]
 fn line_ends_do_not_move_a_hunk() {
-    let found = split(&[changed("a.py", "a\nb\nc\n", "a\r\nb")]);
-    assert_eq!(Vec::from_iter(found.hunks.iter().map(|hunk| hunk.line)), [3]);
-    assert_eq!(found.hunks[0].undo.as_ref().unwrap().apply(b"a\r\nb"), b"a\r\nb\nc\n");
+    let found = hunks("a.py", "a\nb\nc\n", "a\r\nb");
+    assert_eq!(Vec::from_iter(found.iter().map(|hunk| hunk.line)), [3]);
+    assert_eq!(found[0].undo.as_ref().unwrap().apply(b"a\r\nb"), b"a\r\nb\nc\n");
 }
 
 #[test]
@@ -92,10 +96,11 @@ fn only_code_is_reverted_and_only_changed_test_lines_are_listed() {
         ("tests/a.py", "raises(TypeError)\n", "raises(ValueError)\n", 0, 1),
         ("tests/a.py", "a\n\nc\n", "a\nb\nc\n", 0, 0),
     ];
-    for (path, old, new, hunks, edits) in rows {
-        let found = split(&[changed(path, old, new)]);
-        assert_eq!((found.hunks.len(), found.changed_tests.len()), (hunks, edits), "{path}: {new}");
-        for hunk in found.hunks {
+    for (path, old, new, hunk_count, edit_count) in rows {
+        let found = hunks(path, old, new);
+        let edits = split(vec![changed(path, old, new)]).changed_tests;
+        assert_eq!((found.len(), edits.len()), (hunk_count, edit_count), "{path}: {new}");
+        for hunk in found {
             assert_eq!(hunk.undo.unwrap().apply(new.as_bytes()), old.as_bytes(), "{path}: {new}");
             assert_eq!(hunk.redo.unwrap().apply(old.as_bytes()), new.as_bytes(), "{path}: {new}");
         }
