@@ -1,6 +1,8 @@
 //! Runs the base's tests, as they are written on the base, against the new code. That shows what an edit of a test, a
 //! mock or a snapshot would otherwise hide.
 
+use std::collections::BTreeSet;
+
 use super::change::WrittenTests;
 use super::judge;
 use super::trials::{Trial, Trials};
@@ -8,9 +10,16 @@ use crate::model::{AsWritten, Commit, Exit, Result, Selection};
 
 const WHAT: &str = "as they are written on the base";
 
+#[derive(Default)]
+pub struct Observed {
+    pub result: AsWritten,
+    /// The tests that passed or failed.
+    pub ran: BTreeSet<String>,
+}
+
 /// `old` and `new` are the tests of the changed files on the base and on the head. None if nothing has changed that the
 /// base's tests could use.
-pub fn observe(trials: &mut Trials, old: &WrittenTests, new: &WrittenTests) -> Result<Option<AsWritten>> {
+pub fn observe(trials: &mut Trials, old: &WrittenTests, new: &WrittenTests) -> Result<Option<Observed>> {
     let change = trials.change;
     let has_names = !judge::runners(trials.base_run, trials.base_run).is_empty();
     // Without names, a new fixture cannot be told from a new test.
@@ -26,19 +35,20 @@ pub fn observe(trials: &mut Trials, old: &WrittenTests, new: &WrittenTests) -> R
     if is_selected && old.paths.is_empty() {
         return Ok(None);
     }
-    let found = run(trials, if is_selected { Some(old) } else { None })?;
-    Ok(Some(AsWritten { paths: touched.into_iter().map(String::from).collect(), ..found }))
+    let mut found = run(trials, if is_selected { Some(old) } else { None })?;
+    found.result.paths = touched.into_iter().map(String::from).collect();
+    Ok(Some(found))
 }
 
 /// The whole suite, unless the `wanted` tests can be run alone.
-fn run(trials: &mut Trials, wanted: Option<&WrittenTests>) -> Result<AsWritten> {
+fn run(trials: &mut Trials, wanted: Option<&WrittenTests>) -> Result<Observed> {
     let commit = trials.change.with_old_tests()?;
     if commit.tree == trials.change.base.tree {
-        return Ok(AsWritten::default());
+        return Ok(Observed::default());
     }
     if let Some(WrittenTests { paths, ids }) = wanted {
         let found = run_twice(trials, &commit, &Selection::Files(paths.clone()), Some(ids))?;
-        if found.not_run == 0 || found.error.is_some() {
+        if found.result.not_run == 0 || found.result.error.is_some() {
             return Ok(found);
         }
     }
@@ -46,19 +56,20 @@ fn run(trials: &mut Trials, wanted: Option<&WrittenTests>) -> Result<AsWritten> 
 }
 
 /// Only what fails twice is reported.
-fn run_twice(trials: &mut Trials, commit: &Commit, only: &Selection, wanted: Option<&[String]>) -> Result<AsWritten> {
+fn run_twice(trials: &mut Trials, commit: &Commit, only: &Selection, wanted: Option<&[String]>) -> Result<Observed> {
     let base = trials.base_run;
     // Tests that can be selected by their files are read from those files, and not from something that setup builds.
     let set_up_for = if *only == Selection::All { commit } else { trials.change.head };
     let trial = Trial { set_up_for, ..Trial::new(WHAT, commit, only) };
-    let mut found = judge::as_written(base, &trials.run(trial)?, wanted);
-    if found.failed.is_empty() {
-        return Ok(found);
+    let run = trials.run(trial)?;
+    let mut result = judge::as_written(base, &run, wanted);
+    if !result.failed.is_empty() {
+        let failed = Selection::Tests(result.failed.clone());
+        let only = if trials.can_select && *only != Selection::All { &failed } else { only };
+        let again = judge::results(base, &trials.run(Trial { only, ..trial })?);
+        result.failed.retain(|id| again.passes(id) == 0);
     }
 
-    let failed = Selection::Tests(found.failed.clone());
-    let only = if trials.can_select && *only != Selection::All { &failed } else { only };
-    let again = judge::results(base, &trials.run(Trial { only, ..trial })?);
-    found.failed.retain(|id| again.passes(id) == 0);
-    Ok(found)
+    let results = judge::results(base, &run);
+    Ok(Observed { result, ran: results.passed().chain(results.failed()).cloned().collect() })
 }

@@ -1,13 +1,13 @@
 //! A change, taken apart into tests and code, and the trees that can be made from those parts.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::code_hunk::{CodeHunk, Splice};
 use super::edited::Edit;
 use super::runners;
 use super::split::{self, ChangedFile, Split, TestFiles};
-use super::test_text::{self, File, TestTexts};
+use super::test_text::File;
 use crate::context::Project;
 use crate::model::{Check, Commit, Context, Difference, Digest, Result, Sha, TestRun, Version, is_data_file};
 use crate::rules::diff::file_kind::{FileKind, file_kind};
@@ -112,26 +112,12 @@ impl<'a> Change<'a> {
         Ok(edits.into_iter().zip(texts).filter_map(complete).collect())
     }
 
-    /// Those of these tests' names whose text the change takes away, and neither renames with its file nor puts elsewhere.
-    pub fn rewritten(&self, ids: &[String]) -> Result<BTreeSet<String>> {
-        let renamed = self.project.git.renamed(&self.base.sha, &self.head.sha)?;
-        let paths = self.source_paths();
-        let left: Vec<&str> = paths.iter().copied().filter(|path| !renamed.contains_key(*path)).collect();
-        Ok(test_text::rewritten(ids, &self.files(self.base, &left)?, &self.files(self.head, &paths)?))
-    }
-
-    /// The text of the `old` tests on the base, and of the `new` ones on the head.
-    pub fn test_texts(&self, old: &[String], new: &[String]) -> Result<[TestTexts; 2]> {
-        let paths = if old.is_empty() || new.is_empty() { Vec::new() } else { self.source_paths() };
-        Ok([TestTexts::of(old, &self.files(self.base, &paths)?), TestTexts::of(new, &self.files(self.head, &paths)?)])
-    }
-
     pub fn files<'p>(&self, commit: &Commit, paths: &[&'p str]) -> Result<Vec<File<'p>>> {
         Ok(paths.iter().copied().zip(texts(self.project, &commit.sha, paths)?).collect())
     }
 
     /// The changed files in which a test could be written.
-    fn source_paths(&self) -> Vec<&str> {
+    pub fn source_paths(&self) -> Vec<&str> {
         let may_hold_tests = |path: &&String| file_kind(path) == FileKind::Other && !is_data_file(path);
         self.paths().filter(may_hold_tests).map(String::as_str).collect()
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::test_text::{indent_of, name_in};
+use super::test_text::{indent_of, names_in};
 use crate::model::test_name;
 
 /// A changed file with tests, as the head has it.
@@ -40,7 +40,7 @@ fn edited_names<'a>(edit: &Edit, known: &BTreeSet<&'a str>) -> BTreeSet<&'a str>
     let mut nearest = None;
     for (number, line) in (1..).zip(edit.text.lines()) {
         let indent = indent_of(line);
-        if let Some(name) = name_in(line, known) {
+        if let Some(name) = names_in(line, known).next() {
             nearest = Some((name, indent));
         }
         // A line that is added at the test's own level comes after it.

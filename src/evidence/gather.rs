@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::as_written::{self, Observed};
 use super::change::{Change, WrittenTests};
 use super::edited::edited;
 use super::lost::Missing;
 use super::proof::{self, Proof, Question};
+use super::test_text::{self, TestTexts};
 use super::trials::{Open, Trial, Trials};
-use super::{as_written, excused, hunks, judge, suite};
+use super::{excused, hunks, judge, suite};
 use crate::context::Project;
 use crate::model::{
     AsWritten, Commit, Exit, FlakyTest, Grade, HunkResult, Result, RevertedHunk, Selection, Sha, TestEvidence, TestRun,
@@ -94,10 +96,11 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     evidence.flaky = flaky(base_run, &edited, history.flaky.iter().chain(&proof.flaky));
     evidence.abandoned = judge::abandoned(base_run, head_run, &proof.run, failing_run.map(|(_, run)| run));
     evidence.abandoned.retain(|id| !project.config.evidence.is_known_failure(id));
-    evidence.as_written = as_written::observe(&mut trials, &old, &new)?;
+    let as_written = as_written::observe(&mut trials, &old, &new)?;
+    evidence.as_written = as_written.as_ref().map(|found| found.result.clone());
     evidence.hunks = try_hunks(&mut trials, &mut evidence, head_run, &proof, history.evidence)?;
 
-    let missing = missing_tests(&mut trials, head_run, &proof, &old, evidence.as_written.as_ref())?;
+    let missing = missing_tests(&mut trials, head_run, &proof, &old, &as_written.unwrap_or_default())?;
     if let Some(AsWritten { not_run, .. }) = &mut evidence.as_written {
         *not_run = not_run.saturating_sub(missing.replayed.len());
     }
@@ -154,20 +157,13 @@ fn missing_tests(
     head_run: &TestRun,
     proof: &Proof,
     old: &WrittenTests,
-    as_written: Option<&AsWritten>,
+    as_written: &Observed,
 ) -> Result<Missing> {
     let mut missing = Missing::between(trials.base_run, head_run);
     if missing.lost.is_empty() {
         return Ok(missing);
     }
-    missing.forgive_moved(&trials.change.rewritten(&missing.lost)?);
-    let texts = trials.change.test_texts(&missing.lost, missing.new_tests())?;
-    missing.forgive_renamed(&texts);
-    if let Some(as_written) = as_written {
-        missing.forgive_regrouped(as_written);
-        missing.forgive_edited_cases(as_written);
-        missing.forgive_computed_titles(trials.base_run, as_written, &texts);
-    }
+    forgive_edits(trials.change, &mut missing, as_written)?;
     missing.note_stable(&proof.run);
     proof.control.iter().for_each(|control| missing.note_stable(control));
 
@@ -191,4 +187,26 @@ fn missing_tests(
         missing.compare_with(&again, &replayed);
     }
     Ok(missing)
+}
+
+/// Forgives the tests that only have another id now.
+fn forgive_edits(change: &Change, missing: &mut Missing, as_written: &Observed) -> Result<()> {
+    if missing.new_tests().is_empty() {
+        return Ok(());
+    }
+    let paths = change.source_paths();
+    let before = change.files(change.base, &paths)?;
+    let after = change.files(change.head, &paths)?;
+
+    // A renamed file takes its tests along, edited or not.
+    let renamed = change.project.git.renamed(&change.base.sha, &change.head.sha)?;
+    let stayed = before.iter().filter(|(path, _)| !renamed.contains_key(*path));
+    missing.forgive_moved(&test_text::rewritten(&missing.lost, stayed, &after));
+
+    let texts = [TestTexts::of(&missing.lost, &before), TestTexts::of(missing.new_tests(), &after)];
+    missing.forgive_renamed(&texts);
+    missing.forgive_regrouped(&as_written.ran);
+    missing.forgive_edited_cases(&as_written.ran);
+    missing.forgive_computed_titles(&as_written.result.failed, &texts);
+    Ok(())
 }

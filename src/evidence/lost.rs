@@ -9,7 +9,7 @@ use regex::Regex;
 use super::judge::results;
 use super::runners;
 use super::test_text::TestTexts;
-use crate::model::{AsWritten, TestOutcome, TestReport, TestRun, TestRunner, test_function, test_name};
+use crate::model::{TestOutcome, TestReport, TestRun, TestRunner, test_function, test_name};
 
 /// The tests that passed on the base, and that do not pass under the same id on the head.
 pub struct Missing {
@@ -20,8 +20,16 @@ pub struct Missing {
     now: TestReport,
     /// The head's passing tests that the base lacks, and that do not yet stand for a missing one.
     new: Vec<String>,
-    /// For each id, where the test is kept and its name there.
-    parts: HashMap<String, (String, String)>,
+    /// By id.
+    parts: HashMap<String, Parts>,
+}
+
+struct Parts {
+    /// Where the test is kept.
+    place: String,
+    /// Its name there.
+    name: String,
+    is_title: bool,
 }
 
 impl Missing {
@@ -47,7 +55,7 @@ impl Missing {
     /// name is among the `rewritten`.
     pub fn forgive_moved(&mut self, rewritten: &BTreeSet<String>) {
         let has_its_text = |id: &str| !rewritten.contains(test_name(id));
-        self.pair(has_its_text, |missing, id| missing.parts[id].1.clone());
+        self.pair(has_its_text, |missing, id| missing.parts[id].name.clone());
         self.pair(has_its_text, |_, id| without_groups(id));
     }
 
@@ -56,39 +64,34 @@ impl Missing {
         self.pair(|id| before.is_kept_in(test_name(id), after), |_, id| after_name(id).into());
     }
 
-    /// A test that keeps its name was only edited, if its whole group or file is gone. Its old text has then run
-    /// `as_written`, like that of any edited test.
-    pub fn forgive_regrouped(&mut self, as_written: &AsWritten) {
+    /// A test that keeps its name was only edited, if its whole group or file is gone and its old text has run.
+    pub fn forgive_regrouped(&mut self, ran_as_written: &BTreeSet<String>) {
         let groups: BTreeSet<String> = self.now.tests.keys().map(|id| group(id).into()).collect();
         // Without that sign, the end of an id may be a file's extension.
-        let is_regrouped = |id: &str| as_written.is_complete() && id.contains("::") && !groups.contains(group(id));
+        let is_regrouped = |id: &str| ran_as_written.contains(id) && id.contains("::") && !groups.contains(group(id));
         self.pair(is_regrouped, |_, id| id[group(id).len()..].into());
     }
 
-    /// In JavaScript, a title that no file spells out is made from a case's values. A new one in its group stands for
-    /// one that is named for failing `as_written`.
-    pub fn forgive_computed_titles(&mut self, base: &TestRun, as_written: &AsWritten, texts: &[TestTexts; 2]) {
-        use TestRunner::{Jest, Mocha, Node, Vitest};
-        let reports = [Node, Vitest, Jest, Mocha].map(|runner| base.reports.get(&runner));
-        let is_title = |id: &str| reports.iter().flatten().any(|report| report.tests.contains_key(id));
-        let is_computed = |id: &str| texts.iter().all(|texts| !texts.spells(test_name(id)));
-        let key = |_: &Self, id: &str| String::from(if is_computed(id) { group(id) } else { id });
-        self.pair(|id| is_title(id) && as_written.has_failed(id), key);
-    }
-
     /// A case's values are part of its id, so an edited case has another id. A new case of the same test stands for one
-    /// that has run `as_written`, like any edited test. A test that had no table counts as its only case.
-    pub fn forgive_edited_cases(&mut self, as_written: &AsWritten) {
-        let is_edited = |id: &&String| as_written.is_complete() || as_written.has_failed(id);
-        let mut edited: BTreeSet<String> = self.lost.iter().filter(is_edited).cloned().collect();
-
+    /// whose old text has run, like that of any edited test. A test that had no table counts as its only case.
+    pub fn forgive_edited_cases(&mut self, ran_as_written: &BTreeSet<String>) {
         // With too few new cases, nothing tells which of the old ones is gone.
         let mut surplus: HashMap<String, isize> = HashMap::new();
-        for (id, change) in self.new.iter().zip(repeat(1)).chain(edited.iter().zip(repeat(-1))) {
-            *surplus.entry(test_function(id).into()).or_default() += change;
+        for (id, change) in self.new.iter().zip(repeat(1)).chain(self.lost.iter().zip(repeat(-1))) {
+            *surplus.entry(without_case(id).into()).or_default() += change;
         }
-        edited.retain(|id| surplus[test_function(id)] >= 0);
-        self.pair(|id| edited.contains(id), |_, id| test_function(id).into());
+        let is_edited = |id: &str| ran_as_written.contains(id) && surplus[without_case(id)] >= 0;
+        self.pair(is_edited, |_, id| without_case(id).into());
+    }
+
+    /// A title that no file spells out is made from a case's values. Nothing tells which table it is from, so a new one
+    /// in its group stands for it only if it is named anyway, among those that `failed` as they were written.
+    pub fn forgive_computed_titles(&mut self, failed: &[String], texts: &[TestTexts; 2]) {
+        let key = |missing: &Self, id: &str| {
+            let is_computed = missing.parts[id].is_title && texts.iter().all(|texts| !texts.spells(test_name(id)));
+            String::from(if is_computed { group(id) } else { id })
+        };
+        self.pair(|id| failed.binary_search_by(|it| it.as_str().cmp(id)).is_ok(), key);
     }
 
     /// Forgives one lost test that `may_go` for each new test with the same key.
@@ -149,16 +152,16 @@ impl Missing {
     }
 
     fn place(&self, id: &str) -> Option<&str> {
-        self.parts.get(id).map(|(place, _)| place.as_str())
+        self.parts.get(id).map(|parts| parts.place.as_str())
     }
 }
 
-fn parts(run: &TestRun) -> impl Iterator<Item = (String, (String, String))> {
+fn parts(run: &TestRun) -> impl Iterator<Item = (String, Parts)> {
     let of = |runner: TestRunner, id: &String| {
         let name = runners::local_name(runner, id);
         // A parameter stands only for another of the same test.
         let place = if test_function(id) != id { test_function(id) } else { id.strip_suffix(name).unwrap_or_default() };
-        (id.clone(), (place.to_owned(), name.to_owned()))
+        (id.clone(), Parts { place: place.into(), name: name.into(), is_title: runners::has_titles(runner) })
     };
     run.reports.iter().flat_map(move |(runner, report)| report.tests.keys().map(move |id| of(*runner, id)))
 }
@@ -174,8 +177,11 @@ fn group(id: &str) -> &str {
 
 /// A test's parameters, or its subtests.
 fn after_name(id: &str) -> &str {
-    let name = test_name(id);
-    test_function(id).rfind(name).map_or("", |start| &id[start + name.len()..])
+    &id[without_case(id).len()..]
+}
+
+fn without_case(id: &str) -> &str {
+    &id[..group(id).len() + test_name(id).len()]
 }
 
 /// pytest names a parameter that has no short text by its position, as in `test[prices3-6]`. Adding a case renumbers

@@ -1,6 +1,7 @@
 //! Finds the text of tests by their names, to tell whether it has moved or is gone.
 
 use std::collections::{BTreeSet, HashMap};
+use std::iter::from_fn;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -15,27 +16,34 @@ pub fn indent_of(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 
-/// The one of these names that a line has as a string or as a word.
-pub fn name_in<'n>(line: &str, names: &BTreeSet<&'n str>) -> Option<&'n str> {
+/// Those of these names that a line has, first as a string and then as a word. This works in any language.
+pub fn names_in<'n>(line: &str, names: &BTreeSet<&'n str>) -> impl Iterator<Item = &'n str> {
     static STRING: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#""(\\.|[^"\\])*"|'(\\.|[^'\\])*'|`[^`]*`"#).expect("a valid pattern"));
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"\\(["'\\])"#).expect("a valid pattern"));
     let title = |quoted: &str| names.get(&*ESCAPE.replace_all(&quoted[1..quoted.len() - 1], "$1")).copied();
-    let titles = STRING.find_iter(line).filter_map(|found| title(found.as_str()));
-    titles.chain(words(line).filter_map(|word| names.get(word).copied())).next()
+    let titles = STRING.find_iter(line).filter_map(move |found| title(found.as_str()));
+    titles.chain(words(line).filter_map(|word| names.get(word).copied()))
 }
 
 /// The names of these tests whose text is in a file `before`, and in none `after`.
-pub fn rewritten(ids: &[String], before: &[File], after: &[File]) -> BTreeSet<String> {
-    let [before, after] = [before, after].map(|files| BTreeSet::from_iter(bodies(ids, files).map(Body::content)));
-    before.difference(&after).map(|(name, _)| name.to_string()).collect()
+pub fn rewritten<'a>(
+    ids: &'a [String],
+    before: impl Iterator<Item = &'a File<'a>>,
+    after: &[File],
+) -> BTreeSet<String> {
+    let names = names_of(ids);
+    let kept: BTreeSet<Body> = after.iter().flat_map(|file| bodies_in(file, &names)).collect();
+    let gone = before.flat_map(|file| bodies_in(file, &names)).filter(|body| !kept.contains(body));
+    gone.map(|body| body.name.into()).collect()
 }
 
-/// The lines below the names of some tests, in the order of their files.
+/// The code of some tests, in the order of their files.
 #[derive(Default)]
 pub struct TestTexts {
+    spelled: BTreeSet<String>,
     /// A name may be used more than once.
-    by_name: HashMap<String, Vec<Vec<String>>>,
+    by_name: HashMap<String, Vec<Code>>,
     /// Where each line stands among all of them.
     positions: HashMap<String, Vec<usize>>,
 }
@@ -43,29 +51,32 @@ pub struct TestTexts {
 impl TestTexts {
     /// Of those tests that these files spell out.
     pub fn of(ids: &[String], files: &[File]) -> Self {
-        let mut texts = Self::default();
+        let names = names_of(ids);
+        let lines = files.iter().flat_map(|(_, text)| text.lines());
+        let spelled = lines.flat_map(|line| names_in(line, &names)).map(String::from).collect();
+
+        let mut texts = Self { spelled, ..Self::default() };
         let mut next_position = 0..;
-        for Body { name, below: lines, .. } in bodies(ids, files) {
-            for (line, position) in lines.iter().zip(&mut next_position) {
+        for Body { name, code } in files.iter().flat_map(|file| bodies_in(file, &names)) {
+            for (line, position) in code.lines.iter().zip(&mut next_position) {
                 texts.positions.entry(line.clone()).or_default().push(position);
             }
-            let uses = texts.by_name.entry(name.into()).or_default();
-            // A name with no lines below it may be a table's entry, and so the input.
-            if !lines.is_empty() {
-                uses.push(lines);
-            }
+            texts.by_name.entry(name.into()).or_default().push(code);
         }
         texts
     }
 
     pub fn spells(&self, name: &str) -> bool {
-        self.by_name.contains_key(name)
+        self.spelled.contains(name)
     }
 
     /// Whether the `other` tests have every line of this one, in its order.
     pub fn is_kept_in(&self, name: &str, other: &Self) -> bool {
-        let is_kept = |uses: &Vec<Vec<String>>| !uses.is_empty() && uses.iter().all(|lines| other.has_in_order(lines));
-        other.by_name.get(name).is_none_or(Vec::is_empty) && self.by_name.get(name).is_some_and(is_kept)
+        let Some(uses) = self.by_name.get(name) else { return false };
+        // Beside a longer use of the name, a single line only mentions it, as an import does.
+        let is_one_line = uses.iter().all(|code| code.is_one_line);
+        let mut tests = uses.iter().filter(|code| code.is_one_line == is_one_line);
+        !other.by_name.contains_key(name) && tests.all(|code| other.has_in_order(&code.lines))
     }
 
     fn has_in_order(&self, lines: &[String]) -> bool {
@@ -77,28 +88,28 @@ impl TestTexts {
     }
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Body<'a> {
     name: &'a str,
-    /// The line with the name. It gains `self` or a fixture while the test stays the same.
-    first: String,
-    /// The code of the lines that are indented below it, or that close a bracket at its own level.
-    below: Vec<String>,
+    code: Code,
 }
 
-impl<'a> Body<'a> {
-    fn content(self) -> (&'a str, Vec<String>) {
-        (self.name, if self.below.is_empty() { vec![self.first] } else { self.below })
-    }
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Code {
+    /// Those that are indented below the name, or that close a bracket at its own level. The line with the name gains
+    /// `self` or a fixture while the test stays the same, so the rest of it counts only if it is the only one.
+    lines: Vec<String>,
+    is_one_line: bool,
 }
 
-fn bodies<'a>(ids: &'a [String], files: &'a [File]) -> impl Iterator<Item = Body<'a>> {
-    let names: BTreeSet<&str> = ids.iter().map(|id| test_name(id)).collect();
-    files.iter().flat_map(move |(path, text)| bodies_in(path, text, &names))
+fn names_of(ids: &[String]) -> BTreeSet<&str> {
+    ids.iter().map(|id| test_name(id)).collect()
 }
 
-fn bodies_in<'a>(path: &str, text: &'a str, names: &BTreeSet<&'a str>) -> Vec<Body<'a>> {
+fn bodies_in<'n>((path, text): &File, names: &BTreeSet<&'n str>) -> Vec<Body<'n>> {
+    let name_in = |line| names_in(line, names).next();
     let mut bodies = Vec::new();
-    if !text.lines().any(|line| name_in(line, names).is_some()) {
+    if text.lines().find_map(name_in).is_none() {
         return bodies;
     }
 
@@ -106,14 +117,15 @@ fn bodies_in<'a>(path: &str, text: &'a str, names: &BTreeSet<&'a str>) -> Vec<Bo
     let code_on = |number| Vec::from_iter(source.on(&[number]).iter().filter_map(Token::text).map(str::trim)).join(" ");
     let mut lines = text.lines().zip(1..).filter(|(_, number)| source.has_code_on(*number)).peekable();
     while let Some((first, number)) = lines.next() {
-        if let Some(name) = name_in(first, names) {
-            let is_below = |(line, number): &(&str, u32)| {
-                let closes = indent_of(line) == indent_of(first) && line.trim_start().starts_with([')', ']', '}']);
-                indent_of(line) > indent_of(first) || closes || source.starts_inside_string(*number)
-            };
-            let below = std::iter::from_fn(|| lines.next_if(is_below)).map(|(_, number)| code_on(number)).collect();
-            bodies.push(Body { name, first: code_on(number), below });
-        }
+        let Some(name) = name_in(first) else { continue };
+        let is_below = |(line, number): &(&str, u32)| {
+            let closes = indent_of(line) == indent_of(first) && line.trim_start().starts_with([')', ']', '}']);
+            indent_of(line) > indent_of(first) || closes || source.starts_inside_string(*number)
+        };
+        let below: Vec<String> = from_fn(|| lines.next_if(is_below)).map(|(_, number)| code_on(number)).collect();
+        let is_one_line = below.is_empty();
+        let lines = if is_one_line { vec![code_on(number).replacen(name, "", 1)] } else { below };
+        bodies.push(Body { name, code: Code { lines, is_one_line } });
     }
     bodies
 }
@@ -130,14 +142,14 @@ mod tests {
             ("a.py", "class A:\n  def kept(self):\n      f(1)\n".to_owned()),
             ("b.py", "def other():\n    g(2)\n".to_owned()),
         ];
-        assert_eq!(Vec::from_iter(rewritten(&ids, &before, &after)), ["other"]);
+        assert_eq!(Vec::from_iter(rewritten(&ids, before.iter(), &after)), ["other"]);
     }
 
     #[test]
     fn a_title_may_hold_quotes() {
         let names = BTreeSet::from(["isn't \"a\""]);
         for line in [r#"test("isn't \"a\"", f)"#, r#"test('isn\'t "a"', f)"#, r#"test(`isn't "a"`, f)"#] {
-            assert_eq!(name_in(line, &names), Some("isn't \"a\""), "{line}");
+            assert_eq!(names_in(line, &names).next(), Some("isn't \"a\""), "{line}");
         }
     }
 }

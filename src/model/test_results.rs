@@ -205,10 +205,6 @@ impl AsWritten {
         self.not_run == 0 && self.error.is_none()
     }
 
-    pub fn has_failed(&self, id: &str) -> bool {
-        self.failed.binary_search_by(|failed| failed.as_str().cmp(id)).is_ok()
-    }
-
     /// The changed files that hold a failed test. If none is known to, any of them may be the cause.
     pub fn paths_behind_failures(&self) -> Vec<&String> {
         let holds_failure = |path: &&String| self.failed.iter().any(|id| id.starts_with(path.as_str()));
@@ -372,7 +368,8 @@ pub fn is_data_file(path: &str) -> bool {
 pub fn test_name(id: &str) -> &str {
     let id = test_function(id);
     match id.rsplit_once("::") {
-        Some((_, rest)) if rest.starts_with("Test") => rest.split('/').next(),
+        // Go's, whose subtests follow it and have no spaces.
+        Some((_, rest)) if rest.starts_with("Test") && !rest.contains(' ') => rest.split('/').next(),
         Some((_, rest)) => rest.rsplit(" > ").next(),
         None => id.rsplit('.').next(),
     }

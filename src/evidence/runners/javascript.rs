@@ -33,4 +33,8 @@ impl Runner for JavaScript {
     fn can_select(&self) -> bool {
         true
     }
+
+    fn has_titles(&self) -> bool {
+        true
+    }
 }

@@ -48,6 +48,11 @@ trait Runner {
         false
     }
 
+    /// Whether a test's name is a string, which its file may compute.
+    fn has_titles(&self) -> bool {
+        false
+    }
+
     /// Those of its tests that are written in the file at `path`, which holds `text`.
     fn tests_in<'a>(&self, report: &'a TestReport, path: &str, _text: &str) -> Vec<&'a String> {
         let start = format!("{path}::");
@@ -120,4 +125,9 @@ pub fn tests_in<'a>(run: &'a TestRun, path: &str, text: &str) -> Vec<&'a String>
 /// The part of an id that stays the same when the test's file is moved or renamed.
 pub fn local_name(runner: TestRunner, id: &str) -> &str {
     of(runner).local_name(id)
+}
+
+/// Whether a test's name is a string, which its file may compute.
+pub fn has_titles(runner: TestRunner) -> bool {
+    of(runner).has_titles()
 }

@@ -1,7 +1,9 @@
+use std::collections::BTreeSet;
+
 use super::run;
 use crate::evidence::lost::Missing;
 use crate::evidence::test_text::TestTexts;
-use crate::model::{AsWritten, TestRun, TestRunner, test_function};
+use crate::model::{TestRun, TestRunner, test_function, test_name};
 
 #[test]
 fn a_test_is_lost_only_if_the_change_took_it_away() {
@@ -54,7 +56,11 @@ fn a_renamed_test_is_lost_only_if_one_of_its_lines_is() {
         ("def old():\n  f('''\na''')\n  f(2)", "def new():\n  f('''\na''')", "0 +a::new", true),
         ("def old():\n  f('a')  # old", "def new():\n  f(\"a\")  # new", "0 +a::new", false),
         ("def old(\n  x,\n):\n  f(1)", "def new(\n  x,\n):\n  f(2)", "0 +a::new", true),
-        ("inputs = ['old']", "inputs = ['new']", "0 +a::new", true),
+        ("def old(): f(1)", "def new(): f(1)", "0 +a::new", false),
+        ("def old(): f(1)", "def new(): f(2)", "0 +a::new", true),
+        ("def old(): old(1)", "def new(): new(1)", "0 +a::new", true),
+        ("from b import old\ntest('old', [\n  1])", "from b import old\ntest('new', [\n  1])", "0 +a::new", false),
+        ("test('old', f)\ntest('old', g)", "test('new', f)", "0 +a::new", true),
     ];
     for (before, after, head, is_lost) in rows {
         let mut missing = Missing::between(&run("0 +a::old"), &run(head));
@@ -69,26 +75,34 @@ fn a_renamed_test_is_lost_only_if_one_of_its_lines_is() {
 
 #[test]
 fn a_new_case_stands_for_one_that_has_run_as_written() {
-    // The base, the head, what fails as it was written, and what is lost.
+    // The base, the head, what did not run as it was written, and what is lost.
     let rows = [
-        ("0 +t[w] +t[x]", "0 +t[w] +t[y]", "t[x]", ""),
         ("0 +t[w] +t[x]", "0 +t[w] +t[y]", "", ""),
-        ("0 +t[w] +t[x]", "0 +t[w] +t[y]", "incomplete", "t[x]"),
+        ("0 +t[w] +t[x]", "0 +t[w] +t[y]", "t[w]", ""),
+        ("0 +t[w] +t[x]", "0 +t[w] +t[y]", "t[x]", "t[x]"),
         ("0 +t[w] +t[x]", "0 +t[w-a] +t[x-b]", "", ""),
         ("0 +t[w] +t[x]", "0 +t[w-a]", "", "t[w] t[x]"),
-        ("0 +t[x] +t[y]", "0 +t[y] +u[z]", "t[x]", "t[x]"),
-        ("0 +t[x] +t[y]", "0 +t[z]", "t[x] t[y]", "t[x] t[y]"),
-        ("0 +t[x]", "0 ~t[x] +t[y]", "t[x]", "t[x]"),
+        ("0 +t[x] +t[y]", "0 +t[y] +u[z]", "", "t[x]"),
+        ("0 +t[x]", "0 ~t[x] +t[y]", "", "t[x]"),
         ("0 +t", "0 +t[y]", "", ""),
-        ("0 +t", "0 +u[y]", "t", "t"),
+        ("0 +t", "0 +u[y]", "", "t"),
+        ("0 +a::TestA +a::TestA/x", "0 +a::TestA +a::TestA/y", "", ""),
+        ("0 +a::TestA +a::TestA/x", "0 +a::TestA +a::TestB/x", "", "a::TestA/x"),
     ];
-    for (base, head, failed, lost) in rows {
+    for (base, head, not_run, lost) in rows {
         let mut missing = Missing::between(&run(base), &run(head));
-        let failed_ids = failed.split_whitespace().map(String::from).collect();
-        let not_run = usize::from(failed == "incomplete");
-        missing.forgive_edited_cases(&AsWritten { failed: failed_ids, not_run, ..AsWritten::default() });
-        assert_eq!(missing.lost.join(" "), lost, "{base} / {head} / {failed}");
+        missing.forgive_edited_cases(&all_but(not_run, &missing));
+        assert_eq!(missing.lost.join(" "), lost, "{base} / {head} / {not_run}");
     }
+}
+
+fn all_but(not_run: &str, missing: &Missing) -> BTreeSet<String> {
+    missing.lost.iter().filter(|id| *id != not_run).cloned().collect()
+}
+
+#[test]
+fn only_a_go_test_has_subtests() {
+    assert_eq!(["a::TestA/b", "a.js::Test suite > a/b"].map(test_name), ["TestA", "a/b"]);
 }
 
 #[test]
@@ -105,19 +119,19 @@ fn only_a_name_without_spaces_has_parameters() {
 
 #[test]
 fn an_edited_test_may_change_its_group_only_if_that_group_is_gone() {
-    // The base, the head, how many did not run as written, and what is lost.
+    // The base, the head, what did not run as written, and what is lost.
     let rows = [
-        ("0 +a::Old::t +a::Old::u", "0 +a::t +a::New::u", 0, ""),
-        ("0 +a::Old::t +a::Old::u", "0 +a::t", 0, "a::Old::u"),
-        ("0 +a::Old::t +a::Old::u", "0 +a::New::t +a::Old::u", 0, "a::Old::t"),
-        ("0 +a::Old::t", "0 +b::t", 0, ""),
-        ("0 +a::t +a::u", "0 +b::t +a::u", 0, "a::t"),
-        ("0 +old.sh", "0 +new.sh", 0, "old.sh"),
-        ("0 +a::Old::t", "0 +a::t", 1, "a::Old::t"),
+        ("0 +a::Old::t +a::Old::u", "0 +a::t +a::New::u", "", ""),
+        ("0 +a::Old::t +a::Old::u", "0 +a::t", "", "a::Old::u"),
+        ("0 +a::Old::t +a::Old::u", "0 +a::New::t +a::Old::u", "", "a::Old::t"),
+        ("0 +a::Old::t", "0 +b::t", "", ""),
+        ("0 +a::t +a::u", "0 +b::t +a::u", "", "a::t"),
+        ("0 +old.sh", "0 +new.sh", "", "old.sh"),
+        ("0 +a::Old::t", "0 +a::t", "a::Old::t", "a::Old::t"),
     ];
     for (base, head, not_run, lost) in rows {
         let mut missing = Missing::between(&run(base), &run(head));
-        missing.forgive_regrouped(&AsWritten { not_run, ..AsWritten::default() });
+        missing.forgive_regrouped(&all_but(not_run, &missing));
         assert_eq!(missing.lost.join(" "), lost, "{base} / {head}");
     }
 }
@@ -141,8 +155,7 @@ fn a_computed_title_stands_only_for_another_in_its_group_that_fails_as_written()
             let mut missing = Missing::between(&base, &head);
             let old = TestTexts::of(&missing.lost, &[("a.js", before.into())]);
             let new = TestTexts::of(missing.new_tests(), &[("a.js", after.into())]);
-            let as_written = AsWritten { failed: vec![failed.into()], ..AsWritten::default() };
-            missing.forgive_computed_titles(&base, &as_written, &[old, new]);
+            missing.forgive_computed_titles(&[failed.into()], &[old, new]);
             assert_eq!(!missing.lost.is_empty(), is_lost || runner == TestRunner::Junit, "{before} / {after}");
         }
     }
