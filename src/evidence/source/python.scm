@@ -34,8 +34,43 @@
 ((module (expression_statement (assignment left: (identifier) @_name right: (string))) @inert)
   (#eq? @_name "__version__"))
 
-; Data classes, validators and web frameworks act on annotations.
-(class_definition body: (block [(expression_statement) (if_statement)] @reflected))
+(type_alias_statement) @inert
+((expression_statement (assignment type: (type) @_type)) @inert
+  (#match? @_type "^(\\w+\\.)?TypeAlias$"))
+((expression_statement (assignment right: (call function: (_) @_function))) @inert
+  (#match? @_function "^(\\w+\\.)?(TypeVar|TypeVarTuple|ParamSpec)$"))
+
+; These only say what other code has to provide.
+((class_definition superclasses: (argument_list [(identifier) (attribute)] @_base)) @inert
+  (#match? @_base "^(\\w+\\.)?TypedDict$")
+  (#not-match? @inert "Annotated\\["))
+((decorated_definition
+  (decorator (_) @_name)
+  (function_definition
+    body: [
+      (block . [(pass_statement) (raise_statement) (expression_statement [(string) (ellipsis)])] .)
+      (block . (expression_statement (string)) . [(pass_statement) (raise_statement) (expression_statement (ellipsis))] .)
+    ])) @inert
+  (#match? @_name "^(\\w+\\.)?abstractmethod$"))
+((class_definition
+  "class" @inert
+  name: (_) @inert
+  superclasses: (argument_list (_) @_base) @inert
+  ":" @inert) @annotated
+  (#match? @_base "^(\\w+\\.)?Protocol(\\[|$)"))
+((class_definition
+  superclasses: (argument_list (_) @_base)
+  body: (block
+    [
+      (function_definition body: (block . (expression_statement (string))? . (expression_statement [(string) (ellipsis)]) .))
+      (decorated_definition (function_definition body: (block . (expression_statement (string))? . (expression_statement [(string) (ellipsis)]) .)))
+    ] @inert))
+  (#match? @_base "^(\\w+\\.)?Protocol(\\[|$)"))
+
+; Data classes, validators and web frameworks act on annotations, through a decorator or a base class.
+(decorated_definition (class_definition body: (block [(expression_statement) (if_statement)] @reflected)))
+((class_definition superclasses: (argument_list (_) @_base) body: (block [(expression_statement) (if_statement)] @reflected))
+  (#not-match? @_base "^(\\w+\\.)?(Protocol|Generic|ABC|object)(\\[|$)"))
 ((type) @reflected (#match? @reflected "Annotated\\["))
 ((decorated_definition (decorator (_) @_name) (function_definition [(parameters) (type)] @reflected))
   (#not-any-of? @_name "property" "staticmethod" "classmethod"))

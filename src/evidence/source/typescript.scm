@@ -4,6 +4,9 @@
 (else_clause (empty_statement ";" @code))
 (string ["\"" "'"] @prose)
 (parenthesized_expression ["(" ")"] @prose) @grouping
+; These end a chain of `?.`, which would otherwise skip what follows.
+((_ [object: (parenthesized_expression "(" @code) function: (parenthesized_expression "(" @code)] @_chain)
+  (#match? @_chain "\\?\\."))
 (arrow_function parameters: (formal_parameters ["(" ")"] @inert) @annotated)
 [(string_fragment) (escape_sequence) (regex_pattern)] @literal
 
@@ -54,6 +57,7 @@
 (as_expression ["as" "const" (type)] @inert)
 (satisfies_expression ["satisfies" (type)] @inert)
 (non_null_expression "!" @inert)
+(public_field_definition ["abstract" "declare"]) @inert
 (optional_parameter "?" @inert)
 (required_parameter (accessibility_modifier) "readonly" @inert)
 (public_field_definition ["?" "!" "readonly" (accessibility_modifier)] @inert)
