@@ -49,7 +49,10 @@ fn command(evidence: &TestEvidence) -> String {
 /// What the reviewer has to judge.
 pub fn warnings(evidence: &TestEvidence) -> impl Iterator<Item = String> {
     const MOST: usize = 50;
-    let lost = evidence.lost.iter().map(|id| format!("{id}: passed on the base, and is now missing or skipped"));
+    let lost = evidence
+        .lost
+        .iter()
+        .map(|id| format!("{id}: passed on the base, and is now missing, skipped or expected to fail"));
     let dropped = evidence.dropped_counter_examples.iter();
     let dropped = dropped.map(|path| format!("{path}: an earlier review's failing test, which the builder dropped"));
     let changed =
@@ -217,4 +220,27 @@ fn section(tone: Tone, title: impl Into<String>, items: Vec<String>) -> Vec<Line
     let items = items.iter().take(LONGEST_LIST).map(|item| Tone::Literal.line(text::start(item, 500)));
     let items = items.chain(more.map(|more| Tone::Faint.line(format!("and {more} more"))));
     [tone.line(title)].into_iter().chain(items.map(|item| item.indented(2))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_warning_claims_no_more_than_was_seen() {
+        let edit =
+            ChangedTest { path: "a.py".into(), line: Some(3), before: Some("x".into()), after: Some("y".into()) };
+        let evidence = TestEvidence {
+            lost: vec!["old".into()],
+            skipped: vec!["new".into()],
+            changed_tests: vec![edit],
+            ..TestEvidence::default()
+        };
+        let expected = [
+            "old: passed on the base, and is now missing, skipped or expected to fail",
+            "new: is new, and skipped on this machine or expected to fail",
+            "an existing test was changed at a.py:3: had `x` and now has `y`",
+        ];
+        assert_eq!(Vec::from_iter(warnings(&evidence)), expected);
+    }
 }

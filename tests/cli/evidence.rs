@@ -161,6 +161,22 @@ fn a_removed_guard_is_not_noticed_merely_because_its_helper_went_too() {
 }
 
 #[test]
+fn a_removed_guard_is_not_noticed_merely_because_the_export_of_its_helper_went_too() {
+    let greet = |helper: &str, export: &str, guard: &str| {
+        format!("{helper}a=1\n{export}greet() {{\n{guard}  echo \"hello $1\"\n}}\n")
+    };
+    let guarded = greet("check() { true; }\n", "export -f check || exit\n", "  bash -c check || return\n");
+    let world = World::builder().named_tests().config(WITH_HUNKS).file("src/greet.sh", &guarded).build();
+    branch(&world, &[CODE, TEST, ("src/greet.sh", &greet("", "", ""))]);
+
+    let found = evidence(&world, 0);
+
+    let guard =
+        json!({"path": "src/greet.sh", "line": 3, "result": "unnoticed", "with": ["src/greet.sh:1", "src/greet.sh:2"]});
+    assert_eq!(found["hunks"][3], guard, "{found}");
+}
+
+#[test]
 fn a_removed_guard_is_not_redundant_merely_because_it_leaves_an_import_unused() {
     // Like Go's compiler, the command refuses an import that is missing or unused.
     let checks = "[checks]\ntest = 'bash test.sh; [ $(grep -c errors pay.go) != 1 ]'";

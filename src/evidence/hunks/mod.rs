@@ -28,11 +28,7 @@ pub fn try_all(
     time: Duration,
     earlier: &[RevertedHunk],
 ) -> Result<Vec<RevertedHunk>> {
-    let is_the_same = earlier.iter().map(|hunk| &hunk.path).eq(all.iter().map(|hunk| &hunk.path));
-    let earlier = if is_the_same { earlier } else { &[] };
-    let mut attempts: Vec<Attempt> =
-        all.iter().enumerate().map(|(at, hunk)| Attempt::new(hunk, earlier.get(at))).collect();
-
+    let mut attempts = attempts(all, earlier);
     let mut open: Vec<&mut Attempt> = attempts.iter_mut().filter(|it| it.result == HunkResult::NotTried).collect();
     open.sort_by_key(|attempt| attempt.hunk.kind.is_import());
     let patience = LEAST_TIME.max(Duration::from_millis(head_run.millis) * SLOWEST);
@@ -49,6 +45,13 @@ pub fn try_all(
         with: it.together_with,
     };
     Ok(attempts.into_iter().map(report).collect())
+}
+
+/// Another version of dispatch may have divided the same change differently.
+fn attempts<'a>(all: &'a [CodeHunk], earlier: &[RevertedHunk]) -> Vec<Attempt<'a>> {
+    let is_the_same = earlier.iter().map(|hunk| &hunk.path).eq(all.iter().map(|hunk| &hunk.path));
+    let earlier = if is_the_same { earlier } else { &[] };
+    all.iter().enumerate().map(|(at, hunk)| Attempt::new(hunk, earlier.get(at))).collect()
 }
 
 /// The tests that are the likeliest to notice.
@@ -233,4 +236,21 @@ impl Hunks<'_, '_, '_> {
 
 fn reverted(hunk: &CodeHunk) -> String {
     format!("with {} reverted", hunk.place())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::evidence::code_hunk::HunkKind;
+
+    #[test]
+    fn earlier_results_count_only_for_the_same_hunks() {
+        use HunkResult::{NotTried, Noticed};
+        let all = ["a", "b"].map(|path| CodeHunk::whole_file(path, HunkKind::Logic));
+        let noticed = |path: &str| RevertedHunk { path: path.into(), line: 1, result: Noticed, with: Vec::new() };
+        for (paths, expected) in [("a b", Noticed), ("a a b", NotTried), ("a", NotTried)] {
+            let earlier = Vec::from_iter(paths.split(' ').map(noticed));
+            assert_eq!(Vec::from_iter(attempts(&all, &earlier).iter().map(|it| it.result)), [expected; 2], "{paths}");
+        }
+    }
 }

@@ -1,5 +1,8 @@
 use super::{changed, hunks};
-use crate::evidence::split::{TestFiles, selects_tests, split};
+use crate::evidence::code_diff;
+use crate::evidence::code_hunk::{CodeHunk, HunkKind};
+use crate::evidence::split::{ChangedFile, TestFiles, selects_tests, split};
+use crate::model::Change;
 
 #[test]
 fn an_edit_of_a_test_is_quoted_by_its_code() {
@@ -105,4 +108,11 @@ fn only_code_is_reverted_and_only_changed_test_lines_are_listed() {
             assert_eq!(hunk.redo.unwrap().apply(old.as_bytes()), new.as_bytes(), "{path}: {new}");
         }
     }
+}
+
+#[test]
+fn deleting_an_empty_file_is_a_removal() {
+    let change = Change { path: "shop/__init__.py".into(), deleted: true, ..Change::default() };
+    let found = split(vec![ChangedFile { change, is_test: false, texts: None }]);
+    assert_eq!(code_diff::hunks(&found.code[0]), [CodeHunk::whole_file("shop/__init__.py", HunkKind::Removal)]);
 }
