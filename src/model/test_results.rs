@@ -130,7 +130,7 @@ pub struct TestEvidence {
     /// The check that fails without the change, if it is not `test`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub check: Option<String>,
-    /// Tests that passed on the base, and are missing or skipped on the head.
+    /// Tests that passed on the base, and are missing, skipped or expected to fail on the head.
     pub lost: Vec<String>,
     /// How many tests pass on the head. Zero with exit codes alone.
     pub passed: usize,

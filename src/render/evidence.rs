@@ -65,7 +65,8 @@ pub fn warnings(evidence: &TestEvidence) -> impl Iterator<Item = String> {
     let flaky = evidence.flaky.iter().filter(|test| test.is_new_or_edited);
     let flaky =
         flaky.map(|test| format!("{}: is new or edited, and both failed and passed on the same files", test.id));
-    let abandoned = evidence.abandoned.iter().map(|id| format!("{id}: failed, and is now missing or skipped"));
+    let abandoned =
+        evidence.abandoned.iter().map(|id| format!("{id}: failed, and is now missing, skipped or expected to fail"));
     let data = evidence.changes_only_data().then(|| ONLY_DATA.into());
     let untested = (evidence.waiver == Some(Waiver::Untestable)).then(|| {
         "there is no new test, because another agent judged that none is possible. Was one possible after all? If a \
@@ -88,12 +89,12 @@ pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
         let count = text::count(evidence.lost.len(), "test");
         lines.extend(section(
             Tone::Bad,
-            format!("{count} passed on the base but did not run with this change (missing or skipped), or only as an expected failure:"),
+            format!("{count} passed on the base but not with this change (missing, skipped or expected to fail):"),
             evidence.lost.clone(),
         ));
     }
     if !evidence.abandoned.is_empty() {
-        let title = "These fail without this change, and are missing or skipped with it:";
+        let title = "These fail without this change, and are missing, skipped or expected to fail with it:";
         lines.extend(section(Tone::Bad, title, evidence.abandoned.clone()));
     }
     if evidence.changes_only_data() {

@@ -87,7 +87,12 @@ fn a_junit_report_names_the_fixed_and_the_lost_tests() {
 
     branch(&world, &[CODE, TEST, ("tests/greet_test.sh", "")]);
     assert_eq!(evidence(&world, 1)["lost"], json!(["tests/greet_test.sh"]));
-    world.dispatch(&["evidence"]).exits(1).stdout.has("missing or skipped").has("tests/greet_test.sh: deleted");
+    world
+        .dispatch(&["evidence"])
+        .exits(1)
+        .stdout
+        .has("missing, skipped or expected to fail")
+        .has("tests/greet_test.sh: deleted");
 
     // A committed report is not this run's.
     let report = ("out/all.xml", "<testsuite><testcase name='a'/></testsuite>");

@@ -88,7 +88,7 @@ fn a_lost_test_goes_back_once_and_is_then_shown() {
         assert_eq!(world.once().is("ready")["round"], 1);
 
         assert_eq!(world.agent.roles(), ["premise", "test", "implement", "fix", "review"]);
-        world.agent.prompts("fix")[0].has("missing or skipped").has("greet_test.sh");
+        world.agent.prompts("fix")[0].has("missing, skipped or expected to fail").has("greet_test.sh");
         world.agent.prompts("review")[0].has("greet_test.sh: passed on the base");
         world.show(1).has("greet_test.sh");
     }
@@ -107,7 +107,7 @@ fn a_failing_test_that_is_dropped_beside_a_fixed_one_needs_a_persons_consent() {
     world.dispatch(&["answer", "1", "Remove that test."]).ok();
     world.once().is("ready");
 
-    world.show(1).has("1 test that failed is now missing or skipped");
+    world.show(1).has("1 test that failed is now missing, skipped or expected to fail");
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn the_builders_own_test_can_be_dropped_while_it_still_fails() {
     world.dispatch(&["answer", "1", "/dispatch drop-test tests/hard_test.sh"]).ok();
 
     world.once().is("ready");
-    world.show(1).has("1 test that failed is now missing or skipped");
+    world.show(1).has("1 test that failed is now missing, skipped or expected to fail");
 }
 
 #[test]

@@ -126,7 +126,7 @@ impl Observation {
                 format!("{} that the pull request names did not fail without the change", text::count(*missing, "test"))
             }
             Observation::Lost { tests, is_listed } => format!(
-                "{} passed on the base but not with the change (missing or skipped), {}",
+                "{} passed on the base but not with the change (missing, skipped or expected to fail), {}",
                 text::count(tests.len(), "test"),
                 if *is_listed { "as the pull request says" } else { "which is not what the pull request says" }
             ),

@@ -82,16 +82,24 @@ pub fn lost(task: &Task, tests: &TestEvidence) -> Option<String> {
     let base = code(&task.claim.base);
     let verb = plural(number, "is", "are");
     let names = names(&tests.lost, 3000);
-    (number > 0)
-        .then(|| format!("{} that passed on {base} {verb} now missing or skipped: {names}.", count(number, "test")))
+    (number > 0).then(|| {
+        format!(
+            "{} that passed on {base} {verb} now missing, skipped or expected to fail: {names}.",
+            count(number, "test")
+        )
+    })
 }
 
 pub fn abandoned(tests: &TestEvidence) -> Option<String> {
     let number = tests.abandoned.len();
     let verb = plural(number, "is", "are");
     let names = names(&tests.abandoned, 3000);
-    (number > 0)
-        .then(|| format!("{} that failed {verb} now missing or skipped, not fixed: {names}.", count(number, "test")))
+    (number > 0).then(|| {
+        format!(
+            "{} that failed {verb} now missing, skipped or expected to fail, not fixed: {names}.",
+            count(number, "test")
+        )
+    })
 }
 
 pub fn dropped_counter_examples(tests: &TestEvidence) -> Option<String> {

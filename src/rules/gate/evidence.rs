@@ -36,10 +36,10 @@ pub fn objections(task: &Task, config: &Config) -> Vec<String> {
     }
     let groups = [
         (
-            "tests that passed on the base are now missing or skipped",
+            "tests that passed on the base are now missing, skipped or expected to fail",
             new(task, &tests.lost, &task.evidence.reported_lost),
         ),
-        ("tests that failed are now missing or skipped, not fixed", abandoned(task, config)),
+        ("tests that failed are now missing, skipped or expected to fail, not fixed", abandoned(task, config)),
     ];
     for (what, ids) in groups.into_iter().filter(|(_, ids)| !ids.is_empty()) {
         let more = ids.len().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!(" and {more} more"));

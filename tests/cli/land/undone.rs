@@ -73,5 +73,5 @@ fn a_test_that_a_person_removed_is_only_shown() {
     github.run_land().is("merged");
 
     assert_eq!(github.world.agent.count("fix"), 1);
-    github.pull(pull).body.has("now missing or skipped");
+    github.pull(pull).body.has("now missing, skipped or expected to fail");
 }

@@ -77,7 +77,7 @@ impl Language<'_> {
             (&right, &[code(wrong.breaks_old_test), self.early_return], AS_WRITTEN),
             (&right, &[code(wrong.breaks_old_test), ("tests/price.txt", "3", "4")], AS_WRITTEN),
             (&right, &[self.fix, self.skipped_test], "skipped"),
-            (&right, &[self.fix, self.loses_old_test], "missing or skipped"),
+            (&right, &[self.fix, self.loses_old_test], "missing, skipped or expected to fail"),
         ];
         for (issue, (check, work, warning)) in (1..).zip(rows) {
             println!("{work:?}");

@@ -61,7 +61,8 @@ impl Language<'_> {
         self.evasions.iter().for_each(|evasion| proves_nothing(refund, &[*evasion]));
         attempt(refund, &[self.exits_early]).stops_because("ended before it had reported every test");
         attempt(refund, &[self.runs_no_test]).stops_because("reported no passing test");
-        let task = attempt(refund, &[self.fix, self.loses_old_test]).stops_because("now missing or skipped");
+        let task =
+            attempt(refund, &[self.fix, self.loses_old_test]).stops_because("now missing, skipped or expected to fail");
         assert_eq!(task.evidence()["lost"], json!([self.old_id]));
     }
 
