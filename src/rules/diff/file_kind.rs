@@ -144,14 +144,16 @@ fn is_documentation(path: &str) -> bool {
     let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
     let is_in = |folders: &[&str]| path.to_lowercase().split('/').any(|part| folders.contains(&part));
     let in_docs = is_in(&["doc", "docs"]);
+    // Below the root, only capitals tell such a file from a template or a list that the program reads.
+    let stands_out = path.rsplit_once('/').is_none_or(|(_, name)| name.starts_with(char::is_uppercase));
+    let is_about_the_project =
+        stands_out && ["license", "licence", "changelog", "changes", "notice", "authors"].contains(&stem);
     match extension {
         // Programs, and what tests compare against, whatever their names.
         _ if !in_docs && name != "readme.md" && is_in(&["bin", "test", "tests", "testdata", "fixtures"]) => false,
         "md" | "markdown" | "rst" | "adoc" => true,
         _ if is_release_note(path, extension) => true,
-        "" | "txt" if ["readme", "license", "licence", "changelog", "changes", "notice", "authors"].contains(&stem) => {
-            true
-        }
+        "" | "txt" if stem == "readme" || is_about_the_project => true,
         "txt" => in_docs && stem != "cmakelists",
         "png" | "jpg" | "jpeg" | "gif" | "svg" => in_docs,
         _ => false,
@@ -182,6 +184,9 @@ mod tests {
             ("docs/requirements.txt", FileKind::Requirements),
             ("docs/constraints.txt", FileKind::Requirements),
             ("docs/requirements.md", FileKind::Docs),
+            ("license.txt", FileKind::Docs),
+            ("packages/shop/NOTICE", FileKind::Docs),
+            ("templates/notice.txt", FileKind::Other),
             ("docs/notes.txt", FileKind::Docs),
             ("releasenotes/notes/fix-1.yaml", FileKind::Docs),
             ("src/shop/newsfragments/12.bugfix", FileKind::Docs),
