@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::test_text::{indent_of, names_in};
+use super::source::indent_of;
+use super::test_text::names_in;
 use crate::model::test_name;
 
 /// A changed file with tests, as the head has it.

@@ -39,16 +39,15 @@ pub fn kind(old: &Side, new: &Side) -> Option<HunkKind> {
 pub fn is_inert<'a>(old: &Side<'_, 'a>, new: &Side<'_, 'a>) -> bool {
     let code = |side: &Side<'_, 'a>, lines: &[u32]| pieces(&side.source.on(lines), |role| role == Role::Code);
     let after = code(new, &new.lines);
-    let is_alike =
-        code(old, &old.lines) == after || code(old, &old.source.outside_private_functions(&old.lines)) == after;
+    let is_alike = code(old, &old.lines) == after
+        || code(old, &old.source.outside_unused_functions(&old.lines, new.source)) == after;
     is_alike && only_adds_or_removes_imports(old, new) && !changes_a_name_in_use(old, new)
 }
 
-/// As an import does that hides a builtin, or that is now only there for types.
+/// As an import does that hides a builtin, or that is gone while the code still uses its name.
 fn changes_a_name_in_use(old: &Side, new: &Side) -> bool {
-    let hides = |name| old.source.has_other_meaning_for(name);
-    let is_missed = |name| new.source.has_other_meaning_for(name) && new.source.imports(name);
-    new.imported_names().into_iter().any(hides) || old.imported_names().into_iter().any(is_missed)
+    new.imported_names().iter().any(|name| old.source.lacks(name))
+        || old.imported_names().iter().any(|name| new.source.lacks(name))
 }
 
 /// The ends at either edge close what other lines have started.

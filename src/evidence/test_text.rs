@@ -6,15 +6,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::source::{Source, Token, words};
+use super::source::{Source, words};
 use crate::model::test_name;
 
 /// A path and its text.
 pub type File<'a> = (&'a str, String);
-
-pub fn indent_of(line: &str) -> usize {
-    line.len() - line.trim_start().len()
-}
 
 /// Those of these names that a line has, first as a string and then as a word. This works in any language.
 pub fn names_in<'n>(line: &str, names: &BTreeSet<&'n str>) -> impl Iterator<Item = &'n str> {
@@ -96,8 +92,8 @@ struct Body<'a> {
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Code {
-    /// Those that are indented below the name, or that close a bracket at its own level. The line with the name gains
-    /// `self` or a fixture while the test stays the same, so the rest of it counts only if it is the only one.
+    /// The statements inside the one with the name. That one gains `self` or a fixture while the test stays the same, so
+    /// the rest of it counts only if it holds no others.
     lines: Vec<String>,
     is_one_line: bool,
 }
@@ -114,17 +110,13 @@ fn bodies_in<'n>((path, text): &File, names: &BTreeSet<&'n str>) -> Vec<Body<'n>
     }
 
     let source = Source::of(path, text);
-    let code_on = |number| Vec::from_iter(source.on(&[number]).iter().filter_map(Token::text).map(str::trim)).join(" ");
-    let mut lines = text.lines().zip(1..).filter(|(_, number)| source.has_code_on(*number)).peekable();
-    while let Some((first, number)) = lines.next() {
-        let Some(name) = name_in(first) else { continue };
-        let is_below = |(line, number): &(&str, u32)| {
-            let closes = indent_of(line) == indent_of(first) && line.trim_start().starts_with([')', ']', '}']);
-            indent_of(line) > indent_of(first) || closes || source.starts_inside_string(*number)
-        };
-        let below: Vec<String> = from_fn(|| lines.next_if(is_below)).map(|(_, number)| code_on(number)).collect();
+    let mut statements = source.statements().peekable();
+    while let Some((first, code)) = statements.next() {
+        let Some(name) = name_in(first.text) else { continue };
+        let inner = from_fn(|| statements.next_if(|(next, _)| next.depth > first.depth));
+        let below: Vec<String> = inner.map(|(_, code)| code).collect();
         let is_one_line = below.is_empty();
-        let lines = if is_one_line { vec![code_on(number).replacen(name, "", 1)] } else { below };
+        let lines = if is_one_line { vec![code.replacen(name, "", 1)] } else { below };
         bodies.push(Body { name, code: Code { lines, is_one_line } });
     }
     bodies

@@ -106,7 +106,8 @@ impl Hunks<'_, '_, '_> {
     /// `whole` is the whole suite on the head.
     pub(super) fn excuse_redundant_code(&mut self, attempts: &mut [&mut Attempt], whole: &TestRun) -> Result<()> {
         for attempt in attempts.iter_mut().filter(|it| it.result == HunkResult::Unnoticed) {
-            if attempt.hunk.kind == HunkKind::Removal && self.removes_redundant_code(attempt.hunk, whole)? {
+            let may_remove = matches!(attempt.hunk.kind, HunkKind::Removal | HunkKind::Imports);
+            if may_remove && self.removes_redundant_code(attempt.hunk, whole)? {
                 attempt.result = HunkResult::Incidental;
             }
         }

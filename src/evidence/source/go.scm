@@ -1,5 +1,6 @@
 ; The others are directives to the compiler.
 ((comment) @prose (#not-match? @prose "^//(go:|export )"))
+((comment) @prose (#match? @prose "^//go:generate "))
 ; So is the C above this import.
 (((comment) @code . (import_declaration (import_spec path: (_) @_path))) (#eq? @_path "\"C\""))
 ";" @prose
@@ -16,3 +17,5 @@
 ((function_declaration name: (_) @_name) @private_function
   (#match? @_name "^[a-z]")
   (#not-any-of? @_name "init" "main"))
+[(source_file (_) @statement) (statement_list (_) @statement) (literal_element (literal_value) @statement)]
+(field_identifier) @label

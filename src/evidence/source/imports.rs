@@ -19,8 +19,7 @@ pub type Imports<'a> = Vec<(u32, Import<'a>)>;
 pub struct Names<'a> {
     /// Those that the code uses, other than as a member of something.
     used: BTreeSet<&'a str>,
-    imported: BTreeSet<&'a str>,
-    /// Those of the imported ones that exist when it runs.
+    /// Those of the imports that exist when it runs, and of its private functions.
     available: BTreeSet<&'a str>,
 }
 
@@ -32,14 +31,9 @@ impl<'a> Source<'a> {
         found.map(|(_, import)| import).collect()
     }
 
-    /// Whether the code uses this name without importing it, as it does a builtin.
-    pub fn has_other_meaning_for(&self, name: &str) -> bool {
+    /// Whether the code uses this name, and neither imports it nor has a private function for it. It may be a builtin.
+    pub fn lacks(&self, name: &str) -> bool {
         self.names().used.contains(name) && !self.names().available.contains(name)
-    }
-
-    /// Also if that is only for types.
-    pub fn imports(&self, name: &str) -> bool {
-        self.names().imported.contains(name)
     }
 
     fn names(&self) -> &Names<'a> {
@@ -47,15 +41,17 @@ impl<'a> Source<'a> {
     }
 
     fn find_names(&self) -> Names<'a> {
-        let texts = self.tokens.iter().filter(|token| token.role == Role::Code).filter_map(Token::text);
-        let with_previous = texts.clone().zip([""].into_iter().chain(texts));
-        let used = with_previous.filter(|(_, previous)| !matches!(*previous, "." | "?." | "::"));
+        let code = self.tokens.iter().filter(|token| token.role == Role::Code && token.text().is_some());
+        let with_previous = code.clone().zip([None].into_iter().chain(code.map(Token::text)));
+        let used =
+            with_previous.filter(|(token, previous)| !token.is_label && !matches!(previous, Some("." | "?." | "::")));
+
         let mut lines = Vec::from_iter(self.imports.iter().map(|(line, _)| *line));
         lines.dedup();
+        let imported = self.imports_on(&lines).into_iter().filter_map(|import| import.name);
         Names {
-            used: used.map(|(text, _)| text).collect(),
-            imported: self.imports.iter().filter_map(|(_, import)| import.name).collect(),
-            available: self.imports_on(&lines).iter().filter_map(|import| import.name).collect(),
+            used: used.filter_map(|(token, _)| token.text()).collect(),
+            available: imported.chain(self.private_functions.iter().map(|function| function.name)).collect(),
         }
     }
 }

@@ -29,6 +29,10 @@ pub enum Mark {
     /// The program may read the annotations in it, so nothing there is inert.
     Reflected,
     PrivateFunction,
+    /// A statement, or a row of a table.
+    Statement,
+    /// It is no use of a name, as the keyword of an argument is not.
+    Label,
     /// The module that the `Name` or the `Whole` of the same pattern is imported from.
     From,
     Name,

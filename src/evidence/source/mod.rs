@@ -8,12 +8,11 @@ mod reader;
 mod scanned;
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use imports::{Import, Imports, Names};
 pub use parsed::rust_depth;
-pub use scanned::{has_comments, is_code};
+pub use scanned::{has_comments, indent_of, is_code};
 
 /// A syntax tree takes many times the size of its file, so a larger one is compared line by line.
 const LARGEST: usize = 1 << 20;
@@ -25,10 +24,23 @@ pub struct Source<'a> {
     /// In the same order.
     imports: Imports<'a>,
     names: OnceCell<Names<'a>>,
-    /// The lines that start inside a string.
-    continued: BTreeSet<u32>,
-    /// The lines of the functions that only this file or package can call, and only by name.
-    private_functions: Vec<RangeInclusive<u32>>,
+    statements: Vec<Statement<'a>>,
+    private_functions: Vec<PrivateFunction<'a>>,
+}
+
+/// One line, had the file been written with no wrapping. A statement that holds others has one such line before them,
+/// and one after.
+pub struct Statement<'a> {
+    pub text: &'a str,
+    /// Greater for one that is inside another.
+    pub depth: usize,
+    tokens: Range<usize>,
+}
+
+/// Only this file or package can call it, and only by name.
+struct PrivateFunction<'a> {
+    name: &'a str,
+    lines: RangeInclusive<u32>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -36,6 +48,8 @@ pub struct Token<'a> {
     pub line: u32,
     pub piece: Piece<'a>,
     pub role: Role,
+    /// It cannot be the use of a name, as a string cannot.
+    is_label: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -80,16 +94,22 @@ impl<'a> Source<'a> {
         !self.tokens_on(line).is_empty()
     }
 
-    pub fn starts_inside_string(&self, line: u32) -> bool {
-        self.continued.contains(&line)
+    /// Each with its code. One that has no word only closes others, and is left out.
+    pub fn statements(&self) -> impl Iterator<Item = (&Statement<'a>, String)> {
+        let code = |statement: &Statement| {
+            let tokens = self.tokens.get(statement.tokens.clone()).unwrap_or_default();
+            Vec::from_iter(tokens.iter().filter_map(Token::text).map(str::trim)).join(" ")
+        };
+        self.statements.iter().map(move |it| (it, code(it))).filter(|(_, code)| code.contains(is_word))
     }
 
-    /// These lines, less the private functions that they hold in full.
-    pub fn outside_private_functions(&self, lines: &[u32]) -> Vec<u32> {
+    /// These lines, less the private functions that they hold in full and that the `later` version does not miss.
+    pub fn outside_unused_functions(&self, lines: &[u32], later: &Source) -> Vec<u32> {
         let has = |line: &u32| lines.binary_search(line).is_ok();
+        let is_unused = |it: &PrivateFunction| has(it.lines.start()) && has(it.lines.end()) && !later.lacks(it.name);
         let is_inside = |line: &u32| {
-            let next = self.private_functions.partition_point(|function| function.end() < line);
-            self.private_functions.get(next).is_some_and(|it| it.contains(line) && has(it.start()) && has(it.end()))
+            let next = self.private_functions.partition_point(|function| function.lines.end() < line);
+            self.private_functions.get(next).is_some_and(|it| it.lines.contains(line) && is_unused(it))
         };
         lines.iter().copied().filter(|line| !is_inside(line)).collect()
     }

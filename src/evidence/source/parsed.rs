@@ -13,6 +13,8 @@ use super::{Import, Imports, Source, reader, words};
 
 /// Recovering from syntax errors can take far longer than parsing.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// Matching takes longer with each level. All that lies deeper counts as code.
+const DEEPEST_MARK: u32 = 300;
 
 struct Grammar {
     language: Language,
@@ -53,6 +55,7 @@ impl Grammar {
         let mut in_time = |_: &_| until(deadline);
         let options = QueryCursorOptions::new().progress_callback(&mut in_time);
         let mut cursor = QueryCursor::new();
+        cursor.set_max_start_depth(Some(DEEPEST_MARK));
         let mut matches = cursor.matches_with_options(&self.query, tree.root_node(), text.as_bytes(), options);
 
         let mut marks = Marks::new();

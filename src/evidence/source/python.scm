@@ -1,4 +1,4 @@
-[(comment) (line_continuation) (string_end) ";"] @prose
+[(comment) (line_continuation) (string_end) (pass_statement) ";"] @prose
 ((comment) @code (#match? @code "^#!/"))
 (parenthesized_expression ["(" ")"] @prose) @grouping
 (string_start) @quote
@@ -17,7 +17,11 @@
 ((expression_statement [(assignment left: (identifier) @_name) (augmented_assignment left: (identifier) @_name)]) @import
   (#eq? @_name "__all__"))
 (import_statement name: (_) @whole)
-(import_from_statement module_name: (_) @from [name: (_) @name (wildcard_import) @name])
+(import_from_statement module_name: (_) @from name: (_) @name)
+; Nothing tells which names it hides.
+(import_from_statement (wildcard_import)) @code
+; Its author has told the linter that it is there for its effect.
+(((import_statement) @code . (comment) @_comment) (#match? @_comment "F401|unused-import|noqa\\s*$"))
 ; Inside a function it may be there for its effect, as in Django's `ready`.
 (function_definition body: (block [(import_statement) (import_from_statement)] @code))
 
@@ -77,3 +81,6 @@
 
 ((module (function_definition name: (_) @_name) @private_function)
   (#match? @_name "^_[^_]"))
+
+[(module (_) @statement) (block (_) @statement) (list [(tuple) (list) (dictionary) (call)] @statement)]
+(keyword_argument name: (_) @label)

@@ -3,10 +3,10 @@
 use tree_sitter::{Node, Tree};
 
 use super::mark::{Mark, Marks};
-use super::{Piece, Role, Source, Token, drop_trailing_comma};
+use super::{Piece, PrivateFunction, Role, Source, Statement, Token, drop_trailing_comma};
 
 pub fn read<'a>(tree: &Tree, text: &'a str, marks: Marks) -> Source<'a> {
-    let mut reader = Reader { text, marks, position: 0, line: 1, pending: Vec::new(), source: Source::default() };
+    let mut reader = Reader { text, marks, line: 1, ..Reader::default() };
     reader.read(tree);
     reader.source
 }
@@ -18,16 +18,22 @@ struct Scope {
     level: u32,
     is_reflected: bool,
     is_markup: bool,
+    is_label: bool,
+    /// How many statements it is in.
+    depth: usize,
     /// The role of the node's own start and end, if it has any.
     bounds: Option<Role>,
 }
 
+#[derive(Default)]
 struct Reader<'a> {
     text: &'a str,
     marks: Marks,
     /// How far the text has been read.
     position: usize,
     line: u32,
+    /// Where the current statement starts.
+    statement_start: usize,
     /// Starts and ends belong to the line of the text that follows them.
     pending: Vec<(Piece<'a>, Role)>,
     source: Source<'a>,
@@ -36,7 +42,15 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// Without recursion, since a file may nest to any depth.
     fn read(&mut self, tree: &Tree) {
-        let mut scope = Scope { role: Role::Code, level: 0, is_reflected: false, is_markup: false, bounds: None };
+        let mut scope = Scope {
+            role: Role::Code,
+            level: 0,
+            is_reflected: false,
+            is_markup: false,
+            is_label: false,
+            depth: 0,
+            bounds: None,
+        };
         let mut outer = Vec::new();
         let mut cursor = tree.walk();
         self.advance(tree.root_node().start_byte());
@@ -46,11 +60,13 @@ impl<'a> Reader<'a> {
             if !self.is(node, Mark::Unread) {
                 self.add_words(node.start_byte(), scope);
                 let inner = self.scope_of(node, scope);
+                self.pass(scope, inner);
                 if !self.add_leaf(node, inner) && cursor.goto_first_child() {
                     self.start(node, inner);
                     outer.push(std::mem::replace(&mut scope, inner));
                     continue;
                 }
+                self.pass(inner, scope);
             }
 
             has_node = cursor.goto_next_sibling();
@@ -58,11 +74,29 @@ impl<'a> Reader<'a> {
                 cursor.goto_parent();
                 self.add_words(cursor.node().end_byte(), scope);
                 self.pending.extend(scope.bounds.map(|role| (Piece::End, role)));
+                self.pass(scope, parent);
                 scope = parent;
                 has_node = cursor.goto_next_sibling();
             }
         }
         self.add_words(self.text.len(), scope);
+    }
+
+    /// Ends the current statement if one starts or ends between these scopes.
+    fn pass(&mut self, from: Scope, to: Scope) {
+        if from.depth == to.depth {
+            return;
+        }
+        let Source { statements, tokens, .. } = &mut self.source;
+        let tokens = statements.last().map_or(0, |last| last.tokens.end)..tokens.len();
+        if !tokens.is_empty() {
+            statements.push(Statement {
+                text: &self.text[self.statement_start..self.position],
+                depth: from.depth,
+                tokens,
+            });
+        }
+        self.statement_start = self.position;
     }
 
     fn is(&self, node: Node, mark: Mark) -> bool {
@@ -90,14 +124,23 @@ impl<'a> Reader<'a> {
         } else {
             Some(role)
         };
-        let is_markup = self.is(node, Mark::Markup);
-        Scope { role, level: outer.level + u32::from(is_indented), is_reflected, is_markup, bounds }
+        Scope {
+            role,
+            level: outer.level + u32::from(is_indented),
+            is_reflected,
+            is_markup: self.is(node, Mark::Markup),
+            is_label: self.is(node, Mark::Label) || self.is(node, Mark::Literal),
+            depth: outer.depth + usize::from(self.is(node, Mark::Statement)),
+            bounds,
+        }
     }
 
     fn start(&mut self, node: Node, scope: Scope) {
         self.pending.extend(scope.bounds.map(|role| (Piece::Start(node.kind_id()), role)));
         if self.is(node, Mark::PrivateFunction) {
-            self.source.private_functions.push(self.line..=node.end_position().row as u32 + 1);
+            let name = node.child_by_field_name("name").and_then(|name| self.text.get(name.byte_range()));
+            let lines = self.line..=node.end_position().row as u32 + 1;
+            self.source.private_functions.extend(name.map(|name| PrivateFunction { name, lines }));
         }
     }
 
@@ -114,7 +157,6 @@ impl<'a> Reader<'a> {
             for (part, line) in text.split('\n').zip(first..) {
                 self.add(line, part.trim_end_matches('\r'), scope);
             }
-            self.source.continued.extend(first + 1..=self.line);
         } else if node.child_count() == 0 {
             if self.pending.is_empty() && !self.is(node, Mark::Code) {
                 drop_trailing_comma(&mut self.source.tokens, node.kind());
@@ -144,7 +186,8 @@ impl<'a> Reader<'a> {
 
     fn add(&mut self, line: u32, text: &'a str, scope: Scope) {
         self.pending.push((Piece::Text { text, level: scope.level }, scope.role));
-        self.source.tokens.extend(self.pending.drain(..).map(|(piece, role)| Token { line, piece, role }));
+        let token = |(piece, role)| Token { line, piece, role, is_label: scope.is_label };
+        self.source.tokens.extend(self.pending.drain(..).map(token));
     }
 
     /// The text up to `end`, and the line on which it starts.

@@ -1,6 +1,6 @@
 //! Reads the languages that have no grammar here, by their comments and strings alone.
 
-use super::{Import, Piece, Role, Source, Token, drop_trailing_comma, is_word, words};
+use super::{Import, Piece, Role, Source, Statement, Token, drop_trailing_comma, is_word, words};
 
 struct Syntax {
     comment: Option<&'static str>,
@@ -74,14 +74,25 @@ fn read<'a>(syntax: &Syntax, text: &'a str) -> Source<'a> {
         if !syntax.is_free_form && !found.is_empty() {
             found = vec![if matches!(open, Some(Open::Text(_))) { whole } else { whole.trim_end() }];
         }
+        let first = source.tokens.len();
         for text in found {
             if syntax.is_free_form {
                 drop_trailing_comma(&mut source.tokens, text);
             }
-            source.tokens.push(Token { line, piece: Piece::Text { text, level: 0 }, role });
+            source.tokens.push(Token { line, piece: Piece::Text { text, level: 0 }, role, is_label: false });
         }
+        source.statements.push(Statement { text: whole, depth: depth_of(whole), tokens: first..source.tokens.len() });
     }
     source
+}
+
+/// A line that closes a bracket still belongs to the one that opened it.
+fn depth_of(line: &str) -> usize {
+    indent_of(line) + usize::from(line.trim_start().starts_with([')', ']', '}']))
+}
+
+pub fn indent_of(line: &str) -> usize {
+    line.len() - line.trim_start().len()
 }
 
 /// Only at the margin: inside a class, `use` brings in code.

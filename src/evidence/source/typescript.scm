@@ -22,7 +22,8 @@
   (#eq? @_function "require"))
 
 (import_statement (import_clause [(identifier) (namespace_import)] @whole) source: (_) @from)
-(import_statement (import_clause (named_imports (import_specifier) @name)) source: (_) @from)
+((import_statement (import_clause (named_imports (import_specifier) @name)) source: (_) @from)
+  (#not-match? @name "^type\\s"))
 (export_statement (export_clause (export_specifier) @export) source: (_)? @from)
 (export_statement ["*" (namespace_export)] @export source: (_) @from)
 (variable_declarator name: [(identifier) @whole (object_pattern (_) @name)] value: (_) @from
@@ -59,6 +60,7 @@
 (non_null_expression "!" @inert)
 (public_field_definition ["abstract" "declare"]) @inert
 (optional_parameter "?" @inert)
+(formal_parameters (required_parameter pattern: (this)) @inert . ","? @inert)
 (required_parameter (accessibility_modifier) "readonly" @inert)
 (public_field_definition ["?" "!" "readonly" (accessibility_modifier)] @inert)
 (method_definition [(accessibility_modifier) (override_modifier)] @inert)
@@ -74,3 +76,7 @@
 ] @reflected
 
 (program [(function_declaration) (generator_function_declaration)] @private_function)
+
+[(program (_) @statement) (statement_block (_) @statement) (class_body (_) @statement) (array [(array) (object)] @statement)]
+(arrow_function body: (expression) @statement)
+(property_identifier) @label

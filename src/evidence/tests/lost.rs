@@ -59,17 +59,10 @@ fn a_renamed_test_is_lost_only_if_one_of_its_lines_is() {
         ("def old(): f(1)", "def new(): f(1)", "0 +a::new", false),
         ("def old(): f(1)", "def new(): f(2)", "0 +a::new", true),
         ("def old(): old(1)", "def new(): new(1)", "0 +a::new", true),
-        ("from b import old\ntest('old', [\n  1])", "from b import old\ntest('new', [\n  1])", "0 +a::new", false),
         ("test('old', f)\ntest('old', g)", "test('new', f)", "0 +a::new", true),
     ];
     for (before, after, head, is_lost) in rows {
-        let mut missing = Missing::between(&run("0 +a::old"), &run(head));
-        let texts = [
-            TestTexts::of(&missing.lost, &[("a.py", before.into())]),
-            TestTexts::of(missing.new_tests(), &[("a.py", after.into())]),
-        ];
-        missing.forgive_renamed(&texts);
-        assert_eq!(!missing.lost.is_empty(), is_lost, "{after} / {head}");
+        assert_eq!(is_lost_by_renaming("a.py", before, after, head), is_lost, "{after} / {head}");
     }
 }
 
@@ -159,4 +152,32 @@ fn a_computed_title_stands_only_for_another_in_its_group_that_fails_as_written()
             assert_eq!(!missing.lost.is_empty(), is_lost || runner == TestRunner::Junit, "{before} / {after}");
         }
     }
+}
+
+#[test]
+fn wrapping_a_renamed_test_anew_loses_nothing() {
+    // The file before and after, and whether `old` is lost.
+    let rows = [
+        ("a.py", "def old(\n  a,\n):\n  f(a, 1)", "def new(a):\n  f(\n    a,\n    1,\n  )", false),
+        ("a.js", "test('old', () => {\n  f(1)\n})", "test(\n  'new',\n  () => {\n    f(1);\n  },\n)", false),
+        ("a.js", "test('old', () => f(1))", "test('new', () => {\n  f(1)\n  f(2)\n})", false),
+        ("a.js", "test('old', () => f(1))", "test('new', () => f(1) || g)", true),
+        ("a.js", "use(old)\ntest('old', () => f(1))", "use(old)\ntest('new', () => f(1))", false),
+        ("a.go", "func old() { f([]T{{1}}) }", "func new() { f([]T{\n{1},\n{2},\n}) }", false),
+        ("a.go", "func old() { f([]T{{1}, {2}}) }", "func new() { f([]T{{1}}) }", true),
+        ("a.rs", "mod a { fn old() { f(1); } }", "mod a {\n fn new() {\n  f(1);\n }\n}", false),
+        ("A.java", "void old(\n  A a\n) {\n  f(1);\n}", "void new(\n  A a\n) {\n  f(1);\n}", false),
+        ("A.java", "void old(\n  A a\n) {\n  f(1);\n}", "void new(\n  A a\n) {\n  f(2);\n}", true),
+    ];
+    for (path, before, after, is_lost) in rows {
+        assert_eq!(is_lost_by_renaming(path, before, after, "0 +a::new"), is_lost, "{after}");
+    }
+}
+
+fn is_lost_by_renaming(path: &str, before: &str, after: &str, head: &str) -> bool {
+    let mut missing = Missing::between(&run("0 +a::old"), &run(head));
+    let old = TestTexts::of(&missing.lost, &[(path, before.into())]);
+    let new = TestTexts::of(missing.new_tests(), &[(path, after.into())]);
+    missing.forgive_renamed(&[old, new]);
+    !missing.lost.is_empty()
 }
