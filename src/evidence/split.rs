@@ -1,5 +1,6 @@
 //! Splits a change into its tests and its code.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use globset::GlobSet;
@@ -115,41 +116,53 @@ pub fn split(files: Vec<ChangedFile>) -> Split {
         let mut names = inline.iter().flat_map(|(_, new)| &new.modules);
         names.any(|name| path.trim_end_matches(".rs").trim_end_matches("/mod").rsplit('/').next() == Some(name))
     };
+
     let mut split = Split::default();
-    let mut test_lines = Vec::new();
-    let whole = std::slice::from_ref(&(0..u32::MAX));
+    let mut test_lines = HashMap::new();
     for (file, (old, new)) in files.iter().zip(&inline) {
         let path = &file.change.path;
         if file.is_test || file.change.created && file.rust().is_some() && is_test_module(path) {
-            split.test_files.push(path.clone());
-            split.changed_tests.extend(changed_tests(file, whole));
-            split.additions.extend(additions(file, whole));
-            test_lines.push(None);
-            continue;
+            split.add_test_file(file);
+        } else {
+            test_lines.insert(path.clone(), split.add_inline_tests(file, old, new));
         }
-        let old_lines = old.lines();
-        let new_lines = new.lines();
-        if !file.change.deleted
-            && let Some((old_text, _)) = file.rust()
-        {
-            let (text, is_complete) = old.replaced_by(new);
-            if !is_complete || file.change.created && !new_lines.is_empty() {
-                split.new_modules.push(path.clone());
-            }
-            if !file.change.created && text != *old_text {
-                split.spliced.push((path.clone(), text));
-                split.restored.push((path.clone(), new.replaced_by(old).0));
-            }
-        }
-        split.changed_tests.extend(changed_tests(file, &old_lines));
-        split.additions.extend(additions(file, &new_lines));
-        test_lines.push(Some((old_lines, new_lines)));
     }
 
-    let code =
-        |(file, lines): (_, Option<_>)| lines.map(|(old_tests, new_tests)| CodeFile { file, old_tests, new_tests });
-    split.code = files.into_iter().zip(test_lines).filter_map(code).collect();
+    for file in files {
+        if let Some([old_tests, new_tests]) = test_lines.remove(&file.change.path) {
+            split.code.push(CodeFile { file, old_tests, new_tests });
+        }
+    }
     split
+}
+
+impl Split {
+    fn add_test_file(&mut self, file: &ChangedFile) {
+        let whole = std::slice::from_ref(&(0..u32::MAX));
+        self.test_files.push(file.change.path.clone());
+        self.changed_tests.extend(changed_tests(file, whole));
+        self.additions.extend(additions(file, whole));
+    }
+
+    /// Returns the lines of the old tests and of the new ones.
+    fn add_inline_tests(&mut self, file: &ChangedFile, old: &InlineTests, new: &InlineTests) -> [Vec<Range<u32>>; 2] {
+        let Change { path, created, deleted, .. } = &file.change;
+        let old_lines = old.lines();
+        let new_lines = new.lines();
+        if !deleted && let Some((old_text, _)) = file.rust() {
+            let (text, is_complete) = old.replaced_by(new);
+            if !is_complete || *created && !new_lines.is_empty() {
+                self.new_modules.push(path.clone());
+            }
+            if !created && text != *old_text {
+                self.spliced.push((path.clone(), text));
+                self.restored.push((path.clone(), new.replaced_by(old).0));
+            }
+        }
+        self.changed_tests.extend(changed_tests(file, &old_lines));
+        self.additions.extend(additions(file, &new_lines));
+        [old_lines, new_lines]
+    }
 }
 
 /// The numbered lines that are inside `ranges`.
