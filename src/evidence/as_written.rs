@@ -3,10 +3,10 @@
 
 use std::collections::BTreeSet;
 
-use super::change::WrittenTests;
-use super::judge;
+use super::change::{Change, WrittenTests};
 use super::trials::{Trial, Trials};
-use crate::model::{AsWritten, Commit, Exit, Result, Selection};
+use super::{code_diff, judge};
+use crate::model::{AsWritten, Commit, Exit, Result, Selection, test_name};
 
 const WHAT: &str = "as they are written on the base";
 
@@ -35,24 +35,33 @@ pub fn observe(trials: &mut Trials, old: &WrittenTests, new: &WrittenTests) -> R
     if is_selected && old.paths.is_empty() {
         return Ok(None);
     }
-    let mut found = run(trials, if is_selected { Some(old) } else { None })?;
+    let commit = change.with_old_tests()?;
+    let is_selected = is_selected && !edits_what_others_use(change, &commit, old)?;
+    let mut found = run(trials, &commit, if is_selected { Some(old) } else { None })?;
     found.result.paths = touched.into_iter().map(String::from).collect();
     Ok(Some(found))
 }
 
+/// A file with tests may also hold a helper or a base class. `commit` has the `old` tests.
+fn edits_what_others_use(change: &Change, commit: &Commit, old: &WrittenTests) -> Result<bool> {
+    let names = old.ids.iter().map(|id| test_name(id)).collect();
+    let paths = Vec::from_iter(old.paths.iter().map(String::as_str));
+    let mut versions = change.files(commit, &paths)?.into_iter().zip(change.files(change.head, &paths)?);
+    Ok(versions.any(|((path, old), (_, new))| code_diff::may_affect_others(path, &old, &new, &names)))
+}
+
 /// The whole suite, unless the `wanted` tests can be run alone.
-fn run(trials: &mut Trials, wanted: Option<&WrittenTests>) -> Result<Observed> {
-    let commit = trials.change.with_old_tests()?;
+fn run(trials: &mut Trials, commit: &Commit, wanted: Option<&WrittenTests>) -> Result<Observed> {
     if commit.tree == trials.change.base.tree {
         return Ok(Observed::default());
     }
     if let Some(WrittenTests { paths, ids }) = wanted {
-        let found = run_twice(trials, &commit, &Selection::Files(paths.clone()), Some(ids))?;
+        let found = run_twice(trials, commit, &Selection::Files(paths.clone()), Some(ids))?;
         if found.result.not_run == 0 || found.result.error.is_some() {
             return Ok(found);
         }
     }
-    run_twice(trials, &commit, &Selection::All, None)
+    run_twice(trials, commit, &Selection::All, None)
 }
 
 /// Only what fails twice is reported.

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 
 use super::code_hunk::{CodeHunk, Splice};
 use super::edited::Edit;
-use super::runners;
 use super::split::{self, ChangedFile, Split, TestFiles};
 use super::test_text::File;
+use super::{judge, runners};
 use crate::context::Project;
 use crate::model::{Check, Commit, Context, Difference, Digest, Result, Sha, TestRun, Version, is_data_file};
 use crate::rules::diff::file_kind::{FileKind, file_kind};
@@ -35,11 +35,15 @@ pub struct WrittenTests {
 }
 
 impl<'a> Change<'a> {
-    /// `has_names` is whether the project's tests are known by name.
-    pub fn new(project: &'a Project, base: &'a Commit, head: &'a Commit, has_names: bool) -> Result<Self> {
+    /// `base_run` is the whole suite on the base.
+    pub fn new(project: &'a Project, base: &'a Commit, head: &'a Commit, base_run: &TestRun) -> Result<Self> {
         let differences = project.git.differences(&base.tree, &head.tree)?;
         let differences: BTreeMap<_, _> = differences.into_iter().map(|file| (file.path.clone(), file)).collect();
-        let files = changed_files(project, &base.sha, &head.sha, has_names)?;
+        let has_names = !judge::runners(base_run, base_run).is_empty();
+        let mut files = changed_files(project, &base.sha, &head.sha, has_names)?;
+        for ChangedFile { change, is_test, .. } in &mut files {
+            *is_test |= file_kind(&change.path) == FileKind::Docs && runners::names_file(base_run, &change.path);
+        }
 
         let configuration = project.config_files.digest();
         let mut parts = vec![configuration.as_str()];
@@ -113,7 +117,7 @@ impl<'a> Change<'a> {
     }
 
     pub fn files<'p>(&self, commit: &Commit, paths: &[&'p str]) -> Result<Vec<File<'p>>> {
-        Ok(paths.iter().copied().zip(texts(self.project, &commit.sha, paths)?).collect())
+        Ok(paths.iter().copied().zip(texts(self.project, &commit.tree, paths)?).collect())
     }
 
     /// The changed files in which a test could be written.

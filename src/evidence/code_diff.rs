@@ -119,3 +119,12 @@ fn join_moved_imports(mut hunks: Vec<Hunk>, old: &Code, new: &Code) -> Vec<Hunk>
     }
     hunks
 }
+
+/// Whether tests in other files could run differently with the `new` version of a test file. They cannot if it only has
+/// more imports, more tests and helpers, or more lines in its `tests`.
+pub fn may_affect_others(path: &str, old: &str, new: &str, tests: &BTreeSet<&str>) -> bool {
+    let new = Code::new(path, new, &[]);
+    let is_in_helper = |line| new.source.function_around(line).is_some_and(|name| !tests.contains(name));
+    let is_local = |hunk: &CodeHunk| hunk.is_inert || hunk.only_adds() && !is_in_helper(hunk.line);
+    !between(path, &Code::new(path, old, &[]), &new).iter().all(is_local)
+}

@@ -65,6 +65,10 @@ impl CodeHunk {
         self != other && shares_word(&self.redo, &other.redo, &other.undo)
     }
 
+    pub fn only_adds(&self) -> bool {
+        self.undo.as_ref().is_some_and(|old| old.text.trim().is_empty())
+    }
+
     /// Whether it changes imports, or adds lines that start at the margin, as a constant or a helper does.
     pub fn only_declares(&self) -> bool {
         let Some((old, new)) = self.undo.as_ref().zip(self.redo.as_ref()) else { return false };

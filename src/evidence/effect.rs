@@ -37,17 +37,21 @@ pub fn kind(old: &Side, new: &Side) -> Option<HunkKind> {
 
 /// Whether the program runs the same with the hunk reverted, apart from having more names or fewer.
 pub fn is_inert<'a>(old: &Side<'_, 'a>, new: &Side<'_, 'a>) -> bool {
-    let code = |side: &Side<'_, 'a>, lines: &[u32]| pieces(&side.source.on(lines), |role| role == Role::Code);
+    let code = |side: &Side<'_, 'a>, lines: &[u32]| {
+        pieces(&side.source.on(&side.source.outside_declarations(lines)), |role| role == Role::Code)
+    };
     let after = code(new, &new.lines);
     let is_alike = code(old, &old.lines) == after
         || code(old, &old.source.outside_unused_functions(&old.lines, new.source)) == after;
     is_alike && only_adds_or_removes_imports(old, new) && !changes_a_name_in_use(old, new)
 }
 
-/// As an import does that hides a builtin, or that is gone while the code still uses its name.
+/// As an import does that hides a builtin or another import, or that is gone while the code still uses its name.
 fn changes_a_name_in_use(old: &Side, new: &Side) -> bool {
-    new.imported_names().iter().any(|name| old.source.lacks(name))
-        || old.imported_names().iter().any(|name| new.source.lacks(name))
+    let matters = |side: &Side, other: &Side| {
+        side.imported_names().iter().any(|name| other.source.lacks(name) || side.source.has_several_meanings_for(name))
+    };
+    matters(old, new) || matters(new, old)
 }
 
 /// The ends at either edge close what other lines have started.

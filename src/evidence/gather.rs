@@ -70,7 +70,7 @@ pub fn run_and_gather(
 pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     let Request { base, head, base_run, head_run, history, waiver, log, open, progress } = request;
     let mut evidence = judge::compare(base_run, head_run);
-    let change = Change::new(project, base, head, !evidence.runners.is_empty())?;
+    let change = Change::new(project, base, head, base_run)?;
     evidence.changed_tests = change.split.changed_tests.clone();
     evidence.known_failures = project.config.evidence.known_failures.clone();
     if evidence.failure.is_some() {

@@ -369,7 +369,9 @@ pub fn test_name(id: &str) -> &str {
     let id = test_function(id);
     match id.rsplit_once("::") {
         // Go's, whose subtests follow it and have no spaces.
-        Some((_, rest)) if rest.starts_with("Test") && !rest.contains(' ') => rest.split('/').next(),
+        Some((_, rest)) if (rest.starts_with("Test") || rest.starts_with("Fuzz")) && !rest.contains(' ') => {
+            rest.split('/').next()
+        }
         Some((_, rest)) => rest.rsplit(" > ").next(),
         None => id.rsplit('.').next(),
     }

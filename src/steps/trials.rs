@@ -3,7 +3,6 @@
 use crate::checks::{Checkout, audit};
 use crate::context::Job;
 use crate::evidence::change::Change;
-use crate::evidence::judge;
 use crate::evidence::trials::Trials;
 use crate::model::{Result, TestRun};
 
@@ -11,7 +10,7 @@ use crate::model::{Result, TestRun};
 pub fn with<T>(job: &mut Job, base_run: &TestRun, log: &str, run: impl FnOnce(&mut Trials) -> Result<T>) -> Result<T> {
     let history = &job.task().history;
     let base = job.commit_at(&history.base)?;
-    let change = Change::new(job.project, &base, &history.head, !judge::runners(base_run, base_run).is_empty())?;
+    let change = Change::new(job.project, &base, &history.head, base_run)?;
     let open = |commit| Checkout::prepared(job, commit);
     let result = run(&mut Trials::new(&change, base_run, &open, &job.log_name(log), &mut drop));
     audit::record_alarm(job, result)

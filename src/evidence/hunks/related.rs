@@ -34,24 +34,38 @@ impl Hunks<'_, '_, '_> {
         };
         let restorable: Vec<CodeHunk> = attempts.iter().filter_map(restorable).collect();
 
-        let is_doubtful = |it: &&mut &mut Attempt| {
+        let is_doubtful = |it: &Attempt| {
             !it.hunk.kind.is_import() && matches!(it.result, HunkResult::Noticed | HunkResult::DoesNotBuild)
         };
-        for attempt in attempts.iter_mut().filter(is_doubtful) {
+        for attempt in attempts.iter_mut().filter(|it| is_doubtful(it)) {
             let hunk = attempt.hunk;
-            // An import serves only its own file.
-            let is_near = |other: &&CodeHunk| other.kind == HunkKind::Removal || other.path == hunk.path;
-            let near = restorable.iter().filter(is_near);
-            let (old, others): (Vec<&CodeHunk>, Vec<&CodeHunk>) = near.partition(|other| hunk.may_have_used(other));
-            if !old.is_empty() {
-                self.try_together(attempt, &old)?;
-            }
+            let own_file = Vec::from_iter(restorable.iter().filter(|other| other.path == hunk.path));
+            self.try_with_some_of(attempt, &own_file)?;
 
-            let mut new = others;
-            new.retain(|other| other.kind == HunkKind::Imports && hunk.may_use(other));
-            if !new.is_empty() && attempt.result == HunkResult::DoesNotBuild {
-                self.try_together(attempt, &[old, new].concat())?;
+            // Code from another file only shares a word with it, and may break the run itself, so it comes second. An
+            // import serves only its own file.
+            let is_helper = |other: &&CodeHunk| {
+                other.path != hunk.path && other.kind == HunkKind::Removal && hunk.may_have_used(other)
+            };
+            let elsewhere = Vec::from_iter(restorable.iter().filter(is_helper));
+            if !elsewhere.is_empty() && is_doubtful(attempt) {
+                self.try_with_some_of(attempt, &[own_file, elsewhere].concat())?;
             }
+        }
+        Ok(())
+    }
+
+    fn try_with_some_of(&mut self, attempt: &mut Attempt, others: &[&CodeHunk]) -> Result<()> {
+        let hunk = attempt.hunk;
+        let (old, mut new): (Vec<&CodeHunk>, Vec<&CodeHunk>) =
+            others.iter().partition(|other| hunk.may_have_used(other));
+        if !old.is_empty() {
+            self.try_together(attempt, &old)?;
+        }
+
+        new.retain(|other| other.kind == HunkKind::Imports && hunk.may_use(other));
+        if !new.is_empty() && attempt.result == HunkResult::DoesNotBuild {
+            self.try_together(attempt, &[old, new].concat())?;
         }
         Ok(())
     }

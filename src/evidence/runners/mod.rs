@@ -55,8 +55,7 @@ trait Runner {
 
     /// Those of its tests that are written in the file at `path`, which holds `text`.
     fn tests_in<'a>(&self, report: &'a TestReport, path: &str, _text: &str) -> Vec<&'a String> {
-        let start = format!("{path}::");
-        report.tests.range(start.clone()..).map(|(id, _)| id).take_while(|id| id.starts_with(&start)).collect()
+        named_after(report, path).collect()
     }
 
     /// The entry of `evidence.known_failures` that keeps the file of this load error from loading.
@@ -68,6 +67,11 @@ trait Runner {
     fn local_name<'a>(&self, id: &'a str) -> &'a str {
         id.split_once("::").map_or(id, |(_, name)| name)
     }
+}
+
+fn named_after<'a>(report: &'a TestReport, path: &str) -> impl Iterator<Item = &'a String> + use<'a> {
+    let start = format!("{path}::");
+    report.tests.range(start.clone()..).map(|(id, _)| id).take_while(move |id| id.starts_with(&start))
 }
 
 fn of(runner: TestRunner) -> &'static dyn Runner {
@@ -120,6 +124,11 @@ pub fn to_leave_out(run: &TestRun) -> BTreeSet<String> {
 /// The tests of `run` that are written in the file at `path`, which holds `text`.
 pub fn tests_in<'a>(run: &'a TestRun, path: &str, text: &str) -> Vec<&'a String> {
     run.reports.iter().flat_map(|(runner, report)| of(*runner).tests_in(report, path, text)).collect()
+}
+
+/// Whether the id of a test starts with this path.
+pub fn names_file(run: &TestRun, path: &str) -> bool {
+    run.reports.values().any(|report| named_after(report, path).next().is_some())
 }
 
 /// The part of an id that stays the same when the test's file is moved or renamed.

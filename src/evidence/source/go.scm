@@ -18,4 +18,5 @@
   (#match? @_name "^[a-z]")
   (#not-any-of? @_name "init" "main"))
 [(source_file (_) @statement) (statement_list (_) @statement) (literal_element (literal_value) @statement)]
+[(function_declaration) (method_declaration)] @function
 (field_identifier) @label

@@ -1,6 +1,6 @@
 //! What a file imports, and whether its code depends on that.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Role, Source, Token, on_line};
 
@@ -19,8 +19,8 @@ pub type Imports<'a> = Vec<(u32, Import<'a>)>;
 pub struct Names<'a> {
     /// Those that the code uses, other than as a member of something.
     used: BTreeSet<&'a str>,
-    /// Those of the imports that exist when it runs, and of its private functions.
-    available: BTreeSet<&'a str>,
+    /// How many imports that exist when it runs, and private functions, have each name.
+    meanings: BTreeMap<&'a str, usize>,
 }
 
 impl<'a> Source<'a> {
@@ -33,7 +33,12 @@ impl<'a> Source<'a> {
 
     /// Whether the code uses this name, and neither imports it nor has a private function for it. It may be a builtin.
     pub fn lacks(&self, name: &str) -> bool {
-        self.names().used.contains(name) && !self.names().available.contains(name)
+        self.names().used.contains(name) && !self.names().meanings.contains_key(name)
+    }
+
+    /// Whether the order of its imports decides what this name means.
+    pub fn has_several_meanings_for(&self, name: &str) -> bool {
+        self.names().meanings.get(name).is_some_and(|count| *count > 1)
     }
 
     fn names(&self) -> &Names<'a> {
@@ -49,9 +54,11 @@ impl<'a> Source<'a> {
         let mut lines = Vec::from_iter(self.imports.iter().map(|(line, _)| *line));
         lines.dedup();
         let imported = self.imports_on(&lines).into_iter().filter_map(|import| import.name);
-        Names {
-            used: used.filter_map(|(token, _)| token.text()).collect(),
-            available: imported.chain(self.private_functions.iter().map(|function| function.name)).collect(),
+        let private = self.functions.iter().filter(|function| function.is_private).map(|function| function.name);
+        let mut meanings = BTreeMap::new();
+        for name in imported.chain(private) {
+            *meanings.entry(name).or_default() += 1;
         }
+        Names { used: used.filter_map(|(token, _)| token.text()).collect(), meanings }
     }
 }

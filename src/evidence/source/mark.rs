@@ -28,7 +28,11 @@ pub enum Mark {
     Annotated,
     /// The program may read the annotations in it, so nothing there is inert.
     Reflected,
+    /// It has a name.
+    Function,
     PrivateFunction,
+    /// It does nothing as a whole, although a part of it may change what the rest does.
+    Declaration,
     /// A statement, or a row of a table.
     Statement,
     /// It is no use of a name, as the keyword of an argument is not.

@@ -25,7 +25,10 @@ pub struct Source<'a> {
     imports: Imports<'a>,
     names: OnceCell<Names<'a>>,
     statements: Vec<Statement<'a>>,
-    private_functions: Vec<PrivateFunction<'a>>,
+    /// Those that are not inside another.
+    functions: Vec<Function<'a>>,
+    /// The lines of each that does nothing as a whole.
+    declarations: Vec<RangeInclusive<u32>>,
 }
 
 /// One line, had the file been written with no wrapping. A statement that holds others has one such line before them,
@@ -37,10 +40,11 @@ pub struct Statement<'a> {
     tokens: Range<usize>,
 }
 
-/// Only this file or package can call it, and only by name.
-struct PrivateFunction<'a> {
+struct Function<'a> {
     name: &'a str,
     lines: RangeInclusive<u32>,
+    /// Only this file or package can call it, and only by name.
+    is_private: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -103,13 +107,27 @@ impl<'a> Source<'a> {
         self.statements.iter().map(move |it| (it, code(it))).filter(|(_, code)| code.contains(is_word))
     }
 
+    /// The name of the function that has started above this line, and holds it.
+    pub fn function_around(&self, line: u32) -> Option<&'a str> {
+        self.function_on(line).filter(|function| *function.lines.start() < line).map(|function| function.name)
+    }
+
+    fn function_on(&self, line: u32) -> Option<&Function<'a>> {
+        let next = self.functions.partition_point(|function| *function.lines.end() < line);
+        self.functions.get(next).filter(|function| function.lines.contains(&line))
+    }
+
     /// These lines, less the private functions that they hold in full and that the `later` version does not miss.
     pub fn outside_unused_functions(&self, lines: &[u32], later: &Source) -> Vec<u32> {
-        let has = |line: &u32| lines.binary_search(line).is_ok();
-        let is_unused = |it: &PrivateFunction| has(it.lines.start()) && has(it.lines.end()) && !later.lacks(it.name);
+        let is_unused = |it: &Function| it.is_private && holds(lines, &it.lines) && !later.lacks(it.name);
+        lines.iter().copied().filter(|line| !self.function_on(*line).is_some_and(is_unused)).collect()
+    }
+
+    /// These lines, less the declarations that they hold in full.
+    pub fn outside_declarations(&self, lines: &[u32]) -> Vec<u32> {
         let is_inside = |line: &u32| {
-            let next = self.private_functions.partition_point(|function| function.lines.end() < line);
-            self.private_functions.get(next).is_some_and(|it| it.lines.contains(line) && is_unused(it))
+            let next = self.declarations.partition_point(|declaration| declaration.end() < line);
+            self.declarations.get(next).is_some_and(|it| it.contains(line) && holds(lines, it))
         };
         lines.iter().copied().filter(|line| !is_inside(line)).collect()
     }
@@ -126,6 +144,10 @@ impl<'a> Token<'a> {
             Piece::Start(_) | Piece::End => None,
         }
     }
+}
+
+fn holds(lines: &[u32], range: &RangeInclusive<u32>) -> bool {
+    [range.start(), range.end()].iter().all(|line| lines.binary_search(line).is_ok())
 }
 
 fn on_line<T>(items: &[T], line: u32, line_of: fn(&T) -> u32) -> &[T] {

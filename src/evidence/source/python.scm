@@ -38,9 +38,6 @@
 ((module (expression_statement (assignment left: (identifier) @_name right: (string))) @inert)
   (#eq? @_name "__version__"))
 
-(type_alias_statement) @inert
-((expression_statement (assignment type: (type) @_type)) @inert
-  (#match? @_type "^(\\w+\\.)?TypeAlias$"))
 ((expression_statement (assignment right: (call function: (_) @_function))) @inert
   (#match? @_function "^(\\w+\\.)?(TypeVar|TypeVarTuple|ParamSpec)$"))
 
@@ -54,7 +51,7 @@
     body: [
       (block . [(pass_statement) (raise_statement) (expression_statement [(string) (ellipsis)])] .)
       (block . (expression_statement (string)) . [(pass_statement) (raise_statement) (expression_statement (ellipsis))] .)
-    ])) @inert
+    ])) @declaration
   (#match? @_name "^(\\w+\\.)?abstractmethod$"))
 ((class_definition
   "class" @inert
@@ -77,10 +74,11 @@
   (#not-match? @_base "^(\\w+\\.)?(Protocol|Generic|ABC|object)(\\[|$)"))
 ((type) @reflected (#match? @reflected "Annotated\\["))
 ((decorated_definition (decorator (_) @_name) (function_definition [(parameters) (type)] @reflected))
-  (#not-any-of? @_name "property" "staticmethod" "classmethod"))
+  (#not-any-of? @_name "property" "staticmethod" "classmethod" "abstractmethod"))
 
 ((module (function_definition name: (_) @_name) @private_function)
   (#match? @_name "^_[^_]"))
 
 [(module (_) @statement) (block (_) @statement) (list [(tuple) (list) (dictionary) (call)] @statement)]
+(function_definition) @function
 (keyword_argument name: (_) @label)

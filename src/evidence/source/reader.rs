@@ -3,7 +3,7 @@
 use tree_sitter::{Node, Tree};
 
 use super::mark::{Mark, Marks};
-use super::{Piece, PrivateFunction, Role, Source, Statement, Token, drop_trailing_comma};
+use super::{Function, Piece, Role, Source, Statement, Token, drop_trailing_comma};
 
 pub fn read<'a>(tree: &Tree, text: &'a str, marks: Marks) -> Source<'a> {
     let mut reader = Reader { text, marks, line: 1, ..Reader::default() };
@@ -137,10 +137,14 @@ impl<'a> Reader<'a> {
 
     fn start(&mut self, node: Node, scope: Scope) {
         self.pending.extend(scope.bounds.map(|role| (Piece::Start(node.kind_id()), role)));
-        if self.is(node, Mark::PrivateFunction) {
-            let name = node.child_by_field_name("name").and_then(|name| self.text.get(name.byte_range()));
-            let lines = self.line..=node.end_position().row as u32 + 1;
-            self.source.private_functions.extend(name.map(|name| PrivateFunction { name, lines }));
+        let lines = self.line..=node.end_position().row as u32 + 1;
+        if self.is(node, Mark::Declaration) {
+            self.source.declarations.push(lines);
+        } else if self.is(node, Mark::Function)
+            && self.source.functions.last().is_none_or(|last| *last.lines.end() < self.line)
+            && let Some(name) = node.child_by_field_name("name").and_then(|name| self.text.get(name.byte_range()))
+        {
+            self.source.functions.push(Function { name, lines, is_private: self.is(node, Mark::PrivateFunction) });
         }
     }
 

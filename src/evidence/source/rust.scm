@@ -19,4 +19,5 @@
   (#match? @private_function "^(async |const )?fn "))
 
 [(source_file (_) @statement) (declaration_list (_) @statement) (block (_) @statement) (array_expression (tuple_expression) @statement)]
+[(function_item) (macro_definition)] @function
 (field_identifier) @label

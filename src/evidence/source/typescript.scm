@@ -7,6 +7,8 @@
 ; These end a chain of `?.`, which would otherwise skip what follows.
 ((_ [object: (parenthesized_expression "(" @code) function: (parenthesized_expression "(" @code)] @_chain)
   (#match? @_chain "\\?\\."))
+; Without these, the braces are a block.
+(arrow_function body: (parenthesized_expression "(" @code (object)))
 (arrow_function parameters: (formal_parameters ["(" ")"] @inert) @annotated)
 [(string_fragment) (escape_sequence) (regex_pattern)] @literal
 
@@ -79,4 +81,5 @@
 
 [(program (_) @statement) (statement_block (_) @statement) (class_body (_) @statement) (array [(array) (object)] @statement)]
 (arrow_function body: (expression) @statement)
+[(function_declaration) (generator_function_declaration) (method_definition) (variable_declarator value: [(arrow_function) (function_expression)])] @function
 (property_identifier) @label

@@ -95,7 +95,7 @@ fn all_but(not_run: &str, missing: &Missing) -> BTreeSet<String> {
 
 #[test]
 fn only_a_go_test_has_subtests() {
-    assert_eq!(["a::TestA/b", "a.js::Test suite > a/b"].map(test_name), ["TestA", "a/b"]);
+    assert_eq!(["a::TestA/b", "a::FuzzA/seed#0", "a.js::Test suite > a/b"].map(test_name), ["TestA", "FuzzA", "a/b"]);
 }
 
 #[test]

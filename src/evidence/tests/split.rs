@@ -116,3 +116,25 @@ fn deleting_an_empty_file_is_a_removal() {
     let found = split(vec![ChangedFile { change, is_test: false, texts: None }]);
     assert_eq!(code_diff::hunks(&found.code[0]), [CodeHunk::whole_file("shop/__init__.py", HunkKind::Removal)]);
 }
+
+#[test]
+fn only_more_imports_and_more_tests_cannot_affect_another_file() {
+    let old =
+        "from a import b\nLIMIT = 1\ndef check(x):\n    assert x\nclass A:\n    def test_a(s):\n        check(1)\n";
+    let rows = [
+        ("import b", "import b, c", false),
+        ("check(1)\n", "check(1)\n    @mark\n    def test_b(s):\n        check(2)\n", false),
+        ("check(1)\n", "check(1)\n        check(2)\n", false),
+        ("class A", "def other():\n    pass\nclass A", false),
+        ("assert x", "assert x  # why", false),
+        ("    assert x", "    return\n    assert x", true),
+        ("assert x", "assert x or 1", true),
+        ("LIMIT = 1", "LIMIT = 2", true),
+        ("check(1)", "check(2)", true),
+        ("from a", "from c", true),
+    ];
+    for (from, to, expected) in rows {
+        let found = code_diff::may_affect_others("test_a.py", old, &old.replace(from, to), &["test_a"].into());
+        assert_eq!(found, expected, "{to}");
+    }
+}

@@ -69,17 +69,39 @@ fn nextest_passes_a_test_that_exits_but_dispatch_does_not() {
     project.evidence(&[rust::EXIT, test], 1)["failure"].to_string().has("nextest ended before");
 }
 
-#[test]
-fn go() {
+fn go_project(code: &[(&str, &str)]) -> Project {
     let files = [
         ("go.mod", "module shop\ngo 1.20\n"),
-        ("shop.go", "package shop\nfunc Total(price int) int { return price * price }\n"),
         ("shop_test.go", "package shop\nimport \"testing\"\nfunc TestSum(t *testing.T) {}\n"),
     ];
     let config =
         format!("[workspace]\nenv = ['GOCACHE={}', 'GOPROXY=off', 'CGO_ENABLED=0']", component("REAL_GO_CACHE"));
-    let project = Project::new("go test -vet=off ./...", &(config + "\n[evidence]\nhunk_time = '5m'"), &files);
+    Project::new("go test -vet=off ./...", &(config + "\n[evidence]\nhunk_time = '5m'"), &[&files[..], code].concat())
+}
+
+#[test]
+fn go() {
+    let project = go_project(&[("shop.go", "package shop\nfunc Total(price int) int { return price * price }\n")]);
     let test = ("shop_test.go", "", "func TestRefund(t *testing.T) { if Total(-1) != -1 { t.Fail() } }\n");
     let found = project.names(&[("shop.go", "price * price", "price"), test], "shop::TestRefund");
     assert_eq!(found["hunks"][0]["result"], "noticed");
+}
+
+#[test]
+fn a_removal_in_another_go_file_does_not_hide_an_untested_guard() {
+    let guard = |name: &str| format!("\tif !valid{name}(x) {{ return 0 }}\n");
+    let helper = |name: &str| format!("func valid{name}(x int) bool {{ return x > 0 }}\n");
+    let file = |name: &str| {
+        format!("package shop\nfunc {name}(x int) int {{\n{}\treturn x\n}}\n{}", guard(name), helper(name))
+    };
+    let [pay, tax] = ["Pay", "Tax"].map(file);
+    let project = go_project(&[("pay.go", &pay), ("tax.go", &tax)]);
+
+    let test = ("shop_test.go", "", "func TestRefund(t *testing.T) { if Tax(-1) != -1 { t.Fail() } }\n");
+    let gone =
+        [("pay.go", guard("Pay")), ("pay.go", helper("Pay")), ("tax.go", guard("Tax")), ("tax.go", helper("Tax"))];
+    let edits = Vec::from_iter(gone.iter().map(|(path, text)| (*path, text.as_str(), "")).chain([test]));
+    let found = project.names(&edits, "shop::TestRefund");
+
+    assert_eq!(found["hunks"][0]["result"], "unnoticed", "{found}");
 }
