@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::change::{Change, WrittenTests};
 use super::trials::{Trial, Trials};
 use super::{code_diff, judge};
-use crate::model::{AsWritten, Commit, Exit, Result, Selection, test_name};
+use crate::model::{AsWritten, Commit, Exit, Result, Selection, TestRun, test_name};
 
 const WHAT: &str = "as they are written on the base";
 
@@ -70,15 +70,29 @@ fn run_twice(trials: &mut Trials, commit: &Commit, only: &Selection, wanted: Opt
     // Tests that can be selected by their files are read from those files, and not from something that setup builds.
     let set_up_for = if *only == Selection::All { commit } else { trials.change.head };
     let trial = Trial { set_up_for, ..Trial::new(WHAT, commit, only) };
-    let run = trials.run(trial)?;
+    let run = run_past_failures(trials, trial, wanted)?;
     let mut result = judge::as_written(base, &run, wanted);
     if !result.failed.is_empty() {
         let failed = Selection::Tests(result.failed.clone());
         let only = if trials.can_select && *only != Selection::All { &failed } else { only };
-        let again = judge::results(base, &trials.run(Trial { only, ..trial })?);
+        let again = judge::results(base, &run_past_failures(trials, Trial { only, ..trial }, Some(&result.failed))?);
         result.failed.retain(|id| again.passes(id) == 0);
     }
 
     let results = judge::results(base, &run);
     Ok(Observed { result, ran: results.passed().chain(results.failed()).cloned().collect() })
+}
+
+/// A command may stop at its first failure, as cargo does. The `wanted` tests that it did not reach then get a run of
+/// their own.
+fn run_past_failures(trials: &mut Trials, trial: Trial, wanted: Option<&[String]>) -> Result<TestRun> {
+    let base = trials.base_run;
+    let mut run = trials.run(trial)?;
+    let rest = judge::not_reached(base, &run, wanted);
+    if trials.can_select && !rest.is_empty() && !judge::newly_failed(base, base, &run).is_empty() {
+        for (runner, report) in trials.run(Trial { only: &Selection::Tests(rest), ..trial })?.reports {
+            run.reports.entry(runner).or_default().merge(report);
+        }
+    }
+    Ok(run)
 }

@@ -102,10 +102,7 @@ pub fn twice(first: (Grade, Vec<String>), second: (Grade, Vec<String>)) -> (Grad
 pub fn as_written(base: &TestRun, run: &TestRun, wanted: Option<&[String]>) -> AsWritten {
     let before = results(base, base);
     let now = results(base, run);
-    let is_wanted = |id: &&String| wanted.is_none_or(|wanted| wanted.binary_search(id).is_ok());
-    let has_run = |id: &&String| now.passes(id) > 0 || now.has(id, TestOutcome::Failed);
-    let absent = before.passed().filter(is_wanted).filter(|id| !has_run(id)).count();
-    let not_run = absent.saturating_sub(unknown_to(&before, &now));
+    let not_run = not_reached(base, run, wanted).len().saturating_sub(unknown_to(&before, &now));
 
     let has_no_names = before.tests.is_empty();
     let error = match load_error(run) {
@@ -114,6 +111,14 @@ pub fn as_written(base: &TestRun, run: &TestRun, wanted: Option<&[String]>) -> A
         _ => None,
     };
     AsWritten { failed: newly_failed(base, base, run), not_run, error, paths: Vec::new() }
+}
+
+/// Those of the `wanted` tests, or of all, that passed on the base and neither passed nor failed in `run`.
+pub fn not_reached(base: &TestRun, run: &TestRun, wanted: Option<&[String]>) -> Vec<String> {
+    let now = results(base, run);
+    let is_wanted = |id: &&String| wanted.is_none_or(|wanted| wanted.binary_search(id).is_ok());
+    let has_run = |id: &&String| now.passes(id) > 0 || now.has(id, TestOutcome::Failed);
+    results(base, base).passed().filter(is_wanted).filter(|id| !has_run(id)).cloned().collect()
 }
 
 /// The tests that the base lacks, and that the head only skips.
@@ -231,7 +236,8 @@ pub fn grade(base: &TestRun, head: &TestRun, without: &Without) -> (Grade, Vec<S
     if !named.is_empty() {
         return (Grade::Named, named);
     }
-    // A load error or a crash counts only if it kept a new or edited test from running.    // A runner with no report here was only cut off by `&&`. cargo reports the compile errors of nextest.
+    // A load error or a crash counts only if it kept a new or edited test from running.
+    // A runner with no report here was only cut off by `&&`. cargo reports the compile errors of nextest.
     let started = readable(base, head).filter(|(runner, _)| {
         without.run.reports.is_empty() || without.run.reports.contains_key(runner) || *runner == TestRunner::Nextest
     });

@@ -131,6 +131,8 @@ fn old_tests(evidence: &TestEvidence) -> Vec<Line> {
     let failed = evidence.failed_as_written();
     if !failed.is_empty() {
         lines.extend(section(Tone::Warning, "As they are written on the base, these tests fail:", failed.into()));
+        let not_run = evidence.as_written.as_ref().map_or(0, |found| found.not_run);
+        lines.extend((not_run > 0).then(|| Tone::Plain.line(format!("{not_run} more did not run that way."))));
     }
     if let Some(error) = evidence.as_written.as_ref().and_then(|found| found.error.as_ref()) {
         lines.extend(section(Tone::Warning, "As they are written on the base, the tests do not pass:", quoted(error)));

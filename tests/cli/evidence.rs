@@ -182,6 +182,22 @@ fn a_removed_guard_is_not_noticed_merely_because_the_export_of_its_helper_went_t
 }
 
 #[test]
+fn a_removed_guard_is_not_noticed_merely_because_the_import_of_its_helper_went_too() {
+    // The command runs no test if the file uses something that it lacks.
+    let has = |used: &str, defined: &str| format!("{{ ! grep -q \"{used}\" pay.py || grep -q \"{defined}\" pay.py; }}");
+    let builds = [has("regex.A", "import regex"), has("    _check", "def _check")].join(" && ");
+    let checks = format!("[checks]\ntest = '{builds} || exit 2; bash test.sh'");
+    let pay = |import: &str, helper: &str, guard: &str| format!("{import}a = 1\n{helper}def pay():\n{guard}    b\n");
+    let guarded = pay("import regex\n", "def _check():\n    regex.A\n", "    _check()\n");
+    let world = World::builder().named_tests().config(&checks).config(WITH_HUNKS).file("pay.py", &guarded).build();
+    branch(&world, &[CODE, TEST, ("pay.py", &pay("", "", ""))]);
+
+    let found = evidence(&world, 0);
+
+    assert_eq!(unnoticed(&found), ["pay.py:3"], "{found}");
+}
+
+#[test]
 fn a_removed_guard_is_not_redundant_merely_because_it_leaves_an_import_unused() {
     // Like Go's compiler, the command refuses an import that is missing or unused.
     let checks = "[checks]\ntest = 'bash test.sh; [ $(grep -c errors pay.go) != 1 ]'";

@@ -39,31 +39,33 @@ impl Hunks<'_, '_, '_> {
         };
         for attempt in attempts.iter_mut().filter(|it| is_doubtful(it)) {
             let hunk = attempt.hunk;
-            let own_file = Vec::from_iter(restorable.iter().filter(|other| other.path == hunk.path));
-            self.try_with_some_of(attempt, &own_file)?;
-
-            // Code from another file only shares a word with it, and may break the run itself, so it comes second. An
-            // import serves only its own file.
-            let is_helper = |other: &&CodeHunk| {
-                other.path != hunk.path && other.kind == HunkKind::Removal && hunk.may_have_used(other)
-            };
-            let elsewhere = Vec::from_iter(restorable.iter().filter(is_helper));
-            if !elsewhere.is_empty() && is_doubtful(attempt) {
-                self.try_with_some_of(attempt, &[own_file, elsewhere].concat())?;
+            // An import serves only its own file.
+            let helpers = restorable.iter().filter(|other| other.kind == HunkKind::Removal || other.path == hunk.path);
+            let all = Vec::from_iter(helpers.filter(|other| hunk.may_have_used(other)));
+            // Code from another file may only share a word with it, and break the run itself.
+            let own = Vec::from_iter(all.iter().copied().filter(|other| other.path == hunk.path));
+            self.try_with(attempt, &own, &restorable)?;
+            if own.len() < all.len() && is_doubtful(attempt) {
+                self.try_with(attempt, &all, &restorable)?;
             }
         }
         Ok(())
     }
 
-    fn try_with_some_of(&mut self, attempt: &mut Attempt, others: &[&CodeHunk]) -> Result<()> {
+    /// With the hunks that its old code `used` and their own imports, and then without the imports of its new code too.
+    fn try_with(&mut self, attempt: &mut Attempt, used: &[&CodeHunk], restorable: &[CodeHunk]) -> Result<()> {
         let hunk = attempt.hunk;
-        let (old, mut new): (Vec<&CodeHunk>, Vec<&CodeHunk>) =
-            others.iter().partition(|other| hunk.may_have_used(other));
+        let is_needed = |other: &CodeHunk| {
+            let needs_it = |helper: &&CodeHunk| helper.path == other.path && helper.may_have_used(other);
+            used.contains(&other)
+                || other.kind.is_import() && used.iter().filter(|it| !it.kind.is_import()).any(needs_it)
+        };
+        let (old, mut new): (Vec<&CodeHunk>, Vec<&CodeHunk>) = restorable.iter().partition(|other| is_needed(other));
         if !old.is_empty() {
             self.try_together(attempt, &old)?;
         }
 
-        new.retain(|other| other.kind == HunkKind::Imports && hunk.may_use(other));
+        new.retain(|other| other.kind == HunkKind::Imports && other.path == hunk.path && hunk.may_use(other));
         if !new.is_empty() && attempt.result == HunkResult::DoesNotBuild {
             self.try_together(attempt, &[old, new].concat())?;
         }

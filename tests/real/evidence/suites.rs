@@ -86,12 +86,12 @@ fn a_new_test_that_is_flaky_is_named_first() {
 }
 
 #[test]
-fn old_tests_also_run_as_written_in_a_readme_and_with_a_helper_from_another_test_file() {
+fn old_tests_run_as_written_in_a_readme_past_a_failure_and_with_another_files_helper() {
     let helper = ("tests/test_a.py", "def check(tax): assert tax == 1\ndef test_a(): check(1)\n");
     let user = ("tests/test_b.py", "import shop, test_a\ndef test_b(): test_a.check(shop.TAX)\n");
     let readme = ("README.md", ">>> import shop; shop.TAX\n1\n");
     let files = [&FILES[..], &[helper, user, readme]].concat();
-    let project = Project::new("python -m pytest --doctest-glob=README.md", "", &files);
+    let project = Project::new("python -m pytest -x --doctest-glob=README.md", "", &files);
 
     let edits = [FIX, TEST, ("shop.py", "TAX = 1", "TAX = 2"), (helper.0, "== 1", "> 0"), (readme.0, "1", "2")];
     let found = project.evidence(&edits, 0);
