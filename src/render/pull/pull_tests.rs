@@ -379,3 +379,21 @@ fn another_tools_description_gets_the_evidence_on_top_and_keeps_one_test_plan() 
         assert!(theirs.lines().all(|line| conventions::without_land_section(&text).contains(line)), "{text}");
     }
 }
+
+#[test]
+fn a_lost_test_that_fails_as_written_is_one_warning() {
+    const GONE: &str = "now missing, skipped or expected to fail";
+    // What fails as it is written, what is lost, and the number of warnings.
+    let rows = [
+        ("a", "a", format!("`a` fails as it is written on `main`. It is {GONE}."), 1),
+        ("a b", "b", format!("on `main`. Of those, `b` is {GONE}."), 1),
+        ("a", "a b", format!("- 2 tests that passed on `main` are {GONE}: `a`, `b`."), 2),
+    ];
+    for (failed, lost, expected, count) in rows {
+        let [failed, lost] = [failed, lost].map(|ids| Vec::from_iter(ids.split(' ').map(String::from)));
+        let as_written = Some(AsWritten { failed, paths: vec!["a.py".into()], ..AsWritten::default() });
+        let text = ready(&task(LaneKind::Issue, 'b', TestEvidence { as_written, lost, ..tests() }));
+        assert!(text.contains(&expected), "{text}");
+        assert_eq!(section(&text, "Check these first").len(), count, "{text}");
+    }
+}

@@ -36,13 +36,28 @@ pub fn as_written(task: &Task, tests: &TestEvidence) -> Vec<String> {
     if !found.failed.is_empty() {
         let verb = plural(found.failed.len(), "fails as it is", "fail as they are");
         let names = names(&short_names(&found.failed), 1500);
-        warnings.push(format!("{names} {verb} written on {base}. {}", edits_behind(found, &tests.changed_tests)));
+        let gone = lost_among_failed(tests, found).unwrap_or_default();
+        warnings.push(format!("{names} {verb} written on {base}.{gone} {}", edits_behind(found, &tests.changed_tests)));
     }
     if let Some(error) = &found.error {
         warnings
             .push(format!("The tests do not pass as they are written on {base}: {}.", code(&text::line(error, 300))));
     }
     warnings
+}
+
+/// Lost tests need no warning of their own if that of the failed ones is about all of them.
+fn lost_among_failed(tests: &TestEvidence, found: &AsWritten) -> Option<String> {
+    let number = tests.lost.len();
+    if number == 0 || tests.lost.iter().any(|id| found.failed.binary_search(id).is_err()) {
+        return None;
+    }
+    let subject = if number == found.failed.len() {
+        plural(number, "It", "They").into()
+    } else {
+        format!("Of those, {}", names(&short_names(&tests.lost), 1500))
+    };
+    Some(format!(" {subject} {} now missing, skipped or expected to fail.", plural(number, "is", "are")))
 }
 
 fn edits_behind(found: &AsWritten, edits: &[ChangedTest]) -> String {
@@ -78,6 +93,9 @@ pub fn own_flaky_tests(tests: &TestEvidence) -> Option<String> {
 }
 
 pub fn lost(task: &Task, tests: &TestEvidence) -> Option<String> {
+    if tests.as_written.as_ref().and_then(|found| lost_among_failed(tests, found)).is_some() {
+        return None;
+    }
     let number = tests.lost.len();
     let base = code(&task.claim.base);
     let verb = plural(number, "is", "are");
