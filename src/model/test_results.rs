@@ -7,6 +7,9 @@ use strum::{Display, EnumIter};
 
 use super::{Digest, Exit, Sha, TestFile, Waiver, is_known_failure};
 
+/// What may have become of a test that neither passes nor fails. Runners do not tell these apart.
+pub const DISABLED: &str = "missing, skipped or expected to fail";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -303,7 +306,10 @@ impl TestEvidence {
 
     /// Then the test may fail without the change only because a file that it reads is missing.
     pub fn changes_only_data(&self) -> bool {
-        self.has_failing_test() && !self.hunks.is_empty() && self.hunks.iter().all(|hunk| is_data_file(&hunk.path))
+        let may_matter = |hunk: &RevertedHunk| !matches!(hunk.result, HunkResult::Unnoticed | HunkResult::Incidental);
+        self.has_failing_test()
+            && self.hunks.iter().any(may_matter)
+            && self.hunks.iter().all(|hunk| is_data_file(&hunk.path))
     }
 }
 

@@ -1,8 +1,9 @@
 //! Describes test evidence for a terminal and for prompts.
 
+use super::old_tests::{Broken, OldTests};
 use super::terminal::screen::{Line, Tone};
 use super::text;
-use crate::model::{AsWritten, ChangedTest, Grade, HunkResult, RevertedHunk, TestEvidence, Waiver};
+use crate::model::{ChangedTest, DISABLED, Grade, HunkResult, RevertedHunk, TestEvidence, Waiver};
 
 pub const ONLY_DATA: &str = "Apart from tests and comments, this changes only data files. Check that the test does not \
                              fail merely because one was missing.";
@@ -49,10 +50,7 @@ fn command(evidence: &TestEvidence) -> String {
 /// What the reviewer has to judge.
 pub fn warnings(evidence: &TestEvidence) -> impl Iterator<Item = String> {
     const MOST: usize = 50;
-    let lost = evidence
-        .lost
-        .iter()
-        .map(|id| format!("{id}: passed on the base, and is now missing, skipped or expected to fail"));
+    let lost = evidence.lost.iter().map(|id| format!("{id}: passed on the base, and is now {DISABLED}"));
     let dropped = evidence.dropped_counter_examples.iter();
     let dropped = dropped.map(|path| format!("{path}: an earlier review's failing test, which the builder dropped"));
     let changed =
@@ -65,8 +63,7 @@ pub fn warnings(evidence: &TestEvidence) -> impl Iterator<Item = String> {
     let flaky = evidence.flaky.iter().filter(|test| test.is_new_or_edited);
     let flaky =
         flaky.map(|test| format!("{}: is new or edited, and both failed and passed on the same files", test.id));
-    let abandoned =
-        evidence.abandoned.iter().map(|id| format!("{id}: failed, and is now missing, skipped or expected to fail"));
+    let abandoned = evidence.abandoned.iter().map(|id| format!("{id}: failed, and is now {DISABLED}"));
     let data = evidence.changes_only_data().then(|| ONLY_DATA.into());
     let untested = (evidence.waiver == Some(Waiver::Untestable)).then(|| {
         "there is no new test, because another agent judged that none is possible. Was one possible after all? If a \
@@ -85,16 +82,8 @@ pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
         None => [proof(evidence), passing(evidence)].concat(),
     };
     lines.extend(old_tests(evidence));
-    if !evidence.lost.is_empty() {
-        let count = text::count(evidence.lost.len(), "test");
-        lines.extend(section(
-            Tone::Bad,
-            format!("{count} passed on the base but not with this change (missing, skipped or expected to fail):"),
-            evidence.lost.clone(),
-        ));
-    }
     if !evidence.abandoned.is_empty() {
-        let title = "These fail without this change, and are missing, skipped or expected to fail with it:";
+        let title = format!("These fail without this change, and are {DISABLED} with it:");
         lines.extend(section(Tone::Bad, title, evidence.abandoned.clone()));
     }
     if evidence.changes_only_data() {
@@ -125,23 +114,20 @@ pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
     lines
 }
 
-/// What became of the tests that the change edits.
+/// What became of the tests of the base.
 fn old_tests(evidence: &TestEvidence) -> Vec<Line> {
-    let mut lines = Vec::new();
-    let failed = evidence.failed_as_written();
-    if !failed.is_empty() {
-        lines.extend(section(Tone::Warning, "As they are written on the base, these tests fail:", failed.into()));
-        let not_run = evidence.as_written.as_ref().map_or(0, |found| found.not_run);
-        lines.extend((not_run > 0).then(|| Tone::Plain.line(format!("{not_run} more did not run that way."))));
-    }
-    if let Some(error) = evidence.as_written.as_ref().and_then(|found| found.error.as_ref()) {
-        lines.extend(section(Tone::Warning, "As they are written on the base, the tests do not pass:", quoted(error)));
-    }
-
-    if evidence.explains_edits() && failed.is_empty() && evidence.lost.is_empty() {
+    let OldTests { broken, lost, edits } = OldTests::of(evidence);
+    let mut lines = Vec::from_iter(broken.iter().flat_map(broken_tests));
+    if evidence.explains_edits() && broken.is_none() && lost.is_empty() {
         lines.push(Tone::Plain.line("The base's tests also pass as they are written there."));
-    } else if !evidence.changed_tests.is_empty() {
-        lines.extend(edits_to_read(evidence));
+    }
+    if !lost.is_empty() {
+        let tests = text::count(lost.len(), "test");
+        let title = format!("{tests} passed on the base but not with this change ({DISABLED}):");
+        lines.extend(section(Tone::Bad, title, lost.into_iter().cloned().collect()));
+    }
+    if !edits.is_empty() {
+        lines.extend(section(Tone::Warning, "Existing tests were changed:", edits.into_iter().map(changed).collect()));
     }
     if evidence.replayed > 0 {
         let tests = text::count(evidence.replayed, "test");
@@ -150,12 +136,31 @@ fn old_tests(evidence: &TestEvidence) -> Vec<Line> {
     lines
 }
 
-/// A long list is cut short, so the edits behind a failure come first.
-fn edits_to_read(evidence: &TestEvidence) -> Vec<Line> {
-    let first = evidence.as_written.as_ref().map(AsWritten::paths_behind_failures).unwrap_or_default();
-    let mut edits = Vec::from_iter(&evidence.changed_tests);
-    edits.sort_by_cached_key(|edit| !first.contains(&&edit.path));
-    section(Tone::Warning, "Existing tests were changed:", edits.into_iter().map(changed).collect())
+/// A long list is cut short, so the lost tests come first.
+fn broken_tests(Broken { found, lost, edits }: &Broken) -> Vec<Line> {
+    let mut details = Vec::new();
+    let mut lines = if found.failed.is_empty() {
+        let error = quoted(found.error.as_deref().unwrap_or_default());
+        section(Tone::Warning, "As they are written on the base, the tests do not pass:", error)
+    } else {
+        let more = format!("{} more did not run that way", found.not_run);
+        match &found.error {
+            Some(error) => details.extend(section(Tone::Plain, format!("{more}:"), quoted(error))),
+            None if found.not_run > 0 => details.push(Tone::Plain.line(format!("{more}."))),
+            None => {}
+        }
+        let kept = found.failed.iter().filter(|id| lost.binary_search(id).is_err()).cloned();
+        let failed = lost.iter().map(|id| format!("{id} (now {DISABLED})")).chain(kept).collect();
+        let tone = if lost.is_empty() { Tone::Warning } else { Tone::Bad };
+        section(tone, "As they are written on the base, these tests fail:", failed)
+    };
+
+    if !edits.is_empty() {
+        let edits = edits.iter().copied().map(changed).collect();
+        details.extend(section(Tone::Plain, "This change edits the tests:", edits));
+    }
+    lines.extend(details.into_iter().map(|line| line.indented(2)));
+    lines
 }
 
 fn proof(evidence: &TestEvidence) -> Vec<Line> {
@@ -228,6 +233,8 @@ fn section(tone: Tone, title: impl Into<String>, items: Vec<String>) -> Vec<Line
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::{AsWritten, TestRunner};
+    use crate::render::terminal::screen::Screen;
 
     #[test]
     fn a_warning_claims_no_more_than_was_seen() {
@@ -245,5 +252,44 @@ mod tests {
             "an existing test was changed at a.py:3: had `x` and now has `y`",
         ];
         assert_eq!(Vec::from_iter(warnings(&evidence)), expected);
+    }
+
+    #[test]
+    fn the_terminal_gives_each_fact_about_old_tests_once() {
+        let edit = |path: &str| ChangedTest { path: path.into(), line: None, before: None, after: None };
+        let failed = ["a.py::a", "a.py::b"].map(String::from).into();
+        let found = AsWritten { paths: vec!["a.py".into(), "b.py".into()], failed, ..AsWritten::default() };
+        let evidence = |as_written| TestEvidence {
+            as_written,
+            lost: vec!["a.py::b".into()],
+            changed_tests: vec![edit("b.py"), edit("a.py")],
+            runners: vec![TestRunner::Pytest],
+            ..TestEvidence::default()
+        };
+        let draw = |line: &Line| line.draw(Screen::default(), str::to_owned) + "\n";
+        let shown = |evidence| old_tests(&evidence).iter().map(draw).collect::<String>();
+        let fail = "As they are written on the base, these tests fail:\n  \
+                    a.py::b (now missing, skipped or expected to fail)\n  a.py::a\n";
+        let edits = "  This change edits the tests:\n    a.py: deleted or replaced\n";
+        let other_edit = "    b.py: deleted or replaced\n";
+
+        assert_eq!(shown(evidence(Some(found.clone()))), [fail, edits].concat());
+        let found = AsWritten { not_run: 2, ..found };
+        let more = "  2 more did not run that way.\n";
+        assert_eq!(shown(evidence(Some(found.clone()))), [fail, more, edits, other_edit].concat());
+        let found = AsWritten { error: Some("no c".into()), ..found };
+        let more = "  2 more did not run that way:\n    no c\n";
+        assert_eq!(shown(evidence(Some(found))), [fail, more, edits, other_edit].concat());
+        assert_eq!(shown(TestEvidence { failure: Some("a failed".into()), lost: Vec::new(), ..evidence(None) }), "");
+    }
+
+    #[test]
+    fn a_data_file_is_no_suspect_once_the_tests_have_passed_without_it() {
+        use HunkResult::*;
+        for (result, expected) in [(Noticed, true), (NotTried, true), (Unnoticed, false), (Incidental, false)] {
+            let hunk = RevertedHunk { path: "a.yml".into(), line: 1, result, with: Vec::new() };
+            let evidence = TestEvidence { grade: Grade::Named, hunks: vec![hunk], ..TestEvidence::default() };
+            assert_eq!(warnings(&evidence).any(|warning| warning == ONLY_DATA), expected, "{result:?}");
+        }
     }
 }

@@ -7,6 +7,7 @@ pub mod examples;
 pub mod excerpt;
 pub mod known_failures;
 pub mod notices;
+mod old_tests;
 pub mod prompt;
 pub mod pull;
 pub mod refusal;

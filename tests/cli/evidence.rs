@@ -91,8 +91,8 @@ fn a_junit_report_names_the_fixed_and_the_lost_tests() {
         .dispatch(&["evidence"])
         .exits(1)
         .stdout
-        .has("missing, skipped or expected to fail")
-        .has("tests/greet_test.sh: deleted");
+        .has("(missing, skipped or expected to fail):\n  tests/greet_test.sh")
+        .lacks("Existing tests were changed");
 
     // A committed report is not this run's.
     let report = ("out/all.xml", "<testsuite><testcase name='a'/></testsuite>");

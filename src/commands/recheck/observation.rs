@@ -1,6 +1,6 @@
 //! What `recheck` finds, and whether that differs from the pull request's claims.
 
-use crate::model::{Digest, Exit, Grade, MergedResult, Sha, TestEvidence};
+use crate::model::{DISABLED, Digest, Exit, Grade, MergedResult, Sha, TestEvidence};
 use crate::render::pull::claims::{MAX_TESTS, Tests};
 use crate::render::terminal::progress;
 use crate::render::terminal::screen::{Line, Tone};
@@ -126,7 +126,7 @@ impl Observation {
                 format!("{} that the pull request names did not fail without the change", text::count(*missing, "test"))
             }
             Observation::Lost { tests, is_listed } => format!(
-                "{} passed on the base but not with the change (missing, skipped or expected to fail), {}",
+                "{} passed on the base but not with the change ({DISABLED}), {}",
                 text::count(tests.len(), "test"),
                 if *is_listed { "as the pull request says" } else { "which is not what the pull request says" }
             ),

@@ -7,6 +7,7 @@ use super::test_warnings::{self, MOST_QUOTED_EDITS};
 use crate::config::Config;
 use crate::model::{CheckRun, Finding, Flag, FlagKind, ManualOutcome, Place, Task, TestEvidence, WhyUncounted, label};
 use crate::render::evidence::ONLY_DATA;
+use crate::render::old_tests::OldTests;
 use crate::render::text::{code, inline};
 use crate::rules::gate::{self, evidence as rules};
 
@@ -98,15 +99,16 @@ fn warnings(task: &Task, config: &Config) -> Warnings {
         warnings.add(Risk::WeakEvidence, test_warnings::missing_failure(task, config));
         return warnings;
     };
+    let old = OldTests::of(tests);
     warnings.add(Risk::HiddenTestFails, test_warnings::hidden_test(tests));
     warnings.add(Risk::NoTest, test_warnings::untested(tests));
-    warnings.add(Risk::FailsAsWritten, test_warnings::as_written(task, tests));
+    warnings.add(Risk::FailsAsWritten, old.broken.iter().map(|broken| test_warnings::as_written(task, broken)));
     warnings.add(Risk::OwnFlakyTest, test_warnings::own_flaky_tests(tests));
-    warnings.add(Risk::LostTest, test_warnings::lost(task, tests));
+    warnings.add(Risk::LostTest, test_warnings::lost(task, &old));
     warnings.add(Risk::AbandonedTest, test_warnings::abandoned(tests));
     warnings.add(Risk::AbandonedTest, test_warnings::dropped_counter_examples(tests));
     warnings.add(Risk::SkippedTest, test_warnings::skipped(tests));
-    warnings.add(Risk::ChangedTest, test_warnings::changed_tests(task, tests));
+    warnings.add(Risk::ChangedTest, test_warnings::changed_tests(task, &old));
     warnings.add(Risk::UnnoticedHunk, test_warnings::unnoticed(tests));
     warnings.add(Risk::WeakEvidence, tests.changes_only_data().then(|| ONLY_DATA.into()));
     warnings.add(Risk::WeakEvidence, test_warnings::weaknesses(tests));
@@ -129,13 +131,14 @@ fn protected(task: &Task) -> Option<String> {
 
 /// Those that the comparison of the tests does not already show.
 fn flags<'a>(task: &'a Task, tests: Option<&'a TestEvidence>) -> impl Iterator<Item = &'a Flag> {
+    let edits = tests.map(|tests| OldTests::of(tests).edits).unwrap_or_default();
     task.flags().filter(|flag| flag.kind != FlagKind::Protected).filter(move |flag| {
         tests.is_none_or(|tests| match flag.kind {
             FlagKind::TestSkipped => tests.runners.is_empty(),
             FlagKind::TestDeleted | FlagKind::AssertionChanged => false,
             FlagKind::ChecksChanged => {
                 let was_undone = tests.as_written.iter().any(|found| found.paths.contains(&flag.path));
-                let is_quoted = tests.unexplained_edits().iter().take(MOST_QUOTED_EDITS).any(|it| it.path == flag.path);
+                let is_quoted = edits.iter().take(MOST_QUOTED_EDITS).any(|it| it.path == flag.path);
                 !(is_quoted || was_undone && tests.explains_edits())
             }
             _ => true,

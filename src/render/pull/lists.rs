@@ -34,10 +34,11 @@ pub fn names(names: &[impl AsRef<str>], bytes: usize) -> String {
 }
 
 /// Without their files, unless that leaves two alike.
-pub fn short_names(ids: &[String]) -> Vec<&str> {
-    let short: Vec<&str> = ids.iter().map(|id| id.split_once("::").map_or(id.as_str(), |(_, name)| name)).collect();
+pub fn short_names(ids: &[impl AsRef<str>]) -> Vec<&str> {
+    let ids = ids.iter().map(AsRef::as_ref);
+    let short: Vec<&str> = ids.clone().map(|id| id.split_once("::").map_or(id, |(_, name)| name)).collect();
     let is_ambiguous = std::collections::HashSet::<&&str>::from_iter(&short).len() < short.len();
-    if is_ambiguous { ids.iter().map(String::as_str).collect() } else { short }
+    if is_ambiguous { ids.collect() } else { short }
 }
 
 pub fn plural<'a>(number: usize, one: &'a str, several: &'a str) -> &'a str {

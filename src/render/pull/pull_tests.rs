@@ -381,19 +381,27 @@ fn another_tools_description_gets_the_evidence_on_top_and_keeps_one_test_plan() 
 }
 
 #[test]
-fn a_lost_test_that_fails_as_written_is_one_warning() {
+fn what_became_of_tests_that_do_not_pass_as_written_is_one_warning() {
     const GONE: &str = "now missing, skipped or expected to fail";
-    // What fails as it is written, what is lost, and the number of warnings.
+    const EDIT: &str = "This change edits the tests: `a.py:1` had `x` and now has `y`.";
+    const ERROR: &str = "do not pass as they are written on `main`: `no b`.";
+    let fails = "`a` fails as it is written on `main`.";
+    // What fails as it is written, whether others did not load, what is lost, and the warnings.
     let rows = [
-        ("a", "a", format!("`a` fails as it is written on `main`. It is {GONE}."), 1),
-        ("a b", "b", format!("on `main`. Of those, `b` is {GONE}."), 1),
-        ("a", "a b", format!("- 2 tests that passed on `main` are {GONE}: `a`, `b`."), 2),
+        ("a", false, "a", format!("- {fails} It is {GONE}. {EDIT}")),
+        ("a b", false, "b", format!("- `a`, `b` fail as they are written on `main`. Of those, `b` is {GONE}. {EDIT}")),
+        ("a", false, "a b", format!("- {fails} It is {GONE}. {EDIT}\n- 1 test that passed on `main` is {GONE}: `b`.")),
+        ("a", true, "", format!("- {fails} Others {ERROR} {EDIT}")),
+        ("", true, "", format!("- The tests {ERROR} {EDIT}")),
     ];
-    for (failed, lost, expected, count) in rows {
-        let [failed, lost] = [failed, lost].map(|ids| Vec::from_iter(ids.split(' ').map(String::from)));
-        let as_written = Some(AsWritten { failed, paths: vec!["a.py".into()], ..AsWritten::default() });
-        let text = ready(&task(LaneKind::Issue, 'b', TestEvidence { as_written, lost, ..tests() }));
-        assert!(text.contains(&expected), "{text}");
-        assert_eq!(section(&text, "Check these first").len(), count, "{text}");
+    for (failed, has_error, lost, expected) in rows {
+        let [failed, lost] = [failed, lost].map(|ids| Vec::from_iter(ids.split_whitespace().map(String::from)));
+        let error = has_error.then(|| "no b".into());
+        let as_written = Some(AsWritten { failed, error, paths: vec!["a.py".into()], not_run: has_error.into() });
+        let edit =
+            ChangedTest { path: "a.py".into(), line: Some(1), before: Some("x".into()), after: Some("y".into()) };
+        let evidence = TestEvidence { as_written, lost, changed_tests: vec![edit], ..tests() };
+        let text = ready(&task(LaneKind::Issue, 'b', evidence));
+        assert_eq!(section(&text, "Check these first").join("\n"), expected);
     }
 }

@@ -3,10 +3,10 @@
 use super::lists::{names, plural, short_names, within};
 use crate::config::Config;
 use crate::model::{
-    AsWritten, ChangedTest, FlagKind, Grade, HiddenTest, HunkResult, RevertedHunk, Task, TestEvidence, TestProof,
-    Waiver,
+    ChangedTest, DISABLED, FlagKind, Grade, HiddenTest, HunkResult, RevertedHunk, Task, TestEvidence, TestProof, Waiver,
 };
 use crate::render::excerpt;
+use crate::render::old_tests::{Broken, OldTests};
 use crate::render::text::{self, code, count};
 use crate::rules::gate::waiver;
 
@@ -29,45 +29,35 @@ pub fn untested(tests: &TestEvidence) -> Option<String> {
 }
 
 /// The base's tests that the new code does not satisfy, with the edits that make them pass.
-pub fn as_written(task: &Task, tests: &TestEvidence) -> Vec<String> {
-    let Some(found) = &tests.as_written else { return Vec::new() };
+pub fn as_written(task: &Task, Broken { found, lost, edits }: &Broken) -> String {
     let base = code(&task.claim.base);
-    let mut warnings = Vec::new();
+    let mut sentences = Vec::new();
     if !found.failed.is_empty() {
         let verb = plural(found.failed.len(), "fails as it is", "fail as they are");
-        let names = names(&short_names(&found.failed), 1500);
-        let gone = lost_among_failed(tests, found).unwrap_or_default();
-        warnings.push(format!("{names} {verb} written on {base}.{gone} {}", edits_behind(found, &tests.changed_tests)));
+        sentences.push(format!("{} {verb} written on {base}.", names(&short_names(&found.failed), 800)));
+    }
+    if !lost.is_empty() {
+        let subject = if lost.len() == found.failed.len() {
+            plural(lost.len(), "It", "They").into()
+        } else {
+            format!("Of those, {}", names(&short_names(lost), 800))
+        };
+        sentences.push(format!("{subject} {} now {DISABLED}.", plural(lost.len(), "is", "are")));
     }
     if let Some(error) = &found.error {
-        warnings
-            .push(format!("The tests do not pass as they are written on {base}: {}.", code(&text::line(error, 300))));
+        let subject = if found.failed.is_empty() { "The tests" } else { "Others" };
+        let error = code(&text::line(error, 300));
+        sentences.push(format!("{subject} do not pass as they are written on {base}: {error}."));
     }
-    warnings
-}
 
-/// Lost tests need no warning of their own if that of the failed ones is about all of them.
-fn lost_among_failed(tests: &TestEvidence, found: &AsWritten) -> Option<String> {
-    let number = tests.lost.len();
-    if number == 0 || tests.lost.iter().any(|id| found.failed.binary_search(id).is_err()) {
-        return None;
-    }
-    let subject = if number == found.failed.len() {
-        plural(number, "It", "They").into()
+    sentences.push(if edits.is_empty() {
+        format!("This change edits {}.", names(&found.paths_behind_failures(), 300))
     } else {
-        format!("Of those, {}", names(&short_names(&tests.lost), 1500))
-    };
-    Some(format!(" {subject} {} now missing, skipped or expected to fail.", plural(number, "is", "are")))
-}
-
-fn edits_behind(found: &AsWritten, edits: &[ChangedTest]) -> String {
-    let paths = found.paths_behind_failures();
-    let quotes: Vec<String> = edits.iter().filter(|edit| paths.contains(&&edit.path)).map(describe_edit).collect();
-    if quotes.is_empty() {
-        format!("This change edits {}.", names(&paths, 300))
-    } else {
-        format!("This change edits the tests: {}.", within(&quotes, 500))
-    }
+        let quotes = Vec::from_iter(edits.iter().copied().map(describe_edit));
+        // Where the old tests did not run, only these show what has changed.
+        format!("This change edits the tests: {}.", within(&quotes, if found.is_complete() { 500 } else { 1500 }))
+    });
+    sentences.join(" ")
 }
 
 fn describe_edit(edit: &ChangedTest) -> String {
@@ -92,32 +82,18 @@ pub fn own_flaky_tests(tests: &TestEvidence) -> Option<String> {
     (!ids.is_empty()).then(|| format!("{what} flaky: {} both failed and passed on the same files.", names(&ids, 1000)))
 }
 
-pub fn lost(task: &Task, tests: &TestEvidence) -> Option<String> {
-    if tests.as_written.as_ref().and_then(|found| lost_among_failed(tests, found)).is_some() {
-        return None;
-    }
-    let number = tests.lost.len();
+pub fn lost(task: &Task, OldTests { lost, .. }: &OldTests) -> Option<String> {
     let base = code(&task.claim.base);
-    let verb = plural(number, "is", "are");
-    let names = names(&tests.lost, 3000);
-    (number > 0).then(|| {
-        format!(
-            "{} that passed on {base} {verb} now missing, skipped or expected to fail: {names}.",
-            count(number, "test")
-        )
-    })
+    let tests = count(lost.len(), "test");
+    let verb = plural(lost.len(), "is", "are");
+    (!lost.is_empty()).then(|| format!("{tests} that passed on {base} {verb} now {DISABLED}: {}.", names(lost, 3000)))
 }
 
 pub fn abandoned(tests: &TestEvidence) -> Option<String> {
     let number = tests.abandoned.len();
     let verb = plural(number, "is", "are");
     let names = names(&tests.abandoned, 3000);
-    (number > 0).then(|| {
-        format!(
-            "{} that failed {verb} now missing, skipped or expected to fail, not fixed: {names}.",
-            count(number, "test")
-        )
-    })
+    (number > 0).then(|| format!("{} that failed {verb} now {DISABLED}, not fixed: {names}.", count(number, "test")))
 }
 
 pub fn dropped_counter_examples(tests: &TestEvidence) -> Option<String> {
@@ -135,21 +111,13 @@ pub fn skipped(tests: &TestEvidence) -> Option<String> {
     })
 }
 
-pub fn changed_tests(task: &Task, tests: &TestEvidence) -> Vec<String> {
-    let is_listed_as_lost = |edit: &ChangedTest| {
-        tests.lost.iter().any(|id| match (edit.line, &edit.before, &edit.after) {
-            (None, ..) => id.split("::").next() == Some(&edit.path),
-            (_, Some(before), None) => id.starts_with(&edit.path) && before.contains(crate::model::test_name(id)),
-            _ => false,
-        })
-    };
+pub fn changed_tests(task: &Task, OldTests { edits, .. }: &OldTests) -> Vec<String> {
     let describe = |edit: &&ChangedTest| {
         let runs_checks = task.flags().any(|flag| flag.kind == FlagKind::ChecksChanged && flag.path == edit.path);
         let what = if runs_checks { "A file that decides what the checks run" } else { "An existing test" };
         let how = if edit.line.is_some() { "changed" } else { "deleted or replaced" };
         format!("{what} was {how}: {}.", describe_edit(edit))
     };
-    let edits: Vec<&ChangedTest> = tests.unexplained_edits().iter().filter(|edit| !is_listed_as_lost(edit)).collect();
     let (quoted, others) = edits.split_at(edits.len().min(MOST_QUOTED_EDITS));
     let others: Vec<String> = others.iter().map(|edit| place_of(edit)).collect();
     let others = (!others.is_empty()).then(|| format!("Existing tests were also changed at {}.", names(&others, 1500)));

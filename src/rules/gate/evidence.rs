@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::waiver;
 use crate::config::Config;
-use crate::model::{Grade, LaneData, Place, Task, TestEvidence, TestProof, Waiver};
+use crate::model::{DISABLED, Grade, LaneData, Place, Task, TestEvidence, TestProof, Waiver};
 
 const MOST_NAMED: usize = 10;
 
@@ -36,10 +36,10 @@ pub fn objections(task: &Task, config: &Config) -> Vec<String> {
     }
     let groups = [
         (
-            "tests that passed on the base are now missing, skipped or expected to fail",
+            format!("tests that passed on the base are now {DISABLED}"),
             new(task, &tests.lost, &task.evidence.reported_lost),
         ),
-        ("tests that failed are now missing, skipped or expected to fail, not fixed", abandoned(task, config)),
+        (format!("tests that failed are now {DISABLED}, not fixed"), abandoned(task, config)),
     ];
     for (what, ids) in groups.into_iter().filter(|(_, ids)| !ids.is_empty()) {
         let more = ids.len().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
