@@ -4,8 +4,10 @@
 use std::collections::BTreeSet;
 
 use super::change::{Change, WrittenTests};
+use super::code_diff::{self, Code};
+use super::code_hunk::CodeHunk;
+use super::judge;
 use super::trials::{Trial, Trials};
-use super::{code_diff, judge};
 use crate::model::{AsWritten, Commit, Exit, Result, Selection, TestRun, test_name};
 
 const WHAT: &str = "as they are written on the base";
@@ -21,7 +23,7 @@ pub struct Observed {
 /// base's tests could use.
 pub fn observe(trials: &mut Trials, old: &WrittenTests, new: &WrittenTests) -> Result<Option<Observed>> {
     let change = trials.change;
-    let has_names = !judge::runners(trials.base_run, trials.base_run).is_empty();
+    let has_names = change.named_run.is_some();
     // Without names, a new fixture cannot be told from a new test.
     let only_adds_tests = |path: &&str| change.is_new(path) && (!has_names || new.paths.iter().any(|own| own == path));
     let mut touched = change.test_paths();
@@ -47,7 +49,16 @@ fn edits_what_others_use(change: &Change, commit: &Commit, old: &WrittenTests) -
     let names = old.ids.iter().map(|id| test_name(id)).collect();
     let paths = Vec::from_iter(old.paths.iter().map(String::as_str));
     let mut versions = change.files(commit, &paths)?.into_iter().zip(change.files(change.head, &paths)?);
-    Ok(versions.any(|((path, old), (_, new))| code_diff::may_affect_others(path, &old, &new, &names)))
+    Ok(versions.any(|((path, old), (_, new))| may_affect_others(path, &old, &new, &names)))
+}
+
+/// Whether tests in other files could run differently with the `new` version of a test file. They cannot if it only has
+/// more imports, more tests and helpers, or more lines in its `tests`.
+pub fn may_affect_others(path: &str, old: &str, new: &str, tests: &BTreeSet<&str>) -> bool {
+    let new = Code::new(path, new, &[]);
+    let is_in_helper = |line| new.source.function_around(line).is_some_and(|name| !tests.contains(name));
+    let is_local = |hunk: &CodeHunk| hunk.is_inert || hunk.only_adds() && !is_in_helper(hunk.line);
+    !code_diff::between(path, &Code::new(path, old, &[]), &new).iter().all(is_local)
 }
 
 /// The whole suite, unless the `wanted` tests can be run alone.
@@ -88,8 +99,11 @@ fn run_twice(trials: &mut Trials, commit: &Commit, only: &Selection, wanted: Opt
 fn run_past_failures(trials: &mut Trials, trial: Trial, wanted: Option<&[String]>) -> Result<TestRun> {
     let base = trials.base_run;
     let mut run = trials.run(trial)?;
-    let rest = judge::not_reached(base, &run, wanted);
-    if trials.can_select && !rest.is_empty() && !judge::newly_failed(base, base, &run).is_empty() {
+    if !trials.can_select || judge::newly_failed(base, base, &run).is_empty() {
+        return Ok(run);
+    }
+    let rest = judge::not_reached(&judge::results(base, base), &judge::results(base, &run), wanted);
+    if !rest.is_empty() {
         for (runner, report) in trials.run(Trial { only: &Selection::Tests(rest), ..trial })?.reports {
             run.reports.entry(runner).or_default().merge(report);
         }

@@ -20,6 +20,8 @@ pub struct Change<'a> {
     pub project: &'a Project,
     pub base: &'a Commit,
     pub head: &'a Commit,
+    /// The whole suite on the base, if it gave the names of its tests.
+    pub named_run: Option<&'a TestRun>,
     pub split: Split,
     /// The same for the same edits, wherever a newer base has moved their lines.
     pub digest: Digest,
@@ -36,14 +38,11 @@ pub struct WrittenTests {
 
 impl<'a> Change<'a> {
     /// `base_run` is the whole suite on the base.
-    pub fn new(project: &'a Project, base: &'a Commit, head: &'a Commit, base_run: &TestRun) -> Result<Self> {
+    pub fn new(project: &'a Project, base: &'a Commit, head: &'a Commit, base_run: &'a TestRun) -> Result<Self> {
         let differences = project.git.differences(&base.tree, &head.tree)?;
         let differences: BTreeMap<_, _> = differences.into_iter().map(|file| (file.path.clone(), file)).collect();
-        let has_names = !judge::runners(base_run, base_run).is_empty();
-        let mut files = changed_files(project, &base.sha, &head.sha, has_names)?;
-        for ChangedFile { change, is_test, .. } in &mut files {
-            *is_test |= file_kind(&change.path) == FileKind::Docs && runners::names_file(base_run, &change.path);
-        }
+        let named_run = (!judge::runners(base_run, base_run).is_empty()).then_some(base_run);
+        let files = changed_files(project, &base.sha, &head.sha, named_run)?;
 
         let configuration = project.config_files.digest();
         let mut parts = vec![configuration.as_str()];
@@ -55,7 +54,7 @@ impl<'a> Change<'a> {
             }
         }
         let digest = Digest::of(parts);
-        Ok(Self { project, base, head, split: split::split(files), digest, differences })
+        Ok(Self { project, base, head, named_run, split: split::split(files), digest, differences })
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &String> {
@@ -221,15 +220,20 @@ impl<'a> Change<'a> {
     }
 }
 
-pub fn changed_files(project: &Project, from: &Sha, to: &Sha, has_names: bool) -> Result<Vec<ChangedFile>> {
+/// `named_run` is a run of the whole suite, if the tests have names.
+pub fn changed_files(project: &Project, from: &Sha, to: &Sha, named_run: Option<&TestRun>) -> Result<Vec<ChangedFile>> {
     let Project { git, config, .. } = project;
     let tests = TestFiles::new(&config.evidence.tests)?;
     let command = &config.checks[Check::TEST];
+    let is_run = |path: &str| match named_run {
+        Some(run) => file_kind(path) == FileKind::Docs && runners::names_file(run, path),
+        None => split::selects_tests(path, command),
+    };
 
     let mut files = Vec::new();
     for change in git.changes(from, to)? {
         let path = change.path.as_str();
-        let is_test = tests.has(path) || !has_names && !tests.excludes(path) && split::selects_tests(path, command);
+        let is_test = tests.has(path) || !tests.excludes(path) && is_run(path);
         files.push(ChangedFile { change, is_test, texts: None });
     }
 

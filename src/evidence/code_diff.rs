@@ -14,8 +14,8 @@ use crate::model::{self, Change};
 use crate::rules::diff::file_kind::{FileKind, file_kind};
 
 /// One version of the file.
-struct Code<'a> {
-    source: Source<'a>,
+pub struct Code<'a> {
+    pub source: Source<'a>,
     /// Numbered. None stands for all the lines of a test, so that the code on its two sides stays apart.
     lines: Vec<(u32, Option<&'a str>)>,
     /// The number after the last line's.
@@ -24,7 +24,7 @@ struct Code<'a> {
 
 impl<'a> Code<'a> {
     /// `tests` are in order.
-    fn new(path: &str, text: &'a str, tests: &[Range<u32>]) -> Self {
+    pub fn new(path: &str, text: &'a str, tests: &[Range<u32>]) -> Self {
         let test_at = |line: u32| tests.get(tests.partition_point(|it| it.end <= line)).filter(|it| it.contains(&line));
         let entry = |(number, line)| match test_at(number) {
             None => Some((number, Some(line))),
@@ -73,7 +73,7 @@ pub fn hunks(CodeFile { file, old_tests, new_tests }: &CodeFile) -> Vec<CodeHunk
     between(path, &Code::new(path, old, old_tests), &Code::new(path, new, new_tests))
 }
 
-fn between<'a>(path: &str, old: &Code<'a>, new: &Code<'a>) -> Vec<CodeHunk> {
+pub fn between<'a>(path: &str, old: &Code<'a>, new: &Code<'a>) -> Vec<CodeHunk> {
     let mut input = InternedInput::default();
     input.update_before(old.keys());
     input.update_after(new.keys());
@@ -118,13 +118,4 @@ fn join_moved_imports(mut hunks: Vec<Hunk>, old: &Code, new: &Code) -> Vec<Hunk>
         hunks.splice(first..=last, [Hunk { before, after }]);
     }
     hunks
-}
-
-/// Whether tests in other files could run differently with the `new` version of a test file. They cannot if it only has
-/// more imports, more tests and helpers, or more lines in its `tests`.
-pub fn may_affect_others(path: &str, old: &str, new: &str, tests: &BTreeSet<&str>) -> bool {
-    let new = Code::new(path, new, &[]);
-    let is_in_helper = |line| new.source.function_around(line).is_some_and(|name| !tests.contains(name));
-    let is_local = |hunk: &CodeHunk| hunk.is_inert || hunk.only_adds() && !is_in_helper(hunk.line);
-    !between(path, &Code::new(path, old, &[]), &new).iter().all(is_local)
 }

@@ -102,7 +102,7 @@ pub fn twice(first: (Grade, Vec<String>), second: (Grade, Vec<String>)) -> (Grad
 pub fn as_written(base: &TestRun, run: &TestRun, wanted: Option<&[String]>) -> AsWritten {
     let before = results(base, base);
     let now = results(base, run);
-    let not_run = not_reached(base, run, wanted).len().saturating_sub(unknown_to(&before, &now));
+    let not_run = not_reached(&before, &now, wanted).len().saturating_sub(unknown_to(&before, &now));
 
     let has_no_names = before.tests.is_empty();
     let error = match load_error(run) {
@@ -113,12 +113,11 @@ pub fn as_written(base: &TestRun, run: &TestRun, wanted: Option<&[String]>) -> A
     AsWritten { failed: newly_failed(base, base, run), not_run, error, paths: Vec::new() }
 }
 
-/// Those of the `wanted` tests, or of all, that passed on the base and neither passed nor failed in `run`.
-pub fn not_reached(base: &TestRun, run: &TestRun, wanted: Option<&[String]>) -> Vec<String> {
-    let now = results(base, run);
+/// Those of the `wanted` tests, or of all, that passed `before` and neither pass nor fail `now`.
+pub fn not_reached(before: &TestReport, now: &TestReport, wanted: Option<&[String]>) -> Vec<String> {
     let is_wanted = |id: &&String| wanted.is_none_or(|wanted| wanted.binary_search(id).is_ok());
     let has_run = |id: &&String| now.passes(id) > 0 || now.has(id, TestOutcome::Failed);
-    results(base, base).passed().filter(is_wanted).filter(|id| !has_run(id)).cloned().collect()
+    before.passed().filter(is_wanted).filter(|id| !has_run(id)).cloned().collect()
 }
 
 /// The tests that the base lacks, and that the head only skips.

@@ -78,7 +78,7 @@ fn weakened_files(
     // An added line can silence a test that failed. Only a named test that fails without the change speaks against that.
     let counts_additions = runs.delivered.exit != Exit::SUCCESS && !(runs.has_names() && evidence.has_failing_test());
     let edits = |from: &Commit, to: &Commit| -> Result<_> {
-        let split = split(changed_files(project, &from.sha, &to.sha, runs.has_names())?);
+        let split = split(changed_files(project, &from.sha, &to.sha, runs.has_names().then_some(&runs.base))?);
         let mut edits: BTreeSet<_> = split.changed_tests.into_iter().map(|edit| (edit.path, edit.before)).collect();
         if counts_additions {
             edits.extend(split.additions.into_iter().map(|(path, _)| (path, Some(String::new()))));

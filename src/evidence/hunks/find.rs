@@ -18,7 +18,7 @@ pub fn find(change: &Change) -> Result<Vec<CodeHunk>> {
 
 /// Reverting a renamed file as a whole only shows that something uses its new name, so its edits become hunks too.
 fn follow_renames(change: &Change, hunks: &mut Vec<CodeHunk>) -> Result<()> {
-    let Change { project, base, head, .. } = change;
+    let Change { project, base, head, named_run, .. } = change;
     let code: BTreeSet<&String> = hunks.iter().map(|hunk| &hunk.path).collect();
     let mut renamed = project.git.renamed(&base.sha, &head.sha)?;
     renamed.retain(|_, new| code.contains(new));
@@ -30,7 +30,7 @@ fn follow_renames(change: &Change, hunks: &mut Vec<CodeHunk>) -> Result<()> {
         copies.push((new.as_str(), change.difference(old)?.old.clone()));
     }
     let before = project.git.edit_tree(&head.tree, &copies)?;
-    let edited = split(changed_files(project, &before, &head.tree, true)?).code;
+    let edited = split(changed_files(project, &before, &head.tree, *named_run)?).code;
     let mut edits: Vec<CodeHunk> = edited.iter().flat_map(code_diff::hunks).collect();
     edits.retain(|hunk| hunk.undo.is_some());
     for hunk in &mut edits {

@@ -1,4 +1,5 @@
 use super::{changed, hunks};
+use crate::evidence::as_written::may_affect_others;
 use crate::evidence::code_diff;
 use crate::evidence::code_hunk::{CodeHunk, HunkKind};
 use crate::evidence::split::{ChangedFile, TestFiles, selects_tests, split};
@@ -134,7 +135,7 @@ fn only_more_imports_and_more_tests_cannot_affect_another_file() {
         ("from a", "from c", true),
     ];
     for (from, to, expected) in rows {
-        let found = code_diff::may_affect_others("test_a.py", old, &old.replace(from, to), &["test_a"].into());
+        let found = may_affect_others("test_a.py", old, &old.replace(from, to), &["test_a"].into());
         assert_eq!(found, expected, "{to}");
     }
 }
