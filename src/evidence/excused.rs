@@ -9,7 +9,7 @@ use crate::rules::diff::file_kind::{FileKind, configures_linter, configures_runn
 const HEADER_LINES: u32 = 10;
 /// What other programs than the tests read or run, as `.gitignore` patterns: hidden folders such as CI's, git,
 /// type checkers, benchmarks and documentation.
-const TOOLING: &str = "/.*/* .gitignore .gitattributes *.pyi *.d.ts /bench /benches /benchmarks \
+const TOOLING: &str = "/.*/* .gitignore .gitattributes *.pyi *.d.ts /bench /benches /benchmark /benchmarks \
     *.bench.* /doc /docs /example /examples";
 
 pub fn mark(change: &Change, hunks: &mut [RevertedHunk]) -> Result<()> {
@@ -81,6 +81,7 @@ mod tests {
             ".vscode/settings.json",
             "shop/tax.pyi",
             "benches/tax.rs",
+            "benchmark/tax.js",
             "src/tax.bench.ts",
             "ruff.toml",
             "go.mod",
