@@ -71,9 +71,8 @@ impl CodeHunk {
 
     /// Whether it changes imports, or adds lines that start at the margin, as a constant or a helper does.
     pub fn only_declares(&self) -> bool {
-        let Some((old, new)) = self.undo.as_ref().zip(self.redo.as_ref()) else { return false };
-        self.kind == HunkKind::Imports
-            || old.text.is_empty() && !new.text.trim_start_matches('\n').starts_with([' ', '\t'])
+        let is_at_margin = |new: &Splice| !new.text.trim_start_matches('\n').starts_with([' ', '\t']);
+        self.kind == HunkKind::Imports || self.only_adds() && self.redo.as_ref().is_some_and(is_at_margin)
     }
 
     /// Undoing the result brings its old lines back, and leaves the new ones too.

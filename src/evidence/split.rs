@@ -1,6 +1,5 @@
 //! Splits a change into its tests and its code.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use globset::GlobSet;
@@ -116,22 +115,23 @@ pub fn split(files: Vec<ChangedFile>) -> Split {
         let mut names = inline.iter().flat_map(|(_, new)| &new.modules);
         names.any(|name| path.trim_end_matches(".rs").trim_end_matches("/mod").rsplit('/').next() == Some(name))
     };
+    let is_test = |file: &ChangedFile| {
+        file.is_test || file.change.created && file.rust().is_some() && is_test_module(&file.change.path)
+    };
 
     let mut split = Split::default();
-    let mut test_lines = HashMap::new();
+    let mut test_lines = Vec::new();
     for (file, (old, new)) in files.iter().zip(&inline) {
-        let path = &file.change.path;
-        if file.is_test || file.change.created && file.rust().is_some() && is_test_module(path) {
+        if is_test(file) {
             split.add_test_file(file);
+            test_lines.push(None);
         } else {
-            test_lines.insert(path.clone(), split.add_inline_tests(file, old, new));
+            test_lines.push(Some(split.add_inline_tests(file, old, new)));
         }
     }
 
-    for file in files {
-        if let Some([old_tests, new_tests]) = test_lines.remove(&file.change.path) {
-            split.code.push(CodeFile { file, old_tests, new_tests });
-        }
+    for (file, lines) in files.into_iter().zip(test_lines) {
+        split.code.extend(lines.map(|[old_tests, new_tests]| CodeFile { file, old_tests, new_tests }));
     }
     split
 }

@@ -113,8 +113,7 @@ impl<'a> Source<'a> {
     }
 
     fn function_on(&self, line: u32) -> Option<&Function<'a>> {
-        let next = self.functions.partition_point(|function| *function.lines.end() < line);
-        self.functions.get(next).filter(|function| function.lines.contains(&line))
+        around(&self.functions, line, |function| &function.lines)
     }
 
     /// These lines, less the private functions that they hold in full and that the `later` version does not miss.
@@ -125,10 +124,7 @@ impl<'a> Source<'a> {
 
     /// These lines, less the declarations that they hold in full.
     pub fn outside_declarations(&self, lines: &[u32]) -> Vec<u32> {
-        let is_inside = |line: &u32| {
-            let next = self.declarations.partition_point(|declaration| declaration.end() < line);
-            self.declarations.get(next).is_some_and(|it| it.contains(line) && holds(lines, it))
-        };
+        let is_inside = |line: &u32| around(&self.declarations, *line, |it| it).is_some_and(|it| holds(lines, it));
         lines.iter().copied().filter(|line| !is_inside(line)).collect()
     }
 
@@ -148,6 +144,11 @@ impl<'a> Token<'a> {
 
 fn holds(lines: &[u32], range: &RangeInclusive<u32>) -> bool {
     [range.start(), range.end()].iter().all(|line| lines.binary_search(line).is_ok())
+}
+
+/// `items` are in order, and none is inside another.
+fn around<T>(items: &[T], line: u32, lines_of: fn(&T) -> &RangeInclusive<u32>) -> Option<&T> {
+    items.get(items.partition_point(|it| *lines_of(it).end() < line)).filter(|it| lines_of(it).contains(&line))
 }
 
 fn on_line<T>(items: &[T], line: u32, line_of: fn(&T) -> u32) -> &[T] {
