@@ -150,6 +150,20 @@ fn a_removal_is_a_warning_unless_the_change_has_made_that_code_redundant() {
 }
 
 #[test]
+fn a_removed_import_of_a_name_in_use_is_a_warning_unless_the_base_needed_it() {
+    // `round` is built in, so only `double` has to come from somewhere.
+    let checks = "[checks]\ntest = 'grep -qE \"(import|def) double\" pay.py && bash test.sh'";
+    let base = "from a import round\na = 1\nfrom a import double\nb = 1\nround(double(b))\n";
+    let world = World::builder().config(checks).config(WITH_HUNKS).file("pay.py", base).build();
+    branch(&world, &[CODE, TEST, ("pay.py", "a = 1\nb = 1\ndef double(n): return 2 * n\nround(double(b))\n")]);
+
+    let found = evidence(&world, 0);
+
+    assert_eq!(unnoticed(&found), ["pay.py:1"], "{found}");
+    assert_eq!(found["hunks"][1], json!({"path": "pay.py", "line": 2, "result": "incidental"}));
+}
+
+#[test]
 fn a_removed_guard_is_not_noticed_merely_because_its_helper_went_too() {
     let greet = |guard: &str| format!("greet() {{\n{guard}  echo \"hello $1\"\n}}\n");
     let guarded = format!("check() {{ [ -n \"$1\" ]; }}\n{}", greet("  check \"$1\" || return\n"));

@@ -50,6 +50,20 @@ fn with_exit_codes_alone_a_silenced_test_needs_an_approval_and_a_fixed_one_does_
 
 #[test]
 #[ignore = "slow"]
+fn a_failing_example_in_a_document_that_the_builder_rewrites_needs_an_approval() {
+    let run_examples = "mkdir -p out; bash USAGE.md || failure='<failure/>'\n\
+        echo \"<testsuite><testcase classname='USAGE.md' name='examples'>$failure</testcase></testsuite>\" >out/all.xml\n\
+        [ -z \"$failure\" ]\n";
+    let builder = lanes::builder().named_tests().file("test.sh", run_examples).file("USAGE.md", "true\n");
+    let github = GitHub::with_lanes_from(builder.config("[workspace]\nrequire_test = false"));
+    let pull = github.offer("USAGE.md", "true\n[ \"$(mine)\" = works ]\n", "Shows a bug.");
+    github.world.agent.on("fix", "echo : >USAGE.md");
+
+    waits_for_approval(&github, pull);
+}
+
+#[test]
+#[ignore = "slow"]
 fn undoing_the_fix_and_emptying_its_test_needs_an_approval_whatever_require_test_says() {
     let github = GitHub::with_lanes_from(lanes::builder().named_tests().config("[workspace]\nrequire_test = false"));
     github.world.agent.on("implement", "write_test; write_code");
