@@ -216,8 +216,8 @@ pub fn abandoned(base: &TestRun, head: &TestRun, without: &TestRun, first: Optio
 /// The base's code with the head's tests.
 pub struct Without<'a> {
     pub run: &'a TestRun,
-    /// Some tests sit in a module that the base lacks.
-    pub has_new_modules: bool,
+    /// Some tests sit in a module or on an item that the base lacks.
+    pub has_tests_of_new_items: bool,
     /// The change edits a file that tells the test command what to run, and this run has the base's version of it.
     pub has_old_selection: bool,
     /// The existing tests whose lines have changed.
@@ -255,7 +255,7 @@ pub fn grade(base: &TestRun, head: &TestRun, without: &Without) -> (Grade, Vec<S
     });
     // With no name, nothing else shows that what failed here still runs on the head.
     let also_runs_on_head = if has_crashed { !kept_out.is_empty() } else { !without.has_old_selection };
-    if (cannot_load || without.has_new_modules) && !kept_out.is_empty() {
+    if (cannot_load || without.has_tests_of_new_items) && !kept_out.is_empty() {
         (Grade::LoadError, kept_out)
     } else if has_failed && !cannot_load && red.failed().next().is_none() && also_runs_on_head {
         (Grade::ExitCode, Vec::new())

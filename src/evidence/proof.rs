@@ -218,7 +218,7 @@ impl Runs<'_> {
         let grade_of = |run| {
             let without = Without {
                 run,
-                has_new_modules: !split.new_modules.is_empty(),
+                has_tests_of_new_items: !split.with_new_items.is_empty(),
                 has_old_selection: change.edits_selection(),
                 edited: question.edited,
                 changes_only_fixtures: !split.test_files.is_empty()
@@ -229,9 +229,11 @@ impl Runs<'_> {
         };
         let (grade, fixed, flaky) = judge::twice(grade_of(&run), grade_of(&again));
 
-        let output = match (grade, judge::load_error(&run), split.new_modules.first()) {
+        let output = match (grade, judge::load_error(&run), split.with_new_items.first()) {
             (Grade::LoadError, Some(error), _) => error.clone(),
-            (Grade::LoadError, None, Some(module)) => format!("{module} has tests in a module that the base lacks"),
+            (Grade::LoadError, None, Some(path)) => {
+                format!("{path} has tests in a module or on an item that the base lacks")
+            }
             _ => run.excerpt.clone(),
         };
         Proof { grade, fixed, check: None, output, flaky, without: without.clone(), run, only, control }

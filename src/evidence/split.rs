@@ -100,8 +100,8 @@ pub struct Split {
     pub spliced: Vec<(String, String)>,
     /// The same files as the head's code with the base's tests.
     pub restored: Vec<(String, String)>,
-    /// Rust files with tests inside a module that the base lacks. Those cannot be run there.
-    pub new_modules: Vec<String>,
+    /// Rust files with tests in a module, or doctests on an item, that the base lacks. Those cannot be run there.
+    pub with_new_items: Vec<String>,
     pub changed_tests: Vec<ChangedTest>,
     /// Where lines were only added to a file that already had tests.
     pub additions: Vec<(String, u32)>,
@@ -152,7 +152,7 @@ impl Split {
         if !deleted && let Some((old_text, _)) = file.rust() {
             let (text, is_complete) = old.replaced_by(new);
             if !is_complete || *created && !new_lines.is_empty() {
-                self.new_modules.push(path.clone());
+                self.with_new_items.push(path.clone());
             }
             if !created && text != *old_text {
                 self.spliced.push((path.clone(), text));

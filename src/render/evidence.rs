@@ -173,7 +173,7 @@ fn proof(evidence: &TestEvidence) -> Vec<Line> {
         ),
         (Grade::LoadError, _) => {
             let title = format!("{tests} could not load or compile without this change, and passed with it:");
-            let note = "That is weaker than a failing test, since any use of a new name causes it. The error:";
+            let note = "That is weaker than a failing test, since any use of a new name does that. The cause:";
             [section(Tone::Good, title, evidence.fixed.clone()), section(Tone::Warning, note, quoted(&evidence.output))]
                 .concat()
         }

@@ -54,7 +54,7 @@ fn grades() {
     for (head, without, edit, grade, fixed) in rows {
         let without = Without {
             run: &run(without),
-            has_new_modules: false,
+            has_tests_of_new_items: false,
             has_old_selection: false,
             edited: &[edit.to_owned()].into(),
             changes_only_fixtures: edit == "a fixture",
@@ -115,7 +115,7 @@ fn only_what_fails_twice_counts() {
             let edited = &Default::default();
             let without = Without {
                 run: &run(text),
-                has_new_modules: false,
+                has_tests_of_new_items: false,
                 has_old_selection: false,
                 edited,
                 changes_only_fixtures: false,

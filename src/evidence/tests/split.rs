@@ -52,7 +52,7 @@ fn a_hunk_with_both_code_and_an_inline_test_is_taken_apart() {
         changed("src/tax.rs", "", "#[test]\nfn a() {}"),
         changed("src/checks.rs", "", "fn helper() {}"),
     ]);
-    assert_eq!((found.test_files, found.new_modules), (vec!["src/checks.rs".into()], vec!["src/tax.rs".into()]));
+    assert_eq!((found.test_files, found.with_new_items), (vec!["src/checks.rs".into()], vec!["src/tax.rs".into()]));
 }
 
 #[test]

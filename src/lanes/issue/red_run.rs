@@ -62,8 +62,8 @@ fn on_head(job: &mut Job, base: &TestRun, only: &Selection) -> Result<Option<Fai
 fn without_fix(trials: &mut Trials, only: &Selection) -> Result<Option<(Sha, TestRun)>> {
     let change = trials.change;
     let without = change.without_code()?;
-    // Tests in a new module cannot exist without its code.
-    if !change.split.new_modules.is_empty() {
+    // The tests of a new module or item cannot exist without its code.
+    if !change.split.with_new_items.is_empty() {
         return Ok(Some((without.tree, trials.base_run.clone())));
     }
     if without.tree == change.head.tree || without.tree == change.base.tree {

@@ -64,6 +64,16 @@ fn a_test_in_a_new_module_cannot_compile_on_the_base() {
 }
 
 #[test]
+fn a_doctest_on_a_new_item_has_no_place_on_the_base() {
+    let manifest = MANIFEST.replace("doctest = false", "");
+    let files = [("Cargo.toml", &*manifest), FILES[1], (LIB, CODE)];
+    let item = (LIB, "", "/// ```\n/// shop::tax();\n/// ```\npub fn tax() {}\n");
+    let found = Project::new("cargo test", "", &files).evidence(&[item], 0);
+    assert_eq!(found["grade"], "load-error");
+    assert_eq!(found["output"], "src/lib.rs has tests in a module or on an item that the base lacks");
+}
+
+#[test]
 fn a_doctest_is_a_test_and_keeps_its_name_when_it_moves() {
     let manifest = MANIFEST.replace("2021", "2024").replace("doctest = false", "test = false");
     let old = "/// ```\n/// assert_eq!(shop::TAX, 1);\n/// ```\npub const TAX: i32 = 1;\n";
