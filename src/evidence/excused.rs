@@ -7,9 +7,9 @@ use crate::model::{HunkResult, Result, RevertedHunk};
 use crate::rules::diff::file_kind::{FileKind, configures_linter, configures_runner, file_kind};
 
 const HEADER_LINES: u32 = 10;
-/// What other programs than the tests read or run, as `.gitignore` patterns: hidden folders such as CI's, git,
-/// type checkers, benchmarks and documentation.
-const TOOLING: &str = "/.*/* .gitignore .gitattributes *.pyi *.d.ts /bench /benches /benchmark /benchmarks \
+/// What other programs than the tests read or run, as `.gitignore` patterns: git, type checkers, benchmarks and
+/// documentation.
+const TOOLING: &str = ".gitignore .gitattributes *.pyi *.d.ts /bench /benches /benchmark /benchmarks \
     *.bench.* /doc /docs /example /examples";
 
 pub fn mark(change: &Change, hunks: &mut [RevertedHunk]) -> Result<()> {
@@ -34,7 +34,9 @@ fn tooling(paths: &[&str]) -> Result<Vec<String>> {
     };
     // Such as `build.rs`, or a module that happens to be called `setup.py`.
     let is_program = |path: &str| path.ends_with(".rs") || path.ends_with(".py") && path.contains('/');
-    let is_tooling = |path: &&str| patterns.is_match(path) || is_setting(path) && !is_program(path);
+    // Tools keep their settings in hidden files at the root, but the program itself reads `.env`.
+    let is_hidden = |path: &str| path.starts_with('.') && !path.starts_with(".env");
+    let is_tooling = |path: &&str| patterns.is_match(path) || is_hidden(path) || is_setting(path) && !is_program(path);
     Ok(paths.iter().copied().filter(is_tooling).map(String::from).collect())
 }
 
@@ -79,6 +81,8 @@ mod tests {
         let excused = [
             ".github/workflows/ci.yml",
             ".vscode/settings.json",
+            ".travis.yml",
+            ".editorconfig",
             "shop/tax.pyi",
             "benches/tax.rs",
             "benchmark/tax.js",
