@@ -204,9 +204,6 @@ fn forgive_edits(change: &Change, missing: &mut Missing, as_written: &Observed) 
     missing.forgive_moved(&test_text::rewritten(&missing.lost, stayed, &after));
 
     let texts = [TestTexts::of(&missing.lost, &before), TestTexts::of(missing.new_tests(), &after)];
-    missing.forgive_renamed(&texts);
-    missing.forgive_regrouped(&as_written.ran);
-    missing.forgive_edited_cases(&as_written.ran);
-    missing.forgive_computed_titles(&as_written.result.failed, &texts);
+    missing.forgive_edited(&texts, as_written);
     Ok(())
 }

@@ -6,9 +6,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::as_written::Observed;
 use super::judge::results;
 use super::runners;
-use super::test_text::TestTexts;
+use super::test_text::{TestTexts, stems};
 use crate::model::{TestOutcome, TestReport, TestRun, TestRunner, test_function, test_name};
 
 /// The tests that passed on the base, and that do not pass under the same id on the head.
@@ -59,7 +60,16 @@ impl Missing {
         self.pair(has_its_text, |_, id| without_groups(id));
     }
 
-    /// So does a new test, if no line of the lost one is gone: that was only renamed, extended or split up.
+    /// `texts` are those of the lost tests and of the new ones.
+    pub fn forgive_edited(&mut self, texts: &[TestTexts; 2], as_written: &Observed) {
+        self.forgive_regrouped(&as_written.ran);
+        self.forgive_edited_cases(&as_written.ran, texts);
+        self.forgive_computed_titles(&as_written.result.failed, texts);
+        // This takes any new test, so those that are known by their names must have been taken first.
+        self.forgive_renamed(texts);
+    }
+
+    /// A new test stands for a lost one if no line of that is gone: it was only renamed, extended or split up.
     pub fn forgive_renamed(&mut self, [before, after]: &[TestTexts; 2]) {
         self.pair(|id| before.is_kept_in(test_name(id), after), |_, id| after_name(id).into());
     }
@@ -74,14 +84,24 @@ impl Missing {
 
     /// A case's values are part of its id, so an edited case has another id. A new case of the same test stands for one
     /// whose old text has run, like that of any edited test. A test that had no table counts as its only case.
-    pub fn forgive_edited_cases(&mut self, ran_as_written: &BTreeSet<String>) {
+    pub fn forgive_edited_cases(&mut self, ran_as_written: &BTreeSet<String>, texts: &[TestTexts; 2]) {
+        let ids = self.new.iter().chain(&self.lost);
+        let tables: HashMap<String, String> = ids.map(|id| (id.clone(), self.table(id, texts))).collect();
         // With too few new cases, nothing tells which of the old ones is gone.
-        let mut surplus: HashMap<String, isize> = HashMap::new();
+        let mut surplus: HashMap<&str, isize> = HashMap::new();
         for (id, change) in self.new.iter().zip(repeat(1)).chain(self.lost.iter().zip(repeat(-1))) {
-            *surplus.entry(without_case(id).into()).or_default() += change;
+            *surplus.entry(&tables[id]).or_default() += change;
         }
-        let is_edited = |id: &str| ran_as_written.contains(id) && surplus[without_case(id)] >= 0;
-        self.pair(is_edited, |_, id| without_case(id).into());
+        let is_edited = |id: &str| ran_as_written.contains(id) && surplus[tables[id].as_str()] >= 0;
+        self.pair(is_edited, |_, id| tables[id].clone());
+    }
+
+    /// The test that `id` is a case of. Libraries for unittest append a case's values to the name that is written.
+    fn table(&self, id: &str, texts: &[TestTexts; 2]) -> String {
+        let name = test_name(id);
+        let is_whole = self.parts[id].is_title || !after_name(id).is_empty();
+        let is_written = |stem: &&str| is_whole || texts.iter().any(|texts| texts.spells(stem));
+        format!("{}{}", group(id), stems(name).find(is_written).unwrap_or(name))
     }
 
     /// A title that no file spells out is made from a case's values. Nothing tells which table it is from, so a new one

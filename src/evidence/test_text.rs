@@ -1,7 +1,7 @@
 //! Finds the text of tests by their names, to tell whether it has moved or is gone.
 
 use std::collections::{BTreeSet, HashMap};
-use std::iter::from_fn;
+use std::iter::{from_fn, once};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -20,6 +20,13 @@ pub fn names_in<'n>(line: &str, names: &BTreeSet<&'n str>) -> impl Iterator<Item
     let title = |quoted: &str| names.get(&*ESCAPE.replace_all(&quoted[1..quoted.len() - 1], "$1")).copied();
     let titles = STRING.find_iter(line).filter_map(move |found| title(found.as_str()));
     titles.chain(words(line).filter_map(|word| names.get(word).copied()))
+}
+
+/// A name, and then each part of it that ends before an underscore, the longest first. The first word, which is
+/// `test` in most names and occurs in most files, is left out.
+pub fn stems(name: &str) -> impl Iterator<Item = &str> {
+    let shorter = name.rmatch_indices('_').map(|(end, _)| &name[..end]);
+    once(name).chain(shorter.filter(|stem| stem.contains('_')))
 }
 
 /// The names of these tests whose text is in a file `before`, and in none `after`.
@@ -48,8 +55,9 @@ impl TestTexts {
     /// Of those tests that these files spell out.
     pub fn of(ids: &[String], files: &[File]) -> Self {
         let names = names_of(ids);
+        let stems = names.iter().flat_map(|name| stems(name)).collect();
         let lines = files.iter().flat_map(|(_, text)| text.lines());
-        let spelled = lines.flat_map(|line| names_in(line, &names)).map(String::from).collect();
+        let spelled = lines.flat_map(|line| names_in(line, &stems)).map(String::from).collect();
 
         let mut texts = Self { spelled, ..Self::default() };
         let mut next_position = 0..;

@@ -1,6 +1,7 @@
 use std::collections::BTreeSet;
 
 use super::run;
+use crate::evidence::as_written::Observed;
 use crate::evidence::lost::Missing;
 use crate::evidence::test_text::TestTexts;
 use crate::model::{TestRun, TestRunner, test_function, test_name};
@@ -84,8 +85,49 @@ fn a_new_case_stands_for_one_that_has_run_as_written() {
     ];
     for (base, head, not_run, lost) in rows {
         let mut missing = Missing::between(&run(base), &run(head));
-        missing.forgive_edited_cases(&all_but(not_run, &missing));
+        missing.forgive_edited_cases(&all_but(not_run, &missing), &Default::default());
         assert_eq!(missing.lost.join(" "), lost, "{base} / {head} / {not_run}");
+    }
+}
+
+/// What is lost if every old test has run as it was written.
+fn lost_by_editing(base: &str, head: &str, before: &str, after: &str) -> String {
+    let mut missing = Missing::between(&run(base), &run(head));
+    let old = TestTexts::of(&missing.lost, &[("a.py", before.into())]);
+    let new = TestTexts::of(missing.new_tests(), &[("a.py", after.into())]);
+    let ran = all_but("", &missing);
+    missing.forgive_edited(&[old, new], &Observed { ran, ..Observed::default() });
+    missing.lost.join(" ")
+}
+
+#[test]
+fn a_name_that_extends_a_written_one_is_a_case_of_that_test() {
+    let table = "def t_f(x): f(x)";
+    let both = "def t_f(x): f(x)\ndef t_f_b(): g()";
+    // The base, the head, the file before and after, and what is lost.
+    let rows = [
+        ("0 +a::t_f_0_a", "0 +a::t_f_0_b", table, table, ""),
+        ("0 +a::t_f", "0 +a::t_f_0 +a::t_f_1", "def t_f(): f(1)", table, ""),
+        ("0 +a::t_f_0_a +a::t_f_1_b", "0 +a::t_f_0_b", table, table, "a::t_f_0_a a::t_f_1_b"),
+        ("0 +a::t_f_0 +a::t_f_b", "0 +a::t_f_0 +a::t_f_1", both, table, "a::t_f_b"),
+        ("0 +a::t_f_0 +a::t_f_1", "0 +a::t_f_0 +a::t_f_b", table, both, "a::t_f_1"),
+        ("0 +a::t_f_0 +a::t_f_b_0", "0 +a::t_f_0 +a::t_f_1", both, both, "a::t_f_b_0"),
+        ("0 +a::t_g_0", "0 +a::t_g_1", table, table, "a::t_g_0"),
+        ("0 +a::t_g", "0 +a::t_h", "t = 1", "t = 2", "a::t_g"),
+        ("0 +a::t_f_a[x]", "0 +a::t_f_b[x]", table, table, "a::t_f_a[x]"),
+    ];
+    for (base, head, before, after, lost) in rows {
+        assert_eq!(lost_by_editing(base, head, before, after), lost, "{base} / {head}");
+    }
+}
+
+#[test]
+fn a_renamed_test_does_not_take_the_place_of_one_that_kept_its_name() {
+    for new in ["a", "z"] {
+        let head = format!("0 +b::New::{new} +b::New::kept");
+        let after = format!("def {new}():\n  f(1)\ndef kept():\n  f(2)");
+        let before = "def old():\n  f(1)\ndef kept():\n  f(2)";
+        assert_eq!(lost_by_editing("0 +a::Old::old +a::Old::kept", &head, before, &after), "", "{new}");
     }
 }
 
