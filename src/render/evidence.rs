@@ -116,18 +116,23 @@ pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
 
 /// What became of the tests of the base.
 fn old_tests(evidence: &TestEvidence) -> Vec<Line> {
-    let OldTests { broken, lost, edits } = OldTests::of(evidence);
+    let old = OldTests::of(evidence);
+    let OldTests { broken, lost, edits } = &old;
     let mut lines = Vec::from_iter(broken.iter().flat_map(broken_tests));
     if evidence.explains_edits() && broken.is_none() && lost.is_empty() {
         lines.push(Tone::Plain.line("The base's tests also pass as they are written there."));
     }
     if !lost.is_empty() {
-        let tests = text::count(lost.len(), "test");
+        let tests = old.lost_count();
         let title = format!("{tests} passed on the base but not with this change ({DISABLED}):");
-        lines.extend(section(Tone::Bad, title, lost.into_iter().cloned().collect()));
+        lines.extend(section(Tone::Bad, title, lost.iter().copied().cloned().collect()));
     }
     if !edits.is_empty() {
-        lines.extend(section(Tone::Warning, "Existing tests were changed:", edits.into_iter().map(changed).collect()));
+        lines.extend(section(
+            Tone::Warning,
+            "Existing tests were changed:",
+            edits.iter().copied().map(changed).collect(),
+        ));
     }
     if evidence.replayed > 0 {
         let tests = text::count(evidence.replayed, "test");
@@ -274,6 +279,10 @@ mod tests {
         let other_edit = "    b.py: deleted or replaced\n";
 
         assert_eq!(shown(evidence(Some(found.clone()))), [fail, edits].concat());
+        let two = TestEvidence { lost: vec!["a.py::b".into(), "c.py::c".into()], ..evidence(Some(found.clone())) };
+        let other =
+            "1 other test passed on the base but not with this change (missing, skipped or expected to fail):\n";
+        assert_eq!(shown(two), [fail, edits, other, "  c.py::c\n"].concat());
         let found = AsWritten { not_run: 2, ..found };
         let more = "  2 more did not run that way.\n";
         assert_eq!(shown(evidence(Some(found.clone()))), [fail, more, edits, other_edit].concat());

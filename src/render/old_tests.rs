@@ -1,5 +1,6 @@
 //! What a change does to the tests of the base, arranged so that a reader meets each fact in one warning.
 
+use super::text;
 use crate::model::{AsWritten, ChangedTest, TestEvidence, test_name};
 
 pub struct OldTests<'a> {
@@ -32,6 +33,12 @@ impl<'a> OldTests<'a> {
             edits.extend(evidence.unexplained_edits().iter().filter(|edit| !deletes_one_of(edit, &evidence.lost)));
         }
         Self { broken, lost, edits }
+    }
+
+    /// How many tests are in `lost`.
+    pub fn lost_count(&self) -> String {
+        let are_more = self.broken.as_ref().is_some_and(|broken| !broken.lost.is_empty());
+        text::count(self.lost.len(), if are_more { "other test" } else { "test" })
     }
 }
 

@@ -390,7 +390,12 @@ fn what_became_of_tests_that_do_not_pass_as_written_is_one_warning() {
     let rows = [
         ("a", false, "a", format!("- {fails} It is {GONE}. {EDIT}")),
         ("a b", false, "b", format!("- `a`, `b` fail as they are written on `main`. Of those, `b` is {GONE}. {EDIT}")),
-        ("a", false, "a b", format!("- {fails} It is {GONE}. {EDIT}\n- 1 test that passed on `main` is {GONE}: `b`.")),
+        (
+            "a",
+            false,
+            "a b",
+            format!("- {fails} It is {GONE}. {EDIT}\n- 1 other test that passed on `main` is {GONE}: `b`."),
+        ),
         ("a", true, "", format!("- {fails} Others {ERROR} {EDIT}")),
         ("", true, "", format!("- The tests {ERROR} {EDIT}")),
     ];

@@ -82,9 +82,10 @@ pub fn own_flaky_tests(tests: &TestEvidence) -> Option<String> {
     (!ids.is_empty()).then(|| format!("{what} flaky: {} both failed and passed on the same files.", names(&ids, 1000)))
 }
 
-pub fn lost(task: &Task, OldTests { lost, .. }: &OldTests) -> Option<String> {
+pub fn lost(task: &Task, old: &OldTests) -> Option<String> {
+    let lost = &old.lost;
     let base = code(&task.claim.base);
-    let tests = count(lost.len(), "test");
+    let tests = old.lost_count();
     let verb = plural(lost.len(), "is", "are");
     (!lost.is_empty()).then(|| format!("{tests} that passed on {base} {verb} now {DISABLED}: {}.", names(lost, 3000)))
 }
