@@ -124,11 +124,25 @@ pub fn not_reached(before: &TestReport, now: &TestReport, wanted: Option<&[Strin
 fn skipped_new_tests(before: &TestReport, now: &TestReport) -> Vec<String> {
     let only_skipped = |outcomes: &[TestOutcome]| outcomes.iter().all(|outcome| *outcome == TestOutcome::Skipped);
     let old_names: BTreeSet<&str> = before.tests.keys().map(|id| test_name(id)).collect();
-    // One case of a test that runs, and a skipped test that has only moved, are no news.
+    // One case of a new test that runs, and a skipped test that has only moved, are no news.
     let running: BTreeSet<&str> = now.passed().map(|id| test_function(id)).collect();
     let is_new = |id: &str| !old_names.contains(test_name(id)) || !id.contains("::") && !before.tests.contains_key(id);
+    // Cases may be known by their positions alone, so this one may be an old one that has moved down.
+    let skips = [before, now].map(skips_by_function);
+    let joins_old_table = |id: &str| {
+        let had = skips[0].get(test_function(id));
+        !before.tests.contains_key(id) && had.is_some_and(|had| skips[1][test_function(id)] > *had)
+    };
     let skipped = now.tests.iter().filter(|(_, outcomes)| only_skipped(outcomes)).map(|(id, _)| id);
-    skipped.filter(|id| is_new(id) && !running.contains(test_function(id))).cloned().collect()
+    skipped.filter(|id| is_new(id) && !running.contains(test_function(id)) || joins_old_table(id)).cloned().collect()
+}
+
+fn skips_by_function(report: &TestReport) -> BTreeMap<&str, usize> {
+    let mut skips = BTreeMap::new();
+    for (id, outcomes) in &report.tests {
+        *skips.entry(test_function(id)).or_default() += usize::from(outcomes.contains(&TestOutcome::Skipped));
+    }
+    skips
 }
 
 /// Why the tests fail although their command exited 0.

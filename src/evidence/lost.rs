@@ -9,7 +9,7 @@ use regex::Regex;
 use super::as_written::Observed;
 use super::judge::results;
 use super::runners;
-use super::test_text::{TestTexts, stems};
+use super::test_text::TestTexts;
 use crate::model::{TestOutcome, TestReport, TestRun, TestRunner, test_function, test_name};
 
 /// The tests that passed on the base, and that do not pass under the same id on the head.
@@ -70,8 +70,12 @@ impl Missing {
     }
 
     /// A new test stands for a lost one if no line of that is gone: it was only renamed, extended or split up.
-    pub fn forgive_renamed(&mut self, [before, after]: &[TestTexts; 2]) {
-        self.pair(|id| before.is_kept_in(test_name(id), after), |_, id| after_name(id).into());
+    pub fn forgive_renamed(&mut self, texts: &[TestTexts; 2]) {
+        let [before, after] = texts;
+        let is_kept = |id: &&String| before.is_kept_in(self.written_name(id, texts), after);
+        let kept: BTreeSet<String> = self.lost.iter().filter(is_kept).cloned().collect();
+        let values = |missing: &Self, id: &str| id[group(id).len() + missing.written_name(id, texts).len()..].into();
+        self.pair(|id| kept.contains(id), values);
     }
 
     /// A test that keeps its name was only edited, if its whole group or file is gone and its old text has run.
@@ -85,23 +89,37 @@ impl Missing {
     /// A case's values are part of its id, so an edited case has another id. A new case of the same test stands for one
     /// whose old text has run, like that of any edited test. A test that had no table counts as its only case.
     pub fn forgive_edited_cases(&mut self, ran_as_written: &BTreeSet<String>, texts: &[TestTexts; 2]) {
-        let ids = self.new.iter().chain(&self.lost);
-        let tables: HashMap<String, String> = ids.map(|id| (id.clone(), self.table(id, texts))).collect();
-        // With too few new cases, nothing tells which of the old ones is gone.
+        let tables = self.tables(texts);
+        // With too few new cases, nothing tells which of the old ones is gone. A newly skipped one may be an old one.
+        let gained = self.new.iter().chain(self.before.skipped()).zip(repeat(1));
+        let gone = self.lost.iter().chain(self.now.skipped()).zip(repeat(-1));
         let mut surplus: HashMap<&str, isize> = HashMap::new();
-        for (id, change) in self.new.iter().zip(repeat(1)).chain(self.lost.iter().zip(repeat(-1))) {
+        for (id, change) in gained.chain(gone) {
             *surplus.entry(&tables[id]).or_default() += change;
         }
         let is_edited = |id: &str| ran_as_written.contains(id) && surplus[tables[id].as_str()] >= 0;
         self.pair(is_edited, |_, id| tables[id].clone());
     }
 
-    /// The test that `id` is a case of. Libraries for unittest append a case's values to the name that is written.
-    fn table(&self, id: &str, texts: &[TestTexts; 2]) -> String {
+    /// The test that each id is a case of. A group that only one side has is left out, since it may have moved.
+    fn tables(&self, texts: &[TestTexts; 2]) -> HashMap<String, String> {
+        let groups =
+            [&self.before, &self.now].map(|report| BTreeSet::from_iter(report.tests.keys().map(|id| group(id))));
+        let table = |id: &String| {
+            let has_moved = id.contains("::") && groups.iter().any(|groups| !groups.contains(group(id)));
+            let group = if has_moved { "" } else { group(id) };
+            (id.clone(), format!("{group}{}", self.written_name(id, texts)))
+        };
+        let skipped = self.before.skipped().chain(self.now.skipped());
+        self.new.iter().chain(&self.lost).chain(skipped).map(table).collect()
+    }
+
+    fn written_name<'a>(&self, id: &'a str, [before, after]: &[TestTexts; 2]) -> &'a str {
         let name = test_name(id);
-        let is_whole = self.parts[id].is_title || !after_name(id).is_empty();
-        let is_written = |stem: &&str| is_whole || texts.iter().any(|texts| texts.spells(stem));
-        format!("{}{}", group(id), stems(name).find(is_written).unwrap_or(name))
+        if !after_name(id).is_empty() || self.parts.get(id).is_some_and(|parts| parts.is_title) {
+            return name;
+        }
+        if self.before.tests.contains_key(id) { before.written(name) } else { after.written(name) }
     }
 
     /// A title that no file spells out is made from a case's values. Nothing tells which table it is from, so a new one

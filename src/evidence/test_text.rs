@@ -24,7 +24,7 @@ pub fn names_in<'n>(line: &str, names: &BTreeSet<&'n str>) -> impl Iterator<Item
 
 /// A name, and then each part of it that ends before an underscore, the longest first. The first word, which is
 /// `test` in most names and occurs in most files, is left out.
-pub fn stems(name: &str) -> impl Iterator<Item = &str> {
+fn stems(name: &str) -> impl Iterator<Item = &str> {
     let shorter = name.rmatch_indices('_').map(|(end, _)| &name[..end]);
     once(name).chain(shorter.filter(|stem| stem.contains('_')))
 }
@@ -60,6 +60,7 @@ impl TestTexts {
         let spelled = lines.flat_map(|line| names_in(line, &stems)).map(String::from).collect();
 
         let mut texts = Self { spelled, ..Self::default() };
+        let names = names.into_iter().map(|name| texts.written(name)).collect();
         let mut next_position = 0..;
         for Body { name, code } in files.iter().flat_map(|file| bodies_in(file, &names)) {
             for (line, position) in code.lines.iter().zip(&mut next_position) {
@@ -72,6 +73,11 @@ impl TestTexts {
 
     pub fn spells(&self, name: &str) -> bool {
         self.spelled.contains(name)
+    }
+
+    /// Libraries for unittest append a case's values to the name that is written.
+    pub fn written<'a>(&self, name: &'a str) -> &'a str {
+        stems(name).find(|stem| self.spells(stem)).unwrap_or(name)
     }
 
     /// Whether the `other` tests have every line of this one, in its order.

@@ -81,6 +81,10 @@ impl TestReport {
         self.tests.keys().filter(|id| self.passes(id) > 0)
     }
 
+    pub fn skipped(&self) -> impl Iterator<Item = &String> {
+        self.tests.keys().filter(|id| self.has(id, TestOutcome::Skipped))
+    }
+
     pub fn failed(&self) -> impl Iterator<Item = &String> {
         self.tests.keys().filter(|id| self.has(id, TestOutcome::Failed))
     }

@@ -154,6 +154,19 @@ fn a_new_test_that_is_skipped_is_named() {
 }
 
 #[test]
+fn an_old_table_that_skips_more_cases_is_named() {
+    // The base, the head, and what is named.
+    let rows = [
+        ("0 +a::p[c0] +a::p[c1]", "0 +a::p[c0] +a::p[c1] ~a::p[c2]", "a::p[c2]"),
+        ("0 +a::p[c0] ~a::p[c1]", "0 +a::p[c0] +a::p[c1] ~a::p[c2]", ""),
+        ("0 +a::p[c0] +a::p[c1]", "0 +a::p[c0] ~a::p[c1]", ""),
+    ];
+    for (base, head, named) in rows {
+        assert_eq!(judge::compare(&run(base), &run(head)).skipped.join(" "), named, "{base} / {head}");
+    }
+}
+
+#[test]
 fn reverted_hunks() {
     use HunkResult::*;
     let rows = [
