@@ -201,7 +201,8 @@ fn forgive_edits(change: &Change, missing: &mut Missing, as_written: &Observed) 
     // A renamed file takes its tests along, edited or not.
     let renamed = change.project.git.renamed(&change.base.sha, &change.head.sha)?;
     let stayed = before.iter().filter(|(path, _)| !renamed.contains_key(*path));
-    missing.forgive_moved(&test_text::rewritten(&missing.lost, stayed, &after));
+    let changed = change.paths().map(String::as_str).collect();
+    missing.forgive_moved(&test_text::rewritten(&missing.lost, stayed, &after), &changed);
 
     let texts = [TestTexts::of(&missing.lost, &before), TestTexts::of(missing.new_tests(), &after)];
     missing.forgive_edited(&texts, as_written);

@@ -31,6 +31,7 @@ struct Parts {
     /// Its name there.
     name: String,
     is_title: bool,
+    file: Option<String>,
 }
 
 impl Missing {
@@ -53,11 +54,15 @@ impl Missing {
     }
 
     /// A new test of the same name stands for a lost one, in another file or in another group of its file, unless that
-    /// name is among the `rewritten`.
-    pub fn forgive_moved(&mut self, rewritten: &BTreeSet<String>) {
-        let has_its_text = |id: &str| !rewritten.contains(test_name(id));
-        self.pair(has_its_text, |missing, id| missing.parts[id].name.clone());
-        self.pair(has_its_text, |_, id| without_groups(id));
+    /// name is among the `rewritten`. Nothing moves within or out of a file that is not among the `changed`.
+    pub fn forgive_moved(&mut self, rewritten: &BTreeSet<String>, changed: &BTreeSet<&str>) {
+        let has_moved = |id: &&String| {
+            !rewritten.contains(test_name(id))
+                && self.parts[*id].file.as_deref().is_none_or(|file| changed.contains(file))
+        };
+        let moved: BTreeSet<String> = self.lost.iter().filter(has_moved).cloned().collect();
+        self.pair(|id| moved.contains(id), |missing, id| missing.parts[id].name.clone());
+        self.pair(|id| moved.contains(id), |_, id| without_groups(id));
     }
 
     /// `texts` are those of the lost tests and of the new ones.
@@ -91,8 +96,8 @@ impl Missing {
     pub fn forgive_edited_cases(&mut self, ran_as_written: &BTreeSet<String>, texts: &[TestTexts; 2]) {
         let tables = self.tables(texts);
         // With too few new cases, nothing tells which of the old ones is gone. A newly skipped one may be an old one.
-        let gained = self.new.iter().chain(self.before.skipped()).zip(repeat(1));
-        let gone = self.lost.iter().chain(self.now.skipped()).zip(repeat(-1));
+        let gained = self.new.iter().chain(no_cases(&self.before)).zip(repeat(1));
+        let gone = self.lost.iter().chain(no_cases(&self.now)).zip(repeat(-1));
         let mut surplus: HashMap<&str, isize> = HashMap::new();
         for (id, change) in gained.chain(gone) {
             *surplus.entry(&tables[id]).or_default() += change;
@@ -106,12 +111,15 @@ impl Missing {
         let groups =
             [&self.before, &self.now].map(|report| BTreeSet::from_iter(report.tests.keys().map(|id| group(id))));
         let table = |id: &String| {
-            let has_moved = id.contains("::") && groups.iter().any(|groups| !groups.contains(group(id)));
+            let name = self.written_name(id, texts);
+            // Otherwise the end of an id may be a file's extension.
+            let is_name = id.contains("::") || name != test_name(id);
+            let has_moved = is_name && groups.iter().any(|groups| !groups.contains(group(id)));
             let group = if has_moved { "" } else { group(id) };
-            (id.clone(), format!("{group}{}", self.written_name(id, texts)))
+            (id.clone(), format!("{group}{name}"))
         };
-        let skipped = self.before.skipped().chain(self.now.skipped());
-        self.new.iter().chain(&self.lost).chain(skipped).map(table).collect()
+        let others = no_cases(&self.before).chain(no_cases(&self.now));
+        self.new.iter().chain(&self.lost).chain(others).map(table).collect()
     }
 
     fn written_name<'a>(&self, id: &'a str, [before, after]: &[TestTexts; 2]) -> &'a str {
@@ -199,9 +207,17 @@ fn parts(run: &TestRun) -> impl Iterator<Item = (String, Parts)> {
         let name = runners::local_name(runner, id);
         // A parameter stands only for another of the same test.
         let place = if test_function(id) != id { test_function(id) } else { id.strip_suffix(name).unwrap_or_default() };
-        (id.clone(), Parts { place: place.into(), name: name.into(), is_title: runners::has_titles(runner) })
+        let file = runners::file_of(runner, id).map(String::from);
+        (id.clone(), Parts { place: place.into(), name: name.into(), is_title: runners::has_titles(runner), file })
     };
     run.reports.iter().flat_map(move |(runner, report)| report.tests.keys().map(move |id| of(*runner, id)))
+}
+
+/// The ids that check nothing themselves: the skipped ones, and Go's tests that hold subtests.
+fn no_cases(report: &TestReport) -> impl Iterator<Item = &String> {
+    let subtests = report.tests.keys().filter(|id| after_name(id).starts_with('/'));
+    let parents = subtests.filter_map(|id| Some(report.tests.get_key_value(id.rsplit_once('/')?.0)?.0));
+    report.skipped().chain(parents).collect::<BTreeSet<_>>().into_iter()
 }
 
 fn without_groups(id: &str) -> String {

@@ -30,6 +30,10 @@ impl Runner for JavaScript {
         Ok(vec![request.before_own("NODE_OPTIONS", &options, " ")])
     }
 
+    fn has_paths(&self) -> bool {
+        true
+    }
+
     fn can_select(&self) -> bool {
         true
     }

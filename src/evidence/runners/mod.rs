@@ -53,6 +53,11 @@ trait Runner {
         false
     }
 
+    /// Whether an id starts with the path of the test's file.
+    fn has_paths(&self) -> bool {
+        false
+    }
+
     /// Those of its tests that are written in the file at `path`, which holds `text`.
     fn tests_in<'a>(&self, report: &'a TestReport, path: &str, _text: &str) -> Vec<&'a String> {
         named_after(report, path).collect()
@@ -134,6 +139,11 @@ pub fn names_file(run: &TestRun, path: &str) -> bool {
 /// The part of an id that stays the same when the test's file is moved or renamed.
 pub fn local_name(runner: TestRunner, id: &str) -> &str {
     of(runner).local_name(id)
+}
+
+/// The path of a test's file, if its id has that.
+pub fn file_of(runner: TestRunner, id: &str) -> Option<&str> {
+    id.split_once("::").map(|(path, _)| path).filter(|_| of(runner).has_paths())
 }
 
 /// Whether a test's name is a string, which its file may compute.

@@ -19,6 +19,10 @@ impl Runner for Pytest {
         Some(junit::parse(&run.request.clean(&read_report(&run.request.folder.join(XML))?)))
     }
 
+    fn has_paths(&self) -> bool {
+        true
+    }
+
     fn can_select(&self) -> bool {
         true
     }

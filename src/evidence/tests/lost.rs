@@ -17,6 +17,8 @@ fn a_test_is_lost_only_if_the_change_took_it_away() {
         ("0 +a::Old::t[x]", "0 +a::New::t[y]", "0 +a::Old::t[x]", "a::Old::t[x]", ""),
         ("0 +a::Old::rewritten", "0 +a::New::rewritten", "0 +a::Old::rewritten", "a::Old::rewritten", ""),
         ("0 +a::Old::t", "0 +b::New::t", "0 +a::Old::t", "a::Old::t", ""),
+        ("0 +same::Old::t", "0 +same::New::t", "0 +same::Old::t", "same::Old::t", ""),
+        ("0 +same::t", "0 +b::t", "0 +same::t", "same::t", ""),
         ("0 +old.sh", "0 +new.sh", "0 +old.sh", "old.sh", ""),
         ("0 +a::TestA/x", "0 +a::TestA/y", "0 +a::TestA/x", "a::TestA/x", ""),
         ("0 +a::Old::t +a::Old::t", "0 +a::New::t", "0 +a::Old::t", "a::Old::t", ""),
@@ -33,7 +35,7 @@ fn a_test_is_lost_only_if_the_change_took_it_away() {
     ];
     for (base, head, again, lost, replayed) in rows {
         let mut missing = Missing::between(&run(base), &run(head));
-        missing.forgive_moved(&["rewritten".to_owned()].into());
+        missing.forgive_moved(&["rewritten".to_owned()].into(), &["a", "b"].into());
         missing.compare_with(&run(again), &missing.may_be_replayed(&[]));
         assert_eq!([missing.lost.join(" "), missing.replayed.join(" ")], [lost, replayed], "{base} / {head} / {again}");
     }
@@ -84,6 +86,9 @@ fn a_new_case_stands_for_one_that_has_run_as_written() {
         ("0 +t", "0 +t[y]", "", ""),
         ("0 +t", "0 +u[y]", "", "t"),
         ("0 +a::TestA +a::TestA/x", "0 +a::TestA +a::TestA/y", "", ""),
+        ("0 +a::TestA +a::TestA/x", "0 +a::TestA +a::TestA/g +a::TestA/g/x", "", ""),
+        ("0 +a::TestA/x +a::TestA/y", "0 +a::TestA/g +a::TestA/g/x", "", "a::TestA/x a::TestA/y"),
+        ("0 +a::TestA/x +a::TestA/y", "0 +a::TestA/x +a::TestA/x/z", "", "a::TestA/y"),
         ("0 +a::TestA +a::TestA/x", "0 +a::TestA +a::TestB/x", "", "a::TestA/x"),
     ];
     for (base, head, not_run, lost) in rows {
@@ -118,6 +123,7 @@ fn a_name_that_extends_a_written_one_is_a_case_of_that_test() {
         ("0 +a::t_f_0_a", "0 +a::t_f_0_b ~a::t_f_1_a", table, table, "a::t_f_0_a"),
         ("0 +a::t_f_0_a ~a::t_f_1_b", "0 ~a::t_f_0_b +a::t_f_1_a", table, table, ""),
         ("0 +a::t_f_0_a", "0 +b::t_f_0_b +b::t_f_1_a", table, table, ""),
+        ("0 +a.T.t_f_0_a", "0 +b.T.t_f_0_b +b.T.t_f_1_a", table, table, ""),
         ("0 +a::t_f_0_a", "0 +a::t_g_0_a", table, "def t_g(x): f(x)", ""),
         ("0 +a::t_f_0_a", "0 +a::t_g_0_a", table, "def t_g(x): g(x)", "a::t_f_0_a"),
         ("0 +a::t_g_0", "0 +a::t_g_1", table, table, "a::t_g_0"),
