@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from typing import TYPE_CHECKING, Any, Generator
 
 import dispatch_selection as selection
@@ -81,6 +82,7 @@ class Reporter:
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self.root = root_of(session.config)
         self.report = Report("pytest")
+        self.skipped_subtests: Counter[str] = Counter()
 
     @hook(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -93,7 +95,11 @@ class Reporter:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         is_subtest = hasattr(report, "context")
-        if report.failed or (not is_subtest and (report.skipped or report.when == "call")):
+        if is_subtest and report.skipped:
+            # The test itself still passes, even if none of its subtests has run.
+            self.skipped_subtests[report.nodeid] += 1
+            self.report.write("skipped", f"{self.root}{report.nodeid}[subtest {self.skipped_subtests[report.nodeid]}]")
+        elif report.failed or (not is_subtest and (report.skipped or report.when == "call")):
             outcome: str = "skipped" if hasattr(report, "wasxfail") else report.outcome
             if outcome != "rerun":
                 self.report.write(outcome, self.root + report.nodeid)
