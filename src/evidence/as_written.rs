@@ -7,6 +7,7 @@ use super::change::{Change, WrittenTests};
 use super::code_diff::{self, Code};
 use super::code_hunk::CodeHunk;
 use super::judge;
+use super::packages::translate;
 use super::trials::{Trial, Trials};
 use crate::model::{AsWritten, Commit, Exit, Result, Selection, TestRun, test_name};
 
@@ -91,6 +92,7 @@ fn run_twice(trials: &mut Trials, commit: &Commit, only: &Selection, wanted: Opt
     }
 
     let results = judge::results(base, &run);
+    let results = translate(results.clone(), &results, &judge::results(base, base));
     Ok(Observed { result, ran: results.passed().chain(results.failed()).cloned().collect() })
 }
 

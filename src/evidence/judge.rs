@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::packages::translate;
 use crate::model::{
     AsWritten, Exit, Grade, HunkResult, Reporters, TestEvidence, TestOutcome, TestReport, TestRun, TestRunner,
     test_function, test_name,
@@ -205,12 +206,13 @@ fn by_function<'a>(ids: impl Iterator<Item = &'a String>) -> BTreeMap<&'a str, V
 
 /// The tests that failed `without` the change, or in the `first` failing run, and that the head skips or lacks.
 pub fn abandoned(base: &TestRun, head: &TestRun, without: &TestRun, first: Option<&TestRun>) -> Vec<String> {
+    let before = results(base, base);
     let now = results(base, head);
-    let red = results(base, without);
+    let red = translate(results(base, without), &before, &now);
     let has = by_function(now.passed());
     let mut abandoned = BTreeSet::new();
     for run in [without].into_iter().chain(first) {
-        let earlier = results(base, run);
+        let earlier = translate(results(base, run), &before, &now);
         let had = by_function(earlier.tests.keys().filter(|id| !earlier.has(id, TestOutcome::Skipped)));
         let cases = |functions: &BTreeMap<&str, Vec<_>>, id| functions.get(test_function(id)).map_or(0, Vec::len);
         let unmet = earlier.failed().filter(|id| now.passes(id) == 0 && !now.has(id, TestOutcome::Failed));
@@ -244,7 +246,7 @@ pub struct Without<'a> {
 pub fn grade(base: &TestRun, head: &TestRun, without: &Without) -> (Grade, Vec<String>) {
     let before = results(base, base);
     let now = results(base, head);
-    let red = results(base, without.run);
+    let red = translate(results(base, without.run), &before, &now);
     let named: Vec<String> = red.failed().filter(|id| now.passes(id) > 0).cloned().collect();
     if !named.is_empty() {
         return (Grade::Named, named);

@@ -13,6 +13,7 @@ mod hunks;
 pub mod judge;
 mod lost;
 pub mod merged;
+mod packages;
 pub mod proof;
 pub mod reports;
 pub mod runners;

@@ -65,6 +65,31 @@ fn grades() {
 }
 
 #[test]
+fn a_test_keeps_its_failure_when_its_package_is_renamed() {
+    // The head, the run without the change, the tests that are fixed, and those that are abandoned.
+    let rows = [
+        ("0 +v2::old +v2::t", "1 +m::old -m::t", "v2::t", ""),
+        ("0 +v2::old ~v2::t", "1 +m::old -m::t", "", "v2::t"),
+        ("0 +m::old +other::t", "1 +m::old -m::t", "", "m::t"),
+        ("0 +v2::old +v2::t +other::t", "1 +m::old -m::t", "", "m::t"),
+        ("0 +other::t", "1 -m::t +other::t", "", "m::t"),
+    ];
+    for (head, without, fixed, abandoned) in rows {
+        let [base, head, run] = ["0 +m::old", head, without].map(run);
+        let edited = &Default::default();
+        let without = Without {
+            run: &run,
+            has_tests_of_new_items: false,
+            has_old_selection: false,
+            edited,
+            changes_only_fixtures: false,
+        };
+        assert_eq!(judge::grade(&base, &head, &without).1.join(" "), fixed, "{head:?}");
+        assert_eq!(judge::abandoned(&base, &head, &run, None).join(" "), abandoned, "{head:?}");
+    }
+}
+
+#[test]
 fn a_failing_test_may_be_renamed_but_not_abandoned() {
     // The first failing run, the head, and the run without the change.
     let rows = [

@@ -20,6 +20,14 @@ fn pytest_behind_other_programs_and_with_its_own_options() {
 }
 
 #[test]
+fn pytest_shows_a_subtest_that_is_skipped() {
+    let tests = "import pytest, shop\ndef test_sum(subtests):\n    with subtests.test(): assert shop.total([1]) == 1\n";
+    let project = Project::new("python -m pytest", "", &[python::FILES[0], ("test_shop.py", tests)]);
+    let skip = ("test_shop.py", "assert shop", "pytest.skip(); assert shop");
+    assert_eq!(project.evidence(&[skip], 1)["skipped"], json!(["test_shop.py::test_sum[subtest 1]"]));
+}
+
+#[test]
 fn hunks_are_reverted_in_the_sandbox() {
     let config = "[evidence]\nhunk_time = '5m'\n[workspace]\nsandbox = 'bubblewrap'";
     let interpreter = Path::new(&component("REAL_PYTEST")).with_file_name("python").canonicalize().unwrap();
@@ -85,6 +93,15 @@ fn go() {
     let test = ("shop_test.go", "", "func TestRefund(t *testing.T) { if Total(-1) != -1 { t.Fail() } }\n");
     let found = project.names(&[("shop.go", "price * price", "price"), test], "shop::TestRefund");
     assert_eq!(found["hunks"][0]["result"], "noticed");
+}
+
+#[test]
+fn a_go_module_may_be_renamed_while_its_tests_change() {
+    let table = "package shop\nimport \"testing\"\nfunc TestRows(t *testing.T) { t.Run(\"a\", func(*testing.T) {}) }\n";
+    let project = go_project(&[("shop.go", "package shop\nconst Tax = 1\n"), ("rows_test.go", table)]);
+    let test = ("shop_test.go", "", "func TestTax(t *testing.T) { if Tax != 2 { t.Fail() } }\n");
+    let edits = [("go.mod", "shop", "shop/v2"), ("shop.go", "1", "2"), ("rows_test.go", "\"a\"", "\"b\""), test];
+    project.names(&edits, "shop/v2::TestTax");
 }
 
 #[test]
