@@ -14,7 +14,7 @@ use super::{excused, hunks, judge, suite};
 use crate::context::Project;
 use crate::model::{
     AsWritten, Commit, Exit, FlakyTest, Grade, HunkResult, Result, RevertedHunk, Selection, Sha, TestEvidence, TestRun,
-    Waiver,
+    Waiver, test_name,
 };
 
 pub struct Request<'a, 'p> {
@@ -73,6 +73,9 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     let change = Change::new(project, base, head, base_run)?;
     evidence.changed_tests = change.split.changed_tests.clone();
     evidence.known_failures = project.config.evidence.known_failures.clone();
+    if base_run.exit != Exit::SUCCESS {
+        evidence.skipped = written_by(&change, head_run, evidence.skipped)?;
+    }
     if evidence.failure.is_some() {
         if head_run.exit == Exit::SUCCESS {
             evidence.lost = Missing::between(base_run, head_run).lost;
@@ -108,6 +111,15 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     evidence.lost = missing.lost;
     evidence.runs = trials.logs;
     Ok(evidence)
+}
+
+/// Those of these tests that the change adds to a file. A failing run of the base may have stopped before an old one.
+fn written_by(change: &Change, head_run: &TestRun, mut ids: Vec<String>) -> Result<Vec<String>> {
+    let new = change.written_tests(head_run, change.head)?;
+    let paths = Vec::from_iter(new.paths.iter().map(String::as_str));
+    let old = TestTexts::of(&ids, &change.files(change.base, &paths)?);
+    ids.retain(|id| new.ids.binary_search(id).is_ok() && !old.spells(test_name(id)));
+    Ok(ids)
 }
 
 fn add_proof(evidence: &mut TestEvidence, proof: &Proof, waiver: Option<Waiver>) {

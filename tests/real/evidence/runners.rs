@@ -28,6 +28,18 @@ fn pytest_shows_a_subtest_that_is_skipped() {
 }
 
 #[test]
+fn a_skipped_test_that_a_failing_base_never_reached_is_not_new() {
+    let tests = "import unittest, shop\nclass Shop(unittest.TestCase):\n    \
+                 def test_a(self): assert shop.total([-1]) == -1\n    def test_b(self): self.skipTest('')\n";
+    let other =
+        ("test_tax.py", "import unittest\nclass Tax(unittest.TestCase):\n    def test_c(self): self.skipTest('')\n");
+    let project =
+        Project::new("python -m unittest --failfast", "", &[python::FILES[0], ("test_shop.py", tests), other]);
+    let new = ("test_shop.py", "", "    def test_d(self): self.skipTest('')\n");
+    assert_eq!(project.evidence(&[python::FIX, new], 0)["skipped"], json!(["test_shop.Shop.test_d"]));
+}
+
+#[test]
 fn hunks_are_reverted_in_the_sandbox() {
     let config = "[evidence]\nhunk_time = '5m'\n[workspace]\nsandbox = 'bubblewrap'";
     let interpreter = Path::new(&component("REAL_PYTEST")).with_file_name("python").canonicalize().unwrap();
