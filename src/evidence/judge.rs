@@ -129,21 +129,14 @@ fn skipped_new_tests(before: &TestReport, now: &TestReport) -> Vec<String> {
     let running: BTreeSet<&str> = now.passed().map(|id| test_function(id)).collect();
     let is_new = |id: &str| !old_names.contains(test_name(id)) || !id.contains("::") && !before.tests.contains_key(id);
     // Cases may be known by their positions alone, so this one may be an old one that has moved down.
-    let skips = [before, now].map(skips_by_function);
+    let old_functions: BTreeSet<&str> = before.tests.keys().map(|id| test_function(id)).collect();
+    let had = by_function(before.skipped());
+    let has = by_function(now.skipped());
     let joins_old_table = |id: &str| {
-        let had = skips[0].get(test_function(id));
-        !before.tests.contains_key(id) && had.is_some_and(|had| skips[1][test_function(id)] > *had)
+        !before.tests.contains_key(id) && old_functions.contains(test_function(id)) && cases(&has, id) > cases(&had, id)
     };
     let skipped = now.tests.iter().filter(|(_, outcomes)| only_skipped(outcomes)).map(|(id, _)| id);
     skipped.filter(|id| is_new(id) && !running.contains(test_function(id)) || joins_old_table(id)).cloned().collect()
-}
-
-fn skips_by_function(report: &TestReport) -> BTreeMap<&str, usize> {
-    let mut skips = BTreeMap::new();
-    for (id, outcomes) in &report.tests {
-        *skips.entry(test_function(id)).or_default() += usize::from(outcomes.contains(&TestOutcome::Skipped));
-    }
-    skips
 }
 
 /// Why the tests fail although their command exited 0.
@@ -204,6 +197,11 @@ fn by_function<'a>(ids: impl Iterator<Item = &'a String>) -> BTreeMap<&'a str, V
     functions
 }
 
+/// How many cases the test of this id has among `functions`.
+fn cases(functions: &BTreeMap<&str, Vec<&String>>, id: &str) -> usize {
+    functions.get(test_function(id)).map_or(0, Vec::len)
+}
+
 /// The tests that failed `without` the change, or in the `first` failing run, and that the head skips or lacks.
 pub fn abandoned(base: &TestRun, head: &TestRun, without: &TestRun, first: Option<&TestRun>) -> Vec<String> {
     let before = results(base, base);
@@ -214,7 +212,6 @@ pub fn abandoned(base: &TestRun, head: &TestRun, without: &TestRun, first: Optio
     for run in [without].into_iter().chain(first) {
         let earlier = translate(results(base, run), &before, &now);
         let had = by_function(earlier.tests.keys().filter(|id| !earlier.has(id, TestOutcome::Skipped)));
-        let cases = |functions: &BTreeMap<&str, Vec<_>>, id| functions.get(test_function(id)).map_or(0, Vec::len);
         let unmet = earlier.failed().filter(|id| now.passes(id) == 0 && !now.has(id, TestOutcome::Failed));
         let (skipped, mut missing): (Vec<_>, Vec<_>) = unmet.partition(|id| now.has(id, TestOutcome::Skipped));
         missing.retain(|id| cases(&has, id) < cases(&had, id));

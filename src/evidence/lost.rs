@@ -45,7 +45,7 @@ impl Missing {
         let parts = if lost.is_empty() { HashMap::new() } else { parts(base).chain(parts(head)).collect() };
 
         let mut missing = Self { lost, replayed: Vec::new(), before, now, new, parts };
-        missing.pair(|_| true, |_, id| case(id));
+        missing.pair(|_, _| true, |_, id| case(id));
         missing
     }
 
@@ -56,13 +56,12 @@ impl Missing {
     /// A new test of the same name stands for a lost one, in another file or in another group of its file, unless that
     /// name is among the `rewritten`. Nothing moves within or out of a file that is not among the `changed`.
     pub fn forgive_moved(&mut self, rewritten: &BTreeSet<String>, changed: &BTreeSet<&str>) {
-        let has_moved = |id: &&String| {
-            !rewritten.contains(test_name(id))
-                && self.parts[*id].file.as_deref().is_none_or(|file| changed.contains(file))
+        let may_move = |missing: &Self, id: &str| {
+            let file = missing.parts[id].file.as_deref();
+            !rewritten.contains(test_name(id)) && file.is_none_or(|file| changed.contains(file))
         };
-        let moved: BTreeSet<String> = self.lost.iter().filter(has_moved).cloned().collect();
-        self.pair(|id| moved.contains(id), |missing, id| missing.parts[id].name.clone());
-        self.pair(|id| moved.contains(id), |_, id| without_groups(id));
+        self.pair(may_move, |missing, id| missing.parts[id].name.clone());
+        self.pair(may_move, |_, id| without_groups(id));
     }
 
     /// `texts` are those of the lost tests and of the new ones.
@@ -77,17 +76,17 @@ impl Missing {
     /// A new test stands for a lost one if no line of that is gone: it was only renamed, extended or split up.
     pub fn forgive_renamed(&mut self, texts: &[TestTexts; 2]) {
         let [before, after] = texts;
-        let is_kept = |id: &&String| before.is_kept_in(self.written_name(id, texts), after);
-        let kept: BTreeSet<String> = self.lost.iter().filter(is_kept).cloned().collect();
+        let is_kept = |missing: &Self, id: &str| before.is_kept_in(missing.written_name(id, texts), after);
         let values = |missing: &Self, id: &str| id[group(id).len() + missing.written_name(id, texts).len()..].into();
-        self.pair(|id| kept.contains(id), values);
+        self.pair(is_kept, values);
     }
 
     /// A test that keeps its name was only edited, if its whole group or file is gone and its old text has run.
     pub fn forgive_regrouped(&mut self, ran_as_written: &BTreeSet<String>) {
         let groups: BTreeSet<String> = self.now.tests.keys().map(|id| group(id).into()).collect();
         // Without that sign, the end of an id may be a file's extension.
-        let is_regrouped = |id: &str| ran_as_written.contains(id) && id.contains("::") && !groups.contains(group(id));
+        let is_regrouped =
+            |_: &Self, id: &str| ran_as_written.contains(id) && id.contains("::") && !groups.contains(group(id));
         self.pair(is_regrouped, |_, id| id[group(id).len()..].into());
     }
 
@@ -102,7 +101,7 @@ impl Missing {
         for (id, change) in gained.chain(gone) {
             *surplus.entry(&tables[id]).or_default() += change;
         }
-        let is_edited = |id: &str| ran_as_written.contains(id) && surplus[tables[id].as_str()] >= 0;
+        let is_edited = |_: &Self, id: &str| ran_as_written.contains(id) && surplus[tables[id].as_str()] >= 0;
         self.pair(is_edited, |_, id| tables[id].clone());
     }
 
@@ -137,11 +136,11 @@ impl Missing {
             let is_computed = missing.parts[id].is_title && texts.iter().all(|texts| !texts.spells(test_name(id)));
             String::from(if is_computed { group(id) } else { id })
         };
-        self.pair(|id| failed.binary_search_by(|it| it.as_str().cmp(id)).is_ok(), key);
+        self.pair(|_, id| failed.binary_search_by(|it| it.as_str().cmp(id)).is_ok(), key);
     }
 
     /// Forgives one lost test that `may_go` for each new test with the same key.
-    fn pair(&mut self, may_go: impl Fn(&str) -> bool, key: impl Fn(&Self, &str) -> String) {
+    fn pair(&mut self, may_go: impl Fn(&Self, &str) -> bool, key: impl Fn(&Self, &str) -> String) {
         if self.lost.is_empty() {
             return;
         }
@@ -154,7 +153,7 @@ impl Missing {
             let is_enough = |new: &mut String| self.now.passes(new) + self.now.passes(&id) >= self.before.passes(&id);
             let successors = spare.get_mut(&key(self, &id));
             let is_paired =
-                self.is_absent(&id) && may_go(&id) && successors.and_then(|it| it.pop_if(is_enough)).is_some();
+                self.is_absent(&id) && may_go(self, &id) && successors.and_then(|it| it.pop_if(is_enough)).is_some();
             if !is_paired {
                 self.lost.push(id);
             }
@@ -191,7 +190,7 @@ impl Missing {
             let outcomes = again.reports.values().filter_map(|report| report.tests.get(id)).flatten();
             outcomes.into_iter().any(|outcome| *outcome != TestOutcome::Skipped)
         };
-        self.pair(|id| !is_stable(id), |missing, id| missing.place(id).unwrap_or_default().into());
+        self.pair(|_, id| !is_stable(id), |missing, id| missing.place(id).unwrap_or_default().into());
 
         let is_replayed = |id: &String| may_be_replayed.binary_search(id).is_ok() && !is_stable(id);
         (self.replayed, self.lost) = std::mem::take(&mut self.lost).into_iter().partition(is_replayed);

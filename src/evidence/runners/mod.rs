@@ -143,7 +143,7 @@ pub fn local_name(runner: TestRunner, id: &str) -> &str {
 
 /// The path of a test's file, if its id has that.
 pub fn file_of(runner: TestRunner, id: &str) -> Option<&str> {
-    id.split_once("::").map(|(path, _)| path).filter(|_| of(runner).has_paths())
+    if of(runner).has_paths() { id.split_once("::").map(|(path, _)| path) } else { None }
 }
 
 /// Whether a test's name is a string, which its file may compute.

@@ -1,7 +1,7 @@
 use super::run;
 use crate::evidence::judge::{self, Without};
 use crate::evidence::lost::Missing;
-use crate::model::{Grade, HunkResult};
+use crate::model::{Grade, HunkResult, TestRun};
 
 #[test]
 fn what_fails_on_the_head_and_what_is_lost() {
@@ -64,6 +64,14 @@ fn grades() {
     }
 }
 
+/// The grade of a change that only adds tests and code.
+fn grade_unedited(base: &TestRun, head: &TestRun, run: &TestRun) -> (Grade, Vec<String>) {
+    let edited = &Default::default();
+    let without =
+        Without { run, has_tests_of_new_items: false, has_old_selection: false, edited, changes_only_fixtures: false };
+    judge::grade(base, head, &without)
+}
+
 #[test]
 fn a_test_keeps_its_failure_when_its_package_is_renamed() {
     // The head, the run without the change, the tests that are fixed, and those that are abandoned.
@@ -76,15 +84,7 @@ fn a_test_keeps_its_failure_when_its_package_is_renamed() {
     ];
     for (head, without, fixed, abandoned) in rows {
         let [base, head, run] = ["0 +m::old", head, without].map(run);
-        let edited = &Default::default();
-        let without = Without {
-            run: &run,
-            has_tests_of_new_items: false,
-            has_old_selection: false,
-            edited,
-            changes_only_fixtures: false,
-        };
-        assert_eq!(judge::grade(&base, &head, &without).1.join(" "), fixed, "{head:?}");
+        assert_eq!(grade_unedited(&base, &head, &run).1.join(" "), fixed, "{head:?}");
         assert_eq!(judge::abandoned(&base, &head, &run, None).join(" "), abandoned, "{head:?}");
     }
 }
@@ -136,17 +136,8 @@ fn only_what_fails_twice_counts() {
         ("1 !", "1 !", Grade::LoadError, "a b", ""),
     ];
     for (first, second, grade, fixed, flaky) in rows {
-        let [first, second] = [first, second].map(|text| {
-            let edited = &Default::default();
-            let without = Without {
-                run: &run(text),
-                has_tests_of_new_items: false,
-                has_old_selection: false,
-                edited,
-                changes_only_fixtures: false,
-            };
-            judge::grade(&run("0 +old"), &run("0 +old +a +b"), &without)
-        });
+        let [first, second] =
+            [first, second].map(|text| grade_unedited(&run("0 +old"), &run("0 +old +a +b"), &run(text)));
         let found = judge::twice(first, second);
         assert_eq!((found.0, &*found.1.join(" "), &*found.2.join(" ")), (grade, fixed, flaky));
     }
