@@ -7,10 +7,10 @@ use crate::model::{HunkResult, Result, RevertedHunk};
 use crate::rules::diff::file_kind::{FileKind, configures_linter, configures_runner, file_kind};
 
 const HEADER_LINES: u32 = 10;
-/// What other programs than the tests read or run, as `.gitignore` patterns: git, type checkers, benchmarks and
-/// documentation.
-const TOOLING: &str = ".gitignore .gitattributes *.pyi *.d.ts /bench /benches /benchmark /benchmarks \
-    *.bench.* /doc /docs /example /examples";
+/// What other programs than the tests read or run, as `.gitignore` patterns: git, type checkers, coverage reports,
+/// benchmarks and documentation.
+const TOOLING: &str = ".gitignore .gitattributes *.pyi *.d.ts /codecov.yml /bench /benches /benchmark \
+    /benchmarks *.bench.* /doc /docs /example /examples";
 
 pub fn mark(change: &Change, hunks: &mut [RevertedHunk]) -> Result<()> {
     let mut unnoticed: Vec<_> = hunks.iter_mut().filter(|hunk| hunk.result == HunkResult::Unnoticed).collect();
@@ -33,7 +33,8 @@ fn tooling(paths: &[&str]) -> Result<Vec<String>> {
         is_for_packaging || configures_linter(path) || configures_runner(path)
     };
     // Such as `build.rs`, or a module that happens to be called `setup.py`.
-    let is_program = |path: &str| path.ends_with(".rs") || path.ends_with(".py") && path.contains('/');
+    let is_program =
+        |path: &str| path.ends_with(".rs") || path.ends_with(".py") && path.contains('/') || path.starts_with("src/");
     // Tools keep their settings in hidden files at the root, but the program itself reads `.env`.
     let is_hidden = |path: &str| path.starts_with('.') && !path.starts_with(".env");
     let is_tooling = |path: &&str| patterns.is_match(path) || is_hidden(path) || is_setting(path) && !is_program(path);
@@ -91,6 +92,9 @@ mod tests {
             "go.mod",
             "tox.ini",
             "docs/conf.py",
+            "playwright.config.ts",
+            "codecov.yml",
+            "web/.eslintrc.cjs",
         ];
         let code = [
             "shop/tax.py",
@@ -101,6 +105,10 @@ mod tests {
             ".env.production",
             "build.rs",
             "shop/setup.py",
+            "makefile_parser.py",
+            "parser/makefile.go",
+            "lib/eslintrcLoader.js",
+            "src/jest.config.loader.js",
         ];
         assert_eq!(tooling(&[&excused[..], &code].concat()).unwrap(), excused);
     }

@@ -28,9 +28,11 @@ const MANIFESTS: &[&str] = &[
 const REQUIREMENTS: &[&str] =
     &["setup.py", "setup.cfg", "pom.xml", "environment.yml", "libs.versions.toml", "go.work", ".gitmodules"];
 
-/// How the names start of files that configure test runners and builds.
+/// The names of files that configure test runners and builds. One that ends in a dot stands for any extension.
 const RUNNER_FILES: &[&str] = &[
     "makefile",
+    "makefile.am",
+    "makefile.in",
     "gnumakefile",
     "justfile",
     "package.json",
@@ -43,9 +45,10 @@ const RUNNER_FILES: &[&str] = &[
     "conftest.py",
     "noxfile.py",
     ".npmrc",
-    ".mocharc",
+    ".mocharc.",
     "jest.config.",
     "vitest.config.",
+    "playwright.config.",
     "nextest.toml",
 ];
 /// The same for linters and type checkers, without a leading dot.
@@ -56,11 +59,14 @@ const LINTER_FILES: &[&str] = &[
     "pylintrc",
     "pyrightconfig.json",
     "eslintrc",
+    "eslintrc.",
     "eslintignore",
     "eslint.config.",
-    "oxlintrc",
+    "oxlintrc.",
     "biome.json",
+    "biome.jsonc",
     "stylelintrc",
+    "stylelintrc.",
     "stylelint.config.",
     "prettierignore",
     "golangci.",
@@ -70,6 +76,7 @@ const LINTER_FILES: &[&str] = &[
     "shellcheckrc",
     "swiftlint.yml",
     "phpstan.neon",
+    "phpstan.neon.dist",
     "clang-tidy",
     "pre-commit-config.yaml",
 ];
@@ -117,14 +124,16 @@ pub fn is_migration(path: &str) -> bool {
 pub fn configures_linter(path: &str) -> bool {
     let name = file_name(path);
     let is_for_typescript = (name.starts_with("tsconfig.") || name.starts_with("jsconfig.")) && name.ends_with(".json");
-    let is_listed = LINTER_FILES.iter().any(|start| name.trim_start_matches('.').starts_with(start));
-    is_listed || is_for_typescript || name == ".flake8"
+    is_listed(name.trim_start_matches('.'), LINTER_FILES) || is_for_typescript || name == ".flake8"
 }
 
 /// Whether a test runner or a build is known to read it. It is no kind of its own, since many manifests are read too.
 pub fn configures_runner(path: &str) -> bool {
-    let name = file_name(path);
-    path.starts_with(".cargo/") || RUNNER_FILES.iter().any(|start| name.starts_with(start))
+    path.starts_with(".cargo/") || is_listed(&file_name(path), RUNNER_FILES)
+}
+
+fn is_listed(name: &str, list: &[&str]) -> bool {
+    list.iter().any(|entry| if entry.ends_with('.') { name.starts_with(entry) } else { name == *entry })
 }
 
 /// mise reads a file or a folder of its name, with any suffix, and those of its predecessors.
