@@ -1,5 +1,6 @@
 //! Splits a change into its tests and its code.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use globset::GlobSet;
@@ -177,17 +178,31 @@ fn changed_tests(file: &ChangedFile, tests: &[Range<u32>]) -> Vec<ChangedTest> {
     } else if *deleted || hunks.is_empty() {
         return vec![ChangedTest { path: path.clone(), line: None, before: None, after: None }];
     }
-    let changed = |hunk: &Hunk| {
-        let removed = select(&hunk.removed, hunk.old_line, tests);
-        // Adding to a file that had no final newline lists its last line as both removed and added.
-        let is_kept = |line: &str| hunk.removed.len() == 1 && hunk.added.iter().next() == Some(line);
-        let (_, before) = removed.into_iter().find(|(_, line)| !line.trim().is_empty() && !is_kept(line))?;
-        let short = |line: &str| line.trim().chars().take(200).collect();
-        let added = || hunk.added.iter().filter(|line| !line.trim().is_empty());
-        let after = added().find(|line| is_code(path, line) == is_code(path, before)).or(added().next()).map(short);
-        Some(ChangedTest { path: path.clone(), line: Some(hunk.new_line.max(1)), before: Some(short(before)), after })
-    };
-    hunks.iter().filter_map(changed).collect()
+    hunks.iter().filter_map(|hunk| changed_test(path, hunk, tests)).collect()
+}
+
+/// Quotes the first line of code that is gone, so that one which only has other spacing cannot stand in for it.
+fn changed_test(path: &str, hunk: &Hunk, tests: &[Range<u32>]) -> Option<ChangedTest> {
+    // Adding to a file that had no final newline lists its last line as both removed and added.
+    let is_kept = |line: &str| hunk.removed.len() == 1 && hunk.added.iter().next() == Some(line);
+    let removed = select(&hunk.removed, hunk.old_line, tests).into_iter().map(|(_, line)| line);
+    let removed = removed.filter(|line| !line.trim().is_empty() && !is_kept(line));
+    let added = hunk.added.iter().filter(|line| !line.trim().is_empty());
+
+    let old = HashSet::<String>::from_iter(hunk.removed.iter().map(without_spaces));
+    let new = HashSet::<String>::from_iter(hunk.added.iter().map(without_spaces));
+    let before = removed.min_by_key(|line| (!is_code(path, line), new.contains(&without_spaces(line))))?;
+    let is_gone = !new.contains(&without_spaces(before));
+    let successors = added.filter(|line| !is_gone || !old.contains(&without_spaces(line)));
+    let after = successors.min_by_key(|line| is_code(path, line) != is_code(path, before));
+
+    let short = |line: &str| line.trim().chars().take(200).collect();
+    let line = Some(hunk.new_line.max(1));
+    Some(ChangedTest { path: path.into(), line, before: Some(short(before)), after: after.map(short) })
+}
+
+fn without_spaces(line: &str) -> String {
+    line.split_whitespace().collect()
 }
 
 fn additions(file: &ChangedFile, tests: &[Range<u32>]) -> Vec<(String, u32)> {

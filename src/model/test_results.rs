@@ -364,7 +364,7 @@ pub struct ChangedTest {
     pub path: String,
     /// On the head. None for a deleted or binary file.
     pub line: Option<u32>,
-    /// The first of the old lines, and of the new ones. They need not be the same statement.
+    /// One of the old lines, and one of the new ones. They need not be the same statement.
     pub before: Option<String>,
     pub after: Option<String>,
 }

@@ -6,9 +6,18 @@ use crate::evidence::split::{ChangedFile, TestFiles, selects_tests, split};
 use crate::model::Change;
 
 #[test]
-fn an_edit_of_a_test_is_quoted_by_its_code() {
-    let edits = split(vec![changed("tests/a.py", "assert f(1)\n", "# why\nassert f(2)\n")]).changed_tests;
-    assert_eq!(edits[0].after.as_deref(), Some("assert f(2)"));
+fn an_edit_of_a_test_is_quoted_by_the_code_that_is_gone() {
+    let rows = [
+        ("assert f(1)\n", "# why\nassert f(2)\n", "assert f(1)", Some("assert f(2)")),
+        ("# why\nassert f(1)\n", "", "assert f(1)", None),
+        ("x=1\nassert f(1)\n", "x = 1\nassert f(2)\n", "assert f(1)", Some("assert f(2)")),
+        ("x=1\nassert f(1)\n", "x = 1\n", "assert f(1)", None),
+        ("assert f(1)\n", "if False:\n    assert f(1)\n", "assert f(1)", Some("if False:")),
+    ];
+    for (old, new, before, after) in rows {
+        let edits = split(vec![changed("tests/a.py", old, new)]).changed_tests;
+        assert_eq!((edits[0].before.as_deref(), edits[0].after.as_deref()), (Some(before), after), "{new}");
+    }
 }
 
 #[test]
