@@ -324,7 +324,8 @@ impl Forge for Local {
 
     fn push(&self, commit: &Sha, branch: &str, expected: Option<&Sha>) -> Result<Push> {
         let name = format!("refs/heads/{branch}");
-        let listed = self.git().run(&["for-each-ref", "--format=%(refname) %(objectname) %(worktreepath)", &name])?;
+        let list = ["for-each-ref", "--format=%(refname) %(objectname) %(worktreepath)", &name];
+        let listed = if self.git().has_no_trace_of(&name) { String::new() } else { self.git().run(&list)? };
         // The pattern also lists the branches below that name.
         let own = listed.lines().find_map(|line| line.strip_prefix(&name)?.strip_prefix(' ')?.split_once(' '));
         let (old, checkout) = own.unwrap_or_default();
