@@ -6,8 +6,8 @@ use crate::git::guard::{AGENT_VARIABLES, AMBIGUOUS_VARIABLE};
 use crate::model::{Blame, Result};
 
 const NOT_FOR_AGENTS: &[&str] = &[
-    "add", "answer", "retry", "release", "label", "cancel", "close", "done", "stop", "resume", "step", "hooks",
-    "schedule",
+    "add", "answer", "retry", "release", "label", "cancel", "close", "done", "stop", "resume", "step", "stage",
+    "hooks", "schedule",
 ];
 /// An interactive agent may set dispatch up or start a tick, but an agent inside a task may not.
 const NOT_FOR_TASKS: &[&str] = &["once", "watch", "init", "eject", "doctor --call"];

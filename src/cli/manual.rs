@@ -42,7 +42,9 @@ impl Manual {
 
         let mut roff = Roff::new();
         roff.control("SH", ["COMMANDS"]);
-        root.get_subcommands().for_each(|command| describe(command, "dispatch", &mut roff));
+        for command in root.get_subcommands().filter(|command| !command.is_hide_set()) {
+            describe(command, "dispatch", &mut roff);
+        }
         for (heading, rows) in [("EXIT STATUS", &EXIT_CODES[..]), ("FILES", &FILES)] {
             roff.control("SH", [heading]);
             rows.iter().for_each(|(term, meaning)| define(term, meaning, &mut roff));

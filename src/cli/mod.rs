@@ -26,6 +26,7 @@ mod resume;
 mod schedule;
 mod schema;
 mod show;
+mod stage;
 mod status;
 mod step;
 mod stop;
@@ -108,6 +109,7 @@ enum Command {
     Demo(demo::Demo),
     Hooks(hooks::Hooks),
     Step(step::Step),
+    Stage(stage::Stage),
 }
 
 pub fn main() -> ExitCode {
@@ -153,6 +155,7 @@ pub fn main() -> ExitCode {
             Command::Demo(demo) => demo.run(),
             Command::Hooks(hooks) => hooks.run(&global),
             Command::Step(step) => step.run(),
+            Command::Stage(stage) => stage.run(),
         }
     };
     match std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)) {

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Args;
+use clap::Parser;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use strum::{EnumMessage, VariantArray};
 
@@ -13,7 +13,7 @@ use crate::store::TaskFolder;
 use crate::{lanes, model};
 
 /// Run one step; only a stage script can
-#[derive(Args)]
+#[derive(Parser)]
 #[command(after_help = "Example, in .dispatch/stages/verify:\n  dispatch step check audit -- cargo audit")]
 pub struct Step {
     #[arg(value_parser = step_names())]

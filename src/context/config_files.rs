@@ -9,7 +9,7 @@ use super::Repository;
 use crate::config::{self, Agent, Config, McpServer};
 use crate::git::Git;
 use crate::host::files;
-use crate::model::{Blame, Digest, Halt, LaneKind, Result, Role, Sha, Stage};
+use crate::model::{Blame, Digest, Halt, Result, Role, Sha, Stage};
 use crate::render::prompt;
 
 const CONFIG: &str = "config.toml";
@@ -107,8 +107,11 @@ impl ConfigFiles {
     }
 
     pub fn replaces_a_stage(&self) -> bool {
-        let own = |stage: &Stage| self.files.get(&format!("stages/{stage}"));
-        Stage::VARIANTS.iter().any(|stage| own(stage).is_some_and(|own| own != default_stage(*stage).as_bytes()))
+        Stage::VARIANTS.iter().any(|stage| self.replaces(*stage))
+    }
+
+    pub fn replaces(&self, stage: Stage) -> bool {
+        self.files.get(&format!("stages/{stage}")).is_some_and(|own| own != default_stage(stage).as_bytes())
     }
 
     /// Prefers `self`, the default branch's copy, so that no agent or checked-out branch can change the configuration.
@@ -234,11 +237,7 @@ impl ConfigFiles {
         Digest::of(read_by_agents.flat_map(|(path, content)| [path.as_bytes(), content]))
     }
 
-    /// Also writes the built-in script for each stage that is not replaced.
-    pub fn write_to(&self, folder: &Path, lane: LaneKind) -> Result<()> {
-        for stage in lane.stages() {
-            files::write_executable(&folder.join(format!("stages/{stage}")), default_stage(*stage))?;
-        }
+    pub fn write_to(&self, folder: &Path) -> Result<()> {
         self.files.iter().try_for_each(|(path, content)| files::write_executable(&folder.join(path), content))
     }
 }

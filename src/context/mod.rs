@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use branches::{Branch, Branches};
-pub use config_files::ConfigFiles;
+pub use config_files::{ConfigFiles, default_stage};
 pub use job::Job;
 pub use lane::{Dependencies, Eligibility, Eligible, Lane, NewTask};
 pub use lease::Renewal;
@@ -218,7 +218,7 @@ impl Project {
     pub fn write_tick_files(&self, folder: &TaskFolder) -> Result<()> {
         let tick = folder.tick();
         files::remove(&tick)?;
-        self.config_files.write_to(&tick, self.setting.lane)?;
+        self.config_files.write_to(&tick)?;
         guard::write(&tick.join("guard"), &self.guarded_branches())?;
         files::write(&tick.join(SETTING), serde_json::to_vec(&self.setting)?)?;
         files::private_folder(&tick.join(GIT_ANSWERS))?;

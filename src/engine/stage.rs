@@ -26,14 +26,22 @@ pub fn run(job: &mut Job, observer: &mut dyn Observer) -> Result<StepResult> {
 }
 
 fn run_step(job: &mut Job, step: Step, observer: &mut dyn Observer) -> Result<StepResult> {
-    let arguments = vec![job.folder.tick().join("bin/dispatch").into(), "step".into(), step.to_string().into()];
-    run_program(job, arguments, observer)
+    run_program(job, own_command(job, "step", step), observer)
+}
+
+fn own_command(job: &Job, name: &str, argument: impl ToString) -> Vec<OsString> {
+    vec![job.folder.tick().join("bin/dispatch").into(), name.into(), argument.to_string().into()]
 }
 
 fn run_script(job: &mut Job, observer: &mut dyn Observer) -> Result<StepResult> {
     write_task_file(job)?;
-    let script = job.folder.tick().join(format!("stages/{}", job.task().stage()));
-    let result = run_program(job, vec![script.into()], observer)?;
+    let stage = job.task().stage();
+    let arguments = if job.project.config_files.replaces(stage) {
+        vec![job.folder.tick().join(format!("stages/{stage}")).into()]
+    } else {
+        own_command(job, "stage", stage)
+    };
+    let result = run_program(job, arguments, observer)?;
     if result.verdict != Verdict::Pass {
         return Ok(result);
     }

@@ -14,7 +14,7 @@ thread_local! {
     static PRINTED: RefCell<HashMap<String, std::result::Result<String, String>>> = RefCell::default();
 }
 
-/// Tokens expire, so a process that runs many ticks calls this between them.
+/// Tokens expire, so a process that runs many ticks or steps calls this between them.
 pub fn forget_tokens() {
     PRINTED.take();
 }

@@ -75,6 +75,20 @@ fn without_a_variable_the_token_comes_from_gh_or_the_token_command() {
 }
 
 #[test]
+fn each_step_of_a_stage_asks_for_the_token_again() {
+    let config = "[forge]\ntoken_command = 'vault'";
+    let github = GitHub::start_with(World::builder(), |builder, _| builder.env("GH_TOKEN", "").config(config));
+    github.world.write("bin/vault", &format!("#!/bin/sh\necho \"$DISPATCH_STAGE\" >>$WORLD/asked\necho {TOKEN}\n"));
+    github.state().ci.usual = Checks::green();
+    github.serve_git();
+    github.approved("Add the feature");
+
+    github.world.once().is("ready");
+
+    assert_eq!(github.world.read("asked").lines().filter(|stage| *stage == "build").count(), 4);
+}
+
+#[test]
 fn an_enterprise_server_gets_its_own_token_rather_than_the_one_for_github_com() {
     for (config, program) in [("", "bin/gh"), ("[forge]\ntoken_command = 'vault read'", "bin/vault")] {
         let github =
