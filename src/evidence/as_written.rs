@@ -41,6 +41,9 @@ pub fn observe(trials: &mut Trials, old: &WrittenTests, new: &WrittenTests) -> R
     let commit = change.with_old_tests()?;
     let is_selected = is_selected && !edits_what_others_use(change, &commit, old)?;
     let mut found = run(trials, &commit, if is_selected { Some(old) } else { None })?;
+    let failed_on_base = judge::failed_tests(trials.base_run, trials.base_run);
+    found.result.failed_on_base =
+        found.result.failed.iter().filter(|id| failed_on_base.binary_search(id).is_ok()).count();
     found.result.paths = touched.into_iter().map(String::from).collect();
     Ok(Some(found))
 }
@@ -65,7 +68,8 @@ pub fn may_affect_others(path: &str, old: &str, new: &str, tests: &BTreeSet<&str
 /// The whole suite, unless the `wanted` tests can be run alone.
 fn run(trials: &mut Trials, commit: &Commit, wanted: Option<&WrittenTests>) -> Result<Observed> {
     if commit.tree == trials.change.base.tree {
-        return Ok(Observed::default());
+        let failed = judge::failed_tests(trials.base_run, trials.base_run);
+        return Ok(Observed { result: AsWritten { failed, ..AsWritten::default() }, ..Observed::default() });
     }
     if let Some(WrittenTests { paths, ids }) = wanted {
         let found = run_twice(trials, commit, &Selection::Files(paths.clone()), Some(ids))?;
@@ -101,7 +105,7 @@ fn run_twice(trials: &mut Trials, commit: &Commit, only: &Selection, wanted: Opt
 fn run_past_failures(trials: &mut Trials, trial: Trial, wanted: Option<&[String]>) -> Result<TestRun> {
     let base = trials.base_run;
     let mut run = trials.run(trial)?;
-    if !trials.can_select || judge::newly_failed(base, base, &run).is_empty() {
+    if !trials.can_select || judge::failed_tests(base, &run).is_empty() {
         return Ok(run);
     }
     let rest = judge::not_reached(&judge::results(base, base), &judge::results(base, &run), wanted);

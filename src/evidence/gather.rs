@@ -10,7 +10,7 @@ use super::lost::Missing;
 use super::proof::{self, Proof, Question};
 use super::test_text::{self, TestTexts};
 use super::trials::{Open, Trial, Trials};
-use super::{excused, hunks, judge, suite};
+use super::{excused, failing_base, hunks, judge, silenced, suite};
 use crate::context::Project;
 use crate::model::{
     AsWritten, Commit, Exit, FlakyTest, Grade, HunkResult, Result, RevertedHunk, Selection, Sha, TestEvidence, TestRun,
@@ -69,11 +69,17 @@ pub fn run_and_gather(
 
 pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     let Request { base, head, base_run, head_run, history, waiver, log, open, progress } = request;
+    let whole_base = if base_run.exit != Exit::SUCCESS && head_run.exit == Exit::SUCCESS {
+        Some(failing_base::complete(&project.config, (base, base_run), open, log, progress)?)
+    } else {
+        None
+    };
+    let base_run = whole_base.as_ref().map_or(base_run, |whole| &whole.run);
     let mut evidence = judge::compare(base_run, head_run);
     let change = Change::new(project, base, head, base_run)?;
     evidence.changed_tests = change.split.changed_tests.clone();
     evidence.known_failures = project.config.evidence.known_failures.clone();
-    if base_run.exit != Exit::SUCCESS {
+    if base_run.exit != Exit::SUCCESS && !whole_base.as_ref().is_some_and(|whole| whole.is_complete) {
         evidence.skipped = written_by(&change, head_run, evidence.skipped)?;
     }
     if evidence.failure.is_some() {
@@ -97,7 +103,7 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
 
     add_proof(&mut evidence, &proof, waiver);
     evidence.flaky = flaky(base_run, &edited, history.flaky.iter().chain(&proof.flaky));
-    evidence.abandoned = judge::abandoned(base_run, head_run, &proof.run, failing_run.map(|(_, run)| run));
+    evidence.abandoned = silenced::abandoned(base_run, head_run, &proof.run, failing_run.map(|(_, run)| run));
     evidence.abandoned.retain(|id| !project.config.evidence.is_known_failure(id));
     let as_written = as_written::observe(&mut trials, &old, &new)?;
     evidence.as_written = as_written.as_ref().map(|found| found.result.clone());
@@ -109,7 +115,7 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     }
     evidence.replayed = missing.replayed.len();
     evidence.lost = missing.lost;
-    evidence.runs = trials.logs;
+    evidence.runs = whole_base.iter().flat_map(|whole| whole.logs.clone()).chain(trials.logs).collect();
     Ok(evidence)
 }
 

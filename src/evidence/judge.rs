@@ -1,11 +1,11 @@
 //! Compares runs of the test command. The run on the untouched base decides which reports can be relied on.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::packages::translate;
+use super::silenced::newly_skipped;
 use crate::model::{
     AsWritten, Exit, Grade, HunkResult, Reporters, TestEvidence, TestOutcome, TestReport, TestRun, TestRunner,
-    test_function, test_name,
 };
 use crate::render::excerpt;
 
@@ -76,7 +76,7 @@ pub fn repeats(base: &TestRun, whole: &TestRun, selected: &TestRun, wanted: &[St
 
 /// How many tests ran under an id that `known` lacks, as those with generated names do.
 fn unknown_to(known: &TestReport, run: &TestReport) -> usize {
-    run.tests.keys().filter(|id| !known.tests.contains_key(*id)).count()
+    run.passed().chain(run.failed()).filter(|id| !known.tests.contains_key(*id)).count()
 }
 
 /// Whether all that failed in `run` had failed `earlier`.
@@ -111,7 +111,7 @@ pub fn as_written(base: &TestRun, run: &TestRun, wanted: Option<&[String]>) -> A
         _ if run.setup_failed || has_no_names && run.exit != Exit::SUCCESS => Some(excerpt::headline(&run.excerpt)),
         _ => None,
     };
-    AsWritten { failed: newly_failed(base, base, run), not_run, error, paths: Vec::new() }
+    AsWritten { failed: failed_tests(base, run), not_run, error, ..AsWritten::default() }
 }
 
 /// Those of the `wanted` tests, or of all, that passed `before` and neither pass nor fail `now`.
@@ -119,24 +119,6 @@ pub fn not_reached(before: &TestReport, now: &TestReport, wanted: Option<&[Strin
     let is_wanted = |id: &&String| wanted.is_none_or(|wanted| wanted.binary_search(id).is_ok());
     let has_run = |id: &&String| now.passes(id) > 0 || now.has(id, TestOutcome::Failed);
     before.passed().filter(is_wanted).filter(|id| !has_run(id)).cloned().collect()
-}
-
-/// The tests that the base lacks, and that the head only skips.
-fn skipped_new_tests(before: &TestReport, now: &TestReport) -> Vec<String> {
-    let only_skipped = |outcomes: &[TestOutcome]| outcomes.iter().all(|outcome| *outcome == TestOutcome::Skipped);
-    let old_names: BTreeSet<&str> = before.tests.keys().map(|id| test_name(id)).collect();
-    // One case of a new test that runs, and a skipped test that has only moved, are no news.
-    let running: BTreeSet<&str> = now.passed().map(|id| test_function(id)).collect();
-    let is_new = |id: &str| !old_names.contains(test_name(id)) || !id.contains("::") && !before.tests.contains_key(id);
-    // Cases may be known by their positions alone, so this one may be an old one that has moved down.
-    let old_functions: BTreeSet<&str> = before.tests.keys().map(|id| test_function(id)).collect();
-    let had = by_function(before.skipped());
-    let has = by_function(now.skipped());
-    let joins_old_table = |id: &str| {
-        !before.tests.contains_key(id) && old_functions.contains(test_function(id)) && cases(&has, id) > cases(&had, id)
-    };
-    let skipped = now.tests.iter().filter(|(_, outcomes)| only_skipped(outcomes)).map(|(id, _)| id);
-    skipped.filter(|id| is_new(id) && !running.contains(test_function(id)) || joins_old_table(id)).cloned().collect()
 }
 
 /// Why the tests fail although their command exited 0.
@@ -181,7 +163,7 @@ pub fn compare(base: &TestRun, head: &TestRun) -> TestEvidence {
     let before = results(base, base);
     let now = results(base, head);
     TestEvidence {
-        skipped: skipped_new_tests(&before, &now),
+        skipped: newly_skipped(&before, &now),
         passed: now.passed().map(|id| now.passes(id)).sum(),
         passed_on_base: before.passed().map(|id| before.passes(id)).sum(),
         runners: runners(base, head),
@@ -189,41 +171,6 @@ pub fn compare(base: &TestRun, head: &TestRun) -> TestEvidence {
         output: head.excerpt.clone(),
         ..TestEvidence::default()
     }
-}
-
-fn by_function<'a>(ids: impl Iterator<Item = &'a String>) -> BTreeMap<&'a str, Vec<&'a String>> {
-    let mut functions: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    ids.for_each(|id| functions.entry(test_function(id)).or_default().push(id));
-    functions
-}
-
-/// How many cases the test of this id has among `functions`.
-fn cases(functions: &BTreeMap<&str, Vec<&String>>, id: &str) -> usize {
-    functions.get(test_function(id)).map_or(0, Vec::len)
-}
-
-/// The tests that failed `without` the change, or in the `first` failing run, and that the head skips or lacks.
-pub fn abandoned(base: &TestRun, head: &TestRun, without: &TestRun, first: Option<&TestRun>) -> Vec<String> {
-    let before = results(base, base);
-    let now = results(base, head);
-    let red = translate(results(base, without), &before, &now);
-    let has = by_function(now.passed());
-    let mut abandoned = BTreeSet::new();
-    for run in [without].into_iter().chain(first) {
-        let earlier = translate(results(base, run), &before, &now);
-        let had = by_function(earlier.tests.keys().filter(|id| !earlier.has(id, TestOutcome::Skipped)));
-        let unmet = earlier.failed().filter(|id| now.passes(id) == 0 && !now.has(id, TestOutcome::Failed));
-        let (skipped, mut missing): (Vec<_>, Vec<_>) = unmet.partition(|id| now.has(id, TestOutcome::Skipped));
-        missing.retain(|id| cases(&has, id) < cases(&had, id));
-        // A renamed test still fails without the change, under a name that the earlier run did not have.
-        let renamed = red.failed().filter(|id| now.passes(id) > 0 && !had.contains_key(test_function(id))).count();
-        let is_replaced = missing.len() <= renamed;
-        abandoned.extend(skipped.into_iter().cloned());
-        if !is_replaced {
-            abandoned.extend(missing.into_iter().cloned());
-        }
-    }
-    abandoned.into_iter().collect()
 }
 
 /// The base's code with the head's tests.

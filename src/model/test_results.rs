@@ -73,8 +73,15 @@ impl TestReport {
         if self.has(id, TestOutcome::Failed) {
             return 0;
         }
-        let outcomes = self.tests.get(id);
-        outcomes.into_iter().flatten().filter(|outcome| **outcome == TestOutcome::Passed).count()
+        self.count(id, TestOutcome::Passed)
+    }
+
+    pub fn skips(&self, id: &str) -> usize {
+        self.count(id, TestOutcome::Skipped)
+    }
+
+    fn count(&self, id: &str, wanted: TestOutcome) -> usize {
+        self.tests.get(id).into_iter().flatten().filter(|outcome| **outcome == wanted).count()
     }
 
     pub fn passed(&self) -> impl Iterator<Item = &String> {
@@ -202,6 +209,9 @@ pub struct AsWritten {
     pub paths: Vec<String>,
     /// In order.
     pub failed: Vec<String>,
+    /// How many of those fail on the base's own code too.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub failed_on_base: usize,
     pub not_run: usize,
     /// Why some did not load or, with exit codes alone, why the command failed.
     pub error: Option<String>,

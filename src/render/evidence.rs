@@ -59,7 +59,7 @@ pub fn warnings(evidence: &TestEvidence) -> impl Iterator<Item = String> {
     let error = evidence.as_written.iter().flat_map(|found| &found.error);
     let error = error.map(|error| format!("the tests do not pass as they are written on the base: {error}"));
     let skipped =
-        evidence.skipped.iter().map(|id| format!("{id}: is new, and skipped on this machine or expected to fail"));
+        evidence.skipped.iter().map(|id| format!("{id}: is newly skipped on this machine, or expected to fail"));
     let flaky = evidence.flaky.iter().filter(|test| test.is_new_or_edited);
     let flaky =
         flaky.map(|test| format!("{}: is new or edited, and both failed and passed on the same files", test.id));
@@ -91,7 +91,7 @@ pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
     }
     let flaky = evidence.flaky.iter().map(|test| test.id.clone()).collect();
     let lists = [
-        (Tone::Warning, "These new tests are skipped here, or expected to fail:", evidence.skipped.clone()),
+        (Tone::Warning, "These tests are newly skipped here, or expected to fail:", evidence.skipped.clone()),
         (Tone::Warning, "These are flaky; they both failed and passed on the same files:", flaky),
         (Tone::Plain, "Left out as `evidence.known_failures`:", evidence.known_failures.clone()),
     ];
@@ -253,7 +253,7 @@ mod tests {
         };
         let expected = [
             "old: passed on the base, and is now missing, skipped or expected to fail",
-            "new: is new, and skipped on this machine or expected to fail",
+            "new: is newly skipped on this machine, or expected to fail",
             "an existing test was changed at a.py:3: had `x` and now has `y`",
         ];
         assert_eq!(Vec::from_iter(warnings(&evidence)), expected);

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from typing import TYPE_CHECKING, Any, Generator
 
 import dispatch_selection as selection
@@ -82,7 +81,7 @@ class Reporter:
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self.root = root_of(session.config)
         self.report = Report("pytest")
-        self.skipped_subtests: Counter[str] = Counter()
+        self.subtests: dict[str, list[str]] = {}
 
     @hook(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -92,19 +91,31 @@ class Reporter:
         if report.failed:
             reason = last_line(report.longrepr).replace("E   ", "", 1)
             self.report.write("error", f"{self.root}{report.nodeid}: {reason}")
+        elif report.skipped:
+            self.report.write("skipped", f"{self.root}{report.nodeid}::*")
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        is_subtest = hasattr(report, "context")
-        if is_subtest and report.skipped:
-            # The test itself still passes, even if none of its subtests has run.
-            self.skipped_subtests[report.nodeid] += 1
-            self.report.write("skipped", f"{self.root}{report.nodeid}[subtest {self.skipped_subtests[report.nodeid]}]")
-        elif report.failed or (not is_subtest and (report.skipped or report.when == "call")):
+        test = self.root + report.nodeid
+        if hasattr(report, "context") and not report.failed:
+            self.subtests.setdefault(test, []).append(report.outcome)
+        elif report.failed or report.skipped or report.when == "call":
             outcome: str = "skipped" if hasattr(report, "wasxfail") else report.outcome
-            if outcome != "rerun":
-                self.report.write(outcome, self.root + report.nodeid)
+            if outcome == "passed":
+                self.write_pass(test)
+            elif outcome != "rerun":
+                self.report.write(outcome, test)
             if outcome == "failed" and getattr(report, "dispatch_mistaken", False):
-                self.report.write("mistaken", self.root + report.nodeid)
+                self.report.write("mistaken", test)
+
+    def write_pass(self, test: str) -> None:
+        subtests = self.subtests.pop(test, [])
+        # pytest passes a test even if none of its subtests has run.
+        if subtests and "passed" not in subtests:
+            self.report.write("skipped", test)
+            return
+        for number in range(1, subtests.count("skipped") + 1):
+            self.report.write("skipped", f"{test}[subtest {number}]")
+        self.report.write("passed", test)
 
     def pytest_keyboard_interrupt(self) -> None:
         self.interrupted = True

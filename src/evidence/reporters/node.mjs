@@ -4,6 +4,9 @@ import mistakes from "./mistakes.cjs";
 import nodeFile from "./node_file.cjs";
 import report from "./report.cjs";
 
+/** @param {unknown} mark */
+const isSet = (mark) => mark !== undefined && mark !== false;
+
 /** @param {AsyncIterable<import("node:test/reporters").TestEvent>} events */
 export default async function* (events) {
   const file = process.env.DISPATCH_TEST_RESULTS;
@@ -21,14 +24,16 @@ export default async function* (events) {
       if (error) errors.set(path.resolve(data.file), error[0]);
     }
     if (type !== "test:pass" && type !== "test:fail") continue;
+    const id = `${data.file}::${[...parents.slice(0, data.nesting), data.name].join(" > ")}`;
     if (data.nesting === 0 && path.resolve(data.name) === data.file) {
       const error = errors.get(data.file) ?? "cannot be loaded";
       if (type === "test:fail" && nodeFile.usesNodeTest(data.file)) write("error", `${data.file}: ${error}`);
-    } else if (data.details?.type !== "suite" && data.skip !== nodeFile.LEFT_OUT) {
+    } else if (data.details?.type === "suite") {
+      if (isSet(data.skip)) write("skipped", `${id} > *`);
+    } else if (data.skip !== nodeFile.LEFT_OUT) {
       const marks = [data.skip, data.todo, "expectFailure" in data && data.expectFailure];
-      const isSkipped = marks.some((mark) => mark !== undefined && mark !== false);
+      const isSkipped = marks.some(isSet);
       const outcome = isSkipped ? "skipped" : type === "test:pass" ? "passed" : "failed";
-      const id = `${data.file}::${[...parents.slice(0, data.nesting), data.name].join(" > ")}`;
       write(outcome, id);
       const cause = type === "test:fail" && !isSkipped ? data.details.error.cause : undefined;
       if (data.file && mistakes.isMistake(cause?.stack, data.file)) write("mistaken", id);

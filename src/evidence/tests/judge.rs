@@ -1,6 +1,7 @@
 use super::run;
 use crate::evidence::judge::{self, Without};
 use crate::evidence::lost::Missing;
+use crate::evidence::silenced;
 use crate::model::{Grade, HunkResult, TestRun};
 
 #[test]
@@ -85,7 +86,7 @@ fn a_test_keeps_its_failure_when_its_package_is_renamed() {
     for (head, without, fixed, abandoned) in rows {
         let [base, head, run] = ["0 +m::old", head, without].map(run);
         assert_eq!(grade_unedited(&base, &head, &run).1.join(" "), fixed, "{head:?}");
-        assert_eq!(judge::abandoned(&base, &head, &run, None).join(" "), abandoned, "{head:?}");
+        assert_eq!(silenced::abandoned(&base, &head, &run, None).join(" "), abandoned, "{head:?}");
     }
 }
 
@@ -103,7 +104,7 @@ fn a_failing_test_may_be_renamed_but_not_abandoned() {
         ("1 !", "0 +old +easy", "1 +old -easy -hard", "hard"),
     ];
     for (first, head, without, expected) in rows {
-        let found = judge::abandoned(&run("0 +old"), &run(head), &run(without), Some(&run(first)));
+        let found = silenced::abandoned(&run("0 +old"), &run(head), &run(without), Some(&run(first)));
         assert_eq!(found.join(" "), expected, "{first} / {head} / {without}");
     }
 }
@@ -152,6 +153,7 @@ fn the_tests_as_they_were_written() {
         ("0 +a ~b", "", 1, false),
         ("1 +a !", "", 1, true),
         ("0 +a +generated", "", 0, false),
+        ("0 +a ~file::*", "", 1, false),
     ];
     for (text, failed, not_run, has_error) in rows {
         let found = judge::as_written(&run("0 +a +b ~c"), &run(text), None);
@@ -164,9 +166,16 @@ fn the_tests_as_they_were_written() {
 }
 
 #[test]
+fn a_test_that_fails_on_the_base_too_still_fails_as_it_was_written() {
+    for (base, failed) in [("1 +a -b", "b"), ("0 +a -b", "")] {
+        assert_eq!(judge::as_written(&run(base), &run(base), None).failed.join(" "), failed, "{base}");
+    }
+}
+
+#[test]
 fn a_new_test_that_is_skipped_is_named() {
-    let head = run("0 +a::t ~b::moved ~a::new +a::p[1] ~a::p[2]");
-    assert_eq!(judge::compare(&run("0 +a::t ~a::moved"), &head).skipped, ["a::new"]);
+    let head = run("0 +a::t ~b::moved ~a::new +a::p[1] ~a::p[2] ~b::t");
+    assert_eq!(judge::compare(&run("0 +a::t ~a::moved"), &head).skipped, ["a::new", "b::t"]);
 }
 
 #[test]
@@ -176,9 +185,37 @@ fn an_old_table_that_skips_more_cases_is_named() {
         ("0 +a::p[c0] +a::p[c1]", "0 +a::p[c0] +a::p[c1] ~a::p[c2]", "a::p[c2]"),
         ("0 +a::p[c0] ~a::p[c1]", "0 +a::p[c0] +a::p[c1] ~a::p[c2]", ""),
         ("0 +a::p[c0] +a::p[c1]", "0 +a::p[c0] ~a::p[c1]", ""),
+        ("0 +a::doc", "0 ~a::doc +a::doc", "a::doc"),
+        ("0 +a::doc ~a::doc", "0 ~a::doc +a::doc", ""),
+        ("0 +a::doc +a::doc", "0 ~a::doc +a::doc", ""),
     ];
     for (base, head, named) in rows {
         assert_eq!(judge::compare(&run(base), &run(head)).skipped.join(" "), named, "{base} / {head}");
+    }
+}
+
+#[test]
+fn a_file_that_is_skipped_whole_is_named_only_if_it_is_new() {
+    let rows = [("0 +a::t ~c::*", "b::*"), ("0 +a::t ~b::*", ""), ("0 +a::t +b::t", "")];
+    for (base, named) in rows {
+        assert_eq!(judge::compare(&run(base), &run("0 +a::t ~b::*")).skipped.join(" "), named, "{base}");
+    }
+}
+
+#[test]
+fn a_test_that_fails_on_the_base_may_not_be_abandoned() {
+    // The base, the head, and the run without the change.
+    let rows = [
+        ("1 +old -a::t", "0 +old ~a::t +new", "1 +old ~a::t -new", "a::t"),
+        ("1 +old +a::u -a::t", "0 +old +a::u ~b::t +new", "1 +old +a::u ~b::t -new", "a::t"),
+        ("1 +old -a::t", "0 +old", "0 +old", "a::t"),
+        ("1 +old -a::t", "0 +old +b::t", "1 +old -b::t", ""),
+        ("1 +old -a::t", "0 +old +a::t", "0 +old +a::t", ""),
+        ("0 +old -nested", "0 +old", "0 +old", ""),
+    ];
+    for (base, head, without, expected) in rows {
+        let found = silenced::abandoned(&run(base), &run(head), &run(without), None);
+        assert_eq!(found.join(" "), expected, "{base} / {head}");
     }
 }
 

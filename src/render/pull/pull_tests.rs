@@ -402,11 +402,22 @@ fn what_became_of_tests_that_do_not_pass_as_written_is_one_warning() {
     for (failed, has_error, lost, expected) in rows {
         let [failed, lost] = [failed, lost].map(|ids| Vec::from_iter(ids.split_whitespace().map(String::from)));
         let error = has_error.then(|| "no b".into());
-        let as_written = Some(AsWritten { failed, error, paths: vec!["a.py".into()], not_run: has_error.into() });
+        let paths = vec!["a.py".into()];
+        let as_written = Some(AsWritten { failed, error, paths, not_run: has_error.into(), failed_on_base: 0 });
         let edit =
             ChangedTest { path: "a.py".into(), line: Some(1), before: Some("x".into()), after: Some("y".into()) };
         let evidence = TestEvidence { as_written, lost, changed_tests: vec![edit], ..tests() };
         let text = ready(&task(LaneKind::Issue, 'b', evidence));
         assert_eq!(section(&text, "Check these first").join("\n"), expected);
+    }
+}
+
+#[test]
+fn a_test_that_fails_on_the_base_was_never_among_those_that_passed() {
+    let rows = [(0, "The other 4 tests of `main` pass as"), (1, "All 5 tests that passed on `main` still pass.")];
+    for (failed_on_base, expected) in rows {
+        let as_written = Some(AsWritten { failed: vec!["a".into()], failed_on_base, ..AsWritten::default() });
+        let text = ready(&task(LaneKind::Issue, 'b', TestEvidence { as_written, passed_on_base: 5, ..tests() }));
+        assert!(text.contains(expected), "{text}");
     }
 }

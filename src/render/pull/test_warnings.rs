@@ -108,7 +108,7 @@ pub fn skipped(tests: &TestEvidence) -> Option<String> {
     let ids: Vec<&String> = tests.skipped.iter().filter(|id| tests.abandoned.binary_search(id).is_err()).collect();
     let verb = plural(ids.len(), "is", "are");
     (!ids.is_empty()).then(|| {
-        format!("{} {verb} skipped here, or expected to fail: {}.", count(ids.len(), "new test"), names(&ids, 1000))
+        format!("{} {verb} newly skipped here, or expected to fail: {}.", count(ids.len(), "test"), names(&ids, 1000))
     })
 }
 

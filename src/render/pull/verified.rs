@@ -102,7 +102,7 @@ fn counter_examples(task: &Task, tests: &TestEvidence) -> Option<String> {
 fn passing_tests(task: &Task, tests: &TestEvidence) -> String {
     let base = code(&task.claim.base);
     let before = tests.passed_on_base;
-    let failed = tests.failed_as_written().len();
+    let failed = tests.as_written.as_ref().map_or(0, |found| found.failed.len().saturating_sub(found.failed_on_base));
     let is_whole = tests.lost.is_empty() && tests.replayed == 0 && tests.as_written.iter().all(AsWritten::is_complete);
     if !is_whole || before <= failed {
         let passing = format!("{} pass{}.", count(tests.passed, "test"), plural(tests.passed, "es", ""));

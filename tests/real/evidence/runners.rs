@@ -20,11 +20,39 @@ fn pytest_behind_other_programs_and_with_its_own_options() {
 }
 
 #[test]
-fn pytest_shows_a_subtest_that_is_skipped() {
-    let tests = "import pytest, shop\ndef test_sum(subtests):\n    with subtests.test(): assert shop.total([1]) == 1\n";
+fn pytest_shows_subtests_and_files_that_are_skipped() {
+    let tests = "import pytest, shop\ndef test_other(): pass\ndef test_sum(subtests):\n    for n in 1, 2:\n        \
+                 with subtests.test(): assert shop.total([n]) == n\n";
     let project = Project::new("python -m pytest", "", &[python::FILES[0], ("test_shop.py", tests)]);
-    let skip = ("test_shop.py", "assert shop", "pytest.skip(); assert shop");
-    assert_eq!(project.evidence(&[skip], 1)["skipped"], json!(["test_shop.py::test_sum[subtest 1]"]));
+
+    let one = ("test_shop.py", "assert shop", "n == 2 and pytest.skip(); assert shop");
+    assert_eq!(project.evidence(&[one], 1)["skipped"], json!(["test_shop.py::test_sum[subtest 1]"]));
+    let all = ("test_shop.py", "assert shop", "pytest.skip(); assert shop");
+    assert_eq!(project.evidence(&[all], 1)["lost"], json!(["test_shop.py::test_sum"]));
+    let file = ("test_tax.py", "", "import pytest\npytest.importorskip('absent')\ndef test_tax(): pass\n");
+    assert_eq!(project.evidence(&[file], 1)["skipped"], json!(["test_tax.py::*"]));
+}
+
+#[test]
+fn node_shows_a_suite_that_is_skipped() {
+    let tests = "const { describe, test } = require('node:test');\ntest('a', () => {});\n";
+    let project = Project::new("node --test a.test.cjs", "", &[("a.test.cjs", tests)]);
+    let suite = ("a.test.cjs", "", "describe.skip('later', () => test('b', () => {}));\n");
+    assert_eq!(project.evidence(&[suite], 1)["skipped"], json!(["a.test.cjs::later > *"]));
+}
+
+#[test]
+fn a_test_that_a_failing_base_never_reached_can_be_lost() {
+    let tests = "import shop\ndef test_a(): assert shop.total([-1]) == -1\n\
+                 def test_b(): assert shop.total([-2]) == -2\ndef test_c(): pass\n";
+    let project = Project::new("python -m pytest -x", "", &[python::FILES[0], ("test_shop.py", tests)]);
+    let found = project.evidence(&[python::FIX, ("test_shop.py", "def test_c", "def c")], 1);
+    assert_eq!(found["lost"], json!(["test_shop.py::test_c"]));
+
+    let gives_in = [("test_shop.py", "== -1", "== 1"), ("test_shop.py", "== -2", "== 2")];
+    let found = &project.evidence(&gives_in, 1)["as_written"];
+    assert_eq!(found["failed"], json!(["test_shop.py::test_a", "test_shop.py::test_b"]));
+    assert_eq!(found["failed_on_base"], 2);
 }
 
 #[test]

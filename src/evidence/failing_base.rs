@@ -1,0 +1,71 @@
+//! Finds the tests that a failing run of the base never reached. Many commands stop at their first failure, and a change
+//! could then delete or skip any later test unseen.
+
+use std::collections::BTreeSet;
+
+use super::trials::Open;
+use super::{judge, runners, suite};
+use crate::config::Config;
+use crate::model::{Commit, Exit, Result, RunLog, TestRun};
+
+const WHAT: &str = "the tests on the base, without those that fail";
+/// Each may get past only one more failure.
+const MOST_RUNS: usize = 10;
+
+pub struct WholeBase {
+    /// The first run, with the results that only later ones gave.
+    pub run: TestRun,
+    /// Whether that holds every test of the base.
+    pub is_complete: bool,
+    pub logs: Vec<RunLog>,
+}
+
+/// `log` is what the names of the logs start with.
+pub fn complete(
+    config: &Config,
+    (base, first): (&Commit, &TestRun),
+    open: Open,
+    log: &str,
+    progress: &mut dyn FnMut(String),
+) -> Result<WholeBase> {
+    let mut whole = WholeBase { run: first.clone(), is_complete: false, logs: Vec::new() };
+    let mut config = config.clone();
+    let mut latest = first.clone();
+    while !whole.is_complete && runners::can_select(first) && whole.logs.len() < MOST_RUNS {
+        let mut obstacles = obstacles(&latest);
+        obstacles.retain(|entry| !config.evidence.known_failures.contains(entry));
+        if obstacles.is_empty() {
+            break;
+        }
+        config.evidence.known_failures.extend(obstacles);
+
+        let log = format!("{log}-base-{}.log", whole.logs.len() + 1);
+        progress(format!("running {WHAT}"));
+        (latest, _) = suite::set_up_and_run(&open(base.clone())?, &config, Some(first), &log)?;
+        whole.logs.push(RunLog { what: WHAT.into(), log });
+        whole.is_complete = latest.exit == Exit::SUCCESS;
+        add_unseen(&mut whole.run, &latest);
+    }
+    whole.is_complete &= judge::load_error(&whole.run).is_none();
+    Ok(whole)
+}
+
+/// What to leave out. A test that fails along with its subtest stays, so that its other subtests run.
+fn obstacles(run: &TestRun) -> BTreeSet<String> {
+    let all = runners::to_leave_out(run);
+    let has_subtest = |id: &String| {
+        let starts = [format!("{id}/"), format!("{id} > ")];
+        starts.iter().any(|start| all.range(start.clone()..).next().is_some_and(|other| other.starts_with(start)))
+    };
+    all.iter().filter(|id| !has_subtest(id)).cloned().collect()
+}
+
+fn add_unseen(whole: &mut TestRun, later: &TestRun) {
+    for (runner, report) in &later.reports {
+        let known = whole.reports.entry(*runner).or_default();
+        known.load_errors.extend(report.load_errors.iter().cloned());
+        for (id, outcomes) in &report.tests {
+            known.tests.entry(id.clone()).or_insert_with(|| outcomes.clone());
+        }
+    }
+}
