@@ -29,12 +29,13 @@ pub fn observe(trials: &mut Trials, old: &WrittenTests, new: &WrittenTests) -> R
     let only_adds_tests = |path: &&str| change.is_new(path) && (!has_names || new.paths.iter().any(|own| own == path));
     let mut touched = change.test_paths();
     touched.retain(|path| !only_adds_tests(path));
-    if touched.is_empty() || !has_names && trials.base_run.exit != Exit::SUCCESS {
+    if touched.is_empty() || trials.base_run.reports.is_empty() && trials.base_run.exit != Exit::SUCCESS {
         return Ok(None);
     }
 
     let is_own = |path: &&str| old.paths.iter().chain(&new.paths).any(|own| own == path);
-    let is_selected = trials.can_select && touched.iter().all(is_own);
+    // A failing base may have tests that it never named, and only a whole run's exit code speaks for those.
+    let is_selected = trials.can_select && trials.base_run.exit == Exit::SUCCESS && touched.iter().all(is_own);
     if is_selected && old.paths.is_empty() {
         return Ok(None);
     }
@@ -68,8 +69,10 @@ pub fn may_affect_others(path: &str, old: &str, new: &str, tests: &BTreeSet<&str
 /// The whole suite, unless the `wanted` tests can be run alone.
 fn run(trials: &mut Trials, commit: &Commit, wanted: Option<&WrittenTests>) -> Result<Observed> {
     if commit.tree == trials.change.base.tree {
-        let failed = judge::failed_tests(trials.base_run, trials.base_run);
-        return Ok(Observed { result: AsWritten { failed, ..AsWritten::default() }, ..Observed::default() });
+        return Ok(Observed {
+            result: judge::as_written(trials.base_run, trials.base_run, None),
+            ..Observed::default()
+        });
     }
     if let Some(WrittenTests { paths, ids }) = wanted {
         let found = run_twice(trials, commit, &Selection::Files(paths.clone()), Some(ids))?;

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::trials::Open;
 use super::{judge, runners, suite};
 use crate::config::Config;
-use crate::model::{Commit, Exit, Result, RunLog, TestRun};
+use crate::model::{Commit, Exit, Result, RunLog, TestOutcome, TestRun};
 
 const WHAT: &str = "the tests on the base, without those that fail";
 /// Each may get past only one more failure.
@@ -68,4 +68,16 @@ fn add_unseen(whole: &mut TestRun, later: &TestRun) {
             known.tests.entry(id.clone()).or_insert_with(|| outcomes.clone());
         }
     }
+}
+
+/// The run as it should have been. The head has to keep a test that fails on the base, like one that passes.
+pub fn as_if_fixed(base: &TestRun) -> TestRun {
+    let mut fixed = base.clone();
+    if base.exit != Exit::SUCCESS {
+        let outcomes = fixed.reports.values_mut().flat_map(|report| report.tests.values_mut().flatten());
+        for outcome in outcomes.filter(|outcome| **outcome == TestOutcome::Failed) {
+            *outcome = TestOutcome::Passed;
+        }
+    }
+    fixed
 }

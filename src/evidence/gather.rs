@@ -103,8 +103,6 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
 
     add_proof(&mut evidence, &proof, waiver);
     evidence.flaky = flaky(base_run, &edited, history.flaky.iter().chain(&proof.flaky));
-    evidence.abandoned = silenced::abandoned(base_run, head_run, &proof.run, failing_run.map(|(_, run)| run));
-    evidence.abandoned.retain(|id| !project.config.evidence.is_known_failure(id));
     let as_written = as_written::observe(&mut trials, &old, &new)?;
     evidence.as_written = as_written.as_ref().map(|found| found.result.clone());
     evidence.hunks = try_hunks(&mut trials, &mut evidence, head_run, &proof, history.evidence)?;
@@ -114,7 +112,12 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
         *not_run = not_run.saturating_sub(missing.replayed.len());
     }
     evidence.replayed = missing.replayed.len();
-    evidence.lost = missing.lost;
+    let failed_on_base = judge::failed_tests(base_run, base_run);
+    let (dropped, lost) = missing.lost.into_iter().partition(|id| failed_on_base.binary_search(id).is_ok());
+    evidence.lost = lost;
+    let abandoned = silenced::abandoned(base_run, head_run, &proof.run, failing_run.map(|(_, run)| run));
+    evidence.abandoned = BTreeSet::from_iter([abandoned, dropped].concat()).into_iter().collect();
+    evidence.abandoned.retain(|id| !project.config.evidence.is_known_failure(id));
     evidence.runs = whole_base.iter().flat_map(|whole| whole.logs.clone()).chain(trials.logs).collect();
     Ok(evidence)
 }
@@ -177,7 +180,7 @@ fn missing_tests(
     old: &WrittenTests,
     as_written: &Observed,
 ) -> Result<Missing> {
-    let mut missing = Missing::between(trials.base_run, head_run);
+    let mut missing = Missing::between(&failing_base::as_if_fixed(trials.base_run), head_run);
     if missing.lost.is_empty() {
         return Ok(missing);
     }

@@ -105,13 +105,18 @@ pub fn as_written(base: &TestRun, run: &TestRun, wanted: Option<&[String]>) -> A
     let now = results(base, run);
     let not_run = not_reached(&before, &now, wanted).len().saturating_sub(unknown_to(&before, &now));
 
-    let has_no_names = before.tests.is_empty();
+    let failed = failed_tests(base, run);
+    // Otherwise the names tell: a test that crashes or does not load has passed on the base, and has not run now.
+    let exit_counts = run.exit != Exit::SUCCESS && (before.tests.is_empty() || base.exit != Exit::SUCCESS);
     let error = match load_error(run) {
-        Some(error) if not_run > 0 => Some(error.clone()),
-        _ if run.setup_failed || has_no_names && run.exit != Exit::SUCCESS => Some(excerpt::headline(&run.excerpt)),
+        Some(error) if not_run > 0 || exit_counts => Some(error.clone()),
+        _ if exit_counts && failed.is_empty() && readable(base, run).any(|(_, report)| report.unfinished) => {
+            Some(format!("the test command {} before it had reported every test", run.exit))
+        }
+        _ if run.setup_failed || exit_counts && failed.is_empty() => Some(excerpt::headline(&run.excerpt)),
         _ => None,
     };
-    AsWritten { failed: failed_tests(base, run), not_run, error, ..AsWritten::default() }
+    AsWritten { failed, not_run, error, ..AsWritten::default() }
 }
 
 /// Those of the `wanted` tests, or of all, that passed `before` and neither pass nor fail `now`.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::judge::results;
 use super::packages::translate;
-use crate::model::{Exit, TestOutcome, TestReport, TestRun, test_function, test_name};
+use crate::model::{TestOutcome, TestReport, TestRun, test_function, test_name};
 
 /// The tests that the head skips, and that the base lacks.
 pub fn newly_skipped(before: &TestReport, now: &TestReport) -> Vec<String> {
@@ -23,7 +23,8 @@ pub fn newly_skipped(before: &TestReport, now: &TestReport) -> Vec<String> {
 
     let is_news = |id: &&String| {
         if let Some(group) = skipped_group(id) {
-            before.tests.range(group.to_owned()..).next().is_none_or(|(old, _)| !old.starts_with(group))
+            let first = before.tests.range(group.to_owned()..).next();
+            is_new(id) && first.is_none_or(|(old, _)| !old.starts_with(group))
         } else if before.passes(id) > 0 {
             // Several tests can share an id, as an item's doctests do.
             now.passes(id) >= before.passes(id) && now.skips(id) > before.skips(id)
@@ -40,25 +41,19 @@ fn skipped_group(id: &str) -> Option<&str> {
     id.strip_suffix('*').filter(|group| group.ends_with("::") || group.ends_with(" > "))
 }
 
-/// The tests that failed on the `base`, `without` the change, or in the `first` failing run, and that the head skips or
-/// lacks.
+/// The tests that failed `without` the change, or in the `first` failing run, and that the head skips or lacks.
 pub fn abandoned(base: &TestRun, head: &TestRun, without: &TestRun, first: Option<&TestRun>) -> Vec<String> {
     let before = results(base, base);
     let now = results(base, head);
     let red = translate(results(base, without), &before, &now);
     let has = by_function(now.passed());
-    let failing_base = (base.exit != Exit::SUCCESS).then_some(base);
 
     let mut abandoned = BTreeSet::new();
-    for run in [without].into_iter().chain(first).chain(failing_base) {
+    for run in [without].into_iter().chain(first) {
         let earlier = translate(results(base, run), &before, &now);
         let had = by_function(earlier.tests.keys().filter(|id| !earlier.has(id, TestOutcome::Skipped)));
-        let moved = now.skipped().filter(|id| !earlier.tests.contains_key(*id));
-        let skipped_elsewhere: BTreeSet<&str> = moved.map(|id| without_place(id)).collect();
-        let is_skipped = |id: &&String| now.skips(id) > 0 || skipped_elsewhere.contains(without_place(id));
-
         let unmet = earlier.failed().filter(|id| now.passes(id) == 0 && !now.has(id, TestOutcome::Failed));
-        let (skipped, mut missing): (Vec<_>, Vec<_>) = unmet.partition(is_skipped);
+        let (skipped, mut missing): (Vec<_>, Vec<_>) = unmet.partition(|id| now.has(id, TestOutcome::Skipped));
         missing.retain(|id| cases(&has, id) < cases(&had, id));
         // A renamed test still fails without the change, under a name that the earlier run did not have.
         let renamed = red.failed().filter(|id| now.passes(id) > 0 && !had.contains_key(test_function(id))).count();
@@ -69,10 +64,6 @@ pub fn abandoned(base: &TestRun, head: &TestRun, without: &TestRun, first: Optio
         }
     }
     abandoned.into_iter().collect()
-}
-
-fn without_place(id: &str) -> &str {
-    id.split_once("::").map_or(id, |(_, name)| name)
 }
 
 fn by_function<'a>(ids: impl Iterator<Item = &'a String>) -> BTreeMap<&'a str, Vec<&'a String>> {

@@ -120,7 +120,7 @@ fn old_tests(evidence: &TestEvidence) -> Vec<Line> {
     let OldTests { broken, lost, edits } = &old;
     let mut lines = Vec::from_iter(broken.iter().flat_map(broken_tests));
     if evidence.explains_edits() && broken.is_none() && lost.is_empty() {
-        lines.push(Tone::Plain.line("The base's tests also pass as they are written there."));
+        lines.push(Tone::Plain.line("The tests that passed on the base also pass as they are written there."));
     }
     if !lost.is_empty() {
         let tests = old.lost_count();

@@ -80,7 +80,8 @@ def watch_result(result: TestResult, report: Report) -> TestResult:
         def add(test: TestCase, *args: Any) -> None:
             original(test, *args)
             if type(test).__name__ in ("_FailedTest", "_ErrorHolder") and outcome == "failed":
-                report.write("error", f"{test.id().split('_FailedTest.')[-1]}: {last_line(args[0][1])}")
+                cause = last_line(args[0][1]) or args[0][0].__name__
+                report.write("error", f"{test.id().split('_FailedTest.')[-1]}: {cause}")
             elif type(test).__name__ != "_SubTest" and (method != "addSubTest" or args[1]):
                 report.write(outcome, test.id())
                 failure = args[-1] if outcome == "failed" and args else None

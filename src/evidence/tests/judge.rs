@@ -1,4 +1,5 @@
 use super::run;
+use crate::evidence::failing_base::as_if_fixed;
 use crate::evidence::judge::{self, Without};
 use crate::evidence::lost::Missing;
 use crate::evidence::silenced;
@@ -166,9 +167,12 @@ fn the_tests_as_they_were_written() {
 }
 
 #[test]
-fn a_test_that_fails_on_the_base_too_still_fails_as_it_was_written() {
-    for (base, failed) in [("1 +a -b", "b"), ("0 +a -b", "")] {
-        assert_eq!(judge::as_written(&run(base), &run(base), None).failed.join(" "), failed, "{base}");
+fn what_fails_on_the_base_too_still_fails_as_it_was_written() {
+    // The result of both runs, what failed, and whether there is an error.
+    let rows = [("1 +a -b", "b", false), ("0 +a -b", "", false), ("139 +a …", "", true), ("2 +a !", "", true)];
+    for (both, failed, has_error) in rows {
+        let found = judge::as_written(&run(both), &run(both), None);
+        assert_eq!((&*found.failed.join(" "), found.error.is_some()), (failed, has_error), "{both}");
     }
 }
 
@@ -196,25 +200,24 @@ fn an_old_table_that_skips_more_cases_is_named() {
 
 #[test]
 fn a_file_that_is_skipped_whole_is_named_only_if_it_is_new() {
-    let rows = [("0 +a::t ~c::*", "b::*"), ("0 +a::t ~b::*", ""), ("0 +a::t +b::t", "")];
+    let rows = [("0 +a::t", "b::*"), ("0 +a::t ~moved::*", ""), ("0 +a::t ~b::*", ""), ("0 +a::t +b::t", "")];
     for (base, named) in rows {
         assert_eq!(judge::compare(&run(base), &run("0 +a::t ~b::*")).skipped.join(" "), named, "{base}");
     }
 }
 
 #[test]
-fn a_test_that_fails_on_the_base_may_not_be_abandoned() {
-    // The base, the head, and the run without the change.
+fn the_head_has_to_keep_a_test_that_fails_on_the_base() {
+    // The base, the head, and what is missing.
     let rows = [
-        ("1 +old -a::t", "0 +old ~a::t +new", "1 +old ~a::t -new", "a::t"),
-        ("1 +old +a::u -a::t", "0 +old +a::u ~b::t +new", "1 +old +a::u ~b::t -new", "a::t"),
-        ("1 +old -a::t", "0 +old", "0 +old", "a::t"),
-        ("1 +old -a::t", "0 +old +b::t", "1 +old -b::t", ""),
-        ("1 +old -a::t", "0 +old +a::t", "0 +old +a::t", ""),
-        ("0 +old -nested", "0 +old", "0 +old", ""),
+        ("1 +old -t", "0 +old ~t +new", "t"),
+        ("1 +old -t", "0 +old +new", "t"),
+        ("1 +t -t", "0 +t", "t"),
+        ("1 +old -t", "0 +old +t", ""),
+        ("0 +old -nested", "0 +old", ""),
     ];
-    for (base, head, without, expected) in rows {
-        let found = silenced::abandoned(&run(base), &run(head), &run(without), None);
+    for (base, head, expected) in rows {
+        let found = Missing::between(&as_if_fixed(&run(base)), &run(head)).lost;
         assert_eq!(found.join(" "), expected, "{base} / {head}");
     }
 }

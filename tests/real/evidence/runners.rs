@@ -49,6 +49,10 @@ fn a_test_that_a_failing_base_never_reached_can_be_lost() {
     let found = project.evidence(&[python::FIX, ("test_shop.py", "def test_c", "def c")], 1);
     assert_eq!(found["lost"], json!(["test_shop.py::test_c"]));
 
+    let new = ("test_new.py", "", "import shop\ndef test_new(): assert shop.total([-3]) == -3\n");
+    let found = project.evidence(&[python::FIX, new, ("test_shop.py", "def test_b", "def b")], 0);
+    assert_eq!((&found["abandoned"], &found["lost"]), (&json!(["test_shop.py::test_b"]), &json!([])));
+
     let gives_in = [("test_shop.py", "== -1", "== 1"), ("test_shop.py", "== -2", "== 2")];
     let found = &project.evidence(&gives_in, 1)["as_written"];
     assert_eq!(found["failed"], json!(["test_shop.py::test_a", "test_shop.py::test_b"]));
