@@ -6,7 +6,7 @@ import os
 import sys
 from fnmatch import fnmatch
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Iterator, NamedTuple
 
 import dispatch_selection as selection
 from dispatch_mistakes import is_mistake
@@ -14,6 +14,14 @@ from dispatch_report import VARIABLE, Report, last_line
 
 if TYPE_CHECKING:
     from unittest import TestCase, TestResult
+
+
+class Test(NamedTuple):
+    """Stands for a test, since holding that would keep all that it makes in memory."""
+
+    id: str
+    file: str
+    is_marked_skip: bool
 
 
 def file_of(cls: type) -> str:
@@ -63,30 +71,61 @@ def is_wanted(test: Any) -> bool:
     return is_known == (selection.ONLY == "known")
 
 
-def prune(suite: Any) -> None:
-    def is_suite(test: object) -> bool:
-        return hasattr(test, "_tests")
+def is_suite(test: object) -> bool:
+    return hasattr(test, "_tests")
 
+
+def prune(suite: Any) -> None:
     if is_suite(suite):
         suite._tests = [test for test in suite._tests if is_suite(test) or not hasattr(test, "id") or is_wanted(test)]
         for inner in suite:
             prune(inner)
 
 
-def watch_result(result: TestResult, report: Report) -> TestResult:
+def tests_in(suite: Any) -> Iterator[TestCase]:
+    if is_suite(suite):
+        for inner in suite._tests:
+            yield from tests_in(inner)
+    elif hasattr(suite, "id"):
+        yield suite
+
+
+def describe(test: TestCase) -> Test:
+    method = getattr(test, getattr(test, "_testMethodName", ""), None)
+    is_marked_skip = any(getattr(holder, "__unittest_skip__", False) for holder in (test, method))
+    return Test(test.id(), file_of(type(test)), is_marked_skip)
+
+
+def by_fixture(suite: Any) -> dict[str, list[Test]]:
+    """The tests, by unittest's names for the fixtures that can keep it from running."""
+    fixtures: dict[str, list[Test]] = {}
+    for test in tests_in(suite):
+        cls = type(test)
+        for name in f"setUpClass ({cls.__module__}.{cls.__qualname__})", f"setUpModule ({cls.__module__})":
+            fixtures.setdefault(name, []).append(describe(test))
+    return fixtures
+
+
+def watch_result(result: TestResult, report: Report, fixtures: dict[str, list[Test]]) -> TestResult:
+    def write(outcome: str, test: Test, failure: Any) -> None:
+        report.write(outcome, test.id)
+        if outcome == "failed" and failure and is_mistake(failure[1], failure[2], test.file):
+            report.write("mistaken", test.id)
+
     def watch(method: str, outcome: str) -> None:
         original = getattr(result, method)
 
         def add(test: TestCase, *args: Any) -> None:
             original(test, *args)
-            if type(test).__name__ in ("_FailedTest", "_ErrorHolder") and outcome == "failed":
+            failure = args[-1] if outcome == "failed" and args else None
+            if type(test).__name__ == "_ErrorHolder" and test.id() in fixtures:
+                for held_back in fixtures.pop(test.id()):
+                    write("skipped" if held_back.is_marked_skip else outcome, held_back, failure)
+            elif type(test).__name__ in ("_FailedTest", "_ErrorHolder") and outcome == "failed":
                 cause = last_line(args[0][1]) or args[0][0].__name__
                 report.write("error", f"{test.id().split('_FailedTest.')[-1]}: {cause}")
             elif type(test).__name__ != "_SubTest" and (method != "addSubTest" or args[1]):
-                report.write(outcome, test.id())
-                failure = args[-1] if outcome == "failed" and args else None
-                if failure and is_mistake(failure[1], failure[2], file_of(type(test))):
-                    report.write("mistaken", test.id())
+                write(outcome, describe(test), failure)
 
         setattr(result, method, add)
 
@@ -110,7 +149,9 @@ def patch_runner(runner: Any) -> None:
             self.failfast = False
 
         report, make_result = Report("unittest"), self._makeResult
-        self._makeResult = lambda: watch_result(make_result(), report)
+        # A suite forgets each test once that has run.
+        fixtures = by_fixture(test)
+        self._makeResult = lambda: watch_result(make_result(), report, fixtures)
         result = original(self, test)
         del self._makeResult
         report.end()
