@@ -2,6 +2,7 @@
 //! of the whole suite.
 
 mod find;
+mod known_failures;
 mod related;
 
 use std::collections::BTreeSet;
@@ -122,6 +123,7 @@ impl Hunks<'_, '_, '_> {
             self.try_whole_suite(attempt, needs_setup)?;
         }
         self.try_with_what_they_use(attempts)?;
+        self.try_known_failures(attempts)?;
         self.confirm(attempts)
     }
 
