@@ -113,7 +113,9 @@ fn run_past_failures(trials: &mut Trials, trial: Trial, wanted: Option<&[String]
     }
     let rest = judge::not_reached(&judge::results(base, base), &judge::results(base, &run), wanted);
     if !rest.is_empty() {
-        for (runner, report) in trials.run(Trial { only: &Selection::Tests(rest), ..trial })?.reports {
+        for (runner, mut report) in trials.run(Trial { only: &Selection::Tests(rest.clone()), ..trial })?.reports {
+            // A runner may run more, and a test with a generated name would then count twice.
+            report.tests.retain(|id, _| rest.binary_search(id).is_ok());
             run.reports.entry(runner).or_default().merge(report);
         }
     }

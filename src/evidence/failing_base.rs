@@ -20,34 +20,52 @@ pub struct WholeBase {
     pub logs: Vec<RunLog>,
 }
 
-/// `log` is what the names of the logs start with.
+/// `first` is the failing run of the `base`, and `head` a passing one. `log` is what the names of the logs start with.
 pub fn complete(
     config: &Config,
-    (base, first): (&Commit, &TestRun),
+    base: &Commit,
+    [first, head]: [&TestRun; 2],
     open: Open,
     log: &str,
     progress: &mut dyn FnMut(String),
 ) -> Result<WholeBase> {
     let mut whole = WholeBase { run: first.clone(), is_complete: false, logs: Vec::new() };
     let mut config = config.clone();
-    let mut latest = first.clone();
-    while !whole.is_complete && runners::can_select(first) && whole.logs.len() < MOST_RUNS {
-        let mut obstacles = obstacles(&latest);
-        obstacles.retain(|entry| !config.evidence.known_failures.contains(entry));
-        if obstacles.is_empty() {
+    let mut previous = first.clone();
+    while runners::can_select(first) && whole.logs.len() < MOST_RUNS {
+        // Each run has other ids for tests with generated names, so an id counts only once a second run has it.
+        let unconfirmed = BTreeSet::from_iter(ids(&previous).filter(|id| !has(&whole.run, id)));
+        let mut obstacles = obstacles(&previous);
+        obstacles.retain(|entry| !config.evidence.known_failures.contains(entry) && !unconfirmed.contains(entry));
+        let is_repeat = obstacles.is_empty();
+        if is_repeat && unconfirmed.is_empty() {
             break;
         }
         config.evidence.known_failures.extend(obstacles);
 
         let log = format!("{log}-base-{}.log", whole.logs.len() + 1);
         progress(format!("running {WHAT}"));
-        (latest, _) = suite::set_up_and_run(&open(base.clone())?, &config, Some(first), &log)?;
+        let (run, _) = suite::set_up_and_run(&open(base.clone())?, &config, Some(first), &log)?;
         whole.logs.push(RunLog { what: WHAT.into(), log });
-        whole.is_complete = latest.exit == Exit::SUCCESS;
-        add_unseen(&mut whole.run, &latest);
+        whole.is_complete = run.exit == Exit::SUCCESS;
+
+        let known = ids(&whole.run).count();
+        add_unseen(&mut whole.run, &run, |id| has(head, id) || has(&previous, id));
+        if is_repeat && ids(&whole.run).count() == known {
+            break;
+        }
+        previous = run;
     }
     whole.is_complete &= judge::load_error(&whole.run).is_none();
     Ok(whole)
+}
+
+fn ids(run: &TestRun) -> impl Iterator<Item = &String> {
+    run.reports.values().flat_map(|report| report.tests.keys())
+}
+
+fn has(run: &TestRun, id: &str) -> bool {
+    run.reports.values().any(|report| report.tests.contains_key(id))
 }
 
 /// What to leave out. A test that fails along with its subtest stays, so that its other subtests run.
@@ -60,11 +78,11 @@ fn obstacles(run: &TestRun) -> BTreeSet<String> {
     all.iter().filter(|id| !has_subtest(id)).cloned().collect()
 }
 
-fn add_unseen(whole: &mut TestRun, later: &TestRun) {
+fn add_unseen(whole: &mut TestRun, later: &TestRun, is_stable: impl Fn(&str) -> bool) {
     for (runner, report) in &later.reports {
         let known = whole.reports.entry(*runner).or_default();
         known.load_errors.extend(report.load_errors.iter().cloned());
-        for (id, outcomes) in &report.tests {
+        for (id, outcomes) in report.tests.iter().filter(|(id, _)| is_stable(id)) {
             known.tests.entry(id.clone()).or_insert_with(|| outcomes.clone());
         }
     }
@@ -74,9 +92,10 @@ fn add_unseen(whole: &mut TestRun, later: &TestRun) {
 pub fn as_if_fixed(base: &TestRun) -> TestRun {
     let mut fixed = base.clone();
     if base.exit != Exit::SUCCESS {
-        let outcomes = fixed.reports.values_mut().flat_map(|report| report.tests.values_mut().flatten());
-        for outcome in outcomes.filter(|outcome| **outcome == TestOutcome::Failed) {
-            *outcome = TestOutcome::Passed;
+        let tests = fixed.reports.values_mut().flat_map(|report| report.tests.values_mut());
+        // One test may report a pass, and then a failure of its teardown.
+        for outcomes in tests.filter(|outcomes| outcomes.contains(&TestOutcome::Failed)) {
+            *outcomes = vec![TestOutcome::Passed];
         }
     }
     fixed

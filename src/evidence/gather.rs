@@ -70,13 +70,14 @@ pub fn run_and_gather(
 pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     let Request { base, head, base_run, head_run, history, waiver, log, open, progress } = request;
     let whole_base = if base_run.exit != Exit::SUCCESS && head_run.exit == Exit::SUCCESS {
-        Some(failing_base::complete(&project.config, (base, base_run), open, log, progress)?)
+        Some(failing_base::complete(&project.config, base, [base_run, head_run], open, log, progress)?)
     } else {
         None
     };
     let base_run = whole_base.as_ref().map_or(base_run, |whole| &whole.run);
     let mut evidence = judge::compare(base_run, head_run);
     let change = Change::new(project, base, head, base_run)?;
+    evidence.skipped = silenced::newly_skipped(base_run, head_run);
     evidence.changed_tests = change.split.changed_tests.clone();
     evidence.known_failures = project.config.evidence.known_failures.clone();
     if base_run.exit != Exit::SUCCESS && !whole_base.as_ref().is_some_and(|whole| whole.is_complete) {
@@ -108,15 +109,9 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     evidence.hunks = try_hunks(&mut trials, &mut evidence, head_run, &proof, history.evidence)?;
 
     let missing = missing_tests(&mut trials, head_run, &proof, &old, &as_written.unwrap_or_default())?;
-    if let Some(AsWritten { not_run, .. }) = &mut evidence.as_written {
-        *not_run = not_run.saturating_sub(missing.replayed.len());
-    }
-    evidence.replayed = missing.replayed.len();
-    let failed_on_base = judge::failed_tests(base_run, base_run);
-    let (dropped, lost) = missing.lost.into_iter().partition(|id| failed_on_base.binary_search(id).is_ok());
-    evidence.lost = lost;
-    let abandoned = silenced::abandoned(base_run, head_run, &proof.run, failing_run.map(|(_, run)| run));
-    evidence.abandoned = BTreeSet::from_iter([abandoned, dropped].concat()).into_iter().collect();
+    let first_failure = failing_run.map(|(_, run)| run);
+    evidence.abandoned = silenced::abandoned(base_run, head_run, [&proof.run, &proof.again], first_failure);
+    add_missing(&mut evidence, base_run, missing);
     evidence.abandoned.retain(|id| !project.config.evidence.is_known_failure(id));
     evidence.runs = whole_base.iter().flat_map(|whole| whole.logs.clone()).chain(trials.logs).collect();
     Ok(evidence)
@@ -125,8 +120,7 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
 /// Those of these tests that the change adds to a file. A failing run of the base may have stopped before an old one.
 fn written_by(change: &Change, head_run: &TestRun, mut ids: Vec<String>) -> Result<Vec<String>> {
     let new = change.written_tests(head_run, change.head)?;
-    let paths = Vec::from_iter(new.paths.iter().map(String::as_str));
-    let old = TestTexts::of(&ids, &change.files(change.base, &paths)?);
+    let old = TestTexts::of(&ids, &change.files(change.base, &change.test_paths())?);
     ids.retain(|id| new.ids.binary_search(id).is_ok() && !old.spells(test_name(id)));
     Ok(ids)
 }
@@ -140,6 +134,22 @@ fn add_proof(evidence: &mut TestEvidence, proof: &Proof, waiver: Option<Waiver>)
         evidence.grade = Grade::Waived;
         evidence.waiver = waiver;
     }
+}
+
+/// One that fails on the base is abandoned, not lost.
+fn add_missing(evidence: &mut TestEvidence, base_run: &TestRun, missing: Missing) {
+    if let Some(AsWritten { not_run, .. }) = &mut evidence.as_written {
+        *not_run = not_run.saturating_sub(missing.replayed.len());
+    }
+    evidence.replayed = missing.replayed.len();
+
+    let failed_on_base = judge::failed_tests(base_run, base_run);
+    let (dropped, lost): (Vec<_>, _) =
+        missing.lost.into_iter().partition(|id| failed_on_base.binary_search(id).is_ok());
+    evidence.lost = lost;
+    evidence.abandoned.extend(dropped);
+    evidence.abandoned.sort();
+    evidence.abandoned.dedup();
 }
 
 fn flaky<'a>(base_run: &TestRun, edited: &BTreeSet<String>, ids: impl Iterator<Item = &'a String>) -> Vec<FlakyTest> {

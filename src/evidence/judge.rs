@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::packages::translate;
-use super::silenced::newly_skipped;
+use super::tables::replaced_cases;
 use crate::model::{
     AsWritten, Exit, Grade, HunkResult, Reporters, TestEvidence, TestOutcome, TestReport, TestRun, TestRunner,
+    test_function,
 };
 use crate::render::excerpt;
 
@@ -168,7 +169,6 @@ pub fn compare(base: &TestRun, head: &TestRun) -> TestEvidence {
     let before = results(base, base);
     let now = results(base, head);
     TestEvidence {
-        skipped: newly_skipped(&before, &now),
         passed: now.passed().map(|id| now.passes(id)).sum(),
         passed_on_base: before.passed().map(|id| before.passes(id)).sum(),
         runners: runners(base, head),
@@ -181,6 +181,8 @@ pub fn compare(base: &TestRun, head: &TestRun) -> TestEvidence {
 /// The base's code with the head's tests.
 pub struct Without<'a> {
     pub run: &'a TestRun,
+    /// Of the same files.
+    pub other_run: &'a TestRun,
     /// Some tests sit in a module or on an item that the base lacks.
     pub has_tests_of_new_items: bool,
     /// The change edits a file that tells the test command what to run, and this run has the base's version of it.
@@ -196,7 +198,14 @@ pub fn grade(base: &TestRun, head: &TestRun, without: &Without) -> (Grade, Vec<S
     let before = results(base, base);
     let now = results(base, head);
     let red = translate(results(base, without.run), &before, &now);
-    let named: Vec<String> = red.failed().filter(|id| now.passes(id) > 0).cloned().collect();
+    let mut named: Vec<String> = red.failed().filter(|id| now.passes(id) > 0).cloned().collect();
+    if named.is_empty() {
+        // A case with a generated id is gone in every other run. Any other has been dropped, not fixed.
+        let other = results(base, without.other_run);
+        let generated = replaced_cases(&red, &now).into_iter().filter(|id| !other.tests.contains_key(*id));
+        named.extend(generated.map(|id| test_function(id).to_owned()));
+        named.dedup();
+    }
     if !named.is_empty() {
         return (Grade::Named, named);
     }

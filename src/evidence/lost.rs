@@ -220,7 +220,9 @@ fn no_cases(report: &TestReport) -> impl Iterator<Item = &String> {
 }
 
 fn without_groups(id: &str) -> String {
-    id.split_once("::").map_or(id.into(), |(file, _)| format!("{file}::{}{}", test_name(id), after_name(id)))
+    // unittest's ids are `module.Class.name`.
+    let module = || group(id).strip_suffix('.')?.rsplit_once('.');
+    id.split_once("::").or_else(module).map_or(id.into(), |(file, _)| format!("{file}::{}", &id[group(id).len()..]))
 }
 
 /// All that comes before a test's name.

@@ -23,6 +23,7 @@ mod silenced;
 mod source;
 pub mod split;
 pub mod suite;
+mod tables;
 pub mod test_run;
 mod test_text;
 #[cfg(test)]

@@ -33,8 +33,9 @@ pub struct Proof {
     pub flaky: Vec<String>,
     /// The base's code with the head's tests.
     pub without: Commit,
-    /// A run of that, and the tests that it was for.
+    /// Two runs of that, and the tests that they were for.
     pub run: TestRun,
+    pub again: TestRun,
     pub only: Selection,
     /// The same tests on the head, if they are not the whole suite.
     pub control: Option<TestRun>,
@@ -215,9 +216,10 @@ impl Runs<'_> {
         let Runs { without, only, run, again, control } = self;
         let change = trials.change;
         let split = &change.split;
-        let grade_of = |run| {
+        let grade_of = |run, other_run| {
             let without = Without {
                 run,
+                other_run,
                 has_tests_of_new_items: !split.with_new_items.is_empty(),
                 has_old_selection: change.edits_selection(),
                 edited: question.edited,
@@ -227,7 +229,7 @@ impl Runs<'_> {
             };
             judge::grade(trials.base_run, control.as_ref().unwrap_or(question.head_run), &without)
         };
-        let (grade, fixed, flaky) = judge::twice(grade_of(&run), grade_of(&again));
+        let (grade, fixed, flaky) = judge::twice(grade_of(&run, &again), grade_of(&again, &run));
 
         let output = match (grade, judge::load_error(&run), split.with_new_items.first()) {
             (Grade::LoadError, Some(error), _) => error.clone(),
@@ -236,6 +238,6 @@ impl Runs<'_> {
             }
             _ => run.excerpt.clone(),
         };
-        Proof { grade, fixed, check: None, output, flaky, without: without.clone(), run, only, control }
+        Proof { grade, fixed, check: None, output, flaky, without: without.clone(), run, again, only, control }
     }
 }

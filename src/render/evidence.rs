@@ -16,7 +16,7 @@ const HUNK_RESULTS: [(HunkResult, Tone, &str); 5] = [
     (
         HunkResult::DoesNotBuild,
         Tone::Plain,
-        "The code does not build or load when these are reverted, which shows nothing:",
+        "When these are reverted, the code does not build or the tests do not start, which shows nothing:",
     ),
     (
         HunkResult::Incidental,

@@ -41,6 +41,9 @@ fn grades() {
         ("0 +old +new", "1 +old -new", "", Grade::Named, "new"),
         ("0 +old +new", "1 -old !", "", Grade::Named, "old"),
         ("0 +old +new", "0 +old +new", "", Grade::None, ""),
+        ("0 +old +t[b]", "1 +old -t[a]", "", Grade::None, ""),
+        ("0 +old +t[b]", "1 +old -t[random]", "", Grade::Named, "t"),
+        ("0 +old +t[b]", "1 +old -t[random] +t[b]", "", Grade::None, ""),
         ("0 +old ~new", "1 +old -new", "", Grade::None, ""),
         ("0 +old", "1 +old -new", "", Grade::None, ""),
         ("0 +old +new", "1 !", "", Grade::LoadError, "new"),
@@ -56,6 +59,7 @@ fn grades() {
     for (head, without, edit, grade, fixed) in rows {
         let without = Without {
             run: &run(without),
+            other_run: &run(&without.replace("random", "another")),
             has_tests_of_new_items: false,
             has_old_selection: false,
             edited: &[edit.to_owned()].into(),
@@ -69,8 +73,14 @@ fn grades() {
 /// The grade of a change that only adds tests and code.
 fn grade_unedited(base: &TestRun, head: &TestRun, run: &TestRun) -> (Grade, Vec<String>) {
     let edited = &Default::default();
-    let without =
-        Without { run, has_tests_of_new_items: false, has_old_selection: false, edited, changes_only_fixtures: false };
+    let without = Without {
+        run,
+        other_run: run,
+        has_tests_of_new_items: false,
+        has_old_selection: false,
+        edited,
+        changes_only_fixtures: false,
+    };
     judge::grade(base, head, &without)
 }
 
@@ -87,7 +97,7 @@ fn a_test_keeps_its_failure_when_its_package_is_renamed() {
     for (head, without, fixed, abandoned) in rows {
         let [base, head, run] = ["0 +m::old", head, without].map(run);
         assert_eq!(grade_unedited(&base, &head, &run).1.join(" "), fixed, "{head:?}");
-        assert_eq!(silenced::abandoned(&base, &head, &run, None).join(" "), abandoned, "{head:?}");
+        assert_eq!(silenced::abandoned(&base, &head, [&run, &run], None).join(" "), abandoned, "{head:?}");
     }
 }
 
@@ -105,8 +115,16 @@ fn a_failing_test_may_be_renamed_but_not_abandoned() {
         ("1 !", "0 +old +easy", "1 +old -easy -hard", "hard"),
     ];
     for (first, head, without, expected) in rows {
-        let found = silenced::abandoned(&run("0 +old"), &run(head), &run(without), Some(&run(first)));
+        let found = silenced::abandoned(&run("0 +old"), &run(head), [&run(without); 2], Some(&run(first)));
         assert_eq!(found.join(" "), expected, "{first} / {head} / {without}");
+    }
+}
+
+#[test]
+fn a_failing_test_with_a_generated_name_is_not_abandoned() {
+    for (again, expected) in [("1 -at2", ""), ("1 -at1", "at1"), ("1", "at1")] {
+        let found = silenced::abandoned(&run("0 +old"), &run("0 +old +at3"), [&run("1 -at1"), &run(again)], None);
+        assert_eq!(found.join(" "), expected, "{again}");
     }
 }
 
@@ -179,7 +197,7 @@ fn what_fails_on_the_base_too_still_fails_as_it_was_written() {
 #[test]
 fn a_new_test_that_is_skipped_is_named() {
     let head = run("0 +a::t ~b::moved ~a::new +a::p[1] ~a::p[2] ~b::t");
-    assert_eq!(judge::compare(&run("0 +a::t ~a::moved"), &head).skipped, ["a::new", "b::t"]);
+    assert_eq!(silenced::newly_skipped(&run("0 +a::t ~a::moved"), &head), ["a::new", "b::t"]);
 }
 
 #[test]
@@ -194,7 +212,7 @@ fn an_old_table_that_skips_more_cases_is_named() {
         ("0 +a::doc +a::doc", "0 ~a::doc +a::doc", ""),
     ];
     for (base, head, named) in rows {
-        assert_eq!(judge::compare(&run(base), &run(head)).skipped.join(" "), named, "{base} / {head}");
+        assert_eq!(silenced::newly_skipped(&run(base), &run(head)).join(" "), named, "{base} / {head}");
     }
 }
 
@@ -202,7 +220,7 @@ fn an_old_table_that_skips_more_cases_is_named() {
 fn a_file_that_is_skipped_whole_is_named_only_if_it_is_new() {
     let rows = [("0 +a::t", "b::*"), ("0 +a::t ~moved::*", ""), ("0 +a::t ~b::*", ""), ("0 +a::t +b::t", "")];
     for (base, named) in rows {
-        assert_eq!(judge::compare(&run(base), &run("0 +a::t ~b::*")).skipped.join(" "), named, "{base}");
+        assert_eq!(silenced::newly_skipped(&run(base), &run("0 +a::t ~b::*")).join(" "), named, "{base}");
     }
 }
 
@@ -212,7 +230,8 @@ fn the_head_has_to_keep_a_test_that_fails_on_the_base() {
     let rows = [
         ("1 +old -t", "0 +old ~t +new", "t"),
         ("1 +old -t", "0 +old +new", "t"),
-        ("1 +t -t", "0 +t", "t"),
+        ("1 +t -t", "0 +t", ""),
+        ("1 +t[a] -t[b]", "0 +t[a] +t[c]", "t[b]"),
         ("1 +old -t", "0 +old +t", ""),
         ("0 +old -nested", "0 +old", ""),
     ];

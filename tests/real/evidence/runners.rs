@@ -60,6 +60,44 @@ fn a_test_that_a_failing_base_never_reached_can_be_lost() {
 }
 
 #[test]
+fn an_honest_repair_of_the_base_drops_no_test() {
+    let tests = "import pytest, shop, uuid\n@pytest.fixture\ndef audit():\n    yield\n    assert shop.total([-1]) == -1\n\
+                 def test_a(audit): pass\n@pytest.mark.parametrize('id', [uuid.uuid4().hex])\n\
+                 class TestGenerated:\n    def test_b(self, id): pass\n    \
+                 def test_c(self, id): assert shop.total([-1]) == -1\n";
+    let project = Project::new("python -m pytest", "", &[python::FILES[0], ("test_shop.py", tests)]);
+    let found = project.evidence(&[python::FIX], 0);
+    assert_eq!((&found["lost"], found.get("abandoned")), (&json!([]), None), "{found}");
+}
+
+#[test]
+fn a_hunk_that_fixes_a_known_failure_is_noticed() {
+    let tests = "import shop, tax\ndef test_a(): pass\ndef test_refund(): assert shop.total([-1]) == -1\n";
+    let config = "[evidence]\nhunk_time = '5m'\nknown_failures = ['test_shop.py::test_refund']";
+    let files = [python::FILES[0], ("test_shop.py", tests), ("tax.py", "RATE = 1\n")];
+    let edits = [python::FIX, ("tax.py", "1", "2"), ("test_shop.py", "", "def test_tax(): assert tax.RATE == 2\n")];
+    let found = Project::new("python -m pytest", config, &files).names(&edits, "test_shop.py::test_tax");
+    assert_eq!([&found["hunks"][0]["result"], &found["hunks"][1]["result"]], ["noticed"; 2], "{found}");
+}
+
+#[test]
+fn unittest_fails_the_tests_of_a_class_whose_set_up_fails() {
+    let tests = "import shop, unittest\nclass Shop(unittest.TestCase):\n    @classmethod\n    \
+                 def setUpClass(cls): assert shop.total([-1]) == -1\n    def test_a(self): pass\n    \
+                 @unittest.skip('')\n    def test_b(self): pass\n";
+    let project = Project::new("python -m unittest", "", &[python::FILES[0], ("test_shop.py", tests)]);
+    let found = project.names(&[python::FIX], "test_shop.Shop.test_a");
+    assert_eq!((found.get("abandoned"), found.get("skipped")), (None, None), "{found}");
+}
+
+#[test]
+fn unittest_keeps_the_tests_of_a_renamed_class() {
+    let tests = "import unittest\nclass Shop(unittest.TestCase):\n    def test_a(self): pass\n";
+    let project = Project::new("python -m unittest", "", &[("test_shop.py", tests)]);
+    assert_eq!(project.evidence(&[("test_shop.py", "Shop", "Till")], 1)["lost"], json!([]));
+}
+
+#[test]
 fn a_skipped_test_that_a_failing_base_never_reached_is_not_new() {
     let tests = "import unittest, shop\nclass Shop(unittest.TestCase):\n    \
                  def test_a(self): assert shop.total([-1]) == -1\n    def test_b(self): self.skipTest('')\n";
