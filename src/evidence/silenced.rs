@@ -20,23 +20,29 @@ pub fn newly_skipped(base: &TestRun, head: &TestRun) -> Vec<String> {
     let old_functions: BTreeSet<&str> = before.tests.keys().map(|id| test_function(id)).collect();
     let had = Tables::of(before.skipped());
     let has = Tables::of(now.skipped());
-    let joins_old_table = |id: &str| {
-        !before.tests.contains_key(id) && old_functions.contains(test_function(id)) && has.cases(id) > had.cases(id)
-    };
+    let joins_old_table = |id: &str| old_functions.contains(test_function(id)) && has.cases(id) > had.cases(id);
 
     let is_news = |id: &&String| {
         if let Some(group) = skipped_group(id) {
             let first = before.tests.range(group.to_owned()..).next();
             is_new(id) && first.is_none_or(|(old, _)| !old.starts_with(group))
-        } else if before.passes(id) > 0 {
+        } else if is_inside_a_failure(id, &before) {
+            false
+        } else if before.tests.contains_key(*id) {
             // Several tests can share an id, as an item's doctests do.
-            now.passes(id) >= before.passes(id) && now.skips(id) > before.skips(id)
+            now.passes(id) >= before.passes(id).max(1) && now.skips(id) > before.skips(id)
         } else {
             let is_only_skipped = now.skips(id) == now.tests[*id].len();
             is_only_skipped && (is_new(id) && !running.contains(test_function(id)) || joins_old_table(id))
         }
     };
     now.skipped().filter(is_news).cloned().collect()
+}
+
+/// A test that fails may never have reached this subtest.
+fn is_inside_a_failure(id: &str, report: &TestReport) -> bool {
+    let mut ends = id.match_indices(['/', '[']).chain(id.match_indices(" > "));
+    ends.any(|(end, _)| report.has(&id[..end], TestOutcome::Failed))
 }
 
 /// A file or a suite that is skipped as a whole does not name its tests. This is how their ids would start.
@@ -76,5 +82,7 @@ pub fn abandoned(
             abandoned.extend(missing.into_iter().cloned());
         }
     }
+    // A fixture that needs the change fails all its tests, even those that have always skipped.
+    abandoned.retain(|id| !(before.skips(id) > 0 && red.has(id, TestOutcome::Failed)));
     abandoned.into_iter().collect()
 }

@@ -33,6 +33,13 @@ def path_of(file: str) -> str:
     return selection.relative(os.path.realpath(file))
 
 
+def id_of(test: Any) -> str:
+    """unittest's own id for a document does not say where that is."""
+    if type(test).__name__ == "DocFileCase":
+        return f"{os.path.realpath(test._dt_test.filename)}::{test.id()}"
+    return str(test.id())
+
+
 @lru_cache(maxsize=None)
 def selected_modules() -> set[str]:
     return {test.rsplit(".", 2)[0] for test in selection.TESTS if "::" not in test}
@@ -60,10 +67,10 @@ def is_wanted(test: Any) -> bool:
     if type(test).__name__ == "_FailedTest":
         return selection.ONLY in ("known", "tests") or not selection.are_all_known(f"{test._testMethodName}.")
     if selection.ONLY == "tests":
-        return selection.wants(selection.relative(test.id()))
+        return selection.wants(selection.relative(id_of(test)))
 
     path = path_of(file_of(type(test)))
-    is_known = selection.is_known(selection.relative(test.id())) or selection.are_all_known(f"{path}::")
+    is_known = selection.is_known(selection.relative(id_of(test))) or selection.are_all_known(f"{path}::")
     if selection.ONLY == "files":
         files = [file_of(cls) for cls in type(test).__mro__]
         files.append(getattr(getattr(test, "_dt_test", None), "filename", None) or "")
@@ -92,8 +99,9 @@ def tests_in(suite: Any) -> Iterator[TestCase]:
 
 def describe(test: TestCase) -> Test:
     method = getattr(test, getattr(test, "_testMethodName", ""), None)
-    is_marked_skip = any(getattr(holder, "__unittest_skip__", False) for holder in (test, method))
-    return Test(test.id(), file_of(type(test)), is_marked_skip)
+    marks = "__unittest_skip__", "__unittest_expecting_failure__"
+    is_marked_skip = any(getattr(holder, mark, False) for holder in (test, method) for mark in marks)
+    return Test(id_of(test), file_of(type(test)), is_marked_skip)
 
 
 def by_fixture(suite: Any) -> dict[str, list[Test]]:

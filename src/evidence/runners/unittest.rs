@@ -1,6 +1,6 @@
 //! unittest and Django's runner, through `reporters/dispatch_unittest.py`. An id is `module.Class.name`.
 
-use super::{Request, Runner, pattern, python};
+use super::{Request, Runner, named_after, pattern, python};
 use crate::model::{Result, TestReport};
 
 pub struct Unittest;
@@ -15,7 +15,7 @@ impl Runner for Unittest {
     }
 
     fn tests_in<'a>(&self, report: &'a TestReport, path: &str, text: &str) -> Vec<&'a String> {
-        let Some(module) = path.strip_suffix(".py") else { return Vec::new() };
+        let Some(module) = path.strip_suffix(".py") else { return named_after(report, path).collect() };
         let parts: Vec<&str> = module.trim_end_matches("/__init__").split('/').collect();
         let tests_of = |module: String| -> Vec<&'a String> {
             let start = format!("{module}.");
@@ -32,7 +32,10 @@ impl Runner for Unittest {
     }
 
     fn local_name<'a>(&self, id: &'a str) -> &'a str {
-        id.rmatch_indices('.').nth(1).map_or(id, |(dot, _)| &id[dot + 1..])
+        match id.split_once("::") {
+            Some((_, document)) => document,
+            None => id.rmatch_indices('.').nth(1).map_or(id, |(dot, _)| &id[dot + 1..]),
+        }
     }
 }
 

@@ -121,6 +121,15 @@ fn a_failing_test_may_be_renamed_but_not_abandoned() {
 }
 
 #[test]
+fn an_old_skip_is_abandoned_only_if_the_task_took_it_off_and_put_it_back() {
+    let [base, head, first] = ["0 +old ~t", "0 +old ~t +new", "1 +old -t"].map(run);
+    for (without, expected) in [("1 +old -t -new", ""), ("1 +old ~t -new", "t")] {
+        let found = silenced::abandoned(&base, &head, [&run(without); 2], Some(&first));
+        assert_eq!(found.join(" "), expected, "{without}");
+    }
+}
+
+#[test]
 fn a_failing_test_with_a_generated_name_is_not_abandoned() {
     for (again, expected) in [("1 -at2", ""), ("1 -at1", "at1"), ("1", "at1")] {
         let found = silenced::abandoned(&run("0 +old"), &run("0 +old +at3"), [&run("1 -at1"), &run(again)], None);
@@ -210,6 +219,9 @@ fn an_old_table_that_skips_more_cases_is_named() {
         ("0 +a::doc", "0 ~a::doc +a::doc", "a::doc"),
         ("0 +a::doc ~a::doc", "0 ~a::doc +a::doc", ""),
         ("0 +a::doc +a::doc", "0 ~a::doc +a::doc", ""),
+        ("1 -a::doc -a::doc", "0 ~a::doc +a::doc", "a::doc"),
+        ("1 -a::TestSum", "0 +a::TestSum ~a::TestSum/windows", ""),
+        ("0 +a::TestSum", "0 +a::TestSum ~a::TestSum/windows", "a::TestSum/windows"),
     ];
     for (base, head, named) in rows {
         assert_eq!(silenced::newly_skipped(&run(base), &run(head)).join(" "), named, "{base} / {head}");

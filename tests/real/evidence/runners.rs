@@ -91,6 +91,15 @@ fn unittest_fails_the_tests_of_a_class_whose_set_up_fails() {
 }
 
 #[test]
+fn a_document_that_unittest_runs_is_a_test() {
+    let tests = "import doctest\ndef load_tests(*_): return doctest.DocFileSuite('usage.md')\n";
+    let usage = ("usage.md", ">>> import shop\n>>> shop.total([-1])\n1\n");
+    let project = Project::new("python -m unittest", "", &[python::FILES[0], ("test_docs.py", tests), usage]);
+    let found = project.names(&[python::FIX, ("usage.md", "\n1\n", "\n-1\n")], "usage.md::usage_md");
+    assert_eq!(found["as_written"]["failed"], json!(["usage.md::usage_md"]));
+}
+
+#[test]
 fn unittest_keeps_the_tests_of_a_renamed_class() {
     let tests = "import unittest\nclass Shop(unittest.TestCase):\n    def test_a(self): pass\n";
     let project = Project::new("python -m unittest", "", &[("test_shop.py", tests)]);
