@@ -73,7 +73,7 @@ fn a_refresh_on_either_side_reaches_the_other_during_the_call() {
     }
 }
 
-/// Kills the tick and the step that runs the agent. The agent lives on, and refreshes once `call` is released.
+/// Kills the tick and the stage that runs the agent. The agent lives on, and refreshes once `call` is released.
 fn killed() -> (World, String) {
     let (world, login) = logged_in(CODEX);
     world.agent.on_call("premise", 1, "hold call; refresh inside; hold refreshed");
@@ -82,10 +82,10 @@ fn killed() -> (World, String) {
         let children = fs::read_to_string(format!("/proc/{id}/task/{id}/children")).unwrap();
         children.split_whitespace().last().unwrap().to_owned()
     };
-    let step = last_child(last_child(tick.id().to_string()));
-    fs::read_to_string(format!("/proc/{step}/cmdline")).unwrap().has("step\0premise");
+    let stage = last_child(tick.id().to_string());
+    fs::read_to_string(format!("/proc/{stage}/cmdline")).unwrap().has("stage\0ready");
     tick.kill();
-    kill_process(Pid::from_raw(step.parse().unwrap()).unwrap(), Signal::KILL).unwrap();
+    kill_process(Pid::from_raw(stage.parse().unwrap()).unwrap(), Signal::KILL).unwrap();
     (world, login)
 }
 
