@@ -4,7 +4,7 @@ use super::change::Change;
 use super::source::{Source, has_comments};
 use crate::config::path_patterns;
 use crate::model::{HunkResult, Result, RevertedHunk};
-use crate::rules::diff::file_kind::{FileKind, configures_linter, configures_runner, file_kind};
+use crate::rules::diff::file_kind::{FileKind, file_kind, is_tool_setting};
 
 const HEADER_LINES: u32 = 10;
 /// What other programs than the tests read or run, as `.gitignore` patterns: git, type checkers, coverage reports,
@@ -30,7 +30,7 @@ fn tooling(paths: &[&str]) -> Result<Vec<String>> {
     let patterns = path_patterns(TOOLING.split(' '))?;
     let is_setting = |path: &str| {
         let is_for_packaging = matches!(file_kind(path), FileKind::Manifest | FileKind::Requirements);
-        is_for_packaging || configures_linter(path) || configures_runner(path)
+        is_for_packaging || is_tool_setting(path)
     };
     // Such as `build.rs`, or a module that happens to be called `setup.py`.
     let is_program =

@@ -45,6 +45,7 @@ const RUNNER_FILES: &[&str] = &[
     "conftest.py",
     "noxfile.py",
     ".npmrc",
+    ".mocharc",
     ".mocharc.",
     "jest.config.",
     "vitest.config.",
@@ -62,6 +63,7 @@ const LINTER_FILES: &[&str] = &[
     "eslintrc.",
     "eslintignore",
     "eslint.config.",
+    "oxlintrc",
     "oxlintrc.",
     "biome.json",
     "biome.jsonc",
@@ -122,18 +124,39 @@ pub fn is_migration(path: &str) -> bool {
 }
 
 pub fn configures_linter(path: &str) -> bool {
-    let name = file_name(path);
-    let is_for_typescript = (name.starts_with("tsconfig.") || name.starts_with("jsconfig.")) && name.ends_with(".json");
-    is_listed(name.trim_start_matches('.'), LINTER_FILES) || is_for_typescript || name == ".flake8"
+    is_for_linter(path, starts_like)
 }
 
 /// Whether a test runner or a build is known to read it. It is no kind of its own, since many manifests are read too.
 pub fn configures_runner(path: &str) -> bool {
-    path.starts_with(".cargo/") || is_listed(&file_name(path), RUNNER_FILES)
+    is_for_runner(path, starts_like)
 }
 
-fn is_listed(name: &str, list: &[&str]) -> bool {
-    list.iter().any(|entry| if entry.ends_with('.') { name.starts_with(entry) } else { name == *entry })
+/// Those two also take a `Makefile.common`, so that a person looks at it. This takes only a known name.
+pub fn is_tool_setting(path: &str) -> bool {
+    is_for_linter(path, is_named) || is_for_runner(path, is_named)
+}
+
+type Matches = fn(name: &str, entry: &str) -> bool;
+
+fn starts_like(name: &str, entry: &str) -> bool {
+    name.starts_with(entry)
+}
+
+fn is_named(name: &str, entry: &str) -> bool {
+    if entry.ends_with('.') { name.starts_with(entry) } else { name == entry }
+}
+
+fn is_for_linter(path: &str, matches: Matches) -> bool {
+    let name = file_name(path);
+    let is_for_typescript = (name.starts_with("tsconfig.") || name.starts_with("jsconfig.")) && name.ends_with(".json");
+    let is_listed = LINTER_FILES.iter().any(|entry| matches(name.trim_start_matches('.'), entry));
+    is_listed || is_for_typescript || name == ".flake8"
+}
+
+fn is_for_runner(path: &str, matches: Matches) -> bool {
+    let name = file_name(path);
+    path.starts_with(".cargo/") || RUNNER_FILES.iter().any(|entry| matches(&name, entry))
 }
 
 /// mise reads a file or a folder of its name, with any suffix, and those of its predecessors.
@@ -180,6 +203,12 @@ fn is_release_note(path: &str, extension: &str) -> bool {
 mod tests {
     use super::*;
     use crate::rules::tests::fixtures::table;
+
+    #[test]
+    fn a_name_that_only_starts_like_a_setting_is_flagged_but_not_excused() {
+        assert!(configures_runner("Makefile.common") && !is_tool_setting("Makefile.common"));
+        assert!(configures_linter(".eslintrc-base.json") && !is_tool_setting(".eslintrc-base.json"));
+    }
 
     #[test]
     fn a_path_has_one_kind() {
