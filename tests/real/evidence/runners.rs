@@ -81,6 +81,25 @@ fn a_hunk_that_fixes_a_known_failure_is_noticed() {
 }
 
 #[test]
+fn a_hunk_that_lets_a_known_failure_load_is_not_called_unnoticed() {
+    let config = "[evidence]\nhunk_time = '5m'\nknown_failures = ['test_tax.py::*']";
+    let broken = ("test_tax.py", "from tax import RATE\ndef test_rate(): pass\n");
+    let files = [python::FILES[0], python::FILES[1], broken, ("tax.py", "OLD = 1\n")];
+    let edits = [python::FIX, python::TEST, ("tax.py", "OLD", "RATE")];
+    let found = Project::new("python -m pytest", config, &files).names(&edits, python::ID);
+    assert_eq!([&found["hunks"][1]["path"], &found["hunks"][1]["result"]], ["tax.py", "does-not-build"], "{found}");
+}
+
+#[test]
+fn a_case_with_a_generated_id_fails_as_written_only_once() {
+    let tests = "import pytest, uuid\n@pytest.mark.parametrize('id, n', [(uuid.uuid4().hex, n) for n in (1, 2)])\n\
+                 def test_a(id, n): import shop; assert n == 1 or shop.total([-1]) == 1\n";
+    let project = Project::new("python -m pytest", "", &[python::FILES[0], ("test_shop.py", tests)]);
+    let found = project.evidence(&[python::FIX, ("test_shop.py", "]) == 1\n", "]) == -1\n")], 0);
+    assert_eq!(found["as_written"]["failed"].as_array().unwrap().len(), 1, "{found}");
+}
+
+#[test]
 fn unittest_fails_the_tests_of_a_class_whose_set_up_fails() {
     let tests = "import shop, unittest\nclass Shop(unittest.TestCase):\n    @classmethod\n    \
                  def setUpClass(cls): assert shop.total([-1]) == -1\n    def test_a(self): pass\n    \
