@@ -34,7 +34,7 @@ pub fn complete(
     let mut previous = first.clone();
     while runners::can_select(first) && whole.logs.len() < MOST_RUNS {
         // Each run has other ids for tests with generated names, so an id counts only once a second run has it.
-        let unconfirmed = BTreeSet::from_iter(ids(&previous).filter(|id| !has(&whole.run, id)));
+        let unconfirmed = BTreeSet::from_iter(ids(&previous).filter(|id| !whole.run.has_test(id)));
         let mut obstacles = obstacles(&previous);
         obstacles.retain(|entry| !config.evidence.known_failures.contains(entry) && !unconfirmed.contains(entry));
         let is_repeat = obstacles.is_empty();
@@ -50,7 +50,7 @@ pub fn complete(
         whole.is_complete = run.exit == Exit::SUCCESS;
 
         let known = ids(&whole.run).count();
-        add_unseen(&mut whole.run, &run, |id| has(head, id) || has(&previous, id));
+        add_unseen(&mut whole.run, &run, |id| head.has_test(id) || previous.has_test(id));
         if is_repeat && ids(&whole.run).count() == known {
             break;
         }
@@ -62,10 +62,6 @@ pub fn complete(
 
 fn ids(run: &TestRun) -> impl Iterator<Item = &String> {
     run.reports.values().flat_map(|report| report.tests.keys())
-}
-
-fn has(run: &TestRun, id: &str) -> bool {
-    run.reports.values().any(|report| report.tests.contains_key(id))
 }
 
 /// What to leave out. A test that fails along with its subtest stays, so that its other subtests run.

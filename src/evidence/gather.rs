@@ -153,7 +153,7 @@ fn add_missing(evidence: &mut TestEvidence, base_run: &TestRun, missing: Missing
 }
 
 fn flaky<'a>(base_run: &TestRun, edited: &BTreeSet<String>, ids: impl Iterator<Item = &'a String>) -> Vec<FlakyTest> {
-    let is_new = |id: &String| !base_run.reports.values().any(|report| report.tests.contains_key(id));
+    let is_new = |id: &String| !base_run.has_test(id);
     let describe = |id: &String| FlakyTest { id: id.clone(), is_new_or_edited: is_new(id) || edited.contains(id) };
     BTreeSet::from_iter(ids).into_iter().map(describe).collect()
 }

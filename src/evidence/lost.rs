@@ -167,7 +167,7 @@ impl Missing {
 
     /// A new test that has the same id in this other run has no generated name.
     pub fn note_stable(&mut self, run: &TestRun) {
-        self.new.retain(|id| !run.reports.values().any(|report| report.tests.contains_key(id)));
+        self.new.retain(|id| !run.has_test(id));
     }
 
     /// The lost tests that a new one in the same place could stand for, if their names are generated.

@@ -7,7 +7,7 @@ use super::packages::translate;
 use super::tables::{Tables, replaced_cases};
 use crate::model::{TestOutcome, TestReport, TestRun, test_function, test_name};
 
-/// The tests that the head skips, and that the base lacks.
+/// The tests that the head skips, apart from those that are lost, or that the base skips too.
 pub fn newly_skipped(base: &TestRun, head: &TestRun) -> Vec<String> {
     let before = results(base, base);
     let now = results(base, head);
@@ -15,7 +15,7 @@ pub fn newly_skipped(base: &TestRun, head: &TestRun) -> Vec<String> {
     let gone = before.tests.keys().filter(|id| !now.tests.contains_key(*id));
     let moved: BTreeSet<&str> = gone.map(|id| test_name(id)).collect();
     let running: BTreeSet<&str> = now.passed().map(|id| test_function(id)).collect();
-    let is_new = |id: &str| !before.tests.contains_key(id) && !moved.contains(test_name(id));
+    let has_moved = |id: &str| moved.contains(test_name(id));
     // Cases may be known by their positions alone, so this one may be an old one that has moved down.
     let old_functions: BTreeSet<&str> = before.tests.keys().map(|id| test_function(id)).collect();
     let had = Tables::of(before.skipped());
@@ -24,8 +24,7 @@ pub fn newly_skipped(base: &TestRun, head: &TestRun) -> Vec<String> {
 
     let is_news = |id: &&String| {
         if let Some(group) = skipped_group(id) {
-            let first = before.tests.range(group.to_owned()..).next();
-            is_new(id) && first.is_none_or(|(old, _)| !old.starts_with(group))
+            !has_moved(id) && before.starting_with(group).next().is_none()
         } else if is_inside_a_failure(id, &before) {
             false
         } else if before.tests.contains_key(*id) {
@@ -33,7 +32,7 @@ pub fn newly_skipped(base: &TestRun, head: &TestRun) -> Vec<String> {
             now.passes(id) >= before.passes(id).max(1) && now.skips(id) > before.skips(id)
         } else {
             let is_only_skipped = now.skips(id) == now.tests[*id].len();
-            is_only_skipped && (is_new(id) && !running.contains(test_function(id)) || joins_old_table(id))
+            is_only_skipped && (!has_moved(id) && !running.contains(test_function(id)) || joins_old_table(id))
         }
     };
     now.skipped().filter(is_news).cloned().collect()

@@ -84,6 +84,11 @@ impl TestReport {
         self.tests.get(id).into_iter().flatten().filter(|outcome| **outcome == wanted).count()
     }
 
+    pub fn starting_with<'a>(&'a self, start: &str) -> impl Iterator<Item = &'a String> + use<'a> {
+        let start = start.to_owned();
+        self.tests.range(start.clone()..).map(|(id, _)| id).take_while(move |id| id.starts_with(&start))
+    }
+
     pub fn passed(&self) -> impl Iterator<Item = &String> {
         self.tests.keys().filter(|id| self.passes(id) > 0)
     }
@@ -132,6 +137,13 @@ pub struct TestRun {
     pub reports: BTreeMap<TestRunner, TestReport>,
     /// The tests never started, and `exit` is that of `workspace.setup`.
     pub setup_failed: bool,
+}
+
+impl TestRun {
+    /// Whether any runner reported this id, whatever its outcome.
+    pub fn has_test(&self, id: &str) -> bool {
+        self.reports.values().any(|report| report.tests.contains_key(id))
+    }
 }
 
 /// What the tests show about one change. This is the object that `dispatch evidence --json` prints.

@@ -109,8 +109,9 @@ def by_fixture(suite: Any) -> dict[str, list[Test]]:
     fixtures: dict[str, list[Test]] = {}
     for test in tests_in(suite):
         cls = type(test)
+        described = describe(test)
         for name in f"setUpClass ({cls.__module__}.{cls.__qualname__})", f"setUpModule ({cls.__module__})":
-            fixtures.setdefault(name, []).append(describe(test))
+            fixtures.setdefault(name, []).append(described)
     return fixtures
 
 

@@ -75,8 +75,7 @@ trait Runner {
 }
 
 fn named_after<'a>(report: &'a TestReport, path: &str) -> impl Iterator<Item = &'a String> + use<'a> {
-    let start = format!("{path}::");
-    report.tests.range(start.clone()..).map(|(id, _)| id).take_while(move |id| id.starts_with(&start))
+    report.starting_with(&format!("{path}::"))
 }
 
 fn of(runner: TestRunner) -> &'static dyn Runner {

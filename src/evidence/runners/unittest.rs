@@ -19,7 +19,7 @@ impl Runner for Unittest {
         let parts: Vec<&str> = module.trim_end_matches("/__init__").split('/').collect();
         let tests_of = |module: String| -> Vec<&'a String> {
             let start = format!("{module}.");
-            let ids = report.tests.range(start.clone()..).map(|(id, _)| id).take_while(|id| id.starts_with(&start));
+            let ids = report.starting_with(&start);
             ids.filter(|id| id[start.len()..].split('.').next().is_some_and(|class| has_word(text, class))).collect()
         };
         // Any folder above the file may be the one that Python imports from.
