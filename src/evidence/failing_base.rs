@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::trials::Open;
 use super::{judge, runners, suite};
 use crate::config::Config;
-use crate::model::{Commit, Exit, Result, RunLog, TestOutcome, TestRun};
+use crate::model::{Commit, Exit, Result, RunLog, TestOutcome, TestReport, TestRun, test_function};
 
 const WHAT: &str = "the tests on the base, without those that fail";
 /// Each may get past only one more failure.
@@ -78,6 +78,7 @@ fn add_unseen(whole: &mut TestRun, later: &TestRun, is_stable: impl Fn(&str) -> 
     for (runner, report) in &later.reports {
         let known = whole.reports.entry(*runner).or_default();
         known.load_errors.extend(report.load_errors.iter().cloned());
+        known.marked_skip.extend(report.marked_skip.iter().cloned());
         for (id, outcomes) in report.tests.iter().filter(|(id, _)| is_stable(id)) {
             known.tests.entry(id.clone()).or_insert_with(|| outcomes.clone());
         }
@@ -88,10 +89,11 @@ fn add_unseen(whole: &mut TestRun, later: &TestRun, is_stable: impl Fn(&str) -> 
 pub fn as_if_fixed(base: &TestRun) -> TestRun {
     let mut fixed = base.clone();
     if base.exit != Exit::SUCCESS {
-        let tests = fixed.reports.values_mut().flat_map(|report| report.tests.values_mut());
-        // One test may report a pass, and then a failure of its teardown.
-        for outcomes in tests.filter(|outcomes| outcomes.contains(&TestOutcome::Failed)) {
-            *outcomes = vec![TestOutcome::Passed];
+        for TestReport { tests, marked_skip, .. } in fixed.reports.values_mut() {
+            // One test may report a pass, and then a failure of its teardown.
+            for (id, outcomes) in tests.iter_mut().filter(|(_, outcomes)| outcomes.contains(&TestOutcome::Failed)) {
+                *outcomes = vec![if marked_skip.contains(id) { TestOutcome::Skipped } else { TestOutcome::Passed }];
+            }
         }
     }
     fixed

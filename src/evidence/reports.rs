@@ -15,6 +15,7 @@ pub fn records(text: &str) -> BTreeMap<TestRunner, TestReport> {
             "end" => *running -= 1,
             "error" => report.load_errors.push(text),
             "mistaken" => _ = report.mistaken.insert(text),
+            "marked-skip" => _ = report.marked_skip.insert(text),
             "passed" => report.add(text, TestOutcome::Passed),
             "skipped" => report.add(text, TestOutcome::Skipped),
             _ => report.add(text, TestOutcome::Failed),

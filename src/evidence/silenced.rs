@@ -46,7 +46,7 @@ fn is_inside_a_failure(id: &str, report: &TestReport) -> bool {
 
 /// A file or a suite that is skipped as a whole does not name its tests. This is how their ids would start.
 fn skipped_group(id: &str) -> Option<&str> {
-    id.strip_suffix('*').filter(|group| group.ends_with("::") || group.ends_with(" > "))
+    id.strip_suffix('*').filter(|group| ["::", " > ", "."].iter().any(|end| group.ends_with(end)))
 }
 
 /// The tests that failed `without` the change, or in the `first` failing run, and that the head skips or lacks.
@@ -69,7 +69,8 @@ pub fn abandoned(
     for run in [without].into_iter().chain(first) {
         let earlier = translate(results(base, run), &before, &now);
         let had = Tables::of(earlier.tests.keys().filter(|id| !earlier.has(id, TestOutcome::Skipped)));
-        let unmet = earlier.failed().filter(|id| now.passes(id) == 0 && !now.has(id, TestOutcome::Failed));
+        let failed = earlier.failed().filter(|id| !earlier.marked_skip.contains(*id));
+        let unmet = failed.filter(|id| now.passes(id) == 0 && !now.has(id, TestOutcome::Failed));
         let (skipped, mut missing): (Vec<_>, Vec<_>) = unmet.partition(|id| now.has(id, TestOutcome::Skipped));
         let replaced = replaced_cases(&earlier, &now);
         missing.retain(|id| !replaced.contains(id));

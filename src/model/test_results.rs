@@ -50,6 +50,9 @@ pub struct TestReport {
     /// Failed tests whose own code uses a name, a module or a fixture that does not exist.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub mistaken: BTreeSet<String>,
+    /// Failed tests that would have been skipped, had their fixture not failed first.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub marked_skip: BTreeSet<String>,
 }
 
 impl TestReport {
@@ -62,6 +65,7 @@ impl TestReport {
         self.load_errors.extend(other.load_errors);
         self.unfinished |= other.unfinished;
         self.mistaken.extend(other.mistaken);
+        self.marked_skip.extend(other.marked_skip);
     }
 
     pub fn has(&self, id: &str, outcome: TestOutcome) -> bool {

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Generator
 
 import dispatch_selection as selection
 from dispatch_mistakes import is_mistake, is_same_file
-from dispatch_report import VARIABLE, Report, last_line
+from dispatch_report import VARIABLE, Report, is_marked_skip, last_line
 from pluggy import HookimplMarker
 
 if TYPE_CHECKING:
@@ -64,6 +64,8 @@ class Examiner:
         report = (yield).get_result()
         if not report.failed or not call.excinfo:
             return
+        # pytest sets up a class's fixtures before unittest gets to see its own mark.
+        report.dispatch_marked_skip = call.when == "setup" and is_marked_skip(getattr(item, "obj", None))
         file = str(getattr(item, "path", None) or item.fspath)
         error = call.excinfo.value
         if type(error).__name__ == "FixtureLookupError":
@@ -106,6 +108,8 @@ class Reporter:
                 self.report.write(outcome, test)
             if outcome == "failed" and getattr(report, "dispatch_mistaken", False):
                 self.report.write("mistaken", test)
+            if outcome == "failed" and getattr(report, "dispatch_marked_skip", False):
+                self.report.write("marked-skip", test)
 
     def write_pass(self, test: str) -> None:
         subtests = self.subtests.pop(test, [])

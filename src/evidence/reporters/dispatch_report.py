@@ -29,3 +29,8 @@ class Report:
 
 def last_line(text: object) -> str:
     return str(text).strip().rsplit("\n", 1)[-1]
+
+
+def is_marked_skip(test: object) -> bool:
+    """By one of unittest's decorators."""
+    return any(getattr(test, mark, False) for mark in ("__unittest_skip__", "__unittest_expecting_failure__"))

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import sys
+from collections import Counter
 from fnmatch import fnmatch
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Iterator, NamedTuple
 
 import dispatch_selection as selection
 from dispatch_mistakes import is_mistake
-from dispatch_report import VARIABLE, Report, last_line
+from dispatch_report import VARIABLE, Report, is_marked_skip, last_line
 
 if TYPE_CHECKING:
     from unittest import TestCase, TestResult
@@ -37,6 +38,8 @@ def id_of(test: Any) -> str:
     """unittest's own id for a document does not say where that is."""
     if type(test).__name__ == "DocFileCase":
         return f"{os.path.realpath(test._dt_test.filename)}::{test.id()}"
+    if type(test).__name__ == "ModuleSkipped":
+        return f"{test._testMethodName}.*"
     return str(test.id())
 
 
@@ -91,7 +94,8 @@ def prune(suite: Any) -> None:
 
 def tests_in(suite: Any) -> Iterator[TestCase]:
     if is_suite(suite):
-        for inner in suite._tests:
+        # Django's parallel suite keeps its tests elsewhere than in `_tests`.
+        for inner in suite:
             yield from tests_in(inner)
     elif hasattr(suite, "id"):
         yield suite
@@ -99,9 +103,7 @@ def tests_in(suite: Any) -> Iterator[TestCase]:
 
 def describe(test: TestCase) -> Test:
     method = getattr(test, getattr(test, "_testMethodName", ""), None)
-    marks = "__unittest_skip__", "__unittest_expecting_failure__"
-    is_marked_skip = any(getattr(holder, mark, False) for holder in (test, method) for mark in marks)
-    return Test(id_of(test), file_of(type(test)), is_marked_skip)
+    return Test(id_of(test), file_of(type(test)), is_marked_skip(test) or is_marked_skip(method))
 
 
 def by_fixture(suite: Any) -> dict[str, list[Test]]:
@@ -115,8 +117,29 @@ def by_fixture(suite: Any) -> dict[str, list[Test]]:
     return fixtures
 
 
-def watch_result(result: TestResult, report: Report, fixtures: dict[str, list[Test]]) -> TestResult:
+def repeats_in(suite: Any) -> Counter[str]:
+    """How many more times each test runs, since unittest finds a class again in every module that imports it."""
+
+    def identity(test: TestCase) -> tuple[str, object]:
+        # Tests of one id differ if each has been given parameters of its own.
+        parameters = [(name, id(value)) for name, value in vars(test).items() if not name.startswith("_")]
+        return id_of(test), (type(test), *parameters)
+
+    repeats: Counter[str] = Counter()
+    for (test, _), count in Counter(map(identity, tests_in(suite))).items():
+        repeats[test] += count - 1
+    return repeats
+
+
+def watch_result(result: TestResult, report: Report, suite: object) -> TestResult:
+    # Before the run, since a suite forgets each test once that has run.
+    fixtures = by_fixture(suite)
+    repeats = repeats_in(suite)
+
     def write(outcome: str, test: Test, failure: Any) -> None:
+        if outcome != "failed" and repeats[test.id]:
+            repeats[test.id] -= 1
+            return
         report.write(outcome, test.id)
         if outcome == "failed" and failure and is_mistake(failure[1], failure[2], test.file):
             report.write("mistaken", test.id)
@@ -129,7 +152,9 @@ def watch_result(result: TestResult, report: Report, fixtures: dict[str, list[Te
             failure = args[-1] if outcome == "failed" and args else None
             if type(test).__name__ == "_ErrorHolder" and test.id() in fixtures:
                 for held_back in fixtures.pop(test.id()):
-                    write("skipped" if held_back.is_marked_skip else outcome, held_back, failure)
+                    write(outcome, held_back, failure)
+                    if outcome == "failed" and held_back.is_marked_skip:
+                        report.write("marked-skip", held_back.id)
             elif type(test).__name__ in ("_FailedTest", "_ErrorHolder") and outcome == "failed":
                 cause = last_line(args[0][1]) or args[0][0].__name__
                 report.write("error", f"{test.id().split('_FailedTest.')[-1]}: {cause}")
@@ -158,9 +183,7 @@ def patch_runner(runner: Any) -> None:
             self.failfast = False
 
         report, make_result = Report("unittest"), self._makeResult
-        # A suite forgets each test once that has run.
-        fixtures = by_fixture(test)
-        self._makeResult = lambda: watch_result(make_result(), report, fixtures)
+        self._makeResult = lambda: watch_result(make_result(), report, test)
         result = original(self, test)
         del self._makeResult
         report.end()

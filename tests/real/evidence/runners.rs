@@ -100,13 +100,48 @@ fn a_case_with_a_generated_id_fails_as_written_only_once() {
 }
 
 #[test]
-fn unittest_fails_the_tests_of_a_class_whose_set_up_fails() {
+fn a_failed_set_up_of_a_class_fails_its_tests_unless_they_are_skipped() {
     let tests = "import shop, unittest\nclass Shop(unittest.TestCase):\n    @classmethod\n    \
                  def setUpClass(cls): assert shop.total([-1]) == -1\n    def test_a(self): pass\n    \
                  @unittest.skip('')\n    def test_b(self): pass\n";
-    let project = Project::new("python -m unittest", "", &[python::FILES[0], ("test_shop.py", tests)]);
-    let found = project.names(&[python::FIX], "test_shop.Shop.test_a");
-    assert_eq!((found.get("abandoned"), found.get("skipped")), (None, None), "{found}");
+    let files = [python::FILES[0], ("test_shop.py", tests), ("settings.py", "SECRET_KEY = 'a'\n"), OTHER_CLASS];
+    let python = Path::new(&component("REAL_TOX")).with_file_name("python");
+    let django = format!("{} -m django test --settings settings --parallel 2", python.display());
+    let rows = [
+        ("python -m unittest", "test_shop.Shop.test_a"),
+        (&django, "test_shop.Shop.test_a"),
+        ("python -m pytest", "test_shop.py::Shop::test_a"),
+    ];
+    for (command, id) in rows {
+        let found = Project::new(command, "", &files).names(&[python::FIX], id);
+        assert_eq!((found.get("abandoned"), found.get("skipped")), (None, None), "{found}");
+    }
+}
+
+const OTHER_CLASS: (&str, &str) =
+    ("test_tax.py", "import unittest\nclass Tax(unittest.TestCase):\n    def test_c(self): pass\n");
+
+#[test]
+fn unittest_counts_an_imported_test_once_and_one_with_parameters_for_each() {
+    let rows = "import test_tax\ndef load_tests(_, suite, __):\n    for rate in 1, 2:\n        \
+                test = test_tax.Tax('test_c'); test.rate = rate; suite.addTest(test)\n    return suite\n";
+    let files = [OTHER_CLASS, ("test_import.py", "from test_tax import Tax\n"), ("test_rows.py", rows)];
+    let project = Project::new("python -m unittest", "", &files);
+
+    let found = project.evidence(&[("test_import.py", "from test_tax import Tax", "")], 1);
+    assert_eq!((&found["lost"], &found["passed"]), (&json!([]), &json!(3)));
+    assert_eq!(project.evidence(&[("test_rows.py", "1, 2", "[1]")], 1)["lost"], json!(["test_tax.Tax.test_c"]));
+}
+
+#[test]
+fn unittest_names_a_module_that_skips_itself_or_fails_without_a_message() {
+    let project = Project::new("python -m unittest", "", &[python::FILES[0], OTHER_CLASS]);
+    let skips = ("test_later.py", "", "import unittest\nraise unittest.SkipTest('')\n");
+    assert_eq!(project.evidence(&[skips], 1)["skipped"], json!(["test_later.*"]));
+
+    let tests = format!("import shop\nassert shop.total([-1]) == -1\n{}", OTHER_CLASS.1);
+    let found = project.evidence(&[python::FIX, ("test_shop.py", "", &tests)], 0);
+    assert_eq!(found["output"], "test_shop: AssertionError");
 }
 
 #[test]
