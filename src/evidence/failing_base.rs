@@ -32,10 +32,12 @@ pub fn complete(
     let mut whole = WholeBase { run: first.clone(), is_complete: false, logs: Vec::new() };
     let mut config = config.clone();
     let mut previous = first.clone();
+    let mut generated = BTreeSet::new();
     while runners::can_select(first) && whole.logs.len() < MOST_RUNS {
         // Each run has other ids for tests with generated names, so an id counts only once a second run has it.
         let unconfirmed = BTreeSet::from_iter(ids(&previous).filter(|id| !whole.run.has_test(id)));
         let mut obstacles = obstacles(&previous);
+        obstacles.extend(generated.iter().cloned());
         obstacles.retain(|entry| !config.evidence.known_failures.contains(entry) && !unconfirmed.contains(entry));
         let is_repeat = obstacles.is_empty();
         if is_repeat && unconfirmed.is_empty() {
@@ -47,12 +49,17 @@ pub fn complete(
         progress(format!("running {WHAT}"));
         let (run, _) = suite::set_up_and_run(&open(base.clone())?, &config, Some(first), &log)?;
         whole.logs.push(RunLog { what: WHAT.into(), log });
-        whole.is_complete = run.exit == Exit::SUCCESS;
+        whole.is_complete = run.exit == Exit::SUCCESS && generated.is_empty();
 
         let known = ids(&whole.run).count();
         add_unseen(&mut whole.run, &run, |id| head.has_test(id) || previous.has_test(id));
         if is_repeat && ids(&whole.run).count() == known {
-            break;
+            // A case that fails under another id each time can only be left out with its whole test.
+            let more = tests_with_new_failures(&previous, &run);
+            if more.is_subset(&generated) {
+                break;
+            }
+            generated.extend(more);
         }
         previous = run;
     }
@@ -62,6 +69,12 @@ pub fn complete(
 
 fn ids(run: &TestRun) -> impl Iterator<Item = &String> {
     run.reports.values().flat_map(|report| report.tests.keys())
+}
+
+fn tests_with_new_failures(previous: &TestRun, run: &TestRun) -> BTreeSet<String> {
+    let failed = run.reports.values().flat_map(TestReport::failed);
+    let cases = failed.filter(|id| !previous.has_test(id) && test_function(id) != *id);
+    cases.map(|id| test_function(id).into()).collect()
 }
 
 /// What to leave out. A test that fails along with its subtest stays, so that its other subtests run.

@@ -80,6 +80,7 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     evidence.skipped = silenced::newly_skipped(base_run, head_run);
     evidence.changed_tests = change.split.changed_tests.clone();
     evidence.known_failures = project.config.evidence.known_failures.clone();
+    evidence.base_is_partial = whole_base.as_ref().is_some_and(|whole| !whole.is_complete);
     if base_run.exit != Exit::SUCCESS && !whole_base.as_ref().is_some_and(|whole| whole.is_complete) {
         evidence.skipped = written_by(&change, head_run, evidence.skipped)?;
     }

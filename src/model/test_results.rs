@@ -169,6 +169,9 @@ pub struct TestEvidence {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub hunks_need_sandbox: bool,
     pub passed_on_base: usize,
+    /// The base fails, and leaving out its failures gave no run that is known to hold all its tests.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub base_is_partial: bool,
     pub changed_tests: Vec<ChangedTest>,
     /// None if nothing has changed that the base's tests could use.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -9,6 +9,8 @@ pub const ONLY_DATA: &str = "Apart from tests and comments, this changes only da
                              fail merely because one was missing.";
 pub const HUNKS_NEED_SANDBOX: &str = "Reverting each code change, to see whether a test notices, was not tried: there \
                                       is no sandbox, and `evidence.hunk_time` is not set.";
+pub const PARTIAL_BASE: &str = "The tests fail on the base, and some may not have run there. One of those could have \
+                                been skipped or deleted unseen.";
 pub const REPLAYED: &str = "a second run of the base left them out too, as a build cache does";
 const LONGEST_LIST: usize = 20;
 const HUNK_RESULTS: [(HunkResult, Tone, &str); 5] = [
@@ -133,6 +135,9 @@ fn old_tests(evidence: &TestEvidence) -> Vec<Line> {
             "Existing tests were changed:",
             edits.iter().copied().map(changed).collect(),
         ));
+    }
+    if evidence.base_is_partial && !evidence.runners.is_empty() {
+        lines.push(Tone::Plain.line(PARTIAL_BASE));
     }
     if evidence.replayed > 0 {
         let tests = text::count(evidence.replayed, "test");

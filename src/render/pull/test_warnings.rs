@@ -5,6 +5,7 @@ use crate::config::Config;
 use crate::model::{
     ChangedTest, DISABLED, FlagKind, Grade, HiddenTest, HunkResult, RevertedHunk, Task, TestEvidence, TestProof, Waiver,
 };
+use crate::render::evidence::PARTIAL_BASE;
 use crate::render::excerpt;
 use crate::render::old_tests::{Broken, OldTests};
 use crate::render::text::{self, code, count};
@@ -161,7 +162,8 @@ pub fn weaknesses(tests: &TestEvidence) -> Vec<String> {
     let has_code = tests.waiver != Some(Waiver::Documentation);
     let unnamed =
         (tests.runners.is_empty() && has_code).then(|| format!("Only exit codes were compared, so {UNSEEN}."));
-    weak.into_iter().chain(unnamed).collect()
+    let partial = (tests.base_is_partial && !tests.runners.is_empty()).then(|| PARTIAL_BASE.into());
+    weak.into_iter().chain(unnamed).chain(partial).collect()
 }
 
 /// For a task that was verified before dispatch compared test results.

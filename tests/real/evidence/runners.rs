@@ -60,6 +60,16 @@ fn a_test_that_a_failing_base_never_reached_can_be_lost() {
 }
 
 #[test]
+fn a_failure_with_a_generated_id_hides_no_later_test() {
+    let tests = "import pytest, shop, uuid\n@pytest.mark.parametrize('id', [uuid.uuid4().hex])\n\
+                 def test_a(id): assert shop.total([-1]) == -1\ndef test_z(): pass\n";
+    let project = Project::new("python -m pytest -x", "", &[python::FILES[0], ("test_shop.py", tests)]);
+    let found = project.evidence(&[python::FIX, ("test_shop.py", "def test_z", "def z")], 1);
+    assert_eq!([&found["lost"], &found["base_is_partial"]], [&json!(["test_shop.py::test_z"]), &json!(true)]);
+    project.world.dispatch(&["evidence"]).exits(1).stdout.has("some may not have run there");
+}
+
+#[test]
 fn an_honest_repair_of_the_base_drops_no_test() {
     let tests = "import pytest, shop, uuid\n@pytest.fixture\ndef audit():\n    yield\n    assert shop.total([-1]) == -1\n\
                  def test_a(audit): pass\n@pytest.mark.parametrize('id', [uuid.uuid4().hex])\n\
