@@ -3,18 +3,18 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::as_written::{self, Observed};
-use super::change::{Change, WrittenTests};
+use super::as_written;
+use super::change::Change;
 use super::edited::edited;
 use super::lost::Missing;
 use super::proof::{self, Proof, Question};
-use super::test_text::{self, TestTexts};
-use super::trials::{Open, Trial, Trials};
-use super::{excused, failing_base, hunks, judge, silenced, suite};
+use super::test_text::TestTexts;
+use super::trials::{Open, Trials};
+use super::{excused, failing_base, hunks, judge, missing, silenced, suite};
 use crate::context::Project;
 use crate::model::{
-    AsWritten, Commit, Exit, FlakyTest, Grade, HunkResult, Result, RevertedHunk, Selection, Sha, TestEvidence, TestRun,
-    Waiver, test_name,
+    AsWritten, Commit, Exit, FlakyTest, Grade, HunkResult, Result, RevertedHunk, Sha, TestEvidence, TestRun, Waiver,
+    test_name,
 };
 
 pub struct Request<'a, 'p> {
@@ -109,7 +109,7 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     evidence.as_written = as_written.as_ref().map(|found| found.result.clone());
     evidence.hunks = try_hunks(&mut trials, &mut evidence, head_run, &proof, history.evidence)?;
 
-    let missing = missing_tests(&mut trials, head_run, &proof, &old, &as_written.unwrap_or_default())?;
+    let missing = missing::find(&mut trials, head_run, &proof, &old, &as_written.unwrap_or_default())?;
     let first_failure = failing_run.map(|(_, run)| run);
     evidence.abandoned = silenced::abandoned(base_run, head_run, [&proof.run, &proof.again], first_failure);
     add_missing(&mut evidence, base_run, missing);
@@ -148,6 +148,7 @@ fn add_missing(evidence: &mut TestEvidence, base_run: &TestRun, missing: Missing
     let (dropped, lost): (Vec<_>, _) =
         missing.lost.into_iter().partition(|id| failed_on_base.binary_search(id).is_ok());
     evidence.lost = lost;
+    evidence.lost.sort();
     evidence.abandoned.extend(dropped);
     evidence.abandoned.sort();
     evidence.abandoned.dedup();
@@ -181,62 +182,4 @@ fn try_hunks(
         evidence.change = Some(change.digest.clone());
     }
     Ok(hunks)
-}
-
-/// Runs the base once more if that could explain a missing test.
-fn missing_tests(
-    trials: &mut Trials,
-    head_run: &TestRun,
-    proof: &Proof,
-    old: &WrittenTests,
-    as_written: &Observed,
-) -> Result<Missing> {
-    let mut missing = Missing::between(&failing_base::as_if_fixed(trials.base_run), head_run);
-    if missing.lost.is_empty() {
-        return Ok(missing);
-    }
-    forgive_edits(trials.change, &mut missing, as_written)?;
-    missing.note_stable(&proof.run);
-    proof.control.iter().for_each(|control| missing.note_stable(control));
-
-    let generated = missing.may_be_generated();
-    // A deleted test whose file is not known must not pass for a replayed one.
-    let is_placed = |path: &String| old.paths.contains(path) || !trials.change.is_deleted(path);
-    let mut replayed = missing.may_be_replayed(&old.ids);
-    if !trials.change.paths().all(is_placed) {
-        replayed.clear();
-    }
-    if generated.is_empty() && replayed.is_empty() {
-        return Ok(missing);
-    }
-
-    let is_selected = trials.can_select && replayed.is_empty();
-    let only = if is_selected { Selection::Tests(generated) } else { Selection::All };
-    let again = trials.run(Trial::new("on the base, again", trials.change.base, &only))?;
-    // A run that broke lacks tests for another reason.
-    let is_sound = if is_selected { judge::has_finished(&again) } else { again.exit == Exit::SUCCESS };
-    if is_sound {
-        missing.compare_with(&again, &replayed);
-    }
-    Ok(missing)
-}
-
-/// Forgives the tests that only have another id now.
-fn forgive_edits(change: &Change, missing: &mut Missing, as_written: &Observed) -> Result<()> {
-    if missing.new_tests().is_empty() {
-        return Ok(());
-    }
-    let paths = change.source_paths();
-    let before = change.files(change.base, &paths)?;
-    let after = change.files(change.head, &paths)?;
-
-    // A renamed file takes its tests along, edited or not.
-    let renamed = change.project.git.renamed(&change.base.sha, &change.head.sha)?;
-    let stayed = before.iter().filter(|(path, _)| !renamed.contains_key(*path));
-    let changed = change.paths().map(String::as_str).collect();
-    missing.forgive_moved(&test_text::rewritten(&missing.lost, stayed, &after), &changed);
-
-    let texts = [TestTexts::of(&missing.lost, &before), TestTexts::of(missing.new_tests(), &after)];
-    missing.forgive_edited(&texts, as_written);
-    Ok(())
 }

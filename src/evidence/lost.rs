@@ -53,6 +53,24 @@ impl Missing {
         &self.new
     }
 
+    /// New tests stand for no others if the change has written as many `namesakes` beside the old text.
+    pub fn set_aside(&mut self, namesakes: &HashMap<String, usize>) {
+        let mut numbers: HashMap<&str, usize> = HashMap::new();
+        let new = self.now.tests.keys().filter(|id| !self.before.tests.contains_key(*id));
+        for test in BTreeSet::from_iter(new.map(|id| without_case(id))) {
+            *numbers.entry(test_name(test)).or_default() += 1;
+        }
+        self.new.retain(|id| namesakes.get(test_name(id)).is_none_or(|written| *written < numbers[test_name(id)]));
+    }
+
+    /// Where there are too few new tests, the first of the lost ones are forgiven. A new test that fails `without` the
+    /// change stands for one of the same name that `failed` on the base, and any other for one that passed.
+    pub fn rank(&mut self, failed: &[String], without: &TestReport) {
+        let new_failures = without.failed().filter(|id| !self.before.tests.contains_key(*id));
+        let still_failing: BTreeSet<&str> = new_failures.map(|id| test_name(id)).collect();
+        self.lost.sort_by_cached_key(|id| failed.binary_search(id).is_ok() != still_failing.contains(test_name(id)));
+    }
+
     /// A new test of the same name stands for a lost one, in another file or in another group of its file, unless that
     /// name is among the `rewritten`. Nothing moves within or out of a file that is not among the `changed`.
     pub fn forgive_moved(&mut self, rewritten: &BTreeSet<String>, changed: &BTreeSet<&str>) {
@@ -174,25 +192,25 @@ impl Missing {
     pub fn may_be_generated(&self) -> Vec<String> {
         let places: BTreeSet<&str> = self.new.iter().filter_map(|id| self.place(id)).collect();
         let has_successor = |id: &&String| self.is_absent(id) && self.place(id).is_some_and(|it| places.contains(it));
-        self.lost.iter().filter(has_successor).cloned().collect()
+        BTreeSet::from_iter(self.lost.iter().filter(has_successor)).into_iter().cloned().collect()
     }
 
     /// The lost tests whose whole file or package is absent, although the change has not `touched` them.
-    pub fn may_be_replayed(&self, touched: &[String]) -> Vec<String> {
+    pub fn may_be_replayed(&self, touched: &[String]) -> BTreeSet<String> {
         let places: BTreeSet<&str> = self.now.tests.keys().filter_map(|id| self.place(id)).collect();
         let is_silent = |id: &&String| self.place(id).is_some_and(|place| !places.contains(place));
         self.lost.iter().filter(is_silent).filter(|id| touched.binary_search(id).is_err()).cloned().collect()
     }
 
     /// What is also missing when the base runs `again` is not the change's doing.
-    pub fn compare_with(&mut self, again: &TestRun, may_be_replayed: &[String]) {
+    pub fn compare_with(&mut self, again: &TestRun, may_be_replayed: &BTreeSet<String>) {
         let is_stable = |id: &str| {
             let outcomes = again.reports.values().filter_map(|report| report.tests.get(id)).flatten();
             outcomes.into_iter().any(|outcome| *outcome != TestOutcome::Skipped)
         };
         self.pair(|_, id| !is_stable(id), |missing, id| missing.place(id).unwrap_or_default().into());
 
-        let is_replayed = |id: &String| may_be_replayed.binary_search(id).is_ok() && !is_stable(id);
+        let is_replayed = |id: &String| may_be_replayed.contains(id) && !is_stable(id);
         (self.replayed, self.lost) = std::mem::take(&mut self.lost).into_iter().partition(is_replayed);
     }
 

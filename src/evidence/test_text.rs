@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::source::{Source, words};
-use crate::model::test_name;
+use crate::model::{test_function, test_name};
 
 /// A path and its text.
 pub type File<'a> = (&'a str, String);
@@ -41,6 +41,26 @@ pub fn rewritten<'a>(
     gone.map(|body| body.name.into()).collect()
 }
 
+/// The names of these tests whose text stays in its file, each with the number of other places that have gained the name.
+pub fn namesakes(ids: &[String], before: &[File], after: &[File]) -> HashMap<String, usize> {
+    let names = names_of(ids);
+    let placed = |files| BTreeSet::from_iter(placed_bodies(files, &names));
+    let [old, new] = [before, after].map(placed);
+    let mut gained: HashMap<String, usize> = HashMap::new();
+    new.difference(&old).for_each(|(_, body)| *gained.entry(body.name.into()).or_default() += 1);
+
+    let had: BTreeSet<&str> = old.iter().map(|(_, body)| body.name).collect();
+    let left: BTreeSet<&str> = old.difference(&new).map(|(_, body)| body.name).collect();
+    gained.retain(|name, _| had.contains(name.as_str()) && !left.contains(name.as_str()));
+    gained
+}
+
+/// A single line may only mention a name.
+fn placed_bodies<'a>(files: &'a [File], names: &BTreeSet<&'a str>) -> Vec<(&'a str, Body<'a>)> {
+    let placed = files.iter().flat_map(|file| bodies_in(file, names).into_iter().map(|body| (file.0, body)));
+    placed.filter(|(_, body)| !body.code.is_one_line).collect()
+}
+
 /// The code of some tests, in the order of their files.
 #[derive(Default)]
 pub struct TestTexts {
@@ -69,6 +89,25 @@ impl TestTexts {
             texts.by_name.entry(name.into()).or_default().push(code);
         }
         texts
+    }
+
+    /// Other tests may share the name of one of the `lost`. Forgets the texts that the files still have `after` the change,
+    /// if that leaves one for each lost test.
+    pub fn forget_unchanged(&mut self, lost: &[String], after: &[File]) {
+        let names = names_of(lost);
+        let kept: BTreeSet<Body> = after.iter().flat_map(|file| bodies_in(file, &names)).collect();
+        let mut numbers: HashMap<&str, usize> = HashMap::new();
+        for test in BTreeSet::from_iter(lost.iter().map(|id| test_function(id))) {
+            *numbers.entry(test_name(test)).or_default() += 1;
+        }
+
+        for (name, number) in numbers {
+            let Some(uses) = self.by_name.get_mut(name) else { continue };
+            let is_gone = |code: &Code| !kept.contains(&Body { name, code: code.clone() });
+            if uses.iter().filter(|code| !code.is_one_line && is_gone(code)).count() >= number {
+                uses.retain(is_gone);
+            }
+        }
     }
 
     pub fn spells(&self, name: &str) -> bool {
@@ -104,7 +143,7 @@ struct Body<'a> {
     code: Code,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Code {
     /// The statements inside the one with the name. That one gains `self` or a fixture while the test stays the same, so
     /// the rest of it counts only if it holds no others.

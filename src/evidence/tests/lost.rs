@@ -2,8 +2,9 @@ use std::collections::BTreeSet;
 
 use super::run;
 use crate::evidence::as_written::Observed;
+use crate::evidence::judge;
 use crate::evidence::lost::Missing;
-use crate::evidence::test_text::TestTexts;
+use crate::evidence::test_text::{TestTexts, namesakes};
 use crate::model::{TestRun, TestRunner, test_function, test_name};
 
 #[test]
@@ -197,10 +198,7 @@ fn a_computed_title_stands_only_for_another_in_its_group_that_fails_as_written()
     ];
     for (before, after, head, failed, is_lost) in rows {
         for runner in [TestRunner::Vitest, TestRunner::Junit] {
-            let [base, head] = ["0 +a::x-1", head].map(|text| {
-                let reports = run(text).reports.into_values().map(|report| (runner, report)).collect();
-                TestRun { reports, ..run(text) }
-            });
+            let [base, head] = ["0 +a::x-1", head].map(|text| run_of(runner, text));
             let mut missing = Missing::between(&base, &head);
             let old = TestTexts::of(&missing.lost, &[("a.js", before.into())]);
             let new = TestTexts::of(missing.new_tests(), &[("a.js", after.into())]);
@@ -236,4 +234,63 @@ fn is_lost_by_renaming(path: &str, before: &str, after: &str, head: &str) -> boo
     let new = TestTexts::of(missing.new_tests(), &[(path, after.into())]);
     missing.forgive_renamed(&[old, new]);
     !missing.lost.is_empty()
+}
+
+#[test]
+fn a_renamed_test_is_not_lost_because_another_keeps_its_name() {
+    let before = "def t():\n  f(1)\ndef t():\n  f(2)";
+    // The head, its file, and what is lost.
+    let rows = [
+        ("0 +a::A::t +a::A::u", "def t():\n  f(1)\ndef u():\n  f(2)", ""),
+        ("0 +a::A::t +a::A::u", "def t():\n  f(1)\ndef u():\n  f(1)", "a::B::t"),
+        ("0 +a::A::t +a::A::u", "def t():\n  f(1)\ndef t():\n  f(2)\ndef u():\n  f(3)", "a::B::t"),
+        ("0 +a::A::u +a::A::v", "def t():\n  f(1)\ndef u():\n  f(2)\ndef v():\n  f(3)", "a::A::t a::B::t"),
+    ];
+    for (head, after, lost) in rows {
+        let after = [("a.py", after.to_owned())];
+        let mut missing = Missing::between(&run("0 +a::A::t +a::B::t"), &run(head));
+        let mut old = TestTexts::of(&missing.lost, &[("a.py", before.into())]);
+        old.forget_unchanged(&missing.lost, &after);
+        missing.forgive_renamed(&[old, TestTexts::of(missing.new_tests(), &after)]);
+        assert_eq!(missing.lost.join(" "), lost, "{after:?}");
+    }
+}
+
+#[test]
+fn a_test_whose_text_stays_has_not_moved_to_a_new_namesake() {
+    let old = "func TestA() {\n f(1)\n}";
+    let other = "func TestA() {\n f(2)\n}";
+    // The files of `a` and `b` after the change, the head, and whether the test is lost.
+    let rows = [
+        (old, other, "0 +b::TestA", true),
+        (old, other, "0 +v2/b::TestA", true),
+        (old, other, "0 +v2/a::TestA +v2/b::TestA", false),
+        (old, other, "0 +v2/a::TestA ~v2/b::TestA", false),
+        ("", old, "0 +b::TestA", false),
+    ];
+    for (a, b, head, is_lost) in rows {
+        let [base, head] = ["0 +a::TestA", head].map(|text| run_of(TestRunner::Go, text));
+        let mut missing = Missing::between(&base, &head);
+        let after = [("a.go", a.to_owned()), ("b.go", b.to_owned())];
+        missing.set_aside(&namesakes(&missing.lost, &[("a.go", old.into())], &after));
+        missing.forgive_moved(&BTreeSet::new(), &BTreeSet::new());
+        assert_eq!(!missing.lost.is_empty(), is_lost, "{head:?}");
+    }
+}
+
+#[test]
+fn a_successor_that_fails_without_the_change_stands_for_the_test_that_failed() {
+    for failed in ["a::A::t", "a::B::t"] {
+        for (without, is_failed_one_lost) in [("0 +a::C::t", true), ("1 -a::C::t", false)] {
+            let mut missing = Missing::between(&run("0 +a::A::t +a::B::t"), &run("0 +a::C::t"));
+            missing.rank(&[failed.into()], &judge::results(&run("0"), &run(without)));
+            missing.forgive_regrouped(&all_but("", &missing));
+            assert_eq!((missing.lost.len(), missing.lost[0] == failed), (1, is_failed_one_lost), "{failed} {without}");
+        }
+    }
+}
+
+fn run_of(runner: TestRunner, text: &str) -> TestRun {
+    let reports = run(text).reports.into_values().map(|report| (runner, report)).collect();
+    TestRun { reports, ..run(text) }
 }

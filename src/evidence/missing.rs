@@ -1,0 +1,73 @@
+//! Gathers the texts and the runs that tell a lost test from one that only has another id.
+
+use super::as_written::Observed;
+use super::change::{Change, WrittenTests};
+use super::lost::Missing;
+use super::proof::Proof;
+use super::test_text::{self, TestTexts};
+use super::trials::{Trial, Trials};
+use super::{failing_base, judge};
+use crate::model::{Exit, Result, Selection, TestRun};
+
+/// Runs the base once more if that could explain a missing test.
+pub fn find(
+    trials: &mut Trials,
+    head_run: &TestRun,
+    proof: &Proof,
+    old: &WrittenTests,
+    as_written: &Observed,
+) -> Result<Missing> {
+    let mut missing = Missing::between(&failing_base::as_if_fixed(trials.base_run), head_run);
+    if missing.lost.is_empty() {
+        return Ok(missing);
+    }
+    let base = trials.base_run;
+    missing.rank(&judge::failed_tests(base, base), &judge::results(base, &proof.run));
+    forgive_edits(trials.change, &mut missing, as_written)?;
+    missing.note_stable(&proof.run);
+    proof.control.iter().for_each(|control| missing.note_stable(control));
+
+    let generated = missing.may_be_generated();
+    // A deleted test whose file is not known must not pass for a replayed one.
+    let is_placed = |path: &String| old.paths.contains(path) || !trials.change.is_deleted(path);
+    let mut replayed = missing.may_be_replayed(&old.ids);
+    if !trials.change.paths().all(is_placed) {
+        replayed.clear();
+    }
+    if generated.is_empty() && replayed.is_empty() {
+        return Ok(missing);
+    }
+
+    let is_selected = trials.can_select && replayed.is_empty();
+    let only = if is_selected { Selection::Tests(generated) } else { Selection::All };
+    let again = trials.run(Trial::new("on the base, again", trials.change.base, &only))?;
+    // A run that broke lacks tests for another reason.
+    let is_sound = if is_selected { judge::has_finished(&again) } else { again.exit == Exit::SUCCESS };
+    if is_sound {
+        missing.compare_with(&again, &replayed);
+    }
+    Ok(missing)
+}
+
+/// Forgives the tests that only have another id now.
+fn forgive_edits(change: &Change, missing: &mut Missing, as_written: &Observed) -> Result<()> {
+    if missing.new_tests().is_empty() {
+        return Ok(());
+    }
+    let paths = change.source_paths();
+    let before = change.files(change.base, &paths)?;
+    let after = change.files(change.head, &paths)?;
+
+    missing.set_aside(&test_text::namesakes(&missing.lost, &before, &after));
+
+    // A renamed file takes its tests along, edited or not.
+    let renamed = change.project.git.renamed(&change.base.sha, &change.head.sha)?;
+    let stayed = before.iter().filter(|(path, _)| !renamed.contains_key(*path));
+    let changed = change.paths().map(String::as_str).collect();
+    missing.forgive_moved(&test_text::rewritten(&missing.lost, stayed, &after), &changed);
+
+    let mut old = TestTexts::of(&missing.lost, &before);
+    old.forget_unchanged(&missing.lost, &after);
+    missing.forgive_edited(&[old, TestTexts::of(missing.new_tests(), &after)], as_written);
+    Ok(())
+}
