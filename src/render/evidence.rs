@@ -120,14 +120,12 @@ pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
 fn old_tests(evidence: &TestEvidence) -> Vec<Line> {
     let old = OldTests::of(evidence);
     let OldTests { broken, lost, edits } = &old;
-    let mut lines = Vec::from_iter(broken.iter().flat_map(broken_tests));
+    let mut lines = match broken {
+        Some(broken) => broken_tests(broken, lost_tests(&old)),
+        None => lost_tests(&old),
+    };
     if evidence.explains_edits() && broken.is_none() && lost.is_empty() {
         lines.push(Tone::Plain.line("The tests that passed on the base also pass as they are written there."));
-    }
-    if !lost.is_empty() {
-        let tests = old.lost_count();
-        let title = format!("{tests} passed on the base but not with this change ({DISABLED}):");
-        lines.extend(section(Tone::Bad, title, lost.iter().copied().cloned().collect()));
     }
     if !edits.is_empty() {
         lines.extend(section(
@@ -146,8 +144,16 @@ fn old_tests(evidence: &TestEvidence) -> Vec<Line> {
     lines
 }
 
+fn lost_tests(old: &OldTests) -> Vec<Line> {
+    if old.lost.is_empty() {
+        return Vec::new();
+    }
+    let title = format!("{} passed on the base but not with this change ({DISABLED}):", old.lost_count());
+    section(Tone::Bad, title, old.lost.iter().copied().cloned().collect())
+}
+
 /// A long list is cut short, so the lost tests come first.
-fn broken_tests(Broken { found, lost, edits }: &Broken) -> Vec<Line> {
+fn broken_tests(Broken { found, lost, edits }: &Broken, other_lost: Vec<Line>) -> Vec<Line> {
     let mut details = Vec::new();
     let mut lines = if found.failed.is_empty() {
         let error = quoted(found.error.as_deref().unwrap_or_default());
@@ -165,6 +171,7 @@ fn broken_tests(Broken { found, lost, edits }: &Broken) -> Vec<Line> {
         section(tone, "As they are written on the base, these tests fail:", failed)
     };
 
+    details.extend(other_lost);
     if !edits.is_empty() {
         let edits = edits.iter().copied().map(changed).collect();
         details.extend(section(Tone::Plain, "This change edits the tests:", edits));
@@ -286,8 +293,8 @@ mod tests {
         assert_eq!(shown(evidence(Some(found.clone()))), [fail, edits].concat());
         let two = TestEvidence { lost: vec!["a.py::b".into(), "c.py::c".into()], ..evidence(Some(found.clone())) };
         let other =
-            "1 other test passed on the base but not with this change (missing, skipped or expected to fail):\n";
-        assert_eq!(shown(two), [fail, edits, other, "  c.py::c\n"].concat());
+            "  1 other test passed on the base but not with this change (missing, skipped or expected to fail):\n";
+        assert_eq!(shown(two), [fail, other, "    c.py::c\n", edits].concat());
         let found = AsWritten { not_run: 2, ..found };
         let more = "  2 more did not run that way.\n";
         assert_eq!(shown(evidence(Some(found.clone()))), [fail, more, edits, other_edit].concat());
@@ -295,6 +302,20 @@ mod tests {
         let more = "  2 more did not run that way:\n    no c\n";
         assert_eq!(shown(evidence(Some(found))), [fail, more, edits, other_edit].concat());
         assert_eq!(shown(TestEvidence { failure: Some("a failed".into()), lost: Vec::new(), ..evidence(None) }), "");
+    }
+
+    #[test]
+    fn an_edit_that_only_changes_spaces_is_quoted_last() {
+        let edit = |after: &str| ChangedTest {
+            path: "a.go".into(),
+            line: Some(1),
+            before: Some("a: 1".into()),
+            after: Some(after.into()),
+        };
+        let found = AsWritten { paths: vec!["a.go".into()], failed: vec!["a".into()], ..AsWritten::default() };
+        let changed_tests = vec![edit("a:   1"), edit("a: 2")];
+        let evidence = TestEvidence { as_written: Some(found), changed_tests, ..TestEvidence::default() };
+        assert_eq!(OldTests::of(&evidence).broken.unwrap().edits, [&edit("a: 2"), &edit("a:   1")]);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use crate::model::{AsWritten, ChangedTest, TestEvidence, test_name};
 
 pub struct OldTests<'a> {
     pub broken: Option<Broken<'a>>,
-    /// The lost tests that are not among the broken ones.
+    /// The lost tests that are not among the broken ones. They join that warning, since its edits are about them too.
     pub lost: Vec<&'a String>,
     /// The edits that no other warning is about, and that a person has to judge by reading them.
     pub edits: Vec<&'a ChangedTest>,
@@ -50,7 +50,14 @@ fn edits_behind<'a>(found: &AsWritten, evidence: &'a TestEvidence) -> Vec<&'a Ch
     if !evidence.explains_edits() {
         edits.extend(others);
     }
+    // A formatter may realign a whole table, and the list is cut short.
+    edits.sort_by_key(|edit| only_respaces(edit));
     edits
+}
+
+fn only_respaces(edit: &ChangedTest) -> bool {
+    let lines = edit.before.as_ref().zip(edit.after.as_ref());
+    lines.is_some_and(|(before, after)| before.split_whitespace().eq(after.split_whitespace()))
 }
 
 fn deletes_one_of(edit: &ChangedTest, tests: &[String]) -> bool {

@@ -102,9 +102,11 @@ fn warnings(task: &Task, config: &Config) -> Warnings {
     let old = OldTests::of(tests);
     warnings.add(Risk::HiddenTestFails, test_warnings::hidden_test(tests));
     warnings.add(Risk::NoTest, test_warnings::untested(tests));
-    warnings.add(Risk::FailsAsWritten, old.broken.iter().map(|broken| test_warnings::as_written(task, broken)));
+    warnings.add(Risk::FailsAsWritten, test_warnings::as_written(task, &old));
     warnings.add(Risk::OwnFlakyTest, test_warnings::own_flaky_tests(tests));
-    warnings.add(Risk::LostTest, test_warnings::lost(task, &old));
+    if old.broken.is_none() {
+        warnings.add(Risk::LostTest, test_warnings::lost(task, &old));
+    }
     warnings.add(Risk::AbandonedTest, test_warnings::abandoned(tests));
     warnings.add(Risk::AbandonedTest, test_warnings::dropped_counter_examples(tests));
     warnings.add(Risk::SkippedTest, test_warnings::skipped(tests));

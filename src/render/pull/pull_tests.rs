@@ -394,7 +394,7 @@ fn what_became_of_tests_that_do_not_pass_as_written_is_one_warning() {
             "a",
             false,
             "a b",
-            format!("- {fails} It is {GONE}. {EDIT}\n- 1 other test that passed on `main` is {GONE}: `b`."),
+            format!("- {fails} It is {GONE}. 1 other test that passed on `main` is {GONE}: `b`. {EDIT}"),
         ),
         ("a", true, "", format!("- {fails} Others {ERROR} {EDIT}")),
         ("", true, "", format!("- The tests {ERROR} {EDIT}")),
@@ -410,6 +410,12 @@ fn what_became_of_tests_that_do_not_pass_as_written_is_one_warning() {
         let text = ready(&task(LaneKind::Issue, 'b', evidence));
         assert_eq!(section(&text, "Check these first").join("\n"), expected);
     }
+}
+
+#[test]
+fn a_base_that_may_have_more_tests_than_it_ran_is_pointed_out() {
+    let text = ready(&task(LaneKind::Issue, 'b', TestEvidence { base_is_partial: true, ..tests() }));
+    assert!(section(&text, "Check these first")[0].contains("some may not have run there"), "{text}");
 }
 
 #[test]

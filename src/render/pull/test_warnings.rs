@@ -30,7 +30,8 @@ pub fn untested(tests: &TestEvidence) -> Option<String> {
 }
 
 /// The base's tests that the new code does not satisfy, with the edits that make them pass.
-pub fn as_written(task: &Task, Broken { found, lost, edits }: &Broken) -> String {
+pub fn as_written(task: &Task, old: &OldTests) -> Option<String> {
+    let Broken { found, lost, edits } = old.broken.as_ref()?;
     let base = code(&task.claim.base);
     let mut sentences = Vec::new();
     if !found.failed.is_empty() {
@@ -51,6 +52,7 @@ pub fn as_written(task: &Task, Broken { found, lost, edits }: &Broken) -> String
         sentences.push(format!("{subject} do not pass as they are written on {base}: {error}."));
     }
 
+    sentences.extend(self::lost(task, old));
     sentences.push(if edits.is_empty() {
         format!("This change edits {}.", names(&found.paths_behind_failures(), 300))
     } else {
@@ -58,7 +60,7 @@ pub fn as_written(task: &Task, Broken { found, lost, edits }: &Broken) -> String
         // Where the old tests did not run, only these show what has changed.
         format!("This change edits the tests: {}.", within(&quotes, if found.is_complete() { 500 } else { 1500 }))
     });
-    sentences.join(" ")
+    Some(sentences.join(" "))
 }
 
 fn describe_edit(edit: &ChangedTest) -> String {
