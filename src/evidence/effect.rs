@@ -37,8 +37,11 @@ pub fn kind(old: &Side, new: &Side) -> Option<HunkKind> {
 
 /// Whether the program runs the same with the hunk reverted, apart from having more names or fewer.
 pub fn is_inert<'a>(old: &Side<'_, 'a>, new: &Side<'_, 'a>) -> bool {
+    // An import that stays may have another condition now.
+    let keeps_import = !old.source.imports_on(&old.lines).is_disjoint(&new.source.imports_on(&new.lines));
     let code = |side: &Side<'_, 'a>, lines: &[u32]| {
-        pieces(&side.source.on(&side.source.outside_declarations(lines)), |role| role == Role::Code)
+        let lines = if keeps_import { lines.to_vec() } else { side.source.outside_declarations(lines) };
+        pieces(&side.source.on(&lines), |role| role == Role::Code)
     };
     let after = code(new, &new.lines);
     let is_alike = code(old, &old.lines) == after

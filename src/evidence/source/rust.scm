@@ -7,6 +7,7 @@
 
 [(use_declaration) (extern_crate_declaration) (mod_item !body)] @import
 (extern_crate_declaration) @name
+((attribute_item (attribute . (identifier) @_name)) @attribute . (use_declaration) (#eq? @_name "cfg"))
 (use_declaration argument: [(identifier) (scoped_identifier) (use_as_clause) (use_wildcard)] @name)
 (scoped_use_list path: (_) @from list: (use_list [(self) (identifier) (scoped_identifier) (use_as_clause) (use_wildcard)] @name))
 
