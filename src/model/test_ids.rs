@@ -1,0 +1,23 @@
+//! The parts of a test's id.
+
+/// A test's name as its source has it: without its file, its parents or its parameters.
+pub fn test_name(id: &str) -> &str {
+    let id = test_function(id);
+    match id.rsplit_once("::") {
+        // Go's, whose subtests follow it and have no spaces.
+        Some((_, rest)) if (rest.starts_with("Test") || rest.starts_with("Fuzz")) && !rest.contains(' ') => {
+            rest.split('/').next()
+        }
+        Some((_, rest)) => rest.rsplit(" > ").next(),
+        None => id.rsplit('.').next(),
+    }
+    .unwrap_or(id)
+}
+
+/// A test's id without its parameters.
+pub fn test_function(id: &str) -> &str {
+    let name_start = id.find("::").unwrap_or(0);
+    let Some((name, _)) = id[name_start..].split_once('[') else { return id };
+    // A title in words may end in brackets too.
+    if id.ends_with(']') && !name.contains(' ') { &id[..name_start + name.len()] } else { id }
+}
