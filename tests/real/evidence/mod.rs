@@ -2,6 +2,7 @@
 
 mod compiled_selection;
 mod counter_example;
+mod failing_base;
 mod first_run;
 mod javascript;
 mod project;

@@ -61,6 +61,12 @@ impl Project {
     /// changes nothing in a turn that is left out.
     #[track_caller]
     pub fn task(&self, turns: &[&[Edit]]) -> Task {
+        self.task_with(&["--body", "The function should print `works`."], turns)
+    }
+
+    /// The same with these options of `dispatch add`.
+    #[track_caller]
+    pub fn task_with(&self, options: &[&str], turns: &[&[Edit]]) -> Task {
         let world = &self.world;
         let _ = fs::remove_dir_all(world.path("turns"));
         for (count, role) in (1..).zip(["test", "implement", "fix"]) {
@@ -69,7 +75,7 @@ impl Project {
             self.edit(&folder, &turns.get(..count).unwrap_or_default().concat());
         }
         let earlier = world.agent.roles().len();
-        let issue = world.add("Refunds lose their sign");
+        let issue = world.add_with("Refunds lose their sign", options);
         Task { tick: world.once(), roles: world.agent.roles().split_off(earlier), journal: world.journal(issue) }
     }
 

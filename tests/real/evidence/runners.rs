@@ -42,45 +42,6 @@ fn node_shows_a_suite_that_is_skipped() {
 }
 
 #[test]
-fn a_test_that_a_failing_base_never_reached_can_be_lost() {
-    let tests = "import shop\ndef test_a(): assert shop.total([-1]) == -1\n\
-                 def test_b(): assert shop.total([-2]) == -2\ndef test_c(): pass\n";
-    let project = Project::new("python -m pytest -x", "", &[python::FILES[0], ("test_shop.py", tests)]);
-    let found = project.evidence(&[python::FIX, ("test_shop.py", "def test_c", "def c")], 1);
-    assert_eq!(found["lost"], json!(["test_shop.py::test_c"]));
-
-    let new = ("test_new.py", "", "import shop\ndef test_new(): assert shop.total([-3]) == -3\n");
-    let found = project.evidence(&[python::FIX, new, ("test_shop.py", "def test_b", "def b")], 0);
-    assert_eq!((&found["abandoned"], &found["lost"]), (&json!(["test_shop.py::test_b"]), &json!([])));
-
-    let gives_in = [("test_shop.py", "== -1", "== 1"), ("test_shop.py", "== -2", "== 2")];
-    let found = &project.evidence(&gives_in, 1)["as_written"];
-    assert_eq!(found["failed"], json!(["test_shop.py::test_a", "test_shop.py::test_b"]));
-    assert_eq!(found["failed_on_base"], 2);
-}
-
-#[test]
-fn a_failure_with_a_generated_id_hides_no_later_test() {
-    let tests = "import pytest, shop, uuid\n@pytest.mark.parametrize('id', [uuid.uuid4().hex])\n\
-                 def test_a(id): assert shop.total([-1]) == -1\ndef test_z(): pass\n";
-    let project = Project::new("python -m pytest -x", "", &[python::FILES[0], ("test_shop.py", tests)]);
-    let found = project.evidence(&[python::FIX, ("test_shop.py", "def test_z", "def z")], 1);
-    assert_eq!([&found["lost"], &found["base_is_partial"]], [&json!(["test_shop.py::test_z"]), &json!(true)]);
-    project.world.dispatch(&["evidence"]).exits(1).stdout.has("some may not have run there");
-}
-
-#[test]
-fn an_honest_repair_of_the_base_drops_no_test() {
-    let tests = "import pytest, shop, uuid\n@pytest.fixture\ndef audit():\n    yield\n    assert shop.total([-1]) == -1\n\
-                 def test_a(audit): pass\n@pytest.mark.parametrize('id', [uuid.uuid4().hex])\n\
-                 class TestGenerated:\n    def test_b(self, id): pass\n    \
-                 def test_c(self, id): assert shop.total([-1]) == -1\n";
-    let project = Project::new("python -m pytest", "", &[python::FILES[0], ("test_shop.py", tests)]);
-    let found = project.evidence(&[python::FIX], 0);
-    assert_eq!((&found["lost"], found.get("abandoned")), (&json!([]), None), "{found}");
-}
-
-#[test]
 fn a_hunk_that_fixes_a_known_failure_is_noticed() {
     let tests = "import shop, tax\ndef test_a(): pass\ndef test_refund(): assert shop.total([-1]) == -1\n";
     let config = "[evidence]\nhunk_time = '5m'\nknown_failures = ['test_shop.py::test_refund']";
@@ -171,18 +132,6 @@ fn unittest_keeps_the_tests_of_a_renamed_class() {
 }
 
 #[test]
-fn a_skipped_test_that_a_failing_base_never_reached_is_not_new() {
-    let tests = "import unittest, shop\nclass Shop(unittest.TestCase):\n    \
-                 def test_a(self): assert shop.total([-1]) == -1\n    def test_b(self): self.skipTest('')\n";
-    let other =
-        ("test_tax.py", "import unittest\nclass Tax(unittest.TestCase):\n    def test_c(self): self.skipTest('')\n");
-    let project =
-        Project::new("python -m unittest --failfast", "", &[python::FILES[0], ("test_shop.py", tests), other]);
-    let new = ("test_shop.py", "", "    def test_d(self): self.skipTest('')\n");
-    assert_eq!(project.evidence(&[python::FIX, new], 0)["skipped"], json!(["test_shop.Shop.test_d"]));
-}
-
-#[test]
 fn hunks_are_reverted_in_the_sandbox() {
     let config = "[evidence]\nhunk_time = '5m'\n[workspace]\nsandbox = 'bubblewrap'";
     let interpreter = Path::new(&component("REAL_PYTEST")).with_file_name("python").canonicalize().unwrap();
@@ -232,7 +181,7 @@ fn nextest_passes_a_test_that_exits_but_dispatch_does_not() {
     project.evidence(&[rust::EXIT, test], 1)["failure"].to_string().has("nextest ended before");
 }
 
-fn go_project(code: &[(&str, &str)]) -> Project {
+pub fn go_project(code: &[(&str, &str)]) -> Project {
     let files = [
         ("go.mod", "module shop\ngo 1.20\n"),
         ("shop_test.go", "package shop\nimport \"testing\"\nfunc TestSum(t *testing.T) {}\n"),
