@@ -6,11 +6,11 @@ use std::time::Duration;
 use super::as_written;
 use super::change::Change;
 use super::edited::edited;
-use super::lost::Missing;
+use super::lost::{self, Missing};
 use super::proof::{self, Proof, Question};
 use super::test_text::TestTexts;
 use super::trials::{Open, Trials};
-use super::{excused, failing_base, hunks, judge, missing, silenced, suite};
+use super::{excused, failing_base, hunks, judge, silenced, suite};
 use crate::context::Project;
 use crate::model::{
     AsWritten, Commit, Exit, FlakyTest, Grade, HunkResult, Result, RevertedHunk, Sha, TestEvidence, TestRun, Waiver,
@@ -86,7 +86,7 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     }
     if evidence.failure.is_some() {
         if head_run.exit == Exit::SUCCESS {
-            evidence.lost = Missing::between(base_run, head_run).lost;
+            evidence.lost = Missing::between(base_run, head_run).lost_ids();
         }
         return Ok(evidence);
     }
@@ -109,7 +109,7 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     evidence.as_written = as_written.as_ref().map(|found| found.result.clone());
     evidence.hunks = try_hunks(&mut trials, &mut evidence, head_run, &proof, history.evidence)?;
 
-    let missing = missing::find(&mut trials, head_run, &proof, &old, &as_written.unwrap_or_default())?;
+    let missing = lost::find(&mut trials, head_run, &proof, &old, &as_written.unwrap_or_default())?;
     let first_failure = failing_run.map(|(_, run)| run);
     evidence.abandoned = silenced::abandoned(base_run, head_run, [&proof.run, &proof.again], first_failure);
     add_missing(&mut evidence, base_run, missing);
@@ -146,9 +146,8 @@ fn add_missing(evidence: &mut TestEvidence, base_run: &TestRun, missing: Missing
 
     let failed_on_base = judge::failed_tests(base_run, base_run);
     let (dropped, lost): (Vec<_>, _) =
-        missing.lost.into_iter().partition(|id| failed_on_base.binary_search(id).is_ok());
+        missing.lost_ids().into_iter().partition(|id| failed_on_base.binary_search(id).is_ok());
     evidence.lost = lost;
-    evidence.lost.sort();
     evidence.abandoned.extend(dropped);
     evidence.abandoned.sort();
     evidence.abandoned.dedup();

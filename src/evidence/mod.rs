@@ -14,7 +14,6 @@ mod hunks;
 pub mod judge;
 mod lost;
 pub mod merged;
-mod missing;
 mod packages;
 pub mod proof;
 pub mod reports;

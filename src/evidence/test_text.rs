@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::iter::{from_fn, once};
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::source::{Source, words};
-use crate::model::{test_function, test_name};
+use crate::model::test_name;
 
 /// A path and its text.
 pub type File<'a> = (&'a str, String);
@@ -29,44 +30,12 @@ fn stems(name: &str) -> impl Iterator<Item = &str> {
     once(name).chain(shorter.filter(|stem| stem.contains('_')))
 }
 
-/// The names of these tests whose text is in a file `before`, and in none `after`.
-pub fn rewritten<'a>(
-    ids: &'a [String],
-    before: impl Iterator<Item = &'a File<'a>>,
-    after: &[File],
-) -> BTreeSet<String> {
-    let names = names_of(ids);
-    let kept: BTreeSet<Body> = after.iter().flat_map(|file| bodies_in(file, &names)).collect();
-    let gone = before.flat_map(|file| bodies_in(file, &names)).filter(|body| !kept.contains(body));
-    gone.map(|body| body.name.into()).collect()
-}
-
-/// The names of these tests whose text stays in its file, each with the number of other places that have gained the name.
-pub fn namesakes(ids: &[String], before: &[File], after: &[File]) -> HashMap<String, usize> {
-    let names = names_of(ids);
-    let placed = |files| BTreeSet::from_iter(placed_bodies(files, &names));
-    let [old, new] = [before, after].map(placed);
-    let mut gained: HashMap<String, usize> = HashMap::new();
-    new.difference(&old).for_each(|(_, body)| *gained.entry(body.name.into()).or_default() += 1);
-
-    let had: BTreeSet<&str> = old.iter().map(|(_, body)| body.name).collect();
-    let left: BTreeSet<&str> = old.difference(&new).map(|(_, body)| body.name).collect();
-    gained.retain(|name, _| had.contains(name.as_str()) && !left.contains(name.as_str()));
-    gained
-}
-
-/// A single line may only mention a name.
-fn placed_bodies<'a>(files: &'a [File], names: &BTreeSet<&'a str>) -> Vec<(&'a str, Body<'a>)> {
-    let placed = files.iter().flat_map(|file| bodies_in(file, names).into_iter().map(|body| (file.0, body)));
-    placed.filter(|(_, body)| !body.code.is_one_line).collect()
-}
-
 /// The code of some tests, in the order of their files.
 #[derive(Default)]
 pub struct TestTexts {
     spelled: BTreeSet<String>,
     /// A name may be used more than once.
-    by_name: HashMap<String, Vec<Code>>,
+    by_name: HashMap<String, Vec<Rc<Code>>>,
     /// Where each line stands among all of them.
     positions: HashMap<String, Vec<usize>>,
 }
@@ -82,32 +51,13 @@ impl TestTexts {
         let mut texts = Self { spelled, ..Self::default() };
         let names = names.into_iter().map(|name| texts.written(name)).collect();
         let mut next_position = 0..;
-        for Body { name, code } in files.iter().flat_map(|file| bodies_in(file, &names)) {
+        for Body { name, code, .. } in files.iter().flat_map(|file| bodies_in(file, &names, &BTreeSet::new())) {
             for (line, position) in code.lines.iter().zip(&mut next_position) {
                 texts.positions.entry(line.clone()).or_default().push(position);
             }
-            texts.by_name.entry(name.into()).or_default().push(code);
+            texts.by_name.entry(name.into()).or_default().push(Rc::new(code));
         }
         texts
-    }
-
-    /// Other tests may share the name of one of the `lost`. Forgets the texts that the files still have `after` the change,
-    /// if that leaves one for each lost test.
-    pub fn forget_unchanged(&mut self, lost: &[String], after: &[File]) {
-        let names = names_of(lost);
-        let kept: BTreeSet<Body> = after.iter().flat_map(|file| bodies_in(file, &names)).collect();
-        let mut numbers: HashMap<&str, usize> = HashMap::new();
-        for test in BTreeSet::from_iter(lost.iter().map(|id| test_function(id))) {
-            *numbers.entry(test_name(test)).or_default() += 1;
-        }
-
-        for (name, number) in numbers {
-            let Some(uses) = self.by_name.get_mut(name) else { continue };
-            let is_gone = |code: &Code| !kept.contains(&Body { name, code: code.clone() });
-            if uses.iter().filter(|code| !code.is_one_line && is_gone(code)).count() >= number {
-                uses.retain(is_gone);
-            }
-        }
     }
 
     pub fn spells(&self, name: &str) -> bool {
@@ -119,13 +69,14 @@ impl TestTexts {
         stems(name).find(|stem| self.spells(stem)).unwrap_or(name)
     }
 
-    /// Whether the `other` tests have every line of this one, in its order.
-    pub fn is_kept_in(&self, name: &str, other: &Self) -> bool {
-        let Some(uses) = self.by_name.get(name) else { return false };
-        // Beside a longer use of the name, a single line only mentions it, as an import does.
-        let is_one_line = uses.iter().all(|code| code.is_one_line);
-        let mut tests = uses.iter().filter(|code| code.is_one_line == is_one_line);
-        !other.by_name.contains_key(name) && tests.all(|code| other.has_in_order(&code.lines))
+    /// Each use of the name.
+    pub fn code_of(&self, name: &str) -> Vec<Rc<Code>> {
+        without_mentions(self.by_name.get(name).cloned().unwrap_or_default())
+    }
+
+    /// Whether these tests have every line of that code, in its order, under other names than its own.
+    pub fn keep(&self, name: &str, code: &[Rc<Code>]) -> bool {
+        !code.is_empty() && !self.by_name.contains_key(name) && code.iter().all(|code| self.has_in_order(&code.lines))
     }
 
     fn has_in_order(&self, lines: &[String]) -> bool {
@@ -137,25 +88,34 @@ impl TestTexts {
     }
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Body<'a> {
-    name: &'a str,
-    code: Code,
+/// Beside a longer use of a name, a single line only mentions it, as an import does.
+pub fn without_mentions(mut uses: Vec<Rc<Code>>) -> Vec<Rc<Code>> {
+    let is_one_line = uses.iter().all(|code| code.is_one_line);
+    uses.retain(|code| code.is_one_line == is_one_line);
+    uses
 }
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Code {
+pub struct Body<'a> {
+    pub name: &'a str,
+    /// The classes, modules or suites around it, from the outside in.
+    pub groups: Vec<&'a str>,
+    pub code: Code,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub struct Code {
     /// The statements inside the one with the name. That one gains `self` or a fixture while the test stays the same, so
     /// the rest of it counts only if it holds no others.
     lines: Vec<String>,
     is_one_line: bool,
 }
 
-fn names_of(ids: &[String]) -> BTreeSet<&str> {
+pub fn names_of(ids: &[String]) -> BTreeSet<&str> {
     ids.iter().map(|id| test_name(id)).collect()
 }
 
-fn bodies_in<'n>((path, text): &File, names: &BTreeSet<&'n str>) -> Vec<Body<'n>> {
+/// The statements that have one of the `names`, each with those of the `groups` that it is in.
+pub fn bodies_in<'n>((path, text): &File, names: &BTreeSet<&'n str>, groups: &BTreeSet<&'n str>) -> Vec<Body<'n>> {
     let name_in = |line| names_in(line, names).next();
     let mut bodies = Vec::new();
     if text.lines().find_map(name_in).is_none() {
@@ -164,13 +124,19 @@ fn bodies_in<'n>((path, text): &File, names: &BTreeSet<&'n str>) -> Vec<Body<'n>
 
     let source = Source::of(path, text);
     let mut statements = source.statements().peekable();
+    let mut around: Vec<(usize, &str)> = Vec::new();
     while let Some((first, code)) = statements.next() {
-        let Some(name) = name_in(first.text) else { continue };
+        around.retain(|(depth, _)| *depth < first.depth);
+        let Some(name) = name_in(first.text) else {
+            around.extend(names_in(first.text, groups).next().map(|group| (first.depth, group)));
+            continue;
+        };
         let inner = from_fn(|| statements.next_if(|(next, _)| next.depth > first.depth));
         let below: Vec<String> = inner.map(|(_, code)| code).collect();
         let is_one_line = below.is_empty();
         let lines = if is_one_line { vec![code.replacen(name, "", 1)] } else { below };
-        bodies.push(Body { name, code: Code { lines, is_one_line } });
+        let groups = around.iter().map(|(_, group)| *group).collect();
+        bodies.push(Body { name, groups, code: Code { lines, is_one_line } });
     }
     bodies
 }
@@ -178,17 +144,6 @@ fn bodies_in<'n>((path, text): &File, names: &BTreeSet<&'n str>) -> Vec<Body<'n>
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_test_has_moved_only_if_its_text_has() {
-        let ids = ["a.py::kept", "a.py::other", "a.py::untouched"].map(String::from);
-        let before = [("a.py", "def kept():\n    f(1)\n\ndef other():\n    f(2)\n".to_owned())];
-        let after = [
-            ("a.py", "class A:\n  def kept(self):\n      f(1)\n".to_owned()),
-            ("b.py", "def other():\n    g(2)\n".to_owned()),
-        ];
-        assert_eq!(Vec::from_iter(rewritten(&ids, before.iter(), &after)), ["other"]);
-    }
 
     #[test]
     fn a_title_may_hold_quotes() {

@@ -21,3 +21,8 @@ pub fn test_function(id: &str) -> &str {
     // A title in words may end in brackets too.
     if id.ends_with(']') && !name.contains(' ') { &id[..name_start + name.len()] } else { id }
 }
+
+/// All that comes before a test's name.
+pub fn test_group(id: &str) -> &str {
+    test_function(id).rfind(test_name(id)).map_or("", |start| &id[..start])
+}

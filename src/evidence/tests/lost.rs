@@ -3,8 +3,8 @@ use std::collections::BTreeSet;
 use super::run;
 use crate::evidence::as_written::Observed;
 use crate::evidence::judge;
-use crate::evidence::lost::Missing;
-use crate::evidence::test_text::{TestTexts, namesakes};
+use crate::evidence::lost::{Missing, Places};
+use crate::evidence::test_text::{File, TestTexts};
 use crate::model::{TestRun, TestRunner, test_function, test_name};
 
 #[test]
@@ -13,10 +13,8 @@ fn a_test_is_lost_only_if_the_change_took_it_away() {
     let rows = [
         ("0 +a::t +a::u", "0 +b::t +b::u", "0 +a::t +a::u", "", ""),
         ("0 +a::t +a::u", "0 +b::t", "0 +a::t +a::u", "a::u", ""),
-        ("0 +a::rewritten", "0 +b::rewritten", "0 +a::rewritten", "a::rewritten", ""),
         ("0 +a::Old::t[x]", "0 +a::New::t[x]", "0 +a::Old::t[x]", "", ""),
         ("0 +a::Old::t[x]", "0 +a::New::t[y]", "0 +a::Old::t[x]", "a::Old::t[x]", ""),
-        ("0 +a::Old::rewritten", "0 +a::New::rewritten", "0 +a::Old::rewritten", "a::Old::rewritten", ""),
         ("0 +a::Old::t", "0 +b::New::t", "0 +a::Old::t", "a::Old::t", ""),
         ("0 +same::Old::t", "0 +same::New::t", "0 +same::Old::t", "same::Old::t", ""),
         ("0 +same::t", "0 +b::t", "0 +same::t", "same::t", ""),
@@ -36,7 +34,7 @@ fn a_test_is_lost_only_if_the_change_took_it_away() {
     ];
     for (base, head, again, lost, replayed) in rows {
         let mut missing = Missing::between(&run(base), &run(head));
-        missing.forgive_moved(&["rewritten".to_owned()].into(), &["a", "b"].into());
+        missing.forgive_moved(&BTreeSet::new(), &["a", "b"].into());
         missing.compare_with(&run(again), &missing.may_be_replayed(&[]));
         assert_eq!([missing.lost.join(" "), missing.replayed.join(" ")], [lost, replayed], "{base} / {head} / {again}");
     }
@@ -236,45 +234,90 @@ fn is_lost_by_renaming(path: &str, before: &str, after: &str, head: &str) -> boo
     !missing.lost.is_empty()
 }
 
+/// The results and the files of the base, and then of the head. `ran` says whether the old tests ran as written.
+fn lost_between(runner: TestRunner, versions: [(&str, &[(&'static str, &str)]); 2], ran: bool) -> String {
+    let [base, head] = versions.map(|(results, _)| run_of(runner, results));
+    let [before, after]: [Vec<File>; 2] =
+        versions.map(|(_, files)| files.iter().map(|(path, text)| (*path, text.to_string())).collect());
+    let mut missing = Missing::between(&base, &head);
+    let ids = missing.ids();
+    missing.note_code(&Places::of(&base, &ids, &before), &Places::of(&head, &ids, &after));
+    missing.forgive_moved(&BTreeSet::new(), &before.iter().map(|(path, _)| *path).collect());
+
+    let texts = [TestTexts::of(&missing.lost, &before), TestTexts::of(missing.new_tests(), &after)];
+    let ran = if ran { all_but("", &missing) } else { BTreeSet::new() };
+    missing.forgive_edited(&texts, &Observed { ran, ..Observed::default() });
+    missing.lost_ids().join(" ")
+}
+
+/// From words such as `A.t=1`, the results and the text of a module whose class `A` has a test `t` that calls `f(1)`.
+/// One that starts with `~` is skipped.
+fn module(name: &str, tests: &str) -> (String, String) {
+    let mut results = String::from("0");
+    let mut text = String::new();
+    for word in tests.split(' ') {
+        let (id, value) = word.trim_start_matches('~').split_once('=').unwrap();
+        let (class, test) = id.split_once('.').unwrap();
+        results += &format!(" {}{name}.{id}", if word.starts_with('~') { '~' } else { '+' });
+        text += &format!("class {class}:\n  def {test}(self):\n    f({value})\n");
+    }
+    (results, text)
+}
+
 #[test]
-fn a_renamed_test_is_not_lost_because_another_keeps_its_name() {
-    let before = "def t():\n  f(1)\ndef t():\n  f(2)";
-    // The head, its file, and what is lost.
+fn tests_that_share_a_name_are_told_apart_by_their_code() {
+    // The base, the head, and what is lost.
     let rows = [
-        ("0 +a::A::t +a::A::u", "def t():\n  f(1)\ndef u():\n  f(2)", ""),
-        ("0 +a::A::t +a::A::u", "def t():\n  f(1)\ndef u():\n  f(1)", "a::B::t"),
-        ("0 +a::A::t +a::A::u", "def t():\n  f(1)\ndef t():\n  f(2)\ndef u():\n  f(3)", "a::B::t"),
-        ("0 +a::A::u +a::A::v", "def t():\n  f(1)\ndef u():\n  f(2)\ndef v():\n  f(3)", "a::A::t a::B::t"),
+        ("A.t=1 B.t=2", "A.t=1 A.u=2", ""),
+        ("A.t=1 B.t=2", "A.t=1 A.u=1", "a.B.t"),
+        ("A.t=1 B.t=2", "C.t=1", "a.B.t"),
+        ("A.t=1 B.t=2", "C.t=2", "a.A.t"),
+        ("A.t=1 A.u=3 B.t=2", "A.u=3 C.t=2", "a.A.t"),
+        ("A.t=1", "~B.t=1 C.t=2", "a.A.t"),
+        ("A.t=1", "B.t=1 ~C.t=2", ""),
+        ("A.t=1", "B.t=2", ""),
+        ("A.t=1 A.u=3", "A.u=3 B.t=2", "a.A.t"),
+        ("A.t=1 A.t=2", "A.t=1 A.u=2", ""),
+        ("A.t=1 A.t=2", "A.u=1 A.v=2", ""),
+        ("A.t=1 A.t=2", "A.u=1 A.v=3", "a.A.t"),
+        ("A.t=1 B.t=2", "A.t=1 A.t=2", ""),
+        ("A.t=1 B.t=2 B.u=4", "A.t=1 A.t=3 B.u=4", "a.B.t"),
     ];
-    for (head, after, lost) in rows {
-        let after = [("a.py", after.to_owned())];
-        let mut missing = Missing::between(&run("0 +a::A::t +a::B::t"), &run(head));
-        let mut old = TestTexts::of(&missing.lost, &[("a.py", before.into())]);
-        old.forget_unchanged(&missing.lost, &after);
-        missing.forgive_renamed(&[old, TestTexts::of(missing.new_tests(), &after)]);
-        assert_eq!(missing.lost.join(" "), lost, "{after:?}");
+    for (base, head, lost) in rows {
+        let [old, new] = [base, head].map(|tests| module("a", tests));
+        let found =
+            lost_between(TestRunner::Unittest, [(&old.0, &[("a.py", &old.1)]), (&new.0, &[("a.py", &new.1)])], true);
+        assert_eq!(found, lost, "{base} / {head}");
     }
 }
 
 #[test]
-fn a_test_whose_text_stays_has_not_moved_to_a_new_namesake() {
-    let old = "func TestA() {\n f(1)\n}";
-    let other = "func TestA() {\n f(2)\n}";
-    // The files of `a` and `b` after the change, the head, and whether the test is lost.
+fn a_test_may_change_both_its_file_and_its_class_if_it_keeps_its_code() {
+    for (head, lost) in [("B.t=1", ""), ("B.t=2", "a.A.t"), ("A.t=2", "a.A.t")] {
+        let old = module("a", "A.t=1");
+        let new = module("b", head);
+        let found =
+            lost_between(TestRunner::Unittest, [(&old.0, &[("a.py", &old.1)]), (&new.0, &[("b.py", &new.1)])], false);
+        assert_eq!(found, lost, "{head}");
+    }
+}
+
+#[test]
+fn a_test_whose_code_stays_has_not_moved_to_a_namesake_in_another_package() {
+    let old = "func TestA(t *testing.T) {\n f(1)\n}";
+    let other = "func TestA(t *testing.T) {\n f(2)\n}";
+    // The files of `a` and `b` after the change, the head, and what is lost.
     let rows = [
-        (old, other, "0 +b::TestA", true),
-        (old, other, "0 +v2/b::TestA", true),
-        (old, other, "0 +v2/a::TestA +v2/b::TestA", false),
-        (old, other, "0 +v2/a::TestA ~v2/b::TestA", false),
-        ("", old, "0 +b::TestA", false),
+        (old, other, "0 +m/b::TestA", "m/a::TestA"),
+        (old, other, "0 +v2/b::TestA", "m/a::TestA"),
+        (old, other, "0 +v2/a::TestA +v2/b::TestA", ""),
+        (old, other, "0 +v2/a::TestA ~v2/b::TestA", ""),
+        ("", old, "0 +m/b::TestA", ""),
     ];
-    for (a, b, head, is_lost) in rows {
-        let [base, head] = ["0 +a::TestA", head].map(|text| run_of(TestRunner::Go, text));
-        let mut missing = Missing::between(&base, &head);
-        let after = [("a.go", a.to_owned()), ("b.go", b.to_owned())];
-        missing.set_aside(&namesakes(&missing.lost, &[("a.go", old.into())], &after));
-        missing.forgive_moved(&BTreeSet::new(), &BTreeSet::new());
-        assert_eq!(!missing.lost.is_empty(), is_lost, "{head:?}");
+    for (a, b, head, lost) in rows {
+        let after = [("a/a_test.go", a), ("b/b_test.go", b)];
+        let found = lost_between(TestRunner::Go, [("0 +m/a::TestA", &[("a/a_test.go", old)]), (head, &after)], true);
+        assert_eq!(found, lost, "{head}");
     }
 }
 

@@ -1,12 +1,12 @@
 //! Gathers the texts and the runs that tell a lost test from one that only has another id.
 
-use super::as_written::Observed;
-use super::change::{Change, WrittenTests};
-use super::lost::Missing;
-use super::proof::Proof;
-use super::test_text::{self, TestTexts};
-use super::trials::{Trial, Trials};
-use super::{failing_base, judge};
+use super::{Missing, Places};
+use crate::evidence::as_written::Observed;
+use crate::evidence::change::{Change, WrittenTests};
+use crate::evidence::proof::Proof;
+use crate::evidence::test_text::TestTexts;
+use crate::evidence::trials::{Trial, Trials};
+use crate::evidence::{failing_base, judge, runners};
 use crate::model::{Exit, Result, Selection, TestRun};
 
 /// Runs the base once more if that could explain a missing test.
@@ -23,7 +23,7 @@ pub fn find(
     }
     let base = trials.base_run;
     missing.rank(&judge::failed_tests(base, base), &judge::results(base, &proof.run));
-    forgive_edits(trials.change, &mut missing, as_written)?;
+    forgive_edits(trials.change, &mut missing, [base, head_run], as_written)?;
     missing.note_stable(&proof.run);
     proof.control.iter().for_each(|control| missing.note_stable(control));
 
@@ -50,24 +50,24 @@ pub fn find(
 }
 
 /// Forgives the tests that only have another id now.
-fn forgive_edits(change: &Change, missing: &mut Missing, as_written: &Observed) -> Result<()> {
-    if missing.new_tests().is_empty() {
+fn forgive_edits(change: &Change, missing: &mut Missing, runs: [&TestRun; 2], as_written: &Observed) -> Result<()> {
+    let ids = missing.ids();
+    if ids.is_empty() {
         return Ok(());
     }
+    let [base, head] = runs;
     let paths = change.source_paths();
     let before = change.files(change.base, &paths)?;
     let after = change.files(change.head, &paths)?;
-
-    missing.set_aside(&test_text::namesakes(&missing.lost, &before, &after));
+    missing.note_code(&Places::of(base, &ids, &before), &Places::of(head, &ids, &after));
 
     // A renamed file takes its tests along, edited or not.
     let renamed = change.project.git.renamed(&change.base.sha, &change.head.sha)?;
-    let stayed = before.iter().filter(|(path, _)| !renamed.contains_key(*path));
-    let changed = change.paths().map(String::as_str).collect();
-    missing.forgive_moved(&test_text::rewritten(&missing.lost, stayed, &after), &changed);
+    let renamed = before.iter().filter(|(path, _)| renamed.contains_key(*path));
+    let renamed = renamed.flat_map(|(path, text)| runners::tests_in(base, path, text)).map(String::as_str).collect();
+    missing.forgive_moved(&renamed, &change.paths().map(String::as_str).collect());
 
-    let mut old = TestTexts::of(&missing.lost, &before);
-    old.forget_unchanged(&missing.lost, &after);
-    missing.forgive_edited(&[old, TestTexts::of(missing.new_tests(), &after)], as_written);
+    let texts = [TestTexts::of(&missing.lost, &before), TestTexts::of(missing.new_tests(), &after)];
+    missing.forgive_edited(&texts, as_written);
     Ok(())
 }

@@ -1,0 +1,195 @@
+//! Tells the tests that a change has lost from those that only have another id now, or that a build cache kept from running.
+
+mod edited;
+mod find;
+mod moved;
+mod places;
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::iter::repeat_n;
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+pub use find::find;
+use places::Bodies;
+pub use places::Places;
+use regex::Regex;
+
+use super::judge::results;
+use super::runners;
+use super::test_text::Code;
+use crate::model::{TestOutcome, TestReport, TestRun, TestRunner, test_function, test_group, test_name};
+
+/// The tests that passed on the base, and that do not pass under the same id on the head.
+pub struct Missing {
+    /// An id that several tests share is here once for each, as it is in `new`.
+    pub lost: Vec<String>,
+    /// Those that did not run on the head, nor on the base when that ran again.
+    pub replayed: Vec<String>,
+    before: TestReport,
+    now: TestReport,
+    /// The head's passing tests that the base lacks, and that do not yet stand for a missing one.
+    new: Vec<String>,
+    /// By id.
+    parts: HashMap<String, Parts>,
+    /// What each lost id no longer has, and what each new one has gained, where that is known.
+    code: HashMap<String, Bodies>,
+    /// The lost tests whose code is still written under their name.
+    intact: BTreeSet<String>,
+}
+
+struct Parts {
+    /// Where the test is kept.
+    place: String,
+    /// Its name there.
+    name: String,
+    is_title: bool,
+    file: Option<String>,
+}
+
+impl Missing {
+    /// The head must have passed: a failing run may have stopped early.
+    pub fn between(base: &TestRun, head: &TestRun) -> Self {
+        let before = results(base, base);
+        let now = results(base, head);
+        let compared = before.passed().filter(|id| !now.has(id, TestOutcome::Failed));
+        let lost = compared.flat_map(|id| repeat_n(id.clone(), before.passes(id).saturating_sub(now.passes(id))));
+        let lost: Vec<String> = lost.collect();
+        let new = now.passed().filter(|id| !before.tests.contains_key(*id));
+        let new = new.flat_map(|id| repeat_n(id.clone(), now.passes(id))).collect();
+        let parts = if lost.is_empty() { HashMap::new() } else { parts(base).chain(parts(head)).collect() };
+
+        let code = HashMap::new();
+        let mut missing = Self { lost, replayed: Vec::new(), before, now, new, parts, code, intact: BTreeSet::new() };
+        missing.pair(|_, _| true, |_, id| case(id));
+        missing
+    }
+
+    /// In order, and each only once.
+    pub fn lost_ids(&self) -> Vec<String> {
+        BTreeSet::from_iter(&self.lost).into_iter().cloned().collect()
+    }
+
+    pub fn new_tests(&self) -> &[String] {
+        &self.new
+    }
+
+    fn code(&self, id: &str) -> &[Rc<Code>] {
+        self.code.get(id).map_or(&[], |bodies| bodies)
+    }
+
+    fn share_code(&self, lost: &str, new: &str) -> bool {
+        self.code(lost).iter().any(|code| self.code(new).contains(code))
+    }
+
+    /// Where there are too few new tests, the first of the lost ones are forgiven. A new test that fails `without` the
+    /// change stands for one of the same name that `failed` on the base, and any other for one that passed.
+    pub fn rank(&mut self, failed: &[String], without: &TestReport) {
+        let new_failures = without.failed().filter(|id| !self.before.tests.contains_key(*id));
+        let still_failing: BTreeSet<&str> = new_failures.map(|id| test_name(id)).collect();
+        self.lost.sort_by_cached_key(|id| failed.binary_search(id).is_ok() != still_failing.contains(test_name(id)));
+    }
+
+    /// Forgives one lost test that `may_go` for each new test with the same key. If its code is still there, a test with
+    /// other code is only a namesake.
+    fn pair(&mut self, may_go: impl Fn(&Self, &str) -> bool, key: impl Fn(&Self, &str) -> String) {
+        let fits = |missing: &Self, lost: &str, new: &str| {
+            !missing.intact.contains(lost) || missing.code(new).is_empty() || missing.share_code(lost, new)
+        };
+        self.pair_if(may_go, key, fits);
+    }
+
+    fn pair_if(
+        &mut self,
+        may_go: impl Fn(&Self, &str) -> bool,
+        key: impl Fn(&Self, &str) -> String,
+        fits: impl Fn(&Self, &str, &str) -> bool,
+    ) {
+        if self.lost.is_empty() {
+            return;
+        }
+        let mut spare: HashMap<String, VecDeque<String>> = HashMap::new();
+        for id in std::mem::take(&mut self.new) {
+            spare.entry(key(self, &id)).or_default().push_back(id);
+        }
+        for id in std::mem::take(&mut self.lost) {
+            if self.is_absent(&id)
+                && may_go(self, &id)
+                && let Some(successors) = spare.get_mut(&key(self, &id))
+                && let Some(position) = successors.iter().position(|new| fits(self, &id, new))
+            {
+                successors.remove(position);
+            } else {
+                self.lost.push(id);
+            }
+        }
+        self.new = spare.into_values().flatten().collect();
+        self.new.sort();
+    }
+
+    fn is_absent(&self, id: &str) -> bool {
+        !self.now.has(id, TestOutcome::Skipped)
+    }
+
+    /// A new test that has the same id in this other run has no generated name.
+    pub fn note_stable(&mut self, run: &TestRun) {
+        self.new.retain(|id| !run.has_test(id));
+    }
+
+    /// The lost tests that a new one in the same place could stand for, if their names are generated.
+    pub fn may_be_generated(&self) -> Vec<String> {
+        let places: BTreeSet<&str> = self.new.iter().filter_map(|id| self.place(id)).collect();
+        let has_successor = |id: &&String| self.is_absent(id) && self.place(id).is_some_and(|it| places.contains(it));
+        BTreeSet::from_iter(self.lost.iter().filter(has_successor)).into_iter().cloned().collect()
+    }
+
+    /// The lost tests whose whole file or package is absent, although the change has not `touched` them.
+    pub fn may_be_replayed(&self, touched: &[String]) -> BTreeSet<String> {
+        let places: BTreeSet<&str> = self.now.tests.keys().filter_map(|id| self.place(id)).collect();
+        let is_silent = |id: &&String| self.place(id).is_some_and(|place| !places.contains(place));
+        self.lost.iter().filter(is_silent).filter(|id| touched.binary_search(id).is_err()).cloned().collect()
+    }
+
+    /// What is also missing when the base runs `again` is not the change's doing.
+    pub fn compare_with(&mut self, again: &TestRun, may_be_replayed: &BTreeSet<String>) {
+        let is_stable = |id: &str| {
+            let outcomes = again.reports.values().filter_map(|report| report.tests.get(id)).flatten();
+            outcomes.into_iter().any(|outcome| *outcome != TestOutcome::Skipped)
+        };
+        self.pair(|_, id| !is_stable(id), |missing, id| missing.place(id).unwrap_or_default().into());
+
+        let is_replayed = |id: &String| may_be_replayed.contains(id) && !is_stable(id);
+        (self.replayed, self.lost) = std::mem::take(&mut self.lost).into_iter().partition(is_replayed);
+    }
+
+    fn place(&self, id: &str) -> Option<&str> {
+        self.parts.get(id).map(|parts| parts.place.as_str())
+    }
+}
+
+fn parts(run: &TestRun) -> impl Iterator<Item = (String, Parts)> {
+    let of = |runner: TestRunner, id: &String| {
+        let name = runners::local_name(runner, id);
+        // A parameter stands only for another of the same test.
+        let place = if test_function(id) != id { test_function(id) } else { id.strip_suffix(name).unwrap_or_default() };
+        let file = runners::file_of(runner, id).map(String::from);
+        (id.clone(), Parts { place: place.into(), name: name.into(), is_title: runners::has_titles(runner), file })
+    };
+    run.reports.iter().flat_map(move |(runner, report)| report.tests.keys().map(move |id| of(*runner, id)))
+}
+
+fn without_groups(id: &str) -> String {
+    // unittest's ids are `module.Class.name`.
+    let module = || test_group(id).strip_suffix('.')?.rsplit_once('.');
+    id.split_once("::")
+        .or_else(module)
+        .map_or(id.into(), |(file, _)| format!("{file}::{}", &id[test_group(id).len()..]))
+}
+
+/// pytest names a parameter that has no short text by its position, as in `test[prices3-6]`. Adding a case renumbers
+/// those after it, so this leaves the positions out.
+fn case(id: &str) -> String {
+    static POSITION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([a-z_])\d+\b").expect("a valid pattern"));
+    let (test, values) = id.split_at(test_function(id).len());
+    format!("{test}{}", POSITION.replace_all(values, "$1"))
+}
