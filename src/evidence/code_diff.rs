@@ -48,6 +48,10 @@ impl<'a> Code<'a> {
         Side { source: &self.source, lines: self.part(range).iter().map(|(number, _)| *number).collect() }
     }
 
+    fn above(&self, range: &Range<u32>) -> Side<'_, 'a> {
+        self.side(&(range.start.saturating_sub(1)..range.start))
+    }
+
     fn replaced(&self, range: &Range<u32>, by: &[(u32, &str)]) -> Splice {
         let part = self.part(range);
         let start = self.lines.get(range.start as usize).map_or(self.end, |(number, _)| *number);
@@ -82,7 +86,8 @@ pub fn between<'a>(path: &str, old: &Code<'a>, new: &Code<'a>) -> Vec<CodeHunk> 
 
     let code_hunk = |Hunk { before, after }: Hunk| {
         let kind = effect::kind(&old.side(&before), &new.side(&after))?;
-        let is_inert = effect::is_inert(&old.side(&before), &new.side(&after));
+        let takes_line_above = kind.is_import() && effect::changes_role(&old.above(&before), &new.above(&after));
+        let is_inert = effect::is_inert(&old.side(&before), &new.side(&after)) && !takes_line_above;
         let undo = new.replaced(&after, &old.part(&before));
         let redo = old.replaced(&before, &new.part(&after));
         Some(CodeHunk {

@@ -37,16 +37,21 @@ pub fn kind(old: &Side, new: &Side) -> Option<HunkKind> {
 
 /// Whether the program runs the same with the hunk reverted, apart from having more names or fewer.
 pub fn is_inert<'a>(old: &Side<'_, 'a>, new: &Side<'_, 'a>) -> bool {
-    // An import that stays may have another condition now.
-    let keeps_import = !old.source.imports_on(&old.lines).is_disjoint(&new.source.imports_on(&new.lines));
     let code = |side: &Side<'_, 'a>, lines: &[u32]| {
-        let lines = if keeps_import { lines.to_vec() } else { side.source.outside_declarations(lines) };
-        pieces(&side.source.on(&lines), |role| role == Role::Code)
+        pieces(&side.source.on(&side.source.outside_declarations(lines)), |role| role == Role::Code)
     };
     let after = code(new, &new.lines);
     let is_alike = code(old, &old.lines) == after
         || code(old, &old.source.outside_unused_functions(&old.lines, new.source)) == after;
     is_alike && only_adds_or_removes_imports(old, new) && !changes_a_name_in_use(old, new)
+}
+
+/// Whether a line that the change leaves alone has become code or stopped being that, as an attribute does when an import
+/// comes between it and its statement.
+pub fn changes_role(old: &Side, new: &Side) -> bool {
+    let has_code =
+        |side: &Side| side.source.on(&side.lines).iter().any(|it| it.role == Role::Code && it.text().is_some());
+    has_code(old) != has_code(new)
 }
 
 /// As an import does that hides a builtin or another import, or that is gone while the code still uses its name.

@@ -33,8 +33,6 @@ pub enum Mark {
     PrivateFunction,
     /// It does nothing as a whole, although a part of it may change what the rest does.
     Declaration,
-    /// Together with the next node it is a `Declaration`, as a condition on an import is.
-    Attribute,
     /// A statement, or a row of a table.
     Statement,
     /// It is no use of a name, as the keyword of an argument is not.

@@ -140,10 +140,6 @@ impl<'a> Reader<'a> {
         let lines = self.line..=node.end_position().row as u32 + 1;
         if self.is(node, Mark::Declaration) {
             self.source.declarations.push(lines);
-        } else if self.is(node, Mark::Attribute)
-            && let Some(next) = node.next_named_sibling()
-        {
-            self.source.declarations.push(self.line..=next.end_position().row as u32 + 1);
         } else if self.is(node, Mark::Function)
             && self.source.functions.last().is_none_or(|last| *last.lines.end() < self.line)
             && let Some(name) = node.child_by_field_name("name").and_then(|name| self.text.get(name.byte_range()))
