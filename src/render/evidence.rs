@@ -18,7 +18,7 @@ const HUNK_RESULTS: [(HunkResult, Tone, &str); 5] = [
     (
         HunkResult::DoesNotBuild,
         Tone::Plain,
-        "When these are reverted, the code does not build or the tests do not start, which shows nothing:",
+        "When these are reverted, the code does not build or the tests do not run to their end, which shows nothing:",
     ),
     (
         HunkResult::Incidental,
