@@ -47,7 +47,7 @@ pub struct TestReport {
     /// Failed tests whose own code uses a name, a module or a fixture that does not exist.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub mistaken: BTreeSet<String>,
-    /// Failed tests that would have been skipped, had their fixture not failed first.
+    /// Tests that are skipped themselves, and that count as failed only because a fixture did.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub marked_skip: BTreeSet<String>,
 }

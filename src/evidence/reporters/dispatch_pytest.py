@@ -84,6 +84,8 @@ class Reporter:
         self.root = root_of(session.config)
         self.report = Report("pytest")
         self.subtests: dict[str, list[str]] = {}
+        # A shared fixture that fails in its teardown fails the last test, even a skipped one.
+        self.skipped: set[str] = set()
 
     @hook(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -108,7 +110,9 @@ class Reporter:
                 self.report.write(outcome, test)
             if outcome == "failed" and getattr(report, "dispatch_mistaken", False):
                 self.report.write("mistaken", test)
-            if outcome == "failed" and getattr(report, "dispatch_marked_skip", False):
+            if outcome == "skipped":
+                self.skipped.add(test)
+            if outcome == "failed" and (test in self.skipped or getattr(report, "dispatch_marked_skip", False)):
                 self.report.write("marked-skip", test)
 
     def write_pass(self, test: str) -> None:

@@ -117,17 +117,25 @@ def by_fixture(suite: Any) -> dict[str, list[Test]]:
     return fixtures
 
 
+def is_same(test: TestCase, other: TestCase) -> bool:
+    """Tests of one class and name differ if each has been given parameters of its own."""
+    try:
+        return vars(test) == vars(other)
+    except Exception:
+        return False
+
+
 def repeats_in(suite: Any) -> Counter[str]:
-    """How many more times each test runs, since unittest finds a class again in every module that imports it."""
-
-    def identity(test: TestCase) -> tuple[str, object]:
-        # Tests of one id differ if each has been given parameters of its own.
-        parameters = [(name, id(value)) for name, value in vars(test).items() if not name.startswith("_")]
-        return id_of(test), (type(test), *parameters)
-
+    """How many runs under each id only repeat a test. unittest finds a class again in every module that imports it."""
+    first: dict[tuple[str, str], TestCase] = {}
     repeats: Counter[str] = Counter()
-    for (test, _), count in Counter(map(identity, tests_in(suite))).items():
-        repeats[test] += count - 1
+    for test in tests_in(suite):
+        cls = type(test)
+        # One file can be imported under two names.
+        place = path_of(file_of(cls)), id_of(test).replace(cls.__module__, "", 1)
+        if place in first and is_same(first[place], test):
+            repeats[id_of(test)] += 1
+        first.setdefault(place, test)
     return repeats
 
 

@@ -57,6 +57,7 @@ function listen(runner, write) {
     if (tests.length === 0) write("error", firstLine(error));
     for (const test of tests) {
       write("failed", idOf(test));
+      if (test.pending) write("marked-skip", idOf(test));
       if (isMistake(error?.stack, test.file)) write("mistaken", idOf(test));
     }
   });

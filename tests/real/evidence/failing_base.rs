@@ -3,8 +3,9 @@
 use serde_json::json;
 
 use super::project::Project;
-use super::python;
 use super::runners::go_project;
+use super::{javascript, python};
+use crate::component;
 use crate::support::Text;
 
 #[test]
@@ -95,4 +96,19 @@ fn a_task_that_fixes_the_base_has_to_fix_each_test_that_fails_there() {
     assert_eq!(drops.is("blocked").evidence()["abandoned"], json!(["test_shop.py::test_b"]));
     let fixes = project.task_with(&label, &[&[], &[python::FIX, ("shop.py", "TAX = 1", "TAX = 2")]]).is("ready");
     assert_eq!(fixes.roles, ["premise", "implement", "review"]);
+}
+
+#[test]
+fn a_skipped_test_is_not_abandoned_because_a_fixture_beside_it_failed() {
+    let tests = "import pytest, shop\n@pytest.fixture(scope='module', autouse=True)\ndef audit():\n    yield\n    \
+                 assert shop.total([-1]) == -1\ndef test_a(): pass\n@pytest.mark.skip\ndef test_b(): pass\n";
+    let project = Project::new("python -m pytest", "", &[python::FILES[0], ("test_shop.py", tests)]);
+    let test = ("test_new.py", "", "import shop\ndef test_new(): assert shop.total([-1]) == -1\n");
+    assert_eq!(project.evidence(&[python::FIX, test], 0).get("abandoned"), None);
+
+    let tests = "describe('a', () => {\n  before(() => require('assert').equal(require('./shop').total([-1]), -1));\n  \
+                 it('b', () => {});\n  it.skip('c', () => {});\n});\n";
+    let mocha = format!("{}/node_modules/.bin/mocha shop.test.js", component("REAL_MOCHA"));
+    let project = Project::new(&mocha, "", &[javascript::FILES[1], ("shop.test.js", tests)]);
+    assert_eq!(project.evidence(&[javascript::FIX], 0).get("abandoned"), None);
 }

@@ -95,13 +95,22 @@ const OTHER_CLASS: (&str, &str) =
 #[test]
 fn unittest_counts_an_imported_test_once_and_one_with_parameters_for_each() {
     let rows = "import test_tax\ndef load_tests(_, suite, __):\n    for rate in 1, 2:\n        \
-                test = test_tax.Tax('test_c'); test.rate = rate; suite.addTest(test)\n    return suite\n";
+                test = test_tax.Tax('test_c'); test._rate = rate; suite.addTest(test)\n    return suite\n";
     let files = [OTHER_CLASS, ("test_import.py", "from test_tax import Tax\n"), ("test_rows.py", rows)];
     let project = Project::new("python -m unittest", "", &files);
 
     let found = project.evidence(&[("test_import.py", "from test_tax import Tax", "")], 1);
     assert_eq!((&found["lost"], &found["passed"]), (&json!([]), &json!(3)));
     assert_eq!(project.evidence(&[("test_rows.py", "1, 2", "[1]")], 1)["lost"], json!(["test_tax.Tax.test_c"]));
+}
+
+#[test]
+fn unittest_counts_a_file_once_under_two_module_names() {
+    let import = "from tests.test_tax import Tax\n";
+    let files = [("tests/test_tax.py", OTHER_CLASS.1), ("tests/test_till.py", import)];
+    let project = Project::new("python -m unittest discover -s tests", "", &files);
+    let found = project.evidence(&[("tests/test_till.py", import, "")], 1);
+    assert_eq!((&found["lost"], &found["passed_on_base"]), (&json!([]), &json!(1)));
 }
 
 #[test]
