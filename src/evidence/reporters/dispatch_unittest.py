@@ -118,9 +118,12 @@ def by_fixture(suite: Any) -> dict[str, list[Test]]:
 
 
 def is_same(test: TestCase, other: TestCase) -> bool:
-    """Tests of one class and name differ if each has been given parameters of its own."""
+    """Tests of one name differ if each has been given parameters of its own, or a class that a function made."""
+    if type(test) is not type(other) and type(test).__module__ == type(other).__module__:
+        return False
+    own, others = ({name: (type(value), value) for name, value in vars(it).items()} for it in (test, other))
     try:
-        return vars(test) == vars(other)
+        return own == others
     except Exception:
         return False
 

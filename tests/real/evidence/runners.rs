@@ -105,6 +105,15 @@ fn unittest_counts_an_imported_test_once_and_one_with_parameters_for_each() {
 }
 
 #[test]
+fn unittest_counts_each_class_that_a_function_makes() {
+    let tests = "import unittest\ndef make():\n    class Case(unittest.TestCase):\n        def test_a(self): pass\n    \
+                 return Case\nA = make()\nB = make()\n";
+    let project = Project::new("python -m unittest", "", &[("test_a.py", tests)]);
+    let found = project.evidence(&[("test_a.py", "B = make()", "")], 1);
+    assert_eq!(found["lost"], json!(["test_a.make.<locals>.Case.test_a"]));
+}
+
+#[test]
 fn unittest_counts_a_file_once_under_two_module_names() {
     let import = "from tests.test_tax import Tax\n";
     let files = [("tests/test_tax.py", OTHER_CLASS.1), ("tests/test_till.py", import)];
