@@ -102,7 +102,7 @@ pub fn between<'a>(path: &str, old: &Code<'a>, new: &Code<'a>) -> Vec<CodeHunk> 
 }
 
 /// Sorting moves an import whose module has changed. By itself, each half only adds a name or removes one.
-fn join_moved_imports(mut hunks: Vec<Hunk>, old: &Code, new: &Code) -> Vec<Hunk> {
+fn join_moved_imports<'a>(mut hunks: Vec<Hunk>, old: &Code<'a>, new: &Code<'a>) -> Vec<Hunk> {
     let names = |hunk: &Hunk| (old.side(&hunk.before).imported_names(), new.side(&hunk.after).imported_names());
     let names: Vec<_> = hunks.iter().map(names).collect();
     let removed: BTreeSet<_> = names.iter().flat_map(|(before, after)| before.difference(after)).collect();

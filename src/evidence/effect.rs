@@ -18,7 +18,7 @@ impl<'a> Side<'_, 'a> {
 }
 
 /// None if the hunk changes only comments or layout.
-pub fn kind(old: &Side, new: &Side) -> Option<HunkKind> {
+pub fn kind<'a>(old: &Side<'_, 'a>, new: &Side<'_, 'a>) -> Option<HunkKind> {
     let before = old.source.on(&old.lines);
     let after = new.source.on(&new.lines);
     if pieces(&before, |_| true) == pieces(&after, |_| true) {
@@ -26,7 +26,7 @@ pub fn kind(old: &Side, new: &Side) -> Option<HunkKind> {
     }
 
     let mut texts = before.iter().chain(&after).filter(|token| token.text().is_some());
-    Some(if texts.any(|token| token.role != Role::Import) {
+    Some(if texts.any(|token| !matches!(token.role, Role::Import | Role::Condition)) {
         if only_removes(&before, &after) { HunkKind::Removal } else { HunkKind::Logic }
     } else if only_adds_or_removes_imports(old, new) {
         HunkKind::Imports
@@ -80,9 +80,14 @@ fn only_removes(before: &[Token], after: &[Token]) -> bool {
     words_of(after).count() < words_of(before).count() && words_of(after).all(|word| rest.any(|old| old == word))
 }
 
-/// A name that comes from another place now may behave differently.
-fn only_adds_or_removes_imports(old: &Side, new: &Side) -> bool {
+/// A name that comes from another place now, or on another condition, may behave differently.
+fn only_adds_or_removes_imports<'a>(old: &Side<'_, 'a>, new: &Side<'_, 'a>) -> bool {
     let before = old.source.imports_on(&old.lines);
     let after = new.source.imports_on(&new.lines);
+    if before == after {
+        let [before, after] =
+            [old, new].map(|side| pieces(&side.source.on(&side.lines), |role| role == Role::Condition));
+        return before == after;
+    }
     before.is_subset(&after) || after.is_subset(&before)
 }

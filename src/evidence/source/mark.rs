@@ -23,6 +23,7 @@ pub enum Mark {
     /// It counts, whatever else is said of it or of its parent.
     Code,
     Import,
+    Condition,
     Inert,
     /// It only joins something inert to its code.
     Annotated,

@@ -73,6 +73,8 @@ pub enum Role {
     Code,
     /// A part of a statement that only imports or exports names.
     Import,
+    /// It decides where the next import applies.
+    Condition,
     /// It is there for other tools, as a type is, and the program runs the same without it.
     Inert,
 }

@@ -108,6 +108,8 @@ impl<'a> Reader<'a> {
         let is_reflected = outer.is_reflected || self.is(node, Mark::Reflected) || node.is_error();
         let role = if outer.role == Role::Inert || self.is(node, Mark::Inert) && !is_reflected && !node.has_error() {
             Role::Inert
+        } else if outer.role == Role::Condition || self.is(node, Mark::Condition) {
+            Role::Condition
         } else if self.is(node, Mark::Code) {
             Role::Code
         } else if self.is(node, Mark::Import) {

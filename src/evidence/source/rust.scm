@@ -6,9 +6,8 @@
 [(tuple_pattern ")" @code) (token_tree ")" @code)]
 
 [(use_declaration) (extern_crate_declaration) (mod_item !body)] @import
-; A condition on an import only adds or removes it on some systems.
-((attribute_item) @inert . (use_declaration))
-((attribute_item) @inert . (attribute_item) . (use_declaration))
+((attribute_item) @condition . (use_declaration))
+((attribute_item) @condition . (attribute_item) . (use_declaration))
 (extern_crate_declaration) @name
 (use_declaration argument: [(identifier) (scoped_identifier) (use_as_clause) (use_wildcard)] @name)
 (scoped_use_list path: (_) @from list: (use_list [(self) (identifier) (scoped_identifier) (use_as_clause) (use_wildcard)] @name))

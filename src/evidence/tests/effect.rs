@@ -189,6 +189,8 @@ fn all_else_is_code_that_a_test_could_notice() {
         ("a.rs", "#[cfg(windows)]\nuse a::b;\nfn f() {}", "#[cfg(windows)]\nfn f() {}"),
         ("a.rs", "#[cfg(windows)]\nfn f() {}", "#[cfg(windows)]\nuse a::b;\nfn f() {}"),
         ("a.rs", "#[cfg(unix)]\nuse a::b;", "#[cfg(unix)]\nuse c::b;"),
+        ("a.rs", "#[cfg(unix)]\nuse a::b;", "#[cfg(windows)]\nuse a::b;"),
+        ("a.rs", "use a::b;", "#[cfg(unix)] use a::b;"),
         ("a.rs", "fn f() { let (a,) = b; }", "fn f() { let (a) = b; }"),
         ("a.go", "import \"math/rand\"", "import \"math/rand/v2\""),
         ("a.php", "class A {\n  use B;\n}", "class A {\n}"),
