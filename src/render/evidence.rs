@@ -208,7 +208,7 @@ fn proof(evidence: &TestEvidence) -> Vec<Line> {
             Tone::Faint.line("If the change has a test that dispatch took for code, add its path to `evidence.tests`."),
         ],
         _ => {
-            let title = "The tests fail without this change, but no test that fails there passes with it:";
+            let title = "The tests fail without this change, but no failure there was traced to a test that it fixes:";
             section(Tone::Bad, title, quoted(&evidence.output))
         }
     }
