@@ -86,8 +86,10 @@ pub fn between<'a>(path: &str, old: &Code<'a>, new: &Code<'a>) -> Vec<CodeHunk> 
 
     let code_hunk = |Hunk { before, after }: Hunk| {
         let kind = effect::kind(&old.side(&before), &new.side(&after))?;
-        let takes_line_above = kind.is_import() && effect::changes_role(&old.above(&before), &new.above(&after));
-        let is_inert = effect::is_inert(&old.side(&before), &new.side(&after)) && !takes_line_above;
+        let passes_on =
+            |above: Side<'_, 'a>| effect::passes_on_condition(&above, &old.side(&before), &new.side(&after));
+        let moves_condition = passes_on(old.above(&before)) || passes_on(new.above(&after));
+        let is_inert = effect::is_inert(&old.side(&before), &new.side(&after)) && !moves_condition;
         let undo = new.replaced(&after, &old.part(&before));
         let redo = old.replaced(&before, &new.part(&after));
         Some(CodeHunk {

@@ -46,12 +46,13 @@ pub fn is_inert<'a>(old: &Side<'_, 'a>, new: &Side<'_, 'a>) -> bool {
     is_alike && only_adds_or_removes_imports(old, new) && !changes_a_name_in_use(old, new)
 }
 
-/// Whether a line that the change leaves alone has become code or stopped being that, as an attribute does when an import
-/// comes between it and its statement.
-pub fn changes_role(old: &Side, new: &Side) -> bool {
-    let has_code =
-        |side: &Side| side.source.on(&side.lines).iter().any(|it| it.role == Role::Code && it.text().is_some());
-    has_code(old) != has_code(new)
+/// Whether the hunk adds or removes an import without the condition `above` it, which then applies to another statement.
+pub fn passes_on_condition<'a>(above: &Side<'_, 'a>, old: &Side<'_, 'a>, new: &Side<'_, 'a>) -> bool {
+    let [above, old, new] = [above, old, new].map(|side| side.source.on(&side.lines));
+    let is_condition = |token: &Token| token.role == Role::Condition && token.text().is_some();
+    above.last().is_some_and(is_condition)
+        && old.is_empty() != new.is_empty()
+        && !old.iter().chain(&new).any(is_condition)
 }
 
 /// As an import does that hides a builtin or another import, or that is gone while the code still uses its name.

@@ -191,6 +191,7 @@ fn all_else_is_code_that_a_test_could_notice() {
         ("a.rs", "#[cfg(unix)]\nuse a::b;", "#[cfg(unix)]\nuse c::b;"),
         ("a.rs", "#[cfg(unix)]\nuse a::b;", "#[cfg(windows)]\nuse a::b;"),
         ("a.rs", "use a::b;", "#[cfg(unix)] use a::b;"),
+        ("a.rs", "#[cfg(unix)]\nuse a::b;\npub use c::d;", "#[cfg(unix)]\npub use c::d;"),
         ("a.rs", "fn f() { let (a,) = b; }", "fn f() { let (a) = b; }"),
         ("a.go", "import \"math/rand\"", "import \"math/rand/v2\""),
         ("a.php", "class A {\n  use B;\n}", "class A {\n}"),
