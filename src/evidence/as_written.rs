@@ -9,7 +9,7 @@ use super::code_hunk::CodeHunk;
 use super::judge;
 use super::packages::translate;
 use super::trials::{Trial, Trials};
-use crate::model::{AsWritten, Commit, Exit, Result, Selection, TestRun, test_name};
+use crate::model::{AsWritten, Commit, Exit, Result, Selection, TestReport, TestRun, test_name};
 
 const WHAT: &str = "as they are written on the base";
 
@@ -18,6 +18,12 @@ pub struct Observed {
     pub result: AsWritten,
     /// The tests that passed or failed.
     pub ran: BTreeSet<String>,
+}
+
+impl Observed {
+    fn new(result: AsWritten, report: &TestReport) -> Self {
+        Self { result, ran: report.passed().chain(report.failed()).cloned().collect() }
+    }
 }
 
 /// `old` and `new` are the tests of the changed files on the base and on the head. None if nothing has changed that the
@@ -69,10 +75,8 @@ pub fn may_affect_others(path: &str, old: &str, new: &str, tests: &BTreeSet<&str
 /// The whole suite, unless the `wanted` tests can be run alone.
 fn run(trials: &mut Trials, commit: &Commit, wanted: Option<&WrittenTests>) -> Result<Observed> {
     if commit.tree == trials.change.base.tree {
-        return Ok(Observed {
-            result: judge::as_written(trials.base_run, trials.base_run, None),
-            ..Observed::default()
-        });
+        let base = trials.base_run;
+        return Ok(Observed::new(judge::as_written(base, base, None), &judge::results(base, base)));
     }
     if let Some(WrittenTests { paths, ids }) = wanted {
         let found = run_twice(trials, commit, &Selection::Files(paths.clone()), Some(ids))?;
@@ -100,7 +104,7 @@ fn run_twice(trials: &mut Trials, commit: &Commit, only: &Selection, wanted: Opt
 
     let results = judge::results(base, &run);
     let results = translate(results.clone(), &results, &judge::results(base, base));
-    Ok(Observed { result, ran: results.passed().chain(results.failed()).cloned().collect() })
+    Ok(Observed::new(result, &results))
 }
 
 /// A command may stop at its first failure, as cargo does. The `wanted` tests that it did not reach then get a run of

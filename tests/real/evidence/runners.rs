@@ -34,6 +34,14 @@ fn pytest_shows_subtests_and_files_that_are_skipped() {
 }
 
 #[test]
+fn a_change_of_nothing_but_tests_may_regroup_them() {
+    let class = "class TestShop:\n    def test_a(self):\n        assert self\n";
+    let project = Project::new("python -m pytest", "", &[("test_shop.py", class)]);
+    let found = project.evidence(&[("test_shop.py", class, "def test_a():\n    assert 1\n")], 1);
+    assert_eq!(found["lost"], json!([]));
+}
+
+#[test]
 fn node_shows_a_suite_that_is_skipped() {
     let tests = "const { describe, test } = require('node:test');\ntest('a', () => {});\n";
     let project = Project::new("node --test a.test.cjs", "", &[("a.test.cjs", tests)]);
