@@ -24,7 +24,7 @@ pub fn translate(mut report: TestReport, from: &TestReport, to: &TestReport) -> 
 
     let successor = |id: &str| {
         let (_, name) = id.split_once("::").filter(|(package, _)| !new.contains(package))?;
-        if let [only] = candidates.get(name)?[..] { Some(only.clone()) } else { None }
+        closest(id, candidates.get(name)?).cloned()
     };
     for (id, outcomes) in std::mem::take(&mut report.tests) {
         report.tests.entry(successor(&id).unwrap_or(id)).or_default().extend(outcomes);
@@ -32,6 +32,31 @@ pub fn translate(mut report: TestReport, from: &TestReport, to: &TestReport) -> 
     report
 }
 
+/// A renamed module keeps the folders of its packages. None if that does not tell the candidates apart.
+fn closest<'a>(id: &str, candidates: &[&'a String]) -> Option<&'a String> {
+    let shared = |other: &str| other.rsplit('/').zip(id.rsplit('/')).take_while(|(one, other)| one == other).count();
+    let most = candidates.iter().map(|other| shared(other)).max()?;
+    let mut best = candidates.iter().filter(|other| shared(other) == most);
+    best.next().filter(|_| best.next().is_none()).copied()
+}
+
 fn packages(report: &TestReport) -> BTreeSet<&str> {
     report.tests.keys().filter_map(|id| Some(id.split_once("::")?.0)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tests_of_one_name_keep_their_packages() {
+        let report = |ids: [&str; 3]| TestReport {
+            tests: ids.map(|id| (id.into(), Vec::new())).into(),
+            ..TestReport::default()
+        };
+        let old = report(["m::TestA", "m/a::TestA", "m/b::TestA"]);
+        let new = report(["m/v2::TestA", "m/v2/a::TestA", "m/v2/b::TestA"]);
+        let found = translate(old.clone(), &old, &new);
+        assert_eq!(Vec::from_iter(found.tests.keys()), ["m/v2/a::TestA", "m/v2/b::TestA", "m::TestA"]);
+    }
 }

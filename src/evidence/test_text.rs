@@ -134,7 +134,7 @@ pub fn bodies_in<'n>((path, text): &File, names: &BTreeSet<&'n str>, groups: &BT
         let inner = from_fn(|| statements.next_if(|(next, _)| next.depth > first.depth));
         let below: Vec<String> = inner.map(|(_, code)| code).collect();
         let is_one_line = below.is_empty();
-        let lines = if is_one_line { vec![code.replacen(name, "", 1)] } else { below };
+        let lines = if is_one_line { vec![code.trim_end_matches(" ;").replacen(name, "", 1)] } else { below };
         let groups = around.iter().map(|(_, group)| *group).collect();
         bodies.push(Body { name, groups, code: Code { lines, is_one_line } });
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::iter::repeat;
 
-use super::{Missing, without_groups};
+use super::Missing;
 use crate::evidence::as_written::Observed;
 use crate::evidence::test_text::TestTexts;
 use crate::model::{TestReport, test_group, test_name};
@@ -34,11 +34,10 @@ impl Missing {
     /// A test that keeps its name was only edited, if its whole group or file is gone and its old text has run.
     pub fn forgive_regrouped(&mut self, ran_as_written: &BTreeSet<String>) {
         let groups: BTreeSet<String> = self.now.tests.keys().map(|id| test_group(id).into()).collect();
-        let is_regrouped = |_: &Self, id: &str| ran_as_written.contains(id) && !groups.contains(test_group(id));
         // Without that sign, the end of an id may be a file's extension.
-        let name =
-            |_: &Self, id: &str| if id.contains("::") { id[test_group(id).len()..].into() } else { without_groups(id) };
-        self.pair(is_regrouped, name);
+        let is_regrouped =
+            |_: &Self, id: &str| ran_as_written.contains(id) && id.contains("::") && !groups.contains(test_group(id));
+        self.pair(is_regrouped, |_, id| id[test_group(id).len()..].into());
     }
 
     /// A case's values are part of its id, so an edited case has another id. A new case of the same test stands for one

@@ -1,5 +1,7 @@
 //! Gathers the texts and the runs that tell a lost test from one that only has another id.
 
+use std::collections::HashMap;
+
 use super::{Missing, Places};
 use crate::evidence::as_written::Observed;
 use crate::evidence::change::{Change, WrittenTests};
@@ -59,12 +61,13 @@ fn forgive_edits(change: &Change, missing: &mut Missing, runs: [&TestRun; 2], as
     let paths = change.source_paths();
     let before = change.files(change.base, &paths)?;
     let after = change.files(change.head, &paths)?;
-    missing.note_code(&Places::of(base, &ids, &before), &Places::of(head, &ids, &after));
+    missing.note_code(Places::of(base, &ids, &before), &Places::of(head, &ids, &after));
 
     // A renamed file takes its tests along, edited or not.
     let renamed = change.project.git.renamed(&change.base.sha, &change.head.sha)?;
-    let renamed = before.iter().filter(|(path, _)| renamed.contains_key(*path));
-    let renamed = renamed.flat_map(|(path, text)| runners::tests_in(base, path, text)).map(String::as_str).collect();
+    let texts: HashMap<&str, &str> = before.iter().map(|(path, text)| (*path, text.as_str())).collect();
+    let tests_in = |path: &String| runners::tests_in(base, path, texts.get(path.as_str()).unwrap_or(&""));
+    let renamed = renamed.keys().flat_map(tests_in).map(String::as_str).collect();
     missing.forgive_moved(&renamed, &change.paths().map(String::as_str).collect());
 
     let texts = [TestTexts::of(&missing.lost, &before), TestTexts::of(missing.new_tests(), &after)];

@@ -18,9 +18,10 @@ use regex::Regex;
 use super::judge::results;
 use super::runners;
 use super::test_text::Code;
-use crate::model::{TestOutcome, TestReport, TestRun, TestRunner, test_function, test_group, test_name};
+use crate::model::{TestOutcome, TestReport, TestRun, TestRunner, test_function, test_name};
 
 /// The tests that passed on the base, and that do not pass under the same id on the head.
+#[derive(Default)]
 pub struct Missing {
     /// An id that several tests share is here once for each, as it is in `new`.
     pub lost: Vec<String>,
@@ -36,6 +37,8 @@ pub struct Missing {
     code: HashMap<String, Bodies>,
     /// The lost tests whose code is still written under their name.
     intact: BTreeSet<String>,
+    /// The lost tests whose file is known not to have changed.
+    unmoved: BTreeSet<String>,
 }
 
 struct Parts {
@@ -59,8 +62,7 @@ impl Missing {
         let new = new.flat_map(|id| repeat_n(id.clone(), now.passes(id))).collect();
         let parts = if lost.is_empty() { HashMap::new() } else { parts(base).chain(parts(head)).collect() };
 
-        let code = HashMap::new();
-        let mut missing = Self { lost, replayed: Vec::new(), before, now, new, parts, code, intact: BTreeSet::new() };
+        let mut missing = Self { lost, before, now, new, parts, ..Self::default() };
         missing.pair(|_, _| true, |_, id| case(id));
         missing
     }
@@ -91,10 +93,12 @@ impl Missing {
     }
 
     /// Forgives one lost test that `may_go` for each new test with the same key. If its code is still there, a test with
-    /// other code is only a namesake.
+    /// other code is only a namesake. So is one in another file, if its own file is unchanged.
     fn pair(&mut self, may_go: impl Fn(&Self, &str) -> bool, key: impl Fn(&Self, &str) -> String) {
         let fits = |missing: &Self, lost: &str, new: &str| {
-            !missing.intact.contains(lost) || missing.code(new).is_empty() || missing.share_code(lost, new)
+            let has_its_code = missing.code(new).is_empty() || missing.share_code(lost, new);
+            let has_its_file = missing.parts[lost].file == missing.parts[new].file;
+            (has_its_code || !missing.intact.contains(lost)) && (has_its_file || !missing.unmoved.contains(lost))
         };
         self.pair_if(may_go, key, fits);
     }
@@ -176,14 +180,6 @@ fn parts(run: &TestRun) -> impl Iterator<Item = (String, Parts)> {
         (id.clone(), Parts { place: place.into(), name: name.into(), is_title: runners::has_titles(runner), file })
     };
     run.reports.iter().flat_map(move |(runner, report)| report.tests.keys().map(move |id| of(*runner, id)))
-}
-
-fn without_groups(id: &str) -> String {
-    // unittest's ids are `module.Class.name`.
-    let module = || test_group(id).strip_suffix('.')?.rsplit_once('.');
-    id.split_once("::")
-        .or_else(module)
-        .map_or(id.into(), |(file, _)| format!("{file}::{}", &id[test_group(id).len()..]))
 }
 
 /// pytest names a parameter that has no short text by its position, as in `test[prices3-6]`. Adding a case renumbers

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::iter::repeat_n;
 
-use super::{Missing, Places, without_groups};
+use super::{Missing, Places};
 use crate::model::test_group;
 
 impl Missing {
@@ -20,11 +20,13 @@ impl Missing {
     }
 
     /// Learns the code of the `ids`, before and after the change.
-    pub fn note_code(&mut self, before: &Places, after: &Places) {
+    pub fn note_code(&mut self, before: Places, after: &Places) {
         // With no code of its own, it is the same test, and has only run more often.
-        let joined = Vec::from_iter(self.joined().filter(|id| !after.beyond(before, id).is_empty()).cloned());
+        let joined = Vec::from_iter(self.joined().filter(|id| !after.beyond(&before, id).is_empty()).cloned());
         self.new.extend(joined);
-        self.code.extend(self.new.iter().map(|id| (id.clone(), after.beyond(before, id))));
+        self.code.extend(self.new.iter().map(|id| (id.clone(), after.beyond(&before, id))));
+
+        let before = before.narrowed_by(after);
         for id in &self.lost {
             let gone = before.beyond(after, id);
             if let [code] = &gone[..]
@@ -40,14 +42,25 @@ impl Missing {
     /// or in another group of the file, if the code is not known or the test is among those whose file was `renamed`.
     /// Nothing moves within or out of a file that is not among the `changed`.
     pub fn forgive_moved(&mut self, renamed: &BTreeSet<&str>, changed: &BTreeSet<&str>) {
-        let may_move =
-            |missing: &Self, id: &str| missing.parts[id].file.as_deref().is_none_or(|file| changed.contains(file));
+        let is_unchanged = |id: &&String| self.parts[*id].file.as_deref().is_some_and(|file| !changed.contains(file));
+        self.unmoved = self.lost.iter().filter(is_unchanged).cloned().collect();
+        let may_move = |missing: &Self, id: &str| !missing.unmoved.contains(id);
         let name = |_: &Self, id: &str| id[test_group(id).len()..].into();
         self.pair_if(may_move, name, Self::share_code);
 
-        let goes_by_name =
-            |missing: &Self, id: &str| may_move(missing, id) && (missing.code(id).is_empty() || renamed.contains(id));
+        let goes_by_name = |missing: &Self, id: &str| {
+            let is_only_a_name = missing.code(id).is_empty() && !missing.parts[id].name.is_empty();
+            may_move(missing, id) && (is_only_a_name || renamed.contains(id))
+        };
         self.pair(goes_by_name, |missing, id| missing.parts[id].name.clone());
         self.pair(goes_by_name, |_, id| without_groups(id));
     }
+}
+
+fn without_groups(id: &str) -> String {
+    // unittest's ids are `module.Class.name`.
+    let module = || test_group(id).strip_suffix('.')?.rsplit_once('.');
+    id.split_once("::")
+        .or_else(module)
+        .map_or(id.into(), |(file, _)| format!("{file}::{}", &id[test_group(id).len()..]))
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use crate::evidence::runners;
-use crate::evidence::test_text::{Code, File, bodies_in, names_of, without_mentions};
+use crate::evidence::test_text::{Body, Code, File, bodies_in, names_of, without_mentions};
 use crate::model::{TestRun, test_group, test_name};
 
 /// An id has more than one if several tests share it, or if nothing tells which is its own.
@@ -13,12 +13,15 @@ pub type Bodies = Rc<[Rc<Code>]>;
 /// The tests with some names, in one version of the changed files.
 #[derive(Default)]
 pub struct Places {
-    by_id: HashMap<String, Bodies>,
+    /// Positions in `bodies`.
+    by_id: HashMap<String, usize>,
+    /// For each place, with its name.
+    bodies: Vec<(String, Bodies)>,
     /// How often a name is written with this code.
     copies: HashMap<(String, Rc<Code>), usize>,
 }
 
-/// A name, and as much as is known of where it is: the file's position, and then the groups.
+/// A name, and as much as is known of where it is: the file's position, and the groups.
 type Place<'a> = (&'a str, Option<usize>, Option<Vec<&'a str>>);
 
 impl Places {
@@ -33,36 +36,59 @@ impl Places {
         let mut files_of: HashMap<&String, Vec<usize>> = HashMap::new();
         for (position, file) in files.iter().enumerate() {
             let bodies = bodies_in(file, &names, &groups);
-            if !bodies.is_empty() {
-                let here = runners::tests_in(run, file.0, &file.1);
-                here.into_iter().for_each(|id| files_of.entry(id).or_default().push(position));
-            }
-            for body in bodies {
-                let code = Rc::new(body.code);
-                *places.copies.entry((body.name.into(), code.clone())).or_default() += 1;
-                for (file, groups) in [(Some(position), Some(body.groups)), (Some(position), None), (None, None)] {
-                    written.entry((body.name, file, groups)).or_default().push(code.clone());
+            let here = if bodies.is_empty() { Vec::new() } else { runners::tests_in(run, file.0, &file.1) };
+            let names_here: BTreeSet<&str> = here.iter().map(|id| test_name(id)).collect();
+            here.into_iter().for_each(|id| files_of.entry(id).or_default().push(position));
+
+            for Body { name, groups, code } in bodies {
+                let code = Rc::new(code);
+                *places.copies.entry((name.into(), code.clone())).or_default() += 1;
+                // What no test of this file accounts for may belong to any, as a mixin's test does.
+                let file = names_here.contains(name).then_some(position);
+                for groups in [Some(groups), None] {
+                    written.entry((name, file, groups)).or_default().push(code.clone());
                 }
             }
         }
 
-        let written: HashMap<Place, Bodies> =
-            written.into_iter().map(|(place, uses)| (place, without_mentions(uses).into())).collect();
+        let mut positions = HashMap::new();
+        for (place, uses) in written {
+            places.bodies.push((place.0.into(), without_mentions(uses).into()));
+            positions.insert(place, places.bodies.len() - 1);
+        }
         for id in ids.iter().filter(|id| run.has_test(id)) {
             let candidates = files_of.get(id).into_iter().flatten().copied();
             let file = candidates.max_by_key(|position| shared_folders(files[*position].0, id));
-            if let Some(code) = narrowest_first(id, file).find_map(|place| written.get(&place)) {
-                places.by_id.insert(id.clone(), code.clone());
-            }
+            let found = narrowest_first(id, file).chain(narrowest_first(id, None)).find_map(|it| positions.get(&it));
+            places.by_id.extend(found.map(|position| (id.clone(), *position)));
         }
         places
     }
 
+    /// Of several bodies in one place, those that a `later` version lacks are the ones that a lost test may have had.
+    pub fn narrowed_by(mut self, later: &Self) -> Self {
+        for (name, bodies) in &mut self.bodies {
+            let is_gone = |code: &&Rc<Code>| {
+                let key = (name.clone(), Rc::clone(code));
+                later.copies.get(&key) < self.copies.get(&key)
+            };
+            let gone: Bodies = bodies.iter().filter(is_gone).cloned().collect();
+            if !gone.is_empty() {
+                *bodies = gone;
+            }
+        }
+        self
+    }
+
     /// The code of this id, less what it also has in the `other` version.
     pub fn beyond(&self, other: &Self, id: &str) -> Bodies {
-        let own = self.by_id.get(id).cloned().unwrap_or_default();
-        let Some(others) = other.by_id.get(id) else { return own };
+        let own = self.bodies_of(id).cloned().unwrap_or_default();
+        let Some(others) = other.bodies_of(id) else { return own };
         own.iter().filter(|code| !others.contains(code)).cloned().collect()
+    }
+
+    fn bodies_of(&self, id: &str) -> Option<&Bodies> {
+        Some(&self.bodies[*self.by_id.get(id)?].1)
     }
 
     pub fn copies(&self, id: &str, code: &Rc<Code>) -> usize {
@@ -70,12 +96,11 @@ impl Places {
     }
 }
 
+/// An id may start with a dotted class, and a Rust doctest has a dash before its item.
 fn groups_of(id: &str) -> Vec<&str> {
-    let group = test_group(id);
-    let parts = group.split("::").flat_map(|part| part.split(" > "));
-    let mut groups: Vec<&str> = if id.contains("::") { parts.collect() } else { group.split('.').collect() };
-    groups.retain(|group| !group.is_empty());
-    groups
+    let (start, rest) = test_group(id).split_once("::").unwrap_or((test_group(id), ""));
+    let rest = rest.split("::").flat_map(|part| part.split(" > ")).flat_map(|part| part.rsplit(".rs - ").next());
+    start.split('.').chain(rest).filter(|group| !group.is_empty()).collect()
 }
 
 /// An id starts with groups that no file spells out, such as its package.
@@ -83,7 +108,7 @@ fn narrowest_first(id: &str, file: Option<usize>) -> impl Iterator<Item = Place<
     let name = test_name(id);
     let groups = groups_of(id);
     let innermost = (0..=groups.len()).map(move |first| (name, file, Some(groups[first..].to_vec())));
-    innermost.chain([(name, file, None), (name, None, None)])
+    innermost.chain([(name, file, None)])
 }
 
 /// A runner may take a file for that of another package's test of the same name.

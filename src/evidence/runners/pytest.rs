@@ -26,4 +26,38 @@ impl Runner for Pytest {
     fn can_select(&self) -> bool {
         true
     }
+
+    /// A doctest is named after its module or its document, and has no other name if it is for all of that.
+    fn local_name<'a>(&self, id: &'a str) -> &'a str {
+        let Some((path, name)) = id.split_once("::") else { return id };
+        let file = path.trim_end_matches("/__init__.py").trim_end_matches(".py");
+        let module = file.rsplit('/').next().unwrap_or(file);
+        let is_doctest =
+            !name.contains(['[', ':']) && (name.contains('.') || name == module && !name.starts_with("test"));
+        match name.split_once(&format!("{module}.")) {
+            Some((_, item)) if is_doctest => item,
+            None if is_doctest && name.ends_with(module) => "",
+            _ => name,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_doctest_keeps_its_name_when_its_file_is_renamed() {
+        let rows = [
+            ("shop/tax.py::shop.tax.Rate.add", "Rate.add"),
+            ("shop/__init__.py::shop.total", "total"),
+            ("shop/tax.py::shop.tax", ""),
+            ("docs/usage.rst::usage.rst", ""),
+            ("test_tax.py::test_tax", "test_tax"),
+            ("test_tax.py::test_a[test_tax.b]", "test_a[test_tax.b]"),
+        ];
+        for (id, name) in rows {
+            assert_eq!(Pytest.local_name(id), name, "{id}");
+        }
+    }
 }

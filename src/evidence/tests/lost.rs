@@ -5,7 +5,7 @@ use crate::evidence::as_written::Observed;
 use crate::evidence::judge;
 use crate::evidence::lost::{Missing, Places};
 use crate::evidence::test_text::{File, TestTexts};
-use crate::model::{TestRun, TestRunner, test_function, test_name};
+use crate::model::{TestReport, TestRun, TestRunner, test_function, test_name};
 
 #[test]
 fn a_test_is_lost_only_if_the_change_took_it_away() {
@@ -241,7 +241,7 @@ fn lost_between(runner: TestRunner, versions: [(&str, &[(&'static str, &str)]); 
         versions.map(|(_, files)| files.iter().map(|(path, text)| (*path, text.to_string())).collect());
     let mut missing = Missing::between(&base, &head);
     let ids = missing.ids();
-    missing.note_code(&Places::of(&base, &ids, &before), &Places::of(&head, &ids, &after));
+    missing.note_code(Places::of(&base, &ids, &before), &Places::of(&head, &ids, &after));
     missing.forgive_moved(&BTreeSet::new(), &before.iter().map(|(path, _)| *path).collect());
 
     let texts = [TestTexts::of(&missing.lost, &before), TestTexts::of(missing.new_tests(), &after)];
@@ -275,7 +275,7 @@ fn tests_that_share_a_name_are_told_apart_by_their_code() {
         ("A.t=1 A.u=3 B.t=2", "A.u=3 C.t=2", "a.A.t"),
         ("A.t=1", "~B.t=1 C.t=2", "a.A.t"),
         ("A.t=1", "B.t=1 ~C.t=2", ""),
-        ("A.t=1", "B.t=2", ""),
+        ("A.t=1", "B.t=2", "a.A.t"),
         ("A.t=1 A.u=3", "A.u=3 B.t=2", "a.A.t"),
         ("A.t=1 A.t=2", "A.t=1 A.u=2", ""),
         ("A.t=1 A.t=2", "A.u=1 A.v=2", ""),
@@ -322,6 +322,58 @@ fn a_test_whose_code_stays_has_not_moved_to_a_namesake_in_another_package() {
 }
 
 #[test]
+fn an_id_that_leads_to_several_bodies_has_those_that_are_gone() {
+    let file = |first: &str, second: &str| {
+        format!("class One:\n  def {first}(self):\n    f(1)\nclass Two:\n  def {second}(self):\n    f(2)\n")
+    };
+    let before = file("t", "t");
+    let base = ("0 +a.py::A::t +a.py::B::t", &[("a.py", &*before)][..]);
+    // The head, its file, and what is lost. The classes of the ids inherit these tests.
+    let rows = [
+        ("0 +a.py::A::t +a.py::B::u", file("t", "u"), ""),
+        ("0 +a.py::A::t +a.py::B::u +a.py::C::t", file("t", "t").replace("f(2)", "f(3)"), "a.py::B::t"),
+    ];
+    for (head, after, lost) in rows {
+        assert_eq!(lost_between(TestRunner::Pytest, [base, (head, &[("a.py", &after)])], true), lost, "{head}");
+    }
+}
+
+#[test]
+fn a_report_or_a_doctest_names_the_group_of_its_code() {
+    let class = |name: &str| format!("class {name}:\n  def t(self):\n    f({name})\n");
+    let [before, after] = [class("A") + &class("B"), class("C").replace("f(C)", "f(B)")];
+    let versions = [("0 +a.A::t +a.B::t", &[("a.py", &*before)][..]), ("0 +a.C::t", &[("a.py", &*after)])];
+    assert_eq!(lost_between(TestRunner::Junit, versions, false), "a.A::t");
+
+    let files = [("src/lib.rs", "impl A { fn new() { a() } }\nimpl B { fn new() { b() } }")];
+    let [base, head] = ["A", "B"].map(|item| format!("0 +c::src/lib.rs_-_{item}::new"));
+    assert_eq!(lost_between(TestRunner::Cargo, [(&base, &files), (&head, &files)], true), "c::src/lib.rs - A::new");
+}
+
+#[test]
+fn a_test_in_an_unchanged_file_does_not_get_the_code_of_a_namesake() {
+    let [old, new] = [1, 2].map(|value| format!("func TestA(t *testing.T) {{\n f({value})\n}}"));
+    let base = ("0 +m/a::TestA +m/b::TestA", &[("a/a_test.go", &*old)][..]);
+    let head = ("0 +v2/a::TestA +v2/b::TestA", &[("a/a_test.go", &*new)][..]);
+    assert_eq!(lost_between(TestRunner::Go, [base, head], false), "m/a::TestA");
+}
+
+#[test]
+fn a_copy_does_not_stand_for_a_test_whose_file_is_unchanged() {
+    let head = ("0 +b.py::t", &[("b.py", "def t():\n  f(1)")][..]);
+    assert_eq!(lost_between(TestRunner::Pytest, [("0 +a.py::t", &[]), head], true), "a.py::t");
+}
+
+#[test]
+fn a_macro_that_makes_a_test_may_leave_its_module() {
+    let base = ("0 +c::tests::one", &[("src/lib.rs", "mod tests { case!(one, 1); }")][..]);
+    assert_eq!(
+        lost_between(TestRunner::Cargo, [base, ("0 +it::one", &[("tests/it.rs", "case!(one, 1);")])], false),
+        ""
+    );
+}
+
+#[test]
 fn a_successor_that_fails_without_the_change_stands_for_the_test_that_failed() {
     for failed in ["a::A::t", "a::B::t"] {
         for (without, is_failed_one_lost) in [("0 +a::C::t", true), ("1 -a::C::t", false)] {
@@ -333,7 +385,12 @@ fn a_successor_that_fails_without_the_change_stands_for_the_test_that_failed() {
     }
 }
 
+/// `_-_` stands for a dash between spaces.
 fn run_of(runner: TestRunner, text: &str) -> TestRun {
-    let reports = run(text).reports.into_values().map(|report| (runner, report)).collect();
+    let spaced = |report: TestReport| {
+        let tests = report.tests.into_iter().map(|(id, outcomes)| (id.replace("_-_", " - "), outcomes)).collect();
+        (runner, TestReport { tests, ..report })
+    };
+    let reports = run(text).reports.into_values().map(spaced).collect();
     TestRun { reports, ..run(text) }
 }
