@@ -37,7 +37,12 @@ impl Missing {
         // Without that sign, the end of an id may be a file's extension.
         let is_regrouped =
             |_: &Self, id: &str| ran_as_written.contains(id) && id.contains("::") && !groups.contains(test_group(id));
-        self.pair(is_regrouped, |_, id| id[test_group(id).len()..].into());
+        self.pair_if(is_regrouped, |_, id| id[test_group(id).len()..].into(), Self::may_be_edit);
+    }
+
+    /// A test whose file stays is not known by its name alone in another file.
+    fn may_be_edit(&self, lost: &str, new: &str) -> bool {
+        !self.remains(lost).has_file || !self.are_in_two_files(lost, new) || self.share_code(lost, new)
     }
 
     /// A case's values are part of its id, so an edited case has another id. A new case of the same test stands for one
@@ -52,7 +57,7 @@ impl Missing {
             *surplus.entry(&tables[id]).or_default() += change;
         }
         let is_edited = |_: &Self, id: &str| ran_as_written.contains(id) && surplus[tables[id].as_str()] >= 0;
-        self.pair(is_edited, |_, id| tables[id].clone());
+        self.pair_if(is_edited, |_, id| tables[id].clone(), Self::may_be_edit);
     }
 
     /// The test that each id is a case of. A group that only one side has is left out, since it may have moved.

@@ -35,10 +35,19 @@ pub struct Missing {
     parts: HashMap<String, Parts>,
     /// What each lost id no longer has, and what each new one has gained, where that is known.
     code: HashMap<String, Bodies>,
-    /// The lost tests whose code is still written under their name.
-    intact: BTreeSet<String>,
-    /// The lost tests whose file is known not to have changed.
-    unmoved: BTreeSet<String>,
+    /// The file that has that code.
+    paths: HashMap<String, String>,
+    remains: HashMap<String, Remains>,
+}
+
+/// What the head still has of a lost test.
+#[derive(Clone, Copy, Default)]
+struct Remains {
+    has_file: bool,
+    is_file_unchanged: bool,
+    /// Under its name, anywhere.
+    has_code: bool,
+    has_code_in_file: bool,
 }
 
 struct Parts {
@@ -46,6 +55,8 @@ struct Parts {
     place: String,
     /// Its name there.
     name: String,
+    /// The same, less what it has of the file's name.
+    name_in_any_file: String,
     is_title: bool,
     file: Option<String>,
 }
@@ -92,17 +103,28 @@ impl Missing {
         self.lost.sort_by_cached_key(|id| failed.binary_search(id).is_ok() != still_failing.contains(test_name(id)));
     }
 
-    /// Forgives one lost test that `may_go` for each new test with the same key. If its code is still there, a test with
-    /// other code is only a namesake. So is one in another file, if its own file is unchanged.
-    fn pair(&mut self, may_go: impl Fn(&Self, &str) -> bool, key: impl Fn(&Self, &str) -> String) {
-        let fits = |missing: &Self, lost: &str, new: &str| {
-            let has_its_code = missing.code(new).is_empty() || missing.share_code(lost, new);
-            let has_its_file = missing.parts[lost].file == missing.parts[new].file;
-            (has_its_code || !missing.intact.contains(lost)) && (has_its_file || !missing.unmoved.contains(lost))
-        };
-        self.pair_if(may_go, key, fits);
+    fn remains(&self, id: &str) -> Remains {
+        self.remains.get(id).copied().unwrap_or_default()
     }
 
+    fn are_in_two_files(&self, lost: &str, new: &str) -> bool {
+        self.paths.get(lost).zip(self.paths.get(new)).is_some_and(|(one, other)| one != other)
+    }
+
+    /// Whether what remains of the lost test shows that the new one is only a namesake or a copy.
+    fn is_another(&self, lost: &str, new: &str) -> bool {
+        let remains = self.remains(lost);
+        remains.has_code && !self.code(new).is_empty() && !self.share_code(lost, new)
+            || remains.has_code_in_file && self.are_in_two_files(lost, new)
+            || remains.is_file_unchanged && self.parts[lost].file != self.parts[new].file
+    }
+
+    /// Forgives one lost test that `may_go` for each new test with the same key.
+    fn pair(&mut self, may_go: impl Fn(&Self, &str) -> bool, key: impl Fn(&Self, &str) -> String) {
+        self.pair_if(may_go, key, |_, _, _| true);
+    }
+
+    /// The same, where the new test `fits` the lost one.
     fn pair_if(
         &mut self,
         may_go: impl Fn(&Self, &str) -> bool,
@@ -120,7 +142,8 @@ impl Missing {
             if self.is_absent(&id)
                 && may_go(self, &id)
                 && let Some(successors) = spare.get_mut(&key(self, &id))
-                && let Some(position) = successors.iter().position(|new| fits(self, &id, new))
+                && let Some(position) =
+                    successors.iter().position(|new| fits(self, &id, new) && !self.is_another(&id, new))
             {
                 successors.remove(position);
             } else {
@@ -177,7 +200,9 @@ fn parts(run: &TestRun) -> impl Iterator<Item = (String, Parts)> {
         // A parameter stands only for another of the same test.
         let place = if test_function(id) != id { test_function(id) } else { id.strip_suffix(name).unwrap_or_default() };
         let file = runners::file_of(runner, id).map(String::from);
-        (id.clone(), Parts { place: place.into(), name: name.into(), is_title: runners::has_titles(runner), file })
+        let name_in_any_file = runners::name_in_any_file(runner, id).into();
+        let is_title = runners::has_titles(runner);
+        (id.clone(), Parts { place: place.into(), name: name.into(), name_in_any_file, is_title, file })
     };
     run.reports.iter().flat_map(move |(runner, report)| report.tests.keys().map(move |id| of(*runner, id)))
 }

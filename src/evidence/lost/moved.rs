@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::iter::repeat_n;
 
-use super::{Missing, Places};
+use super::{Missing, Places, Remains};
 use crate::model::test_group;
 
 impl Missing {
@@ -26,14 +26,21 @@ impl Missing {
         self.new.extend(joined);
         self.code.extend(self.new.iter().map(|id| (id.clone(), after.beyond(&before, id))));
 
+        self.paths.extend(self.new.iter().filter_map(|id| Some((id.clone(), after.path_of(id)?.clone()))));
+
         let before = before.narrowed_by(after);
         for id in &self.lost {
             let gone = before.beyond(after, id);
-            if let [code] = &gone[..]
-                && after.copies(id, code) >= before.copies(id, code)
-            {
-                self.intact.insert(id.clone());
+            let path = before.path_of(id);
+            let mut remains = Remains { has_file: path.is_some_and(|path| after.has_file(path)), ..Remains::default() };
+            if let [code] = &gone[..] {
+                let [had, has] = [&before, after].map(|places| places.copies(id, code));
+                let in_its_file = |copies: &[String]| copies.iter().filter(|copy| Some(*copy) == path).count();
+                remains.has_code = has.len() >= had.len();
+                remains.has_code_in_file = path.is_some() && in_its_file(has) >= in_its_file(had);
             }
+            self.remains.insert(id.clone(), remains);
+            self.paths.extend(path.map(|path| (id.clone(), path.clone())));
             self.code.insert(id.clone(), gone);
         }
     }
@@ -42,18 +49,18 @@ impl Missing {
     /// or in another group of the file, if the code is not known or the test is among those whose file was `renamed`.
     /// Nothing moves within or out of a file that is not among the `changed`.
     pub fn forgive_moved(&mut self, renamed: &BTreeSet<&str>, changed: &BTreeSet<&str>) {
-        let is_unchanged = |id: &&String| self.parts[*id].file.as_deref().is_some_and(|file| !changed.contains(file));
-        self.unmoved = self.lost.iter().filter(is_unchanged).cloned().collect();
-        let may_move = |missing: &Self, id: &str| !missing.unmoved.contains(id);
-        let name = |_: &Self, id: &str| id[test_group(id).len()..].into();
-        self.pair_if(may_move, name, Self::share_code);
+        for id in &self.lost {
+            let is_unchanged = self.parts[id].file.as_deref().is_some_and(|file| !changed.contains(file));
+            self.remains.entry(id.clone()).or_default().is_file_unchanged = is_unchanged;
+        }
+        let may_move = |missing: &Self, id: &str| !missing.remains(id).is_file_unchanged;
+        self.pair_if(may_move, |_, id| id[test_group(id).len()..].into(), Self::share_code);
 
-        let goes_by_name = |missing: &Self, id: &str| {
-            let is_only_a_name = missing.code(id).is_empty() && !missing.parts[id].name.is_empty();
-            may_move(missing, id) && (is_only_a_name || renamed.contains(id))
-        };
+        let goes_by_name =
+            |missing: &Self, id: &str| may_move(missing, id) && (missing.code(id).is_empty() || renamed.contains(id));
         self.pair(goes_by_name, |missing, id| missing.parts[id].name.clone());
         self.pair(goes_by_name, |_, id| without_groups(id));
+        self.pair(|_, id| renamed.contains(id), |missing, id| missing.parts[id].name_in_any_file.clone());
     }
 }
 

@@ -13,12 +13,20 @@ pub type Bodies = Rc<[Rc<Code>]>;
 /// The tests with some names, in one version of the changed files.
 #[derive(Default)]
 pub struct Places {
-    /// Positions in `bodies`.
+    /// Positions in `written`.
     by_id: HashMap<String, usize>,
-    /// For each place, with its name.
-    bodies: Vec<(String, Bodies)>,
-    /// How often a name is written with this code.
-    copies: HashMap<(String, Rc<Code>), usize>,
+    written: Vec<Written>,
+    /// The path of each copy of a name with this code.
+    copies: HashMap<(String, Rc<Code>), Vec<String>>,
+    /// The files that are not empty.
+    paths: BTreeSet<String>,
+}
+
+/// What one place holds.
+struct Written {
+    name: String,
+    path: Option<String>,
+    bodies: Bodies,
 }
 
 /// A name, and as much as is known of where it is: the file's position, and the groups.
@@ -31,7 +39,8 @@ impl Places {
         let all = run.reports.values().flat_map(|report| report.tests.keys());
         let groups: BTreeSet<&str> = all.flat_map(|id| groups_of(id)).collect();
 
-        let mut places = Self::default();
+        let paths = files.iter().filter(|(_, text)| !text.is_empty()).map(|(path, _)| path.to_string()).collect();
+        let mut places = Self { paths, ..Self::default() };
         let mut written: HashMap<Place, Vec<Rc<Code>>> = HashMap::new();
         let mut files_of: HashMap<&String, Vec<usize>> = HashMap::new();
         for (position, file) in files.iter().enumerate() {
@@ -42,7 +51,7 @@ impl Places {
 
             for Body { name, groups, code } in bodies {
                 let code = Rc::new(code);
-                *places.copies.entry((name.into(), code.clone())).or_default() += 1;
+                places.copies.entry((name.into(), code.clone())).or_default().push(file.0.into());
                 // What no test of this file accounts for may belong to any, as a mixin's test does.
                 let file = names_here.contains(name).then_some(position);
                 for groups in [Some(groups), None] {
@@ -53,8 +62,9 @@ impl Places {
 
         let mut positions = HashMap::new();
         for (place, uses) in written {
-            places.bodies.push((place.0.into(), without_mentions(uses).into()));
-            positions.insert(place, places.bodies.len() - 1);
+            let path = place.1.map(|position| files[position].0.into());
+            places.written.push(Written { name: place.0.into(), path, bodies: without_mentions(uses).into() });
+            positions.insert(place, places.written.len() - 1);
         }
         for id in ids.iter().filter(|id| run.has_test(id)) {
             let candidates = files_of.get(id).into_iter().flatten().copied();
@@ -67,10 +77,10 @@ impl Places {
 
     /// Of several bodies in one place, those that a `later` version lacks are the ones that a lost test may have had.
     pub fn narrowed_by(mut self, later: &Self) -> Self {
-        for (name, bodies) in &mut self.bodies {
+        for Written { name, bodies, .. } in &mut self.written {
             let is_gone = |code: &&Rc<Code>| {
                 let key = (name.clone(), Rc::clone(code));
-                later.copies.get(&key) < self.copies.get(&key)
+                later.copies.get(&key).map(Vec::len) < self.copies.get(&key).map(Vec::len)
             };
             let gone: Bodies = bodies.iter().filter(is_gone).cloned().collect();
             if !gone.is_empty() {
@@ -88,11 +98,21 @@ impl Places {
     }
 
     fn bodies_of(&self, id: &str) -> Option<&Bodies> {
-        Some(&self.bodies[*self.by_id.get(id)?].1)
+        Some(&self.written[*self.by_id.get(id)?].bodies)
     }
 
-    pub fn copies(&self, id: &str, code: &Rc<Code>) -> usize {
-        self.copies.get(&(test_name(id).into(), code.clone())).copied().unwrap_or_default()
+    /// That of the file with its code, if the runner places it there too.
+    pub fn path_of(&self, id: &str) -> Option<&String> {
+        self.written[*self.by_id.get(id)?].path.as_ref()
+    }
+
+    pub fn has_file(&self, path: &str) -> bool {
+        self.paths.contains(path)
+    }
+
+    /// The path of each test that has this id's name and this code.
+    pub fn copies(&self, id: &str, code: &Rc<Code>) -> &[String] {
+        self.copies.get(&(test_name(id).into(), code.clone())).map_or(&[], Vec::as_slice)
     }
 }
 

@@ -72,6 +72,11 @@ trait Runner {
     fn local_name<'a>(&self, id: &'a str) -> &'a str {
         id.split_once("::").map_or(id, |(_, name)| name)
     }
+
+    /// The local name, less any part of it that comes from the name of the file.
+    fn name_in_any_file<'a>(&self, id: &'a str) -> &'a str {
+        self.local_name(id)
+    }
 }
 
 fn named_after<'a>(report: &'a TestReport, path: &str) -> impl Iterator<Item = &'a String> + use<'a> {
@@ -138,6 +143,11 @@ pub fn names_file(run: &TestRun, path: &str) -> bool {
 /// The part of an id that stays the same when the test's file is moved or renamed.
 pub fn local_name(runner: TestRunner, id: &str) -> &str {
     of(runner).local_name(id)
+}
+
+/// The local name, less any part of it that comes from the name of the file.
+pub fn name_in_any_file(runner: TestRunner, id: &str) -> &str {
+    of(runner).name_in_any_file(id)
 }
 
 /// The path of a test's file, if its id has that.

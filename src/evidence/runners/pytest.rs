@@ -28,7 +28,7 @@ impl Runner for Pytest {
     }
 
     /// A doctest is named after its module or its document, and has no other name if it is for all of that.
-    fn local_name<'a>(&self, id: &'a str) -> &'a str {
+    fn name_in_any_file<'a>(&self, id: &'a str) -> &'a str {
         let Some((path, name)) = id.split_once("::") else { return id };
         let file = path.trim_end_matches("/__init__.py").trim_end_matches(".py");
         let module = file.rsplit('/').next().unwrap_or(file);
@@ -57,7 +57,7 @@ mod tests {
             ("test_tax.py::test_a[test_tax.b]", "test_a[test_tax.b]"),
         ];
         for (id, name) in rows {
-            assert_eq!(Pytest.local_name(id), name, "{id}");
+            assert_eq!(Pytest.name_in_any_file(id), name, "{id}");
         }
     }
 }

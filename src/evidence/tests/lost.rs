@@ -313,6 +313,8 @@ fn a_test_whose_code_stays_has_not_moved_to_a_namesake_in_another_package() {
         (old, other, "0 +v2/a::TestA +v2/b::TestA", ""),
         (old, other, "0 +v2/a::TestA ~v2/b::TestA", ""),
         ("", old, "0 +m/b::TestA", ""),
+        (old, old, "0 +m/b::TestA", "m/a::TestA"),
+        ("package a", other, "0 +v2/b::TestA", "m/a::TestA"),
     ];
     for (a, b, head, lost) in rows {
         let after = [("a/a_test.go", a), ("b/b_test.go", b)];
@@ -362,6 +364,15 @@ fn a_test_in_an_unchanged_file_does_not_get_the_code_of_a_namesake() {
 fn a_copy_does_not_stand_for_a_test_whose_file_is_unchanged() {
     let head = ("0 +b.py::t", &[("b.py", "def t():\n  f(1)")][..]);
     assert_eq!(lost_between(TestRunner::Pytest, [("0 +a.py::t", &[]), head], true), "a.py::t");
+}
+
+#[test]
+fn a_doctest_of_another_module_stands_for_one_only_if_its_file_was_renamed() {
+    for (renamed, lost) in [("a.py::a.parse", ""), ("", "a.py::a.parse")] {
+        let mut missing = Missing::between(&run("0 +a.py::a.parse"), &run("0 +b.py::b.parse"));
+        missing.forgive_moved(&[renamed].into(), &["a.py", "b.py"].into());
+        assert_eq!(missing.lost.join(" "), lost);
+    }
 }
 
 #[test]
