@@ -36,8 +36,8 @@ pub fn translate(mut report: TestReport, from: &TestReport, to: &TestReport) -> 
 fn closest<'a>(id: &str, candidates: &[&'a String]) -> Option<&'a String> {
     let shared = |other: &str| other.rsplit('/').zip(id.rsplit('/')).take_while(|(one, other)| one == other).count();
     let most = candidates.iter().map(|other| shared(other)).max()?;
-    let mut best = candidates.iter().filter(|other| shared(other) == most);
-    best.next().filter(|_| best.next().is_none()).copied()
+    let best = Vec::from_iter(candidates.iter().filter(|other| shared(other) == most));
+    if let [only] = best[..] { Some(only) } else { None }
 }
 
 fn packages(report: &TestReport) -> BTreeSet<&str> {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::iter::repeat;
 
-use super::Missing;
+use super::{Missing, name_and_case};
 use crate::evidence::as_written::Observed;
 use crate::evidence::test_text::TestTexts;
 use crate::model::{TestReport, test_group, test_name};
@@ -26,8 +26,7 @@ impl Missing {
             let code = missing.code(id);
             if code.is_empty() { after.keep(name, &before.code_of(name)) } else { after.keep(name, code) }
         };
-        let values =
-            |missing: &Self, id: &str| id[test_group(id).len() + missing.written_name(id, texts).len()..].into();
+        let values = |missing: &Self, id: &str| name_and_case(id)[missing.written_name(id, texts).len()..].into();
         self.pair(is_kept, values);
     }
 
@@ -37,7 +36,7 @@ impl Missing {
         // Without that sign, the end of an id may be a file's extension.
         let is_regrouped =
             |_: &Self, id: &str| ran_as_written.contains(id) && id.contains("::") && !groups.contains(test_group(id));
-        self.pair_if(is_regrouped, |_, id| id[test_group(id).len()..].into(), Self::may_be_edit);
+        self.pair_if(is_regrouped, |_, id| name_and_case(id).into(), Self::may_be_edit);
     }
 
     /// A test whose file stays is not known by its name alone in another file.
@@ -104,5 +103,5 @@ fn no_cases(report: &TestReport) -> impl Iterator<Item = &String> {
 
 /// A test's parameters, or its subtests.
 fn after_name(id: &str) -> &str {
-    &id[test_group(id).len() + test_name(id).len()..]
+    &name_and_case(id)[test_name(id).len()..]
 }

@@ -18,7 +18,7 @@ use regex::Regex;
 use super::judge::results;
 use super::runners;
 use super::test_text::Code;
-use crate::model::{TestOutcome, TestReport, TestRun, TestRunner, test_function, test_name};
+use crate::model::{TestOutcome, TestReport, TestRun, TestRunner, test_function, test_group, test_name};
 
 /// The tests that passed on the base, and that do not pass under the same id on the head.
 #[derive(Default)]
@@ -205,6 +205,11 @@ fn parts(run: &TestRun) -> impl Iterator<Item = (String, Parts)> {
         (id.clone(), Parts { place: place.into(), name: name.into(), name_in_any_file, is_title, file })
     };
     run.reports.iter().flat_map(move |(runner, report)| report.tests.keys().map(move |id| of(*runner, id)))
+}
+
+/// A test's name, with its parameters or its subtests.
+fn name_and_case(id: &str) -> &str {
+    &id[test_group(id).len()..]
 }
 
 /// pytest names a parameter that has no short text by its position, as in `test[prices3-6]`. Adding a case renumbers

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::iter::repeat_n;
 
-use super::{Missing, Places, Remains};
+use super::{Missing, Places, Remains, name_and_case};
 use crate::model::test_group;
 
 impl Missing {
@@ -54,7 +54,7 @@ impl Missing {
             self.remains.entry(id.clone()).or_default().is_file_unchanged = is_unchanged;
         }
         let may_move = |missing: &Self, id: &str| !missing.remains(id).is_file_unchanged;
-        self.pair_if(may_move, |_, id| id[test_group(id).len()..].into(), Self::share_code);
+        self.pair_if(may_move, |_, id| name_and_case(id).into(), Self::share_code);
 
         let goes_by_name =
             |missing: &Self, id: &str| may_move(missing, id) && (missing.code(id).is_empty() || renamed.contains(id));
@@ -67,7 +67,5 @@ impl Missing {
 fn without_groups(id: &str) -> String {
     // unittest's ids are `module.Class.name`.
     let module = || test_group(id).strip_suffix('.')?.rsplit_once('.');
-    id.split_once("::")
-        .or_else(module)
-        .map_or(id.into(), |(file, _)| format!("{file}::{}", &id[test_group(id).len()..]))
+    id.split_once("::").or_else(module).map_or(id.into(), |(file, _)| format!("{file}::{}", name_and_case(id)))
 }
