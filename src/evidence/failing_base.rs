@@ -92,6 +92,7 @@ fn add_unseen(whole: &mut TestRun, later: &TestRun, is_stable: impl Fn(&str) -> 
         let known = whole.reports.entry(*runner).or_default();
         known.load_errors.extend(report.load_errors.iter().cloned());
         known.marked_skip.extend(report.marked_skip.iter().cloned());
+        known.examples.extend(report.examples.clone());
         for (id, outcomes) in report.tests.iter().filter(|(id, _)| is_stable(id)) {
             known.tests.entry(id.clone()).or_insert_with(|| outcomes.clone());
         }

@@ -16,6 +16,10 @@ pub fn records(text: &str) -> BTreeMap<TestRunner, TestReport> {
             "error" => report.load_errors.push(text),
             "mistaken" => _ = report.mistaken.insert(text),
             "marked-skip" => _ = report.marked_skip.insert(text),
+            "example" => {
+                let (id, example) = text.split_once('\n').unwrap_or_default();
+                report.examples.entry(id.into()).or_default().push(example.into());
+            }
             "passed" => report.add(text, TestOutcome::Passed),
             "skipped" => report.add(text, TestOutcome::Skipped),
             _ => report.add(text, TestOutcome::Failed),

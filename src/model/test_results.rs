@@ -50,6 +50,9 @@ pub struct TestReport {
     /// Tests that are skipped themselves, and that count as failed only because a fixture did.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub marked_skip: BTreeSet<String>,
+    /// The examples of each Python doctest, with the output that they expect.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub examples: BTreeMap<String, Vec<String>>,
 }
 
 impl TestReport {
@@ -63,6 +66,7 @@ impl TestReport {
         self.unfinished |= other.unfinished;
         self.mistaken.extend(other.mistaken);
         self.marked_skip.extend(other.marked_skip);
+        self.examples.extend(other.examples);
     }
 
     pub fn has(&self, id: &str, outcome: TestOutcome) -> bool {

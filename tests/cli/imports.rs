@@ -19,6 +19,7 @@ const PURE_MODULES: &[&str] = &[
     "evidence/edited.rs",
     "evidence/judge.rs",
     "evidence/effect.rs",
+    "evidence/lost/doctests.rs",
     "evidence/lost/edited.rs",
     "evidence/lost/mod.rs",
     "evidence/lost/moved.rs",

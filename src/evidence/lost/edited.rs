@@ -39,9 +39,10 @@ impl Missing {
         self.pair_if(is_regrouped, |_, id| name_and_case(id).into(), Self::may_be_edit);
     }
 
-    /// A test whose file stays is not known by its name alone in another file.
+    /// A test whose file stays is not known by its name alone in another file, and a doctest never is.
     fn may_be_edit(&self, lost: &str, new: &str) -> bool {
-        !self.remains(lost).has_file || !self.are_in_two_files(lost, new) || self.share_code(lost, new)
+        let stays_elsewhere = self.remains(lost).has_file && self.are_in_two_files(lost, new);
+        !self.is_doctest(lost) && (!stays_elsewhere || self.share_code(lost, new))
     }
 
     /// A case's values are part of its id, so an edited case has another id. A new case of the same test stands for one

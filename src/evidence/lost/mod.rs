@@ -1,5 +1,6 @@
 //! Tells the tests that a change has lost from those that only have another id now, or that a build cache kept from running.
 
+mod doctests;
 mod edited;
 mod find;
 mod moved;
@@ -75,6 +76,7 @@ impl Missing {
 
         let mut missing = Self { lost, before, now, new, parts, ..Self::default() };
         missing.pair(|_, _| true, |_, id| case(id));
+        missing.forgive_doctests();
         missing
     }
 

@@ -56,8 +56,10 @@ impl Missing {
         let may_move = |missing: &Self, id: &str| !missing.remains(id).is_file_unchanged;
         self.pair_if(may_move, |_, id| name_and_case(id).into(), Self::share_code);
 
-        let goes_by_name =
-            |missing: &Self, id: &str| may_move(missing, id) && (missing.code(id).is_empty() || renamed.contains(id));
+        let goes_by_name = |missing: &Self, id: &str| {
+            let is_unknown = missing.code(id).is_empty() && !missing.is_doctest(id);
+            may_move(missing, id) && (is_unknown || renamed.contains(id))
+        };
         self.pair(goes_by_name, |missing, id| missing.parts[id].name.clone());
         self.pair(goes_by_name, |_, id| without_groups(id));
         self.pair(|_, id| renamed.contains(id), |missing, id| missing.parts[id].name_in_any_file.clone());

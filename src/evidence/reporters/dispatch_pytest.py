@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Generator
 
 import dispatch_selection as selection
 from dispatch_mistakes import is_mistake, is_same_file
-from dispatch_report import VARIABLE, Report, is_marked_skip, last_line
+from dispatch_report import VARIABLE, Report, examples_of, is_marked_skip, last_line
 from pluggy import HookimplMarker
 
 if TYPE_CHECKING:
@@ -62,6 +62,8 @@ class Examiner:
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
         report = (yield).get_result()
+        if call.when == "call":
+            report.dispatch_examples = examples_of(getattr(item, "dtest", None))
         if not report.failed or not call.excinfo:
             return
         # pytest sets up a class's fixtures before unittest gets to see its own mark.
@@ -100,6 +102,7 @@ class Reporter:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         test = self.root + report.nodeid
+        self.report.write_examples(test, getattr(report, "dispatch_examples", []))
         if hasattr(report, "context") and not report.failed:
             self.subtests.setdefault(test, []).append(report.outcome)
         elif report.failed or report.skipped or report.when == "call":

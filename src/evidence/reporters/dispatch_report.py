@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import os
+import sys
+from typing import Any
 
 VARIABLE = "DISPATCH_TEST_RESULTS"
 
@@ -21,6 +23,10 @@ class Report:
     def write(self, kind: str, text: str = "") -> None:
         self.file.write((self.encode([self.runner, kind, text]) + "\n").encode())
 
+    def write_examples(self, test: str, examples: list[str]) -> None:
+        for example in examples:
+            self.write("example", f"{test}\n{example}")
+
     def end(self) -> None:
         self.write("end")
         self.file.close()
@@ -34,3 +40,9 @@ def last_line(text: object) -> str:
 def is_marked_skip(test: object) -> bool:
     """By one of unittest's decorators."""
     return any(getattr(test, mark, False) for mark in ("__unittest_skip__", "__unittest_expecting_failure__"))
+
+
+def examples_of(doctest: Any) -> list[str]:
+    """Those that are not skipped, each with the output that it expects."""
+    skip = getattr(sys.modules.get("doctest"), "SKIP", None)
+    return [it.source + it.want for it in getattr(doctest, "examples", []) if not it.options.get(skip)]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Iterator, NamedTuple
 
 import dispatch_selection as selection
 from dispatch_mistakes import is_mistake
-from dispatch_report import VARIABLE, Report, is_marked_skip, last_line
+from dispatch_report import VARIABLE, Report, examples_of, is_marked_skip, last_line
 
 if TYPE_CHECKING:
     from unittest import TestCase, TestResult
@@ -23,6 +23,7 @@ class Test(NamedTuple):
     id: str
     file: str
     is_marked_skip: bool
+    examples: list[str]
 
 
 def file_of(cls: type) -> str:
@@ -103,7 +104,8 @@ def tests_in(suite: Any) -> Iterator[TestCase]:
 
 def describe(test: TestCase) -> Test:
     method = getattr(test, getattr(test, "_testMethodName", ""), None)
-    return Test(id_of(test), file_of(type(test)), is_marked_skip(test) or is_marked_skip(method))
+    examples = examples_of(getattr(test, "_dt_test", None))
+    return Test(id_of(test), file_of(type(test)), is_marked_skip(test) or is_marked_skip(method), examples)
 
 
 def by_fixture(suite: Any) -> dict[str, list[Test]]:
@@ -152,6 +154,7 @@ def watch_result(result: TestResult, report: Report, suite: object) -> TestResul
             repeats[test.id] -= 1
             return
         report.write(outcome, test.id)
+        report.write_examples(test.id, test.examples)
         if outcome == "failed" and failure and is_mistake(failure[1], failure[2], test.file):
             report.write("mistaken", test.id)
 

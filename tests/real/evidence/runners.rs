@@ -151,6 +151,20 @@ fn a_document_that_unittest_runs_is_a_test() {
 }
 
 #[test]
+fn a_doctest_follows_its_renamed_owner_unless_an_example_is_skipped() {
+    let shop =
+        "def double(x):\n    '''\n    >>> double(1)\n    2\n    >>> double(2)\n    4\n    '''\n    return x * 2\n";
+    let tests = "import doctest\ndef load_tests(*_): return doctest.DocTestSuite('shop')\n";
+    let rename = [("shop.py", "double", "twice"), ("shop.py", "x * 2", "x + x")];
+    let skip = ("shop.py", "twice(2)", "twice(2) # doctest: +SKIP");
+    for (command, id) in [("pytest --doctest-modules shop.py", "shop.py::shop.double"), ("unittest", "shop.double")] {
+        let project = Project::new(&format!("python -m {command}"), "", &[("shop.py", shop), ("test_docs.py", tests)]);
+        assert_eq!(project.evidence(&rename, 1)["lost"], json!([]), "{command}");
+        assert_eq!(project.evidence(&[&rename[..], &[skip]].concat(), 1)["lost"], json!([id]), "{command}");
+    }
+}
+
+#[test]
 fn unittest_keeps_the_tests_of_a_renamed_class() {
     let tests = "import unittest\nclass Shop(unittest.TestCase):\n    def test_a(self): pass\n";
     let project = Project::new("python -m unittest", "", &[("test_shop.py", tests)]);
