@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::as_written;
 use super::change::Change;
 use super::edited::edited;
+use super::hunks::Tried;
 use super::lost::{self, Missing};
 use super::proof::{self, Proof, Question};
 use super::test_text::TestTexts;
@@ -13,8 +14,7 @@ use super::trials::{Open, Trials};
 use super::{excused, failing_base, hunks, judge, silenced, suite};
 use crate::context::Project;
 use crate::model::{
-    AsWritten, Commit, Exit, FlakyTest, Grade, HunkResult, Result, RevertedHunk, Sha, TestEvidence, TestRun, Waiver,
-    test_name,
+    AsWritten, Commit, Exit, FlakyTest, Grade, HunkResult, Result, Sha, TestEvidence, TestRun, Waiver, test_name,
 };
 
 pub struct Request<'a, 'p> {
@@ -104,10 +104,11 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     let proof = proof::find(&mut trials, &question)?;
 
     add_proof(&mut evidence, &proof, waiver);
-    evidence.flaky = flaky(base_run, &edited, history.flaky.iter().chain(&proof.flaky));
     let as_written = as_written::observe(&mut trials, &old, &new)?;
     evidence.as_written = as_written.as_ref().map(|found| found.result.clone());
-    evidence.hunks = try_hunks(&mut trials, &mut evidence, head_run, &proof, history.evidence)?;
+    let tried = try_hunks(&mut trials, &mut evidence, head_run, &proof, history.evidence)?;
+    evidence.hunks = tried.hunks;
+    evidence.flaky = flaky(base_run, &edited, history.flaky.iter().chain(&proof.flaky).chain(&tried.flaky));
 
     let missing = lost::find(&mut trials, head_run, &proof, &old, &as_written.unwrap_or_default())?;
     let first_failure = failing_run.map(|(_, run)| run);
@@ -165,7 +166,7 @@ fn try_hunks(
     head_run: &TestRun,
     proof: &Proof,
     earlier: Option<TestEvidence>,
-) -> Result<Vec<RevertedHunk>> {
+) -> Result<Tried> {
     let change = trials.change;
     let all = hunks::find(change)?;
     let time = change.project.config.hunk_time();
@@ -175,10 +176,10 @@ fn try_hunks(
 
     let earlier = earlier.filter(|earlier| earlier.change.as_ref() == Some(&change.digest));
     let earlier = earlier.map(|earlier| earlier.hunks).unwrap_or_default();
-    let mut hunks = hunks::try_all(trials, &all, head_run, proof, time, &earlier)?;
-    excused::mark(change, &mut hunks)?;
-    if hunks.iter().any(|hunk| hunk.result != HunkResult::NotTried) {
+    let mut tried = hunks::try_all(trials, &all, head_run, proof, time, &earlier)?;
+    excused::mark(change, &mut tried.hunks)?;
+    if tried.hunks.iter().any(|hunk| hunk.result != HunkResult::NotTried) {
         evidence.change = Some(change.digest.clone());
     }
-    Ok(hunks)
+    Ok(tried)
 }

@@ -1,6 +1,7 @@
 //! Reverts each hunk of code, to see whether a test notices. Every hunk meets the selected tests before any gets a run
 //! of the whole suite.
 
+mod chance;
 mod find;
 mod known_failures;
 mod related;
@@ -20,6 +21,12 @@ use crate::model::{Commit, Exit, Grade, HunkResult, Result, RevertedHunk, Select
 const LEAST_TIME: Duration = Duration::from_secs(20);
 const SLOWEST: u32 = 4;
 
+pub struct Tried {
+    pub hunks: Vec<RevertedHunk>,
+    /// The tests of the proof that turned out to pass without the change too.
+    pub flaky: BTreeSet<String>,
+}
+
 /// `earlier` are the results for the same change on another base, if there are any.
 pub fn try_all(
     trials: &mut Trials,
@@ -28,7 +35,7 @@ pub fn try_all(
     proof: &Proof,
     time: Duration,
     earlier: &[RevertedHunk],
-) -> Result<Vec<RevertedHunk>> {
+) -> Result<Tried> {
     let mut attempts = attempts(all, earlier);
     let mut open: Vec<&mut Attempt> = attempts.iter_mut().filter(|it| it.result == HunkResult::NotTried).collect();
     open.sort_by_key(|attempt| attempt.hunk.kind.is_import());
@@ -38,6 +45,7 @@ pub fn try_all(
     let mut hunks = Hunks { trials, all, head_run: control, proof, first, deadline: Instant::now() + time, patience };
     hunks.try_all(&mut open)?;
     hunks.excuse_redundant_code(&mut open, head_run)?;
+    let flaky = hunks.find_flaky_proof(&mut open)?;
 
     let report = |it: Attempt| RevertedHunk {
         path: it.hunk.path.clone(),
@@ -45,7 +53,7 @@ pub fn try_all(
         result: it.result,
         with: it.together_with,
     };
-    Ok(attempts.into_iter().map(report).collect())
+    Ok(Tried { hunks: attempts.into_iter().map(report).collect(), flaky })
 }
 
 /// Another version of dispatch may have divided the same change differently.

@@ -86,6 +86,18 @@ fn a_new_test_that_is_flaky_is_named_first() {
 }
 
 #[test]
+fn a_test_that_fails_twice_by_chance_is_flaky_and_says_nothing_of_the_hunks() {
+    let project = project("[evidence]\nhunk_time = '5m'", &[]);
+    let race = "def test_race():\n    if total([-1]) > 0:\n        open('$WORLD/runs', 'a').write('x')\n        \
+                assert os.path.getsize('$WORLD/runs') > 2\n";
+
+    let found = project.evidence(&[FIX, (TEST.0, "", race), ("NEWS.md", "", "Fixed.\n")], 0);
+
+    assert_eq!(found["flaky"], json!([{"id": "tests/test_shop.py::test_race", "is_new_or_edited": true}]));
+    assert_eq!(found["hunks"][0]["result"], "not-tried");
+}
+
+#[test]
 fn old_tests_run_as_written_in_a_readme_past_a_failure_and_with_another_files_helper() {
     let helper = ("tests/test_a.py", "def check(tax): assert tax == 1\ndef test_a(): check(1)\n");
     let user = ("tests/test_b.py", "import shop, test_a\ndef test_b(): test_a.check(shop.TAX)\n");
