@@ -34,11 +34,18 @@ pub struct Missing {
     new: Vec<String>,
     /// By id.
     parts: HashMap<String, Parts>,
-    /// What each lost id no longer has, and what each new one has gained, where that is known.
-    code: HashMap<String, Bodies>,
+    /// By lost or new id.
+    traces: HashMap<String, Trace>,
+}
+
+/// What the changed files show of a test.
+#[derive(Default)]
+struct Trace {
+    /// What a lost id no longer has, or what a new one has gained, where that is known.
+    code: Bodies,
     /// The file that has that code.
-    paths: HashMap<String, String>,
-    remains: HashMap<String, Remains>,
+    path: Option<String>,
+    remains: Remains,
 }
 
 /// What the head still has of a lost test.
@@ -90,7 +97,7 @@ impl Missing {
     }
 
     fn code(&self, id: &str) -> &[Rc<Code>] {
-        self.code.get(id).map_or(&[], |bodies| bodies)
+        self.traces.get(id).map_or(&[], |trace| &trace.code)
     }
 
     fn share_code(&self, lost: &str, new: &str) -> bool {
@@ -106,11 +113,12 @@ impl Missing {
     }
 
     fn remains(&self, id: &str) -> Remains {
-        self.remains.get(id).copied().unwrap_or_default()
+        self.traces.get(id).map(|trace| trace.remains).unwrap_or_default()
     }
 
     fn are_in_two_files(&self, lost: &str, new: &str) -> bool {
-        self.paths.get(lost).zip(self.paths.get(new)).is_some_and(|(one, other)| one != other)
+        let path = |id| self.traces.get(id)?.path.as_ref();
+        path(lost).zip(path(new)).is_some_and(|(one, other)| one != other)
     }
 
     /// Whether what remains of the lost test shows that the new one is only a namesake or a copy.

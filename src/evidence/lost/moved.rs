@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::iter::repeat_n;
 
-use super::{Missing, Places, Remains, name_and_case};
+use super::{Missing, Places, Remains, Trace, name_and_case};
 use crate::model::test_group;
 
 impl Missing {
@@ -24,9 +24,10 @@ impl Missing {
         // With no code of its own, it is the same test, and has only run more often.
         let joined = Vec::from_iter(self.joined().filter(|id| !after.beyond(&before, id).is_empty()).cloned());
         self.new.extend(joined);
-        self.code.extend(self.new.iter().map(|id| (id.clone(), after.beyond(&before, id))));
-
-        self.paths.extend(self.new.iter().filter_map(|id| Some((id.clone(), after.path_of(id)?.clone()))));
+        for id in &self.new {
+            let trace = Trace { code: after.beyond(&before, id), path: after.path_of(id).cloned(), ..Trace::default() };
+            self.traces.insert(id.clone(), trace);
+        }
 
         let before = before.narrowed_by(after);
         for id in &self.lost {
@@ -39,9 +40,7 @@ impl Missing {
                 remains.has_code = has.len() >= had.len();
                 remains.has_code_in_file = path.is_some() && in_its_file(has) >= in_its_file(had);
             }
-            self.remains.insert(id.clone(), remains);
-            self.paths.extend(path.map(|path| (id.clone(), path.clone())));
-            self.code.insert(id.clone(), gone);
+            self.traces.insert(id.clone(), Trace { code: gone, path: path.cloned(), remains });
         }
     }
 
@@ -51,7 +50,7 @@ impl Missing {
     pub fn forgive_moved(&mut self, renamed: &BTreeSet<&str>, changed: &BTreeSet<&str>) {
         for id in &self.lost {
             let is_unchanged = self.parts[id].file.as_deref().is_some_and(|file| !changed.contains(file));
-            self.remains.entry(id.clone()).or_default().is_file_unchanged = is_unchanged;
+            self.traces.entry(id.clone()).or_default().remains.is_file_unchanged = is_unchanged;
         }
         let may_move = |missing: &Self, id: &str| !missing.remains(id).is_file_unchanged;
         self.pair_if(may_move, |_, id| name_and_case(id).into(), Self::share_code);
