@@ -305,6 +305,16 @@ mod tests {
     }
 
     #[test]
+    fn a_failure_that_shows_nothing_is_not_blamed_on_any_test() {
+        let hunk = RevertedHunk { path: "a.go".into(), line: 1, result: HunkResult::DoesNotBuild, with: Vec::new() };
+        let evidence = TestEvidence { output: "panic".into(), hunks: vec![hunk], ..TestEvidence::default() };
+        let shown = Vec::from_iter(lines(&evidence).iter().map(|line| line.draw(Screen::default(), str::to_owned)));
+        let shown = shown.join(" ").split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(shown.contains("no failure there was traced to a test that it fixes: panic"), "{shown}");
+        assert!(shown.ends_with("the tests do not run to their end, which shows nothing: a.go:1"), "{shown}");
+    }
+
+    #[test]
     fn an_edit_that_only_changes_spaces_is_quoted_last() {
         let edit = |after: &str| ChangedTest {
             path: "a.go".into(),
