@@ -26,3 +26,28 @@ pub fn test_function(id: &str) -> &str {
 pub fn test_group(id: &str) -> &str {
     test_function(id).rfind(test_name(id)).map_or("", |start| &id[..start])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_go_test_has_subtests() {
+        assert_eq!(
+            ["a::TestA/b", "a::FuzzA/seed#0", "a.js::Test suite > a/b"].map(test_name),
+            ["TestA", "FuzzA", "a/b"]
+        );
+    }
+
+    #[test]
+    fn only_a_name_without_spaces_has_parameters() {
+        let rows = [
+            ("a.py::t[x y]", "a.py::t"),
+            ("[id]/a b.py::t[x::y]", "[id]/a b.py::t"),
+            ("a.js::returns []", "a.js::returns []"),
+        ];
+        for (id, function) in rows {
+            assert_eq!(test_function(id), function);
+        }
+    }
+}
