@@ -82,7 +82,8 @@ pub fn run_tests(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Resul
         known_failures: &config.evidence.known_failures,
         reporters: spec.reporters,
         root: &checkout.worktree.path.canonicalize()?,
-        folder: &checkout.worktree.tools(),
+        // Node's coverage counts every file that it loads, except those in such a folder.
+        folder: &checkout.worktree.tools().join("node_modules"),
         own: &Environment::untrusted().configured(&config.workspace.env),
     };
     let junit_files = || junit::find(request.root, config.evidence.report.as_deref());

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 FOLDER = os.path.dirname(os.path.abspath(__file__))
+COVERAGE_DATA = "coverage.sqldata"
 
 
 def patch(patcher: str, module: object) -> None:
@@ -26,7 +27,7 @@ def patch(patcher: str, module: object) -> None:
 class PatchOnImport:
     def __init__(self) -> None:
         # A worker of xdist lacks the variable, and still has to select.
-        self.patchers = {"_pytest.config": "dispatch_pytest"}
+        self.patchers = {"_pytest.config": "dispatch_pytest", COVERAGE_DATA: "dispatch_coverage"}
         if "DISPATCH_TEST_RESULTS" in os.environ:
             self.patchers["unittest"] = "dispatch_unittest"
             self.patchers["tox.tox_env.api"] = "dispatch_tox"
@@ -55,6 +56,9 @@ class PatchOnImport:
 
 
 sys.meta_path.insert(0, PatchOnImport())
+# A `.pth` file starts coverage in a subprocess even before this file is loaded.
+if COVERAGE_DATA in sys.modules:
+    patch("dispatch_coverage", sys.modules[COVERAGE_DATA])
 
 # Load the sitecustomize that this one hides, if there is one.
 sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != FOLDER]

@@ -2,6 +2,7 @@
 
 mod compiled_selection;
 mod counter_example;
+mod coverage;
 mod failing_base;
 mod first_run;
 mod javascript;
