@@ -2,7 +2,7 @@
 const { readFileSync } = require("fs");
 
 /** @type {{root: string, only: string, files: string[], tests: string[], knownFailures: string[]}} */
-const given = JSON.parse(readFileSync(`${__dirname}/selection.json`, "utf8"));
+const given = JSON.parse(readFileSync(`${__dirname}/../selection.json`, "utf8"));
 const { only, knownFailures } = given;
 const files = new Set(given.files);
 const tests = new Set(given.tests);

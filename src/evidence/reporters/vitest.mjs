@@ -53,7 +53,7 @@ function select(project) {
   if (selection.isPartial) config.bail = 0;
   // A browser cannot read the selection.
   if (selection.looksAtNames && !config.browser?.enabled) {
-    const setup = fileURLToPath(new URL("vitest_file.mjs", import.meta.url));
+    const setup = fileURLToPath(new URL("../vitest_file.mjs", import.meta.url));
     config.setupFiles = [setup, ...config.setupFiles];
     // For an environment such as jsdom, vite serves only the files that it was told of.
     (project.vite ?? project.server)?.config.server.fs.allow.push(setup);

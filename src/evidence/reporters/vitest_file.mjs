@@ -6,7 +6,7 @@ import { beforeAll } from "vitest";
 /** @typedef {{name: string, mode: string, filepath: string, tasks?: Task[]}} Task */
 
 /** @type {typeof import("./selection.cjs")} */
-const selection = createRequire(import.meta.url)("./selection.cjs");
+const selection = createRequire(import.meta.url)("./node_modules/selection.cjs");
 const worker = /** @type {{__vitest_worker__?: {current?: Task}}} */ (globalThis).__vitest_worker__;
 const file = worker?.current;
 

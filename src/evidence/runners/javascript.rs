@@ -3,7 +3,9 @@
 use super::{Request, Runner};
 use crate::model::{Reporters, Result};
 
-pub const FILES: [(&str, &str); 11] = [
+/// Node's coverage counts every file that it loads, except those in a folder of this name.
+pub const FOLDER: &str = "node_modules";
+pub const FILES: [(&str, &str); 10] = [
     ("jest.cjs", include_str!("../reporters/jest.cjs")),
     ("jest_file.cjs", include_str!("../reporters/jest_file.cjs")),
     ("mistakes.cjs", include_str!("../reporters/mistakes.cjs")),
@@ -14,8 +16,9 @@ pub const FILES: [(&str, &str); 11] = [
     ("report.cjs", include_str!("../reporters/report.cjs")),
     ("selection.cjs", include_str!("../reporters/selection.cjs")),
     ("vitest.mjs", include_str!("../reporters/vitest.mjs")),
-    ("vitest_file.mjs", include_str!("../reporters/vitest_file.mjs")),
 ];
+/// It lies beside that folder, since vitest would not resolve its import there.
+pub const VITEST_SETUP: (&str, &str) = ("vitest_file.mjs", include_str!("../reporters/vitest_file.mjs"));
 
 pub struct JavaScript;
 
@@ -24,8 +27,8 @@ impl Runner for JavaScript {
         let readable = if request.reporters == Reporters::All { "--test-reporter=spec" } else { "" };
         let options = format!(
             "--require {} --test-reporter={} --test-reporter-destination=stderr {readable} --test-reporter-destination=stdout",
-            request.quoted("preload.cjs"),
-            request.quoted("node.mjs")
+            request.quoted(&format!("{FOLDER}/preload.cjs")),
+            request.quoted(&format!("{FOLDER}/node.mjs"))
         );
         Ok(vec![request.before_own("NODE_OPTIONS", &options, " ")])
     }

@@ -97,8 +97,11 @@ fn of(runner: TestRunner) -> &'static dyn Runner {
 
 /// Leaves the reporters in the folder, and nothing that an earlier run put there.
 pub fn reset_folder(request: &Request) -> Result<()> {
-    let scripts = python::FILES.into_iter().chain(javascript::FILES);
-    fill(request.folder, &Entry::Folder(scripts.map(|(name, text)| (name, Entry::File(text.into()))).collect()))
+    let file = |(name, text): (&'static str, &str)| (name, Entry::File(text.into()));
+    let mut entries = Vec::from(python::FILES.map(file));
+    entries.push(file(javascript::VITEST_SETUP));
+    entries.push((javascript::FOLDER, Entry::Folder(javascript::FILES.map(file).into())));
+    fill(request.folder, &Entry::Folder(entries))
 }
 
 /// Every runner's variables, since the command may start any of them through a script.
