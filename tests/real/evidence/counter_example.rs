@@ -44,6 +44,8 @@ fn a_test_that_cannot_load_or_that_passes_confirms_nothing() {
         ("total", 2, "passes"),
         ("TAX", -2, mistaken),
         ("total as of; total = lambda prices: of(prices, 1)", -2, mistaken),
+        ("total; from unittest import mock; total = lambda _: mock.patch('shop.rates').start()", -2, mistaken),
+        ("total\nasync def test_later(): pass", 2, mistaken),
     ];
     for (import, expected, why) in rows {
         object(&project, import, expected);
