@@ -8,7 +8,7 @@ use globset::GlobSet;
 use super::rust::InlineTests;
 use super::source::is_code;
 use crate::config::path_patterns;
-use crate::model::{Change, ChangedTest, Hunk, Lines, Result};
+use crate::model::{Change, ChangedTest, Hunk, Lines, Result, Span};
 use crate::rules::diff::file_kind::{FileKind, file_kind};
 
 /// As `.gitignore` patterns. Rust has no `*_test.rs` here: a test module is marked in its source.
@@ -138,6 +138,20 @@ pub fn split(files: Vec<ChangedFile>) -> Split {
 }
 
 impl Split {
+    /// The parts of these lines of the head that belong to tests.
+    pub fn tests_within(&self, span: &Span) -> Vec<Span> {
+        if self.test_files.contains(&span.path) {
+            return vec![span.clone()];
+        }
+        let part = |tests: &Range<u32>| Span {
+            path: span.path.clone(),
+            first: span.first.max(tests.start),
+            last: span.last.min(tests.end.saturating_sub(1)),
+        };
+        let file = self.code.iter().filter(|code| code.file.change.path == span.path);
+        file.flat_map(|code| &code.new_tests).map(part).filter(|part| part.first <= part.last).collect()
+    }
+
     fn add_test_file(&mut self, file: &ChangedFile) {
         let whole = std::slice::from_ref(&(0..u32::MAX));
         self.test_files.push(file.change.path.clone());

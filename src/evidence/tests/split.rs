@@ -3,7 +3,7 @@ use crate::evidence::as_written::may_affect_others;
 use crate::evidence::code_diff;
 use crate::evidence::code_hunk::{CodeHunk, HunkKind};
 use crate::evidence::split::{ChangedFile, TestFiles, selects_tests, split};
-use crate::model::Change;
+use crate::model::{Change, Span};
 
 #[test]
 fn an_edit_of_a_test_is_quoted_by_the_code_that_is_gone() {
@@ -17,6 +17,17 @@ fn an_edit_of_a_test_is_quoted_by_the_code_that_is_gone() {
     for (old, new, before, after) in rows {
         let edits = split(vec![changed("tests/a.py", old, new)]).changed_tests;
         assert_eq!((edits[0].before.as_deref(), edits[0].after.as_deref()), (Some(before), after), "{new}");
+    }
+}
+
+#[test]
+fn a_stub_beside_a_test_is_no_part_of_it() {
+    let rust = "fn stub() {}\n#[test]\nfn a() {}\nfn other() {}\n";
+    for (path, text, expected) in
+        [("tests/a.py", "a\nb\nc\nd\n", Some(1..=4)), ("a.py", "a\nb\nc\nd\n", None), ("a.rs", rust, Some(2..=3))]
+    {
+        let parts = split(vec![changed(path, "", text)]).tests_within(&Span { path: path.into(), first: 1, last: 4 });
+        assert_eq!(Vec::from_iter(parts.iter().map(|part| part.first..=part.last)), Vec::from_iter(expected), "{path}");
     }
 }
 

@@ -1,6 +1,10 @@
 use super::red_run::{self, Failure};
 use crate::context::Job;
-use crate::model::{Check, Commit, Context, Event, Origin, Result, Role, StepResult, TestProof, Verdict, Waiver};
+use crate::evidence::change::changed_files;
+use crate::evidence::split::split;
+use crate::model::{
+    Change, Check, Commit, Context, Event, Origin, Result, Role, Span, StepResult, TestProof, Verdict, Waiver,
+};
 use crate::render::comments;
 use crate::render::commits::Purpose;
 use crate::rules::diff::weakened_tests;
@@ -108,7 +112,7 @@ fn prove(job: &mut Job) -> Result<TestProof> {
         Some(Failure::Check(run)) if run.check.name == Check::SETUP => {
             TestProof::Refused { why: setup::describe(job, &run) }
         }
-        Some(Failure::Check(run)) => TestProof::Red { run, spans: weakened_tests::spans(&changes) },
+        Some(Failure::Check(run)) => TestProof::Red { run, spans: lines_of_test(job, &start, &changes)? },
         Some(Failure::WithoutFix(tree)) => {
             job.reword(Purpose::Change(None))?;
             TestProof::WithFix { tree }
@@ -120,4 +124,12 @@ fn prove(job: &mut Job) -> Result<TestProof> {
         }
         None => TestProof::Refused { why: "no test was written".into() },
     })
+}
+
+/// A stub beside the test is there to be replaced. If no line is known to be a test's, any may be.
+fn lines_of_test(job: &Job, start: &Commit, changes: &[Change]) -> Result<Vec<Span>> {
+    let added = weakened_tests::spans(changes);
+    let split = split(changed_files(job.project, &start.sha, job.task().head(), None)?);
+    let of_tests = Vec::from_iter(added.iter().flat_map(|span| split.tests_within(span)));
+    Ok(if of_tests.is_empty() { added } else { of_tests })
 }

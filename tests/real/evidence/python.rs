@@ -1,5 +1,6 @@
 use super::project::{Edit, Project};
 use super::stories::{Bodies, Language};
+use crate::support::Text;
 
 const TESTS: &str = "tests/test_shop.py";
 pub const FILES: [(&str, &str); 2] = [
@@ -64,6 +65,17 @@ fn a_file_that_ends_pytest_counts_only_if_it_keeps_a_new_test_from_running() {
     let ignore = ("pytest.ini", "", "[pytest]\naddopts = --ignore tests/test_exit.py\n");
     let found = project.evidence(&[("tests/test_exit.py", "", "raise SystemExit(1)\n"), ignore], 1);
     assert_eq!((&found["grade"], &found["passed"]), (&"none".into(), &1.into()));
+}
+
+#[test]
+fn filling_in_a_stub_is_no_edit_of_the_failing_test() {
+    let project = Project::new(PYTHON.command, "", &FILES);
+    let test = [
+        (TESTS, "", "def test_refund():\n    import shop\n    assert shop.refund()\n"),
+        ("shop.py", "", "def refund(): raise NotImplementedError\n"),
+    ];
+    project.task(&[&test, &[("shop.py", "raise NotImplementedError", "return 1")]]).passes_on("named", ID);
+    project.world.show(1).lacks("Check these first");
 }
 
 #[test]
