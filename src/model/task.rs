@@ -465,4 +465,9 @@ impl Task {
             .waited
             .map_or(TimeDelta::zero(), |(last, sum)| sum + (now - last).clamp(TimeDelta::zero(), LONGEST_COUNTED_GAP))
     }
+
+    /// Whether this stage is run again after a wait.
+    pub fn has_waited(&self) -> bool {
+        self.progress.waited.is_some()
+    }
 }

@@ -22,6 +22,9 @@ pub struct SideEffects {
     pub changed: Option<Sha>,
     /// The tree after a second run. It differs from the first where a file has a timestamp, for example.
     pub rerun: Option<Sha>,
+    /// The names of the checks that failed, apart from `test`, whose results are kept by themselves.
+    #[serde(default)]
+    pub failed: Vec<String>,
 }
 
 fn configuration(job: &Job) -> Digest {
@@ -56,14 +59,12 @@ pub fn side_effects(job: &mut Job) -> Result<SideEffects> {
         let installed = Installed::observe(job, &checkout.worktree, &base.tree)?;
         base_copy::save(job, &base, installed)?;
     }
-    if base_copy::is_of(job, &base.tree) {
-        run_checks(job, &checkout)?;
-    }
-    observe(job, &base)
+    let failed = if base_copy::is_of(job, &base.tree) { run_checks(job, &checkout)? } else { Vec::new() };
+    observe(job, &base, failed)
 }
 
 /// Call this just after setup and the checks have run on `base` in the clean checkout. It keeps their caches.
-pub fn observe(job: &mut Job, base: &Commit) -> Result<SideEffects> {
+pub fn observe(job: &mut Job, base: &Commit, failed: Vec<String>) -> Result<SideEffects> {
     let worktree = job.clean_checkout();
     let mut checkout = Checkout::existing(job, worktree.clone(), base.clone());
     let mut changed = None;
@@ -87,7 +88,7 @@ pub fn observe(job: &mut Job, base: &Commit) -> Result<SideEffects> {
     base_copy::save_caches(job, base)?;
 
     let configuration = configuration(job);
-    let effects = SideEffects { base: base.sha.clone(), configuration, created, changed, rerun };
+    let effects = SideEffects { base: base.sha.clone(), configuration, created, changed, rerun, failed };
     files::write(&job.folder.side_effects(), serde_json::to_vec(&effects)?)?;
     Ok(effects)
 }
@@ -129,18 +130,19 @@ pub fn set_up(job: &mut Job, base: &Checkout) -> Result<bool> {
     Ok(run(job, base, Check::SETUP, command)?.passed())
 }
 
-/// Whether they pass does not matter here.
-fn run_checks(job: &mut Job, base: &Checkout) -> Result<()> {
+/// Returns the names of those that fail, apart from `test`.
+fn run_checks(job: &mut Job, base: &Checkout) -> Result<Vec<String>> {
     let config = &job.project.config;
+    let mut failed = Vec::new();
     for (name, command) in config.checks() {
         let is_idle = test_runs::leaves_nothing(job, command, &base.commit.tree);
         if name == Check::TEST {
             run_test_check(job, base, is_idle)?;
-        } else if !is_idle {
-            run(job, base, name, command)?;
+        } else if !is_idle && !run(job, base, name, command)?.passed() {
+            failed.push(name.into());
         }
     }
-    Ok(())
+    Ok(failed)
 }
 
 fn run_test_check(job: &mut Job, base: &Checkout, leaves_nothing: bool) -> Result<()> {

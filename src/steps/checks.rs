@@ -1,4 +1,4 @@
-use super::{base, check, clean, commit, left_out};
+use super::{base, check, clean, commit, left_out, red_base};
 use crate::context::Job;
 use crate::model::{Check, CheckRun, Difference, Place, Result, Step, StepResult, Verdict, bail};
 use crate::rules::gate;
@@ -8,6 +8,7 @@ const PASSES: usize = 4;
 
 pub fn configured(job: &mut Job, keep_going: bool) -> Result<StepResult> {
     let result = run_all(job, &job.project.config.checks(), keep_going)?;
+    red_base::wait_if_at_fault(job)?;
     left_out::record(job)?;
     let task = job.task();
     if gate::has_result(task, &job.project.config, Step::Checks) && task.round.checks.iter().all(CheckRun::is_green) {

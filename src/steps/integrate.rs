@@ -58,6 +58,15 @@ pub fn base(job: &mut Job) -> Result<()> {
     Ok(())
 }
 
+/// Has the base taken in before the next stage, unless that has just been tried to no effect. Says whether it will be.
+pub fn notice_base(job: &mut Job) -> Result<bool> {
+    if job.task().round.stale == Some((job.task().head().clone(), Incoming::Base)) {
+        return Ok(false);
+    }
+    job.record(Event::Noticed { incoming: Incoming::Base })?;
+    Ok(true)
+}
+
 fn fetch_base(job: &Job) -> Result<Sha> {
     let name = &job.task().claim.base;
     job.project

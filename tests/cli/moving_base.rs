@@ -88,6 +88,26 @@ fn a_base_that_fails_by_itself_is_not_held_against_the_pull_request() {
 }
 
 #[test]
+fn a_request_waits_for_a_base_that_fails_by_itself_and_uses_no_round() {
+    for broken in ["tests/broken_test.sh", "unformatted"] {
+        let world = World::builder().config("[checks]\nformat = '! test -e unformatted'").build();
+        world.add("Add the feature");
+        world.once().is("ready");
+        commit(&world, broken, "false\n");
+        world.agent.on("fix", "echo '# Noted.' >>src/greet.sh; echo '{\"summary\": \"Done.\"}'");
+        world.dispatch(&["answer", "1", "Add a note"]).ok();
+
+        world.once().is("waiting").because("fails on `main` itself");
+        world.once().is("waiting");
+        world.git(&["rm", "--quiet", broken]);
+        world.commit("Repair it");
+        world.once().is("ready");
+
+        assert_eq!(world.agent.roles()[4..], ["fix", "review"], "{broken}");
+    }
+}
+
+#[test]
 #[ignore = "slow"]
 fn a_request_merges_the_base_first_and_setup_follows_the_dependencies_in_a_folder_of_choice() {
     let config = "[workspace]\nsetup = 'cat requirements.txt >installed'\nfolder = '~/work'\n\

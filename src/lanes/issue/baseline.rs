@@ -99,7 +99,7 @@ fn failure(job: &mut Job) -> Result<Option<CheckRun>> {
     if is_base && was_known {
         base::side_effects(job)?;
     } else if is_base && clean::is_for_checks(job)? && base::known_side_effects(job)?.is_none() {
-        base::observe(job, &head)?;
+        base::observe(job, &head, Vec::new())?;
     }
     base::remember_passing_tree(job, &head.tree)?;
     Ok(None)

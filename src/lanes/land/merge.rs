@@ -3,8 +3,8 @@ use crate::config::{CiMode, MergeMethod};
 use crate::context::Job;
 use crate::forge::{Merge, reading_before_retry};
 use crate::model::{
-    Awaited, Context, Event, Incoming, LandingEvent, PullNumber, PullRecord, PullState, Result, Sha, Stage, StepResult,
-    Verdict, bail, conventions,
+    Awaited, Context, LandingEvent, PullNumber, PullRecord, PullState, Result, Sha, Stage, StepResult, Verdict, bail,
+    conventions,
 };
 use crate::render::commits;
 use crate::rules::ci::uncounted;
@@ -14,7 +14,7 @@ use crate::rules::land::{self, approval};
 use crate::steps::mirror::is_fully_merged;
 use crate::steps::publish::{consult_gate, require_fit_to_act};
 use crate::steps::unchanged::ensure_unchanged;
-use crate::steps::{forge_ci, scope};
+use crate::steps::{forge_ci, integrate, scope};
 use crate::store::Journal;
 
 pub fn run(job: &mut Job) -> Result<StepResult> {
@@ -167,9 +167,7 @@ fn wait_in_queue(job: &mut Job) -> Result<()> {
 }
 
 fn wait_for_base(job: &mut Job) -> Result<()> {
-    if job.task().round.stale != Some((job.task().head().clone(), Incoming::Base)) {
-        job.record(Event::Noticed { incoming: Incoming::Base })?;
-    }
+    integrate::notice_base(job)?;
     bail!(Verdict::Wait.because("the branch is behind its base; dispatch will update it"))
 }
 
