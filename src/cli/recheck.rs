@@ -69,7 +69,7 @@ impl Recheck {
             .after(Tone::Strong, format!("{}: ", recheck::name(&record)))])?;
 
         let mut tally = Tally::default();
-        recheck::recheck(&project, &record, &claims, &mut tally)?;
+        recheck::recheck(&mut project, &record, &claims, &mut tally)?;
         let folder = recheck::folder(&project, number);
         if tally.differences == 0 {
             files::remove(&folder.path)?;

@@ -63,7 +63,8 @@ fn check(job: &mut Job, base: &Sha) -> Result<Option<MergedResult>> {
     let head = &task.history.head;
     let head_run = steps::test_runs::known(job, &head.tree);
     let branch = &task.claim.base;
-    let request = Request { head, head_run: head_run.as_ref(), base: &base, branch, log: &log, open: &open };
+    let fixed = task.evidence.tests.as_ref().map_or(&[][..], |(_, tests)| &tests.fixed);
+    let request = Request { head, head_run: head_run.as_ref(), fixed, base: &base, branch, log: &log, open: &open };
     let mut flaky = Vec::new();
     let result = merged::check(&project.config, &request, &mut flaky);
     let result = audit::record_alarm(job, result)?;

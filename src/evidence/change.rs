@@ -6,10 +6,12 @@ use std::collections::BTreeMap;
 use super::code_hunk::{CodeHunk, Splice};
 use super::edited::Edit;
 use super::split::{self, ChangedFile, Split, TestFiles};
-use super::test_text::File;
+use super::test_text::{File, TestTexts};
 use super::{judge, runners};
 use crate::context::Project;
-use crate::model::{Check, Commit, Context, Difference, Digest, Result, Sha, TestRun, Version, is_data_file};
+use crate::model::{
+    Check, Commit, Context, Difference, Digest, Result, Sha, TestRun, Version, is_data_file, test_name,
+};
 use crate::rules::diff::file_kind::{FileKind, file_kind};
 
 /// Each of these files is looked for among all the tests.
@@ -92,6 +94,14 @@ impl<'a> Change<'a> {
         written.ids.sort();
         written.ids.dedup();
         Ok(written)
+    }
+
+    /// Those of these tests of a `run` on the head that the change adds to a file.
+    pub fn added_tests(&self, run: &TestRun, mut ids: Vec<String>) -> Result<Vec<String>> {
+        let new = self.written_tests(run, self.head)?;
+        let old = TestTexts::of(&ids, &self.files(self.base, &self.test_paths())?);
+        ids.retain(|id| new.ids.binary_search(id).is_ok() && !old.spells(test_name(id)));
+        Ok(ids)
     }
 
     /// The changed lines of files that already had tests.

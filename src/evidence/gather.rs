@@ -9,12 +9,11 @@ use super::edited::edited;
 use super::hunks::Tried;
 use super::lost::{self, Missing};
 use super::proof::{self, Proof, Question};
-use super::test_text::TestTexts;
 use super::trials::{Open, Trials};
-use super::{excused, failing_base, hunks, judge, silenced, suite};
+use super::{excused, failing_base, hunks, judge, known_failures, silenced, suite};
 use crate::context::Project;
 use crate::model::{
-    AsWritten, Commit, Exit, FlakyTest, Grade, HunkResult, Result, Sha, TestEvidence, TestRun, Waiver, test_name,
+    AsWritten, Commit, Exit, FlakyTest, Grade, HunkResult, Result, Selection, Sha, TestEvidence, TestRun, Waiver,
 };
 
 pub struct Request<'a, 'p> {
@@ -82,7 +81,8 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     evidence.known_failures = project.config.evidence.known_failures.clone();
     evidence.base_is_partial = whole_base.as_ref().is_some_and(|whole| !whole.is_complete);
     if base_run.exit != Exit::SUCCESS && !whole_base.as_ref().is_some_and(|whole| whole.is_complete) {
-        evidence.skipped = written_by(&change, head_run, evidence.skipped)?;
+        // That run may have stopped before an old one.
+        evidence.skipped = change.added_tests(head_run, evidence.skipped)?;
     }
     if evidence.failure.is_some() {
         if head_run.exit == Exit::SUCCESS {
@@ -106,6 +106,7 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     add_proof(&mut evidence, &proof, waiver);
     let as_written = as_written::observe(&mut trials, &old, &new)?;
     evidence.as_written = as_written.as_ref().map(|found| found.result.clone());
+    evidence.skipped.extend(known_failures::added_by(&mut trials, proof.only == Selection::KnownFailures)?);
     let tried = try_hunks(&mut trials, &mut evidence, head_run, &proof, history.evidence)?;
     evidence.hunks = tried.hunks;
     evidence.flaky = flaky(base_run, &edited, history.flaky.iter().chain(&proof.flaky).chain(&tried.flaky));
@@ -117,14 +118,6 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     evidence.abandoned.retain(|id| !project.config.evidence.is_known_failure(id));
     evidence.runs = whole_base.iter().flat_map(|whole| whole.logs.clone()).chain(trials.logs).collect();
     Ok(evidence)
-}
-
-/// Those of these tests that the change adds to a file. A failing run of the base may have stopped before an old one.
-fn written_by(change: &Change, head_run: &TestRun, mut ids: Vec<String>) -> Result<Vec<String>> {
-    let new = change.written_tests(head_run, change.head)?;
-    let old = TestTexts::of(&ids, &change.files(change.base, &change.test_paths())?);
-    ids.retain(|id| new.ids.binary_search(id).is_ok() && !old.spells(test_name(id)));
-    Ok(ids)
 }
 
 fn add_proof(evidence: &mut TestEvidence, proof: &Proof, waiver: Option<Waiver>) {

@@ -34,7 +34,7 @@ pub fn runners(base: &TestRun, run: &TestRun) -> Vec<TestRunner> {
 }
 
 /// All readable results of `run`. They are unfinished if a runner of the base is missing.
-pub(super) fn results(base: &TestRun, run: &TestRun) -> TestReport {
+pub fn results(base: &TestRun, run: &TestRun) -> TestReport {
     let mut all = TestReport::default();
     readable(base, run).for_each(|(_, report)| all.merge(report.clone()));
     all.unfinished |= runners(base, base).iter().any(|runner| !run.reports.contains_key(runner));
@@ -78,6 +78,11 @@ pub fn repeats(base: &TestRun, whole: &TestRun, selected: &TestRun, wanted: &[St
 /// How many tests ran under an id that `known` lacks, as those with generated names do.
 fn unknown_to(known: &TestReport, run: &TestReport) -> usize {
     run.passed().chain(run.failed()).filter(|id| !known.tests.contains_key(*id)).count()
+}
+
+/// Whether one of the tests that `failed`, which are in order, fails in `run` too.
+pub fn fails_again(base: &TestRun, failed: &[String], run: &TestRun) -> bool {
+    failed_tests(base, run).iter().any(|id| failed.binary_search(id).is_ok())
 }
 
 /// Whether all that failed in `run` had failed `earlier`.

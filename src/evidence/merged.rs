@@ -1,14 +1,17 @@
 //! Runs the checks on what merging a pull request would give. Nothing is committed.
 
+use super::test_run::{TestSpec, run_tests};
 use super::{judge, suite};
-use crate::checks::{CheckSpec, Checkout};
+use crate::checks::{CheckOutput, CheckSpec, Checkout};
 use crate::config::Config;
-use crate::model::{Check, CheckRun, Commit, MergedResult, Place, Result, TestRun};
+use crate::model::{Check, CheckRun, Commit, MergedResult, Place, Result, Selection, TestRun};
 
 pub struct Request<'a, 'project> {
     pub head: &'a Commit,
     /// The head's own test results, if they are known. They show which reports to expect.
     pub head_run: Option<&'a TestRun>,
+    /// The tests that the head fixes.
+    pub fixed: &'a [String],
     pub base: &'a Commit,
     /// The base branch's name.
     pub branch: &'a str,
@@ -19,7 +22,7 @@ pub struct Request<'a, 'project> {
 
 /// None if the two conflict. Tests that fail and then pass are added to `flaky`.
 pub fn check(config: &Config, request: &Request, flaky: &mut Vec<String>) -> Result<Option<MergedResult>> {
-    let Request { head, head_run, base, branch, log, open } = *request;
+    let Request { head, head_run, fixed, base, branch, log, open } = *request;
     let mut checkout = open(head.clone())?;
     let merged = checkout.worktree.merge(&head.sha, &base.sha)?;
     if !merged.conflicts.is_empty() {
@@ -28,18 +31,23 @@ pub fn check(config: &Config, request: &Request, flaky: &mut Vec<String>) -> Res
     checkout.commit.tree = merged.tree;
     checkout.worktree.present(&head.sha)?;
 
-    let mut checks = Checks { config, head_run, flaky };
+    let mut checks = Checks { config, head_run, flaky, tests: None };
     let setup = config.workspace.setup.as_deref().map(|command| (Check::SETUP, command));
     let Some(failed) = checks.first_failure(&checkout, setup.into_iter().chain(config.checks()), log)? else {
-        return Ok(Some(MergedResult::Passed));
+        let broken = checks.fixed_known_failures(&checkout, fixed, log)?;
+        return Ok(Some(broken.map_or(MergedResult::Passed, MergedResult::Failed)));
     };
+    let of_merge = checks.tests.take().filter(|_| failed.check.name == Check::TEST);
     drop(checkout);
 
     let same = (&*failed.check.name, &*failed.check.command);
     let again = setup.filter(|setup| *setup != same).into_iter().chain([same]);
-    Ok(Some(match checks.first_failure(&open(base.clone())?, again, &format!("{log}-base"))? {
-        Some(run) => MergedResult::Unknown(format!("{} on `{branch}` itself", run.describe())),
-        None => MergedResult::Failed(failed),
+    let on_base = checks.first_failure(&open(base.clone())?, again, &format!("{log}-base"))?;
+    let adds_failure =
+        checks.tests.zip(of_merge).is_some_and(|(base, merge)| !judge::fails_alike(&base, &base, &merge));
+    Ok(Some(match on_base {
+        Some(run) if !adds_failure => MergedResult::Unknown(format!("{} on `{branch}` itself", run.describe())),
+        _ => MergedResult::Failed(failed),
     }))
 }
 
@@ -47,6 +55,8 @@ struct Checks<'a> {
     config: &'a Config,
     head_run: Option<&'a TestRun>,
     flaky: &'a mut Vec<String>,
+    /// The results of the last `test` check.
+    tests: Option<TestRun>,
 }
 
 impl Checks<'_> {
@@ -73,13 +83,34 @@ impl Checks<'_> {
             let run = suite::run(checkout, self.config, self.head_run, &spec.log_name())?;
             fault = self.head_run.and_then(|head| judge::hidden_fault(head, &run.tests));
             self.flaky.extend(run.flaky);
+            self.tests = Some(run.tests);
             run.output
         } else {
             checkout.run(&spec)?
         };
-
-        let commit = checkout.commit.clone();
-        let check = Check { name: name.into(), command: command.into(), place: Place::CleanCheckout, commit };
-        Ok(CheckRun { fault, ..CheckRun::new(check, Some(output.exit), output.millis, output.log_name()) })
+        Ok(CheckRun { fault, ..record(checkout, name, command, &output) })
     }
+
+    /// The suite leaves these out although the head has `fixed` them. Returns a run in which one has failed twice.
+    fn fixed_known_failures(&self, checkout: &Checkout, fixed: &[String], log: &str) -> Result<Option<CheckRun>> {
+        let ids = Vec::from_iter(fixed.iter().filter(|id| self.config.evidence.is_known_failure(id)).cloned());
+        let Some(suite) = self.tests.as_ref().filter(|_| !ids.is_empty()) else { return Ok(None) };
+        let only = Selection::Tests(ids);
+        let log = format!("{log}-fixed.log");
+        let run =
+            || run_tests(checkout, self.config, &TestSpec { only: &only, ..TestSpec::new(suite.reporters, &log) });
+
+        if !judge::names_a_failure(suite, &run()?.0) {
+            return Ok(None);
+        }
+        let (again, output) = run()?;
+        let failed = record(checkout, Check::TEST, &self.config.checks[Check::TEST], &output);
+        Ok((judge::names_a_failure(suite, &again) && !failed.is_green()).then_some(failed))
+    }
+}
+
+fn record(checkout: &Checkout, name: &str, command: &str, output: &CheckOutput) -> CheckRun {
+    let commit = checkout.commit.clone();
+    let check = Check { name: name.into(), command: command.into(), place: Place::CleanCheckout, commit };
+    CheckRun::new(check, Some(output.exit), output.millis, output.log_name())
 }

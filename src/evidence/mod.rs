@@ -12,6 +12,7 @@ mod failing_base;
 pub mod gather;
 mod hunks;
 pub mod judge;
+pub mod known_failures;
 mod lost;
 pub mod merged;
 mod packages;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::change::WrittenTests;
 use super::judge::{self, Without};
+use super::known_failures;
 use super::trials::{Trial, Trials};
 use crate::model::{Blame, Commit, Exit, Grade, Halt, Result, Selection, Sha, TestRun, is_data_file};
 use crate::render::excerpt;
@@ -147,8 +148,7 @@ fn by_known_failures(trials: &mut Trials, question: &Question, without: &Commit)
     }
 
     let only = Selection::KnownFailures;
-    // With no code in the change, it was the test itself that had to be fixed.
-    let without = if without.tree == change.head.tree { change.base } else { without };
+    let without = known_failures::before_fix(change, without);
     let run = trials.run(Trial::new(WITHOUT, without, &only))?;
     if !judge::names_a_failure(trials.base_run, &run) {
         return Ok(None);

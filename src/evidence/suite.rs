@@ -1,4 +1,4 @@
-//! Runs the whole suite for a verdict. A failure of named tests gets one more chance, but only an exit code of 0 passes.
+//! Runs the whole suite for a verdict. A named test that fails gets one more chance, but only an exit code of 0 passes.
 
 use super::test_run::{TestSpec, first_reporters, run_tests, run_tests_on_base, set_up};
 use super::{judge, runners};
@@ -21,29 +21,42 @@ pub fn run(checkout: &Checkout, config: &Config, base: Option<&TestRun>, log: &s
         Some(base) => run_tests(checkout, config, &TestSpec::new(base.reporters, log))?,
         None => run_tests_on_base(checkout, config, log)?,
     };
-    let first = SuiteRun { tests, output, flaky: Vec::new() };
-
-    let base = base.unwrap_or(&first.tests);
-    let failed = judge::failed_tests(base, &first.tests);
-    if !may_have_names || failed.is_empty() || matches!(first.tests.exit, Exit::SUCCESS | Exit::TimedOut) {
-        return Ok(first);
+    let mut last = SuiteRun { tests, output, flaky: Vec::new() };
+    if !may_have_names || last.tests.exit == Exit::SUCCESS {
+        return Ok(last);
     }
 
+    let first = last.tests.clone();
+    let base = base.unwrap_or(&first);
     let again = |only: &Selection, name: &str| -> Result<(TestRun, CheckOutput)> {
         let log = format!("{}-{name}.log", log.trim_end_matches(".log"));
-        let spec = TestSpec { only, ..TestSpec::new(first.tests.reporters, &log) };
+        let spec = TestSpec { only, ..TestSpec::new(first.reporters, &log) };
         undo_run(checkout, config, &outputs, &spec)?;
         run_tests(checkout, config, &spec)
     };
-    if runners::can_select(base) {
-        let (alone, _) = again(&Selection::Tests(failed.clone()), "failed-tests")?;
-        if judge::failed_tests(base, &alone).iter().any(|id| failed.binary_search(id).is_ok()) {
-            return Ok(first);
+    for suffix in ["", "-2", "-3"] {
+        let failed = judge::failed_tests(base, &last.tests);
+        if failed.is_empty() || matches!(last.tests.exit, Exit::SUCCESS | Exit::TimedOut) {
+            break;
+        }
+        if runners::can_select(base) {
+            let (alone, _) = again(&Selection::Tests(failed.clone()), &format!("failed-tests{suffix}"))?;
+            if judge::fails_again(base, &failed, &alone) {
+                break;
+            }
+        }
+
+        (last.tests, last.output) = again(&Selection::All, &format!("again{suffix}"))?;
+        let results = judge::results(base, &last.tests);
+        let (passed, still_failing): (Vec<_>, Vec<_>) =
+            failed.into_iter().partition(|id| last.output.passed() || results.passes(id) > 0);
+        last.flaky.extend(passed);
+        // Otherwise it is other tests that have failed now, and they get their chance too.
+        if !still_failing.is_empty() {
+            break;
         }
     }
-    let (tests, output) = again(&Selection::All, "again")?;
-    let flaky = if output.passed() { failed } else { Vec::new() };
-    Ok(SuiteRun { tests, output, flaky })
+    Ok(last)
 }
 
 /// A test that passes only with what its failed run left behind would fail in every fresh clone.

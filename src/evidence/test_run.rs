@@ -18,6 +18,7 @@ const RECORDS: &str = "results.jsonl";
 const EXCERPT_BYTES: usize = 2000;
 const CARGO_FAILURE: Exit = Exit::Code(101);
 
+#[derive(Clone, Copy)]
 pub struct TestSpec<'a> {
     pub reporters: Reporters,
     /// The log's file name.
@@ -82,8 +83,7 @@ pub fn run_tests(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Resul
         known_failures: &config.evidence.known_failures,
         reporters: spec.reporters,
         root: &checkout.worktree.path.canonicalize()?,
-        // Node's coverage counts every file that it loads, except those in such a folder.
-        folder: &checkout.worktree.tools().join("node_modules"),
+        folder: &checkout.worktree.tools(),
         own: &Environment::untrusted().configured(&config.workspace.env),
     };
     let junit_files = || junit::find(request.root, config.evidence.report.as_deref());

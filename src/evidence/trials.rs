@@ -5,8 +5,8 @@ use std::fs::File;
 use std::time::{Duration, SystemTime};
 
 use super::change::Change;
-use super::runners;
 use super::test_run::{TestSpec, run_tests, set_up};
+use super::{known_failures, runners};
 use crate::checks::{CheckOutput, CheckSpec, Checkout};
 use crate::model::{Commit, Result, RunLog, Selection, Sha, TestFile, TestRun};
 
@@ -85,8 +85,9 @@ impl<'a, 'p> Trials<'a, 'p> {
         let log = self.announce(trial.title());
         let spec = TestSpec { only: trial.only, limit: trial.limit, ..TestSpec::new(self.base_run.reporters, &log) };
         let config = &self.change.project.config;
+        let base = self.base_run;
         Ok(match self.prepare(trial, &spec)? {
-            Ok(checkout) => run_tests(checkout, config, &spec)?.0,
+            Ok(checkout) => known_failures::run(checkout, config, base, &spec)?.0,
             Err(failed_setup) => failed_setup,
         })
     }

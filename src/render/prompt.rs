@@ -11,7 +11,7 @@ use super::terminal::patch;
 use super::{Logs, evidence, excerpt, text};
 use crate::config::Config;
 use crate::model::{
-    CheckRun, CommentId, Finding, HiddenTest, HunkResult, LaneData, Message, OpenThread, Reproduction, Result,
+    CheckRun, CommentId, Finding, HiddenTest, HunkResult, LaneData, Message, OpenThread, Place, Reproduction, Result,
     RevertedHunk, Role, Severity, Task, TestProof, bail,
 };
 use crate::rules::diff::{commit_style, scope};
@@ -72,6 +72,7 @@ const VARIABLES: &[&str] = &[
     "threads",
     "test",
     "test_came_with_fix",
+    "test_is_known_failure",
     "unmarked_conflicts",
 ];
 const LONGEST_DIFF: usize = 500_000;
@@ -276,6 +277,10 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
         Some(TestProof::Red { run, .. }) => Some(check(run)),
         _ => None,
     };
+    let test_is_known_failure = matches!(
+        &task.evidence.test,
+        Some(TestProof::Red { run, spans }) if run.check.place == Place::TestCommit && spans.is_empty()
+    );
     let protected = scope::PROTECTED.iter().copied().chain(config.workspace.protected.iter().map(String::as_str));
     let protected = protected.filter(|name| *name == scope::OWN_FOLDER || !task.claim.brief.may_edit_protected());
     let deploy = &task.landing().deploy;
@@ -306,6 +311,7 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
         "protected": protected.collect::<Value>(),
         "premise": task.evidence.premise.as_ref().map(|(_, premise)| premise),
         "test": test,
+        "test_is_known_failure": test_is_known_failure,
         "test_came_with_fix": matches!(task.evidence.test, Some(TestProof::WithFix { .. })),
         "known_failures": config.evidence.known_failures,
         "evidence": evidence,

@@ -3,8 +3,8 @@
 use super::{base, test_runs};
 use crate::checks::{CheckOutput, CheckSpec, Checkout, audit, base_copy};
 use crate::context::Job;
-use crate::evidence::test_run::{TestSpec, run_tests};
-use crate::evidence::{judge, suite};
+use crate::evidence::test_run::TestSpec;
+use crate::evidence::{judge, known_failures, suite};
 use crate::git::worktree::Worktree;
 use crate::host::{files, secrets};
 use crate::model::{Check, CheckRun, Event, Exit, Halt, Place, Result, Selection, Task, TestRun, Verdict, bail, label};
@@ -109,7 +109,8 @@ fn execute(job: &Job, at: &Checkout, spec: &CheckSpec, place: Place, tests: Test
 
     // A failure is what is wanted there, so it gets no second chance.
     if let (Place::TestCommit, Some(base)) = (place, base) {
-        let (run, output) = run_tests(at, config, &TestSpec { only, ..TestSpec::new(base.reporters, log) })?;
+        let (run, output) =
+            known_failures::run(at, config, base, &TestSpec { only, ..TestSpec::new(base.reporters, log) })?;
         test_runs::remember_failing(job, &at.commit.tree, &run)?;
         let fault = if *only == Selection::All { judge::hidden_fault(base, &run) } else { None };
         return Ok(Executed { fault, ..output.into() });

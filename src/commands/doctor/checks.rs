@@ -5,8 +5,8 @@ use crate::checks::{CheckOutput, CheckSpec, Checkout};
 use crate::commands::init::files_of;
 use crate::config::Sandbox;
 use crate::context::Project;
-use crate::evidence::runners::to_leave_out;
-use crate::evidence::test_run::run_tests_on_base;
+use crate::evidence::known_failures::to_list;
+use crate::evidence::suite::{self, SuiteRun};
 use crate::host::secrets;
 use crate::model::{Check, Result, Sha, label};
 use crate::render::known_failures::line_to_add;
@@ -45,14 +45,18 @@ pub fn examine(project: &Project, base: Result<&Sha, &str>, reporter: &mut Repor
 
 fn tests(project: &Project, checkout: &Checkout, command: &str, reporter: &mut Reporter) -> Result<()> {
     let config = &project.config;
-    let (run, output) = match run_tests_on_base(checkout, config, "test.log") {
-        Ok(both) => both,
+    let SuiteRun { tests: run, output, flaky } = match suite::run(checkout, config, None, "test.log") {
+        Ok(run) => run,
         Err(error) => return reporter.note("checks.test", Err(error)).map(drop),
     };
 
     let mut diagnosis = diagnose(project, checkout, command, &output);
-    let failed = Vec::from_iter(to_leave_out(&run));
-    if !output.passed() && !failed.is_empty() {
+    if !flaky.is_empty() {
+        diagnosis.message += &format!("; failed only once: {}", trial::list(&flaky));
+    }
+    let failed =
+        if output.passed() { Vec::new() } else { to_list(checkout, config, &run, "test-without-failures.log")? };
+    if !failed.is_empty() {
         diagnosis.message += &format!("; {} failed: {}", text::count(failed.len(), "test"), trial::list(&failed));
         if let Some((remedy, line)) = diagnosis.remedy.as_mut().zip(line_to_add(config, &run, &failed)) {
             *remedy += &format!(". To leave those tests out instead, put this under [evidence]: {line}");

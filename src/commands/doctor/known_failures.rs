@@ -3,7 +3,9 @@
 use super::{Diagnosis, ok, trial, warn};
 use crate::checks::Checkout;
 use crate::config::Config;
-use crate::evidence::test_run::{TestSpec, run_tests};
+use crate::evidence::known_failures;
+use crate::evidence::runners::to_leave_out;
+use crate::evidence::test_run::TestSpec;
 use crate::model::{Exit, Result, Selection, TestOutcome, TestRun, is_known_failure};
 use crate::render::text;
 
@@ -21,11 +23,10 @@ enum Standing {
 
 /// `usual` is the run that a task would make.
 pub fn examine(checkout: &Checkout, config: &Config, usual: &TestRun) -> Result<Diagnosis> {
-    let run = |only: &Selection, known_failures: Vec<String>| {
-        let mut config = config.clone();
-        config.evidence.known_failures = known_failures;
-        let spec = TestSpec { only, ..TestSpec::new(usual.reporters, "known-failures.log") };
-        Ok(run_tests(checkout, &config, &spec)?.0)
+    let run = |only: &Selection, entries: Vec<String>| {
+        let limit = Some(known_failures::patience(usual));
+        let spec = TestSpec { only, limit, ..TestSpec::new(usual.reporters, "known-failures.log") };
+        Ok(known_failures::run(checkout, &known_failures::listing(config, &entries), usual, &spec)?.0)
     };
     let entries = &config.evidence.known_failures;
     let standings = standings(entries, usual, run)?;
@@ -79,9 +80,11 @@ fn standings(
 }
 
 fn settle(standings: &mut [Standing], entries: &[String], run: &TestRun, is_whole: bool) {
+    // These include the files that do not load.
+    let failing = to_leave_out(run);
     for (standing, entry) in standings.iter_mut().zip(entries).filter(|(standing, _)| **standing == Standing::Unknown) {
         let outcomes = outcomes(entry, run);
-        if outcomes.contains(&TestOutcome::Failed) {
+        if failing.iter().any(|id| is_known_failure(entry, id)) {
             *standing = Standing::Needed;
         } else if outcomes.contains(&TestOutcome::Passed) {
             *standing = Standing::Passes;

@@ -2,7 +2,6 @@
 
 pub mod detect;
 mod hosts;
-mod known_failures;
 pub mod starter;
 mod try_out;
 

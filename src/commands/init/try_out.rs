@@ -2,11 +2,12 @@
 
 use super::detect::Files;
 use super::starter::Starter;
-use super::{Listener, hosts, known_failures};
+use super::{Listener, hosts};
 use crate::checks::{CheckOutput, CheckSpec, Checkout};
 use crate::commands::doctor::trial;
 use crate::config::{self, Config, Sandbox, System};
 use crate::context::Project;
+use crate::evidence::known_failures;
 use crate::evidence::test_run::{TestSpec, run_tests, run_tests_on_base};
 use crate::host::files;
 use crate::model::TestOutcome::{Failed, Passed};
@@ -108,9 +109,8 @@ impl Trial<'_, '_> {
     }
 
     fn config(&self, test: &str, known_failures: &[String]) -> Config {
-        let mut config = self.project.config.clone();
+        let mut config = known_failures::listing(&self.project.config, known_failures);
         config.checks.insert(Check::TEST.into(), test.into());
-        config.evidence.known_failures = known_failures.into();
         config
     }
 

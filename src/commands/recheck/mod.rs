@@ -8,7 +8,7 @@ use std::time::Duration;
 pub use observation::Observation;
 
 use crate::checks::{CheckOutput, CheckSpec, Checkout};
-use crate::context::Project;
+use crate::context::{ConfigFiles, Project};
 use crate::evidence::gather::{History, Request, gather};
 use crate::evidence::{judge, merged, suite};
 use crate::host::{files, survivors};
@@ -96,33 +96,58 @@ fn fetch_head(project: &Project, record: &PullRecord) -> Result<Sha> {
     ))
 }
 
-pub fn recheck(project: &Project, record: &PullRecord, claims: &Claims, observer: &mut dyn Observer) -> Result<()> {
+pub fn recheck(project: &mut Project, record: &PullRecord, claims: &Claims, observer: &mut dyn Observer) -> Result<()> {
     let head = &fetch_head(project, record)?;
     let _lock = reset_folder(project, record)?;
     project.learn_secrets()?;
-
-    let git = &project.git;
     let tip = project.fetch_base()?;
-    let base = git.merge_base(head, &tip)?;
-    // Each commit gets a fresh checkout, so that what was built from one cannot affect the other.
-    let check_out = |commit: Commit| -> Result<Checkout> {
-        let folder = folder(project, record.pull.link.number);
-        let fork = git.merge_base(&commit.sha, &base)?;
-        let mut checkout = Checkout::temporary(project, folder, commit, &fork)?;
-        checkout.owner = Some(name(record));
-        Ok(checkout)
-    };
-    let head_run = compare_claims(project, &check_out, [&base, head], claims, observer)?;
+    let base = project.git.merge_base(head, &tip)?;
+
+    // A test that has been fixed since, and taken off the list, still fails on these commits.
+    let listed = project.config.evidence.known_failures.clone();
+    let earlier = known_failures_at(project, &base).into_iter().filter(|entry| !listed.contains(entry));
+    project.config.evidence.known_failures.extend(earlier);
+    let open = |commit| check_out(project, record, &base, commit);
+    let passed = compare_claims(project, &open, [&base, head], claims, observer)?;
+    project.config.evidence.known_failures = listed;
     if base == tip || record.pull.state != PullState::Open {
         return Ok(());
     }
+
     let branch = &project.setting.base;
     observer.started(format!("running the checks with `{branch}` merged in"));
-    let head = &git.commit_at(head)?;
-    let base = &git.commit_at(&tip)?;
-    let request = merged::Request { head, head_run: head_run.as_ref(), base, branch, log: "merged", open: &check_out };
+    let request = merged::Request {
+        head: &project.git.commit_at(head)?,
+        head_run: passed.as_ref().map(|passed| &passed.run),
+        fixed: passed.as_ref().map_or(&[], |passed| &passed.fixed),
+        base: &project.git.commit_at(&tip)?,
+        branch,
+        log: "merged",
+        open: &|commit| check_out(project, record, &base, commit),
+    };
     let result = merged::check(&project.config, &request, &mut Vec::new())?;
     observer.observed(Observation::BaseMoved { branch: branch.clone(), result })
+}
+
+/// `commit` is one of the base branch. None if its configuration cannot be read.
+fn known_failures_at(project: &Project, commit: &Sha) -> Vec<String> {
+    let config = ConfigFiles::from_commit(&project.git, &project.setting.base, commit).and_then(|files| files.config());
+    config.map(|config| config.evidence.known_failures).unwrap_or_default()
+}
+
+/// Each commit gets a fresh checkout, so that what was built from one cannot affect the other.
+fn check_out<'a>(project: &'a Project, record: &PullRecord, base: &Sha, commit: Commit) -> Result<Checkout<'a>> {
+    let fork = project.git.merge_base(&commit.sha, base)?;
+    let mut checkout = Checkout::temporary(project, folder(project, record.pull.link.number), commit, &fork)?;
+    checkout.owner = Some(name(record));
+    Ok(checkout)
+}
+
+/// The tests of a head on which they pass.
+struct Passed {
+    run: TestRun,
+    /// Those that fail without the change.
+    fixed: Vec<String>,
 }
 
 /// Returns the head's test results, if they were compared and passed.
@@ -132,7 +157,7 @@ fn compare_claims<'a>(
     [base, head]: [&Sha; 2],
     claims: &Claims,
     observer: &mut dyn Observer,
-) -> Result<Option<TestRun>> {
+) -> Result<Option<Passed>> {
     let git = &project.git;
     let checks = project.config.checks();
     let setup = project.config.workspace.setup.as_deref().map(|command| (Check::SETUP, command));
@@ -182,7 +207,7 @@ fn compare_tests<'a>(
     [base, head]: [&Sha; 2],
     claimed: &Tests,
     observer: &mut dyn Observer,
-) -> Result<Option<TestRun>> {
+) -> Result<Option<Passed>> {
     let git = &project.git;
     let config = &project.config;
     let log = |commit: &Sha| format!("{}-{}.log", commit.short(), Check::TEST);
@@ -225,7 +250,7 @@ fn compare_tests<'a>(
     };
     let found = gather(project, request)?;
     observation::compare(claimed, &found).into_iter().try_for_each(|observation| observer.observed(observation))?;
-    Ok(Some(head_run))
+    Ok(Some(Passed { run: head_run, fixed: found.fixed }))
 }
 
 fn running(check: &str, commit: &Sha) -> String {

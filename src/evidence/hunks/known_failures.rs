@@ -19,15 +19,16 @@ impl Hunks<'_, '_, '_> {
         }
 
         let control = self.run_in_time(Trial::new("with nothing reverted", change.head, &only))?;
-        let passing = judge::results(base, &control);
+        let passing = Vec::from_iter(judge::results(base, &control).passed().cloned());
+        let only = Selection::Tests(passing.clone());
         for attempt in attempts.iter_mut().filter(|attempt| is_open(attempt)) {
             if let Some(commit) = &attempt.commit
-                && passing.passed().next().is_some()
+                && !passing.is_empty()
                 && Instant::now() < self.deadline
             {
                 let run = self.run_in_time(Trial::new(&reverted(attempt.hunk), commit, &only))?;
                 attempt.noticed_by = judge::failed_tests(base, &run);
-                attempt.noticed_by.retain(|id| passing.passes(id) > 0);
+                attempt.noticed_by.retain(|id| passing.binary_search(id).is_ok());
                 if !attempt.noticed_by.is_empty() {
                     attempt.result = HunkResult::Noticed;
                 } else if judge::load_error(&run).is_some() && judge::load_error(&control).is_none() {

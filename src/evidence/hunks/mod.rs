@@ -23,7 +23,7 @@ const SLOWEST: u32 = 4;
 
 pub struct Tried {
     pub hunks: Vec<RevertedHunk>,
-    /// The tests of the proof that turned out to pass without the change too.
+    /// The tests that both failed and passed with the same code reverted.
     pub flaky: BTreeSet<String>,
 }
 
@@ -42,10 +42,12 @@ pub fn try_all(
     let patience = LEAST_TIME.max(Duration::from_millis(head_run.millis) * SLOWEST);
     let first = first_selection(trials, proof);
     let control = proof.control.as_ref().unwrap_or(head_run);
-    let mut hunks = Hunks { trials, all, head_run: control, proof, first, deadline: Instant::now() + time, patience };
+    let deadline = Instant::now() + time;
+    let mut hunks = Hunks { trials, all, head_run: control, proof, first, deadline, patience, flaky: BTreeSet::new() };
     hunks.try_all(&mut open)?;
     hunks.excuse_redundant_code(&mut open, head_run)?;
-    let flaky = hunks.find_flaky_proof(&mut open)?;
+    hunks.find_flaky_proof(&mut open)?;
+    let flaky = hunks.flaky;
 
     let report = |it: Attempt| RevertedHunk {
         path: it.hunk.path.clone(),
@@ -65,7 +67,7 @@ fn attempts<'a>(all: &'a [CodeHunk], earlier: &[RevertedHunk]) -> Vec<Attempt<'a
 
 /// The tests that are the likeliest to notice.
 fn first_selection(trials: &Trials, proof: &Proof) -> Selection {
-    if proof.only == Selection::All && trials.can_select && !proof.fixed.is_empty() {
+    if !matches!(proof.only, Selection::Files(_)) && trials.can_select && !proof.fixed.is_empty() {
         Selection::Tests(proof.fixed.clone())
     } else {
         proof.only.clone()
@@ -110,6 +112,7 @@ struct Hunks<'h, 'a, 'p> {
     first: Selection,
     deadline: Instant,
     patience: Duration,
+    flaky: BTreeSet<String>,
 }
 
 impl Hunks<'_, '_, '_> {
@@ -220,7 +223,7 @@ impl Hunks<'_, '_, '_> {
     }
 
     fn run(&mut self, attempt: &Attempt, commit: &Commit, set_up_for: &Commit, only: &Selection) -> Result<TestRun> {
-        self.run_in_time(Trial { set_up_for, ..Trial::new(&reverted(attempt.hunk), commit, only) })
+        self.run_past_chance(Trial { set_up_for, ..Trial::new(&reverted(attempt.hunk), commit, only) })
     }
 
     fn run_in_time(&mut self, trial: Trial) -> Result<TestRun> {

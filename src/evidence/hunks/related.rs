@@ -81,7 +81,7 @@ impl Hunks<'_, '_, '_> {
         let mut selections = vec![self.first.clone(), Selection::All];
         selections.dedup();
         for only in &selections {
-            let run = self.run_in_time(Trial::new(&what, &commit, only))?;
+            let run = self.run_past_chance(Trial::new(&what, &commit, only))?;
             if self.result(&run) != HunkResult::Unnoticed {
                 return Ok(());
             }

@@ -9,7 +9,7 @@ use super::{code_diff, reports};
 use crate::model::{Change, Exit, Hunk, Reporters, TestRun};
 
 /// An exit code, then the results: `+id` passed, `-id` failed, `~id` skipped, `!` a load error, `…` unfinished.
-fn run(text: &str) -> TestRun {
+pub(super) fn run(text: &str) -> TestRun {
     let (exit, results) = text.split_once(' ').unwrap_or((text, ""));
     let record = |word: &str| {
         let kinds = [('+', "passed"), ('-', "failed"), ('~', "skipped"), ('!', "error"), ('…', "start")];

@@ -1,5 +1,6 @@
 use crate::checks::{CheckSpec, Checkout, audit, shell};
 use crate::context::Job;
+use crate::evidence::known_failures::to_list;
 use crate::evidence::runners;
 use crate::model::{Check, CheckRun, Event, Exit, Place, Result, StepResult, TestProof, Verdict, label};
 use crate::render::{known_failures, refusal};
@@ -19,7 +20,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
         return Ok(Verdict::Pass.because(format!("{failure}, which is what this issue fixes")));
     }
     let why = refusal::headline(&job.read_log(run.log.as_ref()).unwrap_or_default());
-    let advice = if passes_beside_setup(job, &run)? { NEEDS_SETUPS_SERVER.into() } else { usual_advice(job, &run) };
+    let advice = if passes_beside_setup(job, &run)? { NEEDS_SETUPS_SERVER.into() } else { usual_advice(job, &run)? };
     job.record(Event::BaseRed)?;
 
     // dispatch has seen only its own checkout, so it does not say that the base is at fault.
@@ -36,13 +37,13 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
 const NEEDS_SETUPS_SERVER: &str = "It passes if it runs together with `workspace.setup`, so it probably needs a server \
     that setup starts. dispatch ends that when setup exits: start it in the check's own command";
 
-fn usual_advice(job: &Job, failed: &CheckRun) -> String {
-    format!(
+fn usual_advice(job: &mut Job, failed: &CheckRun) -> Result<String> {
+    Ok(format!(
         "If it passes in your checkout, dispatch's lacks something: see `workspace.setup`, `copy` and `env`. If not, fix \
          it, or approve an issue labelled `{}`{}",
         label::FIXES_BASE,
-        failing_tests(job, failed).unwrap_or_default()
-    )
+        failing_tests(job, failed)?.unwrap_or_default()
+    ))
 }
 
 /// Runs setup and the check as one command, so that whatever setup leaves running is still there.
@@ -65,12 +66,15 @@ fn passes_beside_setup(job: &mut Job, failed: &CheckRun) -> Result<bool> {
 }
 
 /// Names them, and says how to go on without them.
-fn failing_tests(job: &Job, failed: &CheckRun) -> Option<String> {
-    if failed.check.name != Check::TEST {
-        return None;
-    }
-    let run = test_runs::known(job, &failed.check.commit.tree)?;
-    known_failures::advice(&job.project.config, &run, &Vec::from_iter(runners::to_leave_out(&run)))
+fn failing_tests(job: &mut Job, failed: &CheckRun) -> Result<Option<String>> {
+    let config = &job.project.config;
+    let run = test_runs::known(job, &failed.check.commit.tree).filter(|run| !runners::to_leave_out(run).is_empty());
+    let Some(run) = run.filter(|_| failed.check.name == Check::TEST) else { return Ok(None) };
+
+    let checkout = Checkout::clean(job, failed.check.commit.clone())?;
+    base::set_up(job, &checkout)?;
+    let entries = to_list(&checkout, config, &run, &(job.log_name("base-without-failures") + ".log"));
+    Ok(known_failures::advice(config, &run, &audit::record_alarm(job, entries)?))
 }
 
 fn failure(job: &mut Job) -> Result<Option<CheckRun>> {

@@ -2,7 +2,7 @@
 
 use crate::context::Job;
 use crate::evidence::trials::{Trial, Trials};
-use crate::evidence::{judge, proof, runners};
+use crate::evidence::{judge, known_failures, proof, runners};
 use crate::model::{Check, CheckRun, Exit, Place, Result, Selection, Sha, TestRun};
 use crate::steps::{base, check, clean, test_runs, trials};
 
@@ -44,18 +44,45 @@ pub fn of_known_failures(job: &mut Job) -> Result<Option<Failure>> {
         return Ok(None);
     }
     let base = base::test_run(job)?;
-    on_head(job, &base, &Selection::KnownFailures)
+    let (check, run) = run_on_head(job, &Selection::KnownFailures)?;
+    let Some(run) = run else { return Ok(Some(Failure::Check(check))) };
+
+    if let Some((tree, run)) = trials::with(job, &base, "without-fix", |trials| known_failures::fixed_by(trials, &run))?
+    {
+        test_runs::remember_failing(job, &tree, &run)?;
+        return Ok(Some(Failure::WithoutFix(tree)));
+    }
+    let is_its_test = trials::with(job, &base, "test", |trials| known_failures::may_be_its_test(trials, &run))?;
+    Ok((is_its_test && judge::names_a_failure(&base, &run)).then_some(Failure::Check(check)))
 }
 
 fn on_head(job: &mut Job, base: &TestRun, only: &Selection) -> Result<Option<Failure>> {
+    let (check, run) = run_on_head(job, only)?;
+    let Some(run) = run else { return Ok(Some(Failure::Check(check))) };
+    let has_failed = !check.is_green() && (*only == Selection::All || judge::names_a_failure(base, &run));
+    Ok((has_failed && !failed_by_chance(job, base, &run, only)?).then_some(Failure::Check(check)))
+}
+
+/// The tests have no results if it is setup that failed.
+fn run_on_head(job: &mut Job, only: &Selection) -> Result<(CheckRun, Option<TestRun>)> {
     let check = check::at_head(job, Check::TEST, &job.project.config.checks[Check::TEST], Place::TestCommit);
-    let run = clean::run(job, check, only)?;
-    let is_named =
-        || test_runs::failing(job, &run.check.commit.tree).is_some_and(|it| judge::names_a_failure(base, &it));
-    if !run.is_green() && (*only == Selection::All || run.check.name == Check::SETUP || is_named()) {
-        return Ok(Some(Failure::Check(run)));
+    let check = clean::run(job, check, only)?;
+    let run = if check.check.name == Check::SETUP { None } else { test_runs::failing(job, &check.check.commit.tree) };
+    Ok((check, run))
+}
+
+/// If only tests of the base have failed, one of them has to do so again.
+fn failed_by_chance(job: &mut Job, base: &TestRun, run: &TestRun, only: &Selection) -> Result<bool> {
+    let failed = judge::failed_tests(base, run);
+    if failed.is_empty() || judge::load_error(run).is_some() || !failed.iter().all(|id| base.has_test(id)) {
+        return Ok(false);
     }
-    Ok(None)
+    let (_, again) = run_on_head(job, only)?;
+    if again.is_none_or(|again| judge::fails_again(base, &failed, &again)) {
+        return Ok(false);
+    }
+    test_runs::record_flaky(job, failed)?;
+    Ok(true)
 }
 
 /// The tree, and the run that failed on it.

@@ -1,4 +1,4 @@
-//! Suites that are slow, flaky or partly broken, with pytest.
+//! Which tests each question runs, with pytest.
 
 use serde_json::json;
 
@@ -10,7 +10,7 @@ const COMMAND: &str = "python -m pytest";
 /// Only a run of the whole suite reaches it.
 const SLOW: (&str, &str) = ("tests/test_slow.py", "def test_slow(): open('$WORLD/whole', 'a').write('.')\n");
 
-fn project(config: &str, more: &[(&str, &str)]) -> Project {
+pub fn project(config: &str, more: &[(&str, &str)]) -> Project {
     Project::new(COMMAND, config, &[&FILES[..], more].concat())
 }
 
@@ -29,26 +29,6 @@ fn a_clean_task_runs_the_whole_suite_twice_and_once_on_a_known_base() {
 
     project.task(&[&[TEST], &[FIX]]).passes_on("named", ID);
     assert_eq!(project.world.read("whole"), "...");
-}
-
-#[test]
-fn known_failures_are_offered_left_out_named_and_can_be_fixed() {
-    const BROKEN: &str = "tests/test_tax.py::test_tax";
-    let tax = ("tests/test_tax.py", "import shop\ndef test_tax(): assert shop.TAX == 2\n");
-    let project = project("", &[tax, ("tests/test_yaml.py", "import no_such_module\n")]);
-    let world = &project.world;
-    let line = format!("known_failures = [\"{BROKEN}\", \"tests/test_yaml.py::*\"]");
-    let paused = project.task(&[&[TEST], &[FIX]]);
-    assert!(paused.roles.is_empty());
-    paused.tick.is("paused").because(&line);
-
-    let config = world.read("repo/.dispatch/config.toml");
-    world.write("repo/.dispatch/config.toml", &config.replace("[evidence]", &format!("[evidence]\n{line}")));
-    world.commit("List a known failure");
-    world.once().is("ready");
-    world.show(1).has(&format!("without these known failures: `{BROKEN}`"));
-
-    project.task(&[&[], &[("shop.py", "TAX = 1", "TAX = 2")]]).passes_on("named", BROKEN);
 }
 
 #[test]
@@ -73,28 +53,6 @@ fn a_test_that_fails_only_when_it_runs_alone_proves_nothing() {
     let project = project("", &[("tests/test_a.py", "import os\ndef test_first(): os.environ['READY'] = '1'\n")]);
     let alone = (TEST.0, "", "def test_alone(): assert os.environ['READY']\n");
     assert_eq!(project.evidence(&[alone, FIX], 1)["grade"], "none");
-}
-
-#[test]
-fn a_new_test_that_is_flaky_is_named_first() {
-    let project = project("", &[]);
-    let once = "def test_once():\n    seen = os.path.exists('$WORLD/seen'); open('$WORLD/seen', 'w'); assert seen\n";
-
-    project.task(&[&[TEST], &[FIX, (TEST.0, "", once)]]).passes_on("named", ID);
-
-    project.world.show(1).split_once("Verified").unwrap().0.has("flaky: `tests/test_shop.py::test_once`");
-}
-
-#[test]
-fn a_test_that_fails_twice_by_chance_is_flaky_and_says_nothing_of_the_hunks() {
-    let project = project("[evidence]\nhunk_time = '5m'", &[]);
-    let race = "def test_race():\n    if total([-1]) > 0:\n        open('$WORLD/runs', 'a').write('x')\n        \
-                assert os.path.getsize('$WORLD/runs') > 2\n";
-
-    let found = project.evidence(&[FIX, (TEST.0, "", race), ("NEWS.md", "", "Fixed.\n")], 0);
-
-    assert_eq!(found["flaky"], json!([{"id": "tests/test_shop.py::test_race", "is_new_or_edited": true}]));
-    assert_eq!(found["hunks"][0]["result"], "not-tried");
 }
 
 #[test]

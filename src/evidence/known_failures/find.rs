@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::commands::doctor::trial::tests_with;
-use crate::config::names_a_test;
-use crate::evidence::runners::to_leave_out;
-use crate::model::TestOutcome::Passed;
+use super::listing;
+use crate::checks::Checkout;
+use crate::config::{Config, names_a_test};
+use crate::evidence::runners::{can_select, to_leave_out};
+use crate::evidence::test_run::{TestSpec, run_tests};
 use crate::model::{Exit, Result, TestRun};
 
 /// When more fail, the cause is the setup and not the tests.
@@ -45,13 +46,25 @@ pub fn find(mut run: TestRun, mut run_without: impl FnMut(&[String]) -> Result<T
     }
 
     failures.flaky.retain(|id| !failures.known.contains(id));
-    Ok((!tests_with(&run, Passed).is_empty()).then_some(failures))
+    let has_passed = run.reports.values().any(|report| report.passed().next().is_some());
+    Ok(has_passed.then_some(failures))
+}
+
+/// The entries to add for this failed `run` of the checkout, with those for the failures that it never reached.
+pub fn to_list(checkout: &Checkout, config: &Config, run: &TestRun, log: &str) -> Result<Vec<String>> {
+    let without = |more: &[String]| {
+        let config = listing(config, &[&config.evidence.known_failures, more].concat());
+        Ok(run_tests(checkout, &config, &TestSpec::new(run.reporters, log))?.0)
+    };
+    let found = if can_select(run) { find(run.clone(), without)? } else { None };
+    let known = found.map(|failures| failures.known).filter(|known| !known.is_empty());
+    Ok(known.unwrap_or_else(|| Vec::from_iter(to_leave_out(run))))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::commands::doctor::trial::scripted_run;
+    use crate::evidence::tests::run;
 
     #[test]
     fn only_failures_that_recur_are_listed_and_only_if_the_rest_then_passes() {
@@ -64,18 +77,19 @@ mod tests {
             (&[": +a -b", ": +a +b"], Some("/b")),
             (&[": -a", ": -b", ": -a", ": -b"], None),
             (&[": +a -b", ": +a -b", "b: +a -b"], None),
-            (&[": +a -b", ": +a -b", "b: +a red"], None),
+            (&[": +a -b", ": +a -b", "b: +a !"], None),
             (&[": -a", ": -a", "a:"], None),
-            (&[": red"], None),
+            (&[": !"], None),
             (&[": +a -*"], None),
             (&[&format!(": +a{many}")], None),
         ];
         for (runs, expected) in rows {
             let mut script = runs.iter().map(|run| run.split_once(':').unwrap());
             let mut next = |known: &[String]| {
-                let (left_out, run) = script.next().unwrap();
+                let (left_out, results) = script.next().unwrap();
                 assert_eq!(known.join(" "), left_out, "{runs:?}");
-                Ok(scripted_run(run))
+                let has_failed = results.contains(['-', '!']);
+                Ok(run(&format!("{} {results}", u8::from(has_failed))))
             };
             let found = find(next(&[]).unwrap(), next).unwrap();
             let found = found.map(|it| format!("{}/{}", it.known.join(" "), Vec::from_iter(it.flaky).join(" ")));

@@ -1,0 +1,63 @@
+//! The tests in `evidence.known_failures`, which every other run leaves out.
+
+mod find;
+mod of_change;
+
+use std::slice;
+use std::time::Duration;
+
+pub use find::{MOST, find, to_list};
+pub use of_change::{added_by, before_fix, fixed_by, may_be_its_test};
+
+use super::test_run::{TestSpec, run_tests};
+use crate::checks::{CheckOutput, Checkout};
+use crate::config::Config;
+use crate::host::files;
+use crate::model::{Exit, Result, Selection, TestReport, TestRun};
+
+const LEAST_TIME: Duration = Duration::from_secs(60);
+const SLOWEST: u32 = 4;
+
+/// How long to wait for them, since a test may be listed because it hangs. `usual` is a run of the whole suite.
+pub fn patience(usual: &TestRun) -> Duration {
+    LEAST_TIME.max(Duration::from_millis(usual.millis) * SLOWEST)
+}
+
+/// Like `run_tests`. If that is for the known failures, one of them that hangs or crashes does not hide the others.
+pub fn run(checkout: &Checkout, config: &Config, usual: &TestRun, spec: &TestSpec) -> Result<(TestRun, CheckOutput)> {
+    if *spec.only != Selection::KnownFailures {
+        return run_tests(checkout, config, spec);
+    }
+    let spec = TestSpec { limit: spec.limit.or(Some(patience(usual))), ..*spec };
+    let entries = &config.evidence.known_failures;
+    let (mut all, mut output) = run_tests(checkout, config, &spec)?;
+    let has_ended = all.exit != Exit::TimedOut && !all.reports.values().any(|report| report.unfinished);
+    if has_ended || entries.len() == 1 {
+        return Ok((all, output));
+    }
+
+    all.reports.clear();
+    all.excerpt.clear();
+    output.output.clear();
+    for entry in entries {
+        let (alone, its) = run_tests(checkout, &listing(config, slice::from_ref(entry)), &spec)?;
+        for (runner, report) in alone.reports {
+            all.reports.entry(runner).or_default().merge(TestReport { unfinished: false, ..report });
+        }
+        if !matches!(alone.exit, Exit::SUCCESS | Exit::TimedOut) {
+            all.exit = alone.exit;
+            all.excerpt += &format!("{}\n", alone.excerpt);
+            output.output += &its.output;
+        }
+    }
+    output.exit = all.exit;
+    files::write(&output.log, &output.output)?;
+    Ok((all, output))
+}
+
+/// The same configuration with these known failures.
+pub fn listing(config: &Config, entries: &[String]) -> Config {
+    let mut config = config.clone();
+    config.evidence.known_failures = entries.into();
+    config
+}

@@ -1,0 +1,56 @@
+//! What a change has to do with the known failures.
+
+use crate::evidence::change::Change;
+use crate::evidence::edited::edited;
+use crate::evidence::judge;
+use crate::evidence::trials::{Trial, Trials};
+use crate::model::{Commit, Result, Selection, Sha, TestRun};
+
+/// `without` is the change less its code. If it has none, it was the test itself that had to be fixed.
+pub fn before_fix<'a>(change: &Change<'a>, without: &'a Commit) -> &'a Commit {
+    if without.tree == change.head.tree { change.base } else { without }
+}
+
+/// If one of them passes in this run `on_head` and fails before the fix: that tree, and the run that failed.
+pub fn fixed_by(trials: &mut Trials, on_head: &TestRun) -> Result<Option<(Sha, TestRun)>> {
+    let change = trials.change;
+    let base = trials.base_run;
+    let now = judge::results(base, on_head);
+    if change.base.tree == change.head.tree || now.passed().next().is_none() {
+        return Ok(None);
+    }
+
+    let without = change.without_code()?;
+    let without = before_fix(change, &without);
+    let run = trials.run(Trial::new("without the fix", without, &Selection::KnownFailures))?;
+    let before = judge::results(base, &run);
+    let is_fixed = judge::names_a_failure(base, &run) && now.passed().any(|id| before.passes(id) == 0);
+    Ok(is_fixed.then(|| (without.tree.clone(), run)))
+}
+
+/// Whether a failure in this run `on_head` can be the change's failing test. It cannot if the change has other tests.
+pub fn may_be_its_test(trials: &Trials, on_head: &TestRun) -> Result<bool> {
+    let change = trials.change;
+    let failed = judge::failed_tests(trials.base_run, on_head);
+    Ok(change.test_paths().is_empty()
+        || !edited(failed.iter(), &change.edits()?).is_empty()
+        || !change.added_tests(on_head, failed)?.is_empty())
+}
+
+/// The change's new tests that fail, and that an entry with `*` keeps out of every run.
+/// A listed test may be slow or harmful, so they run only if that entry names a changed file, or they `have_run` anyway.
+pub fn added_by(trials: &mut Trials, have_run: bool) -> Result<Vec<String>> {
+    let change = trials.change;
+    let settings = &change.project.config.evidence;
+    let paths = change.test_paths();
+    let may_cover = |entry: &String| {
+        entry.contains('*') && paths.iter().any(|path| have_run || entry.trim().starts_with(&format!("{path}::")))
+    };
+    if !settings.known_failures.iter().any(may_cover) {
+        return Ok(Vec::new());
+    }
+    let run = trials.run(Trial::new("with the change", change.head, &Selection::KnownFailures))?;
+    let mut failed = judge::failed_tests(trials.base_run, &run);
+    failed.retain(|id| settings.is_known_failure(id));
+    change.added_tests(&run, failed)
+}

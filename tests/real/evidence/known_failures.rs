@@ -1,0 +1,116 @@
+//! `evidence.known_failures` in whole tasks.
+
+use serde_json::json;
+
+use super::project::{Edit, Project};
+use super::python::{FILES, FIX, ID, TEST};
+use super::suites::project;
+use crate::support::Text;
+
+const TAX: (&str, &str) = ("tests/test_tax.py", "import shop\ndef test_tax(): assert shop.TAX == 2\n");
+const BROKEN: &str = "tests/test_tax.py::test_tax";
+const FIX_TAX: Edit = ("shop.py", "TAX = 1", "TAX = 2");
+
+fn listing(entries: &[&str], more: &[(&str, &str)]) -> Project {
+    project(&format!("[evidence]\nknown_failures = {}", json!(entries)), &[&[TAX], more].concat())
+}
+
+/// Commits this edit to the base.
+fn push(project: &Project, (path, old, new): Edit) {
+    let path = format!("repo/{path}");
+    let text = if project.world.exists(&path) { project.world.read(&path) } else { String::new() };
+    project.world.write(&path, &if old.is_empty() { text + new } else { text.has(old).replace(old, new) });
+    project.world.commit("Move on");
+}
+
+#[test]
+fn known_failures_are_offered_left_out_named_and_can_be_fixed() {
+    let project = project("", &[TAX, ("tests/test_yaml.py", "import no_such_module\n")]);
+    let world = &project.world;
+    let line = format!("known_failures = [\"{BROKEN}\", \"tests/test_yaml.py::*\"]");
+    let paused = project.task(&[&[TEST], &[FIX]]);
+    assert!(paused.roles.is_empty());
+    paused.tick.is("paused").because(&line);
+
+    let config = world.read("repo/.dispatch/config.toml");
+    world.write("repo/.dispatch/config.toml", &config.replace("[evidence]", &format!("[evidence]\n{line}")));
+    world.commit("List a known failure");
+    world.once().is("ready");
+    world.show(1).has(&format!("without these known failures: `{BROKEN}`"));
+
+    project.task(&[&[], &[FIX_TAX]]).passes_on("named", BROKEN);
+    world.agent.prompts("implement").last().unwrap().has("Only those that the issue is about have to pass");
+    world.dispatch(&["doctor"]).stdout.has("left out, and still not passing");
+}
+
+#[test]
+fn the_pause_lists_the_failures_behind_the_first() {
+    let files = [&FILES[..], &[TAX, ("tests/test_vat.py", "def test_vat(): assert False\n")]].concat();
+    let paused = Project::new("python -m pytest -x", "", &files).task(&[]).tick.is("paused");
+    paused.because(&format!("known_failures = [\"{BROKEN}\", \"tests/test_vat.py::test_vat\"]"));
+}
+
+#[test]
+fn the_first_call_may_fix_one_by_its_code_or_by_its_test() {
+    let project = listing(&[BROKEN], &[]);
+    for edit in [FIX_TAX, (TAX.0, "== 2", "== 1")] {
+        project.task(&[&[edit]]).passes_on("named", BROKEN);
+    }
+}
+
+#[test]
+fn one_does_not_stand_in_for_a_new_test_that_passes() {
+    let weak = (TEST.0, "", "def test_weak(): assert total([1]) == 1\n");
+    listing(&[BROKEN], &[]).task(&[&[weak]]).stops_because("tried twice to write a failing test");
+}
+
+#[test]
+fn one_that_crashes_does_not_hide_the_one_that_is_fixed() {
+    let crash = ("tests/test_crash.py", "import os\ndef test_crash(): os._exit(1)\n");
+    listing(&["tests/test_crash.py::test_crash", BROKEN], &[crash]).task(&[&[], &[FIX_TAX]]).passes_on("named", BROKEN);
+}
+
+#[test]
+fn a_new_test_that_fails_behind_a_star_is_named() {
+    let new = (TAX.0, "", "def test_vat(): assert shop.TAX == 3\n");
+    let found = listing(&["tests/test_tax.py::*"], &[]).names(&[TEST, FIX, new], ID);
+    assert_eq!(found["skipped"], json!(["tests/test_tax.py::test_vat"]));
+}
+
+#[test]
+fn recheck_leaves_out_one_that_the_base_has_fixed_since() {
+    let project = listing(&[BROKEN], &[]);
+    project.task(&[&[TEST], &[FIX]]).is("ready");
+    push(&project, (TAX.0, "== 2", "== 1"));
+    push(&project, (".dispatch/config.toml", &json!(BROKEN).to_string(), ""));
+    project.world.dispatch(&["recheck", "1"]).ok().stdout.has("with it merged in, the checks pass");
+}
+
+#[test]
+fn a_newer_base_may_break_the_one_that_was_fixed() {
+    let project = listing(&[BROKEN], &[]);
+    project.task(&[&[], &[FIX_TAX]]).is("ready");
+    push(&project, (TAX.0, "== 2", "== 3"));
+    project.world.dispatch(&["recheck", "1"]).exits(1).stdout.has("✗ `main` has moved");
+}
+
+#[test]
+fn a_failing_base_hides_no_break_and_holds_a_request_only_until_its_failure_is_listed() {
+    let project = project("", &[]);
+    let world = &project.world;
+    project.task(&[&[TEST], &[FIX]]).is("ready");
+    push(&project, (TAX.0, "", TAX.1));
+    world.dispatch(&["recheck", "1"]).ok().stdout.has("on `main` itself");
+    let sign = "import shop\ndef test_sign(): assert shop.total([-1]) == 1\n";
+    push(&project, ("tests/test_sign.py", "", sign));
+    world.dispatch(&["recheck", "1"]).exits(1).stdout.has("✗ `main` has moved");
+
+    push(&project, ("tests/test_sign.py", "== 1", "!= 0"));
+    world.agent.on("fix", "echo '# Noted.' >>shop.py; echo '{\"summary\": \"Done.\"}'");
+    world.dispatch(&["answer", "1", "Add a note"]).ok();
+    let line = format!("known_failures = [\"{BROKEN}\"]");
+    world.once().is("waiting").because(&line);
+    push(&project, (".dispatch/config.toml", "[evidence]", &format!("[evidence]\n{line}")));
+    world.once().is("ready");
+    assert_eq!(world.agent.roles()[4..], ["fix", "review"]);
+}
