@@ -4,7 +4,7 @@ mod as_written;
 pub mod change;
 mod code_diff;
 mod code_hunk;
-mod edited;
+pub mod edited;
 mod effect;
 mod excused;
 pub mod extra_test;

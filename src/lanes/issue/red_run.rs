@@ -1,6 +1,7 @@
 //! Looks for the failure that the builder's test should cause, the cheapest run first.
 
 use crate::context::Job;
+use crate::evidence::edited::edited;
 use crate::evidence::trials::{Trial, Trials};
 use crate::evidence::{judge, known_failures, proof, runners};
 use crate::model::{Check, CheckRun, Exit, Place, Result, Selection, Sha, TestRun};
@@ -24,12 +25,20 @@ pub fn find(job: &mut Job) -> Result<Option<Failure>> {
     }
 
     for only in &selections {
-        if let Some(failure) = on_head(job, &base, only)? {
-            return Ok(Some(failure));
-        }
-        if let Some((tree, run)) = trials::with(job, &base, "without-fix", |trials| without_fix(trials, only))? {
+        let (check, run) = run_on_head(job, only)?;
+        let Some(run) = run else { return Ok(Some(Failure::Check(check))) };
+        let has_failed = !check.is_green() && (*only == Selection::All || judge::names_a_failure(&base, &run));
+        let failed = if has_failed { old_failures(&base, &run) } else { Some(Vec::new()) };
+        let Some(failed) = failed else { return Ok(Some(Failure::Check(check))) };
+        let failed = failing_again(job, &base, failed, only)?;
+
+        let look = |trials: &mut Trials| before_fix(trials, only, &failed);
+        if let Some((tree, run)) = trials::with(job, &base, "without-fix", look)? {
             test_runs::remember_failing(job, &tree, &run)?;
             return Ok(Some(Failure::WithoutFix(tree)));
+        }
+        if !failed.is_empty() {
+            return Ok(Some(Failure::Check(check)));
         }
     }
     match of_other_checks(job, &base)? {
@@ -56,13 +65,6 @@ pub fn of_known_failures(job: &mut Job) -> Result<Option<Failure>> {
     Ok((is_its_test && judge::names_a_failure(&base, &run)).then_some(Failure::Check(check)))
 }
 
-fn on_head(job: &mut Job, base: &TestRun, only: &Selection) -> Result<Option<Failure>> {
-    let (check, run) = run_on_head(job, only)?;
-    let Some(run) = run else { return Ok(Some(Failure::Check(check))) };
-    let has_failed = !check.is_green() && (*only == Selection::All || judge::names_a_failure(base, &run));
-    Ok((has_failed && !failed_by_chance(job, base, &run, only)?).then_some(Failure::Check(check)))
-}
-
 /// The tests have no results if it is setup that failed.
 fn run_on_head(job: &mut Job, only: &Selection) -> Result<(CheckRun, Option<TestRun>)> {
     let check = check::at_head(job, Check::TEST, &job.project.config.checks[Check::TEST], Place::TestCommit);
@@ -71,18 +73,23 @@ fn run_on_head(job: &mut Job, only: &Selection) -> Result<(CheckRun, Option<Test
     Ok((check, run))
 }
 
-/// If only tests of the base have failed, one of them has to do so again.
-fn failed_by_chance(job: &mut Job, base: &TestRun, run: &TestRun, only: &Selection) -> Result<bool> {
+/// The tests that failed, if the base has them all and nothing else went wrong.
+fn old_failures(base: &TestRun, run: &TestRun) -> Option<Vec<String>> {
     let failed = judge::failed_tests(base, run);
-    if failed.is_empty() || judge::load_error(run).is_some() || !failed.iter().all(|id| base.has_test(id)) {
-        return Ok(false);
+    let are_old = !failed.is_empty() && failed.iter().all(|id| base.has_test(id));
+    (are_old && judge::load_error(run).is_none()).then_some(failed)
+}
+
+/// Those of these old tests that fail a second time. The others are flaky.
+fn failing_again(job: &mut Job, base: &TestRun, failed: Vec<String>, only: &Selection) -> Result<Vec<String>> {
+    if failed.is_empty() {
+        return Ok(failed);
     }
-    let (_, again) = run_on_head(job, only)?;
-    if again.is_none_or(|again| judge::fails_again(base, &failed, &again)) {
-        return Ok(false);
-    }
-    test_runs::record_flaky(job, failed)?;
-    Ok(true)
+    let (_, Some(again)) = run_on_head(job, only)? else { return Ok(failed) };
+    let again = judge::results(base, &again);
+    let (flaky, failed) = failed.into_iter().partition(|id| again.passes(id) > 0);
+    test_runs::record_flaky(job, flaky)?;
+    Ok(failed)
 }
 
 /// The tree, and the run that failed on it.
@@ -103,6 +110,16 @@ fn without_fix(trials: &mut Trials, only: &Selection) -> Result<Option<(Sha, Tes
     }
     let run = trials.run(Trial::new("without the fix", &without, only))?;
     Ok(judge::names_a_failure(trials.base_run, &run).then_some((without.tree, run)))
+}
+
+/// Like `without_fix`, unless the old tests that have `failed` on the head are the builder's test. They are not if it
+/// has left them alone, and only its fix breaks them.
+fn before_fix(trials: &mut Trials, only: &Selection, failed: &[String]) -> Result<Option<(Sha, TestRun)>> {
+    let base = trials.base_run;
+    if !failed.is_empty() && !edited(failed.iter(), &trials.change.edits()?).is_empty() {
+        return Ok(None);
+    }
+    Ok(without_fix(trials, only)?.filter(|(_, run)| !judge::fails_again(base, failed, run)))
 }
 
 /// A test may be one for the type checker, for example.

@@ -79,6 +79,15 @@ fn filling_in_a_stub_is_no_edit_of_the_failing_test() {
 }
 
 #[test]
+fn an_old_test_that_the_fix_breaks_is_not_the_failing_test() {
+    let pinned = "def test_sign(): assert total([-1]) == 1\n";
+    let tests = format!("{}{pinned}", FILES[1].1);
+    let project = Project::new(PYTHON.command, "", &[FILES[0], (TESTS, &tests)]);
+    let task = project.task(&[&[TEST, FIX], &[(TESTS, pinned, "")]]).is("ready");
+    assert_eq!((&task.evidence()["fixed"][0], task.evidence().get("abandoned")), (&ID.into(), None));
+}
+
+#[test]
 fn a_builder_that_insists_may_remove_an_old_test_but_not_skip_the_new_one() {
     let project = Project::new(PYTHON.command, "", &FILES);
     let skips = project.task(&[&[TEST], &[PYTHON.evasions[1], PYTHON.comment], &[PYTHON.comment]]);
