@@ -63,6 +63,8 @@ pub fn first_reporters(config: &Config) -> Reporters {
 pub fn run_tests_on_base(checkout: &Checkout, config: &Config, log: &str) -> Result<(TestRun, CheckOutput)> {
     let first = run_tests(checkout, config, &TestSpec::new(first_reporters(config), log))?;
     let mut next = judge::other_reporters(&first.0, &first.1.output);
+    // These runs include the known failures, so they must not replace the log of the first.
+    let log = &format!("{}-plain.log", log.trim_end_matches(".log"));
     while let Some(reporters) = next {
         let (run, output) = run_tests(checkout, config, &TestSpec::new(reporters, log))?;
         if output.passed() || reporters == Reporters::BesideOwn && !run.reports.is_empty() {

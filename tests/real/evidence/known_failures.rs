@@ -51,6 +51,14 @@ fn the_pause_lists_the_failures_behind_the_first() {
 }
 
 #[test]
+fn a_pause_for_another_cause_does_not_quote_one() {
+    let command = "python -m pytest && { echo error: unformatted; false; }";
+    let config = format!("[evidence]\nknown_failures = ['{BROKEN}']");
+    let project = Project::new(command, &config, &[&FILES[..], &[TAX]].concat());
+    project.task(&[]).tick.is("paused").because("error: unformatted");
+}
+
+#[test]
 fn the_first_call_may_fix_one_by_its_code_or_by_its_test() {
     let project = listing(&[BROKEN], &[]);
     for edit in [FIX_TAX, (TAX.0, "== 2", "== 1")] {
