@@ -10,7 +10,7 @@ use super::hunks::Tried;
 use super::lost::{self, Missing};
 use super::proof::{self, Proof, Question};
 use super::trials::{Open, Trials};
-use super::{excused, failing_base, hunks, judge, known_failures, silenced, suite};
+use super::{doctests, excused, failing_base, hunks, judge, known_failures, silenced, suite};
 use crate::context::Project;
 use crate::model::{
     AsWritten, Commit, Exit, FlakyTest, Grade, HunkResult, Result, Selection, Sha, TestEvidence, TestRun, Waiver,
@@ -106,6 +106,7 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     add_proof(&mut evidence, &proof, waiver);
     let as_written = as_written::observe(&mut trials, &old, &new)?;
     evidence.as_written = as_written.as_ref().map(|found| found.result.clone());
+    doctests::note_edits(&mut evidence, &change.split, base_run, head_run);
     evidence.skipped.extend(known_failures::added_by(&mut trials, proof.only == Selection::KnownFailures)?);
     let tried = try_hunks(&mut trials, &mut evidence, head_run, &proof, history.evidence)?;
     evidence.hunks = tried.hunks;

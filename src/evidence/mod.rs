@@ -4,6 +4,7 @@ mod as_written;
 pub mod change;
 mod code_diff;
 mod code_hunk;
+mod doctests;
 pub mod edited;
 mod effect;
 mod excused;

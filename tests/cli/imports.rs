@@ -15,6 +15,7 @@ const PURE_MODULES: &[&str] = &[
     "commands/schedule/definitions",
     "commands/schedule/protected_folders.rs",
     "evidence/code_diff.rs",
+    "evidence/doctests.rs",
     "evidence/extra_test.rs",
     "evidence/edited.rs",
     "evidence/judge.rs",

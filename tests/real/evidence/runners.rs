@@ -165,6 +165,17 @@ fn a_doctest_follows_its_renamed_owner_unless_an_example_is_skipped() {
 }
 
 #[test]
+fn another_output_in_a_doctest_is_an_edit_of_a_test() {
+    let shop = "def double(x):\n    '''\n    >>> double(1)\n    2\n    '''\n    return x * 2\n";
+    let project = Project::new("python -m pytest --doctest-modules", "", &[("shop.py", shop)]);
+
+    let found = project.evidence(&[("shop.py", "    2", "    3"), ("shop.py", "* 2", "* 3")], 1);
+
+    assert_eq!(found["changed_tests"], json!([{"path": "shop.py", "line": 4, "before": "2", "after": "3"}]));
+    assert_eq!(found["as_written"]["not_run"], 1);
+}
+
+#[test]
 fn unittest_keeps_the_tests_of_a_renamed_class() {
     let tests = "import unittest\nclass Shop(unittest.TestCase):\n    def test_a(self): pass\n";
     let project = Project::new("python -m unittest", "", &[("test_shop.py", tests)]);
