@@ -172,10 +172,13 @@ impl TestEvidence {
 
     /// Whether the base's tests, as they were written, show all that the edits of tests could hide.
     pub fn explains_edits(&self) -> bool {
-        // No run of the suite includes such a test.
-        let fixes_known_failure =
-            self.fixed.iter().any(|id| self.known_failures.iter().any(|entry| is_known_failure(entry, id)));
-        !self.runners.is_empty() && !fixes_known_failure && self.as_written.as_ref().is_some_and(AsWritten::is_complete)
+        // No run of the suite includes a known failure.
+        let has_all = !self.runners.is_empty() && !self.fixes_known_failure();
+        has_all && self.as_written.as_ref().is_some_and(AsWritten::is_complete)
+    }
+
+    pub fn fixes_known_failure(&self) -> bool {
+        self.fixed.iter().any(|id| self.known_failures.iter().any(|entry| is_known_failure(entry, id)))
     }
 
     /// The edits of tests that a person has to judge by reading them.

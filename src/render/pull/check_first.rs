@@ -5,7 +5,9 @@ use super::description::{Description, Section};
 use super::lists::{bullets, names, plural, within};
 use super::test_warnings::{self, MOST_QUOTED_EDITS};
 use crate::config::Config;
-use crate::model::{CheckRun, Finding, Flag, FlagKind, ManualOutcome, Place, Task, TestEvidence, WhyUncounted, label};
+use crate::model::{
+    Check, CheckRun, Finding, Flag, FlagKind, Grade, ManualOutcome, Place, Task, TestEvidence, WhyUncounted, label,
+};
 use crate::render::evidence::ONLY_DATA;
 use crate::render::old_tests::OldTests;
 use crate::render::text::{code, inline};
@@ -137,6 +139,8 @@ fn flags<'a>(task: &'a Task, tests: Option<&'a TestEvidence>) -> impl Iterator<I
     task.flags().filter(|flag| flag.kind != FlagKind::Protected).filter(move |flag| {
         tests.is_none_or(|tests| match flag.kind {
             FlagKind::TestSkipped => tests.runners.is_empty(),
+            // With names, it is abandoned unless another test fails in its place.
+            FlagKind::ProofDeleted => tests.grade != Grade::Named || !tests.abandoned.is_empty(),
             FlagKind::TestDeleted | FlagKind::AssertionChanged => false,
             FlagKind::ChecksChanged => {
                 let was_undone = tests.as_written.iter().any(|found| found.paths.contains(&flag.path));
@@ -221,7 +225,11 @@ fn history(task: &Task) -> Vec<String> {
     }
     let runs = &task.evidence.checks;
     let mut named = std::collections::BTreeSet::new();
-    for (position, red) in runs.iter().enumerate().filter(|(_, run)| !run.is_green()) {
+    let has_names = task.evidence.tests.as_ref().is_some_and(|(_, tests)| !tests.runners.is_empty());
+    // Such a run may have been of other tests than a later one.
+    let may_be_selected =
+        |run: &CheckRun| has_names && run.check.name == Check::TEST && run.check.place == Place::TestCommit;
+    for (position, red) in runs.iter().enumerate().filter(|(_, run)| !run.is_green() && !may_be_selected(run)) {
         // A pass on this machine says nothing about a failure in CI.
         let clean = |run: &CheckRun| matches!(run.check.place, Place::CleanCheckout | Place::Forge);
         let same = |run: &CheckRun| {

@@ -103,7 +103,8 @@ pub fn abandoned(tests: &TestEvidence) -> Option<String> {
 pub fn dropped_counter_examples(tests: &TestEvidence) -> Option<String> {
     let paths = &tests.dropped_counter_examples;
     let what = plural(paths.len(), "a failing test that the reviewing agent wrote", "the reviewing agent's tests");
-    (!paths.is_empty()).then(|| format!("After a person's answer, the agent dropped {what}: {}.", names(paths, 1000)))
+    (!paths.is_empty())
+        .then(|| format!("After a person's answer, the agent dropped or rewrote {what}: {}.", names(paths, 1000)))
 }
 
 pub fn skipped(tests: &TestEvidence) -> Option<String> {

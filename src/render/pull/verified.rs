@@ -70,7 +70,10 @@ fn hidden_test(task: &Task, tests: &TestEvidence) -> Option<String> {
     const ONLY_OWN: &str = "Only the builder's tests back this change";
     // It follows the sentence about the builder's tests, if there is one.
     let lead = if tests.has_failing_test() { "So does" } else { "This change passes" };
-    let has_other_tests = task.evidence.counter_examples.len() > tests.dropped_counter_examples.len();
+    let has_reviewers_tests = task.evidence.counter_examples.len() > tests.dropped_counter_examples.len();
+    let fails_on_base =
+        matches!(&task.evidence.test, Some(TestProof::Red { run, .. }) if run.check.place == Place::Base);
+    let has_other_tests = has_reviewers_tests || fails_on_base || tests.fixes_known_failure();
     Some(match &tests.hidden_test {
         Some(HiddenTest::Passed { was_shown }) => {
             let history = if *was_shown { "that failed on an earlier commit" } else { "that the builder never saw" };

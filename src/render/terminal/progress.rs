@@ -33,7 +33,7 @@ pub fn headline(event: &Event) -> Option<String> {
         Event::StageStarted { stage } => format!("{}: {}", stage.title(), purpose(*stage)),
         Event::StageEnded { stage, millis, ruling } => stage_end(*stage, *millis, ruling),
         Event::Noticed { incoming: Incoming::Branch } => "a person pushed to the branch".into(),
-        Event::Noticed { incoming: Incoming::Base } => "the base conflicts with the work, or was rewritten".into(),
+        Event::Noticed { incoming: Incoming::Base } => "the base has changed, and the work has to follow it".into(),
         Event::CiSeen { leaves_draft: true, .. } => {
             "  marking the pull request as ready, in case that starts more CI jobs".into()
         }

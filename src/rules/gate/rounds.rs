@@ -48,7 +48,13 @@ fn no_progress(task: &Task, config: &Config, reason: &str) -> Option<Reason> {
 
     if evidence::lacks_failing_test(task, config) {
         let hint = "If dispatch takes a test for code, or code for a test, correct that with `evidence.tests`.";
-        let fact = format!("The agent could not show that its change works: {reason}. {hint}");
+        let mut fact = format!("The agent could not show that its change works: {reason}. {hint}");
+        if task.history.base != task.claim.commit.sha {
+            fact += &format!(
+                " `{}` has moved since the task began; if it has the fix now, close the issue.",
+                task.claim.base
+            );
+        }
         return Some(waiver::ask(task, &fact));
     }
     let text = if is_unchanged {

@@ -64,6 +64,7 @@ fn the_first_call_may_fix_one_by_its_code_or_by_its_test() {
     for edit in [FIX_TAX, (TAX.0, "== 2", "== 1")] {
         project.task(&[&[edit]]).passes_on("named", BROKEN);
     }
+    project.world.show(1).lacks("Only the builder's tests");
 }
 
 #[test]
@@ -100,6 +101,7 @@ fn a_newer_base_may_break_the_one_that_was_fixed() {
     project.task(&[&[], &[FIX_TAX]]).is("ready");
     push(&project, (TAX.0, "== 2", "== 3"));
     project.world.dispatch(&["recheck", "1"]).exits(1).stdout.has("✗ `main` has moved");
+    project.world.once().is("blocked").because("`main` has moved since the task began");
 }
 
 #[test]

@@ -79,6 +79,18 @@ fn filling_in_a_stub_is_no_edit_of_the_failing_test() {
 }
 
 #[test]
+fn a_failing_test_that_moves_and_still_fails_without_the_change_gets_no_warning() {
+    let project = Project::new(PYTHON.command, "", &FILES);
+    project.world.agent.on("test", "printf 'import shop\\ndef test_refund(): assert shop.total([-1]) < 0' >tests/test_a.py; echo '{\"summary\": \"Done.\"}'");
+    project
+        .world
+        .agent
+        .on("implement", "mv tests/test_a.py tests/test_b.py; sed -i s/abs// shop.py; echo '{\"summary\": \"Done.\"}'");
+    project.task(&[]).passes_on("named", "tests/test_b.py::test_refund");
+    project.world.show(1).lacks("Check these first");
+}
+
+#[test]
 fn an_old_test_that_the_fix_breaks_is_not_the_failing_test() {
     let pinned = "def test_sign(): assert total([-1]) == 1\n";
     let tests = format!("{}{pinned}", FILES[1].1);
