@@ -88,6 +88,16 @@ fn a_base_that_fails_by_itself_is_not_held_against_the_pull_request() {
 }
 
 #[test]
+fn recheck_runs_a_check_that_the_base_has_gained_only_on_the_merged_result() {
+    let world = ready();
+    let config = world.read("repo/.dispatch/config.toml");
+    world.write("repo/lint.sh", "touch $WORLD/linted\n");
+    commit(&world, ".dispatch/config.toml", &config.replace("[checks]", "[checks]\nlint = 'bash lint.sh'"));
+    world.dispatch(&["recheck", "1"]).ok().stdout.has("with it merged in, the checks pass");
+    assert!(world.exists("linted"));
+}
+
+#[test]
 fn a_request_waits_for_a_base_that_fails_by_itself_and_uses_no_round() {
     for broken in ["tests/broken_test.sh", "unformatted"] {
         let world = World::builder().config("[checks]\nformat = '! test -e unformatted'").build();

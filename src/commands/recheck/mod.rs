@@ -8,6 +8,7 @@ use std::time::Duration;
 pub use observation::Observation;
 
 use crate::checks::{CheckOutput, CheckSpec, Checkout};
+use crate::config::Config;
 use crate::context::{ConfigFiles, Project};
 use crate::evidence::gather::{History, Request, gather};
 use crate::evidence::{judge, merged, suite};
@@ -102,15 +103,14 @@ pub fn recheck(project: &mut Project, record: &PullRecord, claims: &Claims, obse
     project.learn_secrets()?;
     let tip = project.fetch_base()?;
     let base = project.git.merge_base(head, &tip)?;
+    let will_merge = base != tip && record.pull.state == PullState::Open;
 
-    // A test that has been fixed since, and taken off the list, still fails on these commits.
-    let listed = project.config.evidence.known_failures.clone();
-    let earlier = known_failures_at(project, &base).into_iter().filter(|entry| !listed.contains(entry));
-    project.config.evidence.known_failures.extend(earlier);
+    let earlier = earlier_config(project, &base, will_merge.then_some(claims));
+    let current = std::mem::replace(&mut project.config, earlier);
     let open = |commit| check_out(project, record, &base, commit);
     let passed = compare_claims(project, &open, [&base, head], claims, observer)?;
-    project.config.evidence.known_failures = listed;
-    if base == tip || record.pull.state != PullState::Open {
+    project.config = current;
+    if !will_merge {
         return Ok(());
     }
 
@@ -129,10 +129,21 @@ pub fn recheck(project: &mut Project, record: &PullRecord, claims: &Claims, obse
     observer.observed(Observation::BaseMoved { branch: branch.clone(), result })
 }
 
-/// `commit` is one of the base branch. None if its configuration cannot be read.
-fn known_failures_at(project: &Project, commit: &Sha) -> Vec<String> {
-    let config = ConfigFiles::from_commit(&project.git, &project.setting.base, commit).and_then(|files| files.config());
-    config.map(|config| config.evidence.known_failures).unwrap_or_default()
+/// Today's configuration, as it fits commits that start from this `base`. Given `claims`, it has only the checks that they
+/// name, since a newer one may need files that only the merged result has.
+fn earlier_config(project: &Project, base: &Sha, claims: Option<&Claims>) -> Config {
+    let mut config = project.config.clone();
+    // A test that has been fixed since, and taken off the list, still fails there.
+    if let Ok(old) =
+        ConfigFiles::from_commit(&project.git, &project.setting.base, base).and_then(|files| files.config())
+    {
+        config.evidence.known_failures.retain(|entry| !old.evidence.known_failures.contains(entry));
+        config.evidence.known_failures.extend(old.evidence.known_failures);
+    }
+    if let Some(claims) = claims {
+        config.checks.retain(|name, _| name == Check::TEST || claims.green.iter().any(|check| check.name == *name));
+    }
+    config
 }
 
 /// Each commit gets a fresh checkout, so that what was built from one cannot affect the other.
