@@ -28,9 +28,10 @@ pub fn find(job: &mut Job) -> Result<Option<Failure>> {
         let (check, run) = run_on_head(job, only)?;
         let Some(run) = run else { return Ok(Some(Failure::Check(check))) };
         let has_failed = !check.is_green() && (*only == Selection::All || judge::names_a_failure(&base, &run));
-        let failed = if has_failed { old_failures(&base, &run) } else { Some(Vec::new()) };
-        let Some(failed) = failed else { return Ok(Some(Failure::Check(check))) };
-        let failed = failing_again(job, &base, failed, only)?;
+        if has_failed && !fails_only_old_tests(&base, &run) {
+            return Ok(Some(Failure::Check(check)));
+        }
+        let failed = if has_failed { failing_again(job, &base, &run, only)? } else { Vec::new() };
 
         let look = |trials: &mut Trials| before_fix(trials, only, &failed);
         if let Some((tree, run)) = trials::with(job, &base, "without-fix", look)? {
@@ -73,18 +74,14 @@ fn run_on_head(job: &mut Job, only: &Selection) -> Result<(CheckRun, Option<Test
     Ok((check, run))
 }
 
-/// The tests that failed, if the base has them all and nothing else went wrong.
-fn old_failures(base: &TestRun, run: &TestRun) -> Option<Vec<String>> {
+fn fails_only_old_tests(base: &TestRun, run: &TestRun) -> bool {
     let failed = judge::failed_tests(base, run);
-    let are_old = !failed.is_empty() && failed.iter().all(|id| base.has_test(id));
-    (are_old && judge::load_error(run).is_none()).then_some(failed)
+    !failed.is_empty() && failed.iter().all(|id| base.has_test(id)) && judge::load_error(run).is_none()
 }
 
-/// Those of these old tests that fail a second time. The others are flaky.
-fn failing_again(job: &mut Job, base: &TestRun, failed: Vec<String>, only: &Selection) -> Result<Vec<String>> {
-    if failed.is_empty() {
-        return Ok(failed);
-    }
+/// The failed tests of this `run` that do not pass in a second one. The others are flaky.
+fn failing_again(job: &mut Job, base: &TestRun, run: &TestRun, only: &Selection) -> Result<Vec<String>> {
+    let failed = judge::failed_tests(base, run);
     let (_, Some(again)) = run_on_head(job, only)? else { return Ok(failed) };
     let again = judge::results(base, &again);
     let (flaky, failed) = failed.into_iter().partition(|id| again.passes(id) > 0);
