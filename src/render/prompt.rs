@@ -194,10 +194,15 @@ fn why_it_came_back(task: &Task) -> Option<String> {
     })
 }
 
-/// A builder gets it only once a reviewer has agreed with it.
+/// A builder gets it only once a reviewer has agreed with it, or the pull request has shown it to people.
 fn failed_hidden_test(role: Role, task: &Task, config: &Config) -> Option<Value> {
-    match tests::current(task, config)?.hidden_test.as_ref()? {
-        HiddenTest::Failed { file, output, .. } if role == Role::Review => {
+    let tests = match role {
+        Role::Review => tests::current(task, config)?,
+        Role::Fix if task.delivery.ever_handed_off => &task.evidence.tests.as_ref()?.1,
+        _ => return None,
+    };
+    match tests.hidden_test.as_ref()? {
+        HiddenTest::Failed { file, output, .. } => {
             Some(json!({ "path": file.path, "content": file.content, "output": output }))
         }
         _ => None,

@@ -48,6 +48,12 @@ fn one_that_fails_costs_no_round_and_is_named_first() {
     let text = world.show(1);
     let first = text.split_once("Check these first").unwrap().1.trim_start().lines().next().unwrap();
     first.has("written from the issue alone fails");
+
+    world.agent.on("fix", REAL_FIX);
+    world.dispatch(&["answer", "1", "Make that test pass"]).ok();
+    world.once().is("ready");
+    world.agent.prompts("fix")[0].has(LOUD).has("FAILED tests/loud_test.sh");
+    world.show(1).has("that failed on an earlier commit");
 }
 
 #[test]
