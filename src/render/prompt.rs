@@ -282,10 +282,11 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
         Some(TestProof::Red { run, .. }) => Some(check(run)),
         _ => None,
     };
-    let test_is_known_failure = matches!(
-        &task.evidence.test,
-        Some(TestProof::Red { run, spans }) if run.check.place == Place::TestCommit && spans.is_empty()
-    );
+    let wrote_nothing = |run: &CheckRun| {
+        let is_unchanged = task.history.before_builder.iter().any(|start| start.tree == run.check.commit.tree);
+        run.check.place == Place::TestCommit && is_unchanged
+    };
+    let test_is_known_failure = matches!(&task.evidence.test, Some(TestProof::Red { run, .. }) if wrote_nothing(run));
     let protected = scope::PROTECTED.iter().copied().chain(config.workspace.protected.iter().map(String::as_str));
     let protected = protected.filter(|name| *name == scope::OWN_FOLDER || !task.claim.brief.may_edit_protected());
     let deploy = &task.landing().deploy;

@@ -106,7 +106,8 @@ fn prove(job: &mut Job) -> Result<TestProof> {
         return Ok(TestProof::Refused { why });
     }
 
-    let has_test = changes.iter().any(|change| change.added().next().is_some());
+    // Taking away a skip, or a line of a snapshot, makes a test too.
+    let has_test = !changes.is_empty();
     let failure = if has_test { red_run::find(job)? } else { red_run::of_known_failures(job)? };
     Ok(match failure {
         Some(Failure::Check(run)) if run.check.name == Check::SETUP => {

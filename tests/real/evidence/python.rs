@@ -91,6 +91,13 @@ fn a_failing_test_that_moves_and_still_fails_without_the_change_gets_no_warning(
 }
 
 #[test]
+fn taking_away_a_skip_writes_the_failing_test() {
+    let tests = format!("{}@pytest.mark.skip\n{}", FILES[1].1, TEST.2);
+    let project = Project::new(PYTHON.command, "", &[FILES[0], (TESTS, &tests)]);
+    project.task(&[&[(TESTS, "@pytest.mark.skip\n", "")], &[FIX]]).passes_on("named", ID);
+}
+
+#[test]
 fn an_old_test_that_the_fix_breaks_is_not_the_failing_test() {
     let pinned = "def test_sign(): assert total([-1]) == 1\n";
     let tests = format!("{}{pinned}", FILES[1].1);
