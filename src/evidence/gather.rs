@@ -36,6 +36,8 @@ pub struct Request<'a, 'p> {
 pub struct History {
     /// The run in which the new tests first failed, and its tree.
     pub failing_run: Option<(Sha, TestRun)>,
+    /// The runs of earlier heads that failed, each with those of its failed tests that the builder wrote.
+    pub failed_heads: Vec<(TestRun, Vec<String>)>,
     pub flaky: Vec<String>,
     /// That of an earlier head.
     pub evidence: Option<TestEvidence>,
@@ -115,6 +117,9 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     let missing = lost::find(&mut trials, head_run, &proof, &old, &as_written.unwrap_or_default())?;
     let first_failure = failing_run.map(|(_, run)| run);
     evidence.abandoned = silenced::abandoned(base_run, head_run, [&proof.run, &proof.again], first_failure);
+    for (earlier, own) in &history.failed_heads {
+        evidence.abandoned.extend(silenced::given_up(base_run, head_run, earlier, own));
+    }
     add_missing(&mut evidence, base_run, missing);
     evidence.abandoned.retain(|id| !project.config.evidence.is_known_failure(id));
     evidence.runs = whole_base.iter().flat_map(|whole| whole.logs.clone()).chain(trials.logs).collect();

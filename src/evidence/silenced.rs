@@ -86,3 +86,39 @@ pub fn abandoned(
     abandoned.retain(|id| !(before.skips(id) > 0 && red.has(id, TestOutcome::Failed)));
     abandoned.into_iter().collect()
 }
+
+/// The `own` tests of a change that failed in this run of an `earlier` head, and that the head skips or lacks.
+pub fn given_up(base: &TestRun, head: &TestRun, earlier: &TestRun, own: &[String]) -> Vec<String> {
+    let earlier = results(base, earlier);
+    let now = results(base, head);
+    let unmet = own.iter().filter(|id| now.passes(id) == 0 && !earlier.marked_skip.contains(*id));
+    let (mut skipped, missing): (Vec<String>, Vec<String>) =
+        unmet.cloned().partition(|id| now.has(id, TestOutcome::Skipped));
+    // It may have been renamed, or have a generated name.
+    let successors = now.passed().filter(|id| !earlier.tests.contains_key(*id) && !base.has_test(id)).count();
+    if missing.len() > successors {
+        skipped.extend(missing);
+    }
+    skipped
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::evidence::tests::run;
+
+    #[test]
+    fn a_test_that_failed_on_an_earlier_head_has_to_pass_or_have_a_successor() {
+        let rows = [
+            ("0 +easy +hard", ""),
+            ("0 +easy +renamed", ""),
+            ("0 +easy", "hard"),
+            ("0 +easy +old", "hard"),
+            ("0 +easy ~hard +other", "hard"),
+        ];
+        for (head, expected) in rows {
+            let found = given_up(&run("0 +old"), &run(head), &run("1 +easy -hard"), &["hard".into()]);
+            assert_eq!(found.join(" "), expected, "{head}");
+        }
+    }
+}

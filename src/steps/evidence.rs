@@ -1,4 +1,4 @@
-use super::{base, checks, commit, counter_example, hidden_test, scope, test_runs, undone};
+use super::{base, checks, commit, counter_example, hidden_test, scope, still_failing, test_runs, undone};
 use crate::checks::{Checkout, audit};
 use crate::context::Job;
 use crate::evidence::gather::{History, Request, gather};
@@ -35,6 +35,7 @@ fn history(job: &Job) -> History {
     };
     History {
         failing_run: tree.and_then(|tree| Some((tree.clone(), test_runs::failing(job, tree)?))),
+        failed_heads: still_failing::on_earlier_heads(job),
         flaky: evidence.flaky.iter().cloned().collect(),
         evidence: evidence.tests.as_ref().map(|(_, tests)| tests.clone()),
     }

@@ -1,10 +1,10 @@
-//! Names the builder's own failing tests before a question, so that the answer can let it drop one.
+//! The builder's own failing tests. They are named before a question, so that the answer can let it drop one.
 
 use std::collections::BTreeSet;
 
 use super::test_runs;
 use crate::context::Job;
-use crate::model::{Event, Place, Result, Sha, TestProof};
+use crate::model::{Check, Event, Place, Result, Sha, TestProof, TestRun};
 
 pub fn record(job: &mut Job) -> Result<()> {
     let task = job.task();
@@ -22,7 +22,38 @@ pub fn record(job: &mut Job) -> Result<()> {
     if let Some(on_head) = failed_at(job, &task.history.head.tree) {
         ids.retain(|id| on_head.contains(id));
     }
+    if let Some(run) = test_runs::known(job, &task.history.head.tree) {
+        ids.extend(own_failures(job, &run));
+    }
     if ids.is_empty() { Ok(()) } else { job.record(Event::TestsStillFail { ids: Vec::from_iter(ids) }) }
+}
+
+/// The runs in which the work has failed since its test was first seen to, each with the builder's own failures.
+pub fn on_earlier_heads(job: &Job) -> Vec<(TestRun, Vec<String>)> {
+    let since = job.task().evidence.checks.iter().rev().take_while(|run| run.check.place != Place::TestCommit);
+    let failed =
+        since.filter(|run| run.check.name == Check::TEST && run.check.place == Place::Worktree && !run.is_green());
+    let runs = failed.filter_map(|run| test_runs::known(job, &run.check.commit.tree));
+    let with_own_failures = |run: TestRun| {
+        let own = own_failures(job, &run);
+        (run, own)
+    };
+    runs.map(with_own_failures).collect()
+}
+
+/// The failed tests that no base has had, and that no reviewer wrote.
+fn own_failures(job: &Job, run: &TestRun) -> Vec<String> {
+    let task = job.task();
+    let mut failed = Vec::from_iter(run.reports.values().flat_map(|report| report.failed()).cloned());
+    if failed.is_empty() {
+        return failed;
+    }
+
+    let bases = task.history.bases.iter().chain([&task.claim.commit.sha]);
+    let bases = Vec::from_iter(bases.filter_map(|base| test_runs::known(job, &job.commit_at(base).ok()?.tree)));
+    let is_reviewers = |id: &String| task.evidence.counter_examples.iter().any(|example| example.tests.contains(id));
+    failed.retain(|id| !bases.is_empty() && !bases.iter().any(|base| base.has_test(id)) && !is_reviewers(id));
+    failed
 }
 
 /// None if the tests have not run on that tree.

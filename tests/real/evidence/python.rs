@@ -98,6 +98,14 @@ fn taking_away_a_skip_writes_the_failing_test() {
 }
 
 #[test]
+fn a_new_test_that_has_failed_on_the_new_code_may_not_be_dropped() {
+    let hard = "def test_none(): assert total(None) == 0\n";
+    let project = Project::new(PYTHON.command, "", &FILES);
+    let task = project.task(&[&[TEST], &[FIX, (TESTS, "", hard)], &[(TESTS, hard, "")]]);
+    task.stops_because("These tests must pass: tests/test_shop.py::test_none");
+}
+
+#[test]
 fn an_old_test_that_the_fix_breaks_is_not_the_failing_test() {
     let pinned = "def test_sign(): assert total([-1]) == 1\n";
     let tests = format!("{}{pinned}", FILES[1].1);
