@@ -2,7 +2,7 @@ use super::{base, checks, commit, counter_example, hidden_test, scope, still_fai
 use crate::checks::{Checkout, audit};
 use crate::context::Job;
 use crate::evidence::gather::{History, Request, gather};
-use crate::model::{Event, Grade, Result, Stage, Step, StepResult, TestEvidence, TestProof, Verdict};
+use crate::model::{Event, Exit, Grade, Result, Stage, Step, StepResult, TestEvidence, TestProof, Verdict, Waiver};
 use crate::render::evidence::headline;
 use crate::rules::gate::{self, Objection, evidence as rules};
 
@@ -14,6 +14,13 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
     }
     scope::record(job)?;
     record(job)?;
+    if has_nothing_left_to_fix(job)? {
+        let fact = format!(
+            "The checks now pass on `{}` without this change, and no test needs it. If that settles the issue, close it.",
+            job.task().claim.base
+        );
+        return Ok(Verdict::Block.because(gate::waiver::ask(job.task(), &fact)));
+    }
     let objections = rules::objections(job.task(), config);
     // For a script that has no review.
     if objections.is_empty() && rules::current(job.task(), config).is_some() {
@@ -24,6 +31,20 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
         Some(tests) if objections.is_empty() => Verdict::Pass.because(headline(tests)),
         Some(_) => Verdict::Fix.because(objections.join("; ")),
     })
+}
+
+/// Whether the work rests only on a failure of the base, which somebody else has repaired since.
+fn has_nothing_left_to_fix(job: &mut Job) -> Result<bool> {
+    let task = job.task();
+    let config = &job.project.config;
+    let is_waived = rules::current(task, config).is_some_and(|tests| tests.grade == Grade::Waived);
+    if !is_waived
+        || rules::waiver(task, config) != Some(Waiver::FixesBase)
+        || task.history.base == task.claim.commit.sha
+    {
+        return Ok(false);
+    }
+    Ok(base::test_run(job)?.exit == Exit::SUCCESS && base::side_effects(job)?.failed.is_empty())
 }
 
 fn history(job: &Job) -> History {

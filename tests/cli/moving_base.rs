@@ -98,6 +98,21 @@ fn recheck_runs_a_check_that_the_base_has_gained_only_on_the_merged_result() {
 }
 
 #[test]
+fn work_that_only_fixes_the_base_asks_once_somebody_else_has_done_that() {
+    let world = World::builder().file("tests/broken_test.sh", "false\n").build();
+    world.agent.on_call("implement", 1, "echo '{\"question\": \"Remove it?\"}'");
+    world.add_with("Repair the tests", &["--label", "fixes-base"]);
+    world.once().is("blocked");
+    commit(&world, "tests/broken_test.sh", "true\n");
+
+    world.dispatch(&["answer", "1", "No"]).ok();
+    world.once().is("blocked").because("The checks now pass on `main` without this change");
+
+    world.dispatch(&["answer", "1", "/dispatch skip-test"]).ok();
+    world.once().is("ready");
+}
+
+#[test]
 fn a_request_waits_for_a_base_that_fails_by_itself_and_uses_no_round() {
     for broken in ["tests/broken_test.sh", "unformatted"] {
         let world = World::builder().config("[checks]\nformat = '! test -e unformatted'").build();
