@@ -39,10 +39,14 @@ fn edited_names<'a>(edit: &Edit, known: &BTreeSet<&'a str>) -> BTreeSet<&'a str>
     let added = BTreeSet::from_iter(&edit.added);
     let mut names = BTreeSet::new();
     let mut nearest = None;
+    let mut is_inside = false;
     for (number, line) in (1..).zip(edit.text.lines()) {
         let indent = indent_of(line);
-        if let Some(name) = names_in(line, known).next() {
+        is_inside &= line.trim().is_empty() || nearest.is_some_and(|(_, level)| indent > level);
+        // Inside a test, a name is only used, as it is if tests are named after what they call.
+        if !is_inside && let Some(name) = names_in(line, known).next() {
             nearest = Some((name, indent));
+            is_inside = true;
         }
         // A line that is added at the test's own level comes after it.
         if let Some((name, level)) = nearest
@@ -66,6 +70,7 @@ mod tests {
             ("def old():\n    f(1, 2)", false, "a.py::old"),
             ("def old():\n    f(1)\n    g(2)", true, "a.py::old"),
             ("def old():\n    f(1)\nfrom shop import g", true, ""),
+            ("def old():\n    a.old()\n\n    a.old()", true, "a.py::old"),
             ("def older():\n    f(1)", false, ""),
             ("def old(): pass\ntest('has spaces', () => {\n  f()", false, "a.py::cart > has spaces"),
         ];
