@@ -49,7 +49,7 @@ fn own_failures(job: &Job, run: &TestRun) -> Vec<String> {
         return failed;
     }
 
-    let bases = task.history.bases.iter().chain([&task.claim.commit.sha]);
+    let bases = task.history.bases.iter();
     let bases = Vec::from_iter(bases.filter_map(|base| test_runs::known(job, &job.commit_at(base).ok()?.tree)));
     let is_reviewers = |id: &String| task.evidence.counter_examples.iter().any(|example| example.tests.contains(id));
     failed.retain(|id| !bases.is_empty() && !bases.iter().any(|base| base.has_test(id)) && !is_reviewers(id));
