@@ -152,14 +152,14 @@ impl Split {
         file.flat_map(|code| &code.new_tests).map(part).filter(|part| part.first <= part.last).collect()
     }
 
-    /// The hunks of code that take away one of these lines of a test.
+    /// The hunks of Python code that take away one of these lines of a doctest.
     pub fn edits_of(&self, lines: &HashSet<&str>) -> Vec<ChangedTest> {
         let edit = |path: &str, hunk: &Hunk| {
             let (number, _) =
                 (hunk.old_line..).zip(hunk.removed.iter()).find(|(_, line)| lines.contains(line.trim()))?;
             changed_test(path, hunk, std::slice::from_ref(&(number..number + 1)))
         };
-        let changes = self.code.iter().map(|code| &code.file.change);
+        let changes = self.code.iter().map(|code| &code.file.change).filter(|change| change.path.ends_with(".py"));
         changes.flat_map(|change| change.hunks.iter().filter_map(|hunk| edit(&change.path, hunk))).collect()
     }
 
