@@ -37,7 +37,8 @@ pub fn check(config: &Config, request: &Request, flaky: &mut Vec<String>) -> Res
         let broken = checks.fixed_known_failures(&checkout, fixed, log)?;
         return Ok(Some(broken.map_or(MergedResult::Passed, MergedResult::Failed)));
     };
-    let of_merge = checks.tests.take().filter(|_| failed.check.name == Check::TEST);
+    // The base gets only the check that failed, so it has results of its own only if that is `test`.
+    let of_merge = checks.tests.take();
     drop(checkout);
 
     let same = (&*failed.check.name, &*failed.check.command);
@@ -94,7 +95,10 @@ impl Checks<'_> {
     /// The suite leaves these out although the head has `fixed` them. Returns a run in which one has failed twice.
     fn fixed_known_failures(&self, checkout: &Checkout, fixed: &[String], log: &str) -> Result<Option<CheckRun>> {
         let ids = Vec::from_iter(fixed.iter().filter(|id| self.config.evidence.is_known_failure(id)).cloned());
-        let Some(suite) = self.tests.as_ref().filter(|_| !ids.is_empty()) else { return Ok(None) };
+        if ids.is_empty() {
+            return Ok(None);
+        }
+        let Some(suite) = &self.tests else { return Ok(None) };
         let only = Selection::Tests(ids);
         let log = format!("{log}-fixed.log");
         let run =

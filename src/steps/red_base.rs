@@ -26,7 +26,7 @@ pub fn wait_if_at_fault(job: &mut Job) -> Result<()> {
 
     let task = job.task();
     let base = job.commit_at(&task.history.base)?;
-    let tests = test_runs::known(job, &base.tree).filter(|_| first.check.name == Check::TEST);
+    let tests = if first.check.name == Check::TEST { test_runs::known(job, &base.tree) } else { None };
     let advice = |run| known_failures::advice(&job.project.config, &run, &Vec::from_iter(runners::to_leave_out(&run)));
     bail!(Verdict::Wait.because(format!(
         "{}, and fails on `{}` itself at {}; the task continues once that is fixed{}",

@@ -67,10 +67,15 @@ fn passes_beside_setup(job: &mut Job, failed: &CheckRun) -> Result<bool> {
 
 /// Names them, and says how to go on without them.
 fn failing_tests(job: &mut Job, failed: &CheckRun) -> Result<Option<String>> {
-    let config = &job.project.config;
-    let run = test_runs::known(job, &failed.check.commit.tree).filter(|run| !runners::to_leave_out(run).is_empty());
-    let Some(run) = run.filter(|_| failed.check.name == Check::TEST) else { return Ok(None) };
+    if failed.check.name != Check::TEST {
+        return Ok(None);
+    }
+    let Some(run) = test_runs::known(job, &failed.check.commit.tree) else { return Ok(None) };
+    if runners::to_leave_out(&run).is_empty() {
+        return Ok(None);
+    }
 
+    let config = &job.project.config;
     let checkout = Checkout::clean(job, failed.check.commit.clone())?;
     base::set_up(job, &checkout)?;
     let entries = to_list(&checkout, config, &run, &(job.log_name("base-without-failures") + ".log"));
