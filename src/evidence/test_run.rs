@@ -16,6 +16,7 @@ use crate::render::{excerpt, text};
 
 const RECORDS: &str = "results.jsonl";
 const EXCERPT_BYTES: usize = 2000;
+const SLOWEST: u32 = 4;
 const CARGO_FAILURE: Exit = Exit::Code(101);
 
 #[derive(Clone, Copy)]
@@ -33,6 +34,11 @@ impl<'a> TestSpec<'a> {
     pub fn new(reporters: Reporters, log: &'a str) -> Self {
         Self { reporters, log, only: &Selection::All, limit: None, extra_file: None }
     }
+}
+
+/// How long to wait for a run that may hang, going by the `usual` one of the whole suite.
+pub fn patience(usual: &TestRun, least: Duration) -> Duration {
+    least.max(Duration::from_millis(usual.millis) * SLOWEST)
 }
 
 /// Runs `workspace.setup`. If it fails, returns that as a failed run with no report.

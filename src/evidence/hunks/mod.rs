@@ -12,14 +12,13 @@ use std::time::{Duration, Instant};
 pub use find::find;
 
 use super::code_hunk::CodeHunk;
-use super::judge;
 use super::proof::Proof;
 use super::trials::{Trial, Trials};
+use super::{judge, test_run};
 use crate::model::{Commit, Exit, Grade, HunkResult, Result, RevertedHunk, Selection, TestRun};
 
 /// A reverted hunk can cause an endless loop, which must not use up the time for all the others.
 const LEAST_TIME: Duration = Duration::from_secs(20);
-const SLOWEST: u32 = 4;
 
 pub struct Tried {
     pub hunks: Vec<RevertedHunk>,
@@ -39,7 +38,7 @@ pub fn try_all(
     let mut attempts = attempts(all, earlier);
     let mut open: Vec<&mut Attempt> = attempts.iter_mut().filter(|it| it.result == HunkResult::NotTried).collect();
     open.sort_by_key(|attempt| attempt.hunk.kind.is_import());
-    let patience = LEAST_TIME.max(Duration::from_millis(head_run.millis) * SLOWEST);
+    let patience = test_run::patience(head_run, LEAST_TIME);
     let first = first_selection(trials, proof);
     let control = proof.control.as_ref().unwrap_or(head_run);
     let deadline = Instant::now() + time;

@@ -9,18 +9,17 @@ use std::time::Duration;
 pub use find::{MOST, find, to_list};
 pub use of_change::{added_by, before_fix, fixed_by, may_be_its_test};
 
-use super::test_run::{TestSpec, run_tests};
+use super::test_run::{self, TestSpec, run_tests};
 use crate::checks::{CheckOutput, Checkout};
 use crate::config::Config;
 use crate::host::files;
 use crate::model::{Exit, Result, Selection, TestReport, TestRun};
 
 const LEAST_TIME: Duration = Duration::from_secs(60);
-const SLOWEST: u32 = 4;
 
 /// How long to wait for them, since a test may be listed because it hangs. `usual` is a run of the whole suite.
 pub fn patience(usual: &TestRun) -> Duration {
-    LEAST_TIME.max(Duration::from_millis(usual.millis) * SLOWEST)
+    test_run::patience(usual, LEAST_TIME)
 }
 
 /// Like `run_tests`. If that is for the known failures, one of them that hangs or crashes does not hide the others.
