@@ -12,9 +12,7 @@ use super::proof::{self, Proof, Question};
 use super::trials::{Open, Trials};
 use super::{doctests, excused, failing_base, hunks, judge, known_failures, silenced, suite};
 use crate::context::Project;
-use crate::model::{
-    AsWritten, Commit, Exit, FlakyTest, Grade, HunkResult, Result, Selection, Sha, TestEvidence, TestRun, Waiver,
-};
+use crate::model::{AsWritten, Commit, Exit, FlakyTest, Grade, HunkResult, Result, Sha, TestEvidence, TestRun, Waiver};
 
 pub struct Request<'a, 'p> {
     /// The merge base.
@@ -109,7 +107,7 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     let as_written = as_written::observe(&mut trials, &old, &new)?;
     evidence.as_written = as_written.as_ref().map(|found| found.result.clone());
     doctests::note_edits(&mut evidence, &change.split, base_run, head_run);
-    evidence.skipped.extend(known_failures::added_by(&mut trials, proof.only == Selection::KnownFailures)?);
+    evidence.skipped.extend(known_failures::added_by(&mut trials, &proof)?);
     let tried = try_hunks(&mut trials, &mut evidence, head_run, &proof, history.evidence)?;
     evidence.hunks = tried.hunks;
     evidence.flaky = flaky(base_run, &edited, history.flaky.iter().chain(&proof.flaky).chain(&tried.flaky));

@@ -3,6 +3,7 @@
 use crate::evidence::change::Change;
 use crate::evidence::edited::edited;
 use crate::evidence::judge;
+use crate::evidence::proof::Proof;
 use crate::evidence::trials::{Trial, Trials};
 use crate::model::{Commit, Result, Selection, Sha, TestRun};
 
@@ -38,18 +39,23 @@ pub fn may_be_its_test(trials: &Trials, on_head: &TestRun) -> Result<bool> {
 }
 
 /// The change's new tests that fail, and that an entry with `*` keeps out of every run.
-/// A listed test may be slow or harmful, so they run only if that entry names a changed file, or they `have_run` anyway.
-pub fn added_by(trials: &mut Trials, have_run: bool) -> Result<Vec<String>> {
+/// A listed test may be slow or harmful, so they run only if that entry names a changed file, or the `proof` has run them.
+pub fn added_by(trials: &mut Trials, proof: &Proof) -> Result<Vec<String>> {
+    let earlier = if proof.only == Selection::KnownFailures { proof.control.as_ref() } else { None };
     let change = trials.change;
     let settings = &change.project.config.evidence;
     let paths = change.test_paths();
     let may_cover = |entry: &String| {
-        entry.contains('*') && paths.iter().any(|path| have_run || entry.trim().starts_with(&format!("{path}::")))
+        entry.contains('*')
+            && paths.iter().any(|path| earlier.is_some() || entry.trim().starts_with(&format!("{path}::")))
     };
     if !settings.known_failures.iter().any(may_cover) {
         return Ok(Vec::new());
     }
-    let run = trials.run(Trial::new("with the change", change.head, &Selection::KnownFailures))?;
+    let run = match earlier {
+        Some(run) => run.clone(),
+        None => trials.run(Trial::new("with the change", change.head, &Selection::KnownFailures))?,
+    };
     let mut failed = judge::failed_tests(trials.base_run, &run);
     failed.retain(|id| settings.is_known_failure(id));
     change.added_tests(&run, failed)

@@ -82,8 +82,10 @@ fn one_that_crashes_does_not_hide_the_one_that_is_fixed() {
 #[test]
 fn a_new_test_that_fails_behind_a_star_is_named() {
     let new = (TAX.0, "", "def test_vat(): assert shop.TAX == 3\n");
-    let found = listing(&["tests/test_tax.py::*"], &[]).names(&[TEST, FIX, new], ID);
-    assert_eq!(found["skipped"], json!(["tests/test_tax.py::test_vat"]));
+    for (edits, fixed) in [(&[TEST, FIX, new][..], ID), (&[FIX_TAX, new], BROKEN)] {
+        let found = listing(&["tests/test_tax.py::*"], &[]).names(edits, fixed);
+        assert_eq!(found["skipped"], json!(["tests/test_tax.py::test_vat"]));
+    }
 }
 
 #[test]
