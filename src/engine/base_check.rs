@@ -66,7 +66,7 @@ fn check(job: &mut Job, base: &Sha) -> Result<Option<MergedResult>> {
     let fixed = task.evidence.tests.as_ref().map_or(&[][..], |(_, tests)| &tests.fixed);
     let request = Request { head, head_run: head_run.as_ref(), fixed, base: &base, branch, log: &log, open: &open };
     let mut flaky = Vec::new();
-    let result = merged::check(&project.config, &request, &mut flaky);
+    let result = merged::check(project, &request, &mut flaky);
     let result = audit::record_alarm(job, result)?;
     steps::test_runs::record_flaky(job, flaky)?;
     Ok(result)

@@ -110,7 +110,8 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     evidence.skipped.extend(known_failures::added_by(&mut trials, &proof)?);
     let tried = try_hunks(&mut trials, &mut evidence, head_run, &proof, history.evidence)?;
     evidence.hunks = tried.hunks;
-    evidence.flaky = flaky(base_run, &edited, history.flaky.iter().chain(&proof.flaky).chain(&tried.flaky));
+    let flaky_ids = history.flaky.iter().chain(&proof.flaky).chain(&tried.flaky);
+    evidence.flaky = flaky([base_run, head_run], &edited, flaky_ids);
 
     let missing = lost::find(&mut trials, head_run, &proof, &old, &as_written.unwrap_or_default())?;
     let first_failure = failing_run.map(|(_, run)| run);
@@ -151,8 +152,13 @@ fn add_missing(evidence: &mut TestEvidence, base_run: &TestRun, missing: Missing
     evidence.abandoned.dedup();
 }
 
-fn flaky<'a>(base_run: &TestRun, edited: &BTreeSet<String>, ids: impl Iterator<Item = &'a String>) -> Vec<FlakyTest> {
-    let is_new = |id: &String| !base_run.has_test(id);
+fn flaky<'a>(
+    [base_run, head_run]: [&TestRun; 2],
+    edited: &BTreeSet<String>,
+    ids: impl Iterator<Item = &'a String>,
+) -> Vec<FlakyTest> {
+    // Neither run has the tests of another check.
+    let is_new = |id: &String| head_run.has_test(id) && !base_run.has_test(id);
     let describe = |id: &String| FlakyTest { id: id.clone(), is_new_or_edited: is_new(id) || edited.contains(id) };
     BTreeSet::from_iter(ids).into_iter().map(describe).collect()
 }

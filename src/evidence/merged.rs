@@ -1,9 +1,9 @@
 //! Runs the checks on what merging a pull request would give. Nothing is committed.
 
 use super::test_run::{TestSpec, run_tests};
-use super::{judge, suite};
+use super::{judge, other_checks, suite};
 use crate::checks::{CheckOutput, CheckSpec, Checkout};
-use crate::config::Config;
+use crate::context::Project;
 use crate::model::{Check, CheckRun, Commit, MergedResult, Place, Result, Selection, TestRun};
 
 pub struct Request<'a, 'project> {
@@ -21,7 +21,8 @@ pub struct Request<'a, 'project> {
 }
 
 /// None if the two conflict. Tests that fail and then pass are added to `flaky`.
-pub fn check(config: &Config, request: &Request, flaky: &mut Vec<String>) -> Result<Option<MergedResult>> {
+pub fn check(project: &Project, request: &Request, flaky: &mut Vec<String>) -> Result<Option<MergedResult>> {
+    let config = &project.config;
     let Request { head, head_run, fixed, base, branch, log, open } = *request;
     let mut checkout = open(head.clone())?;
     let merged = checkout.worktree.merge(&head.sha, &base.sha)?;
@@ -31,7 +32,7 @@ pub fn check(config: &Config, request: &Request, flaky: &mut Vec<String>) -> Res
     checkout.commit.tree = merged.tree;
     checkout.worktree.present(&head.sha)?;
 
-    let mut checks = Checks { config, head_run, flaky, tests: None };
+    let mut checks = Checks { project, head_run, flaky, tests: None };
     let setup = config.workspace.setup.as_deref().map(|command| (Check::SETUP, command));
     let Some(failed) = checks.first_failure(&checkout, setup.into_iter().chain(config.checks()), log)? else {
         let broken = checks.fixed_known_failures(&checkout, fixed, log)?;
@@ -53,7 +54,7 @@ pub fn check(config: &Config, request: &Request, flaky: &mut Vec<String>) -> Res
 }
 
 struct Checks<'a> {
-    config: &'a Config,
+    project: &'a Project,
     head_run: Option<&'a TestRun>,
     flaky: &'a mut Vec<String>,
     /// The results of the last `test` check.
@@ -81,10 +82,14 @@ impl Checks<'_> {
         spec.log = Some(format!("{log}-{}", spec.log_name()));
         let mut fault = None;
         let output = if name == Check::TEST {
-            let run = suite::run(checkout, self.config, self.head_run, &spec.log_name())?;
+            let run = suite::run(checkout, &self.project.config, self.head_run, &spec.log_name())?;
             fault = self.head_run.and_then(|head| judge::hidden_fault(head, &run.tests));
             self.flaky.extend(run.flaky);
             self.tests = Some(run.tests);
+            run.output
+        } else if other_checks::is_one(self.project, &spec) {
+            let run = other_checks::run(self.project, checkout, &spec)?;
+            self.flaky.extend(run.flaky);
             run.output
         } else {
             checkout.run(&spec)?
@@ -94,21 +99,21 @@ impl Checks<'_> {
 
     /// The suite leaves these out although the head has `fixed` them. Returns a run in which one has failed twice.
     fn fixed_known_failures(&self, checkout: &Checkout, fixed: &[String], log: &str) -> Result<Option<CheckRun>> {
-        let ids = Vec::from_iter(fixed.iter().filter(|id| self.config.evidence.is_known_failure(id)).cloned());
+        let config = &self.project.config;
+        let ids = Vec::from_iter(fixed.iter().filter(|id| config.evidence.is_known_failure(id)).cloned());
         if ids.is_empty() {
             return Ok(None);
         }
         let Some(suite) = &self.tests else { return Ok(None) };
         let only = Selection::Tests(ids);
         let log = format!("{log}-fixed.log");
-        let run =
-            || run_tests(checkout, self.config, &TestSpec { only: &only, ..TestSpec::new(suite.reporters, &log) });
+        let run = || run_tests(checkout, config, &TestSpec { only: &only, ..TestSpec::new(suite.reporters, &log) });
 
         if !judge::names_a_failure(suite, &run()?.0) {
             return Ok(None);
         }
         let (again, output) = run()?;
-        let failed = record(checkout, Check::TEST, &self.config.checks[Check::TEST], &output);
+        let failed = record(checkout, Check::TEST, &config.checks[Check::TEST], &output);
         Ok((judge::names_a_failure(suite, &again) && !failed.is_green()).then_some(failed))
     }
 }

@@ -16,6 +16,7 @@ pub mod judge;
 pub mod known_failures;
 mod lost;
 pub mod merged;
+pub mod other_checks;
 mod packages;
 pub mod proof;
 pub mod reports;

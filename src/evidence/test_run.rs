@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use strum::IntoEnumIterator;
 
+use super::reports;
 use super::runners::{self, Finished, Request, junit};
-use super::{judge, reports};
 use crate::checks::{CheckOutput, CheckSpec, Checkout};
 use crate::config::Config;
 use crate::host::environment::Environment;
@@ -21,6 +21,8 @@ const CARGO_FAILURE: Exit = Exit::Code(101);
 
 #[derive(Clone, Copy)]
 pub struct TestSpec<'a> {
+    /// The name of a configured check.
+    pub check: &'a str,
     pub reporters: Reporters,
     /// The log's file name.
     pub log: &'a str,
@@ -32,7 +34,7 @@ pub struct TestSpec<'a> {
 
 impl<'a> TestSpec<'a> {
     pub fn new(reporters: Reporters, log: &'a str) -> Self {
-        Self { reporters, log, only: &Selection::All, limit: None, extra_file: None }
+        Self { check: Check::TEST, reporters, log, only: &Selection::All, limit: None, extra_file: None }
     }
 }
 
@@ -65,28 +67,11 @@ pub fn first_reporters(config: &Config) -> Reporters {
     if config.evidence.report.is_some() { Reporters::Off } else { Reporters::All }
 }
 
-/// Runs the tests on the untouched base, and chooses the reporters for all later runs.
-pub fn run_tests_on_base(checkout: &Checkout, config: &Config, log: &str) -> Result<(TestRun, CheckOutput)> {
-    let first = run_tests(checkout, config, &TestSpec::new(first_reporters(config), log))?;
-    let mut next = judge::other_reporters(&first.0, &first.1.output);
-    // These runs include the known failures, so they must not replace the log of the first.
-    let log = &format!("{}-plain.log", log.trim_end_matches(".log"));
-    while let Some(reporters) = next {
-        let (run, output) = run_tests(checkout, config, &TestSpec::new(reporters, log))?;
-        if output.passed() || reporters == Reporters::BesideOwn && !run.reports.is_empty() {
-            return Ok((run, output));
-        }
-        next = judge::other_reporters(&run, &output.output);
-    }
-    // It fails without them too, so they are not the cause.
-    Ok(first)
-}
-
 pub fn run_tests(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Result<(TestRun, CheckOutput)> {
     // Selecting its tests and reading their results need the file too.
     let _laid_over = spec.extra_file.map(|file| checkout.worktree.lay_over(file)).transpose()?;
     let request = Request {
-        command: config.checks.get(Check::TEST).context("`checks.test` is missing")?,
+        command: config.checks.get(spec.check).with_context(|| format!("`checks.{}` is missing", spec.check))?,
         only: spec.only,
         known_failures: &config.evidence.known_failures,
         reporters: spec.reporters,
@@ -94,7 +79,8 @@ pub fn run_tests(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Resul
         folder: &checkout.worktree.tools(),
         own: &Environment::untrusted().configured(&config.workspace.env),
     };
-    let junit_files = || junit::find(request.root, config.evidence.report.as_deref());
+    let report = if spec.check == Check::TEST { config.evidence.report.as_deref() } else { None };
+    let junit_files = || junit::find(request.root, report);
     // A report from an earlier run must not pass for this one's.
     junit_files()?.iter().try_for_each(|(path, _)| files::remove(path))?;
 
@@ -103,15 +89,12 @@ pub fn run_tests(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Resul
         writable: vec![request.folder.into()],
         log: Some(spec.log.into()),
         limit: spec.limit,
-        ..CheckSpec::new(Check::TEST, request.command)
+        ..CheckSpec::new(spec.check, request.command)
     })?;
 
     let finished = Finished { request: &request, output: &text::plain(&output.output), junit: &junit_files()? };
-    let reports = if config.evidence.report.is_some() {
-        runners::read(&finished, [TestRunner::Junit].into_iter())
-    } else {
-        read(&finished)
-    };
+    let reports =
+        if report.is_some() { runners::read(&finished, [TestRunner::Junit].into_iter()) } else { read(&finished) };
     // So that no red test binary keeps the others from running, cargo is not told of it in a selected run.
     let has_failed = |report: &TestReport| report.failed().next().is_some();
     if *spec.only != Selection::All && output.passed() && reports.get(&TestRunner::Cargo).is_some_and(has_failed) {

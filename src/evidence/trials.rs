@@ -6,9 +6,9 @@ use std::time::{Duration, SystemTime};
 
 use super::change::Change;
 use super::test_run::{TestSpec, run_tests, set_up};
-use super::{known_failures, runners};
+use super::{known_failures, other_checks, runners};
 use crate::checks::{CheckOutput, CheckSpec, Checkout};
-use crate::model::{Commit, Result, RunLog, Selection, Sha, TestFile, TestRun};
+use crate::model::{Check, Commit, Result, RunLog, Selection, Sha, TestFile, TestRun};
 
 /// Makes a throwaway checkout of a commit. Only one exists at a time.
 pub type Open<'a, 'p> = &'a dyn Fn(Commit) -> Result<Checkout<'p>>;
@@ -124,9 +124,9 @@ impl<'a, 'p> Trials<'a, 'p> {
         trial: Trial,
         counts: &dyn Fn(&str) -> bool,
     ) -> Result<Option<(String, CheckOutput)>> {
-        let config = &self.change.project.config;
+        let project = self.change.project;
         let mut is_prepared = false;
-        for (name, command) in config.checks().into_iter().filter(|(name, _)| *name != crate::model::Check::TEST) {
+        for (name, command) in project.config.checks().into_iter().filter(|(name, _)| *name != Check::TEST) {
             let log = self.announce(format!("`{name}` {}", trial.what));
             let spec = TestSpec { limit: trial.limit, ..TestSpec::new(self.base_run.reporters, &log) };
             // One check may use what another has built.
@@ -136,8 +136,8 @@ impl<'a, 'p> Trials<'a, 'p> {
             is_prepared = true;
 
             let Some(Current { checkout, .. }) = &self.current else { break };
-            let output =
-                checkout.run(&CheckSpec { log: Some(log), limit: trial.limit, ..CheckSpec::new(name, command) })?;
+            let check = CheckSpec { log: Some(log), limit: trial.limit, ..CheckSpec::new(name, command) };
+            let output = other_checks::run(project, checkout, &check)?.output;
             if !output.passed() && counts(name) {
                 return Ok(Some((name.into(), output)));
             }

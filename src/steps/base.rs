@@ -7,7 +7,7 @@ use crate::checks::base_copy::{self, Installed, Setup};
 use crate::checks::{CheckOutput, CheckSpec, Checkout, audit};
 use crate::context::Job;
 use crate::evidence::test_run::{TestSpec, run_tests};
-use crate::evidence::{runners, suite};
+use crate::evidence::{other_checks, runners, suite};
 use crate::host::files;
 use crate::model::{Check, Commit, Digest, Exit, Result, Selection, Sha, TestRun};
 
@@ -169,6 +169,11 @@ fn run_test_check(job: &mut Job, base: &Checkout, leaves_nothing: bool) -> Resul
 /// Runs one command. Its result is not recorded.
 pub fn run(job: &mut Job, base: &Checkout, name: &str, command: &str) -> Result<CheckOutput> {
     let log = Some(job.log_name(&format!("base-{name}")) + ".log");
-    let result = base.run(&CheckSpec { log, ..CheckSpec::new(name, command) });
+    let spec = CheckSpec { log, ..CheckSpec::new(name, command) };
+    let result = if other_checks::is_one(job.project, &spec) {
+        other_checks::run_on_base(job.project, base, &spec).map(|run| run.output)
+    } else {
+        base.run(&spec)
+    };
     audit::record_alarm(job, result)
 }

@@ -3,8 +3,9 @@
 use super::{base, test_runs};
 use crate::checks::{CheckOutput, CheckSpec, Checkout, audit, base_copy};
 use crate::context::Job;
+use crate::evidence::suite::{self, SuiteRun};
 use crate::evidence::test_run::TestSpec;
-use crate::evidence::{judge, known_failures, suite};
+use crate::evidence::{judge, known_failures, other_checks};
 use crate::git::worktree::Worktree;
 use crate::host::{files, secrets};
 use crate::model::{Check, CheckRun, Event, Exit, Halt, Place, Result, Selection, Task, TestRun, Verdict, bail, label};
@@ -100,6 +101,11 @@ impl From<CheckOutput> for Executed {
 }
 
 fn execute(job: &Job, at: &Checkout, spec: &CheckSpec, place: Place, tests: Tests) -> Result<Executed> {
+    if place != Place::Deployed && other_checks::is_one(job.project, spec) {
+        let run_it = if place == Place::Base { other_checks::run_on_base } else { other_checks::run };
+        let SuiteRun { output, flaky, .. } = run_it(job.project, at, spec)?;
+        return Ok(Executed { flaky, ..output.into() });
+    }
     if spec.name != Check::TEST {
         return Ok(at.run(spec)?.into());
     }

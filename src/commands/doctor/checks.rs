@@ -6,9 +6,10 @@ use crate::commands::init::files_of;
 use crate::config::Sandbox;
 use crate::context::Project;
 use crate::evidence::known_failures::to_list;
+use crate::evidence::other_checks;
 use crate::evidence::suite::{self, SuiteRun};
 use crate::host::secrets;
-use crate::model::{Check, Result, Sha, label};
+use crate::model::{Check, Result, Sha, TestRun, label};
 use crate::render::known_failures::line_to_add;
 use crate::render::text;
 
@@ -21,53 +22,68 @@ pub fn examine(project: &Project, base: Result<&Sha, &str>, reporter: &mut Repor
         Err(failed) => Err(failed),
     };
 
-    let setup = config.workspace.setup.iter().map(|command| (Check::SETUP, command.as_str()));
-    for (name, command) in setup.chain(config.checks()) {
+    if let Some(command) = &config.workspace.setup {
         let diagnosis = match &checkout {
-            Ok(checkout) if name == Check::TEST => {
-                tests(project, checkout, command, reporter)?;
-                continue;
-            }
             Ok(checkout) => {
-                checkout.run(&CheckSpec::new(name, command)).map(|run| diagnose(project, checkout, command, &run))
+                let run = checkout.run(&CheckSpec::new(Check::SETUP, command));
+                run.map(|run| diagnose(project, checkout, command, &run))
             }
             Err(failed) => Ok(skip(failed)),
         };
-        let label = if name == Check::SETUP { name.into() } else { format!("checks.{name}") };
-        if !reporter.note(&label, diagnosis)? && name == Check::SETUP && checkout.is_ok() {
+        if !reporter.note(Check::SETUP, diagnosis)? && checkout.is_ok() {
             checkout = Err(Check::SETUP);
         }
+    }
+
+    let mut runs = Vec::new();
+    for (name, command) in config.checks() {
+        let diagnosis = match &checkout {
+            Ok(checkout) => check(project, checkout, &CheckSpec::new(name, command), &mut runs),
+            Err(failed) => Ok(skip(failed)),
+        };
+        reporter.note(&format!("checks.{name}"), diagnosis)?;
+    }
+    if let Ok(checkout) = &checkout
+        && !runs.is_empty()
+        && !config.evidence.known_failures.is_empty()
+    {
+        reporter.note("known_failures", known_failures::examine(checkout, config, &runs))?;
     }
 
     let imports = checkout.map_or_else(|failed| Ok(skip(failed)), |checkout| imports(project, &checkout));
     reporter.note("imports", imports).map(drop)
 }
 
-fn tests(project: &Project, checkout: &Checkout, command: &str, reporter: &mut Reporter) -> Result<()> {
+/// If it runs tests, its name and their results are added to `runs`.
+fn check<'a>(
+    project: &Project,
+    checkout: &Checkout,
+    spec: &CheckSpec<'a>,
+    runs: &mut Vec<(&'a str, TestRun)>,
+) -> Result<Diagnosis> {
     let config = &project.config;
-    let SuiteRun { tests: run, output, flaky } = match suite::run(checkout, config, None, "test.log") {
-        Ok(run) => run,
-        Err(error) => return reporter.note("checks.test", Err(error)).map(drop),
+    let SuiteRun { tests: run, output, flaky } = if spec.name == Check::TEST {
+        suite::run(checkout, config, None, &spec.log_name())?
+    } else {
+        other_checks::run_on_base(project, checkout, spec)?
     };
 
-    let mut diagnosis = diagnose(project, checkout, command, &output);
+    let mut diagnosis = diagnose(project, checkout, spec.command, &output);
     if !flaky.is_empty() {
         diagnosis.message += &format!("; failed only once: {}", trial::list(&flaky));
     }
-    let failed =
-        if output.passed() { Vec::new() } else { to_list(checkout, config, &run, "test-without-failures.log")? };
+    let log = format!("without-failures-{}", spec.log_name());
+    let failed = if output.passed() { Vec::new() } else { to_list(checkout, config, spec.name, &run, &log)? };
     if !failed.is_empty() {
         diagnosis.message += &format!("; {} failed: {}", text::count(failed.len(), "test"), trial::list(&failed));
         if let Some((remedy, line)) = diagnosis.remedy.as_mut().zip(line_to_add(config, &run, &failed)) {
             *remedy += &format!(". To leave those tests out instead, put this under [evidence]: {line}");
         }
     }
-    reporter.note("checks.test", Ok(diagnosis))?;
-
-    if !config.evidence.known_failures.is_empty() {
-        reporter.note("known_failures", known_failures::examine(checkout, config, &run))?;
+    if spec.name == Check::TEST || !run.reports.is_empty() {
+        runs.push((spec.name, run));
     }
-    Ok(())
+    Ok(diagnosis)
 }
 
 /// Only a warning, since a runner that puts the current folder first never follows the other route.

@@ -9,30 +9,36 @@ use crate::evidence::test_run::TestSpec;
 use crate::model::{Exit, Result, Selection, TestOutcome, TestRun, is_known_failure};
 use crate::render::text;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+/// Where the checks differ, the later one holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Standing {
-    /// One of its tests fails, or all are skipped.
-    Needed,
-    Passes,
     MatchesNothing,
     /// The command stops before it would run such a test, or names none.
     Unknown,
+    Passes,
+    /// One of its tests fails, or all are skipped.
+    Needed,
     /// Its tests ran in spite of it.
     Ignored,
 }
 
-/// `usual` is the run that a task would make.
-pub fn examine(checkout: &Checkout, config: &Config, usual: &TestRun) -> Result<Diagnosis> {
-    let run = |only: &Selection, entries: Vec<String>| {
-        let limit = Some(known_failures::patience(usual));
-        let spec = TestSpec { only, limit, ..TestSpec::new(usual.reporters, "known-failures.log") };
-        Ok(known_failures::run(checkout, &known_failures::listing(config, &entries), usual, &spec)?.0)
-    };
+/// `runs` are those that a task would make, each after the name of its check.
+pub fn examine(checkout: &Checkout, config: &Config, runs: &[(&str, TestRun)]) -> Result<Diagnosis> {
     let entries = &config.evidence.known_failures;
-    let standings = standings(entries, usual, run)?;
+    let mut standings = vec![Standing::MatchesNothing; entries.len()];
+    for (check, usual) in runs {
+        let run = |only: &Selection, entries: Vec<String>| {
+            let limit = Some(known_failures::patience(usual));
+            let spec = TestSpec { check, only, limit, ..TestSpec::new(usual.reporters, "known-failures.log") };
+            Ok(known_failures::run(checkout, &known_failures::listing(config, &entries), usual, &spec)?.0)
+        };
+        for (standing, here) in standings.iter_mut().zip(standings_in(entries, usual, run)?) {
+            *standing = here.max(*standing);
+        }
+    }
 
     let problems = [
-        (Standing::Ignored, "this runner cannot leave out", "skip those tests in `checks.test` itself"),
+        (Standing::Ignored, "this runner cannot leave out", "skip those tests in the check's own command"),
         (Standing::Passes, "passing again:", "remove what passes from `evidence.known_failures`"),
         (Standing::MatchesNothing, "no test matches", "correct or remove what matches no test"),
         (Standing::Unknown, "no run reported a test that matches", "check those ids by hand"),
@@ -51,7 +57,7 @@ pub fn examine(checkout: &Checkout, config: &Config, usual: &TestRun) -> Result<
 }
 
 /// `run` runs a selection, with these as the known failures.
-fn standings(
+fn standings_in(
     entries: &[String],
     usual: &TestRun,
     mut run: impl FnMut(&Selection, Vec<String>) -> Result<TestRun>,
@@ -125,7 +131,7 @@ mod tests {
                 assert_eq!(known.join(" "), expected, "{runs:?}");
                 Ok(scripted_run(run))
             };
-            let found = standings(&["a".into(), "b*".into()], &scripted_run(usual), next).unwrap();
+            let found = standings_in(&["a".into(), "b*".into()], &scripted_run(usual), next).unwrap();
             assert_eq!((&found[..], script.next()), (&expected[..], None), "{runs:?}");
         }
     }

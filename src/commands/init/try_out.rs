@@ -7,8 +7,8 @@ use crate::checks::{CheckOutput, CheckSpec, Checkout};
 use crate::commands::doctor::trial;
 use crate::config::{self, Config, Sandbox, System};
 use crate::context::Project;
-use crate::evidence::known_failures;
-use crate::evidence::test_run::{TestSpec, run_tests, run_tests_on_base};
+use crate::evidence::test_run::{TestSpec, run_tests};
+use crate::evidence::{known_failures, suite};
 use crate::host::files;
 use crate::model::TestOutcome::{Failed, Passed};
 use crate::model::{Check, Result, Sha, TestRun};
@@ -117,7 +117,7 @@ impl Trial<'_, '_> {
     fn test(&mut self, name: &str, command: &str) -> Result<(TestRun, CheckOutput)> {
         let config = self.config(command, &[]);
         let log = format!("{name}.log");
-        self.attempt(name, command, |checkout| run_tests_on_base(checkout, &config, &log))
+        self.attempt(name, command, |checkout| suite::first_run(checkout, &config, &log))
     }
 
     fn check(&mut self, name: &str, command: &str) -> Result<CheckOutput> {

@@ -11,7 +11,7 @@ use crate::checks::{CheckOutput, CheckSpec, Checkout};
 use crate::config::Config;
 use crate::context::{ConfigFiles, Project};
 use crate::evidence::gather::{History, Request, gather};
-use crate::evidence::{judge, merged, suite};
+use crate::evidence::{judge, merged, other_checks, suite};
 use crate::host::{files, survivors};
 use crate::model::{
     Blame, Check, Commit, Digest, Exit, IssueNumber, Overview, PullNumber, PullRecord, PullState, Result, Sha, TestRun,
@@ -125,7 +125,7 @@ pub fn recheck(project: &mut Project, record: &PullRecord, claims: &Claims, obse
         log: "merged",
         open: &|commit| check_out(project, record, &base, commit),
     };
-    let result = merged::check(&project.config, &request, &mut Vec::new())?;
+    let result = merged::check(project, &request, &mut Vec::new())?;
     observer.observed(Observation::BaseMoved { branch: branch.clone(), result })
 }
 
@@ -204,10 +204,10 @@ fn compare_claims<'a>(
             observer.observed(Observation::NotConfigured { name: red.check.name.clone(), needed: true })?
         }
         Some((red, Some(check))) => {
-            run_all(&check_out(git.commit_at(&red.commit)?)?, setup, &[check], red.exit, observer)?
+            run_all(project, &check_out(git.commit_at(&red.commit)?)?, setup, &[check], red.exit, observer)?
         }
     }
-    run_all(&check_out(git.commit_at(head)?)?, setup, &checks, Exit::SUCCESS, observer)?;
+    run_all(project, &check_out(git.commit_at(head)?)?, setup, &checks, Exit::SUCCESS, observer)?;
     Ok(None)
 }
 
@@ -241,7 +241,7 @@ fn compare_tests<'a>(
     })?;
     if !head_run.setup_failed {
         let others: Vec<_> = config.checks().into_iter().filter(|(name, _)| *name != Check::TEST).collect();
-        run_all(&checkout, None, &others, Exit::SUCCESS, observer)?;
+        run_all(project, &checkout, None, &others, Exit::SUCCESS, observer)?;
     }
     drop(checkout);
     if failure.is_some() {
@@ -269,6 +269,7 @@ fn running(check: &str, commit: &Sha) -> String {
 }
 
 fn run_all(
+    project: &Project,
     checkout: &Checkout,
     setup: Option<(&str, &str)>,
     checks: &[(&str, &str)],
@@ -282,7 +283,11 @@ fn run_all(
         observer.started(running(name, commit));
         let mut check = CheckSpec::new(name, command);
         check.log = Some(format!("{}-{}", commit.short(), check.log_name()));
-        let CheckOutput { exit, millis, output, .. } = checkout.run(&check)?;
+        let CheckOutput { exit, millis, output, .. } = if other_checks::is_one(project, &check) {
+            other_checks::run(project, checkout, &check)?.output
+        } else {
+            checkout.run(&check)?
+        };
         let why = excerpt::headline(&output);
         let ran = Observation::Ran { name: name.into(), commit: commit.clone(), exit, millis, expected, why };
         observer.observed(ran)?;

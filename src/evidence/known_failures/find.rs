@@ -50,11 +50,11 @@ pub fn find(mut run: TestRun, mut run_without: impl FnMut(&[String]) -> Result<T
     Ok(has_passed.then_some(failures))
 }
 
-/// The entries to add for this failed `run` of the checkout, with those for the failures that it never reached.
-pub fn to_list(checkout: &Checkout, config: &Config, run: &TestRun, log: &str) -> Result<Vec<String>> {
+/// The entries to add for this failed `run` of a check, with those for the failures that it never reached.
+pub fn to_list(checkout: &Checkout, config: &Config, check: &str, run: &TestRun, log: &str) -> Result<Vec<String>> {
     let without = |more: &[String]| {
         let config = listing(config, &[&config.evidence.known_failures, more].concat());
-        Ok(run_tests(checkout, &config, &TestSpec::new(run.reporters, log))?.0)
+        Ok(run_tests(checkout, &config, &TestSpec { check, ..TestSpec::new(run.reporters, log) })?.0)
     };
     let found = if can_select(run) { find(run.clone(), without)? } else { None };
     let known = found.map(|failures| failures.known).filter(|known| !known.is_empty());

@@ -125,9 +125,14 @@ pub fn can_select(base: &TestRun) -> bool {
 
 /// What `evidence.known_failures` has to list for this run to pass: the failed tests, and the files that do not load.
 pub fn to_leave_out(run: &TestRun) -> BTreeSet<String> {
-    let mut entries = BTreeSet::new();
+    let failed = run.reports.values().flat_map(TestReport::failed);
+    failed.cloned().chain(unloaded_files(run)).collect()
+}
+
+/// The entry of `evidence.known_failures` for each file that does not load, where its error names that.
+pub fn unloaded_files(run: &TestRun) -> Vec<String> {
+    let mut entries = Vec::new();
     for (runner, report) in &run.reports {
-        entries.extend(report.failed().cloned());
         entries.extend(report.load_errors.iter().filter_map(|error| of(*runner).entry_for(error)));
     }
     entries

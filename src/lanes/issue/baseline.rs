@@ -1,7 +1,7 @@
 use crate::checks::{CheckSpec, Checkout, audit, shell};
 use crate::context::Job;
 use crate::evidence::known_failures::to_list;
-use crate::evidence::runners;
+use crate::evidence::{other_checks, runners};
 use crate::model::{Check, CheckRun, Event, Exit, Place, Result, StepResult, TestProof, Verdict, label};
 use crate::render::{known_failures, refusal};
 use crate::steps::{base, check, clean, commit, test_runs};
@@ -67,18 +67,21 @@ fn passes_beside_setup(job: &mut Job, failed: &CheckRun) -> Result<bool> {
 
 /// Names them, and says how to go on without them.
 fn failing_tests(job: &mut Job, failed: &CheckRun) -> Result<Option<String>> {
-    if failed.check.name != Check::TEST {
-        return Ok(None);
-    }
-    let Some(run) = test_runs::known(job, &failed.check.commit.tree) else { return Ok(None) };
+    let Check { name, command, commit, .. } = &failed.check;
+    let run = if name == Check::TEST {
+        test_runs::known(job, &commit.tree)
+    } else {
+        other_checks::usual_run(job.project, command)
+    };
+    let Some(run) = run else { return Ok(None) };
     if runners::to_leave_out(&run).is_empty() {
         return Ok(None);
     }
 
     let config = &job.project.config;
-    let checkout = Checkout::clean(job, failed.check.commit.clone())?;
+    let checkout = Checkout::clean(job, commit.clone())?;
     base::set_up(job, &checkout)?;
-    let entries = to_list(&checkout, config, &run, &(job.log_name("base-without-failures") + ".log"));
+    let entries = to_list(&checkout, config, name, &run, &(job.log_name("base-without-failures") + ".log"));
     Ok(known_failures::advice(config, &run, &audit::record_alarm(job, entries)?))
 }
 

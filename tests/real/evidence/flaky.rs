@@ -63,6 +63,23 @@ fn an_old_test_that_fails_by_chance_is_not_the_failing_test() {
 }
 
 #[test]
+fn a_file_that_fails_to_load_once_costs_no_round() {
+    let tests = fails_in_run("boot", 2) + "boot()\ndef test_booted(): pass\n";
+    let task = project("", &[("tests/test_luck.py", &tests)]).task(&[&[TEST], &[FIX]]).passes_on("named", ID);
+    assert_eq!(task.evidence()["flaky"], json!([{"id": "tests/test_luck.py::*", "is_new_or_edited": false}]));
+}
+
+#[test]
+fn one_in_another_check_gets_its_chance_on_the_base_and_on_the_head() {
+    for run in [1, 2] {
+        let tests = ("e2e/luck.py", &*fails_in_run("test_luck", run));
+        let project = project("[checks]\ne2e = 'python -m pytest e2e/luck.py'", &[tests]);
+        let task = project.task(&[&[TEST], &[FIX]]).passes_on("named", ID);
+        assert_eq!(task.evidence()["flaky"], json!([{"id": "e2e/luck.py::test_luck", "is_new_or_edited": false}]));
+    }
+}
+
+#[test]
 fn doctor_runs_a_failed_test_again() {
     let project = project("", &[("tests/test_luck.py", &fails_in_run("test_luck", 1))]);
     project.world.dispatch(&["doctor"]).ok().stdout.has("failed only once: `tests/test_luck.py::test_luck`");

@@ -44,6 +44,21 @@ fn known_failures_are_offered_left_out_named_and_can_be_fixed() {
 }
 
 #[test]
+fn those_of_another_check_are_offered_and_left_out_too() {
+    let tests = ("e2e/shop.py", "def test_a(): assert False\ndef test_b(): pass\n");
+    let project = project("[checks]\ne2e = 'python -m pytest e2e/shop.py'\n[evidence]", &[tests]);
+    let world = &project.world;
+    let line = "known_failures = [\"e2e/shop.py::test_a\"]";
+    project.task(&[&[TEST], &[FIX]]).tick.is("paused").because(line);
+    world.dispatch(&["doctor"]).stdout.has(line);
+
+    push(&project, (".dispatch/config.toml", "[evidence]", &format!("[evidence]\n{line}")));
+    world.once().is("ready");
+    world.dispatch(&["doctor"]).ok().stdout.has("left out, and still not passing");
+    world.dispatch(&["recheck", "1"]).ok();
+}
+
+#[test]
 fn the_pause_lists_the_failures_behind_the_first() {
     let files = [&FILES[..], &[TAX, ("tests/test_vat.py", "def test_vat(): assert False\n")]].concat();
     let paused = Project::new("python -m pytest -x", "", &files).task(&[]).tick.is("paused");

@@ -1,0 +1,49 @@
+//! A check other than `test` may run tests too, as `e2e` does. They are no evidence, but its known failures are left out
+//! and its flaky tests get their second chance. Its last run on a base shows whether it is such a check.
+
+use super::suite::{self, SuiteRun};
+use super::test_run::TestSpec;
+use crate::checks::{CheckSpec, Checkout};
+use crate::context::Project;
+use crate::model::{Check, Digest, Exit, Reporters, Result, TestRun};
+
+/// Setup, and the command of a `step check`, are not.
+pub fn is_one(project: &Project, check: &CheckSpec) -> bool {
+    check.name != Check::TEST && project.config.checks.get(check.name).is_some_and(|command| command == check.command)
+}
+
+pub fn run(project: &Project, checkout: &Checkout, check: &CheckSpec) -> Result<SuiteRun> {
+    let Some(usual) = usual_run(project, check.command) else { return run_on_base(project, checkout, check) };
+    let reporters = if usual.reports.is_empty() { Reporters::Off } else { usual.reporters };
+    run_with(project, checkout, check, Some(&usual), reporters)
+}
+
+pub fn run_on_base(project: &Project, checkout: &Checkout, check: &CheckSpec) -> Result<SuiteRun> {
+    let run = run_with(project, checkout, check, None, Reporters::All)?;
+    // Otherwise it may have stopped before its tests.
+    if run.tests.exit == Exit::SUCCESS || !run.tests.reports.is_empty() {
+        project.store.keep(&key(check.command), &run.tests)?;
+    }
+    Ok(run)
+}
+
+/// The last run of this command on a base.
+pub fn usual_run(project: &Project, command: &str) -> Option<TestRun> {
+    project.store.recall(&key(command))
+}
+
+fn key(command: &str) -> Digest {
+    Digest::of([command, "on a base"])
+}
+
+fn run_with(
+    project: &Project,
+    checkout: &Checkout,
+    check: &CheckSpec,
+    usual: Option<&TestRun>,
+    reporters: Reporters,
+) -> Result<SuiteRun> {
+    let log = check.log_name();
+    let spec = TestSpec { check: check.name, limit: check.limit, ..TestSpec::new(reporters, &log) };
+    suite::run_check(checkout, &project.config, usual, spec)
+}
