@@ -22,7 +22,6 @@ pub struct Request<'a, 'project> {
 
 /// None if the two conflict. Tests that fail and then pass are added to `flaky`.
 pub fn check(project: &Project, request: &Request, flaky: &mut Vec<String>) -> Result<Option<MergedResult>> {
-    let config = &project.config;
     let Request { head, head_run, fixed, base, branch, log, open } = *request;
     let mut checkout = open(head.clone())?;
     let merged = checkout.worktree.merge(&head.sha, &base.sha)?;
@@ -33,20 +32,16 @@ pub fn check(project: &Project, request: &Request, flaky: &mut Vec<String>) -> R
     checkout.worktree.present(&head.sha)?;
 
     let mut checks = Checks { project, head_run, flaky, tests: None };
-    let setup = config.workspace.setup.as_deref().map(|command| (Check::SETUP, command));
-    let Some(failed) = checks.first_failure(&checkout, setup.into_iter().chain(config.checks()), log)? else {
+    let Some(failed) = checks.first_failure(&checkout, log)? else {
         let broken = checks.fixed_known_failures(&checkout, fixed, log)?;
         return Ok(Some(broken.map_or(MergedResult::Passed, MergedResult::Failed)));
     };
-    // The base gets only the check that failed, so it has results of its own only if that is `test`.
     let of_merge = checks.tests.take();
     drop(checkout);
 
-    let same = (&*failed.check.name, &*failed.check.command);
-    let again = setup.filter(|setup| *setup != same).into_iter().chain([same]);
-    let on_base = checks.first_failure(&open(base.clone())?, again, &format!("{log}-base"))?;
-    let adds_failure =
-        checks.tests.zip(of_merge).is_some_and(|(base, merge)| !judge::fails_alike(&base, &base, &merge));
+    let on_base = checks.failure_of(&failed.check.name, &open(base.clone())?, &format!("{log}-base"))?;
+    let adds_failure = failed.check.name == Check::TEST
+        && checks.tests.zip(of_merge).is_some_and(|(base, merge)| !judge::fails_alike(&base, &base, &merge));
     Ok(Some(match on_base {
         Some(run) if !adds_failure => MergedResult::Unknown(format!("{} on `{branch}` itself", run.describe())),
         _ => MergedResult::Failed(failed),
@@ -61,17 +56,33 @@ struct Checks<'a> {
     tests: Option<TestRun>,
 }
 
-impl Checks<'_> {
-    fn first_failure<'c>(
-        &mut self,
-        checkout: &Checkout,
-        checks: impl Iterator<Item = (&'c str, &'c str)>,
-        log: &str,
-    ) -> Result<Option<CheckRun>> {
-        for (name, command) in checks {
+impl<'a> Checks<'a> {
+    /// Setup, and then the checks.
+    fn commands(&self) -> Vec<(&'a str, &'a str)> {
+        let config = &self.project.config;
+        let setup = config.workspace.setup.as_deref().map(|command| (Check::SETUP, command));
+        setup.into_iter().chain(config.checks()).collect()
+    }
+
+    fn first_failure(&mut self, checkout: &Checkout, log: &str) -> Result<Option<CheckRun>> {
+        for (name, command) in self.commands() {
             let run = self.run(checkout, name, command, log)?;
             if !run.is_green() {
                 return Ok(Some(run));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The failure of this check, or of setup. One check may use what another has built, so those before it run too.
+    fn failure_of(&mut self, wanted: &str, checkout: &Checkout, log: &str) -> Result<Option<CheckRun>> {
+        for (name, command) in self.commands() {
+            let run = self.run(checkout, name, command, log)?;
+            if !run.is_green() && [wanted, Check::SETUP].contains(&name) {
+                return Ok(Some(run));
+            }
+            if name == wanted {
+                break;
             }
         }
         Ok(None)

@@ -247,6 +247,11 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
         let output = (!run.is_green()).then(|| excerpt::of_failure(&output(), LONGEST_OUTPUT));
         json!({ "command": run.check.command, "result": run.describe(), "commit": run.check.commit.sha.short(), "output": output })
     };
+    let failure = |run: &CheckRun| {
+        let mut failure = check(run);
+        failure["on_base"] = task.failure_on_base(&run.check).map(check).into();
+        failure
+    };
     let messages = task.conversation.messages.iter().map(|message| match message {
         Message::Question(question) if role == Role::Review && question.asker.is_some_and(Role::builds) => {
             json!({ "author": "dispatch asked", "text": "(a question from the builder)" })
@@ -328,7 +333,7 @@ fn values(role: Role, task: &Task, config: &Config, material: &Material) -> Valu
         "findings": findings(task),
         "advice": advice(task),
         "threads": threads(task),
-        "failures": task.round.failures.iter().map(check).collect::<Value>(),
+        "failures": task.round.failures.iter().map(failure).collect::<Value>(),
         "results": task.round.checks.iter().map(check).collect::<Value>(),
         "flags": flags.collect::<Value>(),
         "diff": patch::shortened(&material.diff, LONGEST_DIFF, &task.history.base),

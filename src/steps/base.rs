@@ -52,15 +52,26 @@ pub fn side_effects(job: &mut Job) -> Result<SideEffects> {
         return Ok(effects);
     }
 
+    let failed = match check_out(job)? {
+        Some(checkout) => run_checks(job, &checkout)?,
+        None => Vec::new(),
+    };
+    observe(job, &job.commit_at(&job.task().history.base)?, failed)
+}
+
+/// Makes the clean checkout hold the base, after setup. None if that fails.
+pub fn check_out<'a>(job: &mut Job<'a>) -> Result<Option<Checkout<'a>>> {
     let base = job.commit_at(&job.task().history.base)?;
     let setup = base_copy::check_out(job, &base)?;
     let checkout = Checkout::existing(job, job.clean_checkout(), base.clone());
-    if setup != Setup::Done && set_up(job, &checkout)? {
+    if setup != Setup::Done {
+        if !set_up(job, &checkout)? {
+            return Ok(None);
+        }
         let installed = Installed::observe(job, &checkout.worktree, &base.tree)?;
         base_copy::save(job, &base, installed)?;
     }
-    let failed = if base_copy::is_of(job, &base.tree) { run_checks(job, &checkout)? } else { Vec::new() };
-    observe(job, &base, failed)
+    Ok(Some(checkout))
 }
 
 /// Call this just after setup and the checks have run on `base` in the clean checkout. It keeps their caches.

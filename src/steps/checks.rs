@@ -7,6 +7,7 @@ use crate::rules::gate;
 const PASSES: usize = 4;
 
 pub fn configured(job: &mut Job, keep_going: bool) -> Result<StepResult> {
+    red_base::look_again(job)?;
     let result = run_all(job, &job.project.config.checks(), keep_going)?;
     red_base::wait_if_at_fault(job)?;
     left_out::record(job)?;

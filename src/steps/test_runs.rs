@@ -42,6 +42,12 @@ pub fn remember_passing_tree(job: &Job, tree: &Sha, created: &[String]) -> Resul
     job.project.store.keep(&tree_key(job, tree), &created)
 }
 
+/// Call this when the check has failed on a tree on which it may have passed before.
+pub fn forget_pass(job: &Job, command: &str, tree: &Sha) -> Result<()> {
+    let keys = [cache_key(job, command, tree), tidy_key(job, command, tree), tree_key(job, tree)];
+    keys.iter().try_for_each(|key| job.project.store.forget(key))
+}
+
 /// Such a run may be of only some tests, so it stands for no other.
 fn failing_key(job: &Job, tree: &Sha) -> Digest {
     Digest::of([keys(job, tree)[1].as_str(), "the new test fails"])

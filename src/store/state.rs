@@ -125,6 +125,11 @@ impl Store {
         if green { files::write(&self.green(check), "") } else { files::remove(&self.green(check)) }
     }
 
+    pub fn forget(&self, check: &Digest) -> Result<()> {
+        files::remove(&self.green(check))?;
+        files::remove(&self.green(check).with_extension("json"))
+    }
+
     /// What a run of the checks showed. A damaged file counts as missing, since they can be run again.
     pub fn recall<T: serde::de::DeserializeOwned>(&self, check: &Digest) -> Option<T> {
         files::read_json(&self.green(check).with_extension("json")).ok().flatten()

@@ -173,3 +173,37 @@ fn exit_code_0_is_not_enough_on_a_moved_base_and_a_flaky_test_is_no_failure() {
         assert_eq!(world.show(1).contains("flaky"), calls == 4, "{path}");
     }
 }
+
+/// `use` needs what `make` has built, and fails if the feature meets the file `strict`.
+const BUILT: &str = "[checks]\nmake = 'mkdir -p node_modules; touch node_modules/built'\n\
+                     use = 'test -e node_modules/built && ! { test -e strict && grep -r \"^# call\" src; }'";
+
+#[test]
+fn a_check_that_needs_an_earlier_one_gets_it_on_the_base_too() {
+    let world = World::builder().config(BUILT).build();
+    world.add("Add the feature");
+    world.once().is("ready");
+    commit(&world, "strict", "");
+
+    world.dispatch(&["recheck", "1"]).exits(1).stdout.has("with it merged in, check `use` exited 1");
+    world.once().is("blocked");
+    assert!(world.agent.roles().contains(&"fix".into()));
+}
+
+#[test]
+fn a_check_that_starts_to_fail_with_no_commit_costs_no_round() {
+    let world = World::builder().config("[checks]\naudit = '! test -e $WORLD/advisory'").build();
+    world.add("Add the feature");
+    world.agent.on("review", r#"touch "$WORLD/advisory"; echo '{"verdict": "pass"}'"#);
+    world.once().is("ready");
+    world.agent.on("review", r#"echo '{"verdict": "pass"}'"#);
+    world.agent.on("fix", "echo '# Noted.' >>src/$feature.sh; echo '{}'");
+    world.dispatch(&["answer", "1", "Add a note"]).ok();
+
+    for _ in 0..2 {
+        world.once().is("waiting").because("check `audit` exited 1, and fails on `main` itself");
+    }
+    std::fs::remove_file(world.path("advisory")).unwrap();
+    world.once().is("ready");
+    assert_eq!(world.agent.roles()[4..], ["fix", "review"]);
+}

@@ -2,7 +2,8 @@
 
 use super::restart::Restart;
 use crate::model::{
-    BaseCheck, CheckRun, CounterExample, MergedResult, Place, Reproduction, Scope, Severity, Sha, Task, TestProof, Time,
+    BaseCheck, Check, CheckRun, CounterExample, MergedResult, Place, Reproduction, Scope, Severity, Sha, Task,
+    TestProof, Time,
 };
 
 impl Task {
@@ -13,7 +14,21 @@ impl Task {
         }
     }
 
+    /// The latest run of this check on the task's base, if that failed.
+    pub fn failure_on_base(&self, check: &Check) -> Option<&CheckRun> {
+        let is_it = |run: &&CheckRun| {
+            let Check { name, command, place, commit } = &run.check;
+            (name, command, *place, &commit.sha) == (&check.name, &check.command, Place::Base, &self.history.base)
+        };
+        self.evidence.checks.iter().rfind(is_it).filter(|run| !run.is_green())
+    }
+
     pub(super) fn end_check(&mut self, run: &CheckRun) {
+        if run.check.place == Place::Base && run.is_green() && self.failure_on_base(&run.check).is_some() {
+            // The base has recovered, so a failure that the work shared with it says nothing any more.
+            self.round.checks.retain(|other| other.is_green() || other.check.name != run.check.name);
+            self.round.reds.retain(|other| other.check.name != run.check.name);
+        }
         self.note_check(run.clone());
         if run.check.place == Place::Worktree && !run.is_green() {
             self.round.reds.push(run.clone());

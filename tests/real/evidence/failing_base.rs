@@ -112,3 +112,30 @@ fn a_skipped_test_is_not_abandoned_because_a_fixture_beside_it_failed() {
     let project = Project::new(&mocha, "", &[javascript::FILES[1], ("shop.test.js", tests)]);
     assert_eq!(project.evidence(&[javascript::FIX], 0).get("abandoned"), None);
 }
+
+#[test]
+fn an_old_test_that_starts_to_fail_with_no_commit_is_not_the_builders_to_fix() {
+    let expires = ("tests/test_date.py", "import os\ndef test_date(): assert not os.path.exists('$WORLD/expired')\n");
+    let project = Project::new("python -m pytest", "", &[python::FILES[0], python::FILES[1], expires]);
+    let world = &project.world;
+    world.agent.on("implement", r##"touch "$WORLD/expired"; echo '# Later.' >>shop.py; echo '{}'"##);
+
+    let task = project.task(&[&[python::TEST], &[], &[python::FIX]]);
+    assert_eq!(task.roles, ["premise", "test", "implement", "review", "fix"]);
+    task.tick.is("waiting").because("fails on `main` itself");
+    world.agent.prompts("fix")[0].split_once("also fails on the base").unwrap().1.has("test_date").lacks("test_refund");
+
+    std::fs::remove_file(world.path("expired")).unwrap();
+    world.once().is("ready");
+    assert_eq!(world.agent.roles()[5..], ["review"]);
+}
+
+#[test]
+fn an_old_test_that_cannot_run_alone_is_not_taken_for_a_failure_of_the_base() {
+    let tests = "import os, shop\ndef test_a(): os.environ['READY'] = '1'\n\
+                 def test_b(): assert os.environ['READY'] and shop.TAX == 1\n";
+    let project = Project::new("python -m pytest", "", &[python::FILES[0], python::FILES[1], ("test_tax.py", tests)]);
+    let breaks = [python::FIX, ("shop.py", "TAX = 1", "TAX = 2")];
+    project.task(&[&[python::TEST], &breaks, &[("shop.py", "TAX = 2", "TAX = 1")]]).is("ready");
+    project.world.agent.prompts("fix")[0].lacks("also fails on the base");
+}
