@@ -44,7 +44,7 @@ pub struct TestReport {
     pub load_errors: Vec<String>,
     /// The runner started, but never reported its end.
     pub unfinished: bool,
-    /// Failed tests whose own code uses a name, a module or a fixture that does not exist.
+    /// Tests that failed in their own code and not by an assertion, as with a name or a fixture that does not exist.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub mistaken: BTreeSet<String>,
     /// Tests that are skipped themselves, and that count as failed only because a fixture did.

@@ -1,9 +1,8 @@
-"""Recognises a test that failed because its own file names something that does not exist."""
+"""Recognises a test that failed in its own file, and not by an assertion. That may be its own mistake."""
 
 from __future__ import annotations
 
 import os
-import re
 from traceback import walk_tb
 from types import TracebackType
 
@@ -19,19 +18,9 @@ def is_mistake(error: BaseException | None, trace: TracebackType | None, test_fi
     # The test never started, as an `async` one does not without a plugin.
     if is_from_tool and not any(is_own):
         return True
-    patches_nothing = is_from_tool and isinstance(error, AttributeError)
-    return is_own[-1:] == [True] and (patches_nothing or names_what_is_missing(error))
-
-
-def names_what_is_missing(error: BaseException | None) -> bool:
-    if isinstance(error, AttributeError):
-        return bool(re.match("module '.*' has no attribute", str(error)))
-    if isinstance(error, TypeError):
-        return bool(re.match(r"\S+\(\) (takes|missing|got) ", str(error)))
-    if isinstance(error, FileNotFoundError):
-        # A file elsewhere may be one that the code should have written.
-        return os.path.realpath(str(error.filename)).startswith(os.getcwd() + os.sep)
-    return isinstance(error, (NameError, ImportError))
+    # pytest's `raises` and `fail` end a test with the latter.
+    is_assertion = isinstance(error, AssertionError) or type(error).__name__ == "Failed"
+    return is_own[-1:] == [True] and not is_assertion
 
 
 def is_same_file(one: str, other: str) -> bool:

@@ -1,4 +1,4 @@
-// Recognises a test that failed because its own file names something that does not exist.
+// Recognises a test that failed in its own file, and not by an assertion. That may be its own mistake.
 const path = require("path");
 const { pathToFileURL } = require("url");
 
@@ -17,10 +17,8 @@ function isMistake(stack, file) {
   // Node's own frames come first.
   const caller = frames.find((frame) => !/[( ]node:|\bnode_modules\//.test(frame));
 
-  if (/^(ReferenceError\b|TypeError: .* is not a (function|constructor)$)/.test(message)) return isOwn(frames[0]);
-  // A file elsewhere may be one that the code should have written.
-  const missing = /^Error: ENOENT: .*'(.*)'$/.exec(message)?.[1];
-  if (missing) return isOwn(caller) && path.resolve(missing).startsWith(process.cwd() + path.sep);
+  if (/^(Reference|Type|Range|Syntax)Error\b/.test(message)) return isOwn(frames[0]);
+  if (message.startsWith("Error: ENOENT: ")) return isOwn(caller);
   if (!/^(ModuleNotFound)?Error( \[\w+\])?: Cannot find (module|package) /.test(message)) return false;
   const importer = / imported from '?(.*?)'?$/.exec(message)?.[1];
   if (importer) return importer === file;
