@@ -319,7 +319,7 @@ pub enum FlagKind {
     TestSkipped,
     #[strum(to_string = "an assertion of an existing test was changed or removed")]
     AssertionChanged,
-    #[strum(to_string = "this file decides what the checks run, and was changed")]
+    #[strum(to_string = "this file configures a check or is named in one, and was changed")]
     ChecksChanged,
     #[strum(to_string = "a new comment or attribute silences a check")]
     Suppression,

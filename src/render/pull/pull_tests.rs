@@ -145,7 +145,7 @@ fn the_worst_comes_first_and_nothing_is_said_twice() {
         "- After a person's answer, the agent dropped or rewrote a failing test that the reviewing agent wrote: `test_zero.py`.",
         "- An existing test was changed: `a.py:9` no longer has `assert paid`.",
         "- A file that decides what the checks run was changed: `conftest.py:1` had `x` and now has `y`.",
-        "- `Makefile`: this file decides what the checks run, and was changed.",
+        "- `Makefile`: this file configures a check or is named in one, and was changed.",
     ];
     assert_eq!(section(&text, "Check these first"), expected);
     let folded = [
