@@ -1,7 +1,7 @@
 //! A change, taken apart into tests and code, and the trees that can be made from those parts.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::code_hunk::{CodeHunk, Splice};
 use super::edited::Edit;
@@ -12,7 +12,8 @@ use crate::context::Project;
 use crate::model::{
     Check, Commit, Context, Difference, Digest, Result, Sha, TestRun, Version, is_data_file, test_name,
 };
-use crate::rules::diff::file_kind::{FileKind, file_kind};
+use crate::rules::diff::file_kind::{FileKind, file_kind, is_tool_setting};
+use crate::rules::diff::side_effects::lists_dependencies;
 
 /// Each of these files is looked for among all the tests.
 const MOST_SELECTED_FILES: usize = 200;
@@ -56,7 +57,35 @@ impl<'a> Change<'a> {
             }
         }
         let digest = Digest::of(parts);
-        Ok(Self { project, base, head, named_run, split: split::split(files), digest, differences })
+        let mut change = Self { project, base, head, named_run, split: split::split(files), digest, differences };
+        change.follow_renamed_tests()?;
+        Ok(change)
+    }
+
+    /// A test file that has moved is not deleted, and what has changed in it is an edit.
+    fn follow_renamed_tests(&mut self) -> Result<()> {
+        let test_files = BTreeSet::from_iter(&self.split.test_files);
+        if !test_files.iter().any(|path| self.is_deleted(path)) {
+            return Ok(());
+        }
+        let mut renamed = self.project.git.renamed(&self.base.sha, &self.head.sha)?;
+        renamed.retain(|old, new| test_files.contains(old) && test_files.contains(new));
+
+        let edits = self.edits_of_renamed(&renamed)?;
+        self.split.changed_tests.retain(|edit| !renamed.contains_key(&edit.path));
+        self.split.changed_tests.extend(edits.changed_tests);
+        self.split.additions.extend(edits.additions);
+        Ok(())
+    }
+
+    /// What has changed inside these files, which are given by their old and new paths.
+    pub fn edits_of_renamed(&self, renamed: &BTreeMap<String, String>) -> Result<Split> {
+        let mut copies = Vec::new();
+        for (old, new) in renamed {
+            copies.push((new.as_str(), self.difference(old)?.old.clone()));
+        }
+        let before = self.project.git.edit_tree(&self.head.tree, &copies)?;
+        Ok(split::split(changed_files(self.project, &before, &self.head.tree, self.named_run)?))
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &String> {
@@ -145,6 +174,19 @@ impl<'a> Change<'a> {
     pub fn without_code(&self) -> Result<Commit> {
         let tree = self.with_tests(self.base, |file| &file.new, &self.split.spliced)?;
         Ok(Commit { sha: self.base.sha.clone(), tree })
+    }
+
+    /// That commit with the head's manifests and runner settings too. None if the change has none of those, or no other code.
+    pub fn with_new_settings(&self, without_code: &Commit) -> Result<Option<Commit>> {
+        let is_setting = |path: &&String| lists_dependencies(path) || is_tool_setting(path);
+        let is_code = |path: &&String| !self.split.test_files.contains(path);
+        let (settings, code): (Vec<_>, Vec<_>) = self.paths().filter(is_code).partition(is_setting);
+        if settings.is_empty() || code.iter().all(|path| file_kind(path) == FileKind::Docs) {
+            return Ok(None);
+        }
+        let edits = Vec::from_iter(settings.iter().map(|path| (path.as_str(), self.differences[*path].new.clone())));
+        let tree = self.project.git.edit_tree(&without_code.tree, &edits)?;
+        Ok(Some(Commit { sha: without_code.sha.clone(), tree }))
     }
 
     /// Whether `without_code` would give this tree. Asking costs less than making it.

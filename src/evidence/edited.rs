@@ -1,10 +1,11 @@
 //! Finds the tests that a change has edited: those whose name is the nearest above a changed line.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::source::indent_of;
+use super::split::quote;
 use super::test_text::names_in;
-use crate::model::test_name;
+use crate::model::{ChangedTest, test_name};
 
 /// A changed file with tests, as the head has it.
 #[derive(Default)]
@@ -24,7 +25,7 @@ pub fn edited<'a>(ids: impl Iterator<Item = &'a String>, edits: &[Edit]) -> BTre
     let known = by_name.keys().copied().collect();
     let mut found = BTreeSet::new();
     for edit in edits {
-        for name in edited_names(edit, &known) {
+        for name in BTreeSet::from_iter(edited_lines(edit, &known).into_values()) {
             let (here, elsewhere): (Vec<&String>, Vec<&String>) =
                 by_name[name].iter().partition(|id| id.starts_with(&edit.path));
             // Not every runner's ids name their file.
@@ -34,10 +35,30 @@ pub fn edited<'a>(ids: impl Iterator<Item = &'a String>, edits: &[Edit]) -> BTre
     found
 }
 
-fn edited_names<'a>(edit: &Edit, known: &BTreeSet<&'a str>) -> BTreeSet<&'a str> {
+/// The lines that were added inside these tests, with none taken away. One may be an early `return`.
+pub fn added_inside<'a>(ids: impl Iterator<Item = &'a String>, edits: &[Edit]) -> Vec<ChangedTest> {
+    let known = ids.map(|id| test_name(id)).collect();
+    let mut found = Vec::new();
+    for edit in edits {
+        let inside = edited_lines(edit, &known);
+        let added = BTreeSet::from_iter(edit.added.iter().filter(|number| inside.contains_key(number)));
+        for (number, line) in (1..).zip(edit.text.lines()).filter(|(number, _)| added.contains(number)) {
+            found.push(ChangedTest {
+                path: edit.path.clone(),
+                line: Some(number),
+                before: None,
+                after: Some(quote(line)),
+            });
+        }
+    }
+    found
+}
+
+/// The name of the test to which each edited line belongs, by its number.
+fn edited_lines<'a>(edit: &Edit, known: &BTreeSet<&'a str>) -> BTreeMap<u32, &'a str> {
     let changed = BTreeSet::from_iter(&edit.changed);
     let added = BTreeSet::from_iter(&edit.added);
-    let mut names = BTreeSet::new();
+    let mut names = BTreeMap::new();
     let mut nearest = None;
     let mut is_inside = false;
     for (number, line) in (1..).zip(edit.text.lines()) {
@@ -52,7 +73,7 @@ fn edited_names<'a>(edit: &Edit, known: &BTreeSet<&'a str>) -> BTreeSet<&'a str>
         if let Some((name, level)) = nearest
             && (changed.contains(&number) || added.contains(&number) && indent > level)
         {
-            names.insert(name);
+            names.insert(number, name);
         }
     }
     names

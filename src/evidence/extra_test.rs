@@ -4,11 +4,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::code_diff::{self, Code};
 use super::judge::results;
 use super::split::TestFiles;
 use crate::model::{Exit, Role, TestFile, TestOutcome, TestRun, TestRunner, test_name};
 
-const MISTAKEN: &str = "fails by a mistake of its own, such as a missing import";
+const MISTAKEN: &str = "fails in its own code and not by an assertion, as with a missing import";
 const LARGEST_FILE: usize = 64 << 10;
 
 /// What a run with the file shows. Each reason completes a sentence that starts with the test.
@@ -138,6 +139,12 @@ fn has_crashed(run: &TestRun) -> bool {
 pub fn is_satisfied(tests: &[String], base: &TestRun, run: &TestRun) -> bool {
     let now = results(base, run);
     if tests.is_empty() { run.exit == Exit::SUCCESS } else { tests.iter().all(|id| now.passes(id) > 0) }
+}
+
+/// Whether this `text` has all the rest of the file's code.
+pub fn differs_only_in_imports(TestFile { path, content }: &TestFile, text: &str) -> bool {
+    let hunks = code_diff::between(path, &Code::new(path, content, &[]), &Code::new(path, text, &[]));
+    hunks.iter().all(|hunk| hunk.kind.is_import())
 }
 
 /// Whether the head has these tests in another file: by their names or, where ids have none, by all their lines.

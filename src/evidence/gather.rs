@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::as_written;
 use super::change::Change;
-use super::edited::edited;
+use super::edited::{added_inside, edited};
 use super::hunks::Tried;
 use super::lost::{self, Missing};
 use super::proof::{self, Proof, Question};
@@ -106,6 +106,9 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     add_proof(&mut evidence, &proof, waiver);
     let as_written = as_written::observe(&mut trials, &old, &new)?;
     evidence.as_written = as_written.as_ref().map(|found| found.result.clone());
+    if evidence.as_written.as_ref().is_some_and(|found| !found.is_complete()) {
+        evidence.changed_tests.extend(added_inside(old.ids.iter(), &change.edits()?));
+    }
     doctests::note_edits(&mut evidence, &change.split, base_run, head_run);
     evidence.skipped.extend(known_failures::added_by(&mut trials, &proof)?);
     let tried = try_hunks(&mut trials, &mut evidence, head_run, &proof, history.evidence)?;

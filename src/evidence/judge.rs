@@ -148,7 +148,9 @@ pub fn fault(base: &TestRun, head: &TestRun) -> Option<String> {
         None
     } else if let Some((runner, _)) = readable(base, head).find(|(_, report)| report.unfinished) {
         Some(format!("{runner} ended before it had reported every test"))
-    } else if let Some(runner) = runners(base, base).into_iter().find(|runner| !reporting.contains(runner)) {
+    } else if reporting.is_empty()
+        && let Some(runner) = runners(base, base).first()
+    {
         Some(format!("{runner} reported no passing test, although it did on the base"))
     } else {
         if !before.load_errors.is_empty() {

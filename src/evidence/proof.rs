@@ -49,10 +49,10 @@ pub fn find(trials: &mut Trials, question: &Question) -> Result<Proof> {
         Some((tree, _)) if change.is_without_code(tree) => Commit { sha: change.base.sha.clone(), tree: tree.clone() },
         _ => change.without_code()?,
     };
-    if let Some(proof) = by_changed_files(trials, question, &without)? {
-        return Ok(proof);
+    let mut proof = by_tests(trials, question, &without)?;
+    if let Some(stronger) = with_new_settings(trials, question, &proof)? {
+        return Ok(stronger);
     }
-    let mut proof = by_whole_suite(trials, question, &without)?;
     if proof.grade != Grade::None {
         return Ok(proof);
     }
@@ -68,6 +68,40 @@ pub fn find(trials: &mut Trials, question: &Question) -> Result<Proof> {
         proof.output = output;
     }
     Ok(proof)
+}
+
+fn by_tests(trials: &mut Trials, question: &Question, without: &Commit) -> Result<Proof> {
+    match by_changed_files(trials, question, without)? {
+        Some(proof) => Ok(proof),
+        None => by_whole_suite(trials, question, without),
+    }
+}
+
+/// A new test may run only with the change's manifests, as one of a new package does, or one that needs a new dependency.
+/// Those can also break an old test of the base's code, so only the tests count that the `plain` runs never reached.
+fn with_new_settings(trials: &mut Trials, question: &Question, plain: &Proof) -> Result<Option<Proof>> {
+    let change = trials.change;
+    let base = trials.base_run;
+    let is_unreached = |id: &String| !plain.run.has_test(id) && !base.has_test(id);
+    let may_have_such_test = if judge::runners(base, question.head_run).is_empty() {
+        change.test_paths().iter().any(|path| change.is_new(path))
+    } else {
+        judge::results(base, question.head_run).passed().any(is_unreached)
+    };
+    if !matches!(plain.grade, Grade::None | Grade::LoadError) || !may_have_such_test {
+        return Ok(None);
+    }
+    let Some(without) = change.with_new_settings(&plain.without)? else { return Ok(None) };
+
+    let mut proof = by_tests(trials, question, &without)?;
+    proof.fixed.retain(is_unreached);
+    let is_stronger = match proof.grade {
+        Grade::Named => !proof.fixed.is_empty(),
+        Grade::LoadError => !proof.fixed.is_empty() && plain.grade == Grade::None,
+        Grade::ExitCode => plain.grade == Grade::None,
+        Grade::Waived | Grade::None => false,
+    };
+    Ok(is_stronger.then_some(proof))
 }
 
 fn by_changed_files(trials: &mut Trials, question: &Question, without: &Commit) -> Result<Option<Proof>> {

@@ -221,9 +221,12 @@ fn changed_test(path: &str, hunk: &Hunk, tests: &[Range<u32>]) -> Option<Changed
     let successors = added.filter(|line| !is_gone || !old.contains(&without_spaces(line)));
     let after = successors.min_by_key(|line| is_code(path, line) != is_code(path, before));
 
-    let short = |line: &str| line.trim().chars().take(200).collect();
     let line = Some(hunk.new_line.max(1));
-    Some(ChangedTest { path: path.into(), line, before: Some(short(before)), after: after.map(short) })
+    Some(ChangedTest { path: path.into(), line, before: Some(quote(before)), after: after.map(quote) })
+}
+
+pub fn quote(line: &str) -> String {
+    line.trim().chars().take(200).collect()
 }
 
 fn without_spaces(line: &str) -> String {

@@ -164,6 +164,24 @@ impl<'a, 'p> Trials<'a, 'p> {
         self.current.as_ref().is_none_or(has_built)
     }
 
+    /// Whether setup edits tracked files of this commit, or fails on it.
+    pub fn setup_rewrites(&mut self, commit: &Commit) -> Result<bool> {
+        let log = self.announce("setup, to see whether it generates committed files".into());
+        let was_skipped = self.skips_setup();
+        if let Some(current) = &mut self.current {
+            current.setup = Setup::Needed;
+        }
+        let spec = TestSpec::new(self.base_run.reporters, &log);
+        let has_failed = self.prepare(Trial::new("", commit, &Selection::All), &spec)?.is_err();
+
+        let Some(current) = &mut self.current else { return Ok(true) };
+        let rewrites = has_failed || matches!(current.setup, Setup::Perishable(_));
+        if was_skipped && !rewrites {
+            current.setup = Setup::ForAnyTree;
+        }
+        Ok(rewrites)
+    }
+
     /// Returns the name of the run's log.
     fn announce(&mut self, what: String) -> String {
         let log = format!("{}-{}.log", self.log, self.logs.len() + 1);

@@ -247,7 +247,7 @@ pub enum HunkResult {
     NotTried,
 }
 
-/// Adjacent lines of an existing test, fixture or snapshot that were changed or removed.
+/// Adjacent lines of an existing test, fixture or snapshot that were changed, removed or added.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ChangedTest {
     pub path: String,

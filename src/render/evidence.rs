@@ -232,6 +232,7 @@ fn changed(edit: &ChangedTest) -> String {
         (Some(line), Some(before), Some(after)) if before == after => format!("{path}:{line}: at `{before}`"),
         (Some(line), Some(before), Some(after)) => format!("{path}:{line}: had `{before}` and now has `{after}`"),
         (Some(line), Some(before), None) => format!("{path}:{line}: `{before}` was removed"),
+        (Some(line), None, Some(after)) => format!("{path}:{line}: `{after}` was added"),
         _ => format!("{path}: deleted or replaced"),
     }
 }

@@ -87,7 +87,6 @@ fn open(job: &mut Job, place: Place) -> Result<Option<CheckRun>> {
     }
 
     if let Some(command) = &job.project.config.workspace.setup {
-        let place = if matches!(place, Place::Worktree | Place::CleanCheckout) { place } else { Place::Base };
         let run = check::run(job, &worktree, check::at_head(job, Check::SETUP, command, place), Tests::WHOLE)?;
         if !run.is_green() {
             return setup::blame(job, run).map(Some);

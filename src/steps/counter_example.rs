@@ -3,7 +3,8 @@
 use super::extra_test::{self, Attempt};
 use super::{base, test_runs, trials};
 use crate::context::Job;
-use crate::evidence::extra_test::{DID_NOT_RUN, Outcome, has_moved, is_satisfied};
+use crate::evidence::extra_test::{Outcome, differs_only_in_imports, has_moved, is_satisfied};
+use crate::evidence::judge;
 use crate::evidence::trials::Trials;
 use crate::model::{
     CounterExample, Event, HiddenTest, Origin, Reproduction, Result, Role, Selection, Sha, TestFile, TestRun, Version,
@@ -52,13 +53,7 @@ fn on_head(job: &mut Job, file: &TestFile) -> Result<Outcome> {
     let base = base::test_run(job)?;
     let attempt =
         Attempt { what: WHAT, file, author: Role::Review, commit: &head, without: &test_runs::of_head(job, &base)? };
-    trials::with(job, &base, LOG, |trials| {
-        let only = attempt.selection(trials);
-        match attempt.outcome(trials, &only)? {
-            outcome if outcome == DID_NOT_RUN && only != Selection::All => attempt.outcome(trials, &Selection::All),
-            outcome => Ok(outcome),
-        }
-    })
+    trials::with(job, &base, LOG, |trials| attempt.outcome(trials))
 }
 
 /// The hidden test has failed twice on the head already.
@@ -99,17 +94,22 @@ pub fn unsatisfied(job: &mut Job, base: &TestRun) -> Result<Vec<CounterExample>>
     Ok(unsatisfied)
 }
 
-/// The builder may reformat the test, or move it to another file. It then also has to pass as the reviewer wrote it.
+/// The builder may reformat the test, or move it to another file. It then also has to pass as the reviewer wrote it,
+/// unless it has only followed code that was moved.
 fn holds(job: &mut Job, base: &TestRun, example: &CounterExample) -> Result<bool> {
     let CounterExample { file, tests, .. } = example;
     let git = &job.project.git;
     let head = job.task().history.head.clone();
     let head_run = test_runs::of_head(job, base)?;
     let text = git.read_texts(&head.sha, &[&file.path])?.remove(0);
-    if text.is_some() && is_satisfied(tests, base, &head_run) {
-        if text.as_ref() == Some(&file.content) {
+    let mut has_other_imports = false;
+    if let Some(text) = text
+        && is_satisfied(tests, base, &head_run)
+    {
+        if text == file.content {
             return Ok(true);
         }
+        has_other_imports = differs_only_in_imports(file, &text);
     } else {
         let changes = git.changes(&job.task().history.base, &head.sha)?;
         let elsewhere = changes.iter().filter(|change| change.path != file.path);
@@ -125,6 +125,9 @@ fn holds(job: &mut Job, base: &TestRun, example: &CounterExample) -> Result<bool
     };
     trials::with(job, base, LOG, |trials| {
         let only = attempt.selection(trials);
-        Ok(passes(trials, &only)? || only != Selection::All && passes(trials, &Selection::All)?)
+        if passes(trials, &only)? || only != Selection::All && passes(trials, &Selection::All)? {
+            return Ok(true);
+        }
+        Ok(has_other_imports && attempt.run(trials, &only)?.is_some_and(|run| judge::load_error(&run).is_some()))
     })
 }

@@ -46,8 +46,17 @@ impl Attempt<'_> {
         trials.run_with(Trial::new(self.what, self.commit, only), self.file)
     }
 
+    /// A runner may know the file by another path, as when it is compiled first. Then only the whole suite reaches it.
+    pub fn outcome(&self, trials: &mut Trials) -> Result<Outcome> {
+        let only = self.selection(trials);
+        match self.outcome_in(trials, &only)? {
+            outcome if outcome == DID_NOT_RUN && only != Selection::All => self.outcome_in(trials, &Selection::All),
+            outcome => Ok(outcome),
+        }
+    }
+
     /// A failure counts only if it happens twice.
-    pub fn outcome(&self, trials: &mut Trials, only: &Selection) -> Result<Outcome> {
+    fn outcome_in(&self, trials: &mut Trials, only: &Selection) -> Result<Outcome> {
         let mut once = || -> Result<Outcome> {
             let run = self.run(trials, only)?;
             Ok(run.map_or(DID_NOT_RUN, |run| extra_test::outcome(self.author, trials.base_run, self.without, &run)))

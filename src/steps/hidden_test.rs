@@ -75,15 +75,20 @@ fn on_both(trials: &mut Trials, file: &TestFile, head_run: &TestRun) -> Result<R
         Attempt { what: "with the hidden test", file, author: Role::Premise, commit: change.head, without: head_run };
     let on_base =
         Attempt { what: "with the hidden test, on the base", commit: change.base, without: trials.base_run, ..on_head };
-    let only = on_base.selection(trials);
 
-    let failed = match on_base.outcome(trials, &only)? {
+    let failed = match on_base.outcome(trials)? {
         Outcome::Fails { tests, .. } => tests,
         // It may need a name that the issue asks for, and so not even load there.
         Outcome::Broken(_) => Vec::new(),
         other => return Ok(Err(other)),
     };
-    Ok(Ok(match on_head.outcome(trials, &only)? {
+    let mut outcome = on_head.outcome(trials)?;
+    if matches!(outcome, Outcome::Broken(_)) && !change.test_paths().is_empty() {
+        // In Go, it does not compile beside a test of the same name that the builder wrote.
+        let commit = &change.with_old_tests()?;
+        outcome = Attempt { commit, without: trials.base_run, ..on_head }.outcome(trials)?;
+    }
+    Ok(Ok(match outcome {
         Outcome::Passes { tests } if !failed.iter().all(|id| tests.contains(id)) => PARTLY_SKIPPED,
         outcome => outcome,
     }))

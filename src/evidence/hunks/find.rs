@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::evidence::change::{Change, TWO_DIFFS, changed_files};
+use crate::evidence::change::{Change, TWO_DIFFS};
 use crate::evidence::code_diff;
 use crate::evidence::code_hunk::CodeHunk;
-use crate::evidence::split::split;
 use crate::model::{Context, Result};
 
 pub fn find(change: &Change) -> Result<Vec<CodeHunk>> {
@@ -18,19 +17,13 @@ pub fn find(change: &Change) -> Result<Vec<CodeHunk>> {
 
 /// Reverting a renamed file as a whole only shows that something uses its new name, so its edits become hunks too.
 fn follow_renames(change: &Change, hunks: &mut Vec<CodeHunk>) -> Result<()> {
-    let Change { project, base, head, named_run, .. } = change;
+    let Change { project, base, head, .. } = change;
     let code: BTreeSet<&String> = hunks.iter().map(|hunk| &hunk.path).collect();
     let mut renamed = project.git.renamed(&base.sha, &head.sha)?;
     renamed.retain(|_, new| code.contains(new));
 
-    let mut old_paths = BTreeMap::new();
-    let mut copies = Vec::new();
-    for (old, new) in &renamed {
-        old_paths.insert(new, old);
-        copies.push((new.as_str(), change.difference(old)?.old.clone()));
-    }
-    let before = project.git.edit_tree(&head.tree, &copies)?;
-    let edited = split(changed_files(project, &before, &head.tree, *named_run)?).code;
+    let mut old_paths = BTreeMap::from_iter(renamed.iter().map(|(old, new)| (new, old)));
+    let edited = change.edits_of_renamed(&renamed)?.code;
     let mut edits: Vec<CodeHunk> = edited.iter().flat_map(code_diff::hunks).collect();
     edits.retain(|hunk| hunk.undo.is_some());
     for hunk in &mut edits {

@@ -125,9 +125,9 @@ impl Hunks<'_, '_, '_> {
         // The tests saw these files change although setup did not run, so they read the checkout itself.
         let seen = attempts.iter().filter(|it| it.was_noticed_in_a_run()).map(|it| it.hunk.path.clone());
         let seen: BTreeSet<String> = seen.collect();
-        let sees_every_file = self.trials.skips_setup()
-            || self.trials.change.project.config.workspace.setup.is_none()
-            || !seen.is_empty() && !self.trials.setup_builds();
+        let undecided = attempts.iter().filter(|it| it.undecided.is_some()).map(|it| it.hunk);
+        let unseen = Vec::from_iter(undecided.filter(|hunk| !seen.contains(&hunk.path)));
+        let sees_every_file = !self.may_need_setup(&unseen, !seen.is_empty())?;
         for attempt in attempts.iter_mut() {
             let needs_setup = !sees_every_file && !seen.contains(&attempt.hunk.path);
             self.try_whole_suite(attempt, needs_setup)?;
@@ -135,6 +135,17 @@ impl Hunks<'_, '_, '_> {
         self.try_with_what_they_use(attempts)?;
         self.try_known_failures(attempts)?;
         self.confirm(attempts)
+    }
+
+    /// Whether the tests may see these hunks only through what setup makes of them.
+    fn may_need_setup(&mut self, hunks: &[&CodeHunk], has_seen_others: bool) -> Result<bool> {
+        let change = self.trials.change;
+        if hunks.is_empty() || change.project.config.workspace.setup.is_none() || Instant::now() >= self.deadline {
+            return Ok(false);
+        }
+        let builds = !self.trials.skips_setup() && (!has_seen_others || self.trials.setup_builds());
+        // What it generates may be committed, and is then no output of setup on the head.
+        Ok(builds || self.trials.setup_rewrites(&change.reverted(hunks)?)?)
     }
 
     fn try_selected(&mut self, attempt: &mut Attempt) -> Result<()> {

@@ -68,7 +68,11 @@ fn forgive_edits(change: &Change, missing: &mut Missing, runs: [&TestRun; 2], as
     let texts: HashMap<&str, &str> = before.iter().map(|(path, text)| (*path, text.as_str())).collect();
     let tests_in = |path: &String| runners::tests_in(base, path, texts.get(path.as_str()).unwrap_or(&""));
     let renamed = renamed.keys().flat_map(tests_in).map(String::as_str).collect();
-    missing.forgive_moved(&renamed, &change.paths().map(String::as_str).collect());
+    // A test may run from a compiled copy of its file, which git knows nothing of.
+    let tracked = change.project.git.modes(&change.base.sha)?;
+    let built = missing.files().filter(|path| !tracked.contains_key(*path)).map(String::from);
+    let changed = Vec::from_iter(change.paths().cloned().chain(built));
+    missing.forgive_moved(&renamed, &changed.iter().map(String::as_str).collect());
 
     let texts = [TestTexts::of(&missing.lost, &before), TestTexts::of(missing.new_tests(), &after)];
     missing.forgive_edited(&texts, as_written);

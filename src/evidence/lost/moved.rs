@@ -19,6 +19,11 @@ impl Missing {
         if successors.is_empty() { Vec::new() } else { self.lost.iter().chain(successors).cloned().collect() }
     }
 
+    /// The files that the ids of the lost tests name.
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.lost.iter().filter_map(|id| self.parts[id].file.as_deref())
+    }
+
     /// Learns the code of the `ids`, before and after the change.
     pub fn note_code(&mut self, before: Places, after: &Places) {
         // With no code of its own, it is the same test, and has only run more often.

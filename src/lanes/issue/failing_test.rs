@@ -7,6 +7,7 @@ use crate::model::{
 };
 use crate::render::comments;
 use crate::render::commits::Purpose;
+use crate::rules::diff::side_effects::lists_dependencies;
 use crate::rules::diff::weakened_tests;
 use crate::rules::gate::{self, waiver};
 use crate::steps::ask::ask;
@@ -37,6 +38,7 @@ pub fn run(job: &mut Job) -> Result<StepResult> {
         }
         let turn = &job.task().round;
         if let Some(why) = turn.refused_tests.get(TRIES - 1) {
+            let why = why.trim_end_matches('.');
             let fact =
                 format!("The agent tried twice to write a failing test, but {why}.{}", gate::refusals(job.task()));
             return Ok(Verdict::Block.because(waiver::ask(job.task(), &fact)));
@@ -109,8 +111,10 @@ fn prove(job: &mut Job) -> Result<TestProof> {
     // Taking away a skip, or a line of a snapshot, makes a test too.
     let has_test = !changes.is_empty();
     let failure = if has_test { red_run::find(job)? } else { red_run::of_known_failures(job)? };
+    // Setup may compile the tests. If the dependencies have changed, it is likelier to fail for those.
+    let edits_dependencies = changes.iter().any(|change| lists_dependencies(&change.path));
     Ok(match failure {
-        Some(Failure::Check(run)) if run.check.name == Check::SETUP => {
+        Some(Failure::Check(run)) if run.check.name == Check::SETUP && edits_dependencies => {
             TestProof::Refused { why: setup::describe(job, &run) }
         }
         Some(Failure::Check(run)) => TestProof::Red { run, spans: lines_of_test(job, &start, &changes)? },

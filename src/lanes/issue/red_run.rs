@@ -4,7 +4,7 @@ use crate::context::Job;
 use crate::evidence::edited::edited;
 use crate::evidence::trials::{Trial, Trials};
 use crate::evidence::{judge, known_failures, proof, runners};
-use crate::model::{Check, CheckRun, Exit, Place, Result, Selection, Sha, TestRun};
+use crate::model::{Check, CheckRun, Commit, Exit, Place, Result, Selection, Sha, TestRun};
 use crate::steps::{base, check, clean, test_runs, trials};
 
 pub enum Failure {
@@ -101,12 +101,20 @@ fn without_fix(trials: &mut Trials, only: &Selection) -> Result<Option<(Sha, Tes
         return Ok(None);
     }
 
-    if *only == Selection::All {
-        let run = proof::whole_run(trials, &without)?;
-        return Ok((run.exit != Exit::SUCCESS).then_some((without.tree, run)));
+    if let Some(run) = failing_run(trials, &without, only)? {
+        return Ok(Some((without.tree, run)));
     }
-    let run = trials.run(Trial::new("without the fix", &without, only))?;
-    Ok(judge::names_a_failure(trials.base_run, &run).then_some((without.tree, run)))
+    let Some(without) = change.with_new_settings(&without)? else { return Ok(None) };
+    Ok(failing_run(trials, &without, only)?.map(|run| (without.tree, run)))
+}
+
+fn failing_run(trials: &mut Trials, without: &Commit, only: &Selection) -> Result<Option<TestRun>> {
+    if *only == Selection::All {
+        let run = proof::whole_run(trials, without)?;
+        return Ok((run.exit != Exit::SUCCESS).then_some(run));
+    }
+    let run = trials.run(Trial::new("without the fix", without, only))?;
+    Ok(judge::names_a_failure(trials.base_run, &run).then_some(run))
 }
 
 /// Like `without_fix`, unless the old tests that have `failed` on the head are the builder's test. They are not if it

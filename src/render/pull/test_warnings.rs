@@ -70,6 +70,7 @@ fn describe_edit(edit: &ChangedTest) -> String {
         (Some(_), Some(old), Some(new)) if old == new => format!("{place}, at {old}"),
         (Some(_), Some(old), Some(new)) => format!("{place} had {old} and now has {new}"),
         (Some(_), Some(old), None) => format!("{place} no longer has {old}"),
+        (Some(_), None, Some(new)) => format!("{place} now has {new}"),
         _ => place,
     }
 }

@@ -8,6 +8,7 @@ mod first_run;
 mod flaky;
 mod javascript;
 mod known_failures;
+mod layouts;
 mod project;
 mod python;
 mod runners;
