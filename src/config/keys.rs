@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -24,7 +25,7 @@ pub struct Config {
     /// values, except `fallback`, if `kind` is the same.
     pub agents: BTreeMap<String, AgentKeys>,
     /// Bash command lines. Every key is one check, and `test` is required.
-    pub checks: BTreeMap<String, String>,
+    pub checks: IndexMap<String, String>,
     /// A task's checkout, and what code that runs in it can access.
     pub workspace: Workspace,
     /// How dispatch finds the tests and their results.
@@ -42,10 +43,17 @@ pub struct Config {
 }
 
 impl Config {
-    /// Each check's name and command, `test` first.
+    /// Each check's name and command: `test`, and then the others as the file orders them.
     pub fn checks(&self) -> Vec<(&str, &str)> {
         let mut checks: Vec<_> = self.checks.iter().map(|(name, command)| (name.as_str(), command.as_str())).collect();
         checks.sort_by_key(|(name, _)| *name != "test");
+        checks
+    }
+
+    /// The checks that run before this one, which may use what they have built. None for a name that is not configured.
+    pub fn checks_before(&self, name: &str) -> Vec<(&str, &str)> {
+        let mut checks = self.checks();
+        checks.truncate(checks.iter().position(|(other, _)| *other == name).unwrap_or(0));
         checks
     }
 

@@ -62,8 +62,8 @@ fn a_wrong_value_is_named_with_its_line_however_the_file_was_saved() {
 #[test]
 fn only_the_test_check_is_required_and_it_runs_first() {
     assert!(parse("", "config.toml").unwrap_err().to_string().contains("checks.test"));
-    let config = with("audit = \"a\"").unwrap();
-    assert_eq!(config.checks(), [("test", "true"), ("audit", "a")]);
+    let config = with("build = 'b'\naudit = 'a'").unwrap();
+    assert_eq!(config.checks(), [("test", "true"), ("build", "b"), ("audit", "a")]);
     assert_eq!((config.queue.review_limit, config.queue.question_limit, config.limits.rounds), (1, 3, 3));
     assert_eq!(config.agent_for(Role::Review).command, ["claude"]);
 }

@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 use super::change::{Change, WrittenTests};
 use super::code_diff::{self, Code};
 use super::code_hunk::CodeHunk;
-use super::judge;
 use super::packages::translate;
 use super::trials::{Trial, Trials};
+use super::{judge, other_checks};
 use crate::model::{AsWritten, Commit, Exit, Result, Selection, TestReport, TestRun, test_name};
 
 const WHAT: &str = "as they are written on the base";
@@ -51,8 +51,24 @@ pub fn observe(trials: &mut Trials, old: &WrittenTests, new: &WrittenTests) -> R
     let failed_on_base = judge::failed_tests(trials.base_run, trials.base_run);
     found.result.failed_on_base =
         found.result.failed.iter().filter(|id| failed_on_base.binary_search(id).is_ok()).count();
+    if !touched.iter().all(is_own) && other_checks::have_tests(change.project) {
+        let failed = failed_in_other_checks(trials, &commit)?;
+        found.result.failed_in_other_checks = failed.len();
+        found.result.failed.extend(failed);
+        found.result.failed.sort();
+    }
     found.result.paths = touched.into_iter().map(String::from).collect();
     Ok(Some(found))
+}
+
+/// The tests that only those have, and that fail on this `commit` and not on the head.
+fn failed_in_other_checks(trials: &mut Trials, commit: &Commit) -> Result<BTreeSet<String>> {
+    let mut failed = trials.failed_in_other_checks(Trial::new(WHAT, commit, &Selection::All))?;
+    failed.retain(|id| !trials.base_run.has_test(id));
+    if failed.is_empty() {
+        return Ok(failed);
+    }
+    Ok(&failed - &trials.failed_in_other_checks(Trial::new("with the change", trials.change.head, &Selection::All))?)
 }
 
 /// A file with tests may also hold a helper or a base class. `commit` has the `old` tests.

@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::changed_files::{changed_files, texts};
 use super::code_hunk::{CodeHunk, Splice};
 use super::edited::Edit;
-use super::split::{self, ChangedFile, Split, TestFiles};
+use super::split::{self, ChangedFile, Split};
 use super::test_text::{File, TestTexts};
 use super::{judge, runners};
 use crate::context::Project;
@@ -270,45 +271,4 @@ impl<'a> Change<'a> {
     fn store(&self, path: &str, content: &[u8]) -> Result<Version> {
         Ok(Version { mode: self.difference(path)?.new.mode.clone(), object: self.project.git.store(content)? })
     }
-}
-
-/// `named_run` is a run of the whole suite, if the tests have names.
-pub fn changed_files(project: &Project, from: &Sha, to: &Sha, named_run: Option<&TestRun>) -> Result<Vec<ChangedFile>> {
-    let Project { git, config, .. } = project;
-    let tests = TestFiles::new(&config.evidence.tests)?;
-    let command = &config.checks[Check::TEST];
-    let is_run = |path: &str| match named_run {
-        Some(run) => file_kind(path) == FileKind::Docs && runners::names_file(run, path),
-        None => split::selects_tests(path, command),
-    };
-
-    let mut files = Vec::new();
-    for change in git.changes(from, to)? {
-        let path = change.path.as_str();
-        let is_test = tests.has(path) || !tests.excludes(path) && is_run(path);
-        files.push(ChangedFile { change, is_test, texts: None });
-    }
-
-    // A whole new file is one hunk, unless it has tests inside.
-    let is_wanted = |ChangedFile { change, is_test, .. }: &&mut ChangedFile| {
-        let is_edited = !change.created && !change.deleted && !change.hunks.is_empty();
-        let has_code =
-            !is_test && !change.is_link && !matches!(file_kind(&change.path), FileKind::Docs | FileKind::Lock);
-        has_code && (is_edited || change.path.ends_with(".rs"))
-    };
-    let wanted: Vec<&mut ChangedFile> = files.iter_mut().filter(is_wanted).collect();
-    let paths: Vec<&str> = wanted.iter().map(|file| file.change.path.as_str()).collect();
-    let texts = texts(project, from, &paths)?.into_iter().zip(texts(project, to, &paths)?);
-    for (file, texts) in wanted.into_iter().zip(texts) {
-        file.texts = Some(texts);
-    }
-    Ok(files)
-}
-
-/// Empty for a file that the commit lacks.
-fn texts(project: &Project, commit: &Sha, paths: &[&str]) -> Result<Vec<String>> {
-    if paths.is_empty() {
-        return Ok(Vec::new());
-    }
-    Ok(project.git.read_texts(commit, paths)?.into_iter().map(Option::unwrap_or_default).collect())
 }

@@ -12,7 +12,9 @@ use super::proof::{self, Proof, Question};
 use super::trials::{Open, Trials};
 use super::{doctests, excused, failing_base, hunks, judge, known_failures, silenced, suite};
 use crate::context::Project;
-use crate::model::{AsWritten, Commit, Exit, FlakyTest, Grade, HunkResult, Result, Sha, TestEvidence, TestRun, Waiver};
+use crate::model::{
+    AsWritten, Check, Commit, Exit, FlakyTest, Grade, HunkResult, Result, Sha, TestEvidence, TestRun, Waiver,
+};
 
 pub struct Request<'a, 'p> {
     /// The merge base.
@@ -131,7 +133,8 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
 fn add_proof(evidence: &mut TestEvidence, proof: &Proof, waiver: Option<Waiver>) {
     evidence.grade = proof.grade;
     evidence.fixed = proof.fixed.clone();
-    evidence.check = proof.check.clone();
+    let fails_in_setup = proof.grade == Grade::ExitCode && proof.run.setup_failed;
+    evidence.check = if fails_in_setup { Some(Check::SETUP.into()) } else { proof.check.clone() };
     evidence.output = proof.output.clone();
     if proof.grade == Grade::None && waiver.is_some() {
         evidence.grade = Grade::Waived;

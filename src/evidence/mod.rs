@@ -2,6 +2,7 @@
 
 mod as_written;
 pub mod change;
+pub mod changed_files;
 mod code_diff;
 mod code_hunk;
 mod doctests;

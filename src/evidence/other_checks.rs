@@ -1,5 +1,5 @@
-//! A check other than `test` may run tests too, as `e2e` does. They are no evidence, but its known failures are left out
-//! and its flaky tests get their second chance. Its last run on a base shows whether it is such a check.
+//! A check other than `test` may run tests too, as `e2e` does. Its known failures are then left out, and its flaky tests
+//! get their second chance. Its last run on a base shows whether it is such a check.
 
 use super::suite::{self, SuiteRun};
 use super::test_run::TestSpec;
@@ -25,6 +25,12 @@ pub fn run_on_base(project: &Project, checkout: &Checkout, check: &CheckSpec) ->
         project.store.keep(&key(check.command), &run.tests)?;
     }
     Ok(run)
+}
+
+/// Whether any of them is known to run tests.
+pub fn have_tests(project: &Project) -> bool {
+    let others = project.config.checks().into_iter().filter(|(name, _)| *name != Check::TEST);
+    others.filter_map(|(_, command)| usual_run(project, command)).any(|run| !run.reports.is_empty())
 }
 
 /// The last run of this command on a base.

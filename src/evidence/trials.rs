@@ -1,14 +1,16 @@
 //! Runs the tests on one tree after another, in a single checkout. Each run starts with nothing that an earlier one left
 //! there but caches, and setup runs only when it has to.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::time::{Duration, SystemTime};
 
 use super::change::Change;
+use super::suite::SuiteRun;
 use super::test_run::{TestSpec, run_tests, set_up};
 use super::{known_failures, other_checks, runners};
 use crate::checks::{CheckOutput, CheckSpec, Checkout};
-use crate::model::{Check, Commit, Result, RunLog, Selection, Sha, TestFile, TestRun};
+use crate::model::{Check, Commit, Result, RunLog, Selection, Sha, TestFile, TestReport, TestRun};
 
 /// Makes a throwaway checkout of a commit. Only one exists at a time.
 pub type Open<'a, 'p> = &'a dyn Fn(Commit) -> Result<Checkout<'p>>;
@@ -124,6 +126,28 @@ impl<'a, 'p> Trials<'a, 'p> {
         trial: Trial,
         counts: &dyn Fn(&str) -> bool,
     ) -> Result<Option<(String, CheckOutput)>> {
+        let mut failed = None;
+        self.run_other_checks(trial, &mut |name, run| {
+            if !run.output.passed() && counts(name) {
+                failed = Some((name.into(), run.output));
+            }
+            failed.is_none()
+        })?;
+        Ok(failed)
+    }
+
+    /// The tests that fail in the other checks, in order.
+    pub fn failed_in_other_checks(&mut self, trial: Trial) -> Result<BTreeSet<String>> {
+        let mut failed = BTreeSet::new();
+        self.run_other_checks(trial, &mut |_, run| {
+            failed.extend(run.tests.reports.values().flat_map(TestReport::failed).cloned());
+            true
+        })?;
+        Ok(failed)
+    }
+
+    /// In their order, for as long as `goes_on` says. None runs if setup fails.
+    fn run_other_checks(&mut self, trial: Trial, goes_on: &mut dyn FnMut(&str, SuiteRun) -> bool) -> Result<()> {
         let project = self.change.project;
         let mut is_prepared = false;
         for (name, command) in project.config.checks().into_iter().filter(|(name, _)| *name != Check::TEST) {
@@ -137,12 +161,11 @@ impl<'a, 'p> Trials<'a, 'p> {
 
             let Some(Current { checkout, .. }) = &self.current else { break };
             let check = CheckSpec { log: Some(log), limit: trial.limit, ..CheckSpec::new(name, command) };
-            let output = other_checks::run(project, checkout, &check)?.output;
-            if !output.passed() && counts(name) {
-                return Ok(Some((name.into(), output)));
+            if !goes_on(name, other_checks::run(project, checkout, &check)?) {
+                break;
             }
         }
-        Ok(None)
+        Ok(())
     }
 
     /// Whether runs use what setup made on the base, on the grounds that the change makes no difference to it.

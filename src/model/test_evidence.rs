@@ -88,6 +88,9 @@ pub struct AsWritten {
     /// How many of those fail on the base's own code too.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub failed_on_base: usize,
+    /// How many of them belong to a check other than `test`.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub failed_in_other_checks: usize,
     pub not_run: usize,
     /// Why some did not load or, with exit codes alone, why the command failed.
     pub error: Option<String>,
@@ -195,14 +198,6 @@ impl TestEvidence {
 
     pub fn failed_as_written(&self) -> &[String] {
         self.as_written.as_ref().map_or(&[], |found| &found.failed)
-    }
-
-    /// Then the test may fail without the change only because a file that it reads is missing.
-    pub fn changes_only_data(&self) -> bool {
-        let may_matter = |hunk: &RevertedHunk| !matches!(hunk.result, HunkResult::Unnoticed | HunkResult::Incidental);
-        self.has_failing_test()
-            && self.hunks.iter().any(may_matter)
-            && self.hunks.iter().all(|hunk| is_data_file(&hunk.path))
     }
 }
 

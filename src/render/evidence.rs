@@ -3,7 +3,8 @@
 use super::old_tests::{Broken, OldTests};
 use super::terminal::screen::{Line, Tone};
 use super::text;
-use crate::model::{ChangedTest, DISABLED, Grade, HunkResult, RevertedHunk, TestEvidence, Waiver};
+use crate::model::{ChangedTest, DISABLED, Grade, HunkResult, RevertedHunk, TestEvidence, Waiver, is_data_file};
+use crate::rules::diff::side_effects::lists_dependencies;
 
 pub const ONLY_DATA: &str = "Apart from tests and comments, this changes only data files. Check that the test does not \
                              fail merely because one was missing.";
@@ -45,6 +46,13 @@ pub fn headline(evidence: &TestEvidence) -> String {
     }
 }
 
+/// Then the test may fail without the change only because a file that it reads is missing.
+pub fn changes_only_data(evidence: &TestEvidence) -> bool {
+    let may_matter = |hunk: &RevertedHunk| !matches!(hunk.result, HunkResult::Unnoticed | HunkResult::Incidental);
+    let is_data = |hunk: &RevertedHunk| is_data_file(&hunk.path) && !lists_dependencies(&hunk.path);
+    evidence.has_failing_test() && evidence.hunks.iter().any(may_matter) && evidence.hunks.iter().all(is_data)
+}
+
 fn command(evidence: &TestEvidence) -> String {
     evidence.check.as_ref().map_or("test command".into(), |name| format!("check `{name}`"))
 }
@@ -66,7 +74,7 @@ pub fn warnings(evidence: &TestEvidence) -> impl Iterator<Item = String> {
     let flaky =
         flaky.map(|test| format!("{}: is new or edited, and both failed and passed on the same files", test.id));
     let abandoned = evidence.abandoned.iter().map(|id| format!("{id}: failed, and is now {DISABLED}"));
-    let data = evidence.changes_only_data().then(|| ONLY_DATA.into());
+    let data = changes_only_data(evidence).then(|| ONLY_DATA.into());
     let untested = (evidence.waiver == Some(Waiver::Untestable)).then(|| {
         "there is no new test, because another agent judged that none is possible. Was one possible after all? If a \
          test could tell before from after, report a finding of kind `test`"
@@ -88,7 +96,7 @@ pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
         let title = format!("These fail without this change, and are {DISABLED} with it:");
         lines.extend(section(Tone::Bad, title, evidence.abandoned.clone()));
     }
-    if evidence.changes_only_data() {
+    if changes_only_data(evidence) {
         lines.push(Tone::Warning.line(ONLY_DATA));
     }
     let flaky = evidence.flaky.iter().map(|test| test.id.clone()).collect();
@@ -332,8 +340,15 @@ mod tests {
     #[test]
     fn a_data_file_is_no_suspect_once_the_tests_have_passed_without_it() {
         use HunkResult::*;
-        for (result, expected) in [(Noticed, true), (NotTried, true), (Unnoticed, false), (Incidental, false)] {
-            let hunk = RevertedHunk { path: "a.yml".into(), line: 1, result, with: Vec::new() };
+        let rows = [
+            ("a.yml", Noticed, true),
+            ("a.yml", NotTried, true),
+            ("a.yml", Unnoticed, false),
+            ("a.yml", Incidental, false),
+            ("package.json", Noticed, false),
+        ];
+        for (path, result, expected) in rows {
+            let hunk = RevertedHunk { path: path.into(), line: 1, result, with: Vec::new() };
             let evidence = TestEvidence { grade: Grade::Named, hunks: vec![hunk], ..TestEvidence::default() };
             assert_eq!(warnings(&evidence).any(|warning| warning == ONLY_DATA), expected, "{result:?}");
         }

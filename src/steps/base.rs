@@ -177,12 +177,24 @@ fn run_test_check(job: &mut Job, base: &Checkout, leaves_nothing: bool) -> Resul
     audit::record_alarm(job, result).map(drop)
 }
 
+/// Runs the checks before this one for what they build, whether or not they pass.
+pub fn run_checks_before(job: &mut Job, base: &Checkout, name: &str) -> Result<()> {
+    for (earlier, command) in job.project.config.checks_before(name) {
+        if !test_runs::leaves_nothing(job, command, &base.commit.tree) {
+            run(job, base, earlier, command)?;
+        }
+    }
+    Ok(())
+}
+
 /// Runs one command. Its result is not recorded.
 pub fn run(job: &mut Job, base: &Checkout, name: &str, command: &str) -> Result<CheckOutput> {
     let log = Some(job.log_name(&format!("base-{name}")) + ".log");
     let spec = CheckSpec { log, ..CheckSpec::new(name, command) };
     let result = if other_checks::is_one(job.project, &spec) {
         other_checks::run_on_base(job.project, base, &spec).map(|run| run.output)
+    } else if name == Check::TEST {
+        suite::first_run(base, &job.project.config, &spec.log_name()).map(|(_, output)| output)
     } else {
         base.run(&spec)
     };

@@ -207,6 +207,7 @@ fn fails_on_the_base_too(job: &mut Job, check: &Check, exit: Exit) -> Result<boo
     if !base::set_up(job, &checkout)? {
         return Ok(true);
     }
+    base::run_checks_before(job, &checkout, &check.name)?;
     Ok(check.name != Check::SETUP && base::run(job, &checkout, &check.name, &check.command)?.exit == exit)
 }
 

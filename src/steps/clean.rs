@@ -2,13 +2,15 @@
 //! and `workspace.setup`, and in which no builder, no read-only agent and no other commit has left anything.
 
 use super::check::Tests;
-use super::{base, check, setup};
+use super::{base, check, setup, test_runs};
 use crate::checks::base_copy::{self, Installed, Setup};
+use crate::checks::{CheckSpec, Checkout, audit};
 use crate::context::Job;
+use crate::evidence::{other_checks, suite};
 use crate::host::files;
-use crate::model::{Check, CheckRun, Place, Result, Selection};
+use crate::model::{Check, CheckRun, Digest, Place, Result, Selection};
 
-/// Holds the tree whose checks have the checkout to themselves. Any other use makes the checkout again, without it.
+/// Its lines are the tree whose checks have the checkout to themselves, and a digest of each that has run there. Any other use makes the checkout again, without it.
 const FOR_CHECKS: &str = "for-checks";
 
 /// Runs a check on the head, or reuses its result. If setup fails, that is the result.
@@ -32,7 +34,50 @@ pub fn run(job: &mut Job, check: Check, only: &Selection) -> Result<CheckRun> {
     if let Some(failed) = for_checks(job, place)? {
         return Ok(failed);
     }
-    check::run(job, &job.clean_checkout(), check, Tests { base: base.as_ref(), only })
+    catch_up(job, &check)?;
+
+    let command = check.command.clone();
+    let run = check::run(job, &job.clean_checkout(), check, Tests { base: base.as_ref(), only })?;
+    if *only == Selection::All {
+        note_run(job, &command)?;
+    }
+    Ok(run)
+}
+
+/// An earlier check whose result was reused has not built here what this one may need.
+fn catch_up(job: &mut Job, check: &Check) -> Result<()> {
+    let project = job.project;
+    let checkout = Checkout::existing(job, job.clean_checkout(), check.commit.clone());
+    for (name, command) in project.config.checks_before(&check.name) {
+        if has_run(job, command)? || test_runs::leaves_nothing(job, command, &check.commit.tree) {
+            continue;
+        }
+        let log = job.log_name(&format!("again-{name}")) + ".log";
+        let result = if name == Check::TEST {
+            suite::run(&checkout, &project.config, test_runs::known(job, &check.commit.tree).as_ref(), &log)
+        } else {
+            other_checks::run(project, &checkout, &CheckSpec { log: Some(log), ..CheckSpec::new(name, command) })
+        };
+        audit::record_alarm(job, result)?;
+        note_run(job, command)?;
+    }
+    Ok(())
+}
+
+fn notes(job: &Job) -> Result<String> {
+    Ok(files::read_text(&job.clean_checkout().note(FOR_CHECKS))?.unwrap_or_default())
+}
+
+fn has_run(job: &Job, command: &str) -> Result<bool> {
+    Ok(notes(job)?.lines().any(|line| line == Digest::of([command]).as_str()))
+}
+
+fn note_run(job: &Job, command: &str) -> Result<()> {
+    // A comparison with the base may have taken the checkout.
+    if !is_for_checks(job)? {
+        return Ok(());
+    }
+    files::write(&job.clean_checkout().note(FOR_CHECKS), format!("{}\n{}", notes(job)?, Digest::of([command])))
 }
 
 /// The checks of one commit share a checkout, since one may use what another has built. Returns a failed setup.
@@ -49,8 +94,7 @@ pub fn for_checks(job: &mut Job, place: Place) -> Result<Option<CheckRun>> {
 
 /// Whether the checkout holds the head, and what its checks have made so far.
 pub fn is_for_checks(job: &Job) -> Result<bool> {
-    let tree = files::read_text(&job.clean_checkout().note(FOR_CHECKS))?;
-    Ok(tree.as_deref() == Some(job.task().history.head.tree.as_str()))
+    Ok(notes(job)?.lines().next() == Some(job.task().history.head.tree.as_str()))
 }
 
 /// The next check gets a new checkout, even for the same commit.
@@ -60,7 +104,10 @@ pub fn release(job: &Job) -> Result<()> {
 
 /// For a read-only agent. Setup lets it read the dependencies; a failure that the builder has to fix comes up in a check.
 pub fn for_reader(job: &mut Job) -> Result<()> {
-    open(job, Place::Base)?;
+    if open(job, Place::Base)?.is_some() {
+        // To see whose fault that failure is, the checkout was given to the base.
+        base_copy::check_out(job, &job.task().history.head)?;
+    }
 
     let worktree = job.clean_checkout();
     let head = &job.task().history.head;

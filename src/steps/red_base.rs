@@ -117,12 +117,10 @@ fn may_fail_on_base(job: &mut Job, check: &Check) -> Result<bool> {
     Ok(judge::names_a_failure(&on_base, &audit::record_alarm(job, result)?.0))
 }
 
-/// Records what the check does on the base now. One check may use what another has built, so those before it run too.
+/// Records what the check does on the base now.
 fn run_on_base(job: &mut Job, check: &Check) -> Result<()> {
     let Some(checkout) = base::check_out(job)? else { return Ok(()) };
-    for (name, command) in job.project.config.checks().into_iter().take_while(|(name, _)| *name != check.name) {
-        base::run(job, &checkout, name, command)?;
-    }
+    base::run_checks_before(job, &checkout, &check.name)?;
 
     let on_base = Check { place: Place::Base, commit: checkout.commit.clone(), ..check.clone() };
     if !check::run(job, &checkout.worktree, on_base, Tests::WHOLE)?.is_green() {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::test_runs;
 use crate::checks::{Checkout, audit};
 use crate::context::{Job, Project};
-use crate::evidence::change::changed_files;
+use crate::evidence::changed_files::changed_files;
 use crate::evidence::gather::{History, Request, gather};
 use crate::evidence::split::split;
 use crate::evidence::undone::Corners;

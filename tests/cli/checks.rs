@@ -193,3 +193,36 @@ fn a_flood_of_coloured_and_invalid_output_gives_a_short_clean_pr() {
     assert!(text.len() < 60_000, "{} bytes", text.len());
     text.has("FAILED tests/feature_1_test.sh").has("For the full log, run `dispatch log 1`").lacks("\u{1b}");
 }
+
+#[test]
+fn a_check_whose_pass_is_reused_still_builds_for_the_next() {
+    let checks = "[checks]\nmake = 'mkdir -p dist; touch dist/built'\n\
+                  e2e = 'test -e dist/built && ! test -e $WORLD/down'";
+    let world = World::builder().file(".gitignore", "dist\n").config(checks).build();
+    world.add("Add the feature");
+    world.agent.on("review", r#"touch "$WORLD/down"; echo '{"verdict": "pass"}'"#);
+    world.once().is("ready");
+    world.agent.on("review", r#"echo '{"verdict": "pass"}'"#);
+    world.agent.on("fix", "echo '# Noted.' >>src/$feature.sh; echo '{}'");
+    world.dispatch(&["answer", "1", "Add a note"]).ok();
+    world.once().is("waiting");
+
+    std::fs::remove_file(world.path("down")).unwrap();
+    world.once().is("ready");
+    assert_eq!(world.agent.roles()[4..], ["fix", "review"]);
+}
+
+#[test]
+fn a_change_that_breaks_a_setup_which_builds_goes_back_to_the_builder() {
+    let setup = "[workspace]\nsetup = 'mkdir -p dist; touch dist/built; ! test -e broken'";
+    let world = World::builder().file(".gitignore", "dist\n").config(setup).build();
+    world.add("Add the feature");
+    world.once().is("ready");
+    world
+        .agent
+        .on("fix", "if [ -e broken ]; then rm broken; else touch broken; fi; echo '# A' >>src/$feature.sh; echo {}");
+    world.dispatch(&["answer", "1", "Add a note"]).ok();
+
+    world.once().is("ready");
+    world.agent.prompts("fix")[1].has("check `setup` exited 1");
+}

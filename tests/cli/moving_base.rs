@@ -205,5 +205,6 @@ fn a_check_that_starts_to_fail_with_no_commit_costs_no_round() {
     }
     std::fs::remove_file(world.path("advisory")).unwrap();
     world.once().is("ready");
+    world.show(1).lacks("flaky");
     assert_eq!(world.agent.roles()[4..], ["fix", "review"]);
 }

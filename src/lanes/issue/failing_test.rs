@@ -1,6 +1,6 @@
 use super::red_run::{self, Failure};
 use crate::context::Job;
-use crate::evidence::change::changed_files;
+use crate::evidence::changed_files::changed_files;
 use crate::evidence::split::split;
 use crate::model::{
     Change, Check, Commit, Context, Event, Origin, Result, Role, Span, StepResult, TestProof, Verdict, Waiver,

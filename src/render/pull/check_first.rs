@@ -8,7 +8,7 @@ use crate::config::Config;
 use crate::model::{
     Check, CheckRun, Finding, Flag, FlagKind, Grade, ManualOutcome, Place, Task, TestEvidence, WhyUncounted, label,
 };
-use crate::render::evidence::ONLY_DATA;
+use crate::render::evidence::{ONLY_DATA, changes_only_data};
 use crate::render::old_tests::OldTests;
 use crate::render::text::{code, inline};
 use crate::rules::gate::{self, evidence as rules};
@@ -114,7 +114,7 @@ fn warnings(task: &Task, config: &Config) -> Warnings {
     warnings.add(Risk::SkippedTest, test_warnings::skipped(tests));
     warnings.add(Risk::ChangedTest, test_warnings::changed_tests(task, &old));
     warnings.add(Risk::UnnoticedHunk, test_warnings::unnoticed(tests));
-    warnings.add(Risk::WeakEvidence, tests.changes_only_data().then(|| ONLY_DATA.into()));
+    warnings.add(Risk::WeakEvidence, changes_only_data(tests).then(|| ONLY_DATA.into()));
     warnings.add(Risk::WeakEvidence, test_warnings::weaknesses(tests));
     warnings
 }
@@ -223,13 +223,32 @@ fn history(task: &Task) -> Vec<String> {
         let paths = within(&Vec::from_iter(given_up.into_iter().map(|path| code(path))), 500);
         notes.push(format!("An edit of {paths} conflicted with a deletion or a binary change, and was left out."));
     }
+    notes.extend(flaky_checks(task));
+    let pushed = task.history.adopted.iter().filter(|commit| task.landing().arrived.as_ref() != Some(commit));
+    notes.extend(pushed.map(|commit| {
+        format!("A person pushed to this branch (up to {}). Their commits were checked with the rest.", commit.short())
+    }));
+    if task.evidence.adopted {
+        notes.push("dispatch lost its earlier record of this work. Everything shown here was checked again.".into());
+    }
+    notes
+}
+
+fn flaky_checks(task: &Task) -> Vec<String> {
+    let mut notes = Vec::new();
     let runs = &task.evidence.checks;
     let mut named = std::collections::BTreeSet::new();
     let has_names = task.evidence.tests.as_ref().is_some_and(|(_, tests)| !tests.runners.is_empty());
     // Such a run may have been of other tests than a later one.
     let may_be_selected =
         |run: &CheckRun| has_names && run.check.name == Check::TEST && run.check.place == Place::TestCommit;
-    for (position, red) in runs.iter().enumerate().filter(|(_, run)| !run.is_green() && !may_be_selected(run)) {
+    // A failure that the base has shared, as while a service was down, says nothing about the change.
+    let since_work = runs.iter().skip_while(|run| run.check.place != Place::Worktree);
+    let on_base = since_work.filter(|run| !run.is_green() && task.history.bases.contains(&run.check.commit.sha));
+    let shared = Vec::from_iter(on_base.map(|run| &run.check.name));
+    let is_own_failure =
+        |run: &CheckRun| !run.is_green() && !may_be_selected(run) && !shared.contains(&&run.check.name);
+    for (position, red) in runs.iter().enumerate().filter(|(_, run)| is_own_failure(run)) {
         // A pass on this machine says nothing about a failure in CI.
         let clean = |run: &CheckRun| matches!(run.check.place, Place::CleanCheckout | Place::Forge);
         let same = |run: &CheckRun| {
@@ -247,13 +266,6 @@ fn history(task: &Task) -> Vec<String> {
         if runs[position..].iter().any(|later| later.is_green() && same(later)) && named.insert(&red.check.name) {
             notes.push(note);
         }
-    }
-    let pushed = task.history.adopted.iter().filter(|commit| task.landing().arrived.as_ref() != Some(commit));
-    notes.extend(pushed.map(|commit| {
-        format!("A person pushed to this branch (up to {}). Their commits were checked with the rest.", commit.short())
-    }));
-    if task.evidence.adopted {
-        notes.push("dispatch lost its earlier record of this work. Everything shown here was checked again.".into());
     }
     notes
 }

@@ -403,7 +403,7 @@ fn what_became_of_tests_that_do_not_pass_as_written_is_one_warning() {
         let [failed, lost] = [failed, lost].map(|ids| Vec::from_iter(ids.split_whitespace().map(String::from)));
         let error = has_error.then(|| "no b".into());
         let paths = vec!["a.py".into()];
-        let as_written = Some(AsWritten { failed, error, paths, not_run: has_error.into(), failed_on_base: 0 });
+        let as_written = Some(AsWritten { failed, error, paths, not_run: has_error.into(), ..AsWritten::default() });
         let edit =
             ChangedTest { path: "a.py".into(), line: Some(1), before: Some("x".into()), after: Some("y".into()) };
         let evidence = TestEvidence { as_written, lost, changed_tests: vec![edit], ..tests() };

@@ -3,7 +3,8 @@
 use super::lists::{names, plural, short_names, within};
 use crate::config::Config;
 use crate::model::{
-    ChangedTest, DISABLED, FlagKind, Grade, HiddenTest, HunkResult, RevertedHunk, Task, TestEvidence, TestProof, Waiver,
+    ChangedTest, Check, DISABLED, FlagKind, Grade, HiddenTest, HunkResult, RevertedHunk, Task, TestEvidence, TestProof,
+    Waiver,
 };
 use crate::render::evidence::PARTIAL_BASE;
 use crate::render::excerpt;
@@ -150,6 +151,9 @@ pub fn weaknesses(tests: &TestEvidence) -> Vec<String> {
             "The evidence is weak: without this change the tests only fail to load, which any new name causes: {}.",
             code(&tests.output)
         )),
+        (Grade::ExitCode, _) if tests.check.as_deref() == Some(Check::SETUP) => {
+            Some("The evidence is weak: without this change, `workspace.setup` fails before any test has run.".into())
+        }
         // "Verified" names that check, and claims no more.
         (Grade::ExitCode, _) if tests.check.is_some() => {
             tests.check.as_ref().map(|name| format!("No test fails without this change; only {} does.", code(name)))

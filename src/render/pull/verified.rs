@@ -53,6 +53,7 @@ fn fixed(task: &Task, config: &Config, tests: Option<&TestEvidence>) -> Option<S
         Grade::LoadError => Some(format!("{subject} cannot load without this change and pass{es} with it: {names}.")),
         Grade::ExitCode => {
             let command = match &tests.check {
+                Some(name) if name == Check::SETUP => code("workspace.setup"),
                 Some(name) => format!("The check {}", code(name)),
                 None => code(config.checks.get(Check::TEST)?),
             };
@@ -107,7 +108,9 @@ fn passing_tests(task: &Task, tests: &TestEvidence) -> String {
     let before = tests.passed_on_base;
     let failed = tests.as_written.as_ref().map_or(0, |found| found.failed.len().saturating_sub(found.failed_on_base));
     let is_whole = tests.lost.is_empty() && tests.replayed == 0 && tests.as_written.iter().all(AsWritten::is_complete);
-    if !is_whole || before <= failed {
+    // Nothing has counted the other tests of that check.
+    let has_other_suite = tests.as_written.iter().any(|found| found.failed_in_other_checks > 0);
+    if !is_whole || has_other_suite || before <= failed {
         let passing = format!("{} pass{}.", count(tests.passed, "test"), plural(tests.passed, "es", ""));
         return match tests.replayed {
             0 => passing,

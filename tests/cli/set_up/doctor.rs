@@ -64,7 +64,7 @@ fn a_check_of_staged_files_is_never_said_to_pass() {
 
     world.add("Add the feature");
     world.once().is("ready");
-    world.show(1).has("`spaces` may have checked nothing").has("`elsewhere` and `whole` pass").has("other checks pass");
+    world.show(1).has("`spaces` may have checked nothing").has("`whole` and `elsewhere` pass").has("other checks pass");
 }
 
 #[test]

@@ -96,6 +96,7 @@ fn a_task_that_fixes_the_base_has_to_fix_each_test_that_fails_there() {
     assert_eq!(drops.is("blocked").evidence()["abandoned"], json!(["test_shop.py::test_b"]));
     let fixes = project.task_with(&label, &[&[], &[python::FIX, ("shop.py", "TAX = 1", "TAX = 2")]]).is("ready");
     assert_eq!(fixes.roles, ["premise", "implement", "review"]);
+    project.world.show(2).has("Verified").lacks("Only the builder's tests");
 }
 
 #[test]

@@ -138,6 +138,6 @@ fn a_failing_base_hides_no_break_and_holds_a_request_only_until_its_failure_is_l
     let line = format!("known_failures = [\"{BROKEN}\"]");
     world.once().is("waiting").because(&line);
     push(&project, (".dispatch/config.toml", "[evidence]", &format!("[evidence]\n{line}")));
-    world.once().is("ready");
+    world.once().is("ready").output.stderr.has("`main` has moved; dispatch will merge it in");
     assert_eq!(world.agent.roles()[4..], ["fix", "review"]);
 }

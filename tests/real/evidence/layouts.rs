@@ -124,3 +124,23 @@ fn an_early_return_is_quoted_when_its_file_and_its_module_are_renamed() {
     let shown = world.dispatch(&["evidence"]).stdout;
     shown.has("tests/test_money.py:4: `return` was added").has("now has `from money import total`").lacks("deleted");
 }
+
+#[test]
+fn a_test_of_another_check_runs_as_it_was_written_too() {
+    let test = ("e2e/sign.py", "import pytest, shop\ndef test_sign(): assert shop.total([-1]) == 1\n");
+    let config = "[checks]\ne2e = 'python -m pytest e2e/sign.py'";
+    let project = Project::new("python -m pytest", config, &[python::FILES[0], python::FILES[1], test]);
+
+    project.task(&[&[python::TEST], &[python::FIX, (test.0, "def ", "@pytest.mark.skip\ndef ")]]).is("ready");
+    project.world.show(1).has("`test_sign` fails as it is written on `main`").lacks("still pass");
+}
+
+#[test]
+fn a_setup_that_fails_without_the_change_is_not_called_the_tests() {
+    let setup = "[workspace]\nsetup = 'PYTHONPATH=. python -B tests/test_shop.py'";
+    let project = Project::new("python -m pytest", setup, &python::FILES);
+    let test: Edit = (python::TEST.0, "", "from shop import count\ndef test_count(): assert count([1]) == 1\n");
+
+    let found = project.evidence(&[test, ("shop.py", "", "count = len\n")], 0);
+    assert_eq!([&found["grade"], &found["check"]], ["exit-code", "setup"]);
+}
