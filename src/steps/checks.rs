@@ -1,6 +1,6 @@
 use super::{base, check, clean, commit, left_out, red_base};
 use crate::context::Job;
-use crate::model::{Check, CheckRun, Difference, Place, Result, Step, StepResult, Verdict, bail};
+use crate::model::{Check, CheckRun, Difference, Exit, Place, Result, Step, StepResult, Verdict, bail};
 use crate::rules::gate;
 
 /// A formatter or a lock file settles after one pass.
@@ -50,24 +50,29 @@ fn run_all(job: &mut Job, checks: &[(&str, &str)], keep_going: bool) -> Result<S
             if run.check.name == Check::SETUP {
                 return Ok(result(checks, &[run], keep_going));
             }
-            let has_run = run.log.is_some() && clean::is_for_checks(job)?;
-            let moved = has_run && commit::changes_of_checks(job)?;
-            if has_run && !moved {
-                check::remember(job, &run, command)?;
+            if run.log.is_some() && clean::is_for_checks(job)? {
+                if !commit::checks_have_changes(job)? {
+                    check::remember(job, &run, command)?;
+                } else if red.is_empty() && are_changes_wanted(job, &run, command)? && commit::changes_of_checks(job)? {
+                    continue 'pass;
+                }
             }
             if !run.is_green() {
                 red.push(run);
             }
             if !red.is_empty() && !keep_going {
                 break;
-            } else if moved && red.is_empty() {
-                continue 'pass;
             }
         }
         return Ok(result(checks, &red, keep_going));
     }
     let changes = job.project.git.differences(&first, job.task().head())?;
     Ok(Verdict::Block.because(never_settles(&changes, job.project.config.workspace.setup.is_some())))
+}
+
+/// A formatter may fail because it had to change files. What any other failed run leaves is debris.
+fn are_changes_wanted(job: &mut Job, run: &CheckRun, command: &str) -> Result<bool> {
+    Ok(run.is_green() || matches!(run.exit, Some(Exit::Code(1..))) && clean::run_again(job, &run.check.name, command)?)
 }
 
 /// Ignoring helps only with a file that the commit did not have.

@@ -6,7 +6,8 @@ use super::{base, check, setup, test_runs};
 use crate::checks::base_copy::{self, Installed, Setup};
 use crate::checks::{CheckSpec, Checkout, audit};
 use crate::context::Job;
-use crate::evidence::{other_checks, suite};
+use crate::evidence::other_checks;
+use crate::evidence::test_run::{TestSpec, first_reporters, run_tests};
 use crate::host::files;
 use crate::model::{Check, CheckRun, Digest, Place, Result, Selection};
 
@@ -46,22 +47,31 @@ pub fn run(job: &mut Job, check: Check, only: &Selection) -> Result<CheckRun> {
 
 /// An earlier check whose result was reused has not built here what this one may need.
 fn catch_up(job: &mut Job, check: &Check) -> Result<()> {
-    let project = job.project;
-    let checkout = Checkout::existing(job, job.clean_checkout(), check.commit.clone());
-    for (name, command) in project.config.checks_before(&check.name) {
-        if has_run(job, command)? || test_runs::leaves_nothing(job, command, &check.commit.tree) {
-            continue;
+    for (name, command) in job.project.config.checks_before(&check.name) {
+        if !has_run(job, command)? && !test_runs::leaves_nothing(job, command, &check.commit.tree) {
+            run_again(job, name, command)?;
+            note_run(job, command)?;
         }
-        let log = job.log_name(&format!("again-{name}")) + ".log";
-        let result = if name == Check::TEST {
-            suite::run(&checkout, &project.config, test_runs::known(job, &check.commit.tree).as_ref(), &log)
-        } else {
-            other_checks::run(project, &checkout, &CheckSpec { log: Some(log), ..CheckSpec::new(name, command) })
-        };
-        audit::record_alarm(job, result)?;
-        note_run(job, command)?;
     }
     Ok(())
+}
+
+/// Runs a check on the checkout as it is, and says whether it passes. That is no verdict, so it is not recorded.
+pub fn run_again(job: &mut Job, name: &str, command: &str) -> Result<bool> {
+    let project = job.project;
+    let checkout = Checkout::existing(job, job.clean_checkout(), job.task().history.head.clone());
+    let log = job.log_name(&format!("again-{name}")) + ".log";
+    let spec = CheckSpec { log: Some(log.clone()), ..CheckSpec::new(name, command) };
+    let result = if name == Check::TEST {
+        let earlier = test_runs::known(job, &checkout.commit.tree);
+        let reporters = earlier.map_or(first_reporters(&project.config), |run| run.reporters);
+        run_tests(&checkout, &project.config, &TestSpec::new(reporters, &log)).map(|(_, output)| output)
+    } else if other_checks::is_one(project, &spec) {
+        other_checks::run(project, &checkout, &spec).map(|run| run.output)
+    } else {
+        checkout.run(&spec)
+    };
+    Ok(audit::record_alarm(job, result)?.passed())
 }
 
 fn notes(job: &Job) -> Result<String> {

@@ -52,15 +52,28 @@ pub fn changes_of_checks(job: &mut Job) -> Result<bool> {
     Ok(has_changed)
 }
 
+/// Whether `changes_of_checks` would commit anything.
+pub fn checks_have_changes(job: &mut Job) -> Result<bool> {
+    Ok(changed_tree(job, &job.clean_checkout())?.is_some())
+}
+
 fn changes_in(job: &mut Job, worktree: &Worktree) -> Result<bool> {
+    match changed_tree(job, worktree)? {
+        Some(tree) => job.commit_tree(&tree, Origin::Stage, Purpose::Leftovers),
+        None => Ok(false),
+    }
+}
+
+/// None if that is the head's.
+fn changed_tree(job: &mut Job, worktree: &Worktree) -> Result<Option<Sha>> {
     let head = job.task().history.head.tree.clone();
     if worktree.matches(&head)? {
-        return Ok(false);
+        return Ok(None);
     }
     let effects = base::side_effects(job)?;
     worktree.ignore(&effects.created, &head)?;
     let tree = without_side_effects(job, &worktree.snapshot()?, &effects, &Origin::Stage)?;
-    job.commit_tree(&tree, Origin::Stage, Purpose::Leftovers)
+    Ok((tree != head).then_some(tree))
 }
 
 /// `tree`, without what setup and the checks also change on the base.

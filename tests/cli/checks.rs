@@ -226,3 +226,21 @@ fn a_change_that_breaks_a_setup_which_builds_goes_back_to_the_builder() {
     world.once().is("ready");
     world.agent.prompts("fix")[1].has("check `setup` exited 1");
 }
+
+#[test]
+fn what_a_failed_check_leaves_behind_is_not_committed() {
+    let checks = "[checks]\ne2e = 'if [ -e broken ]; then touch debris; echo USD >currency; false; fi'\n\
+                  tidy = 'if [ -e broken ]; then touch tidied; fi'";
+    let world = World::builder().file("currency", "EUR\n").config(checks).build();
+    world.add("Add the feature");
+    world.once().is("ready");
+    world
+        .agent
+        .on("fix", "if [ -e broken ]; then rm broken; else touch broken; fi; echo '# A' >>src/$feature.sh; echo {}");
+    world.dispatch(&["answer", "1", "Add a note"]).ok();
+
+    world.once().is("ready");
+    world.agent.prompts("fix")[1].has("check `e2e` exited 1");
+    let changed = world.git(&["diff", "--name-only", "main", "agent/1-add-the-feature"]);
+    changed.has("src/").lacks("debris").lacks("currency").lacks("tidied");
+}
