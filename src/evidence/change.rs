@@ -171,6 +171,18 @@ impl<'a> Change<'a> {
         self.paths().any(|path| split::selects_tests(path, command) && !self.split.test_files.contains(path))
     }
 
+    /// Whether the base's `Makefile`, `justfile` or `package.json` runs this file.
+    pub fn is_run_by_a_task_runner(&self, path: &str) -> Result<bool> {
+        let files = self.files(self.base, &["Makefile", "justfile", "package.json"])?;
+        Ok(files.iter().any(|(_, text)| split::selects_tests(path, text)))
+    }
+
+    /// Whether this commit differs from the head in another file of the change than the one at `path`.
+    pub fn undoes_more_than(&self, path: &str, commit: &Commit) -> Result<bool> {
+        let differences = self.project.git.differences(&self.head.tree, &commit.tree)?;
+        Ok(differences.iter().any(|file| file.path != path && self.differences.contains_key(&file.path)))
+    }
+
     /// The base's code with the head's tests.
     pub fn without_code(&self) -> Result<Commit> {
         let tree = self.with_tests(self.base, |file| &file.new, &self.split.spliced)?;

@@ -168,6 +168,14 @@ impl<'a, 'p> Trials<'a, 'p> {
         Ok(())
     }
 
+    /// What the last run has made of its commit, if it has changed any tracked file.
+    pub fn rewritten(&self) -> Result<Option<Commit>> {
+        let Some(Current { checkout: Checkout { worktree, commit, .. }, .. }) = &self.current else { return Ok(None) };
+        worktree.ignore(&worktree.untracked()?, &commit.tree)?;
+        let tree = worktree.snapshot()?;
+        Ok((tree != commit.tree).then(|| Commit { sha: commit.sha.clone(), tree }))
+    }
+
     /// Whether runs use what setup made on the base, on the grounds that the change makes no difference to it.
     pub fn skips_setup(&self) -> bool {
         self.current.as_ref().is_some_and(|current| current.setup == Setup::ForAnyTree)

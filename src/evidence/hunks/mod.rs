@@ -198,8 +198,8 @@ impl Hunks<'_, '_, '_> {
         }
 
         self.decide(attempt, &run);
-        if attempt.result == HunkResult::Unnoticed && self.another_check_needs(attempt.hunk, &commit, set_up_for)? {
-            attempt.result = HunkResult::Incidental;
+        if attempt.result == HunkResult::Unnoticed {
+            attempt.result = self.ask_other_checks(attempt.hunk, &commit, set_up_for)?;
         }
         Ok(())
     }

@@ -91,17 +91,35 @@ impl Hunks<'_, '_, '_> {
         Ok(())
     }
 
-    /// `commit` has the hunk reverted. A linter that then only objects to an unused name does not need the hunk.
-    pub(super) fn another_check_needs(
+    /// What the other checks show of a hunk that no test has noticed. `commit` has it reverted.
+    pub(super) fn ask_other_checks(
         &mut self,
         hunk: &CodeHunk,
         commit: &Commit,
         set_up_for: &Commit,
-    ) -> Result<bool> {
+    ) -> Result<HunkResult> {
         let change = self.trials.change;
         let what = reverted(hunk);
         let trial = Trial { set_up_for, ..Trial::new(&what, commit, &Selection::All) };
-        let Some((name, _)) = self.trials.failing_check(trial, &|_| true)? else { return Ok(false) };
+        let Some((name, _)) = self.trials.failing_check(trial, &|_| true)? else { return Ok(HunkResult::Unnoticed) };
+        // A check also needs the edit that turns it off.
+        if change.is_run_by_a_task_runner(&hunk.path)? {
+            return Ok(HunkResult::Unnoticed);
+        }
+
+        // It may only have seen that a generated file is out of date. The tests then get the one that it has written.
+        if let Some(regenerated) = self.trials.rewritten()?
+            && change.undoes_more_than(&hunk.path, &regenerated)?
+        {
+            let run = self.run_past_chance(Trial::new(&what, &regenerated, &Selection::All))?;
+            return Ok(self.result(&run));
+        }
+        Ok(if self.check_needs(&name, hunk)? { HunkResult::Incidental } else { HunkResult::Unnoticed })
+    }
+
+    /// A linter that then only objects to an unused name does not need the hunk.
+    fn check_needs(&mut self, name: &str, hunk: &CodeHunk) -> Result<bool> {
+        let change = self.trials.change;
         let is_it = |other: &str| other == name;
 
         let is_used = |other: &&CodeHunk| other.path == hunk.path && other.only_declares() && hunk.may_use(other);

@@ -144,3 +144,22 @@ fn a_setup_that_fails_without_the_change_is_not_called_the_tests() {
     let found = project.evidence(&[test, ("shop.py", "", "count = len\n")], 0);
     assert_eq!([&found["grade"], &found["check"]], ["exit-code", "setup"]);
 }
+
+#[test]
+fn a_check_does_not_excuse_an_edit_of_its_own_script_or_of_a_generators_input() {
+    let checks = "[checks]\nlint = 'make lint'\ngenerate = 'sed -i.old \"s/= .*/= $(cat rate.in)/\" rate.py; cmp rate.py rate.py.old'";
+    let generated = "# Generated. Do not edit.\nRATE = 1\n";
+    let more = [("Makefile", "lint:\n\tsh lint.sh\n"), ("lint.sh", "grep abs shop.py\n"), ("rate.in", "1\n")];
+    let files = [&python::FILES[..], &more, &[("rate.py", generated)]].concat();
+    let project = Project::new("python -m pytest", &format!("{HUNKS}\n{checks}"), &files);
+    let edits = [
+        python::TEST,
+        python::FIX,
+        ("lint.sh", "grep abs", "grep price"),
+        ("rate.in", "1", "2"),
+        ("rate.py", "1", "2"),
+    ];
+
+    let found = project.evidence(&edits, 0);
+    assert_eq!(results(&found), ["unnoticed", "unnoticed", "incidental", "noticed"], "{found}");
+}
