@@ -1,6 +1,7 @@
 use super::{base, check, clean, commit, left_out, red_base};
 use crate::context::Job;
-use crate::model::{Check, CheckRun, Difference, Exit, Place, Result, Step, StepResult, Verdict, bail};
+use crate::model::{Check, CheckRun, Difference, Exit, Place, Result, Sha, Step, StepResult, Verdict, bail};
+use crate::render::commits::Purpose;
 use crate::rules::gate;
 
 /// A formatter or a lock file settles after one pass.
@@ -35,44 +36,77 @@ pub fn extra(job: &mut Job, name: &str, command: &[String], keep_going: bool) ->
     run_all(job, &[(name, &shlex::try_join(command.iter().map(String::as_str))?)], keep_going)
 }
 
-/// Evidence belongs to one tree, so when a check changes files they are committed, and the checks start again.
+/// Evidence belongs to one tree, so when the checks change files those are committed, and the checks start again.
 fn run_all(job: &mut Job, checks: &[(&str, &str)], keep_going: bool) -> Result<StepResult> {
     commit::leftovers(job)?;
     let first = job.task().head().clone();
-    'pass: for _ in 0..PASSES {
-        let mut red = Vec::new();
+    for _ in 0..PASSES {
         let outdated: Vec<Check> =
             gate::outdated_checks(job.task(), &job.project.config).into_iter().cloned().collect();
         let outdated =
             outdated.iter().map(|check| (&*check.name, &*check.command)).filter(|check| !checks.contains(check));
-        for (name, command) in checks.iter().copied().chain(outdated) {
-            let run = clean::check(job, name, command, Place::Worktree)?;
-            if run.check.name == Check::SETUP {
-                return Ok(result(checks, &[run], keep_going));
-            }
-            if run.log.is_some() && clean::is_for_checks(job)? {
-                if !commit::checks_have_changes(job)? {
-                    check::remember(job, &run, command)?;
-                } else if red.is_empty() && are_changes_wanted(job, &run, command)? && commit::changes_of_checks(job)? {
-                    continue 'pass;
-                }
-            }
-            if !run.is_green() {
-                red.push(run);
-            }
-            if !red.is_empty() && !keep_going {
-                break;
-            }
+        let all = Vec::from_iter(checks.iter().copied().chain(outdated));
+
+        let red = run_each(job, &all, keep_going)?;
+        match wanted_changes(job, &all, &red)? {
+            Some(tree) => commit::changes_of_checks(job, &tree)?,
+            None => return Ok(result(checks, &red, keep_going)),
         }
-        return Ok(result(checks, &red, keep_going));
     }
     let changes = job.project.git.differences(&first, job.task().head())?;
     Ok(Verdict::Block.because(never_settles(&changes, job.project.config.workspace.setup.is_some())))
 }
 
-/// A formatter may fail because it had to change files. What any other failed run leaves is debris.
-fn are_changes_wanted(job: &mut Job, run: &CheckRun, command: &str) -> Result<bool> {
-    Ok(run.is_green() || matches!(run.exit, Some(Exit::Code(1..))) && clean::run_again(job, &run.check.name, command)?)
+/// Returns the runs that failed.
+fn run_each(job: &mut Job, checks: &[(&str, &str)], keep_going: bool) -> Result<Vec<CheckRun>> {
+    let mut red = Vec::new();
+    for (name, command) in checks {
+        let run = clean::check(job, name, command, Place::Worktree)?;
+        if run.check.name == Check::SETUP {
+            return Ok(vec![run]);
+        }
+        if run.log.is_some() && clean::is_for_checks(job)? && commit::tree_after_checks(job)?.is_none() {
+            check::remember(job, &run, command)?;
+        }
+        if !run.is_green() {
+            red.push(run);
+        }
+        if !red.is_empty() && !keep_going {
+            break;
+        }
+    }
+    Ok(red)
+}
+
+/// The tree that the checks have made, if they all pass with it. A formatter may fail because it had to change files.
+/// But what is made from work that goes back to the builder, such as a snapshot, would outlast that work.
+fn wanted_changes(job: &mut Job, checks: &[(&str, &str)], red: &[CheckRun]) -> Result<Option<Sha>> {
+    if !clean::is_for_checks(job)? || red.iter().any(|run| run.exit == Some(Exit::TimedOut)) {
+        return Ok(None);
+    }
+    let Some(mut tree) = commit::tree_after_checks(job)? else { return Ok(None) };
+    if red.is_empty() {
+        return Ok(Some(tree));
+    }
+
+    clean::release(job)?;
+    for _ in 0..PASSES {
+        // A check may ask git whether anything is left to commit.
+        let trial = job.make_commit(&tree, std::slice::from_ref(job.task().head()), Purpose::Leftovers)?;
+        job.clean_checkout().restore(&trial)?;
+        let mut all_pass = true;
+        for (name, command) in checks {
+            all_pass &= clean::run_again(job, &trial, name, command)?;
+        }
+        if all_pass {
+            return Ok(Some(tree));
+        }
+        match commit::tree_after_checks(job)? {
+            Some(next) if next != tree => tree = next,
+            _ => break,
+        }
+    }
+    Ok(None)
 }
 
 /// Ignoring helps only with a file that the commit did not have.

@@ -9,9 +9,10 @@ use crate::context::Job;
 use crate::evidence::other_checks;
 use crate::evidence::test_run::{TestSpec, first_reporters, run_tests};
 use crate::host::files;
-use crate::model::{Check, CheckRun, Digest, Place, Result, Selection};
+use crate::model::{Check, CheckRun, Commit, Digest, Place, Result, Selection};
 
-/// Its lines are the tree whose checks have the checkout to themselves, and a digest of each that has run there. Any other use makes the checkout again, without it.
+/// Its lines are the tree whose checks have the checkout to themselves, and a digest of each that has run there.
+/// Any other use makes the checkout again, without it.
 const FOR_CHECKS: &str = "for-checks";
 
 /// Runs a check on the head, or reuses its result. If setup fails, that is the result.
@@ -49,7 +50,7 @@ pub fn run(job: &mut Job, check: Check, only: &Selection) -> Result<CheckRun> {
 fn catch_up(job: &mut Job, check: &Check) -> Result<()> {
     for (name, command) in job.project.config.checks_before(&check.name) {
         if !has_run(job, command)? && !test_runs::leaves_nothing(job, command, &check.commit.tree) {
-            run_again(job, name, command)?;
+            run_again(job, &check.commit, name, command)?;
             note_run(job, command)?;
         }
     }
@@ -57,13 +58,13 @@ fn catch_up(job: &mut Job, check: &Check) -> Result<()> {
 }
 
 /// Runs a check on the checkout as it is, and says whether it passes. That is no verdict, so it is not recorded.
-pub fn run_again(job: &mut Job, name: &str, command: &str) -> Result<bool> {
+pub fn run_again(job: &mut Job, commit: &Commit, name: &str, command: &str) -> Result<bool> {
     let project = job.project;
-    let checkout = Checkout::existing(job, job.clean_checkout(), job.task().history.head.clone());
+    let checkout = Checkout::existing(job, job.clean_checkout(), commit.clone());
     let log = job.log_name(&format!("again-{name}")) + ".log";
     let spec = CheckSpec { log: Some(log.clone()), ..CheckSpec::new(name, command) };
     let result = if name == Check::TEST {
-        let earlier = test_runs::known(job, &checkout.commit.tree);
+        let earlier = test_runs::known(job, &job.task().history.head.tree);
         let reporters = earlier.map_or(first_reporters(&project.config), |run| run.reporters);
         run_tests(&checkout, &project.config, &TestSpec::new(reporters, &log)).map(|(_, output)| output)
     } else if other_checks::is_one(project, &spec) {

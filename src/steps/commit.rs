@@ -40,31 +40,23 @@ pub fn leftovers(job: &mut Job) -> Result<bool> {
     if !job.project.config_files.replaces_a_stage() {
         return Ok(false);
     }
-    changes_in(job, &job.worktree.clone())
-}
-
-/// Commits what setup and the checks have changed in the clean checkout, and says whether there was anything.
-pub fn changes_of_checks(job: &mut Job) -> Result<bool> {
-    let has_changed = changes_in(job, &job.clean_checkout())?;
-    if has_changed {
-        job.worktree.restore(&job.task().history.head)?;
-    }
-    Ok(has_changed)
-}
-
-/// Whether `changes_of_checks` would commit anything.
-pub fn checks_have_changes(job: &mut Job) -> Result<bool> {
-    Ok(changed_tree(job, &job.clean_checkout())?.is_some())
-}
-
-fn changes_in(job: &mut Job, worktree: &Worktree) -> Result<bool> {
-    match changed_tree(job, worktree)? {
+    match changed_tree(job, &job.worktree.clone())? {
         Some(tree) => job.commit_tree(&tree, Origin::Stage, Purpose::Leftovers),
         None => Ok(false),
     }
 }
 
-/// None if that is the head's.
+/// The head with what setup and the checks have changed in the clean checkout. None if that is nothing.
+pub fn tree_after_checks(job: &mut Job) -> Result<Option<Sha>> {
+    changed_tree(job, &job.clean_checkout())
+}
+
+/// Commits such a tree.
+pub fn changes_of_checks(job: &mut Job, tree: &Sha) -> Result<()> {
+    job.commit_tree(tree, Origin::Stage, Purpose::Leftovers)?;
+    job.worktree.restore(&job.task().history.head)
+}
+
 fn changed_tree(job: &mut Job, worktree: &Worktree) -> Result<Option<Sha>> {
     let head = job.task().history.head.tree.clone();
     if worktree.matches(&head)? {

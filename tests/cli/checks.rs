@@ -229,8 +229,8 @@ fn a_change_that_breaks_a_setup_which_builds_goes_back_to_the_builder() {
 
 #[test]
 fn what_a_failed_check_leaves_behind_is_not_committed() {
-    let checks = "[checks]\ne2e = 'if [ -e broken ]; then touch debris; echo USD >currency; false; fi'\n\
-                  tidy = 'if [ -e broken ]; then touch tidied; fi'";
+    let checks = "[checks]\ntidy = 'if [ -e broken ]; then touch tidied; fi'\n\
+                  e2e = 'if [ -e broken ]; then touch debris; echo USD >currency; false; fi'";
     let world = World::builder().file("currency", "EUR\n").config(checks).build();
     world.add("Add the feature");
     world.once().is("ready");
@@ -243,4 +243,17 @@ fn what_a_failed_check_leaves_behind_is_not_committed() {
     world.agent.prompts("fix")[1].has("check `e2e` exited 1");
     let changed = world.git(&["diff", "--name-only", "main", "agent/1-add-the-feature"]);
     changed.has("src/").lacks("debris").lacks("currency").lacks("tidied");
+}
+
+#[test]
+fn what_makes_every_check_pass_is_committed_in_whatever_order_they_run() {
+    let checks = "[checks]\nlint = '! grep -rq \"^# call\" src || test -e second'\n\
+                  make = 'for f in first second; do if grep -rq \"^# call\" src; then touch $f; fi; \
+                  test -z \"$(git status --porcelain)\"; done'";
+    let world = World::builder().config(checks).build();
+    world.add("Add the feature");
+
+    world.once().is("ready");
+    assert_eq!(world.agent.roles(), ["premise", "test", "implement", "review"]);
+    world.git(&["ls-tree", "--name-only", "agent/1-add-the-feature"]).has("first").has("second");
 }

@@ -5,7 +5,7 @@ use crate::evidence::edited::edited;
 use crate::evidence::trials::{Trial, Trials};
 use crate::evidence::{judge, known_failures, proof, runners};
 use crate::model::{Check, CheckRun, Commit, Exit, Place, Result, Selection, Sha, TestRun};
-use crate::steps::{base, check, clean, test_runs, trials};
+use crate::steps::{base, check, clean, commit, test_runs, trials};
 
 pub enum Failure {
     /// On the head. It may be setup that failed.
@@ -135,7 +135,9 @@ fn of_other_checks(job: &mut Job, base: &TestRun) -> Result<Option<Failure>> {
     }
     for (name, command) in checks.into_iter().filter(|(name, _)| *name != Check::TEST) {
         let run = clean::check(job, name, command, Place::TestCommit)?;
-        if !run.is_green() {
+        // A formatter fails when it has changed a file, which says nothing about the test.
+        let has_fixed_it = clean::is_for_checks(job)? && commit::tree_after_checks(job)?.is_some();
+        if !run.is_green() && !has_fixed_it {
             return Ok(Some(Failure::Check(run)));
         }
     }

@@ -163,3 +163,11 @@ fn a_check_does_not_excuse_an_edit_of_its_own_script_or_of_a_generators_input() 
     let found = project.evidence(&edits, 0);
     assert_eq!(results(&found), ["unnoticed", "unnoticed", "incidental", "noticed"], "{found}");
 }
+
+#[test]
+fn a_formatter_that_fixes_the_new_test_is_not_its_failure() {
+    let format = "[checks]\nformat = '! { grep -q \" $\" tests/*.py && sed -i.old \"s/ $//\" tests/*.py; }'";
+    let project = Project::new("python -m pytest", format, &python::FILES);
+    let task = project.task(&[&[(python::TEST.0, "", "def test_weak(): pass \n")]]);
+    assert_eq!(task.stops_because("tried twice to write a failing test").roles, ["premise", "test", "test"]);
+}
