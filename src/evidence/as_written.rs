@@ -6,9 +6,10 @@ use std::collections::BTreeSet;
 use super::change::{Change, WrittenTests};
 use super::code_diff::{self, Code};
 use super::code_hunk::CodeHunk;
+use super::judge;
+use super::other_suites::{self, OtherSuite};
 use super::packages::translate;
 use super::trials::{Trial, Trials};
-use super::{judge, other_checks};
 use crate::model::{AsWritten, Commit, Exit, Result, Selection, TestReport, TestRun, test_name};
 
 const WHAT: &str = "as they are written on the base";
@@ -18,11 +19,25 @@ pub struct Observed {
     pub result: AsWritten,
     /// The tests that passed or failed.
     pub ran: BTreeSet<String>,
+    /// Empty unless a changed file may be one of theirs.
+    pub other_suites: Vec<OtherSuite>,
 }
 
 impl Observed {
     fn new(result: AsWritten, report: &TestReport) -> Self {
-        Self { result, ran: report.passed().chain(report.failed()).cloned().collect() }
+        Self { result, ran: report.passed().chain(report.failed()).cloned().collect(), other_suites: Vec::new() }
+    }
+
+    fn add(&mut self, suites: Vec<OtherSuite>, main_suite: &TestRun) {
+        let broken = BTreeSet::from_iter(suites.iter().flat_map(|suite| suite.broken(main_suite)));
+        self.result.failed_in_other_checks = broken.len();
+        self.result.failed.extend(broken);
+        self.result.failed.sort();
+
+        for report in suites.iter().flat_map(|suite| suite.as_written.reports.values()) {
+            self.ran.extend(report.passed().chain(report.failed()).filter(|id| !main_suite.has_test(id)).cloned());
+        }
+        self.other_suites = suites;
     }
 }
 
@@ -51,24 +66,12 @@ pub fn observe(trials: &mut Trials, old: &WrittenTests, new: &WrittenTests) -> R
     let failed_on_base = judge::failed_tests(trials.base_run, trials.base_run);
     found.result.failed_on_base =
         found.result.failed.iter().filter(|id| failed_on_base.binary_search(id).is_ok()).count();
-    if !touched.iter().all(is_own) && other_checks::have_tests(change.project) {
-        let failed = failed_in_other_checks(trials, &commit)?;
-        found.result.failed_in_other_checks = failed.len();
-        found.result.failed.extend(failed);
-        found.result.failed.sort();
+    if !touched.iter().all(is_own) {
+        let suites = other_suites::observe(trials, Trial::new(WHAT, &commit, &Selection::All))?;
+        found.add(suites, trials.base_run);
     }
     found.result.paths = touched.into_iter().map(String::from).collect();
     Ok(Some(found))
-}
-
-/// The tests that only those have, and that fail on this `commit` and not on the head.
-fn failed_in_other_checks(trials: &mut Trials, commit: &Commit) -> Result<BTreeSet<String>> {
-    let mut failed = trials.failed_in_other_checks(Trial::new(WHAT, commit, &Selection::All))?;
-    failed.retain(|id| !trials.base_run.has_test(id));
-    if failed.is_empty() {
-        return Ok(failed);
-    }
-    Ok(&failed - &trials.failed_in_other_checks(Trial::new("with the change", trials.change.head, &Selection::All))?)
 }
 
 /// A file with tests may also hold a helper or a base class. `commit` has the `old` tests.

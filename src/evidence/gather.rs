@@ -118,13 +118,17 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     let flaky_ids = history.flaky.iter().chain(&proof.flaky).chain(&tried.flaky);
     evidence.flaky = flaky([base_run, head_run], &edited, flaky_ids);
 
-    let missing = lost::find(&mut trials, head_run, &proof, &old, &as_written.unwrap_or_default())?;
+    let as_written = as_written.unwrap_or_default();
+    let missing = lost::find(&mut trials, head_run, &proof, &old, &as_written)?;
     let first_failure = failing_run.map(|(_, run)| run);
     evidence.abandoned = silenced::abandoned(base_run, head_run, [&proof.run, &proof.again], first_failure);
     for (earlier, own) in &history.failed_heads {
         evidence.abandoned.extend(silenced::given_up(base_run, head_run, earlier, own));
     }
     add_missing(&mut evidence, base_run, missing);
+    evidence.lost.extend(lost::in_other_suites(&change, &as_written)?);
+    evidence.lost.sort();
+    evidence.lost.dedup();
     evidence.abandoned.retain(|id| !project.config.evidence.is_known_failure(id));
     evidence.runs = whole_base.iter().flat_map(|whole| whole.logs.clone()).chain(trials.logs).collect();
     Ok(evidence)

@@ -18,6 +18,7 @@ pub mod known_failures;
 mod lost;
 pub mod merged;
 pub mod other_checks;
+mod other_suites;
 mod packages;
 pub mod proof;
 pub mod reports;

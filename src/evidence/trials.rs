@@ -1,7 +1,7 @@
 //! Runs the tests on one tree after another, in a single checkout. Each run starts with nothing that an earlier one left
 //! there but caches, and setup runs only when it has to.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::time::{Duration, SystemTime};
 
@@ -10,7 +10,7 @@ use super::suite::SuiteRun;
 use super::test_run::{TestSpec, run_tests, set_up};
 use super::{known_failures, other_checks, runners};
 use crate::checks::{CheckOutput, CheckSpec, Checkout};
-use crate::model::{Check, Commit, Result, RunLog, Selection, Sha, TestFile, TestReport, TestRun};
+use crate::model::{Check, Commit, Result, RunLog, Selection, Sha, TestFile, TestRun};
 
 /// Makes a throwaway checkout of a commit. Only one exists at a time.
 pub type Open<'a, 'p> = &'a dyn Fn(Commit) -> Result<Checkout<'p>>;
@@ -136,14 +136,14 @@ impl<'a, 'p> Trials<'a, 'p> {
         Ok(failed)
     }
 
-    /// The tests that fail in the other checks, in order.
-    pub fn failed_in_other_checks(&mut self, trial: Trial) -> Result<BTreeSet<String>> {
-        let mut failed = BTreeSet::new();
-        self.run_other_checks(trial, &mut |_, run| {
-            failed.extend(run.tests.reports.values().flat_map(TestReport::failed).cloned());
+    /// The results of the other checks, by their names.
+    pub fn run_other_tests(&mut self, trial: Trial) -> Result<BTreeMap<String, TestRun>> {
+        let mut runs = BTreeMap::new();
+        self.run_other_checks(trial, &mut |name, run| {
+            runs.insert(name.into(), run.tests);
             true
         })?;
-        Ok(failed)
+        Ok(runs)
     }
 
     /// In their order, for as long as `goes_on` says. None runs if setup fails.

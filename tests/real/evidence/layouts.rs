@@ -131,8 +131,27 @@ fn a_test_of_another_check_runs_as_it_was_written_too() {
     let config = "[checks]\ne2e = 'python -m pytest e2e/sign.py'";
     let project = Project::new("python -m pytest", config, &[python::FILES[0], python::FILES[1], test]);
 
-    project.task(&[&[python::TEST], &[python::FIX, (test.0, "def ", "@pytest.mark.skip\ndef ")]]).is("ready");
+    project.task(&[&[python::TEST], &[python::FIX, (test.0, "== 1", "== -1")]]).is("ready");
     project.world.show(1).has("`test_sign` fails as it is written on `main`").lacks("still pass");
+}
+
+#[test]
+fn a_test_of_another_check_can_be_lost() {
+    let tests = "import pytest, shop\ndef test_two(): assert shop.total([2]) == 2\ndef test_none(): assert not shop.total([])\n";
+    let file = ("e2e/sums.py", tests);
+    let config = "[checks]\ne2e = 'python -m pytest e2e/sums.py'";
+    let project = Project::new("python -m pytest", config, &[python::FILES[0], python::FILES[1], file]);
+    let rows: [(&str, &str, &[&str]); 3] = [
+        ("def test_two(): assert shop.total([2]) == 2\n", "", &["e2e/sums.py::test_two"]),
+        ("def test_none", "@pytest.mark.skip\ndef test_none", &["e2e/sums.py::test_none"]),
+        ("test_two", "test_one_price", &[]),
+    ];
+
+    for (old, new, lost) in rows {
+        let task = project.task(&[&[python::TEST], &[python::FIX, (file.0, old, new)]]);
+        assert_eq!(task.evidence()["lost"], serde_json::json!(lost), "{old}");
+        assert_eq!(task.roles.contains(&"fix".into()), !lost.is_empty(), "{old}");
+    }
 }
 
 #[test]
