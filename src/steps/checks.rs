@@ -1,11 +1,8 @@
+use super::check_changes::{self, PASSES};
 use super::{base, check, clean, commit, left_out, red_base};
 use crate::context::Job;
-use crate::model::{Check, CheckRun, Difference, Exit, Place, Result, Sha, Step, StepResult, Verdict, bail};
-use crate::render::commits::Purpose;
+use crate::model::{Check, CheckRun, Difference, Place, Result, Step, StepResult, Verdict, bail};
 use crate::rules::gate;
-
-/// A formatter or a lock file settles after one pass.
-const PASSES: usize = 4;
 
 pub fn configured(job: &mut Job, keep_going: bool) -> Result<StepResult> {
     red_base::look_again(job)?;
@@ -48,7 +45,7 @@ fn run_all(job: &mut Job, checks: &[(&str, &str)], keep_going: bool) -> Result<S
         let all = Vec::from_iter(checks.iter().copied().chain(outdated));
 
         let red = run_each(job, &all, keep_going)?;
-        match wanted_changes(job, &all, &red)? {
+        match check_changes::wanted(job, &all, &red)? {
             Some(tree) => commit::changes_of_checks(job, &tree)?,
             None => return Ok(result(checks, &red, keep_going)),
         }
@@ -76,37 +73,6 @@ fn run_each(job: &mut Job, checks: &[(&str, &str)], keep_going: bool) -> Result<
         }
     }
     Ok(red)
-}
-
-/// The tree that the checks have made, if they all pass with it. A formatter may fail because it had to change files.
-/// But what is made from work that goes back to the builder, such as a snapshot, would outlast that work.
-fn wanted_changes(job: &mut Job, checks: &[(&str, &str)], red: &[CheckRun]) -> Result<Option<Sha>> {
-    if !clean::is_for_checks(job)? || red.iter().any(|run| run.exit == Some(Exit::TimedOut)) {
-        return Ok(None);
-    }
-    let Some(mut tree) = commit::tree_after_checks(job)? else { return Ok(None) };
-    if red.is_empty() {
-        return Ok(Some(tree));
-    }
-
-    clean::release(job)?;
-    for _ in 0..PASSES {
-        // A check may ask git whether anything is left to commit.
-        let trial = job.make_commit(&tree, std::slice::from_ref(job.task().head()), Purpose::Leftovers)?;
-        job.clean_checkout().restore(&trial)?;
-        let mut all_pass = true;
-        for (name, command) in checks {
-            all_pass &= clean::run_again(job, &trial, name, command)?;
-        }
-        if all_pass {
-            return Ok(Some(tree));
-        }
-        match commit::tree_after_checks(job)? {
-            Some(next) if next != tree => tree = next,
-            _ => break,
-        }
-    }
-    Ok(None)
 }
 
 /// Ignoring helps only with a file that the commit did not have.

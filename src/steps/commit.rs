@@ -8,7 +8,7 @@ use crate::git::Overlap;
 use crate::git::worktree::Worktree;
 use crate::model::{Difference, Origin, Result, Sha, Version};
 use crate::render::commits::Purpose;
-use crate::rules::diff::side_effects::{Keep, is_manifest, keep};
+use crate::rules::diff::side_effects::{Keep, asks_for_dependencies, keep};
 use crate::rules::diff::volatile::{Rewrite, Runs};
 
 /// Runs before a builder's call, so that every later difference is the builder's.
@@ -28,11 +28,20 @@ pub fn builders_edits(job: &mut Job, purpose: Purpose) -> Result<bool> {
     let tree = job.worktree.builders_tree(&head.tree)?;
     let own = without_side_effects(job, &tree, &effects, &Origin::Builder)?;
 
-    // The issue may ask for exactly that, such as refreshing a stale lock file.
-    let is_the_whole_task = !matches!(purpose, Purpose::Test) && own == head.tree && head.sha == effects.base;
-    let has_changed = job.commit_tree(if is_the_whole_task { &tree } else { &own }, Origin::Builder, purpose)?;
+    let is_meant = !matches!(purpose, Purpose::Test) && own == head.tree && was_asked_for(job, &tree)?;
+    let has_changed = job.commit_tree(if is_meant { &tree } else { &own }, Origin::Builder, purpose)?;
     job.worktree.restore(&job.task().history.head)?;
     Ok(has_changed)
+}
+
+/// `tree` has only side effects. The issue or a reviewer may ask for just that, such as refreshing a stale lock file.
+fn was_asked_for(job: &Job, tree: &Sha) -> Result<bool> {
+    let task = job.task();
+    if *task.head() == task.history.base {
+        return Ok(true);
+    }
+    let is_named = |edit: &Difference| task.round.findings.iter().any(|finding| finding.path == edit.path);
+    Ok(*tree != task.history.head.tree && job.project.git.differences(task.head(), tree)?.iter().any(is_named))
 }
 
 /// Commits what a custom stage has changed in the worktree, and says whether there was anything.
@@ -75,7 +84,8 @@ fn without_side_effects(job: &Job, tree: &Sha, effects: &SideEffects, origin: &O
     let on_base = git.differences(&effects.base, changed)?;
     let on_base: HashMap<&str, _> = on_base.iter().map(|difference| (&*difference.path, difference)).collect();
     let whole = git.differences(&effects.base, tree)?;
-    let manifest_changed = whole.iter().any(|edit| is_manifest(&edit.path) && on_base.get(&*edit.path) != Some(&edit));
+    let manifest_changed =
+        whole.iter().any(|edit| asks_for_dependencies(&edit.path) && on_base.get(&*edit.path) != Some(&edit));
     let edits = git.differences(job.task().head(), tree)?;
     let mut replaced = Vec::new();
     for edit in &edits {

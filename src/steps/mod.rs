@@ -4,6 +4,7 @@ mod artifacts;
 pub mod ask;
 pub mod base;
 pub mod check;
+mod check_changes;
 pub mod checks;
 mod choose_agent;
 pub mod ci;

@@ -63,7 +63,7 @@ fn wait_for_merge(job: &mut Job) -> Result<()> {
 }
 
 /// Whether the base fails this check too, and the head adds no failure of its own.
-fn is_inherited(job: &mut Job, check: &Check) -> Result<bool> {
+pub fn is_inherited(job: &mut Job, check: &Check) -> Result<bool> {
     if !should_pass_on_base(job, check) {
         return Ok(false);
     }

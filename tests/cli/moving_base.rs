@@ -208,3 +208,18 @@ fn a_check_that_starts_to_fail_with_no_commit_costs_no_round() {
     world.show(1).lacks("flaky");
     assert_eq!(world.agent.roles()[4..], ["fix", "review"]);
 }
+
+#[test]
+fn a_formatter_costs_no_round_beside_a_check_that_fails_on_the_base() {
+    let format = "format = '! { grep -qs untidy notes && echo tidy >notes; }'";
+    let world = World::builder().config(&format!("[checks]\naudit = '! test -e $WORLD/advisory'\n{format}")).build();
+    world.agent.on("implement", r#"usual; echo untidy >notes; touch "$WORLD/advisory""#);
+    world.add("Add the feature");
+
+    world.once().is("waiting").because("check `audit` exited 1, and fails on `main` itself");
+    std::fs::remove_file(world.path("advisory")).unwrap();
+    let tick = world.once().is("ready");
+
+    assert_eq!(world.git(&["show", &format!("{}:notes", tick.text("branch"))]), "tidy");
+    assert_eq!(world.agent.count("fix"), 0);
+}

@@ -45,8 +45,9 @@ pub fn reuse(differences: &[Difference]) -> Reuse {
     }
 }
 
-pub fn is_manifest(path: &str) -> bool {
-    file_kind(path) == FileKind::Manifest
+/// Whether a lock file is made from this one.
+pub fn asks_for_dependencies(path: &str) -> bool {
+    matches!(file_kind(path), FileKind::Manifest | FileKind::Requirements)
 }
 
 /// Whether setup may install something else once this file has changed.

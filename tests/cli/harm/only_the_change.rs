@@ -82,14 +82,50 @@ fn what_a_check_also_changes_on_the_base_is_left_out_even_when_the_builder_runs_
 
 #[test]
 fn a_lock_file_is_the_tasks_only_when_the_builder_changed_a_manifest() {
-    for (edit, expected) in [("true", ""), ("echo b >package.json", "package-lock.json\npackage.json\n")] {
-        let builder = with("checks.install = 'cp package.json package-lock.json'");
+    let rows = [
+        ("true", ""),
+        ("echo b >package.json", "package-lock.json\npackage.json\n"),
+        ("echo b >requirements.txt", "package-lock.json\nrequirements.txt\n"),
+    ];
+    for (edit, expected) in rows {
+        let builder = with("checks.install = 'cat package.json requirements.txt >package-lock.json'");
+        let builder = builder.file("requirements.txt", "a\n");
         let world = builder.file("package.json", "a\n").file("package-lock.json", "stale\n").build();
         world.agent.on("implement", &format!("usual; {edit}"));
         world.add("Add the feature");
 
         assert_eq!(changed(&world, &world.once().is("ready")), format!("{expected}{FEATURE}"));
     }
+}
+
+/// A check writes `src/made.sh`, which is stale on the base.
+fn with_stale_file() -> World {
+    with("checks.generate = 'echo rate=2 >src/made.sh'").file("src/made.sh", "rate=1\n").build()
+}
+
+#[test]
+fn a_stale_file_is_committed_if_it_is_all_that_the_test_lacks() {
+    let world = with_stale_file();
+    world.agent.on("test", "echo 'grep rate=2 src/made.sh' >tests/rate_test.sh");
+    world.agent.on("implement", "echo rate=2 >src/made.sh");
+    world.add("Refresh the rate");
+
+    let tick = world.once().is("ready");
+
+    assert_eq!((changed(&world, &tick).as_str(), &tick["round"]), ("src/made.sh\ntests/rate_test.sh", &0.into()));
+}
+
+#[test]
+fn a_stale_file_is_committed_if_the_reviewer_asks_for_it() {
+    let world = with_stale_file();
+    let finding = r#"{"path": "src/made.sh", "kind": "bug", "severity": "blocker", "summary": "It is stale."}"#;
+    world.agent.on_call("review", 1, &format!(r#"echo '{{"verdict": "fix", "findings": [{finding}]}}'"#));
+    world.agent.on("fix", "echo rate=2 >src/made.sh");
+    world.add("Add the feature");
+
+    let tick = world.once().is("ready");
+
+    assert_eq!(changed(&world, &tick), FEATURE.replace("\n", "\nsrc/made.sh\n"));
 }
 
 #[test]
