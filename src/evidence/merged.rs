@@ -1,5 +1,7 @@
 //! Runs the checks on what merging a pull request would give. Nothing is committed.
 
+use std::iter::once;
+
 use super::test_run::{TestSpec, run_tests};
 use super::{judge, other_checks, suite};
 use crate::checks::{CheckOutput, CheckSpec, Checkout};
@@ -116,16 +118,21 @@ impl<'a> Checks<'a> {
             return Ok(None);
         }
         let Some(suite) = &self.tests else { return Ok(None) };
-        let only = Selection::Tests(ids);
-        let log = format!("{log}-fixed.log");
-        let run = || run_tests(checkout, config, &TestSpec { only: &only, ..TestSpec::new(suite.reporters, &log) });
+        let only = &Selection::Tests(ids);
 
-        if !judge::names_a_failure(suite, &run()?.0) {
-            return Ok(None);
+        for (check, usual) in once((Check::TEST, suite.clone())).chain(other_checks::selectable(self.project)) {
+            let command = &config.checks[check];
+            let log = format!("{log}-fixed-{}", CheckSpec::new(check, command).log_name());
+            let spec = TestSpec { check, only, ..TestSpec::new(usual.reporters, &log) };
+            if !judge::names_a_failure(&usual, &run_tests(checkout, config, &spec)?.0) {
+                continue;
+            }
+            let (again, output) = run_tests(checkout, config, &spec)?;
+            if judge::names_a_failure(&usual, &again) && !output.passed() {
+                return Ok(Some(record(checkout, check, command, &output)));
+            }
         }
-        let (again, output) = run()?;
-        let failed = record(checkout, Check::TEST, &config.checks[Check::TEST], &output);
-        Ok((judge::names_a_failure(suite, &again) && !failed.is_green()).then_some(failed))
+        Ok(None)
     }
 }
 

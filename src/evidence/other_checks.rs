@@ -1,6 +1,9 @@
 //! A check other than `test` may run tests too, as `e2e` does. Its known failures are then left out, and its flaky tests
 //! get their second chance. Its last run on a base shows whether it is such a check.
 
+use indexmap::IndexMap;
+
+use super::runners;
 use super::suite::{self, SuiteRun};
 use super::test_run::TestSpec;
 use crate::checks::{CheckSpec, Checkout};
@@ -31,6 +34,13 @@ pub fn run_on_base(project: &Project, checkout: &Checkout, check: &CheckSpec) ->
 pub fn have_tests(project: &Project) -> bool {
     let others = project.config.checks().into_iter().filter(|(name, _)| *name != Check::TEST);
     others.filter_map(|(_, command)| usual_run(project, command)).any(|run| !run.reports.is_empty())
+}
+
+/// Those that can leave out a known failure, and so run one by itself, in order. Each comes with its usual run.
+pub fn selectable(project: &Project) -> IndexMap<&str, TestRun> {
+    let others = project.config.checks().into_iter().filter(|(name, _)| *name != Check::TEST);
+    let runs = others.filter_map(|(name, command)| Some((name, usual_run(project, command)?)));
+    runs.filter(|(_, run)| runners::can_select(run)).collect()
 }
 
 /// The last run of this command on a base.

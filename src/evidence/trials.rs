@@ -88,10 +88,35 @@ impl<'a, 'p> Trials<'a, 'p> {
         let spec = TestSpec { only: trial.only, limit: trial.limit, ..TestSpec::new(self.base_run.reporters, &log) };
         let config = &self.change.project.config;
         let base = self.base_run;
-        Ok(match self.prepare(trial, &spec)? {
+        let mut run = match self.prepare(trial, &spec)? {
             Ok(checkout) => known_failures::run(checkout, config, base, &spec)?.0,
-            Err(failed_setup) => failed_setup,
-        })
+            Err(failed_setup) => return Ok(failed_setup),
+        };
+        if known_failures::may_lack_one(config, trial.only, &run) {
+            self.add_other_suites(trial, &mut run)?;
+        }
+        Ok(run)
+    }
+
+    /// Asks the other checks for the same tests. Those that have none still run, since one may build what a later one uses.
+    fn add_other_suites(&mut self, trial: Trial, run: &mut TestRun) -> Result<()> {
+        let project = self.change.project;
+        let mut suites = other_checks::selectable(project);
+        for (name, command) in project.config.checks().into_iter().filter(|(name, _)| *name != Check::TEST) {
+            if suites.is_empty() {
+                break;
+            }
+            let log = self.announce(format!("`{name}` {}", trial.what));
+            let Some(Current { checkout, .. }) = &self.current else { break };
+            if let Some(usual) = suites.shift_remove(name) {
+                let spec = TestSpec::new(usual.reporters, &log);
+                let spec = TestSpec { check: name, only: trial.only, limit: trial.limit, ..spec };
+                run.merge(known_failures::run(checkout, &project.config, &usual, &spec)?.0);
+            } else {
+                checkout.run(&CheckSpec { log: Some(log), limit: trial.limit, ..CheckSpec::new(name, command) })?;
+            }
+        }
+        Ok(())
     }
 
     /// Like `run`, with one more file in the checkout for that run alone. None if there is no place for it.

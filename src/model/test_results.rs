@@ -149,4 +149,15 @@ impl TestRun {
     pub fn has_test(&self, id: &str) -> bool {
         self.reports.values().any(|report| report.tests.contains_key(id))
     }
+
+    /// Adds the results of another run of the same tree. The exit code is that of the first that failed.
+    pub fn merge(&mut self, other: Self) {
+        if self.exit == Exit::SUCCESS {
+            self.exit = other.exit;
+        }
+        self.excerpt = [self.excerpt.as_str(), &other.excerpt].join("\n").trim().into();
+        for (runner, report) in other.reports {
+            self.reports.entry(runner).or_default().merge(report);
+        }
+    }
 }

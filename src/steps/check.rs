@@ -101,6 +101,11 @@ impl From<CheckOutput> for Executed {
 }
 
 fn execute(job: &Job, at: &Checkout, spec: &CheckSpec, place: Place, tests: Tests) -> Result<Executed> {
+    if *tests.only == Selection::KnownFailures
+        && let Some(usual) = other_checks::selectable(job.project).get(spec.name)
+    {
+        return Ok(run_to_fail(job, at, spec, usual, tests.only)?.1.into());
+    }
     if place != Place::Deployed && other_checks::is_one(job.project, spec) {
         let run_it = if place == Place::Base { other_checks::run_on_base } else { other_checks::run };
         let SuiteRun { output, flaky, .. } = run_it(job.project, at, spec)?;
@@ -109,23 +114,32 @@ fn execute(job: &Job, at: &Checkout, spec: &CheckSpec, place: Place, tests: Test
     if spec.name != Check::TEST {
         return Ok(at.run(spec)?.into());
     }
-    let config = &job.project.config;
-    let log = &spec.log_name();
     let Tests { base, only } = tests;
-
-    // A failure is what is wanted there, so it gets no second chance.
     if let (Place::TestCommit, Some(base)) = (place, base) {
-        let (run, output) =
-            known_failures::run(at, config, base, &TestSpec { only, ..TestSpec::new(base.reporters, log) })?;
-        test_runs::remember_failing(job, &at.commit.tree, &run)?;
+        let (run, output) = run_to_fail(job, at, spec, base, only)?;
         let fault = if *only == Selection::All { judge::hidden_fault(base, &run) } else { None };
         return Ok(Executed { fault, ..output.into() });
     }
 
-    let run = suite::run(at, config, base, log)?;
+    let run = suite::run(at, &job.project.config, base, &spec.log_name())?;
     test_runs::remember(job, &at.commit.tree, &run.tests)?;
     let fault = base.and_then(|base| judge::hidden_fault(base, &run.tests));
     Ok(Executed { output: run.output, fault, flaky: run.flaky })
+}
+
+/// A failure is what is wanted, so it gets no second chance.
+fn run_to_fail(
+    job: &Job,
+    at: &Checkout,
+    spec: &CheckSpec,
+    usual: &TestRun,
+    only: &Selection,
+) -> Result<(TestRun, CheckOutput)> {
+    let log = spec.log_name();
+    let tests = TestSpec { check: spec.name, only, ..TestSpec::new(usual.reporters, &log) };
+    let (run, output) = known_failures::run(at, &job.project.config, usual, &tests)?;
+    test_runs::remember_failing(job, &at.commit.tree, &run)?;
+    Ok((run, output))
 }
 
 /// `worktree` holds the check's commit.

@@ -54,6 +54,15 @@ pub fn run(checkout: &Checkout, config: &Config, usual: &TestRun, spec: &TestSpe
     Ok((all, output))
 }
 
+/// Whether a listed test that was asked for may be missing from this run of `checks.test`, because another check has it.
+pub fn may_lack_one(config: &Config, only: &Selection, run: &TestRun) -> bool {
+    match only {
+        Selection::KnownFailures => true,
+        Selection::Tests(ids) => ids.iter().any(|id| config.evidence.is_known_failure(id) && !run.has_test(id)),
+        Selection::All | Selection::Files(_) => false,
+    }
+}
+
 /// The same configuration with these known failures.
 pub fn listing(config: &Config, entries: &[String]) -> Config {
     let mut config = config.clone();

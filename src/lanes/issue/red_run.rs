@@ -1,9 +1,11 @@
 //! Looks for the failure that the builder's test should cause, the cheapest run first.
 
+use std::iter::once;
+
 use crate::context::Job;
 use crate::evidence::edited::edited;
 use crate::evidence::trials::{Trial, Trials};
-use crate::evidence::{judge, known_failures, proof, runners};
+use crate::evidence::{judge, known_failures, other_checks, proof, runners};
 use crate::model::{Check, CheckRun, Commit, Exit, Place, Result, Selection, Sha, TestRun};
 use crate::steps::{base, check, clean, commit, test_runs, trials};
 
@@ -25,7 +27,7 @@ pub fn find(job: &mut Job) -> Result<Option<Failure>> {
     }
 
     for only in &selections {
-        let (check, run) = run_on_head(job, only)?;
+        let (check, run) = run_on_head(job, Check::TEST, only)?;
         let Some(run) = run else { return Ok(Some(Failure::Check(check))) };
         let has_failed = !check.is_green() && (*only == Selection::All || judge::names_a_failure(&base, &run));
         if has_failed && !fails_only_old_tests(&base, &run) {
@@ -53,8 +55,17 @@ pub fn of_known_failures(job: &mut Job) -> Result<Option<Failure>> {
     if job.project.config.evidence.known_failures.is_empty() {
         return Ok(None);
     }
+    for name in once(Check::TEST).chain(other_checks::selectable(job.project).into_keys()) {
+        if let Some(failure) = of_known_failures_in(job, name)? {
+            return Ok(Some(failure));
+        }
+    }
+    Ok(None)
+}
+
+fn of_known_failures_in(job: &mut Job, name: &str) -> Result<Option<Failure>> {
     let base = base::test_run(job)?;
-    let (check, run) = run_on_head(job, &Selection::KnownFailures)?;
+    let (check, run) = run_on_head(job, name, &Selection::KnownFailures)?;
     let Some(run) = run else { return Ok(Some(Failure::Check(check))) };
 
     if let Some((tree, run)) = trials::with(job, &base, "without-fix", |trials| known_failures::fixed_by(trials, &run))?
@@ -67,8 +78,8 @@ pub fn of_known_failures(job: &mut Job) -> Result<Option<Failure>> {
 }
 
 /// The tests have no results if it is setup that failed.
-fn run_on_head(job: &mut Job, only: &Selection) -> Result<(CheckRun, Option<TestRun>)> {
-    let check = check::at_head(job, Check::TEST, &job.project.config.checks[Check::TEST], Place::TestCommit);
+fn run_on_head(job: &mut Job, name: &str, only: &Selection) -> Result<(CheckRun, Option<TestRun>)> {
+    let check = check::at_head(job, name, &job.project.config.checks[name], Place::TestCommit);
     let check = clean::run(job, check, only)?;
     let run = if check.check.name == Check::SETUP { None } else { test_runs::failing(job, &check.check.commit.tree) };
     Ok((check, run))
@@ -82,7 +93,7 @@ fn fails_only_old_tests(base: &TestRun, run: &TestRun) -> bool {
 /// The failed tests of this `run` that do not pass in a second one. The others are flaky.
 fn failing_again(job: &mut Job, base: &TestRun, run: &TestRun, only: &Selection) -> Result<Vec<String>> {
     let failed = judge::failed_tests(base, run);
-    let (_, Some(again)) = run_on_head(job, only)? else { return Ok(failed) };
+    let (_, Some(again)) = run_on_head(job, Check::TEST, only)? else { return Ok(failed) };
     let again = judge::results(base, &again);
     let (flaky, failed) = failed.into_iter().partition(|id| again.passes(id) > 0);
     test_runs::record_flaky(job, flaky)?;
@@ -134,7 +145,8 @@ fn of_other_checks(job: &mut Job, base: &TestRun) -> Result<Option<Failure>> {
         return Ok(None);
     }
     for (name, command) in checks.into_iter().filter(|(name, _)| *name != Check::TEST) {
-        let run = clean::check(job, name, command, Place::TestCommit)?;
+        // What is remembered of it may be a run of the known failures.
+        let run = clean::run(job, check::at_head(job, name, command, Place::TestCommit), &Selection::All)?;
         // A formatter fails when it has changed a file, which says nothing about the test.
         let has_fixed_it = clean::is_for_checks(job)? && commit::tree_after_checks(job)?.is_some();
         if !run.is_green() && !has_fixed_it {

@@ -9,6 +9,7 @@ use crate::support::Text;
 
 const TAX: (&str, &str) = ("tests/test_tax.py", "import shop\ndef test_tax(): assert shop.TAX == 2\n");
 const BROKEN: &str = "tests/test_tax.py::test_tax";
+const E2E: &str = "e2e/tax.py::test_tax";
 const FIX_TAX: Edit = ("shop.py", "TAX = 1", "TAX = 2");
 
 fn listing(entries: &[&str], more: &[(&str, &str)]) -> Project {
@@ -56,6 +57,32 @@ fn those_of_another_check_are_offered_and_left_out_too() {
     world.once().is("ready");
     world.dispatch(&["doctor"]).ok().stdout.has("left out, and still not passing");
     world.dispatch(&["recheck", "1"]).ok();
+}
+
+/// The listed test is one of the check `e2e`, which needs what the check before it builds.
+fn listing_in_another_check() -> Project {
+    let checks = "[checks]\nbuild = 'cp shop.py built.py'\ne2e = 'python -m pytest e2e/tax.py'";
+    let tests = "import built\ndef test_tax(): assert built.TAX == 2\ndef test_other(): pass\n";
+    let config = format!("{checks}\n[evidence]\nhunk_time = '5m'\nknown_failures = ['{E2E}']");
+    project(&config, &[("e2e/tax.py", tests), (".gitignore", "built.py\n")])
+}
+
+#[test]
+fn one_of_another_check_can_be_the_failing_test() {
+    let project = listing_in_another_check();
+    let task = project.task(&[&[], &[FIX_TAX, ("more.py", "", "VAT = 1\n")]]).passes_on("named", E2E);
+    let hunks = task.evidence()["hunks"].as_array().unwrap();
+    assert_eq!(Vec::from_iter(hunks.iter().map(|hunk| &hunk["result"])), ["unnoticed", "noticed"]);
+    project.task(&[&[FIX_TAX]]).passes_on("named", E2E);
+
+    push(&project, ("e2e/tax.py", "== 2", "== 3"));
+    project.world.dispatch(&["recheck", "1"]).exits(1).stdout.has("✗ `main` has moved");
+}
+
+#[test]
+fn one_of_another_check_does_not_stand_in_for_a_new_test_that_passes() {
+    let weak = (TEST.0, "", "def test_weak(): assert total([1]) == 1\n");
+    listing_in_another_check().task(&[&[weak]]).stops_because("tried twice to write a failing test");
 }
 
 #[test]
