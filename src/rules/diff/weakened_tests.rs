@@ -1,7 +1,7 @@
 //! Finds signs in a diff that the failing test was edited, or that a test is now skipped. These are flags for a
 //! reviewer, never verdicts.
 
-use crate::model::{Change, Flag, FlagKind, Span};
+use crate::model::{Change, Flag, FlagKind, Hunk, Span};
 
 const SKIPS: &[&str] = &[
     "#[ignore",
@@ -31,20 +31,16 @@ fn skips(line: &str) -> bool {
         || SKIPS_AT_START.iter().any(|start| line.trim_start().starts_with(start))
 }
 
-/// The lines that the test's own commit added.
+/// The lines that the test's own commit added, less the blank ones around them.
 pub fn spans(changes: &[Change]) -> Vec<Span> {
-    let spans_of = |change: &Change| {
-        let hunks = change.hunks.iter().filter(|hunk| !hunk.added.is_empty());
-        let last = |first: u32, count: usize| first + count as u32 - 1;
-        hunks
-            .map(|hunk| Span {
-                path: change.path.clone(),
-                first: hunk.new_line,
-                last: last(hunk.new_line, hunk.added.len()),
-            })
-            .collect::<Vec<_>>()
-    };
-    changes.iter().flat_map(spans_of).collect()
+    changes.iter().flat_map(|change| change.hunks.iter().filter_map(|hunk| span(&change.path, hunk))).collect()
+}
+
+fn span(path: &str, hunk: &Hunk) -> Option<Span> {
+    let written = (hunk.new_line..).zip(hunk.added.iter()).filter(|(_, line)| !line.trim().is_empty());
+    let mut numbers = written.map(|(number, _)| number);
+    let first = numbers.next()?;
+    Some(Span { path: path.into(), first, last: numbers.last().unwrap_or(first) })
 }
 
 /// Where `later`, the diff from the test's commit to the head, reaches into the test.

@@ -1,6 +1,6 @@
 use super::fixtures::{change, table};
 use crate::model::Span;
-use crate::rules::diff::weakened_tests::{changed_proof, skipped};
+use crate::rules::diff::weakened_tests::{changed_proof, skipped, spans};
 
 #[test]
 fn a_new_skip_marker_is_flagged() {
@@ -33,4 +33,10 @@ fn only_an_edit_within_the_failing_tests_lines_changes_the_proof() {
         let spans = [Span { path: "a".into(), first: *first, last: *last }];
         !changed_proof(&spans, &[change("b", "x", "z"), change("a", removed, "z")]).is_empty()
     });
+}
+
+#[test]
+fn the_blank_lines_around_a_test_are_no_part_of_it() {
+    let rows = [("a", vec![(10, 10)]), ("\n\na\n\nb\n \n", vec![(12, 14)]), ("\n", vec![]), ("", vec![])];
+    table(&rows, |added| spans(&[change("a", "x", added)]).iter().map(|span| (span.first, span.last)).collect());
 }
