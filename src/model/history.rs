@@ -142,6 +142,8 @@ pub struct History {
     pub open_merge: Option<MergeCommit>,
     /// A published branch was rebuilt on a rewritten base.
     pub was_rebuilt: bool,
+    /// The head holds what a check or a stage has changed.
+    pub head_is_by_stage: bool,
     /// The commit that the drafts build on.
     pub accepted: Sha,
     drafts: u32,
@@ -168,6 +170,7 @@ impl History {
             unmarked: Vec::new(),
             open_merge: None,
             was_rebuilt: false,
+            head_is_by_stage: false,
             drafts: 0,
             is_refused: false,
             built: 0,
@@ -220,6 +223,7 @@ impl History {
     pub(super) fn advance(&mut self, commit: &Commit, origin: &Origin) {
         let previous = std::mem::replace(&mut self.head, commit.clone());
         self.known.push(commit.sha.clone());
+        self.head_is_by_stage = *origin == Origin::Stage;
         match origin {
             Origin::Builder => {
                 self.add_draft();

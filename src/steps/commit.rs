@@ -92,8 +92,11 @@ fn without_side_effects(job: &Job, tree: &Sha, effects: &SideEffects, origin: &O
         let Some(effect) = on_base.get(&*edit.path) else { continue };
         let version = match (keep(edit, effect, manifest_changed), origin) {
             (Keep::Everything, _) => continue,
-            (_, Origin::Builder) => builders_part(job, tree, edit, effect, effects)?,
+            (_, Origin::Builder) => own_part(job, tree, edit, effect, effects)?,
             (Keep::Nothing, _) => edit.old.clone(),
+            (Keep::TheRest, _) if is_newly_stamped(job, edit, effect, effects)? => {
+                own_part(job, tree, edit, effect, effects)?
+            }
             // A check would change the overlap again on every pass.
             (Keep::TheRest, _) => {
                 git.apply_edit(&edit.new, &effect.new, &effect.old, Overlap::Refuse)?.unwrap_or(edit.old.clone())
@@ -104,14 +107,19 @@ fn without_side_effects(job: &Job, tree: &Sha, effects: &SideEffects, origin: &O
     git.edit_tree(tree, &replaced)
 }
 
-/// The builder's file, less what provably equals the `effect` on the base. What cannot be separated stays.
-fn builders_part(
-    job: &Job,
-    tree: &Sha,
-    edit: &Difference,
-    effect: &Difference,
-    effects: &SideEffects,
-) -> Result<Version> {
+/// Whether each run writes this file differently, and the last commit did not take it from a run already. One that
+/// differs in more than timestamps would otherwise never settle.
+fn is_newly_stamped(job: &Job, edit: &Difference, effect: &Difference, effects: &SideEffects) -> Result<bool> {
+    let was_just_taken = job.task().history.head_is_by_stage && edit.old != effect.old;
+    // One that the builder has deleted stays so.
+    if was_just_taken || edit.old.is_absent() {
+        return Ok(false);
+    }
+    Ok(runs(job, effect, effects)?.is_some_and(|runs| runs.first != runs.second.content))
+}
+
+/// The edited file, less what provably equals the `effect` on the base. What cannot be separated stays.
+fn own_part(job: &Job, tree: &Sha, edit: &Difference, effect: &Difference, effects: &SideEffects) -> Result<Version> {
     let git = &job.project.git;
     let file = with_committed_lines(job, (tree, &edit.new), effect, effects)?;
     let tree = if file == edit.new { tree.clone() } else { git.edit_tree(tree, &[(&edit.path, file.clone())])? };

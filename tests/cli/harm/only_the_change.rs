@@ -325,6 +325,20 @@ fn a_file_with_a_timestamp_is_committed_if_the_builder_changed_more_or_deleted_i
 }
 
 #[test]
+fn what_a_check_generates_anew_is_committed_without_its_timestamp_and_noise_settles() {
+    let generate = "{ echo \"# run $$\"; echo; cat schema; } >made; awk \"{ print NR, $$ }\" schema >noise";
+    let builder = with("checks.generate = 'bash generate.sh'").file("generate.sh", generate).file("schema", "a\n");
+    let world = builder.file("made", "# run 0\n\na\n").file("noise", "1 0\n").build();
+    world.agent.on("implement", "usual; echo b >>schema");
+    world.add("Add the feature");
+
+    let tick = world.once().is("ready");
+
+    assert_eq!(world.git(&["show", &format!("{}:made", tick.text("branch"))]), "# run 0\n\na\nb");
+    assert_eq!(tick["round"], 0);
+}
+
+#[test]
 fn a_path_that_the_owner_ignores_is_not_replaced_in_silence() {
     let world = World::builder().file(".gitignore", "node_modules/\nlocal.ini\n").build();
     ["repo/node_modules/real", "repo/local.ini"].iter().for_each(|path| world.write(path, ""));
