@@ -101,19 +101,20 @@ impl Hunks<'_, '_, '_> {
         let change = self.trials.change;
         let what = reverted(hunk);
         let trial = Trial { set_up_for, ..Trial::new(&what, commit, &Selection::All) };
-        let Some((name, _)) = self.trials.failing_check(trial, &|_| true)? else { return Ok(HunkResult::Unnoticed) };
         // A check also needs the edit that turns it off.
-        if change.is_run_by_a_task_runner(&hunk.path)? {
+        if change.project.config.checks.len() == 1 || change.is_run_by_a_task_runner(&hunk.path)? {
             return Ok(HunkResult::Unnoticed);
         }
+        let failed = self.trials.failing_check(trial, &|_| true)?;
 
-        // It may only have seen that a generated file is out of date. The tests then get the one that it has written.
+        // A check may generate a changed file anew, and fail only for that. The tests then get the one that it has written.
         if let Some(regenerated) = self.trials.rewritten()?
             && change.undoes_more_than(&hunk.path, &regenerated)?
         {
             let run = self.run_past_chance(Trial::new(&what, &regenerated, &Selection::All))?;
             return Ok(self.result(&run));
         }
+        let Some((name, _)) = failed else { return Ok(HunkResult::Unnoticed) };
         Ok(if self.check_needs(&name, hunk)? { HunkResult::Incidental } else { HunkResult::Unnoticed })
     }
 

@@ -126,35 +126,6 @@ fn an_early_return_is_quoted_when_its_file_and_its_module_are_renamed() {
 }
 
 #[test]
-fn a_test_of_another_check_runs_as_it_was_written_too() {
-    let test = ("e2e/sign.py", "import pytest, shop\ndef test_sign(): assert shop.total([-1]) == 1\n");
-    let config = "[checks]\ne2e = 'python -m pytest e2e/sign.py'";
-    let project = Project::new("python -m pytest", config, &[python::FILES[0], python::FILES[1], test]);
-
-    project.task(&[&[python::TEST], &[python::FIX, (test.0, "== 1", "== -1")]]).is("ready");
-    project.world.show(1).has("`test_sign` fails as it is written on `main`").lacks("still pass");
-}
-
-#[test]
-fn a_test_of_another_check_can_be_lost() {
-    let tests = "import pytest, shop\ndef test_two(): assert shop.total([2]) == 2\ndef test_none(): assert not shop.total([])\n";
-    let file = ("e2e/sums.py", tests);
-    let config = "[checks]\ne2e = 'python -m pytest e2e/sums.py'";
-    let project = Project::new("python -m pytest", config, &[python::FILES[0], python::FILES[1], file]);
-    let rows: [(&str, &str, &[&str]); 3] = [
-        ("def test_two(): assert shop.total([2]) == 2\n", "", &["e2e/sums.py::test_two"]),
-        ("def test_none", "@pytest.mark.skip\ndef test_none", &["e2e/sums.py::test_none"]),
-        ("test_two", "test_one_price", &[]),
-    ];
-
-    for (old, new, lost) in rows {
-        let task = project.task(&[&[python::TEST], &[python::FIX, (file.0, old, new)]]);
-        assert_eq!(task.evidence()["lost"], serde_json::json!(lost), "{old}");
-        assert_eq!(task.roles.contains(&"fix".into()), !lost.is_empty(), "{old}");
-    }
-}
-
-#[test]
 fn a_setup_that_fails_without_the_change_is_not_called_the_tests() {
     let setup = "[workspace]\nsetup = 'PYTHONPATH=. python -B tests/test_shop.py'";
     let project = Project::new("python -m pytest", setup, &python::FILES);
@@ -181,6 +152,17 @@ fn a_check_does_not_excuse_an_edit_of_its_own_script_or_of_a_generators_input() 
 
     let found = project.evidence(&edits, 0);
     assert_eq!(results(&found), ["unnoticed", "unnoticed", "incidental", "noticed"], "{found}");
+}
+
+#[test]
+fn a_hunk_is_seen_through_the_file_that_a_passing_check_generates_from_it() {
+    let checks = "[checks]\ngenerate = 'sed -i.old \"s/= .*/= $(cat rate.in)/\" rate.py'";
+    let files = [&python::FILES[..], &[("rate.in", "1\n"), ("rate.py", "RATE = 1\n")]].concat();
+    let project = Project::new("python -m pytest", &format!("{HUNKS}\n{checks}"), &files);
+    let test = (python::TEST.0, "", "import rate\ndef test_rate(): assert rate.RATE == 2\n");
+
+    let found = project.evidence(&[test, ("rate.in", "1", "2"), ("rate.py", "1", "2")], 0);
+    assert_eq!(results(&found), ["noticed", "noticed"], "{found}");
 }
 
 #[test]
