@@ -7,7 +7,6 @@ use super::change::{Change, WrittenTests};
 use super::code_diff::{self, Code};
 use super::code_hunk::CodeHunk;
 use super::judge;
-use super::other_suites::{self, OtherSuite};
 use super::packages::translate;
 use super::trials::{Trial, Trials};
 use crate::model::{AsWritten, Commit, Exit, Result, Selection, TestReport, TestRun, test_name};
@@ -19,25 +18,11 @@ pub struct Observed {
     pub result: AsWritten,
     /// The tests that passed or failed.
     pub ran: BTreeSet<String>,
-    /// Empty unless a changed file may be one of theirs.
-    pub other_suites: Vec<OtherSuite>,
 }
 
 impl Observed {
     fn new(result: AsWritten, report: &TestReport) -> Self {
-        Self { result, ran: report.passed().chain(report.failed()).cloned().collect(), other_suites: Vec::new() }
-    }
-
-    fn add(&mut self, suites: Vec<OtherSuite>, main_suite: &TestRun) {
-        let broken = BTreeSet::from_iter(suites.iter().flat_map(|suite| suite.broken(main_suite)));
-        self.result.failed_in_other_checks = broken.len();
-        self.result.failed.extend(broken);
-        self.result.failed.sort();
-
-        for report in suites.iter().flat_map(|suite| suite.as_written.reports.values()) {
-            self.ran.extend(report.passed().chain(report.failed()).filter(|id| !main_suite.has_test(id)).cloned());
-        }
-        self.other_suites = suites;
+        Self { result, ran: report.passed().chain(report.failed()).cloned().collect() }
     }
 }
 
@@ -66,10 +51,6 @@ pub fn observe(trials: &mut Trials, old: &WrittenTests, new: &WrittenTests) -> R
     let failed_on_base = judge::failed_tests(trials.base_run, trials.base_run);
     found.result.failed_on_base =
         found.result.failed.iter().filter(|id| failed_on_base.binary_search(id).is_ok()).count();
-    if !touched.iter().all(is_own) {
-        let suites = other_suites::observe(trials, Trial::new(WHAT, &commit, &Selection::All))?;
-        found.add(suites, trials.base_run);
-    }
     found.result.paths = touched.into_iter().map(String::from).collect();
     Ok(Some(found))
 }

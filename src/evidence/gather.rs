@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::abandoned::{self, FailedHead};
 use super::as_written;
 use super::change::Change;
 use super::edited::{added_inside, edited};
 use super::hunks::Tried;
 use super::lost::{self, Missing};
+use super::other_suites::{Finder, joined};
 use super::proof::{self, Proof, Question};
 use super::trials::{Open, Trials};
 use super::{doctests, excused, failing_base, hunks, judge, known_failures, silenced, suite};
@@ -36,8 +38,7 @@ pub struct Request<'a, 'p> {
 pub struct History {
     /// The run in which the new tests first failed, and its tree.
     pub failing_run: Option<(Sha, TestRun)>,
-    /// The runs of earlier heads that failed, each with those of its failed tests that the builder wrote.
-    pub failed_heads: Vec<(TestRun, Vec<String>)>,
+    pub failed_heads: Vec<FailedHead>,
     pub flaky: Vec<String>,
     /// That of an earlier head.
     pub evidence: Option<TestEvidence>,
@@ -76,8 +77,17 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
         None
     };
     let base_run = whole_base.as_ref().map_or(base_run, |whole| &whole.run);
+    let mut logs = Vec::from_iter(whole_base.iter().flat_map(|whole| whole.logs.clone()));
+    let mut suites = Vec::new();
+    if judge::failure(base_run, head_run).is_none() {
+        suites = Finder { project, base_run, open, log, progress, logs: &mut logs }.find(base, head)?;
+    }
+    let base_run = &joined(base_run, suites.iter().map(|suite| &suite.base));
+    let head_run = &joined(head_run, suites.iter().map(|suite| &suite.head));
+
     let mut evidence = judge::compare(base_run, head_run);
     let change = Change::new(project, base, head, base_run)?;
+    suites.iter_mut().try_for_each(|suite| suite.note_files(&change))?;
     evidence.skipped = silenced::newly_skipped(base_run, head_run);
     evidence.changed_tests = change.split.changed_tests.clone();
     evidence.known_failures = project.config.evidence.known_failures.clone();
@@ -103,6 +113,7 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     let failing_run = history.failing_run.as_ref();
     let question = Question { head_run, written: &new, edited: &edited, failing_run, is_waived: waiver.is_some() };
     let mut trials = Trials::new(&change, base_run, open, log, progress);
+    trials.other_suites = &suites;
     let proof = proof::find(&mut trials, &question)?;
 
     add_proof(&mut evidence, &proof, waiver);
@@ -120,17 +131,10 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
 
     let as_written = as_written.unwrap_or_default();
     let missing = lost::find(&mut trials, head_run, &proof, &old, &as_written)?;
-    let first_failure = failing_run.map(|(_, run)| run);
-    evidence.abandoned = silenced::abandoned(base_run, head_run, [&proof.run, &proof.again], first_failure);
-    for (earlier, own) in &history.failed_heads {
-        evidence.abandoned.extend(silenced::given_up(base_run, head_run, earlier, own));
-    }
+    evidence.abandoned = abandoned::find(&change, [base_run, head_run], &proof, failing_run, &history.failed_heads)?;
     add_missing(&mut evidence, base_run, missing);
-    evidence.lost.extend(lost::in_other_suites(&change, &as_written)?);
-    evidence.lost.sort();
-    evidence.lost.dedup();
     evidence.abandoned.retain(|id| !project.config.evidence.is_known_failure(id));
-    evidence.runs = whole_base.iter().flat_map(|whole| whole.logs.clone()).chain(trials.logs).collect();
+    evidence.runs = [logs, trials.logs].concat();
     Ok(evidence)
 }
 
@@ -167,7 +171,7 @@ fn flaky<'a>(
     edited: &BTreeSet<String>,
     ids: impl Iterator<Item = &'a String>,
 ) -> Vec<FlakyTest> {
-    // Neither run has the tests of another check.
+    // The runs may lack the tests of another check.
     let is_new = |id: &String| head_run.has_test(id) && !base_run.has_test(id);
     let describe = |id: &String| FlakyTest { id: id.clone(), is_new_or_edited: is_new(id) || edited.contains(id) };
     BTreeSet::from_iter(ids).into_iter().map(describe).collect()

@@ -1,5 +1,6 @@
 //! Runs the tests, separates tests from code, and judges what the runs show.
 
+pub mod abandoned;
 mod as_written;
 pub mod change;
 pub mod changed_files;

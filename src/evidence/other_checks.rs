@@ -8,7 +8,7 @@ use super::suite::{self, SuiteRun};
 use super::test_run::TestSpec;
 use crate::checks::{CheckSpec, Checkout};
 use crate::context::Project;
-use crate::model::{Check, Digest, Exit, Reporters, Result, TestRun};
+use crate::model::{Check, Digest, Exit, Reporters, Result, Sha, TestRun};
 
 /// Setup, and the command of a `step check`, are not.
 pub fn is_one(project: &Project, check: &CheckSpec) -> bool {
@@ -30,13 +30,7 @@ pub fn run_on_base(project: &Project, checkout: &Checkout, check: &CheckSpec) ->
     Ok(run)
 }
 
-/// Whether any of them is known to run tests.
-pub fn have_tests(project: &Project) -> bool {
-    let others = project.config.checks().into_iter().filter(|(name, _)| *name != Check::TEST);
-    others.filter_map(|(_, command)| usual_run(project, command)).any(|run| !run.reports.is_empty())
-}
-
-/// Those that can leave out a known failure, and so run one by itself, in order. Each comes with its usual run.
+/// Those that name their tests, and can run some of them alone, in order. Each comes with its usual run.
 pub fn selectable(project: &Project) -> IndexMap<&str, TestRun> {
     let others = project.config.checks().into_iter().filter(|(name, _)| *name != Check::TEST);
     let runs = others.filter_map(|(name, command)| Some((name, usual_run(project, command)?)));
@@ -46,6 +40,18 @@ pub fn selectable(project: &Project) -> IndexMap<&str, TestRun> {
 /// The last run of this command on a base.
 pub fn usual_run(project: &Project, command: &str) -> Option<TestRun> {
     project.store.recall(&key(command))
+}
+
+/// The last run of this check on a tree, if the check has tests.
+pub fn known(project: &Project, name: &str, tree: &Sha) -> Option<TestRun> {
+    project.store.recall(&tree_key(project, name, tree))
+}
+
+fn tree_key(project: &Project, name: &str, tree: &Sha) -> Digest {
+    let config = &project.config;
+    let files = project.config_files.digest();
+    let settings = config.checks.get(name).into_iter().chain(&config.evidence.known_failures).map(String::as_str);
+    Digest::of(settings.chain([files.as_str(), tree.as_str()]))
 }
 
 fn key(command: &str) -> Digest {
@@ -61,5 +67,9 @@ fn run_with(
 ) -> Result<SuiteRun> {
     let log = check.log_name();
     let spec = TestSpec { check: check.name, limit: check.limit, ..TestSpec::new(reporters, &log) };
-    suite::run_check(checkout, &project.config, usual, spec)
+    let run = suite::run_check(checkout, &project.config, usual, spec)?;
+    if !usual.unwrap_or(&run.tests).reports.is_empty() {
+        project.store.keep(&tree_key(project, check.name, &checkout.commit.tree), &run.tests)?;
+    }
+    Ok(run)
 }

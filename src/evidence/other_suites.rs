@@ -1,53 +1,119 @@
-//! Compares the tests that only a check other than `test` runs.
+//! A test counts whichever check runs it. So the evidence joins the results of the other checks to those of `test`.
 
-use std::collections::BTreeSet;
+use super::change::Change;
+use super::test_run::{TestSpec, run_tests, set_up};
+use super::trials::Open;
+use super::{judge, other_checks, runners};
+use crate::checks::CheckSpec;
+use crate::context::Project;
+use crate::model::{Check, Commit, Exit, Result, RunLog, Selection, TestRun};
 
-use super::trials::{Trial, Trials};
-use super::{judge, other_checks};
-use crate::model::{Exit, Result, Selection, TestRun};
-
-/// The runs of one such check.
+/// A check other than `test` that names its tests, and passes on the base and on the head.
 pub struct OtherSuite {
-    /// It has only the tests that `checks.test` lacks.
+    pub check: String,
     pub base: TestRun,
-    /// The base's tests with the head's code.
-    pub as_written: TestRun,
     pub head: TestRun,
+    /// The changed files that hold its tests.
+    paths: Vec<String>,
 }
 
 impl OtherSuite {
-    /// The tests that fail as they are written on the base, and not on the head.
-    pub fn broken(&self, main_suite: &TestRun) -> BTreeSet<String> {
-        let failed = judge::newly_failed(&self.base, &self.head, &self.as_written);
-        failed.into_iter().filter(|id| !main_suite.has_test(id)).collect()
+    pub fn note_files(&mut self, change: &Change) -> Result<()> {
+        self.paths = change.written_tests(&self.base, change.base)?.paths;
+        self.paths.extend(change.written_tests(&self.head, change.head)?.paths);
+        Ok(())
+    }
+
+    pub fn has_any(&self, only: &Selection) -> bool {
+        match only {
+            Selection::All | Selection::KnownFailures => true,
+            Selection::Files(paths) => paths.iter().any(|path| self.paths.contains(path)),
+            Selection::Tests(ids) => ids.iter().any(|id| self.base.has_test(id) || self.head.has_test(id)),
+        }
     }
 }
 
-/// `as_written` is the trial of the base's tests with the head's code.
-pub fn observe(trials: &mut Trials, as_written: Trial) -> Result<Vec<OtherSuite>> {
-    let project = trials.change.project;
-    if !other_checks::have_tests(project) {
-        return Ok(Vec::new());
-    }
-    let as_written = trials.run_other_tests(as_written)?;
-    let mut on_head = trials.run_other_tests(Trial::new("with the change", trials.change.head, &Selection::All))?;
-    // The stored run may be of another base, or have generated names, so a test has to pass in a second run too.
-    let second_runs = if as_written.values().all(|run| run.exit == Exit::SUCCESS) {
-        as_written.clone()
-    } else {
-        trials.run_other_tests(Trial::new("on the base", trials.change.base, &Selection::All))?
-    };
+/// Finds the other suites, and runs them where no result is known.
+pub struct Finder<'a, 'p> {
+    pub project: &'a Project,
+    /// The `test` check on the base.
+    pub base_run: &'a TestRun,
+    pub open: Open<'a, 'p>,
+    /// What the names of the logs start with.
+    pub log: &'a str,
+    pub progress: &'a mut dyn FnMut(String),
+    pub logs: &'a mut Vec<RunLog>,
+}
 
-    let mut suites = Vec::new();
-    for (name, as_written) in as_written {
-        let Some(mut base) = other_checks::usual_run(project, &project.config.checks[&name]) else { continue };
-        let Some(head) = on_head.remove(&name) else { continue };
-        let Some(second_run) = second_runs.get(&name) else { continue };
-        let is_current = |id: &String| second_run.reports.values().any(|report| report.passes(id) > 0);
-        for report in base.reports.values_mut() {
-            report.tests.retain(|id, _| is_current(id) && !trials.base_run.has_test(id));
+impl Finder<'_, '_> {
+    pub fn find(mut self, base: &Commit, head: &Commit) -> Result<Vec<OtherSuite>> {
+        // Their names would make it look as if the tests of `checks.test` had been compared too.
+        if judge::runners(self.base_run, self.base_run).is_empty() {
+            return Ok(Vec::new());
         }
-        suites.push(OtherSuite { base, as_written, head });
+        let checks = Vec::from_iter(other_checks::selectable(self.project).into_keys());
+        let on_base = self.passing_runs(&checks, base, "on the base")?;
+        let on_head = self.passing_runs(&checks, head, "with the change")?;
+
+        let mut suites = Vec::new();
+        for (check, runs) in checks.into_iter().zip(on_base.into_iter().zip(on_head)) {
+            // A check may be meant to pass whatever its tests do.
+            if let (Some(base), Some(head)) = runs
+                && judge::failed_tests(&base, &head).is_empty()
+                && judge::has_finished(&head)
+            {
+                suites.push(OtherSuite { check: check.into(), base, head, paths: Vec::new() });
+            }
+        }
+        Ok(suites)
     }
-    Ok(suites)
+
+    fn passing_runs(&mut self, checks: &[&str], commit: &Commit, what: &str) -> Result<Vec<Option<TestRun>>> {
+        let project = self.project;
+        let passing =
+            |check: &&str| other_checks::known(project, check, &commit.tree).filter(|run| run.exit == Exit::SUCCESS);
+        if let Some(last) = checks.iter().rfind(|check| passing(check).is_none()) {
+            self.run_up_to(last, commit, what)?;
+        }
+        Ok(checks.iter().map(passing).collect())
+    }
+
+    /// One check may use what another has built, so those before it run too.
+    fn run_up_to(&mut self, last: &str, commit: &Commit, what: &str) -> Result<()> {
+        let config = &self.project.config;
+        let checkout = (self.open)(commit.clone())?;
+        let log = self.announce(format!("setup {what}"));
+        let only = &Selection::Files(Vec::new());
+        let spec = TestSpec { only, ..TestSpec::new(self.base_run.reporters, &log) };
+        if set_up(&checkout, config, &spec)?.is_some() {
+            return Ok(());
+        }
+        if runners::can_select(self.base_run) {
+            run_tests(&checkout, config, &spec)?;
+        }
+
+        for (name, command) in config.checks().into_iter().filter(|(name, _)| *name != Check::TEST) {
+            let log = Some(self.announce(format!("`{name}` {what}")));
+            other_checks::run(self.project, &checkout, &CheckSpec { log, ..CheckSpec::new(name, command) })?;
+            if name == last {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the name of the run's log.
+    fn announce(&mut self, what: String) -> String {
+        let log = format!("{}-other-{}.log", self.log, self.logs.len() + 1);
+        (self.progress)(format!("running {what}"));
+        self.logs.push(RunLog { what, log: log.clone() });
+        log
+    }
+}
+
+/// The `run` of the `test` check, with the tests of these `others`.
+pub fn joined<'a>(run: &TestRun, others: impl Iterator<Item = &'a TestRun>) -> TestRun {
+    let mut all = run.clone();
+    others.for_each(|other| all.join(other.clone()));
+    all
 }

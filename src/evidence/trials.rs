@@ -1,14 +1,13 @@
 //! Runs the tests on one tree after another, in a single checkout. Each run starts with nothing that an earlier one left
 //! there but caches, and setup runs only when it has to.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::time::{Duration, SystemTime};
 
 use super::change::Change;
-use super::suite::SuiteRun;
+use super::other_suites::OtherSuite;
 use super::test_run::{TestSpec, run_tests, set_up};
-use super::{known_failures, other_checks, runners};
+use super::{judge, known_failures, other_checks, runners};
 use crate::checks::{CheckOutput, CheckSpec, Checkout};
 use crate::model::{Check, Commit, Result, RunLog, Selection, Sha, TestFile, TestRun};
 
@@ -21,6 +20,8 @@ pub struct Trials<'a, 'p> {
     pub base_run: &'a TestRun,
     /// False once a selection has given another result than the whole suite.
     pub can_select: bool,
+    /// Those whose tests are part of `base_run`, and so of every run.
+    pub other_suites: &'a [OtherSuite],
     pub logs: Vec<RunLog>,
     open: Open<'a, 'p>,
     /// What the names of the logs start with.
@@ -80,7 +81,18 @@ impl<'a, 'p> Trials<'a, 'p> {
     ) -> Self {
         let can_select = runners::can_select(base_run);
         let logs = Vec::new();
-        Self { change, base_run, can_select, logs, open, log, progress, current: None, trusts_inherited_setup: true }
+        Self {
+            change,
+            base_run,
+            can_select,
+            other_suites: &[],
+            logs,
+            open,
+            log,
+            progress,
+            current: None,
+            trusts_inherited_setup: true,
+        }
     }
 
     pub fn run(&mut self, trial: Trial) -> Result<TestRun> {
@@ -92,9 +104,7 @@ impl<'a, 'p> Trials<'a, 'p> {
             Ok(checkout) => known_failures::run(checkout, config, base, &spec)?.0,
             Err(failed_setup) => return Ok(failed_setup),
         };
-        if known_failures::may_lack_one(config, trial.only, &run) {
-            self.add_other_suites(trial, &mut run)?;
-        }
+        self.add_other_suites(trial, &mut run)?;
         Ok(run)
     }
 
@@ -102,6 +112,9 @@ impl<'a, 'p> Trials<'a, 'p> {
     fn add_other_suites(&mut self, trial: Trial, run: &mut TestRun) -> Result<()> {
         let project = self.change.project;
         let mut suites = other_checks::selectable(project);
+        if !known_failures::may_lack_one(&project.config, trial.only, run) {
+            suites.retain(|name, _| self.other_suites.iter().any(|it| it.check == *name && it.has_any(trial.only)));
+        }
         for (name, command) in project.config.checks().into_iter().filter(|(name, _)| *name != Check::TEST) {
             if suites.is_empty() {
                 break;
@@ -111,7 +124,13 @@ impl<'a, 'p> Trials<'a, 'p> {
             if let Some(usual) = suites.shift_remove(name) {
                 let spec = TestSpec::new(usual.reporters, &log);
                 let spec = TestSpec { check: name, only: trial.only, limit: trial.limit, ..spec };
-                run.merge(known_failures::run(checkout, &project.config, &usual, &spec)?.0);
+                let (other, _) = known_failures::run(checkout, &project.config, &usual, &spec)?;
+                // Any other failure would be taken for one of `checks.test`.
+                if judge::names_a_failure(&usual, &other) && !judge::names_a_failure(self.base_run, run) {
+                    run.exit = other.exit;
+                    run.excerpt = other.excerpt.clone();
+                }
+                run.join(other);
             } else {
                 checkout.run(&CheckSpec { log: Some(log), limit: trial.limit, ..CheckSpec::new(name, command) })?;
             }
@@ -151,28 +170,6 @@ impl<'a, 'p> Trials<'a, 'p> {
         trial: Trial,
         counts: &dyn Fn(&str) -> bool,
     ) -> Result<Option<(String, CheckOutput)>> {
-        let mut failed = None;
-        self.run_other_checks(trial, &mut |name, run| {
-            if !run.output.passed() && counts(name) {
-                failed = Some((name.into(), run.output));
-            }
-            failed.is_none()
-        })?;
-        Ok(failed)
-    }
-
-    /// The results of the other checks, by their names.
-    pub fn run_other_tests(&mut self, trial: Trial) -> Result<BTreeMap<String, TestRun>> {
-        let mut runs = BTreeMap::new();
-        self.run_other_checks(trial, &mut |name, run| {
-            runs.insert(name.into(), run.tests);
-            true
-        })?;
-        Ok(runs)
-    }
-
-    /// In their order, for as long as `goes_on` says. None runs if setup fails.
-    fn run_other_checks(&mut self, trial: Trial, goes_on: &mut dyn FnMut(&str, SuiteRun) -> bool) -> Result<()> {
         let project = self.change.project;
         let mut is_prepared = false;
         for (name, command) in project.config.checks().into_iter().filter(|(name, _)| *name != Check::TEST) {
@@ -186,11 +183,12 @@ impl<'a, 'p> Trials<'a, 'p> {
 
             let Some(Current { checkout, .. }) = &self.current else { break };
             let check = CheckSpec { log: Some(log), limit: trial.limit, ..CheckSpec::new(name, command) };
-            if !goes_on(name, other_checks::run(project, checkout, &check)?) {
-                break;
+            let output = other_checks::run(project, checkout, &check)?.output;
+            if !output.passed() && counts(name) {
+                return Ok(Some((name.into(), output)));
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     /// What the last run has made of its commit, if it has changed any tracked file.

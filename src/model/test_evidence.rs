@@ -88,9 +88,6 @@ pub struct AsWritten {
     /// How many of those fail on the base's own code too.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub failed_on_base: usize,
-    /// How many of them belong to a check other than `test`.
-    #[serde(default, skip_serializing_if = "is_zero")]
-    pub failed_in_other_checks: usize,
     pub not_run: usize,
     /// Why some did not load or, with exit codes alone, why the command failed.
     pub error: Option<String>,

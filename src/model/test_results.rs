@@ -69,6 +69,17 @@ impl TestReport {
         self.examples.extend(other.examples);
     }
 
+    /// Like `merge`, but a test that both have counts once: as failed if it fails in either, or else where it has run.
+    fn join(&mut self, mut other: TestReport) {
+        let weight = |report: &Self, id: &str| (report.has(id, TestOutcome::Failed), report.passes(id));
+        let shared = Vec::from_iter(other.tests.keys().filter(|id| self.tests.contains_key(*id)).cloned());
+        for id in shared {
+            let lighter = if weight(&other, &id) > weight(self, &id) { &mut *self } else { &mut other };
+            lighter.tests.remove(&id);
+        }
+        self.merge(other);
+    }
+
     pub fn has(&self, id: &str, outcome: TestOutcome) -> bool {
         self.tests.get(id).is_some_and(|outcomes| outcomes.contains(&outcome))
     }
@@ -150,14 +161,11 @@ impl TestRun {
         self.reports.values().any(|report| report.tests.contains_key(id))
     }
 
-    /// Adds the results of another run of the same tree. The exit code is that of the first that failed.
-    pub fn merge(&mut self, other: Self) {
-        if self.exit == Exit::SUCCESS {
-            self.exit = other.exit;
-        }
-        self.excerpt = [self.excerpt.as_str(), &other.excerpt].join("\n").trim().into();
+    /// Adds the tests that another check has run on the same tree. The exit code stays.
+    pub fn join(&mut self, other: Self) {
+        self.millis += other.millis;
         for (runner, report) in other.reports {
-            self.reports.entry(runner).or_default().merge(report);
+            self.reports.entry(runner).or_default().join(report);
         }
     }
 }

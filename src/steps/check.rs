@@ -3,9 +3,8 @@
 use super::{base, test_runs};
 use crate::checks::{CheckOutput, CheckSpec, Checkout, audit, base_copy};
 use crate::context::Job;
-use crate::evidence::suite::{self, SuiteRun};
 use crate::evidence::test_run::TestSpec;
-use crate::evidence::{judge, known_failures, other_checks};
+use crate::evidence::{judge, known_failures, other_checks, suite};
 use crate::git::worktree::Worktree;
 use crate::host::{files, secrets};
 use crate::model::{Check, CheckRun, Event, Exit, Halt, Place, Result, Selection, Task, TestRun, Verdict, bail, label};
@@ -108,8 +107,11 @@ fn execute(job: &Job, at: &Checkout, spec: &CheckSpec, place: Place, tests: Test
     }
     if place != Place::Deployed && other_checks::is_one(job.project, spec) {
         let run_it = if place == Place::Base { other_checks::run_on_base } else { other_checks::run };
-        let SuiteRun { output, flaky, .. } = run_it(job.project, at, spec)?;
-        return Ok(Executed { flaky, ..output.into() });
+        let run = run_it(job.project, at, spec)?;
+        if place == Place::TestCommit && judge::names_a_failure(&run.tests, &run.tests) {
+            test_runs::remember_failing(job, &at.commit.tree, &run.tests)?;
+        }
+        return Ok(Executed { flaky: run.flaky, ..run.output.into() });
     }
     if spec.name != Check::TEST {
         return Ok(at.run(spec)?.into());

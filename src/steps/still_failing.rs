@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::test_runs;
 use crate::context::Job;
-use crate::model::{Check, Event, Place, Result, Sha, TestProof, TestRun};
+use crate::evidence::abandoned::FailedHead;
+use crate::model::{Event, Place, Result, Sha, TestProof, TestRun};
 
 pub fn record(job: &mut Job) -> Result<()> {
     let task = job.task();
@@ -22,23 +23,22 @@ pub fn record(job: &mut Job) -> Result<()> {
     if let Some(on_head) = failed_at(job, &task.history.head.tree) {
         ids.retain(|id| on_head.contains(id));
     }
-    if let Some(run) = test_runs::known(job, &task.history.head.tree) {
+    if let Some(run) = test_runs::of_all_checks(job, &task.history.head.tree) {
         ids.extend(own_failures(job, &run));
     }
     if ids.is_empty() { Ok(()) } else { job.record(Event::TestsStillFail { ids: Vec::from_iter(ids) }) }
 }
 
-/// The runs in which the work has failed since its test was first seen to, each with the builder's own failures.
-pub fn on_earlier_heads(job: &Job) -> Vec<(TestRun, Vec<String>)> {
+/// The heads on which the work has failed since its test was first seen to.
+pub fn on_earlier_heads(job: &Job) -> Vec<FailedHead> {
     let since = job.task().evidence.checks.iter().rev().take_while(|run| run.check.place != Place::TestCommit);
-    let failed =
-        since.filter(|run| run.check.name == Check::TEST && run.check.place == Place::Worktree && !run.is_green());
-    let runs = failed.filter_map(|run| test_runs::known(job, &run.check.commit.tree));
-    let with_own_failures = |run: TestRun| {
-        let own = own_failures(job, &run);
-        (run, own)
+    let failed = since.filter(|run| run.check.place == Place::Worktree && !run.is_green());
+    let failed_head = |tree: &Sha| {
+        let run = test_runs::of_all_checks(job, tree)?;
+        let own_failures = own_failures(job, &run);
+        (!own_failures.is_empty()).then(|| FailedHead { tree: tree.clone(), run, own_failures })
     };
-    runs.map(with_own_failures).collect()
+    failed.filter_map(|run| failed_head(&run.check.commit.tree)).collect()
 }
 
 /// The failed tests that no base has had, and that no reviewer wrote.
@@ -50,7 +50,7 @@ fn own_failures(job: &Job, run: &TestRun) -> Vec<String> {
     }
 
     let bases = task.history.bases.iter();
-    let bases = Vec::from_iter(bases.filter_map(|base| test_runs::known(job, &job.commit_at(base).ok()?.tree)));
+    let bases = Vec::from_iter(bases.filter_map(|base| test_runs::of_all_checks(job, &job.commit_at(base).ok()?.tree)));
     let is_reviewers = |id: &String| task.evidence.counter_examples.iter().any(|example| example.tests.contains(id));
     failed.retain(|id| !bases.is_empty() && !bases.iter().any(|base| base.has_test(id)) && !is_reviewers(id));
     failed
@@ -58,6 +58,6 @@ fn own_failures(job: &Job, run: &TestRun) -> Vec<String> {
 
 /// None if the tests have not run on that tree.
 fn failed_at(job: &Job, tree: &Sha) -> Option<BTreeSet<String>> {
-    let run = test_runs::known(job, tree).or_else(|| test_runs::failing(job, tree))?;
+    let run = test_runs::of_all_checks(job, tree).or_else(|| test_runs::failing(job, tree))?;
     Some(run.reports.values().flat_map(|report| report.failed()).cloned().collect())
 }

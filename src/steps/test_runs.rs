@@ -2,7 +2,7 @@
 
 use crate::checks::{Checkout, audit, base_copy, shell};
 use crate::context::Job;
-use crate::evidence::suite;
+use crate::evidence::{other_checks, suite};
 use crate::model::{Check, Commit, Digest, Event, Exit, Result, Sha, TestRun};
 
 /// Stands for everything that a check's result depends on.
@@ -79,6 +79,14 @@ pub fn remember(job: &Job, tree: &Sha, run: &TestRun) -> Result<()> {
 
 pub fn known(job: &Job, tree: &Sha) -> Option<TestRun> {
     keys(job, tree).iter().find_map(|key| job.project.store.recall(key))
+}
+
+/// Like `known`, with the tests of the other checks that have run on this tree.
+pub fn of_all_checks(job: &Job, tree: &Sha) -> Option<TestRun> {
+    let mut run = known(job, tree)?;
+    let names = job.project.config.checks.keys().filter(|name| *name != Check::TEST);
+    names.filter_map(|name| other_checks::known(job.project, name, tree)).for_each(|other| run.join(other));
+    Some(run)
 }
 
 /// A passing run of this tree that can be compared with `base`.

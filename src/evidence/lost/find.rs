@@ -51,17 +51,6 @@ pub fn find(
     Ok(missing)
 }
 
-/// The lost tests that only a check other than `test` ran.
-pub fn in_other_suites(change: &Change, as_written: &Observed) -> Result<Vec<String>> {
-    let mut lost = Vec::new();
-    for suite in as_written.other_suites.iter().filter(|suite| suite.head.exit == Exit::SUCCESS) {
-        let mut missing = Missing::between(&suite.base, &suite.head);
-        forgive_edits(change, &mut missing, [&suite.base, &suite.head], as_written)?;
-        lost.extend(missing.lost_ids());
-    }
-    Ok(lost)
-}
-
 /// Forgives the tests that only have another id now.
 fn forgive_edits(change: &Change, missing: &mut Missing, runs: [&TestRun; 2], as_written: &Observed) -> Result<()> {
     let ids = missing.ids();

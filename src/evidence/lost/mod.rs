@@ -11,7 +11,7 @@ use std::iter::repeat_n;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-pub use find::{find, in_other_suites};
+pub use find::find;
 use places::Bodies;
 pub use places::Places;
 use regex::Regex;

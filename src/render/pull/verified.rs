@@ -108,9 +108,7 @@ fn passing_tests(task: &Task, tests: &TestEvidence) -> String {
     let before = tests.passed_on_base;
     let failed = tests.as_written.as_ref().map_or(0, |found| found.failed.len().saturating_sub(found.failed_on_base));
     let is_whole = tests.lost.is_empty() && tests.replayed == 0 && tests.as_written.iter().all(AsWritten::is_complete);
-    // Nothing has counted the other tests of that check.
-    let has_other_suite = tests.as_written.iter().any(|found| found.failed_in_other_checks > 0);
-    if !is_whole || has_other_suite || before <= failed {
+    if !is_whole || before <= failed {
         let passing = format!("{} pass{}.", count(tests.passed, "test"), plural(tests.passed, "es", ""));
         return match tests.replayed {
             0 => passing,

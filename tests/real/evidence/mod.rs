@@ -9,6 +9,7 @@ mod flaky;
 mod javascript;
 mod known_failures;
 mod layouts;
+mod other_suites;
 mod project;
 mod python;
 mod runners;
