@@ -1,5 +1,8 @@
 //! Runs setup and the checks on the unmodified base, for comparison with the task's commits.
 
+use std::thread;
+use std::time::{Duration, SystemTime};
+
 use serde::{Deserialize, Serialize};
 
 use super::test_runs;
@@ -90,6 +93,7 @@ pub fn observe(job: &mut Job, base: &Commit, failed: Vec<String>) -> Result<Side
     created.dedup();
 
     if changed.is_some() {
+        wait_for_next_second();
         checkout.switch_to(&base.tree)?;
         set_up(job, &checkout)?;
         run_checks(job, &checkout)?;
@@ -102,6 +106,12 @@ pub fn observe(job: &mut Job, base: &Commit, failed: Vec<String>) -> Result<Side
     let effects = SideEffects { base: base.sha.clone(), configuration, created, changed, rerun, failed };
     files::write(&job.folder.side_effects(), serde_json::to_vec(&effects)?)?;
     Ok(effects)
+}
+
+/// A timestamp is known by differing between two runs.
+fn wait_for_next_second() {
+    let elapsed = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().subsec_nanos();
+    thread::sleep(Duration::from_secs(1) - Duration::from_nanos(elapsed.into()));
 }
 
 /// Call this when every check has passed on `tree` and changed nothing of its own. A later task may start from it.

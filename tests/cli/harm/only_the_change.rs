@@ -339,6 +339,16 @@ fn what_a_check_generates_anew_is_committed_without_its_timestamp_and_noise_sett
 }
 
 #[test]
+fn a_timestamp_in_whole_seconds_is_left_out_when_the_builder_runs_a_quick_generator() {
+    let world = with("checks.generate = 'bash generate.sh'");
+    let world = world.file("generate.sh", "printf 'made %(%s)T\\n' >stamp").file("stamp", "made 1700000000\n").build();
+    world.agent.on("implement", "usual; echo made 1800000000 >stamp");
+    world.add("Add the feature");
+
+    assert_eq!(changed(&world, &world.once().is("ready")), FEATURE);
+}
+
+#[test]
 fn a_path_that_the_owner_ignores_is_not_replaced_in_silence() {
     let world = World::builder().file(".gitignore", "node_modules/\nlocal.ini\n").build();
     ["repo/node_modules/real", "repo/local.ini"].iter().for_each(|path| world.write(path, ""));
