@@ -100,7 +100,7 @@ impl From<CheckOutput> for Executed {
 }
 
 fn execute(job: &Job, at: &Checkout, spec: &CheckSpec, place: Place, tests: Tests) -> Result<Executed> {
-    if *tests.only == Selection::KnownFailures
+    if *tests.only != Selection::All
         && let Some(usual) = other_checks::selectable(job.project).get(spec.name)
     {
         return Ok(run_to_fail(job, at, spec, usual, tests.only)?.1.into());

@@ -3,7 +3,7 @@
 
 use super::{clean, commit, red_base};
 use crate::context::Job;
-use crate::model::{CheckRun, Exit, Place, Result, Sha, Task, TestProof};
+use crate::model::{CheckRun, Exit, Place, Result, Selection, Sha, Task, TestProof};
 use crate::render::commits::Purpose;
 
 /// A formatter or a lock file settles after one pass.
@@ -71,7 +71,7 @@ fn settle(job: &mut Job, checks: &[(&str, &str)], mut tree: Sha) -> Result<Optio
         job.clean_checkout().restore(&trial)?;
         let mut all_pass = true;
         for (name, command) in checks {
-            all_pass &= clean::run_again(job, &trial, name, command)?;
+            all_pass &= clean::run_again(job, &trial, name, command, &Selection::All)?;
         }
         if all_pass {
             return Ok(Some(tree));

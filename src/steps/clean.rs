@@ -48,9 +48,11 @@ pub fn run(job: &mut Job, check: Check, only: &Selection) -> Result<CheckRun> {
 
 /// An earlier check whose result was reused has not built here what this one may need.
 fn catch_up(job: &mut Job, check: &Check) -> Result<()> {
+    // A test's commit gets no verdict, so `test` only has to build.
+    let only = if check.place == Place::TestCommit { Selection::Files(Vec::new()) } else { Selection::All };
     for (name, command) in job.project.config.checks_before(&check.name) {
         if !has_run(job, command)? && !test_runs::leaves_nothing(job, command, &check.commit.tree) {
-            run_again(job, &check.commit, name, command)?;
+            run_again(job, &check.commit, name, command, &only)?;
             note_run(job, command)?;
         }
     }
@@ -58,7 +60,8 @@ fn catch_up(job: &mut Job, check: &Check) -> Result<()> {
 }
 
 /// Runs a check on the checkout as it is, and says whether it passes. That is no verdict, so it is not recorded.
-pub fn run_again(job: &mut Job, commit: &Commit, name: &str, command: &str) -> Result<bool> {
+/// `only` is for the `test` check.
+pub fn run_again(job: &mut Job, commit: &Commit, name: &str, command: &str, only: &Selection) -> Result<bool> {
     let project = job.project;
     let checkout = Checkout::existing(job, job.clean_checkout(), commit.clone());
     let log = job.log_name(&format!("again-{name}")) + ".log";
@@ -66,7 +69,8 @@ pub fn run_again(job: &mut Job, commit: &Commit, name: &str, command: &str) -> R
     let result = if name == Check::TEST {
         let earlier = test_runs::known(job, &job.task().history.head.tree);
         let reporters = earlier.map_or(first_reporters(&project.config), |run| run.reporters);
-        run_tests(&checkout, &project.config, &TestSpec::new(reporters, &log)).map(|(_, output)| output)
+        run_tests(&checkout, &project.config, &TestSpec { only, ..TestSpec::new(reporters, &log) })
+            .map(|(_, output)| output)
     } else if other_checks::is_one(project, &spec) {
         other_checks::run(project, &checkout, &spec).map(|run| run.output)
     } else {

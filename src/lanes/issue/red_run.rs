@@ -18,36 +18,55 @@ pub enum Failure {
 
 pub fn find(job: &mut Job) -> Result<Option<Failure>> {
     let base = base::test_run(job)?;
-    let mut selections = vec![Selection::All];
     if runners::can_select(&base) {
         let paths = trials::with(job, &base, "test", |trials| {
             Ok(trials.change.test_paths().into_iter().map(String::from).collect())
         })?;
-        selections.insert(0, Selection::Files(paths));
+        let only = Selection::Files(paths);
+        if let Some(failure) = of_test_check(job, &base, &only)? {
+            return Ok(Some(failure));
+        }
+        if let Some(failure) = of_other_suites(job, &only)? {
+            return Ok(Some(failure));
+        }
     }
 
-    for only in &selections {
-        let (check, run) = run_on_head(job, Check::TEST, only)?;
-        let Some(run) = run else { return Ok(Some(Failure::Check(check))) };
-        let has_failed = !check.is_green() && (*only == Selection::All || judge::names_a_failure(&base, &run));
-        if has_failed && !fails_only_old_tests(&base, &run) {
-            return Ok(Some(Failure::Check(check)));
-        }
-        let failed = if has_failed { failing_again(job, &base, &run, only)? } else { Vec::new() };
-
-        let look = |trials: &mut Trials| before_fix(trials, only, &failed);
-        if let Some((tree, run)) = trials::with(job, &base, "without-fix", look)? {
-            test_runs::remember_failing(job, &tree, &run)?;
-            return Ok(Some(Failure::WithoutFix(tree)));
-        }
-        if !failed.is_empty() {
-            return Ok(Some(Failure::Check(check)));
-        }
+    if let Some(failure) = of_test_check(job, &base, &Selection::All)? {
+        return Ok(Some(failure));
     }
     match of_other_checks(job, &base)? {
         None => of_known_failures(job),
         failure => Ok(failure),
     }
+}
+
+fn of_test_check(job: &mut Job, base: &TestRun, only: &Selection) -> Result<Option<Failure>> {
+    let (check, run) = run_on_head(job, Check::TEST, only)?;
+    let Some(run) = run else { return Ok(Some(Failure::Check(check))) };
+    let has_failed = !check.is_green() && (*only == Selection::All || judge::names_a_failure(base, &run));
+    if has_failed && !fails_only_old_tests(base, &run) {
+        return Ok(Some(Failure::Check(check)));
+    }
+    let failed = if has_failed { failing_again(job, base, &run, only)? } else { Vec::new() };
+
+    let look = |trials: &mut Trials| before_fix(trials, only, &failed);
+    if let Some((tree, run)) = trials::with(job, base, "without-fix", look)? {
+        test_runs::remember_failing(job, &tree, &run)?;
+        return Ok(Some(Failure::WithoutFix(tree)));
+    }
+    Ok((!failed.is_empty()).then_some(Failure::Check(check)))
+}
+
+/// A new test that another check runs needs no whole run either. An old one may be flaky, which a whole run sorts out.
+fn of_other_suites(job: &mut Job, only: &Selection) -> Result<Option<Failure>> {
+    for (name, usual) in other_checks::selectable(job.project) {
+        let (check, run) = run_on_head(job, name, only)?;
+        let fails_new_test = |run: TestRun| judge::names_a_failure(&usual, &run) && !fails_only_old_tests(&usual, &run);
+        if !check.is_green() && run.is_none_or(fails_new_test) {
+            return Ok(Some(Failure::Check(check)));
+        }
+    }
+    Ok(None)
 }
 
 /// The issue may be to fix one of these. If it is not, the evidence will show that no test fails without the change.
@@ -145,7 +164,7 @@ fn of_other_checks(job: &mut Job, base: &TestRun) -> Result<Option<Failure>> {
         return Ok(None);
     }
     for (name, command) in checks.into_iter().filter(|(name, _)| *name != Check::TEST) {
-        // What is remembered of it may be a run of the known failures.
+        // What is remembered of it may be a run of only some tests.
         let run = clean::run(job, check::at_head(job, name, command, Place::TestCommit), &Selection::All)?;
         // A formatter fails when it has changed a file, which says nothing about the test.
         let has_fixed_it = clean::is_for_checks(job)? && commit::tree_after_checks(job)?.is_some();
