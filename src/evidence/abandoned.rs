@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use super::change::Change;
 use super::other_suites::joined;
 use super::proof::Proof;
-use super::{runners, silenced};
-use crate::model::{Result, Sha, TestRun};
+use super::trials::Trials;
+use super::{other_checks, runners, silenced};
+use crate::model::{Check, Result, Sha, TestRun};
 
 /// An earlier head on which tests failed.
 pub struct FailedHead {
@@ -17,19 +18,35 @@ pub struct FailedHead {
 }
 
 pub fn find(
-    change: &Change,
-    [base_run, head_run]: [&TestRun; 2],
+    trials: &Trials,
+    head_run: &TestRun,
     proof: &Proof,
     failing_run: Option<&(Sha, TestRun)>,
     failed_heads: &[FailedHead],
 ) -> Result<Vec<String>> {
-    let first = failing_run.map(|(tree, run)| with_tests_left_out(change, head_run, tree, run)).transpose()?;
+    let base_run = trials.base_run;
+    let comparable = |tree: &Sha, run: &TestRun| {
+        with_tests_left_out(trials.change, head_run, tree, &without_other_checks(trials, tree, run))
+    };
+    let first = failing_run.map(|(tree, run)| comparable(tree, run)).transpose()?;
     let mut abandoned = silenced::abandoned(base_run, head_run, [&proof.run, &proof.again], first.as_ref());
     for FailedHead { tree, run, own_failures } in failed_heads {
-        let earlier = with_tests_left_out(change, head_run, tree, run)?;
-        abandoned.extend(silenced::given_up(base_run, head_run, &earlier, own_failures));
+        let earlier = comparable(tree, run)?;
+        let own_failures = Vec::from_iter(own_failures.iter().filter(|id| earlier.has_test(id)).cloned());
+        abandoned.extend(silenced::given_up(base_run, head_run, &earlier, &own_failures));
     }
     Ok(abandoned)
+}
+
+/// A `run` of an earlier `tree`, less the tests of the checks that are no part of the head's run, and so seem missing there.
+fn without_other_checks(trials: &Trials, tree: &Sha, run: &TestRun) -> TestRun {
+    let project = trials.change.project;
+    let mut run = run.clone();
+    let apart = project.config.checks.keys().filter(|name| *name != Check::TEST && !trials.includes(name));
+    for other in apart.filter_map(|name| other_checks::known(project, name, tree)) {
+        run.reports.values_mut().for_each(|report| report.tests.retain(|id, _| !other.has_test(id)));
+    }
+    run
 }
 
 /// A `run` of an earlier `tree`, with the head's tests from the files that were there already and that it did not reach.

@@ -6,10 +6,11 @@ use std::collections::BTreeSet;
 use super::change::{Change, WrittenTests};
 use super::code_diff::{self, Code};
 use super::code_hunk::CodeHunk;
-use super::judge;
 use super::packages::translate;
 use super::trials::{Trial, Trials};
+use super::{judge, proof};
 use crate::model::{AsWritten, Commit, Exit, Result, Selection, TestReport, TestRun, test_name};
+use crate::render::excerpt;
 
 const WHAT: &str = "as they are written on the base";
 
@@ -51,8 +52,18 @@ pub fn observe(trials: &mut Trials, old: &WrittenTests, new: &WrittenTests) -> R
     let failed_on_base = judge::failed_tests(trials.base_run, trials.base_run);
     found.result.failed_on_base =
         found.result.failed.iter().filter(|id| failed_on_base.binary_search(id).is_ok()).count();
+    if found.result.error.is_none() && !touched.iter().all(is_own) {
+        found.result.error = failure_of_unnamed_tests(trials, &commit)?;
+    }
     found.result.paths = touched.into_iter().map(String::from).collect();
     Ok(Some(found))
+}
+
+/// A file in which no test has a name may belong to a check that gives only its exit code.
+fn failure_of_unnamed_tests(trials: &mut Trials, commit: &Commit) -> Result<Option<String>> {
+    let named = trials.other_suites.iter().map(|suite| suite.check.clone()).collect();
+    let failed = proof::check_that_fails_only(trials, Trial::new(WHAT, commit, &Selection::All), named)?;
+    Ok(failed.map(|(name, output)| format!("check `{name}` fails: {}", excerpt::headline(&output))))
 }
 
 /// A file with tests may also hold a helper or a base class. `commit` has the `old` tests.

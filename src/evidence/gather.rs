@@ -9,7 +9,7 @@ use super::change::Change;
 use super::edited::{added_inside, edited};
 use super::hunks::Tried;
 use super::lost::{self, Missing};
-use super::other_suites::{Finder, joined};
+use super::other_suites::{self, Finder, joined};
 use super::proof::{self, Proof, Question};
 use super::trials::{Open, Trials};
 use super::{doctests, excused, failing_base, hunks, judge, known_failures, silenced, suite};
@@ -82,6 +82,7 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     if judge::failure(base_run, head_run).is_none() {
         suites = Finder { project, base_run, open, log, progress, logs: &mut logs }.find(base, head)?;
     }
+    let lost_in_one_check = other_suites::lost_in_one([base_run, head_run], &suites);
     let base_run = &joined(base_run, suites.iter().map(|suite| &suite.base));
     let head_run = &joined(head_run, suites.iter().map(|suite| &suite.head));
 
@@ -91,12 +92,14 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     evidence.skipped = silenced::newly_skipped(base_run, head_run);
     evidence.changed_tests = change.split.changed_tests.clone();
     evidence.known_failures = project.config.evidence.known_failures.clone();
-    evidence.base_is_partial = whole_base.as_ref().is_some_and(|whole| !whole.is_complete);
+    evidence.base_is_partial = whole_base.as_ref().is_some_and(|whole| !whole.is_complete)
+        || suites.iter().any(|suite| suite.base.exit != Exit::SUCCESS);
     if base_run.exit != Exit::SUCCESS && !whole_base.as_ref().is_some_and(|whole| whole.is_complete) {
         // That run may have stopped before an old one.
         evidence.skipped = change.added_tests(head_run, evidence.skipped)?;
     }
     if evidence.failure.is_some() {
+        evidence.failure = other_suites::fault(&suites).or(evidence.failure);
         if head_run.exit == Exit::SUCCESS {
             evidence.lost = Missing::between(base_run, head_run).lost_ids();
         }
@@ -131,8 +134,10 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
 
     let as_written = as_written.unwrap_or_default();
     let missing = lost::find(&mut trials, head_run, &proof, &old, &as_written)?;
-    evidence.abandoned = abandoned::find(&change, [base_run, head_run], &proof, failing_run, &history.failed_heads)?;
+    evidence.abandoned = abandoned::find(&trials, head_run, &proof, failing_run, &history.failed_heads)?;
     add_missing(&mut evidence, base_run, missing);
+    evidence.lost.extend(lost_in_one_check);
+    evidence.lost.sort();
     evidence.abandoned.retain(|id| !project.config.evidence.is_known_failure(id));
     evidence.runs = [logs, trials.logs].concat();
     Ok(evidence)

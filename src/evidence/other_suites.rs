@@ -1,14 +1,17 @@
 //! A test counts whichever check runs it. So the evidence joins the results of the other checks to those of `test`.
 
+use std::collections::BTreeMap;
+use std::iter::once;
+
 use super::change::Change;
 use super::test_run::{TestSpec, run_tests, set_up};
 use super::trials::Open;
 use super::{judge, other_checks, runners};
 use crate::checks::CheckSpec;
 use crate::context::Project;
-use crate::model::{Check, Commit, Exit, Result, RunLog, Selection, TestRun};
+use crate::model::{Check, Commit, Exit, Result, RunLog, Selection, TestReport, TestRun};
 
-/// A check other than `test` that names its tests, and passes on the base and on the head.
+/// A check other than `test` that names its tests, and exits 0 on the head.
 pub struct OtherSuite {
     pub check: String,
     pub base: TestRun,
@@ -52,15 +55,13 @@ impl Finder<'_, '_> {
             return Ok(Vec::new());
         }
         let checks = Vec::from_iter(other_checks::selectable(self.project).into_keys());
-        let on_base = self.passing_runs(&checks, base, "on the base")?;
-        let on_head = self.passing_runs(&checks, head, "with the change")?;
+        let on_base = self.runs(&checks, base, "on the base")?;
+        let on_head = self.runs(&checks, head, "with the change")?;
 
         let mut suites = Vec::new();
         for (check, runs) in checks.into_iter().zip(on_base.into_iter().zip(on_head)) {
-            // A check may be meant to pass whatever its tests do.
             if let (Some(base), Some(head)) = runs
-                && judge::failed_tests(&base, &head).is_empty()
-                && judge::has_finished(&head)
+                && head.exit == Exit::SUCCESS
             {
                 suites.push(OtherSuite { check: check.into(), base, head, paths: Vec::new() });
             }
@@ -68,14 +69,14 @@ impl Finder<'_, '_> {
         Ok(suites)
     }
 
-    fn passing_runs(&mut self, checks: &[&str], commit: &Commit, what: &str) -> Result<Vec<Option<TestRun>>> {
+    /// A stored failure may be chance, so only a pass saves a run.
+    fn runs(&mut self, checks: &[&str], commit: &Commit, what: &str) -> Result<Vec<Option<TestRun>>> {
         let project = self.project;
-        let passing =
-            |check: &&str| other_checks::known(project, check, &commit.tree).filter(|run| run.exit == Exit::SUCCESS);
-        if let Some(last) = checks.iter().rfind(|check| passing(check).is_none()) {
+        let known = |check: &&str| other_checks::known(project, check, &commit.tree);
+        if let Some(last) = checks.iter().rfind(|check| known(check).is_none_or(|run| run.exit != Exit::SUCCESS)) {
             self.run_up_to(last, commit, what)?;
         }
-        Ok(checks.iter().map(passing).collect())
+        Ok(checks.iter().map(known).collect())
     }
 
     /// One check may use what another has built, so those before it run too.
@@ -111,9 +112,42 @@ impl Finder<'_, '_> {
     }
 }
 
-/// The `run` of the `test` check, with the tests of these `others`.
+/// The `run` of the `test` check, with the tests of these `others`. It fails if any of them does.
 pub fn joined<'a>(run: &TestRun, others: impl Iterator<Item = &'a TestRun>) -> TestRun {
     let mut all = run.clone();
-    others.for_each(|other| all.join(other.clone()));
+    for other in others {
+        if all.exit == Exit::SUCCESS {
+            all.exit = other.exit;
+        }
+        all.join(other.clone());
+    }
     all
+}
+
+/// Why one of them does not count as passed on the head, although it exited 0.
+pub fn fault(suites: &[OtherSuite]) -> Option<String> {
+    let fault = |suite: &OtherSuite| judge::fault(&suite.base, &suite.head);
+    suites.iter().find_map(|suite| Some(format!("check `{}` exited 0, but {}", suite.check, fault(suite)?)))
+}
+
+/// The tests that still pass, but in fewer checks than on the base. They may be two tests that share an id.
+/// `main` is the `test` check on the base and on the head.
+pub fn lost_in_one(main: [&TestRun; 2], suites: &[OtherSuite]) -> Vec<String> {
+    if suites.is_empty() {
+        return Vec::new();
+    }
+    let [base, head] = main;
+    let before = checks_passing(once(base).chain(suites.iter().map(|suite| &suite.base)));
+    let now = checks_passing(once(head).chain(suites.iter().map(|suite| &suite.head)));
+    let has_fewer = |(id, count): &(&String, usize)| now.get(id).is_some_and(|now| now < count);
+    before.into_iter().filter(has_fewer).map(|(id, _)| id.clone()).collect()
+}
+
+/// How many of these runs pass each test.
+fn checks_passing<'a>(runs: impl Iterator<Item = &'a TestRun>) -> BTreeMap<&'a String, usize> {
+    let mut counts = BTreeMap::new();
+    for id in runs.flat_map(|run| run.reports.values()).flat_map(TestReport::passed) {
+        *counts.entry(id).or_default() += 1;
+    }
+    counts
 }

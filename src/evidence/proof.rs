@@ -195,20 +195,27 @@ fn by_known_failures(trials: &mut Trials, question: &Question, without: &Commit)
 
 /// The check's name, and its failing output.
 pub fn by_other_check(trials: &mut Trials, without: &Commit) -> Result<Option<(String, String)>> {
+    check_that_fails_only(trials, Trial::new(WITHOUT, without, &Selection::All), Vec::new())
+}
+
+/// A check other than `test` and those that are `ruled_out`, which fails twice in this trial and passes on the head.
+/// Returns its name and its failing output.
+pub fn check_that_fails_only(
+    trials: &mut Trials,
+    trial: Trial,
+    mut ruled_out: Vec<String>,
+) -> Result<Option<(String, String)>> {
     let change = trials.change;
     // A formatter or a linter would object to the way in which dispatch has joined tests and code in one file.
-    if without.tree == change.head.tree || !change.split.spliced.is_empty() {
+    if trial.commit.tree == change.head.tree || !change.split.spliced.is_empty() {
         return Ok(None);
     }
 
-    let only = &Selection::All;
-    let mut ruled_out: Vec<String> = Vec::new();
-    while let Some((name, output)) =
-        trials.failing_check(Trial::new(WITHOUT, without, only), &|name| !ruled_out.iter().any(|out| out == name))?
-    {
+    let again = format!("{}, again", trial.what);
+    while let Some((name, output)) = trials.failing_check(trial, &|name| !ruled_out.iter().any(|out| out == name))? {
         let is_it = |other: &str| other == name;
-        if trials.failing_check(Trial::new(WITHOUT_AGAIN, without, only), &is_it)?.is_some()
-            && trials.failing_check(Trial::new(WITH, change.head, only), &is_it)?.is_none()
+        if trials.failing_check(Trial { what: &again, ..trial }, &is_it)?.is_some()
+            && trials.failing_check(Trial::new(WITH, change.head, trial.only), &is_it)?.is_none()
         {
             return Ok(Some((name, excerpt::of_failure(&output.output, EXCERPT_BYTES))));
         }

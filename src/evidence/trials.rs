@@ -108,6 +108,11 @@ impl<'a, 'p> Trials<'a, 'p> {
         Ok(run)
     }
 
+    /// Whether the tests of this other check are part of every whole run.
+    pub fn includes(&self, check: &str) -> bool {
+        self.other_suites.iter().any(|suite| suite.check == check)
+    }
+
     /// Asks the other checks for the same tests. Those that have none still run, since one may build what a later one uses.
     fn add_other_suites(&mut self, trial: Trial, run: &mut TestRun) -> Result<()> {
         let project = self.change.project;
@@ -173,6 +178,9 @@ impl<'a, 'p> Trials<'a, 'p> {
         let project = self.change.project;
         let mut is_prepared = false;
         for (name, command) in project.config.checks().into_iter().filter(|(name, _)| *name != Check::TEST) {
+            if self.includes(name) && !counts(name) {
+                continue;
+            }
             let log = self.announce(format!("`{name}` {}", trial.what));
             let spec = TestSpec { limit: trial.limit, ..TestSpec::new(self.base_run.reporters, &log) };
             // One check may use what another has built.

@@ -9,7 +9,7 @@ use crate::rules::gate::{self, criteria, findings};
 fn confirm_criteria(job: &mut Job) -> Result<()> {
     let task = job.task();
     let Some(review) = gate::review(task).filter(|review| !review.criteria.is_empty()) else { return Ok(()) };
-    let Some(run) = test_runs::known(job, &task.history.head.tree) else { return Ok(()) };
+    let Some(run) = test_runs::of_all_checks(job, &task.history.head.tree) else { return Ok(()) };
     let mut report = TestReport::default();
     run.reports.into_values().for_each(|other| report.merge(other));
 

@@ -79,3 +79,71 @@ fn a_clean_task_runs_it_twice_too() {
     project.task(&[&[TEST], &[FIX]]).passes_on("named", ID);
     assert_eq!(project.world.read("whole"), "..");
 }
+
+const E2E: (&str, &str) = ("e2e/flow.py", "import shop\ndef test_sign(): assert shop.total([-1]) == 1\n");
+const NEW_E2E: Edit = ("e2e/more.py", "", "import shop\ndef test_tax(): assert shop.TAX == 2\n");
+const FIX_TAX: Edit = ("shop.py", "TAX = 1", "TAX = 2");
+
+fn with_e2e(test: &str, e2e: &str, more: &[(&str, &str)]) -> Project {
+    Project::new(test, &format!("[checks]\ne2e = '{e2e}'"), &[&FILES[..], &[E2E], more].concat())
+}
+
+#[test]
+fn its_new_test_costs_no_more_whole_runs_and_can_confirm_a_criterion() {
+    let counter = "def test_count(): open('$WORLD/whole', 'a').write('.')\n";
+    let counters = [("tests/test_count.py", counter), ("e2e/count.py", counter)];
+    let project = with_e2e("python -m pytest", "python -m pytest e2e/*.py", &counters);
+    let citation = json!({"path": "shop.py", "line": 1, "quote": "def total(prices):"});
+    let premise = json!({"verdict": "pass", "citations": [citation], "done_when": ["the tax is 2"]});
+    project.world.agent.on("premise", &format!("echo '{premise}'"));
+    let review = json!({"verdict": "pass", "criteria": [{"criterion": 1, "test": "test_tax"}]});
+    project.world.agent.on("review", &format!("echo '{review}'"));
+
+    let task = project.task(&[&[NEW_E2E], &[FIX_TAX]]).passes_on("named", "e2e/more.py::test_tax");
+
+    assert_eq!(project.world.read("whole"), "....");
+    task.last("criteria_confirmed")["passed"].to_string().has("test_tax");
+    project.world.show(1).lacks("Not confirmed");
+}
+
+#[test]
+fn its_new_test_is_not_missing_beside_a_suite_without_names() {
+    let project = with_e2e("python -c pass", "python -m pytest e2e/*.py", &[]);
+    let task = project.task(&[&[NEW_E2E], &[FIX_TAX]]).is("ready");
+    assert_eq!(task.evidence()["check"], "e2e");
+    assert_eq!(task.roles, ["premise", "test", "implement", "review"]);
+}
+
+#[test]
+fn its_exit_code_0_does_not_hide_a_failed_test() {
+    let project = with_e2e("python -m pytest", "python -m pytest e2e/*.py || true", &[]);
+    project.task(&[&[TEST], &[FIX]]).stops_because("check `e2e` exited 0, but e2e/flow.py::test_sign failed");
+}
+
+#[test]
+fn skipping_its_failing_test_does_not_fix_the_base() {
+    let project = with_e2e("python -m pytest", "python -m pytest e2e/*.py", &[(NEW_E2E.0, NEW_E2E.2)]);
+    let skip = (NEW_E2E.0, "def ", "import pytest\n@pytest.mark.skip\ndef ");
+    let fixes_base = ["--label", "fixes-base"];
+
+    let task = project.task_with(&fixes_base, &[&[], &[skip]]).is("blocked");
+    assert_eq!(task.evidence()["abandoned"], json!(["e2e/more.py::test_tax"]));
+    project.world.dispatch(&["close", "1"]).ok();
+    let task = project.task_with(&fixes_base, &[&[], &[FIX_TAX]]).is("ready");
+    assert_eq!(task.evidence()["fixed"], json!(["e2e/more.py::test_tax"]));
+}
+
+#[test]
+fn a_test_that_two_checks_ran_is_lost_if_one_skips_it() {
+    let project = with_e2e("python -m pytest e2e/*.py tests", "DB=other python -m pytest e2e/*.py", &[]);
+    let skip = (E2E.0, "def ", "import os, pytest\n@pytest.mark.skipif('DB' in os.environ, reason='')\ndef ");
+    let task = project.task(&[&[NEW_E2E], &[FIX_TAX, skip]]);
+    assert_eq!(task.evidence()["lost"], json!(["e2e/flow.py::test_sign"]));
+}
+
+#[test]
+fn a_check_without_names_runs_its_tests_as_they_were_written() {
+    let project = with_e2e("python -m pytest", "PYTHONPATH=. python -c \"import e2e.flow as it; it.test_sign()\"", &[]);
+    project.task(&[&[TEST], &[FIX, (E2E.0, "== 1", "!= 0")]]).is("ready");
+    project.world.show(1).has("do not pass as they are written").has("e2e` fails").lacks("still pass");
+}
