@@ -8,7 +8,7 @@ use super::code_diff::{self, Code};
 use super::code_hunk::CodeHunk;
 use super::packages::translate;
 use super::trials::{Trial, Trials};
-use super::{judge, proof};
+use super::{judge, proof, split};
 use crate::model::{AsWritten, Commit, Exit, Result, Selection, TestReport, TestRun, test_name};
 use crate::render::excerpt;
 
@@ -52,8 +52,13 @@ pub fn observe(trials: &mut Trials, old: &WrittenTests, new: &WrittenTests) -> R
     let failed_on_base = judge::failed_tests(trials.base_run, trials.base_run);
     found.result.failed_on_base =
         found.result.failed.iter().filter(|id| failed_on_base.binary_search(id).is_ok()).count();
-    if found.result.error.is_none() && !touched.iter().all(is_own) {
-        found.result.error = failure_of_unnamed_tests(trials, &commit)?;
+    let others = Vec::from_iter(touched.iter().copied().filter(|path| !is_own(path)));
+    let has_check_without_names = change.project.config.checks.len() > 1 + trials.other_suites.len();
+    if has_check_without_names && !others.is_empty() {
+        found.result.unnamed = split::files_of_tests(&others)?.into_iter().map(String::from).collect();
+        if found.result.error.is_none() {
+            found.result.error = failure_of_unnamed_tests(trials, &commit)?;
+        }
     }
     found.result.paths = touched.into_iter().map(String::from).collect();
     Ok(Some(found))

@@ -8,13 +8,15 @@ use globset::GlobSet;
 use super::rust::InlineTests;
 use super::source::is_code;
 use crate::config::path_patterns;
-use crate::model::{Change, ChangedTest, Hunk, Lines, Result, Span};
+use crate::model::{Change, ChangedTest, Hunk, Lines, Result, Span, is_data_file};
 use crate::rules::diff::file_kind::{FileKind, file_kind};
 
 /// As `.gitignore` patterns. Rust has no `*_test.rs` here: a test module is marked in its source.
 const TEST_FILES: &str = "test tests spec __tests__ __mocks__ __fixtures__ __snapshots__ fixtures snapshots testdata \
-    test_data e2e *.tests test.* tests.* conftest.py test_*.{py,sh,c,cc,cpp,rb,lua} *.{test,spec,test-d}.* \
-    *[_-]{test,tests,spec}.{py,go,sh,js,mjs,cjs,ts,c,cc,cpp,rb,exs,dart,lua} *.{snap,golden,bats}";
+    test_data e2e *.tests test.* tests.* conftest.py *.{snap,golden}";
+/// Those whose names say that they hold tests, and not what tests use.
+const FILES_OF_TESTS: &str = "test_*.{py,sh,c,cc,cpp,rb,lua} *.{test,spec,test-d}.* *.bats \
+    *[_-]{test,tests,spec}.{py,go,sh,js,mjs,cjs,ts,c,cc,cpp,rb,exs,dart,lua}";
 const INTERPRETERS: &[&str] = &[
     "bash", "sh", "zsh", "dash", "source", "exec", "python", "node", "deno", "bun", "tsx", "ruby", "perl", "php",
     "lua", "make", "run",
@@ -37,7 +39,8 @@ impl TestFiles {
     /// `patterns` is `evidence.tests`. One that starts with `!` marks code.
     pub fn new(patterns: &[String]) -> Result<Self> {
         let own = patterns.iter().map(String::as_str).filter(|pattern| !pattern.starts_with('!'));
-        let included = path_patterns(TEST_FILES.split_whitespace().chain(own))?;
+        let included =
+            path_patterns([TEST_FILES, FILES_OF_TESTS].into_iter().flat_map(str::split_whitespace).chain(own))?;
         Ok(Self { included, excluded: path_patterns(patterns.iter().filter_map(|pattern| pattern.strip_prefix('!')))? })
     }
 
@@ -52,6 +55,13 @@ impl TestFiles {
     pub fn excludes(&self, path: &str) -> bool {
         self.excluded.is_match(path)
     }
+}
+
+/// Those of these paths whose names say that they hold tests.
+pub fn files_of_tests<'a>(paths: &[&'a str]) -> Result<Vec<&'a str>> {
+    let patterns = path_patterns(FILES_OF_TESTS.split_whitespace())?;
+    let holds_tests = |path: &&str| patterns.is_match(path) && !is_data_file(path) && !path.ends_with(".snap");
+    Ok(paths.iter().copied().filter(holds_tests).collect())
 }
 
 /// Whether the test command runs this file, or reads it to learn what to run. Exit codes cannot show that an edit there

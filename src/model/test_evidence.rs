@@ -89,6 +89,9 @@ pub struct AsWritten {
     #[serde(default, skip_serializing_if = "is_zero")]
     pub failed_on_base: usize,
     pub not_run: usize,
+    /// Those of the `paths` that hold tests which no run has named, and which another check may run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unnamed: Vec<String>,
     /// Why some did not load or, with exit codes alone, why the command failed.
     pub error: Option<String>,
 }
@@ -182,8 +185,13 @@ impl TestEvidence {
     }
 
     /// The edits of tests that a person has to judge by reading them.
-    pub fn unexplained_edits(&self) -> &[ChangedTest] {
-        if self.explains_edits() { &[] } else { &self.changed_tests }
+    pub fn unexplained_edits(&self) -> impl Iterator<Item = &ChangedTest> {
+        self.changed_tests.iter().filter(|edit| !self.explains_edits() || self.has_unnamed_tests(&edit.path))
+    }
+
+    /// Whether a test in this file could be skipped or dropped without any run showing it.
+    pub fn has_unnamed_tests(&self, path: &str) -> bool {
+        self.runners.is_empty() || self.as_written.iter().any(|found| found.unnamed.iter().any(|it| it == path))
     }
 
     pub fn failed_hidden_test(&self) -> Option<&TestFile> {

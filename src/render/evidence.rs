@@ -63,8 +63,7 @@ pub fn warnings(evidence: &TestEvidence) -> impl Iterator<Item = String> {
     let lost = evidence.lost.iter().map(|id| format!("{id}: passed on the base, and is now {DISABLED}"));
     let dropped = evidence.dropped_counter_examples.iter();
     let dropped = dropped.map(|path| format!("{path}: an earlier review's failing test, which the builder dropped"));
-    let changed =
-        evidence.unexplained_edits().iter().map(|edit| format!("an existing test was changed at {}", changed(edit)));
+    let changed = evidence.unexplained_edits().map(|edit| format!("an existing test was changed at {}", changed(edit)));
     let broken = evidence.failed_as_written().iter().map(|id| format!("{id}: fails as it is written on the base"));
     let error = evidence.as_written.iter().flat_map(|found| &found.error);
     let error = error.map(|error| format!("the tests do not pass as they are written on the base: {error}"));
@@ -132,7 +131,8 @@ fn old_tests(evidence: &TestEvidence) -> Vec<Line> {
         Some(broken) => broken_tests(broken, lost_tests(&old)),
         None => lost_tests(&old),
     };
-    if evidence.explains_edits() && broken.is_none() && lost.is_empty() {
+    if evidence.explains_edits() && evidence.unexplained_edits().next().is_none() && broken.is_none() && lost.is_empty()
+    {
         lines.push(Tone::Plain.line("The tests that passed on the base also pass as they are written there."));
     }
     if !edits.is_empty() {

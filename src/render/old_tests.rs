@@ -30,7 +30,7 @@ impl<'a> OldTests<'a> {
         let mut edits = Vec::new();
         // While the tests fail, nothing has been compared, and the edits hide nothing.
         if broken.is_none() && evidence.failure.is_none() {
-            edits.extend(evidence.unexplained_edits().iter().filter(|edit| !deletes_one_of(edit, &evidence.lost)));
+            edits.extend(evidence.unexplained_edits().filter(|edit| !deletes_one_of(edit, &evidence.lost)));
         }
         Self { broken, lost, edits }
     }

@@ -138,7 +138,7 @@ fn flags<'a>(task: &'a Task, tests: Option<&'a TestEvidence>) -> impl Iterator<I
     let edits = tests.map(|tests| OldTests::of(tests).edits).unwrap_or_default();
     task.flags().filter(|flag| flag.kind != FlagKind::Protected).filter(move |flag| {
         tests.is_none_or(|tests| match flag.kind {
-            FlagKind::TestSkipped => tests.runners.is_empty(),
+            FlagKind::TestSkipped => tests.has_unnamed_tests(&flag.path),
             // With names, it is abandoned unless another test fails in its place.
             FlagKind::ProofDeleted => tests.grade != Grade::Named || !tests.abandoned.is_empty(),
             FlagKind::TestDeleted | FlagKind::AssertionChanged => false,

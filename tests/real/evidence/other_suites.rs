@@ -142,6 +142,14 @@ fn a_test_that_two_checks_ran_is_lost_if_one_skips_it() {
 }
 
 #[test]
+fn an_edit_is_quoted_if_no_run_names_the_tests_of_its_file() {
+    let files = [("e2e/sum_test.sh", "test -e shop.py\ntest -e tests\n"), ("e2e/data.txt", "1\n")];
+    let project = with_e2e("python -m pytest", "sh -e e2e/*.sh", &files);
+    project.task(&[&[TEST], &[FIX, (files[0].0, "test -e tests\n", ""), (files[1].0, "1", "2")]]).is("ready");
+    project.world.show(1).has("`e2e/sum_test.sh:1` no longer has `test -e tests`").lacks("data.txt:1");
+}
+
+#[test]
 fn a_check_without_names_runs_its_tests_as_they_were_written() {
     let project = with_e2e("python -m pytest", "PYTHONPATH=. python -c \"import e2e.flow as it; it.test_sign()\"", &[]);
     project.task(&[&[TEST], &[FIX, (E2E.0, "== 1", "!= 0")]]).is("ready");
