@@ -25,13 +25,11 @@ pub fn find(
     failed_heads: &[FailedHead],
 ) -> Result<Vec<String>> {
     let base_run = trials.base_run;
-    let comparable = |tree: &Sha, run: &TestRun| {
-        with_tests_left_out(trials.change, head_run, tree, &without_other_checks(trials, tree, run))
-    };
-    let first = failing_run.map(|(tree, run)| comparable(tree, run)).transpose()?;
+    let change = trials.change;
+    let first = failing_run.map(|(tree, run)| with_tests_left_out(change, head_run, tree, run)).transpose()?;
     let mut abandoned = silenced::abandoned(base_run, head_run, [&proof.run, &proof.again], first.as_ref());
     for FailedHead { tree, run, own_failures } in failed_heads {
-        let earlier = comparable(tree, run)?;
+        let earlier = with_tests_left_out(change, head_run, tree, &without_other_checks(trials, tree, run))?;
         let own_failures = Vec::from_iter(own_failures.iter().filter(|id| earlier.has_test(id)).cloned());
         abandoned.extend(silenced::given_up(base_run, head_run, &earlier, &own_failures));
     }

@@ -38,6 +38,8 @@ pub struct Request<'a, 'p> {
 pub struct History {
     /// The run in which the new tests first failed, and its tree.
     pub failing_run: Option<(Sha, TestRun)>,
+    /// The check of that run, if it is not `test`.
+    pub failing_check: Option<String>,
     pub failed_heads: Vec<FailedHead>,
     pub flaky: Vec<String>,
     /// That of an earlier head.
@@ -134,6 +136,7 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
 
     let as_written = as_written.unwrap_or_default();
     let missing = lost::find(&mut trials, head_run, &proof, &old, &as_written)?;
+    let failing_run = failing_run.filter(|_| history.failing_check.is_none_or(|check| trials.includes(&check)));
     evidence.abandoned = abandoned::find(&trials, head_run, &proof, failing_run, &history.failed_heads)?;
     add_missing(&mut evidence, base_run, missing);
     evidence.lost.extend(lost_in_one_check);

@@ -11,7 +11,7 @@ use crate::checks::CheckSpec;
 use crate::context::Project;
 use crate::model::{Check, Commit, Exit, Result, RunLog, Selection, TestReport, TestRun};
 
-/// A check other than `test` that names its tests, and exits 0 on the head.
+/// A check other than `test` that names tests on the base and on the head, where it exits 0.
 pub struct OtherSuite {
     pub check: String,
     pub base: TestRun,
@@ -62,6 +62,8 @@ impl Finder<'_, '_> {
         for (check, runs) in checks.into_iter().zip(on_base.into_iter().zip(on_head)) {
             if let (Some(base), Some(head)) = runs
                 && head.exit == Exit::SUCCESS
+                && names_tests(&base)
+                && names_tests(&head)
             {
                 suites.push(OtherSuite { check: check.into(), base, head, paths: Vec::new() });
             }
@@ -110,6 +112,11 @@ impl Finder<'_, '_> {
         self.logs.push(RunLog { what, log: log.clone() });
         log
     }
+}
+
+/// It names none if a build cache has replayed it, or if it runs only the tests of changed files.
+fn names_tests(run: &TestRun) -> bool {
+    run.reports.values().any(|report| !report.tests.is_empty() || !report.load_errors.is_empty())
 }
 
 /// The `run` of the `test` check, with the tests of these `others`. It fails if any of them does.

@@ -2,7 +2,9 @@ use super::{base, checks, commit, counter_example, hidden_test, scope, still_fai
 use crate::checks::{Checkout, audit};
 use crate::context::Job;
 use crate::evidence::gather::{History, Request, gather};
-use crate::model::{Event, Exit, Grade, Result, Stage, Step, StepResult, TestEvidence, TestProof, Verdict, Waiver};
+use crate::model::{
+    Check, Event, Exit, Grade, Result, Stage, Step, StepResult, TestEvidence, TestProof, Verdict, Waiver,
+};
 use crate::render::evidence::headline;
 use crate::rules::gate::{self, Objection, evidence as rules};
 
@@ -54,7 +56,12 @@ fn history(job: &Job) -> History {
         Some(TestProof::WithFix { tree }) => Some(tree),
         _ => None,
     };
+    let failing_check = match &evidence.test {
+        Some(TestProof::Red { run, .. }) if run.check.name != Check::TEST => Some(run.check.name.clone()),
+        _ => None,
+    };
     History {
+        failing_check,
         failing_run: tree.and_then(|tree| Some((tree.clone(), test_runs::failing(job, tree)?))),
         failed_heads: still_failing::on_earlier_heads(job),
         flaky: evidence.flaky.iter().cloned().collect(),

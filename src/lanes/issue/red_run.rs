@@ -26,7 +26,7 @@ pub fn find(job: &mut Job) -> Result<Option<Failure>> {
         if let Some(failure) = of_test_check(job, &base, &only)? {
             return Ok(Some(failure));
         }
-        if let Some(failure) = of_other_suites(job, &only)? {
+        if let Some(failure) = of_other_suites(job, &base, &only)? {
             return Ok(Some(failure));
         }
     }
@@ -58,8 +58,14 @@ fn of_test_check(job: &mut Job, base: &TestRun, only: &Selection) -> Result<Opti
 }
 
 /// A new test that another check runs needs no whole run either. An old one may be flaky, which a whole run sorts out.
-fn of_other_suites(job: &mut Job, only: &Selection) -> Result<Option<Failure>> {
-    for (name, usual) in other_checks::selectable(job.project) {
+fn of_other_suites(job: &mut Job, base: &TestRun, only: &Selection) -> Result<Option<Failure>> {
+    let suites = other_checks::selectable(job.project);
+    let has_code = |trials: &mut Trials| Ok(trials.change.without_code()?.tree != trials.change.head.tree);
+    // A build cache would replay a pass of only these tests as the verdict on that code.
+    if suites.is_empty() || trials::with(job, base, "test", has_code)? {
+        return Ok(None);
+    }
+    for (name, usual) in suites {
         let (check, run) = run_on_head(job, name, only)?;
         let fails_new_test = |run: TestRun| judge::names_a_failure(&usual, &run) && !fails_only_old_tests(&usual, &run);
         if !check.is_green() && run.is_none_or(fails_new_test) {

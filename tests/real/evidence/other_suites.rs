@@ -115,6 +115,15 @@ fn its_new_test_is_not_missing_beside_a_suite_without_names() {
 }
 
 #[test]
+fn its_tests_are_not_missing_when_a_cache_replays_it() {
+    let cached = "grep -q \"TAX = 2\" shop.py || python -m pytest e2e/*.py";
+    let project = with_e2e("python -m pytest", cached, &[]);
+    let task = project.task(&[&[NEW_E2E], &[FIX_TAX]]).is("ready");
+    assert_eq!(task.roles, ["premise", "test", "implement", "review"]);
+    project.world.dispatch(&["recheck", "1"]).ok();
+}
+
+#[test]
 fn its_exit_code_0_does_not_hide_a_failed_test() {
     let project = with_e2e("python -m pytest", "python -m pytest e2e/*.py || true", &[]);
     project.task(&[&[TEST], &[FIX]]).stops_because("check `e2e` exited 0, but e2e/flow.py::test_sign failed");
