@@ -46,7 +46,7 @@ fn a_check_reaches_only_what_is_listed_and_sees_what_it_would_in_bubblewrap() {
     );
     let world = in_srt(World::builder()).config(&config).env("CARGO_HOME", "$WORLD/cargo").build();
     world.write("bin/look", include_str!("srt.sh"));
-    world.write("agent/preload.cjs", "require('fs').appendFileSync('$WORLD/agent/loaded', 'once')");
+    world.write("agent/preload.cjs", "require('fs').appendFileSync('$WORLD/agent/loaded', `(${process.execArgv})`)");
     world.write("elsewhere/file", "a linked toolchain\n");
     std::os::unix::fs::symlink(world.path("elsewhere"), world.path("home/sdk-of-mine")).unwrap();
     world.write("home/.rustup/file", "a usual toolchain\n");
@@ -62,7 +62,8 @@ fn a_check_reaches_only_what_is_listed_and_sees_what_it_would_in_bubblewrap() {
                     status: \nedits any file\na'b\n$(c)\nit's $(text)\n";
     assert_eq!((world.read("agent/seen"), world.read("agent/errors")), (expected.into(), String::new()), "{report}");
     assert!(asked.lock().unwrap().is_empty());
-    assert_eq!(world.read("agent/loaded"), "once", "srt's own Node.js must not load it");
+    // The failed check runs once more without the reporters.
+    assert_eq!(world.read("agent/loaded"), "(-e,0)(-e,0)", "srt's own Node.js must not load it");
     report.has("srt starts").has("exited 7").has("exited 143").lacks("SandboxDebug");
     report.has(&format!("refused to connect to 127.0.0.1:{unlisted}; to allow a host, add it to `workspace.network`"));
     assert!(!world.exists("home/.cache/from-setup"));
