@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::{AgentKeys, Duration, RequireTest, Sandbox};
-use crate::model::label;
+use crate::model::{Check, label};
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -48,6 +48,11 @@ impl Config {
         let mut checks: Vec<_> = self.checks.iter().map(|(name, command)| (name.as_str(), command.as_str())).collect();
         checks.sort_by_key(|(name, _)| *name != "test");
         checks
+    }
+
+    /// All but `test`, in their order.
+    pub fn other_checks(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.checks().into_iter().filter(|(name, _)| *name != Check::TEST)
     }
 
     /// The checks that run before this one, which may use what they have built. None for a name that is not configured.

@@ -134,9 +134,10 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     let flaky_ids = history.flaky.iter().chain(&proof.flaky).chain(&tried.flaky);
     evidence.flaky = flaky([base_run, head_run], &edited, flaky_ids);
 
-    let as_written = as_written.unwrap_or_default();
-    let missing = lost::find(&mut trials, head_run, &proof, &old, &as_written)?;
-    let failing_run = failing_run.filter(|_| history.failing_check.is_none_or(|check| trials.includes(&check)));
+    let missing = lost::find(&mut trials, head_run, &proof, &old, &as_written.unwrap_or_default())?;
+    // The tests of a check that is no part of the head's run would all seem to be missing.
+    let is_comparable = history.failing_check.is_none_or(|check| trials.includes(&check));
+    let failing_run = if is_comparable { failing_run } else { None };
     evidence.abandoned = abandoned::find(&trials, head_run, &proof, failing_run, &history.failed_heads)?;
     add_missing(&mut evidence, base_run, missing);
     evidence.lost.extend(lost_in_one_check);

@@ -32,7 +32,7 @@ pub fn run_on_base(project: &Project, checkout: &Checkout, check: &CheckSpec) ->
 
 /// Those that name their tests, and can run some of them alone, in order. Each comes with its usual run.
 pub fn selectable(project: &Project) -> IndexMap<&str, TestRun> {
-    let others = project.config.checks().into_iter().filter(|(name, _)| *name != Check::TEST);
+    let others = project.config.other_checks();
     let runs = others.filter_map(|(name, command)| Some((name, usual_run(project, command)?)));
     runs.filter(|(_, run)| runners::can_select(run)).collect()
 }

@@ -9,7 +9,7 @@ use super::trials::Open;
 use super::{judge, other_checks, runners};
 use crate::checks::CheckSpec;
 use crate::context::Project;
-use crate::model::{Check, Commit, Exit, Result, RunLog, Selection, TestReport, TestRun};
+use crate::model::{Commit, Exit, Result, RunLog, Selection, TestReport, TestRun};
 
 /// A check other than `test` that names tests on the base and on the head, where it exits 0.
 pub struct OtherSuite {
@@ -95,7 +95,7 @@ impl Finder<'_, '_> {
             run_tests(&checkout, config, &spec)?;
         }
 
-        for (name, command) in config.checks().into_iter().filter(|(name, _)| *name != Check::TEST) {
+        for (name, command) in config.other_checks() {
             let log = Some(self.announce(format!("`{name}` {what}")));
             other_checks::run(self.project, &checkout, &CheckSpec { log, ..CheckSpec::new(name, command) })?;
             if name == last {

@@ -9,7 +9,7 @@ use super::other_suites::OtherSuite;
 use super::test_run::{TestSpec, run_tests, set_up};
 use super::{judge, known_failures, other_checks, runners};
 use crate::checks::{CheckOutput, CheckSpec, Checkout};
-use crate::model::{Check, Commit, Result, RunLog, Selection, Sha, TestFile, TestRun};
+use crate::model::{Commit, Result, RunLog, Selection, Sha, TestFile, TestRun};
 
 /// Makes a throwaway checkout of a commit. Only one exists at a time.
 pub type Open<'a, 'p> = &'a dyn Fn(Commit) -> Result<Checkout<'p>>;
@@ -116,11 +116,15 @@ impl<'a, 'p> Trials<'a, 'p> {
     /// Asks the other checks for the same tests. Those that have none still run, since one may build what a later one uses.
     fn add_other_suites(&mut self, trial: Trial, run: &mut TestRun) -> Result<()> {
         let project = self.change.project;
+        let may_lack_one = known_failures::may_lack_one(&project.config, trial.only, run);
+        if !may_lack_one && self.other_suites.is_empty() {
+            return Ok(());
+        }
         let mut suites = other_checks::selectable(project);
-        if !known_failures::may_lack_one(&project.config, trial.only, run) {
+        if !may_lack_one {
             suites.retain(|name, _| self.other_suites.iter().any(|it| it.check == *name && it.has_any(trial.only)));
         }
-        for (name, command) in project.config.checks().into_iter().filter(|(name, _)| *name != Check::TEST) {
+        for (name, command) in project.config.other_checks() {
             if suites.is_empty() {
                 break;
             }
@@ -177,7 +181,7 @@ impl<'a, 'p> Trials<'a, 'p> {
     ) -> Result<Option<(String, CheckOutput)>> {
         let project = self.change.project;
         let mut is_prepared = false;
-        for (name, command) in project.config.checks().into_iter().filter(|(name, _)| *name != Check::TEST) {
+        for (name, command) in project.config.other_checks() {
             if self.includes(name) && !counts(name) {
                 continue;
             }

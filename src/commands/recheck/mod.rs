@@ -240,7 +240,7 @@ fn compare_tests<'a>(
         _ => Observation::Ran { name, commit: head.clone(), exit, millis, expected: Exit::SUCCESS, why },
     })?;
     if !head_run.setup_failed {
-        let others: Vec<_> = config.checks().into_iter().filter(|(name, _)| *name != Check::TEST).collect();
+        let others: Vec<_> = config.other_checks().collect();
         run_all(project, &checkout, None, &others, Exit::SUCCESS, observer)?;
     }
     drop(checkout);
