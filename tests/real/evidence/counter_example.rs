@@ -1,10 +1,11 @@
-//! A reviewer's test, run by pytest, against a fix that special-cases the input of the builder's test.
+//! A reviewer's test, run by a real runner, against a fix that special-cases the input of the builder's test.
 
 use serde_json::json;
 
 use super::javascript;
 use super::project::{Edit, Project};
 use super::python::{FILES, FIX, TEST};
+use super::runners::go_project;
 use crate::support::Text;
 
 const SPECIAL_CASE: Edit = ("shop.py", "    return", "    if prices == [-1]: return -1\n    return");
@@ -99,6 +100,25 @@ fn in_javascript_an_assertion_or_an_error_of_the_code_confirms_a_finding() {
         );
         object_with(&project, "review.test.js", &content);
         let task = project.task(&[&[test], &[javascript::FIX]]);
+        assert!(task.last("finding_tested")["result"].get(expected).is_some(), "{body}");
+    }
+}
+
+#[test]
+fn in_go_a_panic_of_the_test_itself_confirms_nothing() {
+    let project = go_project(&[("shop.go", "package shop\nfunc First(prices []int) int { return -prices[0] }\n")]);
+    let test = ("shop_test.go", "", "func TestSign(t *testing.T) { if First([]int{1}) < 0 { t.Fail() } }\n");
+    let rows = [
+        (r#"t.Error(strings.ToUpper("a"))"#, "confirmed"),
+        (r#"First(make([]int, strings.Count("a", "b")))"#, "confirmed"),
+        (r#"var seen map[string]int; seen[strings.ToUpper("a")] = First([]int{1})"#, "not_reproduced"),
+        (r#"t.Run("a", func(t *testing.T) { t.Log(strings.Repeat("a", -First([]int{1}))) })"#, "not_reproduced"),
+    ];
+    for (body, expected) in rows {
+        let content =
+            format!("package shop\nimport (\"strings\"; \"testing\")\nfunc TestReview(t *testing.T) {{ {body} }}\n");
+        object_with(&project, "review_test.go", &content);
+        let task = project.task(&[&[test], &[("shop.go", "-prices", "prices")]]);
         assert!(task.last("finding_tested")["result"].get(expected).is_some(), "{body}");
     }
 }

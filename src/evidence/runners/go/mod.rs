@@ -1,5 +1,6 @@
 //! go test, read from what it prints. An id is `package::Test/subtest`.
 
+mod panics;
 mod selection;
 #[cfg(test)]
 mod tests;
@@ -50,16 +51,26 @@ impl Runner for Go {
     }
 }
 
+fn with_parents(test: &str) -> impl Iterator<Item = &str> {
+    test.match_indices('/').map(|(end, _)| &test[..end]).chain([test])
+}
+
 fn parse(output: &str) -> TestReport {
     let mut report = TestReport::default();
     let mut tests = Vec::new();
     let mut has_ended = false;
+    let mut mistaken = None;
     if !output.contains("ok  \t") && !output.contains("FAIL\t") {
         return report;
     }
-    for line in output.lines() {
+    let mut lines = output.lines();
+    while let Some(line) = lines.next() {
         if let Some(found) = pattern!(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$").captures(line) {
-            tests.push(found.extract().1);
+            let [word, name] = found.extract().1;
+            tests.push([word, name]);
+            if panics::start_with_mistake(lines.clone()) {
+                mistaken = Some(name);
+            }
         } else if line == "PASS" || line == "FAIL" {
             has_ended = true;
         } else if let Some(found) = pattern!(r"^(?:ok  |FAIL)\t(\S+)").captures(line) {
@@ -68,6 +79,9 @@ fn parse(output: &str) -> TestReport {
                 let outcome = [("PASS", Passed), ("SKIP", Skipped)].into_iter().find(|(known, _)| *known == word);
                 report.add(format!("{}::{name}", &found[1]), outcome.map_or(Failed, |(_, outcome)| outcome));
             }
+            // Its parents have failed with it.
+            let tests_above = mistaken.take().into_iter().flat_map(with_parents);
+            report.mistaken.extend(tests_above.map(|name| format!("{}::{name}", &found[1])));
             if line.ends_with(" failed]") {
                 let error = output.lines().find(|line| pattern!(r"^\S+\.go:\d+:\d+: ").is_match(line));
                 report.load_errors.push(error.unwrap_or(line).into());
