@@ -38,6 +38,9 @@ pub struct Checkout<'a> {
     _lock: Option<Lock>,
 }
 
+/// Makes a throwaway checkout of a commit. Only one exists at a time.
+pub type Open<'a, 'p> = &'a dyn Fn(Commit) -> Result<Checkout<'p>>;
+
 #[derive(Default)]
 pub struct CheckSpec<'a> {
     /// The check named [`Check::SETUP`] may also write to the checkout's private git folder.

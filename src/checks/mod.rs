@@ -6,4 +6,4 @@ mod checkout;
 mod git_trace;
 pub mod shell;
 
-pub use checkout::{CheckOutput, CheckSpec, Checkout};
+pub use checkout::{CheckOutput, CheckSpec, Checkout, Open};

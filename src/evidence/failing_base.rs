@@ -3,8 +3,8 @@
 
 use std::collections::BTreeSet;
 
-use super::trials::Open;
 use super::{judge, runners, suite};
+use crate::checks::Open;
 use crate::config::Config;
 use crate::model::{Commit, Exit, Result, RunLog, TestOutcome, TestReport, TestRun, test_function};
 

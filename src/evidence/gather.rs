@@ -11,8 +11,9 @@ use super::hunks::Tried;
 use super::lost::{self, Missing};
 use super::other_suites::{self, Finder, joined};
 use super::proof::{self, Proof, Question};
-use super::trials::{Open, Trials};
+use super::trials::Trials;
 use super::{doctests, excused, failing_base, hunks, judge, known_failures, silenced, suite};
+use crate::checks::Open;
 use crate::context::Project;
 use crate::model::{
     AsWritten, Check, Commit, Exit, FlakyTest, Grade, HunkResult, Result, Sha, TestEvidence, TestRun, Waiver,

@@ -5,9 +5,8 @@ use std::iter::once;
 
 use super::change::Change;
 use super::test_run::{TestSpec, run_tests, set_up};
-use super::trials::Open;
 use super::{judge, other_checks, runners};
-use crate::checks::CheckSpec;
+use crate::checks::{CheckSpec, Open};
 use crate::context::Project;
 use crate::model::{Commit, Exit, Result, RunLog, Selection, TestReport, TestRun};
 

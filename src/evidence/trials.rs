@@ -8,11 +8,8 @@ use super::change::Change;
 use super::other_suites::OtherSuite;
 use super::test_run::{TestSpec, run_tests, set_up};
 use super::{judge, known_failures, other_checks, runners};
-use crate::checks::{CheckOutput, CheckSpec, Checkout};
+use crate::checks::{CheckOutput, CheckSpec, Checkout, Open};
 use crate::model::{Commit, Result, RunLog, Selection, Sha, TestFile, TestRun};
-
-/// Makes a throwaway checkout of a commit. Only one exists at a time.
-pub type Open<'a, 'p> = &'a dyn Fn(Commit) -> Result<Checkout<'p>>;
 
 pub struct Trials<'a, 'p> {
     pub change: &'a Change<'a>,
