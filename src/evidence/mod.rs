@@ -22,6 +22,7 @@ pub mod other_checks;
 mod other_suites;
 mod packages;
 pub mod proof;
+pub mod reformatting;
 pub mod reports;
 pub mod runners;
 mod rust;

@@ -3,9 +3,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::commit;
 use crate::agent::{self, Base};
 use crate::context::Job;
+use crate::evidence::reformatting;
 use crate::git::Git;
 use crate::host::secrets;
-use crate::model::{Change, Context, Event, Flag, FlagKind, Result, Scope, Sha, Step, StepResult, TestProof, Verdict};
+use crate::model::{
+    Change, Context, Event, Flag, FlagKind, Result, Scope, Sha, Span, Step, StepResult, TestProof, Verdict,
+};
 use crate::render::commits::Purpose;
 use crate::render::text;
 use crate::rules;
@@ -55,9 +58,7 @@ pub fn record(job: &mut Job) -> Result<()> {
     }
     flags.extend(risks::flags(&changes, &texts(job, &changes)?, &project.config));
     if let Some(TestProof::Red { run, spans }) = &task.evidence.test {
-        let paths: BTreeSet<&str> = spans.iter().map(|span| &*span.path).collect();
-        let later = project.git.changes_in(&run.check.commit.sha, task.head(), &Vec::from_iter(paths))?;
-        flags.extend(weakened_tests::changed_proof(spans, &later));
+        flags.extend(changed_proof(job, &run.check.commit.sha, spans)?);
     }
     if task.claim.brief.may_edit_protected() {
         let paths: Vec<&str> = changes.iter().map(|change| &*change.path).collect();
@@ -68,6 +69,24 @@ pub fn record(job: &mut Job) -> Result<()> {
     let scope =
         Scope { commit: task.head().clone(), files: scope::stats(&changes), faults: faults(job, &changes)?, flags };
     job.record(Event::ScopeChecked(scope))
+}
+
+/// Where the failing test, which has these `spans` at the commit `written`, has been edited since.
+fn changed_proof(job: &Job, written: &Sha, spans: &[Span]) -> Result<Vec<Flag>> {
+    let git = &job.project.git;
+    let head = job.task().head();
+    let paths: BTreeSet<&str> = spans.iter().map(|span| &*span.path).collect();
+    let mut later = git.changes_in(written, head, &Vec::from_iter(paths))?;
+
+    let paths: Vec<&str> = later.iter().map(|change| &*change.path).collect();
+    let before = git.read_texts(written, &paths)?;
+    let after = git.read_texts(head, &paths)?;
+    for (change, texts) in later.iter_mut().zip(before.iter().zip(&after)) {
+        if let (Some(old), Some(new)) = texts {
+            reformatting::remove_from(change, old, new);
+        }
+    }
+    Ok(weakened_tests::changed_proof(spans, &later))
 }
 
 fn texts<'a>(job: &Job, changes: &'a [Change]) -> Result<Texts<'a>> {

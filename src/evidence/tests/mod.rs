@@ -1,6 +1,7 @@
 mod effect;
 mod judge;
 mod lost;
+mod reformatting;
 mod split;
 
 use super::code_hunk::CodeHunk;

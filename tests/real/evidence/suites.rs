@@ -68,3 +68,16 @@ fn old_tests_run_as_written_in_a_readme_past_a_failure_and_with_another_files_he
 
     assert_eq!(found["as_written"]["failed"], json!(["README.md::README.md", "tests/test_b.py::test_b"]));
 }
+
+#[test]
+fn a_new_layout_of_the_failing_test_is_no_change_to_it() {
+    let project = project("", &[]);
+    let test = (TEST.0, "", "def test_refund(): assert total([-1])==-1\n");
+    let warning = "the failing test was changed";
+
+    project.task(&[&[test], &[FIX, (test.0, "([-1])==-1", "(\n    [-1],\n) == -1")]]).is("ready");
+    project.world.show(1).lacks(warning);
+
+    project.task(&[&[test], &[FIX, (test.0, "([-1])==-1", "([-1])<=-1")]]).is("ready");
+    project.world.show(2).has(warning);
+}
