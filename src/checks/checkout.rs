@@ -20,12 +20,14 @@ use crate::store::{Lock, TaskFolder};
 
 /// A tree on disk in which commands run sandboxed, under the merge guard, and audited.
 pub struct Checkout<'a> {
-    project: &'a Project,
+    pub project: &'a Project,
     /// Holds the guard, the logs and the audit's record.
     folder: TaskFolder,
     pub worktree: Worktree,
     /// `HEAD` as commands see it, and the tree that is checked out.
     pub commit: Commit,
+    /// The commit that its work starts from.
+    pub base: Sha,
     /// Whose code this is, such as `#3`. With an owner, a failed audit stops the lane; without, it is only an error.
     pub owner: Option<String>,
     /// The task whose lease is renewed while a command runs, where no stage's runner does that.
@@ -108,6 +110,7 @@ impl<'a> Checkout<'a> {
             folder,
             worktree,
             commit,
+            base: job.task().history.base.clone(),
             owner,
             leased: None,
             is_set_up: false,
@@ -152,6 +155,7 @@ impl<'a> Checkout<'a> {
             folder,
             worktree,
             commit,
+            base: base.clone(),
             owner: None,
             leased: None,
             is_set_up: false,

@@ -12,7 +12,7 @@ use super::lost::{self, Missing};
 use super::other_suites::{self, Finder, joined};
 use super::proof::{self, Proof, Question};
 use super::trials::Trials;
-use super::{doctests, excused, failing_base, hunks, judge, known_failures, silenced, suite};
+use super::{doctests, excused, failing_base, hunks, judge, known_failures, moved_entries, silenced, suite};
 use crate::checks::Open;
 use crate::context::Project;
 use crate::model::{
@@ -95,6 +95,7 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     evidence.skipped = silenced::newly_skipped(base_run, head_run);
     evidence.changed_tests = change.split.changed_tests.clone();
     evidence.known_failures = project.config.evidence.known_failures.clone();
+    evidence.moved_known_failures = moved_entries::find(&project.git, &evidence.known_failures, &base.sha, &head.tree)?;
     evidence.base_is_partial = whole_base.as_ref().is_some_and(|whole| !whole.is_complete)
         || suites.iter().any(|suite| suite.base.exit != Exit::SUCCESS);
     if base_run.exit != Exit::SUCCESS && !whole_base.as_ref().is_some_and(|whole| whole.is_complete) {
@@ -129,7 +130,8 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
         evidence.changed_tests.extend(added_inside(old.ids.iter(), &change.edits()?));
     }
     doctests::note_edits(&mut evidence, &change.split, base_run, head_run);
-    evidence.skipped.extend(known_failures::added_by(&mut trials, &proof)?);
+    let newly_left_out = known_failures::added_by(&mut trials, &proof, &evidence)?;
+    evidence.skipped.extend(newly_left_out);
     let tried = try_hunks(&mut trials, &mut evidence, head_run, &proof, history.evidence)?;
     evidence.hunks = tried.hunks;
     let flaky_ids = history.flaky.iter().chain(&proof.flaky).chain(&tried.flaky);
@@ -143,7 +145,7 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     add_missing(&mut evidence, base_run, missing);
     evidence.lost.extend(lost_in_one_check);
     evidence.lost.sort();
-    evidence.abandoned.retain(|id| !project.config.evidence.is_known_failure(id));
+    evidence.abandoned = evidence.abandoned.iter().filter(|id| !evidence.leaves_out(id)).cloned().collect();
     evidence.runs = [logs, trials.logs].concat();
     Ok(evidence)
 }

@@ -4,7 +4,7 @@ use std::iter::once;
 
 use super::test_run::{TestSpec, run_tests};
 use super::{judge, other_checks, suite};
-use crate::checks::{CheckOutput, CheckSpec, Checkout};
+use crate::checks::{CheckOutput, CheckSpec, Checkout, Open};
 use crate::context::Project;
 use crate::model::{Check, CheckRun, Commit, MergedResult, Place, Result, Selection, TestRun};
 
@@ -19,7 +19,7 @@ pub struct Request<'a, 'project> {
     pub branch: &'a str,
     /// What the names of the logs start with.
     pub log: &'a str,
-    pub open: &'a dyn Fn(Commit) -> Result<Checkout<'project>>,
+    pub open: Open<'a, 'project>,
 }
 
 /// None if the two conflict. Tests that fail and then pass are added to `flaky`.

@@ -18,6 +18,7 @@ pub mod judge;
 pub mod known_failures;
 mod lost;
 pub mod merged;
+pub mod moved_entries;
 pub mod other_checks;
 mod other_suites;
 mod packages;

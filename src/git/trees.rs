@@ -34,7 +34,8 @@ impl Git {
     /// The new path of each file that git takes for renamed, by its old one.
     pub fn renamed(&self, from: &Sha, to: &Sha) -> Result<BTreeMap<String, String>> {
         let options = ["diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status"];
-        let listed = self.run(&[&options[..], &[from.as_str(), to.as_str()]].concat())?;
+        let listed = self.about_objects(&[&options[..], &[from.as_str(), to.as_str()]].concat())?;
+        let listed = String::from_utf8_lossy(&listed);
         let fields: Vec<&str> = listed.split('\0').collect();
         Ok(fields.chunks_exact(3).map(|record| (record[1].into(), record[2].into())).collect())
     }

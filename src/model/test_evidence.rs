@@ -47,6 +47,9 @@ pub struct TestEvidence {
     /// The entries of `evidence.known_failures`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub known_failures: Vec<String>,
+    /// The entries that the list needs as well, because the change has renamed their files.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub moved_known_failures: Vec<String>,
     /// Tests that were seen to fail, and that the head skips or lacks instead of passing.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub abandoned: Vec<String>,
@@ -181,7 +184,12 @@ impl TestEvidence {
     }
 
     pub fn fixes_known_failure(&self) -> bool {
-        self.fixed.iter().any(|id| self.known_failures.iter().any(|entry| is_known_failure(entry, id)))
+        self.fixed.iter().any(|id| self.leaves_out(id))
+    }
+
+    /// Whether this test is a known failure, also in a file that has moved.
+    pub fn leaves_out(&self, id: &str) -> bool {
+        self.known_failures.iter().chain(&self.moved_known_failures).any(|entry| is_known_failure(entry, id))
     }
 
     /// The edits of tests that a person has to judge by reading them.

@@ -2,7 +2,7 @@
 
 use crate::checks::{Checkout, audit, base_copy, shell};
 use crate::context::Job;
-use crate::evidence::{other_checks, suite};
+use crate::evidence::{moved_entries, other_checks, suite};
 use crate::model::{Check, Commit, Digest, Event, Exit, Result, Sha, TestRun};
 
 /// Stands for everything that a check's result depends on.
@@ -10,7 +10,10 @@ pub fn cache_key(job: &Job, command: &str, tree: &Sha) -> Digest {
     let settings = base_copy::settings(job);
     let script = shell::arguments(command);
     let evidence = &job.project.config.evidence;
-    let script = script.iter().chain(&evidence.report).chain(&evidence.known_failures).map(String::as_str);
+    // Once this tree is the base, nothing has moved in it. If git cannot say, no test can run either.
+    let moved = moved_entries::find(&job.project.git, &evidence.known_failures, &job.task().history.base, tree);
+    let left_out = [evidence.known_failures.clone(), moved.unwrap_or_default()].concat();
+    let script = script.iter().chain(&evidence.report).chain(&left_out).map(String::as_str);
     Digest::of(script.chain([tree.as_str(), settings.as_str()]))
 }
 

@@ -5,7 +5,7 @@ use crate::evidence::edited::edited;
 use crate::evidence::judge;
 use crate::evidence::proof::Proof;
 use crate::evidence::trials::{Trial, Trials};
-use crate::model::{Commit, Result, Selection, Sha, TestRun};
+use crate::model::{Commit, Result, Selection, Sha, TestEvidence, TestRun};
 
 /// `without` is the change less its code. If it has none, it was the test itself that had to be fixed.
 pub fn before_fix<'a>(change: &Change<'a>, without: &'a Commit) -> &'a Commit {
@@ -40,16 +40,15 @@ pub fn may_be_its_test(trials: &Trials, on_head: &TestRun) -> Result<bool> {
 
 /// The change's new tests that fail, and that an entry with `*` keeps out of every run.
 /// A listed test may be slow or harmful, so they run only if that entry names a changed file, or the `proof` has run them.
-pub fn added_by(trials: &mut Trials, proof: &Proof) -> Result<Vec<String>> {
+pub fn added_by(trials: &mut Trials, proof: &Proof, evidence: &TestEvidence) -> Result<Vec<String>> {
     let earlier = if proof.only == Selection::KnownFailures { proof.control.as_ref() } else { None };
     let change = trials.change;
-    let settings = &change.project.config.evidence;
     let paths = change.test_paths();
     let may_cover = |entry: &String| {
         entry.contains('*')
             && paths.iter().any(|path| earlier.is_some() || entry.trim().starts_with(&format!("{path}::")))
     };
-    if !settings.known_failures.iter().any(may_cover) {
+    if !evidence.known_failures.iter().chain(&evidence.moved_known_failures).any(may_cover) {
         return Ok(Vec::new());
     }
     let run = match earlier {
@@ -57,6 +56,6 @@ pub fn added_by(trials: &mut Trials, proof: &Proof) -> Result<Vec<String>> {
         None => trials.run(Trial::new("with the change", change.head, &Selection::KnownFailures))?,
     };
     let mut failed = judge::failed_tests(trials.base_run, &run);
-    failed.retain(|id| settings.is_known_failure(id));
+    failed.retain(|id| evidence.leaves_out(id));
     change.added_tests(&run, failed)
 }

@@ -63,6 +63,11 @@ trait Runner {
         named_after(report, path).collect()
     }
 
+    /// What the ids of a file's tests may start with, before and after its move from `old` to `new`.
+    fn id_starts(&self, old: &str, new: &str) -> Vec<[String; 2]> {
+        if self.has_paths() { vec![[old, new].map(|path| format!("{path}::"))] } else { Vec::new() }
+    }
+
     /// The entry of `evidence.known_failures` that keeps the file of this load error from loading.
     fn entry_for(&self, error: &str) -> Option<String> {
         Some(format!("{}::*", &pattern!(r"^([^:\n]+\.(py|[cm]?[jt]sx?)): ").captures(error)?[1]))
@@ -136,6 +141,11 @@ pub fn unloaded_files(run: &TestRun) -> Vec<String> {
         entries.extend(report.load_errors.iter().filter_map(|error| of(*runner).entry_for(error)));
     }
     entries
+}
+
+/// What the ids of a file's tests may start with under any runner, before and after its move from `old` to `new`.
+pub fn id_starts(old: &str, new: &str) -> BTreeSet<[String; 2]> {
+    TestRunner::iter().flat_map(|runner| of(runner).id_starts(old, new)).collect()
 }
 
 /// The tests of `run` that are written in the file at `path`, which holds `text`.

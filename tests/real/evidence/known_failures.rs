@@ -168,3 +168,24 @@ fn a_failing_base_hides_no_break_and_holds_a_request_only_until_its_failure_is_l
     world.once().is("ready").output.stderr.has("`main` has moved; dispatch will merge it in");
     assert_eq!(world.agent.roles()[4..], ["fix", "review"]);
 }
+
+#[test]
+fn an_entry_follows_its_renamed_file_until_the_merge() {
+    let project = listing(&[BROKEN], &[]);
+    let world = &project.world;
+    let moved = "tests/test_vat.py::test_tax";
+    let rename = r#"mv tests/test_tax.py tests/test_vat.py; cp -R "$WORLD/turns/implement/." .; echo '{}'"#;
+    world.agent.on("implement", rename);
+
+    let task = project.task(&[&[TEST], &[FIX]]).passes_on("named", ID);
+
+    assert_eq!(task.evidence()["moved_known_failures"], json!([moved]));
+    assert!(task.evidence().get("skipped").is_none() && task.evidence().get("abandoned").is_none());
+    world.show(1).has(&format!("add `{moved}` to `evidence.known_failures`"));
+    world.dispatch(&["recheck", "1"]).ok();
+
+    world.git(&["merge", "--ff-only", "agent/1-refunds-lose-their-sign"]);
+    let paused = project.task(&[]);
+    assert!(paused.roles.is_empty());
+    paused.tick.is("paused").because(&format!("known_failures = [\"{BROKEN}\", \"{moved}\"]"));
+}
