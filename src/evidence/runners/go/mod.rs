@@ -59,6 +59,7 @@ fn parse(output: &str) -> TestReport {
     let mut report = TestReport::default();
     let mut tests = Vec::new();
     let mut has_ended = false;
+    let mut has_logged = false;
     let mut mistaken = None;
     if !output.contains("ok  \t") && !output.contains("FAIL\t") {
         return report;
@@ -68,9 +69,14 @@ fn parse(output: &str) -> TestReport {
         if let Some(found) = pattern!(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$").captures(line) {
             let [word, name] = found.extract().1;
             tests.push([word, name]);
-            if panics::start_with_mistake(lines.clone()) {
+            // `t.Errorf` prints like `t.Logf`, and the test goes on to use the value that it has complained of.
+            if !has_logged && panics::start_with_mistake(lines.clone()) {
                 mistaken = Some(name);
             }
+        } else if pattern!(r"^=== RUN +[^/]+$").is_match(line) {
+            has_logged = false;
+        } else if pattern!(r"^ +\S+\.go:\d+: ").is_match(line) {
+            has_logged = true;
         } else if line == "PASS" || line == "FAIL" {
             has_ended = true;
         } else if let Some(found) = pattern!(r"^(?:ok  |FAIL)\t(\S+)").captures(line) {
