@@ -3,12 +3,12 @@
 
 use std::collections::BTreeSet;
 
+use super::run_logs::RunLogs;
 use super::{judge, runners, suite};
 use crate::checks::Open;
 use crate::config::Config;
-use crate::model::{Commit, Exit, Result, RunLog, TestOutcome, TestReport, TestRun, test_function};
+use crate::model::{Commit, Exit, Result, TestOutcome, TestReport, TestRun, test_function};
 
-const WHAT: &str = "the tests on the base, without those that fail";
 /// Each may get past only one more failure.
 const MOST_RUNS: usize = 10;
 
@@ -17,23 +17,22 @@ pub struct WholeBase {
     pub run: TestRun,
     /// Whether that holds every test of the base.
     pub is_complete: bool,
-    pub logs: Vec<RunLog>,
 }
 
-/// `first` is the failing run of the `base`, and `head` a passing one. `log` is what the names of the logs start with.
+/// `first` is the failing run of the `base`, and `head` a passing one.
 pub fn complete(
     config: &Config,
     base: &Commit,
     [first, head]: [&TestRun; 2],
     open: Open,
-    log: &str,
-    progress: &mut dyn FnMut(String),
+    logs: &mut RunLogs,
 ) -> Result<WholeBase> {
-    let mut whole = WholeBase { run: first.clone(), is_complete: false, logs: Vec::new() };
+    let mut whole = WholeBase { run: first.clone(), is_complete: false };
     let mut config = config.clone();
     let mut previous = first.clone();
     let mut generated = BTreeSet::new();
-    while runners::can_select(first) && whole.logs.len() < MOST_RUNS {
+    let most_runs = if runners::can_select(first) { MOST_RUNS } else { 0 };
+    for _ in 0..most_runs {
         // Each run has other ids for tests with generated names, so an id counts only once a second run has it.
         let unconfirmed = BTreeSet::from_iter(ids(&previous).filter(|id| !whole.run.has_test(id)));
         let mut obstacles = obstacles(&previous);
@@ -45,10 +44,8 @@ pub fn complete(
         }
         config.evidence.known_failures.extend(obstacles);
 
-        let log = format!("{log}-base-{}.log", whole.logs.len() + 1);
-        progress(format!("running {WHAT}"));
+        let log = logs.announce("the tests on the base, without those that fail".into());
         let (run, _) = suite::set_up_and_run(&open(base.clone())?, &config, Some(first), &log)?;
-        whole.logs.push(RunLog { what: WHAT.into(), log });
         whole.is_complete = run.exit == Exit::SUCCESS && generated.is_empty();
 
         let known = ids(&whole.run).count();

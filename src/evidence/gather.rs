@@ -11,6 +11,7 @@ use super::hunks::Tried;
 use super::lost::{self, Missing};
 use super::other_suites::{self, Finder, joined};
 use super::proof::{self, Proof, Question};
+use super::run_logs::RunLogs;
 use super::trials::Trials;
 use super::{doctests, excused, failing_base, hunks, judge, known_failures, moved_entries, silenced, suite};
 use crate::checks::Open;
@@ -74,16 +75,16 @@ pub fn run_and_gather(
 
 pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     let Request { base, head, base_run, head_run, history, waiver, log, open, progress } = request;
+    let mut logs = RunLogs::new(log, progress);
     let whole_base = if base_run.exit != Exit::SUCCESS && head_run.exit == Exit::SUCCESS {
-        Some(failing_base::complete(&project.config, base, [base_run, head_run], open, log, progress)?)
+        Some(failing_base::complete(&project.config, base, [base_run, head_run], open, &mut logs)?)
     } else {
         None
     };
     let base_run = whole_base.as_ref().map_or(base_run, |whole| &whole.run);
-    let mut logs = Vec::from_iter(whole_base.iter().flat_map(|whole| whole.logs.clone()));
     let mut suites = Vec::new();
     if judge::failure(base_run, head_run).is_none() {
-        suites = Finder { project, base_run, open, log, progress, logs: &mut logs }.find(base, head)?;
+        suites = Finder { project, base_run, open, logs: &mut logs }.find(base, head)?;
     }
     let lost_in_one_check = other_suites::lost_in_one([base_run, head_run], &suites);
     let base_run = &joined(base_run, suites.iter().map(|suite| &suite.base));
@@ -110,8 +111,27 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
         return Ok(evidence);
     }
 
-    let old = change.written_tests(base_run, base)?;
-    let new = change.written_tests(head_run, head)?;
+    let mut trials = Trials::new(&change, base_run, open, logs);
+    trials.other_suites = &suites;
+    add_trials(&mut evidence, &mut trials, head_run, history, waiver)?;
+    evidence.lost.extend(lost_in_one_check);
+    evidence.lost.sort();
+    evidence.runs = trials.logs.runs;
+    Ok(evidence)
+}
+
+/// Adds all that takes further runs, for a head that passes.
+fn add_trials(
+    evidence: &mut TestEvidence,
+    trials: &mut Trials,
+    head_run: &TestRun,
+    history: History,
+    waiver: Option<Waiver>,
+) -> Result<()> {
+    let change = trials.change;
+    let base_run = trials.base_run;
+    let old = change.written_tests(base_run, change.base)?;
+    let new = change.written_tests(head_run, change.head)?;
     let edited = if evidence.runners.is_empty() {
         BTreeSet::new()
     } else {
@@ -119,35 +139,30 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     };
     let failing_run = history.failing_run.as_ref();
     let question = Question { head_run, written: &new, edited: &edited, failing_run, is_waived: waiver.is_some() };
-    let mut trials = Trials::new(&change, base_run, open, log, progress);
-    trials.other_suites = &suites;
-    let proof = proof::find(&mut trials, &question)?;
+    let proof = proof::find(trials, &question)?;
 
-    add_proof(&mut evidence, &proof, waiver);
-    let as_written = as_written::observe(&mut trials, &old, &new)?;
+    add_proof(evidence, &proof, waiver);
+    let as_written = as_written::observe(trials, &old, &new)?;
     evidence.as_written = as_written.as_ref().map(|found| found.result.clone());
     if evidence.as_written.as_ref().is_some_and(|found| !found.is_complete()) {
         evidence.changed_tests.extend(added_inside(old.ids.iter(), &change.edits()?));
     }
-    doctests::note_edits(&mut evidence, &change.split, base_run, head_run);
-    let newly_left_out = known_failures::added_by(&mut trials, &proof, &evidence)?;
+    doctests::note_edits(evidence, &change.split, base_run, head_run);
+    let newly_left_out = known_failures::added_by(trials, &proof, evidence)?;
     evidence.skipped.extend(newly_left_out);
-    let tried = try_hunks(&mut trials, &mut evidence, head_run, &proof, history.evidence)?;
+    let tried = try_hunks(trials, evidence, head_run, &proof, history.evidence)?;
     evidence.hunks = tried.hunks;
     let flaky_ids = history.flaky.iter().chain(&proof.flaky).chain(&tried.flaky);
     evidence.flaky = flaky([base_run, head_run], &edited, flaky_ids);
 
-    let missing = lost::find(&mut trials, head_run, &proof, &old, &as_written.unwrap_or_default())?;
+    let missing = lost::find(trials, head_run, &proof, &old, &as_written.unwrap_or_default())?;
     // The tests of a check that is no part of the head's run would all seem to be missing.
     let is_comparable = history.failing_check.is_none_or(|check| trials.includes(&check));
     let failing_run = if is_comparable { failing_run } else { None };
-    evidence.abandoned = abandoned::find(&trials, head_run, &proof, failing_run, &history.failed_heads)?;
-    add_missing(&mut evidence, base_run, missing);
-    evidence.lost.extend(lost_in_one_check);
-    evidence.lost.sort();
+    evidence.abandoned = abandoned::find(trials, head_run, &proof, failing_run, &history.failed_heads)?;
+    add_missing(evidence, base_run, missing);
     evidence.abandoned = evidence.abandoned.iter().filter(|id| !evidence.leaves_out(id)).cloned().collect();
-    evidence.runs = [logs, trials.logs].concat();
-    Ok(evidence)
+    Ok(())
 }
 
 fn add_proof(evidence: &mut TestEvidence, proof: &Proof, waiver: Option<Waiver>) {

@@ -25,6 +25,7 @@ mod packages;
 pub mod proof;
 pub mod reformatting;
 pub mod reports;
+pub mod run_logs;
 pub mod runners;
 mod rust;
 mod silenced;

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::iter::once;
 
 use super::change::Change;
+use super::run_logs::RunLogs;
 use super::test_run::{TestSpec, run_tests, set_up};
 use super::{judge, other_checks, runners};
 use crate::checks::{CheckSpec, Open};
 use crate::context::Project;
-use crate::model::{Commit, Exit, Result, RunLog, Selection, TestReport, TestRun};
+use crate::model::{Commit, Exit, Result, Selection, TestReport, TestRun};
 
 /// A check other than `test` that names tests on the base and on the head, where it exits 0.
 pub struct OtherSuite {
@@ -36,18 +37,15 @@ impl OtherSuite {
 }
 
 /// Finds the other suites, and runs them where no result is known.
-pub struct Finder<'a, 'p> {
+pub struct Finder<'a, 'l, 'p> {
     pub project: &'a Project,
     /// The `test` check on the base.
     pub base_run: &'a TestRun,
     pub open: Open<'a, 'p>,
-    /// What the names of the logs start with.
-    pub log: &'a str,
-    pub progress: &'a mut dyn FnMut(String),
-    pub logs: &'a mut Vec<RunLog>,
+    pub logs: &'a mut RunLogs<'l>,
 }
 
-impl Finder<'_, '_> {
+impl Finder<'_, '_, '_> {
     pub fn find(mut self, base: &Commit, head: &Commit) -> Result<Vec<OtherSuite>> {
         // Their names would make it look as if the tests of `checks.test` had been compared too.
         if judge::runners(self.base_run, self.base_run).is_empty() {
@@ -84,7 +82,7 @@ impl Finder<'_, '_> {
     fn run_up_to(&mut self, last: &str, commit: &Commit, what: &str) -> Result<()> {
         let config = &self.project.config;
         let checkout = (self.open)(commit.clone())?;
-        let log = self.announce(format!("setup {what}"));
+        let log = self.logs.announce(format!("setup {what}"));
         let only = &Selection::Files(Vec::new());
         let spec = TestSpec { only, ..TestSpec::new(self.base_run.reporters, &log) };
         if set_up(&checkout, config, &spec)?.is_some() {
@@ -95,21 +93,13 @@ impl Finder<'_, '_> {
         }
 
         for (name, command) in config.other_checks() {
-            let log = Some(self.announce(format!("`{name}` {what}")));
+            let log = Some(self.logs.announce(format!("`{name}` {what}")));
             other_checks::run(self.project, &checkout, &CheckSpec { log, ..CheckSpec::new(name, command) })?;
             if name == last {
                 break;
             }
         }
         Ok(())
-    }
-
-    /// Returns the name of the run's log.
-    fn announce(&mut self, what: String) -> String {
-        let log = format!("{}-other-{}.log", self.log, self.logs.len() + 1);
-        (self.progress)(format!("running {what}"));
-        self.logs.push(RunLog { what, log: log.clone() });
-        log
     }
 }
 

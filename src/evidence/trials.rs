@@ -6,10 +6,11 @@ use std::time::{Duration, SystemTime};
 
 use super::change::Change;
 use super::other_suites::OtherSuite;
+use super::run_logs::RunLogs;
 use super::test_run::{TestSpec, run_tests, set_up};
 use super::{judge, known_failures, other_checks, runners};
 use crate::checks::{CheckOutput, CheckSpec, Checkout, Open};
-use crate::model::{Commit, Result, RunLog, Selection, Sha, TestFile, TestRun};
+use crate::model::{Commit, Result, Selection, Sha, TestFile, TestRun};
 
 pub struct Trials<'a, 'p> {
     pub change: &'a Change<'a>,
@@ -19,11 +20,8 @@ pub struct Trials<'a, 'p> {
     pub can_select: bool,
     /// Those whose tests are part of `base_run`, and so of every run.
     pub other_suites: &'a [OtherSuite],
-    pub logs: Vec<RunLog>,
+    pub logs: RunLogs<'a>,
     open: Open<'a, 'p>,
-    /// What the names of the logs start with.
-    log: &'a str,
-    progress: &'a mut dyn FnMut(String),
     current: Option<Current<'p>>,
     trusts_inherited_setup: bool,
 }
@@ -69,15 +67,8 @@ impl<'a> Trial<'a> {
 }
 
 impl<'a, 'p> Trials<'a, 'p> {
-    pub fn new(
-        change: &'a Change<'a>,
-        base_run: &'a TestRun,
-        open: Open<'a, 'p>,
-        log: &'a str,
-        progress: &'a mut dyn FnMut(String),
-    ) -> Self {
+    pub fn new(change: &'a Change<'a>, base_run: &'a TestRun, open: Open<'a, 'p>, logs: RunLogs<'a>) -> Self {
         let can_select = runners::can_select(base_run);
-        let logs = Vec::new();
         Self {
             change,
             base_run,
@@ -85,15 +76,13 @@ impl<'a, 'p> Trials<'a, 'p> {
             other_suites: &[],
             logs,
             open,
-            log,
-            progress,
             current: None,
             trusts_inherited_setup: true,
         }
     }
 
     pub fn run(&mut self, trial: Trial) -> Result<TestRun> {
-        let log = self.announce(trial.title());
+        let log = self.logs.announce(trial.title());
         let spec = TestSpec { only: trial.only, limit: trial.limit, ..TestSpec::new(self.base_run.reporters, &log) };
         let config = &self.change.project.config;
         let base = self.base_run;
@@ -125,7 +114,7 @@ impl<'a, 'p> Trials<'a, 'p> {
             if suites.is_empty() {
                 break;
             }
-            let log = self.announce(format!("`{name}` {}", trial.what));
+            let log = self.logs.announce(format!("`{name}` {}", trial.what));
             let Some(Current { checkout, .. }) = &self.current else { break };
             if let Some(usual) = suites.shift_remove(name) {
                 let spec = TestSpec::new(usual.reporters, &log);
@@ -146,7 +135,7 @@ impl<'a, 'p> Trials<'a, 'p> {
 
     /// Like `run`, with one more file in the checkout for that run alone. None if there is no place for it.
     pub fn run_with(&mut self, trial: Trial, file: &TestFile) -> Result<Option<TestRun>> {
-        let log = self.announce(trial.title());
+        let log = self.logs.announce(trial.title());
         let spec = TestSpec { only: trial.only, ..TestSpec::new(self.base_run.reporters, &log) };
         let config = &self.change.project.config;
         let checkout = match self.prepare(trial, &spec)? {
@@ -182,7 +171,7 @@ impl<'a, 'p> Trials<'a, 'p> {
             if self.includes(name) && !counts(name) {
                 continue;
             }
-            let log = self.announce(format!("`{name}` {}", trial.what));
+            let log = self.logs.announce(format!("`{name}` {}", trial.what));
             let spec = TestSpec { limit: trial.limit, ..TestSpec::new(self.base_run.reporters, &log) };
             // One check may use what another has built.
             if !is_prepared && self.prepare(trial, &spec)?.is_err() {
@@ -229,7 +218,7 @@ impl<'a, 'p> Trials<'a, 'p> {
 
     /// Whether setup edits tracked files of this commit, or fails on it.
     pub fn setup_rewrites(&mut self, commit: &Commit) -> Result<bool> {
-        let log = self.announce("setup, to see whether it generates committed files".into());
+        let log = self.logs.announce("setup, to see whether it generates committed files".into());
         let was_skipped = self.skips_setup();
         if let Some(current) = &mut self.current {
             current.setup = Setup::Needed;
@@ -243,14 +232,6 @@ impl<'a, 'p> Trials<'a, 'p> {
             current.setup = Setup::ForAnyTree;
         }
         Ok(rewrites)
-    }
-
-    /// Returns the name of the run's log.
-    fn announce(&mut self, what: String) -> String {
-        let log = format!("{}-{}.log", self.log, self.logs.len() + 1);
-        (self.progress)(format!("running {what}"));
-        self.logs.push(RunLog { what, log: log.clone() });
-        log
     }
 
     /// The error is a failed setup.

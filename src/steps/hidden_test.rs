@@ -32,7 +32,7 @@ pub fn observe(job: &mut Job, [base, head]: [&TestRun; 2], runs: &mut Vec<RunLog
 
     let outcome = trials::with(job, base, "hidden-test", |trials| {
         let outcome = on_both(trials, &file, head);
-        runs.append(&mut trials.logs);
+        runs.append(&mut trials.logs.runs);
         outcome
     })?;
     Ok(Some(match outcome {

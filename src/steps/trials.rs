@@ -3,6 +3,7 @@
 use crate::checks::{Checkout, audit};
 use crate::context::Job;
 use crate::evidence::change::Change;
+use crate::evidence::run_logs::RunLogs;
 use crate::evidence::trials::Trials;
 use crate::model::{Result, TestRun};
 
@@ -12,6 +13,6 @@ pub fn with<T>(job: &mut Job, base_run: &TestRun, log: &str, run: impl FnOnce(&m
     let base = job.commit_at(&history.base)?;
     let change = Change::new(job.project, &base, &history.head, base_run)?;
     let open = |commit| Checkout::prepared(job, commit);
-    let result = run(&mut Trials::new(&change, base_run, &open, &job.log_name(log), &mut drop));
+    let result = run(&mut Trials::new(&change, base_run, &open, RunLogs::new(&job.log_name(log), &mut drop)));
     audit::record_alarm(job, result)
 }
