@@ -112,6 +112,7 @@ fn in_go_a_panic_of_the_test_itself_confirms_nothing() {
         (r#"t.Error(strings.ToUpper("a"))"#, "confirmed"),
         (r#"First(make([]int, strings.Count("a", "b")))"#, "confirmed"),
         (r#"var all []string; t.Error("none"); t.Log(strings.ToUpper(all[0]))"#, "confirmed"),
+        (r#"defer func() { panic(recover()) }(); First(make([]int, strings.Count("a", "b")))"#, "confirmed"),
         (r#"var seen map[string]int; seen[strings.ToUpper("a")] = First([]int{1})"#, "not_reproduced"),
         (r#"t.Run("a", func(t *testing.T) { t.Log(strings.Repeat("a", -First([]int{1}))) })"#, "not_reproduced"),
     ];

@@ -14,8 +14,12 @@ pub fn start_with_mistake(mut lines: Lines) -> bool {
     }
     let stack = lines.take(MOST_LINES).skip_while(|line| !line.starts_with("goroutine "));
     let stack = stack.take_while(|line| !line.is_empty());
-    let mut files = stack.filter_map(|line| Some(pattern!(r"^\t(.+\.go):\d+").captures(line)?.get(1)?.as_str()));
-    // The `testing` package has caught the panic and raised it again, so it comes first.
-    let Some(library) = files.next().and_then(|file| file.strip_suffix("testing/testing.go")) else { return false };
-    files.find(|file| !file.starts_with(library)).is_some_and(|file| file.ends_with("_test.go"))
+    let files = stack.filter_map(|line| Some(pattern!(r"^\t(.+\.go):\d+").captures(line)?.get(1)?.as_str()));
+    let files: Vec<&str> = files.collect();
+
+    // The `testing` package has caught the panic and raised it again, so it comes first. So may the test have.
+    let Some(library) = files.first().and_then(|file| file.strip_suffix("testing/testing.go")) else { return false };
+    let raise = format!("{library}runtime/panic.go");
+    let Some(first_panic) = files.iter().rposition(|file| *file == raise) else { return false };
+    files[first_panic..].iter().find(|file| !file.starts_with(library)).is_some_and(|file| file.ends_with("_test.go"))
 }
