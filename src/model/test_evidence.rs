@@ -187,6 +187,11 @@ impl TestEvidence {
         self.fixed.iter().any(|id| self.leaves_out(id))
     }
 
+    /// The `moved_known_failures` that were not seen to pass.
+    pub fn entries_to_add(&self) -> Vec<String> {
+        self.moved_known_failures.iter().filter(|entry| !self.fixed.contains(entry)).cloned().collect()
+    }
+
     /// Whether this test is a known failure, also in a file that has moved.
     pub fn leaves_out(&self, id: &str) -> bool {
         self.known_failures.iter().chain(&self.moved_known_failures).any(|entry| is_known_failure(entry, id))

@@ -103,7 +103,7 @@ pub fn lines(evidence: &TestEvidence) -> Vec<Line> {
         (Tone::Warning, "These tests are newly skipped here, or expected to fail:", evidence.skipped.clone()),
         (Tone::Warning, "These are flaky; they both failed and passed on the same files:", flaky),
         (Tone::Plain, "Left out as `evidence.known_failures`:", evidence.known_failures.clone()),
-        (Tone::Warning, "Their files have moved, so the list also needs:", evidence.moved_known_failures.clone()),
+        (Tone::Warning, "Their files have moved, so list these too if they still fail:", evidence.entries_to_add()),
     ];
     for (tone, title, items) in lists.into_iter().filter(|(.., items)| !items.is_empty()) {
         lines.extend(section(tone, title, items));

@@ -162,11 +162,12 @@ fn known_failures(tests: &TestEvidence) -> Option<String> {
     if !fixed.is_empty() {
         sentences.push(format!("After the merge, remove {} from `evidence.known_failures`.", names(&fixed, 500)));
     }
-    let moved = Vec::from_iter(tests.moved_known_failures.iter().filter(|entry| !tests.fixed.contains(entry)));
+    let moved = tests.entries_to_add();
     if !moved.is_empty() {
-        let moved = names(&moved, 1500);
-        sentences
-            .push(format!("This renames a listed file, so add {moved} to `evidence.known_failures` when you merge."));
+        sentences.push(format!(
+            "This renames a listed file. When you merge, add what still fails there to `evidence.known_failures`: {}.",
+            names(&moved, 1500)
+        ));
     }
     (!sentences.is_empty()).then(|| sentences.join(" "))
 }

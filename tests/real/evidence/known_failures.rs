@@ -181,11 +181,21 @@ fn an_entry_follows_its_renamed_file_until_the_merge() {
 
     assert_eq!(task.evidence()["moved_known_failures"], json!([moved]));
     assert!(task.evidence().get("skipped").is_none() && task.evidence().get("abandoned").is_none());
-    world.show(1).has(&format!("add `{moved}` to `evidence.known_failures`"));
+    world.show(1).has(&format!("add what still fails there to `evidence.known_failures`: `{moved}`"));
     world.dispatch(&["recheck", "1"]).ok();
 
     world.git(&["merge", "--ff-only", "agent/1-refunds-lose-their-sign"]);
     let paused = project.task(&[]);
     assert!(paused.roles.is_empty());
     paused.tick.is("paused").because(&format!("known_failures = [\"{BROKEN}\", \"{moved}\"]"));
+}
+
+#[test]
+fn one_whose_file_the_first_call_renames_can_be_the_failing_test() {
+    let project = listing(&[BROKEN], &[]);
+    project.world.agent.on("test", "mv tests/test_tax.py tests/test_vat.py; echo '{}'");
+
+    project.task(&[&[], &[FIX_TAX]]).passes_on("named", "tests/test_vat.py::test_tax");
+
+    project.world.show(1).lacks("When you merge, add");
 }
