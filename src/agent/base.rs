@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::git::Git;
-use crate::model::{Result, Sha};
+use crate::model::{Commit, Result, Sha};
 
 const LINK: &str = "120000";
 const EXECUTABLE: &str = "100755";
@@ -12,7 +12,7 @@ const MOST_LINKS: usize = 4;
 
 pub struct Base<'a> {
     git: &'a Git,
-    pub(super) commit: &'a Sha,
+    pub(super) commit: Sha,
     modes: BTreeMap<String, String>,
 }
 
@@ -32,8 +32,8 @@ impl File {
 }
 
 impl<'a> Base<'a> {
-    pub fn read(git: &'a Git, commit: &'a Sha) -> Result<Self> {
-        Ok(Self { git, commit, modes: git.modes(commit)? })
+    pub fn read(git: &'a Git, commit: &Commit) -> Result<Self> {
+        Ok(Self { git, commit: commit.sha.clone(), modes: git.modes(&commit.tree)? })
     }
 
     pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
@@ -45,7 +45,7 @@ impl<'a> Base<'a> {
     }
 
     pub(super) fn texts(&self, paths: &[&str]) -> Result<Vec<Option<String>>> {
-        self.git.read_texts(self.commit, paths)
+        self.git.read_texts(&self.commit, paths)
     }
 
     /// Every file below the folder. Links are followed as long as they stay in the repository.

@@ -111,7 +111,6 @@ impl Job<'_> {
         if history.head.sha == history.base {
             return Ok(false);
         }
-        let changes = self.project.git.changes(&history.base, &history.head.sha)?;
-        Ok(changes.iter().any(|change| configures_mise(&change.path)))
+        Ok(self.changes()?.iter().any(|change| configures_mise(&change.path)))
     }
 }

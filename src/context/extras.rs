@@ -34,7 +34,7 @@ impl Project {
                 None => {
                     // A skill that is in the repository may be on the base branch only.
                     agent.skills.retain(|path| *branch == self.setting.base || is_local_skill(path));
-                    self.extras(table, &agent, &Base::read(&self.git, commit)?, confinement)?
+                    self.extras(table, &agent, &Base::read(&self.git, &self.git.commit_at(commit)?)?, confinement)?
                 }
             };
         }

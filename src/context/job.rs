@@ -4,7 +4,7 @@ mod ownership;
 use super::Project;
 use crate::git::worktree::Worktree;
 use crate::host::{log, secrets};
-use crate::model::{Commit, Event, Result, Role, Sha, Task};
+use crate::model::{Change, Commit, Event, Result, Role, Sha, Task};
 use crate::render::excerpt;
 use crate::store::{Journal, TaskFolder};
 
@@ -39,6 +39,16 @@ impl<'a> Job<'a> {
     pub fn commit_at(&self, sha: &Sha) -> Result<Commit> {
         let known = [&self.task().claim.commit, &self.task().history.head];
         known.into_iter().find(|commit| commit.sha == *sha).cloned().map_or_else(|| self.project.git.commit_at(sha), Ok)
+    }
+
+    /// The commit that the task's work starts from.
+    pub fn base(&self) -> Result<Commit> {
+        self.commit_at(&self.task().history.base)
+    }
+
+    /// The task's diff.
+    pub fn changes(&self) -> Result<Vec<Change>> {
+        self.project.git.changes(&self.base()?.tree, &self.task().history.head.tree)
     }
 
     pub fn clean_checkout(&self) -> Worktree {

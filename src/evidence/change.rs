@@ -46,7 +46,7 @@ impl<'a> Change<'a> {
         let differences = project.git.differences(&base.tree, &head.tree)?;
         let differences: BTreeMap<_, _> = differences.into_iter().map(|file| (file.path.clone(), file)).collect();
         let named_run = (!judge::runners(base_run, base_run).is_empty()).then_some(base_run);
-        let files = changed_files(project, &base.sha, &head.sha, named_run)?;
+        let files = changed_files(project, &base.tree, &head.tree, named_run)?;
 
         let configuration = project.config_files.digest();
         let mut parts = vec![configuration.as_str()];

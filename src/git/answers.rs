@@ -15,18 +15,23 @@ const LARGEST_PACKED_REFS: u64 = 1 << 20;
 impl Git {
     /// For a question whose answer holds for the whole tick, as one about objects does. Its steps ask git only once.
     pub(super) fn once_a_tick(&self, arguments: &[&str], ask: impl FnOnce() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
-        let Some(folder) = &self.answers else { return ask() };
-        let file = folder.join(Digest::of(arguments).as_str());
-        if let Ok(answer) = std::fs::read(&file) {
+        if let Some(answer) = self.kept_answer(arguments) {
             return Ok(answer);
         }
 
         let answer = ask()?;
-        if answer.len() <= LARGEST_KEPT {
+        if let Some(folder) = &self.answers
+            && answer.len() <= LARGEST_KEPT
+        {
             // It is only a saving.
-            let _ = keep(folder, &file, &answer);
+            let _ = keep(folder, &folder.join(Digest::of(arguments).as_str()), &answer);
         }
         Ok(answer)
+    }
+
+    /// What `once_a_tick` has already learnt.
+    pub(super) fn kept_answer(&self, arguments: &[&str]) -> Option<Vec<u8>> {
+        std::fs::read(self.answers.as_ref()?.join(Digest::of(arguments).as_str())).ok()
     }
 
     /// The output of a command that only reads objects, all named by their ids.

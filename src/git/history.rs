@@ -182,11 +182,15 @@ impl Git {
     }
 
     fn diff_changes(&self, from: &Sha, to: &Sha, paths: &[&str]) -> Result<Vec<Change>> {
-        let options =
-            ["-z", "--raw", "-U0", "--no-renames", "--ignore-submodules=none", from.as_str(), to.as_str(), "--"];
-        let patch = self.without_attributes().about_objects(&[PLAIN_DIFF, &options, paths].concat())?;
+        let patch = self.without_attributes().about_objects(&patch_arguments(from, to, paths))?;
         Ok(parse_changes(&String::from_utf8_lossy(&patch)))
     }
+}
+
+/// Git then prints a raw record for each file, and the patch after those.
+pub(super) fn patch_arguments<'a>(from: &'a Sha, to: &'a Sha, paths: &[&'a str]) -> Vec<&'a str> {
+    let options = ["-z", "--raw", "-U0", "--no-renames", "--ignore-submodules=none", from.as_str(), to.as_str(), "--"];
+    [PLAIN_DIFF, &options, paths].concat()
 }
 
 /// Paths come from the raw records, where they are never quoted. The patch follows in the same order.

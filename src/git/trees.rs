@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Git;
+use super::history::patch_arguments;
 use crate::host::files;
 use crate::model::{Difference, Exit, Result, Sha, Version};
 
@@ -19,7 +20,10 @@ impl Git {
         }
 
         let options = ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"];
-        let listed = self.about_objects(&[&options[..], &[from.as_str(), to.as_str()]].concat())?;
+        let listed = match self.kept_answer(&patch_arguments(from, to, &[])) {
+            Some(records_and_patch) => records_and_patch,
+            None => self.about_objects(&[&options[..], &[from.as_str(), to.as_str()]].concat())?,
+        };
         let listed = String::from_utf8_lossy(&listed);
         let mut fields = listed.split('\0');
         let next = || {

@@ -156,8 +156,8 @@ fn extras(job: &Job, role: Role, named: &NamedAgent, own_base: &Base) -> Result<
     let project = job.project;
     let confinement = job.agent_confinement(role)?;
     // Not the task's own base, which may be older than a skill that the configuration names.
-    let commit = project.newest_base(Some(&job.task().history.base))?;
-    let newer = (commit != job.task().history.base).then(|| Base::read(&project.git, &commit)).transpose()?;
+    let commit = job.commit_at(&project.newest_base(Some(&job.task().history.base))?)?;
+    let newer = (commit.sha != job.task().history.base).then(|| Base::read(&project.git, &commit)).transpose()?;
     let base = newer.as_ref().unwrap_or(own_base);
     if job.task().spend.calls == 0 {
         project.try_extras(Some(base), &confinement)?;
@@ -185,7 +185,7 @@ fn prepare_files(job: &mut Job, role: Role) -> Result<()> {
         clean::for_reader(job)?;
     }
     let history = &job.task().history;
-    job.worktree_of(role).present_to_agent(&history.head, || job.commit_at(&history.base))
+    job.worktree_of(role).present_to_agent(&history.head, || job.base())
 }
 
 fn call(job: &mut Job, role: Role, rejected: Option<&str>) -> Result<Reply> {
@@ -195,7 +195,7 @@ fn call(job: &mut Job, role: Role, rejected: Option<&str>) -> Result<Reply> {
     images::fetch(job)?;
     let project = job.project;
     let task = job.task();
-    let base = Base::read(&project.git, &task.history.base)?;
+    let base = Base::read(&project.git, &job.base()?)?;
     let instructions = agent::instructions(&base)?;
     let extras = extras(job, role, &named, &base)?;
     let diff = if matches!(role, Role::Review | Role::Diagnose) {

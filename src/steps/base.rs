@@ -59,12 +59,12 @@ pub fn side_effects(job: &mut Job) -> Result<SideEffects> {
         Some(checkout) => run_checks(job, &checkout)?,
         None => Vec::new(),
     };
-    observe(job, &job.commit_at(&job.task().history.base)?, failed)
+    observe(job, &job.base()?, failed)
 }
 
 /// Makes the clean checkout hold the base, after setup. None if that fails.
 pub fn check_out<'a>(job: &mut Job<'a>) -> Result<Option<Checkout<'a>>> {
-    let base = job.commit_at(&job.task().history.base)?;
+    let base = job.base()?;
     let setup = base_copy::check_out(job, &base)?;
     let checkout = Checkout::existing(job, job.clean_checkout(), base.clone());
     if setup != Setup::Done {
@@ -124,7 +124,7 @@ pub fn remember_passing_tree(job: &Job, tree: &Sha) -> Result<()> {
 
 /// The results by test. Observing the side effects usually gives them; otherwise this runs the tests.
 pub fn test_run(job: &mut Job) -> Result<TestRun> {
-    let base = job.commit_at(&job.task().history.base)?;
+    let base = job.base()?;
     if test_runs::known(job, &base.tree).is_none() {
         side_effects(job)?;
     }

@@ -218,7 +218,7 @@ fn recover_from_full_disk(job: &mut Job, worktree: &Worktree, check: &Check, log
 }
 
 fn fails_on_the_base_too(job: &mut Job, check: &Check, exit: Exit) -> Result<bool> {
-    let commit = job.commit_at(&job.task().history.base)?;
+    let commit = job.base()?;
     let checkout = Checkout::clean(job, commit)?;
     if !base::set_up(job, &checkout)? {
         return Ok(true);

@@ -81,7 +81,7 @@ pub fn record(job: &mut Job) -> Result<()> {
     {
         return Ok(());
     }
-    let base = job.commit_at(&task.history.base)?;
+    let base = job.base()?;
     let head = task.history.head.clone();
     let base_run = base::test_run(job)?;
     let (required, dropped): (Vec<_>, Vec<_>) =

@@ -29,7 +29,7 @@ pub fn record(job: &mut Job) -> Result<()> {
 }
 
 fn compare(job: &mut Job, by: Suggester, example: Example) -> Result<Comparison> {
-    let base = job.commit_at(&job.task().history.base)?;
+    let base = job.base()?;
     let head = job.task().history.head.clone();
     let command = &example.command;
 

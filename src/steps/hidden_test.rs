@@ -58,7 +58,7 @@ fn shown_earlier(job: &Job) -> Option<TestFile> {
 fn place(job: &Job, file: &mut TestFile) -> Result<Option<&'static str>> {
     file.path = file.path.trim().trim_start_matches("./").into();
     let history = &job.task().history;
-    let base = job.commit_at(&history.base)?;
+    let base = job.base()?;
     for path in [file.path.clone(), beside(&file.path)] {
         if extra_test::is_free(job, &history.head, &path)? && extra_test::is_free(job, &base, &path)? {
             file.path = path;

@@ -183,9 +183,7 @@ fn merge(job: &mut Job, other: &Sha, from: Incoming) -> Result<(Commit, Origin)>
 
 /// Whether the diff from `base` to `head` is the one that the task has now.
 fn has_same_diff(job: &Job, base: &Sha, head: &Sha) -> Result<bool> {
-    let git = &job.project.git;
-    let history = &job.task().history;
-    Ok(additions::has_nothing_new(&git.changes(&history.base, &history.head.sha)?, &git.changes(base, head)?))
+    Ok(additions::has_nothing_new(&job.changes()?, &job.project.git.changes(base, head)?))
 }
 
 /// Drafts that are too large to scan may not.
@@ -197,9 +195,7 @@ fn may_be_published(job: &Job) -> Result<bool> {
 }
 
 fn passes_scans(job: &Job) -> Result<bool> {
-    let history = &job.task().history;
-    let changes = job.project.git.changes(&history.base, &history.head.sha)?;
-    Ok(scope::faults(job, &changes)?.is_empty() && !job.adds_a_secret(&history.head.sha)?)
+    Ok(scope::faults(job, &job.changes()?)?.is_empty() && !job.adds_a_secret(job.task().head())?)
 }
 
 fn record(job: &mut Job, moved: Moved) -> Result<()> {

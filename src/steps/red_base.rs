@@ -39,7 +39,7 @@ pub fn wait_if_at_fault(job: &mut Job) -> Result<()> {
     wait_for_merge(job)?;
 
     let task = job.task();
-    let base = job.commit_at(&task.history.base)?;
+    let base = job.base()?;
     let tests = if first.check.name == Check::TEST { test_runs::known(job, &base.tree) } else { None };
     let advice = |run| known_failures::advice(&job.project.config, &run, &Vec::from_iter(runners::to_leave_out(&run)));
     bail!(Verdict::Wait.because(format!(

@@ -47,7 +47,7 @@ pub fn record(job: &mut Job) -> Result<()> {
     }
     let project = job.project;
     let task = job.task();
-    let changes = project.git.changes(&task.history.base, task.head())?;
+    let changes = job.changes()?;
     let mut flags = weakened_tests::skipped(&changes);
     flags.extend(scope::unmarked_conflicts(&changes, &task.history.unmarked));
     let overwritten = ignored_in_checkout(job, &changes)?.into_iter();
@@ -152,8 +152,8 @@ pub fn faults(job: &Job, changes: &[Change]) -> Result<Vec<String>> {
 
 pub fn protected<'a>(job: &Job, paths: &[&'a str]) -> Result<Vec<&'a str>> {
     let git = &job.project.git;
-    let base = newest_base(job)?;
-    let links = git.links(&base)?;
+    let base = job.commit_at(&newest_base(job)?)?;
+    let links = git.links(&base.tree)?;
     let imported = agent::imported_paths(&Base::read(git, &base)?, &links)?;
     scope::protected(paths, &links, &imported, &job.project.config)
 }

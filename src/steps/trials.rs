@@ -10,7 +10,7 @@ use crate::model::{Result, TestRun};
 /// `log` is what the names of the logs say.
 pub fn with<T>(job: &mut Job, base_run: &TestRun, log: &str, run: impl FnOnce(&mut Trials) -> Result<T>) -> Result<T> {
     let history = &job.task().history;
-    let base = job.commit_at(&history.base)?;
+    let base = job.base()?;
     let change = Change::new(job.project, &base, &history.head, base_run)?;
     let open = |commit| Checkout::prepared(job, commit);
     let result = run(&mut Trials::new(&change, base_run, &open, RunLogs::new(&job.log_name(log), &mut drop)));

@@ -54,7 +54,7 @@ fn commits(job: &Job) -> Result<Corners<Commit>> {
     Ok(Corners {
         fork: job.commit_at(&git.merge_base(delivered, &history.base)?)?,
         delivered: job.commit_at(delivered)?,
-        base: job.commit_at(&history.base)?,
+        base: job.base()?,
         head: history.head.clone(),
     })
 }

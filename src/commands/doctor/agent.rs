@@ -93,7 +93,7 @@ fn endpoint(project: &Project, table: &str, agent: &Agent) -> Result<Diagnosis> 
 /// The skills, subagents and MCP servers.
 fn loads(project: &Project, table: &str, agent: &Agent) -> Result<Diagnosis> {
     let commit = project.newest_base(None)?;
-    let base = Base::read(&project.git, &commit)?;
+    let base = Base::read(&project.git, &project.git.commit_at(&commit)?)?;
     let extras = project.extras(table, agent, &base, &project.confinement_without_task()?)?;
     let lists: [(&str, Vec<&String>); 3] = [
         ("skills", extras.skills.keys().collect()),

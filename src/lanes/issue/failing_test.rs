@@ -103,7 +103,7 @@ fn set_earlier_work_aside(job: &mut Job) -> Result<()> {
 fn prove(job: &mut Job) -> Result<TestProof> {
     job.squash(Purpose::Test)?;
     let start = before_builder(job)?.context("the builder has not been called")?;
-    let changes = job.project.git.changes(&start.sha, job.task().head())?;
+    let changes = job.project.git.changes(&start.tree, &job.task().history.head.tree)?;
     if let Some(why) = crate::steps::scope::faults(job, &changes)?.pop() {
         return Ok(TestProof::Refused { why });
     }
@@ -134,7 +134,7 @@ fn prove(job: &mut Job) -> Result<TestProof> {
 /// A stub beside the test is there to be replaced. If no line is known to be a test's, any may be.
 fn lines_of_test(job: &Job, start: &Commit, changes: &[Change]) -> Result<Vec<Span>> {
     let added = weakened_tests::spans(changes);
-    let split = split(changed_files(job.project, &start.sha, job.task().head(), None)?);
+    let split = split(changed_files(job.project, &start.tree, &job.task().history.head.tree, None)?);
     let of_tests = Vec::from_iter(added.iter().flat_map(|span| split.tests_within(span)));
     Ok(if of_tests.is_empty() { added } else { of_tests })
 }

@@ -113,7 +113,7 @@ impl Calls<'_> {
         if role.builds() {
             confinement.allow_writing(worktree.private_git());
         }
-        let base = Base::read(&project.git, &checkout.commit.sha)?;
+        let base = Base::read(&project.git, &checkout.commit)?;
         let extras = project.extras(&named.table(), &named.agent, &base, &confinement)?;
         let mut config = project.config.clone();
         config.limits.agent_time.0 = config.limits.agent_time.0.min(MOST_TIME.0);
