@@ -35,7 +35,6 @@ use crate::store::{Enrolment, LeaseGuard, Store, TaskFolder};
 use crate::tracker::Tracker;
 
 const SETTING: &str = "setting.json";
-const GIT_ANSWERS: &str = "git-answers";
 const LAST_GOOD: &str = "last-good-config.toml";
 
 /// What a tick resolves once and passes to its steps.
@@ -221,14 +220,14 @@ impl Project {
         self.config_files.write_to(&tick)?;
         guard::write(&tick.join("guard"), &self.guarded_branches())?;
         files::write(&tick.join(SETTING), serde_json::to_vec(&self.setting)?)?;
-        files::private_folder(&tick.join(GIT_ANSWERS))?;
+        files::private_folder(&folder.git_answers())?;
         files::private_folder(&tick.join("bin"))?;
         Ok(std::os::unix::fs::symlink(crate::host::binary::path()?, tick.join("bin/dispatch"))?)
     }
 
     /// A diff among them may hold a secret that the builder has since removed.
     pub fn forget_git_answers(&self, folder: &TaskFolder) -> Result<()> {
-        files::remove(&folder.tick().join(GIT_ANSWERS))
+        files::remove(&folder.git_answers())
     }
 
     /// Opens the project from the files that the running tick wrote.
@@ -238,7 +237,7 @@ impl Project {
         let config_files = ConfigFiles::from_folder(&folder.tick())?;
         let config = config_files.config()?;
         let git = Git::in_folder(&setting.git_folder)?.with("GIT_DIR", &setting.git_folder);
-        let git = git.keeping_answers_in(folder.tick().join(GIT_ANSWERS));
+        let git = git.keeping_answers_in(folder.git_answers());
         let project = Self::new(lane(setting.lane), setting, config_files, config, git);
         if project.coordinator.is_shared() {
             project.coordinator.guard.begin(folder, &project.setting.runner);

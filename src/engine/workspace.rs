@@ -41,7 +41,8 @@ fn mask_unfinished_logs(job: &Job) -> Result<()> {
 pub fn prepare(job: &mut Job) -> Result<()> {
     integrate::before_checkout(job)?;
     if job.task().style.is_none() {
-        job.record(Event::StyleRead(style::read(&job.project.git, &job.task().history.base)?))?;
+        let git = job.project.git.clone().keeping_answers_in(job.folder.git_answers());
+        job.record(Event::StyleRead(style::read(&git, &job.base()?)?))?;
     }
     let task = job.task();
     let fresh_claim = task.stage() == Stage::Ready && task.evidence.steps.is_empty();
@@ -62,7 +63,7 @@ pub fn prepare(job: &mut Job) -> Result<()> {
         }
         // So that git cannot prune the base if the base branch drops it.
         job.hold(task.head())?;
-        job.check_out(&job.worktree)?;
+        job.check_out(&job.worktree.clone().keeping_answers_in(job.folder.git_answers()))?;
     } else if holds_interrupted_work(job) {
         // No ref holds a snapshot that was never committed, so git may have pruned it.
         job.worktree.forget_snapshot(&task.history.head.tree)?;

@@ -129,3 +129,35 @@ impl Git {
         Ok(paths.into_iter().zip(targets).collect())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kept_patch_gives_the_same_differences_as_git() {
+        let folder = tempfile::tempdir().unwrap();
+        let git = Git::in_folder(folder.path()).unwrap();
+        git.run(&["init", "--quiet", "--bare"]).unwrap();
+        let version =
+            |mode: &str, text: &str| Version { mode: mode.into(), object: git.store(text.as_bytes()).unwrap() };
+        let empty: Sha = git.run(&["mktree"]).unwrap().parse().unwrap();
+        let old =
+            [("gone", version("100644", "a\n")), ("link", version("100644", "b")), ("run", version("100644", ""))];
+        let new = [
+            (":odd\nname", version("100644", ":100644 100644 a b M\n")),
+            ("binary", version("100644", "\0:")),
+            ("link", version("120000", "b")),
+            ("run", version("100755", "")),
+        ];
+        let old = git.edit_tree(&empty, &old).unwrap();
+        let new = git.edit_tree(&empty, &new).unwrap();
+        let asked = git.differences(&old, &new).unwrap();
+        assert_eq!(asked.len(), 5);
+
+        let git = git.keeping_answers_in(folder.path().into());
+        git.changes(&old, &new).unwrap();
+        files::remove(&folder.path().join("objects")).unwrap();
+        assert_eq!(git.differences(&old, &new).unwrap(), asked);
+    }
+}

@@ -39,6 +39,11 @@ impl TaskFolder {
         self.void_note(call).exists()
     }
 
+    /// What git has told the steps of the running tick.
+    pub fn git_answers(&self) -> PathBuf {
+        self.tick().join("git-answers")
+    }
+
     /// What `DISPATCH_TASK` names.
     pub fn task_file(&self) -> PathBuf {
         self.path.join("task.json")

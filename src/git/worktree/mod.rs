@@ -27,6 +27,11 @@ use crate::host::survivors::Mark;
 use crate::host::{files, log};
 use crate::model::{Commit, Result, Sha, bail};
 
+/// Present while the files are known to be those of the index, apart from ignored ones.
+const UNDISTURBED: &str = "undisturbed";
+/// What that note says if there are no ignored ones either.
+const NO_OUTPUTS: &str = "no outputs";
+
 #[derive(Clone)]
 pub struct Worktree {
     pub path: PathBuf,
@@ -64,8 +69,13 @@ impl Worktree {
         Self { announced: true, ..self }
     }
 
+    /// See [`Git::keeping_answers_in`].
+    pub fn keeping_answers_in(self, folder: PathBuf) -> Self {
+        Self { git: self.git.keeping_answers_in(folder), ..self }
+    }
+
     pub fn disturb(&self) -> Result<()> {
-        files::remove(&self.note("undisturbed"))
+        files::remove(&self.note(UNDISTURBED))
     }
 
     /// The path of a file that lasts as long as this worktree does.
@@ -99,7 +109,7 @@ impl Worktree {
         self.git.run(&["read-tree", "--reset", "-u", commit.tree.as_str()])?;
         self.copy_in(checkout)?;
         self.furnish(commit, base, base_commit)?;
-        files::write(&self.note("undisturbed"), "")
+        files::write(&self.note(UNDISTURBED), if self.copies.is_empty() { NO_OUTPUTS } else { "" })
     }
 
     fn copy_in(&self, checkout: &Path) -> Result<()> {

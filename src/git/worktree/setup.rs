@@ -43,10 +43,4 @@ impl Worktree {
         let paths = self.list(&["--others", "--directory"])?.into_iter().map(|path| self.path.join(path));
         paths.filter(|path| path.is_symlink()).try_for_each(|path| files::remove(&path))
     }
-
-    /// Every untracked file and folder, ignored or not. A folder stands for all that it holds.
-    pub fn outputs(&self) -> Result<Vec<String>> {
-        let paths = self.list(&["--others", "--directory"])?;
-        Ok(paths.iter().filter_map(|path| path.to_str()).map(String::from).collect())
-    }
 }

@@ -9,7 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::{Worktree, walk};
+use super::{NO_OUTPUTS, UNDISTURBED, Worktree, walk};
 use crate::host::files;
 use crate::model::{Result, Sha};
 use crate::rules::diff::side_effects::{folder_patterns, ignore_pattern};
@@ -31,12 +31,12 @@ impl Worktree {
             self.make_readable();
             self.read_files()
         })?;
-        files::write(&self.note("undisturbed"), "")?;
+        files::write(&self.note(UNDISTURBED), "")?;
         Ok(tree)
     }
 
     fn is_undisturbed(&self) -> bool {
-        self.announced && self.note("undisturbed").exists()
+        self.announced && self.note(UNDISTURBED).exists()
     }
 
     /// Like comparing a snapshot with `tree`, but writes no build output to the user's repository. An untracked
@@ -49,9 +49,23 @@ impl Worktree {
             if !self.differing()?.is_empty() {
                 return Ok(false);
             }
-            files::write(&self.note("undisturbed"), "")?;
+            files::write(&self.note(UNDISTURBED), "")?;
         }
         Ok(self.nested_repositories()?.is_empty())
+    }
+
+    /// Every untracked file and folder, ignored or not. A folder stands for all that it holds.
+    pub fn outputs(&self) -> Result<Vec<String>> {
+        let known = if self.announced { files::read_text(&self.note(UNDISTURBED))? } else { None };
+        if known.as_deref() == Some(NO_OUTPUTS) {
+            return Ok(Vec::new());
+        }
+
+        let paths = self.list(&["--others", "--directory"])?;
+        if paths.is_empty() && known.is_some() {
+            files::write(&self.note(UNDISTURBED), NO_OUTPUTS)?;
+        }
+        Ok(paths.iter().filter_map(|path| path.to_str()).map(String::from).collect())
     }
 
     /// `.gitignore` patterns for the new files that a snapshot would include, sorted.
@@ -254,4 +268,33 @@ fn is_same_file(one: &Path, other: &Path) -> bool {
     shape(one).is_some()
         && shape(one) == shape(other)
         && bytes(one).and_then(|one| Ok(one.eq(bytes(other)?))).unwrap_or(false)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::git::Git;
+    use crate::host::survivors::Mark;
+    use crate::model::Commit;
+
+    #[test]
+    fn no_outputs_are_remembered_only_until_the_files_may_change() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path();
+        let git = Git::in_folder(root).unwrap().with("GIT_DIR", root);
+        git.run(&["init", "--quiet", "--bare"]).unwrap();
+        let tree: Sha = git.run(&["mktree"]).unwrap().parse().unwrap();
+        let commit = Commit { sha: tree.clone(), tree };
+        let worktree = Worktree::at(root.join("notes"), root.join("files"), &git, root, &Mark::of_folder(root), &[]);
+        let worktree = worktree.ignoring(&["*.log".into()]).with_changes_announced();
+        worktree.create(&commit, "main", &commit.sha, root).unwrap();
+        assert!(worktree.outputs().unwrap().is_empty());
+
+        worktree.disturb().unwrap();
+        assert!(worktree.outputs().unwrap().is_empty());
+        files::write(&worktree.path.join("run.log"), "").unwrap();
+        assert!(worktree.matches(&commit.tree).unwrap());
+        assert_eq!(worktree.outputs().unwrap(), ["run.log"]);
+        assert_eq!(worktree.outputs().unwrap(), ["run.log"]);
+    }
 }

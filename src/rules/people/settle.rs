@@ -18,9 +18,11 @@ pub fn is_offered(pull: &Pull) -> bool {
 
 /// Only a handoff writes the closing keyword, so a draft that a person marked as ready does not count.
 pub fn shows_handoff(task: &Task, record: &PullRecord) -> bool {
+    if record.pull.state != PullState::Open || !is_offered(&record.pull) {
+        return false;
+    }
     let is_draft_text = record.body.lines().any(|line| line.starts_with(conventions::DRAFT_PREFIX));
-    let is_ours = land::own_issue(&record.pull, &record.body) == task.issue();
-    record.pull.state == PullState::Open && is_offered(&record.pull) && is_ours && !is_draft_text
+    !is_draft_text && land::own_issue(&record.pull, &record.body) == task.issue()
 }
 
 /// Every comment, review and comment in a thread.
