@@ -41,7 +41,7 @@ fn without_other_checks(trials: &Trials, tree: &Sha, run: &TestRun) -> TestRun {
     let project = trials.change.project;
     let mut run = run.clone();
     let apart = project.config.checks.keys().filter(|name| *name != Check::TEST && !trials.includes(name));
-    for other in apart.filter_map(|name| other_checks::known(project, name, tree)) {
+    for other in apart.filter_map(|name| other_checks::known(project, name, &trials.change.base.sha, tree)) {
         run.reports.values_mut().for_each(|report| report.tests.retain(|id, _| !other.has_test(id)));
     }
     run

@@ -29,6 +29,8 @@ pub struct Change<'a> {
     pub split: Split,
     /// The same for the same edits, wherever a newer base has moved their lines.
     pub digest: Digest,
+    /// The new path of each file that git takes for renamed, by its old one.
+    pub renamed: BTreeMap<String, String>,
     /// By path.
     differences: BTreeMap<String, Difference>,
 }
@@ -58,7 +60,10 @@ impl<'a> Change<'a> {
             }
         }
         let digest = Digest::of(parts);
-        let mut change = Self { project, base, head, named_run, split: split::split(files), digest, differences };
+        let deletes_a_file = differences.values().any(|file| file.new.is_absent());
+        let renamed = if deletes_a_file { project.git.renamed(&base.sha, &head.tree)? } else { BTreeMap::new() };
+        let split = split::split(files);
+        let mut change = Self { project, base, head, named_run, split, digest, renamed, differences };
         change.follow_renamed_tests()?;
         Ok(change)
     }
@@ -66,11 +71,11 @@ impl<'a> Change<'a> {
     /// A test file that has moved is not deleted, and what has changed in it is an edit.
     fn follow_renamed_tests(&mut self) -> Result<()> {
         let test_files = BTreeSet::from_iter(&self.split.test_files);
-        if !test_files.iter().any(|path| self.is_deleted(path)) {
+        let mut renamed = self.renamed.clone();
+        renamed.retain(|old, new| test_files.contains(old) && test_files.contains(new));
+        if renamed.is_empty() {
             return Ok(());
         }
-        let mut renamed = self.project.git.renamed(&self.base.sha, &self.head.sha)?;
-        renamed.retain(|old, new| test_files.contains(old) && test_files.contains(new));
 
         let edits = self.edits_of_renamed(&renamed)?;
         self.split.changed_tests.retain(|edit| !renamed.contains_key(&edit.path));

@@ -28,11 +28,14 @@ pub fn complete(
     logs: &mut RunLogs,
 ) -> Result<WholeBase> {
     let mut whole = WholeBase { run: first.clone(), is_complete: false };
+    if !runners::can_select(first) {
+        return Ok(whole);
+    }
+
     let mut config = config.clone();
     let mut previous = first.clone();
     let mut generated = BTreeSet::new();
-    let most_runs = if runners::can_select(first) { MOST_RUNS } else { 0 };
-    for _ in 0..most_runs {
+    for _ in 0..MOST_RUNS {
         // Each run has other ids for tests with generated names, so an id counts only once a second run has it.
         let unconfirmed = BTreeSet::from_iter(ids(&previous).filter(|id| !whole.run.has_test(id)));
         let mut obstacles = obstacles(&previous);

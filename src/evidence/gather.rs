@@ -7,13 +7,14 @@ use super::abandoned::{self, FailedHead};
 use super::as_written;
 use super::change::Change;
 use super::edited::{added_inside, edited};
+use super::entries::Entries;
 use super::hunks::Tried;
 use super::lost::{self, Missing};
 use super::other_suites::{self, Finder, joined};
 use super::proof::{self, Proof, Question};
 use super::run_logs::RunLogs;
 use super::trials::Trials;
-use super::{doctests, excused, failing_base, hunks, judge, known_failures, moved_entries, silenced, suite};
+use super::{doctests, excused, failing_base, hunks, judge, known_failures, silenced, suite};
 use crate::checks::Open;
 use crate::context::Project;
 use crate::model::{
@@ -84,7 +85,7 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     let base_run = whole_base.as_ref().map_or(base_run, |whole| &whole.run);
     let mut suites = Vec::new();
     if judge::failure(base_run, head_run).is_none() {
-        suites = Finder { project, base_run, open, logs: &mut logs }.find(base, head)?;
+        suites = Finder { project, base, base_run, open, logs: &mut logs }.find(head)?;
     }
     let lost_in_one_check = other_suites::lost_in_one([base_run, head_run], &suites);
     let base_run = &joined(base_run, suites.iter().map(|suite| &suite.base));
@@ -95,8 +96,9 @@ pub fn gather(project: &Project, request: Request) -> Result<TestEvidence> {
     suites.iter_mut().try_for_each(|suite| suite.note_files(&change))?;
     evidence.skipped = silenced::newly_skipped(base_run, head_run);
     evidence.changed_tests = change.split.changed_tests.clone();
-    evidence.known_failures = project.config.evidence.known_failures.clone();
-    evidence.moved_known_failures = moved_entries::find(&project.git, &evidence.known_failures, &base.sha, &head.tree)?;
+    let entries = Entries::of(&project.git, &project.config, &base.sha, &head.tree)?;
+    evidence.known_failures = entries.listed;
+    evidence.moved_known_failures = entries.moved;
     evidence.base_is_partial = whole_base.as_ref().is_some_and(|whole| !whole.is_complete)
         || suites.iter().any(|suite| suite.base.exit != Exit::SUCCESS);
     if base_run.exit != Exit::SUCCESS && !whole_base.as_ref().is_some_and(|whole| whole.is_complete) {

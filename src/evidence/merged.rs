@@ -2,6 +2,7 @@
 
 use std::iter::once;
 
+use super::entries::Entries;
 use super::test_run::{TestSpec, run_tests};
 use super::{judge, other_checks, suite};
 use crate::checks::{CheckOutput, CheckSpec, Checkout, Open};
@@ -113,7 +114,8 @@ impl<'a> Checks<'a> {
     /// The suite leaves these out although the head has `fixed` them. Returns a run in which one has failed twice.
     fn fixed_known_failures(&self, checkout: &Checkout, fixed: &[String], log: &str) -> Result<Option<CheckRun>> {
         let config = &self.project.config;
-        let ids = Vec::from_iter(fixed.iter().filter(|id| config.evidence.is_known_failure(id)).cloned());
+        let entries = Entries::of_checkout(checkout, config)?;
+        let ids = Vec::from_iter(fixed.iter().filter(|id| entries.cover(id)).cloned());
         if ids.is_empty() {
             return Ok(None);
         }

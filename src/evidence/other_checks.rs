@@ -3,6 +3,7 @@
 
 use indexmap::IndexMap;
 
+use super::entries::Entries;
 use super::runners;
 use super::suite::{self, SuiteRun};
 use super::test_run::TestSpec;
@@ -42,15 +43,16 @@ pub fn usual_run(project: &Project, command: &str) -> Option<TestRun> {
     project.store.recall(&key(command))
 }
 
-/// The last run of this check on a tree, if the check has tests.
-pub fn known(project: &Project, name: &str, tree: &Sha) -> Option<TestRun> {
-    project.store.recall(&tree_key(project, name, tree))
+/// The last run of this check on a `tree` that started from `base`, if the check has tests.
+pub fn known(project: &Project, name: &str, base: &Sha, tree: &Sha) -> Option<TestRun> {
+    project.store.recall(&tree_key(project, name, base, tree))
 }
 
-fn tree_key(project: &Project, name: &str, tree: &Sha) -> Digest {
+fn tree_key(project: &Project, name: &str, base: &Sha, tree: &Sha) -> Digest {
     let config = &project.config;
     let files = project.config_files.digest();
-    let settings = config.checks.get(name).into_iter().chain(&config.evidence.known_failures).map(String::as_str);
+    let left_out = Entries::for_key(&project.git, config, base, tree);
+    let settings = config.checks.get(name).into_iter().chain(&left_out).map(String::as_str);
     Digest::of(settings.chain([files.as_str(), tree.as_str()]))
 }
 
@@ -69,7 +71,7 @@ fn run_with(
     let spec = TestSpec { check: check.name, limit: check.limit, ..TestSpec::new(reporters, &log) };
     let run = suite::run_check(checkout, &project.config, usual, spec)?;
     if !usual.unwrap_or(&run.tests).reports.is_empty() {
-        project.store.keep(&tree_key(project, check.name, &checkout.commit.tree), &run.tests)?;
+        project.store.keep(&tree_key(project, check.name, &checkout.base, &checkout.commit.tree), &run.tests)?;
     }
     Ok(run)
 }

@@ -39,6 +39,7 @@ impl OtherSuite {
 /// Finds the other suites, and runs them where no result is known.
 pub struct Finder<'a, 'l, 'p> {
     pub project: &'a Project,
+    pub base: &'a Commit,
     /// The `test` check on the base.
     pub base_run: &'a TestRun,
     pub open: Open<'a, 'p>,
@@ -46,13 +47,13 @@ pub struct Finder<'a, 'l, 'p> {
 }
 
 impl Finder<'_, '_, '_> {
-    pub fn find(mut self, base: &Commit, head: &Commit) -> Result<Vec<OtherSuite>> {
+    pub fn find(mut self, head: &Commit) -> Result<Vec<OtherSuite>> {
         // Their names would make it look as if the tests of `checks.test` had been compared too.
         if judge::runners(self.base_run, self.base_run).is_empty() {
             return Ok(Vec::new());
         }
         let checks = Vec::from_iter(other_checks::selectable(self.project).into_keys());
-        let on_base = self.runs(&checks, base, "on the base")?;
+        let on_base = self.runs(&checks, self.base, "on the base")?;
         let on_head = self.runs(&checks, head, "with the change")?;
 
         let mut suites = Vec::new();
@@ -70,8 +71,8 @@ impl Finder<'_, '_, '_> {
 
     /// A stored failure may be chance, so only a pass saves a run.
     fn runs(&mut self, checks: &[&str], commit: &Commit, what: &str) -> Result<Vec<Option<TestRun>>> {
-        let project = self.project;
-        let known = |check: &&str| other_checks::known(project, check, &commit.tree);
+        let Self { project, base, .. } = *self;
+        let known = |check: &&str| other_checks::known(project, check, &base.sha, &commit.tree);
         if let Some(last) = checks.iter().rfind(|check| known(check).is_none_or(|run| run.exit != Exit::SUCCESS)) {
             self.run_up_to(last, commit, what)?;
         }

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use strum::IntoEnumIterator;
 
+use super::entries::Entries;
+use super::reports;
 use super::runners::{self, Finished, Request, junit};
-use super::{moved_entries, reports};
 use crate::checks::{CheckOutput, CheckSpec, Checkout};
 use crate::config::Config;
 use crate::host::environment::Environment;
@@ -70,12 +71,10 @@ pub fn first_reporters(config: &Config) -> Reporters {
 pub fn run_tests(checkout: &Checkout, config: &Config, spec: &TestSpec) -> Result<(TestRun, CheckOutput)> {
     // Selecting its tests and reading their results need the file too.
     let _laid_over = spec.extra_file.map(|file| checkout.worktree.lay_over(file)).transpose()?;
-    let listed = &config.evidence.known_failures;
-    let moved = moved_entries::find(&checkout.project.git, listed, &checkout.base, &checkout.commit.tree)?;
     let request = Request {
         command: config.checks.get(spec.check).with_context(|| format!("`checks.{}` is missing", spec.check))?,
         only: spec.only,
-        known_failures: &[listed.clone(), moved].concat(),
+        known_failures: &Entries::of_checkout(checkout, config)?.all(),
         reporters: spec.reporters,
         root: &checkout.worktree.path.canonicalize()?,
         folder: &checkout.worktree.tools(),

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::time::{Duration, SystemTime};
 
 use super::change::Change;
+use super::entries::Entries;
 use super::other_suites::OtherSuite;
 use super::run_logs::RunLogs;
 use super::test_run::{TestSpec, run_tests, set_up};
@@ -102,7 +103,8 @@ impl<'a, 'p> Trials<'a, 'p> {
     /// Asks the other checks for the same tests. Those that have none still run, since one may build what a later one uses.
     fn add_other_suites(&mut self, trial: Trial, run: &mut TestRun) -> Result<()> {
         let project = self.change.project;
-        let may_lack_one = known_failures::may_lack_one(&project.config, trial.only, run);
+        let entries = Entries::of(&project.git, &project.config, &self.change.base.sha, &trial.commit.tree)?;
+        let may_lack_one = known_failures::may_lack_one(&entries, trial.only, run);
         if !may_lack_one && self.other_suites.is_empty() {
             return Ok(());
         }

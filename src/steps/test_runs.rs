@@ -1,19 +1,18 @@
 //! Keeps each run's results by test, so that the `evidence` step does not have to repeat the runs of the `test` check.
 
 use crate::checks::{Checkout, audit, base_copy, shell};
-use crate::context::Job;
-use crate::evidence::{moved_entries, other_checks, suite};
+use crate::context::{Job, Project};
+use crate::evidence::entries::Entries;
+use crate::evidence::{other_checks, suite};
 use crate::model::{Check, Commit, Digest, Event, Exit, Result, Sha, TestRun};
 
 /// Stands for everything that a check's result depends on.
 pub fn cache_key(job: &Job, command: &str, tree: &Sha) -> Digest {
     let settings = base_copy::settings(job);
     let script = shell::arguments(command);
-    let evidence = &job.project.config.evidence;
-    // Once this tree is the base, nothing has moved in it. If git cannot say, no test can run either.
-    let moved = moved_entries::find(&job.project.git, &evidence.known_failures, &job.task().history.base, tree);
-    let left_out = [evidence.known_failures.clone(), moved.unwrap_or_default()].concat();
-    let script = script.iter().chain(&evidence.report).chain(&left_out).map(String::as_str);
+    let Project { git, config, .. } = job.project;
+    let left_out = Entries::for_key(git, config, &job.task().history.base, tree);
+    let script = script.iter().chain(&config.evidence.report).chain(&left_out).map(String::as_str);
     Digest::of(script.chain([tree.as_str(), settings.as_str()]))
 }
 
@@ -88,7 +87,8 @@ pub fn known(job: &Job, tree: &Sha) -> Option<TestRun> {
 pub fn of_all_checks(job: &Job, tree: &Sha) -> Option<TestRun> {
     let mut run = known(job, tree)?;
     let names = job.project.config.checks.keys().filter(|name| *name != Check::TEST);
-    names.filter_map(|name| other_checks::known(job.project, name, tree)).for_each(|other| run.join(other));
+    let base = &job.task().history.base;
+    names.filter_map(|name| other_checks::known(job.project, name, base, tree)).for_each(|other| run.join(other));
     Some(run)
 }
 

@@ -17,9 +17,8 @@ pub fn find(change: &Change) -> Result<Vec<CodeHunk>> {
 
 /// Reverting a renamed file as a whole only shows that something uses its new name, so its edits become hunks too.
 fn follow_renames(change: &Change, hunks: &mut Vec<CodeHunk>) -> Result<()> {
-    let Change { project, base, head, .. } = change;
     let code: BTreeSet<&String> = hunks.iter().map(|hunk| &hunk.path).collect();
-    let mut renamed = project.git.renamed(&base.sha, &head.sha)?;
+    let mut renamed = change.renamed.clone();
     renamed.retain(|_, new| code.contains(new));
 
     let mut old_paths = BTreeMap::from_iter(renamed.iter().map(|(old, new)| (new, old)));

@@ -9,6 +9,7 @@ use std::time::Duration;
 pub use find::{MOST, find, to_list};
 pub use of_change::{added_by, before_fix, fixed_by, may_be_its_test};
 
+use super::entries::Entries;
 use super::test_run::{self, TestSpec, run_tests};
 use crate::checks::{CheckOutput, Checkout};
 use crate::config::Config;
@@ -55,10 +56,10 @@ pub fn run(checkout: &Checkout, config: &Config, usual: &TestRun, spec: &TestSpe
 }
 
 /// Whether a listed test that was asked for may be missing from this run of `checks.test`, because another check has it.
-pub fn may_lack_one(config: &Config, only: &Selection, run: &TestRun) -> bool {
+pub fn may_lack_one(entries: &Entries, only: &Selection, run: &TestRun) -> bool {
     match only {
         Selection::KnownFailures => true,
-        Selection::Tests(ids) => ids.iter().any(|id| config.evidence.is_known_failure(id) && !run.has_test(id)),
+        Selection::Tests(ids) => ids.iter().any(|id| entries.cover(id) && !run.has_test(id)),
         Selection::All | Selection::Files(_) => false,
     }
 }

@@ -35,18 +35,17 @@ pub fn fixed_by(trials: &mut Trials, on_head: &TestRun) -> Result<Option<(Sha, T
 pub fn may_be_its_test(trials: &Trials, on_head: &TestRun) -> Result<bool> {
     let change = trials.change;
     let failed = judge::failed_tests(trials.base_run, on_head);
-    Ok(only_moves_tests(change)?
+    Ok(only_moves_tests(change)
         || !edited(failed.iter(), &change.edits()?).is_empty()
         || !change.added_tests(on_head, failed)?.is_empty())
 }
 
 /// Whether all that it does to tests, if anything, is to rename their files.
-fn only_moves_tests(change: &Change) -> Result<bool> {
-    let renamed = change.project.git.renamed(&change.base.sha, &change.head.sha)?;
-    let moved: BTreeSet<&str> = renamed.iter().flat_map(|(old, new)| [old.as_str(), new]).collect();
+fn only_moves_tests(change: &Change) -> bool {
+    let moved: BTreeSet<&str> = change.renamed.iter().flat_map(|(old, new)| [old.as_str(), new]).collect();
     let split = &change.split;
     let has_edits = !split.changed_tests.is_empty() || !split.additions.is_empty();
-    Ok(!has_edits && change.test_paths().iter().all(|path| moved.contains(path)))
+    !has_edits && change.test_paths().iter().all(|path| moved.contains(path))
 }
 
 /// The change's new tests that fail, and that an entry with `*` keeps out of every run.

@@ -64,12 +64,11 @@ fn forgive_edits(change: &Change, missing: &mut Missing, runs: [&TestRun; 2], as
     missing.note_code(Places::of(base, &ids, &before), &Places::of(head, &ids, &after));
 
     // A renamed file takes its tests along, edited or not.
-    let renamed = change.project.git.renamed(&change.base.sha, &change.head.sha)?;
     let texts: HashMap<&str, &str> = before.iter().map(|(path, text)| (*path, text.as_str())).collect();
     let tests_in = |path: &String| runners::tests_in(base, path, texts.get(path.as_str()).unwrap_or(&""));
-    let renamed = renamed.keys().flat_map(tests_in).map(String::as_str).collect();
+    let renamed = change.renamed.keys().flat_map(tests_in).map(String::as_str).collect();
     // A test may run from a compiled copy of its file, which git knows nothing of.
-    let tracked = change.project.git.modes(&change.base.sha)?;
+    let tracked = change.project.git.modes(&change.base.tree)?;
     let built = missing.files().filter(|path| !tracked.contains_key(*path)).map(String::from);
     let changed = Vec::from_iter(change.paths().cloned().chain(built));
     missing.forgive_moved(&renamed, &changed.iter().map(String::as_str).collect());

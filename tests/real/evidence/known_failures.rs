@@ -199,3 +199,15 @@ fn one_whose_file_the_first_call_renames_can_be_the_failing_test() {
 
     project.world.show(1).lacks("When you merge, add");
 }
+
+#[test]
+fn a_newer_base_may_break_one_that_was_moved_and_fixed() {
+    let project = listing(&[BROKEN], &[]);
+    project.world.agent.on("test", "mv tests/test_tax.py tests/test_vat.py; echo '{}'");
+    project.task(&[&[], &[FIX_TAX]]).is("ready");
+
+    push(&project, ("tests/conftest.py", "", "import shop\nshop.TAX = 3\n"));
+
+    project.world.dispatch(&["recheck", "1"]).exits(1).stdout.has("✗ `main` has moved");
+    project.world.once().is("blocked").because("`main` has moved since the task began");
+}

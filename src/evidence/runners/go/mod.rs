@@ -7,10 +7,11 @@ mod tests;
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::str::Lines;
 
 use super::{Finished, Request, Runner, pattern};
 use crate::model::TestOutcome::{Failed, Passed, Skipped};
-use crate::model::{Result, TestReport};
+use crate::model::{Result, TestOutcome, TestReport};
 
 pub struct Go;
 
@@ -55,47 +56,69 @@ fn with_parents(test: &str) -> impl Iterator<Item = &str> {
     test.match_indices('/').map(|(end, _)| &test[..end]).chain([test])
 }
 
+/// What has been printed since the last package ended. A package is named only after its tests.
+#[derive(Default)]
+struct Package<'a> {
+    tests: Vec<(&'a str, TestOutcome)>,
+    has_ended: bool,
+    /// Whether the running test, or one of its subtests, has printed a message.
+    has_logged: bool,
+    /// The test that panicked by its own mistake.
+    mistaken: Option<&'a str>,
+}
+
+impl<'a> Package<'a> {
+    fn read(&mut self, line: &'a str, following: Lines) {
+        if let Some(found) = pattern!(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$").captures(line) {
+            let [word, name] = found.extract().1;
+            let outcome = match word {
+                "PASS" => Passed,
+                "SKIP" => Skipped,
+                _ => Failed,
+            };
+            self.tests.push((name, outcome));
+            // `t.Errorf` prints like `t.Logf`, and the test goes on to use the value that it has complained of.
+            if !self.has_logged && panics::start_with_mistake(following) {
+                self.mistaken = Some(name);
+            }
+        } else if pattern!(r"^=== RUN +[^/]+$").is_match(line) {
+            self.has_logged = false;
+        } else if pattern!(r"^ +\S+\.go:\d+: ").is_match(line) {
+            self.has_logged = true;
+        } else if line == "PASS" || line == "FAIL" {
+            self.has_ended = true;
+        }
+    }
+
+    fn add_to(self, report: &mut TestReport, package: &str) {
+        for (name, outcome) in self.tests {
+            report.add(format!("{package}::{name}"), outcome);
+        }
+        // Its parents have failed with it.
+        let mistaken = self.mistaken.into_iter().flat_map(with_parents);
+        report.mistaken.extend(mistaken.map(|name| format!("{package}::{name}")));
+    }
+}
+
 fn parse(output: &str) -> TestReport {
     let mut report = TestReport::default();
-    let mut tests = Vec::new();
-    let mut has_ended = false;
-    let mut has_logged = false;
-    let mut mistaken = None;
     if !output.contains("ok  \t") && !output.contains("FAIL\t") {
         return report;
     }
+    let mut package = Package::default();
     let mut lines = output.lines();
     while let Some(line) = lines.next() {
-        if let Some(found) = pattern!(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$").captures(line) {
-            let [word, name] = found.extract().1;
-            tests.push([word, name]);
-            // `t.Errorf` prints like `t.Logf`, and the test goes on to use the value that it has complained of.
-            if !has_logged && panics::start_with_mistake(lines.clone()) {
-                mistaken = Some(name);
-            }
-        } else if pattern!(r"^=== RUN +[^/]+$").is_match(line) {
-            has_logged = false;
-        } else if pattern!(r"^ +\S+\.go:\d+: ").is_match(line) {
-            has_logged = true;
-        } else if line == "PASS" || line == "FAIL" {
-            has_ended = true;
-        } else if let Some(found) = pattern!(r"^(?:ok  |FAIL)\t(\S+)").captures(line) {
-            // A package's line follows its tests.
-            for [word, name] in tests.drain(..) {
-                let outcome = [("PASS", Passed), ("SKIP", Skipped)].into_iter().find(|(known, _)| *known == word);
-                report.add(format!("{}::{name}", &found[1]), outcome.map_or(Failed, |(_, outcome)| outcome));
-            }
-            // Its parents have failed with it.
-            let tests_above = mistaken.take().into_iter().flat_map(with_parents);
-            report.mistaken.extend(tests_above.map(|name| format!("{}::{name}", &found[1])));
-            if line.ends_with(" failed]") {
-                let error = output.lines().find(|line| pattern!(r"^\S+\.go:\d+:\d+: ").is_match(line));
-                report.load_errors.push(error.unwrap_or(line).into());
-            } else {
-                report.unfinished |= !has_ended;
-            }
-            has_ended = false;
+        let Some(found) = pattern!(r"^(?:ok  |FAIL)\t(\S+)").captures(line) else {
+            package.read(line, lines.clone());
+            continue;
+        };
+        if line.ends_with(" failed]") {
+            let error = output.lines().find(|line| pattern!(r"^\S+\.go:\d+:\d+: ").is_match(line));
+            report.load_errors.push(error.unwrap_or(line).into());
+        } else {
+            report.unfinished |= !package.has_ended;
         }
+        std::mem::take(&mut package).add_to(&mut report, &found[1]);
     }
     report
 }
