@@ -68,7 +68,7 @@ impl Log {
             let pipe = if self.json && !new_entries.is_empty() {
                 say_checked(&job.journal.to_lines()?.lines().skip(shown).collect::<Vec<_>>().join("\n"))?
             } else {
-                draw(&self.lines(&job, new_entries, &mut timeline, &mut activity))?
+                draw(&self.lines(&job, new_entries, &mut timeline, &mut activity)?)?
             };
             shown += new_entries.len();
             if pipe == Pipe::Closed {
@@ -108,7 +108,8 @@ impl Log {
         entries: &[Entry],
         timeline: &mut Timeline,
         activity: &mut Option<Activity>,
-    ) -> Vec<Line> {
+    ) -> Result<Vec<Line>> {
+        let files = if entries.is_empty() { Vec::new() } else { file_names(job)? };
         let tool_calls = |activity: &mut Option<Activity>| -> Vec<Line> {
             let calls = activity.iter_mut().flat_map(|activity| activity.news(job));
             calls.map(|call| Tone::Plain.line(call).unwrapped().indented(TOOL_CALL_INDENT)).collect()
@@ -116,7 +117,7 @@ impl Log {
         let mut lines = Vec::new();
         for entry in entries {
             lines.extend(tool_calls(activity));
-            lines.extend(timeline.lines(entry));
+            lines.extend(timeline.lines(entry, &files));
             match &entry.event {
                 Event::CallStarted(call) => {
                     let is_current = timeline.live || job.task().builder.open_call.as_ref() == Some(call);
@@ -127,7 +128,7 @@ impl Log {
             }
         }
         lines.extend(tool_calls(activity));
-        lines
+        Ok(lines)
     }
 
     fn footer(&self, job: &Job) -> Vec<Line> {
@@ -148,9 +149,8 @@ impl Log {
     /// `wanted` is only compared with the names in the log folder, so it cannot reach outside it.
     fn print_files(&self, job: &Job, wanted: &str) -> Result<ExitCode> {
         activity::learn_secrets(job.project);
-        let paths = files::list(&job.folder.log(""))?;
-        let names = paths.iter().filter_map(|path| Some(path.file_name()?.to_str()?.to_owned()));
-        let names: Vec<String> = names.filter(|name| name.contains(wanted.trim())).collect();
+        let mut names = file_names(job)?;
+        names.retain(|name| name.contains(wanted.trim()));
         if names.is_empty() {
             let fact = format!("the task for #{} has no file with `{wanted}` in its name", self.issue);
             let dispatch = job.task().claim.lane.command();
@@ -167,4 +167,9 @@ impl Log {
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn file_names(job: &Job) -> Result<Vec<String>> {
+    let paths = files::list(&job.folder.log(""))?;
+    Ok(paths.iter().filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect())
 }

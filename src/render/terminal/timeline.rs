@@ -1,5 +1,7 @@
 //! A task's journal as `log` shows it. It renders one entry at a time, so `--follow` uses the same code.
 
+use std::collections::BTreeSet;
+
 use chrono::{FixedOffset, NaiveDate, TimeDelta};
 
 use super::progress;
@@ -24,6 +26,9 @@ pub struct Timeline {
     last: Option<Time>,
     in_stage: bool,
     round: u32,
+    /// How many entries it has rendered.
+    position: usize,
+    named_files: BTreeSet<String>,
 }
 
 pub fn heading(task: &Task) -> Line {
@@ -48,26 +53,29 @@ pub fn summary(task: &Task) -> Line {
 
 impl Timeline {
     pub fn new(zone: FixedOffset) -> Self {
-        Self { zone, live: false, day: None, last: None, in_stage: false, round: 0 }
+        Self {
+            zone,
+            live: false,
+            day: None,
+            last: None,
+            in_stage: false,
+            round: 0,
+            position: 0,
+            named_files: BTreeSet::new(),
+        }
     }
 
-    pub fn lines(&mut self, entry: &Entry) -> Vec<Line> {
-        let mut described = self.describe(&entry.event).into_iter();
-        let Some(first) = described.next() else { return Vec::new() };
-        let at = entry.at.with_timezone(&self.zone);
+    /// `files` are the names in the task's folder of logs.
+    pub fn lines(&mut self, entry: &Entry, files: &[String]) -> Vec<Line> {
         let mut lines = Vec::new();
-        if let Some(last) = self.last.replace(entry.at).filter(|last| !self.in_stage && entry.at - *last >= NOTICEABLE)
-        {
-            lines.push(Tone::Faint.line(format!("… {} later", text::between(last, entry.at))).indented(CLOCK_WIDTH));
+        if matches!(entry.event, Event::StageEnded { .. } | Event::BaseChecked { .. }) {
+            let others = self.other_runs(files);
+            lines.extend(self.timed(entry, others));
         }
-        if self.day.replace(at.date_naive()) != Some(at.date_naive()) {
-            lines.extend([
-                Line::default(),
-                Tone::Faint.line(format!("{}, {}", at.format("%a %-d %b %Y"), text::zone(self.zone))),
-            ]);
-        }
-        lines.push(first.after(Tone::Faint, at.format(CLOCK).to_string()));
-        lines.extend(described.map(|line| line.indented(CLOCK_WIDTH)));
+        self.position += 1;
+        let described = self.describe(&entry.event);
+        lines.extend(self.timed(entry, described));
+
         match &entry.event {
             Event::StageStarted { .. } => self.in_stage = true,
             Event::StageEnded { ruling, .. } => {
@@ -83,7 +91,47 @@ impl Timeline {
         lines
     }
 
-    fn describe(&self, event: &Event) -> Vec<Line> {
+    /// Many runs have no entry of their own. The name of a log starts with the length that the journal had.
+    fn other_runs(&mut self, files: &[String]) -> Vec<Line> {
+        let position_of = |name: &str| name.split_once('-')?.0.parse::<usize>().ok();
+        let is_due = |name: &&String| position_of(name).is_some_and(|position| position <= self.position);
+        let mut logs = Vec::from_iter(files.iter().filter(|name| name.ends_with(".log")).filter(is_due));
+        logs.retain(|name| !self.named_files.contains(*name));
+        if logs.is_empty() {
+            return Vec::new();
+        }
+
+        let mut lines = vec![within(Tone::Faint, "other runs")];
+        lines.extend(logs.into_iter().map(|name| self.file("output", name)));
+        lines
+    }
+
+    fn file(&mut self, what: &str, name: &str) -> Line {
+        self.named_files.insert(name.into());
+        Tone::Literal.line(name).after(Tone::Faint, format!("{what} ")).indented(4)
+    }
+
+    fn timed(&mut self, entry: &Entry, described: Vec<Line>) -> Vec<Line> {
+        let mut described = described.into_iter();
+        let Some(first) = described.next() else { return Vec::new() };
+        let at = entry.at.with_timezone(&self.zone);
+        let mut lines = Vec::new();
+        if let Some(last) = self.last.replace(entry.at).filter(|last| !self.in_stage && entry.at - *last >= NOTICEABLE)
+        {
+            lines.push(Tone::Faint.line(format!("… {} later", text::between(last, entry.at))).indented(CLOCK_WIDTH));
+        }
+        if self.day.replace(at.date_naive()) != Some(at.date_naive()) {
+            lines.extend([
+                Line::default(),
+                Tone::Faint.line(format!("{}, {}", at.format("%a %-d %b %Y"), text::zone(self.zone))),
+            ]);
+        }
+        lines.push(first.after(Tone::Faint, at.format(CLOCK).to_string()));
+        lines.extend(described.map(|line| line.indented(CLOCK_WIDTH)));
+        lines
+    }
+
+    fn describe(&mut self, event: &Event) -> Vec<Line> {
         let headline = || progress::headline(event).unwrap_or_default();
         let line = match event {
             Event::Claimed(claim) => {
@@ -115,7 +163,7 @@ impl Timeline {
                     _ => "the model".into(),
                 };
                 let first = within(Tone::Faint, &format!("calling {whom} as `{}`", call.role));
-                return [first].into_iter().chain(files.map(|(what, name)| file(what, &name))).collect();
+                return [first].into_iter().chain(files.map(|(what, name)| self.file(what, &name))).collect();
             }
             Event::CallEnded(end) => return call_end(end),
             Event::CheckStarted(check) if self.live => within(Tone::Faint, &format!("running check `{}`", check.name)),
@@ -127,19 +175,20 @@ impl Timeline {
                 };
                 let tone = if run.is_green() || run.check.place == Place::TestCommit { Tone::Faint } else { Tone::Bad };
                 let first = within(tone, &format!("{}{how}", run.describe()));
-                return [first].into_iter().chain(run.log.iter().map(|name| file("output", name))).collect();
+                return [first].into_iter().chain(run.log.iter().map(|name| self.file("output", name))).collect();
             }
             Event::Committed { commit, origin } | Event::TookIn { moved: Some((commit, origin)) } => {
                 within(Tone::Faint, &format!("{} {}", moved(origin), commit.sha.short()))
             }
             Event::Flaky { tests } => within(Tone::Warning, &format!("failed, and then passed: {}", tests.join(", "))),
             Event::TestsCompared { runs, .. } => {
-                let run = |run: &RunLog| [within(Tone::Faint, &format!("ran {}", run.what)), file("output", &run.log)];
+                let run =
+                    |run: &RunLog| [within(Tone::Faint, &format!("ran {}", run.what)), self.file("output", &run.log)];
                 return runs.iter().flat_map(run).collect();
             }
             Event::ExampleRan(comparison) => {
                 let runs = ["before", "after"].into_iter().zip(comparison.runs()).filter(|(_, run)| run.exit.is_some());
-                let logs = runs.map(|(when, run)| file(when, &run.log_file()));
+                let logs = runs.map(|(when, run)| self.file(when, &run.log_file()));
                 return [within(Tone::Faint, &headline())].into_iter().chain(logs).collect();
             }
             Event::Published { commit, pull } => {
@@ -167,10 +216,6 @@ impl Timeline {
 /// Something that happened inside a stage.
 fn within(tone: Tone, words: &str) -> Line {
     tone.line(text::line(words, LONGEST)).indented(2)
-}
-
-fn file(what: &str, name: &str) -> Line {
-    Tone::Literal.line(name).after(Tone::Faint, format!("{what} ")).indented(4)
 }
 
 fn quote(words: &str) -> Line {

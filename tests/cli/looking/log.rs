@@ -28,6 +28,27 @@ fn the_timeline_leads_to_each_prompt_answer_and_output_even_after_the_merge() {
 }
 
 #[test]
+fn the_timeline_names_the_log_of_every_run_once() {
+    let world = World::usual();
+    world.add("Add the feature");
+    world.once().is("ready");
+    world.write("repo/notes.txt", "More\n");
+    world.commit("Move on");
+    world.once();
+
+    let log = world.dispatch(&["log", "1"]).ok().stdout;
+
+    let mut named = Vec::from_iter(log.lines().filter_map(|line| line.trim().strip_prefix("output ")));
+    named.sort();
+    let kept = std::fs::read_dir(log.lines().last().unwrap()).unwrap();
+    let mut kept = Vec::from_iter(kept.map(|file| file.unwrap().file_name().into_string().unwrap()));
+    kept.retain(|name| name.ends_with(".log"));
+    kept.sort();
+    assert_eq!(named, kept);
+    in_order(&log, &["READY", "check-test.log", "HANDOFF", "other runs", "merged-test.log", "the checks pass"]);
+}
+
+#[test]
 fn following_prints_each_event_once_as_it_happens_and_ends_with_the_task() {
     let world = World::builder().config("[agents.spare]\nenv = ['SPARE_TOKEN=t0ken-of-the-spare-4gent']").build();
     let runs = |command: &str| {
