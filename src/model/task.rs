@@ -1,46 +1,13 @@
 use chrono::TimeDelta;
-use strum::Display;
 
 use super::{
-    Call, CheckRun, CiRetries, Claim, CodeQuote, CommentId, Commit, Digest, Draft, Ending, Evidence, Finding, History,
-    Incoming, IssueNumber, Landing, LaneKind, OpenThread, Place, PullLink, Reason, Remark, RepositoryStyle, Role,
-    Session, Sha, Stage, Step, StepResult, TaskId, TemplateSection, ThreadAnswer, Time, Topic, Work,
+    Call, Claim, Conversation, Delivery, Digest, Draft, Evidence, History, IssueNumber, Landing, LaneKind, Message,
+    Progress, PullLink, RepositoryStyle, Role, Round, Run, Session, Sha, Split, Stage, State, TaskId, TemplateSection,
+    Time,
 };
 
 /// A longer gap between two polls means that the machine slept or cron was stopped, so it does not count as waiting.
 const LONGEST_COUNTED_GAP: TimeDelta = TimeDelta::minutes(20);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
-#[strum(serialize_all = "lowercase")]
-pub enum State {
-    Working,
-    Waiting,
-    /// Back in the queue, because the checks fail on the base or a pull request is in its way. The journal is kept, so
-    /// the premise is not paid for twice.
-    #[strum(to_string = "waiting")]
-    Queued,
-    /// Its parts are issues of their own, and it waits for them.
-    Split,
-    Ready,
-    Blocked,
-    Done,
-    Cancelled,
-}
-
-impl State {
-    pub fn can_move(self) -> bool {
-        matches!(self, State::Working | State::Waiting)
-    }
-
-    /// Whether it is dispatch's work, or a person's, to move it on. Otherwise it counts toward no limit.
-    pub fn holds_a_place(self) -> bool {
-        !matches!(self, State::Queued | State::Split)
-    }
-
-    pub fn is_finished(self) -> bool {
-        matches!(self, State::Done | State::Cancelled)
-    }
-}
 
 /// A task's state, folded from its journal. It is never stored, so its shape can change freely.
 #[derive(Debug, Clone)]
@@ -59,7 +26,7 @@ pub struct Task {
     pub run: Run,
     pub spend: Spend,
     pub lane: LaneData,
-    pub split: Option<super::Split>,
+    pub split: Option<Split>,
 }
 
 /// What only one lane knows about its tasks.
@@ -77,63 +44,6 @@ pub struct IssueData {
     pub withheld: bool,
     /// The tree that a person sent back, if that began this attempt.
     pub sent_back: Option<Sha>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Progress {
-    pub state: State,
-    pub stage: Stage,
-    /// When the state or the stage last changed.
-    pub since: Time,
-    /// When the task last made progress. Breaking, pausing and waiting do not count.
-    pub moved: Time,
-    /// The last reason given: the question, while blocked.
-    pub reason: String,
-    /// Counted from 1.
-    pub attempt: u32,
-    /// The earliest attempt whose answers from models still count. Resuming a task keeps them.
-    pub answers_since: u32,
-    /// This attempt's fix rounds, counted from 0.
-    pub round: u32,
-    /// Broken stages in a row.
-    pub breaks: u32,
-    pub incoming: Option<Incoming>,
-    /// The work came back, or its question was answered, perhaps with "I have fixed that on the base".
-    pub wants_fresh_base: bool,
-    /// A person ran `cancel` or `done`.
-    pub requested: Option<Ending>,
-    /// It ended because a person took its pull request over.
-    pub released: bool,
-    /// What its latest question is about.
-    pub(super) topic: Topic,
-    pub(super) waited: Option<(Time, TimeDelta)>,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct Conversation {
-    /// Every question asked and every request made, oldest first.
-    pub messages: Vec<Message>,
-    /// The comments that can no longer start an attempt.
-    pub handled: Vec<CommentId>,
-    /// Those of them that started or resumed one.
-    pub acted_on: Vec<CommentId>,
-    /// The comments that the latest model call was given.
-    pub given_comments: Vec<CommentId>,
-    /// The issue's text as that call was given it.
-    pub(super) given_text: Option<Digest>,
-    /// The split that the task came back from, since a person asked for more.
-    pub earlier_split: Option<super::Split>,
-    /// The review threads that this attempt has to answer.
-    pub threads: Threads,
-}
-
-impl Conversation {
-    pub(super) fn note_handled(&mut self, requests: &[Remark]) {
-        for request in requests {
-            self.handled.push(request.id.clone());
-            self.acted_on.push(request.id.clone());
-        }
-    }
 }
 
 #[derive(Debug, Clone, Default)]
@@ -160,130 +70,6 @@ pub struct Builder {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Delivery {
-    pub verified: Option<Sha>,
-    pub published: Option<Sha>,
-    pub pull: Option<PullLink>,
-    /// What the pull request's commit leaves undone. Its merge then does not close the issue.
-    pub remaining: Option<String>,
-    /// The commit that is ready for review, and since when.
-    pub handed_off: Option<(Sha, Time)>,
-    pub ever_handed_off: bool,
-    pub draft: Draft,
-    /// How many of the builder's commits a person has been given, by a handoff or in a question.
-    pub shared_commits: usize,
-    /// The key of the view that the forge shows.
-    pub shown: Option<Digest>,
-    pub reviewed: Option<Reviewed>,
-    /// The latest commit whose failed CI was held against the work.
-    pub failed_ci: Option<Sha>,
-    pub ci_retries: CiRetries,
-}
-
-/// The commit that a person last asked to have changed or, until then, the first one that they were given.
-#[derive(Debug, Clone)]
-pub struct Reviewed {
-    pub commit: Commit,
-    /// Its merge base.
-    pub base: Sha,
-    /// Its tree, with what has come in since that is no response: a newer base, a person's push, a check's output.
-    pub untouched: Sha,
-    pub requests: Vec<Remark>,
-    /// The first commit that was handed off after the requests.
-    pub answered: Option<Commit>,
-}
-
-impl Reviewed {
-    pub(super) fn at_head(history: &History) -> Self {
-        let commit = history.head.clone();
-        let base = history.base.clone();
-        Self { untouched: commit.tree.clone(), commit, base, requests: Vec::new(), answered: None }
-    }
-
-    /// The head moves, and not because the builder responded.
-    pub(super) fn carry_over(&mut self, from: &Commit, to: &Commit) {
-        if self.untouched != from.tree {
-            return;
-        }
-        self.untouched = to.tree.clone();
-        if let Some(answered) = self.answered.as_mut().filter(|answered| answered.tree == from.tree) {
-            *answered = to.clone();
-        }
-    }
-}
-
-#[derive(Debug, Clone)]
-pub enum Message {
-    Question(Reason),
-    Request(Remark),
-}
-
-/// One round of work, from the builder onward. The next round starts with a new one.
-#[derive(Debug, Clone, Default)]
-pub struct Round {
-    /// Why the work came back, when it did.
-    pub reason: Option<String>,
-    pub findings: Vec<Finding>,
-    pub failures: Vec<CheckRun>,
-    /// The tree that a fix round started from.
-    pub start: Option<Sha>,
-    /// The builder's answer to the test turn, until dispatch has judged that test.
-    pub test_work: Option<Work>,
-    pub work: Option<Work>,
-    /// The builder has answered a call that was only to resolve the conflicts.
-    pub has_resolved: bool,
-    pub refused: Vec<String>,
-    pub refused_tests: Vec<String>,
-    /// The latest run of each check on the work.
-    pub checks: Vec<CheckRun>,
-    /// Every failed run in the worktree. Each counts again if the head returns to its tree.
-    pub(super) reds: Vec<CheckRun>,
-    pub reviewed: bool,
-    /// How often a moved commit was sent back to VERIFY.
-    pub returns: u32,
-    /// The head and the kind of incoming commits that turned out to be there already, so they are not fetched again.
-    pub stale: Option<(Sha, Incoming)>,
-    /// How the forge's checks have looked for the head, and since when.
-    pub ci_seen: Option<(Digest, Time)>,
-    /// In the land lane: whether the base has been merged in.
-    pub synced: bool,
-    /// A person or a reviewer has asked the builder for something, although no check fails.
-    pub asked: bool,
-    /// The builder has answered failed CI with a new title or description.
-    pub is_reworded: bool,
-}
-
-impl Round {
-    pub fn follows_failed_ci(&self) -> bool {
-        self.failures.iter().any(|run| run.check.place == Place::Forge)
-    }
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct Threads {
-    pub open: Vec<OpenThread>,
-    /// The head when the attempt started on them.
-    pub since: Option<Sha>,
-    /// Oldest first.
-    pub answers: Vec<ThreadAnswer>,
-    /// The ids that were answered by a call which also changed files.
-    pub committed: Vec<String>,
-}
-
-/// One run of one stage.
-#[derive(Debug, Clone, Default)]
-pub struct Run {
-    /// Started and not ended: either it runs now, or it was killed.
-    pub open: bool,
-    pub step: Option<Step>,
-    /// The latest result of each step.
-    pub results: Vec<(Step, StepResult)>,
-    pub base_red: bool,
-    pub overlap: Option<super::Overlap>,
-    pub quotes: Vec<CodeQuote>,
-}
-
-#[derive(Debug, Clone, Default)]
 pub struct Spend {
     pub calls: u32,
     pub rounds: u32,
@@ -295,23 +81,6 @@ pub struct Spend {
 
 impl Task {
     pub fn new(claim: &Claim, at: Time) -> Self {
-        let progress = Progress {
-            state: State::Working,
-            stage: claim.lane.stages()[0],
-            since: at,
-            moved: at,
-            reason: String::new(),
-            attempt: 1,
-            answers_since: 1,
-            round: 0,
-            breaks: 0,
-            incoming: None,
-            wants_fresh_base: false,
-            requested: None,
-            released: false,
-            topic: Topic::Other,
-            waited: None,
-        };
         let handled = claim.brief.comments.iter().map(|remark| remark.id.clone()).collect();
         let lane = match claim.lane {
             LaneKind::Issue => LaneData::Issue(IssueData::default()),
@@ -322,7 +91,7 @@ impl Task {
             claim: claim.clone(),
             claimed: at,
             style: None,
-            progress,
+            progress: Progress::new(claim.lane.stages()[0], at),
             conversation: Conversation { handled, ..Conversation::default() },
             builder: Builder::default(),
             delivery: Delivery::default(),
