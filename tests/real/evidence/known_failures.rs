@@ -211,3 +211,25 @@ fn a_newer_base_may_break_one_that_was_moved_and_fixed() {
     project.world.dispatch(&["recheck", "1"]).exits(1).stdout.has("✗ `main` has moved");
     project.world.once().is("blocked").because("`main` has moved since the task began");
 }
+
+#[test]
+fn an_entry_follows_its_file_under_other_runners_and_the_new_one_is_printed() {
+    let python = "import unittest\nclass Tax(unittest.TestCase):\n    def test_old(self): assert False\n    \
+                  def test_new(self): pass\n";
+    let script = "const { it } = require('node:test');\nit('old', () => { throw 1 });\nit('new', () => {});\n";
+    let rows = [
+        ("python -m unittest", "test_tax.py", python, "test_tax.Tax.test_old"),
+        ("node --test", "tax.test.js", script, "tax.test.js::old"),
+    ];
+    for (command, path, text, entry) in rows {
+        let project = Project::new(command, &format!("[evidence]\nknown_failures = ['{entry}']"), &[(path, text)]);
+        let world = &project.world;
+        world.git(&["checkout", "--quiet", "-b", "change"]);
+        world.git(&["mv", path, &path.replace("tax", "vat")]);
+        world.commit("Rename the tests");
+
+        let shown = world.dispatch(&["evidence"]).exits(1).stdout;
+
+        shown.has("1 test passed").has(&format!("if they still fail:\n  {}\n", entry.replace("tax", "vat")));
+    }
+}
