@@ -58,10 +58,8 @@ pub fn settings(job: &Job) -> Digest {
     let settings = settings.chain(workspace.network.iter().flatten()).chain(&workspace.folder);
     // Cron's PATH is not the terminal's, and may lead to other tools or to none.
     let path = std::env::var("PATH").unwrap_or_default();
-    let changed = |copy: &String| job.project.setting.checkout.join(copy).metadata().and_then(|file| file.modified());
-    let copies = format!("{:?}", Vec::from_iter(workspace.copy.iter().map(|copy| changed(copy).ok())));
     let tools = path.split(':').filter(|folder| !Path::new(folder).starts_with(job.folder.tick()));
-    Digest::of(settings.map(String::as_str).chain(tools).chain([&*copies]))
+    Digest::of(settings.map(String::as_str).chain(tools).chain([job.project.inputs().as_str()]))
 }
 
 fn read(job: &Job) -> Option<BaseCopy> {

@@ -4,6 +4,7 @@ mod branches;
 mod config_files;
 mod confinement;
 mod extras;
+mod inputs;
 mod job;
 mod landing;
 mod lane;
@@ -14,6 +15,7 @@ mod sandbox;
 mod unpublished;
 mod worktrees;
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -63,6 +65,7 @@ pub struct Project {
     pub forge: Rc<dyn Forge>,
     pub tracker: Rc<dyn Tracker>,
     pub coordinator: Coordinator,
+    inputs: OnceCell<Digest>,
 }
 
 impl Project {
@@ -164,7 +167,8 @@ impl Project {
         let runner = setting.runner.clone();
         let lease_time = config.forge.lease.delta();
         let coordinator = Coordinator::new(remote, store.clone(), runner, lease_time, guard);
-        let project = Self { lane, setting, config_files, config, git, store, forge, tracker, coordinator };
+        let inputs = OnceCell::new();
+        let project = Self { lane, setting, config_files, config, git, store, forge, tracker, coordinator, inputs };
 
         secrets::forget_base();
         project.learn_base(&project.setting.default_branch.1);

@@ -82,6 +82,15 @@ pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// Visits a folder before it is listed, follows no link, and skips what it cannot read.
+pub fn walk(path: &Path, visit: &mut dyn FnMut(&Path, &fs::Metadata)) {
+    let Ok(metadata) = path.symlink_metadata() else { return };
+    visit(path, &metadata);
+    if metadata.is_dir() {
+        list(path).into_iter().flatten().for_each(|entry| walk(&entry, visit));
+    }
+}
+
 /// Removes a file, a link or a whole folder, if it is there.
 pub fn remove(path: &Path) -> Result<()> {
     let found = path.symlink_metadata();

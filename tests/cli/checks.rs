@@ -115,6 +115,34 @@ fn setup_and_copied_files_serve_the_worktree_and_the_clean_checkout_and_are_neve
 }
 
 #[test]
+fn a_pass_is_not_reused_once_a_file_in_a_copied_folder_or_a_passed_variable_has_changed() {
+    let config = r#"[checks]
+        needs = 'grep -q good data.local/deep/file && [ "${MODE:-good}" = good ]'
+        [workspace]
+        copy = ['data.local']
+        env = ['MODE', 'WORLD']"#;
+    for (text, mode) in [("spoilt", "good"), ("", "bad")] {
+        let world = World::builder().config(config).file(".gitignore", "*.local\n").build();
+        world.write("repo/data.local/deep/file", "good");
+        let once = |mode: &str| {
+            let mut command = world.dispatch_command(&["once", "--json"]);
+            command.env("MODE", mode);
+            world.start(command).finish().tick()
+        };
+        world.add("Add the feature");
+        once("good").is("ready");
+        world.dispatch(&["cancel", "1"]).ok();
+
+        if !text.is_empty() {
+            world.write("repo/data.local/deep/file", text);
+        }
+        world.add("Add another");
+
+        once(mode).is("paused").because("check `needs` exited 1 on the base");
+    }
+}
+
+#[test]
 fn a_check_that_was_red_and_then_green_on_the_same_tree_is_disclosed_as_flaky() {
     let flaky = r#"[checks]
         moody = 'test ! -e src/feature_1.sh || test -e "$WORLD/seen" || { touch "$WORLD/seen"; false; }'"#;

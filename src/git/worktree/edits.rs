@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::Worktree;
 use super::snapshot::joined;
-use super::{Worktree, walk};
 use crate::host::{files, mirror};
 use crate::model::{Exit, Result, Sha};
 
@@ -227,7 +227,7 @@ impl Worktree {
     /// Every file and link, except git's own.
     fn all_files(&self) -> BTreeMap<PathBuf, Identity> {
         let mut found = BTreeMap::new();
-        walk(&self.path, &mut |path, metadata| {
+        files::walk(&self.path, &mut |path, metadata| {
             let Ok(path) = path.strip_prefix(&self.path) else { return };
             if (metadata.is_file() || metadata.is_symlink()) && path.iter().all(|part| part != ".git") {
                 found.insert(path.to_owned(), Identity::of(metadata));

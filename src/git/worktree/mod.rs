@@ -229,7 +229,7 @@ impl Worktree {
     pub fn has_filled_disk(&self, room: u64) -> bool {
         let mut bytes = 0;
         if fs::File::open(&self.folder).is_ok_and(|folder| log::require_room(&folder).is_err()) {
-            walk(&self.path, &mut |_, metadata| bytes += metadata.blocks() * 512);
+            files::walk(&self.path, &mut |_, metadata| bytes += metadata.blocks() * 512);
         }
         bytes > room.max(log::LEAST_ROOM) / 2
     }
@@ -237,13 +237,4 @@ impl Worktree {
 
 fn is_folder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| found.is_dir())
-}
-
-/// Visits a folder before it is listed, follows no link, and skips what it cannot read.
-fn walk(path: &Path, visit: &mut dyn FnMut(&Path, &fs::Metadata)) {
-    let Ok(metadata) = path.symlink_metadata() else { return };
-    visit(path, &metadata);
-    if metadata.is_dir() {
-        files::list(path).into_iter().flatten().for_each(|entry| walk(&entry, visit));
-    }
 }

@@ -9,7 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::{NO_OUTPUTS, UNDISTURBED, Worktree, walk};
+use super::{NO_OUTPUTS, UNDISTURBED, Worktree};
 use crate::host::files;
 use crate::model::{Result, Sha};
 use crate::rules::diff::side_effects::{folder_patterns, ignore_pattern};
@@ -74,7 +74,7 @@ impl Worktree {
         for path in self.list_unignored(&["--others", "--directory", "--no-empty-directory"])? {
             let name = path.to_string_lossy();
             let mut files = Vec::new();
-            walk(&self.path.join(&path), &mut |file, metadata| {
+            files::walk(&self.path.join(&path), &mut |file, metadata| {
                 if !metadata.is_dir() {
                     files.extend(file.file_name().map(|name| name.to_string_lossy().into()));
                 }
@@ -245,7 +245,7 @@ impl Worktree {
 
     /// Git stores no permission but "executable", so this changes nothing that could be committed.
     pub(super) fn make_readable(&self) {
-        walk(&self.path, &mut |path, metadata| {
+        files::walk(&self.path, &mut |path, metadata| {
             let mode = metadata.permissions().mode();
             let needed = if metadata.is_dir() { 0o700 } else { 0o400 };
             if !metadata.is_symlink() && mode & needed != needed {

@@ -7,7 +7,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::{Worktree, walk};
+use super::Worktree;
 use crate::host::files;
 use crate::model::{Result, Sha};
 
@@ -80,7 +80,7 @@ impl Worktree {
     fn save_private(&self, folder: &str, is_wanted: impl Fn(&Path) -> bool) -> Result<()> {
         let private = self.private_git();
         let mut paths = Vec::new();
-        walk(&private.join(folder), &mut |path, metadata| {
+        files::walk(&private.join(folder), &mut |path, metadata| {
             if metadata.is_file() && fs::File::open(path).is_ok() {
                 paths.extend(path.strip_prefix(&private).map(Path::to_owned));
             }
