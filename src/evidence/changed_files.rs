@@ -32,17 +32,17 @@ pub fn changed_files(project: &Project, from: &Sha, to: &Sha, named_run: Option<
     };
     let wanted: Vec<&mut ChangedFile> = files.iter_mut().filter(is_wanted).collect();
     let paths: Vec<&str> = wanted.iter().map(|file| file.change.path.as_str()).collect();
-    let texts = texts(project, from, &paths)?.into_iter().zip(texts(project, to, &paths)?);
-    for (file, texts) in wanted.into_iter().zip(texts) {
-        file.texts = Some(texts);
+    let texts = git.read_texts(from, &paths)?.into_iter().zip(git.read_texts(to, &paths)?);
+    for (file, (old, new)) in wanted.into_iter().zip(texts) {
+        // Git cannot be asked for a file by every name that it can store.
+        if old.is_some() || new.is_some() {
+            file.texts = Some((old.unwrap_or_default(), new.unwrap_or_default()));
+        }
     }
     Ok(files)
 }
 
 /// Empty for a file that the commit lacks.
 pub(super) fn texts(project: &Project, commit: &Sha, paths: &[&str]) -> Result<Vec<String>> {
-    if paths.is_empty() {
-        return Ok(Vec::new());
-    }
     Ok(project.git.read_texts(commit, paths)?.into_iter().map(Option::unwrap_or_default).collect())
 }

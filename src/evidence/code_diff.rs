@@ -69,12 +69,14 @@ pub fn hunks(CodeFile { file, old_tests, new_tests }: &CodeFile) -> Vec<CodeHunk
     let is_opaque = hunks.is_empty() || hunks.iter().any(is_lossy) || hunks.iter().any(has_hidden_lines);
     if matches!(file_kind(path), FileKind::Docs | FileKind::Lock) {
         return Vec::new();
-    } else if *created || *deleted || *is_link || *was_link || is_opaque {
-        let kind = if *deleted { HunkKind::Removal } else { HunkKind::Logic };
-        return vec![CodeHunk::whole_file(path, kind)];
     }
-    let (old, new) = file.texts.as_ref().map_or(("", ""), |(old, new)| (old, new));
-    between(path, &Code::new(path, old, old_tests), &Code::new(path, new, new_tests))
+    let is_whole = *created || *deleted || *is_link || *was_link || is_opaque;
+    match &file.texts {
+        Some((old, new)) if !is_whole => {
+            between(path, &Code::new(path, old, old_tests), &Code::new(path, new, new_tests))
+        }
+        _ => vec![CodeHunk::whole_file(path, if *deleted { HunkKind::Removal } else { HunkKind::Logic })],
+    }
 }
 
 pub fn between<'a>(path: &str, old: &Code<'a>, new: &Code<'a>) -> Vec<CodeHunk> {

@@ -335,3 +335,30 @@ fn a_command_that_the_reporters_break_runs_without_them() {
     branch(&world, &[CODE, TEST]);
     assert_eq!(evidence(&world, 0)["grade"], "exit-code");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_edit_counts_whatever_its_file_is_called() {
+    // The disks of macOS refuse a name that is not UTF-8.
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
+    let world = World::builder().config(WITH_HUNKS).build();
+    let commit = |text: &str| {
+        world.write("text", text);
+        let object = world.git(&["hash-object", "-w", &world.path("text").to_string_lossy()]);
+        world.git(&["update-index", "--add", "--cacheinfo", &format!("100644,{object},a\nb.py")]);
+        let mut add = world.command("git");
+        add.args(["update-index", "--add", "--cacheinfo", "100644", &object]).arg(OsStr::from_bytes(b"caf\xe9.py"));
+        world.start(add).finish().ok();
+        world.git(&["commit", "--quiet", "--message", "Odd names"]);
+    };
+    commit("a = 1\n");
+    branch(&world, &[CODE, TEST]);
+    commit("a = 2\n");
+
+    let found = evidence(&world, 0);
+
+    let results = Vec::from_iter(found["hunks"].as_array().unwrap().iter().map(|hunk| &hunk["result"]));
+    assert_eq!(results, ["unnoticed", "not-tried", "noticed"], "{found}");
+}
