@@ -98,7 +98,10 @@ impl Log {
                 job = finished;
             }
         }
-        if self.json { Ok(()) } else { draw(&self.footer(&job)).map(drop) }
+        if !self.json {
+            draw(&[timeline.rest(&file_names(&job)?), self.footer(&job)].concat())?;
+        }
+        Ok(())
     }
 
     /// While following, a call's tool calls come between its start and its end. `activity` is the open call's.

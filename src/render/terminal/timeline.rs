@@ -68,7 +68,11 @@ impl Timeline {
     /// `files` are the names in the task's folder of logs.
     pub fn lines(&mut self, entry: &Entry, files: &[String]) -> Vec<Line> {
         let mut lines = Vec::new();
-        if matches!(entry.event, Event::StageEnded { .. } | Event::BaseChecked { .. }) {
+        // A stage that was killed has no end.
+        if matches!(
+            entry.event,
+            Event::StageStarted { .. } | Event::StageEnded { .. } | Event::BaseChecked { .. } | Event::Ended { .. }
+        ) {
             let others = self.other_runs(files);
             lines.extend(self.timed(entry, others));
         }
@@ -89,6 +93,11 @@ impl Timeline {
             _ => {}
         }
         lines
+    }
+
+    /// The logs since the last entry that ended anything.
+    pub fn rest(&mut self, files: &[String]) -> Vec<Line> {
+        self.other_runs(files).into_iter().map(|line| line.indented(CLOCK_WIDTH)).collect()
     }
 
     /// Many runs have no entry of their own. The name of a log starts with the length that the journal had.

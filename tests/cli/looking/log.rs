@@ -49,6 +49,20 @@ fn the_timeline_names_the_log_of_every_run_once() {
 }
 
 #[test]
+fn the_log_of_a_killed_check_is_named_in_its_own_stage() {
+    let holds_once = "checks.slow = 'test ! -e src/feature_1.sh || test -e $WORLD/holds/slow.reached || hold slow'";
+    let world = World::builder().config(holds_once).build();
+    world.add("Add the feature");
+    world.once_until("slow").kill();
+    let log = || world.dispatch(&["log", "1"]).ok().stdout;
+    in_order(&log(), &["VERIFY", "other runs", "check-slow.log"]);
+
+    world.once().is("ready");
+
+    in_order(&log(), &["VERIFY", "other runs", "check-slow.log", "VERIFY", "HANDOFF"]);
+}
+
+#[test]
 fn following_prints_each_event_once_as_it_happens_and_ends_with_the_task() {
     let world = World::builder().config("[agents.spare]\nenv = ['SPARE_TOKEN=t0ken-of-the-spare-4gent']").build();
     let runs = |command: &str| {
