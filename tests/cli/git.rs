@@ -148,7 +148,7 @@ fn odd_file_names_are_committed_and_listed() {
     for name in names.iter().chain(&["empty", "binary"]) {
         assert!(tree.contains(&format!("100644 {name}")), "{name:?} is not in {tree:?}");
     }
-    world.show(1).has("`語` +1").has("`two lines` +1").has("`empty` +0").has("`src/feature_1.sh` +2");
+    world.show(1).has("`語` +1").has("`two lines` +1").has("`empty`, ").has("`src/feature_1.sh` +2");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use super::verified::{self, failing_run};
 use super::{check_first, criteria, template};
 use crate::config::Config;
 use crate::model::{
-    Grade, HiddenTest, LaneData, ManualOutcome, OpenThread, Place, PullRecord, Severity, Sha, Step, Task,
+    FileStat, Grade, HiddenTest, LaneData, ManualOutcome, OpenThread, Place, PullRecord, Severity, Sha, Step, Task,
     ThreadOutcome, TriedItem, conventions,
 };
 use crate::render::text::{self, code, count, inline};
@@ -279,7 +279,7 @@ fn history(task: &Task, config: &Config) -> Option<String> {
         notes.push(format!("The agent traced the issue to {places} at {commit}."));
     }
     let files = evidence.scope.iter().flat_map(|scope| &scope.files);
-    let files: Vec<_> = files.map(|file| format!("{} +{} −{}", code(&file.path), file.added, file.removed)).collect();
+    let files: Vec<_> = files.map(with_line_counts).collect();
     if !files.is_empty() {
         notes.push(format!("It changes {}.", within(&files, 1000)));
     }
@@ -351,4 +351,9 @@ pub fn next_steps(task: &Task, config: &Config) -> String {
         if has_review { " --since-review" } else { "" },
         task.claim.branch,
     )
+}
+
+/// A binary file, or one with only another mode, has none.
+fn with_line_counts(FileStat { path, added, removed }: &FileStat) -> String {
+    if added + removed == 0 { code(path) } else { format!("{} +{added} −{removed}", code(path)) }
 }

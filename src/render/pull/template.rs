@@ -69,7 +69,20 @@ pub fn fill(template: &str, sections: &[TemplateSection]) -> String {
     filled.push_str(&template[copied..]);
     let lines: Vec<&str> = filled.lines().map(str::trim_end).collect();
     let lines = lines.chunk_by(|one, other| one.is_empty() && other.is_empty()).map(|run| run[0]);
-    text::start(Vec::from_iter(lines).join("\n").trim(), 20_000)
+    with_closed_fence(text::start(Vec::from_iter(lines).join("\n").trim(), 20_000))
+}
+
+/// A code block that is left open would take in the rest of the description.
+fn with_closed_fence(markdown: String) -> String {
+    let continued = format!("{markdown}\n\nMore");
+    match Parser::new(&continued).into_offset_iter().last() {
+        Some((Event::End(TagEnd::CodeBlock), block)) => {
+            let opening = continued[block].trim_start();
+            let fence: String = opening.chars().take_while(|mark| opening.starts_with(*mark)).collect();
+            format!("{markdown}\n{fence}")
+        }
+        _ => markdown,
+    }
 }
 
 /// Gitea reads settings from it.
@@ -98,6 +111,8 @@ mod tests {
             ),
             ("# Checklist\n- [X] CLA", "# Checklist\n\n> *Agent:*\n> - [\u{2060}x] I signed\n\n- [ ] CLA"),
             ("Write \"Fixes #123\", see #5\n\n<!-- open", "Write \"Fixes #\u{2060}123\", see #5"),
+            ("Log:\n ````text\n```\na", "Log:\n ````text\n```\na\n````"),
+            ("~~~\na\n~~~\n- ```\n  b", "~~~\na\n~~~\n- ```\n  b"),
         ];
         table(&rows.map(|(template, filled)| (template, filled.to_owned())), |template| fill(template, &sections));
     }
