@@ -9,6 +9,7 @@ use crate::checks::Checkout;
 use crate::config::{RequireTest, Sandbox};
 use crate::context::Project;
 use crate::evidence::gather::run_and_gather;
+use crate::evidence::known_failures;
 use crate::git::Git;
 use crate::model::{Blame, Commit, Halt, Result, Sha, Waiver};
 use crate::render::evidence;
@@ -34,12 +35,14 @@ pub struct Evidence {
 impl Evidence {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         let project = global.project()?;
-        quiet_if_interrupted(sandboxed_if_possible(project).and_then(|project| self.show(&project)))
+        quiet_if_interrupted(sandboxed_if_possible(project).and_then(|project| self.show(project)))
     }
 
-    fn show(self, project: &Project) -> Result<ExitCode> {
+    fn show(self, mut project: Project) -> Result<ExitCode> {
         project.config_files.notice.iter().for_each(|notice| tell(format!("note: {notice}")));
-        let (base, head) = commits(project, self.range.as_deref().unwrap_or_default())?;
+        let (base, head) = commits(&project, self.range.as_deref().unwrap_or_default())?;
+        project.config.evidence.known_failures = known_failures::since(&project, &base.sha);
+        let project = &project;
         match project.learn_secrets() {
             // The forge is never asked, so its token may be missing.
             Ok(()) | Err(Halt::Fault(_)) => {}

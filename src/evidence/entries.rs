@@ -19,20 +19,7 @@ impl Entries {
     /// `base` is the commit that the work on `tree` started from.
     pub fn of(git: &Git, config: &Config, base: &Sha, tree: &Sha) -> Result<Self> {
         let listed = config.evidence.known_failures.clone();
-        if listed.is_empty() {
-            return Ok(Self { listed, moved: Vec::new() });
-        }
-
-        let sorted: BTreeSet<&str> = listed.iter().map(|entry| entry.trim()).collect();
-        let mut moved = BTreeSet::new();
-        for (old, new) in git.renamed(base, tree)? {
-            for [before, after] in runners::id_starts(&old, &new) {
-                let in_file = sorted.range(before.as_str()..).map_while(|entry| entry.strip_prefix(&before));
-                moved.extend(in_file.map(|rest| format!("{after}{rest}")));
-            }
-        }
-        moved.retain(|entry| !sorted.contains(entry.as_str()));
-        Ok(Self { moved: moved.into_iter().collect(), listed })
+        Ok(Self { moved: moved(git, &listed, base, tree)?, listed })
     }
 
     pub fn of_checkout(checkout: &Checkout, config: &Config) -> Result<Self> {
@@ -52,4 +39,29 @@ impl Entries {
     pub fn cover(&self, id: &str) -> bool {
         self.listed.iter().chain(&self.moved).any(|entry| is_known_failure(entry, id))
     }
+}
+
+/// These tests of the commit `from`, and the ids that they have in `tree` if their files have moved since.
+pub fn with_new_ids(git: &Git, ids: &[String], from: &Sha, tree: &Sha) -> Result<Vec<String>> {
+    let mut all = [ids.into(), moved(git, ids, from, tree)?].concat();
+    all.sort();
+    all.dedup();
+    Ok(all)
+}
+
+fn moved(git: &Git, entries: &[String], from: &Sha, tree: &Sha) -> Result<Vec<String>> {
+    if entries.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    let sorted: BTreeSet<&str> = entries.iter().map(|entry| entry.trim()).collect();
+    let mut moved = BTreeSet::new();
+    for (old, new) in git.renamed(from, tree)? {
+        for [before, after] in runners::id_starts(&old, &new) {
+            let in_file = sorted.range(before.as_str()..).map_while(|entry| entry.strip_prefix(&before));
+            moved.extend(in_file.map(|rest| format!("{after}{rest}")));
+        }
+    }
+    moved.retain(|entry| !sorted.contains(entry.as_str()));
+    Ok(moved.into_iter().collect())
 }

@@ -45,8 +45,8 @@ pub struct History {
     pub failing_check: Option<String>,
     pub failed_heads: Vec<FailedHead>,
     pub flaky: Vec<String>,
-    /// That of an earlier head.
-    pub evidence: Option<TestEvidence>,
+    /// An earlier head, and its evidence.
+    pub evidence: Option<(Sha, TestEvidence)>,
 }
 
 /// For two commits of which nothing is known yet.
@@ -152,7 +152,7 @@ fn add_trials(
     doctests::note_edits(evidence, &change.split, base_run, head_run);
     let newly_left_out = known_failures::added_by(trials, &proof, evidence)?;
     evidence.skipped.extend(newly_left_out);
-    let tried = try_hunks(trials, evidence, head_run, &proof, history.evidence)?;
+    let tried = try_hunks(trials, evidence, head_run, &proof, history.evidence.as_ref().map(|(_, earlier)| earlier))?;
     evidence.hunks = tried.hunks;
     let flaky_ids = history.flaky.iter().chain(&proof.flaky).chain(&tried.flaky);
     evidence.flaky = flaky([base_run, head_run], &edited, flaky_ids);
@@ -164,6 +164,11 @@ fn add_trials(
     evidence.abandoned = abandoned::find(trials, head_run, &proof, failing_run, &history.failed_heads)?;
     add_missing(evidence, base_run, missing);
     evidence.abandoned = evidence.abandoned.iter().filter(|id| !evidence.leaves_out(id)).cloned().collect();
+    if let Some(earlier) = &history.evidence {
+        let broken = known_failures::broken_again(trials, earlier, evidence)?;
+        evidence.abandoned.extend(broken);
+        evidence.abandoned.sort();
+    }
     Ok(())
 }
 
@@ -211,7 +216,7 @@ fn try_hunks(
     evidence: &mut TestEvidence,
     head_run: &TestRun,
     proof: &Proof,
-    earlier: Option<TestEvidence>,
+    earlier: Option<&TestEvidence>,
 ) -> Result<Tried> {
     let change = trials.change;
     let all = hunks::find(change)?;
@@ -221,8 +226,8 @@ fn try_hunks(
     let time = if is_worthwhile { time.map_or(Duration::ZERO, |time| time.0) } else { Duration::ZERO };
 
     let earlier = earlier.filter(|earlier| earlier.change.as_ref() == Some(&change.digest));
-    let earlier = earlier.map(|earlier| earlier.hunks).unwrap_or_default();
-    let mut tried = hunks::try_all(trials, &all, head_run, proof, time, &earlier)?;
+    let earlier = earlier.map_or(&[][..], |earlier| &earlier.hunks);
+    let mut tried = hunks::try_all(trials, &all, head_run, proof, time, earlier)?;
     excused::mark(change, &mut tried.hunks)?;
     if tried.hunks.iter().any(|hunk| hunk.result != HunkResult::NotTried) {
         evidence.change = Some(change.digest.clone());

@@ -2,7 +2,7 @@
 
 use std::iter::once;
 
-use super::entries::Entries;
+use super::entries::{Entries, with_new_ids};
 use super::test_run::{TestSpec, run_tests};
 use super::{judge, other_checks, suite};
 use crate::checks::{CheckOutput, CheckSpec, Checkout, Open};
@@ -113,9 +113,13 @@ impl<'a> Checks<'a> {
 
     /// The suite leaves these out although the head has `fixed` them. Returns a run in which one has failed twice.
     fn fixed_known_failures(&self, checkout: &Checkout, fixed: &[String], log: &str) -> Result<Option<CheckRun>> {
-        let config = &self.project.config;
+        let Project { git, config, .. } = self.project;
         let entries = Entries::of_checkout(checkout, config)?;
-        let ids = Vec::from_iter(fixed.iter().filter(|id| entries.cover(id)).cloned());
+        if entries.listed.is_empty() {
+            return Ok(None);
+        }
+        let mut ids = with_new_ids(git, fixed, &checkout.commit.sha, &checkout.commit.tree)?;
+        ids.retain(|id| entries.cover(id));
         if ids.is_empty() {
             return Ok(None);
         }

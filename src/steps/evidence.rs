@@ -65,7 +65,7 @@ fn history(job: &Job) -> History {
         failing_run: tree.and_then(|tree| Some((tree.clone(), test_runs::failing(job, tree)?))),
         failed_heads: still_failing::on_earlier_heads(job),
         flaky: evidence.flaky.iter().cloned().collect(),
-        evidence: evidence.tests.as_ref().map(|(_, tests)| tests.clone()),
+        evidence: evidence.tests.clone(),
     }
 }
 

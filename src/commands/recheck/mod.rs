@@ -9,9 +9,9 @@ pub use observation::Observation;
 
 use crate::checks::{CheckOutput, CheckSpec, Checkout};
 use crate::config::Config;
-use crate::context::{ConfigFiles, Project};
+use crate::context::Project;
 use crate::evidence::gather::{History, Request, gather};
-use crate::evidence::{judge, merged, other_checks, suite};
+use crate::evidence::{judge, known_failures, merged, other_checks, suite};
 use crate::host::{files, survivors};
 use crate::model::{
     Blame, Check, Commit, Digest, Exit, IssueNumber, Overview, PullNumber, PullRecord, PullState, Result, Sha, TestRun,
@@ -132,14 +132,7 @@ pub fn recheck(project: &mut Project, record: &PullRecord, claims: &Claims, obse
 /// Today's configuration, as it fits commits that start from this `base`. Given `claims`, it has only the checks that they
 /// name, since a newer one may need files that only the merged result has.
 fn earlier_config(project: &Project, base: &Sha, claims: Option<&Claims>) -> Config {
-    let mut config = project.config.clone();
-    // A test that has been fixed since, and taken off the list, still fails there.
-    if let Ok(old) =
-        ConfigFiles::from_commit(&project.git, &project.setting.base, base).and_then(|files| files.config())
-    {
-        config.evidence.known_failures.retain(|entry| !old.evidence.known_failures.contains(entry));
-        config.evidence.known_failures.extend(old.evidence.known_failures);
-    }
+    let mut config = known_failures::listing(&project.config, &known_failures::since(project, base));
     if let Some(claims) = claims {
         config.checks.retain(|name, _| name == Check::TEST || claims.green.iter().any(|check| check.name == *name));
     }

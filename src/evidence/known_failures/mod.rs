@@ -7,14 +7,15 @@ use std::slice;
 use std::time::Duration;
 
 pub use find::{MOST, find, to_list};
-pub use of_change::{added_by, before_fix, fixed_by, may_be_its_test};
+pub use of_change::{added_by, before_fix, broken_again, fixed_by, may_be_its_test};
 
 use super::entries::Entries;
 use super::test_run::{self, TestSpec, run_tests};
 use crate::checks::{CheckOutput, Checkout};
 use crate::config::Config;
+use crate::context::{ConfigFiles, Project};
 use crate::host::files;
-use crate::model::{Exit, Result, Selection, TestReport, TestRun};
+use crate::model::{Exit, Result, Selection, Sha, TestReport, TestRun};
 
 const LEAST_TIME: Duration = Duration::from_secs(60);
 
@@ -69,4 +70,15 @@ pub fn listing(config: &Config, entries: &[String]) -> Config {
     let mut config = config.clone();
     config.evidence.known_failures = entries.into();
     config
+}
+
+/// Today's entries, and those of an older `base`. A test that has been fixed since, and taken off the list, still fails there.
+pub fn since(project: &Project, base: &Sha) -> Vec<String> {
+    let mut entries = project.config.evidence.known_failures.clone();
+    let files = ConfigFiles::from_commit(&project.git, &project.setting.base, base);
+    if let Ok(old) = files.and_then(|files| files.config()) {
+        entries.retain(|entry| !old.evidence.known_failures.contains(entry));
+        entries.extend(old.evidence.known_failures);
+    }
+    entries
 }

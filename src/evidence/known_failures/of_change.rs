@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::evidence::change::Change;
 use crate::evidence::edited::edited;
+use crate::evidence::entries::with_new_ids;
 use crate::evidence::judge;
 use crate::evidence::proof::Proof;
 use crate::evidence::trials::{Trial, Trials};
@@ -68,4 +69,26 @@ pub fn added_by(trials: &mut Trials, proof: &Proof, evidence: &TestEvidence) -> 
     let mut failed = judge::failed_tests(trials.base_run, &run);
     failed.retain(|id| evidence.leaves_out(id));
     change.added_tests(&run, failed)
+}
+
+/// The listed tests that the same work fixed at an `earlier` commit, and that fail twice on the head. No check runs them.
+pub fn broken_again(trials: &mut Trials, earlier: &(Sha, TestEvidence), now: &TestEvidence) -> Result<Vec<String>> {
+    let (commit, then) = earlier;
+    let head = trials.change.head;
+    let git = &trials.change.project.git;
+    let mut ids = Vec::from_iter(then.fixed.iter().chain(&then.abandoned).filter(|id| then.leaves_out(id)).cloned());
+    // Git may have pruned a commit that was replaced.
+    if !ids.is_empty() && git.has_commit(commit)? {
+        ids = with_new_ids(git, &ids, commit, &head.tree)?;
+    }
+    ids.retain(|id| now.leaves_out(id) && !now.fixed.contains(id));
+
+    for what in ["that it had fixed", "that it had fixed, again"] {
+        if !ids.is_empty() {
+            let run = trials.run(Trial::new(what, head, &Selection::Tests(ids.clone())))?;
+            let failed = judge::failed_tests(trials.base_run, &run);
+            ids.retain(|id| failed.binary_search(id).is_ok());
+        }
+    }
+    Ok(ids)
 }

@@ -131,12 +131,13 @@ fn a_new_test_that_fails_behind_a_star_is_named() {
 }
 
 #[test]
-fn recheck_leaves_out_one_that_the_base_has_fixed_since() {
+fn recheck_and_evidence_leave_out_one_that_the_base_has_fixed_since() {
     let project = listing(&[BROKEN], &[]);
     project.task(&[&[TEST], &[FIX]]).is("ready");
     push(&project, (TAX.0, "== 2", "== 1"));
     push(&project, (".dispatch/config.toml", &json!(BROKEN).to_string(), ""));
     project.world.dispatch(&["recheck", "1"]).ok().stdout.has("with it merged in, the checks pass");
+    project.world.dispatch(&["evidence", "main..agent/1-refunds-lose-their-sign"]).ok().stdout.has(BROKEN);
 }
 
 #[test]
@@ -232,4 +233,35 @@ fn an_entry_follows_its_file_under_other_runners_and_the_new_one_is_printed() {
 
         shown.has("1 test passed").has(&format!("if they still fail:\n  {}\n", entry.replace("tax", "vat")));
     }
+}
+
+#[test]
+fn a_newer_base_may_move_and_break_the_one_that_was_fixed() {
+    let project = listing(&[BROKEN], &[]);
+    project.task(&[&[], &[FIX_TAX]]).is("ready");
+
+    project.world.git(&["mv", TAX.0, "tests/test_vat.py"]);
+    push(&project, (".dispatch/config.toml", TAX.0, "tests/test_vat.py"));
+    push(&project, ("tests/conftest.py", "", "import shop\nshop.TAX = 3\n"));
+
+    project.world.dispatch(&["recheck", "1"]).exits(1).stdout.has("✗ `main` has moved");
+}
+
+#[test]
+fn one_that_was_fixed_and_fails_again_is_named_first_from_then_on() {
+    let other = ("tests/test_vat.py", "import shop\ndef test_vat(): assert shop.TAX > 1\n");
+    let project = listing(&[BROKEN, "tests/test_vat.py::test_vat"], &[other]);
+    let world = &project.world;
+    project.task(&[&[], &[FIX_TAX]]).is("ready");
+    let warning = format!("not fixed: `{BROKEN}`");
+    world.show(1).lacks(&warning);
+
+    push(&project, (TAX.0, "== 2", "== 3"));
+    world.once().is("ready");
+    world.show(1).has(&warning);
+
+    world.agent.on("fix", "echo '# Noted.' >>shop.py; echo '{\"summary\": \"Done.\"}'");
+    world.dispatch(&["answer", "1", "Add a note"]).ok();
+    world.once().is("ready");
+    world.show(1).has(&warning);
 }
