@@ -243,6 +243,13 @@ impl<'a> Change<'a> {
             && self.differences.len() == self.split.test_files.len() + 1
     }
 
+    /// Git cannot be given a name that is not UTF-8, and only setup checks out another commit of a submodule.
+    pub fn can_revert(&self, hunk: &CodeHunk) -> bool {
+        let moves_submodule = |file: &Difference| file.old.is_submodule() && file.new.is_submodule();
+        !hunk.path.contains(char::REPLACEMENT_CHARACTER)
+            && !self.differences.get(&hunk.path).is_some_and(moves_submodule)
+    }
+
     /// The head with these hunks undone.
     pub fn reverted(&self, hunks: &[&CodeHunk]) -> Result<Commit> {
         self.edited(self.head, hunks, |hunk| (&hunk.path, hunk.undo.as_ref()), |file| &file.old)

@@ -91,6 +91,10 @@ impl Version {
     pub fn is_file(&self) -> bool {
         self.mode.starts_with("100")
     }
+
+    pub fn is_submodule(&self) -> bool {
+        self.mode == "160000"
+    }
 }
 
 /// One path that differs between two trees, without its content.

@@ -362,3 +362,18 @@ fn an_edit_counts_whatever_its_file_is_called() {
     let results = Vec::from_iter(found["hunks"].as_array().unwrap().iter().map(|hunk| &hunk["result"]));
     assert_eq!(results, ["unnoticed", "not-tried", "noticed"], "{found}");
 }
+
+#[test]
+fn another_commit_of_a_submodule_counts_as_a_change_that_was_not_tried() {
+    let world = World::builder().config(WITH_HUNKS).build();
+    let point_at = |digit: &str| {
+        world.git(&["update-index", "--add", "--cacheinfo", &format!("160000,{},library", digit.repeat(40))]);
+        world.git(&["commit", "--quiet", "--message", "Move the library"]);
+    };
+    point_at("1");
+    branch(&world, &[CODE, TEST]);
+    point_at("2");
+
+    let hunk = |path, result| json!({"path": path, "line": 1, "result": result});
+    assert_eq!(evidence(&world, 0)["hunks"], json!([hunk("library", "not-tried"), hunk("src/feature.sh", "noticed")]));
+}

@@ -37,8 +37,7 @@ pub fn try_all(
 ) -> Result<Tried> {
     let mut attempts = attempts(all, earlier);
     let mut open: Vec<&mut Attempt> = attempts.iter_mut().filter(|it| it.result == HunkResult::NotTried).collect();
-    // A name that is not UTF-8 cannot be passed back to git.
-    open.retain(|attempt| !attempt.hunk.path.contains(char::REPLACEMENT_CHARACTER));
+    open.retain(|attempt| trials.change.can_revert(attempt.hunk));
     open.sort_by_key(|attempt| attempt.hunk.kind.is_import());
     let patience = test_run::patience(head_run, LEAST_TIME);
     let first = first_selection(trials, proof);
