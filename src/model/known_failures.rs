@@ -1,9 +1,11 @@
 //! `evidence.known_failures`: test ids, in which `*` stands for any text. No other character is special.
 
-/// Whether the entry covers this test. An entry for a test also covers its parameters.
+use super::{test_function, test_parents};
+
+/// Whether the entry covers this test. An entry for a test also covers its parameters and its Go subtests.
 pub fn is_known_failure(entry: &str, id: &str) -> bool {
     let entry = entry.trim();
-    matches(entry, id) || matches(entry, super::test_function(id))
+    [id, test_function(id)].into_iter().chain(test_parents(id)).any(|test| matches(entry, test))
 }
 
 fn matches(pattern: &str, text: &str) -> bool {
@@ -27,6 +29,11 @@ mod tests {
             ("a.py::test_a[12]", "a.py::test_a[1]", false),
             ("a.py::test_?", "a.py::test_a", false),
             ("*::snap*shot*", "x/a.js::snap > shots", true),
+            ("a/b::TestA", "a/b::TestA/one/two", true),
+            ("a/b::TestA/one", "a/b::TestA/one/two", true),
+            ("a/b::TestA/one", "a/b::TestA", false),
+            ("a", "a/b::TestA/one", false),
+            ("a.js::read", "a.js::read/write", false),
             ("a*a", "a", false),
             ("", "a", false),
         ];

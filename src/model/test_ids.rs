@@ -4,14 +4,22 @@
 pub fn test_name(id: &str) -> &str {
     let id = test_function(id);
     match id.rsplit_once("::") {
-        // Go's, whose subtests follow it and have no spaces.
-        Some((_, rest)) if (rest.starts_with("Test") || rest.starts_with("Fuzz")) && !rest.contains(' ') => {
-            rest.split('/').next()
-        }
+        Some((_, rest)) if is_go_test(rest) => rest.split('/').next(),
         Some((_, rest)) => rest.rsplit(" > ").next(),
         None => id.rsplit('.').next(),
     }
     .unwrap_or(id)
+}
+
+/// Its subtests follow its name, and have no spaces.
+fn is_go_test(name: &str) -> bool {
+    (name.starts_with("Test") || name.starts_with("Fuzz")) && !name.contains(' ')
+}
+
+/// The ids of the tests that a Go subtest is part of.
+pub fn test_parents(id: &str) -> impl Iterator<Item = &str> {
+    let name = id.rsplit_once("::").map(|(_, name)| name).filter(|name| is_go_test(name)).unwrap_or_default();
+    name.match_indices('/').map(move |(end, _)| &id[..id.len() - name.len() + end])
 }
 
 /// A test's id without its parameters.
