@@ -34,7 +34,7 @@ pub fn on_earlier_heads(job: &Job) -> Vec<FailedHead> {
     let since = job.task().evidence.checks.iter().rev().take_while(|run| run.check.place != Place::TestCommit);
     let failed = since.filter(|run| run.check.place == Place::Worktree && !run.is_green());
     let failed_head = |tree: &Sha| {
-        let run = test_runs::of_all_checks(job, tree)?;
+        let run = test_runs::of_earlier_head(job, tree)?;
         let own_failures = own_failures(job, &run);
         (!own_failures.is_empty()).then(|| FailedHead { tree: tree.clone(), run, own_failures })
     };

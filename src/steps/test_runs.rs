@@ -50,9 +50,20 @@ pub fn forget_pass(job: &Job, command: &str, tree: &Sha) -> Result<()> {
     keys.iter().try_for_each(|key| job.project.store.forget(key))
 }
 
+/// A test that was seen to fail must pass in the end, whatever else changes. So this outlasts the other settings.
+fn history_key(job: &Job, tree: &Sha, what: &str) -> Digest {
+    let config = &job.project.config;
+    let names_from = config.evidence.report.iter().chain([&config.checks[Check::TEST]]).map(String::as_str);
+    Digest::of(names_from.chain([&job.reference(), tree.as_str(), what]))
+}
+
 /// Such a run may be of only some tests, so it stands for no other.
 fn failing_key(job: &Job, tree: &Sha) -> Digest {
-    Digest::of([keys(job, tree)[1].as_str(), "the new test fails"])
+    history_key(job, tree, "the new test fails")
+}
+
+fn failure_key(job: &Job, tree: &Sha) -> Digest {
+    history_key(job, tree, "the whole suite fails")
 }
 
 /// The run in which the task's new tests were first seen to fail.
@@ -76,7 +87,13 @@ fn keys(job: &Job, tree: &Sha) -> [Digest; 2] {
 }
 
 pub fn remember(job: &Job, tree: &Sha, run: &TestRun) -> Result<()> {
-    job.project.store.keep(&keys(job, tree)[usize::from(run.exit != Exit::SUCCESS)], run)
+    let store = &job.project.store;
+    let [passed, failed] = keys(job, tree);
+    if run.exit == Exit::SUCCESS {
+        return store.keep(&passed, run);
+    }
+    store.keep(&failure_key(job, tree), run)?;
+    store.keep(&failed, run)
 }
 
 pub fn known(job: &Job, tree: &Sha) -> Option<TestRun> {
@@ -85,11 +102,20 @@ pub fn known(job: &Job, tree: &Sha) -> Option<TestRun> {
 
 /// Like `known`, with the tests of the other checks that have run on this tree.
 pub fn of_all_checks(job: &Job, tree: &Sha) -> Option<TestRun> {
-    let mut run = known(job, tree)?;
+    Some(with_other_checks(job, tree, known(job, tree)?))
+}
+
+/// Like `of_all_checks`, for an earlier head of the task. A failure counts even if the settings have changed since.
+pub fn of_earlier_head(job: &Job, tree: &Sha) -> Option<TestRun> {
+    let run = known(job, tree).or_else(|| job.project.store.recall(&failure_key(job, tree)))?;
+    Some(with_other_checks(job, tree, run))
+}
+
+fn with_other_checks(job: &Job, tree: &Sha, mut run: TestRun) -> TestRun {
     let names = job.project.config.checks.keys().filter(|name| *name != Check::TEST);
     let base = &job.task().history.base;
     names.filter_map(|name| other_checks::known(job.project, name, base, tree)).for_each(|other| run.join(other));
-    Some(run)
+    run
 }
 
 /// A passing run of this tree that can be compared with `base`.

@@ -125,6 +125,21 @@ fn the_builders_own_test_can_be_dropped_while_it_still_fails() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn a_dropped_test_is_noticed_although_a_copied_file_has_changed_since_it_failed() {
+    let write = "usual; echo false >tests/hard_test.sh";
+    let drop = "usual; rm -f tests/hard_test.sh; echo changed >$WORLD/repo/key.local";
+    for [test, implement] in [[write, drop], ["usual", write]] {
+        let config = "[limits]\nrounds = 1\n[workspace]\ncopy = ['key.local']";
+        let world = with_issue(World::builder().named_tests().config(config).file(".gitignore", "*.local\n"));
+        world.write("repo/key.local", "key");
+        world.agent.on("test", test).on("implement", implement).on("fix", drop);
+
+        world.once().is("blocked").text("question").has("not fixed: tests/hard_test.sh");
+    }
+}
+
+#[test]
 fn a_builder_that_writes_the_test_and_the_fix_together_is_not_sent_back() {
     let world = with_issue(World::builder().named_tests());
     world.agent.on("test", "write_code; usual").on("implement", "true");
