@@ -63,7 +63,7 @@ fn check(job: &mut Job, base: &Sha) -> Result<Option<MergedResult>> {
     let head = &task.history.head;
     let head_run = steps::test_runs::known(job, &head.tree);
     let branch = &task.claim.base;
-    let fixed = task.evidence.tests.as_ref().map_or(&[][..], |(_, tests)| &tests.fixed);
+    let fixed = &task.evidence.tests.as_ref().map(|(_, tests)| tests.fixed_known_failures()).unwrap_or_default();
     let request = Request { head, head_run: head_run.as_ref(), fixed, base: &base, branch, log: &log, open: &open };
     let mut flaky = Vec::new();
     let result = merged::check(project, &request, &mut flaky);

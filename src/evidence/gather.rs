@@ -45,8 +45,10 @@ pub struct History {
     pub failing_check: Option<String>,
     pub failed_heads: Vec<FailedHead>,
     pub flaky: Vec<String>,
-    /// An earlier head, and its evidence.
-    pub evidence: Option<(Sha, TestEvidence)>,
+    /// That of an earlier head.
+    pub evidence: Option<TestEvidence>,
+    /// The earlier heads that fixed known failures, and those tests.
+    pub fixed_known_failures: Vec<(Sha, Vec<String>)>,
 }
 
 /// For two commits of which nothing is known yet.
@@ -152,7 +154,7 @@ fn add_trials(
     doctests::note_edits(evidence, &change.split, base_run, head_run);
     let newly_left_out = known_failures::added_by(trials, &proof, evidence)?;
     evidence.skipped.extend(newly_left_out);
-    let tried = try_hunks(trials, evidence, head_run, &proof, history.evidence.as_ref().map(|(_, earlier)| earlier))?;
+    let tried = try_hunks(trials, evidence, head_run, &proof, history.evidence.as_ref())?;
     evidence.hunks = tried.hunks;
     let flaky_ids = history.flaky.iter().chain(&proof.flaky).chain(&tried.flaky);
     evidence.flaky = flaky([base_run, head_run], &edited, flaky_ids);
@@ -164,11 +166,9 @@ fn add_trials(
     evidence.abandoned = abandoned::find(trials, head_run, &proof, failing_run, &history.failed_heads)?;
     add_missing(evidence, base_run, missing);
     evidence.abandoned = evidence.abandoned.iter().filter(|id| !evidence.leaves_out(id)).cloned().collect();
-    if let Some(earlier) = &history.evidence {
-        let broken = known_failures::broken_again(trials, earlier, evidence)?;
-        evidence.abandoned.extend(broken);
-        evidence.abandoned.sort();
-    }
+    evidence.abandoned.extend(known_failures::broken_again(trials, &history.fixed_known_failures, evidence)?);
+    evidence.abandoned.sort();
+    evidence.lost.extend(known_failures::broken_by(trials, &proof)?);
     Ok(())
 }
 

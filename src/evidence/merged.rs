@@ -1,8 +1,9 @@
 //! Runs the checks on what merging a pull request would give. Nothing is committed.
 
+use std::collections::BTreeSet;
 use std::iter::once;
 
-use super::entries::{Entries, with_new_ids};
+use super::entries::with_new_ids;
 use super::test_run::{TestSpec, run_tests};
 use super::{judge, other_checks, suite};
 use crate::checks::{CheckOutput, CheckSpec, Checkout, Open};
@@ -13,7 +14,7 @@ pub struct Request<'a, 'project> {
     pub head: &'a Commit,
     /// The head's own test results, if they are known. They show which reports to expect.
     pub head_run: Option<&'a TestRun>,
-    /// The tests that the head fixes.
+    /// The known failures that the head fixes.
     pub fixed: &'a [String],
     pub base: &'a Commit,
     /// The base branch's name.
@@ -36,8 +37,7 @@ pub fn check(project: &Project, request: &Request, flaky: &mut Vec<String>) -> R
 
     let mut checks = Checks { project, head_run, flaky, tests: None };
     let Some(failed) = checks.first_failure(&checkout, log)? else {
-        let broken = checks.fixed_known_failures(&checkout, fixed, log)?;
-        return Ok(Some(broken.map_or(MergedResult::Passed, MergedResult::Failed)));
+        return checks.fixed_known_failures(&checkout, fixed, log).map(Some);
     };
     let of_merge = checks.tests.take();
     drop(checkout);
@@ -111,34 +111,34 @@ impl<'a> Checks<'a> {
         Ok(CheckRun { fault, ..record(checkout, name, command, &output) })
     }
 
-    /// The suite leaves these out although the head has `fixed` them. Returns a run in which one has failed twice.
-    fn fixed_known_failures(&self, checkout: &Checkout, fixed: &[String], log: &str) -> Result<Option<CheckRun>> {
+    /// The suite leaves these out although the head has `fixed` them. One has to fail twice.
+    fn fixed_known_failures(&self, checkout: &Checkout, fixed: &[String], log: &str) -> Result<MergedResult> {
         let Project { git, config, .. } = self.project;
-        let entries = Entries::of_checkout(checkout, config)?;
-        if entries.listed.is_empty() {
-            return Ok(None);
-        }
-        let mut ids = with_new_ids(git, fixed, &checkout.commit.sha, &checkout.commit.tree)?;
-        ids.retain(|id| entries.cover(id));
-        if ids.is_empty() {
-            return Ok(None);
-        }
-        let Some(suite) = &self.tests else { return Ok(None) };
-        let only = &Selection::Tests(ids);
+        let Some(suite) = self.tests.as_ref().filter(|_| !fixed.is_empty()) else { return Ok(MergedResult::Passed) };
+        let ids = with_new_ids(git, fixed, &checkout.commit.sha, &checkout.commit.tree)?;
+        let only = &Selection::Tests(ids.clone());
 
+        let mut found = BTreeSet::new();
         for (check, usual) in once((Check::TEST, suite.clone())).chain(other_checks::selectable(self.project)) {
             let command = &config.checks[check];
             let log = format!("{log}-fixed-{}", CheckSpec::new(check, command).log_name());
             let spec = TestSpec { check, only, ..TestSpec::new(usual.reporters, &log) };
-            if !judge::names_a_failure(&usual, &run_tests(checkout, config, &spec)?.0) {
+            let (run, _) = run_tests(checkout, config, &spec)?;
+            found.extend(ids.iter().filter(|id| run.has_test(id)));
+            if !judge::names_a_failure(&usual, &run) {
                 continue;
             }
             let (again, output) = run_tests(checkout, config, &spec)?;
             if judge::names_a_failure(&usual, &again) && !output.passed() {
-                return Ok(Some(record(checkout, check, command, &output)));
+                return Ok(MergedResult::Failed(record(checkout, check, command, &output)));
             }
         }
-        Ok(None)
+        if found.len() < fixed.len() {
+            return Ok(MergedResult::Unknown(
+                "a known failure that this change fixes has another id there, or is gone".into(),
+            ));
+        }
+        Ok(MergedResult::Passed)
     }
 }
 

@@ -187,6 +187,10 @@ impl TestEvidence {
         self.fixed.iter().any(|id| self.leaves_out(id))
     }
 
+    pub fn fixed_known_failures(&self) -> Vec<String> {
+        self.fixed.iter().filter(|id| self.leaves_out(id)).cloned().collect()
+    }
+
     /// The `moved_known_failures` that were not seen to pass.
     pub fn entries_to_add(&self) -> Vec<String> {
         self.moved_known_failures.iter().filter(|entry| !self.fixed.contains(entry)).cloned().collect()

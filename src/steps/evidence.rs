@@ -3,7 +3,7 @@ use crate::checks::{Checkout, audit};
 use crate::context::Job;
 use crate::evidence::gather::{History, Request, gather};
 use crate::model::{
-    Check, Event, Exit, Grade, Result, Stage, Step, StepResult, TestEvidence, TestProof, Verdict, Waiver,
+    Check, Entry, Event, Exit, Grade, Result, Sha, Stage, Step, StepResult, TestEvidence, TestProof, Verdict, Waiver,
 };
 use crate::render::evidence::headline;
 use crate::rules::gate::{self, Objection, evidence as rules};
@@ -65,8 +65,14 @@ fn history(job: &Job) -> History {
         failing_run: tree.and_then(|tree| Some((tree.clone(), test_runs::failing(job, tree)?))),
         failed_heads: still_failing::on_earlier_heads(job),
         flaky: evidence.flaky.iter().cloned().collect(),
-        evidence: evidence.tests.clone(),
+        evidence: evidence.tests.as_ref().map(|(_, tests)| tests.clone()),
+        fixed_known_failures: job.journal.entries().iter().filter_map(fixed_known_failures).collect(),
     }
+}
+
+fn fixed_known_failures(entry: &Entry) -> Option<(Sha, Vec<String>)> {
+    let Event::TestsCompared { commit, evidence, .. } = &entry.event else { return None };
+    evidence.fixes_known_failure().then(|| (commit.clone(), evidence.fixed_known_failures()))
 }
 
 /// Makes sure that the head's evidence is on record, once its checks have passed.

@@ -150,7 +150,7 @@ fn check_out<'a>(project: &'a Project, record: &PullRecord, base: &Sha, commit: 
 /// The tests of a head on which they pass.
 struct Passed {
     run: TestRun,
-    /// Those that fail without the change.
+    /// The known failures that the change fixes.
     fixed: Vec<String>,
 }
 
@@ -254,7 +254,7 @@ fn compare_tests<'a>(
     };
     let found = gather(project, request)?;
     observation::compare(claimed, &found).into_iter().try_for_each(|observation| observer.observed(observation))?;
-    Ok(Some(Passed { run: head_run, fixed: found.fixed }))
+    Ok(Some(Passed { run: head_run, fixed: found.fixed_known_failures() }))
 }
 
 fn running(check: &str, commit: &Sha) -> String {

@@ -7,7 +7,7 @@ use std::slice;
 use std::time::Duration;
 
 pub use find::{MOST, find, to_list};
-pub use of_change::{added_by, before_fix, broken_again, fixed_by, may_be_its_test};
+pub use of_change::{added_by, before_fix, broken_again, broken_by, fixed_by, may_be_its_test};
 
 use super::entries::Entries;
 use super::test_run::{self, TestSpec, run_tests};

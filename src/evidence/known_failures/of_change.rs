@@ -71,24 +71,35 @@ pub fn added_by(trials: &mut Trials, proof: &Proof, evidence: &TestEvidence) -> 
     change.added_tests(&run, failed)
 }
 
-/// The listed tests that the same work fixed at an `earlier` commit, and that fail twice on the head. No check runs them.
-pub fn broken_again(trials: &mut Trials, earlier: &(Sha, TestEvidence), now: &TestEvidence) -> Result<Vec<String>> {
-    let (commit, then) = earlier;
+/// Those that the same work fixed at `earlier` commits, and that fail on the head. No check runs them.
+pub fn broken_again(trials: &mut Trials, earlier: &[(Sha, Vec<String>)], now: &TestEvidence) -> Result<Vec<String>> {
     let head = trials.change.head;
     let git = &trials.change.project.git;
-    let mut ids = Vec::from_iter(then.fixed.iter().chain(&then.abandoned).filter(|id| then.leaves_out(id)).cloned());
-    // Git may have pruned a commit that was replaced.
-    if !ids.is_empty() && git.has_commit(commit)? {
-        ids = with_new_ids(git, &ids, commit, &head.tree)?;
+    let mut ids = BTreeSet::new();
+    for (commit, fixed) in earlier {
+        // Git may have pruned a commit that was replaced.
+        ids.extend(if git.has_commit(commit)? { with_new_ids(git, fixed, commit, &head.tree)? } else { fixed.clone() });
     }
     ids.retain(|id| now.leaves_out(id) && !now.fixed.contains(id));
 
-    for what in ["that it had fixed", "that it had fixed, again"] {
-        if !ids.is_empty() {
-            let run = trials.run(Trial::new(what, head, &Selection::Tests(ids.clone())))?;
-            let failed = judge::failed_tests(trials.base_run, &run);
-            ids.retain(|id| failed.binary_search(id).is_ok());
-        }
+    let failed = failing_on_head(trials, "that it had fixed", Vec::from_iter(ids))?;
+    failing_on_head(trials, "that it had fixed, again", failed)
+}
+
+/// Those that the `proof` saw pass without the change and fail with it, as the other cases of a listed test may.
+pub fn broken_by(trials: &mut Trials, proof: &Proof) -> Result<Vec<String>> {
+    let (Selection::KnownFailures, Some(on_head)) = (&proof.only, &proof.control) else { return Ok(Vec::new()) };
+    let before = judge::results(trials.base_run, &proof.run);
+    let mut ids = judge::failed_tests(trials.base_run, on_head);
+    ids.retain(|id| before.passes(id) > 0);
+    failing_on_head(trials, "that passed without the change, again", ids)
+}
+
+fn failing_on_head(trials: &mut Trials, what: &str, mut ids: Vec<String>) -> Result<Vec<String>> {
+    if !ids.is_empty() {
+        let run = trials.run(Trial::new(what, trials.change.head, &Selection::Tests(ids.clone())))?;
+        let failed = judge::failed_tests(trials.base_run, &run);
+        ids.retain(|id| failed.binary_search(id).is_ok());
     }
     Ok(ids)
 }

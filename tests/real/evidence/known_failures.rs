@@ -265,3 +265,41 @@ fn one_that_was_fixed_and_fails_again_is_named_first_from_then_on() {
     world.once().is("ready");
     world.show(1).has(&warning);
 }
+
+#[test]
+fn one_that_was_fixed_is_remembered_after_the_work_gains_a_test_of_its_own() {
+    let project = listing(&[BROKEN], &[]);
+    let world = &project.world;
+    project.task(&[&[], &[FIX_TAX]]).is("ready");
+    let own_test = "echo 'VAT = 1' >vat.py; echo 'def test_vat(): import vat' >tests/test_vat.py";
+
+    for edit in [own_test, "git checkout -q main shop.py"] {
+        world.show(1).lacks("not fixed");
+        world.agent.on("fix", &format!("{edit}; echo '{{}}'"));
+        world.dispatch(&["answer", "1", "Change it"]).ok();
+        world.once().is("ready");
+    }
+
+    world.show(1).has(&format!("not fixed: `{BROKEN}`"));
+}
+
+#[test]
+fn a_merge_in_which_the_fixed_one_has_another_name_has_no_result() {
+    let project = listing(&[BROKEN], &[]);
+    project.task(&[&[], &[FIX_TAX]]).is("ready");
+
+    push(&project, (TAX.0, "test_tax", "test_vat"));
+    push(&project, (".dispatch/config.toml", "::test_tax", "::test_vat"));
+
+    project.world.dispatch(&["recheck", "1"]).stdout.has("has another id there").lacks("the checks pass");
+}
+
+#[test]
+fn a_case_of_the_listed_test_that_the_fix_breaks_is_lost() {
+    let cases = "import pytest, shop\n@pytest.mark.parametrize('n', [1, 2])\ndef test_tax(n): assert shop.TAX == n\n";
+    let project = project(&format!("[evidence]\nknown_failures = ['{BROKEN}']"), &[(TAX.0, cases)]);
+
+    let found = project.evidence(&[FIX_TAX], 1);
+
+    assert_eq!([&found["fixed"], &found["lost"]], [&json!([format!("{BROKEN}[2]")]), &json!([format!("{BROKEN}[1]")])]);
+}
