@@ -1,19 +1,22 @@
 //! Keeps each run's results by test, so that the `evidence` step does not have to repeat the runs of the `test` check.
 
 use crate::checks::{Checkout, audit, base_copy, shell};
-use crate::context::{Job, Project};
+use crate::context::Job;
 use crate::evidence::entries::Entries;
 use crate::evidence::{other_checks, suite};
-use crate::model::{Check, Commit, Digest, Event, Exit, Result, Sha, TestRun};
+use crate::model::{Check, Commit, Digest, Event, Exit, Result, Sha, TestRun, is_known_failure};
 
 /// Stands for everything that a check's result depends on.
 pub fn cache_key(job: &Job, command: &str, tree: &Sha) -> Digest {
     let settings = base_copy::settings(job);
     let script = shell::arguments(command);
-    let Project { git, config, .. } = job.project;
-    let left_out = Entries::for_key(git, config, &job.task().history.base, tree);
-    let script = script.iter().chain(&config.evidence.report).chain(&left_out).map(String::as_str);
+    let left_out = left_out(job, tree);
+    let script = script.iter().chain(&job.project.config.evidence.report).chain(&left_out).map(String::as_str);
     Digest::of(script.chain([tree.as_str(), settings.as_str()]))
+}
+
+fn left_out(job: &Job, tree: &Sha) -> Vec<String> {
+    Entries::for_key(&job.project.git, &job.project.config, &job.task().history.base, tree)
 }
 
 fn tidy_key(job: &Job, command: &str, tree: &Sha) -> Digest {
@@ -68,11 +71,17 @@ fn failure_key(job: &Job, tree: &Sha) -> Digest {
 
 /// The run in which the task's new tests were first seen to fail.
 pub fn failing(job: &Job, tree: &Sha) -> Option<TestRun> {
-    job.project.store.recall(&failing_key(job, tree))
+    let (entries, mut run): (Vec<String>, TestRun) = job.project.store.recall(&failing_key(job, tree))?;
+    // A test that was listed then is not the builder's, and the base may have removed it with its entry.
+    if entries != left_out(job, tree) {
+        let was_listed = |id: &str| entries.iter().any(|entry| is_known_failure(entry, id));
+        run.reports.values_mut().for_each(|report| report.tests.retain(|id, _| !was_listed(id)));
+    }
+    Some(run)
 }
 
 pub fn remember_failing(job: &Job, tree: &Sha, run: &TestRun) -> Result<()> {
-    job.project.store.keep(&failing_key(job, tree), run)
+    job.project.store.keep(&failing_key(job, tree), &(left_out(job, tree), run))
 }
 
 pub fn record_flaky(job: &mut Job, tests: Vec<String>) -> Result<()> {
