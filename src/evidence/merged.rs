@@ -118,6 +118,12 @@ impl<'a> Checks<'a> {
         let ids = with_new_ids(git, fixed, &checkout.commit.sha, &checkout.commit.tree)?;
         let only = &Selection::Tests(ids.clone());
 
+        // A runner may run more than it was asked for, as go does with a test's other subtests.
+        let has_failed = |usual: &TestRun, run: &TestRun| {
+            let failed = judge::failed_tests(usual, run);
+            failed.iter().any(|id| ids.binary_search(id).is_ok()) || judge::load_error(run).is_some()
+        };
+
         let mut found = BTreeSet::new();
         for (check, usual) in once((Check::TEST, suite.clone())).chain(other_checks::selectable(self.project)) {
             let command = &config.checks[check];
@@ -125,11 +131,11 @@ impl<'a> Checks<'a> {
             let spec = TestSpec { check, only, ..TestSpec::new(usual.reporters, &log) };
             let (run, _) = run_tests(checkout, config, &spec)?;
             found.extend(ids.iter().filter(|id| run.has_test(id)));
-            if !judge::names_a_failure(&usual, &run) {
+            if !has_failed(&usual, &run) {
                 continue;
             }
             let (again, output) = run_tests(checkout, config, &spec)?;
-            if judge::names_a_failure(&usual, &again) && !output.passed() {
+            if has_failed(&usual, &again) && !output.passed() {
                 return Ok(MergedResult::Failed(record(checkout, check, command, &output)));
             }
         }
