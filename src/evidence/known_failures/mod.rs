@@ -10,12 +10,13 @@ pub use find::{MOST, find, to_list};
 pub use of_change::{added_by, before_fix, broken_again, broken_by, fixed_by, may_be_its_test};
 
 use super::entries::Entries;
+use super::runners;
 use super::test_run::{self, TestSpec, run_tests};
 use crate::checks::{CheckOutput, Checkout};
 use crate::config::Config;
 use crate::context::{ConfigFiles, Project};
 use crate::host::files;
-use crate::model::{Exit, Result, Selection, Sha, TestReport, TestRun};
+use crate::model::{Exit, Result, Selection, Sha, TestReport, TestRun, is_known_failure};
 
 const LEAST_TIME: Duration = Duration::from_secs(60);
 
@@ -24,7 +25,7 @@ pub fn patience(usual: &TestRun) -> Duration {
     test_run::patience(usual, LEAST_TIME)
 }
 
-/// Like `run_tests`. If that is for the known failures, one of them that hangs or crashes does not hide the others.
+/// Like `run_tests`. If that is for the known failures, one that fails, hangs or crashes does not hide the others.
 pub fn run(checkout: &Checkout, config: &Config, usual: &TestRun, spec: &TestSpec) -> Result<(TestRun, CheckOutput)> {
     if *spec.only != Selection::KnownFailures {
         return run_tests(checkout, config, spec);
@@ -34,6 +35,7 @@ pub fn run(checkout: &Checkout, config: &Config, usual: &TestRun, spec: &TestSpe
     let (mut all, mut output) = run_tests(checkout, config, &spec)?;
     let has_ended = all.exit != Exit::TimedOut && !all.reports.values().any(|report| report.unfinished);
     if has_ended || entries.len() == 1 {
+        add_unreached(checkout, config, &spec, &mut all, &mut output)?;
         return Ok((all, output));
     }
 
@@ -54,6 +56,34 @@ pub fn run(checkout: &Checkout, config: &Config, usual: &TestRun, spec: &TestSpe
     output.exit = all.exit;
     files::write(&output.log, &output.output)?;
     Ok((all, output))
+}
+
+/// A command may stop at its first failure. So while it fails, the entries that have no result yet run without the others.
+fn add_unreached(
+    checkout: &Checkout,
+    config: &Config,
+    spec: &TestSpec,
+    all: &mut TestRun,
+    output: &mut CheckOutput,
+) -> Result<()> {
+    let mut entries = config.evidence.known_failures.clone();
+    let mut last = all.clone();
+    while last.exit != Exit::SUCCESS {
+        let asked = entries.len();
+        let unloaded = runners::unloaded_files(&last);
+        let reached = Vec::from_iter(last.reports.values().flat_map(|report| report.tests.keys()).chain(&unloaded));
+        entries.retain(|entry| !reached.iter().any(|id| is_known_failure(entry, id)));
+        if entries.is_empty() || entries.len() == asked {
+            break;
+        }
+
+        let (run, its) = run_tests(checkout, &listing(config, &entries), spec)?;
+        all.join(run.clone());
+        output.output += &its.output;
+        files::write(&output.log, &output.output)?;
+        last = run;
+    }
+    Ok(())
 }
 
 /// Whether a listed test that was asked for may be missing from this run of `checks.test`, because another check has it.

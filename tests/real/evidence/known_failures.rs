@@ -303,3 +303,43 @@ fn a_case_of_the_listed_test_that_the_fix_breaks_is_lost() {
 
     assert_eq!([&found["fixed"], &found["lost"]], [&json!([format!("{BROKEN}[2]")]), &json!([format!("{BROKEN}[1]")])]);
 }
+
+#[test]
+fn one_that_stops_the_command_does_not_hide_the_one_that_is_fixed() {
+    let first = ("tests/test_first.py", "def test_old(): assert False\ndef test_new(): pass\n");
+    let command = "python -m pytest tests/test_first.py && python -m pytest --ignore tests/test_first.py";
+    let config = format!("[evidence]\nknown_failures = ['tests/test_first.py::test_old', '{BROKEN}']");
+    Project::new(command, &config, &[&FILES[..], &[TAX, first]].concat()).names(&[FIX_TAX], BROKEN);
+}
+
+#[test]
+fn the_base_may_delete_another_one_with_its_entry() {
+    let old = ("tests/test_old.py", "def test_old(): assert False\n");
+    let project = listing(&[BROKEN, "tests/test_old.py::test_old"], &[old]);
+    let world = &project.world;
+    project.task(&[&[], &[FIX_TAX]]).is("ready");
+
+    world.git(&["rm", "--quiet", old.0]);
+    push(&project, (".dispatch/config.toml", "\"tests/test_old.py::test_old\"", ""));
+    world.agent.on("fix", "echo '# Noted.' >>shop.py; echo '{}'");
+    world.dispatch(&["answer", "1", "Add a note"]).ok();
+
+    world.once().is("ready");
+    world.show(1).lacks("not fixed");
+}
+
+#[test]
+fn a_listed_go_subtest_beside_the_fixed_one_does_not_fail_a_merge() {
+    let tests = "package shop\nimport \"testing\"\nfunc TestSum(t *testing.T) {}\nfunc TestTax(t *testing.T) {\n\
+                 t.Run(\"one\", func(t *testing.T) { if Tax != 2 { t.Fail() } })\n\
+                 t.Run(\"two\", func(t *testing.T) { t.Fail() })\n}\n";
+    let files =
+        [("go.mod", "module shop\ngo 1.20\n"), ("shop.go", "package shop\nvar Tax = 1\n"), ("shop_test.go", tests)];
+    let config = "[evidence]\nknown_failures = ['shop::TestTax/one', 'shop::TestTax/two']";
+    let project = Project::new("go test -vet=off ./...", config, &files);
+    project.task(&[&[], &[("shop.go", "1", "2")]]).passes_on("named", "shop::TestTax/one");
+
+    push(&project, ("notes.md", "", "More\n"));
+
+    project.world.dispatch(&["recheck", "1"]).ok().stdout.has("with it merged in, the checks pass");
+}
