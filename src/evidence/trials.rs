@@ -5,7 +5,6 @@ use std::fs::File;
 use std::time::{Duration, SystemTime};
 
 use super::change::Change;
-use super::entries::Entries;
 use super::other_suites::OtherSuite;
 use super::run_logs::RunLogs;
 use super::test_run::{TestSpec, run_tests, set_up};
@@ -103,8 +102,8 @@ impl<'a, 'p> Trials<'a, 'p> {
     /// Asks the other checks for the same tests. Those that have none still run, since one may build what a later one uses.
     fn add_other_suites(&mut self, trial: Trial, run: &mut TestRun) -> Result<()> {
         let project = self.change.project;
-        let entries = Entries::of(&project.git, &project.config, &self.change.base.sha, &trial.commit.tree)?;
-        let may_lack_one = known_failures::may_lack_one(&entries, trial.only, run);
+        let Some(Current { checkout, .. }) = &self.current else { return Ok(()) };
+        let may_lack_one = known_failures::may_lack_one(checkout, &project.config, trial.only, run)?;
         if !may_lack_one && self.other_suites.is_empty() {
             return Ok(());
         }

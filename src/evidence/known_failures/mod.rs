@@ -87,11 +87,14 @@ fn add_unreached(
 }
 
 /// Whether a listed test that was asked for may be missing from this run of `checks.test`, because another check has it.
-pub fn may_lack_one(entries: &Entries, only: &Selection, run: &TestRun) -> bool {
+pub fn may_lack_one(checkout: &Checkout, config: &Config, only: &Selection, run: &TestRun) -> Result<bool> {
     match only {
-        Selection::KnownFailures => true,
-        Selection::Tests(ids) => ids.iter().any(|id| entries.cover(id) && !run.has_test(id)),
-        Selection::All | Selection::Files(_) => false,
+        Selection::KnownFailures => Ok(true),
+        Selection::Tests(ids) => {
+            let entries = Entries::of_checkout(checkout, config)?;
+            Ok(ids.iter().any(|id| entries.cover(id) && !run.has_test(id)))
+        }
+        Selection::All | Selection::Files(_) => Ok(false),
     }
 }
 
