@@ -113,8 +113,11 @@ impl<'a> Checks<'a> {
 
     /// The suite leaves these out although the head has `fixed` them. One has to fail twice.
     fn fixed_known_failures(&self, checkout: &Checkout, fixed: &[String], log: &str) -> Result<MergedResult> {
+        if fixed.is_empty() {
+            return Ok(MergedResult::Passed);
+        }
+        let Some(suite) = &self.tests else { return Ok(MergedResult::Passed) };
         let Project { git, config, .. } = self.project;
-        let Some(suite) = self.tests.as_ref().filter(|_| !fixed.is_empty()) else { return Ok(MergedResult::Passed) };
         let ids = with_new_ids(git, fixed, &checkout.commit.sha, &checkout.commit.tree)?;
         let only = &Selection::Tests(ids.clone());
 

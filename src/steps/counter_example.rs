@@ -111,7 +111,7 @@ fn holds(job: &mut Job, base: &TestRun, example: &CounterExample) -> Result<bool
         }
         has_other_imports = differs_only_in_imports(file, &text);
     } else {
-        let changes = git.changes(&job.task().history.base, &head.sha)?;
+        let changes = job.changes()?;
         let elsewhere = changes.iter().filter(|change| change.path != file.path);
         let added: Vec<&str> = elsewhere.flat_map(|change| change.added()).map(str::trim).collect();
         if !has_moved(file, tests, base, &head_run, &added) {

@@ -65,7 +65,7 @@ fn failing_key(job: &Job, tree: &Sha) -> Digest {
     history_key(job, tree, "the new test fails")
 }
 
-fn failure_key(job: &Job, tree: &Sha) -> Digest {
+fn failed_suite_key(job: &Job, tree: &Sha) -> Digest {
     history_key(job, tree, "the whole suite fails")
 }
 
@@ -101,7 +101,7 @@ pub fn remember(job: &Job, tree: &Sha, run: &TestRun) -> Result<()> {
     if run.exit == Exit::SUCCESS {
         return store.keep(&passed, run);
     }
-    store.keep(&failure_key(job, tree), run)?;
+    store.keep(&failed_suite_key(job, tree), run)?;
     store.keep(&failed, run)
 }
 
@@ -116,7 +116,7 @@ pub fn of_all_checks(job: &Job, tree: &Sha) -> Option<TestRun> {
 
 /// Like `of_all_checks`, for an earlier head of the task. A failure counts even if the settings have changed since.
 pub fn of_earlier_head(job: &Job, tree: &Sha) -> Option<TestRun> {
-    let run = known(job, tree).or_else(|| job.project.store.recall(&failure_key(job, tree)))?;
+    let run = known(job, tree).or_else(|| job.project.store.recall(&failed_suite_key(job, tree)))?;
     Some(with_other_checks(job, tree, run))
 }
 
